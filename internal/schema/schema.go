@@ -1,0 +1,112 @@
+// Package schema describes the cluster at one moment: its tables, where their rows live and what is
+// known of their size. It also defines the bucket hash.
+//
+// A [Snapshot] and everything it points to is immutable, so planners read it without locks or I/O.
+// Package catalog stores the facts and makes new snapshots.
+package schema
+
+import (
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// Home is the index of the node that holds the catalog and the rows of single tables.
+const Home = 0
+
+// Buckets is the number of buckets that shard keys hash to.
+const Buckets = 1024
+
+// Snapshot is one version of the catalog.
+type Snapshot struct {
+	// Version grows with every change, statistics included.
+	Version uint64
+	// Nodes holds each node's host:port.
+	Nodes []string
+	// Owners maps each bucket to an index in Nodes.
+	Owners [Buckets]int
+	// Moving says that nodes may hold rows of buckets they do not own, which scans must skip.
+	Moving bool
+	// FoldsNames says that database and table names ignore case (lower_case_table_names). The keys
+	// of Tables are then in lower case.
+	FoldsNames bool
+	// Tables holds every table and view outside the system schemas.
+	Tables map[Name]*Table
+}
+
+// Name identifies a table or view.
+type Name struct{ Database, Table string }
+
+func (n Name) String() string { return n.Database + "." + n.Table }
+
+// Table returns the table or view of that name, or nil.
+func (s *Snapshot) Table(name Name) *Table {
+	if s.FoldsNames {
+		name = Name{strings.ToLower(name.Database), strings.ToLower(name.Table)}
+	}
+	return s.Tables[name]
+}
+
+// Placement says which nodes hold a table's rows.
+type Placement uint8
+
+// The placements.
+const (
+	Single    Placement = iota // all rows on the home node
+	Sharded                    // each row on the owner of its key's bucket
+	Broadcast                  // all rows on every node
+)
+
+// Table is a base table or a view.
+type Table struct {
+	Name
+	Placement Placement
+	Columns   []Column
+	// ShardKey lists the ordinals of a sharded table's key columns.
+	ShardKey []int
+	// Indexes has the primary key first, if there is one.
+	Indexes []Index
+	// Rows is the row count across the cluster when the table was last analyzed, or -1.
+	Rows int64
+	// View is the SELECT of a view as the home node prints it, with qualified names, and empty for a
+	// base table.
+	View string
+}
+
+// Column returns the ordinal of the named column, or -1.
+func (t *Table) Column(name string) int {
+	for i := range t.Columns {
+		if strings.EqualFold(t.Columns[i].Name, name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Column is one column of a table.
+type Column struct {
+	Name          string
+	Type          types.Type
+	NotNull       bool
+	Invisible     bool
+	AutoIncrement bool
+	Generated     bool
+	Stats         ColumnStats
+}
+
+// ColumnStats is what ANALYZE TABLE found in a column. It is zero until then.
+type ColumnStats struct {
+	Distinct int64
+	Nulls    int64
+	// Min and Max are positions as [types.Value.Position] gives them; equal if the type has none.
+	Min, Max float64
+}
+
+// Index is a B-tree index that every node has on its own rows.
+type Index struct {
+	Name string
+	// Columns lists the leading key parts that are whole columns.
+	Columns []int
+	// Unique says that Columns is unique on each node.
+	Unique bool
+}

@@ -1,0 +1,132 @@
+package lex
+
+import (
+	"bytes"
+	"strings"
+)
+
+// Kind returns the kind of token i, or End if there is no such token.
+func (t *Text) Kind(i int) Kind {
+	if i < 0 || i >= len(t.Tokens) {
+		return End
+	}
+	return t.Tokens[i].Kind
+}
+
+// Raw returns token i as it was written, or nil if there is no such token.
+func (t *Text) Raw(i int) []byte {
+	if t.Kind(i) == End {
+		return nil
+	}
+	return t.SQL[t.Tokens[i].Start:t.Tokens[i].End]
+}
+
+// Is reports whether the tokens from i on are the given keywords or symbols, in any case.
+func (t *Text) Is(i int, words ...string) bool {
+	for n, word := range words {
+		raw := t.Raw(i + n)
+		if len(raw) != len(word) || !bytes.EqualFold(raw, []byte(word)) {
+			return false
+		}
+	}
+	return true
+}
+
+// IsName reports whether token i could name a table or column.
+func (t *Text) IsName(i int) bool {
+	return t.Kind(i) == Word || t.Kind(i) == QuotedName
+}
+
+// Name returns the name that token i spells, without quotes or a variable's @ signs.
+func (t *Text) Name(i int) string {
+	raw := t.Raw(i)
+	if kind := t.Kind(i); kind == UserVariable || kind == SystemVariable {
+		raw = bytes.TrimLeft(raw, "@")
+	}
+	quote := bytes.IndexAny(raw, "`'\"")
+	if quote < 0 {
+		return string(raw)
+	}
+	escapes := t.Kind(i) != QuotedName && raw[quote] != '`' && !t.Mode.NoBackslashEscapes
+	return string(raw[:quote]) + string(unquote(raw[quote:], escapes))
+}
+
+// Close returns the index of the parenthesis that closes the one at i, or -1.
+func (t *Text) Close(i int) int {
+	for depth := 0; i < len(t.Tokens); i++ {
+		switch t.SQL[t.Tokens[i].Start] {
+		case '(':
+			depth++
+		case ')':
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// Find returns the first place from i on where the words stand outside parentheses, or -1. It stops
+// at a parenthesis that closes one opened before i.
+func (t *Text) Find(i int, words ...string) int {
+	for ; i >= 0 && i < len(t.Tokens); i++ {
+		switch {
+		case t.Is(i, words...) && !t.Is(i-1, "."):
+			return i
+		case t.Is(i, ")"):
+			return -1
+		case t.Is(i, "("):
+			if i = t.Close(i); i < 0 {
+				return -1
+			}
+		}
+	}
+	return -1
+}
+
+// Spaced reports whether space or a comment precedes token i.
+func (t *Text) Spaced(i int) bool {
+	return i > 0 && t.Tokens[i-1].End != t.Tokens[i].Start
+}
+
+// Append adds the tokens from up to but excluding to. Comments become spaces, so that a piece of a
+// statement never holds half of one.
+func (t *Text) Append(dst []byte, from, to int) []byte {
+	for i := from; i < to; i++ {
+		if i > from && t.Spaced(i) {
+			dst = append(dst, ' ')
+		}
+		dst = append(dst, t.Raw(i)...)
+	}
+	return dst
+}
+
+// QuoteName returns a name in backticks, which every sql_mode reads as that name.
+func QuoteName(name string) string {
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
+// unquote strips a token's quotes and resolves its escapes. The result may share raw's memory.
+func unquote(raw []byte, escapes bool) []byte {
+	quote, body := raw[0], raw[1:len(raw)-1]
+	if bytes.IndexByte(body, quote) < 0 && bytes.IndexByte(body, '\\') < 0 {
+		return body
+	}
+	text := make([]byte, 0, len(body))
+	for i := 0; i < len(body); i++ {
+		c := body[i]
+		if c == quote {
+			i++
+		} else if c == '\\' && escapes {
+			i++
+			c = body[i]
+			if n := strings.IndexByte("0bnrtZ", c); n >= 0 {
+				c = "\x00\b\n\r\t\x1a"[n]
+			} else if c == '%' || c == '_' {
+				text = append(text, '\\') // kept for LIKE
+			}
+		}
+		text = append(text, c)
+	}
+	return text
+}

@@ -1,0 +1,125 @@
+// Package types defines MySQL's values: their types, collations, text forms and ordering, and the
+// column vectors that carry them.
+//
+// A [Vector] holds one column of a batch in a typed slice. A [Value] boxes a single value and is for
+// constants and keys, never for rows in bulk. Conversions that can warn live in package functions.
+package types
+
+// Kind is a MySQL type without its length, scale or collation.
+type Kind uint8
+
+// The kinds, with how a vector stores each.
+const (
+	Null      Kind = iota // the type of a bare NULL; Ints
+	Int                   // Ints
+	Uint                  // Ints, holding the bits of a uint64
+	Year                  // Ints
+	Bit                   // Ints, holding the bits of a uint64
+	Float                 // Floats, holding a float32's exact value
+	Double                // Floats
+	Numeric               // DECIMAL; Decimals
+	Date                  // Ints, packed like DateTime
+	DateTime              // Ints, packed so that integer order is time order
+	Timestamp             // Ints, packed like DateTime, in the session's time zone
+	Time                  // Ints, signed microseconds
+	String                // Bytes in the collation's character set; binary strings too
+	Enum                  // Bytes, the member's text
+	Set                   // Bytes, the members' text
+	JSON                  // Bytes, MySQL's normalized text in utf8mb4
+	Geometry              // Bytes, MySQL's internal form
+)
+
+// Storage names the slice of a [Vector] that holds a kind.
+type Storage uint8
+
+// The storage classes.
+const (
+	InInts Storage = iota
+	InFloats
+	InDecimals
+	InBytes
+)
+
+// Storage returns where values of the kind are kept.
+func (k Kind) Storage() Storage {
+	switch {
+	case k >= String:
+		return InBytes
+	case k == Numeric:
+		return InDecimals
+	case k == Float || k == Double:
+		return InFloats
+	}
+	return InInts
+}
+
+// Coercibility ranks how firmly a string holds its collation; the lower rank wins a comparison.
+type Coercibility uint8
+
+// MySQL's coercibility levels, as COERCIBILITY() reports them.
+const (
+	Explicit Coercibility = iota
+	NoCollation
+	Implicit
+	SystemConstant
+	Coercible
+	FromNumber
+	Ignorable
+)
+
+// FloatingScale is the Scale of a FLOAT or DOUBLE that prints as many digits as it needs.
+const FloatingScale = 31
+
+// Type is the static type of a column or expression. Types compare with ==.
+type Type struct {
+	Kind Kind
+	// Scale counts digits after the point, of a number or of seconds.
+	Scale uint8
+	// Length counts digits of a number, characters of a string or bits of a BIT.
+	Length       uint32
+	Collation    Collation
+	Coercibility Coercibility
+	Traits       Traits
+	// Members lists the values of an ENUM or SET in their declared order.
+	Members *[]string
+}
+
+// Traits are the quirks by which MySQL tells apart expressions of one kind.
+type Traits uint8
+
+// The traits.
+const (
+	// Boolean marks a truth value, which JSON functions turn into true or false.
+	Boolean Traits = 1 << iota
+	// BinaryLiteral marks x'..' and b'..', which are numbers where a number is wanted.
+	BinaryLiteral
+	// Unrounded marks a DECIMAL that may hold more digits than Scale, as a quotient does until it
+	// is shown or stored.
+	Unrounded
+	// ZeroFill marks a number whose text is padded with zeros to Length.
+	ZeroFill
+	// FixedLength marks CHAR and BINARY columns.
+	FixedLength
+)
+
+// Has reports whether the type has the trait.
+func (t Type) Has(trait Traits) bool { return t.Traits&trait != 0 }
+
+// Types that expressions commonly have.
+var (
+	NullType   = Type{Kind: Null, Collation: Binary, Coercibility: Ignorable}
+	BoolType   = Type{Kind: Int, Length: 1, Traits: Boolean}
+	IntType    = Type{Kind: Int, Length: 19}
+	UintType   = Type{Kind: Uint, Length: 20}
+	DoubleType = Type{Kind: Double, Length: 23, Scale: FloatingScale}
+)
+
+// DecimalType returns DECIMAL(precision, scale).
+func DecimalType(precision, scale int) Type {
+	return Type{Kind: Numeric, Length: uint32(precision), Scale: uint8(scale)}
+}
+
+// StringType returns a string of up to length characters.
+func StringType(length int, collation Collation, coercibility Coercibility) Type {
+	return Type{Kind: String, Length: uint32(length), Collation: collation, Coercibility: coercibility}
+}
