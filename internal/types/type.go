@@ -5,6 +5,8 @@
 // constants and keys, never for rows in bulk. Conversions that can warn live in package functions.
 package types
 
+import "fmt"
+
 // Kind is a MySQL type without its length, scale or collation.
 type Kind uint8
 
@@ -28,6 +30,29 @@ const (
 	JSON                  // Bytes, MySQL's normalized text in utf8mb4
 	Geometry              // Bytes, MySQL's internal form
 )
+
+var kindNames = [...]string{
+	Null: "null", Int: "bigint", Uint: "bigint unsigned", Year: "year", Bit: "bit", Float: "float", Double: "double",
+	Numeric: "decimal", Date: "date", DateTime: "datetime", Timestamp: "timestamp", Time: "time", String: "varchar",
+	Enum: "enum", Set: "set", JSON: "json", Geometry: "geometry",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// IsInteger reports whether the kind is Int, Uint, Year or Bit.
+func (k Kind) IsInteger() bool { return Int <= k && k <= Bit }
+
+// IsNumber reports whether the kind is an integer, Float, Double or Numeric.
+func (k Kind) IsNumber() bool { return Int <= k && k <= Numeric }
+
+// IsTemporal reports whether the kind is Date, DateTime, Timestamp or Time.
+func (k Kind) IsTemporal() bool { return Date <= k && k <= Time }
+
+// HasDate reports whether the kind is Date, DateTime or Timestamp, whose values are a [Moment].
+func (k Kind) HasDate() bool { return Date <= k && k <= Timestamp }
+
+// IsText reports whether the kind is String, Enum or Set.
+func (k Kind) IsText() bool { return String <= k && k <= Set }
 
 // Storage names the slice of a [Vector] that holds a kind.
 type Storage uint8
@@ -82,6 +107,21 @@ type Type struct {
 	Traits       Traits
 	// Members lists the values of an ENUM or SET in their declared order.
 	Members *[]string
+}
+
+// String spells the type much as a column definition would.
+func (t Type) String() string {
+	switch {
+	case t.Kind == Numeric, t.Kind.Storage() == InFloats && t.Scale < FloatingScale:
+		return fmt.Sprintf("%s(%d,%d)", t.Kind, t.Length, t.Scale)
+	case t.Kind == String && t.Collation == Binary:
+		return fmt.Sprintf("varbinary(%d)", t.Length)
+	case t.Kind == String, t.Kind == Bit:
+		return fmt.Sprintf("%s(%d)", t.Kind, t.Length)
+	case t.Kind.IsTemporal() && t.Scale > 0:
+		return fmt.Sprintf("%s(%d)", t.Kind, t.Scale)
+	}
+	return t.Kind.String()
 }
 
 // Traits are the quirks by which MySQL tells apart expressions of one kind.
