@@ -1,0 +1,75 @@
+package shards
+
+import (
+	"context"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/shards/pool"
+)
+
+const (
+	// patience lets a request that is nearly over end without a KILL.
+	patience = 3 * time.Millisecond
+	// killInterval repeats the KILL, which is lost if it overtakes its query.
+	killInterval = 50 * time.Millisecond
+	// killGrace is how long a node has to answer a killed request before its connection is dropped.
+	killGrace = time.Second
+)
+
+// interrupter kills a running request when its context is done. The request still waits for the
+// node's answer, so that a write is never reported as interrupted and then commits.
+type interrupter struct {
+	pool *pool.Pool
+	conn *pool.Conn
+	// disarm keeps start from being called, and reports whether it was in time.
+	disarm func() bool
+	start  func() // run, bound once
+	ended  chan struct{}
+	killed chan bool
+}
+
+func (i *interrupter) init() {
+	i.start, i.ended, i.killed = i.run, make(chan struct{}), make(chan bool)
+}
+
+// watch covers a request from now until stop.
+func (i *interrupter) watch(ctx context.Context, p *pool.Pool, conn *pool.Conn) {
+	i.pool, i.conn = p, conn
+	i.disarm = context.AfterFunc(ctx, i.start)
+}
+
+// expire interrupts the request as if its context were done.
+func (i *interrupter) expire() {
+	if i.disarm() {
+		i.disarm = time.AfterFunc(patience, i.start).Stop
+	}
+}
+
+// stop reports whether a KILL was sent. None is under way when it returns.
+func (i *interrupter) stop() (killed bool) {
+	if i.disarm() {
+		return false
+	}
+	i.ended <- struct{}{}
+	return <-i.killed
+}
+
+func (i *interrupter) run() {
+	deadline := time.Now().Add(killGrace)
+	i.conn.SetDeadline(deadline)
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	for killed := false; ; killed = true {
+		select {
+		case <-i.ended:
+			i.conn.SetDeadline(time.Time{})
+			i.killed <- killed
+			return
+		case <-timer.C:
+			_ = i.pool.KillQuery(i.conn, deadline) // if none gets through, the deadline ends the request
+			if time.Now().Before(deadline) {
+				timer.Reset(killInterval)
+			}
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// Profile is the session state of a connection.
+type Profile struct {
+	// FoundRows makes an UPDATE count matched rows instead of changed ones. It is fixed at login.
+	FoundRows bool
+	// Database can be changed but not removed.
+	Database string
+	// Assignments is the list of a SET statement that gives the system variables their values.
+	Assignments string
+	// Variables names the variables in Assignments.
+	Variables []string
+}
+
+func (p *Profile) equal(q *Profile) bool {
+	return p.FoundRows == q.FoundRows && p.Database == q.Database && p.Assignments == q.Assignments
+}
+
+func (p *Profile) canBecome(q *Profile) bool {
+	return p.FoundRows == q.FoundRows && (p.Database == "" || q.Database != "")
+}
+
+// Conn is one connection to the server.
+type Conn struct {
+	*wire.Node
+	// Profile is kept up to date by whoever changes the session.
+	Profile Profile
+	// Epoch is the pool's epoch when Profile.Database was chosen.
+	Epoch uint64
+
+	socket    net.Conn
+	id        uint32
+	slotted   bool
+	idleSince time.Time
+}
+
+// SetDeadline makes reads and writes fail from the given time on. Any goroutine may call it.
+func (c *Conn) SetDeadline(t time.Time) {
+	_ = c.socket.SetDeadline(t) // fails only on a closed socket, whose reads and writes fail anyway
+}
+
+// trustedIdleTime spares busy connections a system call. No server restarts this fast.
+const trustedIdleTime = 20 * time.Millisecond
+
+// isStale reports whether the server has closed an idle connection, or said that it is about to.
+func (c *Conn) isStale() bool {
+	return time.Since(c.idleSince) > trustedIdleTime && wire.Readable(c.socket)
+}
+
+func (c *Conn) close() { _ = c.socket.Close() }
+
+func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, p.config.DialTimeout, errors.New("timed out while connecting"))
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", p.config.Address)
+	if err != nil {
+		return nil, err
+	}
+	conn := &Conn{Node: wire.NewNode(socket), Profile: Profile{FoundRows: foundRows}, socket: socket}
+	// The library's login ignores the context.
+	stop := context.AfterFunc(ctx, conn.close)
+	conn.id, err = p.logIn(ctx, socket, foundRows)
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		conn.close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// logIn returns the id that the server gave the connection.
+func (p *Pool) logIn(ctx context.Context, socket net.Conn, foundRows bool) (uint32, error) {
+	dialer := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
+	capabilities := func(c *client.Conn) error {
+		c.BufferSize = 1024
+		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
+		c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
+		err := errors.Join(c.SetCapability(mysql.CLIENT_LOCAL_FILES), c.SetCapability(mysql.CLIENT_SESSION_TRACK))
+		if foundRows {
+			err = errors.Join(err, c.SetCapability(mysql.CLIENT_FOUND_ROWS))
+		}
+		return err
+	}
+	c, err := client.ConnectWithDialer(ctx, "tcp", p.config.Address, p.config.User, p.config.Password, "", dialer, capabilities)
+	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
+		return 0, refusal
+	} else if err != nil {
+		return 0, err
+	}
+	return c.GetConnectionID(), nil
+}

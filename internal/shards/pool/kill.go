@@ -1,0 +1,54 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// killer is a connection outside the pool's size, because an exhausted pool is when it is needed most.
+type killer struct {
+	turn chan struct{} // a lock that can be waited for with a deadline
+	conn *Conn
+}
+
+// KillQuery asks the server to interrupt whatever the victim is running, giving up at the deadline.
+func (p *Pool) KillQuery(victim *Conn, deadline time.Time) (err error) {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	k := &p.killer
+	select {
+	case k.turn <- struct{}{}:
+		defer func() { <-k.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if k.conn == nil {
+		if k.conn, err = p.dial(ctx, false); err != nil {
+			return err
+		}
+	}
+	k.conn.SetDeadline(deadline)
+	if err = k.conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", victim.id)); err == nil {
+		_, err = k.conn.ReadReply()
+	}
+	if err != nil {
+		k.drop()
+	}
+	return err
+}
+
+func (k *killer) drop() {
+	if k.conn != nil {
+		k.conn.close()
+		k.conn = nil
+	}
+}
+
+func (k *killer) close() {
+	k.turn <- struct{}{}
+	k.drop()
+	<-k.turn
+}

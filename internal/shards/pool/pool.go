@@ -1,0 +1,171 @@
+// Package pool keeps a bounded set of connections to one MySQL server.
+//
+// Callers that find it exhausted wait in order of arrival, up to a timeout. The pool remembers the
+// [Profile] that each connection was left with and prefers one that needs no change, but changing it
+// is the caller's job. A connection that the server closed while it lay idle is never handed out.
+package pool
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Config says where a pool connects and how much it may hold.
+type Config struct {
+	Address, User, Password string
+	// Size is the number of connections that may be in use at once.
+	Size int
+	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
+	WaitTimeout, DialTimeout time.Duration
+}
+
+// ErrExhausted says that no connection became free in time.
+var ErrExhausted = errors.New("all connections are in use")
+
+// variety is how many idle connections the pool collects before it changes one's profile rather than
+// dial, so that a few kinds of client do not keep undoing each other's settings.
+const variety = 8
+
+// Pool is safe for concurrent use.
+type Pool struct {
+	config Config
+	// slots holds a value for each connection in use. Go serves a channel's waiters in order.
+	slots chan struct{}
+	// epoch counts the times that a database was dropped.
+	epoch  atomic.Uint64
+	killer killer
+
+	mu     sync.Mutex
+	idle   []*Conn // the most recently used is last
+	closed bool
+}
+
+// New returns a pool that connects on first use.
+func New(config Config) *Pool {
+	return &Pool{config: config, slots: make(chan struct{}, config.Size), killer: killer{turn: make(chan struct{}, 1)}}
+}
+
+// Address returns the server's host:port.
+func (p *Pool) Address() string { return p.config.Address }
+
+// Get returns a connection that can be given the wanted profile.
+func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Conn, error) {
+	slotted, err := p.admit(ctx, borrower)
+	if err != nil {
+		return nil, err
+	}
+	conn := p.takeIdle(want)
+	for conn != nil && conn.isStale() {
+		conn.close()
+		conn = p.takeIdle(want)
+	}
+	if conn == nil {
+		if conn, err = p.dial(ctx, want.FoundRows); err != nil {
+			p.free(slotted)
+			return nil, err
+		}
+	}
+	conn.slotted = slotted
+	return conn, nil
+}
+
+// admit waits for a slot, or for the overdraft, which needs none.
+func (p *Pool) admit(ctx context.Context, borrower *Borrower) (slotted bool, err error) {
+	select {
+	case p.slots <- struct{}{}:
+		return true, nil
+	default:
+	}
+	timeout := time.NewTimer(p.config.WaitTimeout)
+	defer timeout.Stop()
+	granted := borrower.granted()
+	select {
+	case p.slots <- struct{}{}:
+		return true, nil
+	case borrower.Overdraft <- struct{}{}:
+		close(granted)
+		return false, nil
+	case <-granted:
+		return false, nil
+	case <-timeout.C:
+		return false, ErrExhausted
+	case <-ctx.Done():
+		return false, context.Cause(ctx)
+	}
+}
+
+func (p *Pool) free(slotted bool) {
+	if slotted {
+		<-p.slots
+	}
+}
+
+// takeIdle returns the best idle connection, or nil if a new one should be made.
+func (p *Pool) takeIdle(want *Profile) *Conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	best := -1
+	for i, conn := range slices.Backward(p.idle) {
+		if conn.Profile.equal(want) {
+			return p.remove(i)
+		} else if conn.Profile.canBecome(want) {
+			best = i
+		}
+	}
+	full := len(p.idle)+len(p.slots) > p.config.Size
+	if best >= 0 && (full || len(p.idle) >= variety) {
+		return p.remove(best)
+	}
+	if full && len(p.idle) > 0 {
+		p.remove(0).close()
+	}
+	return nil
+}
+
+func (p *Pool) remove(i int) *Conn {
+	conn := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
+	return conn
+}
+
+// Put takes back a connection that is between statements.
+func (p *Pool) Put(conn *Conn) {
+	slotted := conn.slotted
+	conn.idleSince = time.Now()
+	p.mu.Lock()
+	if p.closed || len(p.idle) >= p.config.Size {
+		conn.close()
+	} else {
+		p.idle = append(p.idle, conn)
+	}
+	p.mu.Unlock()
+	p.free(slotted)
+}
+
+// Discard takes back a connection and closes it.
+func (p *Pool) Discard(conn *Conn) {
+	conn.close()
+	p.free(conn.slotted)
+}
+
+// DatabaseDropped makes every connection choose its database anew, since the name may now mean
+// another database or none.
+func (p *Pool) DatabaseDropped() { p.epoch.Add(1) }
+
+// Epoch changes with each [Pool.DatabaseDropped].
+func (p *Pool) Epoch() uint64 { return p.epoch.Load() }
+
+// Close closes the idle connections, and the others as they come back.
+func (p *Pool) Close() {
+	p.killer.close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, conn := range p.idle {
+		conn.close()
+	}
+	p.idle, p.closed = nil, true
+}

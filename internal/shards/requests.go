@@ -1,0 +1,114 @@
+package shards
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// Result is the whole reply to a statement.
+type Result struct {
+	Columns []wire.Column
+	// Rows holds each row's fields as text. A nil field is NULL.
+	Rows [][][]byte
+	OK   wire.OK
+}
+
+// Fetch runs a statement whose result is small, or that has no rows.
+func (c *Conns) Fetch(ctx context.Context, node int, sql string) (*Result, error) {
+	l, err := c.acquire(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer l.mu.Unlock()
+	return l.fetch(ctx, sql)
+}
+
+func (l *link) fetch(ctx context.Context, sql string) (*Result, error) {
+	result := new(Result)
+	count, err := l.query(ctx, []byte(sql))
+	if count > 0 {
+		result.Columns, err = l.conn.ReadColumns(count)
+	}
+	if count > 0 && err == nil {
+		err = l.eachItem(func(payload []byte) error {
+			fields, err := splitRow(bytes.Clone(payload), count)
+			result.Rows = append(result.Rows, fields)
+			return err
+		})
+	}
+	if result.OK, err = l.end(ctx, err); err != nil {
+		return nil, err
+	}
+	if count > 0 && ctx.Err() != nil {
+		return nil, context.Cause(ctx) // a killed function may have given up without an error
+	}
+	return result, nil
+}
+
+func splitRow(payload []byte, count int) ([][]byte, error) {
+	fields := make([][]byte, count)
+	for i := range fields {
+		var ok bool
+		if fields[i], _, payload, ok = wire.NextField(payload); !ok {
+			return nil, wire.ErrMalformed
+		}
+	}
+	return fields, nil
+}
+
+// Describe has the home node check a statement and describe its result, without running it.
+func (c *Conns) Describe(ctx context.Context, sql []byte) ([]wire.Column, error) {
+	l, err := c.acquire(ctx, home)
+	if err != nil {
+		return nil, err
+	}
+	defer l.mu.Unlock()
+	var statement uint32
+	var columns []wire.Column
+	if err = l.send(ctx, mysql.COM_STMT_PREPARE, sql); err == nil {
+		statement, columns, err = l.conn.ReadPrepared()
+	}
+	if err == nil {
+		err = l.conn.Send(mysql.COM_STMT_CLOSE, binary.LittleEndian.AppendUint32(nil, statement))
+	}
+	return columns, l.conclude(ctx, err)
+}
+
+// Load runs a LOAD DATA LOCAL statement with data as its file. If reading data fails, the connection
+// is dropped, which undoes the statement.
+func (c *Conns) Load(ctx context.Context, node int, sql string, data io.Reader) (wire.OK, error) {
+	l, err := c.acquire(ctx, node)
+	if err != nil {
+		return wire.OK{}, err
+	}
+	defer l.mu.Unlock()
+	if _, err := l.query(ctx, []byte(sql)); !errors.Is(err, wire.ErrFileWanted) {
+		return l.end(ctx, err)
+	}
+	chunk := make([]byte, 32<<10)
+	for readErr := error(nil); readErr != io.EOF && err == nil; { //nolint:errorlint // Readers return it bare.
+		var n int
+		if n, readErr = data.Read(chunk); ctx.Err() != nil {
+			readErr = context.Cause(ctx)
+		}
+		if readErr != nil && readErr != io.EOF { //nolint:errorlint // Readers return it bare.
+			// The protocol can only end a file, not withdraw it.
+			_ = l.conclude(ctx, errors.New("a load was abandoned"))
+			return wire.OK{}, readErr
+		}
+		if n > 0 {
+			err = l.conn.WritePacket(chunk[:n])
+		}
+	}
+	if err = errors.Join(l.conn.WritePacket(nil), l.conn.Flush()); err == nil {
+		_, err = l.conn.ReadReply()
+	}
+	return l.end(ctx, err)
+}

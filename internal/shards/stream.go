@@ -1,0 +1,127 @@
+package shards
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// Stream is the result of a query, read from the node as the caller asks for it. One goroutine reads it.
+type Stream struct {
+	ctx     context.Context
+	link    *link
+	columns []wire.Column
+	// buffer holds the remaining rows once another request has needed the connection.
+	buffer atomic.Pointer[spillBuffer]
+	// err is what follows the last row: io.EOF or a failure. It is nil while the node is sending.
+	err error
+}
+
+// Query runs a statement on a node and returns once its columns are known. If the node's connection
+// has an open stream, the rest of that is first moved to a buffer. Query does not keep sql.
+func (c *Conns) Query(ctx context.Context, node int, sql []byte) (*Stream, error) {
+	l, err := c.acquire(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer l.mu.Unlock()
+	s := &Stream{ctx: ctx, link: l, err: io.EOF}
+	count, err := l.query(ctx, sql)
+	if count > 0 {
+		s.columns, err = l.conn.ReadColumns(count)
+	}
+	if err == nil && count > 0 {
+		l.reading, s.err = s, nil
+	} else if _, err = l.end(ctx, err); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Columns describes the rows.
+func (s *Stream) Columns() []wire.Column { return s.columns }
+
+// Read passes up to limit text-protocol rows to row, which must neither keep the payload nor use the
+// Conns. It returns io.EOF at the end, perhaps with n > 0.
+func (s *Stream) Read(limit int, row func(payload []byte) error) (n int, err error) {
+	if s.ctx.Err() != nil {
+		return 0, context.Cause(s.ctx)
+	}
+	// A buffered stream does not wait for whichever request has the connection now.
+	if s.buffer.Load() == nil {
+		s.link.mu.Lock()
+		defer s.link.mu.Unlock()
+	}
+	buffer := s.buffer.Load()
+	for ; n < limit; n++ {
+		var payload []byte
+		if buffer == nil {
+			payload, err = s.receive()
+		} else if payload, err = buffer.next(); err == io.EOF { //nolint:errorlint // next returns it bare.
+			err = s.err
+		}
+		if err == nil {
+			err = row(payload)
+		}
+		if err != nil {
+			return n, err
+		}
+	}
+	return n, nil
+}
+
+// receive reads one row from the connection.
+func (s *Stream) receive() ([]byte, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	payload, err := s.link.conn.ReadItem()
+	if err == nil {
+		return payload, nil
+	}
+	s.link.reading = nil
+	if _, s.err = s.link.end(s.ctx, err); s.err == nil {
+		// A killed SLEEP or BENCHMARK ends without an error, but its result is not to be used.
+		if s.err = context.Cause(s.ctx); s.err == nil {
+			s.err = io.EOF
+		}
+	}
+	return nil, s.err
+}
+
+// setAside frees the connection by moving the remaining rows to a buffer.
+func (s *Stream) setAside() {
+	buffer := &spillBuffer{memoryLimit: spillThreshold}
+	for s.err == nil {
+		if payload, err := s.receive(); err == nil {
+			if err := buffer.add(payload); err != nil {
+				s.close()
+				s.err = err
+			}
+		}
+	}
+	s.link.aside[s] = struct{}{}
+	s.buffer.Store(buffer)
+}
+
+// Close discards the remaining rows, killing the node's query if that takes long. It may be called
+// more than once.
+func (s *Stream) Close() {
+	s.link.mu.Lock()
+	defer s.link.mu.Unlock()
+	s.close()
+}
+
+func (s *Stream) close() {
+	if s.link.reading == s {
+		s.link.reading = nil
+		s.link.abandon(s.ctx)
+	}
+	if buffer := s.buffer.Swap(nil); buffer != nil {
+		buffer.close()
+		delete(s.link.aside, s)
+	}
+	s.err = io.ErrClosedPipe
+}

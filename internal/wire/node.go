@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+const (
+	nodeBufferSize = 64 << 10
+	// maxNodePacket is the highest max_allowed_packet that MySQL accepts.
+	maxNodePacket = 1 << 30
+)
+
+// ErrFileWanted is the reply of a node that waits for the data of a LOAD DATA LOCAL.
+var ErrFileWanted = errors.New("the node asks for a file")
+
+// Node is a connection to a MySQL server. The server's errors come back as *sqlerr.Error and leave
+// the connection usable.
+type Node struct {
+	*Conn
+	// Last is the latest OK or EOF packet.
+	Last OK
+	// ChangedDatabase says that the server has reported a new default database since it was last cleared.
+	ChangedDatabase bool
+}
+
+// NewNode frames the stream of a connection that has logged in.
+func NewNode(stream io.ReadWriter) *Node {
+	return &Node{Conn: NewConn(stream, nodeBufferSize, maxNodePacket), Last: OK{Status: mysql.SERVER_STATUS_AUTOCOMMIT}}
+}
+
+// Queue buffers a command. Several may be queued before the first reply is read.
+func (n *Node) Queue(command byte, argument []byte) error {
+	n.Restart()
+	return n.writePacket([]byte{command}, argument)
+}
+
+// Send sends a command.
+func (n *Node) Send(command byte, argument []byte) error {
+	if err := n.Queue(command, argument); err != nil {
+		return err
+	}
+	return n.Flush()
+}
+
+// ReadQueuedReply reads the OK that answers the oldest of several short commands.
+func (n *Node) ReadQueuedReply() error {
+	n.sequence = 1
+	_, err := n.ReadReply()
+	return err
+}
+
+// ReadReply reads the start of a statement's reply. If there are columns, their definitions follow
+// and then the rows, each list to be read with [Node.ReadItem]. If not, Last is the outcome.
+func (n *Node) ReadReply() (columns int, err error) {
+	packet, err := n.read()
+	if err != nil {
+		return 0, err
+	}
+	switch packet[0] {
+	case okMark:
+		var changes []byte
+		n.Last, changes, err = parseOK(packet)
+		for len(changes) > 0 {
+			n.ChangedDatabase = n.ChangedDatabase || changes[0] == mysql.SESSION_TRACK_SCHEMA
+			_, _, changes, _ = NextField(changes[1:])
+		}
+		return 0, err
+	case nullMark:
+		return 0, ErrFileWanted
+	}
+	count, _, ok := nextInt(packet)
+	if !ok {
+		return 0, ErrMalformed
+	}
+	return int(count), nil
+}
+
+// ReadItem returns the next column definition or row, or io.EOF at the end of the list.
+func (n *Node) ReadItem() ([]byte, error) {
+	packet, err := n.read()
+	if isEOF(packet) {
+		n.Last = parseEOF(packet)
+		return nil, io.EOF
+	}
+	return packet, err
+}
+
+// ReadColumns reads and decodes a list of column definitions.
+func (n *Node) ReadColumns(count int) ([]Column, error) {
+	columns := make([]Column, 0, count)
+	for {
+		packet, err := n.ReadItem()
+		if errors.Is(err, io.EOF) {
+			return columns, nil
+		} else if err != nil {
+			return nil, err
+		}
+		column, err := ParseColumn(packet)
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, column)
+	}
+}
+
+// ReadPrepared reads the reply to COM_STMT_PREPARE.
+func (n *Node) ReadPrepared() (statement uint32, columns []Column, err error) {
+	packet, err := n.read()
+	if err != nil {
+		return 0, nil, err
+	}
+	if len(packet) < 9 || packet[0] != okMark {
+		return 0, nil, ErrMalformed
+	}
+	statement = binary.LittleEndian.Uint32(packet[1:])
+	count, parameters := binary.LittleEndian.Uint16(packet[5:]), binary.LittleEndian.Uint16(packet[7:])
+	if parameters > 0 {
+		_, err = n.ReadColumns(int(parameters))
+	}
+	if count > 0 && err == nil {
+		columns, err = n.ReadColumns(int(count))
+	}
+	return statement, columns, err
+}
+
+// read returns a packet that is neither empty nor an error.
+func (n *Node) read() ([]byte, error) {
+	packet, err := n.ReadPacket()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(packet) == 0:
+		return nil, ErrMalformed
+	case packet[0] == errMark:
+		return nil, parseError(packet)
+	}
+	return packet, nil
+}
