@@ -40,11 +40,26 @@ type Name struct{ Database, Table string }
 func (n Name) String() string { return n.Database + "." + n.Table }
 
 // Table returns the table or view of that name, or nil.
-func (s *Snapshot) Table(name Name) *Table {
+func (s *Snapshot) Table(name Name) *Table { return s.Tables[s.Fold(name)] }
+
+// Fold returns the name as Tables spells it.
+func (s *Snapshot) Fold(name Name) Name {
 	if s.FoldsNames {
-		name = Name{strings.ToLower(name.Database), strings.ToLower(name.Table)}
+		return Name{strings.ToLower(name.Database), strings.ToLower(name.Table)}
 	}
-	return s.Tables[name]
+	return name
+}
+
+// CatalogDatabase is the database in which Shoal keeps its own tables.
+const CatalogDatabase = "shoal"
+
+// IsSystem reports whether a database belongs to MySQL or to Shoal rather than to a user.
+func (s *Snapshot) IsSystem(database string) bool {
+	switch s.Fold(Name{Database: database}).Database {
+	case CatalogDatabase, "mysql", "sys", "performance_schema":
+		return true
+	}
+	return strings.EqualFold(database, "information_schema")
 }
 
 // Placement says which nodes hold a table's rows.
@@ -57,6 +72,8 @@ const (
 	Broadcast                  // all rows on every node
 )
 
+func (p Placement) String() string { return [...]string{"single", "sharded", "broadcast"}[p] }
+
 // Table is a base table or a view.
 type Table struct {
 	Name
@@ -68,6 +85,9 @@ type Table struct {
 	Indexes []Index
 	// Rows is the row count across the cluster when the table was last analyzed, or -1.
 	Rows int64
+	// UniquePerNode says that a sharded table has a unique key without the whole shard key, so that
+	// rows of different buckets can collide.
+	UniquePerNode bool
 	// View is the SELECT of a view as the home node prints it, with qualified names, and empty for a
 	// base table.
 	View string
@@ -91,7 +111,14 @@ type Column struct {
 	Invisible     bool
 	AutoIncrement bool
 	Generated     bool
-	Stats         ColumnStats
+	// Unsigned and Bits give the range of a number; Bits is 0 for all but the integer types.
+	Unsigned bool
+	Bits     uint8
+	// DefaultExpression is the text of a default that is computed for each row, or empty.
+	DefaultExpression string
+	// OnUpdateNow marks ON UPDATE CURRENT_TIMESTAMP.
+	OnUpdateNow bool
+	Stats       ColumnStats
 }
 
 // ColumnStats is what ANALYZE TABLE found in a column. It is zero until then.
