@@ -81,6 +81,8 @@ type Table struct {
 	Columns   []Column
 	// ShardKey lists the ordinals of a sharded table's key columns.
 	ShardKey []int
+	// Partitions is the number in the table's PARTITIONS clause, or 0. It is only echoed back.
+	Partitions int
 	// Indexes has the primary key first, if there is one.
 	Indexes []Index
 	// Rows is the row count across the cluster when the table was last analyzed, or -1.

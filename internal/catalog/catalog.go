@@ -1,0 +1,112 @@
+// Package catalog keeps what Shoal knows about a cluster in the `shoal` database of the home node:
+// its nodes, the bucket map, where each table's rows live, statistics and accounts.
+//
+// [Open] creates or reads the catalog. Readers take an immutable [Catalog.Snapshot]; writers go
+// through [Catalog.Change], which publishes the next one. Columns, indexes and views are not stored
+// twice: they are read from the home node's information_schema. docs/storage-format.md describes
+// the stored tables.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
+)
+
+// Options apply when [Open] creates a cluster, and are ignored afterwards.
+type Options struct {
+	RootPassword       string
+	AllowEmptyPassword bool
+}
+
+// ErrNoRootPassword says that a new cluster would have been open to anyone.
+var ErrNoRootPassword = errors.New("a new cluster needs a password for root: " +
+	"set SHOAL_ROOT_PASSWORD, or pass --allow-empty-password to go without one")
+
+// Catalog is one proxy's view of the stored catalog. It is safe for concurrent use.
+type Catalog struct {
+	cluster   *shards.Cluster
+	snapshot  atomic.Pointer[schema.Snapshot]
+	passwords map[string][]byte
+	gates     gates
+	// changing queues this proxy's changes, so that they wait without holding a connection.
+	changing *semaphore.Weighted
+	// stale says that the snapshot could not be brought up to date. changing guards it.
+	stale bool
+}
+
+// Open reads the catalog from the cluster's first node, creating it there if there is none, and
+// gives the cluster the catalog's list of nodes.
+func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catalog, error) {
+	c := &Catalog{cluster: cluster, changing: semaphore.NewWeighted(1)}
+	err := c.locked(ctx, func(db store) error {
+		exists, err := db.checkFormat(ctx)
+		if err == nil && !exists {
+			err = db.create(ctx, cluster.Nodes(), options)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.joinNodes(ctx); err != nil {
+		return nil, err
+	}
+	err = c.locked(ctx, func(db store) (err error) {
+		if c.passwords, err = db.readPasswords(ctx); err != nil {
+			return err
+		}
+		return c.reload(ctx, db)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Snapshot returns the latest version that this proxy has.
+func (c *Catalog) Snapshot() *schema.Snapshot { return c.snapshot.Load() }
+
+// PasswordHash returns what [VerifyPassword] needs to check a user's password.
+func (c *Catalog) PasswordHash(user string) ([]byte, bool) {
+	hash, ok := c.passwords[user]
+	return hash, ok
+}
+
+// locked runs f while no other proxy can change the catalog.
+func (c *Catalog) locked(ctx context.Context, f func(store) error) error {
+	db := newStore(c.cluster)
+	defer db.conns.Finish()
+	// A failure to release means a broken connection, which has lost the lock with it.
+	defer db.exec(context.WithoutCancel(ctx), "DO RELEASE_LOCK('shoal.catalog')") //nolint:errcheck
+	rows, err := db.query(ctx, "SELECT GET_LOCK('shoal.catalog', -1)")
+	if err != nil {
+		return err
+	}
+	if rows[0].int(0) != 1 {
+		return errors.New("the home node did not grant the lock on the catalog")
+	}
+	return f(db)
+}
+
+// reload publishes a snapshot that is read afresh.
+func (c *Catalog) reload(ctx context.Context, db store) error {
+	snapshot, err := db.readCluster(ctx)
+	if err != nil {
+		return err
+	}
+	for _, node := range c.cluster.Nodes() {
+		snapshot.Nodes = append(snapshot.Nodes, node.Address)
+	}
+	if snapshot.Tables, err = db.readTables(ctx, snapshot, everything); err != nil {
+		return err
+	}
+	c.snapshot.Store(snapshot)
+	c.stale = false
+	return nil
+}
