@@ -64,7 +64,7 @@ func (c *Conns) Finish() {
 	keep := c.join.Load() != nil
 	for _, l := range c.allLinks() {
 		l.mu.Lock()
-		l.closeStreams()
+		l.endRequests()
 		l.warnings, l.warningCount, l.warned = nil, 0, false
 		if !keep {
 			l.release()

@@ -38,6 +38,8 @@ func (i *interrupter) watch(ctx context.Context, p *pool.Pool, conn *pool.Conn) 
 	i.disarm = context.AfterFunc(ctx, i.start)
 }
 
+func (i *interrupter) watching() bool { return i.disarm != nil }
+
 // expire interrupts the request as if its context were done.
 func (i *interrupter) expire() {
 	if i.disarm() {
@@ -47,7 +49,8 @@ func (i *interrupter) expire() {
 
 // stop reports whether a KILL was sent. None is under way when it returns.
 func (i *interrupter) stop() (killed bool) {
-	if i.disarm() {
+	disarm := i.disarm
+	if i.disarm = nil; disarm() {
 		return false
 	}
 	i.ended <- struct{}{}

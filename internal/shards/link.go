@@ -70,9 +70,9 @@ func (l *link) pin(ctx context.Context, from *pool.Pool, settings *Settings, bor
 // apply gives the connection the settings, in one round trip if anything differs.
 func (l *link) apply(ctx context.Context, settings *Settings) error {
 	conn, want, epoch := l.conn, &settings.profile, l.pool.Epoch()
-	moves := want.Database != "" && want.Database != l.lostDatabase &&
-		(want.Database != conn.Profile.Database || conn.Epoch != epoch)
-	if !moves && want.Assignments == conn.Profile.Assignments {
+	// Choosing the database also sets character_set_database, so it is part of every change.
+	moves := want.Database != "" && want.Database != l.lostDatabase
+	if want.Assignments == conn.Profile.Assignments && (!moves || want.Database == conn.Profile.Database && conn.Epoch == epoch) {
 		return nil
 	}
 	l.interrupter.watch(ctx, l.pool, conn)
@@ -237,9 +237,12 @@ func (l *link) fetchWarnings() {
 	}
 }
 
-func (l *link) closeStreams() {
+// endRequests ends whatever the statement has left open.
+func (l *link) endRequests() {
 	if l.reading != nil {
 		l.reading.close()
+	} else if l.interrupter.watching() {
+		_ = l.conclude(context.Background(), errors.New("a request was cut short")) // by a panic
 	}
 	if len(l.aside) > 0 {
 		for stream := range l.aside {
@@ -260,8 +263,7 @@ func (l *link) release() {
 	case l.chore(mysql.COM_RESET_CONNECTION, "", nil) != nil:
 		l.pool.Discard(conn)
 	default:
-		// The reset keeps the database, but not its character set.
-		conn.Profile.Assignments, conn.Profile.Variables, conn.Epoch = "", nil, l.pool.Epoch()-1
+		conn.Profile.Assignments, conn.Profile.Variables = "", nil
 		l.pool.Put(conn)
 	}
 	l.conn, l.failure, l.dirty, l.lostDatabase = nil, nil, false, ""

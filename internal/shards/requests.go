@@ -89,26 +89,34 @@ func (c *Conns) Load(ctx context.Context, node int, sql string, data io.Reader) 
 		return wire.OK{}, err
 	}
 	defer l.mu.Unlock()
-	if _, err := l.query(ctx, []byte(sql)); !errors.Is(err, wire.ErrFileWanted) {
+	_, err = l.query(ctx, []byte(sql))
+	if _, wanted := errors.AsType[*wire.FileWanted](err); !wanted {
 		return l.end(ctx, err)
 	}
-	chunk := make([]byte, 32<<10)
-	for readErr := error(nil); readErr != io.EOF && err == nil; { //nolint:errorlint // Readers return it bare.
-		var n int
-		if n, readErr = data.Read(chunk); ctx.Err() != nil {
-			readErr = context.Cause(ctx)
-		}
-		if readErr != nil && readErr != io.EOF { //nolint:errorlint // Readers return it bare.
-			// The protocol can only end a file, not withdraw it.
-			_ = l.conclude(ctx, errors.New("a load was abandoned"))
-			return wire.OK{}, readErr
-		}
-		if n > 0 {
-			err = l.conn.WritePacket(chunk[:n])
-		}
+	if err := l.copyFile(ctx, data); err != nil {
+		// The protocol can only end a file, not withdraw it.
+		_ = l.conclude(ctx, errors.New("a load was abandoned"))
+		return wire.OK{}, err
 	}
-	if err = errors.Join(l.conn.WritePacket(nil), l.conn.Flush()); err == nil {
+	_ = l.conn.WritePacket(nil)
+	if err = l.conn.Flush(); err == nil {
 		_, err = l.conn.ReadReply()
 	}
 	return l.end(ctx, err)
+}
+
+// copyFile sends data until it ends or the node stops taking it, which the next flush reports.
+func (l *link) copyFile(ctx context.Context, data io.Reader) error {
+	chunk := make([]byte, 32<<10)
+	for {
+		n, err := data.Read(chunk)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case n > 0 && l.conn.WritePacket(chunk[:n]) != nil, err == io.EOF:
+			return nil
+		case err != nil:
+			return err
+		}
+	}
 }

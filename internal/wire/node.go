@@ -14,8 +14,11 @@ const (
 	maxNodePacket = 1 << 30
 )
 
-// ErrFileWanted is the reply of a node that waits for the data of a LOAD DATA LOCAL.
-var ErrFileWanted = errors.New("the node asks for a file")
+// FileWanted is the reply of a server that waits for the data of a LOAD DATA LOCAL. It is an error to
+// any caller that does not expect it.
+type FileWanted struct{ Name string }
+
+func (f *FileWanted) Error() string { return "the server asks for the file " + f.Name }
 
 // Node is a connection to a MySQL server. The server's errors come back as *sqlerr.Error and leave
 // the connection usable.
@@ -70,7 +73,7 @@ func (n *Node) ReadReply() (columns int, err error) {
 		}
 		return 0, err
 	case nullMark:
-		return 0, ErrFileWanted
+		return 0, &FileWanted{string(packet[1:])}
 	}
 	count, _, ok := nextInt(packet)
 	if !ok {

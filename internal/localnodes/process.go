@@ -1,0 +1,73 @@
+package localnodes
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// stopTimeout is how long a server may take to shut down before it is killed.
+const stopTimeout = 30 * time.Second
+
+// tether is a shell script that becomes the server, leaving behind a watcher that reads a pipe from
+// this process. The pipe closes without a line only if this process dies, and then the server must too.
+const tether = `(read -r _ <&3 || kill -KILL $$) & exec "$@" 3<&-`
+
+// process is one run of mysqld.
+type process struct {
+	command *exec.Cmd
+	log     string
+	exited  chan struct{}
+	err     error // set when exited closes
+}
+
+func spawn(mysqld, dir string, flags ...string) (*process, error) {
+	arguments := []string{"-c", tether, "sh", mysqld, "--no-defaults", "--datadir=" + dir,
+		"--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_ai_ci"}
+	if os.Geteuid() == 0 {
+		arguments = append(arguments, "--user=root")
+	}
+	p := &process{command: exec.Command("/bin/sh", append(arguments, flags...)...), log: dir + ".log", exited: make(chan struct{})}
+	log, err := os.Create(p.log)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	p.command.Stdout, p.command.Stderr, p.command.ExtraFiles = log, log, []*os.File{theirs}
+	// In a group of its own the server misses the terminal's Ctrl-C, and is stopped after the proxy.
+	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := p.command.Start(); err != nil {
+		_ = ours.Close()
+		return nil, err
+	}
+	go func() {
+		p.err = p.command.Wait()
+		_, _ = ours.WriteString("\n") // releases the watcher, if it is still there
+		_ = ours.Close()
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// stop signals the server, unless it has ended already, and waits for its end.
+func (p *process) stop(signal syscall.Signal) {
+	_ = p.command.Process.Signal(signal)
+	select {
+	case <-p.exited:
+	case <-time.After(stopTimeout):
+		p.stop(syscall.SIGKILL)
+	}
+}
+
+// failure describes an unexpected exit with the end of the server's log.
+func (p *process) failure() error {
+	log, _ := os.ReadFile(p.log)
+	return fmt.Errorf("mysqld ended with %v; %s ends:\n%s", p.command.ProcessState, p.log, log[max(len(log)-2000, 0):])
+}

@@ -1,0 +1,64 @@
+// Package session runs one client's statements and keeps that client's state: its database, its
+// variables and its warnings.
+//
+// An [Engine] holds what all clients share, and opens a [Session] for each. A session scans a statement
+// once and hands it to the handler of its first keyword. A handler writes the reply unless it returns
+// an error. Text that no handler has vetted is never run on a node.
+package session
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
+)
+
+// Engine is what the sessions of one proxy share. It is safe for concurrent use.
+type Engine struct {
+	cluster *shards.Cluster
+	catalog *catalog.Catalog
+	plans   *planCache
+
+	// version, maxPacket and defaults are the home node's, as they were when the proxy started.
+	version   string
+	maxPacket int
+	defaults  state
+
+	sessions sync.Map // connection id → *Session
+}
+
+// NewEngine returns an engine whose sessions start with the home node's defaults.
+func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Catalog) (*Engine, error) {
+	conns := cluster.NewConns()
+	defer conns.Finish()
+	values, err := readVariables(ctx, conns, append([]string{"version", "max_allowed_packet"}, followedVariables...))
+	if err != nil {
+		return nil, fmt.Errorf("reading the settings of node %s: %w", cluster.Nodes()[schema.Home].Address, err)
+	}
+	e := &Engine{cluster: cluster, catalog: catalog, plans: newPlanCache(), version: values["version"].text}
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(e.version, "%d.%d.%d", &major, &minor, &patch); err != nil {
+		return nil, fmt.Errorf("the home node has the unknown version %q", e.version)
+	}
+	if e.maxPacket, err = strconv.Atoi(values["max_allowed_packet"].text); err != nil {
+		return nil, fmt.Errorf("reading max_allowed_packet: %w", err)
+	}
+	delete(values, "version")
+	delete(values, "max_allowed_packet")
+
+	blank := state{relay: shards.ServiceSettings}
+	blank.mode.Version = major*10000 + minor*100 + patch
+	blank.functions.MaxAllowedPacket = uint64(e.maxPacket)
+	e.defaults, err = blank.with(values)
+	return e, err
+}
+
+// Version returns the server version to tell clients, which is the home node's.
+func (e *Engine) Version() string { return e.version }
+
+// MaxPacket returns the size of the largest command that a client may send.
+func (e *Engine) MaxPacket() int { return e.maxPacket }

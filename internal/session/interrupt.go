@@ -1,0 +1,125 @@
+package session
+
+import (
+	"context"
+	"math"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// interrupts holds the contexts of a session and of its commands. Commands share one context until
+// a KILL uses it up, so that the usual command allocates none.
+type interrupts struct {
+	session    context.Context
+	endSession context.CancelCauseFunc
+
+	mu         sync.Mutex
+	running    bool
+	command    context.Context
+	endCommand context.CancelCauseFunc
+}
+
+func (i *interrupts) init(ctx context.Context) {
+	i.session, i.endSession = context.WithCancelCause(ctx)
+}
+
+func (i *interrupts) begin() context.Context {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.command == nil || i.command.Err() != nil {
+		i.command, i.endCommand = context.WithCancelCause(i.session)
+	}
+	i.running = true
+	return i.command
+}
+
+func (i *interrupts) finish() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.running = false
+}
+
+// interrupt stops the running command, if there is one.
+func (i *interrupts) interrupt() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.running {
+		i.endCommand(sqlerr.Interrupted())
+	}
+}
+
+// end stops the running command and all later ones.
+func (i *interrupts) end() { i.endSession(sqlerr.Interrupted()) }
+
+// Kill stops what the session is running and disconnects its client. Any goroutine may call it.
+func (s *Session) Kill() {
+	s.interrupts.end()
+	s.login.Disconnect()
+}
+
+// kill runs KILL [QUERY | CONNECTION] id, for the clients of this proxy.
+func (s *Session) kill(ctx context.Context, text *lex.Text, out *wire.Client) error {
+	first := 1
+	if text.Is(1, "QUERY") || text.Is(1, "CONNECTION") {
+		first++
+	}
+	value, err := s.evaluateTokens(ctx, text, first, len(text.Tokens))
+	if err != nil {
+		return err
+	}
+	var id uint64
+	if !value.Null {
+		id, _ = strconv.ParseUint(string(value.AppendText(nil)), 10, 64) // what is not a number is thread 0
+	}
+	found, ok := s.engine.sessions.Load(uint32(id))
+	if !ok || id > math.MaxUint32 {
+		return sqlerr.New(mysql.ER_NO_SUCH_THREAD, "Unknown thread id: %d", id)
+	}
+	victim := found.(*Session)
+	if text.Is(1, "QUERY") {
+		victim.interrupts.interrupt()
+	} else {
+		victim.Kill()
+	}
+	if victim == s {
+		return sqlerr.Interrupted()
+	}
+	return s.replyOK(out, wire.OK{})
+}
+
+var (
+	errTimeLimit  = sqlerr.New(3024, "Query execution was interrupted, maximum statement execution time exceeded")
+	timeLimitHint = regexp.MustCompile(`(?i)\bMAX_EXECUTION_TIME\s*\(\s*(\d+)\s*\)`)
+)
+
+// timeLimit returns how long a statement may run, or 0. As in MySQL, only a SELECT has a limit.
+func (s *Session) timeLimit(text *lex.Text) time.Duration {
+	limit := s.state.timeLimit
+	if text.Hint != nil {
+		if match := timeLimitHint.FindSubmatch(text.Hint); match != nil {
+			if n, err := strconv.ParseUint(string(match[1]), 10, 32); err == nil && n > 0 {
+				limit = milliseconds(n)
+			}
+		}
+	}
+	if limit == 0 || !isSelect(text) {
+		return 0
+	}
+	return limit
+}
+
+func isSelect(text *lex.Text) bool {
+	if text.Is(0, "WITH") {
+		update := text.Find(0, "UPDATE")
+		return text.Find(0, "DELETE") < 0 && (update < 0 || text.Is(update-1, "FOR"))
+	}
+	return text.Is(0, "SELECT") || text.Is(0, "(") || text.Is(0, "TABLE")
+}

@@ -1,0 +1,172 @@
+package session
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// Login describes a client that has proved who it is.
+type Login struct {
+	ID         uint32
+	User, Host string
+	// Database is in the client's character set, and may be empty.
+	Database  string
+	Collation types.Collation
+	// Capabilities holds the CLIENT_ flags that both sides have.
+	Capabilities uint32
+	// Disconnect closes the client's socket. Any goroutine may call it.
+	Disconnect func()
+}
+
+// Session is one client. Its commands run one at a time; only [Session.Kill] may be called meanwhile.
+// A command writes its reply, errors included, and the caller flushes it.
+type Session struct {
+	engine *Engine
+	login  Login
+	conns  *shards.Conns
+	text   lex.Text
+
+	// database is the default database in UTF-8. The settings in state follow it before each statement.
+	database    string
+	state       state
+	diagnostics diagnostics
+	interrupts  interrupts
+
+	// mu guards what the goroutines of a running query may read or assign.
+	mu            sync.Mutex
+	userVariables map[string]types.Value
+	lastInsertID  uint64
+
+	rowCount  int64
+	foundRows uint64
+}
+
+// Open starts a session, which ends with ctx at the latest. It fails if the database does not exist.
+func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
+	s := &Session{engine: e, login: login, conns: e.cluster.NewConns()}
+	if err := s.reset(); err != nil {
+		return nil, err
+	}
+	if login.Database != "" {
+		defer s.conns.Finish()
+		if err := s.chooseDatabase(ctx, []byte(login.Database)); err != nil {
+			return nil, err
+		}
+	}
+	s.interrupts.init(ctx)
+	e.sessions.Store(login.ID, s)
+	return s, nil
+}
+
+// reset gives the session the state it had at login, except for the database.
+func (s *Session) reset() (err error) {
+	collation := s.login.Collation
+	if _, known := types.CollationByName(collation.Name()); !known {
+		collation = types.Utf8mb4Default
+	}
+	values := map[string]variable{
+		"character_set_client":  textVariable(collation.Charset()),
+		"character_set_results": textVariable(collation.Charset()),
+		"collation_connection":  textVariable(collation.Name()),
+	}
+	if s.hasCapability(mysql.CLIENT_IGNORE_SPACE) {
+		values["sql_mode"] = textVariable(strings.TrimSuffix("IGNORE_SPACE,"+s.engine.defaults.sqlMode, ","))
+	}
+	fresh := s.engine.defaults
+	fresh.relay = fresh.relay.WithFoundRows(s.hasCapability(mysql.CLIENT_FOUND_ROWS))
+	s.state, err = fresh.with(values)
+	s.userVariables, s.lastInsertID, s.foundRows = map[string]types.Value{}, 0, 0
+	return err
+}
+
+func (s *Session) hasCapability(flag uint32) bool { return s.login.Capabilities&flag != 0 }
+
+// Status returns the server status flags that describe the session.
+func (s *Session) Status() uint16 {
+	if s.state.mode.NoBackslashEscapes {
+		return mysql.SERVER_STATUS_AUTOCOMMIT | mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED
+	}
+	return mysql.SERVER_STATUS_AUTOCOMMIT
+}
+
+// Close ends the session and gives back its connections.
+func (s *Session) Close() {
+	s.engine.sessions.Delete(s.login.ID)
+	s.interrupts.end()
+	s.conns.End()
+}
+
+// InitDB answers COM_INIT_DB.
+func (s *Session) InitDB(name []byte, out *wire.Client) {
+	s.command(out, func(ctx context.Context) error {
+		if err := s.chooseDatabase(ctx, name); err != nil {
+			return err
+		}
+		return s.replyOK(out, wire.OK{})
+	})
+}
+
+// FieldList answers COM_FIELD_LIST.
+func (s *Session) FieldList(argument []byte, out *wire.Client) {
+	s.command(out, func(ctx context.Context) error { return s.conns.RelayFieldList(ctx, argument, out) })
+}
+
+// Reset answers COM_RESET_CONNECTION.
+func (s *Session) Reset(out *wire.Client) {
+	s.command(out, func(context.Context) error {
+		if err := s.reset(); err != nil {
+			return err
+		}
+		return s.replyOK(out, wire.OK{})
+	})
+}
+
+// command runs something that is not SQL as if it were a statement.
+func (s *Session) command(out *wire.Client, run func(ctx context.Context) error) {
+	ctx := s.interrupts.begin()
+	defer s.interrupts.finish()
+	s.diagnostics.clear(s.state.maxWarnings)
+	s.beginStatement(out, false)
+	s.endStatement(out, run(ctx))
+}
+
+func (s *Session) use(ctx context.Context, text *lex.Text, out *wire.Client) error {
+	if !text.IsName(1) {
+		return text.SyntaxError(1)
+	} else if text.Kind(2) != lex.End {
+		return text.SyntaxError(2)
+	}
+	if err := s.chooseDatabase(ctx, []byte(text.Name(1))); err != nil {
+		return err
+	}
+	return s.replyOK(out, wire.OK{})
+}
+
+// chooseDatabase changes the default database to one named in the client's character set.
+func (s *Session) chooseDatabase(ctx context.Context, name []byte) error {
+	if len(name) == 0 {
+		return sqlerr.New(mysql.ER_NO_DB_ERROR, "No database selected")
+	}
+	s.conns.Use(s.state.engine)
+	result, err := s.conns.Fetch(ctx, schema.Home, "SHOW CREATE DATABASE "+lex.QuoteName(s.inUTF8(name)))
+	if err != nil {
+		return err
+	}
+	s.database = string(result.Rows[0][0])
+	return nil
+}
+
+// inUTF8 converts text from the client's character set.
+func (s *Session) inUTF8(text []byte) string {
+	return string(types.Transcode(text, s.state.charsets.Client, types.Utf8mb4Default))
+}
