@@ -1,0 +1,20 @@
+# Flags for `shoal dev`, as in: make run ARGS="--nodes 2"
+ARGS =
+WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
+
+.PHONY: build run test lint
+
+build:
+	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
+
+run: build
+	@$(WITH_MYSQL) exec bin/shoal dev $(ARGS)
+
+# The integration tests build the binary themselves, which Go's test cache cannot see.
+test:
+	$(WITH_MYSQL) go test -count=1 -timeout 14m ./...
+
+lint:
+	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }
+	go vet ./...
+	golangci-lint run
