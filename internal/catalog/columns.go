@@ -49,6 +49,7 @@ func columnOf(r row) schema.Column {
 		AutoIncrement: strings.Contains(extra, "AUTO_INCREMENT"),
 		Generated:     strings.Contains(extra, " GENERATED"),
 		OnUpdateNow:   strings.Contains(extra, "ON UPDATE"),
+		Large:         strings.HasSuffix(r.text(fieldDataType), "text") || strings.HasSuffix(r.text(fieldDataType), "blob"),
 		Bits:          integerBits[r.text(fieldDataType)],
 	}
 	column.Unsigned = column.Type.Kind.IsNumber() && strings.Contains(r.text(fieldColumnType), " unsigned")

@@ -113,6 +113,8 @@ type Column struct {
 	Invisible     bool
 	AutoIncrement bool
 	Generated     bool
+	// Large marks the TEXT and BLOB types.
+	Large bool
 	// Unsigned and Bits give the range of a number; Bits is 0 for all but the integer types.
 	Unsigned bool
 	Bits     uint8
