@@ -21,7 +21,7 @@ import (
 )
 
 // smallCluster reaches the first two nodes without a proxy, with pools of one connection.
-func smallCluster(t *testing.T, wait time.Duration) *shards.Cluster {
+func smallCluster(t testing.TB, wait time.Duration) *shards.Cluster {
 	nodes := []shards.Node{{Address: rig.nodes[0], User: "root"}, {Address: rig.nodes[1], User: "root"}}
 	cluster := shards.NewCluster(nodes, shards.Options{PoolSize: 1, WaitTimeout: wait})
 	t.Cleanup(cluster.Close)
@@ -99,12 +99,14 @@ func TestABufferedStreamKeepsItsError(t *testing.T) {
 func TestClosingAnEndlessStreamKeepsTheConnection(t *testing.T) {
 	conns := smallCluster(t, eventually).NewConns()
 	defer conns.Finish()
-	stream, err := conns.Query(t.Context(), 0, fmt.Appendf(nil, "SELECT a.n FROM (%s) a, (%[1]s) b, (%[1]s) c, (%[1]s) d", countTo(1000)))
+	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
+	stream, err := conns.Query(t.Context(), 0, fmt.Appendf(nil, "SELECT t.*, SLEEP(IF(n > 100, 1000, 0)) FROM (%s) t", countTo(200)))
 	require.NoError(t, err)
 	_, err = stream.Read(1, func([]byte) error { return nil })
 	require.NoError(t, err)
 	stream.Close()
 	require.Equal(t, "0", fetchValue(t, conns, "SELECT SLEEP(0.1)"), "no KILL may be left over")
+	require.Equal(t, id, fetchValue(t, conns, "SELECT CONNECTION_ID()"))
 }
 
 func TestCancelGivesTheCause(t *testing.T) {
@@ -124,7 +126,7 @@ func TestStateLeftOnAConnectionIsRemoved(t *testing.T) {
 	cluster := smallCluster(t, eventually)
 	for leave, probe := range map[string]string{
 		"SET @secret = 1":                                    "SELECT @secret",
-		"SELECT 1 INTO @secret":                              "SELECT @secret",
+		"SET foreign_key_checks = 0":                         "SELECT NULLIF(@@foreign_key_checks, 1)",
 		"SET time_zone = '+03:00'":                           "SELECT NULLIF(@@time_zone, 'SYSTEM')",
 		"USE " + w.database:                                  "SELECT DATABASE()",
 		"BEGIN; INSERT INTO " + w.database + ".t VALUES (1)": "SELECT a FROM " + w.database + ".t",
@@ -138,6 +140,17 @@ func TestStateLeftOnAConnectionIsRemoved(t *testing.T) {
 		require.Equal(t, null, fetchValue(t, conns, probe), leave)
 		conns.Finish()
 	}
+}
+
+func TestSettingsChangeWithinAStatement(t *testing.T) {
+	conns := smallCluster(t, eventually).NewConns()
+	defer conns.Finish()
+	const probe = "SELECT CONCAT_WS(' ', CONNECTION_ID(), @@foreign_key_checks, @@sql_log_bin, @@timestamp = 5)"
+	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
+	conns.Use(shards.ServiceSettings.WithVariables(map[string]string{"foreign_key_checks": "0", "sql_log_bin": "0", "timestamp": "5"}))
+	require.Equal(t, id+" 0 0 1", fetchValue(t, conns, probe))
+	conns.Use(shards.ServiceSettings)
+	require.Equal(t, id+" 1 1 0", fetchValue(t, conns, probe))
 }
 
 func TestATransactionKeepsItsConnections(t *testing.T) {
@@ -207,4 +220,19 @@ func TestCrossedWaitsDoNotDeadlock(t *testing.T) {
 		})
 	}
 	require.NoError(t, clients.Wait())
+}
+
+func BenchmarkRelay(b *testing.B) {
+	conns, sql := smallCluster(b, eventually).NewConns(), []byte("SELECT 1")
+	client := wire.NewClient(struct {
+		io.Reader
+		io.Writer
+	}{Writer: io.Discard}, 0)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := conns.Relay(b.Context(), 0, sql, client); err != nil {
+			b.Fatal(err)
+		}
+		conns.Finish()
+	}
 }

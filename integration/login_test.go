@@ -32,8 +32,8 @@ func runCLI(t *testing.T, address, script string, flags ...string) string {
 func TestTheMySQLClient(t *testing.T) {
 	w := newTwin(t)
 	script := `
-		-- a comment
 		USE ` + w.database + `
+		-- a comment
 		CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(10))%s;
 		INSERT INTO t VALUES (1, 'één'), (2, NULL), (3, 'three');
 		SELECT * FROM t ORDER BY id;

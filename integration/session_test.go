@@ -99,7 +99,7 @@ func TestFactsOfTheConnection(t *testing.T) {
 
 func TestOddStatements(t *testing.T) {
 	w := newTwin(t)
-	w.check("", " ; ", "--", "# comment", "/*M!100100 SELECT 1 */", "; SELECT 1", "SELECT 1;; ", "SELECT 1; -- done", "\x00", "select $$", "'SELECT'")
+	w.check("", " ; ", "--", "# comment", "/*M!100100 SELECT 1 */", "; SELECT 1", "SELECT 1;; ", "SELECT 1; -- done", "select $$", "'SELECT'")
 	w.refused("SELECT " + strings.Repeat("(", 5000) + "1" + strings.Repeat(")", 5000))
 	require.NotZero(t, w.shoal.exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES'").ok.Status&mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED)
 }

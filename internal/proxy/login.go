@@ -52,7 +52,7 @@ type login struct {
 func (s *Server) logIn(ctx context.Context, c *client) error {
 	l := &login{Conn: c.socket, gate: s.gate, allowance: maxLoginBytes}
 	l.open = func(conn *server.Conn) (err error) {
-		conn.UnsetCapability(^uint32(capabilities))
+		conn.UnsetCapability(^capabilities)
 		c.session, err = s.engine.Open(ctx, session.Login{
 			ID: conn.ConnectionID(), User: conn.GetUser(), Host: l.host(), Database: l.database,
 			Collation: types.Collation(conn.Charset()), Capabilities: conn.Capability(), Disconnect: c.disconnect,

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -19,15 +20,15 @@ type assignments struct {
 	user map[string]types.Value
 	// system holds the assignments for the home node to try.
 	system []string
-	// named says of each system variable that they name whether it ends up at its default.
-	named map[string]bool
+	// named lists the system variables that they change, besides followedVariables.
+	named []string
 }
 
 func (s *Session) set(ctx context.Context, text *lex.Text, out *wire.Client) error {
-	list := assignments{user: map[string]types.Value{}, named: map[string]bool{}}
+	list := assignments{user: map[string]types.Value{}}
 	if (text.Is(1, "SESSION") || text.Is(1, "LOCAL")) && text.Is(2, "TRANSACTION") {
 		list.system = []string{string(text.Append(nil, 1, len(text.Tokens)))}
-		list.named = map[string]bool{"transaction_isolation": false, "transaction_read_only": false}
+		list.named = []string{"transaction_isolation", "transaction_read_only"}
 	} else {
 		for from, to := 1, 0; to < len(text.Tokens); from = to + 1 {
 			if to = text.Find(from, ","); to < 0 {
@@ -100,6 +101,7 @@ var connectionBound = []string{
 	"gtid_next", "identity", "immediate_server_version", "insert_id", "last_insert_id",
 	"original_commit_timestamp", "original_server_version", "pseudo_replica_mode", "pseudo_slave_mode",
 	"pseudo_thread_id", "rand_seed1", "rand_seed2", "require_row_format", "resultset_metadata",
+	"show_create_table_skip_secondary_engine", "transaction_allow_batching", "use_secondary_engine",
 }
 
 // storedAs names the variable that holds all of another's effect.
@@ -116,9 +118,9 @@ func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, sc
 	case strings.HasPrefix(name, "shoal_") || slices.Contains(connectionBound, name):
 		return s.refuse(ctx, text, "SET "+name)
 	}
-	// A lone word such as ON or DEFAULT is not an expression, and a lone literal needs no computing.
+	// The node can read a lone token that is not the client's own, and a word such as ON is no expression.
 	value := text.Raw(from)
-	if to != from+1 || !text.IsName(from) && !text.Kind(from).IsLiteral() {
+	if _, own, _ := s.clientValueAt(text, from); to != from+1 || own > 0 || text.Kind(from) == lex.Symbol {
 		computed, err := s.evaluateTokens(ctx, text, from, to)
 		if err != nil {
 			return err
@@ -126,10 +128,7 @@ func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, sc
 		value = computed.AppendSQL(nil)
 	}
 	list.system = append(list.system, "SESSION "+lex.QuoteName(name)+" = "+string(value))
-	if stored, ok := storedAs[name]; ok {
-		name = stored
-	}
-	list.named[name] = text.Is(from, "DEFAULT") && name != "collation_database"
+	list.named = append(list.named, cmp.Or(storedAs[name], name))
 	return nil
 }
 
@@ -140,11 +139,7 @@ func (s *Session) trySystemVariables(ctx context.Context, list *assignments) (st
 	if _, err := s.conns.Fetch(ctx, schema.Home, "SET "+strings.Join(list.system, ", ")); err != nil {
 		return state{}, err
 	}
-	names := slices.Clone(followedVariables)
-	for name := range list.named {
-		names = append(names, name)
-	}
-	values, err := readVariables(ctx, s.conns, names)
+	values, err := readVariables(ctx, s.conns, slices.Concat(followedVariables, list.named))
 	if err != nil {
 		return state{}, err
 	}
@@ -161,11 +156,8 @@ func (s *Session) trySystemVariables(ctx context.Context, list *assignments) (st
 		if err != nil {
 			return state{}, err
 		}
-		list.named["timestamp"] = later["timestamp"] != clock
-	}
-	for name, isDefault := range list.named {
-		if isDefault && !slices.Contains(followedVariables, name) {
-			values[name] = variable{}
+		if later["timestamp"] != clock {
+			values["timestamp"] = variable{}
 		}
 	}
 	return s.state.with(values)

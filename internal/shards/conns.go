@@ -135,7 +135,7 @@ func (c *Conns) prepare(ctx context.Context, l *link, node int, from *pool.Pool)
 	case l.failure != nil:
 		return l.failure
 	case l.conn != nil:
-		return l.apply(ctx, settings)
+		return l.apply(ctx, settings, false)
 	}
 	if err := l.pin(ctx, from, settings, &c.borrower); err != nil {
 		return err

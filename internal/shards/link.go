@@ -1,6 +1,7 @@
 package shards
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -57,7 +58,7 @@ func (l *link) pin(ctx context.Context, from *pool.Pool, settings *Settings, bor
 		return nodeFailure(from, err)
 	}
 	l.pool, l.conn = from, conn
-	err = l.apply(ctx, settings)
+	err = l.apply(ctx, settings, true)
 	if sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) {
 		// As in MySQL, a client whose database was dropped can still run what does not need it.
 		l.release()
@@ -67,8 +68,9 @@ func (l *link) pin(ctx context.Context, from *pool.Pool, settings *Settings, bor
 	return err
 }
 
-// apply gives the connection the settings, in one round trip if anything differs.
-func (l *link) apply(ctx context.Context, settings *Settings) error {
+// apply gives the connection the settings, in one round trip if anything differs. A connection that
+// is fresh from the pool holds no transaction or lock, so the node may be asked to reset it whole.
+func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error {
 	conn, want, epoch := l.conn, &settings.profile, l.pool.Epoch()
 	// Choosing the database also sets character_set_database, so it is part of every change.
 	moves := want.Database != "" && want.Database != l.lostDatabase
@@ -77,13 +79,21 @@ func (l *link) apply(ctx context.Context, settings *Settings) error {
 	}
 	l.interrupter.watch(ctx, l.pool, conn)
 	// A failure to write shows at the first read.
-	_ = conn.Queue(mysql.COM_QUERY, settings.undo(&conn.Profile))
+	surplus := settings.surplus(&conn.Profile)
+	resets := fresh && len(surplus) > 0
+	if resets {
+		_, surplus = conn.Queue(mysql.COM_RESET_CONNECTION, nil), nil
+	}
+	_ = conn.Queue(mysql.COM_QUERY, undo(surplus))
 	if moves {
 		_ = conn.Queue(mysql.COM_INIT_DB, []byte(want.Database))
 	}
 	_ = conn.Send(mysql.COM_QUERY, []byte("SET "+want.Assignments))
 
 	undoErr := conn.ReadQueuedReply()
+	if resets {
+		undoErr = errors.Join(undoErr, conn.ReadQueuedReply())
+	}
 	var moveErr error
 	if moves {
 		if moveErr = conn.ReadQueuedReply(); moveErr == nil {
@@ -95,7 +105,7 @@ func (l *link) apply(ctx context.Context, settings *Settings) error {
 		return l.conclude(ctx, err)
 	}
 	conn.Profile.Assignments, conn.Profile.Variables = want.Assignments, want.Variables
-	return l.conclude(ctx, moveErr)
+	return cmp.Or(l.conclude(ctx, moveErr), context.Cause(ctx))
 }
 
 // send starts a request, which must be ended with end.

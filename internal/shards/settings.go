@@ -1,6 +1,7 @@
 package shards
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -71,14 +72,21 @@ func (s *Settings) WithVariables(values map[string]string) *Settings {
 	return changed
 }
 
-// undo returns a statement that resets the variables which a connection has and s lacks. It also
-// lets the connection read a database's name as UTF-8.
-func (s *Settings) undo(have *pool.Profile) []byte {
+// surplus returns the variables that a connection has and s lacks.
+func (s *Settings) surplus(have *pool.Profile) []string {
+	return slices.DeleteFunc(slices.Clone(have.Variables), func(name string) bool { return s.variables[name] != "" })
+}
+
+// initialValues are for the variables that have no global value.
+var initialValues = map[string]string{"timestamp": "DEFAULT", "sql_log_bin": "1"}
+
+// undo returns a statement that gives variables the values they have on a new connection, and that
+// lets the connection read a database's name as UTF-8. DEFAULT would not do: for foreign_key_checks
+// it means off.
+func undo(variables []string) []byte {
 	sql := []byte("SET character_set_client='utf8mb4'")
-	for _, name := range have.Variables {
-		if s.variables[name] == "" {
-			sql = append(sql, ",@@session."+name+"=DEFAULT"...)
-		}
+	for _, name := range variables {
+		sql = append(sql, ",@@session."+name+"="+cmp.Or(initialValues[name], "@@global."+name)...)
 	}
 	return sql
 }

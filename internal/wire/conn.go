@@ -110,7 +110,7 @@ func (c *Conn) take(n int) ([]byte, error) {
 	if c.end-c.start < n {
 		c.start, c.end = 0, copy(c.in, c.in[c.start:c.end])
 		got, err := io.ReadAtLeast(c.stream, c.in[c.end:], n-c.end)
-		if err == io.EOF { //nolint:errorlint // Readers return it bare.
+		if err == io.EOF {
 			// Callers use io.EOF for the end of the rows, so a closed socket must not look like it.
 			return nil, io.ErrUnexpectedEOF
 		} else if err != nil {
