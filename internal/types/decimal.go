@@ -281,3 +281,9 @@ func countDigits(n uint64) int {
 	}
 	return digits
 }
+
+// SetInt sets d to n with a scale of 0.
+func (d *Decimal) SetInt(n int64) {
+	*d = Decimal{}
+	d.low, d.wide, d.negative = n, n == math.MinInt64, n == math.MinInt64
+}

@@ -46,8 +46,8 @@ func AppendPadded(dst []byte, n uint64, width int) []byte {
 	return strconv.AppendUint(appendZeros(dst, width-max(countDigits(n), 1)), n, 10)
 }
 
-// appendFloat appends a FLOAT or DOUBLE as MySQL prints it.
-func appendFloat(dst []byte, f float64, t Type) []byte {
+// AppendFloat appends a FLOAT or DOUBLE as MySQL prints it.
+func AppendFloat(dst []byte, f float64, t Type) []byte {
 	const floatDigits, maxPlainZeros = 6, 15
 	if t.Scale < FloatingScale {
 		return appendFixedFloat(dst, f, int(t.Scale))

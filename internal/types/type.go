@@ -125,7 +125,7 @@ func (t Type) String() string {
 }
 
 // Traits are the quirks by which MySQL tells apart expressions of one kind.
-type Traits uint8
+type Traits uint16
 
 // The traits.
 const (
@@ -140,6 +140,13 @@ const (
 	ZeroFill
 	// FixedLength marks CHAR and BINARY columns.
 	FixedLength
+	// OwnScale, together with Unrounded, marks a DECIMAL that has no hidden digits but is shown with
+	// fewer than Scale if it has fewer, as IF(c, 1, 2.50) is until it is stored.
+	OwnScale
+	// ZeroIfInvalid marks a date operand of a comparison for which unreadable text is the zero date.
+	ZeroIfInvalid
+	// ErrorIfInvalid marks a date operand of a comparison for which unreadable text is an error.
+	ErrorIfInvalid
 )
 
 // Has reports whether the type has the trait.

@@ -38,7 +38,7 @@ func (v Value) AppendSQL(dst []byte) []byte {
 	case Numeric:
 		return appendDecimalSQL(dst, v.Decimal, t)
 	case Date, DateTime, Timestamp, Time:
-		return append(appendInteger(append(append(dst, v.temporalKeyword()...), '\''), v.Int, &t), '\'')
+		return append(AppendInteger(append(append(dst, v.temporalKeyword()...), '\''), v.Int, &t), '\'')
 	case JSON:
 		return append(appendStringSQL(append(dst, "CAST("...), v.Bytes, Utf8mb4Bin), " AS JSON)"...)
 	case Geometry:

@@ -49,11 +49,15 @@ func (v *Vector) AppendText(dst []byte, i int32) []byte {
 	case InBytes:
 		return append(dst, v.Bytes[i]...)
 	case InInts:
-		dst = appendInteger(dst, v.Ints[i], t)
+		dst = AppendInteger(dst, v.Ints[i], t)
 	case InFloats:
-		dst = appendFloat(dst, v.Floats[i], *t)
+		dst = AppendFloat(dst, v.Floats[i], *t)
 	case InDecimals:
-		dst = v.Decimals[i].Round(int(t.Scale), HalfAwayFromZero).AppendText(dst)
+		scale := t.Scale
+		if t.Has(OwnScale) && t.Has(Unrounded) {
+			scale = min(scale, v.Decimals[i].scale)
+		}
+		dst = v.Decimals[i].Round(int(scale), HalfAwayFromZero).AppendText(dst)
 	}
 	if t.Has(ZeroFill) {
 		return fillWithZeros(dst, start, t)
@@ -64,8 +68,8 @@ func (v *Vector) AppendText(dst []byte, i int32) []byte {
 // AppendText appends what MySQL sends for the value, which is not NULL, in the text protocol.
 func (v Value) AppendText(dst []byte) []byte { return ConstVector(v).AppendText(dst, 0) }
 
-// appendInteger appends a value of any kind that Ints hold.
-func appendInteger(dst []byte, n int64, t *Type) []byte {
+// AppendInteger appends the text of a value of any kind that Ints hold.
+func AppendInteger(dst []byte, n int64, t *Type) []byte {
 	switch t.Kind {
 	case Uint:
 		return strconv.AppendUint(dst, uint64(n), 10)

@@ -1,0 +1,141 @@
+package functions
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// exactDoubleDigits is how many digits of an integer a DOUBLE always holds.
+const exactDoubleDigits = 15
+
+// comparedTypes returns the types that operands are converted to so that the first can be compared
+// with the others.
+func comparedTypes(operation string, args []Argument, s *Settings) ([]types.Type, error) {
+	all := typesOf(args)
+	list := withoutNulls(all)
+	var as func(types.Type) types.Type
+	switch {
+	case len(list) == 0:
+		as = asInteger
+	case some(list, types.Geometry):
+		return nil, ErrNoKernel
+	case some(list, types.JSON):
+		if slices.ContainsFunc(list, func(t types.Type) bool { return !keepsKindInJSON(t) }) {
+			return nil, ErrNoKernel
+		}
+		as = asJSON
+	case slices.ContainsFunc(list, func(t types.Type) bool { return t.Kind.IsTemporal() }):
+		return comparedTemporals(operation, args, s)
+	case every(list, types.Kind.IsText):
+		rank, err := comparedRank(operation, all, s)
+		return allIn(all, rank.collation), err
+	case some(list, types.Year) && operation != "IN" && operation != "CASE OF" && hasConstant(args):
+		return comparedWithYear(args)
+	case every(list, types.Kind.IsInteger):
+		as = asInteger
+	case comparesExactly(args):
+		as = asDecimal
+	default:
+		return comparedDoubles(all), nil
+	}
+	for i, t := range all {
+		all[i] = as(t)
+	}
+	return all, nil
+}
+
+func hasConstant(args []Argument) bool {
+	return slices.ContainsFunc(args, func(arg Argument) bool { return arg.Constant && arg.Type.Kind != types.Null })
+}
+
+// comparesExactly reports whether numbers are compared as DECIMALs. A constant string is read as one
+// for the sake of a BIGINT column, whose digits a DOUBLE would lose.
+func comparesExactly(args []Argument) bool {
+	var hasString, hasBigColumn bool
+	for _, arg := range args {
+		switch t := arg.Type; {
+		case t.Kind.IsInteger():
+			hasBigColumn = hasBigColumn || !arg.Constant && t.Kind != types.Bit && t.Length > exactDoubleDigits
+		case t.Kind == types.String && arg.Constant:
+			hasString = true
+		case t.Kind != types.Numeric && t.Kind != types.Null:
+			return false
+		}
+	}
+	return !hasString || hasBigColumn
+}
+
+func comparedDoubles(list []types.Type) []types.Type {
+	for i, t := range list {
+		list[i] = asDouble(t)
+	}
+	return list
+}
+
+// comparedWithYear reads constants as the YEAR column would store them.
+func comparedWithYear(args []Argument) ([]types.Type, error) {
+	list := typesOf(args)
+	for i, arg := range args {
+		switch {
+		case arg.Type.Kind == types.Year && !arg.Constant:
+		case arg.Constant && (arg.Type.Kind == types.Int || arg.Type.Kind == types.Null):
+			list[i] = types.Type{Kind: types.Year, Length: 4}
+		default:
+			return nil, ErrNoKernel
+		}
+	}
+	return list, nil
+}
+
+func comparedTemporals(operation string, args []Argument, s *Settings) ([]types.Type, error) {
+	all := typesOf(args)
+	list := withoutNulls(all)
+	hasDate := slices.ContainsFunc(list, func(t types.Type) bool { return t.Kind.HasDate() })
+	constantOf := func(test func(types.Kind) bool) bool {
+		return slices.ContainsFunc(args, func(arg Argument) bool { return arg.Constant && test(arg.Type.Kind) })
+	}
+	var common types.Type
+	switch {
+	case hasDate && some(list, types.Time):
+		return nil, ErrNoKernel // the time is taken as today's
+	case constantOf(types.Kind.IsNumber), !hasDate && constantOf(types.Kind.IsText) && !areTimes(args):
+		return nil, ErrNoKernel // whether the constant is read as a date or time depends on its value
+	case slices.ContainsFunc(list, func(t types.Type) bool { return t.Kind.IsNumber() }):
+		if some(list, types.String, types.Enum, types.Set) {
+			return nil, ErrNoKernel
+		}
+		return comparedDoubles(all), nil
+	case hasDate:
+		common = types.Type{Kind: types.DateTime, Scale: types.MaxFraction, Traits: types.ZeroIfInvalid}
+	case areTimes(args):
+		common = types.Type{Kind: types.Time, Scale: types.MaxFraction}
+	default:
+		rank, err := comparedRank(operation, all, s)
+		return allIn(all, rank.collation), err
+	}
+	_, isOperator := comparisons[operation]
+	for i, arg := range args {
+		if arg.Type.Kind.IsTemporal() {
+			continue
+		}
+		if all[i] = common; isOperator && hasDate && arg.Constant {
+			all[i].Traits = types.ErrorIfInvalid
+			if some(list, types.Date) {
+				all[i].Length = uint32(dateDigits) // only to name the type in the error
+			}
+		}
+	}
+	return all, nil
+}
+
+// areTimes reports whether each operand is a TIME or a known string that is spelled as one.
+func areTimes(args []Argument) bool {
+	return !slices.ContainsFunc(args, func(arg Argument) bool {
+		if arg.Type.Kind == types.String && arg.Value != nil && !args[0].Constant {
+			micros, ok := types.ParseTime(arg.Value.Bytes)
+			return !ok || micros%types.Second != 0 || max(micros, -micros) > types.MaxTime
+		}
+		return arg.Type.Kind != types.Time && arg.Type.Kind != types.Null
+	})
+}

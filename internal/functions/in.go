@@ -1,0 +1,230 @@
+package functions
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+func init() { define("IN", 2, many, resolveIn) }
+
+// A probe is one way of comparing a value with others. The 1 and the 'a' of `x IN (1, 'a')` need two.
+type probe struct {
+	// as is the type that the value is converted to, by conversion.
+	as         types.Type
+	conversion *Call
+	// others are the positions of the arguments that it is compared with in that type.
+	others []int
+	// constant says that those are the same for all rows.
+	constant bool
+}
+
+// planProbes groups the arguments at the given positions by how the first is compared with them,
+// and stores their types in argTypes.
+func planProbes(r *Request, positions []int, argTypes []types.Type) ([]*probe, error) {
+	subject, err := collatedSubject(r, positions)
+	if err != nil {
+		return nil, err
+	}
+	var probes []*probe
+	argTypes[0] = r.Args[0].Type
+	for _, n := range positions {
+		pair, err := comparedTypes(r.Name, []Argument{subject, r.Args[n]}, r.Settings)
+		if err != nil {
+			return nil, err
+		}
+		argTypes[n] = pair[1]
+		known := slices.IndexFunc(probes, func(p *probe) bool { return p.as == pair[0] })
+		if known < 0 {
+			conversion, err := Convert(argTypes[0], pair[0], r.Settings)
+			if err != nil {
+				return nil, err
+			}
+			known, probes = len(probes), append(probes, &probe{as: pair[0], conversion: conversion, constant: true})
+		}
+		p := probes[known]
+		p.others, p.constant = append(p.others, n), p.constant && r.Args[n].Constant
+	}
+	return probes, nil
+}
+
+// collatedSubject returns the first argument, which if it is text imposes the collation that all the
+// operands agree on.
+func collatedSubject(r *Request, positions []int) (Argument, error) {
+	subject, list := r.Args[0], []types.Type{r.Args[0].Type}
+	for _, n := range positions {
+		list = append(list, r.Args[n].Type)
+	}
+	if some(list, types.JSON) && (subject.Type.Kind != types.JSON || r.Name != "IN") {
+		return subject, ErrNoKernel
+	}
+	if !subject.Type.Kind.IsText() || !some(list[1:], types.String, types.Enum, types.Set) {
+		return subject, nil
+	}
+	rank, err := comparedRank(r.Name, list, r.Settings)
+	subject.Type.Collation, subject.Type.Coercibility = rank.collation, types.Explicit
+	return subject, err
+}
+
+func resolveIn(r *Request) (*Call, error) {
+	positions := make([]int, len(r.Args)-1)
+	for i := range positions {
+		positions[i] = i + 1
+	}
+	argTypes := make([]types.Type, len(r.Args))
+	probes, err := planProbes(r, positions, argTypes)
+	if err != nil {
+		return nil, err
+	}
+	if len(positions) == 1 { // MySQL reads this as =
+		return resolveComparison(&Request{Name: "=", Args: r.Args, Settings: r.Settings})
+	}
+	return &Call{Type: types.BoolType, ArgTypes: argTypes, NewKernel: func() Kernel {
+		searches := make([]*search, len(probes))
+		for i, p := range probes {
+			searches[i] = newSearch(p, argTypes)
+		}
+		var pending types.Sel
+		return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) (err error) {
+			pending = pending[:0]
+			for _, i := range rows {
+				if out.Ints[i] = 0; args[0].Nulls[args[0].Slot(i)] {
+					out.SetNull(i)
+				} else {
+					pending = append(pending, i)
+				}
+			}
+			for _, s := range searches {
+				if len(pending) > 0 && err == nil {
+					pending, err = s.run(ctx, out, args, pending)
+				}
+			}
+			return err
+		}
+	}}, nil
+}
+
+// A search looks for a value among the arguments of one probe.
+type search struct {
+	*probe
+	convert *inner
+	orders  []ordering // for each of the others, unless they are hashed
+	set     *valueSet
+}
+
+func newSearch(p *probe, argTypes []types.Type) *search {
+	const fewestHashed = 4
+	s := &search{probe: p, convert: newInner(p.conversion)}
+	if p.constant && len(p.others) >= fewestHashed {
+		s.set = &valueSet{positions: p.others, argTypes: argTypes, keyOf: map[types.Kind]types.KeyFunc{}}
+		s.set.subjectKey, _ = types.EqualityKey(p.as) // comparedTypes names only supported collations
+		return s
+	}
+	for _, n := range p.others {
+		s.orders = append(s.orders, newOrdering(p.as, argTypes[n]))
+	}
+	return s
+}
+
+// run marks rows as true or, if they met a NULL, as unknown. It returns those that are not true, in
+// the space of rows.
+func (s *search) run(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) (types.Sel, error) {
+	subject, err := s.convert.run(ctx, rows, args[0])
+	if err != nil {
+		return nil, err
+	}
+	if s.set != nil {
+		s.set.refresh(args, rows[0])
+	}
+	missed := rows[:0]
+	for _, i := range rows {
+		found, metNull := s.find(subject, args, i)
+		if found {
+			out.Ints[i], out.Nulls[i] = 1, false
+			continue
+		}
+		if missed = append(missed, i); metNull {
+			out.SetNull(i)
+		}
+	}
+	return missed, nil
+}
+
+func (s *search) find(subject *types.Vector, args []*types.Vector, i int32) (found, metNull bool) {
+	slot := subject.Slot(i)
+	if subject.Nulls[slot] {
+		return false, true
+	}
+	if s.set != nil {
+		return s.set.contains(subject, slot), s.set.hasNull
+	}
+	for k, n := range s.others {
+		if other := args[n]; other.Nulls[other.Slot(i)] {
+			metNull = true
+		} else if s.orders[k](subject, slot, other, other.Slot(i)) == 0 {
+			return true, false
+		}
+	}
+	return false, metNull
+}
+
+// valueSet hashes constant arguments, again whenever one of them has changed.
+type valueSet struct {
+	positions  []int
+	argTypes   []types.Type
+	subjectKey types.KeyFunc
+	keyOf      map[types.Kind]types.KeyFunc
+
+	values  []types.Value
+	keys    map[string]struct{}
+	hasNull bool
+	key     []byte
+}
+
+func (s *valueSet) refresh(args []*types.Vector, i int32) {
+	if s.isCurrent(args, i) {
+		return
+	}
+	s.values, s.keys, s.hasNull = s.values[:0], make(map[string]struct{}, len(s.positions)), false
+	for _, n := range s.positions {
+		arg, t := args[n], s.argTypes[n]
+		if s.keyOf[t.Kind] == nil {
+			s.keyOf[t.Kind], _ = types.EqualityKey(t)
+		}
+		s.key = s.keyOf[t.Kind](s.key[:0], arg, arg.Slot(i))
+		s.keys[string(s.key)] = struct{}{}
+		s.values = append(s.values, arg.Value(i))
+		s.hasNull = s.hasNull || arg.Nulls[arg.Slot(i)]
+	}
+}
+
+func (s *valueSet) isCurrent(args []*types.Vector, i int32) bool {
+	for k := range s.values {
+		if arg := args[s.positions[k]]; !holds(arg, arg.Slot(i), &s.values[k]) {
+			return false
+		}
+	}
+	return len(s.values) > 0
+}
+
+func holds(v *types.Vector, slot int32, value *types.Value) bool {
+	if v.Nulls[slot] || value.Null {
+		return v.Nulls[slot] == value.Null
+	}
+	switch v.Type.Kind.Storage() {
+	case types.InInts:
+		return v.Ints[slot] == value.Int
+	case types.InFloats:
+		return v.Floats[slot] == value.Float
+	case types.InDecimals:
+		return v.Decimals[slot] == value.Decimal
+	}
+	return bytes.Equal(v.Bytes[slot], value.Bytes)
+}
+
+func (s *valueSet) contains(v *types.Vector, slot int32) bool {
+	s.key = s.subjectKey(s.key[:0], v, slot)
+	_, ok := s.keys[string(s.key)]
+	return ok
+}
