@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 // waitUntil polls on the test's own goroutine, so that the condition may use its connections.
@@ -80,4 +82,19 @@ func TestMaxExecutionTime(t *testing.T) {
 	require.EqualValues(t, timedOut, w.check("SELECT /*+ MAX_EXECUTION_TIME(50) */ COUNT(*) FROM t WHERE SLEEP(1000 + id) = 0").code())
 	require.EqualValues(t, timedOut, w.check("SET max_execution_time = 50", "SELECT id FROM t WHERE SLEEP(1000 + id) = 0").code())
 	require.Nil(t, w.check("DELETE FROM t WHERE id = 1 AND SLEEP(0.1) = 0").err, "only a SELECT has a limit")
+}
+
+func TestAStalledClientIsDropped(t *testing.T) {
+	w := newTwin(t)
+	w.shoal.exec("CREATE TABLE t (a INT) PARTITION BY KEY(a)")
+	for _, sql := range []string{string(countTo(100000)), "LOAD DATA LOCAL INFILE 'never sent' INTO TABLE t"} {
+		stalled := connect(t, rig.proxy.address, w.database)
+		stalled.exec("SET net_read_timeout = 1, net_write_timeout = 1")
+		stalled.send(mysql.COM_QUERY, sql)
+		waitUntil(t, "the reply starts", func() bool { return wire.Readable(stalled.socket) })
+		// Unread data makes the proxy's close a reset, which overtakes the reply that is stuck.
+		_, err := stalled.socket.Write([]byte{0})
+		require.NoError(t, err)
+		waitUntil(t, "the client is dropped", func() bool { return wire.HungUp(stalled.socket) })
+	}
 }

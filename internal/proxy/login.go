@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 	"errors"
-	"io"
 	"net"
 	"time"
 
@@ -67,9 +66,9 @@ func (s *Server) logIn(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	var stream io.ReadWriter = c.socket
+	stream := &impatientStream{Conn: c.socket, client: c}
 	if secure, ok := conn.Conn.Conn.(*tls.Conn); ok {
-		stream, l.allowance = secure, -1
+		stream.Conn, l.allowance = secure, -1
 	}
 	c.out = wire.NewClient(stream, s.engine.MaxPacket())
 	c.out.Status, c.out.SendsFiles = c.session.Status(), conn.HasCapability(mysql.CLIENT_LOCAL_FILES)

@@ -8,12 +8,12 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 )
 
@@ -35,22 +35,25 @@ type Engine struct {
 func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Catalog) (*Engine, error) {
 	conns := cluster.NewConns()
 	defer conns.Finish()
-	values, err := readVariables(ctx, conns, append([]string{"version", "max_allowed_packet"}, followedVariables...))
+	values, err := readVariables(ctx, conns, followedVariables)
 	if err != nil {
-		return nil, fmt.Errorf("reading the settings of node %s: %w", cluster.Nodes()[schema.Home].Address, err)
+		return nil, err
 	}
-	e := &Engine{cluster: cluster, catalog: catalog, plans: newPlanCache(), version: values["version"].text}
-	var major, minor, patch int
-	if _, err := fmt.Sscanf(e.version, "%d.%d.%d", &major, &minor, &patch); err != nil {
-		return nil, fmt.Errorf("the home node has the unknown version %q", e.version)
+	global, err := readVariables(ctx, conns, []string{"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout"})
+	if err != nil {
+		return nil, err
 	}
-	if e.maxPacket, err = strconv.Atoi(values["max_allowed_packet"].text); err != nil {
-		return nil, fmt.Errorf("reading max_allowed_packet: %w", err)
-	}
-	delete(values, "version")
-	delete(values, "max_allowed_packet")
-
+	e := &Engine{cluster: cluster, catalog: catalog, plans: newPlanCache(), version: global["version"].text}
 	blank := state{relay: shards.ServiceSettings}
+	var major, minor, patch int
+	_, versionErr := fmt.Sscanf(e.version, "%d.%d.%d", &major, &minor, &patch)
+	e.maxPacket, err = strconv.Atoi(global["max_allowed_packet"].text)
+	// The client is held to the usual timeouts, though the nodes give Shoal longer ones.
+	if err := errors.Join(versionErr, err,
+		blank.follow("net_read_timeout", global["global.net_read_timeout"].text),
+		blank.follow("net_write_timeout", global["global.net_write_timeout"].text)); err != nil {
+		return nil, fmt.Errorf("reading the home node's settings: %w", err)
+	}
 	blank.mode.Version = major*10000 + minor*100 + patch
 	blank.functions.MaxAllowedPacket = uint64(e.maxPacket)
 	e.defaults, err = blank.with(values)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -97,6 +98,11 @@ func (s *Session) Status() uint16 {
 		return mysql.SERVER_STATUS_AUTOCOMMIT | mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED
 	}
 	return mysql.SERVER_STATUS_AUTOCOMMIT
+}
+
+// NetTimeouts returns how long the client may stall while it sends a file or takes a reply.
+func (s *Session) NetTimeouts() (read, write time.Duration) {
+	return s.state.readLimit, s.state.writeLimit
 }
 
 // Close ends the session and gives back its connections.

@@ -27,6 +27,8 @@ type state struct {
 	timeLimit   time.Duration
 	maxWarnings int
 	sqlMode     string
+	// readLimit and writeLimit bound how long the client may stall during a command.
+	readLimit, writeLimit time.Duration
 
 	// relay is exactly the client's settings.
 	relay *shards.Settings
@@ -131,6 +133,10 @@ func (st *state) follow(name, text string) (err error) {
 	case "max_execution_time":
 		n, err = strconv.ParseUint(text, 10, 64)
 		st.timeLimit = milliseconds(n)
+	case "net_read_timeout":
+		st.readLimit, err = time.ParseDuration(text + "s")
+	case "net_write_timeout":
+		st.writeLimit, err = time.ParseDuration(text + "s")
 	case "sql_mode":
 		st.sqlMode, st.functions.Mode = text, functions.ParseSQLMode(text)
 		st.mode.ANSIQuotes = st.functions.Mode.Has(functions.ANSIQuotes)
