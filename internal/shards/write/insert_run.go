@@ -58,7 +58,7 @@ func (ins *Insert) runSharded(ctx context.Context, t transaction, result *Result
 			}
 			Add(&result.OK, part)
 			duplicates += ins.duplicatesIn(part)
-			result.Warnings = append(result.Warnings, rows.translateWarnings(t.conns.Warnings())...)
+			result.addWarnings(rows.translateWarnings(t.conns.Warnings()))
 			if node == ins.rows[len(ins.rows)-1].node {
 				result.OK.LastInsertID = part.LastInsertID
 			}
@@ -93,7 +93,7 @@ func (ins *Insert) runBroadcast(ctx context.Context, t transaction, result *Resu
 		reply, err := t.onCopies(ctx, func(int) string { return sql }, giveIDs)
 		Add(&result.OK, reply)
 		result.OK.LastInsertID, duplicates = reply.LastInsertID, ins.duplicatesIn(reply)
-		result.Warnings = append(result.Warnings, t.conns.Warnings()...)
+		result.addWarnings(t.conns.Warnings())
 		return err
 	})
 	return duplicates, err

@@ -22,7 +22,7 @@ const (
 	// keptWarnings is MySQL's default max_error_count.
 	keptWarnings = 1024
 	// A load takes its locks on all nodes at once, so it is the one to give up in a deadlock across them.
-	shortLockWait = ", innodb_lock_wait_timeout = LEAST(@@innodb_lock_wait_timeout, 5)"
+	shortLockWait = ", innodb_lock_wait_timeout = CAST(LEAST(@@innodb_lock_wait_timeout, 5) AS UNSIGNED)"
 )
 
 // Run loads the file that open returns, which it asks for only once the statement has been vetted.
@@ -182,18 +182,15 @@ func (ld *loader) send(ctx context.Context, nodes []int, b *batch) error {
 
 // count adds the nodes' replies to a batch, and their warnings, to the result.
 func (ld *loader) count(replies []wire.OK, sent []rowNumbers) {
-	warnings, kept := ld.conns.Warnings(), ld.result.Warnings
-	full := len(kept) >= keptWarnings
+	result, warnings := ld.result, ld.conns.Warnings()
+	earlier := len(result.Warnings)
 	for node, reply := range replies {
-		Add(&ld.result.OK, reply)
+		Add(&result.OK, reply)
 		listed := min(int(reply.Warnings), keptWarnings, len(warnings))
-		if !full {
-			kept = append(kept, sent[node].translateWarnings(warnings[:listed])...)
-		}
+		result.addWarnings(sent[node].translateWarnings(warnings[:listed]))
 		warnings = warnings[listed:]
 	}
-	if !full {
-		sortByRow(kept[len(ld.result.Warnings):])
-		ld.result.Warnings = kept[:min(len(kept), keptWarnings)]
-	}
+	result.setWarningCount()
+	sortByRow(result.Warnings[earlier:])
+	result.Warnings = result.Warnings[:min(len(result.Warnings), keptWarnings)]
 }

@@ -11,9 +11,13 @@ package write
 import (
 	"cmp"
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -43,7 +47,34 @@ func Add(total *wire.OK, part wire.OK) {
 	})
 }
 
-func saturated(warnings int) uint16 { return uint16(min(warnings, 1<<16-1)) }
+// addWarnings adds the warnings of a node's reply, which r.OK counts already. Those about the
+// statement's own text come from every node, and are kept only if the result lacks them.
+func (r *Result) addWarnings(warnings []sqlerr.Warning) {
+	earlier := r.Warnings
+	for _, w := range warnings {
+		if slices.Contains(aboutText, w.Code) && slices.Contains(earlier, w) {
+			r.OK.Warnings--
+		} else {
+			r.Warnings = append(r.Warnings, w)
+		}
+	}
+}
+
+var aboutText = []uint16{
+	mysql.ER_PARSE_ERROR, // in a hint
+	mysql.ER_WARN_DEPRECATED_SYNTAX, mysql.ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT, mysql.WARN_NON_ASCII_SEPARATOR_NOT_IMPLEMENTED,
+	3005, // DELAYED is ignored
+	3719, // utf8 means utf8mb3
+}
+
+// setWarningCount makes the info text, whose last count is that of the warnings, agree with r.OK.
+func (r *Result) setWarningCount() {
+	if counted := strings.TrimRight(r.OK.Info, "0123456789"); counted != r.OK.Info && r.OK.Warnings < math.MaxUint16 {
+		r.OK.Info = counted + strconv.Itoa(int(r.OK.Warnings))
+	}
+}
+
+func saturated(warnings int) uint16 { return uint16(min(warnings, math.MaxUint16)) }
 
 // infoCounts returns the numbers of a text such as "Records: 3  Duplicates: 1  Warnings: 0".
 func infoCounts(info string) []uint64 {
