@@ -48,7 +48,7 @@ func choiceTypes(r *Request, positions []int, argTypes []types.Type) (types.Type
 // branchTypes is choiceTypes for CASE, whose results are every second argument from first, and the
 // last. Unlike COALESCE it shows a DECIMAL with the scale of the branch.
 func branchTypes(r *Request, first int, argTypes []types.Type) (types.Type, error) {
-	positions := append(everySecond(first, len(r.Args)-1), len(r.Args)-1)
+	positions := append(stride(first, len(r.Args)-1, 2), len(r.Args)-1)
 	result, err := choiceTypes(r, positions, argTypes)
 	isShorter := func(n int) bool { return argTypes[n].Scale < result.Scale || argTypes[n].Has(types.OwnScale) }
 	if result.Kind == types.Numeric && !result.Has(types.Unrounded) && slices.ContainsFunc(positions, isShorter) {
@@ -57,8 +57,9 @@ func branchTypes(r *Request, first int, argTypes []types.Type) (types.Type, erro
 	return result, err
 }
 
-func everySecond(first, end int) (positions []int) {
-	for n := first; n < end; n += 2 {
+// stride lists the positions from first up to end.
+func stride(first, end, step int) (positions []int) {
+	for n := first; n < end; n += step {
 		positions = append(positions, n)
 	}
 	return positions
@@ -114,7 +115,7 @@ func evaluateInto(out *types.Vector, arg Lazy, rows types.Sel) error {
 
 func resolveCaseOf(r *Request) (*Call, error) {
 	argTypes := make([]types.Type, len(r.Args))
-	probes, err := planProbes(r, everySecond(1, len(r.Args)-1), argTypes)
+	probes, err := planProbes(r, stride(1, len(r.Args)-1, 2), argTypes)
 	if err != nil {
 		return nil, err
 	}
@@ -158,12 +159,15 @@ func newCaseOf(probes []*probe, argTypes []types.Type) LazyKernel {
 	}
 }
 
+// eitherTypes is choiceTypes for a function whose result is any of its arguments.
+func eitherTypes(r *Request) (result types.Type, argTypes []types.Type, err error) {
+	argTypes = r.types()
+	result, err = choiceTypes(r, stride(0, len(r.Args), 1), argTypes)
+	return result, argTypes, err
+}
+
 func resolveCoalesce(r *Request) (*Call, error) {
-	positions, argTypes := make([]int, len(r.Args)), r.types()
-	for n := range positions {
-		positions[n] = n
-	}
-	result, err := choiceTypes(r, positions, argTypes)
+	result, argTypes, err := eitherTypes(r)
 	return &Call{Type: result, ArgTypes: argTypes, NewLazy: newCoalesce}, err
 }
 

@@ -68,17 +68,13 @@ func collatedSubject(r *Request, positions []int) (Argument, error) {
 }
 
 func resolveIn(r *Request) (*Call, error) {
-	positions := make([]int, len(r.Args)-1)
-	for i := range positions {
-		positions[i] = i + 1
+	if len(r.Args) == 2 { // MySQL reads this as =
+		return resolveComparison(&Request{Name: "=", Args: r.Args, Settings: r.Settings})
 	}
 	argTypes := make([]types.Type, len(r.Args))
-	probes, err := planProbes(r, positions, argTypes)
+	probes, err := planProbes(r, stride(1, len(r.Args), 1), argTypes)
 	if err != nil {
 		return nil, err
-	}
-	if len(positions) == 1 { // MySQL reads this as =
-		return resolveComparison(&Request{Name: "=", Args: r.Args, Settings: r.Settings})
 	}
 	return &Call{Type: types.BoolType, ArgTypes: argTypes, NewKernel: func() Kernel {
 		searches := make([]*search, len(probes))
