@@ -66,8 +66,8 @@ func runTests(m *testing.M) error {
 	defer rig.proxy.stop()
 
 	failed := m.Run() != 0
-	if log := rig.proxy.log(); failed || strings.Contains(log, "panic") {
-		return errors.New("the tests failed or the proxy panicked; its log:\n" + log)
+	if log := rig.proxy.log(); failed || strings.Contains(log, "panic") || strings.Contains(log, "DATA RACE") {
+		return errors.New("the tests failed or the proxy reported a fault; its log:\n" + log)
 	}
 	return nil
 }
