@@ -119,7 +119,8 @@ func (c *Change) Place(ctx context.Context, name schema.Name, table *schema.Tabl
 	if err != nil {
 		return err
 	}
-	return c.db.exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_placements VALUES (%s, %s, '%s', %s, %d)",
+	return c.db.exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_placements "+
+		"(table_schema, table_name, placement, shard_key, partitions) VALUES (%s, %s, '%s', %s, %d)",
 		literal(in.Database), literal(in.Table), table.Placement, literal(string(encoded)), table.Partitions))
 }
 
@@ -143,8 +144,10 @@ func (c *Change) SetStatistics(ctx context.Context, name schema.Name, table *sch
 			rows[i] = fmt.Sprintf("(%s, %s, %d, %d, %g, %g)", key, literal(column.Name), s.Distinct, s.Nulls, s.Min, s.Max)
 		}
 		statements = append(statements,
-			fmt.Sprintf("INSERT INTO shoal.catalog_table_statistics VALUES (%s, %d, UTC_TIMESTAMP())", key, table.Rows),
-			"INSERT INTO shoal.catalog_column_statistics VALUES "+strings.Join(rows, ", "))
+			fmt.Sprintf("INSERT INTO shoal.catalog_table_statistics (table_schema, table_name, row_count, analyzed_at) "+
+				"VALUES (%s, %d, UTC_TIMESTAMP())", key, table.Rows),
+			"INSERT INTO shoal.catalog_column_statistics "+
+				"(table_schema, table_name, column_name, distinct_count, null_count, min_position, max_position) VALUES "+strings.Join(rows, ", "))
 	}
 	return c.db.commit(ctx, statements...)
 }

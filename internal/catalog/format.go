@@ -83,7 +83,7 @@ var createHomeTables = []string{
 
 // LockBroadcasts is the statement that, inside a transaction on the home node, keeps everyone else
 // from changing a broadcast table until that transaction ends.
-const LockBroadcasts = "INSERT INTO shoal.catalog_locks VALUES ('broadcast') ON DUPLICATE KEY UPDATE name = name"
+const LockBroadcasts = "INSERT INTO shoal.catalog_locks (name) VALUES ('broadcast') ON DUPLICATE KEY UPDATE name = name"
 
 // checkFormat reports whether there is a catalog, and refuses one that it would misread.
 func (db store) checkFormat(ctx context.Context) (exists bool, err error) {

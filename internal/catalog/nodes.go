@@ -60,7 +60,7 @@ func (c *Catalog) matchNodes(ctx context.Context) ([]shards.Node, error) {
 			if err != nil {
 				return r.text(1) == given.Address
 			}
-			return id.cluster == home.cluster && int(r.int(0)) == id.node
+			return id.cluster != "" && id.cluster == home.cluster && int(r.int(0)) == id.node
 		})
 		if i < 0 {
 			return nil, unknownNode(given.Address, nodes[schema.Home].Address, rows)

@@ -49,8 +49,8 @@ func (l *Load) Run(ctx context.Context, conns *shards.Conns, snapshot *schema.Sn
 		return Result{}, err
 	}
 	if table == nil {
-		result = Result{}
 		result.OK, err = conns.Load(ctx, schema.Home, string(l.text.SQL), file)
+		result.Warnings = conns.Warnings()
 	} else {
 		err = (&loader{conns: conns, snapshot: snapshot, router: router, result: &result}).run(ctx, file)
 	}

@@ -1,0 +1,143 @@
+package integration
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+const eightRows = "(1,1),(2,2),(3,3),(4,4),(5,5),(6,6),(7,7),(8,8)"
+
+func TestPlacementClausesRestoreFromShowCreateTable(t *testing.T) {
+	s := newStored(t)
+	for clause, want := range map[string]string{
+		"":                                     "",
+		"BROADCAST":                            "\n/*!99999 BROADCAST */",
+		"ENGINE=InnoDB /*!99999 broadcast */;": "\n/*!99999 BROADCAST */",
+		"COMMENT 'BROADCAST' /* BROADCAST */":  "",
+		"PARTITION BY KEY()":                   "\n/*!50100 PARTITION BY KEY (`b`,`a`) */",
+		"PARTITION BY LINEAR HASH(A)":          "\n/*!50100 PARTITION BY KEY (`a`) */",
+		"/*!50100 PARTITION BY KEY */ /*!50611 ALGORITHM = 1 */ /*!50100 (b) PARTITIONS 8 */": "\n/*!50100 PARTITION BY KEY (`b`)\nPARTITIONS 8 */",
+		"PARTITION BY RANGE (a) (PARTITION p VALUES LESS THAN MAXVALUE)":                      "",
+	} {
+		s.shoal.exec("CREATE TABLE t (a INT, b INT, PRIMARY KEY (b, a)) " + clause)
+		shown := s.shoal.rows("SHOW CREATE TABLE t")[0][1]
+		assert.Equal(t, s.sameOnAll("SHOW CREATE TABLE t")[0][1]+want, shown, clause)
+		s.mysql.exec(shown, "DROP TABLE t")
+		s.shoal.exec("CREATE TABLE twin LIKE t", "DROP TABLE t", shown)
+		assert.Equal(t, shown, s.shoal.rows("SHOW CREATE TABLE t")[0][1], clause)
+		assert.Equal(t, strings.Replace(shown, "`t`", "`twin`", 1), s.shoal.rows("SHOW CREATE TABLE twin")[0][1], clause)
+		s.shoal.exec("DROP TABLE t, twin")
+		assert.Empty(t, s.gather("SHOW TABLES"))
+	}
+	assert.Empty(t, s.nodes[0].rows("SELECT * FROM shoal.catalog_placements WHERE table_schema = '"+s.database+"'"))
+}
+
+func TestACreateThatFailsOnOneNodeLeavesNothing(t *testing.T) {
+	s := newStored(t)
+	s.nodes[2].exec("CREATE TABLE t (stray INT)")
+	s.shoal.fails(mysql.ER_TABLE_EXISTS_ERROR, "CREATE TABLE IF NOT EXISTS t (id INT) PARTITION BY KEY(id)")
+	assert.Equal(t, [][]string{{"stray"}}, s.gather("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE()"))
+	assert.Nil(t, s.table("t"))
+
+	s.shoal.exec("DROP TABLE IF EXISTS t", "CREATE TABLE t (id INT) PARTITION BY KEY(id)")
+	s.nodes[3].exec("CREATE TABLE u (stray INT)")
+	s.shoal.fails(mysql.ER_TABLE_EXISTS_ERROR, "RENAME TABLE t TO u")
+	s.sameOnAll("SHOW CREATE TABLE t")
+	assert.Equal(t, schema.Sharded, s.table("t").Placement)
+	assert.Nil(t, s.table("u"))
+}
+
+func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows)
+	// Only the last node gets rows that are too big, and not unique.
+	table := s.table("t")
+	big := "WITH RECURSIVE ids (id) AS (SELECT 100 UNION ALL SELECT id + 1 FROM ids WHERE id < 130) SELECT id, 1000 FROM ids WHERE " +
+		s.snapshot.OwnedSQL(table, []string{"id"}, shardCount-1)
+	s.nodes[shardCount-1].exec("INSERT INTO t " + big)
+	s.mysql.exec("INSERT INTO t " + big)
+	before := s.sameOnAll("SHOW CREATE TABLE t")
+	for _, sql := range []string{
+		"CREATE UNIQUE INDEX u ON t (n)",
+		"ALTER TABLE t ADD extra INT FIRST, ADD UNIQUE (n), ADD INDEX (extra)",
+		"ALTER TABLE t ADD CHECK (n < 100)",
+		"ALTER TABLE t MODIFY n TINYINT",
+		"ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (n)",
+		"ALTER TABLE t MODIFY nope INT",
+	} {
+		require.NotNil(t, s.check(sql).err, sql)
+		assert.Equal(t, before, s.sameOnAll("SHOW CREATE TABLE t"), sql)
+	}
+	s.checkExactly("ALTER TABLE t MODIFY n SMALLINT FIRST", "ALTER TABLE t ADD extra INT DEFAULT 3 FIRST, ADD KEY (n)",
+		"INSERT INTO t VALUES (0,0,11),(0,0,12),(0,0,13),(0,0,14),(0,0,15)")
+	s.sameOnAll("SHOW CREATE TABLE t")
+	s.checkRows("t")
+	assert.Empty(t, s.gather("SHOW TABLES FROM shoal LIKE 'rehearsal'"))
+}
+
+func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE a (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE b LIKE a", "CREATE TABLE c (id INT, n INT) BROADCAST",
+		"INSERT INTO a VALUES "+eightRows, "INSERT INTO c VALUES "+eightRows,
+		"RENAME TABLE a TO tmp, b TO a, tmp TO b", "ALTER TABLE c RENAME TO d", "RENAME TABLE d TO a",
+		"INSERT INTO a VALUES "+eightRows, "INSERT INTO b VALUES "+eightRows, "INSERT INTO d VALUES (9,9)",
+		"CREATE TABLE c (id INT, n INT)", "INSERT INTO c VALUES "+eightRows)
+	s.refused("RENAME TABLE a TO tmp, d TO a")
+	for _, name := range []string{"a", "b", "c", "d"} {
+		s.checkRows(name)
+		s.check("TRUNCATE " + name)
+		assert.Empty(t, s.gather("SELECT * FROM "+name))
+	}
+	assert.Equal(t, schema.Single, s.table("c").Placement)
+	assert.Equal(t, schema.Broadcast, s.table("d").Placement)
+}
+
+func TestViewsAreOnEveryNodeAndInTheCatalog(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT, name VARCHAR(9)) PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT id FROM t",
+		"ALTER VIEW v (n) AS SELECT id FROM t WHERE name = '😀' WITH CHECK OPTION")
+	s.sameOnAll("SHOW CREATE VIEW v")
+	view := s.table("v")
+	assert.Equal(t, "n", view.Columns[0].Name)
+	assert.Equal(t, strings.ReplaceAll("select `db`.`t`.`id` AS `id` from `db`.`t` where (`db`.`t`.`name` = '😀')", "db", s.database), view.View)
+	s.check("DROP VIEW t", "DROP TABLE v", "DROP VIEW v", "DROP VIEW IF EXISTS v")
+	assert.Equal(t, [][]string{{"t"}}, s.sameOnAll("SHOW TABLES"))
+}
+
+func TestDropDatabaseForgetsItsTables(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "DROP DATABASE "+s.database, "CREATE TABLE t (id INT)",
+		"CREATE DATABASE "+s.database+" CHARACTER SET latin1", "CREATE DATABASE "+s.database, "USE "+s.database,
+		"CREATE TABLE t (id INT, n CHAR(1))", "INSERT INTO t VALUES "+eightRows)
+	for _, node := range s.nodes {
+		node.exec("USE " + s.database)
+	}
+	assert.Contains(t, s.sameOnAll("SHOW CREATE TABLE t")[0][1], "latin1")
+	assert.Equal(t, schema.Single, s.table("t").Placement)
+	s.checkRows("t")
+}
+
+func TestClientsCannotChangeTheCatalog(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT)")
+	statements := []string{
+		"DROP DATABASE shoal", "ALTER DATABASE `shoal` READ ONLY = 1", "CREATE TABLE shoal.t (id INT)", "DROP TABLE t, shoal.catalog_nodes",
+		"TRUNCATE shoal.catalog_buckets", "ALTER TABLE shoal.catalog_state ADD x INT", "CREATE INDEX i ON shoal.catalog_state (version)",
+		"RENAME TABLE shoal.catalog_state TO mine", "ALTER TABLE t RENAME shoal.t", "CREATE VIEW v AS SELECT * FROM shoal.node_identity",
+		"CREATE TABLE c (id TINYINT, FOREIGN KEY (id) REFERENCES shoal.catalog_state (id))", "INSERT INTO shoal.catalog_locks VALUES ('x')",
+	}
+	for _, sql := range statements {
+		s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
+	}
+	s.shoal.exec("USE shoal")
+	for _, sql := range []string{"ALTER DATABASE READ ONLY = 1", "DROP TABLE catalog_nodes", "REPLACE catalog_locks VALUES ('x')"} {
+		s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
+	}
+	assert.Equal(t, [][]string{{"t"}}, s.sameOnAll("SHOW TABLES"))
+}

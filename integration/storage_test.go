@@ -1,0 +1,124 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+)
+
+func newCluster(t testing.TB, addresses []string) *shards.Cluster {
+	var nodes []shards.Node
+	for _, address := range addresses {
+		nodes = append(nodes, shards.Node{Address: address, User: "root"})
+	}
+	cluster := shards.NewCluster(nodes, shards.Options{})
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+// openCatalog opens the catalog of some nodes in this process, as a starting proxy does. Only what
+// it has read can be used.
+func openCatalog(t testing.TB, addresses []string, options catalog.Options) (*catalog.Catalog, error) {
+	cluster := newCluster(t, addresses)
+	defer cluster.Close()
+	return catalog.Open(t.Context(), cluster, options)
+}
+
+// stored looks at what the nodes hold in a twin's database.
+type stored struct {
+	*twin
+	nodes    []*connection
+	snapshot *schema.Snapshot
+}
+
+func newStored(t testing.TB) *stored {
+	s := &stored{twin: newTwin(t)}
+	for i := range rig.nodes {
+		s.nodes = append(s.nodes, s.node(i))
+	}
+	return s
+}
+
+// table returns what the stored catalog says of a table now, or nil.
+func (s *stored) table(name string) *schema.Table {
+	s.t.Helper()
+	c, err := openCatalog(s.t, rig.nodes[:1], catalog.Options{})
+	require.NoError(s.t, err)
+	s.snapshot = c.Snapshot()
+	return s.snapshot.Table(schema.Name{Database: s.database, Table: name})
+}
+
+func keyOperands(table *schema.Table) []string {
+	var operands []string
+	for _, column := range table.ShardKey {
+		operands = append(operands, lex.QuoteName(table.Columns[column].Name))
+	}
+	return operands
+}
+
+// gather returns the rows that a query gives on all nodes together.
+func (s *stored) gather(sql string) (rows [][]string) {
+	s.t.Helper()
+	for _, node := range s.nodes {
+		rows = append(rows, node.rows(sql)...)
+	}
+	return rows
+}
+
+// checkRows checks that a table has the reference's rows, and each of them where it belongs.
+func (s *stored) checkRows(name string) {
+	s.t.Helper()
+	table, all := s.table(name), "SELECT * FROM "+lex.QuoteName(name)
+	require.NotNil(s.t, table, name)
+	want := s.mysql.rows(all)
+	if table.Placement == schema.Broadcast {
+		assert.ElementsMatch(s.t, want, s.sameOnAll(all), name)
+		return
+	}
+	assert.ElementsMatch(s.t, want, s.gather(all), name)
+	s.checkOwners(table)
+}
+
+func (s *stored) checkOwners(table *schema.Table) {
+	s.t.Helper()
+	for i, node := range s.nodes {
+		owned := fmt.Sprint(i == schema.Home)
+		if table.Placement == schema.Sharded {
+			owned = s.snapshot.OwnedSQL(table, keyOperands(table), i)
+		}
+		assert.Empty(s.t, node.rows("SELECT * FROM "+lex.QuoteName(table.Table)+" WHERE "+owned+" IS NOT TRUE"),
+			"rows of %s that node %d does not own", table.Table, i)
+	}
+}
+
+// sameOnAll returns the rows of a query that must give the same ones on every node.
+func (s *stored) sameOnAll(sql string) [][]string {
+	s.t.Helper()
+	rows := s.nodes[schema.Home].rows(sql)
+	for i, node := range s.nodes {
+		assert.ElementsMatch(s.t, rows, node.rows(sql), "%s on node %d", sql, i)
+	}
+	return rows
+}
+
+// checkExactly is like check, but also compares the info text, the error's message and the warnings.
+func (s *stored) checkExactly(statements ...string) {
+	s.t.Helper()
+	for _, sql := range statements {
+		got, want := s.shoal.ask(sql), s.mysql.ask(unsharded(sql))
+		assert.Empty(s.t, difference(sql, got, want), "%.300s", sql)
+		assert.Equal(s.t, want.ok.Info, got.ok.Info, "%.300s", sql)
+		assert.Equal(s.t, want.ok.Warnings, got.ok.Warnings, "%.300s", sql)
+		assert.Equal(s.t, want.err, got.err, "%.300s", sql)
+		if want.err == nil {
+			assert.ElementsMatch(s.t, s.mysql.rows("SHOW WARNINGS"), s.shoal.rows("SHOW WARNINGS"), "%.300s", sql)
+		}
+	}
+}
