@@ -92,6 +92,11 @@ func (s *Session) Fact(function string) types.Value {
 		name.Null = s.database == ""
 		return name
 	}
+	if name, ok := strings.CutPrefix(function, "@@"); ok {
+		if value, ok := s.ownVariable(strings.ToLower(name)); ok {
+			return value
+		}
+	}
 	return types.NullValue(types.NullType)
 }
 

@@ -19,6 +19,9 @@ import (
 
 // Engine is what the sessions of one proxy share. It is safe for concurrent use.
 type Engine struct {
+	// Tuning may be changed while no statement runs.
+	Tuning Tuning
+
 	cluster *shards.Cluster
 	catalog *catalog.Catalog
 	plans   *planCache

@@ -49,6 +49,20 @@ func (t *Text) Value(i int, charsets Charsets) (types.Value, error) {
 	return types.Value{Type: types.DoubleType, Float: f}, nil
 }
 
+// CheckLiterals returns the error of the first literal that has no value, such as 1e999.
+func (t *Text) CheckLiterals() error {
+	const safeDigits = 20
+	for _, i := range t.Literals {
+		if kind := t.Kind(int(i)); kind == String || kind == Integer && len(t.Raw(int(i))) <= safeDigits {
+			continue
+		}
+		if _, err := t.Value(int(i), Charsets{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Unquoted returns the bytes of string token i, which may share the statement's memory.
 func (t *Text) Unquoted(i int) []byte {
 	return unquote(t.Raw(i), !t.Mode.NoBackslashEscapes)

@@ -1,0 +1,24 @@
+package cbo
+
+import (
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// An exploration returns other expressions for a group.
+type exploration func(*memo, *group) []*expr
+
+var explorations = []exploration{splitAggregate, splitLimit, reorderJoins}
+
+// splitLimit caps what each node sends. The skip must stay on top: only the merged stream knows
+// which rows come first.
+//
+//	Limit 10 skip 5  =>  Limit 10 skip 5 <- partial Limit 15
+func splitLimit(m *memo, g *group) []*expr {
+	l, ok := g.sample().(*rel.Limit)
+	if !ok || l.Partial || l.Per != nil || l.End() == rel.Unlimited {
+		return nil
+	}
+	input := g.exprs[0].inputs[0]
+	partial := m.newGroup(rel.NewLimit(rel.Limit{Input: input.sample(), Order: l.Order, Count: l.End(), Partial: true}), input)
+	return []*expr{{rel.WithInputs(l, partial.sample()), []*group{partial}}}
+}

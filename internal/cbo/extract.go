@@ -1,0 +1,56 @@
+package cbo
+
+import (
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// extract builds the plan of a winning candidate, of which the given columns are wanted.
+func (m *memo) extract(c *candidate, needs rel.ColSet) *physical.Node {
+	needs = needs.Union(c.goal.order.Cols())
+	n := &physical.Node{Op: c.op, Cols: m.Columns(needs), Rows: m.wanted(c.goal), Cost: c.cost}
+	if c.op == nil {
+		n.Op = m.nodeScan(c, n.Cols)
+	} else {
+		for i, input := range c.inputs {
+			n.Inputs = append(n.Inputs, m.extract(input.best, inputNeeds(c, i, needs)))
+		}
+	}
+	if apply, ok := c.node.(*rel.Apply); ok {
+		enough := uint64(rel.Unlimited)
+		if !apply.Kind.KeepsRight() && len(apply.On) == 0 {
+			enough = 1
+		}
+		right := rel.Query{Plan: apply.Right, Cols: m.Columns(rel.InputNeeds(apply, 1, needs))}
+		n.Op = &physical.Apply{Kind: apply.Kind, On: apply.On, Right: m.subplan(right, enough, false)}
+	}
+	m.planSubqueries(physical.Exprs(n.Op))
+	return n
+}
+
+func inputNeeds(c *candidate, i int, needs rel.ColSet) rel.ColSet {
+	if c.node == nil {
+		return needs
+	}
+	if j, ok := c.node.(*rel.Join); ok { // its inputs may have changed sides
+		return needs.Union(rel.FactsOf(j.On...).Cols).Intersect(c.inputs[i].group.props().Cols)
+	}
+	return rel.InputNeeds(c.node, i, needs)
+}
+
+func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) *physical.NodeScan {
+	g := gather.goal
+	fragment := physical.Fragment{Query: rel.Query{Plan: pushed(gather.inputs[0].best), Cols: columns, Order: g.order}, Lookup: g.lookup}
+	target := gather.placement.target
+	target.ByLookup = g.lookup != nil && gather.placement.isShardKey(g.lookup)
+	return &physical.NodeScan{SQL: fragment.Print(m.Schema, m.Settings.Collation), Target: target, Merge: g.order, Lookup: g.lookup}
+}
+
+// pushed returns the logical plan that a candidate on the nodes stands for.
+func pushed(c *candidate) rel.Node {
+	inputs := make([]rel.Node, len(c.inputs))
+	for i, input := range c.inputs {
+		inputs[i] = pushed(input.best)
+	}
+	return rel.WithInputs(c.node, inputs...)
+}

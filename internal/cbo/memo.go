@@ -1,0 +1,97 @@
+package cbo
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// memo holds the alternatives of one plan.
+type memo struct {
+	*Optimizer
+	*rel.Builder
+	estimator
+	groups []*group
+}
+
+// group is a set of expressions that give the same rows.
+type group struct {
+	id    int
+	exprs []*expr
+	rows  float64
+	goals []*goal
+	// explored says that the exploration rules have been applied.
+	explored bool
+	// graph and tables are set for a join of some of a join graph's tables.
+	graph  *joinGraph
+	tables tableSet
+}
+
+// expr is an operator over groups. Its node's own inputs are only samples of those groups.
+type expr struct {
+	node   rel.Node
+	inputs []*group
+}
+
+func newMemo(o *Optimizer) *memo {
+	return &memo{Optimizer: o, Builder: o.Rules.Builder, estimator: newEstimator(o.Rules.Settings)}
+}
+
+// sample returns one of the group's expressions as a tree.
+func (g *group) sample() rel.Node { return g.exprs[0].node }
+
+func (g *group) props() *rel.Props { return g.sample().Props() }
+
+// insert gives each node of a plan a group. A tree of inner joins becomes a join graph.
+func (m *memo) insert(n rel.Node) *group {
+	if isReorderable(n) {
+		return m.insertJoins(n)
+	}
+	var inputs []*group
+	for _, input := range n.Inputs() {
+		inputs = append(inputs, m.insert(input))
+	}
+	return m.newGroup(n, inputs...)
+}
+
+func (m *memo) newGroup(n rel.Node, inputs ...*group) *group {
+	rows := make([]float64, len(inputs))
+	for i, input := range inputs {
+		rows[i] = input.rows
+	}
+	g := &group{id: len(m.groups) + 1, exprs: []*expr{{n, inputs}}, rows: max(m.rows(n, rows, len(m.Schema.Nodes)), 1)}
+	m.groups = append(m.groups, g)
+	return g
+}
+
+// lines spells the memo: each group's expressions, then what each goal's candidates cost.
+func (m *memo) lines() []string {
+	var lines []string
+	for _, g := range slices.Backward(m.groups) {
+		lines = append(lines, fmt.Sprintf("G%d rows=%.0f", g.id, g.rows))
+		for _, e := range g.exprs {
+			lines = append(lines, "  "+e.node.Describe()+groupList(e.inputs))
+		}
+		for _, goal := range g.goals {
+			if len(goal.tried) > 0 {
+				lines = append(lines, "  wanted "+goal.required.String()+":")
+			}
+			for _, c := range goal.tried {
+				lines = append(lines, "    "+c.summary(c == goal.best))
+			}
+		}
+	}
+	return lines
+}
+
+func groupList(groups []*group) string {
+	text := ""
+	for _, g := range groups {
+		text += fmt.Sprint(" G", g.id)
+	}
+	if text != "" {
+		text = " <-" + text
+	}
+	return text
+}

@@ -1,0 +1,127 @@
+package cbo
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// onNodes proposes to leave an operator to the nodes. Its cost is a guess at what MySQL will do.
+func (m *memo) onNodes(e *expr) []*candidate {
+	c := &candidate{node: e.node}
+	var local rel.ColSet
+	for _, input := range e.inputs {
+		c.inputs, local = append(c.inputs, input.goal(required{site: onNodes})), local.Union(input.props().Cols)
+	}
+	if slices.ContainsFunc(e.node.Exprs(), func(x rel.Expr) bool { return !rel.Pushable(x, local) }) {
+		return nil
+	}
+	switch n := e.node.(type) {
+	case *rel.Scan:
+		c.finish = func(c *candidate) bool {
+			c.cost, c.placement = tableRows(n.Table)*nodeScanRow, placeScan(n)
+			return true
+		}
+	case *rel.Filter:
+		c.finish = over(func(c *candidate, input *candidate) bool { return m.pushFilter(c, n, input) })
+	case *rel.Project:
+		c.finish = over(func(c *candidate, _ *candidate) bool {
+			c.cost += c.goal.group.rows * nodeExpr * float64(len(n.Defs))
+			return true
+		})
+	case *rel.Join:
+		c.finish = func(c *candidate) bool { return m.pushJoin(c, n) }
+	case *rel.Aggregate:
+		if !slices.ContainsFunc(n.Aggs, staysInShoal) {
+			c.finish = over(func(c *candidate, input *candidate) bool { return pushAggregate(c, n, input) })
+		}
+	case *rel.Limit:
+		if n.Per == nil && n.Count != rel.Unlimited {
+			c.finish = over(func(c *candidate, input *candidate) bool { return pushLimit(c, n, input) })
+		}
+	}
+	if c.finish == nil {
+		return nil
+	}
+	return []*candidate{c}
+}
+
+// over starts an operator with one input off at that input's cost and placement.
+func over(finish func(c, input *candidate) bool) func(*candidate) bool {
+	return func(c *candidate) bool {
+		input := c.inputs[0].best
+		c.cost, c.placement = input.cost, input.placement
+		return finish(c, input)
+	}
+}
+
+func (m *memo) pushFilter(c *candidate, f *rel.Filter, input *candidate) bool {
+	rows := input.goal.group.rows
+	c.cost += rows * nodeExpr
+	for _, cond := range f.Conds {
+		if column, _ := m.compared(cond); column != nil && c.placement.indexed.Has(column) {
+			c.cost = min(c.cost, nodeSeek+input.cost*m.selectivity(cond)*nodeIndexRow/nodeScanRow)
+		}
+	}
+	return true
+}
+
+func (m *memo) pushJoin(c *candidate, j *rel.Join) bool {
+	left, right := c.inputs[0].best, c.inputs[1].best
+	var ok bool
+	if c.placement, ok = placeJoin(j, left.placement, right.placement); !ok {
+		return false
+	}
+	leftRows, rightRows := left.goal.group.rows, right.goal.group.rows
+	c.cost = left.cost + right.cost + leftRows*rightRows*nodeCompare
+	keys, _ := equalities(j.On, left.goal.group.props().Cols, right.goal.group.props().Cols)
+	for _, key := range keys {
+		c.cost = min(c.cost, left.cost+right.cost+(leftRows+rightRows)*nodeHashRow, m.indexJoin(left, right, key.Right))
+		if j.Kind == rel.Inner {
+			c.cost = min(c.cost, m.indexJoin(right, left, key.Left))
+		}
+	}
+	return true
+}
+
+// indexJoin costs looking up each outer row in the inner plan's index on a key.
+func (m *memo) indexJoin(outer, inner *candidate, key rel.Expr) float64 {
+	column, ok := key.(*rel.Column)
+	if !ok || !inner.placement.indexed.Has(column) {
+		return maxCost
+	}
+	return outer.cost + outer.goal.group.rows*(nodeSeek+inner.cost/m.distinct(column)*2)
+}
+
+// staysInShoal has the aggregates that a fragment cannot spell, or whose type a node would change.
+func staysInShoal(agg rel.Agg) bool {
+	kind := agg.Col.Type().Kind
+	return agg.Fn.Name == "GROUP_CONCAT" || kind == types.Enum || kind == types.Set || kind == types.Bit ||
+		kind == types.JSON && agg.Fn.Name != rel.AnyValue
+}
+
+func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
+	keys, whole := rel.SetOf(a.Keys...), c.placement.groupsWhole(rel.SetOf(a.Keys...))
+	perRow := nodeExpr * float64(len(a.Aggs))
+	if len(a.Keys) > 0 && c.placement.sortedBy != a.Keys[0] {
+		perRow += nodeHashRow
+	}
+	c.cost += input.goal.group.rows * perRow
+	c.placement.indexed, c.placement.sortedBy = c.placement.indexed.Intersect(keys), nil
+	// A partial aggregate is for groups that are not whole, and a full one for those that are.
+	return a.Partial != whole
+}
+
+func pushLimit(c *candidate, l *rel.Limit, input *candidate) bool {
+	rows := input.goal.group.rows
+	if len(l.Order) == 0 || c.placement.sortedBy == l.Order[0].Col {
+		c.cost *= min(c.goal.group.rows/rows, 1)
+	} else {
+		c.cost += rows * nodeCompare
+		c.placement.sortedBy = l.Order[0].Col
+	}
+	c.placement.indexed = rel.ColSet{}
+	return l.Partial == (c.placement.kind() == schema.Sharded)
+}

@@ -1,0 +1,111 @@
+// Package cbo chooses the cheapest physical plan for a logical one.
+//
+// It is a top-down Volcano search. Equivalent expressions share a group of the memo; a goal is a
+// group with required properties, which are the site of its rows, their order and a lookup; and a
+// stack of small tasks works from the root's goal downwards, dropping whatever costs more than the
+// best plan so far. Cost is time in microseconds, and is mostly what crosses the network.
+package cbo
+
+import (
+	"math"
+
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rbo"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+const (
+	// defaultBudget is the number of tasks after which a statement's search stops looking for more.
+	defaultBudget = 50_000
+	// batchBias is how much dearer a batched run may look and still be taken, since round trips
+	// hurt more over a real network than the model says.
+	batchBias = 4
+)
+
+// Optimizer plans one statement.
+type Optimizer struct {
+	// Rules rewrites correlated subqueries into their batched forms.
+	Rules  *rbo.Planner
+	Schema *schema.Snapshot
+	// Budget overrides the number of tasks to spend.
+	Budget int
+	// Perturb, if set, distorts each cost, so that tests run the plans that would lose.
+	Perturb func(cost float64) float64
+	// Trace, if set, is given each finished memo as text.
+	Trace func(lines []string)
+
+	spent    int
+	subplans map[*rel.Subquery]*physical.Subplan
+}
+
+// Optimize returns the best plan that it finds for a query that rbo has rewritten.
+func (o *Optimizer) Optimize(q rel.Query) (*physical.Plan, error) {
+	o.subplans = map[*rel.Subquery]*physical.Subplan{}
+	root := o.plan(q)
+	return &physical.Plan{Root: root, Cols: q.Cols, Subplans: o.subplans}, o.Rules.Err()
+}
+
+func (o *Optimizer) exhausted() bool {
+	if o.Budget > 0 {
+		return o.spent > o.Budget
+	}
+	return o.spent > defaultBudget
+}
+
+func (o *Optimizer) plan(q rel.Query) *physical.Node {
+	m := newMemo(o)
+	root := m.insert(q.Plan).goal(required{site: inShoal, order: q.Order})
+	(&search{memo: m}).run(root)
+	if o.Trace != nil {
+		o.Trace(m.lines())
+	}
+	return m.extract(root.best, q.Needs())
+}
+
+// planSubqueries plans the subqueries of expressions that Shoal evaluates.
+func (o *Optimizer) planSubqueries(exprs []rel.Expr) {
+	for _, s := range rel.Subqueries(exprs...) {
+		if o.subplans[s] != nil {
+			continue
+		}
+		enough := uint64(rel.Unlimited)
+		switch s.Kind {
+		case rel.Exists:
+			enough = 1
+		case rel.Scalar:
+			enough = 2 // a second row is an error
+		}
+		o.subplans[s] = o.subplan(rel.Query{Plan: s.Plan, Cols: s.Cols}, enough, s.Repeated)
+	}
+}
+
+// subplan plans a query that runs for outer rows, of whose rows only so many are looked at.
+func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical.Subplan {
+	props := q.Plan.Props()
+	s := &physical.Subplan{Outer: o.Rules.Columns(props.Outer), Cols: q.Cols}
+	// MySQL runs an uncorrelated subquery once even if it assigns, but not if it is random.
+	s.Cached = !repeated && (!props.Volatile() || props.Outer.Empty() && props.Volatility == functions.Effectful)
+
+	limited := q
+	if enough != rel.Unlimited && !props.AtMostOneRow() {
+		limited.Plan = rel.NewLimit(rel.Limit{Input: q.Plan, Count: enough})
+	}
+	s.PerRow = o.plan(limited)
+	if !s.Cached || o.exhausted() {
+		return s
+	}
+	existence := enough == 1
+	if existence {
+		limited = q
+	}
+	batch, err := o.Rules.Batch(limited, existence)
+	if err != nil || batch == nil {
+		return s
+	}
+	s.Ordinal = batch.Ordinal
+	s.Batched = o.plan(rel.Query{Plan: batch.Plan, Cols: append([]*rel.Column{batch.Ordinal}, q.Cols...)})
+	s.BatchFrom = int(min(max(math.Ceil(s.Batched.Cost/(batchBias*s.PerRow.Cost+1)), 2), math.MaxInt32))
+	return s
+}

@@ -1,0 +1,101 @@
+package cbo
+
+import (
+	"math"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+// placement says how the rows of a result that stays on the nodes are spread, and how to get at them.
+type placement struct {
+	// target names a table that the rows lie with, and which of its shard keys they can have.
+	target physical.Target
+	// key has, for each part of the shard key, the columns that hold it.
+	key []rel.ColSet
+	// indexed has the columns by which a node can find rows without reading all.
+	indexed rel.ColSet
+	// sortedBy is a column in whose order a node gets the rows anyway.
+	sortedBy *rel.Column
+}
+
+func (p placement) kind() schema.Placement { return p.target.Table.Placement }
+
+func (p placement) isShardKey(c *rel.Column) bool { return len(p.key) == 1 && p.key[0].Has(c) }
+
+// routedKeys returns the number of shard keys that the rows can have.
+func (p placement) routedKeys() float64 {
+	if p.target.Route == nil {
+		return math.Inf(1)
+	}
+	keys := 1.0
+	for _, values := range p.target.Route {
+		keys *= float64(len(values))
+	}
+	return keys
+}
+
+func placeScan(s *rel.Scan) placement {
+	p := placement{target: physical.Target{Table: s.Table, Route: s.Route}}
+	for _, ordinal := range s.Table.ShardKey {
+		columns, _ := s.Columns([]int{ordinal})
+		p.key = append(p.key, rel.SetOf(columns...))
+	}
+	for i, index := range s.Table.Indexes {
+		if columns, ok := s.Columns(index.Columns[:min(1, len(index.Columns))]); ok {
+			if p.indexed = p.indexed.With(columns[0]); i == 0 {
+				p.sortedBy = columns[0]
+			}
+		}
+	}
+	return p
+}
+
+// placeJoin returns the placement of a join, if each node has all the matches of its own rows.
+func placeJoin(j *rel.Join, left, right placement) (placement, bool) {
+	p := left
+	switch l, r := left.kind(), right.kind(); {
+	case r == schema.Broadcast, l == schema.Single && r == schema.Single:
+	case l == schema.Broadcast && (r == schema.Single || j.Kind == rel.Inner):
+		// Were the right side sharded, each node would think its own unmatched left rows the only ones.
+		p = right
+	case l == schema.Sharded && r == schema.Sharded && coLocated(j, left, right):
+		if j.Kind == rel.Inner && right.routedKeys() < left.routedKeys() {
+			p.target = right.target
+		}
+		p.key = slices.Clone(left.key)
+		for part := 0; j.Kind == rel.Inner && part < len(p.key); part++ {
+			p.key[part] = p.key[part].Union(right.key[part])
+		}
+	default:
+		return placement{}, false
+	}
+	if p.indexed, p.sortedBy = left.indexed, nil; j.Kind == rel.Inner {
+		p.indexed = p.indexed.Union(right.indexed)
+	}
+	return p, true
+}
+
+// coLocated reports whether the join equates the shard keys of its sides, and they hash alike.
+func coLocated(j *rel.Join, left, right placement) bool {
+	if len(left.key) != len(right.key) || left.target.Table.KeyKinds() != right.target.Table.KeyKinds() {
+		return false
+	}
+	for part := range left.key {
+		if !slices.ContainsFunc(j.On, func(cond rel.Expr) bool {
+			eq, _ := rel.AsEquality(cond, left.key[part])
+			l, r, ok := eq.Columns()
+			return ok && left.key[part].Has(l) && right.key[part].Has(r)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// groupsWhole reports whether all rows that agree on the columns are on one node.
+func (p placement) groupsWhole(keys rel.ColSet) bool {
+	return !slices.ContainsFunc(p.key, func(part rel.ColSet) bool { return !part.Overlaps(keys) })
+}

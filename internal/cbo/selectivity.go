@@ -1,0 +1,150 @@
+package cbo
+
+import (
+	"bytes"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// Guesses for conditions that statistics say nothing about.
+const (
+	someRows  = 0.1
+	rangeRows = 1.0 / 3
+	likeRows  = 0.05
+)
+
+// span is the part of a column's range, from 0 to 1, that conditions leave.
+type span struct{ low, high float64 }
+
+// conjunction multiplies selectivities, except that the two ends of a range are taken together.
+func (e estimator) conjunction(conds []rel.Expr) float64 {
+	selectivity := 1.0
+	var columns []*rel.Column
+	spans := map[*rel.Column]span{}
+	for _, cond := range conds {
+		column, s, ok := e.span(cond)
+		if !ok {
+			selectivity *= e.selectivity(cond)
+		} else if known, seen := spans[column]; seen {
+			spans[column] = span{max(known.low, s.low), min(known.high, s.high)}
+		} else {
+			spans[column], columns = s, append(columns, column)
+		}
+	}
+	for _, column := range columns {
+		selectivity *= max(spans[column].high-spans[column].low, 1/e.distinct(column))
+	}
+	return selectivity
+}
+
+// selectivity estimates the share of rows for which a condition is true.
+func (e estimator) selectivity(cond rel.Expr) float64 {
+	call, ok := cond.(*rel.Call)
+	if !ok || call.Facts().Cols.Empty() {
+		return 1
+	}
+	if _, _, ok := e.span(cond); ok {
+		return e.conjunction([]rel.Expr{cond})
+	}
+	switch call.Fn.Name {
+	case "AND":
+		return e.conjunction(call.Args)
+	case "OR":
+		none := 1.0
+		for _, arg := range call.Args {
+			none *= 1 - e.selectivity(arg)
+		}
+		return 1 - none
+	case "NOT":
+		return max(1-e.selectivity(call.Args[0]), someRows)
+	case "=", "<=>":
+		return 1 / e.values(call.Args...)
+	case "<>":
+		return 1 - 1/max(e.values(call.Args...), 2)
+	case "IN":
+		return min(float64(len(call.Args)-1)/e.values(call.Args[0]), 1)
+	case "IS NULL":
+		if c, ok := call.Args[0].(*rel.Column); ok && c.Table != nil && c.Table.Rows > 0 {
+			return float64(c.Table.Columns[c.Ordinal].Stats.Nulls) / tableRows(c.Table)
+		}
+		return someRows
+	case "LIKE":
+		if pattern, ok := rel.Evaluate(call.Args[1], rel.Sample, e.settings); ok && !bytes.ContainsAny(pattern.Bytes, "%_") {
+			return 1 / e.values(call.Args[0])
+		}
+		return likeRows
+	}
+	return rangeRows
+}
+
+// values returns the number of values that the most varied of some compared expressions takes. A
+// function of a column is taken to have few.
+func (e estimator) values(exprs ...rel.Expr) float64 {
+	const ofFunction = 25
+	most := 1.0
+	for _, x := range exprs {
+		if _, isColumn := x.(*rel.Column); isColumn {
+			most = max(most, e.distinct(x))
+		} else {
+			most = max(most, min(e.distinct(x), ofFunction))
+		}
+	}
+	return most
+}
+
+// compared returns the table column that a condition compares with values from elsewhere, and the
+// comparison as if the column stood first.
+func (e estimator) compared(cond rel.Expr) (*rel.Column, *rel.Call) {
+	call, ok := cond.(*rel.Call)
+	if !ok || mirrored[call.Fn.Name] == "" {
+		return nil, nil
+	}
+	for at, arg := range call.Args[:min(len(call.Args), 2)] {
+		column, ok := arg.(*rel.Column)
+		if !ok || column.Table == nil || !e.isLocal(column) {
+			continue
+		}
+		if at == 0 {
+			return column, call
+		} else if len(call.Args) == 2 {
+			fn := *call.Fn
+			fn.Name = mirrored[fn.Name]
+			return column, rel.NewCall(&fn, []rel.Expr{column, call.Args[0]}, false)
+		}
+	}
+	return nil, nil
+}
+
+// isLocal reports whether a column comes from this plan, not from an enclosing one.
+func (e estimator) isLocal(c *rel.Column) bool { return e.computed[c.ID] > 0 }
+
+var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "IN": "IN", "BETWEEN": "BETWEEN"}
+
+// span places a range condition between the column's lowest and highest value.
+func (e estimator) span(cond rel.Expr) (*rel.Column, span, bool) {
+	column, call := e.compared(cond)
+	if column == nil || call.Fn.Name == "=" || call.Fn.Name == "IN" {
+		return nil, span{}, false
+	}
+	stats := column.Table.Columns[column.Ordinal].Stats
+	var points []float64
+	for _, arg := range call.Args[1:] {
+		value, ok := rel.Evaluate(arg, rel.Sample, e.settings)
+		if ok && value.Type.Kind == types.String {
+			value, ok = rel.ConvertValue(value, column.Type(), e.settings)
+		}
+		position, known := value.Position()
+		if !ok || !known || stats.Max <= stats.Min {
+			return nil, span{}, false
+		}
+		points = append(points, min(max((position-stats.Min)/(stats.Max-stats.Min), 0), 1))
+	}
+	switch call.Fn.Name[0] {
+	case '<':
+		return column, span{0, points[0]}, true
+	case '>':
+		return column, span{points[0], 1}, true
+	}
+	return column, span{points[0], points[1]}, true
+}

@@ -1,0 +1,260 @@
+package physical
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// Fragment is a part of a plan that each node runs on its own rows.
+type Fragment struct {
+	// Query's plan has only scans, filters, projections, joins, aggregates and limits.
+	rel.Query
+	// Lookup, if set, limits the rows to those with one of a run's keys in this column.
+	Lookup *rel.Column
+}
+
+// Print writes a fragment as one SELECT.
+func (f Fragment) Print(snapshot *schema.Snapshot, connection types.Collation) SQL {
+	p := &printer{snapshot: snapshot, connection: connection}
+	b := p.block(f.Plan)
+	if f.Lookup != nil {
+		if b.limit != "" || b.grouped && !b.keys.Has(f.Lookup) {
+			b = p.wrap(b)
+		}
+		b.where = append(b.where, concat(b.cols[f.Lookup], " IN (", SQL{{Keys: true}}, ")"))
+	}
+	if len(f.Order) > 0 && (len(f.Order) > len(b.order) || !slices.Equal(f.Order, b.order[:len(f.Order)])) {
+		if b.limit != "" {
+			b = p.wrap(b)
+		}
+		b.order = f.Order
+	}
+	return b.statement(f.Cols, true).compact()
+}
+
+type printer struct {
+	snapshot   *schema.Snapshot
+	connection types.Collation
+	aliases    int
+}
+
+// block is a SELECT under construction. An operator adds its clause if SQL's order of evaluation
+// allows, and otherwise first wraps the block as a derived table.
+type block struct {
+	from          SQL
+	where, having []SQL
+	// cols has the SQL of every column in reach.
+	cols  map[*rel.Column]SQL
+	local rel.ColSet
+	// computed has the columns that are expressions.
+	computed rel.ColSet
+	// joined says that from needs parentheses to be an operand.
+	joined bool
+
+	grouped, carries bool
+	keys             rel.ColSet
+	groupBy          []SQL
+
+	order       rel.Order
+	limit, lock string
+}
+
+func (p *printer) block(n rel.Node) *block {
+	switch n := n.(type) {
+	case *rel.Scan:
+		return p.scan(n)
+	case *rel.Join:
+		return p.join(n)
+	}
+	b := p.block(n.Inputs()[0])
+	switch n := n.(type) {
+	case *rel.Filter:
+		if b.limit != "" || b.carries { // HAVING cannot see the columns that ANY_VALUE names
+			b = p.wrap(b)
+		}
+		if b.grouped {
+			b.having = append(b.having, p.exprs(b, n.Conds)...)
+		} else {
+			b.where = append(b.where, p.exprs(b, n.Conds)...)
+		}
+	case *rel.Project:
+		for i, sql := range p.exprs(b, n.Exprs()) {
+			b.cols[n.Defs[i].Col] = sql
+		}
+		b.local, b.computed = b.local.Union(n.Defined()), b.computed.Union(n.Defined())
+	case *rel.Aggregate:
+		b = p.aggregate(b, n)
+	case *rel.Limit:
+		if b.limit != "" {
+			b = p.wrap(b)
+		}
+		if b.order, b.limit = n.Order, fmt.Sprint(" LIMIT ", n.Count); n.Offset > 0 {
+			b.limit += fmt.Sprint(" OFFSET ", n.Offset)
+		}
+	}
+	return b
+}
+
+func (p *printer) alias() string {
+	p.aliases++
+	return fmt.Sprint("t", p.aliases)
+}
+
+func (p *printer) scan(s *rel.Scan) *block {
+	alias, table := p.alias(), s.Table
+	name := func(ordinal int) string { return alias + "." + lex.QuoteName(table.Columns[ordinal].Name) }
+	b := &block{
+		from: text(lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table) + " " + alias),
+		cols: map[*rel.Column]SQL{}, local: s.Props().Cols, lock: s.Lock,
+	}
+	for _, c := range s.Cols {
+		b.cols[c] = text(name(c.Ordinal))
+	}
+	if p.snapshot.Moving && table.Placement == schema.Sharded {
+		owned := &Ownership{Table: table}
+		for _, ordinal := range table.ShardKey {
+			owned.Key = append(owned.Key, name(ordinal))
+		}
+		b.where = []SQL{{{Owned: owned}}}
+	}
+	return b
+}
+
+func (p *printer) join(j *rel.Join) *block {
+	b, right := p.flat(p.block(j.Left)), p.flat(p.block(j.Right))
+	if j.Kind == rel.Left && !right.computed.Empty() {
+		right = p.wrap(right) // or an unmatched row would compute them from NULLs
+	}
+	maps.Copy(b.cols, right.cols)
+	b.local, b.computed = b.local.Union(right.local), b.computed.Union(right.computed)
+	on := p.exprs(b, j.On)
+	if j.Kind == rel.Inner {
+		b.where = append(b.where, right.where...)
+	} else {
+		on = append(on, right.where...)
+	}
+	if !j.Kind.KeepsRight() {
+		b.local = b.local.Minus(right.local)
+		right.where = on
+		b.where = append(b.where, concat(map[rel.JoinKind]string{rel.Anti: "NOT "}[j.Kind], "EXISTS (", right.statement(nil, false), ")"))
+		return b
+	}
+	if right.joined {
+		right.from = concat("(", right.from, ")")
+	}
+	if len(on) == 0 {
+		on = []SQL{text("TRUE")}
+	}
+	b.from = concat(b.from, map[rel.JoinKind]string{rel.Left: " LEFT"}[j.Kind], " JOIN ", right.from, " ON ", joined(on, " AND "))
+	b.joined, b.lock = true, max(b.lock, right.lock)
+	return b
+}
+
+func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
+	// MySQL cannot always tell that an expression is one that was grouped by; it can for a column.
+	if b = p.flat(b); b.computed.Overlaps(rel.SetOf(a.Keys...)) {
+		b = p.wrap(b)
+	}
+	b.grouped, b.keys, b.groupBy = true, rel.SetOf(a.Keys...), p.exprs(b, rel.Exprs(a.Keys))
+	calls := make([]SQL, len(a.Aggs))
+	for i, agg := range a.Aggs {
+		args := joined(p.exprs(b, rel.Exprs(agg.Args)), ", ")
+		if agg.Distinct {
+			args = concat("DISTINCT ", args)
+		} else if len(args) == 0 {
+			args = text("*")
+		}
+		calls[i] = concat(agg.Fn.Name+"(", args, ")")
+		b.carries = b.carries || agg.Fn.Name == rel.AnyValue
+	}
+	for i, agg := range a.Aggs {
+		b.cols[agg.Col] = calls[i]
+	}
+	b.local = a.Props().Cols
+	return b
+}
+
+// flat returns a block to which tables and a grouping can still be added.
+func (p *printer) flat(b *block) *block {
+	if b.grouped || b.limit != "" {
+		return p.wrap(b)
+	}
+	return b
+}
+
+func (p *printer) wrap(b *block) *block {
+	alias := p.alias()
+	outer := &block{cols: map[*rel.Column]SQL{}, local: b.local}
+	columns := b.local.Keep(slices.SortedFunc(maps.Keys(b.cols), func(x, y *rel.Column) int { return x.ID - y.ID }))
+	for _, c := range columns {
+		outer.cols[c] = text(alias + "." + columnAlias(c))
+	}
+	outer.from = concat("(", b.statement(columns, false), ") "+alias)
+	return outer
+}
+
+func (p *printer) exprs(b *block, exprs []rel.Expr) []SQL {
+	printer := exprPrinter{p.connection, func(e rel.Expr) SQL {
+		if rel.Computed(e, b.local) {
+			return SQL{{Value: e}}
+		}
+		column, _ := e.(*rel.Column)
+		return b.cols[column]
+	}}
+	printed := make([]SQL, len(exprs))
+	for i, e := range exprs {
+		printed[i] = printer.print(nil, e)
+	}
+	return printed
+}
+
+func columnAlias(c *rel.Column) string { return fmt.Sprint("c", c.ID) }
+
+// statement finishes the block. If sent is set, its rows come to Shoal as text.
+func (b *block) statement(columns []*rel.Column, sent bool) SQL {
+	var list, order []SQL
+	for _, c := range slices.Concat(columns, b.order.Cols().Minus(rel.SetOf(columns...)).Keep(b.order.Columns())) {
+		list = append(list, concat(lossless(b.cols[c], c.Type(), sent), " "+columnAlias(c)))
+	}
+	if len(list) == 0 && b.grouped {
+		list = []SQL{text("COUNT(*)")} // still one row a group, and one for no input
+	} else if len(list) == 0 {
+		list = []SQL{text("1")}
+	}
+	for _, key := range b.order {
+		order = append(order, concat(columnAlias(key.Col), map[bool]string{true: " DESC"}[key.Desc]))
+	}
+	sql := concat("SELECT ", joined(list, ", "), " FROM ", b.from)
+	for _, clause := range []struct {
+		keyword, separator string
+		items              []SQL
+	}{{" WHERE ", " AND ", b.where}, {" GROUP BY ", ", ", b.groupBy}, {" HAVING ", " AND ", b.having}, {" ORDER BY ", ", ", order}} {
+		if len(clause.items) > 0 {
+			sql = concat(sql, clause.keyword, joined(clause.items, clause.separator))
+		}
+	}
+	if sql = concat(sql, b.limit); b.lock != "" {
+		sql = concat(sql, " "+b.lock)
+	}
+	return sql
+}
+
+// lossless widens a value that MySQL would round on its way out of a SELECT.
+func lossless(sql SQL, t types.Type, sent bool) SQL {
+	const maxPrecision, maxScale = 65, 30
+	switch {
+	case t.Kind == types.Numeric && t.Has(types.Unrounded) && !t.Has(types.OwnScale):
+		if scale := min(maxPrecision-(int(t.Length)-int(t.Scale)), maxScale); scale > int(t.Scale) {
+			return concat("CAST(", sql, fmt.Sprintf(" AS DECIMAL(%d,%d))", maxPrecision, scale))
+		}
+	case sent && (t.Kind == types.Float || t.Kind == types.Double && t.Scale != types.FloatingScale):
+		return concat("CAST(", sql, " AS DOUBLE)")
+	}
+	return sql
+}

@@ -1,0 +1,127 @@
+package physical
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// NodeScan sends a fragment to the nodes that may hold its rows. The fragment's select list is the
+// node's Cols.
+type NodeScan struct {
+	SQL    SQL
+	Target Target
+	// Merge, if set, is the order in which each node sends its rows, and in which they are merged.
+	Merge rel.Order
+	// Lookup, if set, is the column that the enclosing lookup join supplies values for.
+	Lookup *rel.Column
+}
+
+// Describe implements Operator.
+func (s *NodeScan) Describe() string {
+	if len(s.Merge) > 0 {
+		return "NodeScan merged by " + s.Merge.String()
+	}
+	return "NodeScan"
+}
+
+// Join streams its first input past a table of its second. With Keys the table is a hash table;
+// without, the join is a nested loop.
+type Join struct {
+	Kind rel.JoinKind
+	// Keys have the first input on their Left.
+	Keys     []rel.Equality
+	Residual []rel.Expr
+	// NullAware makes a NULL in the only key match everything, as NOT IN needs.
+	NullAware bool
+	// Lookup, if set, makes the table anew for each chunk of the first input, from just the rows
+	// whose column of this name has one of the chunk's values of Keys[0].
+	Lookup *rel.Column
+}
+
+// Method names the way in which the join finds matches.
+func (j *Join) Method() string {
+	switch {
+	case j.Lookup != nil:
+		return "LookupJoin"
+	case len(j.Keys) > 0:
+		return "HashJoin"
+	}
+	return "NestedLoop"
+}
+
+// Describe implements Operator.
+func (j *Join) Describe() string {
+	var conds []string
+	for _, key := range j.Keys {
+		operator := " = "
+		if key.NullSafe {
+			operator = " <=> "
+		}
+		conds = append(conds, rel.Format(key.Left)+operator+rel.Format(key.Right))
+	}
+	if len(j.Residual) > 0 {
+		conds = append(conds, rel.Conjunction(j.Residual))
+	}
+	text := j.Method() + " " + j.Kind.String()
+	if j.NullAware {
+		text += " null-aware"
+	}
+	if len(conds) > 0 {
+		text += " on " + strings.Join(conds, " AND ")
+	}
+	return text
+}
+
+// Apply joins each row of its input with the rows that a subplan gives for it.
+type Apply struct {
+	Kind  rel.JoinKind
+	On    []rel.Expr
+	Right *Subplan
+}
+
+// Describe implements Operator.
+func (a *Apply) Describe() string { return "Apply " + (&rel.Join{Kind: a.Kind, On: a.On}).Condition() }
+
+// Sort puts its whole input in order.
+type Sort struct{ Order rel.Order }
+
+// Describe implements Operator.
+func (s *Sort) Describe() string { return "Sort by " + s.Order.String() }
+
+// Limit counts off rows of an input that is already in order, and stops it when it has enough.
+type Limit struct{ Offset, Count uint64 }
+
+// Describe implements Operator.
+func (l *Limit) Describe() string { return (&rel.Limit{Offset: l.Offset, Count: l.Count}).Describe() }
+
+// TopN keeps the first rows of an input that is in no order, holding only about that many.
+type TopN struct{ *rel.Limit }
+
+// Describe implements Operator.
+func (t *TopN) Describe() string { return "TopN " + t.Bounds() }
+
+// HashAggregate groups in a hash table. A partial one groups each lane by itself.
+type HashAggregate struct{ *rel.Aggregate }
+
+// Describe implements Operator.
+func (a *HashAggregate) Describe() string { return fmt.Sprint("Hash", a.Aggregate.Describe()) }
+
+// These operators do just what their logical nodes say.
+type (
+	// Filter drops rows.
+	Filter struct{ *rel.Filter }
+	// Project adds columns.
+	Project struct{ *rel.Project }
+	// Union runs its inputs one after another.
+	Union struct{ *rel.Union }
+	// Window sorts its input and adds columns.
+	Window struct{ *rel.Window }
+	// Values gives rows that are written out.
+	Values struct{ *rel.Values }
+	// Feed gives the rows that an enclosing operator supplies.
+	Feed struct{ *rel.Feed }
+	// Recursion runs its second input on its own output.
+	Recursion struct{ *rel.Recursion }
+)

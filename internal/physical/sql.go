@@ -1,0 +1,136 @@
+package physical
+
+import (
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// SQL is a statement for the nodes, with holes for what differs by run or by node.
+type SQL []Piece
+
+// Piece is text, or one of the three kinds of hole.
+type Piece struct {
+	Text string
+	// Value is computed by Shoal and written as a literal.
+	Value rel.Expr
+	// Keys is the list of values that a lookup join asks this node for.
+	Keys bool
+	// Owned is the condition that a row belongs to this node.
+	Owned *Ownership
+}
+
+// Ownership names a sharded table's key in a fragment.
+type Ownership struct {
+	Table *schema.Table
+	Key   []string
+}
+
+// Filling is what goes into the holes.
+type Filling struct {
+	// Values has one value for each expression of [SQL.Values].
+	Values   []types.Value
+	Keys     []types.Value
+	Node     int
+	Snapshot *schema.Snapshot
+	// Connection is collation_connection, which a bare string literal has.
+	Connection types.Collation
+}
+
+// Values returns the expressions of the value holes, in order.
+func (s SQL) Values() []rel.Expr {
+	var exprs []rel.Expr
+	for _, piece := range s {
+		if piece.Value != nil {
+			exprs = append(exprs, piece.Value)
+		}
+	}
+	return exprs
+}
+
+// Append adds the statement with its holes filled.
+func (s SQL) Append(dst []byte, f Filling) []byte {
+	for _, piece := range s {
+		switch {
+		case piece.Value != nil:
+			dst, f.Values = f.Values[0].AppendSQLIn(dst, f.Connection), f.Values[1:]
+		case piece.Keys:
+			for i, key := range f.Keys {
+				if i > 0 {
+					dst = append(dst, ',')
+				}
+				dst = key.AppendSQLIn(dst, f.Connection)
+			}
+		case piece.Owned != nil:
+			dst = append(dst, f.Snapshot.OwnedSQL(piece.Owned.Table, piece.Owned.Key, f.Node)...)
+		default:
+			dst = append(dst, piece.Text...)
+		}
+	}
+	return dst
+}
+
+// Describe spells the statement for EXPLAIN, with the values that can be known beforehand.
+func (s SQL) Describe(evaluate Evaluator) string {
+	var b strings.Builder
+	for _, piece := range s {
+		switch {
+		case piece.Value != nil:
+			if value, ok := evaluate(piece.Value); ok {
+				b.Write(value.AppendSQL(nil))
+			} else {
+				b.WriteString("{" + rel.Format(piece.Value) + "}")
+			}
+		case piece.Keys:
+			b.WriteString("{keys}")
+		case piece.Owned != nil:
+			b.WriteString("{node owns " + strings.Join(piece.Owned.Key, ", ") + "}")
+		default:
+			b.WriteString(piece.Text)
+		}
+	}
+	return b.String()
+}
+
+// text returns SQL without holes.
+func text(s string) SQL { return SQL{{Text: s}} }
+
+// concat joins strings and SQL.
+func concat(parts ...any) SQL {
+	var sql SQL
+	for _, part := range parts {
+		switch part := part.(type) {
+		case string:
+			sql = append(sql, Piece{Text: part})
+		case SQL:
+			sql = append(sql, part...)
+		}
+	}
+	return sql
+}
+
+func joined(parts []SQL, separator string) SQL {
+	var sql SQL
+	for i, part := range parts {
+		if i > 0 {
+			sql = append(sql, Piece{Text: separator})
+		}
+		sql = append(sql, part...)
+	}
+	return sql
+}
+
+// compact merges adjacent text.
+func (s SQL) compact() SQL {
+	var sql SQL
+	var run strings.Builder
+	for _, piece := range s {
+		if run.WriteString(piece.Text); piece.Value != nil || piece.Keys || piece.Owned != nil {
+			sql = append(sql, Piece{Text: run.String()}, piece)
+			run.Reset()
+		}
+	}
+	return append(sql, Piece{Text: run.String()})
+}

@@ -1,0 +1,103 @@
+package physical
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// Target says which nodes a fragment goes to.
+type Target struct {
+	// Table is a table whose placement the fragment's rows share.
+	Table *schema.Table
+	Route rel.Route
+	// ByLookup says that the lookup column is the shard key, so each value goes to one node.
+	ByLookup bool
+}
+
+// Evaluator gives the value of a route's expression in this run, if it can.
+type Evaluator func(rel.Expr) (types.Value, bool)
+
+// Nodes appends the nodes that may hold the target's rows, in ascending order. pinned is false if
+// that is every node for want of knowing better.
+func (t Target) Nodes(dst []int, snapshot *schema.Snapshot, evaluate Evaluator) (nodes []int, pinned bool) {
+	if t.Table.Placement != schema.Sharded {
+		return append(dst, schema.Home), true
+	}
+	if t.Route != nil {
+		var buffer [4]types.Value
+		if nodes, ok := t.owners(dst, buffer[:0], snapshot, evaluate); ok {
+			slices.Sort(nodes)
+			return nodes, true
+		}
+	}
+	for node := range snapshot.Nodes {
+		dst = append(dst, node)
+	}
+	return dst, false
+}
+
+// owners adds the owner of each key that begins with the given values.
+func (t Target) owners(nodes []int, key []types.Value, snapshot *schema.Snapshot, evaluate Evaluator) ([]int, bool) {
+	if len(key) == len(t.Route) {
+		if owner := snapshot.Owners[t.Table.Bucket(key)]; !slices.Contains(nodes, owner) {
+			nodes = append(nodes, owner)
+		}
+		return nodes, true
+	}
+	for _, e := range t.Route[len(key)] {
+		value, ok := evaluate(e)
+		if ok {
+			value, ok = schema.LookupKey(t.keyType(len(key)), value)
+		}
+		if ok {
+			nodes, ok = t.owners(nodes, append(key, value), snapshot, evaluate)
+		}
+		if !ok || len(nodes) == len(snapshot.Nodes) && len(nodes) > 1 {
+			return nil, false
+		}
+	}
+	return nodes, true
+}
+
+// Owner returns the node of the rows whose one-column shard key equals the value, if that is certain.
+func (t Target) Owner(snapshot *schema.Snapshot, value types.Value) (int, bool) {
+	stored, ok := schema.LookupKey(t.keyType(0), value)
+	if !ok {
+		return 0, false
+	}
+	return snapshot.Owners[t.Table.Bucket([]types.Value{stored})], true
+}
+
+func (t Target) keyType(part int) types.Type { return t.Table.Columns[t.Table.ShardKey[part]].Type }
+
+// Targets returns where each scan of a logical plan goes, those of its subqueries included.
+func Targets(plan rel.Node) []Target {
+	var targets []Target
+	rel.Walk(plan, func(n rel.Node) {
+		if scan, ok := n.(*rel.Scan); ok {
+			targets = append(targets, Target{Table: scan.Table, Route: scan.Route})
+		}
+	})
+	return targets
+}
+
+// OnlyNode returns the node that holds every row the targets may read, if one does. That node can
+// answer the statement as it stands.
+func OnlyNode(targets []Target, snapshot *schema.Snapshot, evaluate Evaluator) (int, bool) {
+	only, found := schema.Home, false
+	for _, target := range targets {
+		if target.Table.Placement == schema.Broadcast {
+			continue
+		}
+		var buffer [8]int
+		nodes, pinned := target.Nodes(buffer[:0], snapshot, evaluate)
+		if len(nodes) > 1 || found && nodes[0] != only || !pinned && snapshot.Moving {
+			return 0, false
+		}
+		only, found = nodes[0], true
+	}
+	return only, true
+}

@@ -1,0 +1,16 @@
+package rbo
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// applyTakesFilter takes a HAVING clause off an aggregate of one row, uncovering the aggregate.
+var applyTakesFilter = on("ApplyTakesFilter", func(_ *Planner, a *rel.Apply) rel.Node {
+	f, ok := a.Right.(*rel.Filter)
+	if !ok || f.Props().Volatile() || !f.Input.Props().NeverEmpty || !f.Input.Props().AtMostOneRow() {
+		return nil
+	}
+	return rel.NewApply(a.Kind, a.Left, f.Input, slices.Concat(f.Conds, a.On)...)
+})

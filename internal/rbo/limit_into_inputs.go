@@ -1,0 +1,45 @@
+package rbo
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// limitIntoInputs caps each branch of a union, and the left side of a left join that is sorted by
+// that side. The skip must stay on top: only the whole knows which rows come first.
+var limitIntoInputs = on("LimitIntoInputs", func(_ *Planner, l *rel.Limit) rel.Node {
+	if l.End() == rel.Unlimited || l.Per != nil || l.Props().Volatile() {
+		return nil
+	}
+	inputs := l.Input.Inputs()
+	switch below := l.Input.(type) {
+	case *rel.Union:
+		for i, branch := range below.Branches {
+			order := slices.Clone(l.Order)
+			for n, key := range order {
+				order[n].Col = branch.Cols[slices.Index(below.Cols, key.Col)]
+			}
+			inputs[i] = capped(branch.Plan, order, l.End())
+		}
+	case *rel.Join:
+		if below.Kind == rel.Left && l.Reads().SubsetOf(below.Left.Props().Cols) {
+			inputs[0] = capped(below.Left, l.Order, l.End())
+		}
+	}
+	if slices.Equal(inputs, l.Input.Inputs()) {
+		return nil
+	}
+	return rel.WithInputs(l, rel.WithInputs(l.Input, inputs...))
+})
+
+func capped(n rel.Node, order rel.Order, count uint64) rel.Node {
+	below := n
+	for project, ok := below.(*rel.Project); ok; project, ok = below.(*rel.Project) {
+		below = project.Input
+	}
+	if _, limited := below.(*rel.Limit); limited {
+		return n
+	}
+	return rel.NewLimit(rel.Limit{Input: n, Order: order, Count: count})
+}

@@ -1,0 +1,45 @@
+package rbo
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// subqueryToSemiApply turns a condition that is a whole EXISTS, IN or ANY, or its negation, into an
+// Apply. Only there do NULL and false mean the same.
+//
+// NOT IN is false or NULL if any comparison is other than false, so that is what its anti join looks for.
+var subqueryToSemiApply = on("SubqueryToSemiApply", func(p *Planner, f *rel.Filter) rel.Node {
+	if rel.FactsOf(f.Conds...).Volatile() {
+		return nil
+	}
+	for i, cond := range f.Conds {
+		kind := rel.Semi
+		for not := rel.AsCall(cond, "NOT"); not != nil; not = rel.AsCall(cond, "NOT") {
+			cond, kind = not.Args[0], rel.Semi+rel.Anti-kind
+		}
+		s, ok := cond.(*rel.Subquery)
+		if !ok || s.Kind == rel.Scalar || !canHoist(s, f.Input) {
+			continue
+		}
+		notNull := f.Input.Props().NotNull.Union(s.Plan.Props().NotNull)
+		on := make([]rel.Expr, len(s.Tests))
+		for n, test := range s.Tests {
+			on[n] = rel.NewCall(test, []rel.Expr{s.Left[n], s.Cols[n]}, false)
+			left, isColumn := s.Left[n].(*rel.Column)
+			if kind == rel.Anti && (!isColumn || !rel.SetOf(left, s.Cols[n]).SubsetOf(notNull)) {
+				on[n] = p.Call("NOT", p.Call("IS FALSE", on[n]))
+			}
+		}
+		plain, later := rel.Split(slices.Delete(slices.Clone(f.Conds), i, i+1), func(c rel.Expr) bool { return !needsJoin(c, f) })
+		return rel.NewFilter(rel.NewApply(kind, rel.NewFilter(f.Input, plain...), s.Plan, on...), later...)
+	}
+	return nil
+})
+
+// canHoist reports whether a subquery can be joined to the input. One that does not read the input
+// is better left a value.
+func canHoist(s *rel.Subquery, input rel.Node) bool {
+	return reads(s, input) && !s.Facts().Volatile() && !s.Plan.Props().Cols.Overlaps(input.Props().Cols)
+}

@@ -1,0 +1,20 @@
+package rel
+
+// InputNeeds returns the columns that a node wants of its input i, if the given ones are wanted of it.
+func InputNeeds(n Node, i int, needs ColSet) ColSet {
+	switch n := n.(type) {
+	case *Aggregate:
+		return n.Reads()
+	case *Union:
+		return SetOf(n.Branches[i].Cols...)
+	case *Recursion:
+		return SetOf([]Branch{n.Seed, n.Step}[i].Cols...)
+	case *Limit:
+		needs = needs.Union(n.Reads())
+	case *Window:
+		needs = needs.Union(n.Reads())
+	case *Apply:
+		needs = needs.Union(n.Right.Props().Outer)
+	}
+	return needs.Union(FactsOf(n.Exprs()...).Cols).Intersect(n.Inputs()[i].Props().Cols)
+}

@@ -1,0 +1,83 @@
+package rel
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+// Scan reads a table.
+type Scan struct {
+	derived
+	Table *schema.Table
+	Cols  []*Column
+	// Lock is a locking clause such as FOR UPDATE.
+	Lock string
+	// Route, if set, says that only rows with these shard keys matter to the plan.
+	Route Route
+}
+
+// Route lists, for each column of a shard key, the values it may have. The expressions are evaluated
+// in every run.
+type Route [][]Expr
+
+// NewScan returns s with its properties derived.
+func NewScan(s Scan) *Scan {
+	s.props = Props{Cols: SetOf(s.Cols...)}
+	for _, c := range s.Cols {
+		if s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() { // a zero date IS NULL
+			s.props.NotNull = s.props.NotNull.With(c)
+		}
+	}
+	for _, index := range s.Table.Indexes {
+		// Each node enforces its own indexes, so only one that holds the shard key is unique overall.
+		global := !slices.ContainsFunc(s.Table.ShardKey, func(k int) bool { return !slices.Contains(index.Columns, k) })
+		if columns, ok := s.Columns(index.Columns); ok && index.Unique && global && SetOf(columns...).SubsetOf(s.props.NotNull) {
+			s.props.Keys = append(s.props.Keys, SetOf(columns...))
+		}
+	}
+	return &s
+}
+
+// Columns returns the columns with the given ordinals, if the scan reads all of them.
+func (s *Scan) Columns(ordinals []int) ([]*Column, bool) {
+	columns := make([]*Column, len(ordinals))
+	for i, ordinal := range ordinals {
+		at := slices.IndexFunc(s.Cols, func(c *Column) bool { return c.Ordinal == ordinal })
+		if at < 0 {
+			return nil, false
+		}
+		columns[i] = s.Cols[at]
+	}
+	return columns, len(columns) > 0
+}
+
+// Routed returns the scan with another route.
+func (s *Scan) Routed(route Route) *Scan {
+	routed := *s
+	routed.Route = route
+	return &routed
+}
+
+// Inputs implements Node.
+func (*Scan) Inputs() []Node { return nil }
+
+// Exprs implements Node.
+func (*Scan) Exprs() []Expr { return nil }
+
+// With implements Node.
+func (s *Scan) With([]Node, []Expr) Node { return s }
+
+// Describe implements Node.
+func (s *Scan) Describe() string {
+	text := fmt.Sprintf("Scan %s (%s)", s.Table.Table, List(s.Cols))
+	if s.Route != nil {
+		text += " route " + s.Route.String()
+	}
+	return text
+}
+
+func (r Route) String() string {
+	return join(r, " x ", func(values []Expr) string { return "{" + List(values) + "}" })
+}

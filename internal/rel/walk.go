@@ -1,0 +1,176 @@
+package rel
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Operands returns the expressions directly inside e. A subquery's plan is not among them.
+func Operands(e Expr) []Expr {
+	switch e := e.(type) {
+	case *Call:
+		return e.Args
+	case *Coerce:
+		return []Expr{e.Arg}
+	case *Subquery:
+		return e.Left
+	}
+	return nil
+}
+
+// MapOperands returns e with f applied to each operand; e itself if none changes.
+func MapOperands(e Expr, f func(Expr) Expr) Expr {
+	operands, changed := Map(Operands(e), f)
+	if !changed {
+		return e
+	}
+	switch e := e.(type) {
+	case *Call:
+		return NewCall(e.Fn, operands, e.Repeated)
+	case *Subquery:
+		rebuilt := *e
+		rebuilt.Left = operands
+		return NewSubquery(rebuilt)
+	}
+	return &Coerce{operands[0], e.Type()}
+}
+
+// Map applies f to each item, and copies the list only if something changes.
+func Map[T comparable](items []T, f func(T) T) (mapped []T, changed bool) {
+	mapped = items
+	for i, item := range items {
+		if result := f(item); result != item {
+			if !changed {
+				mapped, changed = slices.Clone(items), true
+			}
+			mapped[i] = result
+		}
+	}
+	return mapped, changed
+}
+
+// MapNode returns n with the functions applied to its inputs and expressions; n itself if none changes.
+func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
+	inputs, inputChanged := Map(n.Inputs(), input)
+	exprs, exprChanged := Map(n.Exprs(), expr)
+	if !inputChanged && !exprChanged {
+		return n
+	}
+	return n.With(inputs, exprs)
+}
+
+// MapSubplans returns e with f applied to the plan of each subquery in it.
+func MapSubplans(e Expr, f func(*Subquery) Node) Expr {
+	if !e.Facts().HasSubquery {
+		return e
+	}
+	e = MapOperands(e, func(operand Expr) Expr { return MapSubplans(operand, f) })
+	if s, ok := e.(*Subquery); ok {
+		if plan := f(s); plan != s.Plan {
+			rebuilt := *s
+			rebuilt.Plan = plan
+			return NewSubquery(rebuilt)
+		}
+	}
+	return e
+}
+
+// Subqueries returns the subqueries in the expressions, but not those in their plans.
+func Subqueries(exprs ...Expr) []*Subquery {
+	var found []*Subquery
+	for _, e := range exprs {
+		MapSubplans(e, func(s *Subquery) Node {
+			found = append(found, s)
+			return s.Plan
+		})
+	}
+	return found
+}
+
+// Walk calls visit for every node of a plan and of its subqueries.
+func Walk(n Node, visit func(Node)) {
+	visit(n)
+	for _, input := range n.Inputs() {
+		Walk(input, visit)
+	}
+	for _, s := range Subqueries(n.Exprs()...) {
+		Walk(s.Plan, visit)
+	}
+}
+
+// Substitution replaces columns by expressions of the same type.
+type Substitution struct {
+	cols ColSet
+	by   map[*Column]Expr
+}
+
+// NewSubstitution returns the substitution of each defined column by its expression.
+func NewSubstitution(defs ...Def) Substitution {
+	s := Substitution{by: make(map[*Column]Expr, len(defs))}
+	for _, def := range defs {
+		s.cols, s.by[def.Col] = s.cols.With(def.Col), def.Expr
+	}
+	return s
+}
+
+// Expr applies the substitution, inside subqueries too.
+func (s Substitution) Expr(e Expr) Expr {
+	if !e.Facts().Cols.Overlaps(s.cols) {
+		return e
+	}
+	switch e := e.(type) {
+	case *Column:
+		return s.by[e]
+	case *Subquery:
+		rebuilt := *e
+		rebuilt.Plan = s.Node(e.Plan)
+		rebuilt.Left, _ = Map(e.Left, s.Expr)
+		return NewSubquery(rebuilt)
+	}
+	return MapOperands(e, s.Expr)
+}
+
+// Node applies the substitution to a plan's outer columns.
+func (s Substitution) Node(n Node) Node {
+	if !n.Props().Outer.Overlaps(s.cols) {
+		return n
+	}
+	return MapNode(n, s.Node, s.Expr)
+}
+
+// Equal reports whether two expressions surely have the same value for every row.
+func Equal(a, b Expr) bool {
+	if a == b {
+		return true
+	}
+	switch a := a.(type) {
+	case *Const:
+		b, ok := b.(*Const)
+		return ok && a.Type() == b.Type() && bytes.Equal(a.Value.AppendSQL(nil), b.Value.AppendSQL(nil))
+	case *Param:
+		b, ok := b.(*Param)
+		return ok && a.Index == b.Index
+	case *Call:
+		b, ok := b.(*Call)
+		return ok && a.Fn.Name == b.Fn.Name && a.Fn.Option == b.Fn.Option && !a.facts.Volatile() &&
+			slices.EqualFunc(a.Args, b.Args, Equal)
+	}
+	return false
+}
+
+// Contains reports whether one of the expressions equals e.
+func Contains(exprs []Expr, e Expr) bool {
+	return slices.ContainsFunc(exprs, func(other Expr) bool { return Equal(other, e) })
+}
+
+// Split returns the items that pass the test and those that do not.
+func Split[T any](items []T, test func(T) bool) (yes, no []T) {
+	for _, item := range items {
+		if test(item) {
+			yes = append(yes, item)
+		} else {
+			no = append(no, item)
+		}
+	}
+	return yes, no
+}

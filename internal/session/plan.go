@@ -1,0 +1,182 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/cbo"
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rbo"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// plan is what is known of how to run the statements of one shape. Sessions share it.
+type plan struct {
+	snapshot *schema.Snapshot
+	traits   sqlparse.Traits
+	// bound is nil if the home node has all that the statement needs, whatever its literals are.
+	bound *sqlparse.Bound
+	// targets say where the rows of each table that it reads may be.
+	targets []physical.Target
+
+	// The rest is for statements that turn out to need several nodes, and is made when one does.
+	mu       sync.Mutex
+	rules    *rbo.Planner
+	logical  rel.Query
+	physical *physical.Plan
+	columns  []wire.Column
+}
+
+// Tuning varies how statements are planned and run without changing any answer. Tests use it to run
+// the plans and batch shapes that would otherwise never be chosen.
+type Tuning struct {
+	BatchSize int
+	SkipRule  func(rule string) bool
+	Perturb   func(cost float64) float64
+}
+
+// planFor returns the statement's plan, from the cache if it can.
+func (s *Session) planFor(ctx context.Context, text *lex.Text) (*plan, error) {
+	snapshot := s.engine.catalog.Snapshot()
+	if len(text.SQL) > maxCachedText {
+		return s.newPlan(ctx, text, snapshot, nil)
+	}
+	key := s.planKey(text, snapshot.Version)
+	if p := s.engine.plans.get(key, text); p != nil {
+		if p.bound == nil {
+			return p, nil
+		}
+		return p, text.CheckLiterals()
+	}
+	p, err := s.newPlan(ctx, text, snapshot, nil)
+	// A variable's type is part of the plan, and differs from client to client.
+	if err == nil && len(p.traits.Variables) == 0 {
+		var pinned []int
+		if p.bound != nil {
+			pinned = p.bound.Pinned
+		}
+		s.engine.plans.put(key, text, pinned, p)
+	}
+	return p, err
+}
+
+func (s *Session) newPlan(ctx context.Context, text *lex.Text, snapshot *schema.Snapshot, trace func(rbo.Firing)) (*plan, error) {
+	p := &plan{snapshot: snapshot, traits: sqlparse.TraitsOf(text)}
+	stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
+	spread, refusal := s.namesSpreadTable(text, stmt, p)
+	if refusal != nil {
+		return nil, refusal
+	} else if !spread && (!p.traits.Personal || p.traits.Writes) {
+		return p, nil
+	}
+	if err == nil {
+		err = s.bind(ctx, p, stmt, trace)
+	}
+	if err == nil {
+		return p, nil
+	}
+	// What is wrong with the statement is for MySQL to say, before what Shoal cannot do.
+	if _, invalid := s.describe(ctx, text, p.traits); invalid != nil {
+		return nil, invalid
+	} else if !spread && sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET) && text.Find(0, "SQL_CALC_FOUND_ROWS") < 0 {
+		p.bound = nil
+		return p, nil
+	}
+	return nil, err
+}
+
+func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, trace func(rbo.Firing)) (err error) {
+	settings := s.state.functions
+	p.rules = &rbo.Planner{Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule}
+	defer func() { p.rules.Typer = nil }() // the plan must not hold on to this session
+	if p.bound, err = sqlparse.Bind(stmt, sqlparse.Env{Schema: p.snapshot, Database: s.database, Client: s}, p.rules.Builder); err != nil {
+		return err
+	}
+	p.logical, err = p.rules.Run(rbo.Standard, p.bound.Query)
+	p.targets = physical.Targets(p.logical.Plan)
+	return err
+}
+
+// namesSpreadTable reports whether the home node alone might give a wrong answer or miss a copy. Of a
+// statement that could not be parsed, every word counts as a name.
+func (s *Session) namesSpreadTable(text *lex.Text, stmt *sqlparse.Statement, p *plan) (bool, error) {
+	var names []schema.Name
+	if stmt != nil {
+		names = stmt.Tables(s.database)
+	} else {
+		for i := range text.Tokens {
+			if name := (schema.Name{Database: s.database, Table: s.inUTF8([]byte(text.Name(i)))}); text.IsName(i) {
+				if text.Is(i-1, ".") {
+					name.Database = s.inUTF8([]byte(text.Name(i - 2)))
+				}
+				names = append(names, name)
+			}
+		}
+	}
+	if p.traits.Writes && slices.ContainsFunc(names, func(n schema.Name) bool { return strings.EqualFold(n.Database, schema.CatalogDatabase) }) {
+		return false, sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user '%s'@'%s' to database '%s'", s.login.User, s.login.Host, schema.CatalogDatabase)
+	}
+	return slices.ContainsFunc(names, func(name schema.Name) bool {
+		t := p.snapshot.Table(name)
+		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.traits.Writes)
+	}), nil
+}
+
+// complete returns the physical plan and the result's columns, which the first caller makes.
+func (s *Session) complete(ctx context.Context, p *plan, text *lex.Text, trace func([]string)) (*physical.Plan, []wire.Column, error) {
+	p.mu.Lock()
+	planned, columns := p.physical, p.columns
+	p.mu.Unlock()
+	var err error
+	if planned == nil || len(p.bound.Named) > 0 {
+		if columns, err = s.describe(ctx, text, p.traits); err != nil {
+			return nil, nil, err
+		}
+	}
+	if planned != nil {
+		return planned, columns, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.physical == nil {
+		builder := *p.rules.Builder // a failed search must leave no trace in the shared plan
+		builder.Typer = s.typer(ctx)
+		optimizer := cbo.Optimizer{Rules: &rbo.Planner{Builder: &builder}, Schema: p.snapshot, Perturb: s.engine.Tuning.Perturb, Trace: trace}
+		if planned, err = optimizer.Optimize(p.logical); err != nil {
+			return nil, nil, err
+		}
+		p.physical, p.columns = planned, columns
+	}
+	return p.physical, columns, nil
+}
+
+// parameters returns what gives a plan's parameters the values of this statement's literals.
+func (s *Session) parameters(text *lex.Text) func(*rel.Param) types.Value {
+	return func(param *rel.Param) types.Value {
+		value, _ := text.Value(int(text.Literals[param.Index]), s.state.charsets) // checked by planFor
+		value.Type = param.Type()                                                 // only the length can differ
+		return value
+	}
+}
+
+// onlyNode returns the node that can answer the statement as it stands, if there is one.
+func (s *Session) onlyNode(p *plan, param func(*rel.Param) types.Value) (int, bool) {
+	if p.bound != nil && p.traits.Personal && !p.traits.Writes {
+		return 0, false
+	}
+	return physical.OnlyNode(p.targets, p.snapshot, s.evaluator(param))
+}
+
+func (s *Session) evaluator(param func(*rel.Param) types.Value) physical.Evaluator {
+	return func(e rel.Expr) (types.Value, bool) { return rel.Evaluate(e, param, &s.state.functions) }
+}

@@ -1,0 +1,76 @@
+package session
+
+import (
+	"encoding/binary"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+const (
+	cachedPlans = 4096
+	// maxCachedText keeps bulky statements, which are seldom repeated, from filling memory.
+	maxCachedText = 32 << 10
+)
+
+// planCache finds the plan of a statement by its shape. If the plan depends on the values of some
+// literals, the shape's entry only says which, and the plan is under the shape plus those values.
+type planCache struct {
+	entries *lru.Cache[planKey, planEntry]
+}
+
+// planKey is everything that a plan depends on. Plans for an old catalog simply age out.
+type planKey struct {
+	shape    string
+	catalog  uint64
+	database string
+	sqlMode  string
+	settings functions.Settings
+	charsets lex.Charsets
+	results  types.Collation
+}
+
+type planEntry struct {
+	plan   *plan
+	pinned []int
+}
+
+func newPlanCache() *planCache {
+	entries, _ := lru.New[planKey, planEntry](cachedPlans) // fails only for a size of zero
+	return &planCache{entries}
+}
+
+func (s *Session) planKey(text *lex.Text, catalog uint64) planKey {
+	var buffer [256]byte
+	return planKey{string(text.AppendShape(buffer[:0])), catalog, s.database, s.state.sqlMode, s.state.functions, s.state.charsets, s.state.results}
+}
+
+func (c *planCache) get(key planKey, text *lex.Text) *plan {
+	entry, _ := c.entries.Get(key)
+	if len(entry.pinned) > 0 {
+		entry, _ = c.entries.Get(key.with(text, entry.pinned))
+	}
+	return entry.plan
+}
+
+func (c *planCache) put(key planKey, text *lex.Text, pinned []int, p *plan) {
+	if len(pinned) > 0 {
+		c.entries.Add(key, planEntry{pinned: pinned})
+		key = key.with(text, pinned)
+	}
+	c.entries.Add(key, planEntry{plan: p})
+}
+
+// with adds literals to the key, after a byte that no shape has there.
+func (k planKey) with(text *lex.Text, literals []int) planKey {
+	shape := append([]byte(k.shape), 1)
+	for _, i := range literals {
+		raw := text.Raw(int(text.Literals[i]))
+		shape = append(binary.AppendUvarint(binary.AppendUvarint(shape, uint64(i)), uint64(len(raw))), raw...)
+	}
+	k.shape = string(shape)
+	return k
+}

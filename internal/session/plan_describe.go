@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// describe has the home node check a statement and describe its result.
+func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.Traits) ([]wire.Column, error) {
+	// The node needs the types of the client's variables, but not their values.
+	var typed []string
+	for _, name := range traits.Variables {
+		typed = append(typed, "@"+lex.QuoteName(name)+" = "+typedNull(s.UserVariable(name).Type))
+	}
+	if len(typed) > 0 {
+		if _, err := s.conns.Fetch(ctx, schema.Home, "SET "+strings.Join(typed, ", ")); err != nil {
+			return nil, err
+		}
+	}
+	for i := range text.Tokens {
+		if text.Is(i, "?") { // fine in a prepared statement, but this is none
+			return nil, text.SyntaxError(i)
+		}
+	}
+	return s.conns.Describe(ctx, sqlparse.WithoutInto(text))
+}
+
+func typedNull(t types.Type) string {
+	if t.Kind == types.String && t.Collation != types.Binary {
+		return "CAST(NULL AS CHAR CHARACTER SET " + t.Collation.Charset() + ") COLLATE " + t.Collation.Name()
+	}
+	return "CAST(NULL AS " + map[types.Kind]string{
+		types.Int: "SIGNED", types.Uint: "UNSIGNED", types.Numeric: "DECIMAL", types.Double: "DOUBLE", types.String: "BINARY",
+	}[t.Kind] + ")"
+}
+
+// typer asks the home node for the type of a function that Shoal has no kernel for.
+func (s *Session) typer(ctx context.Context) rel.Typer {
+	return func(call *rel.Call) (types.Type, error) {
+		s.conns.Use(s.state.engine)
+		defer s.conns.Use(s.state.relay)
+		remote := physical.NewRemote(call, s.state.functions.Collation)
+		filling := physical.Filling{Connection: s.state.functions.Collation}
+		for _, hole := range remote.Expr.Values() {
+			sample, _ := rel.Evaluate(hole, rel.Sample, &s.state.functions)
+			filling.Values = append(filling.Values, sample)
+		}
+		expr, from := remote.Expr.Append(nil, filling), remote.AppendFrom(nil, []byte("[]"))
+		columns, err := s.conns.Describe(ctx, fmt.Appendf(nil, "SELECT %s%s", expr, from))
+		if err != nil {
+			return types.Type{}, err
+		}
+		t := typeOf(columns[0])
+		if t.Kind != types.String {
+			return t, nil
+		}
+		result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT COLLATION(%s), COERCIBILITY(%[1]s)%s", expr, from))
+		if err != nil {
+			return t, err
+		}
+		collation, known := types.CollationByName(string(result.Rows[0][0]))
+		coercibility, err := strconv.ParseUint(string(result.Rows[0][1]), 10, 8)
+		if !known || err != nil {
+			return t, sqlerr.Unsupported("the collation %s", result.Rows[0][0])
+		}
+		length := int(columns[0].Length) / types.Collation(columns[0].Collation).MaxBytes()
+		return types.StringType(length, collation, types.Coercibility(coercibility)), nil
+	}
+}
+
+var columnKinds = map[byte]types.Kind{
+	mysql.MYSQL_TYPE_NULL: types.Null, mysql.MYSQL_TYPE_YEAR: types.Year, mysql.MYSQL_TYPE_BIT: types.Bit,
+	mysql.MYSQL_TYPE_TINY: types.Int, mysql.MYSQL_TYPE_SHORT: types.Int, mysql.MYSQL_TYPE_INT24: types.Int,
+	mysql.MYSQL_TYPE_LONG: types.Int, mysql.MYSQL_TYPE_LONGLONG: types.Int,
+	mysql.MYSQL_TYPE_FLOAT: types.Float, mysql.MYSQL_TYPE_DOUBLE: types.Double, mysql.MYSQL_TYPE_NEWDECIMAL: types.Numeric,
+	mysql.MYSQL_TYPE_DATE: types.Date, mysql.MYSQL_TYPE_DATETIME: types.DateTime, mysql.MYSQL_TYPE_TIMESTAMP: types.Timestamp,
+	mysql.MYSQL_TYPE_TIME: types.Time, mysql.MYSQL_TYPE_JSON: types.JSON, mysql.MYSQL_TYPE_GEOMETRY: types.Geometry,
+}
+
+// typeOf reads a column definition, which does not tell a string's collation.
+func typeOf(c wire.Column) types.Type {
+	const maxPrecision = 65
+	kind, known := columnKinds[c.Type]
+	t, unsigned := types.Type{Kind: kind, Length: c.Length, Scale: c.Decimals}, c.Flags&mysql.UNSIGNED_FLAG != 0
+	switch {
+	case !known:
+		return types.Type{Kind: types.String}
+	case kind == types.Null:
+		return types.NullType
+	case kind == types.JSON:
+		return types.Type{Kind: kind, Collation: types.Utf8mb4Bin, Coercibility: types.Implicit}
+	case kind == types.Geometry:
+		return types.Type{Kind: kind, Collation: types.Binary, Coercibility: types.Implicit}
+	case kind == types.Int && unsigned:
+		t.Kind, t.Scale = types.Uint, 0
+	case kind.IsInteger() || kind == types.Date:
+		t.Scale = 0
+	case kind.IsTemporal():
+		t.Scale = min(t.Scale, 6)
+	case kind == types.Numeric:
+		// The length counts the point and the sign.
+		digits := int(c.Length) - min(int(c.Decimals), 1)
+		if !unsigned {
+			digits--
+		}
+		t.Length = uint32(min(max(digits, int(c.Decimals), 1), maxPrecision))
+	}
+	return t
+}

@@ -1,0 +1,81 @@
+package session
+
+import (
+	"github.com/shoal-sql/shoal/internal/sqlparse"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/vexec"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// result streams the engine's rows to the client.
+type result struct {
+	session *Session
+	out     *wire.Client
+	// columns wait for the first row, so that an early error is the whole reply.
+	columns []wire.Column
+	started bool
+
+	window      vexec.Counter
+	countAll    bool
+	sent, found uint64
+	row, field  []byte
+}
+
+func (s *Session) newResult(out *wire.Client, columns []wire.Column, bound *sqlparse.Bound) *result {
+	r := &result{session: s, out: out, columns: columns, countAll: bound.CountAll, window: vexec.Counter{Offset: bound.Offset, Count: bound.Count}}
+	if !bound.Limited {
+		r.window.Count = s.state.selectLimit
+	}
+	return r
+}
+
+func (r *result) start() error {
+	if r.started {
+		return nil
+	}
+	r.started = true
+	return r.out.WriteColumns(r.columns)
+}
+
+func (r *result) write(all *vexec.Batch) error {
+	if err := r.start(); err != nil {
+		return err
+	}
+	b := r.window.Take(all)
+	r.found, r.sent = r.found+uint64(len(all.Rows)), r.sent+uint64(len(b.Rows))
+	for _, i := range b.Rows {
+		r.row = r.row[:0]
+		for n, v := range b.Cols {
+			r.appendField(v, i, r.columns[n])
+		}
+		if err := r.out.WriteRow(r.row); err != nil {
+			return err
+		}
+	}
+	if r.window.Count == 0 && !r.countAll {
+		return vexec.ErrEnough
+	}
+	return nil
+}
+
+func (r *result) appendField(v *types.Vector, i int32, column wire.Column) {
+	switch kind := v.Type.Kind; {
+	case v.Nulls[i]:
+		r.row = wire.AppendNull(r.row)
+	case kind == types.JSON || kind.IsText() && types.Collation(column.Collation) != types.Binary:
+		r.row = wire.AppendField(r.row, types.Transcode(v.Bytes[i], v.Type.Collation, r.session.state.results))
+	default:
+		r.field = v.AppendText(r.field[:0], i)
+		r.row = wire.AppendField(r.row, r.field)
+	}
+}
+
+func (r *result) end() error {
+	if err := r.start(); err != nil {
+		return err
+	}
+	if r.countAll {
+		return r.session.endRows(r.out, r.found)
+	}
+	return r.session.endRows(r.out, r.sent)
+}

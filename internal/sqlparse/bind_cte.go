@@ -1,0 +1,116 @@
+package sqlparse
+
+import (
+	"slices"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// cte is one common table expression. It is bound anew for each reference.
+type cte struct {
+	name      string
+	columns   []string
+	query     ast.Node
+	recursive bool
+	// scope is where the query's names are looked up.
+	scope *scope
+	// lastRound is what a reference means while the recursive part is bound.
+	lastRound  *relation
+	references int
+}
+
+// expectedRound is the number of rows that a round of a recursion is planned for.
+const expectedRound = 10
+
+func (b *binder) with(clause *ast.WithClause, sc *scope) *scope {
+	if clause == nil {
+		return sc
+	}
+	for _, written := range clause.CTEs {
+		definition := &cte{name: written.Name.O, query: written.Query.Query, scope: sc}
+		for _, name := range written.ColNameList {
+			definition.columns = append(definition.columns, name.O)
+		}
+		sc = &scope{parent: sc, cte: definition}
+		if clause.IsRecursive && b.refersTo(definition.query, definition) {
+			definition.recursive, definition.scope = true, sc
+		}
+	}
+	return sc
+}
+
+func (b *binder) refersTo(query ast.Node, definition *cte) bool {
+	return slices.ContainsFunc(find[*ast.TableName](query), func(t *ast.TableName) bool {
+		return t.Schema.O == "" && b.sameTable(t.Name.O, definition.name)
+	})
+}
+
+func (b *binder) findCTE(name *ast.TableName, sc *scope) *cte {
+	for ; sc != nil && name.Schema.O == ""; sc = sc.parent {
+		if sc.cte != nil && b.sameTable(sc.cte.name, name.Name.O) {
+			return sc.cte
+		}
+	}
+	return nil
+}
+
+func (b *binder) expand(definition *cte) relation {
+	const maxReferences = 1000 // nested references multiply
+	if definition.lastRound != nil {
+		return *definition.lastRound
+	}
+	if definition.references++; definition.references > maxReferences || b.Err() != nil {
+		return b.refuse("more than %d references to a common table expression", maxReferences)
+	}
+	var r relation
+	if definition.recursive {
+		r = b.recursion(definition)
+	} else {
+		r = b.query(definition.query, definition.scope)
+	}
+	if definition.references > 1 && r.plan.Props().Volatile() {
+		return b.refuse("a common table expression with RAND(), UUID() or an assignment that is read twice")
+	}
+	return r
+}
+
+func (b *binder) recursion(definition *cte) relation {
+	union, ok := definition.query.(*ast.SetOprStmt)
+	if !ok {
+		return b.refuse("a recursive common table expression without UNION")
+	}
+	sc := b.with(union.With, definition.scope)
+	blocks := union.SelectList.Selects
+	split := slices.IndexFunc(blocks, func(n ast.Node) bool { return b.refersTo(n, definition) })
+	if split <= 0 {
+		return b.refuse("a recursive common table expression without a first, non-recursive part")
+	}
+	seed := b.derived(b.asStored(b.setOperation(blocks[:split], sc)), alias{})
+	recursion := rel.Recursion{Cols: b.Copies(seed.columns()), Seed: rel.Branch{Plan: seed.plan, Cols: seed.columns()}}
+	if len(recursion.Cols) == 0 {
+		return seed // binding has failed
+	}
+
+	var steps []rel.Branch
+	for _, block := range blocks[split:] {
+		columns := b.Copies(recursion.Cols)
+		round := renamed(seed, rel.NewFeed(recursion.Cols[0], columns, expectedRound), columns)
+		restore := set(&definition.lastRound, &round)
+		steps = append(steps, b.branch(b.query(block, sc), recursion.Cols))
+		restore()
+		recursion.Distinct = recursion.Distinct || operatorBefore(block) == ast.Union
+	}
+	recursion.Step = steps[0]
+	if len(steps) > 1 {
+		columns := b.Copies(recursion.Cols)
+		recursion.Step = rel.Branch{Plan: rel.NewUnion(columns, steps), Cols: columns}
+	}
+	return b.orderAndLimit(renamed(seed, rel.NewRecursion(recursion), recursion.Cols), nil, union.Limit, sc)
+}
+
+func (*binder) asStored(r relation) relation {
+	r.stored = true
+	return r
+}

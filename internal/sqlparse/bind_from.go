@@ -1,0 +1,190 @@
+package sqlparse
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// fromContext is what the items of one FROM clause can see.
+type fromContext struct {
+	outer *scope
+	// lateral adds the items to the left.
+	lateral *scope
+	lock    string
+}
+
+func (b *binder) from(node ast.ResultSetNode, c fromContext) relation {
+	switch node := node.(type) {
+	case *ast.Join:
+		if node.Right == nil {
+			return b.from(node.Left, c)
+		}
+		return b.join(node, c)
+	case *ast.TableSource:
+		return b.source(node, c)
+	}
+	return b.failed(unsupported(node))
+}
+
+func (b *binder) source(source *ast.TableSource, c fromContext) relation {
+	as := alias{name: source.AsName.O}
+	if hidden, ok := b.stmt.aliases[as.name]; ok {
+		as = hidden
+	}
+	switch node := source.Source.(type) {
+	case *ast.TableName:
+		if as.name == "" {
+			as.name = node.Name.O
+		}
+		if definition := b.findCTE(node, c.outer); definition != nil {
+			return b.derived(b.expand(definition), alias{as.name, definition.columns})
+		}
+		return b.table(node, as.name, c.lock)
+	case *ast.Join:
+		return b.from(node, c)
+	}
+	if source.Lateral {
+		return b.derived(b.query(source.Source, c.lateral), as)
+	}
+	return b.derived(b.query(source.Source, c.outer), as)
+}
+
+func (b *binder) table(node *ast.TableName, as, lock string) relation {
+	name := qualified(node, b.env.Database)
+	table := b.env.Schema.Table(name)
+	switch {
+	case table == nil:
+		// If it does not exist at all, the home node's error is the one reported.
+		return b.refuse("%s together with sharded tables or per-client functions", name)
+	case len(node.PartitionNames) > 0:
+		return b.refuse("PARTITION (...) together with sharded tables")
+	case table.View != "":
+		return b.view(table, as)
+	}
+	scan := rel.Scan{Table: table, Lock: lock}
+	var fields []field
+	for i, column := range table.Columns {
+		col := b.NewColumn(column.Name, column.Type)
+		col.Table, col.Ordinal = table, i
+		scan.Cols = append(scan.Cols, col)
+		fields = append(fields, field{table.Database, as, column.Name, col, column.Invisible})
+	}
+	return relation{plan: rel.NewScan(scan), fields: fields, qualified: fields}
+}
+
+// view expands a view, since on a node it would see only that node's rows.
+func (b *binder) view(view *schema.Table, as string) relation {
+	const maxNesting = 64
+	if b.inView > maxNesting {
+		return b.failed(sqlerr.New(mysql.ER_VIEW_RECURSIVE, "`%s`.`%s` contains view recursion", view.Database, view.Table))
+	}
+	var text lex.Text
+	if err := text.Scan([]byte(view.View), lex.Mode{Version: b.stmt.text.Mode.Version}); err != nil {
+		return b.failed(err)
+	}
+	charsets := lex.Charsets{Client: types.Utf8mb4Default, Connection: b.stmt.charsets.Connection}
+	stmt, err := Parse(&text, charsets, functions.SQLMode(0))
+	if err != nil {
+		return b.failed(err)
+	}
+	defer set(&b.stmt, stmt)()
+	defer set(&b.inView, b.inView+1)()
+	defer set(&b.env.Database, view.Database)()
+	names := make([]string, len(view.Columns))
+	for i, column := range view.Columns {
+		names[i] = column.Name
+	}
+	return b.derived(b.query(stmt.root, nil), alias{as, names})
+}
+
+// derived gives a query's result the names of a table.
+func (b *binder) derived(r relation, as alias) relation {
+	if as.columns != nil && len(as.columns) != len(r.fields) {
+		return b.failed(sqlerr.New(mysql.ER_VIEW_WRONG_LIST,
+			"In definition of view, derived table or common table expression, SELECT list and column names list have different column counts"))
+	}
+	p := b.projector(r.plan)
+	fields := make([]field, len(r.fields))
+	for i, f := range r.fields {
+		fields[i] = field{table: as.name, name: f.name, col: f.col}
+		if as.columns != nil {
+			fields[i].name = as.columns[i]
+		}
+		if r.stored {
+			fields[i].col = p.column(b.stored(f.col))
+		}
+	}
+	return relation{plan: p.flush(), fields: fields, qualified: fields, order: r.order}
+}
+
+func (b *binder) join(node *ast.Join, c fromContext) relation {
+	first, second := node.Left, node.Right
+	if node.Tp == ast.RightJoin {
+		first, second = second, first
+	}
+	left := b.from(first, c)
+	c.lateral = &scope{parent: c.lateral, names: left}
+	right := b.from(second, c)
+
+	var joined relation
+	written := [2]relation{left, right}
+	if node.Tp == ast.RightJoin {
+		written = [2]relation{right, left}
+	}
+	joined.fields = slices.Concat(written[0].fields, written[1].fields)
+	joined.qualified = slices.Concat(written[0].qualified, written[1].qualified)
+
+	var on []rel.Expr
+	if node.On != nil {
+		on = append(on, b.condition(node.On.Expr, &scope{parent: c.outer, names: joined}))
+	} else if node.NaturalJoin || len(node.Using) > 0 {
+		joined.fields, on = b.using(node, left, right)
+	}
+	kind := rel.Inner
+	if node.Tp == ast.LeftJoin || node.Tp == ast.RightJoin {
+		kind = rel.Left
+	}
+	if right.plan.Props().Outer.Overlaps(left.plan.Props().Cols) {
+		joined.plan = rel.NewApply(kind, left.plan, right.plan, on...)
+	} else {
+		joined.plan = rel.NewJoin(kind, left.plan, right.plan, on...)
+	}
+	return joined
+}
+
+// using equates the common columns. They come first and once, as those of the preserved side.
+func (b *binder) using(node *ast.Join, left, right relation) (fields []field, on []rel.Expr) {
+	var rest []field
+	others := slices.Clone(right.fields)
+	for _, f := range left.fields {
+		at := slices.IndexFunc(others, func(other field) bool { return strings.EqualFold(other.name, f.name) })
+		listed := slices.ContainsFunc(node.Using, func(c *ast.ColumnName) bool { return strings.EqualFold(c.Name.O, f.name) })
+		if at < 0 || !listed && (!node.NaturalJoin || f.invisible || others[at].invisible) {
+			rest = append(rest, f)
+			continue
+		}
+		fields, on = append(fields, f), append(on, b.Call("=", f.col, others[at].col))
+		others = slices.Delete(others, at, at+1)
+	}
+	if len(on) < len(node.Using) {
+		b.Fail(sqlerr.New(mysql.ER_BAD_FIELD_ERROR, "Unknown column in 'from clause'"))
+	}
+	return slices.Concat(fields, rest, others), on
+}
+
+func (b *binder) lockClause(info *ast.SelectLockInfo) string {
+	if info == nil || info.LockType == ast.SelectLockNone {
+		return ""
+	}
+	return strings.ToUpper(info.LockType.String())
+}

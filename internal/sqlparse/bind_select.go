@@ -1,0 +1,303 @@
+package sqlparse
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+type clause uint8
+
+const (
+	whereClause clause = iota
+	selectClause
+	groupClause
+	havingClause
+	orderClause
+)
+
+// block is one SELECT while it is bound. Its expressions first read the FROM clause's columns; each
+// stage of the plan then replaces what it computes.
+type block struct {
+	from        rel.ColSet
+	clause      clause
+	inAggregate int
+
+	items   []*item
+	groupBy []rel.Expr
+	having  []rel.Expr
+	orderBy []sortExpr
+
+	aggregates []*aggregateCall
+	groupings  []groupingCall
+	windows    []*windowCall
+	specs      []ast.WindowSpec
+}
+
+// item is one column of the select list.
+type item struct {
+	name string
+	expr rel.Expr
+	// shared says that another clause names the item.
+	shared bool
+}
+
+type sortExpr struct {
+	expr rel.Expr
+	desc bool
+}
+
+func (b *binder) selectBlock(stmt *ast.SelectStmt, sc *scope) relation {
+	from := relation{plan: rel.Dual()}
+	switch {
+	case stmt.SelectIntoOpt != nil:
+		return b.refuse("SELECT ... INTO a file")
+	case stmt.Kind == ast.SelectStmtKindValues:
+		return b.orderAndLimit(b.tableValue(stmt.Lists, sc), stmt.OrderBy, stmt.Limit, sc)
+	case stmt.From != nil:
+		from = b.from(stmt.From.TableRefs, fromContext{outer: sc, lateral: sc, lock: b.lockClause(stmt.LockInfo)})
+	}
+	return b.selectFrom(from, stmt, sc)
+}
+
+func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) relation {
+	blk := &block{from: from.plan.Props().Cols, specs: stmt.WindowSpecs}
+	sc = &scope{parent: sc, names: from, block: blk}
+	plan := b.inReadingOrder(from)
+	if stmt.Where != nil {
+		plan = rel.NewFilter(plan, b.condition(stmt.Where, sc))
+	}
+	b.clauses(stmt, sc)
+
+	order, grouped := from.order, stmt.GroupBy != nil || len(blk.aggregates) > 0
+	if grouped {
+		plan, order = b.group(plan, blk, stmt.GroupBy != nil && stmt.GroupBy.Rollup)
+	}
+	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
+	p := b.projector(b.window(plan, blk))
+	if stmt.OrderBy != nil {
+		order = p.order(blk.orderBy)
+	}
+	if stmt.Distinct {
+		b.distinctItems(p, blk, order)
+	}
+	offset, count := b.bounds(stmt.Limit)
+	// The select list comes after the sort, so that it runs for the returned rows only, and in order.
+	if stmt.Limit != nil || len(order) > 0 && rel.FactsOf(blk.selected()...).Volatile() {
+		p.plan = rel.NewLimit(rel.Limit{Input: p.flush(), Order: order, Offset: offset, Count: count})
+	}
+	p.flush()
+	result := relation{order: order, stored: grouped || stmt.Distinct || stmt.Limit != nil || len(blk.windows) > 0 || stmt.From == nil}
+	for _, item := range blk.items {
+		result.fields = append(result.fields, field{name: item.name, col: p.column(item.expr)})
+	}
+	result.plan, result.qualified = p.flush(), result.fields
+	return result
+}
+
+// inReadingOrder gives assignments the rows in the order in which one MySQL would read them.
+func (b *binder) inReadingOrder(from relation) rel.Node {
+	order := from.order
+	if scan, ok := from.plan.(*rel.Scan); ok && len(scan.Table.Indexes) > 0 && scan.Table.Indexes[0].Name == "PRIMARY" {
+		key, _ := scan.Columns(scan.Table.Indexes[0].Columns)
+		order = rel.Ascending(key)
+	}
+	if !b.traits.Assigns || len(order) == 0 {
+		return from.plan
+	}
+	return rel.NewLimit(rel.Limit{Input: from.plan, Order: order, Count: rel.Unlimited})
+}
+
+func (b *binder) clauses(stmt *ast.SelectStmt, sc *scope) {
+	blk := sc.block
+	blk.clause = selectClause
+	b.selectList(stmt.Fields, sc)
+	if blk.clause = groupClause; stmt.GroupBy != nil {
+		for _, by := range stmt.GroupBy.Items {
+			blk.groupBy = append(blk.groupBy, b.byItem(by.Expr, sc))
+		}
+	}
+	if blk.clause = havingClause; stmt.Having != nil {
+		blk.having = []rel.Expr{b.expr(stmt.Having.Expr, sc)}
+	}
+	if blk.clause = orderClause; stmt.OrderBy != nil {
+		for _, by := range stmt.OrderBy.Items {
+			blk.orderBy = append(blk.orderBy, sortExpr{b.byItem(by.Expr, sc), by.Desc})
+		}
+	}
+}
+
+func (b *binder) selectList(list *ast.FieldList, sc *scope) {
+	defer set(&b.inSelectList, b.inSelectList+1)()
+	if list == nil {
+		list = &ast.FieldList{Fields: []*ast.SelectField{{WildCard: &ast.WildCardField{}}}}
+	}
+	blk := sc.block
+	for _, written := range list.Fields {
+		star := written.WildCard
+		if star == nil {
+			e := b.expr(written.Expr, sc)
+			blk.items = append(blk.items, &item{name: itemName(written), expr: e})
+			continue
+		}
+		fields, before := sc.names.fields, len(blk.items)
+		if star.Table.O != "" {
+			fields = sc.names.qualified
+		}
+		for _, f := range fields {
+			if !f.invisible && b.inTable(f, star.Schema.O, star.Table.O) {
+				blk.items = append(blk.items, &item{name: f.name, expr: f.col})
+			}
+		}
+		if len(blk.items) == before {
+			blk.items = append(blk.items, &item{expr: b.Fail(sqlerr.New(mysql.ER_BAD_TABLE_ERROR, "Unknown table '%s'", star.Table.O))})
+		}
+	}
+}
+
+func itemName(written *ast.SelectField) string {
+	if written.AsName.O != "" {
+		return written.AsName.O
+	}
+	switch e := bare(written.Expr).(type) {
+	case *ast.ColumnNameExpr:
+		return e.Name.Name.O
+	case *literal:
+		if text, ok := e.value.(string); ok {
+			return text
+		}
+	}
+	return strings.TrimSpace(written.Text())
+}
+
+// byItem binds an item of GROUP BY or ORDER BY, where a number is a position in the select list and
+// a bare name may be an alias. ORDER BY prefers the alias to a column of that name; GROUP BY does not.
+func (b *binder) byItem(node ast.ExprNode, sc *scope) rel.Expr {
+	blk := sc.block
+	switch node := bare(node).(type) {
+	case *ast.PositionExpr:
+		if node.N < 1 || node.N > len(blk.items) {
+			return b.Fail(sqlerr.New(mysql.ER_BAD_FIELD_ERROR, "Unknown column '%d' in 'order clause'", node.N))
+		}
+		return blk.items[node.N-1].expr
+	case *ast.ColumnNameExpr:
+		at := blk.itemNamed(node.Name)
+		if at >= 0 && (blk.clause == orderClause || len(b.matches(node.Name, sc.names.fields)) != 1) {
+			return blk.items[at].expr
+		}
+	}
+	return b.expr(node, sc)
+}
+
+func (blk *block) itemNamed(name *ast.ColumnName) int {
+	if name.Table.O != "" {
+		return -1
+	}
+	return slices.IndexFunc(blk.items, func(i *item) bool { return strings.EqualFold(i.name, name.Name.O) })
+}
+
+// aliased returns the select item of that name, or nil.
+func (blk *block) aliased(name *ast.ColumnName) rel.Expr {
+	at := blk.itemNamed(name)
+	if at < 0 {
+		return nil
+	}
+	blk.items[at].shared = true
+	return blk.items[at].expr
+}
+
+func (blk *block) selected() []rel.Expr {
+	exprs := make([]rel.Expr, len(blk.items))
+	for i, item := range blk.items {
+		exprs[i] = item.expr
+	}
+	return exprs
+}
+
+// upper returns the places of the expressions that are evaluated after grouping.
+func (blk *block) upper() []*rel.Expr {
+	var places []*rel.Expr
+	for _, item := range blk.items {
+		places = append(places, &item.expr)
+	}
+	for i := range blk.having {
+		places = append(places, &blk.having[i])
+	}
+	for i := range blk.orderBy {
+		places = append(places, &blk.orderBy[i].expr)
+	}
+	for _, w := range blk.windows {
+		places = append(places, w.operands()...)
+	}
+	return places
+}
+
+// replace makes the later clauses read columns in place of the expressions that define them.
+func (blk *block) replace(defs []rel.Def) {
+	var renames []rel.Def
+	for _, def := range defs {
+		if c, ok := def.Expr.(*rel.Column); ok && c != def.Col {
+			renames = append(renames, rel.Def{Col: c, Expr: def.Col})
+		}
+	}
+	inSubqueries := rel.NewSubstitution(renames...)
+	// Remembering results keeps an expression that two clauses share one expression.
+	seen := map[rel.Expr]rel.Expr{}
+	var rewrite func(rel.Expr) rel.Expr
+	rewrite = func(e rel.Expr) rel.Expr {
+		if seen[e] != nil {
+			return seen[e]
+		}
+		if at := slices.IndexFunc(defs, func(def rel.Def) bool { return rel.Equal(def.Expr, e) }); at >= 0 {
+			seen[e] = defs[at].Col
+		} else if _, ok := e.(*rel.Subquery); ok {
+			seen[e] = inSubqueries.Expr(rel.MapOperands(e, rewrite))
+		} else {
+			seen[e] = rel.MapOperands(e, rewrite)
+		}
+		return seen[e]
+	}
+	for _, place := range blk.upper() {
+		*place = rewrite(*place)
+	}
+}
+
+// computeShared computes once the select items that other clauses name, if twice would be noticed.
+func (b *binder) computeShared(plan rel.Node, blk *block) rel.Node {
+	var windowed rel.ColSet
+	for _, w := range blk.windows {
+		windowed = windowed.With(w.call.Col)
+	}
+	p := b.projector(plan)
+	for _, item := range blk.items {
+		if facts := item.expr.Facts(); item.shared && (facts.Volatile() || facts.HasSubquery) && !facts.Cols.Overlaps(windowed) {
+			p.column(item.expr)
+		}
+	}
+	blk.replace(p.defs)
+	return p.flush()
+}
+
+func (b *binder) distinctItems(p *projector, blk *block, order rel.Order) {
+	var keys rel.ColSet
+	for _, item := range blk.items {
+		key := p.column(b.stored(item.expr))
+		item.expr, keys = key, keys.With(key)
+	}
+	p.plan = rel.NewAggregate(p.flush(), b.Columns(keys), b.Carry(order.Cols().Minus(keys)), false)
+}
+
+func (b *binder) bounds(limit *ast.Limit) (offset, count uint64) {
+	if limit == nil {
+		return 0, rel.Unlimited
+	}
+	if limit.Offset != nil {
+		offset = b.unsigned(limit.Offset)
+	}
+	return offset, b.unsigned(limit.Count)
+}

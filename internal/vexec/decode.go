@@ -1,0 +1,79 @@
+package vexec
+
+import (
+	"errors"
+	"io"
+
+	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// decoder turns a node's text rows into vectors.
+type decoder struct {
+	vectors []*types.Vector
+	scratch []byte
+}
+
+var errMalformedRow = errors.New("a node sent a malformed row")
+
+func (d *decoder) row(slot int32, payload []byte) error {
+	for _, v := range d.vectors {
+		field, null, rest, ok := wire.NextField(payload)
+		if payload = rest; !ok {
+			return errMalformedRow
+		} else if null || v.Type.Kind == types.Null {
+			v.SetNull(slot)
+			continue
+		}
+		// The node sends text as utf8mb4, and vectors hold it in its own character set.
+		if v.Type.Kind.IsText() && !types.SameBytes(field, types.Utf8mb4Default, v.Type.Collation) {
+			d.scratch, _ = types.AppendTranscoded(d.scratch[:0], field, types.Utf8mb4Default, v.Type.Collation)
+			field = d.scratch
+		}
+		if err := v.ParseText(slot, field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reader reads one node's stream in batches.
+type reader struct {
+	decoder
+	stream *shards.Stream
+	meter  *meter
+	batch  Batch
+	// size grows towards limit, so that a small result allocates little.
+	size, limit int
+	ended       bool
+}
+
+// next fills the batch, which is empty only at the end of the stream.
+func (r *reader) next() error {
+	const growth = 8
+	if r.batch.Rows = nil; r.ended {
+		return nil
+	}
+	for _, v := range r.vectors {
+		v.Reset(r.size)
+	}
+	var n int32
+	row := r.meter.decoding(func(payload []byte) error {
+		n++
+		return r.row(n-1, payload)
+	})
+	err := r.meter.wait(func() (err error) {
+		for n == 0 && err == nil {
+			_, err = r.stream.Read(r.size, row)
+		}
+		return err
+	})
+	if r.batch = (Batch{r.vectors, types.All(int(n))}); int(n) == r.size {
+		r.size = min(r.size*growth, r.limit)
+	}
+	if r.ended = errors.Is(err, io.EOF); r.ended {
+		return nil
+	}
+	return err
+}

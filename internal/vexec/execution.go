@@ -1,0 +1,93 @@
+// Package vexec runs physical plans over batches of column vectors.
+//
+// A plan is cut at its breakers into pipelines: a source, stages and a sink. A source has a lane for
+// each node that it reads, and each lane is a goroutine that pushes its batches through the stages by
+// plain calls. So a slow client slows the nodes, nothing is queued, and a batch is never copied on its
+// way. Where lanes must meet they take turns at a lock.
+package vexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// DefaultBatchSize is the most rows in a batch, unless Env says otherwise.
+const DefaultBatchSize = 1024
+
+// ErrEnough is returned by a reader of rows to end the run early and without an error.
+var ErrEnough = errors.New("no more rows are wanted")
+
+// Env is what one run of a plan works with.
+type Env struct {
+	Conns    *shards.Conns
+	Snapshot *schema.Snapshot
+	Settings *functions.Settings
+	Client   functions.Client
+	Warn     func(sqlerr.Warning)
+	// Param gives the value of a parameter in this run.
+	Param func(*rel.Param) types.Value
+	// BatchSize is 1 to evaluate row by row, as assignments need.
+	BatchSize int
+	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
+	Measure bool
+	// Describe prepares for [Execution.Pipelines].
+	Describe bool
+}
+
+// Execution is a plan made ready for one run.
+type Execution struct {
+	Env
+	plan   *physical.Plan
+	root   *pipeline
+	output *forward
+	// call is the statement as kernels see it.
+	call functions.Context
+	// subplans are shared by all mentions of a subquery. They run on one goroutine at a time.
+	subplans map[*physical.Subplan]*subplan
+	// now is the statement's time, in the form of @@timestamp.
+	now func() (string, error)
+
+	mu     sync.Mutex
+	meters map[any]*meter
+}
+
+// New builds the pipelines of a plan.
+func New(plan *physical.Plan, env Env) (*Execution, error) {
+	env.BatchSize = cmp.Or(env.BatchSize, DefaultBatchSize)
+	x := &Execution{Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{}}
+	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
+	x.now = sync.OnceValues(func() (string, error) { return x.homeVariable("timestamp") })
+	b := newBuilder(x)
+	x.root = b.into(plan.Root, plan.Cols, "Result", x.output)
+	return x, b.err
+}
+
+// Run passes the result to emit, one batch at a time. A batch is valid only during the call.
+func (x *Execution) Run(ctx context.Context, emit func(*Batch) error) error {
+	x.call.Context, x.output.emit = ctx, emit
+	return x.root.run(ctx)
+}
+
+// homeVariable reads a numeric system variable.
+func (x *Execution) homeVariable(name string) (string, error) {
+	result, err := x.Conns.Fetch(x.call.Context, schema.Home, "SELECT @@"+name)
+	if err != nil {
+		return "", err
+	}
+	return string(result.Rows[0][0]), nil
+}
+
+// Known returns the value of an expression of this run's parameters, if it can be had without running.
+func (x *Execution) Known(e rel.Expr) (types.Value, bool) {
+	return rel.Evaluate(e, x.Param, x.Settings)
+}

@@ -1,0 +1,147 @@
+package vexec
+
+import (
+	"bytes"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// rowKey encodes some columns of a row as bytes that compare as the values do.
+type rowKey struct{ parts []keyPart }
+
+type keyPart struct {
+	at     int
+	encode types.KeyFunc
+	desc   bool
+}
+
+func (k *rowKey) append(dst []byte, vectors []*types.Vector, row int32) []byte {
+	for _, part := range k.parts {
+		start := len(dst)
+		if dst = part.encode(dst, vectors[part.at], row); part.desc {
+			for i := start; i < len(dst); i++ {
+				dst[i] = ^dst[i]
+			}
+		}
+	}
+	return dst
+}
+
+// equalityKey returns the key of vectors of the given types, at the given positions or else in order.
+func (b *builder) equalityKey(of []types.Type, positions []int) *rowKey {
+	k := &rowKey{}
+	for i, t := range of {
+		encode, err := types.EqualityKey(t)
+		if b.fail(err); positions != nil {
+			i = positions[i]
+		}
+		k.parts = append(k.parts, keyPart{at: i, encode: encode})
+	}
+	return k
+}
+
+func (b *builder) orderKey(order rel.Order, l layout) *rowKey {
+	k := &rowKey{}
+	for i, at := range l.positions(order.Columns()) {
+		encode, err := types.OrderKey(order[i].Col.Type())
+		b.fail(err)
+		k.parts = append(k.parts, keyPart{at, encode, order[i].Desc})
+	}
+	return k
+}
+
+// keyList holds keys end to end.
+type keyList struct {
+	data []byte
+	ends []int
+}
+
+func (l *keyList) reset() { l.data, l.ends = l.data[:0], l.ends[:0] }
+
+func (l *keyList) len() int { return len(l.ends) }
+
+func (l *keyList) at(i int) []byte {
+	if i == 0 {
+		return l.data[:l.ends[0]]
+	}
+	return l.data[l.ends[i-1]:l.ends[i]]
+}
+
+func (l *keyList) add(k *rowKey, vectors []*types.Vector, row int32) {
+	l.data = k.append(l.data, vectors, row)
+	l.ends = append(l.ends, len(l.data))
+}
+
+func (l *keyList) addBytes(key []byte) {
+	l.data = append(l.data, key...)
+	l.ends = append(l.ends, len(l.data))
+}
+
+// keySet numbers distinct keys from 0, in an open-addressing hash table. The zero value is empty, and
+// goroutines may share one that no longer grows.
+type keySet struct {
+	keyList
+	// slots have a key's hash in the upper half and its number plus one in the lower.
+	slots []uint64
+}
+
+const hashBits = ^uint64(1<<32 - 1)
+
+func (s *keySet) reset() {
+	if len(s.slots) > 64*(s.len()+1) {
+		s.slots = nil // clearing it would cost more than the run that used it
+	}
+	clear(s.slots)
+	s.keyList.reset()
+}
+
+// find returns the key's number, or -1.
+func (s *keySet) find(key []byte) int32 {
+	if len(s.slots) == 0 {
+		return -1
+	}
+	return int32(uint32(*s.slot(key, xxhash.Sum64(key)&hashBits))) - 1
+}
+
+// insert returns the key's number, and whether it is new.
+func (s *keySet) insert(key []byte) (int32, bool) {
+	if 2*s.len() >= len(s.slots) {
+		s.grow()
+	}
+	hash := xxhash.Sum64(key) & hashBits
+	slot := s.slot(key, hash)
+	isNew := *slot == 0
+	if isNew {
+		s.addBytes(key)
+		*slot = hash | uint64(s.len())
+	}
+	return int32(uint32(*slot)) - 1, isNew
+}
+
+func (s *keySet) slot(key []byte, hash uint64) *uint64 {
+	mask := uint64(len(s.slots) - 1)
+	for i := hash >> 32 & mask; ; i = (i + 1) & mask {
+		if entry := s.slots[i]; entry == 0 || entry&hashBits == hash && bytes.Equal(s.at(int(uint32(entry))-1), key) {
+			return &s.slots[i]
+		}
+	}
+}
+
+func (s *keySet) grow() {
+	old := s.slots
+	s.slots = make([]uint64, max(2*len(old), 16))
+	mask := uint64(len(s.slots) - 1)
+	for _, entry := range old {
+		if entry == 0 {
+			continue
+		}
+		i := entry >> 32 & mask
+		for s.slots[i] != 0 {
+			i = (i + 1) & mask
+		}
+		s.slots[i] = entry
+	}
+}

@@ -1,0 +1,129 @@
+package vexec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// none ends a chain of candidate rows.
+const none = -1
+
+// matcher turns candidate pairs of rows into a join's output. Hash join, lookup join, nested loop and
+// Apply differ only in how they find candidates.
+type matcher struct {
+	kind      rel.JoinKind
+	batchSize int
+	// residual is nil if every candidate matches.
+	residual *predicate
+	// pairs has the left columns at the first positions, then the right ones at the second.
+	pairs                       Batch
+	fromLeft, fromRight         []int
+	leftRows, rightRows, chosen []int32
+	matched                     []bool
+	out                         Batch
+}
+
+// joinLayouts returns the layout of a join's pairs and that of its output.
+func joinLayouts(kind rel.JoinKind, left, right layout, needs []*rel.Column, conds []rel.Expr) (pairs, out layout) {
+	wanted := rel.FactsOf(conds...).Cols
+	if !kind.KeepsRight() {
+		return wanted.Keep(slices.Concat(left, right)), left
+	}
+	pairs = wanted.With(needs...).Keep(slices.Concat(left, right))
+	return pairs, pairs
+}
+
+func (b *builder) matcher(kind rel.JoinKind, left, right, pairs layout, conds []rel.Expr) *matcher {
+	fromLeft, fromRight := rel.Split(pairs, func(c *rel.Column) bool { return slices.Contains(left, c) })
+	m := &matcher{
+		kind: kind, batchSize: b.BatchSize, pairs: Batch{Cols: newVectors(pairs)},
+		fromLeft: left.positions(fromLeft), fromRight: right.positions(fromRight),
+	}
+	if len(conds) > 0 {
+		m.residual = b.predicate(conds, pairs)
+	}
+	return m
+}
+
+// join pairs each left row with the right rows first[row], next[first[row]] and so on.
+func (m *matcher) join(ctx context.Context, left *Batch, right *table, first, next []int32, emit emit) error {
+	m.matched = append(m.matched[:0], make([]bool, left.Rows.Span())...)
+	m.leftRows, m.rightRows = m.leftRows[:0], m.rightRows[:0]
+	oneIsEnough := !m.kind.KeepsRight()
+	for _, row := range left.Rows {
+		if oneIsEnough && m.residual == nil {
+			m.matched[row] = first[row] != none
+			continue
+		}
+		for candidate := first[row]; candidate != none && (!oneIsEnough || !m.matched[row]); candidate = next[candidate] {
+			m.leftRows, m.rightRows = append(m.leftRows, row), append(m.rightRows, candidate)
+			if len(m.leftRows) == m.batchSize {
+				if err := m.test(ctx, left, right, emit); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if err := m.test(ctx, left, right, emit); err != nil || m.kind == rel.Inner {
+		return err
+	}
+	return m.finish(left, right, emit)
+}
+
+// test checks the pairs collected so far, and emits those that match if the join gives pairs.
+func (m *matcher) test(ctx context.Context, left *Batch, right *table, emit emit) (err error) {
+	if len(m.leftRows) == 0 {
+		return nil
+	} else if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	m.gather(left, right)
+	m.out = m.pairs
+	if m.residual != nil {
+		if m.out.Rows, err = m.residual.apply(&m.pairs); err != nil {
+			return err
+		}
+	}
+	for _, pair := range m.out.Rows {
+		m.matched[m.leftRows[pair]] = true
+	}
+	m.leftRows, m.rightRows = m.leftRows[:0], m.rightRows[:0]
+	if len(m.out.Rows) == 0 || !m.kind.KeepsRight() {
+		return nil
+	}
+	return emit(&m.out)
+}
+
+func (m *matcher) gather(left *Batch, right *table) {
+	for i, at := range m.fromLeft {
+		m.pairs.Cols[i].Gather(left.Cols[at], m.leftRows)
+	}
+	for i, at := range m.fromRight {
+		m.pairs.Cols[len(m.fromLeft)+i].Gather(right.cols[at], m.rightRows)
+	}
+	m.pairs.Rows = types.All(len(m.leftRows))
+}
+
+// finish emits the left rows that are in the result for having a match, or for having none.
+func (m *matcher) finish(left *Batch, right *table, emit emit) error {
+	m.chosen = m.chosen[:0]
+	for _, row := range left.Rows {
+		if m.matched[row] == (m.kind == rel.Semi) {
+			m.chosen = append(m.chosen, row)
+		}
+	}
+	if len(m.chosen) == 0 {
+		return nil
+	}
+	if m.out = (Batch{left.Cols, m.chosen}); m.kind == rel.Left {
+		for _, row := range m.chosen {
+			m.leftRows, m.rightRows = append(m.leftRows, row), append(m.rightRows, none)
+		}
+		m.gather(left, right)
+		m.out = m.pairs
+	}
+	return emit(&m.out)
+}

@@ -1,0 +1,222 @@
+package vexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// source starts a pipeline.
+type source interface {
+	// open readies a run and returns its number of lanes.
+	open(ctx context.Context) (int, error)
+	// produce emits one lane's rows. Lanes run at the same time.
+	produce(ctx context.Context, lane int, emit emit) error
+}
+
+// stage is one lane's instance of a step. A sink is a stage that emits nothing.
+type stage interface {
+	push(ctx context.Context, in *Batch, emit emit) error
+}
+
+// holder is a stage that keeps rows or counts between batches.
+type holder interface {
+	stage
+	// reset forgets the last run.
+	reset()
+	// flush emits what is held when the input has ended.
+	flush(ctx context.Context, emit emit) error
+}
+
+// step is a processor after the source.
+type step struct {
+	name     string
+	meter    *meter
+	newStage func() stage
+	stages   []stage // by lane, kept for the next run
+	// nested are pipelines that its stages run.
+	nested []*pipeline
+}
+
+// pipeline is a source and the steps that its batches go through. It can be run many times.
+type pipeline struct {
+	// after are run to their ends first.
+	after []*pipeline
+	// futile, if one of them says so, means that the pipeline would give no rows.
+	futile []func() bool
+
+	source source
+	origin step
+	// lanes describes the source's parallelism.
+	lanes string
+	// parallel steps have a stage in each lane; serial ones, which end in the sink, have one for all.
+	parallel, serial []*step
+}
+
+// stopped is ErrEnough on its way up from a serial step to that step's own pipeline.
+type stopped struct {
+	pipeline *pipeline
+	at       int
+}
+
+func (*stopped) Error() string { return ErrEnough.Error() }
+
+func (p *pipeline) run(ctx context.Context) error {
+	for _, before := range p.after {
+		if err := before.run(ctx); err != nil {
+			return err
+		}
+	}
+	serial := p.chain(ctx, p.serial, 0, nil)
+	next, err := p.stoppedAt(p.feed(ctx, serial[0]), -1)
+	for next++; err == nil && next < len(p.serial); next++ {
+		next, err = p.stoppedAt(p.serial[next].flush(ctx, 0, serial[next+1]), next)
+	}
+	return err
+}
+
+// stoppedAt returns the serial step up to which no more rows are wanted, and any real error.
+func (p *pipeline) stoppedAt(err error, otherwise int) (int, error) {
+	if stop, ok := errors.AsType[*stopped](err); ok && stop.pipeline == p {
+		return stop.at, nil
+	}
+	return otherwise, err
+}
+
+// feed runs the lanes into the serial steps.
+func (p *pipeline) feed(ctx context.Context, serial emit) error {
+	for _, futile := range p.futile {
+		if futile() {
+			return nil
+		}
+	}
+	p.origin.meter.ran()
+	lanes, err := p.source.open(ctx)
+	if err != nil || lanes == 0 {
+		return err
+	} else if lanes == 1 {
+		return p.lane(ctx, 0, p.chain(ctx, p.parallel, 0, serial))
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	meeting := &fanIn{next: serial}
+	var group sync.WaitGroup
+	for lane := range lanes {
+		chain := p.chain(ctx, p.parallel, lane, meeting.push)
+		group.Go(func() {
+			if err := p.guardedLane(ctx, lane, chain); err != nil {
+				meeting.fail(err, cancel)
+			}
+		})
+	}
+	group.Wait()
+	err = meeting.close()
+	if cause, ok := errors.AsType[lanePanic](err); ok {
+		panic(cause)
+	}
+	return err
+}
+
+func (p *pipeline) guardedLane(ctx context.Context, lane int, chain []emit) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = lanePanic(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+		}
+	}()
+	return p.lane(ctx, lane, chain)
+}
+
+// lanePanic carries a panic from a lane, where it would end the process, to the connection's goroutine.
+type lanePanic string
+
+func (p lanePanic) Error() string { return string(p) }
+
+func (p *pipeline) lane(ctx context.Context, lane int, chain []emit) error {
+	err := p.origin.meter.time(func() error { return p.source.produce(ctx, lane, p.origin.meter.output(chain[0])) })
+	for i := 0; err == nil && i < len(p.parallel); i++ {
+		err = p.parallel[i].flush(ctx, lane, chain[i+1])
+	}
+	return err
+}
+
+// chain readies a lane's stages, and returns the way into each, and then into what follows them.
+func (p *pipeline) chain(ctx context.Context, steps []*step, lane int, last emit) []emit {
+	chain := make([]emit, len(steps)+1)
+	chain[len(steps)] = last
+	for i := len(steps) - 1; i >= 0; i-- {
+		s := steps[i]
+		if lane == len(s.stages) {
+			s.stages = append(s.stages, s.newStage())
+		}
+		stage, next := s.stages[lane], s.meter.output(chain[i+1])
+		if h, ok := stage.(holder); ok {
+			h.reset()
+		}
+		chain[i] = s.meter.input(func(in *Batch) error {
+			// A sink still takes a batch that is done: a killed BENCHMARK gives its 0.
+			if next != nil && ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			err := stage.push(ctx, in, next)
+			if errors.Is(err, ErrEnough) {
+				return &stopped{p, i}
+			}
+			return err
+		})
+	}
+	return chain
+}
+
+func (s *step) flush(ctx context.Context, lane int, next emit) error {
+	if h, ok := s.stages[lane].(holder); ok {
+		return s.meter.time(func() error { return h.flush(ctx, s.meter.output(next)) })
+	}
+	return nil
+}
+
+// fanIn lets lanes take turns at the serial steps, and keeps the first error of any.
+type fanIn struct {
+	next emit
+
+	turn sync.Mutex
+	// refused is what the serial steps said when they took no more.
+	refused error
+
+	once  sync.Once
+	first error
+	grace *time.Timer
+}
+
+func (f *fanIn) push(in *Batch) error {
+	f.turn.Lock()
+	defer f.turn.Unlock()
+	if f.refused == nil {
+		f.refused = f.next(in)
+	}
+	return f.refused
+}
+
+// fail stops the other lanes. After a met LIMIT they get a moment to end by themselves, which is
+// cheaper than killing their queries.
+func (f *fanIn) fail(err error, cancel context.CancelCauseFunc) {
+	const moment = 20 * time.Millisecond
+	f.once.Do(func() {
+		f.first = err
+		if _, ok := errors.AsType[*stopped](err); ok {
+			f.grace = time.AfterFunc(moment, func() { cancel(err) })
+		} else {
+			cancel(err)
+		}
+	})
+}
+
+func (f *fanIn) close() error {
+	if f.grace != nil {
+		f.grace.Stop()
+	}
+	return f.first
+}

@@ -1,0 +1,94 @@
+package vexec
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// maxStatement is about the most SQL that Shoal puts in one statement when it can split the work.
+const maxStatement = 1 << 20
+
+// remoteCall has the home node evaluate a function for which there is no kernel.
+type remoteCall struct {
+	*Execution
+	*physical.Remote
+	params   []evaluator
+	operands *columnsOf
+	// timed says that the expression may read the clock.
+	timed bool
+
+	decoder   decoder
+	out       *types.Vector
+	sql, json []byte
+}
+
+func (b *builder) remote(call *rel.Call, l layout) evaluator {
+	r := &remoteCall{Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation), out: types.NewVector(call.Type(), 0)}
+	r.params, r.operands = b.compileValues(r.Select.Values()), b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
+	r.timed = call.Facts().Volatility != functions.Immutable
+	r.decoder.vectors = []*types.Vector{r.out}
+	return r.evaluate
+}
+
+func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) {
+	operands, err := r.operands.evaluate(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	r.out.Reset(rows.Span())
+	for len(rows) > 0 {
+		n := 0
+		for r.json = r.json[:0]; n < len(rows) && len(r.json) < maxStatement; n++ {
+			if n > 0 {
+				r.json = append(r.json, ',')
+			}
+			r.json = r.AppendRow(r.json, operands, rows[n])
+		}
+		if err := r.ask(rows[:n]); err != nil {
+			return nil, err
+		}
+		rows = rows[n:]
+	}
+	return r.out, nil
+}
+
+func (r *remoteCall) ask(rows types.Sel) error {
+	params, err := values(nil, r.params)
+	if err != nil {
+		return err
+	}
+	r.sql = append(r.sql[:0], "SELECT "...)
+	if r.timed {
+		now, err := r.now()
+		if err != nil {
+			return err
+		}
+		r.sql = fmt.Appendf(r.sql, "/*+ SET_VAR(timestamp=%s) */ ", now)
+	}
+	r.sql = r.AppendFrom(r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation}), r.json)
+	stream, err := r.Conns.Query(r.call.Context, schema.Home, r.sql)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	got := 0
+	_, err = stream.Read(len(rows)+1, func(payload []byte) error {
+		if got++; got > len(rows) {
+			return nil
+		}
+		return r.decoder.row(rows[got-1], payload)
+	})
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	} else if got != len(rows) {
+		return fmt.Errorf("internal error: the home node answered %d rows of %d", got, len(rows))
+	}
+	return nil
+}
