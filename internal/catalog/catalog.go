@@ -83,7 +83,7 @@ func (c *Catalog) locked(ctx context.Context, f func(store) error) error {
 	db := newStore(c.cluster)
 	defer db.conns.Finish()
 	// A failure to release means a broken connection, which has lost the lock with it.
-	defer db.exec(context.WithoutCancel(ctx), "DO RELEASE_LOCK('shoal.catalog')") //nolint:errcheck
+	defer func() { _ = db.exec(context.WithoutCancel(ctx), "DO RELEASE_LOCK('shoal.catalog')") }()
 	rows, err := db.query(ctx, "SELECT GET_LOCK('shoal.catalog', -1)")
 	if err != nil {
 		return err

@@ -90,7 +90,7 @@ func (c *Change) Exclude(ctx context.Context, name schema.Name) error {
 // ExcludeBroadcasts runs f while nobody else changes a broadcast table.
 func (c *Change) ExcludeBroadcasts(ctx context.Context, f func() error) error {
 	// A broken connection has let go of the lock by itself.
-	defer c.db.exec(context.WithoutCancel(ctx), "ROLLBACK") //nolint:errcheck
+	defer func() { _ = c.db.exec(context.WithoutCancel(ctx), "ROLLBACK") }()
 	if err := c.db.exec(ctx, "BEGIN", LockBroadcasts); err != nil {
 		return err
 	}
@@ -190,15 +190,16 @@ func (c *Change) publish(ctx context.Context) error {
 
 // touchViews adds the views over anything touched, since their columns follow their tables'.
 func (c *Change) touchViews() {
-	for i := 0; i < len(c.touched); i++ {
-		in := c.touched[i]
+	for pending := slices.Clone(c.touched); len(pending) > 0; pending = pending[1:] {
+		in := pending[0]
 		mention := lex.QuoteName(in.Database) + "."
 		if in.Table != "" {
 			mention += lex.QuoteName(in.Table)
 		}
 		for name, table := range c.Snapshot().Tables {
-			if table.View != "" && !in.holds(name) && strings.Contains(strings.ToLower(table.View), strings.ToLower(mention)) {
-				c.Touch(name)
+			reads := table.View != "" && strings.Contains(strings.ToLower(table.View), strings.ToLower(mention))
+			if reads && !in.holds(name) && !slices.Contains(c.touched, scope(name)) {
+				c.touched, pending = append(c.touched, scope(name)), append(pending, scope(name))
 			}
 		}
 	}

@@ -50,3 +50,8 @@ INSERT INTO country VALUES (NULL, 1), (50, 2);
 INSERT INTO country VALUES (1, 1) ON DUPLICATE KEY UPDATE n = RAND() * 100;
 -- refused
 INSERT INTO country (n) SELECT n FROM country;
+-- The client's limits do not reach the queries that Shoal asks along the way.
+SET sql_select_limit = 0, sql_safe_updates = 1;
+INSERT INTO t VALUES (40 + 1, 0, NOW() > 0), (42, 0, 0), (43, 0, 0);
+INSERT INTO t VALUES (41, 0, 0);
+INSERT INTO country VALUES (60, RAND() < 2);

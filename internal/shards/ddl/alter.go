@@ -172,7 +172,7 @@ func (j *job) rehearse(ctx context.Context, table *schema.Table, a alteration) e
 	fill := fmt.Sprintf("INSERT /*+ SET_VAR(sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES') */ INTO %s (%s) SELECT %[2]s FROM %s",
 		copied, list, j.QuoteTable(table.Name))
 	// A copy that is left behind goes with the next rehearsal.
-	defer j.on(context.WithoutCancel(ctx), append(j.others(), schema.Home), drop) //nolint:errcheck
+	defer func() { _, _ = j.on(context.WithoutCancel(ctx), append(j.others(), schema.Home), drop) }()
 	for _, step := range []struct {
 		nodes      []int
 		statements []string

@@ -30,7 +30,7 @@ type Span struct{ From, To int }
 // Scan reads SQL that a node printed, which is in UTF-8.
 func Scan(sql, database string, mode lex.Mode) (Statement, error) {
 	s := Statement{new(lex.Text), database, lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default}}
-	return s, s.Text.Scan([]byte(sql), mode)
+	return s, s.Scan([]byte(sql), mode)
 }
 
 // From returns the span from token i to the end.

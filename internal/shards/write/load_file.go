@@ -40,9 +40,8 @@ func (f *fileFormat) scanRow(data []byte, fields []field) (_ []field, length int
 		if at == len(data) {
 			return fields, at
 		}
-		next, lineEnded := field{}, false
-		next, at, lineEnded = f.scanField(data, at)
-		if fields = append(fields, next); lineEnded {
+		found, next, lineEnded := f.scanField(data, at)
+		if fields, at = append(fields, found), next; lineEnded {
 			return fields, at
 		}
 	}

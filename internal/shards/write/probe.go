@@ -36,7 +36,7 @@ func (p probe) run(ctx context.Context, rows int, fill func() error, outputs []s
 		return nil, err
 	}
 	// If this fails, the connection is reset or closed before it is used again.
-	defer exec(ctx, p.conns, schema.Home, "DROP TEMPORARY TABLE "+probeTable) //nolint:errcheck
+	defer func() { _, _ = exec(ctx, p.conns, schema.Home, "DROP TEMPORARY TABLE "+probeTable) }()
 	p.conns.Warnings()
 	if err := fill(); err != nil {
 		return nil, err
