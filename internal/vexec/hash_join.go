@@ -96,7 +96,9 @@ func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 	left, right := b.build(n.Inputs[0]), layout(n.Inputs[1].Cols)
 	table := &hashTable{table: newTable(right), keys: b.joinKeys(op, true, right)}
 	keys := new([]types.Value)
-	b.lookups[op.Lookup] = keys
+	if op.Lookup != nil {
+		b.lookups[op.Lookup] = keys
+	}
 	build := b.into(n.Inputs[1], right, "JoinTable", &forward{emit: b.meter(n).input(table.insert), begin: table.reset})
 
 	if op.Lookup != nil {
