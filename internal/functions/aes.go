@@ -28,7 +28,7 @@ var aesModes = map[string]aesMode{
 // resolveAES leaves the stream modes and key derivation to nodes. The initialization vector that body
 // gets is nil unless blocks are chained.
 func resolveAES(body func(r *row, block cipher.Block, vector []byte)) resolver {
-	const vectorTooShort = 1882
+	const vectorTooShort, foldedKey = 1882, 3237
 	return func(r *Request) (*Call, error) {
 		mode, ok := aesModes[r.Settings.BlockEncryptionMode]
 		if !ok || len(r.Args) != 2+int(truth(mode.chained)) {
@@ -39,9 +39,14 @@ func resolveAES(body func(r *row, block cipher.Block, vector []byte)) resolver {
 		return &Call{Type: result, ArgTypes: r.each(asBytes), Strict: !mode.chained, NewKernel: eachRowWith(func() func(*row) {
 			keys := keySchedule{size: mode.keyBytes}
 			return func(r *row) {
-				switch {
-				case r.isNull(0) || r.isNull(1):
+				if r.isNull(0) || r.isNull(1) {
 					r.setNull()
+					return
+				}
+				if len(r.bytes(1)) > mode.keyBytes && name == "AES_ENCRYPT" {
+					r.ctx.warn(foldedKey, "AES key size should be %d bytes length or secure KDF methods hkdf or pbkdf2_hmac should be used", mode.keyBytes)
+				}
+				switch {
 				case !mode.chained:
 					body(r, keys.of(r.bytes(1)), nil)
 				case r.isNull(2) || len(r.bytes(2)) < aes.BlockSize:

@@ -152,8 +152,9 @@ func (o *jsonObjects) Result(_ *Context, out *types.Vector, first int) error {
 				text, before = append(append(text, ": "...), member.value...), ", "
 			}
 		}
-		o.scratch = append(text, '}')
-		out.SetBytes(int32(i), o.scratch)
+		text = append(text, '}')
+		out.SetBytes(int32(i), text)
+		o.scratch = text
 	}
 	return nil
 }

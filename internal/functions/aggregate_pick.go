@@ -24,6 +24,8 @@ func resolveExtreme(wins outcomes) func(*Request) (*Aggregate, error) {
 		result := t
 		if result.Traits &^= types.ZeroFill | types.Boolean | types.BinaryLiteral; t.Kind == types.Numeric {
 			result = sameDecimal(t)
+		} else if t.Kind == types.Year {
+			result = asNumber(t)
 		}
 		return &Aggregate{Type: result, ArgTypes: []types.Type{t}, Merge: r.Name, New: func() Accumulator {
 			return &picker{kept: types.Vector{Type: t}, order: newOrdering(t, t), wins: wins}

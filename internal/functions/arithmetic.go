@@ -201,7 +201,7 @@ func resolveIntegerDivide(r *Request) (*Call, error) {
 		return strict(result, args, eachRow(func(r *row) {
 			if a, b := r.integer(0), r.integer(1); b.size == 0 {
 				r.dividedByZero(s)
-			} else if !r.setInteger(integer{a.size / b.size, a.negative != b.negative}) {
+			} else if !r.setInteger(integer{a.size / b.size, a.negative != b.negative}) || r.out.Type.Kind == types.Int && a.size/b.size > math.MaxInt64 {
 				r.overflow("DIV")
 			}
 		}))

@@ -14,11 +14,11 @@ func init() {
 	define("CAST", 1, 1, resolveCast)
 	define("CONVERT USING", 1, 1, func(r *Request) (*Call, error) { return castToString(r, math.MaxUint32) })
 	define("COLLATE", 1, 1, resolveCollate)
-	define("DATE", 1, 1, func(r *Request) (*Call, error) { return converted(r, types.Type{Kind: types.Date}) })
+	define("DATE", 1, 1, func(*Request) (*Call, error) { return converted(types.Type{Kind: types.Date}) })
 }
 
 // converted returns a call that does no more than the implicit conversion.
-func converted(r *Request, to types.Type) (*Call, error) {
+func converted(to types.Type) (*Call, error) {
 	return &Call{Type: to, ArgTypes: []types.Type{to}, Strict: true, NewKernel: copyArgument}, nil
 }
 
@@ -30,7 +30,7 @@ func resolveCast(r *Request) (*Call, error) {
 	case types.Numeric:
 		return castToDecimal(r)
 	case types.Double:
-		return converted(r, types.DoubleType)
+		return converted(types.DoubleType)
 	case types.Float:
 		return strict(types.Type{Kind: types.Float, Length: types.DoubleType.Length, Scale: types.FloatingScale}, r.each(asDouble), eachRow(func(r *row) {
 			if r.setFloat(float64(float32(r.float(0)))); math.Abs(r.float(0)) > math.MaxFloat32 {
@@ -43,12 +43,12 @@ func resolveCast(r *Request) (*Call, error) {
 		if to.Scale > types.MaxFraction {
 			return nil, ErrNoKernel // a node words the error
 		}
-		return converted(r, types.Type{Kind: to.Kind, Scale: to.Scale})
+		return converted(types.Type{Kind: to.Kind, Scale: to.Scale})
 	case types.String:
 		return castToString(r, to.Length)
 	case types.JSON:
 		if !from.Kind.IsText() && keepsKindInJSON(from) {
-			return converted(r, asJSON(from))
+			return converted(asJSON(from))
 		}
 	}
 	return nil, ErrNoKernel
@@ -60,7 +60,7 @@ func castToInteger(r *Request) (*Call, error) {
 	case from.Kind == types.String && !from.Has(types.BinaryLiteral):
 		return strict(to, r.types(), eachRow(func(r *row) {
 			n, negative := r.parseInteger(0)
-			if r.setInt(n); negative && to.Kind == types.Uint {
+			if r.setInt(n); negative && n != math.MinInt64 && to.Kind == types.Uint {
 				r.ctx.warn(mysql.ER_UNKNOWN_ERROR, "Cast to unsigned converted negative integer to its positive complement")
 			} else if !negative && n < 0 && to.Kind == types.Int {
 				r.ctx.warn(mysql.ER_UNKNOWN_ERROR, "Cast to signed converted positive out-of-range integer to its negative complement")
@@ -79,7 +79,7 @@ func castToInteger(r *Request) (*Call, error) {
 			}
 		}))
 	}
-	return converted(r, to)
+	return converted(to)
 }
 
 func castToDecimal(r *Request) (*Call, error) {
@@ -87,31 +87,23 @@ func castToDecimal(r *Request) (*Call, error) {
 	if precision > types.MaxPrecision || scale > min(precision, types.MaxScale) {
 		return nil, ErrNoKernel // a node words the error
 	}
-	largest := types.LargestDecimal(precision, scale)
-	return strict(types.DecimalType(precision, scale), r.each(asDecimal), eachRow(func(r *row) {
-		d := r.decimal(0).Round(scale, types.HalfAwayFromZero)
-		if d.IntegerDigits() > precision-scale {
-			r.ctx.warn(mysql.ER_WARN_DATA_OUT_OF_RANGE, "Out of range value for column 'cast(%s as decimal(%d,%d))' at row 1", r.shown(0), precision, scale)
-			if d = largest; r.decimal(0).Sign() < 0 {
-				d = d.Neg()
-			}
-		}
-		r.setDecimal(d)
-	}))
+	to, largest := types.DecimalType(precision, scale), types.LargestDecimal(precision, scale)
+	return strict(to, r.each(asDecimal), eachRow(func(r *row) { r.setClipped(*r.decimal(0), to, largest) }))
 }
 
 func castToYear(r *Request) (*Call, error) {
 	const first, last = 1901, 2155
-	from, to := r.Args[0].Type, types.Type{Kind: types.Year, Length: 4}
-	switch {
-	case from.Kind.HasDate():
-		return strict(to, r.types(), eachRow(func(r *row) { r.setInt(int64(types.Moment(r.int(0)).Year())) }))
-	case !from.Kind.IsInteger():
+	isDate := r.Args[0].Type.Kind.HasDate()
+	if !isDate && !r.Args[0].Type.Kind.IsInteger() {
 		return nil, ErrNoKernel
 	}
-	return strict(to, r.types(), eachRow(func(r *row) {
-		switch n := r.count(0); {
-		case 0 < n && n < 100:
+	return strict(asNumber(r.Target), r.types(), eachRow(func(r *row) {
+		n := r.count(0)
+		if isDate {
+			n = int64(types.Moment(n).Year())
+		}
+		switch {
+		case 0 < n && n < 100 && !isDate:
 			r.setInt(int64(fullYear(int(n))))
 		case n == 0, first <= n && n <= last:
 			r.setInt(n)
@@ -125,7 +117,7 @@ func castToYear(r *Request) (*Call, error) {
 func castToString(r *Request, length uint32) (*Call, error) {
 	s, from, target := r.Settings, r.Args[0].Type, r.Target.Collation
 	source := rankOf(from).collation
-	if !source.Supported() || !target.Supported() || source == types.Binary && from.Kind != types.Null && !target.KeepsASCII() {
+	if !source.Supported() || !target.Supported() || source == types.Binary && from.Kind != types.Null && (!target.KeepsASCII() || target.Charset() == "ascii") {
 		return nil, ErrNoKernel
 	}
 	result := stringType(uint64(length), textRank{target, types.Implicit})
@@ -178,5 +170,5 @@ func resolveCollate(r *Request) (*Call, error) {
 		return nil, sqlerr.New(mysql.ER_COLLATION_CHARSET_MISMATCH, "COLLATION '%s' is not valid for CHARACTER SET '%s'",
 			target.Name(), from.Collation.Charset())
 	}
-	return converted(r, stringType(textLength(from), textRank{target, types.Explicit}))
+	return converted(stringType(textLength(from), textRank{target, types.Explicit}))
 }

@@ -29,7 +29,17 @@ func choiceTypes(r *Request, positions []int, argTypes []types.Type) (types.Type
 	for i, n := range positions {
 		list[i] = r.Args[n].Type
 	}
+	if some(list, types.Float) {
+		for i, n := range positions {
+			if list[i].Kind == types.Int && r.Args[n].Constant {
+				list[i] = types.IntType // a literal is a BIGINT, however short
+			}
+		}
+	}
 	result, err := commonType(r.Name, list, r.Settings)
+	if result.Kind == types.Year || result.Kind == types.Bit {
+		result = asNumber(result) // only a column prints these in their own way
+	}
 	for _, n := range positions {
 		switch t := r.Args[n].Type; {
 		case result.Kind == types.Numeric && t.Kind != types.Null:
@@ -66,6 +76,9 @@ func stride(first, end, step int) (positions []int) {
 }
 
 func resolveCase(r *Request) (*Call, error) {
+	if slices.ContainsFunc(stride(0, len(r.Args)-1, 2), func(n int) bool { return r.Args[n].Type.Kind == types.JSON }) {
+		return nil, ErrNoKernel // here a document is read as a number
+	}
 	argTypes := r.each(asBool)
 	result, err := branchTypes(r, 1, argTypes)
 	return &Call{Type: result, ArgTypes: argTypes, NewLazy: func() LazyKernel {
@@ -199,6 +212,9 @@ func newCoalesce() LazyKernel {
 // resolveNullIf evaluates the second argument only where the first is not NULL.
 func resolveNullIf(r *Request) (*Call, error) {
 	first := r.Args[0].Type
+	if first.Kind.IsTemporal() || first.Kind == types.Year || first.Kind == types.Bit {
+		return nil, ErrNoKernel // the result is of another kind
+	}
 	equals, err := resolveComparison(&Request{Name: "=", Args: r.Args, Settings: r.Settings})
 	if err != nil {
 		return nil, err

@@ -48,8 +48,7 @@ func (a textRank) absorbs(b textRank) bool {
 	case !equal:
 		return false
 	case a.collation.IsUnicode() && b.collation.IsUnicode():
-		return a.collation.Charset() == "utf8mb4" && b.collation.Charset() == "utf8mb3" ||
-			a.collation.Charset() == "utf16" && b.collation.Charset() == "ucs2"
+		return a.collation.Charset() == "utf8mb4"
 	}
 	return a.collation.IsUnicode() || b.collation.Charset() == "ascii"
 }
@@ -117,11 +116,11 @@ func illegalMix(operation string, list []types.Type) error {
 	if operation != "UNION" {
 		operation = strings.ToLower(operation)
 	}
-	switch {
-	case len(list) == 2 && operation != "UNION":
+	switch len(list) {
+	case 2:
 		return sqlerr.New(mysql.ER_CANT_AGGREGATE_2COLLATIONS, "Illegal mix of collations %s and %s for operation '%s'",
 			rankOf(list[0]), rankOf(list[1]), operation)
-	case len(list) == 3 && operation != "UNION":
+	case 3:
 		return sqlerr.New(mysql.ER_CANT_AGGREGATE_3COLLATIONS, "Illegal mix of collations %s, %s, %s for operation '%s'",
 			rankOf(list[0]), rankOf(list[1]), rankOf(list[2]), operation)
 	}

@@ -171,6 +171,9 @@ func resolveBetween(r *Request) (*Call, error) {
 }
 
 func resolveStrcmp(r *Request) (*Call, error) {
+	if !every(r.types(), types.Kind.IsText) {
+		return nil, ErrNoKernel
+	}
 	rank, err := comparedRank(r.Name, r.types(), r.Settings)
 	if err != nil {
 		return nil, err

@@ -32,9 +32,11 @@ func comparedTypes(operation string, args []Argument, s *Settings) ([]types.Type
 		return allIn(all, rank.collation), err
 	case some(list, types.Year) && operation != "IN" && operation != "CASE OF" && hasConstant(args):
 		return comparedWithYear(args)
+	case operation == "BETWEEN" && len(list) < len(all):
+		return comparedDoubles(all), nil // a bare NULL counts as a string
 	case every(list, types.Kind.IsInteger):
 		as = asInteger
-	case comparesExactly(args):
+	case comparesExactly(operation, args):
 		as = asDecimal
 	default:
 		return comparedDoubles(all), nil
@@ -49,21 +51,39 @@ func hasConstant(args []Argument) bool {
 	return slices.ContainsFunc(args, func(arg Argument) bool { return arg.Constant && arg.Type.Kind != types.Null })
 }
 
-// comparesExactly reports whether numbers are compared as DECIMALs. A constant string is read as one
-// for the sake of a BIGINT column, whose digits a DOUBLE would lose.
-func comparesExactly(args []Argument) bool {
-	var hasString, hasBigColumn bool
+// comparesExactly reports whether numbers are compared as DECIMALs. Constant strings are read as such
+// for the sake of one DECIMAL or BIGINT column, whose digits a DOUBLE would lose.
+func comparesExactly(operation string, args []Argument) bool {
+	var columns []types.Type
+	hasString, allIntegers := false, true
 	for _, arg := range args {
 		switch t := arg.Type; {
-		case t.Kind.IsInteger():
-			hasBigColumn = hasBigColumn || !arg.Constant && t.Kind != types.Bit && t.Length > exactDoubleDigits
 		case t.Kind == types.String && arg.Constant:
 			hasString = true
-		case t.Kind != types.Numeric && t.Kind != types.Null:
+			allIntegers = allIntegers && maySpellInteger(arg)
+		case !t.Kind.IsInteger() && t.Kind != types.Numeric && t.Kind != types.Null:
 			return false
+		case !arg.Constant:
+			columns = append(columns, t)
 		}
 	}
-	return !hasString || hasBigColumn
+	if !hasString || len(columns) != 1 {
+		return !hasString
+	}
+	if _, isOperator := comparisons[operation]; columns[0].Kind == types.Numeric {
+		return isOperator
+	}
+	return allIntegers && columns[0].Kind != types.Bit && columns[0].Length > exactDoubleDigits
+}
+
+// maySpellInteger is false for a string that is known not to be a BIGINT.
+func maySpellInteger(arg Argument) bool {
+	if arg.Type.Kind != types.String || arg.Value == nil {
+		return true
+	}
+	d, ok := types.ParseDecimal(arg.Value.Bytes)
+	_, fits := d.Abs().Uint64(types.TowardZero)
+	return ok && fits && d.Trim(0).Scale() == 0
 }
 
 func comparedDoubles(list []types.Type) []types.Type {
@@ -97,8 +117,10 @@ func comparedTemporals(operation string, args []Argument, s *Settings) ([]types.
 	}
 	var common types.Type
 	switch {
-	case hasDate && some(list, types.Time):
-		return nil, ErrNoKernel // the time is taken as today's
+	case hasDate && some(list, types.Time, types.Year):
+		return nil, ErrNoKernel // the time is taken as today's, and the year as its first day
+	case slices.ContainsFunc(list, func(t types.Type) bool { return !t.Collation.KeepsASCII() }):
+		return nil, ErrNoKernel
 	case constantOf(types.Kind.IsNumber), !hasDate && constantOf(types.Kind.IsText) && !areTimes(args):
 		return nil, ErrNoKernel // whether the constant is read as a date or time depends on its value
 	case slices.ContainsFunc(list, func(t types.Type) bool { return t.Kind.IsNumber() }):
@@ -124,6 +146,8 @@ func comparedTemporals(operation string, args []Argument, s *Settings) ([]types.
 			if some(list, types.Date) {
 				all[i].Length = uint32(dateDigits) // only to name the type in the error
 			}
+		} else if isOperator && some(list, types.Date) && !hasConstant(args) {
+			all[i].Kind, all[i].Scale = types.Date, 0 // between columns, the time of day is dropped
 		}
 	}
 	return all, nil

@@ -89,9 +89,11 @@ func toString(from, to types.Type) func() Kernel {
 	switch {
 	case from.Kind.Storage() == types.InBytes && keepsBytes(source, target):
 		return copyArgument
+	case to.Has(types.Stored) && from.Kind.IsNumber() && from.Kind != types.Numeric:
+		return storeNumber(from, target)
 	case from.Kind.Storage() != types.InBytes && (target == types.Binary || source != types.Binary && target.KeepsASCII()):
 		return eachRow(func(r *row) { r.setBuilt(r.text(0)) })
-	case !source.Supported() || !target.Supported() || source == types.Binary && !target.KeepsASCII():
+	case from.Kind.Storage() == types.InFloats, !source.Supported() || !target.Supported() || source == types.Binary && !target.KeepsASCII():
 		return nil
 	case source == types.Binary:
 		return eachRow(func(r *row) {
@@ -113,6 +115,19 @@ func toString(from, to types.Type) func() Kernel {
 			}
 			r.out.SetBytes(r.i, converted)
 		}
+	})
+}
+
+// storeNumber prints a number without its column's padding or fixed scale.
+func storeNumber(from types.Type, target types.Collation) func() Kernel {
+	plain := types.Type{Kind: asNumber(from).Kind}
+	return eachRow(func(r *row) {
+		if plain.Kind == types.Double {
+			r.scratch = types.AppendFloat(r.scratch[:0], r.float(0), types.DoubleType)
+		} else {
+			r.scratch = types.AppendInteger(r.scratch[:0], r.int(0), &plain)
+		}
+		r.out.SetBytes(r.i, types.Transcode(r.scratch, types.ASCIIGeneralCI, target))
 	})
 }
 

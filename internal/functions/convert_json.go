@@ -48,7 +48,11 @@ func jsonWriter(from types.Type) func([]byte, *row) []byte {
 		return func(dst []byte, r *row) []byte { return types.AppendInteger(dst, r.int(0), &plain) }
 	case from.Kind.IsTemporal():
 		return func(dst []byte, r *row) []byte {
-			return append(types.AppendInteger(append(dst, '"'), r.int(0), &plain), '"')
+			value := r.int(0)
+			if plain.Kind == types.Time {
+				value %= 32 * types.Hour // a document has five bits for the hour
+			}
+			return append(types.AppendInteger(append(dst, '"'), value, &plain), '"')
 		}
 	case from.Kind == types.Numeric:
 		return func(dst []byte, r *row) []byte { return r.decimal(0).AppendText(dst) }
@@ -61,7 +65,7 @@ func jsonWriter(from types.Type) func([]byte, *row) []byte {
 		}
 	case from.Kind == types.String && from.Collation == types.Binary:
 		return opaqueWriter(from)
-	case from.Kind.IsText() && from.Collation.Supported():
+	case from.Kind.IsText() && from.Collation.Supported() && from.Collation.KeepsASCII():
 		return func(dst []byte, r *row) []byte {
 			return types.AppendJSONQuoted(dst, types.Transcode(r.bytes(0), from.Collation, types.Utf8mb4Bin))
 		}
@@ -89,17 +93,16 @@ func opaqueWriter(from types.Type) func([]byte, *row) []byte {
 }
 
 // jsonTruth compares a document with the number 0, as MySQL does in a condition.
-func jsonTruth() func(*row) {
+func jsonTruth() Kernel {
 	const implicitComparison = 3986
 	var documents types.JSONComparer
-	var warned *Context
 	zero := []byte{'0'}
-	return func(r *row) {
-		if warned != r.ctx {
-			warned = r.ctx
-			r.ctx.warn(implicitComparison, "Evaluating a JSON value in SQL boolean context does an implicit comparison against JSON integer 0")
+	return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
+		ctx.warn(implicitComparison, "Evaluating a JSON value in SQL boolean context does an implicit comparison against JSON integer 0")
+		for _, i := range rows {
+			out.Ints[i] = truth(documents.Compare(args[0].Bytes[args[0].Slot(i)], zero) != 0)
 		}
-		r.setBool(documents.Compare(r.bytes(0), zero) != 0)
+		return nil
 	}
 }
 

@@ -38,7 +38,7 @@ func toBool(from types.Type) func() Kernel {
 	case from.Kind == types.Numeric:
 		return eachRow(func(r *row) { r.setBool(!r.decimal(0).IsZero()) })
 	case from.Kind == types.JSON:
-		return eachRowWith(jsonTruth)
+		return jsonTruth
 	}
 	read := doubleReader(from)
 	if read == nil {
@@ -70,7 +70,11 @@ func toInteger(from types.Type) func() Kernel {
 	}
 	switch {
 	case from.Kind.Storage() == types.InFloats:
-		return eachRow(func(r *row) { r.setInt(nearestInteger(r.float(0))) })
+		return eachRow(func(r *row) {
+			if r.setInt(nearestInteger(r.float(0))); math.Abs(r.float(0)) >= 1<<63 && !r.args[0].Const {
+				r.warnTruncated("INTEGER", 0)
+			}
+		})
 	case from.Kind == types.Numeric:
 		return eachRow(func(r *row) {
 			n, ok := r.decimal(0).Int64(types.HalfAwayFromZero)
@@ -82,12 +86,20 @@ func toInteger(from types.Type) func() Kernel {
 		return eachRow(func(r *row) { r.setInt(temporalInteger(r.int(0), from.Kind)) })
 	case from.Kind == types.String:
 		return eachRow(func(r *row) {
-			n, _ := r.parseInteger(0)
+			n, negative := r.parseInteger(0)
+			if n < 0 && !negative && isColumn(from) { // other strings wrap round
+				n = math.MaxInt64
+				r.warnTruncated("INTEGER", 0)
+			}
 			r.setInt(n)
 		})
 	}
 	return nil
 }
+
+// isColumn guesses whether a string comes straight from a column, for which MySQL has conversions
+// of its own.
+func isColumn(t types.Type) bool { return t.Coercibility == types.Implicit }
 
 func nearestInteger(f float64) int64 {
 	switch {
@@ -114,7 +126,7 @@ func (r *row) parseInteger(n int) (value int64, negative bool) {
 		r.warnTruncated("INTEGER", n)
 	}
 	if negative {
-		return -int64(size), fits && digits > 0
+		return -int64(size), digits > 0
 	}
 	return int64(size), false
 }
@@ -179,10 +191,7 @@ func parseDouble(text []byte) (f float64, whole bool) {
 	text = bytes.TrimLeft(text, " \t")
 	length := types.NumberLength(text)
 	if length == 0 {
-		if len(text) > 0 && text[0] == '-' {
-			f = math.Copysign(0, -1)
-		}
-		return f, isBlank(text)
+		return 0, isBlank(text)
 	}
 	f, ok := types.ParseFloat(text[:length])
 	if !ok {
@@ -206,7 +215,24 @@ func toDecimal(from, to types.Type) func() Kernel {
 	case keep:
 		return eachRow(func(r *row) { r.setDecimal(read(r)) })
 	}
-	return eachRow(func(r *row) { r.setDecimal(read(r).Round(scale, types.HalfAwayFromZero)) })
+	if to.Length < types.MaxPrecision || wholeDigits(asDecimal(from)) <= wholeDigits(to) {
+		return eachRow(func(r *row) { r.setDecimal(read(r).Round(scale, types.HalfAwayFromZero)) })
+	}
+	// The type was cut down to the largest precision, so it may not hold every value.
+	largest := types.LargestDecimal(types.MaxPrecision, scale)
+	return eachRow(func(r *row) { r.setClipped(read(r), to, largest) })
+}
+
+// setClipped stores d as a column of the type would, given the type's largest value.
+func (r *row) setClipped(d types.Decimal, t types.Type, largest types.Decimal) {
+	if d = d.Round(int(t.Scale), types.HalfAwayFromZero); d.IntegerDigits() > wholeDigits(t) {
+		r.ctx.warn(mysql.ER_WARN_DATA_OUT_OF_RANGE, "Out of range value for column 'cast(%s as %s)' at row 1", r.shown(0), t)
+		if d.Sign() < 0 {
+			largest = largest.Neg()
+		}
+		d = largest
+	}
+	r.setDecimal(d)
 }
 
 func integersToDecimals() Kernel {
@@ -250,8 +276,11 @@ func parseDecimal(r *row) types.Decimal {
 	text := bytes.TrimLeft(r.asciiText(0), whiteSpace)
 	length := types.NumberLength(text)
 	d, ok := types.ParseDecimal(text[:length])
+	if length == 0 && isColumn(r.args[0].Type) {
+		r.ctx.warn(mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, "Incorrect DECIMAL value: '0' for column '' at row -1")
+	}
 	if !ok || !isBlank(text[length:]) {
-		r.ctx.warn(mysql.ER_TRUNCATED_WRONG_VALUE, "Truncated incorrect DECIMAL value: '%s'", r.shown(0))
+		r.warnTruncated("DECIMAL", 0)
 	}
 	if !ok && length > 0 {
 		return hugeDecimal(text[0] == '-')

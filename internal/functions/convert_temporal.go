@@ -47,7 +47,11 @@ func readsAsDate(t types.Type) bool {
 }
 
 // dateRules say which dates that are not in the calendar a function accepts.
-type dateRules struct{ zeroDate, zeroPart bool }
+type dateRules struct {
+	zeroDate, zeroPart bool
+	// truncates says that digits beyond microseconds are dropped rather than rounded.
+	truncates bool
+}
 
 var (
 	anyDate  = dateRules{zeroDate: true, zeroPart: true}
@@ -74,15 +78,18 @@ func (r *row) readMoment(n int, rules dateRules, s *Settings) (m types.Moment, h
 	var t reading
 	if r.args[n].Type.Kind.IsText() {
 		t = readDateText(r.asciiText(n))
+		rules.zeroDate, rules.truncates = rules.zeroDate && !s.Mode.Has(NoZeroDate), s.Mode.Has(TimeTruncateFractional)
 	} else if whole, fraction, negative := r.splitNumber(n); negative {
 		t = unreadable
 	} else if t = readDateNumber(whole); t.hasClock {
 		t.clock, t.roundUp = t.clock+fraction.clock, fraction.roundUp
 	}
-	rules.zeroDate = rules.zeroDate && !s.Mode.Has(NoZeroDate)
 	ok = !t.invalid && rules.allow(t.date) && (t.date.HasZeroPart() || t.date.IsRealDay() || s.Mode.Has(AllowInvalidDates))
 	if ok {
-		m, ok = atClock(t.date, t.clock+truth(t.roundUp && !s.Mode.Has(TimeTruncateFractional)))
+		m, ok = atClock(t.date, t.clock+truth(t.roundUp && !rules.truncates))
+	}
+	if ok {
+		r.warnDeprecated(t, n)
 	}
 	switch {
 	case t.hasOffset:
@@ -97,6 +104,19 @@ func (r *row) readMoment(n int, rules dateRules, s *Settings) (m types.Moment, h
 	return m, t.hasClock, ok
 }
 
+func (r *row) warnDeprecated(t reading, n int) {
+	const wrongDelimiter, superfluousDelimiter = 4095, 4096
+	switch d := t.deprecated; {
+	case d.delimiter == 0:
+	case d.instead == 0:
+		r.ctx.warn(superfluousDelimiter, "Delimiter '%c' in position %d in datetime value '%s' at row 1 is superfluous and is deprecated. Please remove.",
+			d.delimiter, len(r.asciiText(n))-d.fromEnd, r.shown(n))
+	default:
+		r.ctx.warn(wrongDelimiter, "Delimiter '%c' in position %d in datetime value '%s' at row 1 is deprecated. Prefer the standard '%c'.",
+			d.delimiter, len(r.asciiText(n))-d.fromEnd, r.shown(n), d.instead)
+	}
+}
+
 func (r *row) refuseOffset() {
 	r.err = sqlerr.Unsupported("a time zone offset in a string that is read as a date across nodes")
 }
@@ -107,7 +127,7 @@ func (r *row) splitNumber(n int) (whole int64, fraction reading, negative bool) 
 	var nanos int64
 	switch r.args[n].Type.Kind.Storage() {
 	case types.InInts:
-		value := r.integer(n)
+		value := signed(r.int(n))
 		return int64(min(value.size, math.MaxInt64)), fraction, value.negative
 	case types.InFloats:
 		integral, rest := math.Modf(math.Abs(r.float(n)))
@@ -119,7 +139,7 @@ func (r *row) splitNumber(n int) (whole int64, fraction reading, negative bool) 
 		d = d.Round(nanoDigits, types.TowardZero)
 		d.Mul(&d, &billion)
 		nanos, _ = d.Int64(types.TowardZero)
-		negative = r.decimal(n).Sign() < 0
+		negative = r.decimal(n).Sign() < 0 && whole|nanos != 0
 	}
 	return whole, reading{clock: nanos / nanosPerMicro, roundUp: nanos%nanosPerMicro >= nanosPerMicro/2}, negative
 }
@@ -138,7 +158,7 @@ func (r *row) readTime(n int, s *Settings) (micros int64, ok bool) {
 		t = readTimeNumber(r.splitNumber(n))
 	}
 	t.invalid = t.invalid || t.hasDate && !t.date.HasZeroPart() && !t.date.IsRealDay()
-	if t.hasOffset {
+	if r.warnDeprecated(t, n); t.hasOffset {
 		r.refuseOffset()
 	} else if t.invalid || t.truncated {
 		r.warnTruncated("time", n)
@@ -183,6 +203,7 @@ func toTemporal(from, to types.Type, s *Settings) func() Kernel {
 
 func (r *row) convertToDate(to types.Type, s *Settings) {
 	rules := s.castRules()
+	rules.truncates = to.Kind != types.Date && s.Mode.Has(TimeTruncateFractional)
 	if r.args[0].Type.Kind.HasDate() {
 		rules = anyDate
 	}
@@ -190,7 +211,11 @@ func (r *row) convertToDate(to types.Type, s *Settings) {
 	if to.Kind == types.Date {
 		m = m.Date()
 	} else if ok {
-		m, ok = atClock(m, s.fit(m.Clock(), to.Scale))
+		clock := s.fit(m.Clock(), to.Scale)
+		carries := clock/types.Second != m.Clock()/types.Second
+		if ok = !carries || !m.HasZeroPart(); ok {
+			m, ok = atClock(m, clock)
+		}
 	}
 	switch {
 	case ok:

@@ -45,7 +45,7 @@ func shiftDate(date, amount int, sign int64) resolver {
 		case !readsAsDate(from) || !r.Settings.Collation.KeepsASCII():
 			return nil, ErrNoKernel
 		case from.Kind == types.Date && r.Option == "DAY" && args[amount].Kind == types.Int:
-			return strict(types.Type{Kind: types.Date}, args, func() Kernel { return s.newDayAdder() })
+			return strict(types.Type{Kind: types.Date}, args, s.newDayAdder)
 		case from.Kind == types.Date && !unit.hasClock():
 			return strict(types.Type{Kind: types.Date}, args, eachRow(s.ofDate))
 		case from.Kind.HasDate():

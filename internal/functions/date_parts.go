@@ -1,6 +1,10 @@
 package functions
 
-import "github.com/shoal-sql/shoal/internal/types"
+import (
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/types"
+)
 
 func init() {
 	define("YEAR", 1, 1, ofDate(anyDate, types.Moment.Year))
@@ -22,8 +26,7 @@ func init() {
 	define("EXTRACT", 1, 1, resolveExtract)
 	define("LAST_DAY", 1, 1, resolveLastDay)
 	define("FROM_DAYS", 1, 1, func(r *Request) (*Call, error) {
-		s := r.Settings
-		return strict(types.Type{Kind: types.Date}, r.each(asInteger), eachRow(func(r *row) { fromDays(r, s) }))
+		return strict(types.Type{Kind: types.Date}, r.each(asInteger), eachRow(fromDays))
 	})
 }
 
@@ -130,14 +133,19 @@ func resolveLastDay(r *Request) (*Call, error) {
 		return nil, ErrNoKernel
 	}
 	return strict(types.Type{Kind: types.Date}, r.types(), eachRow(func(r *row) {
-		m, _, ok := r.readMoment(0, s.castRules(), s)
-		if r.setInt(int64(types.NewDate(m.Year(), m.Month(), types.DaysInMonth(m.Year(), m.Month())))); !ok || m.Month() == 0 {
+		switch m, _, ok := r.readMoment(0, anyDate, s); {
+		case !ok:
 			r.setNull()
+		case m.Month() == 0:
+			r.ctx.warn(mysql.ER_TRUNCATED_WRONG_VALUE, "Incorrect datetime value: '%s'", r.shown(0))
+			r.setNull()
+		default:
+			r.setInt(int64(types.NewDate(m.Year(), m.Month(), types.DaysInMonth(m.Year(), m.Month()))))
 		}
 	}))
 }
 
-func fromDays(r *row, _ *Settings) {
+func fromDays(r *row) {
 	const endOfConversion = 3652500
 	switch n := r.int(0); {
 	case n < 0 || n >= endOfConversion:

@@ -23,16 +23,20 @@ type probe struct {
 // planProbes groups the arguments at the given positions by how the first is compared with them,
 // and stores their types in argTypes.
 func planProbes(r *Request, positions []int, argTypes []types.Type) ([]*probe, error) {
-	subject, err := collatedSubject(r, positions)
+	subject, err := comparedSubject(r, positions)
 	if err != nil {
 		return nil, err
 	}
 	var probes []*probe
+	constants := r.Name == "IN" && !slices.ContainsFunc(r.Args[1:], func(arg Argument) bool { return !arg.Constant })
 	argTypes[0] = r.Args[0].Type
 	for _, n := range positions {
 		pair, err := comparedTypes(r.Name, []Argument{subject, r.Args[n]}, r.Settings)
 		if err != nil {
 			return nil, err
+		}
+		if pair[0].Kind.IsInteger() && !constants {
+			pair[0], pair[1] = types.IntType, types.IntType // here MySQL compares bits, signed or not
 		}
 		argTypes[n] = pair[1]
 		known := slices.IndexFunc(probes, func(p *probe) bool { return p.as == pair[0] })
@@ -49,15 +53,21 @@ func planProbes(r *Request, positions []int, argTypes []types.Type) ([]*probe, e
 	return probes, nil
 }
 
-// collatedSubject returns the first argument, which if it is text imposes the collation that all the
-// operands agree on.
-func collatedSubject(r *Request, positions []int) (Argument, error) {
+// comparedSubject returns the first argument, changed so that comparing it with each of the others
+// follows what all of them agree on, such as a collation.
+func comparedSubject(r *Request, positions []int) (Argument, error) {
 	subject, list := r.Args[0], []types.Type{r.Args[0].Type}
 	for _, n := range positions {
 		list = append(list, r.Args[n].Type)
 	}
 	if some(list, types.JSON) && (subject.Type.Kind != types.JSON || r.Name != "IN") {
 		return subject, ErrNoKernel
+	}
+	if subject.Type.Kind.IsText() && (!subject.Type.Collation.KeepsASCII() || some(list, types.Date, types.DateTime, types.Timestamp, types.Time)) {
+		return subject, ErrNoKernel
+	}
+	if subject.Type.Kind.IsInteger() && slices.ContainsFunc(positions, func(n int) bool { return !maySpellInteger(r.Args[n]) }) {
+		subject.Type.Length = exactDoubleDigits // one such string, and all are read as DOUBLEs
 	}
 	if !subject.Type.Kind.IsText() || !some(list[1:], types.String, types.Enum, types.Set) {
 		return subject, nil

@@ -14,9 +14,16 @@ type integer struct {
 	negative bool
 }
 
-func integerAt(v *types.Vector, slot int32) integer {
-	if n := v.Ints[slot]; n < 0 && v.Type.Kind == types.Int {
+func signed(n int64) integer {
+	if n < 0 {
 		return integer{-uint64(n), true}
+	}
+	return integer{size: uint64(n)}
+}
+
+func integerAt(v *types.Vector, slot int32) integer {
+	if v.Type.Kind == types.Int {
+		return signed(v.Ints[slot])
 	}
 	return integer{size: uint64(v.Ints[slot])}
 }
@@ -25,13 +32,13 @@ func (r *row) integer(n int) integer { return integerAt(r.args[n], r.args[n].Slo
 
 // setInteger stores n if the result's type holds it.
 func (r *row) setInteger(n integer) bool {
-	signed := r.out.Type.Kind == types.Int
+	isSigned := r.out.Type.Kind == types.Int
 	if n.negative && n.size > 0 {
 		r.setInt(-int64(n.size))
-		return signed && n.size <= 1<<63
+		return isSigned && n.size <= 1<<63
 	}
 	r.setInt(int64(n.size))
-	return !signed || n.size <= math.MaxInt64
+	return !isSigned || n.size <= math.MaxInt64
 }
 
 func (a integer) add(b integer) (integer, bool) {

@@ -81,10 +81,13 @@ func (r *row) readInterval(n int, unit intervalUnit) (amount int64, ok bool) {
 	var length integer
 	switch r.args[n].Type.Kind.Storage() {
 	case types.InInts:
-		length = r.integer(n)
+		length = signed(r.int(n))
 		length.size = sizeOf(length.size, unit.first)
 	case types.InDecimals:
 		whole, fraction, negative := r.splitNumber(n)
+		if whole == math.MaxInt64 {
+			r.warnTruncated("DECIMAL", n)
+		}
 		length = integer{sizeOf(uint64(whole), seconds) + uint64(fraction.clock), negative}
 	default:
 		if length, ok = unit.parse(r.bytes(n)); !ok {

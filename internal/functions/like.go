@@ -19,7 +19,7 @@ func resolveLike(r *Request) (*Call, error) {
 	}
 	collation := rank.collation
 	escape, ok := likeEscape(r)
-	if !ok || !collation.IsUTF8() && collation.MaxBytes() > 1 {
+	if !ok || !collation.IsUTF8() && (collation.MaxBytes() > 1 || escape == noEscape) {
 		return nil, ErrNoKernel
 	}
 	classes := collation.ASCIIClasses()
@@ -73,10 +73,10 @@ func (m *matcher) compile(pattern []byte) {
 	m.pieces, m.symbols, m.simple = m.pieces[:0], sized(m.symbols, len(pattern))[:0], m.classes != nil
 	start := 0
 	for i := 0; i < len(pattern) && m.simple; i++ {
-		switch b := pattern[i]; {
-		case b == '%':
+		switch b := pattern[i]; b {
+		case '%':
 			m.pieces, start = append(m.pieces, m.symbols[start:]), len(m.symbols)
-		case b == '_':
+		case '_':
 			m.symbols = append(m.symbols, anyCharacter)
 		default:
 			if rune(b) == m.escape && i+1 < len(pattern) {

@@ -162,8 +162,8 @@ func extreme(wins outcomes) resolver {
 			return nil, ErrNoKernel
 		}
 		result, args, err := eitherTypes(r)
-		if err == nil && result.Kind == types.String {
-			_, err = comparedRank(r.Name, list, r.Settings)
+		if err == nil && result.Kind == types.String && !result.Collation.Supported() {
+			err = ErrNoKernel
 		}
 		if err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -89,10 +90,16 @@ func lookUp[T any](in map[string]definition[T], r *Request) (*T, error) {
 	return found.resolve(r)
 }
 
-// checkReachable makes sure that each argument can be converted to its type.
+// checkReachable makes sure that each argument can be converted to its type. Like MySQL, it rejects
+// a bad constant even if no row would reach it.
 func (r *Request) checkReachable(argTypes []types.Type) error {
 	for i, to := range argTypes {
-		if _, err := Convert(r.Args[i].Type, to, r.Settings); err != nil {
+		conversion, err := Convert(r.Args[i].Type, to, r.Settings)
+		if value := r.Args[i].Value; conversion != nil && value != nil && (to.Kind == types.String || to.Has(types.ErrorIfInvalid)) {
+			quiet := &Context{Context: context.Background(), Warn: func(sqlerr.Warning) {}}
+			_, err = newInner(conversion).run(quiet, types.All(1), types.ConstVector(*value))
+		}
+		if err != nil {
 			return err
 		}
 	}

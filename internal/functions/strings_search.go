@@ -120,8 +120,12 @@ func find(text, wanted []byte, position int64, c types.Collation, collator *type
 	if position < 1 || position > int64(c.CharCount(text))+1 {
 		return 0
 	}
-	for text = text[c.CharOffset(text, int(position-1)):]; len(text) >= len(wanted); position++ {
-		if collator.Compare(text[:len(wanted)], wanted) == 0 {
+	start := c.CharOffset(text, int(position-1))
+	if len(wanted) == 0 {
+		return int64(start) + 1 // MySQL counts this one in bytes
+	}
+	for text = text[start:]; len(text) >= len(wanted); position++ {
+		if stretch := text[:len(wanted)]; collator.Compare(stretch, wanted) == 0 && c.WellFormed(stretch) == len(stretch) {
 			return position
 		}
 		text = text[c.CharWidth(text):]

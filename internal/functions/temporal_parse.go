@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/types"
@@ -21,6 +22,29 @@ type reading struct {
 	unlikeDate bool
 	// hasOffset says that the text names a time zone.
 	hasOffset bool
+	// deprecated is the first delimiter that MySQL frowns on.
+	deprecated deprecation
+}
+
+type deprecation struct {
+	// instead is the standard delimiter, or 0 if there should be none.
+	delimiter, instead byte
+	fromEnd            int
+}
+
+// frownOn notes the delimiter that rest begins with.
+func (t *reading) frownOn(rest []byte, instead byte) {
+	if t.deprecated.delimiter == 0 {
+		t.deprecated = deprecation{rest[0], instead, len(rest)}
+	}
+}
+
+// skipSpaces returns text without the white space that it should not begin with.
+func (t *reading) skipSpaces(text []byte) []byte {
+	if len(text) > 0 && isSpace(text[0]) {
+		t.frownOn(text, 0)
+	}
+	return bytes.TrimLeft(text, whiteSpace)
 }
 
 var unreadable = reading{invalid: true}
@@ -54,8 +78,8 @@ func readDateText(text []byte) reading {
 	if m, ok := types.ParseMoment(text); ok {
 		return reading{date: m.Date(), clock: m.Clock(), hasDate: true, hasClock: len(text) > len("YYYY-MM-DD")}
 	}
-	s := dateScanner{rest: bytes.TrimLeft(text, whiteSpace)}
-	if !s.scan() {
+	var s dateScanner
+	if s.rest = s.skipSpaces(text); !s.scan() {
 		return reading{invalid: true, unlikeDate: true}
 	}
 	f := s.fields
@@ -68,7 +92,7 @@ func readDateText(text []byte) reading {
 	}
 	s.date = types.NewDate(int(f[yearField]), int(f[monthField]), int(f[dayField]))
 	s.clock += int64(f[hourField])*types.Hour + int64(f[minuteField])*types.Minute + int64(f[secondField])*types.Second
-	s.hasDate, s.hasClock, s.truncated = true, s.count > hourField, !isBlank(s.rest)
+	s.hasDate, s.hasClock, s.truncated = true, s.count > hourField, len(s.skipSpaces(s.rest)) > 0
 	return s.reading
 }
 
@@ -119,9 +143,15 @@ func (s *dateScanner) skipDelimiters() bool {
 		s.rest = s.rest[1:]
 		return true
 	}
-	for ; len(s.rest) > 0 && (isPunctuation(s.rest[0]) || isSpace(s.rest[0])); s.rest = s.rest[1:] {
+	standard := "-- ::"[s.count-1]
+	for ; len(s.rest) > 0 && (isPunctuation(s.rest[0]) || isSpace(s.rest[0])); s.rest, standard = s.rest[1:], 0 {
 		if s.delimited = true; isSpace(s.rest[0]) && s.count != hourField {
 			return false
+		}
+		if s.rest[0] != standard {
+			s.frownOn(s.rest, standard)
+		} else if isBlank(s.rest) {
+			s.frownOn(s.rest, 0)
 		}
 	}
 	return true
@@ -175,18 +205,18 @@ func clockOfNumber(n int64) (micros int64, ok bool) {
 
 // readTimeText reads [-][D ]HH[:MM[:SS]][.f] or HHMMSS[.f], or a whole date and time.
 func readTimeText(text []byte) reading {
-	text = bytes.TrimLeft(text, whiteSpace)
-	text, negative := bytes.CutPrefix(text, []byte{'-'})
-	if len(text) == 0 {
-		return unreadable
+	var t reading
+	text, negative := bytes.CutPrefix(t.skipSpaces(text), []byte{'-'})
+	if t.invalid = len(text) == 0; t.invalid {
+		return t
 	}
 	if len(text) >= len("YYMMDDHHMMSS") && looksLikeDateTime(text) {
-		if t := readDateText(text); !t.unlikeDate {
-			return t
+		if whole := readDateText(text); !whole.unlikeDate {
+			whole.deprecated = cmp.Or(t.deprecated, whole.deprecated)
+			return whole
 		}
 	}
-	var t reading
-	hours, minutes, seconds, rest := scanTimeFields(text)
+	hours, minutes, seconds, rest := t.scanTimeFields(text)
 	if len(rest) == len(text) && rest[0] != '.' && rest[0] != ':' || hours > 1<<32 || minutes > 59 || seconds > 59 {
 		return unreadable
 	}
@@ -197,7 +227,7 @@ func readTimeText(text []byte) reading {
 		return unreadable // a DOUBLE's text
 	}
 	t.clock += int64(min(hours, 1000))*types.Hour + int64(minutes)*types.Minute + int64(seconds)*types.Second
-	t.hasClock, t.truncated = true, !isBlank(rest)
+	t.hasClock, t.truncated = true, len(t.skipSpaces(rest)) > 0
 	return t.limited(negative)
 }
 
@@ -207,10 +237,13 @@ func looksLikeDateTime(text []byte) bool {
 	return s.scan() && (!s.delimited || bytes.ContainsAny(text[:len(text)-len(s.rest)], whiteSpace))
 }
 
-func scanTimeFields(text []byte) (hours, minutes, seconds uint64, rest []byte) {
+func (t *reading) scanTimeFields(text []byte) (hours, minutes, seconds uint64, rest []byte) {
 	first, digits, _ := readDigits(text)
 	first = min(first, 1<<48)
 	rest = bytes.TrimLeft(text[digits:], whiteSpace)
+	if spaces := len(text) - digits - len(rest); spaces > 1 || spaces == 1 && len(rest) == 0 {
+		t.frownOn(text[digits:], 0)
+	}
 	next := func() (uint64, bool) {
 		if len(rest) < 2 || rest[0] != ':' || !isDigit(rest[1]) {
 			return 0, false

@@ -3,6 +3,9 @@ package functions
 import (
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -11,10 +14,19 @@ import (
 func UnionType(list []types.Type, s *Settings) (types.Type, error) {
 	t, err := commonType("UNION", list, s)
 	if err == nil && t.Kind == types.String && t.Coercibility == types.NoCollation {
-		err = illegalMix("UNION", list)
+		err = sqlerr.New(mysql.ER_CANT_AGGREGATE_NCOLLATIONS, "Illegal mix of collations for operation 'UNION'")
 	}
 	if t.Kind == types.String {
-		t.Coercibility = types.Implicit
+		const longestVarchar = 16383
+		if t.Coercibility = types.Implicit; t.Length <= longestVarchar {
+			t.Traits = types.Stored
+		}
+		isRoomy := func(t types.Type) bool {
+			return t.Kind >= types.String && textLength(t) >= uint64(types.DoubleType.Length)
+		}
+		if some(list, types.Float) && !slices.ContainsFunc(list, isRoomy) {
+			err = sqlerr.Unsupported("a UNION of a FLOAT with a short string across nodes") // its digits are cut to fit
+		}
 	}
 	t.Traits &^= types.Boolean
 	return t, err
@@ -66,19 +78,21 @@ func commonType(operation string, all []types.Type, s *Settings) (types.Type, er
 func commonNumber(list []types.Type) types.Type {
 	const intDigits = 10
 	var whole, scale int
-	var unrounded, hasInt, hasBigUnsigned bool
+	var unrounded, afterFloat, outgrowsFloat, hasBigUnsigned bool
 	for _, t := range list {
 		number := asNumber(t)
 		whole, scale = max(whole, wholeDigits(number)), max(scale, int(number.Scale))
 		unrounded = unrounded || hidesDigits(t)
-		hasInt = hasInt || t.Kind.IsInteger() && t.Length == intDigits
+		// MySQL's table of types is lopsided: a FLOAT takes in a BIGINT that follows it, but no INT.
+		afterFloat = afterFloat || t.Kind == types.Float
+		outgrowsFloat = outgrowsFloat || t.Kind.IsInteger() && (t.Length == intDigits || t.Length > intDigits && !afterFloat)
 		hasBigUnsigned = hasBigUnsigned || isUnsigned(t) && number.Length > intDigits
 	}
 	switch {
 	case some(list, types.Float, types.Double):
 		t := doubleType(scale)
-		if !hasInt && !some(list, types.Double, types.Numeric, types.Bit) {
-			t.Kind = types.Float // with any integer but INT, oddly
+		if !outgrowsFloat && !some(list, types.Double, types.Numeric, types.Bit) {
+			t.Kind = types.Float
 		}
 		return t
 	case some(list, types.Numeric), hasBigUnsigned && some(list, types.Int):

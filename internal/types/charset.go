@@ -120,13 +120,13 @@ func (c Collation) CharOffset(text []byte, n int) int {
 // WellFormed returns the length of the longest prefix of text that is valid in the character set.
 func (c Collation) WellFormed(text []byte) int {
 	info := c.info()
-	if info.maxBytes == 1 && info.charset != "ascii" || info.keepsASCII && IsASCII(text) {
+	if info.maxBytes == 1 || info.keepsASCII && IsASCII(text) {
 		return len(text)
 	}
 	encoding, offset := orASCII(c.encoding()), 0
 	for offset < len(text) {
 		_, width, ok := encoding.DecodeRune(text[offset:])
-		if !ok || info.maxBytes == 1 && text[offset] >= utf8.RuneSelf {
+		if !ok {
 			break
 		}
 		offset += width

@@ -90,6 +90,15 @@ func compareWide(a, b *Decimal) int {
 }
 
 func (d *Decimal) addWide(a, b *Decimal, subtract bool) bool {
+	if a.wide || b.wide {
+		// MySQL makes room by cutting the operands short, not the result.
+		room := groupDigits * (maxGroups - groups(max(a.mostIntegerDigits(), b.mostIntegerDigits())))
+		if max(a.Scale(), b.Scale()) > room {
+			room = groupDigits * (maxGroups - groups(max(a.IntegerDigits(), b.IntegerDigits())))
+			x, y := a.Round(min(a.Scale(), room), TowardZero), b.Round(min(b.Scale(), room), TowardZero)
+			a, b = &x, &y
+		}
+	}
 	w := newWorkspace()
 	defer w.release()
 	scale := w.align(a, b)
@@ -100,7 +109,36 @@ func (d *Decimal) addWide(a, b *Decimal, subtract bool) bool {
 	return w.store(d, scale, anyScale)
 }
 
+// mostIntegerDigits is a cheap bound on IntegerDigits.
+func (d *Decimal) mostIntegerDigits() int {
+	const digitsOfTwoWords = 39
+	if d.high[1]|d.high[2]|uint64(d.top) == 0 {
+		return max(digitsOfTwoWords-d.Scale(), 0)
+	}
+	return max(anyScale-d.Scale(), 0)
+}
+
+// shortenFactors cuts groups off the fractions, half from each, until the product has room.
+func shortenFactors(a, b Decimal) (Decimal, Decimal) {
+	if groups(a.Scale()) > groups(b.Scale()) {
+		a, b = b, a
+	}
+	shorter, longer := groups(a.Scale()), groups(b.Scale())
+	excess := groups(a.IntegerDigits()+b.IntegerDigits()) + shorter + longer - maxGroups
+	if excess <= 0 {
+		return a, b
+	}
+	cut := func(d Decimal, kept int) Decimal {
+		return d.Round(min(d.Scale(), groupDigits*max(kept, 0)), TowardZero)
+	}
+	return cut(a, shorter-excess/2), cut(b, longer-(excess-excess/2))
+}
+
 func (d *Decimal) mulWide(a, b *Decimal) bool {
+	if groups(a.mostIntegerDigits()+b.mostIntegerDigits())+groups(a.Scale())+groups(b.Scale()) > maxGroups {
+		x, y := shortenFactors(*a, *b)
+		a, b = &x, &y
+	}
 	w := newWorkspace()
 	defer w.release()
 	w.z.Mul(w.load(&w.x, a, 0), w.load(&w.y, b, 0))

@@ -143,6 +143,8 @@ const (
 	// OwnScale, together with Unrounded, marks a DECIMAL that has no hidden digits but is shown with
 	// fewer than Scale if it has fewer, as IF(c, 1, 2.50) is until it is stored.
 	OwnScale
+	// Stored marks a string column of a UNION, which takes a number's value rather than its text.
+	Stored
 	// ZeroIfInvalid marks a date operand of a comparison for which unreadable text is the zero date.
 	ZeroIfInvalid
 	// ErrorIfInvalid marks a date operand of a comparison for which unreadable text is an error.
