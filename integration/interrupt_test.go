@@ -87,7 +87,7 @@ func TestMaxExecutionTime(t *testing.T) {
 func TestAStalledClientIsDropped(t *testing.T) {
 	w := newTwin(t)
 	w.shoal.exec("CREATE TABLE t (a INT) PARTITION BY KEY(a)")
-	for _, sql := range []string{string(countTo(100000)), "LOAD DATA LOCAL INFILE 'never sent' INTO TABLE t"} {
+	for _, sql := range []string{"SELECT REPEAT('x', 60000000)", "LOAD DATA LOCAL INFILE 'never sent' INTO TABLE t"} {
 		stalled := connect(t, rig.proxy.address, w.database)
 		stalled.exec("SET net_read_timeout = 1, net_write_timeout = 1")
 		stalled.send(mysql.COM_QUERY, sql)
@@ -95,6 +95,6 @@ func TestAStalledClientIsDropped(t *testing.T) {
 		// Unread data makes the proxy's close a reset, which overtakes the reply that is stuck.
 		_, err := stalled.socket.Write([]byte{0})
 		require.NoError(t, err)
-		waitUntil(t, "the client is dropped", func() bool { return wire.HungUp(stalled.socket) })
+		waitUntil(t, "the client of "+sql+" is dropped", func() bool { return wire.HungUp(stalled.socket) })
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // eventually bounds every wait for something that should happen at once, on however slow a machine.
 const (
-	eventually = 2 * time.Minute
+	eventually = time.Minute
 	tick       = 10 * time.Millisecond
 )
 
@@ -51,13 +51,23 @@ var readyLine = regexp.MustCompile(`msg=serving address=(\S+):(\d+)\n|-h (\S+) -
 
 // launchProxy runs shoal with more environment variables and waits until it says that it is ready.
 func launchProxy(environment []string, arguments ...string) (*proxyProcess, error) {
-	p := &proxyProcess{command: exec.Command(rig.binary, arguments...), exited: make(chan struct{})}
+	// The shell becomes shoal, and leaves a watcher that kills it if the tests die and so close the pipe.
+	const tether = `(read -r _ <&3 || kill -KILL $$) >/dev/null 2>&1 & exec "$@" 3<&-`
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	p := &proxyProcess{command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh", rig.binary}, arguments...)...), exited: make(chan struct{})}
+	p.command.ExtraFiles = []*os.File{theirs}
 	p.command.Env, p.command.Stdout, p.command.Stderr = append(os.Environ(), environment...), p, p
 	if err := p.command.Start(); err != nil {
 		return nil, err
 	}
 	go func() {
 		_ = p.command.Wait()
+		_, _ = ours.WriteString("\n")
+		_ = ours.Close()
 		close(p.exited)
 	}()
 	for timeout := time.After(eventually); ; {

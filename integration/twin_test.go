@@ -24,6 +24,11 @@ type twin struct {
 
 func newTwin(t testing.TB) *twin {
 	t.Helper()
+	return newTwinAt(t, rig.proxy.address)
+}
+
+func newTwinAt(t testing.TB, proxy string) *twin {
+	t.Helper()
 	database := "test_" + strings.ToLower(rand.Text()[:10])
 	side := func(address string) *connection {
 		admin := connect(t, address, "")
@@ -31,7 +36,7 @@ func newTwin(t testing.TB) *twin {
 		t.Cleanup(func() { admin.exec("DROP DATABASE IF EXISTS " + database) })
 		return connect(t, address, database)
 	}
-	return &twin{t: t, database: database, shoal: side(rig.proxy.address), mysql: side(rig.reference)}
+	return &twin{t: t, database: database, shoal: side(proxy), mysql: side(rig.reference)}
 }
 
 // check runs statements on both sides and reports each difference: in the error number, the columns'

@@ -36,7 +36,7 @@ var shopSchema = []string{
 var shopQueries = []struct{ purpose, sql string }{
 	{"One customer's orders: relayed to the one node that has them.",
 		"SELECT id, placed, total FROM orders WHERE customer_id = 42 ORDER BY placed"},
-	{"Revenue by category: every node joins and sums its part, and Shoal merges them.",
+	{"Revenue by category: a sharded table joined to one that every node has a copy of.",
 		"SELECT p.category, SUM(i.quantity * p.price) AS revenue FROM order_items i\n" +
 			"    JOIN products p ON p.id = i.product_id GROUP BY p.category ORDER BY revenue DESC"},
 	{"Who placed the largest orders: a subquery and a join that span nodes.",
