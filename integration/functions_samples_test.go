@@ -62,7 +62,7 @@ var sampleColumns = []struct {
 	{"unicode", "VARCHAR(20) COLLATE utf8mb3_unicode_ci", sampleText(types.String, 20, "utf8mb3_unicode_ci"), sampleWords},
 	{"latin", "VARCHAR(20) COLLATE latin1_swedish_ci", sampleText(types.String, 20, "latin1_swedish_ci"), sampleWords},
 	{"utf16", "VARCHAR(20) COLLATE utf16_general_ci", sampleText(types.String, 20, "utf16_general_ci"), "'' | 'a' | 'A ' | 'é' | '12'"},
-	{"bytes", "VARBINARY(20)", sampleText(types.String, 20, "binary"), "'' | 'a' | 'A' | 'a ' | x'6100' | x'ff' | 'é' | '12' | '0123456789abcdef'"},
+	{"bytes", "VARBINARY(20)", sampleText(types.String, 20, "binary"), "'' | 'a' | 'A' | 'a ' | x'6100' | x'ff' | 'é' | '12' | '0123456789abcdef' | AES_ENCRYPT('hello', 'goodbye')"},
 	{"numeral", "VARCHAR(30) COLLATE utf8mb4_0900_ai_ci", sampleText(types.String, 30, "utf8mb4_0900_ai_ci"),
 		"'' | '0' | '1' | ' 2' | '3 ' | '-1' | '+5' | '1.1' | '.5' | '2.5x' | '1e2' | '1e' | '-' | '1e400' | '18446744073709551615' | '-99999999999999999999' | '1-2' | '1 2:3.4'"},
 	{"when", "VARCHAR(30) COLLATE utf8mb4_0900_ai_ci", sampleText(types.String, 30, "utf8mb4_0900_ai_ci"),

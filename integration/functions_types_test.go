@@ -2,9 +2,11 @@ package integration
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -179,6 +181,38 @@ func TestCollationsAreMySQLs(t *testing.T) {
 		byDefault, _ := types.DefaultCollation(row[2])
 		digit := map[bool]int{true: 1}
 		assert.Equal(t, strings.Join(row, " "), fmt.Sprintf("%s %d %s %d %d %d", c.Name(), c, c.Charset(), c.MaxBytes(), digit[c.PadsSpace()], digit[c == byDefault]))
+	}
+}
+
+func TestSupportedCollationsCompareAsInMySQL(t *testing.T) {
+	o := newOracle(t)
+	words := strings.Split("| |a|A|a |a\t|a b|aa|ab|å|ä|ae|æ|ch|c|d|h|i|I|ı|ll|lz|ñ|o|ö|ß|ss|z|_|~|\\|1|é|E|я|Я|ё|ω|א|あ|ア|ｱ|日|本|한|€|😀", "|")
+	o.exec("CREATE TABLE word (id INT PRIMARY KEY, v VARCHAR(5) CHARACTER SET utf8mb4)")
+	for id, word := range words {
+		o.exec(fmt.Sprintf("INSERT INTO word VALUES (%d, X'%x')", id, word))
+	}
+	for _, row := range o.rows("SELECT id FROM information_schema.collations") {
+		id, _ := strconv.Atoi(row[0])
+		c := types.Collation(id)
+		if !c.Supported() {
+			continue
+		}
+		converted := fmt.Sprintf("SELECT id, CONVERT(v USING %s) COLLATE `%s` v FROM word", c.Charset(), c.Name())
+		texts, collator := types.NewVector(types.StringType(5, c, types.Implicit), len(words)), types.NewCollator(c)
+		for i, stored := range o.rows(converted + " ORDER BY id") {
+			texts.Bytes[i] = []byte(stored[1])
+			assert.Equal(t, stored[1], string(types.Transcode([]byte(words[i]), types.Utf8mb4Default, c)), "%q in %s", words[i], c.Name())
+		}
+		key, err := types.OrderKey(texts.Type)
+		require.NoError(t, err)
+		for n, pair := range o.rows(fmt.Sprintf("SELECT STRCMP(a.v, b.v) FROM (%s) a, (%[1]s) b ORDER BY a.id, b.id", converted)) {
+			a, b := int32(n/len(words)), int32(n%len(words))
+			byKey, direct := bytes.Compare(key(nil, texts, a), key(nil, texts, b)), cmp.Compare(collator.Compare(texts.Bytes[a], texts.Bytes[b]), 0)
+			if strconv.Itoa(byKey) != pair[0] || direct != byKey {
+				t.Errorf("%s orders %q and %q as %d and by key %d, MySQL %s", c.Name(), words[a], words[b], direct, byKey, pair[0])
+				break
+			}
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"math"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -55,6 +56,9 @@ func anyNull(args []*types.Vector, i int32) bool {
 type counter struct{ states[int64] }
 
 func (c *counter) Add(_ *Context, args []*types.Vector, groups []int32, rows types.Sel) error {
+	if !slices.ContainsFunc(args, func(arg *types.Vector) bool { return arg.HasNulls }) {
+		args = nil
+	}
 	for _, i := range rows {
 		c.of[groups[i]] += truth(!anyNull(args, i))
 	}

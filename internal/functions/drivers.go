@@ -11,15 +11,14 @@ func skipNulls(kernel Kernel) Kernel {
 			if !arg.HasNulls {
 				continue
 			}
-			kept := live[:0]
+			live = sized(live, len(rows))
+			kept, mask, nulls := 0, arg.Slot(-1), arg.Nulls
 			for _, i := range rows {
-				if arg.Nulls[arg.Slot(i)] {
-					out.SetNull(i)
-				} else {
-					kept = append(kept, i)
-				}
+				out.Nulls[i], live[kept] = nulls[i&mask], i
+				kept += int(truth(!nulls[i&mask]))
 			}
-			if live, rows = kept, kept; len(rows) == 0 {
+			out.HasNulls = out.HasNulls || kept < len(rows)
+			if rows = live[:kept]; kept == 0 {
 				return nil
 			}
 		}

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"encoding/binary"
 	"unicode/utf8"
 
@@ -46,6 +47,9 @@ func SameBytes(text []byte, from, to Collation) bool {
 		return true
 	}
 	source, target := from.info(), to.info()
+	if target.charset == "sjis" && source.charset != "sjis" && bytes.IndexByte(text, '\\') >= 0 {
+		return false // MySQL spells it with two bytes there
+	}
 	return source.charset == target.charset || source.utf8 && target.charset == "utf8mb4" ||
 		source.keepsASCII && target.keepsASCII && IsASCII(text)
 }

@@ -47,8 +47,23 @@ var powersOfTen = func() (powers [20]uint64) {
 }()
 
 // NewDecimal returns coefficient / 10^scale.
-func NewDecimal(coefficient int64, scale int) Decimal {
-	return Decimal{low: coefficient, scale: uint8(scale), wide: coefficient == math.MinInt64, negative: coefficient == math.MinInt64}
+func NewDecimal(coefficient int64, scale int) (d Decimal) {
+	d.SetInt(coefficient)
+	d.scale = uint8(scale)
+	return d
+}
+
+// SetInt sets d to n with a scale of 0.
+func (d *Decimal) SetInt(n int64) {
+	if d.setNarrow(n, 0); n == math.MinInt64 {
+		d.wide, d.negative = true, true
+	}
+}
+
+// setNarrow writes in place. Assigning a literal would build it on the stack and stall on the copy.
+func (d *Decimal) setNarrow(coefficient int64, scale uint8) {
+	*d = Decimal{}
+	d.low, d.scale = coefficient, scale
 }
 
 // DecimalFromUint returns n with a scale of 0.
@@ -103,15 +118,18 @@ func narrowProduct(a, b int64) (int64, bool) {
 // narrowAt returns the coefficient of d at a scale no smaller than its own, if that is narrow.
 func (d *Decimal) narrowAt(scale uint8) (int64, bool) {
 	shift := scale - d.scale
-	if d.wide || shift > maxNarrowDigits {
-		return 0, false
+	if shift == 0 || shift > maxNarrowDigits {
+		return d.low, shift == 0 && !d.wide
 	}
 	high, low := bits.Mul64(magnitude(d.low), powersOfTen[shift])
-	return d.low * int64(powersOfTen[shift]), high|low>>63 == 0
+	return d.low * int64(powersOfTen[shift]), high|low>>63 == 0 && !d.wide
 }
 
 // Cmp returns -1, 0 or 1 as d is less than, equal to or greater than other.
 func (d *Decimal) Cmp(other *Decimal) int {
+	if d.scale == other.scale && !d.wide && !other.wide {
+		return cmp.Compare(d.low, other.low)
+	}
 	scale := max(d.scale, other.scale)
 	a, okA := d.narrowAt(scale)
 	b, okB := other.narrowAt(scale)
@@ -123,11 +141,15 @@ func (d *Decimal) Cmp(other *Decimal) int {
 
 // Add sets d to a + b.
 func (d *Decimal) Add(a, b *Decimal) bool {
-	scale := max(a.scale, b.scale)
-	x, okA := a.narrowAt(scale)
-	y, okB := b.narrowAt(scale)
+	x, y, scale, okA, okB := a.low, b.low, a.scale, !a.wide, !b.wide
+	if a.scale < b.scale {
+		scale = b.scale
+		x, okA = a.narrowAt(scale)
+	} else if a.scale > b.scale {
+		y, okB = b.narrowAt(scale)
+	}
 	if sum := x + y; okA && okB && (sum^x)&(sum^y) >= 0 && sum != math.MinInt64 {
-		*d = Decimal{low: sum, scale: scale}
+		d.setNarrow(sum, scale)
 		return true
 	}
 	return d.addWide(a, b, false)
@@ -135,11 +157,15 @@ func (d *Decimal) Add(a, b *Decimal) bool {
 
 // Sub sets d to a - b.
 func (d *Decimal) Sub(a, b *Decimal) bool {
-	scale := max(a.scale, b.scale)
-	x, okA := a.narrowAt(scale)
-	y, okB := b.narrowAt(scale)
+	x, y, scale, okA, okB := a.low, b.low, a.scale, !a.wide, !b.wide
+	if a.scale < b.scale {
+		scale = b.scale
+		x, okA = a.narrowAt(scale)
+	} else if a.scale > b.scale {
+		y, okB = b.narrowAt(scale)
+	}
 	if difference := x - y; okA && okB && (x^y)&(x^difference) >= 0 && difference != math.MinInt64 {
-		*d = Decimal{low: difference, scale: scale}
+		d.setNarrow(difference, scale)
 		return true
 	}
 	return d.addWide(a, b, true)
@@ -149,7 +175,7 @@ func (d *Decimal) Sub(a, b *Decimal) bool {
 func (d *Decimal) Mul(a, b *Decimal) bool {
 	scale := a.scale + b.scale
 	if product, ok := narrowProduct(a.low, b.low); ok && !a.wide && !b.wide && scale <= maxProductScale {
-		*d = Decimal{low: product, scale: scale}
+		d.setNarrow(product, scale)
 		return true
 	}
 	return d.mulWide(a, b)
@@ -171,7 +197,7 @@ func (d *Decimal) Div(a, b *Decimal, increment int) bool {
 		if divisor := magnitude(b.low); high < divisor/2 || high == 0 && low <= math.MaxInt64 {
 			quotient, _ := bits.Div64(high, low, divisor)
 			sign := (a.low ^ b.low) >> 63
-			*d = Decimal{low: (int64(quotient) ^ sign) - sign, scale: uint8(scale)}
+			d.setNarrow((int64(quotient)^sign)-sign, uint8(scale))
 			return true
 		}
 	}
@@ -184,7 +210,7 @@ func (d *Decimal) Mod(a, b *Decimal) bool {
 	x, okA := a.narrowAt(scale)
 	y, okB := b.narrowAt(scale)
 	if okA && okB {
-		*d = Decimal{low: x % y, scale: scale}
+		d.setNarrow(x%y, scale)
 		return true
 	}
 	return d.modWide(a, b)
@@ -280,10 +306,4 @@ func countDigits(n uint64) int {
 		digits++
 	}
 	return digits
-}
-
-// SetInt sets d to n with a scale of 0.
-func (d *Decimal) SetInt(n int64) {
-	*d = Decimal{}
-	d.low, d.wide, d.negative = n, n == math.MinInt64, n == math.MinInt64
 }

@@ -112,7 +112,8 @@ func resized[T any](s []T, n int) []T {
 	return s[:n]
 }
 
-// Slot returns the index that holds the given row.
+// Slot returns the index that holds the given row. Slot(-1) is therefore a mask that turns any row
+// into its slot without a branch.
 func (v *Vector) Slot(row int32) int32 {
 	if v.Const {
 		return 0
