@@ -63,6 +63,8 @@ type block struct {
 
 	order       rel.Order
 	limit, lock string
+	// table is the alias of the first table, for hint to name.
+	table, hint string
 }
 
 func (p *printer) block(n rel.Node) *block {
@@ -111,7 +113,7 @@ func (p *printer) scan(s *rel.Scan) *block {
 	name := func(ordinal int) string { return alias + "." + lex.QuoteName(table.Columns[ordinal].Name) }
 	b := &block{
 		from: text(lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table) + " " + alias),
-		cols: map[*rel.Column]SQL{}, local: s.Props().Cols, lock: s.Lock,
+		cols: map[*rel.Column]SQL{}, local: s.Props().Cols, lock: s.Lock, table: alias,
 	}
 	for _, c := range s.Cols {
 		b.cols[c] = text(name(c.Ordinal))
@@ -161,6 +163,9 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 	if b = p.flat(b); b.computed.Overlaps(rel.SetOf(a.Keys...)) {
 		b = p.wrap(b)
 	}
+	if sortsBySecondaryIndex(a) && b.table != "" {
+		b.hint = "/*+ NO_GROUP_INDEX(" + b.table + ") */ "
+	}
 	b.grouped, b.keys, b.groupBy = true, rel.SetOf(a.Keys...), p.exprs(b, rel.Exprs(a.Keys))
 	calls := make([]SQL, len(a.Aggs))
 	for i, agg := range a.Aggs {
@@ -178,6 +183,23 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 	}
 	b.local = a.Props().Cols
 	return b
+}
+
+// sortsBySecondaryIndex reports whether MySQL might read a whole table through a secondary index, row
+// by row, just to avoid a temporary table for the few rows that pass a filter.
+func sortsBySecondaryIndex(a *rel.Aggregate) bool {
+	input := a.Input
+	if project, ok := input.(*rel.Project); ok {
+		input = project.Input
+	}
+	filter, ok := input.(*rel.Filter)
+	if !ok || len(a.Keys) == 0 || a.Keys[0].Table == nil || rel.FactsOf(filter.Conds...).Cols.SubsetOf(rel.SetOf(a.Keys...)) {
+		return false
+	}
+	_, oneTable := filter.Input.(*rel.Scan)
+	return oneTable && slices.IndexFunc(a.Keys[0].Table.Indexes, func(index schema.Index) bool {
+		return len(index.Columns) > 0 && index.Columns[0] == a.Keys[0].Ordinal
+	}) > 0
 }
 
 // flat returns a block to which tables and a grouping can still be added.
@@ -230,7 +252,7 @@ func (b *block) statement(columns []*rel.Column, sent bool) SQL {
 	for _, key := range b.order {
 		order = append(order, concat(columnAlias(key.Col), map[bool]string{true: " DESC"}[key.Desc]))
 	}
-	sql := concat("SELECT ", joined(list, ", "), " FROM ", b.from)
+	sql := concat("SELECT "+b.hint, joined(list, ", "), " FROM ", b.from)
 	for _, clause := range []struct {
 		keyword, separator string
 		items              []SQL

@@ -65,7 +65,7 @@ func (x *explanation) section(title string, lines []string) {
 
 func (x *explanation) explain(ctx context.Context) error {
 	var fired []string
-	p, err := x.newPlan(ctx, x.text, x.engine.catalog.Snapshot(), func(f rbo.Firing) {
+	p, err := x.newPlan(ctx, x.text, func(f rbo.Firing) {
 		fired = append(fired, fmt.Sprintf("%s: %s on %s", f.Phase, f.Rule, f.Before.Describe()))
 	})
 	if err != nil {

@@ -2,8 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -28,6 +26,8 @@ type plan struct {
 	bound *sqlparse.Bound
 	// targets say where the rows of each table that it reads may be.
 	targets []physical.Target
+	// singleUse keeps the plan out of the cache.
+	singleUse bool
 
 	// The rest is for statements that turn out to need several nodes, and is made when one does.
 	mu       sync.Mutex
@@ -47,20 +47,18 @@ type Tuning struct {
 
 // planFor returns the statement's plan, from the cache if it can.
 func (s *Session) planFor(ctx context.Context, text *lex.Text) (*plan, error) {
-	snapshot := s.engine.catalog.Snapshot()
 	if len(text.SQL) > maxCachedText {
-		return s.newPlan(ctx, text, snapshot, nil)
+		return s.newPlan(ctx, text, nil)
 	}
-	key := s.planKey(text, snapshot.Version)
+	key := s.planKey(text, s.engine.catalog.Snapshot().Version)
 	if p := s.engine.plans.get(key, text); p != nil {
 		if p.bound == nil {
 			return p, nil
 		}
 		return p, text.CheckLiterals()
 	}
-	p, err := s.newPlan(ctx, text, snapshot, nil)
-	// A variable's type is part of the plan, and differs from client to client.
-	if err == nil && len(p.traits.Variables) == 0 {
+	p, err := s.newPlan(ctx, text, nil)
+	if err == nil && !p.singleUse {
 		var pinned []int
 		if p.bound != nil {
 			pinned = p.bound.Pinned
@@ -70,10 +68,12 @@ func (s *Session) planFor(ctx context.Context, text *lex.Text) (*plan, error) {
 	return p, err
 }
 
-func (s *Session) newPlan(ctx context.Context, text *lex.Text, snapshot *schema.Snapshot, trace func(rbo.Firing)) (*plan, error) {
-	p := &plan{snapshot: snapshot, traits: sqlparse.TraitsOf(text)}
+func (s *Session) newPlan(ctx context.Context, text *lex.Text, trace func(rbo.Firing)) (*plan, error) {
+	p := &plan{traits: sqlparse.TraitsOf(text)}
+	// A variable's type is part of the plan, and differs from client to client.
+	p.singleUse = len(p.traits.Variables) > 0
 	stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
-	spread, refusal := s.namesSpreadTable(text, stmt, p)
+	spread, refusal := s.findTables(ctx, p, text, stmt)
 	if refusal != nil {
 		return nil, refusal
 	} else if !spread && (!p.traits.Personal || p.traits.Writes) {
@@ -105,31 +105,6 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 	p.logical, err = p.rules.Run(rbo.Standard, p.bound.Query)
 	p.targets = physical.Targets(p.logical.Plan)
 	return err
-}
-
-// namesSpreadTable reports whether the home node alone might give a wrong answer or miss a copy. Of a
-// statement that could not be parsed, every word counts as a name.
-func (s *Session) namesSpreadTable(text *lex.Text, stmt *sqlparse.Statement, p *plan) (bool, error) {
-	var names []schema.Name
-	if stmt != nil {
-		names = stmt.Tables(s.database)
-	} else {
-		for i := range text.Tokens {
-			if name := (schema.Name{Database: s.database, Table: s.inUTF8([]byte(text.Name(i)))}); text.IsName(i) {
-				if text.Is(i-1, ".") {
-					name.Database = s.inUTF8([]byte(text.Name(i - 2)))
-				}
-				names = append(names, name)
-			}
-		}
-	}
-	if p.traits.Writes && slices.ContainsFunc(names, func(n schema.Name) bool { return strings.EqualFold(n.Database, schema.CatalogDatabase) }) {
-		return false, sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user '%s'@'%s' to database '%s'", s.login.User, s.login.Host, schema.CatalogDatabase)
-	}
-	return slices.ContainsFunc(names, func(name schema.Name) bool {
-		t := p.snapshot.Table(name)
-		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.traits.Writes)
-	}), nil
 }
 
 // complete returns the physical plan and the result's columns, which the first caller makes.

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -22,7 +23,10 @@ func (s *Session) query(ctx context.Context, text *lex.Text, out *wire.Client) e
 	if err != nil {
 		return err
 	} else if p.bound != nil && p.bound.Write != nil {
-		return s.change(ctx, p, text, out)
+		if err = s.change(ctx, p, text, out); errors.Is(err, errTableChanged) {
+			return s.query(ctx, text, out)
+		}
+		return err
 	}
 	if node, ok := s.onlyNode(p, s.parameters(text)); ok {
 		return s.relay(ctx, node, text.SQL, out)
@@ -132,8 +136,11 @@ func (s *Session) evaluate(ctx context.Context, sql []byte) ([]types.Value, erro
 		return nil, err
 	}
 	defer s.conns.Use(s.state.relay)
-	p := &plan{snapshot: s.engine.catalog.Snapshot(), traits: sqlparse.TraitsOf(text)}
+	p := &plan{traits: sqlparse.TraitsOf(text)}
 	stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
+	if err == nil {
+		_, err = s.findTables(ctx, p, text, stmt)
+	}
 	if err == nil {
 		err = s.bind(ctx, p, stmt, nil)
 	}

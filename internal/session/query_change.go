@@ -2,7 +2,10 @@ package session
 
 import (
 	"context"
+	"errors"
 	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/write"
@@ -12,15 +15,26 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
+// errTableChanged says that a schema change came between planning a statement and running it.
+var errTableChanged = errors.New("the table has changed")
+
 // change runs an UPDATE or DELETE that names a sharded or broadcast table.
 func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) error {
 	nodes, relay, err := s.changedNodes(p, text)
 	if err != nil {
 		return err
+	}
+	table := p.bound.Write.Tables[0]
+	current, release, err := s.engine.catalog.Hold(ctx, table.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if current.Table(table.Name) != table {
+		return errTableChanged
 	} else if relay {
 		return s.relay(ctx, nodes[0], text.SQL, out)
 	}
-	table := p.bound.Write.Tables[0]
 	statements := map[int]string{}
 	for _, node := range nodes {
 		if statements[node] = string(text.SQL); p.snapshot.Moving && table.Placement == schema.Sharded {
@@ -40,6 +54,8 @@ func (s *Session) changedNodes(p *plan, text *lex.Text) (nodes []int, relay bool
 	copied := slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return t.Placement == schema.Broadcast })
 	node, single := s.onlyNode(p, param)
 	switch {
+	case len(w.Tables) == 0:
+		return nil, false, sqlerr.New(mysql.ER_NON_UPDATABLE_TABLE, "The target table of the statement is not updatable")
 	case w.MovesRows:
 		return nil, false, sqlerr.Unsupported("UPDATE of a shard key")
 	case single && !copied:

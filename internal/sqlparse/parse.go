@@ -6,6 +6,7 @@
 package sqlparse
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/pingcap/tidb/pkg/parser"
@@ -75,6 +76,13 @@ func (s *Statement) Tables(database string) []schema.Name {
 		names = append(names, qualified(table, database))
 	}
 	return names
+}
+
+// Defines reports whether the statement has a common table expression of that name.
+func (s *Statement) Defines(name string) bool {
+	return slices.ContainsFunc(find[*ast.WithClause](s.root), func(with *ast.WithClause) bool {
+		return slices.ContainsFunc(with.CTEs, func(c *ast.CommonTableExpression) bool { return c.Name.O == name })
+	})
 }
 
 func qualified(table *ast.TableName, database string) schema.Name {

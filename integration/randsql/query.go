@@ -1,0 +1,179 @@
+package randsql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// generator writes one query.
+type generator struct {
+	*Tape
+	schema *Schema
+	tables []table
+	names  int
+	// budget is the number of further tables and subqueries allowed.
+	budget int
+}
+
+// scope has the columns that an expression may use.
+type scope struct {
+	local, outer []column
+	// grouped is set above a grouping, and has the columns for aggregates' arguments.
+	grouped []column
+	// flat forbids subqueries.
+	flat bool
+}
+
+// Query returns the SELECT that a tape spells.
+func (s *Schema) Query(t *Tape) string {
+	g := &generator{Tape: t, schema: s, tables: s.tables, budget: 5}
+	with := ""
+	if g.oneIn(8) {
+		sql, columns := g.query(nil, g.classes())
+		with, g.tables = "WITH cte AS ("+sql+") ", append(slices.Clone(s.tables), table{"cte", columns}, table{"cte", columns})
+	}
+	sql, columns := g.query(nil, g.classes())
+	if g.oneIn(3) {
+		return with + "(" + sql + ")" + g.orderBy(len(columns)) + g.limit()
+	}
+	return with + sql
+}
+
+func (g *generator) name(prefix string) string {
+	g.names++
+	return fmt.Sprint(prefix, g.names)
+}
+
+func (g *generator) classes() []class {
+	classes := make([]class, 1+g.Intn(3))
+	for i := range classes {
+		classes[i] = oneOf(g.Tape, number, number, number, text, text, date, opaque)
+	}
+	return classes
+}
+
+// query returns a SELECT or set operation with columns of the given classes.
+func (g *generator) query(outer []column, classes []class) (string, []column) {
+	sql, columns := g.block(outer, classes)
+	for !slices.Contains(classes, opaque) && g.budget > 0 && g.oneIn(8) {
+		more, _ := g.block(outer, classes)
+		sql = "(" + sql + ") " + oneOf(g.Tape, "UNION ALL", "UNION", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL") + " (" + more + ")"
+	}
+	return sql, columns
+}
+
+func (g *generator) block(outer []column, classes []class) (string, []column) {
+	from, local := g.from(outer)
+	sc := scope{local: local, outer: outer}
+	if g.Intn(3) > 0 {
+		from += " WHERE " + g.condition(sc, 2)
+	}
+	shape := g.Intn(8)
+	if shape >= 5 {
+		var clause string
+		clause, sc = g.groupBy(sc)
+		from += clause
+	}
+	columns, items := make([]column, len(classes)), make([]string, len(classes))
+	for i, c := range classes {
+		columns[i], items[i] = column{g.name("v"), c}, g.expr(sc, c, 2)
+		if shape == 4 && c == number {
+			items[i] = g.window(sc)
+		}
+		items[i] += " AS " + columns[i].name
+	}
+	if sc.grouped != nil && len(sc.local) == 0 {
+		from += " HAVING COUNT(*) >= " + oneOf(g.Tape, "0", "0", "2") // an aggregate even if the list has none
+	} else if sc.grouped != nil && g.oneIn(3) {
+		from += " HAVING " + g.condition(scope{local: sc.local, grouped: sc.grouped, flat: sc.flat}, 1)
+	}
+	sql := "SELECT " + oneOf(g.Tape, "", "", "", "DISTINCT ") + strings.Join(items, ", ") + " FROM " + from
+	if g.oneIn(6) {
+		sql += g.orderBy(len(items)) + oneOf(g.Tape, " LIMIT 3", " LIMIT 1", " LIMIT 2, 4")
+	}
+	return sql, columns
+}
+
+func (g *generator) groupBy(sc scope) (string, scope) {
+	above := scope{grouped: sc.local, outer: sc.outer}
+	var keys []string
+	for range g.Intn(3) {
+		if key := oneOf(g.Tape, sc.local...); !slices.Contains(keys, key.name) {
+			keys, above.local = append(keys, key.name), append(above.local, key)
+		}
+	}
+	if len(keys) == 0 {
+		return "", above
+	}
+	clause := " GROUP BY " + strings.Join(keys, ", ")
+	if g.oneIn(8) {
+		clause, above.flat = clause+" WITH ROLLUP", true
+	}
+	return clause, above
+}
+
+// orderBy sorts by every column, so that no ties are left to the plan.
+func (g *generator) orderBy(columns int) string {
+	keys, first := make([]string, columns), g.Intn(columns)
+	for i := range keys {
+		keys[i] = fmt.Sprint(1+(first+i)%columns, oneOf(g.Tape, "", " DESC"))
+	}
+	return " ORDER BY " + strings.Join(keys, ", ")
+}
+
+func (g *generator) limit() string { return oneOf(g.Tape, "", " LIMIT 5", " LIMIT 3, 2", " LIMIT 0") }
+
+func (g *generator) from(outer []column) (string, []column) {
+	sql, columns := g.source(outer, nil)
+	for g.budget > 0 && g.Intn(5) >= 3 {
+		kind := oneOf(g.Tape, "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN")
+		lateral := columns
+		if kind == "RIGHT JOIN" {
+			lateral = nil
+		}
+		right, more := g.source(outer, lateral)
+		c := oneOf(g.Tape, number, number, number, text)
+		on := g.expr(scope{local: columns}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " = ", " <=> ", " < ") + g.expr(scope{local: more}, c, 0)
+		if columns = slices.Concat(columns, more); g.oneIn(3) {
+			on += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: columns, outer: outer}, 1)
+		}
+		sql += " " + kind + " " + right + " ON " + on
+	}
+	return sql, columns
+}
+
+func (g *generator) source(outer, lateral []column) (string, []column) {
+	g.budget--
+	source, alias := oneOf(g.Tape, g.tables...), g.name("a")
+	if g.budget > 0 && g.oneIn(5) {
+		prefix := "("
+		if lateral != nil && g.oneIn(3) {
+			prefix, outer = "LATERAL (", slices.Concat(outer, lateral)
+		}
+		source.name, source.columns = g.query(outer, append(g.classes(), number))
+		source.name = prefix + source.name + ")"
+	}
+	columns := make([]column, len(source.columns))
+	for i, c := range source.columns {
+		columns[i] = column{alias + "." + c.name, c.class}
+	}
+	return source.name + " " + alias, columns
+}
+
+// window uses only frames and functions that give peers the same result.
+func (g *generator) window(sc scope) string {
+	arg, key := g.expr(scope{local: sc.local}, number, 0), g.expr(scope{local: sc.local}, number, 0)
+	over := ""
+	if g.oneIn(2) {
+		over = "PARTITION BY " + oneOf(g.Tape, sc.local...).name
+	}
+	if strings.Contains(key, ".") && strings.HasPrefix(key, "a") {
+		over += " ORDER BY " + key + oneOf(g.Tape, "", " DESC")
+		if g.oneIn(2) {
+			frame := oneOf(g.Tape, "1 PRECEDING AND CURRENT ROW", "CURRENT ROW AND UNBOUNDED FOLLOWING", "2 PRECEDING AND 1 FOLLOWING", "1 FOLLOWING AND 3 FOLLOWING")
+			return oneOf(g.Tape, "COUNT(", "SUM(", "MAX(") + arg + ") OVER (" + over + " RANGE BETWEEN " + frame + ")"
+		}
+	}
+	return oneOf(g.Tape, "RANK()", "DENSE_RANK()", "COUNT(*)", "SUM("+arg+")", "MIN("+arg+")", "CUME_DIST()") + " OVER (" + over + ")"
+}

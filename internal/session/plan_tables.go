@@ -1,0 +1,56 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/statement"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+)
+
+// findTables gives a plan a snapshot that has the statement's tables, and reports whether any is
+// spread: whether the home node alone might give a wrong answer or miss a copy.
+func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt *sqlparse.Statement) (spread bool, err error) {
+	p.snapshot = s.engine.catalog.Snapshot()
+	var names []schema.Name
+	if stmt != nil {
+		names = stmt.Tables(s.database)
+	} else {
+		names = s.wordsAsNames(text)
+	}
+	for _, name := range names {
+		if p.snapshot.IsSystem(name.Database) {
+			if p.traits.Writes {
+				return false, statement.CheckWritable(p.snapshot, name.Database)
+			}
+		} else if stmt != nil && name.Database != "" && p.snapshot.Table(name) == nil && !stmt.Defines(name.Table) {
+			// It may be newer than the snapshot, and until it exists there is nothing to remember.
+			if err := s.engine.catalog.Discover(ctx, name); err != nil {
+				return false, err
+			}
+			p.snapshot, p.singleUse = s.engine.catalog.Snapshot(), true
+		}
+	}
+	return slices.ContainsFunc(names, func(name schema.Name) bool {
+		t := p.snapshot.Table(name)
+		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.traits.Writes)
+	}), nil
+}
+
+// wordsAsNames lists every word that could name a table, for a statement that could not be parsed.
+func (s *Session) wordsAsNames(text *lex.Text) []schema.Name {
+	var names []schema.Name
+	for i := range text.Tokens {
+		if !text.IsName(i) {
+			continue
+		}
+		name := schema.Name{Database: s.database, Table: s.inUTF8([]byte(text.Name(i)))}
+		if text.Is(i-1, ".") && text.IsName(i-2) {
+			name.Database = s.inUTF8([]byte(text.Name(i - 2)))
+		}
+		names = append(names, name)
+	}
+	return names
+}
