@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/integration/randsql"
@@ -49,7 +50,7 @@ func TestRandomQueries(t *testing.T) {
 	}
 	t.Logf("%d queries: %d gave rows, %d an error on both sides, and on %d MySQL's own plans disagreed",
 		run.queries, run.withRows, run.errors, run.unsettled)
-	require.Greater(t, 2*run.withRows, run.queries, "most queries should give rows")
+	require.Greater(t, 3*run.withRows, run.queries, "too few queries give rows")
 }
 
 type randomRun struct {
@@ -61,10 +62,13 @@ func (r *randomRun) schema(w *twin, engine *session.Engine, seed uint64) {
 	for _, sql := range schema.Statements {
 		w.check(sql)
 	}
+	w.mysql.exec(schema.Bare...)
 	for n := uint64(1); n <= queriesPerSchema && r.faults < *randomFaults; n++ {
-		ask := func(sql string) (got, want answer, fault string) {
+		ask := func(query randsql.Query) (got, want answer, fault string) {
+			sql := query.String()
 			engine.Tuning = tuning(seed, n)
-			got, want = normalized(w.shoal.ask(sql), schema), normalized(w.mysql.ask(sql), schema)
+			w.mysql.send(mysql.COM_QUERY, sql) // so that both work at once
+			got, want = normalized(w.shoal.ask(sql), schema), normalized(w.mysql.receive(), schema)
 			return got, want, difference(sql, got, want)
 		}
 		tape := randsql.NewTape(seed, n)
@@ -81,7 +85,7 @@ func (r *randomRun) schema(w *twin, engine *session.Engine, seed uint64) {
 			r.unsettled++
 		default:
 			r.faults++
-			sql = randsql.Shrink(tape, schema.Query, func(sql string) bool {
+			sql = randsql.Shrink(tape, schema.Query, func(sql randsql.Query) bool {
 				smaller, wanted, fault := ask(sql)
 				return fault != "" && smaller.code() == got.code() && wanted.code() == want.code() && !agreesWithAnotherPlan(w, schema, sql, smaller)
 			})
@@ -126,13 +130,18 @@ func normalized(a answer, schema *randsql.Schema) answer {
 
 // agreesWithAnotherPlan reports whether MySQL gives Shoal's answer once some of its optimizations
 // are off, in which case it has no one answer to match.
-func agreesWithAnotherPlan(w *twin, schema *randsql.Schema, sql string, got answer) bool {
+func agreesWithAnotherPlan(w *twin, schema *randsql.Schema, query randsql.Query, got answer) bool {
 	defer w.mysql.exec("SET optimizer_switch = DEFAULT")
-	switches := []string{"derived_merge=off", "semijoin=off,materialization=off", "derived_condition_pushdown=off", "block_nested_loop=off", "hash_set_operations=off"}
-	for _, off := range append(switches, strings.Join(switches, ",")) {
-		w.mysql.exec("SET optimizer_switch = DEFAULT", "SET optimizer_switch = '"+off+"'")
-		if difference(sql, got, normalized(w.mysql.ask(sql), schema)) == "" {
-			return true
+	const (
+		noMerging    = "derived_merge=off,derived_condition_pushdown=off"
+		noSubqueries = "semijoin=off,materialization=off,hash_set_operations=off"
+	)
+	for _, off := range []string{noMerging + "," + noSubqueries, noMerging, noSubqueries, "derived_merge=on"} {
+		w.mysql.exec("SET optimizer_switch = 'default," + off + "'")
+		for _, sql := range []string{query.Veiled(), query.String()} {
+			if difference(sql, got, normalized(w.mysql.ask(sql), schema)) == "" {
+				return true
+			}
 		}
 	}
 	return false

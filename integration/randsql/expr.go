@@ -29,7 +29,7 @@ var conditions = []string{
 // In a comparison, X stands for an expression of one class and L for a literal of it.
 var comparisons = []string{
 	"(X = X)", "(X = L)", "(X = L)", "(X < X)", "(X >= X)", "(X > L)", "(X <> X)", "(X <=> X)", "(X IS NULL)", "(X IS NOT NULL)",
-	"(X IN (L, L, L))", "(X NOT IN (L, X))", "(X BETWEEN L AND X)", "((X, N) = (X, N))", "((X, N) < (X, N))", "((X, N) IN ((L, 1), (L, 2)))",
+	"(X IN (L, L, L))", "(X NOT IN (L, X))", "(X BETWEEN L AND X)", "((X, N) = (X, N))", "((X, N) < (X, N))", "((T, N) IN (('a', 1), ('b', 2)))",
 }
 
 var aggregates = map[class][]string{
@@ -61,7 +61,10 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 		return g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: sc.grouped, flat: true}, c, min(depth, 1)-1)
 	case depth > 0 && choice == 9 && g.budget > 0 && !sc.flat:
 		sql, _ := g.query(slices.Concat(sc.outer, sc.local), []class{c})
-		return "((" + sql + ")" + g.orderBy(1) + " LIMIT 1)"
+		if strings.HasPrefix(sql, "(") || strings.Contains(sql, " LIMIT ") {
+			sql = "SELECT * FROM (" + sql + ") " + g.name("a")
+		}
+		return "(" + sql + g.orderBy(1) + " LIMIT 1)"
 	case depth > 0 && choice == 8 && g.budget > 0 && !sc.flat:
 		from, local := g.from(slices.Concat(sc.outer, sc.local))
 		where := g.correlated(sc, local)
@@ -87,14 +90,16 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 // correlated returns a subquery's WHERE clause, which mostly ties it to the enclosing query.
 func (g *generator) correlated(enclosing scope, local []column) string {
 	c, outer := oneOf(g.Tape, number, number, text), slices.Concat(enclosing.outer, enclosing.local)
-	where := " WHERE " + g.expr(scope{local: local}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " > ", " <> ") + g.expr(scope{local: outer}, c, 0)
+	where := g.expr(scope{local: local}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " > ", " <> ") + g.expr(scope{local: outer}, c, 0)
 	if g.oneIn(3) {
 		where += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: local, outer: outer}, 1)
 	}
-	return where
+	return " WHERE " + veil + "(" + where + ")"
 }
 
-func (g *generator) condition(sc scope, depth int) string {
+func (g *generator) condition(sc scope, depth int) string { return veil + g.bareCondition(sc, depth) }
+
+func (g *generator) bareCondition(sc scope, depth int) string {
 	c := oneOf(g.Tape, number, number, number, text, text, date)
 	switch choice := g.Intn(10); {
 	case depth > 0 && choice >= 8 && g.budget > 0 && !sc.flat:
@@ -114,18 +119,23 @@ func (g *generator) subqueryCondition(sc scope, c class) string {
 		from, local := g.from(outer)
 		return oneOf(g.Tape, "(", "(NOT ") + "EXISTS (SELECT 1 FROM " + from + g.correlated(sc, local) + "))"
 	case 1:
-		sql, _ := g.query(outer, []class{c, number})
-		return g.fill("((X, N)", sc, c, 0) + oneOf(g.Tape, " IN ", " NOT IN ") + "(" + unlimited(g, sql) + "))"
+		sql := g.unlimited(g.query(outer, []class{c, number}))
+		return g.fill("((X, N)", sc, c, 0) + oneOf(g.Tape, " IN ", " NOT IN ") + "(" + sql + "))"
 	}
-	sql, _ := g.query(outer, []class{c})
+	sql := g.unlimited(g.query(outer, []class{c}))
 	operator := oneOf(g.Tape, " IN ", " IN ", " NOT IN ", " NOT IN ", " > ANY ", " <= ALL ", " <> ANY ", " = ALL ")
-	return "(" + g.expr(sc, c, 0) + operator + "(" + unlimited(g, sql) + "))"
+	return "(" + g.expr(sc, c, 0) + operator + "(" + sql + "))"
 }
 
-// unlimited hides a LIMIT, which MySQL does not allow directly under IN.
-func unlimited(g *generator, sql string) string {
-	if strings.Contains(sql, " LIMIT ") {
-		return "SELECT * FROM (" + sql + ") " + g.name("a")
+// unlimited hides a LIMIT or window function, which MySQL does not allow directly under IN, and
+// the set operations that it gets wrong there.
+func (g *generator) unlimited(sql string, columns []column) string {
+	if strings.Contains(sql, " LIMIT ") || strings.Contains(sql, " OVER ") || strings.Contains(sql, " EXCEPT ") || strings.Contains(sql, " INTERSECT ") {
+		var list []string
+		for _, c := range columns {
+			list = append(list, veil+"("+c.name+")")
+		}
+		return "SELECT " + strings.Join(list, ", ") + " FROM (" + sql + ") " + g.name("a")
 	}
 	return sql
 }

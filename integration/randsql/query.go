@@ -25,8 +25,23 @@ type scope struct {
 	flat bool
 }
 
+// Query is a SELECT that can be spelled in two ways.
+type Query string
+
+// veil marks a parenthesis that [Query.Veiled] turns into a function call.
+const veil = "\x01"
+
+// bare marks the end of a table's name, where [Query.Veiled] names its bare copy instead.
+const bare = "\x02"
+
+func (q Query) String() string { return strings.NewReplacer(veil, "", bare, "").Replace(string(q)) }
+
+// Veiled returns the same query over tables without keys, and with its conditions inside COALESCE,
+// which leaves an optimizer little to do. MySQL's has faults of its own; this is the answer without them.
+func (q Query) Veiled() string { return strings.NewReplacer(veil, "COALESCE", bare, "_bare").Replace(string(q)) }
+
 // Query returns the SELECT that a tape spells.
-func (s *Schema) Query(t *Tape) string {
+func (s *Schema) Query(t *Tape) Query {
 	g := &generator{Tape: t, schema: s, tables: s.tables, budget: 5}
 	with := ""
 	if g.oneIn(8) {
@@ -35,9 +50,9 @@ func (s *Schema) Query(t *Tape) string {
 	}
 	sql, columns := g.query(nil, g.classes())
 	if g.oneIn(3) {
-		return with + "(" + sql + ")" + g.orderBy(len(columns)) + g.limit()
+		sql = "(" + sql + ")" + g.orderBy(len(columns)) + g.limit()
 	}
-	return with + sql
+	return Query(with + sql)
 }
 
 func (g *generator) name(prefix string) string {
@@ -75,20 +90,31 @@ func (g *generator) block(outer []column, classes []class) (string, []column) {
 		clause, sc = g.groupBy(sc)
 		from += clause
 	}
+	depth := 2
+	if sc.flat {
+		depth = 0 // MySQL often evaluates expressions of rolled-up columns on the wrong row
+	}
 	columns, items := make([]column, len(classes)), make([]string, len(classes))
 	for i, c := range classes {
-		columns[i], items[i] = column{g.name("v"), c}, g.expr(sc, c, 2)
+		columns[i], items[i] = column{g.name("v"), c}, g.expr(sc, c, depth)
 		if shape == 4 && c == number {
 			items[i] = g.window(sc)
+		}
+		if outer != nil && c != opaque {
+			items[i] = veil + "(" + items[i] + ")"
 		}
 		items[i] += " AS " + columns[i].name
 	}
 	if sc.grouped != nil && len(sc.local) == 0 {
 		from += " HAVING COUNT(*) >= " + oneOf(g.Tape, "0", "0", "2") // an aggregate even if the list has none
-	} else if sc.grouped != nil && g.oneIn(3) {
-		from += " HAVING " + g.condition(scope{local: sc.local, grouped: sc.grouped, flat: sc.flat}, 1)
+	} else if sc.grouped != nil && !sc.flat && g.oneIn(3) {
+		from += " HAVING " + g.condition(scope{local: sc.local, grouped: sc.grouped}, 1)
 	}
-	sql := "SELECT " + oneOf(g.Tape, "", "", "", "DISTINCT ") + strings.Join(items, ", ") + " FROM " + from
+	sql := "SELECT "
+	if sc.grouped == nil && g.oneIn(4) { // above GROUP BY, MySQL's DISTINCT loses rows or fails
+		sql += "DISTINCT "
+	}
+	sql += strings.Join(items, ", ") + " FROM " + from
 	if g.oneIn(6) {
 		sql += g.orderBy(len(items)) + oneOf(g.Tape, " LIMIT 3", " LIMIT 1", " LIMIT 2, 4")
 	}
@@ -138,7 +164,7 @@ func (g *generator) from(outer []column) (string, []column) {
 		if columns = slices.Concat(columns, more); g.oneIn(3) {
 			on += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: columns, outer: outer}, 1)
 		}
-		sql += " " + kind + " " + right + " ON " + on
+		sql += " " + kind + " " + right + " ON " + veil + "(" + on + ")"
 	}
 	return sql, columns
 }
@@ -169,11 +195,13 @@ func (g *generator) window(sc scope) string {
 		over = "PARTITION BY " + oneOf(g.Tape, sc.local...).name
 	}
 	if strings.Contains(key, ".") && strings.HasPrefix(key, "a") {
-		over += " ORDER BY " + key + oneOf(g.Tape, "", " DESC")
+		direction := oneOf(g.Tape, "", " DESC")
 		if g.oneIn(2) {
-			frame := oneOf(g.Tape, "1 PRECEDING AND CURRENT ROW", "CURRENT ROW AND UNBOUNDED FOLLOWING", "2 PRECEDING AND 1 FOLLOWING", "1 FOLLOWING AND 3 FOLLOWING")
+			over += " ORDER BY " + key + " + 0.0" + direction // an unsigned key less an offset is an error
+			frame := oneOf(g.Tape, "1 PRECEDING AND CURRENT ROW", "CURRENT ROW AND UNBOUNDED FOLLOWING", "2 PRECEDING AND 1 FOLLOWING")
 			return oneOf(g.Tape, "COUNT(", "SUM(", "MAX(") + arg + ") OVER (" + over + " RANGE BETWEEN " + frame + ")"
 		}
+		over += " ORDER BY " + key + direction
 	}
 	return oneOf(g.Tape, "RANK()", "DENSE_RANK()", "COUNT(*)", "SUM("+arg+")", "MIN("+arg+")", "CUME_DIST()") + " OVER (" + over + ")"
 }

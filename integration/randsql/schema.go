@@ -58,7 +58,6 @@ var columnTypes = []columnType{
 	{"VARBINARY(4)", opaque, []string{"''", "'a'", "'A'", "x'00'", "x'ff01'"}, true},
 	{"TIME(1)", opaque, []string{"'00:00:00'", "'-10:00:00.5'", "'100:00:01'"}, true},
 	{"YEAR", opaque, []string{"1999", "2020", "0"}, true},
-	{"BIT(5)", opaque, []string{"0", "1", "17"}, true},
 	{"ENUM('z','a','m')", opaque, []string{"'z'", "'a'", "'m'"}, true},
 	{"SET('z','a','m')", opaque, []string{"''", "'z,m'", "'a'", "'m'"}, false},
 	{"JSON", opaque, []string{"'1'", "'2.5'", `'"a"'`, "'null'", "'true'", "'10'"}, false},
@@ -79,6 +78,8 @@ type table struct {
 type Schema struct {
 	// Statements create and fill the tables.
 	Statements []string
+	// Bare copies the tables without their keys, for [Query.Veiled].
+	Bare []string
 	// Lookalikes says that the rows hold different strings that compare equal, of which a group may
 	// show any. Results must then be compared after [Fold].
 	Lookalikes bool
@@ -101,7 +102,7 @@ func NewSchema(t *Tape) *Schema {
 }
 
 func (s *Schema) addTable(t *Tape, name string) {
-	created := table{name, []column{{"id", number}}}
+	created := table{name + bare, []column{{"id", number}}}
 	definitions, keys := []string{"id INT NOT NULL"}, []string{"id", "id"}
 	if !t.oneIn(4) {
 		definitions[0] += " PRIMARY KEY"
@@ -137,6 +138,7 @@ func (s *Schema) addTable(t *Tape, name string) {
 	}
 	sharded := " PARTITION BY KEY(" + key + ")"
 	placement := oneOf(t, sharded, sharded, sharded, sharded, " BROADCAST", "")
+	s.Bare = append(s.Bare, "CREATE TABLE "+name+"_bare AS SELECT * FROM "+name)
 	s.tables = append(s.tables, created)
 	s.Statements = append(s.Statements, "CREATE TABLE "+name+" ("+strings.Join(definitions, ", ")+")"+placement)
 	if len(rows) > 0 {

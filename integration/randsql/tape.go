@@ -39,12 +39,14 @@ func (t *Tape) oneIn(n int) bool { return t.Intn(n) == n-1 }
 func oneOf[T any](t *Tape, options ...T) T { return options[t.Intn(len(options))] }
 
 // Shrink returns the shortest query that it can derive from a tape and that still fails.
-func Shrink(tape *Tape, generate func(*Tape) string, fails func(sql string) bool) string {
+func Shrink(tape *Tape, generate func(*Tape) Query, fails func(Query) bool) Query {
 	best := tape.choices
 	shortest := generate(&Tape{choices: best})
+	passed := map[Query]bool{}
 	try := func(choices []int) bool {
 		sql := generate(&Tape{choices: choices})
-		if len(sql) >= len(shortest) || !fails(sql) {
+		if len(sql) >= len(shortest) || passed[sql] || !fails(sql) {
+			passed[sql] = true
 			return false
 		}
 		best, shortest = choices, sql

@@ -7,8 +7,8 @@ import (
 // Costs in microseconds, for nodes on a local network.
 const (
 	roundTrip = 120 // one statement to one node
-	pullRow   = 0.5 // a node sends a row and Shoal reads it
-	pullField = 0.1
+	pullRow   = 1.0 // a node sends a row and Shoal reads it
+	pullField = 0.15
 	sendKey   = 1 // a lookup key is written, parsed and sorted
 
 	nodeScanRow  = 0.25
@@ -21,7 +21,7 @@ const (
 	shoalExpr    = 0.01
 	shoalBuild   = 0.15
 	shoalProbe   = 0.06
-	shoalPair    = 0.02 // a pair of rows formed and tested
+	shoalPair    = 0.03 // a pair of rows formed and tested
 	shoalCompare = 0.02
 	applyRow     = 20
 

@@ -7,7 +7,7 @@ import (
 // An exploration returns other expressions for a group.
 type exploration func(*memo, *group) []*expr
 
-var explorations = []exploration{splitAggregate, splitLimit, reorderJoins}
+var explorations = []exploration{splitAggregate, splitLimit, distinctMatches, reorderJoins}
 
 // splitLimit caps what each node sends. The skip must stay on top: only the merged stream knows
 // which rows come first.

@@ -58,8 +58,7 @@ func over(finish func(c, input *candidate) bool) func(*candidate) bool {
 }
 
 func (m *memo) pushFilter(c *candidate, f *rel.Filter, input *candidate) bool {
-	rows := input.goal.group.rows
-	c.cost += rows * nodeExpr
+	// It is free, so that it is pushed even if the values that it was planned with keep every row.
 	for _, cond := range f.Conds {
 		if column, _ := m.compared(cond); column != nil && c.placement.indexed.Has(column) {
 			c.cost = min(c.cost, nodeSeek+input.cost*m.selectivity(cond)*nodeIndexRow/nodeScanRow)
@@ -116,10 +115,12 @@ func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
 
 func pushLimit(c *candidate, l *rel.Limit, input *candidate) bool {
 	rows := input.goal.group.rows
-	if len(l.Order) == 0 || c.placement.sortedBy == l.Order[0].Col {
+	if len(l.Order) == 0 || c.placement.indexed.Has(l.Order[0].Col) {
 		c.cost *= min(c.goal.group.rows/rows, 1)
 	} else {
 		c.cost += rows * nodeCompare
+	}
+	if len(l.Order) > 0 {
 		c.placement.sortedBy = l.Order[0].Col
 	}
 	c.placement.indexed = rel.ColSet{}

@@ -8,6 +8,7 @@ package cbo
 
 import (
 	"math"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/physical"
@@ -19,9 +20,9 @@ import (
 const (
 	// defaultBudget is the number of tasks after which a statement's search stops looking for more.
 	defaultBudget = 50_000
-	// batchBias is how much dearer a batched run may look and still be taken, since round trips
-	// hurt more over a real network than the model says.
-	batchBias = 4
+	// maxRoundTrips is the number of outer rows from which a subquery that costs a round trip for each
+	// is batched whatever the estimates say.
+	maxRoundTrips = 256
 )
 
 // Optimizer plans one statement.
@@ -93,6 +94,8 @@ func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical
 		limited.Plan = rel.NewLimit(rel.Limit{Input: q.Plan, Count: enough})
 	}
 	s.PerRow = o.plan(limited)
+	s.Bundled = s.Cached && len(s.Outer) > 0 && canBundle(s.PerRow)
+	// Each level of nesting is planned in both forms, so the budget must stop that doubling.
 	if !s.Cached || o.exhausted() {
 		return s
 	}
@@ -104,8 +107,30 @@ func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical
 	if err != nil || batch == nil {
 		return s
 	}
-	s.Ordinal = batch.Ordinal
-	s.Batched = o.plan(rel.Query{Plan: batch.Plan, Cols: append([]*rel.Column{batch.Ordinal}, q.Cols...)})
-	s.BatchFrom = int(min(max(math.Ceil(s.Batched.Cost/(batchBias*s.PerRow.Cost+1)), 2), math.MaxInt32))
+	batched := o.plan(rel.Query{Plan: batch.Plan, Cols: append([]*rel.Column{batch.Ordinal}, q.Cols...)})
+	from := max(math.Ceil(batched.Cost/(s.PerRow.Cost+1)), 2)
+	if !s.Bundled {
+		from = min(from, maxRoundTrips)
+	}
+	if from <= rbo.BatchRows {
+		s.Batched, s.Ordinal, s.BatchFrom = batched, batch.Ordinal, int(from)
+	}
 	return s
+}
+
+// canBundle reports whether all that a plan asks of the nodes follows from its outer values, and is
+// small enough to fetch for many of them before any is looked at.
+func canBundle(n *physical.Node) bool {
+	const maxRows = 2000
+	switch op := n.Op.(type) {
+	case *physical.Apply, *physical.Recursion:
+		return false
+	case *physical.NodeScan:
+		if op.Lookup != nil || n.Rows > maxRows {
+			return false
+		}
+	}
+	correlated := func(s *rel.Subquery) bool { return !s.Facts().Cols.Empty() }
+	return !slices.ContainsFunc(rel.Subqueries(physical.Exprs(n.Op)...), correlated) &&
+		!slices.ContainsFunc(n.Inputs, func(input *physical.Node) bool { return !canBundle(input) })
 }

@@ -52,57 +52,55 @@ func (t optimizeGroup) perform(s *search) {
 		t.bound = math.Inf(1) // a goal is searched at most twice
 	}
 	g.bound, g.tried = t.bound, nil
-	s.push(exploreGroup{g})
-	for _, e := range slices.Backward(g.group.exprs) {
-		s.push(implement{g, e})
-	}
+	s.push(implement{g, 0})
 	s.try(g, s.enforcers(g))
 }
 
-// exploreGroup applies each exploration rule to a group, once.
-type exploreGroup struct{ goal *goal }
-
-func (t exploreGroup) perform(s *search) {
-	g := t.goal.group
-	if g.explored {
-		return
-	}
-	g.explored = true
-	for _, rule := range explorations {
-		s.push(applyRule{t.goal, rule})
-	}
-}
-
-// applyRule adds a rule's expressions to a group, and has them tried for the goal at hand.
-type applyRule struct {
-	goal *goal
-	rule exploration
-}
-
-func (t applyRule) perform(s *search) {
-	g := t.goal.group
-	for _, e := range t.rule(s.memo, g) {
-		g.exprs = append(g.exprs, e)
-		s.push(implement{t.goal, e})
-	}
-}
-
-// implement proposes the physical operators for an expression.
+// implement proposes the physical operators for a group's expressions, from the given one on. When
+// it has come to the last, it has the group explored, and goes on with what that adds.
 type implement struct {
 	goal *goal
-	expr *expr
+	next int
 }
 
 func (t implement) perform(s *search) {
-	// Past the budget, other join orders are not even costed.
-	if g := t.goal.group; s.exhausted() && g.graph != nil && t.expr != g.exprs[0] {
+	g := t.goal.group
+	switch {
+	case t.next == len(g.exprs):
+		if !g.explored {
+			s.push(t)
+			s.push(exploreGroup{g})
+		}
 		return
+	case t.next > 0 && g.graph != nil && s.exhausted():
+		return // past the budget, other join orders are not even costed
 	}
-	if t.goal.site == onNodes {
-		s.try(t.goal, s.onNodes(t.expr))
+	s.push(implement{t.goal, t.next + 1})
+	if e := g.exprs[t.next]; t.goal.site == onNodes {
+		s.try(t.goal, s.onNodes(e))
 	} else {
-		s.try(t.goal, s.inShoal(t.goal, t.expr))
+		s.try(t.goal, s.inShoal(t.goal, e))
 	}
+}
+
+// exploreGroup applies each exploration rule to a group, once.
+type exploreGroup struct{ group *group }
+
+func (t exploreGroup) perform(s *search) {
+	t.group.explored = true
+	for _, rule := range explorations {
+		s.push(applyRule{t.group, rule})
+	}
+}
+
+// applyRule adds a rule's expressions to a group.
+type applyRule struct {
+	group *group
+	rule  exploration
+}
+
+func (t applyRule) perform(s *search) {
+	t.group.exprs = append(t.group.exprs, t.rule(s.memo, t.group)...)
 }
 
 // optimizeInputs costs a candidate one input at a time, and gives up when it cannot win.

@@ -73,6 +73,9 @@ func (x Explainer) subplan(label string, s *Subplan) []string {
 	case len(s.Outer) > 0:
 		when = "for each distinct " + rel.List(s.Outer)
 	}
+	if s.Bundled {
+		when += ", sent in bundles"
+	}
 	lines := append([]string{label + ", " + when + ":"}, rel.Indent(x.node(s.PerRow))...)
 	if s.Batched != nil {
 		lines = append(lines, fmt.Sprintf("or for %d or more at once:", s.BatchFrom))

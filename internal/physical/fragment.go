@@ -57,9 +57,15 @@ type block struct {
 	// joined says that from needs parentheses to be an operand.
 	joined bool
 
-	grouped, carries bool
-	keys             rel.ColSet
-	groupBy          []SQL
+	// stored has the columns that come straight from a table.
+	stored rel.ColSet
+
+	grouped bool
+	keys    rel.ColSet
+	groupBy []SQL
+	// beyondHaving has the columns that MySQL may not find in HAVING: those inside ANY_VALUE, and
+	// keys from a derived table.
+	beyondHaving rel.ColSet
 
 	order       rel.Order
 	limit, lock string
@@ -77,7 +83,7 @@ func (p *printer) block(n rel.Node) *block {
 	b := p.block(n.Inputs()[0])
 	switch n := n.(type) {
 	case *rel.Filter:
-		if b.limit != "" || b.carries { // HAVING cannot see the columns that ANY_VALUE names
+		if b.limit != "" || rel.FactsOf(n.Conds...).Cols.Overlaps(b.beyondHaving) {
 			b = p.wrap(b)
 		}
 		if b.grouped {
@@ -87,7 +93,9 @@ func (p *printer) block(n rel.Node) *block {
 		}
 	case *rel.Project:
 		for i, sql := range p.exprs(b, n.Exprs()) {
-			b.cols[n.Defs[i].Col] = sql
+			if b.cols[n.Defs[i].Col] = sql; n.Defs[i].Expr.Facts().Cols.Overlaps(b.beyondHaving) {
+				b.beyondHaving = b.beyondHaving.With(n.Defs[i].Col)
+			}
 		}
 		b.local, b.computed = b.local.Union(n.Defined()), b.computed.Union(n.Defined())
 	case *rel.Aggregate:
@@ -113,7 +121,7 @@ func (p *printer) scan(s *rel.Scan) *block {
 	name := func(ordinal int) string { return alias + "." + lex.QuoteName(table.Columns[ordinal].Name) }
 	b := &block{
 		from: text(lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table) + " " + alias),
-		cols: map[*rel.Column]SQL{}, local: s.Props().Cols, lock: s.Lock, table: alias,
+		cols: map[*rel.Column]SQL{}, local: s.Props().Cols, stored: s.Props().Cols, lock: s.Lock, table: alias,
 	}
 	for _, c := range s.Cols {
 		b.cols[c] = text(name(c.Ordinal))
@@ -134,7 +142,7 @@ func (p *printer) join(j *rel.Join) *block {
 		right = p.wrap(right) // or an unmatched row would compute them from NULLs
 	}
 	maps.Copy(b.cols, right.cols)
-	b.local, b.computed = b.local.Union(right.local), b.computed.Union(right.computed)
+	b.local, b.computed, b.stored = b.local.Union(right.local), b.computed.Union(right.computed), b.stored.Union(right.stored)
 	on := p.exprs(b, j.On)
 	if j.Kind == rel.Inner {
 		b.where = append(b.where, right.where...)
@@ -167,6 +175,7 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 		b.hint = "/*+ NO_GROUP_INDEX(" + b.table + ") */ "
 	}
 	b.grouped, b.keys, b.groupBy = true, rel.SetOf(a.Keys...), p.exprs(b, rel.Exprs(a.Keys))
+	b.beyondHaving = b.keys.Minus(b.stored)
 	calls := make([]SQL, len(a.Aggs))
 	for i, agg := range a.Aggs {
 		args := joined(p.exprs(b, rel.Exprs(agg.Args)), ", ")
@@ -176,7 +185,9 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 			args = text("*")
 		}
 		calls[i] = concat(agg.Fn.Name+"(", args, ")")
-		b.carries = b.carries || agg.Fn.Name == rel.AnyValue
+		if agg.Fn.Name == rel.AnyValue {
+			b.beyondHaving = b.beyondHaving.With(agg.Col)
+		}
 	}
 	for i, agg := range a.Aggs {
 		b.cols[agg.Col] = calls[i]

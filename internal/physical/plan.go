@@ -38,6 +38,8 @@ type Subplan struct {
 	Cols  []*rel.Column
 	// PerRow answers for one outer row.
 	PerRow *Node
+	// Bundled says that PerRow's fragments can be known in advance, and sent for many rows together.
+	Bundled bool
 	// Batched, if set, answers for many. It reads the feed of Ordinal, which has that column and then
 	// the outer ones, and gives the ordinal beside each result row.
 	Batched *Node

@@ -1,6 +1,8 @@
 package physical
 
 import (
+	"fmt"
+
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -18,7 +20,7 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 		return append(dst, sql...)
 	}
 	if c, ok := e.(*rel.Const); ok {
-		return append(dst, Piece{Text: string(c.Value.AppendSQLIn(nil, p.connection))})
+		return append(dst, Piece{Text: string(appendLiteral(nil, c.Value, p.connection))})
 	}
 	call := e.(*rel.Call) //nolint:forcetypeassert // leaf takes every other kind of expression
 	for i, piece := range functions.Syntax(call.Fn.Name, call.Fn.Option, len(call.Args)) {
@@ -51,4 +53,28 @@ func asArgument(call *rel.Call, i int) rel.Expr {
 		}
 	}
 	return arg
+}
+
+// appendLiteral writes a value. A NULL keeps its type, on which that of the result may depend.
+func appendLiteral(dst []byte, v types.Value, connection types.Collation) []byte {
+	if !v.Null {
+		return v.AppendSQLIn(dst, connection)
+	}
+	switch t := v.Type; t.Kind {
+	case types.Int, types.Year:
+		return append(dst, "CAST(NULL AS SIGNED)"...)
+	case types.Uint, types.Bit:
+		return append(dst, "CAST(NULL AS UNSIGNED)"...)
+	case types.Float, types.Double:
+		return append(dst, "CAST(NULL AS DOUBLE)"...)
+	case types.Numeric:
+		return fmt.Appendf(dst, "CAST(NULL AS DECIMAL(%d,%d))", min(max(t.Length, uint32(t.Scale), 1), 65), min(t.Scale, 30))
+	case types.Date:
+		return append(dst, "CAST(NULL AS DATE)"...)
+	case types.DateTime, types.Timestamp:
+		return fmt.Appendf(dst, "CAST(NULL AS DATETIME(%d))", t.Scale)
+	case types.Time:
+		return fmt.Appendf(dst, "CAST(NULL AS TIME(%d))", t.Scale)
+	}
+	return append(dst, "NULL"...)
 }

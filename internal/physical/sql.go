@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/rel"
@@ -31,10 +32,13 @@ type Ownership struct {
 // Filling is what goes into the holes.
 type Filling struct {
 	// Values has one value for each expression of [SQL.Values].
-	Values   []types.Value
-	Keys     []types.Value
-	Node     int
-	Snapshot *schema.Snapshot
+	Values []types.Value
+	// Ambiguous lists the holes, by position, whose subquery gave several rows. The node is left to
+	// raise that error, if a row gets to it.
+	Ambiguous []int
+	Keys      []types.Value
+	Node      int
+	Snapshot  *schema.Snapshot
 	// Connection is collation_connection, which a bare string literal has.
 	Connection types.Collation
 }
@@ -52,10 +56,16 @@ func (s SQL) Values() []rel.Expr {
 
 // Append adds the statement with its holes filled.
 func (s SQL) Append(dst []byte, f Filling) []byte {
+	hole := 0
 	for _, piece := range s {
 		switch {
 		case piece.Value != nil:
-			dst, f.Values = f.Values[0].AppendSQLIn(dst, f.Connection), f.Values[1:]
+			if slices.Contains(f.Ambiguous, hole) {
+				dst = append(dst, "(SELECT NULL UNION ALL SELECT NULL)"...)
+			} else {
+				dst = appendLiteral(dst, f.Values[hole], f.Connection)
+			}
+			hole++
 		case piece.Keys:
 			for i, key := range f.Keys {
 				if i > 0 {

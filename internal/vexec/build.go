@@ -19,7 +19,10 @@ type builder struct {
 	// feeds and lookups hold what enclosing operators supply for a run.
 	feeds   map[*rel.Column]*table
 	lookups map[*rel.Column]*[]types.Value
-	err     error
+	// bundling is set for a subplan whose scans can fetch ahead; bundles then has one for each.
+	bundling bool
+	bundles  []*bundle
+	err      error
 }
 
 func newBuilder(x *Execution) *builder {

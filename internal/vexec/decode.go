@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"context"
 	"errors"
 	"io"
 
@@ -47,6 +48,29 @@ type reader struct {
 	// size grows towards limit, so that a small result allocates little.
 	size, limit int
 	ended       bool
+}
+
+func (r *reader) start(ctx context.Context, conns *shards.Conns, node int, sql []byte) (err error) {
+	r.meter.sent()
+	r.ended = false
+	r.stream, err = conns.Query(ctx, node, sql)
+	return err
+}
+
+// run emits the whole result of a statement.
+func (r *reader) run(ctx context.Context, conns *shards.Conns, node int, sql []byte, emit emit) error {
+	if err := r.meter.wait(func() error { return r.start(ctx, conns, node, sql) }); err != nil {
+		return err
+	}
+	defer r.stream.Close()
+	for {
+		if err := r.next(); err != nil || len(r.batch.Rows) == 0 {
+			return err
+		}
+		if err := emit(&r.batch); err != nil {
+			return err
+		}
+	}
 }
 
 // next fills the batch, which is empty only at the end of the stream.

@@ -71,6 +71,11 @@ func once(eval evaluator) evaluator {
 
 // compileAs compiles an expression with MySQL's implicit conversion to a type.
 func (b *builder) compileAs(e rel.Expr, to types.Type, l layout) evaluator {
+	return b.converted(e, to, l, isRepeated(e))
+}
+
+// converted is compileAs for an operand that may be repeated on purpose, conversion and all.
+func (b *builder) converted(e rel.Expr, to types.Type, l layout, repeated bool) evaluator {
 	eval := b.compile(e, l)
 	if e.Type() == to {
 		return eval
@@ -82,8 +87,9 @@ func (b *builder) compileAs(e rel.Expr, to types.Type, l layout) evaluator {
 	if conversion == nil {
 		return eval
 	}
-	converted := b.eager(conversion, []evaluator{eval}, true)
-	if e.Facts().Constant() && !isRepeated(e) {
+	// Text that is not a number warns for each row.
+	converted := b.eager(conversion, []evaluator{eval}, !repeated || !e.Type().Kind.IsText() || to.Kind.IsText())
+	if e.Facts().Constant() && !repeated {
 		return once(converted)
 	}
 	return converted
@@ -108,7 +114,7 @@ func (b *builder) callOf(call *rel.Call, l layout) evaluator {
 	}
 	args := make([]evaluator, len(call.Args))
 	for i, arg := range call.Args {
-		args[i] = b.compileAs(arg, fn.ArgTypes[i], l)
+		args[i] = b.converted(arg, fn.ArgTypes[i], l, call.Repeated || isRepeated(arg))
 	}
 	if fn.NewLazy == nil {
 		return b.eager(fn, args, fn.Volatility == functions.Immutable && !call.Repeated)

@@ -21,7 +21,7 @@ type orderedMerge struct {
 
 // mergeInput is a stream's current batch, of which the rows from taken to at are merged but not yet sent.
 type mergeInput struct {
-	*scanLane
+	*reader
 	keys      keyList
 	taken, at int
 }
@@ -33,7 +33,7 @@ func (b *builder) merge(scan *nodeScan) *orderedMerge {
 func (m *orderedMerge) open(ctx context.Context) (int, error) {
 	nodes, err := m.scan.open(ctx)
 	for len(m.inputs) < nodes {
-		m.inputs = append(m.inputs, &mergeInput{scanLane: m.scan.lanes[len(m.inputs)]})
+		m.inputs = append(m.inputs, &mergeInput{reader: m.scan.lanes[len(m.inputs)]})
 	}
 	return min(nodes, 1), err
 }
@@ -80,8 +80,9 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 // start sends all nodes their queries at once.
 func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) error {
 	var group errgroup.Group
-	for lane := range inputs {
-		group.Go(func() error { return m.scan.send(ctx, lane, m.scan.keys[m.scan.nodes[lane]]) })
+	for lane, node := range m.scan.nodes {
+		sql := m.scan.fill(nil, lane, m.scan.keys[node])
+		group.Go(func() error { return inputs[lane].start(ctx, m.scan.Conns, node, sql) })
 	}
 	err := m.scan.meter.wait(group.Wait)
 	for i := 0; err == nil && i < len(inputs); i++ {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/physical"
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -20,15 +23,11 @@ type nodeScan struct {
 	lookup  *[]types.Value
 
 	// These are set for each run.
-	values []types.Value
-	nodes  []int
-	keys   map[int][]types.Value
-	lanes  []*scanLane
-}
-
-type scanLane struct {
-	reader
-	sql []byte
+	values    []types.Value
+	ambiguous []int
+	nodes     []int
+	keys      map[int][]types.Value
+	lanes     []*reader
 }
 
 func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) flow {
@@ -42,32 +41,44 @@ func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) flow {
 			s.route[e] = b.compileColumn(e, e.Type(), nil)
 		}
 	}
-	lanes := ""
-	if b.Describe {
-		lanes = b.laneCount(op.Target)
-	}
+	var scan source = s
 	if len(op.Merge) > 0 {
-		f := b.from(n, b.merge(s), n.Cols)
-		f.origin.name = "OrderedMerge of " + lanes + " NodeScan"
-		return f
+		scan = b.merge(s)
 	}
-	f := b.from(n, s, n.Cols)
-	f.lanes = lanes
+	if b.bundling {
+		scan = b.bundle(scan, s)
+	}
+	f := b.from(n, scan, n.Cols)
+	if b.Describe && len(op.Merge) > 0 {
+		f.origin.name = "OrderedMerge of " + b.laneCount(op.Target) + " NodeScan"
+	} else if b.Describe {
+		f.lanes = b.laneCount(op.Target)
+	}
 	return f
 }
 
-func (s *nodeScan) open(ctx context.Context) (_ int, err error) {
-	if s.values, err = values(s.values[:0], s.holes); err != nil {
-		return 0, err
+func (s *nodeScan) newLane(columns []types.Type) *reader {
+	const firstBatch = 16
+	return &reader{decoder: decoder{vectors: vectorsOf(columns)}, meter: s.meter, size: min(firstBatch, s.BatchSize), limit: s.BatchSize}
+}
+
+func (s *nodeScan) open(ctx context.Context) (int, error) {
+	s.values, s.ambiguous = s.values[:0], s.ambiguous[:0]
+	for i := range s.holes {
+		filled, err := values(s.values, s.holes[i:i+1])
+		if sqlerr.Is(err, mysql.ER_SUBQUERY_NO_1_ROW) {
+			filled, s.ambiguous = append(s.values, types.Value{}), append(s.ambiguous, i)
+		} else if err != nil {
+			return 0, err
+		}
+		s.values = filled
 	}
 	s.nodes, _ = s.op.Target.Nodes(s.nodes[:0], s.Snapshot, s.routeValue)
 	if s.lookup != nil {
 		s.shareKeys()
 	}
 	for len(s.lanes) < len(s.nodes) {
-		const firstBatch = 16
-		r := reader{decoder: decoder{vectors: newVectors(s.columns)}, meter: s.meter, size: min(firstBatch, s.BatchSize), limit: s.BatchSize}
-		s.lanes = append(s.lanes, &scanLane{reader: r})
+		s.lanes = append(s.lanes, s.newLane(typesOf(s.columns)))
 	}
 	// In ascending order, so that two scans cannot each hold a connection that the other waits for.
 	for _, node := range s.nodes {
@@ -114,10 +125,7 @@ func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
 		for size := 0; n < len(keys) && size < maxStatement; n++ {
 			size += len(keys[n].Bytes)
 		}
-		if err := s.meter.wait(func() error { return s.send(ctx, lane, keys[:n]) }); err != nil {
-			return err
-		}
-		if err := s.lanes[lane].drain(emit); err != nil {
+		if err := s.lanes[lane].run(ctx, s.Conns, s.nodes[lane], s.fill(nil, lane, keys[:n]), emit); err != nil {
 			return err
 		}
 		keys = keys[n:]
@@ -125,23 +133,10 @@ func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
 	return nil
 }
 
-func (s *nodeScan) send(ctx context.Context, lane int, keys []types.Value) (err error) {
-	l, node := s.lanes[lane], s.nodes[lane]
-	l.sql = s.op.SQL.Append(l.sql[:0], physical.Filling{Values: s.values, Keys: keys, Node: node, Snapshot: s.Snapshot, Connection: s.Settings.Collation})
-	l.ended = false
-	s.meter.sent()
-	l.stream, err = s.Conns.Query(ctx, node, l.sql)
-	return err
-}
-
-func (l *scanLane) drain(emit emit) error {
-	defer l.stream.Close()
-	for {
-		if err := l.next(); err != nil || len(l.batch.Rows) == 0 {
-			return err
-		}
-		if err := emit(&l.batch); err != nil {
-			return err
-		}
-	}
+// fill appends a lane's statement.
+func (s *nodeScan) fill(dst []byte, lane int, keys []types.Value) []byte {
+	return s.op.SQL.Append(dst, physical.Filling{
+		Values: s.values, Ambiguous: s.ambiguous, Keys: keys,
+		Node: s.nodes[lane], Snapshot: s.Snapshot, Connection: s.Settings.Collation,
+	})
 }

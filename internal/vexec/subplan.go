@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -19,6 +20,7 @@ type subplan struct {
 	spec            *physical.Subplan
 	number          int
 	perRow, batched *pipeline
+	bundles         []*bundle
 	// outer has a vector for each outer column while perRow runs; feed, a row for each while batched does.
 	outer []*types.Vector
 	feed  *table
@@ -44,7 +46,9 @@ func (b *builder) subplan(spec *physical.Subplan) *subplan {
 		inner.outer[c] = types.ConstVector(types.NullValue(c.Type()))
 		s.outer = append(s.outer, inner.outer[c])
 	}
+	inner.bundling = spec.Bundled
 	s.perRow = inner.into(spec.PerRow, spec.Cols, "SubplanResult", &forward{emit: s.collect})
+	s.bundles, inner.bundling = inner.bundles, false
 	// Row by row there is never a batch of outer values.
 	if spec.Batched != nil && spec.BatchFrom <= b.BatchSize {
 		s.feed = newTable(append([]*rel.Column{spec.Ordinal}, spec.Outer...))
@@ -136,16 +140,48 @@ func (c *caller) runMissing(outer []*types.Vector) error {
 		c.feed.rows = len(c.missing)
 		return c.batched.run(c.call.Context)
 	}
-	for i, row := range c.missing {
-		for n, v := range outer {
-			c.outer[n].Gather(v, c.missing[i:i+1])
-		}
-		c.asked = append(c.asked[:0], c.heads[row])
-		if err := c.perRow.run(c.call.Context); err != nil {
+	for rows := c.missing; len(rows) > 0; {
+		n, err := c.runEach(outer, rows)
+		if err != nil {
 			return err
 		}
+		rows = rows[n:]
 	}
 	return nil
+}
+
+// runEach runs the plan for each of the first rows, as many as it could fetch ahead for.
+func (c *caller) runEach(outer []*types.Vector, rows []int32) (n int, err error) {
+	bind := func(i int) {
+		for column, v := range outer {
+			c.outer[column].Gather(v, rows[i:i+1])
+		}
+	}
+	bundles := c.bundles
+	if len(rows) == 1 {
+		bundles = nil
+	}
+	for _, b := range bundles {
+		defer b.reset()
+	}
+	for ; n < len(rows) && !slices.ContainsFunc(bundles, (*bundle).full); n++ {
+		for _, b := range bundles {
+			bind(n)
+			err = cmp.Or(err, b.add(c.call.Context))
+		}
+	}
+	for i := 0; i < len(bundles) && err == nil; i++ {
+		err = bundles[i].fetch(c.call.Context)
+	}
+	for i := 0; i < n && err == nil; i++ {
+		for _, b := range bundles {
+			b.playing = i
+		}
+		bind(i)
+		c.asked = append(c.asked[:0], c.heads[rows[i]])
+		err = c.perRow.run(c.call.Context)
+	}
+	return n, err
 }
 
 // appendExact encodes values so that only identical ones agree. Equal is not enough: a subquery can
