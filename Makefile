@@ -2,7 +2,7 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build run test lint
+.PHONY: build run test random lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -13,6 +13,10 @@ run: build
 # The integration tests build the binary themselves, which Go's test cache cannot see.
 test:
 	$(WITH_MYSQL) go test -count=1 -timeout 14m ./...
+
+random:
+	$(WITH_MYSQL) go test -count=1 -timeout 2h ./integration -run TestRandomQueries -v \
+		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5
 
 lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }

@@ -9,7 +9,9 @@ import (
 var templates = map[class][]string{
 	number: {
 		"(N + N)", "(N * N)", "(N - 1.0 - N)", "(- N)", "ABS(N)", "(N % 3)", "(N DIV 2)", "(N / 4)", "FLOOR(N)", "SIGN(N)", "ROUND(N, 1)",
-		"COALESCE(N, N)", "IFNULL(N, N)", "NULLIF(N, N)", "IF(P, N, N)", "CASE WHEN P THEN N END", "CASE N WHEN N THEN N ELSE N END",
+		"COALESCE(N, N)", "IFNULL(N, N)", "NULLIF(N, N)",
+		// Without the sum, whether MySQL pads a branch to the common scale depends on its plan.
+		"(IF(P, N, N) + 0)", "(CASE WHEN P THEN N END + 0)", "(CASE N WHEN N THEN N ELSE N END + 0)",
 		"GREATEST(N, N)", "(P)", "YEAR(D)", "DATEDIFF(D, D)", "CAST(N AS DECIMAL(30,1))", "DAYOFYEAR(D)", "STRCMP(T, T)", "BIT_COUNT(DAY(D))",
 	},
 	text: {"COALESCE(T, T)", "IF(P, T, T)", "NULLIF(T, T)", "LOWER(T)", "CASE WHEN P THEN T ELSE T END", "MONTHNAME(D)"},
@@ -146,7 +148,7 @@ func (g *generator) fill(template string, sc scope, c class, depth int) string {
 	padded := " " + template + " "
 	for i := 1; i < len(padded)-1; i++ {
 		letter := padded[i]
-		if !strings.Contains(" (", padded[i-1:i]) || !strings.Contains(" ,)", padded[i+1:i+2]) {
+		if !strings.ContainsAny(padded[i-1:i], " (") || !strings.ContainsAny(padded[i+1:i+2], " ,)") {
 			letter = 0
 		}
 		if named, ok := map[byte]class{'N': number, 'T': text, 'D': date, 'X': c}[letter]; ok {

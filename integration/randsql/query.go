@@ -38,7 +38,9 @@ func (q Query) String() string { return strings.NewReplacer(veil, "", bare, "").
 
 // Veiled returns the same query over tables without keys, and with its conditions inside COALESCE,
 // which leaves an optimizer little to do. MySQL's has faults of its own; this is the answer without them.
-func (q Query) Veiled() string { return strings.NewReplacer(veil, "COALESCE", bare, "_bare").Replace(string(q)) }
+func (q Query) Veiled() string {
+	return strings.NewReplacer(veil, "COALESCE", bare, "_bare").Replace(string(q))
+}
 
 // Query returns the SELECT that a tape spells.
 func (s *Schema) Query(t *Tape) Query {

@@ -48,7 +48,7 @@ func (m *memo) costGather(c *candidate) bool {
 		if c.placement.isShardKey(g.lookup) {
 			copies, nodes = 1, min(nodes, g.keys)
 		}
-		trips, work = chunks*nodes, chunks*work
+		trips, work = chunks*nodes, chunks*(work+g.group.rows*nodeHashRow)
 		if c.placement.indexed.Has(g.lookup) {
 			work = pushed.cost*m.share(g)*nodeIndexRow/nodeScanRow + g.keys*copies*nodeSeek
 		}

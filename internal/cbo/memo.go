@@ -75,7 +75,7 @@ func (m *memo) lines() []string {
 		}
 		for _, goal := range g.goals {
 			if len(goal.tried) > 0 {
-				lines = append(lines, "  wanted "+goal.required.String()+":")
+				lines = append(lines, "  wanted "+goal.String()+":")
 			}
 			for _, c := range goal.tried {
 				lines = append(lines, "    "+c.summary(c == goal.best))

@@ -108,9 +108,16 @@ func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
 		perRow += nodeHashRow
 	}
 	c.cost += input.goal.group.rows * perRow
+	if len(a.Keys) == 0 && !slices.ContainsFunc(a.Aggs, func(agg rel.Agg) bool { return !isEndOfIndex(agg, c.placement) }) {
+		c.cost = min(c.cost, nodeSeek+c.cost/input.goal.group.rows)
+	}
 	c.placement.indexed, c.placement.sortedBy = c.placement.indexed.Intersect(keys), nil
 	// A partial aggregate is for groups that are not whole, and a full one for those that are.
 	return a.Partial != whole
+}
+
+func isEndOfIndex(agg rel.Agg, p placement) bool {
+	return (agg.Fn.Name == "MIN" || agg.Fn.Name == "MAX") && p.indexed.Has(agg.Args[0])
 }
 
 func pushLimit(c *candidate, l *rel.Limit, input *candidate) bool {

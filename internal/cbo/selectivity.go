@@ -12,6 +12,8 @@ const (
 	someRows  = 0.1
 	rangeRows = 1.0 / 3
 	likeRows  = 0.05
+	// A range with two computed ends is mostly a narrow one around some other value.
+	betweenRows = 0.005
 )
 
 // span is the part of a column's range, from 0 to 1, that conditions leave.
@@ -64,6 +66,8 @@ func (e estimator) selectivity(cond rel.Expr) float64 {
 		return 1 - 1/max(e.values(call.Args...), 2)
 	case "IN":
 		return min(float64(len(call.Args)-1)/e.values(call.Args[0]), 1)
+	case "BETWEEN":
+		return betweenRows
 	case "IS NULL":
 		if c, ok := call.Args[0].(*rel.Column); ok && c.Table != nil && c.Table.Rows > 0 {
 			return float64(c.Table.Columns[c.Ordinal].Stats.Nulls) / tableRows(c.Table)

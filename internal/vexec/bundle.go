@@ -3,8 +3,8 @@ package vexec
 import (
 	"context"
 	"fmt"
-
-	"golang.org/x/sync/errgroup"
+	"maps"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -74,14 +74,11 @@ func (b *bundle) fetch(ctx context.Context) error {
 		b.rows.add(in.Cols[1:], in.Rows)
 		return nil
 	}}
-	group, ctx := errgroup.WithContext(ctx)
-	for node, sql := range b.statements {
-		group.Go(func() error {
-			lane := b.scan.newLane(append([]types.Type{types.IntType}, typesOf(b.scan.columns)...))
-			return b.scan.meter.time(func() error { return lane.run(ctx, b.scan.Conns, node, sql, keep.push) })
-		})
-	}
-	if err := group.Wait(); err != nil {
+	nodes := slices.Collect(maps.Keys(b.statements))
+	if err := inLanes(ctx, len(nodes), func(ctx context.Context, i int) error {
+		lane := b.scan.newLane(append([]types.Type{types.IntType}, typesOf(b.scan.columns)...))
+		return b.scan.meter.time(func() error { return lane.run(ctx, b.scan.Conns, nodes[i], b.statements[nodes[i]], keep.push) })
+	}); err != nil {
 		return err
 	}
 	b.rowsOf = make([][]int32, b.arms.len())

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -79,12 +77,13 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 
 // start sends all nodes their queries at once.
 func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) error {
-	var group errgroup.Group
-	for lane, node := range m.scan.nodes {
-		sql := m.scan.fill(nil, lane, m.scan.keys[node])
-		group.Go(func() error { return inputs[lane].start(ctx, m.scan.Conns, node, sql) })
-	}
-	err := m.scan.meter.wait(group.Wait)
+	// The streams outlive the lanes that open them, so they take the pipeline's context.
+	err := m.scan.meter.wait(func() error {
+		return inLanes(ctx, len(inputs), func(_ context.Context, lane int) error {
+			node := m.scan.nodes[lane]
+			return inputs[lane].start(ctx, m.scan.Conns, node, m.scan.fill(nil, lane, m.scan.keys[node]))
+		})
+	})
 	for i := 0; err == nil && i < len(inputs); i++ {
 		err = m.refill(inputs[i])
 	}

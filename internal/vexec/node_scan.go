@@ -64,14 +64,15 @@ func (s *nodeScan) newLane(columns []types.Type) *reader {
 
 func (s *nodeScan) open(ctx context.Context) (int, error) {
 	s.values, s.ambiguous = s.values[:0], s.ambiguous[:0]
-	for i := range s.holes {
-		filled, err := values(s.values, s.holes[i:i+1])
-		if sqlerr.Is(err, mysql.ER_SUBQUERY_NO_1_ROW) {
-			filled, s.ambiguous = append(s.values, types.Value{}), append(s.ambiguous, i)
-		} else if err != nil {
+	for i, hole := range s.holes {
+		switch v, err := hole(noInput, noInput.Rows); {
+		case sqlerr.Is(err, mysql.ER_SUBQUERY_NO_1_ROW):
+			s.values, s.ambiguous = append(s.values, types.Value{}), append(s.ambiguous, i)
+		case err != nil:
 			return 0, err
+		default:
+			s.values = append(s.values, v.Value(0))
 		}
-		s.values = filled
 	}
 	s.nodes, _ = s.op.Target.Nodes(s.nodes[:0], s.Snapshot, s.routeValue)
 	if s.lookup != nil {

@@ -3,10 +3,6 @@ package vexec
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
-	"sync"
-	"time"
 )
 
 // source starts a pipeline.
@@ -100,40 +96,16 @@ func (p *pipeline) feed(ctx context.Context, serial emit) error {
 	} else if lanes == 1 {
 		return p.lane(ctx, 0, p.chain(ctx, p.parallel, 0, serial))
 	}
-
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	meeting := &fanIn{next: serial}
-	var group sync.WaitGroup
-	for lane := range lanes {
-		chain := p.chain(ctx, p.parallel, lane, meeting.push)
-		group.Go(func() {
-			if err := p.guardedLane(ctx, lane, chain); err != nil {
-				meeting.fail(err, cancel)
-			}
-		})
-	}
-	group.Wait()
-	err = meeting.close()
-	if cause, ok := errors.AsType[lanePanic](err); ok {
-		panic(cause)
-	}
-	return err
-}
-
-func (p *pipeline) guardedLane(ctx context.Context, lane int, chain []emit) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = lanePanic(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+	for _, s := range p.parallel {
+		for len(s.stages) < lanes {
+			s.stages = append(s.stages, s.newStage())
 		}
-	}()
-	return p.lane(ctx, lane, chain)
+	}
+	return inLanes(ctx, lanes, func(ctx context.Context, lane int) error {
+		return p.lane(ctx, lane, p.chain(ctx, p.parallel, lane, meeting.push))
+	})
 }
-
-// lanePanic carries a panic from a lane, where it would end the process, to the connection's goroutine.
-type lanePanic string
-
-func (p lanePanic) Error() string { return string(p) }
 
 func (p *pipeline) lane(ctx context.Context, lane int, chain []emit) error {
 	err := p.origin.meter.time(func() error { return p.source.produce(ctx, lane, p.origin.meter.output(chain[0])) })
@@ -149,9 +121,6 @@ func (p *pipeline) chain(ctx context.Context, steps []*step, lane int, last emit
 	chain[len(steps)] = last
 	for i := len(steps) - 1; i >= 0; i-- {
 		s := steps[i]
-		if lane == len(s.stages) {
-			s.stages = append(s.stages, s.newStage())
-		}
 		stage, next := s.stages[lane], s.meter.output(chain[i+1])
 		if h, ok := stage.(holder); ok {
 			h.reset()
@@ -176,47 +145,4 @@ func (s *step) flush(ctx context.Context, lane int, next emit) error {
 		return s.meter.time(func() error { return h.flush(ctx, s.meter.output(next)) })
 	}
 	return nil
-}
-
-// fanIn lets lanes take turns at the serial steps, and keeps the first error of any.
-type fanIn struct {
-	next emit
-
-	turn sync.Mutex
-	// refused is what the serial steps said when they took no more.
-	refused error
-
-	once  sync.Once
-	first error
-	grace *time.Timer
-}
-
-func (f *fanIn) push(in *Batch) error {
-	f.turn.Lock()
-	defer f.turn.Unlock()
-	if f.refused == nil {
-		f.refused = f.next(in)
-	}
-	return f.refused
-}
-
-// fail stops the other lanes. After a met LIMIT they get a moment to end by themselves, which is
-// cheaper than killing their queries.
-func (f *fanIn) fail(err error, cancel context.CancelCauseFunc) {
-	const moment = 20 * time.Millisecond
-	f.once.Do(func() {
-		f.first = err
-		if _, ok := errors.AsType[*stopped](err); ok {
-			f.grace = time.AfterFunc(moment, func() { cancel(err) })
-		} else {
-			cancel(err)
-		}
-	})
-}
-
-func (f *fanIn) close() error {
-	if f.grace != nil {
-		f.grace.Stop()
-	}
-	return f.first
 }

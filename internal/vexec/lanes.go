@@ -1,0 +1,73 @@
+package vexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// inLanes runs a function in n goroutines, and returns the first error of any, which also ends the
+// others' context. A panic is raised again in the caller, where it costs only one connection.
+func inLanes(ctx context.Context, n int, run func(ctx context.Context, lane int) error) error {
+	// After a met LIMIT the others get a moment to end by themselves, which is cheaper than a KILL.
+	const grace = 20 * time.Millisecond
+	ctx, cancel := context.WithCancelCause(ctx)
+	var (
+		group sync.WaitGroup
+		once  sync.Once
+		first error
+	)
+	for lane := range n {
+		group.Go(func() {
+			if err := recovering(func() error { return run(ctx, lane) }); err != nil {
+				once.Do(func() {
+					_, enough := errors.AsType[*stopped](err)
+					if first = err; enough {
+						time.AfterFunc(grace, func() { cancel(err) })
+					} else {
+						cancel(err)
+					}
+				})
+			}
+		})
+	}
+	group.Wait()
+	cancel(nil)
+	if cause, ok := errors.AsType[lanePanic](first); ok {
+		panic(cause)
+	}
+	return first
+}
+
+type lanePanic string
+
+func (p lanePanic) Error() string { return string(p) }
+
+func recovering(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = lanePanic(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+		}
+	}()
+	return f()
+}
+
+// fanIn lets lanes take turns at what follows them.
+type fanIn struct {
+	next emit
+	turn sync.Mutex
+	// refused is what next said when it took no more.
+	refused error
+}
+
+func (f *fanIn) push(in *Batch) error {
+	f.turn.Lock()
+	defer f.turn.Unlock()
+	if f.refused == nil {
+		f.refused = f.next(in)
+	}
+	return f.refused
+}
