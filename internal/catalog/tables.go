@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
 // readTables reads the tables and views in a scope, keyed as the snapshot keys them.
@@ -121,11 +121,7 @@ func (db store) addView(ctx context.Context, t *schema.Table, definition string)
 	if definition == "" {
 		return fmt.Errorf("the home node hides the definition of %s: Shoal's account needs the SHOW VIEW privilege", t.Name)
 	}
-	t.View = definition
-	if !strings.Contains(definition, "?") {
-		return nil
-	}
-	// information_schema turns characters beyond utf8mb3 into question marks; SHOW keeps them.
+	// information_schema drops introducers and characters beyond utf8mb3; SHOW keeps them.
 	shown, err := db.query(ctx, "SHOW CREATE VIEW "+quote(t.Name))
 	if err != nil {
 		return err
@@ -139,6 +135,8 @@ func (db store) addView(ctx context.Context, t *schema.Table, definition string)
 		end -= 4 // WITH CASCADED CHECK OPTION
 	}
 	t.View = string(text.Append(nil, text.Find(0, "AS")+1, end))
+	t.ViewCollation, _ = types.CollationByName(shown[0].text(3))
+	t.ViewStored = text.Is(1, "ALGORITHM", "=", "TEMPTABLE")
 	return nil
 }
 

@@ -65,6 +65,11 @@ func ReadVariable(name string, current types.Type, changing bool, s *Settings) *
 		t = types.DecimalType(maxPrecision, maxScale)
 		t.Traits = types.Unrounded | types.OwnScale
 	}
+	return ReadVariableAs(name, t, changing, s)
+}
+
+// ReadVariableAs is [ReadVariable] for a reader that wants the value in a type of its own.
+func ReadVariableAs(name string, t types.Type, changing bool, s *Settings) *Call {
 	call := &Call{Name: "@", Option: name, Type: t, Volatility: Stable, NewKernel: func() Kernel {
 		return func(ctx *Context, out *types.Vector, _ []*types.Vector, rows types.Sel) error {
 			value := ctx.Client.UserVariable(name)

@@ -72,6 +72,11 @@ func resolveComparison(r *Request) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if scale := max(args[0].Scale, args[1].Scale); args[0].Kind == types.Double && scale < types.FloatingScale {
+		for i := range args { // so that a hash join's keys are as lenient as the kernel
+			args[i].Scale, args[i].Traits = scale, args[i].Traits|types.Tolerant
+		}
+	}
 	call, err := strict(types.BoolType, args, comparisonKernel(comparisons[r.Name], args[0], args[1]))
 	if r.Name == "<=>" {
 		call.Strict, call.NewKernel = false, nullsAreEqual(call.NewKernel)

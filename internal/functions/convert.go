@@ -16,7 +16,9 @@ import (
 // To [types.BoolType] it gives a truth value. To a DECIMAL that is not Unrounded it rounds to the
 // scale. To JSON it makes a scalar, without parsing strings.
 func Convert(from, to types.Type, s *Settings) (*Call, error) {
-	if usableAs(from, to) {
+	if from.Collation.Foreign() && to.Collation == types.Binary {
+		return nil, ErrNoKernel // Shoal does not have its bytes
+	} else if usableAs(from, to) {
 		return nil, nil
 	}
 	newKernel := conversion(from, to, s)

@@ -117,6 +117,11 @@ func (r *row) warnDeprecated(t reading, n int) {
 	}
 }
 
+// hasZoneOffset reports whether the argument is known to be a string like '2020-01-01 10:00:00+02:00'.
+func (a Argument) hasZoneOffset() bool {
+	return a.Value != nil && a.Type.Kind == types.String && readDateText(a.Value.Bytes).hasOffset
+}
+
 func (r *row) refuseOffset() {
 	r.err = sqlerr.Unsupported("a time zone offset in a string that is read as a date across nodes")
 }

@@ -58,6 +58,9 @@ func Resolve(request Request) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if request.Name != "IS NULL" && (request.readsForeignText() || call.Type.Collation.Foreign()) {
+		return nil, ErrNoKernel
+	}
 	call.Name, call.Option = request.Name, request.Option
 	call.Volatility = max(call.Volatility, VolatilityOf(request.Name, len(request.Args)))
 	if err := request.checkReachable(call.ArgTypes); err != nil {
@@ -71,6 +74,9 @@ func ResolveAggregate(request Request) (*Aggregate, error) {
 	aggregate, err := lookUp(aggregates, &request)
 	if err != nil {
 		return nil, err
+	}
+	if request.Name == "GROUP_CONCAT" && request.readsForeignText() {
+		return nil, ErrNoKernel // its limit counts bytes
 	}
 	aggregate.Name, aggregate.Option = request.Name, request.Option
 	if err := request.checkReachable(aggregate.ArgTypes); err != nil {
@@ -94,6 +100,9 @@ func lookUp[T any](in map[string]definition[T], r *Request) (*T, error) {
 // a bad constant even if no row would reach it.
 func (r *Request) checkReachable(argTypes []types.Type) error {
 	for i, to := range argTypes {
+		if r.Args[i].hasZoneOffset() && to.Kind != types.String {
+			return ErrNoKernel // only a node knows the session's time zone
+		}
 		conversion, err := Convert(r.Args[i].Type, to, r.Settings)
 		if value := r.Args[i].Value; conversion != nil && value != nil && (to.Kind == types.String || to.Has(types.ErrorIfInvalid)) {
 			quiet := &Context{Context: context.Background(), Warn: func(sqlerr.Warning) {}}
@@ -104,6 +113,10 @@ func (r *Request) checkReachable(argTypes []types.Type) error {
 		}
 	}
 	return nil
+}
+
+func (r *Request) readsForeignText() bool {
+	return slices.ContainsFunc(r.Args, func(arg Argument) bool { return arg.Type.Collation.Foreign() })
 }
 
 // types returns the arguments' own types.

@@ -12,6 +12,9 @@ import (
 // UnionType returns the type of a column that takes values of all the given types, as one of a
 // UNION does.
 func UnionType(list []types.Type, s *Settings) (types.Type, error) {
+	if typed := withoutNulls(list); len(typed) == 1 && len(list) > 1 && typed[0].Members != nil {
+		return typed[0], nil // NULLs alone leave an ENUM or SET what it is
+	}
 	t, err := commonType("UNION", list, s)
 	if err == nil && t.Kind == types.String && t.Coercibility == types.NoCollation {
 		err = sqlerr.New(mysql.ER_CANT_AGGREGATE_NCOLLATIONS, "Illegal mix of collations for operation 'UNION'")

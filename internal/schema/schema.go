@@ -93,6 +93,10 @@ type Table struct {
 	// View is the SELECT of a view as the home node prints it, with qualified names, and empty for a
 	// base table.
 	View string
+	// ViewCollation is that of a view's string literals.
+	ViewCollation types.Collation
+	// ViewStored is ALGORITHM = TEMPTABLE.
+	ViewStored bool
 }
 
 // Column returns the ordinal of the named column, or -1.

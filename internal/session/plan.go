@@ -99,7 +99,8 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 	settings := s.state.functions
 	p.rules = &rbo.Planner{Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule}
 	defer func() { p.rules.Typer = nil }() // the plan must not hold on to this session
-	if p.bound, err = sqlparse.Bind(stmt, sqlparse.Env{Schema: p.snapshot, Database: s.database, Client: s}, p.rules.Builder); err != nil {
+	env := sqlparse.Env{Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits)}
+	if p.bound, err = sqlparse.Bind(stmt, env, p.rules.Builder); err != nil {
 		return err
 	}
 	p.logical, err = p.rules.Run(rbo.Standard, p.bound.Query)

@@ -6,6 +6,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -31,6 +32,7 @@ type planKey struct {
 	settings functions.Settings
 	charsets lex.Charsets
 	results  types.Collation
+	zoned    bool
 }
 
 type planEntry struct {
@@ -45,7 +47,10 @@ func newPlanCache() *planCache {
 
 func (s *Session) planKey(text *lex.Text, catalog uint64) planKey {
 	var buffer [256]byte
-	return planKey{string(text.AppendShape(buffer[:0])), catalog, s.database, s.state.sqlMode, s.state.functions, s.state.charsets, s.state.results}
+	return planKey{
+		string(text.AppendShape(buffer[:0])), catalog, s.database, s.state.sqlMode, s.state.functions, s.state.charsets,
+		s.state.results, sqlparse.HasZoneOffset(text),
+	}
 }
 
 func (c *planCache) get(key planKey, text *lex.Text) *plan {

@@ -1,8 +1,10 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,8 +24,11 @@ import (
 func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.Traits) ([]wire.Column, error) {
 	// The node needs the types of the client's variables, but not their values.
 	var typed []string
+	unset := s.unsetVariables(traits)
 	for _, name := range traits.Variables {
-		typed = append(typed, "@"+lex.QuoteName(name)+" = "+typedNull(s.UserVariable(name).Type))
+		if !slices.Contains(unset, name) {
+			typed = append(typed, "@"+lex.QuoteName(name)+" = "+typedNull(s.UserVariable(name).Type))
+		}
 	}
 	if len(typed) > 0 {
 		if _, err := s.conns.Fetch(ctx, schema.Home, "SET "+strings.Join(typed, ", ")); err != nil {
@@ -35,7 +40,30 @@ func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.
 			return nil, text.SyntaxError(i)
 		}
 	}
-	return s.conns.Describe(ctx, sqlparse.WithoutInto(text))
+	sql := sqlparse.WithoutInto(text)
+	columns, err := s.conns.Describe(ctx, sql)
+	if !sqlerr.Is(err, mysql.ER_UNSUPPORTED_PS) || traits.Writes {
+		return columns, err
+	}
+	// What reads @@warning_count cannot be prepared, but it can be run for no rows.
+	if text.Is(0, "DO") {
+		sql = text.Append([]byte("SELECT "), 1, len(text.Tokens))
+	}
+	result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("(%s\n) LIMIT 0", bytes.TrimRight(sql, "; \t\r\n")))
+	if err != nil {
+		return nil, err
+	}
+	return result.Columns, nil
+}
+
+// unsetVariables lists the variables that have no value, and so no type, throughout a statement.
+func (s *Session) unsetVariables(traits sqlparse.Traits) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(traits.Variables), func(name string) bool {
+		_, isSet := s.userVariables[name]
+		return isSet || traits.Assigns
+	})
 }
 
 func typedNull(t types.Type) string {
@@ -60,7 +88,9 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 		}
 		expr, from := remote.Expr.Append(nil, filling), remote.AppendFrom(nil, []byte("[]"))
 		columns, err := s.conns.Describe(ctx, fmt.Appendf(nil, "SELECT %s%s", expr, from))
-		if err != nil {
+		if sqlerr.Is(err, mysql.ER_PARSE_ERROR) { // it only looks like a function, as CUBE (a) does
+			return types.Type{}, sqlerr.Unsupported("%s on sharded tables", call.Fn.Name)
+		} else if err != nil {
 			return types.Type{}, err
 		}
 		t := typeOf(columns[0])

@@ -43,7 +43,7 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 func (s *Session) wordsAsNames(text *lex.Text) []schema.Name {
 	var names []schema.Name
 	for i := range text.Tokens {
-		if !text.IsName(i) {
+		if isAlias := text.Is(i-1, ")") || text.Is(i-1, "AS") && !text.Is(i-2, "."); !text.IsName(i) || isAlias || text.Is(i+1, ".") {
 			continue
 		}
 		name := schema.Name{Database: s.database, Table: s.inUTF8([]byte(text.Name(i)))}

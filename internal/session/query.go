@@ -29,8 +29,18 @@ func (s *Session) query(ctx context.Context, text *lex.Text, out *wire.Client) e
 		return err
 	}
 	if node, ok := s.onlyNode(p, s.parameters(text)); ok {
-		return s.relay(ctx, node, text.SQL, out)
+		err = s.relay(ctx, node, text.SQL, out)
+	} else {
+		err = s.withHintedSettings(ctx, p, text, func(p *plan) error { return s.compute(ctx, p, text, out) })
 	}
+	if err == nil && s.foundRows > 0 && !p.traits.Writes && (p.bound == nil || !p.bound.CountAll) {
+		s.foundRows += sqlparse.FinalOffset(text) // MySQL counts the rows that it skipped as found
+	}
+	return err
+}
+
+// compute answers a SELECT or DO through the engine.
+func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) error {
 	planned, columns, err := s.complete(ctx, p, text, nil)
 	switch {
 	case err != nil:
@@ -96,9 +106,15 @@ func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text
 	return killed()
 }
 
-// onlyRow returns the row of a query, which is nil if it has none.
-func (s *Session) onlyRow(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text) (row []types.Value, err error) {
-	err = s.run(ctx, p, planned, text, func(b *vexec.Batch) error {
+// onlyRow returns the row of a query, which is nil if it has none, and the number of rows found.
+func (s *Session) onlyRow(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text) (row []types.Value, found uint64, err error) {
+	window := vexec.Counter{Offset: p.bound.Offset, Count: p.bound.Count}
+	err = s.run(ctx, p, planned, text, func(all *vexec.Batch) error {
+		found += uint64(len(all.Rows))
+		b := window.Take(all)
+		if len(b.Rows) == 0 {
+			return nil
+		}
 		more := row != nil || len(b.Rows) > 1
 		for i := len(row); i < len(b.Cols); i++ {
 			row = append(row, b.Cols[i].Value(b.Rows[0]))
@@ -108,25 +124,26 @@ func (s *Session) onlyRow(ctx context.Context, p *plan, planned *physical.Plan, 
 		}
 		return nil
 	})
-	return row, err
+	return row, found, err
 }
 
 func (s *Session) selectInto(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, out *wire.Client) error {
 	if len(p.traits.Into) != len(planned.Cols) {
 		return sqlerr.New(mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT, "The used SELECT statements have a different number of columns")
 	}
-	row, err := s.onlyRow(ctx, p, planned, text)
+	row, found, err := s.onlyRow(ctx, p, planned, text)
 	for i, value := range row {
 		s.SetUserVariable(p.traits.Into[i], value)
 	}
 	if err != nil {
 		return err
 	}
-	if s.foundRows = 1; row == nil {
-		s.foundRows = 0
+	ok := wire.OK{AffectedRows: 1}
+	if s.foundRows = found; row == nil {
+		ok.AffectedRows = 0
 		s.warn(sqlerr.Warning{Level: "Warning", Code: mysql.ER_SP_FETCH_NO_DATA, Message: "No data - zero rows fetched, selected, or processed"})
 	}
-	return s.replyOK(out, wire.OK{AffectedRows: s.foundRows})
+	return s.replyOK(out, ok)
 }
 
 // evaluate runs a SELECT of one row through the engine.
@@ -152,5 +169,6 @@ func (s *Session) evaluate(ctx context.Context, sql []byte) ([]types.Value, erro
 	if err != nil {
 		return nil, err
 	}
-	return s.onlyRow(ctx, p, planned, text)
+	row, _, err := s.onlyRow(ctx, p, planned, text)
+	return row, err
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/vexec"
@@ -40,6 +41,11 @@ func (r *result) start() error {
 func (r *result) write(all *vexec.Batch) error {
 	if err := r.start(); err != nil {
 		return err
+	}
+	for _, v := range all.Cols {
+		if r.session.state.results == 0 && v.Type.Collation.Foreign() {
+			return sqlerr.Unsupported("unconverted results in the character set %s across nodes", v.Type.Collation.Charset())
+		}
 	}
 	b := r.window.Take(all)
 	r.found, r.sent = r.found+uint64(len(all.Rows)), r.sent+uint64(len(b.Rows))

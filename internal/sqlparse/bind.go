@@ -18,6 +18,8 @@ type Env struct {
 	Database string
 	// Client gives the types of user variables and client facts.
 	Client functions.Client
+	// Unset lists the user variables that the client never set and the statement does not assign.
+	Unset []string
 }
 
 // Bound is a statement as a logical plan.
@@ -44,21 +46,25 @@ type binder struct {
 	*rel.Builder
 	env    Env
 	stmt   *Statement
+	root   ast.Node // of the outermost statement
 	bound  *Bound
 	traits Traits
 
 	// parameterize is set in conditions, where a literal's value changes no result type.
 	parameterize bool
-	// inSelectList and inView count the select lists and views being bound.
+	// inSelectList counts the select lists being bound, and inView the texts other than the statement's.
 	inSelectList, inView int
 	uses                 []literalUse
+	// shownAs has the columns that print otherwise than they compute, with their form for printing.
+	shownAs map[*rel.Column]*rel.Column
 }
 
 // Bind resolves a SELECT, DO, UPDATE or DELETE.
 func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
 	b := &binder{
-		Builder: builder, env: env, stmt: stmt, traits: TraitsOf(stmt.text),
+		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
 		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
+		shownAs: map[*rel.Column]*rel.Column{},
 	}
 	var result relation
 	switch root := stmt.root.(type) {

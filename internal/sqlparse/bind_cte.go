@@ -34,7 +34,7 @@ func (b *binder) with(clause *ast.WithClause, sc *scope) *scope {
 			definition.columns = append(definition.columns, name.O)
 		}
 		sc = &scope{parent: sc, cte: definition}
-		if clause.IsRecursive && b.refersTo(definition.query, definition) {
+		if _, united := definition.query.(*ast.SetOprStmt); united && clause.IsRecursive && b.refersTo(definition.query, definition) {
 			definition.recursive, definition.scope = true, sc
 		}
 	}
@@ -65,8 +65,8 @@ func (b *binder) expand(definition *cte) relation {
 		return b.refuse("more than %d references to a common table expression", maxReferences)
 	}
 	var r relation
-	if definition.recursive {
-		r = b.recursion(definition)
+	if union, ok := definition.query.(*ast.SetOprStmt); ok && definition.recursive {
+		r = b.recursion(definition, union)
 	} else {
 		r = b.query(definition.query, definition.scope)
 	}
@@ -76,19 +76,16 @@ func (b *binder) expand(definition *cte) relation {
 	return r
 }
 
-func (b *binder) recursion(definition *cte) relation {
-	union, ok := definition.query.(*ast.SetOprStmt)
-	if !ok {
-		return b.refuse("a recursive common table expression without UNION")
-	}
+func (b *binder) recursion(definition *cte, union *ast.SetOprStmt) relation {
 	sc := b.with(union.With, definition.scope)
 	blocks := union.SelectList.Selects
 	split := slices.IndexFunc(blocks, func(n ast.Node) bool { return b.refersTo(n, definition) })
 	if split <= 0 {
 		return b.refuse("a recursive common table expression without a first, non-recursive part")
 	}
-	seed := b.derived(b.asStored(b.setOperation(blocks[:split], sc)), alias{})
-	recursion := rel.Recursion{Cols: b.Copies(seed.columns()), Seed: rel.Branch{Plan: seed.plan, Cols: seed.columns()}}
+	seed := b.finish(b.setOperation(blocks[:split], sc))
+	recursion := rel.Recursion{Cols: b.unified(seed)}
+	recursion.Seed = b.branch(seed, recursion.Cols)
 	if len(recursion.Cols) == 0 {
 		return seed // binding has failed
 	}
@@ -108,9 +105,4 @@ func (b *binder) recursion(definition *cte) relation {
 		recursion.Step = rel.Branch{Plan: rel.NewUnion(columns, steps), Cols: columns}
 	}
 	return b.orderAndLimit(renamed(seed, rel.NewRecursion(recursion), recursion.Cols), nil, union.Limit, sc)
-}
-
-func (*binder) asStored(r relation) relation {
-	r.stored = true
-	return r
 }

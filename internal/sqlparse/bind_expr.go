@@ -84,6 +84,8 @@ func (b *binder) expr(node ast.ExprNode, sc *scope) rel.Expr {
 		return b.windowFunction(node, sc)
 	case *ast.VariableExpr:
 		return b.variable(node, sc)
+	case *ast.ValuesExpr:
+		return rel.Null // it has a value only in ON DUPLICATE KEY UPDATE
 	case *ast.MatchAgainst:
 		return b.Fail(sqlerr.Unsupported("MATCH ... AGAINST on sharded tables"))
 	case *ast.DefaultExpr:
@@ -126,7 +128,7 @@ func (b *binder) binary(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
 		operands = append(operands[:len(operands)-1], left.R, left.L)
 	}
 	slices.Reverse(operands)
-	return b.Call(operators[node.Op], b.exprs(operands, sc)...)
+	return b.Call(operators[node.Op], b.withFractions(b.exprs(operands, sc))...)
 }
 
 func (b *binder) unary(node *ast.UnaryOperationExpr, sc *scope) rel.Expr {
@@ -145,10 +147,34 @@ func (b *binder) unary(node *ast.UnaryOperationExpr, sc *scope) rel.Expr {
 
 func (b *binder) like(node *ast.PatternLikeOrIlikeExpr, sc *scope) rel.Expr {
 	args := []rel.Expr{b.expr(node.Expr, sc), b.expr(node.Pattern, sc)}
-	if node.EscapeExplicit {
-		args = append(args, b.madeUp(&literal{value: strings.TrimRight(string([]byte{node.Escape}), "\x00")}))
+	if !node.IsLike { // the stand-in for SOUNDS LIKE
+		return b.Call("=", b.Call("SOUNDEX", args[0]), b.Call("SOUNDEX", args[1]))
+	}
+	if index := int(node.Escape) - 1; node.EscapeExplicit && index >= 0 && index < len(b.stmt.escapes) {
+		args = append(args, b.hiddenExpr(b.stmt.escapes[index], sc))
+	} else if node.EscapeExplicit {
+		return b.Fail(sqlerr.Unsupported("this ESCAPE"))
 	}
 	return b.Call("LIKE", args...)
+}
+
+// hiddenExpr binds an expression that the parser did not see. The plan depends on its literals.
+func (b *binder) hiddenExpr(tokens span, sc *scope) rel.Expr {
+	var text lex.Text
+	if err := text.Scan(b.stmt.text.Append([]byte("DO "), tokens.from, tokens.to), b.stmt.text.Mode); err != nil {
+		return b.Fail(err)
+	}
+	stmt, err := Parse(&text, b.stmt.charsets, b.stmt.mode)
+	if err != nil {
+		return b.Fail(err)
+	}
+	do, ok := stmt.root.(*ast.DoStmt)
+	if !ok || len(find[*ast.TableName](do)) > 0 {
+		return b.Fail(sqlerr.Unsupported("a subquery in ESCAPE"))
+	}
+	defer set(&b.stmt, stmt)()
+	defer set(&b.inView, b.inView+1)()
+	return b.expr(do.Exprs[0], sc)
 }
 
 func (b *binder) caseExpr(node *ast.CaseExpr, sc *scope) rel.Expr {
@@ -164,30 +190,6 @@ func (b *binder) caseExpr(node *ast.CaseExpr, sc *scope) rel.Expr {
 		return b.Call(name, append(args, rel.Null)...)
 	}
 	return b.Call(name, append(args, b.expr(node.ElseClause, sc))...)
-}
-
-func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
-	name := strings.ToLower(node.Name)
-	switch fact := systemVariableFact(name); {
-	case node.IsSystem && !node.IsGlobal && (functions.IsClientFact(fact) || functions.IsSettingFact(fact)):
-		return b.clientFact(fact)
-	case node.IsSystem:
-		if !isPlainName(strings.ToUpper(strings.ReplaceAll(name, ".", ""))) {
-			return b.Fail(sqlerr.Unsupported("the system variable %s", name))
-		} else if node.IsGlobal {
-			name = "GLOBAL." + name
-		}
-		return b.Resolve(functions.Request{Name: "@@", Option: name})
-	case node.Value != nil:
-		value := b.expr(node.Value, sc)
-		return rel.NewCall(functions.AssignVariable(name, value.Type()), []rel.Expr{value}, b.Repeating)
-	}
-	current := b.env.Client.UserVariable(name).Type
-	return rel.NewCall(functions.ReadVariable(name, current, b.traits.Assigns, b.Settings), nil, b.Repeating)
-}
-
-func (b *binder) clientFact(name string) rel.Expr {
-	return rel.NewCall(functions.ClientFact(name, b.env.Client.Fact(name).Type), nil, b.Repeating)
 }
 
 func (b *binder) collate(e rel.Expr, name string) rel.Expr {

@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -79,7 +80,16 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 		scan.Cols = append(scan.Cols, col)
 		fields = append(fields, field{table.Database, as, column.Name, col, column.Invisible})
 	}
-	return relation{plan: rel.NewScan(scan), fields: fields, qualified: fields}
+	r := relation{plan: rel.NewScan(scan), fields: fields, qualified: fields}
+	if len(table.Indexes) > 0 && table.Indexes[0].Name == "PRIMARY" {
+		key, _ := scan.Columns(table.Indexes[0].Columns)
+		r.natural = rel.Ascending(key)
+		if len(key) == 1 && key[0].Type().Kind.IsInteger() && table.Column("_rowid") < 0 {
+			r.fields = append(r.fields, field{table.Database, as, "_rowid", key[0], true})
+			r.qualified = r.fields
+		}
+	}
+	return r
 }
 
 // view expands a view, since on a node it would see only that node's rows.
@@ -92,7 +102,7 @@ func (b *binder) view(view *schema.Table, as string) relation {
 	if err := text.Scan([]byte(view.View), lex.Mode{Version: b.stmt.text.Mode.Version}); err != nil {
 		return b.failed(err)
 	}
-	charsets := lex.Charsets{Client: types.Utf8mb4Default, Connection: b.stmt.charsets.Connection}
+	charsets := lex.Charsets{Client: types.Utf8mb4Default, Connection: cmp.Or(view.ViewCollation, b.stmt.charsets.Connection)}
 	stmt, err := Parse(&text, charsets, functions.SQLMode(0))
 	if err != nil {
 		return b.failed(err)
@@ -104,7 +114,9 @@ func (b *binder) view(view *schema.Table, as string) relation {
 	for i, column := range view.Columns {
 		names[i] = column.Name
 	}
-	return b.derived(b.query(stmt.root, nil), alias{as, names})
+	r := b.query(stmt.root, nil)
+	r.stored = r.stored || view.ViewStored
+	return b.derived(r, alias{as, names})
 }
 
 // derived gives a query's result the names of a table.
@@ -124,7 +136,7 @@ func (b *binder) derived(r relation, as alias) relation {
 			fields[i].col = p.column(b.stored(f.col))
 		}
 	}
-	return relation{plan: p.flush(), fields: fields, qualified: fields, order: r.order}
+	return relation{plan: p.flush(), fields: fields, qualified: fields, order: r.order, natural: r.natural}
 }
 
 func (b *binder) join(node *ast.Join, c fromContext) relation {
@@ -143,6 +155,12 @@ func (b *binder) join(node *ast.Join, c fromContext) relation {
 	}
 	joined.fields = slices.Concat(written[0].fields, written[1].fields)
 	joined.qualified = slices.Concat(written[0].qualified, written[1].qualified)
+
+	if right.plan.Props().AtMostOneRow() {
+		joined.natural = left.readingOrder()
+	} else if left.plan.Props().AtMostOneRow() {
+		joined.natural = right.readingOrder()
+	}
 
 	var on []rel.Expr
 	if node.On != nil {

@@ -3,11 +3,10 @@ package sqlparse
 import (
 	"cmp"
 	"fmt"
-	"math"
+	"strconv"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
-	tidb "github.com/pingcap/tidb/pkg/parser/mysql"
 
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
@@ -45,6 +44,10 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		return b.temporalLiteral(types.Time, "TIME", node.Args[0])
 	case node.FnName.L == ast.TimestampLiteral:
 		return b.temporalLiteral(types.DateTime, "DATETIME", node.Args[0])
+	case name == "JSON_VALUE" && len(node.Args) == 2:
+		index, _ := strconv.Atoi(text(node.Args[1]))
+		request.Option = b.jsonValueClauses(b.hiddenTokens(index))
+		return b.Resolve(request, b.pin(b.expr(node.Args[0], sc)))
 	case name == "GROUPING":
 		return b.grouping(node, sc)
 	case name == "LAST_INSERT_ID" && len(node.Args) == 1:
@@ -59,10 +62,13 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		return b.Resolve(request, count, repeated)
 	}
 	args := b.exprs(b.takeKeywords(&request, node.Args), sc)
+	if request.Name == "NULLIF" && len(args) == 2 && args[0].Facts().Volatile() { // MySQL evaluates it twice
+		return b.Call("IF", b.Call("=", args...), rel.Null, b.expr(node.Args[0], sc))
+	}
 	if !typedByArgumentTypes[request.Name] {
 		args = b.pinAll(args)
 	}
-	return b.Resolve(request, args...)
+	return b.resolveShowing(request, args...)
 }
 
 func isPlainName(name string) bool {
@@ -107,62 +113,29 @@ func (b *binder) takeKeywords(request *functions.Request, written []ast.ExprNode
 	return args
 }
 
-func (b *binder) inCharset(charset string) types.Type {
-	collation, ok := types.DefaultCollation(strings.ToLower(charset))
-	if !ok {
-		b.Fail(sqlerr.Unsupported("the character set %s", charset))
-		collation = types.Binary
-	}
-	return types.StringType(math.MaxUint32, collation, types.Implicit)
-}
-
-// castTargets has the targets that take no length.
-var castTargets = map[byte]struct {
-	kind    types.Kind
-	spelled string
-}{
-	tidb.TypeDate: {types.Date, "DATE"}, tidb.TypeYear: {types.Year, "YEAR"}, tidb.TypeJSON: {types.JSON, "JSON"},
-	tidb.TypeDouble: {types.Double, "DOUBLE"}, tidb.TypeFloat: {types.Float, "FLOAT"},
-}
-
-func (b *binder) cast(node *ast.FuncCastExpr, sc *scope) rel.Expr {
-	arg, to := b.expr(node.Expr, sc), node.Tp
-	request := functions.Request{Name: "CAST"}
-	scale := max(to.GetDecimal(), 0)
-	switch code := to.GetType(); code {
-	case tidb.TypeLonglong:
-		request.Target, request.Option = types.IntType, "SIGNED"
-		if tidb.HasUnsignedFlag(to.GetFlag()) {
-			request.Target, request.Option = types.UintType, "UNSIGNED"
+// jsonValueClauses returns all that follows JSON_VALUE's document, as SQL for a node.
+func (b *binder) jsonValueClauses(tokens span) string {
+	t := b.stmt.text
+	var sql strings.Builder
+	for i := tokens.from; i < tokens.to; i++ {
+		if t.Spaced(i) {
+			sql.WriteByte(' ')
 		}
-	case tidb.TypeNewDecimal:
-		return b.toDecimal(arg, cmp.Or(to.GetFlen(), 10), scale)
-	case tidb.TypeDatetime:
-		request.Target, request.Option = types.Type{Kind: types.DateTime, Scale: uint8(scale)}, fmt.Sprintf("DATETIME(%d)", scale)
-	case tidb.TypeDuration:
-		request.Target, request.Option = types.Type{Kind: types.Time, Scale: uint8(scale)}, fmt.Sprintf("TIME(%d)", scale)
-	case tidb.TypeString, tidb.TypeVarString:
-		request.Target, request.Option = b.stringTarget(node)
-	default:
-		request.Target, request.Option = types.Type{Kind: castTargets[code].kind}, castTargets[code].spelled
-		if request.Target.Kind.Storage() == types.InFloats {
-			request.Target.Scale = types.FloatingScale
+		if t.Kind(i) == lex.String { // a view's strings are written for another sql_mode
+			sql.WriteString(quote([]byte(b.stmt.inUTF8(t.Unquoted(i))), b.Settings.Mode.Has(functions.NoBackslashEscapes)))
+		} else {
+			sql.WriteString(b.stmt.inUTF8(t.Raw(i)))
 		}
 	}
-	return b.Resolve(request, arg)
+	return sql.String()
 }
 
-func (b *binder) stringTarget(node *ast.FuncCastExpr) (types.Type, string) {
-	to := node.Tp
-	target, name, suffix := types.StringType(math.MaxUint32, b.Settings.Collation, types.Implicit), "CHAR", ""
-	if to.GetCharset() == "binary" {
-		target.Collation, name = types.Binary, "BINARY"
-	} else if node.ExplicitCharSet {
-		target = b.inCharset(to.GetCharset())
-		suffix = " CHARACTER SET " + target.Collation.Charset()
+// hiddenTokens returns the tokens that an index stands for. Only in a statement that MySQL rejects
+// can the number be the client's own.
+func (b *binder) hiddenTokens(index int) span {
+	if index < 0 || index >= len(b.stmt.hidden) {
+		b.Fail(b.stmt.text.SyntaxError(0))
+		return span{}
 	}
-	if length := to.GetFlen(); length >= 0 && node.FunctionType != ast.CastBinaryOperator {
-		target.Length, name = uint32(length), fmt.Sprintf("%s(%d)", name, length)
-	}
-	return target, name + suffix
+	return b.stmt.hidden[index]
 }

@@ -30,9 +30,7 @@ type groupingCall struct {
 func (b *binder) aggregate(node *ast.AggregateFuncExpr, sc *scope) rel.Expr {
 	// An aggregate is computed once however often its result is read, by BENCHMARK too.
 	defer set(&b.Repeating, false)()
-	if innermost := sc.block; innermost != nil {
-		defer set(&innermost.inAggregate, innermost.inAggregate+1)()
-	}
+	defer enterAggregate(sc)()
 	call := &aggregateCall{agg: rel.Agg{Distinct: node.Distinct}}
 	var request functions.Request
 	request, call.args = b.aggregateRequest(node.F, node.Args, sc)
@@ -40,8 +38,8 @@ func (b *binder) aggregate(node *ast.AggregateFuncExpr, sc *scope) rel.Expr {
 	if node.Order != nil {
 		for _, by := range node.Order.Items {
 			key := sortExpr{desc: by.Desc}
-			if position, ok := by.Expr.(*ast.PositionExpr); ok && position.N >= 1 && position.N <= len(call.args) {
-				key.expr = call.args[position.N-1]
+			if n, ok := position(by.Expr); ok && n >= 1 && n <= len(call.args) {
+				key.expr = call.args[n-1]
 			} else {
 				key.expr = b.expr(by.Expr, sc)
 			}
@@ -75,17 +73,37 @@ func (b *binder) aggregate(node *ast.AggregateFuncExpr, sc *scope) rel.Expr {
 	return call.agg.Col
 }
 
+// enterAggregate opens the FROM clauses of all enclosing blocks to an aggregate's arguments, since the
+// aggregate may belong to any of them. It returns what closes them again.
+func enterAggregate(sc *scope) (leave func()) {
+	add := func(n int) {
+		for s := sc; s != nil; s = s.parent {
+			if s.block != nil {
+				s.block.inAggregate += n
+			}
+		}
+	}
+	add(1)
+	return func() { add(-1) }
+}
+
 func (b *binder) aggregateRequest(name string, written []ast.ExprNode, sc *scope) (functions.Request, []rel.Expr) {
 	name, separator := strings.ToUpper(name), ""
 	if name == "GROUP_CONCAT" {
 		last := len(written) - 1
-		separator = string(types.Transcode([]byte(text(written[last])), b.stmt.charsets.Client, types.Utf8mb4Default))
+		separator = b.stmt.inUTF8([]byte(text(written[last])))
 		written = written[:last]
 	}
 	args := b.pinAll(b.exprs(written, sc))
 	if name == "COUNT" && len(written) == 1 {
 		if star, ok := written[0].(*literal); ok && star.position < 0 {
 			args = nil
+		}
+	}
+	if last := len(args) - 1; strings.HasPrefix(name, "JSON_") && last >= 0 {
+		if _, err := functions.ResolveAggregate(b.Request(name, "", args)); errors.Is(err, functions.ErrNoKernel) {
+			// A node makes the value JSON.
+			args[last] = b.Call("JSON_EXTRACT", b.Call("JSON_ARRAY", args[last]), b.madeUp(&literal{value: "$[0]"}))
 		}
 	}
 	return b.Request(name, separator, args), args

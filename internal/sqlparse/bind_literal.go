@@ -71,6 +71,9 @@ func (s *Statement) literalValue(token int) (value types.Value, plain bool, err 
 		more, _ := s.text.Value(last+1, charsets)
 		value.Bytes = append(value.Bytes, more.Bytes...)
 	}
+	if introducer.Foreign() && !types.IsASCII(value.Bytes) {
+		return value, false, sqlerr.Unsupported("a literal in the character set %s on sharded tables", introducer.Charset())
+	}
 	if plain = !introduced && last == token; !plain {
 		value.Type = types.StringType(len(value.Bytes), charsets.Connection, types.Coercible)
 	}
@@ -125,11 +128,30 @@ func (b *binder) pinAll(exprs []rel.Expr) []rel.Expr {
 
 // unsigned reads a count that the grammar requires to be written out.
 func (b *binder) unsigned(node ast.ExprNode) uint64 {
+	if name := b.countVariable(node); name != "" {
+		if value := b.env.Client.UserVariable(name); value.Type.Kind.IsInteger() && !value.Null && value.Int >= 0 {
+			return uint64(value.Int)
+		}
+		b.Fail(sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "Incorrect arguments to a window function"))
+		return 1
+	}
 	if c, ok := b.pin(b.expr(node, &scope{})).(*rel.Const); ok && c.Type().Kind.IsInteger() && !c.Value.Null {
 		return uint64(c.Value.Int)
 	}
 	b.Fail(sqlerr.Unsupported("a count that is not an integer literal"))
 	return 0
+}
+
+// inSessionZone has a node read a condition's literal with a time zone offset, if it is compared with
+// a column of moments. Only there does MySQL heed the offset without being asked to.
+func (b *binder) inSessionZone(e, other rel.Expr) rel.Expr {
+	param, isParam := e.(*rel.Param)
+	column, isColumn := other.(*rel.Column)
+	if !isParam || !isColumn || column.Table == nil || !column.Type().Kind.HasDate() || column.Type().Kind == types.Date ||
+		!endsInZoneOffset(b.stmt.text.Raw(int(b.stmt.text.Literals[param.Index]))) {
+		return e
+	}
+	return b.castTo(b.pin(e), castTarget{words: []string{"DATETIME"}, numbers: []int{types.MaxFraction}})
 }
 
 // temporalLiteral binds DATE '...' and its like, whose precision is that of their text.

@@ -55,7 +55,8 @@ func (b *binder) compareRows(operator string, left, right []rel.Expr) rel.Expr {
 	if last == 0 || operator == "=" || operator == "<=>" || operator == "<>" {
 		pairs := make([]rel.Expr, len(left))
 		for i := range pairs {
-			pairs[i] = b.Call(operator, left[i], right[i])
+			operands := []rel.Expr{b.inSessionZone(left[i], right[i]), b.inSessionZone(right[i], left[i])}
+			pairs[i] = b.Call(operator, b.withFractions(operands)...)
 		}
 		if operator == "<>" {
 			return b.Or(pairs...)
@@ -72,6 +73,8 @@ func (b *binder) in(node *ast.PatternInExpr, sc *scope) rel.Expr {
 	switch {
 	case node.Sel != nil:
 		return b.anyRow("=", left, node.Sel, sc)
+	case len(node.List) == 1 && isSubquery(node.List[0]): // more parentheses do not make it a list
+		return b.anyRow("=", left, bare(node.List[0]), sc)
 	case len(left) == 1 && len(node.List) > 1:
 		return b.Call("IN", append(left, b.exprs(node.List, sc)...)...)
 	}
@@ -80,6 +83,11 @@ func (b *binder) in(node *ast.PatternInExpr, sc *scope) rel.Expr {
 		alternatives[i] = b.compareRows("=", left, b.row(value, sc))
 	}
 	return b.Or(alternatives...)
+}
+
+func isSubquery(node ast.ExprNode) bool {
+	_, ok := bare(node).(*ast.SubqueryExpr)
+	return ok
 }
 
 var opposites = map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -101,15 +109,37 @@ func (b *binder) anyRow(operator string, left []rel.Expr, query ast.ExprNode, sc
 	for i, column := range r.columns() {
 		test, ok := b.Call(operator, left[i], column).(*rel.Call)
 		if !ok || test.Fn.NewKernel == nil {
-			return b.Fail(sqlerr.Unsupported("comparing %s with %s across shards", left[i].Type(), column.Type()))
+			return b.anyRowOnNodes(operator, left, r)
 		}
 		tests[i] = test.Fn
 	}
 	return b.subquery(rel.Subquery{Kind: rel.Any, Plan: r.plan, Cols: r.columns(), Left: left, Tests: tests})
 }
 
+// anyRowOnNodes is for comparisons that only a node can make. It takes the best outcome of any row,
+// ranking true above NULL above false.
+func (b *binder) anyRowOnNodes(operator string, left []rel.Expr, r relation) rel.Expr {
+	const unknown, found = 1, 2
+	if rel.FactsOf(left...).Volatile() {
+		return b.Fail(sqlerr.Unsupported("comparing a volatile %s with a subquery across shards", left[0].Type()))
+	}
+	holds := b.compareRows(operator, left, rel.Exprs(r.columns()))
+	p := b.projector(r.plan)
+	best := b.Agg("MAX", p.column(b.Call("IFNULL", b.Call("*", holds, integer(found)), integer(unknown))))
+	plan := rel.NewAggregate(p.flush(), nil, []rel.Agg{best}, false)
+	outcome := b.Call("IFNULL", b.subquery(rel.Subquery{Kind: rel.Scalar, Plan: plan, Cols: []*rel.Column{best.Col}}), integer(0))
+	return b.Call("=", b.Call("NULLIF", outcome, integer(unknown)), integer(found))
+}
+
 func (b *binder) exists(query ast.ExprNode, sc *scope) rel.Expr {
-	return b.subquery(rel.Subquery{Kind: rel.Exists, Plan: b.query(query, sc).plan})
+	plan := b.query(query, sc).plan
+	for { // the select list is never evaluated, even if it has effects
+		project, ok := plan.(*rel.Project)
+		if !ok {
+			return b.subquery(rel.Subquery{Kind: rel.Exists, Plan: plan})
+		}
+		plan = project.Input
+	}
 }
 
 func (b *binder) subquery(s rel.Subquery) rel.Expr {

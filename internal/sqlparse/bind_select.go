@@ -81,6 +81,11 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
 	p := b.projector(b.window(plan, blk))
 	if stmt.OrderBy != nil {
+		for i, key := range blk.orderBy { // above ROLLUP, a member is only its text
+			if t := key.expr.Type(); t.Members != nil && stmt.GroupBy != nil && stmt.GroupBy.Rollup {
+				blk.orderBy[i].expr = b.Call("CONCAT", key.expr)
+			}
+		}
 		order = p.order(blk.orderBy)
 	}
 	if stmt.Distinct {
@@ -93,30 +98,30 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	}
 	p.flush()
 	result := relation{order: order, stored: grouped || stmt.Distinct || stmt.Limit != nil || len(blk.windows) > 0 || stmt.From == nil}
+	if !grouped && !stmt.Distinct {
+		result.natural = from.natural
+	}
 	for _, item := range blk.items {
-		result.fields = append(result.fields, field{name: item.name, col: p.column(item.expr)})
+		if len(blk.windows) > 0 { // the rows pass through a window's buffer
+			item.expr = b.stored(item.expr)
+		}
+		result.fields = append(result.fields, field{name: item.name, col: b.resultColumn(p, item.expr, stmt == b.root, result.stored)})
 	}
 	result.plan, result.qualified = p.flush(), result.fields
 	return result
-}
-
-// inReadingOrder gives assignments the rows in the order in which one MySQL would read them.
-func (b *binder) inReadingOrder(from relation) rel.Node {
-	order := from.order
-	if scan, ok := from.plan.(*rel.Scan); ok && len(scan.Table.Indexes) > 0 && scan.Table.Indexes[0].Name == "PRIMARY" {
-		key, _ := scan.Columns(scan.Table.Indexes[0].Columns)
-		order = rel.Ascending(key)
-	}
-	if !b.traits.Assigns || len(order) == 0 {
-		return from.plan
-	}
-	return rel.NewLimit(rel.Limit{Input: from.plan, Order: order, Count: rel.Unlimited})
 }
 
 func (b *binder) clauses(stmt *ast.SelectStmt, sc *scope) {
 	blk := sc.block
 	blk.clause = selectClause
 	b.selectList(stmt.Fields, sc)
+	for _, spec := range stmt.WindowSpecs { // an aggregate groups the block even if the window is unused
+		for _, call := range find[*ast.AggregateFuncExpr](&spec) {
+			if len(find[*ast.SubqueryExpr](&spec)) == 0 && len(blk.aggregates) == 0 {
+				b.expr(call, sc)
+			}
+		}
+	}
 	if blk.clause = groupClause; stmt.GroupBy != nil {
 		for _, by := range stmt.GroupBy.Items {
 			blk.groupBy = append(blk.groupBy, b.byItem(by.Expr, sc))
@@ -142,7 +147,7 @@ func (b *binder) selectList(list *ast.FieldList, sc *scope) {
 		star := written.WildCard
 		if star == nil {
 			e := b.expr(written.Expr, sc)
-			blk.items = append(blk.items, &item{name: itemName(written), expr: e})
+			blk.items = append(blk.items, &item{name: strings.TrimLeft(b.itemName(written), " \t\r\n"), expr: e})
 			continue
 		}
 		fields, before := sc.names.fields, len(blk.items)
@@ -160,7 +165,7 @@ func (b *binder) selectList(list *ast.FieldList, sc *scope) {
 	}
 }
 
-func itemName(written *ast.SelectField) string {
+func (b *binder) itemName(written *ast.SelectField) string {
 	if written.AsName.O != "" {
 		return written.AsName.O
 	}
@@ -169,29 +174,41 @@ func itemName(written *ast.SelectField) string {
 		return e.Name.Name.O
 	case *literal:
 		if text, ok := e.value.(string); ok {
-			return text
+			return b.stmt.inUTF8([]byte(text))
 		}
 	}
-	return strings.TrimSpace(written.Text())
+	return b.stmt.written(written.Offset, len(strings.TrimSpace(written.Text())))
 }
 
 // byItem binds an item of GROUP BY or ORDER BY, where a number is a position in the select list and
 // a bare name may be an alias. ORDER BY prefers the alias to a column of that name; GROUP BY does not.
 func (b *binder) byItem(node ast.ExprNode, sc *scope) rel.Expr {
 	blk := sc.block
-	switch node := bare(node).(type) {
-	case *ast.PositionExpr:
-		if node.N < 1 || node.N > len(blk.items) {
-			return b.Fail(sqlerr.New(mysql.ER_BAD_FIELD_ERROR, "Unknown column '%d' in 'order clause'", node.N))
+	if n, ok := position(node); ok {
+		if n < 1 || n > len(blk.items) {
+			return b.Fail(sqlerr.New(mysql.ER_BAD_FIELD_ERROR, "Unknown column '%d' in 'order clause'", n))
 		}
-		return blk.items[node.N-1].expr
-	case *ast.ColumnNameExpr:
+		return blk.items[n-1].expr
+	}
+	if node, ok := bare(node).(*ast.ColumnNameExpr); ok {
 		at := blk.itemNamed(node.Name)
 		if at >= 0 && (blk.clause == orderClause || len(b.matches(node.Name, sc.names.fields)) != 1) {
 			return blk.items[at].expr
 		}
 	}
 	return b.expr(node, sc)
+}
+
+// position reads a number that stands for an item of a list, as it also does in parentheses.
+func position(node ast.ExprNode) (int, bool) {
+	switch node := bare(node).(type) {
+	case *ast.PositionExpr:
+		return node.N, true
+	case *literal:
+		n, ok := node.value.(int64)
+		return int(n), ok
+	}
+	return 0, false
 }
 
 func (blk *block) itemNamed(name *ast.ColumnName) int {

@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -15,19 +16,77 @@ import (
 // query binds a SELECT, a set operation or either in parentheses.
 func (b *binder) query(node ast.Node, sc *scope) relation {
 	defer set(&b.parameterize, false)()
+	return b.finish(b.term(node, sc))
+}
+
+// term is a query whose blocks are bound but not yet combined. That waits because a column has one
+// type for all the blocks of a set operation, however they are nested.
+type term struct {
+	blocks  []relation
+	combine func(like []*rel.Column) relation
+}
+
+func oneBlock(r relation) term {
+	return term{[]relation{r}, func([]*rel.Column) relation { return r }}
+}
+
+func (b *binder) finish(t term) relation {
+	if len(t.blocks) == 1 {
+		return t.blocks[0]
+	}
+	return t.combine(b.unified(t.blocks...))
+}
+
+func (b *binder) term(node ast.Node, sc *scope) term {
 	switch node := node.(type) {
 	case *ast.SelectStmt:
-		return b.selectBlock(node, b.with(node.With, sc))
+		return oneBlock(b.selectBlock(node, b.with(node.With, sc)))
 	case *ast.SetOprStmt:
-		sc = b.with(node.With, sc)
-		return b.orderAndLimit(b.query(node.SelectList, sc), node.OrderBy, node.Limit, sc)
+		return b.ordered([]ast.Node{node.SelectList}, node.OrderBy, node.Limit, b.with(node.With, sc))
 	case *ast.SetOprSelectList:
-		sc = b.with(node.With, sc)
-		return b.orderAndLimit(b.setOperation(node.Selects, sc), node.OrderBy, node.Limit, sc)
+		return b.ordered(node.Selects, node.OrderBy, node.Limit, b.with(node.With, sc))
 	case *ast.SubqueryExpr:
-		return b.query(node.Query, sc)
+		return b.term(node.Query, sc)
 	}
-	return b.failed(unsupported(node))
+	return oneBlock(b.failed(unsupported(node)))
+}
+
+// ordered binds blocks with the ORDER BY and LIMIT that follow them.
+func (b *binder) ordered(blocks []ast.Node, order *ast.OrderByClause, limit *ast.Limit, sc *scope) term {
+	if only := unordered(blocks); only != nil && (order == nil || reachesInside(order)) {
+		merged := *only
+		merged.OrderBy, merged.Limit = order, limit
+		return b.term(&merged, sc)
+	}
+	t := b.setOperation(blocks, sc)
+	if len(t.blocks) == 1 {
+		return oneBlock(b.orderAndLimit(t.blocks[0], order, limit, sc))
+	}
+	return term{t.blocks, func(like []*rel.Column) relation { return b.orderAndLimit(t.combine(like), order, limit, sc) }}
+}
+
+// reachesInside reports whether an ORDER BY after parentheses needs more than the result's columns.
+func reachesInside(order *ast.OrderByClause) bool {
+	qualified := func(name *ast.ColumnName) bool { return name.Table.O != "" }
+	return len(find[*ast.AggregateFuncExpr](order)) > 0 || slices.ContainsFunc(find[*ast.ColumnName](order), qualified)
+}
+
+// unordered returns the block if there is just one, and it has no ORDER BY or LIMIT of its own.
+func unordered(blocks []ast.Node) *ast.SelectStmt {
+	if len(blocks) != 1 {
+		return nil
+	}
+	switch node := blocks[0].(type) {
+	case *ast.SelectStmt:
+		if node.OrderBy == nil && node.Limit == nil {
+			return node
+		}
+	case *ast.SetOprSelectList:
+		if node.OrderBy == nil && node.Limit == nil && node.With == nil {
+			return unordered(node.Selects)
+		}
+	}
+	return nil
 }
 
 // orderAndLimit sorts and limits a finished result, as if by SELECT * FROM it.
@@ -55,22 +114,29 @@ func operatorBefore(block ast.Node) ast.SetOprType {
 	return *operator
 }
 
-// setOperation combines blocks from left to right, with INTERSECT binding tighter than the others.
-func (b *binder) setOperation(blocks []ast.Node, sc *scope) relation {
+func (b *binder) setOperation(blocks []ast.Node, sc *scope) term {
+	var all term
+	operands := make([]term, len(blocks))
+	for i, block := range blocks {
+		operands[i] = b.term(block, sc)
+		all.blocks = append(all.blocks, operands[i].blocks...)
+	}
+	all.combine = func(like []*rel.Column) relation { return b.combine(blocks, operands, like) }
+	return all
+}
+
+// combine applies the operators from left to right, with INTERSECT binding tighter than the others.
+func (b *binder) combine(blocks []ast.Node, operands []term, like []*rel.Column) relation {
 	var terms []relation
 	var operators []ast.SetOprType
 	for i, block := range blocks {
-		r, operator := b.query(block, sc), operatorBefore(block)
+		r, operator := operands[i].combine(like), operatorBefore(block)
 		if last := len(terms) - 1; i > 0 && (operator == ast.Intersect || operator == ast.IntersectAll) {
-			terms[last] = b.match(rel.Semi, terms[last], r, b.unified(terms[last], r), operator == ast.IntersectAll)
+			terms[last] = b.match(rel.Semi, terms[last], r, like, operator == ast.IntersectAll)
 		} else {
 			terms, operators = append(terms, r), append(operators, operator)
 		}
 	}
-	if len(terms) == 1 {
-		return terms[0]
-	}
-	like := b.unified(terms...)
 	united := terms[:1:1]
 	for i := 1; i < len(terms); i++ {
 		switch operators[i] {

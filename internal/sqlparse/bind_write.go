@@ -34,7 +34,7 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 			b.refuse("assigning to %s", assignment.Column.Name.O)
 		}
 		for _, subquery := range find[*ast.SubqueryExpr](assignment.Expr) {
-			subqueries = append(subqueries, b.exists(subquery, sc))
+			subqueries = append(subqueries, b.subquery(rel.Subquery{Kind: rel.Exists, Plan: b.query(subquery, sc).plan}))
 		}
 		for _, value := range find[*literal](assignment.Expr) {
 			if index, ok := b.stmt.literalAt[value.position]; ok && len(subqueries) == 0 {

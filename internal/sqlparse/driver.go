@@ -17,7 +17,7 @@ func init() {
 		}
 		return &literal{value: value, position: -1}
 	}
-	ast.NewParamMarkerExpr = func(int) ast.ParamMarkerExpr { return &literal{value: marker{}, position: -1} }
+	ast.NewParamMarkerExpr = func(offset int) ast.ParamMarkerExpr { return &literal{value: marker{}, position: offset} }
 	asText := func(text string) (any, error) { return unconverted(text), nil }
 	ast.NewDecimal, ast.NewHexLiteral, ast.NewBitLiteral = asText, asText, asText
 }

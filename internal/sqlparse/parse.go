@@ -26,6 +26,7 @@ const maxOperators = 200_000
 type Statement struct {
 	text     *lex.Text
 	charsets lex.Charsets
+	mode     functions.SQLMode
 	root     ast.StmtNode
 	spelling
 }
@@ -34,7 +35,7 @@ var parsers = sync.Pool{New: func() any { return parser.New() }}
 
 // Parse parses a statement. An error means only that Shoal cannot read it; MySQL may.
 func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Statement, error) {
-	s := &Statement{text: text, charsets: charsets}
+	s := &Statement{text: text, charsets: charsets, mode: mode}
 	sql := s.respell()
 	if s.operators > maxOperators {
 		return nil, sqlerr.Unsupported("more than %d operators in a statement", maxOperators)

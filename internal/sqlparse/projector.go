@@ -85,6 +85,9 @@ func (b *binder) coerce(e rel.Expr, to types.Type) rel.Expr {
 	if e.Type() == to {
 		return e
 	}
+	if e.Type().Kind == types.Time && to.Kind == types.DateTime { // a node knows what day it is
+		e = b.castTo(e, castTarget{words: []string{"DATETIME"}, numbers: []int{int(to.Scale)}})
+	}
 	conversion, err := functions.Convert(e.Type(), to, b.Settings)
 	if err != nil {
 		return b.Fail(sqlerr.Unsupported("converting %s to %s across shards", e.Type(), to))

@@ -25,6 +25,8 @@ type relation struct {
 	// above a join with USING.
 	fields, qualified []field
 	order             rel.Order
+	// natural is the order in which one MySQL reads the rows, where that is known but not promised.
+	natural rel.Order
 	// stored says that MySQL would keep the rows in a temporary table if they were read again.
 	stored bool
 }

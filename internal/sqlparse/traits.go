@@ -1,6 +1,8 @@
 package sqlparse
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/functions"
@@ -89,4 +91,29 @@ func intoLength(t *lex.Text, i int) int {
 		n += 2
 	}
 	return n
+}
+
+// FinalOffset returns the offset of the LIMIT that ends the statement, or 0.
+func FinalOffset(t *lex.Text) uint64 {
+	var digits []byte
+	if limit := len(t.Tokens) - 4; t.Is(limit+2, "OFFSET") {
+		digits = t.Raw(limit + 3)
+	} else if t.Is(limit, "LIMIT") && t.Is(limit+2, ",") {
+		digits = t.Raw(limit + 1)
+	} else {
+		return 0
+	}
+	offset, _ := strconv.ParseUint(string(digits), 10, 64)
+	return offset
+}
+
+// HasZoneOffset reports whether a literal may be a date with a time zone offset. Only a node can read
+// one, so the statement needs another plan than others of its shape.
+func HasZoneOffset(t *lex.Text) bool {
+	return slices.ContainsFunc(t.Literals, func(i int32) bool { return endsInZoneOffset(t.Raw(int(i))) })
+}
+
+func endsInZoneOffset(quoted []byte) bool {
+	sign := len(quoted) - len("+00:00'")
+	return sign >= len("'0-1-1 0:0:0") && (quoted[sign] == '+' || quoted[sign] == '-') && quoted[sign+3] == ':'
 }

@@ -20,7 +20,13 @@ func IsASCII(text []byte) bool {
 	return seen&0x8080808080808080 == 0
 }
 
-// encoding returns nil for a character set that Shoal has no tables for.
+// Foreign reports whether Shoal has no tables for the character set. It holds such text as the
+// utf8mb4 that nodes send, and can only pass it on.
+func (c Collation) Foreign() bool {
+	return c.info().rules == nil && c.Name() != "" && !knownCollations.defaults[c.Charset()].Supported()
+}
+
+// encoding returns the way in which Shoal holds the collation's text.
 func (c Collation) encoding() charset.Charset {
 	if rules := c.info().rules; rules != nil {
 		return rules.Charset()
@@ -28,7 +34,7 @@ func (c Collation) encoding() charset.Charset {
 	if sibling := knownCollations.defaults[c.Charset()]; sibling.Supported() {
 		return sibling.encoding()
 	}
-	return nil
+	return Utf8mb4Default.encoding()
 }
 
 // Transcode returns text in another character set, with '?' for each character that does not fit.
@@ -59,7 +65,7 @@ func AppendTranscoded(dst, text []byte, from, to Collation) (_ []byte, whole boo
 	if SameBytes(text, from, to) {
 		return append(dst, text...), true
 	}
-	source, target := orASCII(from.encoding()), orASCII(to.encoding())
+	source, target := from.encoding(), to.encoding()
 	whole = true
 	for len(text) > 0 {
 		r, width, ok := source.DecodeRune(text)
@@ -77,20 +83,13 @@ func AppendTranscoded(dst, text []byte, from, to Collation) (_ []byte, whole boo
 	return dst, whole
 }
 
-func orASCII(encoding charset.Charset) charset.Charset {
-	if encoding == nil {
-		return ASCIIGeneralCI.encoding()
-	}
-	return encoding
-}
-
 // CharWidth returns the length in bytes of the first character of text, which is not empty. A
 // malformed byte counts as a character.
 func (c Collation) CharWidth(text []byte) int {
 	if info := c.info(); info.maxBytes == 1 || info.keepsASCII && text[0] < utf8.RuneSelf {
 		return 1
 	}
-	if _, width, ok := orASCII(c.encoding()).DecodeRune(text); ok {
+	if _, width, ok := c.encoding().DecodeRune(text); ok {
 		return width
 	}
 	return 1
@@ -127,7 +126,7 @@ func (c Collation) WellFormed(text []byte) int {
 	if info.maxBytes == 1 || info.keepsASCII && IsASCII(text) {
 		return len(text)
 	}
-	encoding, offset := orASCII(c.encoding()), 0
+	encoding, offset := c.encoding(), 0
 	for offset < len(text) {
 		_, width, ok := encoding.DecodeRune(text[offset:])
 		if !ok {

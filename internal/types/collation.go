@@ -133,3 +133,14 @@ func (c Collation) KeepsASCII() bool { return c.info().keepsASCII }
 
 // SortsByCode reports whether the collation is binary or one of the _bin collations.
 func (c Collation) SortsByCode() bool { return c == Binary || strings.HasSuffix(c.Name(), "_bin") }
+
+// Collations lists all of MySQL's collations.
+func Collations() []Collation {
+	var all []Collation
+	for id, info := range knownCollations.byID {
+		if info != nil && info != unknownCollation {
+			all = append(all, Collation(id))
+		}
+	}
+	return all
+}

@@ -27,6 +27,10 @@ func EqualityKey(t Type) (KeyFunc, error) {
 	switch t.Kind {
 	case Numeric:
 		return decimalIdentity, nil
+	case Double:
+		if t.Has(Tolerant) {
+			return shownKey(t.Scale), nil
+		}
 	case JSON:
 		return jsonKey(false), nil
 	case String, Enum, Set:
@@ -97,6 +101,22 @@ func unsignedKey(dst []byte, v *Vector, i int32) []byte {
 		return append(dst, nullKey)
 	}
 	return binary.BigEndian.AppendUint64(append(dst, positiveKey), uint64(v.Ints[i]))
+}
+
+// shownKey gives one key to the doubles that print alike at a scale.
+func shownKey(scale uint8) KeyFunc {
+	const exactUpTo = 1 << 53
+	unit := math.Pow10(int(scale))
+	return func(dst []byte, v *Vector, i int32) []byte {
+		if v.Nulls[i] {
+			return append(dst, nullKey)
+		}
+		f := v.Floats[i]
+		if math.Abs(f*unit) < exactUpTo {
+			f = math.Round(f*unit)/unit + 0 // which makes -0 a plain zero
+		}
+		return binary.BigEndian.AppendUint64(append(dst, valueKey), math.Float64bits(f))
+	}
 }
 
 func floatKey(dst []byte, v *Vector, i int32) []byte {

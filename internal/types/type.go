@@ -149,6 +149,8 @@ const (
 	ZeroIfInvalid
 	// ErrorIfInvalid marks a date operand of a comparison for which unreadable text is an error.
 	ErrorIfInvalid
+	// Tolerant marks a DOUBLE operand of a comparison that ignores the digits beyond Scale.
+	Tolerant
 )
 
 // Has reports whether the type has the trait.

@@ -102,6 +102,8 @@ func appendStringSQL(dst, text []byte, c Collation) []byte {
 func appendIntroduced(dst, text []byte, c Collation) []byte {
 	if c == 0 {
 		c = Utf8mb4Default
+	} else if c.Foreign() {
+		return append(appendIntroduced(append(dst, "CONVERT("...), text, Utf8mb4Default), " USING "+c.Charset()+")"...)
 	}
 	return appendHexSQL(append(append(append(dst, '_'), c.Charset()...), ' '), text)
 }

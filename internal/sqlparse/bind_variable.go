@@ -1,0 +1,91 @@
+package sqlparse
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
+	name := strings.ToLower(node.Name)
+	switch fact := systemVariableFact(name); {
+	case node.IsSystem && !node.IsGlobal && (functions.IsClientFact(fact) || functions.IsSettingFact(fact)):
+		return b.clientFact(fact)
+	case node.IsSystem:
+		if !isPlainName(strings.ToUpper(strings.ReplaceAll(name, ".", ""))) {
+			return b.Fail(sqlerr.Unsupported("the system variable %s", name))
+		} else if node.IsGlobal {
+			name = "GLOBAL." + name
+		}
+		return b.Resolve(functions.Request{Name: "@@", Option: name})
+	case slices.Contains(b.env.Unset, name):
+		return rel.Null // of the type that its context suggests
+	case node.Value != nil:
+		value := b.expr(node.Value, sc)
+		return rel.NewCall(functions.AssignVariable(name, value.Type()), []rel.Expr{value}, b.Repeating)
+	}
+	current := b.env.Client.UserVariable(name).Type
+	return rel.NewCall(functions.ReadVariable(name, current, b.traits.Assigns, b.Settings), nil, b.Repeating)
+}
+
+func (b *binder) clientFact(name string) rel.Expr {
+	return rel.NewCall(functions.ClientFact(name, b.env.Client.Fact(name).Type), nil, b.Repeating)
+}
+
+// withFractions lets an operand that is an integer variable keep the fraction that the statement may
+// assign to it, if the operator computes with fractions. So @sum := @sum + price can start from 0.
+func (b *binder) withFractions(operands []rel.Expr) []rel.Expr {
+	if !b.traits.Assigns {
+		return operands
+	}
+	has := func(kinds ...types.Kind) bool {
+		return slices.ContainsFunc(operands, func(e rel.Expr) bool { return slices.Contains(kinds, e.Type().Kind) })
+	}
+	as := types.DecimalType(int(types.UintType.Length), 0)
+	if as.Traits |= types.Unrounded; has(types.Float, types.Double, types.String) {
+		as = types.DoubleType
+	} else if !has(types.Numeric) {
+		return operands
+	}
+	for i, operand := range operands {
+		if read := rel.AsCall(operand, "@"); read != nil && read.Type().Kind.IsInteger() {
+			operands[i] = rel.NewCall(functions.ReadVariableAs(read.Fn.Option, as, true, b.Settings), nil, b.Repeating)
+		}
+	}
+	return operands
+}
+
+// countVariable returns the user variable that stands where a window function takes a count, or "".
+func (b *binder) countVariable(node ast.ExprNode) string {
+	switch node := node.(type) {
+	case *ast.VariableExpr:
+		return strings.ToLower(node.Name)
+	case *literal:
+		if token, found := slices.BinarySearch(b.stmt.offsets, node.position); found && node.value == (marker{}) {
+			return variableName(b.stmt.text, token)
+		}
+	}
+	return ""
+}
+
+// inReadingOrder gives assignments the rows in the order in which one MySQL would read them.
+func (b *binder) inReadingOrder(from relation) rel.Node {
+	order := from.readingOrder()
+	if !b.traits.Assigns || len(order) == 0 {
+		return from.plan
+	}
+	return rel.NewLimit(rel.Limit{Input: from.plan, Order: order, Count: rel.Unlimited})
+}
+
+func (r relation) readingOrder() rel.Order {
+	if len(r.order) > 0 {
+		return r.order
+	}
+	return r.natural
+}
