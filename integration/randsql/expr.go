@@ -6,9 +6,10 @@ import (
 )
 
 // In a template, N, T and D stand for an expression of that class, and P for a condition.
+// Integers are added without their signs: with an unsigned one, whether an overflow is met depends on the plan.
 var templates = map[class][]string{
 	number: {
-		"(N + N)", "(N * N)", "(N - 1.0 - N)", "(- N)", "ABS(N)", "(N % 3)", "(N DIV 2)", "(N / 4)", "FLOOR(N)", "SIGN(N)", "ROUND(N, 1)",
+		"(ABS(N) + ABS(N))", "(ABS(N) * ABS(N))", "(N - 1.0 - N)", "(- N)", "ABS(N)", "(N % 3)", "(N DIV 2)", "(N / 4)", "FLOOR(N)", "SIGN(N)", "ROUND(N, 1)",
 		"COALESCE(N, N)", "IFNULL(N, N)", "NULLIF(N, N)",
 		// Without the sum, whether MySQL pads a branch to the common scale depends on its plan.
 		"(IF(P, N, N) + 0)", "(CASE WHEN P THEN N END + 0)", "(CASE N WHEN N THEN N ELSE N END + 0)",

@@ -44,6 +44,8 @@ func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
 		rows = float64(len(n.Rows))
 	case *rel.Feed:
 		rows = n.Expected
+	case *rel.Spool:
+		rows = unanalyzedRows
 	case *rel.Filter:
 		rows *= e.conjunction(n.Conds)
 	case *rel.Project:

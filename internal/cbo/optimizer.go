@@ -39,11 +39,12 @@ type Optimizer struct {
 
 	spent    int
 	subplans map[*rel.Subquery]*physical.Subplan
+	spools   map[*rel.Query]*physical.Subplan
 }
 
 // Optimize returns the best plan that it finds for a query that rbo has rewritten.
 func (o *Optimizer) Optimize(q rel.Query) (*physical.Plan, error) {
-	o.subplans = map[*rel.Subquery]*physical.Subplan{}
+	o.subplans, o.spools = map[*rel.Subquery]*physical.Subplan{}, map[*rel.Query]*physical.Subplan{}
 	root := o.plan(q)
 	return &physical.Plan{Root: root, Cols: q.Cols, Subplans: o.subplans}, o.Rules.Err()
 }
@@ -63,6 +64,15 @@ func (o *Optimizer) plan(q rel.Query) *physical.Node {
 		o.Trace(m.lines())
 	}
 	return m.extract(root.best, q.Needs())
+}
+
+// spooled returns the one plan of a query that spools share.
+func (o *Optimizer) spooled(source *rel.Query) *physical.Subplan {
+	if o.spools[source] == nil {
+		rewritten, _ := o.Rules.Run(rbo.Standard, *source) // Optimize reports the error
+		o.spools[source] = &physical.Subplan{Cols: source.Cols, PerRow: o.plan(rewritten), Cached: true}
+	}
+	return o.spools[source]
 }
 
 // planSubqueries plans the subqueries of expressions that Shoal evaluates.

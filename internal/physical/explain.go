@@ -50,6 +50,9 @@ func (x Explainer) node(n *Node) []string {
 	if apply, ok := n.Op.(*Apply); ok {
 		details = append(details, x.subplan("right side", apply.Right)...)
 	}
+	if spool, ok := n.Op.(*Spool); ok {
+		details = append(details, x.subplan("shared", spool.Rows)...)
+	}
 	return append([]string{head}, rel.Indent(details)...)
 }
 

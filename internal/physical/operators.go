@@ -84,6 +84,12 @@ type Apply struct {
 // Describe implements Operator.
 func (a *Apply) Describe() string { return "Apply " + (&rel.Join{Kind: a.Kind, On: a.On}).Condition() }
 
+// Spool gives the rows of a subplan that is shared with other spools and runs once.
+type Spool struct {
+	*rel.Spool
+	Rows *Subplan
+}
+
 // Sort puts its whole input in order.
 type Sort struct{ Order rel.Order }
 

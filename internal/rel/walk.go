@@ -90,6 +90,9 @@ func Subqueries(exprs ...Expr) []*Subquery {
 // Walk calls visit for every node of a plan and of its subqueries.
 func Walk(n Node, visit func(Node)) {
 	visit(n)
+	if spool, ok := n.(*Spool); ok {
+		Walk(spool.Source.Plan, visit)
+	}
 	for _, input := range n.Inputs() {
 		Walk(input, visit)
 	}

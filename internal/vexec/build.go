@@ -49,6 +49,8 @@ func (b *builder) build(n *physical.Node) flow {
 		return b.values(n, op)
 	case *physical.Feed:
 		return b.feed(n, op)
+	case *physical.Spool:
+		return b.spool(n, op)
 	case *physical.Union:
 		return b.union(n, op)
 	case *physical.Recursion:
