@@ -19,6 +19,13 @@ type cte struct {
 	// lastRound is what a reference means while the recursive part is bound.
 	lastRound  *relation
 	references int
+	// spooled is set once the query has turned out to be volatile, and all references must share its rows.
+	spooled *spooled
+}
+
+type spooled struct {
+	names  relation
+	source *rel.Query
 }
 
 // expectedRound is the number of rows that a round of a recursion is planned for.
@@ -42,9 +49,13 @@ func (b *binder) with(clause *ast.WithClause, sc *scope) *scope {
 }
 
 func (b *binder) refersTo(query ast.Node, definition *cte) bool {
-	return slices.ContainsFunc(find[*ast.TableName](query), func(t *ast.TableName) bool {
-		return t.Schema.O == "" && b.sameTable(t.Name.O, definition.name)
-	})
+	return b.mentions(query, definition) > 0
+}
+
+func (b *binder) mentions(query ast.Node, definition *cte) int {
+	return len(slices.DeleteFunc(find[*ast.TableName](query), func(t *ast.TableName) bool {
+		return t.Schema.O != "" || !b.sameTable(t.Name.O, definition.name)
+	}))
 }
 
 func (b *binder) findCTE(name *ast.TableName, sc *scope) *cte {
@@ -60,6 +71,8 @@ func (b *binder) expand(definition *cte) relation {
 	const maxReferences = 1000 // nested references multiply
 	if definition.lastRound != nil {
 		return *definition.lastRound
+	} else if definition.spooled != nil {
+		return b.readSpool(definition.spooled)
 	}
 	if definition.references++; definition.references > maxReferences || b.Err() != nil {
 		return b.refuse("more than %d references to a common table expression", maxReferences)
@@ -70,10 +83,23 @@ func (b *binder) expand(definition *cte) relation {
 	} else {
 		r = b.query(definition.query, definition.scope)
 	}
-	if definition.references > 1 && r.plan.Props().Volatile() {
-		return b.refuse("a common table expression with RAND(), UUID() or an assignment that is read twice")
+	props := r.plan.Props()
+	switch {
+	case !props.Volatile():
+	case props.Outer.Empty() && b.mentions(b.stmt.root, definition)-b.mentions(definition.query, definition) > 1:
+		r.stored = true
+		r = b.derived(r, alias{})
+		definition.spooled = &spooled{r, &rel.Query{Plan: r.plan, Cols: r.columns(), Order: r.order}}
+		return b.readSpool(definition.spooled)
+	case definition.references > 1:
+		return b.refuse("a correlated common table expression with RAND(), UUID() or an assignment that is read twice")
 	}
 	return r
+}
+
+func (b *binder) readSpool(s *spooled) relation {
+	columns := b.Copies(s.source.Cols)
+	return renamed(s.names, rel.NewSpool(s.source, columns), columns)
 }
 
 func (b *binder) recursion(definition *cte, union *ast.SetOprStmt) relation {

@@ -51,6 +51,7 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 		return nil, text.SyntaxError(0)
 	}
 	s.root = roots[0]
+	s.root.Accept(intervalReach{s})
 	return s, nil
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// spelling is what is learned while writing a statement out for TiDB's parser. This file is the one
-// place that knows where that parser's dialect departs from MySQL's.
+// spelling is what is learned while writing a statement out for TiDB's parser. The respell files are
+// the one place that knows where that parser's dialect departs from MySQL's.
 type spelling struct {
 	// offsets has each token's place in the parser's text.
 	offsets []int

@@ -36,7 +36,7 @@ SELECT 1 WHERE 1 IN (SELECT id FROM t) GROUP BY 1 HAVING 1;
 -- refused
 WITH c0 AS (SELECT id FROM t), c1 AS (SELECT a.id FROM c0 a JOIN c0 b USING (id)), c2 AS (SELECT a.id FROM c1 a JOIN c1 b USING (id)), c3 AS (SELECT a.id FROM c2 a JOIN c2 b USING (id)), c4 AS (SELECT a.id FROM c3 a JOIN c3 b USING (id)), c5 AS (SELECT a.id FROM c4 a JOIN c4 b USING (id)), c6 AS (SELECT a.id FROM c5 a JOIN c5 b USING (id)), c7 AS (SELECT a.id FROM c6 a JOIN c6 b USING (id)), c8 AS (SELECT a.id FROM c7 a JOIN c7 b USING (id)), c9 AS (SELECT a.id FROM c8 a JOIN c8 b USING (id)), c10 AS (SELECT a.id FROM c9 a JOIN c9 b USING (id)) SELECT COUNT(*) FROM c10;
 -- refused
-WITH c AS (SELECT UUID() r FROM t) SELECT COUNT(*) FROM c a JOIN c b USING (r);
+SELECT (WITH c AS (SELECT UUID() r FROM u WHERE k > t.id) SELECT COUNT(*) FROM c a JOIN c b USING (r)) FROM t;
 -- refused
 WITH RECURSIVE c (n, p) AS (SELECT id, NULL FROM t UNION ALL SELECT n + 1, n FROM c WHERE n < 4) SELECT * FROM c;
 

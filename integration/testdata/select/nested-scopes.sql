@@ -1,0 +1,37 @@
+-- Subqueries, lateral tables and USING, where a name could belong to several levels.
+CREATE TABLE t (id INT PRIMARY KEY, g INT, s VARCHAR(20), d DECIMAL(8,2), f FLOAT, dt DATETIME, tm TIME, j JSON, e ENUM('z','a','m'), n INT NOT NULL DEFAULT 7) PARTITION BY KEY (id);
+CREATE TABLE u (k INT PRIMARY KEY, id INT, g INT, s VARCHAR(20) CHARACTER SET latin1 DEFAULT 'dé', x DOUBLE(6,2)) PARTITION BY KEY (k);
+INSERT INTO t VALUES (1,1,'Smith',1.50,1.1,'2020-01-02 03:04:05','10:00:00','{"a":1,"b":"x"}','z',1),(2,1,'smyth',2.25,2.5,'2021-06-30 23:59:59','-01:02:03','{"a":2.5}','a',2),(3,2,'é_%',NULL,NULL,NULL,NULL,NULL,NULL,3),(4,2,'Éa',-4.00,1e10,'1999-12-31 00:00:00','100:00:00','[1,2]','m',4),(5,NULL,NULL,0.00,0,'2020-02-29 12:00:00','00:00:00','{"a":"no"}','a',5),(6,3,'straße',7.77,3.14159,'2020-01-02 03:04:05','23:59:59','{"a":null}','z',6),(7,3,'',100.10,-1,'2038-01-01 00:00:00','01:00:00','7','m',7),(8,1,'b ',1.50,1.1,'2000-01-01 00:00:00','02:00:00','{"a":"2020-01-01"}','a',8);
+INSERT INTO u VALUES (1,2,1,'smith',1.10),(2,2,1,'é',2.25),(3,4,2,'Éa',1.5),(4,NULL,NULL,NULL,NULL),(5,9,3,'b',7.77),(6,1,4,'',0.3),(7,6,2,'ÿ',100.1);
+
+SELECT id FROM t WHERE EXISTS (SELECT k + 1 a FROM u HAVING a = t.id);
+SELECT id FROM t WHERE EXISTS (SELECT DISTINCT g + 1 FROM u WHERE k > t.id LIMIT 2, 1);
+SELECT id FROM t WHERE EXISTS (SELECT * FROM (SELECT k + t.id z FROM u) q WHERE z > 12);
+SELECT id FROM t WHERE NOT EXISTS (SELECT k + 1 FROM u WHERE k = t.id UNION SELECT 1 FROM u WHERE u.id = t.id);
+SELECT g, MAX(tm) IN (SELECT dt FROM t), MAX(tm) < ANY (SELECT dt FROM t), MAX(tm) > ALL (SELECT dt FROM t WHERE id > 50) FROM t GROUP BY g;
+SELECT g FROM t GROUP BY g HAVING MAX(tm) < ANY (SELECT dt FROM t);
+SELECT id, LAG(tm) OVER (ORDER BY id) < ANY (SELECT dt FROM t) FROM t;
+SELECT id, (id, tm) NOT IN (SELECT id, dt FROM t) FROM t;
+SELECT g, (SELECT MAX(k) FROM u WHERE k < (SELECT SUM(t.id))) FROM t GROUP BY g;
+SELECT g, SUM(id) s FROM t GROUP BY g HAVING SUM((SELECT COUNT(*) FROM u WHERE k < s)) >= 0 ORDER BY g;
+SELECT SUM(id) id FROM t GROUP BY g HAVING (SELECT MAX(k) FROM u WHERE k < MAX(t.id)) > 5;
+SELECT g, (SELECT GROUP_CONCAT(t.id ORDER BY t.id DESC)) FROM t GROUP BY g;
+SELECT g, (SELECT COUNT(*) FROM u HAVING COUNT(*) > COUNT(t.id)) FROM t GROUP BY g;
+SELECT g, (SELECT SUM(t.id) OVER () FROM u LIMIT 1) FROM t;
+SELECT g, (SELECT GROUPING(t.g)) FROM t GROUP BY g WITH ROLLUP;
+SELECT g + 1, COUNT(*) FROM t GROUP BY g + 1 HAVING g + 1 > 2;
+SELECT g + 1 a, (g + 1) * 2 FROM t GROUP BY a;
+SELECT CONCAT(g, 'a') x, COUNT(*) FROM t WHERE CONCAT(g, 'a') <> '1a' GROUP BY CONCAT(g, 'a');
+SELECT * FROM t a RIGHT JOIN u b USING (g, id) NATURAL LEFT JOIN (SELECT 1 k, 5 q) c;
+SELECT * FROM u a RIGHT JOIN (SELECT id, g FROM t) b USING (g, id);
+SELECT * FROM (SELECT g, id FROM t) a NATURAL RIGHT JOIN u;
+SELECT * FROM (SELECT g, id FROM t) a JOIN u USING (id, g);
+SELECT a.*, b.* FROM (SELECT g, id FROM t) a RIGHT JOIN u b USING (id);
+SELECT * FROM u, LATERAL (SELECT k + 1 z) a RIGHT JOIN t ON z = t.id WHERE k = 1;
+SELECT * FROM u RIGHT JOIN LATERAL (SELECT 1 z) a ON z = k;
+SELECT t.id, z FROM t LEFT JOIN LATERAL (SELECT k z FROM u WHERE u.g = t.g ORDER BY k DESC LIMIT 1) a ON TRUE;
+SELECT id, (SELECT z FROM (SELECT t.id + k z FROM u ORDER BY k LIMIT 1) q) FROM t;
+SELECT id, (SELECT COUNT(*) FROM u a JOIN u b ON a.k = b.k AND b.g = t.g) FROM t;
+SELECT _rowid, u._rowid FROM u WHERE _rowid > 5;
+SELECT * FROM t NATURAL JOIN t b;
+SELECT COUNT(*) FROM t t0 JOIN t t1 ON t1.id = t0.n JOIN t t2 ON t2.id = t1.n JOIN t t3 ON t3.id = t2.n JOIN t t4 ON t4.id = t3.n JOIN t t5 ON t5.id = t4.n JOIN t t6 ON t6.id = t5.n JOIN t t7 ON t7.id = t6.n JOIN t t8 ON t8.id = t7.n JOIN t t9 ON t9.id = t8.n JOIN t t10 ON t10.id = t9.n JOIN t t11 ON t11.id = t10.n JOIN t t12 ON t12.id = t11.n JOIN t t13 ON t13.id = t12.n JOIN t t14 ON t14.id = t13.n JOIN t t15 ON t15.id = t14.n JOIN t t16 ON t16.id = t15.n JOIN t t17 ON t17.id = t16.n JOIN t t18 ON t18.id = t17.n JOIN t t19 ON t19.id = t18.n JOIN t t20 ON t20.id = t19.n JOIN t t21 ON t21.id = t20.n JOIN t t22 ON t22.id = t21.n JOIN t t23 ON t23.id = t22.n JOIN t t24 ON t24.id = t23.n JOIN t t25 ON t25.id = t24.n JOIN t t26 ON t26.id = t25.n JOIN t t27 ON t27.id = t26.n JOIN t t28 ON t28.id = t27.n JOIN t t29 ON t29.id = t28.n JOIN t t30 ON t30.id = t29.n JOIN t t31 ON t31.id = t30.n JOIN t t32 ON t32.id = t31.n JOIN t t33 ON t33.id = t32.n JOIN t t34 ON t34.id = t33.n JOIN t t35 ON t35.id = t34.n JOIN t t36 ON t36.id = t35.n JOIN t t37 ON t37.id = t36.n JOIN t t38 ON t38.id = t37.n JOIN t t39 ON t39.id = t38.n JOIN t t40 ON t40.id = t39.n JOIN t t41 ON t41.id = t40.n JOIN t t42 ON t42.id = t41.n JOIN t t43 ON t43.id = t42.n JOIN t t44 ON t44.id = t43.n JOIN t t45 ON t45.id = t44.n JOIN t t46 ON t46.id = t45.n JOIN t t47 ON t47.id = t46.n JOIN t t48 ON t48.id = t47.n JOIN t t49 ON t49.id = t48.n JOIN t t50 ON t50.id = t49.n JOIN t t51 ON t51.id = t50.n JOIN t t52 ON t52.id = t51.n JOIN t t53 ON t53.id = t52.n JOIN t t54 ON t54.id = t53.n JOIN t t55 ON t55.id = t54.n JOIN t t56 ON t56.id = t55.n JOIN t t57 ON t57.id = t56.n JOIN t t58 ON t58.id = t57.n JOIN t t59 ON t59.id = t58.n;
