@@ -15,7 +15,7 @@ test:
 	$(WITH_MYSQL) go test -count=1 -timeout 14m ./...
 
 random:
-	$(WITH_MYSQL) go test -count=1 -timeout 2h ./integration -run TestRandomQueries -v \
+	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \
 		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5
 
 lint:

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -35,22 +36,21 @@ const queriesPerSchema = 250
 // TestRandomQueries compares Shoal with one MySQL on random queries, under random batch sizes, rule
 // subsets and costs. A refusal is a difference like any other.
 func TestRandomQueries(t *testing.T) {
-	run := &randomRun{}
-	seed := *randomSeed
-	for size := range strings.SplitSeq(*randomNodes, ",") {
+	for i, size := range strings.Split(*randomNodes, ",") {
 		t.Run(size+" nodes", func(t *testing.T) {
-			var nodes int
-			_, err := fmt.Sscan(size, &nodes)
+			t.Parallel()
+			nodes, err := strconv.Atoi(size)
 			require.NoError(t, err)
 			engine, address := startEngine(t, nodes)
-			for end := seed + *randomSchemas; seed < end && run.faults < *randomFaults; seed++ {
+			run, first := &randomRun{}, *randomSeed+uint64(i)**randomSchemas
+			for seed := first; seed < first+*randomSchemas && run.faults < *randomFaults; seed++ {
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run.schema(newTwinAt(t, address), engine, seed) })
 			}
+			t.Logf("%d queries: %d gave rows, %d an error on both sides, and on %d MySQL's own plans disagreed",
+				run.queries, run.withRows, run.errors, run.unsettled)
+			require.Greater(t, 3*run.withRows, run.queries, "too few queries give rows")
 		})
 	}
-	t.Logf("%d queries: %d gave rows, %d an error on both sides, and on %d MySQL's own plans disagreed",
-		run.queries, run.withRows, run.errors, run.unsettled)
-	require.Greater(t, 3*run.withRows, run.queries, "too few queries give rows")
 }
 
 type randomRun struct {

@@ -67,7 +67,7 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 		if strings.HasPrefix(sql, "(") || strings.Contains(sql, " LIMIT ") {
 			sql = "SELECT * FROM (" + sql + ") " + g.name("a")
 		}
-		return "(" + sql + g.orderBy(1) + " LIMIT 1)"
+		return "(" + stage + sql + done + g.orderBy(1) + " LIMIT 1)"
 	case depth > 0 && choice == 8 && g.budget > 0 && !sc.flat:
 		from, local := g.from(slices.Concat(sc.outer, sc.local))
 		where := g.correlated(sc, local)

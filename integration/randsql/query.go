@@ -28,19 +28,24 @@ type scope struct {
 // Query is a SELECT that can be spelled in two ways.
 type Query string
 
-// veil marks a parenthesis that [Query.Veiled] turns into a function call.
-const veil = "\x01"
+// Marks in a query's text, for where its two spellings differ.
+const (
+	veil        = "\x01" // before a parenthesis that may become a function call
+	bare        = "\x02" // after the name of a table that has a copy without keys
+	stage, done = "\x03", "\x04"
+)
 
-// bare marks the end of a table's name, where [Query.Veiled] names its bare copy instead.
-const bare = "\x02"
+var (
+	plainly = strings.NewReplacer(veil, "", bare, "", stage, "", done, "")
+	veiled  = strings.NewReplacer(veil, "COALESCE", bare, "_bare", stage, "SELECT * FROM (", done, ") staged")
+)
 
-func (q Query) String() string { return strings.NewReplacer(veil, "", bare, "").Replace(string(q)) }
+func (q Query) String() string { return plainly.Replace(string(q)) }
 
-// Veiled returns the same query over tables without keys, and with its conditions inside COALESCE,
-// which leaves an optimizer little to do. MySQL's has faults of its own; this is the answer without them.
-func (q Query) Veiled() string {
-	return strings.NewReplacer(veil, "COALESCE", bare, "_bare").Replace(string(q))
-}
+// Veiled returns the same query in a form that leaves an optimizer little to do: its tables have no
+// keys, its conditions are inside COALESCE, and it sorts only finished results. MySQL's optimizer has
+// faults of its own, and this is the answer without them.
+func (q Query) Veiled() string { return veiled.Replace(string(q)) }
 
 // Query returns the SELECT that a tape spells.
 func (s *Schema) Query(t *Tape) Query {
@@ -52,7 +57,7 @@ func (s *Schema) Query(t *Tape) Query {
 	}
 	sql, columns := g.query(nil, g.classes())
 	if g.oneIn(3) {
-		sql = "(" + sql + ")" + g.orderBy(len(columns)) + g.limit()
+		sql = stage + "(" + sql + ")" + done + g.orderBy(len(columns)) + g.limit()
 	}
 	return Query(with + sql)
 }
@@ -75,7 +80,12 @@ func (g *generator) query(outer []column, classes []class) (string, []column) {
 	sql, columns := g.block(outer, classes)
 	for !slices.Contains(classes, opaque) && g.budget > 0 && g.oneIn(8) {
 		more, _ := g.block(outer, classes)
-		sql = "(" + sql + ") " + oneOf(g.Tape, "UNION ALL", "UNION", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL") + " (" + more + ")"
+		operator := oneOf(g.Tape, "UNION ALL", "UNION", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL")
+		// From one outer row to the next, MySQL keeps state of the other set operations.
+		if slices.ContainsFunc(outer, func(c column) bool { return strings.Contains(sql+more, c.name) }) && operator != "UNION" {
+			operator = "UNION ALL"
+		}
+		sql = "(" + sql + ") " + operator + " (" + more + ")"
 	}
 	return sql, columns
 }
@@ -89,7 +99,7 @@ func (g *generator) block(outer []column, classes []class) (string, []column) {
 	shape := g.Intn(8)
 	if shape >= 5 {
 		var clause string
-		clause, sc = g.groupBy(sc)
+		clause, sc = g.groupBy(sc, !strings.Contains(from, "SELECT") && !strings.Contains(from, "cte"))
 		from += clause
 	}
 	depth := 2
@@ -118,12 +128,15 @@ func (g *generator) block(outer []column, classes []class) (string, []column) {
 	}
 	sql += strings.Join(items, ", ") + " FROM " + from
 	if g.oneIn(6) {
-		sql += g.orderBy(len(items)) + oneOf(g.Tape, " LIMIT 3", " LIMIT 1", " LIMIT 2, 4")
+		sql = stage + sql + done + g.orderBy(len(items)) + oneOf(g.Tape, " LIMIT 3", " LIMIT 1", " LIMIT 2, 4")
 	}
 	return sql, columns
 }
 
-func (g *generator) groupBy(sc scope) (string, scope) {
+// groupBy returns the clause and the scope above it. MySQL loses the total of a ROLLUP over a derived
+// table of one row, sorts a rolled-up ENUM as text, and skips the correlated subqueries of an
+// aggregate over no rows; those forms are left out.
+func (g *generator) groupBy(sc scope, ofTables bool) (string, scope) {
 	above := scope{grouped: sc.local, outer: sc.outer}
 	var keys []string
 	for range g.Intn(3) {
@@ -132,10 +145,11 @@ func (g *generator) groupBy(sc scope) (string, scope) {
 		}
 	}
 	if len(keys) == 0 {
+		above.outer = nil
 		return "", above
 	}
 	clause := " GROUP BY " + strings.Join(keys, ", ")
-	if g.oneIn(8) {
+	if g.oneIn(4) && ofTables && !slices.ContainsFunc(above.local, func(c column) bool { return c.class == opaque }) {
 		clause, above.flat = clause+" WITH ROLLUP", true
 	}
 	return clause, above

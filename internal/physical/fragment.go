@@ -233,7 +233,7 @@ func (p *printer) wrap(b *block) *block {
 }
 
 func (p *printer) exprs(b *block, exprs []rel.Expr) []SQL {
-	printer := exprPrinter{p.connection, func(e rel.Expr) SQL {
+	printer := exprPrinter{connection: p.connection, local: &b.local, leaf: func(e rel.Expr) SQL {
 		if rel.Computed(e, b.local) {
 			return SQL{{Value: e}}
 		}

@@ -2,6 +2,7 @@ package physical
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
@@ -13,6 +14,8 @@ type exprPrinter struct {
 	connection types.Collation
 	// leaf returns the SQL of an expression that is not to be spelled out, or nil.
 	leaf func(rel.Expr) SQL
+	// local has the columns of a fragment's tables; it is nil where there are no tables.
+	local *rel.ColSet
 }
 
 func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
@@ -24,7 +27,9 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 	}
 	call := e.(*rel.Call) //nolint:forcetypeassert // leaf takes every other kind of expression
 	for i, piece := range functions.Syntax(call.Fn.Name, call.Fn.Option, len(call.Args)) {
-		if i > 0 {
+		if i > 0 && p.isOuterFraction(call, call.Args[i-1]) {
+			dst = append(dst, Piece{Value: asArgument(call, i-1)})
+		} else if i > 0 {
 			at := len(dst)
 			if dst = p.print(dst, call.Args[i-1]); len(dst) == at+1 && dst[at].Value == call.Args[i-1] {
 				dst[at].Value = asArgument(call, i-1)
@@ -35,8 +40,17 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 	return dst
 }
 
+// isOuterFraction reports whether arg is compared, depends on outer columns only, and may have a
+// fraction. Shoal must then compute it, because MySQL rounds a constant expression, though not a
+// literal, when it looks it up in an index on integers.
+func (p exprPrinter) isOuterFraction(call *rel.Call, arg rel.Expr) bool {
+	cols, kind := arg.Facts().Cols, arg.Type().Kind
+	return p.local != nil && !cols.Empty() && !cols.Overlaps(*p.local) && kind.IsNumber() && !kind.IsInteger() &&
+		slices.Contains([]string{"=", "<=>", "<", "<=", ">", ">=", "BETWEEN", "IN"}, call.Fn.Name)
+}
+
 // asArgument converts a computed value beforehand if its literal would be converted differently:
-// no literal is an ENUM, or has a column's hold on its collation.
+// no literal is an ENUM or a FLOAT, or has a column's hold on its collation.
 func asArgument(call *rel.Call, i int) rel.Expr {
 	arg := call.Args[i]
 	if _, isParam := arg.(*rel.Param); isParam || len(call.Fn.ArgTypes) == 0 {
@@ -44,7 +58,7 @@ func asArgument(call *rel.Call, i int) rel.Expr {
 	}
 	from, to := arg.Type(), call.Fn.ArgTypes[i]
 	switch from.Kind {
-	case types.Enum, types.Set, types.Bit, types.Year:
+	case types.Enum, types.Set, types.Bit, types.Year, types.Float:
 		return &rel.Coerce{Arg: arg, To: to}
 	case types.String:
 		if to.Kind == types.String && to.Collation != from.Collation {

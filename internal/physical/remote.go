@@ -28,7 +28,7 @@ type Remote struct {
 // the node sees what the user wrote.
 func NewRemote(call *rel.Call, connection types.Collation) *Remote {
 	r := &Remote{}
-	printer := exprPrinter{connection, func(e rel.Expr) SQL {
+	printer := exprPrinter{connection: connection, leaf: func(e rel.Expr) SQL {
 		switch e := e.(type) {
 		case *rel.Const:
 			return nil

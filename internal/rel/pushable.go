@@ -22,7 +22,7 @@ func pushable(e Expr, local ColSet, lazy bool) bool {
 		// Its value is sent with the fragment, so it runs even if no row asks for it.
 		return Computed(e, local) && (!lazy || e.Kind != Scalar || e.Plan.Props().AtMostOneRow())
 	case *Call:
-		if e.Fn.Volatility == functions.Stable && !Computed(e, local) && e.Fn.NewKernel != nil {
+		if functions.IsLocal(e.Fn) && !Computed(e, local) {
 			return false
 		}
 		later := func(arg Expr) bool { return !pushable(arg, local, lazy || e.Fn.NewLazy != nil) }
@@ -41,7 +41,7 @@ func Computed(e Expr, local ColSet) bool {
 	case *Const:
 		return false
 	case *Call:
-		return e.Fn.Volatility == functions.Stable
+		return e.Fn.Volatility == functions.Stable || functions.IsLocal(e.Fn)
 	}
 	return true
 }

@@ -1,0 +1,20 @@
+-- Faults that random queries have found, each in its shortest form.
+CREATE TABLE a (id INT PRIMARY KEY, n BIGINT, f FLOAT, d DECIMAL(8,2), s VARCHAR(8), KEY (n)) PARTITION BY KEY(id);
+CREATE TABLE b (id INT PRIMARY KEY, n INT, s VARCHAR(8), t CHAR(4)) BROADCAST;
+INSERT INTO a VALUES (1, 2, 2.25, 1.75, 'a'), (2, 0, 0.5, 2.00, 'b'), (3, 1, 1, NULL, NULL), (4, NULL, NULL, 0.25, 'ab'), (5, 2, 2, 1.00, 'a');
+INSERT INTO b VALUES (1, 1, 'a', NULL), (2, 2, NULL, 'b'), (3, NULL, 'c', 'a');
+
+-- An outer value with a fraction must not be rounded to fit an index on integers.
+SELECT id, IF(id > 0, (SELECT COUNT(*) FROM a x WHERE x.n = a.f), NULL) FROM a;
+SELECT id, IF(id > 0, (SELECT COUNT(*) FROM a x WHERE x.n = a.d + 0.25), NULL) FROM a;
+SELECT id, IF(id > 0, (SELECT COUNT(*) FROM a x WHERE x.n = ABS(a.f)), NULL) FROM a;
+
+-- HAVING cannot name a key that comes from a derived table and is not selected.
+SELECT k.id FROM a k WHERE k.n IN (SELECT d.n FROM (SELECT DISTINCT COALESCE(s, t) AS v, n FROM b) d WHERE HEX(d.v) < '63');
+
+-- A NULL keeps its type on the way to a node: BIT_OR of a bare NULL is a string.
+SELECT BIT_OR(DAY(NULL)), COUNT(*) FROM a GROUP BY id + 1;
+
+-- A rolled-up key is computed in Shoal, also where a subquery's fragment reads it.
+SELECT d.f FROM (SELECT f FROM a GROUP BY f WITH ROLLUP) d WHERE (SELECT COUNT(*) FROM b WHERE b.n = d.f) = d.f;
+SELECT d.n FROM (SELECT n FROM a GROUP BY n WITH ROLLUP) d WHERE IF(d.n >= 0, (SELECT COUNT(*) FROM b WHERE b.n = d.n), 0) = 1;
