@@ -140,7 +140,7 @@ func (g *generator) unlimited(sql string, columns []column) string {
 		}
 		return "SELECT " + strings.Join(list, ", ") + " FROM (" + sql + ") " + g.name("a")
 	}
-	return sql
+	return stage + sql + done
 }
 
 // fill replaces the letters that stand alone in a template.

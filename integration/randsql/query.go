@@ -2,6 +2,7 @@ package randsql
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,24 +29,23 @@ type scope struct {
 // Query is a SELECT that can be spelled in two ways.
 type Query string
 
-// Marks in a query's text, for where its two spellings differ.
+// Text between these marks is only in a query's veiled spelling.
+const on, off = "\x01", "\x02"
+
 const (
-	veil        = "\x01" // before a parenthesis that may become a function call
-	bare        = "\x02" // after the name of a table that has a copy without keys
-	stage, done = "\x03", "\x04"
+	veil        = on + "COALESCE" + off // before a parenthesis
+	bare        = on + "_bare" + off    // after a table's name, for its copy without keys
+	stage, done = on + "SELECT * FROM (" + off, on + ") staged" + off
 )
 
-var (
-	plainly = strings.NewReplacer(veil, "", bare, "", stage, "", done, "")
-	veiled  = strings.NewReplacer(veil, "COALESCE", bare, "_bare", stage, "SELECT * FROM (", done, ") staged")
-)
+var marked = regexp.MustCompile(on + "[^" + off + "]*" + off)
 
-func (q Query) String() string { return plainly.Replace(string(q)) }
+func (q Query) String() string { return marked.ReplaceAllString(string(q), "") }
 
 // Veiled returns the same query in a form that leaves an optimizer little to do: its tables have no
 // keys, its conditions are inside COALESCE, and it sorts only finished results. MySQL's optimizer has
 // faults of its own, and this is the answer without them.
-func (q Query) Veiled() string { return veiled.Replace(string(q)) }
+func (q Query) Veiled() string { return strings.NewReplacer(on, "", off, "").Replace(string(q)) }
 
 // Query returns the SELECT that a tape spells.
 func (s *Schema) Query(t *Tape) Query {
@@ -85,7 +85,9 @@ func (g *generator) query(outer []column, classes []class) (string, []column) {
 		if slices.ContainsFunc(outer, func(c column) bool { return strings.Contains(sql+more, c.name) }) && operator != "UNION" {
 			operator = "UNION ALL"
 		}
-		sql = "(" + sql + ") " + operator + " (" + more + ")"
+		// MySQL mistakes a NULL on the right for a value unless the left side is nullable too.
+		nullable := ") UNION ALL SELECT NULL" + strings.Repeat(", NULL", len(classes)-1) + " FROM DUAL WHERE FALSE"
+		sql = "(" + on + "(" + off + sql + on + nullable + off + ") " + operator + " (" + more + ")"
 	}
 	return sql, columns
 }
@@ -176,11 +178,11 @@ func (g *generator) from(outer []column) (string, []column) {
 		}
 		right, more := g.source(outer, lateral)
 		c := oneOf(g.Tape, number, number, number, text)
-		on := g.expr(scope{local: columns}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " = ", " <=> ", " < ") + g.expr(scope{local: more}, c, 0)
+		cond := g.expr(scope{local: columns}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " = ", " <=> ", " < ") + g.expr(scope{local: more}, c, 0)
 		if columns = slices.Concat(columns, more); g.oneIn(3) {
-			on += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: columns, outer: outer}, 1)
+			cond += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: columns, outer: outer}, 1)
 		}
-		sql += " " + kind + " " + right + " ON " + veil + "(" + on + ")"
+		sql += " " + kind + " " + right + " ON " + veil + "(" + cond + ")"
 	}
 	return sql, columns
 }
