@@ -16,7 +16,7 @@ test:
 
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \
-		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5
+		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5 -random.faults 20
 
 lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }

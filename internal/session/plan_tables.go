@@ -2,10 +2,13 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
@@ -24,6 +27,8 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 		if p.snapshot.IsSystem(name.Database) {
 			if p.traits.Writes {
 				return false, statement.CheckWritable(p.snapshot, name.Database)
+			} else if asksForSizes(text, p.snapshot) {
+				return false, sqlerr.Unsupported("table sizes from %s, which are one node's", name)
 			}
 		} else if stmt != nil && name.Database != "" && p.snapshot.Table(name) == nil && !stmt.Defines(name.Table) {
 			// It may be newer than the snapshot, and until it exists there is nothing to remember.
@@ -37,6 +42,18 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 		t := p.snapshot.Table(name)
 		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.traits.Writes)
 	}), nil
+}
+
+var sizeColumns = []string{"TABLE_ROWS", "AVG_ROW_LENGTH", "DATA_LENGTH", "INDEX_LENGTH"}
+
+// asksForSizes reports whether a query of a system schema names a size that may be a sharded table's.
+func asksForSizes(text *lex.Text, snapshot *schema.Snapshot) bool {
+	for i := range text.Tokens {
+		if text.IsName(i) && slices.Contains(sizeColumns, strings.ToUpper(text.Name(i))) {
+			return slices.ContainsFunc(slices.Collect(maps.Values(snapshot.Tables)), func(t *schema.Table) bool { return t.Placement == schema.Sharded })
+		}
+	}
+	return false
 }
 
 // wordsAsNames lists every word that could name a table, for a statement that could not be parsed.
