@@ -13,7 +13,7 @@ var templates = map[class][]string{
 		"COALESCE(N, N)", "IFNULL(N, N)", "NULLIF(N, N)",
 		// Without the sum, whether MySQL pads a branch to the common scale depends on its plan.
 		"(IF(P, N, N) + 0)", "(CASE WHEN P THEN N END + 0)", "(CASE N WHEN N THEN N ELSE N END + 0)",
-		"GREATEST(N, N)", "(P)", "YEAR(D)", "DATEDIFF(D, D)", "CAST(N AS DECIMAL(30,1))", "DAYOFYEAR(D)", "STRCMP(T, T)", "BIT_COUNT(DAY(D))",
+		"GREATEST(N, N)", "(P)", "(YEAR(D) + 0)", "DATEDIFF(D, D)", "CAST(N AS DECIMAL(30,1))", "DAYOFYEAR(D)", "STRCMP(T, T)", "BIT_COUNT(DAY(D))",
 	},
 	text: {"COALESCE(T, T)", "IF(P, T, T)", "NULLIF(T, T)", "LOWER(T)", "CASE WHEN P THEN T ELSE T END", "MONTHNAME(D)"},
 	date: {"(D + INTERVAL 1 DAY)", "(D - INTERVAL 2 MONTH)", "DATE(D)", "COALESCE(D, D)", "IF(P, D, D)", "LAST_DAY(D)"},

@@ -85,9 +85,12 @@ func (g *generator) query(outer []column, classes []class) (string, []column) {
 		if slices.ContainsFunc(outer, func(c column) bool { return strings.Contains(sql+more, c.name) }) && operator != "UNION" {
 			operator = "UNION ALL"
 		}
-		// MySQL mistakes a NULL on the right for a value unless the left side is nullable too.
-		nullable := ") UNION ALL SELECT NULL" + strings.Repeat(", NULL", len(classes)-1) + " FROM DUAL WHERE FALSE"
-		sql = "(" + on + "(" + off + sql + on + nullable + off + ") " + operator + " (" + more + ")"
+		// MySQL mistakes a NULL on one side for a value unless the other side is nullable too.
+		nullable := func(operand string) string {
+			noRows := ") UNION ALL SELECT NULL" + strings.Repeat(", NULL", len(classes)-1) + " FROM DUAL WHERE FALSE"
+			return "(" + on + "(" + off + operand + on + noRows + off + ")"
+		}
+		sql = nullable(sql) + " " + operator + " " + nullable(more)
 	}
 	return sql, columns
 }

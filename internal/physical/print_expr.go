@@ -27,25 +27,38 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 	}
 	call := e.(*rel.Call) //nolint:forcetypeassert // leaf takes every other kind of expression
 	for i, piece := range functions.Syntax(call.Fn.Name, call.Fn.Option, len(call.Args)) {
-		if i > 0 && p.isOuterFraction(call, call.Args[i-1]) {
-			dst = append(dst, Piece{Value: asArgument(call, i-1)})
-		} else if i > 0 {
-			at := len(dst)
-			if dst = p.print(dst, call.Args[i-1]); len(dst) == at+1 && dst[at].Value == call.Args[i-1] {
-				dst[at].Value = asArgument(call, i-1)
-			}
+		if i > 0 {
+			dst = p.argument(dst, call, i-1)
 		}
 		dst = append(dst, Piece{Text: piece})
 	}
 	return dst
 }
 
-// isOuterFraction reports whether arg is compared, depends on outer columns only, and may have a
-// fraction. Shoal must then compute it, because MySQL rounds a constant expression, though not a
-// literal, when it looks it up in an index on integers.
-func (p exprPrinter) isOuterFraction(call *rel.Call, arg rel.Expr) bool {
-	cols, kind := arg.Facts().Cols, arg.Type().Kind
-	return p.local != nil && !cols.Empty() && !cols.Overlaps(*p.local) && kind.IsNumber() && !kind.IsInteger() &&
+func (p exprPrinter) argument(dst SQL, call *rel.Call, i int) SQL {
+	arg := call.Args[i]
+	// An outer column reaches the node as a constant, which MySQL looks up in indexes that do not fit.
+	if p.comparesOuter(call) {
+		t, as, local := arg.Type(), call.Fn.ArgTypes[i], arg.Facts().Cols.Overlaps(*p.local)
+		switch {
+		case !local && !arg.Facts().Cols.Empty() && t.Kind.IsNumber() && !t.Kind.IsInteger():
+			// It rounds a constant expression, though not a literal, for an index on integers.
+			return append(dst, Piece{Value: asArgument(call, i)})
+		case local && t.Kind == types.String && as.Kind == types.String && as.Collation != t.Collation && as.Collation != types.Binary:
+			// It takes any index for a _bin collation, though that may not ignore trailing spaces.
+			dst = p.print(append(dst, Piece{Text: "(CONVERT("}), arg)
+			return append(dst, Piece{Text: " USING " + as.Collation.Charset() + ") COLLATE " + as.Collation.Name() + ")"})
+		}
+	}
+	at := len(dst)
+	if dst = p.print(dst, arg); len(dst) == at+1 && dst[at].Value == arg {
+		dst[at].Value = asArgument(call, i)
+	}
+	return dst
+}
+
+func (p exprPrinter) comparesOuter(call *rel.Call) bool {
+	return p.local != nil && !call.Facts().Cols.SubsetOf(*p.local) && len(call.Fn.ArgTypes) > 0 &&
 		slices.Contains([]string{"=", "<=>", "<", "<=", ">", ">=", "BETWEEN", "IN"}, call.Fn.Name)
 }
 

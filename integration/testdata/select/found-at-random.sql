@@ -18,3 +18,8 @@ SELECT BIT_OR(DAY(NULL)), COUNT(*) FROM a GROUP BY id + 1;
 -- A rolled-up key is computed in Shoal, also where a subquery's fragment reads it.
 SELECT d.f FROM (SELECT f FROM a GROUP BY f WITH ROLLUP) d WHERE (SELECT COUNT(*) FROM b WHERE b.n = d.f) = d.f;
 SELECT d.n FROM (SELECT n FROM a GROUP BY n WITH ROLLUP) d WHERE IF(d.n >= 0, (SELECT COUNT(*) FROM b WHERE b.n = d.n), 0) = 1;
+
+-- An outer string whose collation ignores trailing spaces must not go through an index that does not.
+CREATE TABLE c (id INT PRIMARY KEY, s VARCHAR(8), padded VARCHAR(8) COLLATE utf8mb4_bin, KEY (s)) PARTITION BY KEY(id);
+INSERT INTO c VALUES (1, 'a ', 'b'), (2, 'a', 'a '), (3, 'B', NULL), (4, 'c', 'x'), (5, 'd', 'y');
+SELECT IF(id > 0, (SELECT COUNT(*) FROM c x WHERE x.s = c.padded), NULL) FROM c WHERE id + 0 = 2;
