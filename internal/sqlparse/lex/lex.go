@@ -63,11 +63,13 @@ type Text struct {
 	Depth int
 }
 
-// Scan splits the first statement of sql. The Text refers to sql until the next Scan.
+// Scan splits the first statement of sql, which for a stored program includes the semicolons of its
+// body. The Text refers to sql until the next Scan.
 func (t *Text) Scan(sql []byte, mode Mode) error {
 	*t = Text{SQL: sql, Mode: mode, Tokens: t.Tokens[:0], Literals: t.Literals[:0]}
 	s := scanner{sql: sql, mode: mode}
 	depth, ended := 0, -1
+	var body blocks
 	for {
 		token, ok := s.next()
 		switch {
@@ -76,7 +78,7 @@ func (t *Text) Scan(sql []byte, mode Mode) error {
 		case token.Kind == End:
 			t.Hint = s.hint
 			return nil
-		case token.Kind == Symbol && sql[token.Start] == ';':
+		case token.Kind == Symbol && sql[token.Start] == ';' && (ended >= 0 || !body.open(t)):
 			ended = int(token.End)
 			continue
 		case ended >= 0:

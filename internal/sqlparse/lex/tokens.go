@@ -2,6 +2,7 @@ package lex
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,11 @@ func (t *Text) Is(i int, words ...string) bool {
 		}
 	}
 	return true
+}
+
+// IsAny reports whether token i is one of the keywords or symbols, in any case.
+func (t *Text) IsAny(i int, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return t.Is(i, word) })
 }
 
 // IsName reports whether token i could name a table or column.
@@ -129,4 +135,15 @@ func unquote(raw []byte, escapes bool) []byte {
 		text = append(text, c)
 	}
 	return text
+}
+
+// AppendQuoted adds a string literal of the given bytes, which must be in the client's character set.
+func AppendQuoted(dst, text []byte, mode Mode) []byte {
+	dst = append(slices.Grow(dst, len(text)+2), '\'')
+	for _, c := range text {
+		if dst = append(dst, c); c == '\'' || c == '\\' && !mode.NoBackslashEscapes {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '\'')
 }
