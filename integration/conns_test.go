@@ -153,26 +153,23 @@ func TestSettingsChangeWithinAStatement(t *testing.T) {
 	require.Equal(t, id+" 1 1 0", fetchValue(t, conns, probe))
 }
 
-func TestATransactionKeepsItsConnections(t *testing.T) {
-	w := newTwin(t)
-	w.shoal.exec("CREATE TABLE t (a INT)")
+func TestAKeptConnectionIsNotReplaced(t *testing.T) {
 	conns := smallCluster(t, eventually).NewConns()
-	defer conns.End()
-	conns.Use(shards.ServiceSettings.WithDatabase(w.database))
-	conns.Begin(func(int) string { return "START TRANSACTION" })
-	require.NoError(t, conns.Pin(t.Context(), 0))
-	fetchValue(t, conns, "INSERT INTO t VALUES (1)")
+	defer conns.Close()
+	conns.Keep(0, true)
+	fetchValue(t, conns, "SET @mine = 1")
 	conns.Finish()
-	require.Equal(t, "1", fetchValue(t, conns, "SELECT COUNT(*) FROM t"))
+	require.Equal(t, "1", fetchValue(t, conns, "SELECT @mine"))
 
-	w.node(0).exec("KILL " + fetchValue(t, conns, "SELECT CONNECTION_ID()"))
+	connect(t, rig.nodes[0], "").exec("KILL " + fetchValue(t, conns, "SELECT CONNECTION_ID()"))
 	for range 2 {
-		_, err := conns.Fetch(t.Context(), 0, "COMMIT")
+		_, err := conns.Fetch(t.Context(), 0, "DO 0")
 		require.ErrorContains(t, err, rig.nodes[0], "a lost connection must not be replaced silently")
 		conns.Finish()
 	}
-	conns.End()
-	require.Equal(t, "0", fetchValue(t, conns, "SELECT COUNT(*) FROM t"))
+	conns.Keep(0, false)
+	conns.Finish()
+	require.Equal(t, null, fetchValue(t, conns, "SELECT @mine"))
 }
 
 func TestAFailedFileLoadsNothing(t *testing.T) {

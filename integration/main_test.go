@@ -44,7 +44,7 @@ func runTests(m *testing.M) error {
 	defer os.RemoveAll(dir)
 
 	rig.binary = filepath.Join(dir, "shoal")
-	if output, err := exec.Command("go", "build", "-o", rig.binary, "../cmd/shoal").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-tags", "failpoints", "-o", rig.binary, "../cmd/shoal").CombinedOutput(); err != nil {
 		return fmt.Errorf("building shoal: %w\n%s", err, output)
 	}
 	servers := strings.FieldsFunc(os.Getenv("SHOAL_TEST_NODES"), func(r rune) bool { return r == ',' })

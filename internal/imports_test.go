@@ -36,17 +36,19 @@ var layers = []struct {
 	{"cbo", true, "types schema functions rel rbo physical"},
 	{"plantest", false, "types schema functions sqlparse/lex rel sqlparse"},
 
+	{"failpoint", false, ""},
 	{"shards/pool", false, "wire"},
 	{"shards", false, "sqlerr wire shards/pool"},
-	{"catalog", false, "sqlerr types schema sqlparse/lex shards"},
+	{"shards/txn", false, "sqlerr failpoint shards"},
+	{"catalog", false, "sqlerr types schema sqlparse/lex failpoint shards shards/txn"},
 	{"shards/stats", false, "types schema sqlparse/lex shards"},
 	{"shards/statement", false, "sqlerr types schema functions sqlparse/lex shards"},
 	{"shards/write", false, "sqlerr types schema functions wire sqlparse/lex shards catalog shards/statement"},
-	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex shards catalog shards/statement shards/write"},
+	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex failpoint shards catalog shards/statement shards/write"},
 	{"vexec", false, "sqlerr types schema functions wire rel physical shards"},
 
 	{"session", false, "sqlerr types schema functions wire sqlparse/lex rel sqlparse rbo physical cbo " +
-		"shards catalog shards/stats shards/statement shards/write shards/ddl vexec"},
+		"shards shards/txn catalog shards/stats shards/statement shards/write shards/ddl vexec"},
 	{"proxy", false, "sqlerr types wire catalog session"},
 	{"localnodes", false, ""},
 	{"../cmd/shoal", false, "shards catalog session proxy localnodes"},

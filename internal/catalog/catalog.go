@@ -10,6 +10,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -30,20 +31,26 @@ var ErrNoRootPassword = errors.New("a new cluster needs a password for root: " +
 
 // Catalog is one proxy's view of the stored catalog. It is safe for concurrent use.
 type Catalog struct {
-	cluster   *shards.Cluster
-	snapshot  atomic.Pointer[schema.Snapshot]
-	passwords map[string][]byte
-	gates     gates
+	// clients is the cluster that was opened. The catalog's own statements run on cluster.
+	clients, cluster *shards.Cluster
+	snapshot         atomic.Pointer[schema.Snapshot]
+	passwords        map[string][]byte
+	variables        atomic.Pointer[map[string]string]
 	// changing queues this proxy's changes, so that they wait without holding a connection.
-	changing *semaphore.Weighted
-	// stale says that the snapshot could not be brought up to date. changing guards it.
-	stale bool
+	changing  *semaphore.Weighted
+	sequences sync.Map // schema.Name → its generator of ids
+	follower
+	holds  holds
+	member member
 }
 
 // Open reads the catalog from the cluster's first node, creating it there if there is none, and
-// gives the cluster the catalog's list of nodes.
+// gives the cluster the catalog's list of nodes. The proxy follows the catalog's changes until ctx is done.
 func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catalog, error) {
-	c := &Catalog{cluster: cluster, changing: semaphore.NewWeighted(1)}
+	const ownConnections = 4
+	c := &Catalog{clients: cluster, cluster: cluster.Reserve(ownConnections), changing: semaphore.NewWeighted(1)}
+	c.following = semaphore.NewWeighted(1)
+	c.holds.init()
 	err := c.locked(ctx, func(db store) error {
 		exists, err := db.checkFormat(ctx)
 		if err == nil && !exists {
@@ -57,13 +64,13 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 	if err := c.joinNodes(ctx); err != nil {
 		return nil, err
 	}
-	err = c.locked(ctx, func(db store) (err error) {
-		if c.passwords, err = db.readPasswords(ctx); err != nil {
-			return err
-		}
-		return c.reload(ctx, db)
-	})
-	if err != nil {
+	cluster.SetNodes(c.cluster.Nodes())
+	db := newStore(c.cluster)
+	defer db.conns.Finish()
+	if c.passwords, err = db.readPasswords(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.join(ctx); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -92,21 +99,4 @@ func (c *Catalog) locked(ctx context.Context, f func(store) error) error {
 		return errors.New("the home node did not grant the lock on the catalog")
 	}
 	return f(db)
-}
-
-// reload publishes a snapshot that is read afresh.
-func (c *Catalog) reload(ctx context.Context, db store) error {
-	snapshot, err := db.readCluster(ctx)
-	if err != nil {
-		return err
-	}
-	for _, node := range c.cluster.Nodes() {
-		snapshot.Nodes = append(snapshot.Nodes, node.Address)
-	}
-	if snapshot.Tables, err = db.readTables(ctx, snapshot, everything); err != nil {
-		return err
-	}
-	c.snapshot.Store(snapshot)
-	c.stale = false
-	return nil
 }

@@ -16,8 +16,13 @@ func (db store) create(ctx context.Context, nodes []shards.Node, options Options
 	if err := db.claim(ctx, nodes, options); err != nil {
 		return err
 	}
-	if err := db.exec(ctx, createHomeTables...); err != nil {
+	if err := db.exec(ctx, homeTables...); err != nil {
 		return err
+	}
+	for node := range nodes {
+		if err := db.on(node).exec(ctx, nodeTables...); err != nil {
+			return err
+		}
 	}
 	for node := 1; node < len(nodes); node++ {
 		if err := db.copySchema(ctx, db.on(node)); err != nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/txn"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
@@ -27,7 +29,10 @@ const (
 	) ENGINE = InnoDB`
 )
 
-var createHomeTables = []string{
+// nodeTables are on every node, and homeTables on the home node only. Files add their own.
+var nodeTables = slices.Clone(txn.Tables)
+
+var homeTables = []string{
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_state (
 		id TINYINT NOT NULL PRIMARY KEY,
 		format_version INT NOT NULL,

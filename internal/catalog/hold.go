@@ -2,92 +2,217 @@ package catalog
 
 import (
 	"context"
-	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/txn"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// Hold returns a snapshot in which the named table stays as it is, as far as this proxy's changes
-// go, until release is called. A writer needs that: rows placed by an old definition would be lost.
-// If the snapshot has no such table, neither has the home node.
-func (c *Catalog) Hold(ctx context.Context, name schema.Name) (snapshot *schema.Snapshot, release func(), err error) {
-	name = c.Snapshot().Fold(name)
-	if err := c.Discover(ctx, name); err != nil {
-		return nil, nil, err
-	}
-	if release, err = c.gates.enter(ctx, name, 1); err != nil {
-		return nil, nil, err
-	}
-	return c.Snapshot(), release, nil
+// Access is a way of using a table. Whatever keeps out readers keeps out writers too.
+type Access uint8
+
+// The kinds of access.
+const (
+	Read Access = iota
+	Write
+)
+
+var errLockWait = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; try restarting transaction")
+
+// holds are Shoal's metadata locks. A holder looks for claims and notes a table under its own lock; a
+// claimant shows its claim and then looks at each holder. So one sees the other, and holders share no lock.
+type holds struct {
+	view atomic.Pointer[claimView]
+
+	mu      sync.Mutex
+	holders map[*Holder]struct{}
+	// owners has this proxy's claims, each with the holder that it does not apply to, or nil.
+	owners map[int64]*Holder
 }
 
-// Discover brings a table that the snapshot lacks into it, if another proxy has created one or it
-// was made directly on the home node.
-func (c *Catalog) Discover(ctx context.Context, name schema.Name) error {
-	if snapshot := c.Snapshot(); snapshot.Table(name) != nil || snapshot.IsSystem(name.Database) {
-		return nil
-	}
-	return c.Change(ctx, func(change *Change) error {
-		_, err := change.Find(ctx, name)
-		return err
-	})
+// claimView is the claims in force at one time.
+type claimView struct {
+	claims []*claim
+	// replaced is closed when there is a newer view.
+	replaced chan struct{}
 }
 
-// Find returns a table from the snapshot or, failing that, from the home node, or nil.
-func (c *Change) Find(ctx context.Context, name schema.Name) (*schema.Table, error) {
-	if table := c.Snapshot().Table(name); table != nil {
-		return table, nil
-	}
-	table, err := c.Read(ctx, name)
-	if table != nil {
-		c.Touch(name)
-	}
-	return table, err
+func (h *holds) init() {
+	h.holders, h.owners = map[*Holder]struct{}{}, map[int64]*Holder{}
+	h.view.Store(&claimView{replaced: make(chan struct{})})
 }
 
-// everyone is the weight that leaves no room at a gate.
-const everyone = math.MaxInt32
-
-// gates is a reader-writer lock for each table name, whose waits can be cancelled.
-type gates struct {
-	mu    sync.Mutex
-	inUse map[schema.Name]*gate
+func (h *holds) setClaims(claims []*claim) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	old := h.view.Load()
+	if slices.EqualFunc(old.claims, claims, func(a, b *claim) bool { return a.id == b.id }) {
+		return
+	}
+	for _, claim := range claims {
+		claim.exempt = h.owners[claim.id]
+	}
+	h.view.Store(&claimView{claims, make(chan struct{})})
+	close(old.replaced)
 }
 
-type gate struct {
-	room  *semaphore.Weighted
-	users int
+func (h *holds) own(id int64, exempt *Holder) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.owners[id] = exempt
 }
 
-func (g *gates) enter(ctx context.Context, name schema.Name, weight int64) (leave func(), err error) {
-	entered := g.count(name, +1)
-	if entered.room.Acquire(ctx, weight) != nil {
-		g.count(name, -1)
-		return nil, context.Cause(ctx)
-	}
-	return func() {
-		entered.room.Release(weight)
-		g.count(name, -1)
-	}, nil
+func (h *holds) owns(id int64) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, ok := h.owners[id]
+	return ok
 }
 
-// count changes the number of a gate's users. A gate exists only while it has some.
-func (g *gates) count(name schema.Name, change int) *gate {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.inUse == nil {
-		g.inUse = make(map[schema.Name]*gate)
+func (h *holds) disown(id int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.owners, id)
+}
+
+// inTheWay returns this proxy's holders that a claim must wait for.
+func (h *holds) inTheWay(claim *claim) (holders []*Holder) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for holder := range h.holders {
+		holder.mu.Lock()
+		if holder != h.owners[claim.id] && claim.barsAny(holder.held) {
+			holders = append(holders, holder)
+		}
+		holder.mu.Unlock()
 	}
-	used := g.inUse[name]
-	if used == nil {
-		used = &gate{room: semaphore.NewWeighted(everyone)}
-		g.inUse[name] = used
+	return holders
+}
+
+// Holder is a client, as the user of tables that must not change under it. Only its own goroutine
+// calls its methods.
+type Holder struct {
+	// Patience bounds each wait for a table.
+	Patience time.Duration
+
+	catalog *Catalog
+	evict   func()
+	// lock is its claim for LOCK TABLES. The first locked entries of held belong to that.
+	lock   *claim
+	locked int
+
+	mu   sync.Mutex
+	held []hold
+}
+
+type hold struct {
+	name   schema.Name
+	access Access
+}
+
+// NewHolder returns a holder, which must be closed. If the proxy loses its place in the cluster while
+// the holder has tables, any goroutine may call evict, which must make it let go of them.
+func (c *Catalog) NewHolder(evict func()) *Holder {
+	h := &Holder{catalog: c, evict: evict}
+	c.holds.mu.Lock()
+	defer c.holds.mu.Unlock()
+	c.holds.holders[h] = struct{}{}
+	return h
+}
+
+// Close lets go of everything.
+func (h *Holder) Close() {
+	h.Unlock()
+	h.Release()
+	h.catalog.holds.mu.Lock()
+	defer h.catalog.holds.mu.Unlock()
+	delete(h.catalog.holds.holders, h)
+}
+
+type holderKey struct{}
+
+// In returns a context in which changes do not wait for this holder, and have its patience.
+func (h *Holder) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, holderKey{}, h)
+}
+
+func holderOf(ctx context.Context) *Holder {
+	holder, _ := ctx.Value(holderKey{}).(*Holder)
+	return holder
+}
+
+// Hold returns a snapshot in which the named table stays as it is until [Holder.Release]. If the
+// snapshot has no such table, neither has the home node.
+func (h *Holder) Hold(ctx context.Context, name schema.Name, access Access) (*schema.Snapshot, error) {
+	snapshot := h.catalog.Snapshot()
+	if snapshot.IsSystem(name.Database) {
+		return snapshot, nil
 	}
-	if used.users += change; used.users == 0 {
-		delete(g.inUse, name)
+	wanted := hold{snapshot.Fold(name), access}
+	if !slices.ContainsFunc(h.held, func(had hold) bool { return had.name == wanted.name && had.access >= access }) {
+		if err := h.take(ctx, wanted); err != nil {
+			return nil, err
+		}
 	}
-	return used
+	if err := h.catalog.Discover(ctx, name); err != nil {
+		return nil, err
+	}
+	return h.catalog.Snapshot(), nil
+}
+
+func (h *Holder) take(ctx context.Context, wanted hold) error {
+	var timeout <-chan time.Time
+	for {
+		h.mu.Lock()
+		view := h.catalog.holds.view.Load()
+		blocker, awaited := h.blocker(view, wanted)
+		if blocker == nil {
+			h.held = append(h.held, wanted)
+		}
+		h.mu.Unlock()
+		if blocker == nil {
+			return nil
+		} else if blocker.ofChange && awaited {
+			return txn.ErrDeadlock
+		} else if timeout == nil {
+			timeout = time.After(h.Patience)
+		}
+		select {
+		case <-view.replaced:
+		case <-timeout:
+			return errLockWait
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// blocker returns a claim that keeps the holder from a table, and whether a change waits for the
+// holder. A claim that waits for it anyway does not also make it wait.
+func (h *Holder) blocker(view *claimView, wanted hold) (blocker *claim, awaited bool) {
+	for _, claim := range view.claims {
+		switch {
+		case claim.exempt == h:
+		case claim.barsAny(h.held):
+			awaited = awaited || claim.ofChange
+		case claim.barsAny([]hold{wanted}):
+			blocker = claim
+		}
+	}
+	return blocker, awaited
+}
+
+// Release lets go of the tables, except those that are locked.
+func (h *Holder) Release() {
+	if len(h.held) > h.locked {
+		h.mu.Lock()
+		h.held = h.held[:h.locked]
+		h.mu.Unlock()
+	}
 }

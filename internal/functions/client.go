@@ -10,7 +10,8 @@ import (
 // clientFacts describe the client's connection, which no node has.
 var clientFacts = []string{
 	"CONNECTION_ID", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS", "USER", "SESSION_USER", "SYSTEM_USER", "CURRENT_USER",
-	"@@WARNING_COUNT", "@@ERROR_COUNT", "@@PSEUDO_THREAD_ID",
+	"@@WARNING_COUNT", "@@ERROR_COUNT", "@@PSEUDO_THREAD_ID", "@@AUTOCOMMIT", "@@WAIT_TIMEOUT",
+	"@@SHOAL_SNAPSHOT", "@@SHOAL_DEFAULT_PLACEMENT", "@@GLOBAL.SHOAL_SNAPSHOT", "@@GLOBAL.SHOAL_DEFAULT_PLACEMENT",
 }
 
 // settingFacts are variables that differ on the connections of Shoal's own fragments, though not on

@@ -85,6 +85,8 @@ type Table struct {
 	Partitions int
 	// Indexes has the primary key first, if there is one.
 	Indexes []Index
+	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
+	GlobalIndexes []GlobalIndex
 	// Rows is the row count across the cluster when the table was last analyzed, or -1.
 	Rows int64
 	// UniquePerNode says that a sharded table has a unique key without the whole shard key, so that
@@ -144,4 +146,23 @@ type Index struct {
 	Columns []int
 	// Unique says that Columns is unique on each node.
 	Unique bool
+}
+
+// GlobalIndex enforces a primary or unique key across the nodes.
+type GlobalIndex struct {
+	// Name is that of the key.
+	Name  string
+	Parts []KeyPart
+	// Entries is a table in the catalog's database. Its columns k0, k1 and so on hold a row's key,
+	// unless a part is NULL, and s0, s1 and so on the row's shard key.
+	Entries *Table
+}
+
+// KeyPart is one part of a key.
+type KeyPart struct {
+	// Column is -1 for an expression.
+	Column int
+	// Prefix is the number of leading characters that count, or 0 for all.
+	Prefix     int
+	Expression string
 }

@@ -125,8 +125,10 @@ func (s *Session) ownVariable(name string) (value types.Value, ok bool) {
 		return types.UintValue(s.state.selectLimit), true
 	case "max_execution_time":
 		return types.UintValue(uint64(s.state.timeLimit.Milliseconds())), true
+	case "wait_timeout":
+		return types.UintValue(uint64(s.state.idleLimit.Seconds())), true
 	}
-	return types.Value{}, false
+	return s.keptValue(name)
 }
 
 var (
@@ -182,10 +184,12 @@ func (s *Session) clientValueAt(text *lex.Text, i int) (value types.Value, token
 		}
 		return s.UserVariable(strings.ToLower(text.Name(i))), 1, nil
 	case kind == lex.SystemVariable:
-		if scope, name := splitScope(text.Name(i)); scope == "" || scope == "session" {
-			if value, ok := s.ownVariable(name); ok {
-				return value, 1, nil
-			}
+		scope, name := splitScope(text.Name(i))
+		if scope != "" && scope != "session" {
+			name = scope + "." + name
+		}
+		if value, ok := s.ownVariable(name); ok {
+			return value, 1, nil
 		}
 	case kind != lex.Word:
 	case !text.Is(i+1, "("):

@@ -22,21 +22,54 @@ const (
 // A handler runs one kind of statement. It writes the reply unless it returns an error.
 type handler func(s *Session, ctx context.Context, text *lex.Text, out *wire.Client) error
 
-// handlers is keyed by a statement's first token, in upper case.
-var handlers = map[string]handler{
-	"SELECT": (*Session).query, "WITH": (*Session).query, "TABLE": (*Session).query, "VALUES": (*Session).query,
-	"(": (*Session).query, "DO": (*Session).query, "UPDATE": (*Session).query, "DELETE": (*Session).query,
+// handlers is keyed by a statement's first token, or first two with a space between, in upper case.
+var handlers = map[string]handler{}
 
-	"INSERT": (*Session).insert, "REPLACE": (*Session).insert, "LOAD": (*Session).loadData,
+// compound holds the first words of the two-word keys in handlers.
+var compound = map[string]bool{}
 
-	"CREATE": (*Session).ddl, "DROP": (*Session).ddl, "ALTER": (*Session).ddl, "RENAME": (*Session).ddl,
-	"TRUNCATE": (*Session).ddl, "ANALYZE": (*Session).analyze,
+// handle registers the handler of the statements that begin in the given ways. The longer match wins.
+func handle(h handler, beginnings ...string) {
+	for _, words := range beginnings {
+		handlers[words] = h
+		if first, _, two := strings.Cut(words, " "); two {
+			compound[first] = true
+		}
+	}
+}
 
-	"EXPLAIN": (*Session).describeOrExplain, "DESCRIBE": (*Session).describeOrExplain, "DESC": (*Session).describeOrExplain,
+func init() {
+	handle((*Session).query, "SELECT", "WITH", "TABLE", "VALUES", "(", "DO", "UPDATE", "DELETE")
+	handle((*Session).insert, "INSERT", "REPLACE")
+	handle((*Session).loadData, "LOAD")
+	handle(commitsFirst((*Session).ddl), "CREATE", "DROP", "ALTER", "RENAME", "TRUNCATE")
+	handle(commitsFirst((*Session).analyze), "ANALYZE")
+	handle((*Session).describeOrExplain, "EXPLAIN", "DESCRIBE", "DESC")
+	handle((*Session).set, "SET")
+	handle((*Session).use, "USE")
+	handle((*Session).show, "SHOW")
+	handle((*Session).kill, "KILL")
+}
 
-	"SET": (*Session).set, "USE": (*Session).use, "SHOW": (*Session).show, "KILL": (*Session).kill,
+func handlerOf(text *lex.Text) handler {
+	var buffer [32]byte
+	key := appendUpper(buffer[:0], text.Raw(0))
+	if compound[string(key)] && text.Kind(1) == lex.Word {
+		if h := handlers[string(appendUpper(append(key, ' '), text.Raw(1)))]; h != nil {
+			return h
+		}
+	}
+	return handlers[string(key)]
+}
 
-	"COMMIT": (*Session).endTransaction, "ROLLBACK": (*Session).endTransaction, "UNLOCK": (*Session).endTransaction,
+func appendUpper(dst, word []byte) []byte {
+	for _, c := range word {
+		if 'a' <= c && c <= 'z' {
+			c -= 'a' - 'A'
+		}
+		dst = append(dst, c)
+	}
+	return dst
 }
 
 // Query answers COM_QUERY. It stops at the first statement that fails.
@@ -83,6 +116,7 @@ func (s *Session) beginStatement(out *wire.Client, moreFollow bool) {
 		s.state.setDatabase(s.database)
 	}
 	s.conns.Use(s.state.relay)
+	s.tx.BeginStatement()
 	if out.Status = s.Status(); moreFollow {
 		out.Status |= mysql.SERVER_MORE_RESULTS_EXISTS
 	}
@@ -90,6 +124,7 @@ func (s *Session) beginStatement(out *wire.Client, moreFollow bool) {
 
 func (s *Session) endStatement(out *wire.Client, err error) {
 	s.collectWarnings()
+	s.finishStatement(err)
 	s.conns.Finish()
 	if err != nil {
 		s.replyError(out, err)
@@ -104,23 +139,19 @@ func (s *Session) dispatch(ctx context.Context, text *lex.Text, out *wire.Client
 		}
 		return s.replyOK(out, wire.OK{})
 	}
-	var buffer [len("TRUNCATE")]byte
-	keyword := append(buffer[:0], text.Raw(0)...)
-	for i, c := range keyword {
-		if 'a' <= c && c <= 'z' {
-			keyword[i] -= 'a' - 'A'
-		}
-	}
-	handle, ok := handlers[string(keyword)]
-	if !ok {
+	h := handlerOf(text)
+	if h == nil {
 		return s.refuse(ctx, text, statementName(text))
+	}
+	if err := s.tx.Lost(); err != nil && !survivesLoss(text) {
+		return err
 	}
 	if limit := s.timeLimit(text); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimeLimit)
 		defer cancel()
 	}
-	return handle(s, ctx, text, out)
+	return s.execute(ctx, h, text, out)
 }
 
 // refuse returns MySQL's syntax error if the statement has one, and otherwise error 1235.
@@ -144,28 +175,4 @@ func statementName(text *lex.Text) string {
 // upperWords returns the first n tokens, or as many as there are, in upper case.
 func upperWords(text *lex.Text, n int) string {
 	return strings.ToUpper(string(text.Append(nil, 0, min(n, len(text.Tokens)))))
-}
-
-// endTransaction answers the statements that end what a client cannot begin, and so have nothing to do.
-func (s *Session) endTransaction(ctx context.Context, text *lex.Text, out *wire.Client) error {
-	next := 1
-	skip := func(words ...string) bool {
-		found := text.Is(next, words...)
-		if found {
-			next += len(words)
-		}
-		return found
-	}
-	complete := true
-	if text.Is(0, "UNLOCK") {
-		complete = skip("TABLES") || skip("TABLE")
-	} else {
-		skip("WORK")
-		skip("AND", "NO", "CHAIN")
-		skip("NO", "RELEASE")
-	}
-	if !complete || text.Kind(next) != lex.End {
-		return s.refuse(ctx, text, upperWords(text, next+2))
-	}
-	return s.replyOK(out, wire.OK{})
 }

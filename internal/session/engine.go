@@ -15,6 +15,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/shards/txn"
 )
 
 // Engine is what the sessions of one proxy share. It is safe for concurrent use.
@@ -22,9 +23,13 @@ type Engine struct {
 	// Tuning may be changed while no statement runs.
 	Tuning Tuning
 
-	cluster *shards.Cluster
-	catalog *catalog.Catalog
-	plans   *planCache
+	cluster      *shards.Cluster
+	catalog      *catalog.Catalog
+	plans        *planCache
+	transactions *txn.Coordinator
+	// trials is where the home node tries out assignments to variables.
+	trials *shards.Cluster
+	clientRegistry
 
 	// version, maxPacket and defaults are the home node's, as they were when the proxy started.
 	version   string
@@ -34,7 +39,7 @@ type Engine struct {
 	sessions sync.Map // connection id → *Session
 }
 
-// NewEngine returns an engine whose sessions start with the home node's defaults.
+// NewEngine returns an engine whose sessions start with the home node's defaults. It works until ctx is done.
 func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Catalog) (*Engine, error) {
 	conns := cluster.NewConns()
 	defer conns.Finish()
@@ -42,7 +47,7 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 	if err != nil {
 		return nil, err
 	}
-	global, err := readVariables(ctx, conns, []string{"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout"})
+	global, err := readVariables(ctx, conns, []string{"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout", "global.wait_timeout"})
 	if err != nil {
 		return nil, err
 	}
@@ -53,14 +58,28 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 	e.maxPacket, err = strconv.Atoi(global["max_allowed_packet"].text)
 	// The client is held to the usual timeouts, though the nodes give Shoal longer ones.
 	if err := errors.Join(versionErr, err,
+		blank.follow("wait_timeout", global["global.wait_timeout"].text),
 		blank.follow("net_read_timeout", global["global.net_read_timeout"].text),
 		blank.follow("net_write_timeout", global["global.net_write_timeout"].text)); err != nil {
 		return nil, fmt.Errorf("reading the home node's settings: %w", err)
 	}
 	blank.mode.Version = major*10000 + minor*100 + patch
 	blank.functions.MaxAllowedPacket = uint64(e.maxPacket)
-	e.defaults, err = blank.with(values)
-	return e, err
+	if e.defaults, err = blank.with(values); err != nil {
+		return nil, err
+	}
+	e.transactions, e.trials = txn.NewCoordinator(cluster), cluster.Reserve(2)
+	for _, work := range backgroundWork {
+		go work(ctx, e)
+	}
+	return e, nil
+}
+
+var backgroundWork []func(ctx context.Context, e *Engine)
+
+// background registers work that runs in a goroutine of its own for as long as the engine does.
+func background(work func(ctx context.Context, e *Engine)) {
+	backgroundWork = append(backgroundWork, work)
 }
 
 // Version returns the server version to tell clients, which is the home node's.

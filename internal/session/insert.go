@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/shards/write"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -18,11 +19,10 @@ func (s *Session) insert(ctx context.Context, text *lex.Text, out *wire.Client) 
 	if err != nil {
 		return err
 	}
-	snapshot, release, err := s.engine.catalog.Hold(ctx, insert.Target)
+	snapshot, err := s.hold(ctx, catalog.Write, insert.Target)
 	if err != nil {
 		return err
 	}
-	defer release()
 	node, relay, err := insert.Route(ctx, s.conns, snapshot, s.state.functions.Mode)
 	if err != nil {
 		return err

@@ -48,11 +48,13 @@ func (i *interrupts) finish() {
 }
 
 // interrupt stops the running command, if there is one.
-func (i *interrupts) interrupt() {
+func (i *interrupts) interrupt() { i.interruptWith(sqlerr.Interrupted()) }
+
+func (i *interrupts) interruptWith(cause error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.running {
-		i.endCommand(sqlerr.Interrupted())
+		i.endCommand(cause)
 	}
 }
 

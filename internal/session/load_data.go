@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards/write"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -20,11 +21,10 @@ func (s *Session) loadData(ctx context.Context, text *lex.Text, out *wire.Client
 	if replaced, err := s.withClientValues(&expressions); err != nil || replaced != &expressions {
 		return s.refuse(ctx, text, "the connection's own values, or a user variable that the file does not fill, in LOAD DATA ... SET")
 	}
-	snapshot, release, err := s.engine.catalog.Hold(ctx, load.Target)
+	snapshot, err := s.hold(ctx, catalog.Write, load.Target)
 	if err != nil {
 		return err
 	}
-	defer release()
 	result, err := load.Run(ctx, s.conns, snapshot, s.state.functions.Mode, out.RequestFile)
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type plan struct {
 	traits   sqlparse.Traits
 	// bound is nil if the home node has all that the statement needs, whatever its literals are.
 	bound *sqlparse.Bound
+	// tables lists the tables and views that the statement names, and written those that it changes.
+	tables, written []schema.Name
 	// targets say where the rows of each table that it reads may be.
 	targets []physical.Target
 	// singleUse keeps the plan out of the cache.

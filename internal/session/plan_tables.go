@@ -38,6 +38,7 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 			p.snapshot, p.singleUse = s.engine.catalog.Snapshot(), true
 		}
 	}
+	p.noteTables(names, stmt, s.database)
 	return slices.ContainsFunc(names, func(name schema.Name) bool {
 		t := p.snapshot.Table(name)
 		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.traits.Writes)

@@ -1,18 +1,10 @@
 package session
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
-	"github.com/shoal-sql/shoal/internal/physical"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
-	"github.com/shoal-sql/shoal/internal/types"
-	"github.com/shoal-sql/shoal/internal/vexec"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
@@ -23,13 +15,12 @@ func (s *Session) query(ctx context.Context, text *lex.Text, out *wire.Client) e
 	if err != nil {
 		return err
 	} else if p.bound != nil && p.bound.Write != nil {
-		if err = s.change(ctx, p, text, out); errors.Is(err, errTableChanged) {
-			return s.query(ctx, text, out)
-		}
-		return err
+		return s.change(ctx, p, text, out)
 	}
 	if node, ok := s.onlyNode(p, s.parameters(text)); ok {
-		err = s.relay(ctx, node, text.SQL, out)
+		if err = s.beforeRelayedRead(ctx, p, node); err == nil {
+			err = s.relay(ctx, node, text.SQL, out)
+		}
 	} else {
 		err = s.withHintedSettings(ctx, p, text, func(p *plan) error { return s.compute(ctx, p, text, out) })
 	}
@@ -39,136 +30,29 @@ func (s *Session) query(ctx context.Context, text *lex.Text, out *wire.Client) e
 	return err
 }
 
-// compute answers a SELECT or DO through the engine.
-func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) error {
-	planned, columns, err := s.complete(ctx, p, text, nil)
-	switch {
-	case err != nil:
-		return err
-	case text.Is(0, "DO"):
-		if err := s.run(ctx, p, planned, text, func(*vexec.Batch) error { return nil }); err != nil {
-			return err
+// heldPlan returns the statement's plan, whose tables stay as they are until the statement or its
+// transaction ends.
+func (s *Session) heldPlan(ctx context.Context, text *lex.Text) (*plan, error) {
+	for {
+		p, err := s.planFor(ctx, text)
+		if err != nil {
+			return nil, err
 		}
-		return s.replyOK(out, wire.OK{})
-	case len(p.traits.Into) > 0:
-		return s.selectInto(ctx, p, planned, text, out)
+		if current, err := s.holdTables(ctx, p); err != nil || current {
+			return p, err
+		}
 	}
-	result := s.newResult(out, columns, p.bound)
-	if err := s.run(ctx, p, planned, text, result.write); err != nil {
-		return err
-	}
-	return result.end()
 }
 
 // planWithClientValues returns the plan and the text that it is for. A statement that nodes get as
 // text has the client's own values written into it first.
 func (s *Session) planWithClientValues(ctx context.Context, text *lex.Text) (*plan, *lex.Text, error) {
-	p, err := s.planFor(ctx, text)
+	p, err := s.heldPlan(ctx, text)
 	if err != nil || !p.traits.Personal || p.bound != nil && !p.traits.Writes {
 		return p, text, err
 	}
 	if text, err = s.withClientValues(text); err == nil && p.bound != nil {
-		p, err = s.planFor(ctx, text)
+		p, err = s.heldPlan(ctx, text)
 	}
 	return p, text, err
-}
-
-func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env vexec.Env) (*vexec.Execution, error) {
-	env.Conns, env.Snapshot, env.Settings, env.Client, env.Warn = s.conns, p.snapshot, &s.state.functions, s, s.warn
-	if env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize; p.traits.Assigns {
-		env.BatchSize = 1
-	}
-	s.conns.Use(s.state.engine)
-	return vexec.New(planned, env)
-}
-
-func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error) error {
-	x, err := s.execution(p, planned, text, vexec.Env{})
-	if err != nil {
-		return err
-	}
-	// Killed, a statement without tables still answers, as MySQL's SELECT BENCHMARK(...) does.
-	killed := func() error {
-		if len(p.targets) > 0 && ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		return nil
-	}
-	err = x.Run(ctx, func(b *vexec.Batch) error {
-		if err := killed(); err != nil {
-			return err
-		}
-		return emit(b)
-	})
-	if err != nil {
-		return err
-	}
-	return killed()
-}
-
-// onlyRow returns the row of a query, which is nil if it has none, and the number of rows found.
-func (s *Session) onlyRow(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text) (row []types.Value, found uint64, err error) {
-	window := vexec.Counter{Offset: p.bound.Offset, Count: p.bound.Count}
-	err = s.run(ctx, p, planned, text, func(all *vexec.Batch) error {
-		found += uint64(len(all.Rows))
-		b := window.Take(all)
-		if len(b.Rows) == 0 {
-			return nil
-		}
-		more := row != nil || len(b.Rows) > 1
-		for i := len(row); i < len(b.Cols); i++ {
-			row = append(row, b.Cols[i].Value(b.Rows[0]))
-		}
-		if more {
-			return sqlerr.New(mysql.ER_TOO_MANY_ROWS, "Result consisted of more than one row")
-		}
-		return nil
-	})
-	return row, found, err
-}
-
-func (s *Session) selectInto(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, out *wire.Client) error {
-	if len(p.traits.Into) != len(planned.Cols) {
-		return sqlerr.New(mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT, "The used SELECT statements have a different number of columns")
-	}
-	row, found, err := s.onlyRow(ctx, p, planned, text)
-	for i, value := range row {
-		s.SetUserVariable(p.traits.Into[i], value)
-	}
-	if err != nil {
-		return err
-	}
-	ok := wire.OK{AffectedRows: 1}
-	if s.foundRows = found; row == nil {
-		ok.AffectedRows = 0
-		s.warn(sqlerr.Warning{Level: "Warning", Code: mysql.ER_SP_FETCH_NO_DATA, Message: "No data - zero rows fetched, selected, or processed"})
-	}
-	return s.replyOK(out, ok)
-}
-
-// evaluate runs a SELECT of one row through the engine.
-func (s *Session) evaluate(ctx context.Context, sql []byte) ([]types.Value, error) {
-	text := new(lex.Text)
-	if err := text.Scan(sql, s.state.mode); err != nil {
-		return nil, err
-	}
-	defer s.conns.Use(s.state.relay)
-	p := &plan{traits: sqlparse.TraitsOf(text)}
-	stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
-	if err == nil {
-		_, err = s.findTables(ctx, p, text, stmt)
-	}
-	if err == nil {
-		err = s.bind(ctx, p, stmt, nil)
-	}
-	if err != nil {
-		_, invalid := s.describe(ctx, text, p.traits)
-		return nil, cmp.Or(invalid, err)
-	}
-	planned, _, err := s.complete(ctx, p, text, nil)
-	if err != nil {
-		return nil, err
-	}
-	row, _, err := s.onlyRow(ctx, p, planned, text)
-	return row, err
 }

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -15,9 +14,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// errTableChanged says that a schema change came between planning a statement and running it.
-var errTableChanged = errors.New("the table has changed")
-
 // change runs an UPDATE or DELETE that names a sharded or broadcast table.
 func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) error {
 	nodes, relay, err := s.changedNodes(p, text)
@@ -25,14 +21,7 @@ func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire
 		return err
 	}
 	table := p.bound.Write.Tables[0]
-	current, release, err := s.engine.catalog.Hold(ctx, table.Name)
-	if err != nil {
-		return err
-	}
-	defer release()
-	if current.Table(table.Name) != table {
-		return errTableChanged
-	} else if relay {
+	if relay {
 		return s.relay(ctx, nodes[0], text.SQL, out)
 	}
 	statements := map[int]string{}

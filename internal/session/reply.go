@@ -1,8 +1,6 @@
 package session
 
 import (
-	"context"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -12,30 +10,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// relay has a node answer the client.
-func (s *Session) relay(ctx context.Context, node int, sql []byte, out *wire.Client) error {
-	relayed, err := s.conns.Relay(ctx, node, sql, out)
-	switch {
-	case err != nil:
-		return err
-	case relayed.HasRows:
-		s.rowCount, s.foundRows = -1, relayed.Rows
-	default:
-		s.rowCount = int64(relayed.OK.AffectedRows)
-		if id := relayed.OK.LastInsertID; id != 0 && s.wasGenerated(ctx, node, id) {
-			s.SetLastInsertID(id)
-		}
-	}
-	return nil
-}
-
-// wasGenerated tells a generated id from one that the statement supplied, which a node reports alike.
-// It leaves the connection's own LAST_INSERT_ID at zero, so the next client's answer is its own too.
-func (s *Session) wasGenerated(ctx context.Context, node int, id uint64) bool {
-	result, err := s.conns.Fetch(context.WithoutCancel(ctx), node, "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0) LIMIT 1")
-	return err != nil || string(result.Rows[0][0]) == strconv.FormatUint(id, 10)
-}
-
 // replyOK answers a statement that has no rows. It supplies the count of warnings, and takes an
 // insert id as the new LAST_INSERT_ID().
 func (s *Session) replyOK(out *wire.Client, ok wire.OK) error {
@@ -43,13 +17,19 @@ func (s *Session) replyOK(out *wire.Client, ok wire.OK) error {
 	if ok.LastInsertID != 0 {
 		s.SetLastInsertID(ok.LastInsertID)
 	}
-	out.Status = out.Status&mysql.SERVER_MORE_RESULTS_EXISTS | s.Status()
+	s.showStatus(out)
 	return out.WriteOK(ok)
+}
+
+// showStatus makes the reply tell of the session as it is now.
+func (s *Session) showStatus(out *wire.Client) {
+	out.Status = out.Status&mysql.SERVER_MORE_RESULTS_EXISTS | s.Status()
 }
 
 // endRows ends a result of the given number of rows.
 func (s *Session) endRows(out *wire.Client, rows uint64) error {
 	s.rowCount, s.foundRows = -1, rows
+	s.showStatus(out)
 	return out.EndRows(s.collectWarnings())
 }
 

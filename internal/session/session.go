@@ -36,6 +36,7 @@ type Session struct {
 	login  Login
 	conns  *shards.Conns
 	text   lex.Text
+	transactionState
 
 	// database is the default database in UTF-8. The settings in state follow it before each statement.
 	database    string
@@ -55,6 +56,7 @@ type Session struct {
 // Open starts a session, which ends with ctx at the latest. It fails if the database does not exist.
 func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 	s := &Session{engine: e, login: login, conns: e.cluster.NewConns()}
+	s.tx = e.transactions.NewTx(s.conns, s.interrupts.interruptWith)
 	if err := s.reset(); err != nil {
 		return nil, err
 	}
@@ -65,6 +67,7 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		}
 	}
 	s.interrupts.init(ctx)
+	s.holder = e.catalog.NewHolder(s.Kill)
 	e.sessions.Store(login.ID, s)
 	return s, nil
 }
@@ -86,6 +89,7 @@ func (s *Session) reset() (err error) {
 	fresh := s.engine.defaults
 	fresh.relay = fresh.relay.WithFoundRows(s.hasCapability(mysql.CLIENT_FOUND_ROWS))
 	s.state, err = fresh.with(values)
+	s.resetTransactions()
 	s.userVariables, s.lastInsertID, s.foundRows = map[string]types.Value{}, 0, 0
 	return err
 }
@@ -95,9 +99,9 @@ func (s *Session) hasCapability(flag uint32) bool { return s.login.Capabilities&
 // Status returns the server status flags that describe the session.
 func (s *Session) Status() uint16 {
 	if s.state.mode.NoBackslashEscapes {
-		return mysql.SERVER_STATUS_AUTOCOMMIT | mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED
+		return s.transactionStatus() | mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED
 	}
-	return mysql.SERVER_STATUS_AUTOCOMMIT
+	return s.transactionStatus()
 }
 
 // NetTimeouts returns how long the client may stall while it sends a file or takes a reply.
@@ -109,7 +113,9 @@ func (s *Session) NetTimeouts() (read, write time.Duration) {
 func (s *Session) Close() {
 	s.engine.sessions.Delete(s.login.ID)
 	s.interrupts.end()
-	s.conns.End()
+	s.tx.Rollback()
+	s.conns.Close()
+	s.holder.Close()
 }
 
 // InitDB answers COM_INIT_DB.

@@ -7,7 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/txn"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -22,13 +25,18 @@ type assignments struct {
 	system []string
 	// named lists the system variables that they change, besides followedVariables.
 	named []string
+	// kept holds the values for variables that Shoal keeps itself.
+	kept []keptAssignment
+	// next holds the characteristics that are for the next transaction only.
+	next []string
 }
 
 func (s *Session) set(ctx context.Context, text *lex.Text, out *wire.Client) error {
 	list := assignments{user: map[string]types.Value{}}
 	if (text.Is(1, "SESSION") || text.Is(1, "LOCAL")) && text.Is(2, "TRANSACTION") {
 		list.system = []string{string(text.Append(nil, 1, len(text.Tokens)))}
-		list.named = []string{"transaction_isolation", "transaction_read_only"}
+	} else if text.Is(1, "TRANSACTION") {
+		list.next = []string{"SESSION " + string(text.Append(nil, 1, len(text.Tokens)))}
 	} else {
 		for from, to := 1, 0; to < len(text.Tokens); from = to + 1 {
 			if to = text.Find(from, ","); to < 0 {
@@ -39,13 +47,24 @@ func (s *Session) set(ctx context.Context, text *lex.Text, out *wire.Client) err
 			}
 		}
 	}
+	changed := s.state
+	var err error
 	if len(list.system) > 0 {
-		changed, err := s.trySystemVariables(ctx, &list)
-		if err != nil {
-			return err
-		}
-		s.state = changed
+		changed, err = s.trySystemVariables(ctx, &list)
 	}
+	if err == nil && len(list.next) > 0 {
+		err = s.setNextTransaction(ctx, list.next)
+	}
+	if err == nil {
+		err = s.assignKept(ctx, list.kept)
+	}
+	if err != nil {
+		return err
+	}
+	if txn.OptionsOf(changed.relay) != txn.OptionsOf(s.state.relay) {
+		s.next = nil
+	}
+	s.state = changed
 	for name, value := range list.user {
 		s.SetUserVariable(name, value)
 	}
@@ -79,7 +98,7 @@ func (s *Session) addAssignment(ctx context.Context, list *assignments, text *le
 	case scope == "" && text.Kind(target) == lex.SystemVariable:
 		scope, name := splitScope(text.Name(target))
 		if scope == "" && (name == "transaction_isolation" || name == "transaction_read_only") {
-			return sqlerr.Unsupported("SET TRANSACTION") // this spelling is for the next transaction only
+			scope = nextTransaction
 		}
 		return s.addSystemAssignment(ctx, list, scope, name, text, value, to)
 	case scope != "" || text.Kind(target) != lex.UserVariable:
@@ -102,6 +121,7 @@ var connectionBound = []string{
 	"original_commit_timestamp", "original_server_version", "pseudo_replica_mode", "pseudo_slave_mode",
 	"pseudo_thread_id", "rand_seed1", "rand_seed2", "require_row_format", "resultset_metadata",
 	"show_create_table_skip_secondary_engine", "transaction_allow_batching", "use_secondary_engine",
+	"xa_detach_on_prepare",
 }
 
 // storedAs names the variable that holds all of another's effect.
@@ -111,11 +131,19 @@ var storedAs = map[string]string{
 	"character_set_server":     "collation_server",
 }
 
+// nextTransaction is the scope of a characteristic that is spelled with @@ and nothing else.
+const nextTransaction = "next"
+
 func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, scope, name string, text *lex.Text, from, to int) error {
+	if _, kept := keptVariables[name]; kept {
+		return s.addKeptAssignment(ctx, list, scope, name, text, from, to)
+	}
 	switch {
-	case scope != "" && scope != "session":
+	case strings.HasPrefix(name, "shoal_"):
+		return sqlerr.New(mysql.ER_UNKNOWN_SYSTEM_VARIABLE, "Unknown system variable '%s'", name)
+	case scope != "" && scope != "session" && scope != nextTransaction:
 		return s.refuse(ctx, text, "SET "+strings.ToUpper(scope))
-	case strings.HasPrefix(name, "shoal_") || slices.Contains(connectionBound, name):
+	case slices.Contains(connectionBound, name):
 		return s.refuse(ctx, text, "SET "+name)
 	}
 	// The node can read a lone token that is not the client's own, and a word such as ON is no expression.
@@ -127,32 +155,37 @@ func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, sc
 		}
 		value = computed.AppendSQL(nil)
 	}
-	list.system = append(list.system, "SESSION "+lex.QuoteName(name)+" = "+string(value))
+	assignment := "SESSION " + lex.QuoteName(name) + " = " + string(value)
+	if scope == nextTransaction {
+		list.next = append(list.next, assignment)
+		return nil
+	}
+	list.system = append(list.system, assignment)
 	list.named = append(list.named, cmp.Or(storedAs[name], name))
 	return nil
 }
 
-// trySystemVariables has the home node check the assignments, and reads back what they came to. The
-// node's connection is reset before anyone uses it again.
+// trySystemVariables has the home node check assignments, and returns the state that they come to. It
+// uses a connection of its own, which is reset afterwards: the client's may be in a transaction.
 func (s *Session) trySystemVariables(ctx context.Context, list *assignments) (state, error) {
-	s.conns.Use(s.state.relay)
-	if _, err := s.conns.Fetch(ctx, schema.Home, "SET "+strings.Join(list.system, ", ")); err != nil {
+	conns := s.engine.trials.NewConns()
+	defer conns.Finish()
+	conns.Use(s.state.relay)
+	if _, err := conns.Fetch(ctx, schema.Home, "SET "+strings.Join(list.system, ", ")); err != nil {
 		return state{}, err
 	}
-	values, err := readVariables(ctx, s.conns, slices.Concat(followedVariables, list.named))
+	for _, warning := range conns.Warnings() {
+		s.warn(warning)
+	}
+	values, err := readVariables(ctx, conns, slices.Concat(followedVariables, list.named))
 	if err != nil {
 		return state{}, err
-	}
-	switch {
-	case values["autocommit"].text == "0":
-		return state{}, sqlerr.Unsupported("autocommit = 0")
-	case values["sql_auto_is_null"].text == "1":
+	} else if values["sql_auto_is_null"].text == "1" {
 		return state{}, sqlerr.Unsupported("sql_auto_is_null = 1")
 	}
-	delete(values, "autocommit")
 	if clock, ok := values["timestamp"]; ok {
 		// Any spelling of zero lets the clock run again, which shows only in a second reading.
-		later, err := readVariables(ctx, s.conns, []string{"timestamp"})
+		later, err := readVariables(ctx, conns, []string{"timestamp"})
 		if err != nil {
 			return state{}, err
 		}

@@ -29,6 +29,8 @@ type state struct {
 	sqlMode     string
 	// readLimit and writeLimit bound how long the client may stall during a command.
 	readLimit, writeLimit time.Duration
+	// idleLimit bounds the pause between commands, and lockLimit the wait for a table.
+	idleLimit, lockLimit time.Duration
 
 	// relay is exactly the client's settings.
 	relay *shards.Settings
@@ -40,9 +42,10 @@ type state struct {
 // followedVariables are those that Shoal itself acts on, or that must agree across the nodes. Every
 // client's connections have them set, whatever a node's own defaults are.
 var followedVariables = []string{
-	"block_encryption_mode", "character_set_client", "character_set_results", "collation_connection",
-	"div_precision_increment", "group_concat_max_len", "max_error_count", "max_execution_time",
-	"sql_mode", "sql_select_limit", "time_zone",
+	"auto_increment_increment", "auto_increment_offset", "block_encryption_mode", "character_set_client",
+	"character_set_results", "collation_connection", "completion_type", "div_precision_increment", "foreign_key_checks",
+	"group_concat_max_len", "lock_wait_timeout", "max_error_count", "max_execution_time", "sql_mode", "sql_select_limit",
+	"time_zone", "transaction_isolation", "transaction_read_only",
 }
 
 var engineVariables = map[string]string{
@@ -94,6 +97,7 @@ func (st state) with(values map[string]variable) (state, error) {
 		}
 		literals[name] = value.literal
 	}
+	delete(literals, "wait_timeout") // it is about the client's connection, and would end a node's under others
 	st.setRelay(st.relay.WithVariables(literals))
 	return st, nil
 }
@@ -128,6 +132,10 @@ func (st *state) follow(name, text string) (err error) {
 		st.functions.DivPrecisionIncrement, err = strconv.Atoi(text)
 	case "group_concat_max_len":
 		st.functions.GroupConcatMaxLen, err = strconv.ParseUint(text, 10, 64)
+	case "lock_wait_timeout":
+		st.lockLimit, err = time.ParseDuration(text + "s")
+	case "wait_timeout":
+		st.idleLimit, err = time.ParseDuration(text + "s")
 	case "max_error_count":
 		st.maxWarnings, err = strconv.Atoi(text)
 	case "max_execution_time":

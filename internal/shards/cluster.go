@@ -44,7 +44,7 @@ type Options struct {
 
 // The defaults of [Options]. Two proxies' pools fit in MySQL's default max_connections.
 const (
-	DefaultPoolSize    = 64
+	DefaultPoolSize    = 60
 	DefaultWaitTimeout = 30 * time.Second
 	DefaultDialTimeout = 5 * time.Second
 )
@@ -55,20 +55,48 @@ type Cluster struct {
 	overdraft pool.Overdraft
 	changing  sync.Mutex
 	members   atomic.Pointer[[]member]
+	// transactions holds a value for each open transaction that has a connection. There are no more
+	// of them than a pool has connections, so they cannot exhaust the pools and wait for each other.
+	transactions chan struct{}
+	// reserves follow this cluster's list of nodes. changing guards the slice.
+	reserves []*Cluster
+	// epoch is what new pools are marked with, unless unfenced. changing guards it.
+	epoch    uint64
+	unfenced bool
 }
 
 type member struct {
 	Node
-	pool *pool.Pool
+	pool  *pool.Pool
+	epoch uint64
 }
 
 // NewCluster returns a cluster of the nodes, the home node first. It connects on first use.
 func NewCluster(nodes []Node, options Options) *Cluster {
-	c := &Cluster{options: options, overdraft: pool.NewOverdraft()}
+	options.PoolSize = cmp.Or(options.PoolSize, DefaultPoolSize)
+	options.WaitTimeout = cmp.Or(options.WaitTimeout, DefaultWaitTimeout)
+	options.DialTimeout = cmp.Or(options.DialTimeout, DefaultDialTimeout)
+	c := &Cluster{options: options, overdraft: pool.NewOverdraft(), transactions: make(chan struct{}, options.PoolSize)}
 	c.members.Store(new([]member))
 	c.SetNodes(nodes)
 	return c
 }
+
+// Reserve returns a cluster of the same nodes with pools of its own, for work of Shoal's that must
+// not wait behind clients. It follows c's list of nodes and is closed with c.
+func (c *Cluster) Reserve(size int) *Cluster {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	options := c.options
+	options.PoolSize = size
+	reserve := NewCluster(c.Nodes(), options)
+	reserve.SetEpoch(c.epoch)
+	c.reserves = append(c.reserves, reserve)
+	return reserve
+}
+
+// Size returns the number of nodes.
+func (c *Cluster) Size() int { return len(*c.members.Load()) }
 
 // Nodes returns the nodes in the order of their indexes.
 func (c *Cluster) Nodes() []Node {
@@ -83,20 +111,25 @@ func (c *Cluster) Nodes() []Node {
 func (c *Cluster) SetNodes(nodes []Node) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	c.setMembers(nodes)
+	for _, reserve := range c.reserves {
+		reserve.SetNodes(nodes)
+	}
+}
+
+func (c *Cluster) setMembers(nodes []Node) {
 	leaving := slices.Clone(*c.members.Load())
 	members := make([]member, len(nodes))
 	for i, node := range nodes {
-		if at := slices.IndexFunc(leaving, func(m member) bool { return m.Node == node }); at >= 0 {
+		if at := slices.IndexFunc(leaving, func(m member) bool { return m.Node == node && m.epoch == c.epoch }); at >= 0 {
 			members[i] = leaving[at]
 			leaving = slices.Delete(leaving, at, at+1)
 			continue
 		}
 		members[i] = member{node, pool.New(pool.Config{
 			Address: node.Address, User: node.User, Password: node.Password,
-			Size:        cmp.Or(c.options.PoolSize, DefaultPoolSize),
-			WaitTimeout: cmp.Or(c.options.WaitTimeout, DefaultWaitTimeout),
-			DialTimeout: cmp.Or(c.options.DialTimeout, DefaultDialTimeout),
-		})}
+			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
+		}), c.epoch}
 	}
 	c.members.Store(&members)
 	for _, m := range leaving {

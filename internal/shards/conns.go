@@ -19,8 +19,13 @@ type Conns struct {
 	cluster  *Cluster
 	borrower pool.Borrower
 	settings atomic.Pointer[Settings]
-	// join is set while a transaction is open.
-	join atomic.Pointer[func(node int) string]
+	// transaction and onlyReads change only between requests.
+	transaction Transaction
+	onlyReads   bool
+
+	// admitting guards admitted, which says that the transaction has its place in cluster.transactions.
+	admitting sync.Mutex
+	admitted  bool
 
 	mu sync.Mutex
 	// links only grows, so a copy of the slice may be walked without the lock.
@@ -38,42 +43,55 @@ func (c *Cluster) NewConns() *Conns {
 // CLIENT_FOUND_ROWS, and keeps its database if the settings name none.
 func (c *Conns) Use(settings *Settings) { c.settings.Store(settings) }
 
-// Begin opens a transaction, which lasts across statements until [Conns.End]. Each connection that
-// is pinned from now on first runs the statement that join returns for its node.
-func (c *Conns) Begin(join func(node int) string) { c.join.Store(&join) }
-
 // Pin takes a connection to the node now rather than at the first request.
 func (c *Conns) Pin(ctx context.Context, node int) error {
-	l, err := c.acquire(ctx, node)
-	if err == nil {
-		l.mu.Unlock()
+	l := c.link(node)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		return nil
 	}
-	return err
+	return c.connect(ctx, l, node)
 }
 
-// End closes the transaction and finishes the statement. A node on which the transaction was not
-// committed rolls it back.
-func (c *Conns) End() {
-	c.join.Store(nil)
-	c.Finish()
+// Keep makes the node's connection stay with the client between statements, with whatever state is on
+// it, until it has been called as often with false.
+func (c *Conns) Keep(node int, keep bool) {
+	l := c.link(node)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if keep {
+		l.kept++
+	} else if l.kept > 0 {
+		l.kept--
+	}
 }
 
-// Finish ends a statement, closing its streams. Outside a transaction the connections go back to
-// their pools. No request may be running.
+// Finish ends a statement, closing its streams. The connections that are neither in a transaction nor
+// kept go back to their pools. No request may be running.
 func (c *Conns) Finish() {
-	keep := c.join.Load() != nil
+	c.onlyReads = false
 	for _, l := range c.allLinks() {
 		l.mu.Lock()
 		l.endRequests()
 		l.warnings, l.warningCount, l.warned = nil, 0, false
-		if !keep {
+		if !l.joined && l.kept == 0 {
 			l.release()
 		}
 		l.mu.Unlock()
 	}
-	if !keep {
+	if c.transaction == nil {
 		c.borrower.Settle()
 	}
+}
+
+// Close gives back every connection. A node rolls back what was not committed.
+func (c *Conns) Close() {
+	c.End()
+	for _, l := range c.allLinks() {
+		l.kept = 0
+	}
+	c.Finish()
 }
 
 // Warnings takes the warnings that the nodes have raised in this statement, in the order of the nodes.
@@ -101,50 +119,49 @@ func (c *Conns) allLinks() []*link {
 	return c.links
 }
 
-// acquire returns the node's link, locked and ready for a request.
-func (c *Conns) acquire(ctx context.Context, node int) (*link, error) {
-	members := *c.cluster.members.Load()
-	if node < 0 || node >= len(members) {
-		return nil, fmt.Errorf("the cluster has no node %d", node)
-	}
+func (c *Conns) link(node int) *link {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for len(c.links) <= node {
 		c.links = append(c.links, newLink())
 	}
-	l := c.links[node]
-	c.mu.Unlock()
+	return c.links[node]
+}
 
+// acquire returns the node's link, locked and ready for a request.
+func (c *Conns) acquire(ctx context.Context, node int) (*link, error) {
+	l := c.link(node)
 	l.mu.Lock()
-	if err := c.prepare(ctx, l, node, members[node].pool); err != nil {
+	err := c.connect(ctx, l, node)
+	if err == nil {
+		err = l.apply(ctx, c.settings.Load(), false)
+	}
+	if err != nil {
 		l.mu.Unlock()
 		return nil, err
 	}
+	c.join(l, node)
 	return l, nil
 }
 
-func (c *Conns) prepare(ctx context.Context, l *link, node int, from *pool.Pool) error {
+// connect sees to it that a link has a connection on which nothing is left to read.
+func (c *Conns) connect(ctx context.Context, l *link, node int) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if l.reading != nil {
 		l.reading.setAside()
 	}
-	l.fetchWarnings()
-	settings := c.settings.Load()
-	switch {
-	case l.failure != nil:
+	if l.fetchWarnings(); l.failure != nil {
 		return l.failure
-	case l.conn != nil:
-		return l.apply(ctx, settings, false)
 	}
-	if err := l.pin(ctx, from, settings, &c.borrower); err != nil {
+	if err := c.admit(ctx); err != nil || l.conn != nil {
 		return err
 	}
-	if join := c.join.Load(); join != nil {
-		if _, err := l.fetch(ctx, (*join)(node)); err != nil {
-			l.failure = err
-			return err
-		}
+	members := *c.cluster.members.Load()
+	if node >= len(members) {
+		return fmt.Errorf("the cluster has no node %d", node)
 	}
-	return nil
+	l.proxyEpoch = members[node].epoch
+	return l.pin(ctx, members[node].pool, c.settings.Load(), &c.borrower)
 }

@@ -1,7 +1,6 @@
 package shards
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +23,8 @@ type link struct {
 	mu   sync.Mutex
 	pool *pool.Pool
 	conn *pool.Conn // nil until pinned
+	// proxyEpoch is the mark of the pool's connections.
+	proxyEpoch uint64
 	// failure is the loss of the connection. It lasts until release, because a new connection would
 	// silently lack the old one's transaction and locks.
 	failure error
@@ -31,6 +32,9 @@ type link struct {
 	dirty bool
 	// lostDatabase is the client's database if it turned out to be gone.
 	lostDatabase string
+	// kept counts the reasons to keep the connection between statements.
+	kept int
+	branch
 
 	interrupter interrupter
 	// reading is the stream whose rows are still on the connection, and aside are those with buffers.
@@ -49,67 +53,11 @@ func newLink() *link {
 	return l
 }
 
-// pin takes a connection from the pool and gives it the settings.
-func (l *link) pin(ctx context.Context, from *pool.Pool, settings *Settings, borrower *pool.Borrower) error {
-	conn, err := from.Get(ctx, &settings.profile, borrower)
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	} else if err != nil {
-		return nodeFailure(from, err)
-	}
-	l.pool, l.conn = from, conn
-	err = l.apply(ctx, settings, true)
-	if sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) {
-		// As in MySQL, a client whose database was dropped can still run what does not need it.
-		l.release()
-		err = l.pin(ctx, from, settings.WithDatabase(""), borrower)
-		l.lostDatabase = settings.Database()
-	}
-	return err
-}
-
-// apply gives the connection the settings, in one round trip if anything differs. A connection that
-// is fresh from the pool holds no transaction or lock, so the node may be asked to reset it whole.
-func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error {
-	conn, want, epoch := l.conn, &settings.profile, l.pool.Epoch()
-	// Choosing the database also sets character_set_database, so it is part of every change.
-	moves := want.Database != "" && want.Database != l.lostDatabase
-	if want.Assignments == conn.Profile.Assignments && (!moves || want.Database == conn.Profile.Database && conn.Epoch == epoch) {
-		return nil
-	}
-	l.interrupter.watch(ctx, l.pool, conn)
-	// A failure to write shows at the first read.
-	surplus := settings.surplus(&conn.Profile)
-	resets := fresh && len(surplus) > 0
-	if resets {
-		_, surplus = conn.Queue(mysql.COM_RESET_CONNECTION, nil), nil
-	}
-	_ = conn.Queue(mysql.COM_QUERY, undo(surplus))
-	if moves {
-		_ = conn.Queue(mysql.COM_INIT_DB, []byte(want.Database))
-	}
-	_ = conn.Send(mysql.COM_QUERY, []byte("SET "+want.Assignments))
-
-	undoErr := conn.ReadQueuedReply()
-	if resets {
-		undoErr = errors.Join(undoErr, conn.ReadQueuedReply())
-	}
-	var moveErr error
-	if moves {
-		if moveErr = conn.ReadQueuedReply(); moveErr == nil {
-			conn.Profile.Database, conn.Epoch, conn.ChangedDatabase = want.Database, epoch, false
-		}
-	}
-	if err := errors.Join(undoErr, conn.ReadQueuedReply()); err != nil {
-		l.dirty, conn.Profile.Assignments = true, ""
-		return l.conclude(ctx, err)
-	}
-	conn.Profile.Assignments, conn.Profile.Variables = want.Assignments, want.Variables
-	return cmp.Or(l.conclude(ctx, moveErr), context.Cause(ctx))
-}
-
 // send starts a request, which must be ended with end.
 func (l *link) send(ctx context.Context, command byte, argument []byte) error {
+	if len(l.prelude) > 0 {
+		return l.sendAfterPrelude(ctx, command, argument)
+	}
 	l.interrupter.watch(ctx, l.pool, l.conn)
 	return l.conn.Send(command, argument)
 }
@@ -131,6 +79,7 @@ func (l *link) end(ctx context.Context, err error) (wire.OK, error) {
 	if ok.Status&mysql.SERVER_STATUS_DB_DROPPED != 0 {
 		l.pool.DatabaseDropped()
 	}
+	l.wrote = l.wrote || l.joined && ok.AffectedRows > 0
 	l.dirty = l.dirty || ok.Status&mysql.SERVER_SESSION_STATE_CHANGED != 0
 	l.warned, l.warningCount = ok.Warnings > 0, l.warningCount+int(ok.Warnings)
 	return ok, l.conclude(ctx, nil)
@@ -153,6 +102,8 @@ func (l *link) conclude(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case l.joined && rollsBackAll(refusal):
+		l.aborted = refusal
 	case refusal.Code == mysql.ER_QUERY_INTERRUPTED && ctx.Err() != nil:
 		return context.Cause(ctx)
 	case refusal.Code == mysql.ER_NO_DB_ERROR && l.lostDatabase != "":
@@ -169,8 +120,8 @@ func closesConnection(e *sqlerr.Error) bool {
 
 // lose gives up the connection, which err has made unusable.
 func (l *link) lose(ctx context.Context, err error, killed bool) error {
-	failure := nodeFailure(l.pool, err)
-	if !killed || l.conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS != 0 {
+	failure := lostConnection{nodeFailure(l.pool, err)}
+	if !killed || l.joined || l.kept > 0 || l.conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS != 0 {
 		l.failure = failure
 	}
 	l.pool.Discard(l.conn)
@@ -179,6 +130,17 @@ func (l *link) lose(ctx context.Context, err error, killed bool) error {
 		return context.Cause(ctx)
 	}
 	return failure
+}
+
+// lostConnection is the failure of a request that the node may have carried out.
+type lostConnection struct{ error }
+
+func (l lostConnection) Unwrap() error { return l.error }
+
+// IsLost reports whether err is the loss of a connection, which leaves open what its request did.
+func IsLost(err error) bool {
+	_, lost := errors.AsType[lostConnection](err)
+	return lost
 }
 
 func nodeFailure(node *pool.Pool, err error) error {

@@ -31,17 +31,10 @@ func (c *Conns) Fetch(ctx context.Context, node int, sql string) (*Result, error
 }
 
 func (l *link) fetch(ctx context.Context, sql string) (*Result, error) {
-	result := new(Result)
 	count, err := l.query(ctx, []byte(sql))
-	if count > 0 {
-		result.Columns, err = l.conn.ReadColumns(count)
-	}
-	if count > 0 && err == nil {
-		err = l.eachItem(func(payload []byte) error {
-			fields, err := splitRow(bytes.Clone(payload), count)
-			result.Rows = append(result.Rows, fields)
-			return err
-		})
+	result := new(Result)
+	if err == nil {
+		err = l.readResult(result, count)
 	}
 	if result.OK, err = l.end(ctx, err); err != nil {
 		return nil, err
@@ -50,6 +43,21 @@ func (l *link) fetch(ctx context.Context, sql string) (*Result, error) {
 		return nil, context.Cause(ctx) // a killed function may have given up without an error
 	}
 	return result, nil
+}
+
+// readResult reads the rest of a reply that has the given number of columns.
+func (l *link) readResult(result *Result, count int) (err error) {
+	if count == 0 {
+		return nil
+	}
+	if result.Columns, err = l.conn.ReadColumns(count); err != nil {
+		return err
+	}
+	return l.eachItem(func(payload []byte) error {
+		fields, err := splitRow(bytes.Clone(payload), count)
+		result.Rows = append(result.Rows, fields)
+		return err
+	})
 }
 
 func splitRow(payload []byte, count int) ([][]byte, error) {

@@ -22,6 +22,8 @@ type Traits struct {
 	Into []string
 	// Writes says that the statement is an UPDATE or DELETE.
 	Writes bool
+	// Locks says that it has a locking clause, and ForUpdate that one of them is exclusive.
+	Locks, ForUpdate bool
 }
 
 // TraitsOf reads a statement's traits.
@@ -51,6 +53,10 @@ func TraitsOf(t *lex.Text) Traits {
 				traits.Personal = traits.Personal || functions.IsClientFact(name) || name == "BENCHMARK" || pinsConnection[name]
 			} else if t.Is(i, "SQL_CALC_FOUND_ROWS") {
 				traits.Personal = true
+			} else if t.Is(i, "FOR", "UPDATE") {
+				traits.Locks, traits.ForUpdate = true, true
+			} else if t.Is(i, "FOR", "SHARE") || t.Is(i, "LOCK", "IN") {
+				traits.Locks = true
 			}
 		}
 	}

@@ -49,9 +49,12 @@ func (n *Node) Send(command byte, argument []byte) error {
 	return n.Flush()
 }
 
+// NextReply turns to the reply to the oldest of several short commands.
+func (n *Node) NextReply() { n.sequence = 1 }
+
 // ReadQueuedReply reads the OK that answers the oldest of several short commands.
 func (n *Node) ReadQueuedReply() error {
-	n.sequence = 1
+	n.NextReply()
 	_, err := n.ReadReply()
 	return err
 }

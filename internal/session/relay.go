@@ -1,0 +1,33 @@
+package session
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// relay has a node answer the client.
+func (s *Session) relay(ctx context.Context, node int, sql []byte, out *wire.Client) error {
+	s.showStatus(out)
+	relayed, err := s.conns.Relay(ctx, node, sql, out)
+	switch err = s.afterRelay(node, err); {
+	case err != nil:
+		return err
+	case relayed.HasRows:
+		s.rowCount, s.foundRows = -1, relayed.Rows
+	default:
+		s.rowCount = int64(relayed.OK.AffectedRows)
+		if id := relayed.OK.LastInsertID; id != 0 && s.wasGenerated(ctx, node, id) {
+			s.SetLastInsertID(id)
+		}
+	}
+	return nil
+}
+
+// wasGenerated tells a generated id from one that the statement supplied, which a node reports alike.
+// It leaves the connection's own LAST_INSERT_ID at zero, so the next client's answer is its own too.
+func (s *Session) wasGenerated(ctx context.Context, node int, id uint64) bool {
+	result, err := s.conns.Fetch(context.WithoutCancel(ctx), node, "SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0) LIMIT 1")
+	return err != nil || string(result.Rows[0][0]) == strconv.FormatUint(id, 10)
+}

@@ -1,0 +1,117 @@
+package txn
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+// detectionInterval leaves InnoDB the pause that it needs to refresh INNODB_TRX. All proxies look at
+// the same moments of the clock for the same reason.
+const detectionInterval = 250 * time.Millisecond
+
+// ErrDeadlock is what the victim of a deadlock gets. Its transaction is rolled back.
+var ErrDeadlock = sqlerr.New(mysql.ER_LOCK_DEADLOCK, "Deadlock found when trying to get lock; try restarting transaction")
+
+// A party to a wait is a transaction of any proxy's, or else a connection, whose name sorts before
+// all xids.
+type party string
+
+type wait struct{ waiter, holder party }
+
+// detectForever looks for cycles of lock waits whenever a statement of this proxy's takes a while.
+// Each proxy sees the whole graph and stops only its own victims, so proxies need not talk.
+func (c *Coordinator) detectForever(ctx context.Context) {
+	var steps map[xid]uint64
+	var before map[wait]bool
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(time.Now().Truncate(detectionInterval).Add(detectionInterval))):
+		}
+		var slow map[xid]*Tx
+		if steps, slow = c.slowStatements(steps); len(slow) == 0 {
+			before = nil
+			continue
+		}
+		// The nodes are not read at one instant, so only waits that are seen twice count.
+		waits, lasting := c.readWaits(ctx), map[party][]party{}
+		for w := range waits {
+			if before[w] {
+				lasting[w.waiter] = append(lasting[w.waiter], w.holder)
+			}
+		}
+		before = waits
+		for id, t := range slow {
+			if isVictim(party(id), lasting) && t.step.Load() == steps[id] {
+				t.interrupt(ErrDeadlock)
+			}
+		}
+	}
+}
+
+// slowStatements returns where each transaction is, and those that are still in the same statement.
+func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint64, slow map[xid]*Tx) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	steps, slow = map[xid]uint64{}, map[xid]*Tx{}
+	for id, t := range c.active {
+		if steps[id] = t.step.Load(); steps[id]%2 == 1 && steps[id] == before[id] {
+			slow[id] = t
+		}
+	}
+	return steps, slow
+}
+
+// readWaits returns who waits for whose row locks. A node that does not answer has none.
+func (c *Coordinator) readWaits(ctx context.Context) map[wait]bool {
+	var mu sync.Mutex
+	all := map[wait]bool{}
+	c.onEachNode(func(node int) error {
+		// The table's own thread ids are wrong for a row that was just inserted.
+		rows, err := c.ask(ctx, node, `SELECT DISTINCT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM performance_schema.data_lock_waits w
+			JOIN information_schema.innodb_trx r ON r.trx_id = w.requesting_engine_transaction_id
+			JOIN information_schema.innodb_trx b ON b.trx_id = w.blocking_engine_transaction_id`)
+		if len(rows) == 0 {
+			return err
+		}
+		owners, err := c.owners(ctx, node)
+		partyOf := func(connection []byte) party {
+			if id, ok := owners[number(connection)]; ok {
+				return party(id)
+			}
+			return party(fmt.Sprintf(" %d/%s", node, connection))
+		}
+		waits := map[wait]bool{}
+		for _, row := range rows {
+			waits[wait{partyOf(row[0]), partyOf(row[1])}] = true
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(all, waits)
+		return err
+	})
+	return all
+}
+
+// isVictim reports whether a transaction is the youngest on some cycle.
+func isVictim(candidate party, waitsFor map[party][]party) bool {
+	seen := map[party]bool{}
+	for pending := []party{candidate}; len(pending) > 0; pending = pending[1:] {
+		for _, holder := range waitsFor[pending[0]] {
+			if holder == candidate {
+				return true
+			} else if holder < candidate && !seen[holder] {
+				seen[holder], pending = true, append(pending, holder)
+			}
+		}
+	}
+	return false
+}
