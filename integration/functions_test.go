@@ -199,8 +199,8 @@ func (t *trial) stopsEarly(i int32, result string) bool {
 	})
 }
 
-// negativeZero is the one TIME that Shoal cannot hold.
-var negativeZero = regexp.MustCompile(`^-(00:00:00(\.0*)?)$`)
+// negativeZero is the one TIME that Shoal cannot hold, and must refuse.
+var negativeZero = regexp.MustCompile(`^-00:00:00(\.0*)?$`)
 
 // check returns the first difference from MySQL, or "".
 func (t *trial) check(call *functions.Call, resolveErr error) string {
@@ -263,7 +263,10 @@ func (t *trial) checkGroup(result types.Type, v verdict, rows types.Sel, texts [
 }
 
 func (t *trial) checkError(code uint16, rows types.Sel) string {
-	if want := t.query(rows, types.NullType); want.code() != code {
+	want := t.query(rows, types.NullType)
+	if code == mysql.ER_NOT_SUPPORTED_YET && len(want.rows) == 1 && negativeZero.MatchString(want.rows[0][1]) {
+		return ""
+	} else if want.code() != code {
 		return fmt.Sprintf("%s gives error %d, MySQL %v %.60q", t.show(rows[0]), code, want.err, want.rows)
 	}
 	return ""
@@ -287,7 +290,7 @@ func (t *trial) compare(want answer, result types.Type, v verdict, count int, te
 	}
 	require.Len(t.t, want.rows, count, t.title)
 	for _, row := range want.rows {
-		if i, _ := strconv.Atoi(row[0]); texts[i] != row[1] && texts[i] != negativeZero.ReplaceAllString(row[1], "$1") {
+		if i, _ := strconv.Atoi(row[0]); texts[i] != row[1] {
 			return fmt.Sprintf("gives %.90q, MySQL %.90q", texts[i], row[1])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,6 +64,7 @@ func (r *randomRun) schema(w *twin, engine *session.Engine, seed uint64) {
 		w.check(sql)
 	}
 	w.mysql.exec(schema.Bare...)
+	w.check(schema.Settings...)
 	for n := uint64(1); n <= queriesPerSchema && r.faults < *randomFaults; n++ {
 		ask := func(query randsql.Query) (got, want answer, fault string) {
 			sql := query.String()
@@ -90,7 +92,7 @@ func (r *randomRun) schema(w *twin, engine *session.Engine, seed uint64) {
 				return fault != "" && smaller.code() == got.code() && wanted.code() == want.code() && !agreesWithAnotherPlan(w, schema, sql, smaller)
 			})
 			_, _, fault = ask(sql)
-			w.t.Errorf("query %d:\n%s;\n%s;\n-- %s", n, strings.Join(schema.Statements, ";\n"), sql, fault)
+			w.t.Errorf("query %d:\n%s;\n%s;\n-- %s", n, strings.Join(slices.Concat(schema.Statements, schema.Settings), ";\n"), sql, fault)
 		}
 	}
 }

@@ -40,7 +40,7 @@ var aggregates = map[class][]string{
 		"COUNT(*)", "COUNT(N)", "SUM(N)", "MIN(N)", "MAX(N)", "COUNT(DISTINCT N)", "COUNT(DISTINCT T)", "SUM(DISTINCT N)",
 		"ROUND(AVG(N), 2)", "COUNT(DISTINCT N, T)", "COUNT(D)", "BIT_OR(DAY(D))",
 	},
-	text: {"MIN(T)", "MAX(T)"},
+	text: {"MIN(T)", "MAX(T)", "MIN(T)", "MAX(T)", "GROUP_CONCAT(DAY(D) ORDER BY 1 DESC)"},
 	date: {"MIN(D)", "MAX(D)"},
 }
 
@@ -61,17 +61,17 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 	switch choice := g.Intn(10); {
 	case c == opaque:
 	case sc.grouped != nil && choice < 5:
-		return g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: sc.grouped, flat: true}, c, min(depth, 1)-1)
+		return g.settled(c, g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: sc.grouped, flat: true}, c, min(depth, 1)-1))
 	case depth > 0 && choice == 9 && g.budget > 0 && !sc.flat:
 		sql, _ := g.query(slices.Concat(sc.outer, sc.local), []class{c})
 		if strings.HasPrefix(sql, "(") || strings.Contains(sql, " LIMIT ") {
 			sql = "SELECT * FROM (" + sql + ") " + g.name("a")
 		}
-		return "(" + stage + sql + done + g.orderBy(1) + " LIMIT 1)"
+		return g.settled(c, "("+stage+sql+done+g.orderBy(1)+" LIMIT 1)")
 	case depth > 0 && choice == 8 && g.budget > 0 && !sc.flat:
 		from, local := g.from(slices.Concat(sc.outer, sc.local))
 		where := g.correlated(sc, local)
-		return "(SELECT " + g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: local, flat: true}, c, 0) + " FROM " + from + where + ")"
+		return g.settled(c, "(SELECT "+g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: local, flat: true}, c, 0)+" FROM "+from+where+")")
 	case depth > 0 && choice >= 5:
 		options := templates[c]
 		if !g.schema.Lookalikes {

@@ -78,6 +78,7 @@ func (g *generator) classes() []class {
 // query returns a SELECT or set operation with columns of the given classes.
 func (g *generator) query(outer []column, classes []class) (string, []column) {
 	sql, columns := g.block(outer, classes)
+	chooses := false
 	for !slices.Contains(classes, opaque) && g.budget > 0 && g.oneIn(8) {
 		more, _ := g.block(outer, classes)
 		operator := oneOf(g.Tape, "UNION ALL", "UNION", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL")
@@ -90,7 +91,10 @@ func (g *generator) query(outer []column, classes []class) (string, []column) {
 			noRows := ") UNION ALL SELECT NULL" + strings.Repeat(", NULL", len(classes)-1) + " FROM DUAL WHERE FALSE"
 			return "(" + on + "(" + off + operand + on + noRows + off + ")"
 		}
-		sql = nullable(sql) + " " + operator + " " + nullable(more)
+		sql, chooses = nullable(sql)+" "+operator+" "+nullable(more), chooses || operator != "UNION ALL"
+	}
+	if chooses {
+		sql = g.settledRows(sql, columns)
 	}
 	return sql, columns
 }
@@ -122,18 +126,23 @@ func (g *generator) block(outer []column, classes []class) (string, []column) {
 		}
 		items[i] += " AS " + columns[i].name
 	}
-	if sc.grouped != nil && len(sc.local) == 0 {
+	if sc.grouped != nil && len(sc.local) == 0 && !sc.flat {
 		from += " HAVING COUNT(*) >= " + oneOf(g.Tape, "0", "0", "2") // an aggregate even if the list has none
 	} else if sc.grouped != nil && !sc.flat && g.oneIn(3) {
 		from += " HAVING " + g.condition(scope{local: sc.local, grouped: sc.grouped}, 1)
 	}
 	sql := "SELECT "
-	if sc.grouped == nil && g.oneIn(4) { // above GROUP BY, MySQL's DISTINCT loses rows or fails
+	chooses := sc.grouped == nil && g.oneIn(4)
+	if chooses { // above GROUP BY, MySQL's DISTINCT loses rows or fails
 		sql += "DISTINCT "
 	}
 	sql += strings.Join(items, ", ") + " FROM " + from
 	if g.oneIn(6) {
 		sql = stage + sql + done + g.orderBy(len(items)) + oneOf(g.Tape, " LIMIT 3", " LIMIT 1", " LIMIT 2, 4")
+		chooses = true
+	}
+	if chooses {
+		sql = g.settledRows(sql, columns)
 	}
 	return sql, columns
 }
@@ -156,6 +165,11 @@ func (g *generator) groupBy(sc scope, ofTables bool) (string, scope) {
 	clause := " GROUP BY " + strings.Join(keys, ", ")
 	if g.oneIn(4) && ofTables && !slices.ContainsFunc(above.local, func(c column) bool { return c.class == opaque }) {
 		clause, above.flat = clause+" WITH ROLLUP", true
+		// Expressions of rolled-up keys are left out too, so there is no settling them.
+		above.local = slices.DeleteFunc(above.local, func(c column) bool { return g.isOpen(c.class) })
+	}
+	for i, key := range above.local {
+		above.local[i].name = g.settled(key.class, key.name)
 	}
 	return clause, above
 }

@@ -58,9 +58,21 @@ var columnTypes = []columnType{
 	{"VARBINARY(4)", opaque, []string{"''", "'a'", "'A'", "x'00'", "x'ff01'"}, true},
 	{"TIME(1)", opaque, []string{"'00:00:00'", "'-10:00:00.5'", "'100:00:01'"}, true},
 	{"YEAR", opaque, []string{"1999", "2020", "0"}, true},
+	{"BIT(4)", opaque, []string{"b'0'", "b'1'", "b'1010'"}, false},
+	{"BIT(64)", opaque, []string{"0", "65", "18446744073709551615"}, false},
 	{"ENUM('z','a','m')", opaque, []string{"'z'", "'a'", "'m'"}, true},
 	{"SET('z','a','m')", opaque, []string{"''", "'z,m'", "'a'", "'m'"}, false},
 	{"JSON", opaque, []string{"'1'", "'2.5'", `'"a"'`, "'null'", "'true'", "'10'"}, false},
+}
+
+// settings has the choices for each session variable. With fewer than four more digits in a quotient,
+// its value would depend on whether the plan stores it.
+var settings = [][]string{
+	{"sql_mode = ''", "sql_mode = 'ANSI'", "sql_mode = 'TRADITIONAL,NO_UNSIGNED_SUBTRACTION'", "sql_mode = 'NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE'"},
+	{"time_zone = '+05:30'", "time_zone = '-08:00'"},
+	{"div_precision_increment = 6", "div_precision_increment = 9"},
+	{"group_concat_max_len = 4", "group_concat_max_len = 7"},
+	{"character_set_results = latin1", "character_set_connection = latin1", "character_set_results = NULL"},
 }
 
 // column is something that an expression can name.
@@ -78,6 +90,8 @@ type table struct {
 type Schema struct {
 	// Statements create and fill the tables.
 	Statements []string
+	// Settings set the session variables under which the tables are to be queried.
+	Settings []string
 	// Bare copies the tables without their keys, for [Query.Veiled].
 	Bare []string
 	// Lookalikes says that the rows hold different strings that compare equal, of which a group may
@@ -97,6 +111,11 @@ func NewSchema(t *Tape) *Schema {
 	}
 	if t.oneIn(2) {
 		s.Statements = append(s.Statements, "ANALYZE TABLE t0, t1, t2, t3")
+	}
+	for _, choices := range settings {
+		if t.oneIn(3) {
+			s.Settings = append(s.Settings, "SET "+oneOf(t, choices...))
+		}
 	}
 	return s
 }
@@ -140,7 +159,7 @@ func (s *Schema) addTable(t *Tape, name string) {
 	placement := oneOf(t, sharded, sharded, sharded, sharded, " BROADCAST", "")
 	s.Bare = append(s.Bare, "CREATE TABLE "+name+"_bare AS SELECT * FROM "+name)
 	s.tables = append(s.tables, created)
-	s.Statements = append(s.Statements, "CREATE TABLE "+name+" ("+strings.Join(definitions, ", ")+")"+placement)
+	s.Statements = append(s.Statements, "CREATE TABLE "+name+" ("+strings.Join(definitions, ", ")+") CHARSET utf8mb4"+placement)
 	if len(rows) > 0 {
 		s.Statements = append(s.Statements, "INSERT INTO "+name+" VALUES ("+strings.Join(rows, "), (")+")")
 	}

@@ -9,9 +9,15 @@ import (
 func (m *memo) extract(c *candidate, needs rel.ColSet) *physical.Node {
 	needs = needs.Union(c.goal.order.Cols())
 	n := &physical.Node{Op: c.op, Cols: m.Columns(needs), Rows: m.wanted(c.goal), Cost: c.cost}
+	m.inspect(c.goal.order.Columns()...)
 	if c.op == nil {
 		n.Op = m.nodeScan(c, n.Cols)
+		m.noteInspected(n.Op)
 	} else {
+		if apply, ok := c.node.(*rel.Apply); ok {
+			m.inspect(m.Columns(apply.Right.Props().Outer)...)
+		}
+		m.noteInspected(c.op)
 		for i, input := range c.inputs {
 			n.Inputs = append(n.Inputs, m.extract(input.best, inputNeeds(c, i, needs)))
 		}
@@ -40,10 +46,12 @@ func inputNeeds(c *candidate, i int, needs rel.ColSet) rel.ColSet {
 
 func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) *physical.NodeScan {
 	g := gather.goal
-	fragment := physical.Fragment{Query: rel.Query{Plan: pushed(gather.inputs[0].best), Cols: columns, Order: g.order}, Lookup: g.lookup}
+	fragment := physical.Fragment{Query: rel.Query{Plan: pushed(gather.inputs[0].best), Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected}
 	target := gather.placement.target
 	target.ByLookup = g.lookup != nil && gather.placement.isShardKey(g.lookup)
-	return &physical.NodeScan{SQL: fragment.Print(m.Schema, m.Settings.Collation), Target: target, Merge: g.order, Lookup: g.lookup}
+	return &physical.NodeScan{
+		SQL: fragment.Print(m.Schema, m.Settings.Collation), Target: target, Merge: g.order, Lookup: g.lookup, Locks: fragment.Locks(),
+	}
 }
 
 // pushed returns the logical plan that a candidate on the nodes stands for.

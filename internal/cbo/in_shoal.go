@@ -84,7 +84,7 @@ func limits(g *goal, l *rel.Limit, input *group) []*candidate {
 	case l.Per != nil || l.Partial || !g.metBy(l.Order):
 		return nil
 	}
-	counted := &candidate{node: l, op: &physical.Limit{Offset: l.Offset, Count: l.Count}, inputs: []*goal{input.goal(required{order: l.Order})}}
+	counted := &candidate{node: l, op: &physical.Limit{Offset: l.Offset, Count: l.Count, Final: l.Final}, inputs: []*goal{input.goal(required{order: l.Order})}}
 	if len(l.Order) == 0 || l.End() == rel.Unlimited {
 		return []*candidate{counted}
 	}

@@ -38,7 +38,7 @@ func (m *memo) onNodes(e *expr) []*candidate {
 			c.finish = over(func(c *candidate, input *candidate) bool { return pushAggregate(c, n, input) })
 		}
 	case *rel.Limit:
-		if n.Per == nil && n.Count != rel.Unlimited {
+		if n.Per == nil && !n.Final && n.Count != rel.Unlimited {
 			c.finish = over(func(c *candidate, input *candidate) bool { return pushLimit(c, n, input) })
 		}
 	}

@@ -40,11 +40,14 @@ type Optimizer struct {
 	spent    int
 	subplans map[*rel.Subquery]*physical.Subplan
 	spools   map[*rel.Query]*physical.Subplan
+	// inspected has the JSON columns that the operators extracted so far do more with than pass on.
+	inspected rel.ColSet
 }
 
 // Optimize returns the best plan that it finds for a query that rbo has rewritten.
 func (o *Optimizer) Optimize(q rel.Query) (*physical.Plan, error) {
 	o.subplans, o.spools = map[*rel.Subquery]*physical.Subplan{}, map[*rel.Query]*physical.Subplan{}
+	o.inspected = rel.ColSet{}
 	root := o.plan(q)
 	return &physical.Plan{Root: root, Cols: q.Cols, Subplans: o.subplans}, o.Rules.Err()
 }

@@ -21,7 +21,7 @@ type placement struct {
 	sortedBy *rel.Column
 }
 
-func (p placement) kind() schema.Placement { return p.target.Table.Placement }
+func (p placement) kind() schema.Placement { return p.target.Placement() }
 
 func (p placement) isShardKey(c *rel.Column) bool { return len(p.key) == 1 && p.key[0].Has(c) }
 
@@ -38,7 +38,7 @@ func (p placement) routedKeys() float64 {
 }
 
 func placeScan(s *rel.Scan) placement {
-	p := placement{target: physical.Target{Table: s.Table, Route: s.Route}}
+	p := placement{target: physical.TargetOf(s)}
 	for _, ordinal := range s.Table.ShardKey {
 		columns, _ := s.Columns([]int{ordinal})
 		p.key = append(p.key, rel.SetOf(columns...))

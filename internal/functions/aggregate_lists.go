@@ -1,10 +1,6 @@
 package functions
 
 import (
-	"bytes"
-	"cmp"
-	"slices"
-
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -114,8 +110,6 @@ func (a *jsonArrays) Result(_ *Context, out *types.Vector, first int) error {
 	return nil
 }
 
-type jsonMember struct{ name, value []byte }
-
 // jsonObjects holds each group's members in the order they came.
 type jsonObjects struct {
 	states[[]jsonMember]
@@ -124,37 +118,24 @@ type jsonObjects struct {
 }
 
 func (o *jsonObjects) Add(_ *Context, args []*types.Vector, groups []int32, rows types.Sel) error {
-	const nullMemberName = 3158
 	own := func(b []byte) []byte { return append(o.memory.Alloc(len(b))[:0], b...) }
 	for _, i := range rows {
 		if args[0].Nulls[i] {
-			return sqlerr.New(nullMemberName, "JSON documents may not contain NULL member names.")
+			return errNullMemberName()
 		}
 		o.of[groups[i]] = append(o.of[groups[i]], jsonMember{own(args[0].Bytes[i]), own(document(args[1], i))})
 	}
 	return nil
 }
 
-// Result orders names as MySQL does, the shorter first, and keeps the last value of each.
 func (o *jsonObjects) Result(_ *Context, out *types.Vector, first int) error {
 	for i, members := range o.wanted(out, first) {
 		if len(members) == 0 {
 			out.SetNull(int32(i))
 			continue
 		}
-		slices.SortStableFunc(members, func(a, b jsonMember) int {
-			return cmp.Or(cmp.Compare(len(a.name), len(b.name)), bytes.Compare(a.name, b.name))
-		})
-		text, before := o.scratch[:0], "{"
-		for n, member := range members {
-			if n+1 == len(members) || !bytes.Equal(member.name, members[n+1].name) {
-				text = types.AppendJSONQuoted(append(text, before...), member.name)
-				text, before = append(append(text, ": "...), member.value...), ", "
-			}
-		}
-		text = append(text, '}')
-		out.SetBytes(int32(i), text)
-		o.scratch = text
+		o.scratch = appendObject(o.scratch[:0], members)
+		out.SetBytes(int32(i), o.scratch)
 	}
 	return nil
 }

@@ -17,9 +17,6 @@ func init() {
 	defineAggregate("SUM", 1, 1, resolveSum)
 	defineAggregate("AVG", 1, 1, resolveAverage)
 	defineAggregate("SUM OF COUNTS", 1, 1, foldInts(types.IntType, 0, func(a, b int64) int64 { return a + b }))
-	defineAggregate("BIT_AND", 1, 1, foldInts(types.UintType, -1, func(a, b int64) int64 { return a & b }))
-	defineAggregate("BIT_OR", 1, 1, foldInts(types.UintType, 0, func(a, b int64) int64 { return a | b }))
-	defineAggregate("BIT_XOR", 1, 1, foldInts(types.UintType, 0, func(a, b int64) int64 { return a ^ b }))
 
 	same := func(variance float64) float64 { return variance }
 	defineAggregate("VAR_POP", 1, 1, spread(0, same))
@@ -79,9 +76,6 @@ type intFolder struct {
 
 func foldInts(result types.Type, start int64, fold func(a, b int64) int64) func(*Request) (*Aggregate, error) {
 	return func(r *Request) (*Aggregate, error) {
-		if isBitString(r.Args[0].Type) {
-			return nil, ErrNoKernel
-		}
 		return &Aggregate{
 			Type: result, ArgTypes: r.each(asInteger), Merge: r.Name,
 			New: func() Accumulator { return &intFolder{start: start, fold: fold} },

@@ -76,6 +76,8 @@ type Call struct {
 	// Repeats says that the kernel evaluates its last argument many times on purpose, so that
 	// nothing in it may be folded, cached or moved.
 	Repeats bool
+	// Internal says that the call is one of Shoal's own, which no SQL spells.
+	Internal bool
 
 	// At most one of NewKernel and NewLazy is set; with neither, a node evaluates the call. Each
 	// goroutine makes its own kernel, which may therefore keep scratch space.

@@ -47,7 +47,7 @@ func resolveCast(r *Request) (*Call, error) {
 	case types.String:
 		return castToString(r, to.Length)
 	case types.JSON:
-		if !from.Kind.IsText() && keepsKindInJSON(from) {
+		if !from.Kind.IsText() && KeepsKindInJSON(from) {
 			return converted(asJSON(from))
 		}
 	}

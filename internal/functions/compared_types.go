@@ -21,7 +21,7 @@ func comparedTypes(operation string, args []Argument, s *Settings) ([]types.Type
 	case some(list, types.Geometry):
 		return nil, ErrNoKernel
 	case some(list, types.JSON):
-		if slices.ContainsFunc(list, func(t types.Type) bool { return !keepsKindInJSON(t) }) {
+		if slices.ContainsFunc(list, func(t types.Type) bool { return !KeepsKindInJSON(t) }) {
 			return nil, ErrNoKernel
 		}
 		as = asJSON

@@ -19,9 +19,9 @@ func asJSON(t types.Type) types.Type {
 	return jsonType
 }
 
-// keepsKindInJSON reports whether a value's JSON text tells all about it. Dates and binary strings
+// KeepsKindInJSON reports whether a value's JSON text tells all about it. Dates and binary strings
 // read back as plain strings, which MySQL orders differently.
-func keepsKindInJSON(t types.Type) bool {
+func KeepsKindInJSON(t types.Type) bool {
 	return t.Kind == types.Null || !t.Kind.IsTemporal() && rankOf(t).collation != types.Binary
 }
 
@@ -57,12 +57,7 @@ func jsonWriter(from types.Type) func([]byte, *row) []byte {
 	case from.Kind == types.Numeric:
 		return func(dst []byte, r *row) []byte { return r.decimal(0).AppendText(dst) }
 	case from.Kind.Storage() == types.InFloats:
-		return func(dst []byte, r *row) []byte {
-			if dst = types.AppendFloat(dst, r.float(0), types.DoubleType); !bytes.ContainsAny(dst, ".e") {
-				dst = append(dst, ".0"...)
-			}
-			return dst
-		}
+		return func(dst []byte, r *row) []byte { return types.AppendJSONDouble(dst, r.float(0)) }
 	case from.Kind == types.String && from.Collation == types.Binary:
 		return opaqueWriter(from)
 	case from.Kind.IsText() && from.Collation.Supported() && from.Collation.KeepsASCII():

@@ -195,7 +195,10 @@ func toTemporal(from, to types.Type, s *Settings) func() Kernel {
 	case to.Kind == types.Time && (from.Kind == types.Time || readsAsDate(from)):
 		return eachRow(func(r *row) {
 			if micros, ok := r.readTime(0, s); ok {
-				r.setInt(max(min(s.fit(micros, to.Scale), types.MaxTime), -types.MaxTime))
+				fitted := max(min(s.fit(micros, to.Scale), types.MaxTime), -types.MaxTime)
+				if r.setInt(fitted); fitted == 0 && micros < 0 {
+					r.err = types.ErrNegativeZeroTime
+				}
 			} else {
 				r.setNull()
 			}

@@ -48,6 +48,9 @@ func alias[T any](in map[string]definition[T], name string, others ...string) {
 // Names lists the scalar functions that have kernels.
 func Names() []string { return slices.Sorted(maps.Keys(scalars)) }
 
+// HasKernels reports whether a name is among [Names].
+func HasKernels(name string) bool { return scalars[name].resolve != nil }
+
 // AggregateNames lists the aggregate functions.
 func AggregateNames() []string { return slices.Sorted(maps.Keys(aggregates)) }
 

@@ -62,6 +62,15 @@ var forms = map[string]form{
 	"WEIGHT_STRING": withSuffix("WEIGHT_STRING"),
 	"JSON_VALUE":    withSuffix("JSON_VALUE"),
 
+	// The option is the search's mode, and the last argument what is searched for.
+	"MATCH": func(option string, n int) []string {
+		return append(list("MATCH (", ", ", ") AGAINST (", n-1), option+")")
+	},
+	// The option is the function's name as SQL.
+	"STORED FUNCTION": func(option string, n int) []string { return list(option+"(", ", ", ")", n) },
+	// The option is a query for the default of one column.
+	"DEFAULT": template("($)"),
+
 	// The option is the variable's name.
 	"@":  template("@$"),
 	":=": template("(@$ := ?)"),

@@ -7,7 +7,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -17,6 +16,8 @@ type Fragment struct {
 	rel.Query
 	// Lookup, if set, limits the rows to those with one of a run's keys in this column.
 	Lookup *rel.Column
+	// Inspected has the columns whose documents Shoal will do more with than pass them on.
+	Inspected rel.ColSet
 }
 
 // Print writes a fragment as one SELECT.
@@ -34,6 +35,9 @@ func (f Fragment) Print(snapshot *schema.Snapshot, connection types.Collation) S
 			b = p.wrap(b)
 		}
 		b.order = f.Order
+	}
+	for _, c := range f.Inspected.Keep(f.Cols) {
+		b.sortedAs[c], b.cols[c] = b.cols[c], emptyUnlessPlain(b.cols[c])
 	}
 	return b.statement(f.Cols, true).compact()
 }
@@ -67,8 +71,11 @@ type block struct {
 	// keys from a derived table.
 	beyondHaving rel.ColSet
 
-	order       rel.Order
-	limit, lock string
+	order rel.Order
+	// sortedAs has what ORDER BY names in place of a selected column.
+	sortedAs map[*rel.Column]SQL
+	limit    string
+	locks    []lock
 	// table is the alias of the first table, for hint to name.
 	table, hint string
 }
@@ -116,32 +123,13 @@ func (p *printer) alias() string {
 	return fmt.Sprint("t", p.aliases)
 }
 
-func (p *printer) scan(s *rel.Scan) *block {
-	alias, table := p.alias(), s.Table
-	name := func(ordinal int) string { return alias + "." + lex.QuoteName(table.Columns[ordinal].Name) }
-	b := &block{
-		from: text(lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table) + " " + alias),
-		cols: map[*rel.Column]SQL{}, local: s.Props().Cols, stored: s.Props().Cols, lock: s.Lock, table: alias,
-	}
-	for _, c := range s.Cols {
-		b.cols[c] = text(name(c.Ordinal))
-	}
-	if p.snapshot.Moving && table.Placement == schema.Sharded {
-		owned := &Ownership{Table: table}
-		for _, ordinal := range table.ShardKey {
-			owned.Key = append(owned.Key, name(ordinal))
-		}
-		b.where = []SQL{{{Owned: owned}}}
-	}
-	return b
-}
-
 func (p *printer) join(j *rel.Join) *block {
 	b, right := p.flat(p.block(j.Left)), p.flat(p.block(j.Right))
 	if j.Kind == rel.Left && !right.computed.Empty() {
 		right = p.wrap(right) // or an unmatched row would compute them from NULLs
 	}
 	maps.Copy(b.cols, right.cols)
+	maps.Copy(b.sortedAs, right.sortedAs)
 	b.local, b.computed, b.stored = b.local.Union(right.local), b.computed.Union(right.computed), b.stored.Union(right.stored)
 	on := p.exprs(b, j.On)
 	if j.Kind == rel.Inner {
@@ -162,7 +150,7 @@ func (p *printer) join(j *rel.Join) *block {
 		on = []SQL{text("TRUE")}
 	}
 	b.from = concat(b.from, map[rel.JoinKind]string{rel.Left: " LEFT"}[j.Kind], " JOIN ", right.from, " ON ", joined(on, " AND "))
-	b.joined, b.lock = true, max(b.lock, right.lock)
+	b.joined, b.locks = true, append(b.locks, right.locks...)
 	return b
 }
 
@@ -176,6 +164,7 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 	}
 	b.grouped, b.keys, b.groupBy = true, rel.SetOf(a.Keys...), p.exprs(b, rel.Exprs(a.Keys))
 	b.beyondHaving = b.keys.Minus(b.stored)
+	clear(b.sortedAs)
 	calls := make([]SQL, len(a.Aggs))
 	for i, agg := range a.Aggs {
 		args := joined(p.exprs(b, rel.Exprs(agg.Args)), ", ")
@@ -223,7 +212,7 @@ func (p *printer) flat(b *block) *block {
 
 func (p *printer) wrap(b *block) *block {
 	alias := p.alias()
-	outer := &block{cols: map[*rel.Column]SQL{}, local: b.local}
+	outer := &block{cols: map[*rel.Column]SQL{}, sortedAs: map[*rel.Column]SQL{}, local: b.local}
 	columns := b.local.Keep(slices.SortedFunc(maps.Keys(b.cols), func(x, y *rel.Column) int { return x.ID - y.ID }))
 	for _, c := range columns {
 		outer.cols[c] = text(alias + "." + columnAlias(c))
@@ -261,7 +250,11 @@ func (b *block) statement(columns []*rel.Column, sent bool) SQL {
 		list = []SQL{text("1")}
 	}
 	for _, key := range b.order {
-		order = append(order, concat(columnAlias(key.Col), map[bool]string{true: " DESC"}[key.Desc]))
+		by, ok := b.sortedAs[key.Col]
+		if !ok {
+			by = text(columnAlias(key.Col))
+		}
+		order = append(order, concat(by, map[bool]string{true: " DESC"}[key.Desc]))
 	}
 	sql := concat("SELECT "+b.hint, joined(list, ", "), " FROM ", b.from)
 	for _, clause := range []struct {
@@ -272,22 +265,5 @@ func (b *block) statement(columns []*rel.Column, sent bool) SQL {
 			sql = concat(sql, clause.keyword, joined(clause.items, clause.separator))
 		}
 	}
-	if sql = concat(sql, b.limit); b.lock != "" {
-		sql = concat(sql, " "+b.lock)
-	}
-	return sql
-}
-
-// lossless widens a value that MySQL would round on its way out of a SELECT.
-func lossless(sql SQL, t types.Type, sent bool) SQL {
-	const maxPrecision, maxScale = 65, 30
-	switch {
-	case t.Kind == types.Numeric && t.Has(types.Unrounded) && !t.Has(types.OwnScale):
-		if scale := min(maxPrecision-(int(t.Length)-int(t.Scale)), maxScale); scale > int(t.Scale) {
-			return concat("CAST(", sql, fmt.Sprintf(" AS DECIMAL(%d,%d))", maxPrecision, scale))
-		}
-	case sent && (t.Kind == types.Float || t.Kind == types.Double && t.Scale != types.FloatingScale):
-		return concat("CAST(", sql, " AS DOUBLE)")
-	}
-	return sql
+	return concat(sql, b.limit, b.lockingClauses())
 }

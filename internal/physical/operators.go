@@ -16,6 +16,9 @@ type NodeScan struct {
 	Merge rel.Order
 	// Lookup, if set, is the column that the enclosing lookup join supplies values for.
 	Lookup *rel.Column
+	// Locks says that the fragment locks rows. The nodes then get it one after another, in ascending
+	// order, so that two runs cannot each hold rows on one node and wait on another.
+	Locks bool
 }
 
 // Describe implements Operator.
@@ -97,7 +100,11 @@ type Sort struct{ Order rel.Order }
 func (s *Sort) Describe() string { return "Sort by " + s.Order.String() }
 
 // Limit counts off rows of an input that is already in order, and stops it when it has enough.
-type Limit struct{ Offset, Count uint64 }
+type Limit struct {
+	Offset, Count uint64
+	// Final is as for [rel.Limit].
+	Final bool
+}
 
 // Describe implements Operator.
 func (l *Limit) Describe() string { return (&rel.Limit{Offset: l.Offset, Count: l.Count}).Describe() }

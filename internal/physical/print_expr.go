@@ -26,6 +26,9 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 		return append(dst, Piece{Text: string(appendLiteral(nil, c.Value, p.connection))})
 	}
 	call := e.(*rel.Call) //nolint:forcetypeassert // leaf takes every other kind of expression
+	if rows := asRowList(call); rows != nil {
+		return p.rowList(dst, rows)
+	}
 	for i, piece := range functions.Syntax(call.Fn.Name, call.Fn.Option, len(call.Args)) {
 		if i > 0 {
 			dst = p.argument(dst, call, i-1)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -56,7 +55,7 @@ func OnNode(e rel.Expr) bool {
 	case *rel.Subquery, *rel.Coerce:
 		return false
 	case *rel.Call:
-		if functions.IsLocal(e.Fn) {
+		if rel.StaysInShoal(e) {
 			return false
 		}
 		return !slices.ContainsFunc(e.Args, func(arg rel.Expr) bool { return !OnNode(arg) })

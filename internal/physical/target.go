@@ -15,6 +15,22 @@ type Target struct {
 	Route rel.Route
 	// ByLookup says that the lookup column is the shard key, so each value goes to one node.
 	ByLookup bool
+	// OneCopy says that a broadcast table must be read on the home node.
+	OneCopy bool
+}
+
+// TargetOf returns where a scan goes. Two readers that lock a broadcast row FOR UPDATE must meet at
+// the same copy.
+func TargetOf(scan *rel.Scan) Target {
+	return Target{Table: scan.Table, Route: scan.Route, OneCopy: scan.Exclusive()}
+}
+
+// Placement says which nodes can give the target's rows.
+func (t Target) Placement() schema.Placement {
+	if t.OneCopy && t.Table.Placement == schema.Broadcast {
+		return schema.Single
+	}
+	return t.Table.Placement
 }
 
 // Evaluator gives the value of a route's expression in this run, if it can.
@@ -78,7 +94,7 @@ func Targets(plan rel.Node) []Target {
 	var targets []Target
 	rel.Walk(plan, func(n rel.Node) {
 		if scan, ok := n.(*rel.Scan); ok {
-			targets = append(targets, Target{Table: scan.Table, Route: scan.Route})
+			targets = append(targets, TargetOf(scan))
 		}
 	})
 	return targets
@@ -89,7 +105,7 @@ func Targets(plan rel.Node) []Target {
 func OnlyNode(targets []Target, snapshot *schema.Snapshot, evaluate Evaluator) (int, bool) {
 	only, found := schema.Home, false
 	for _, target := range targets {
-		if target.Table.Placement == schema.Broadcast {
+		if target.Placement() == schema.Broadcast {
 			continue
 		}
 		var buffer [8]int

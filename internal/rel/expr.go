@@ -47,6 +47,9 @@ type Column struct {
 	// Table and Ordinal are set for a column that a Scan reads.
 	Table   *schema.Table
 	Ordinal int
+	// Scanned is set instead for one that a Scan computes from its row, because only the table's own
+	// node can, as with MATCH.
+	Scanned Expr
 
 	typ types.Type
 	set ColSet

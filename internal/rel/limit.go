@@ -18,6 +18,8 @@ type Limit struct {
 	Per *Column
 	// Partial allows each part of the input to be limited by itself.
 	Partial bool
+	// Final marks the statement's own limit if it skips rows, which FOUND_ROWS() counts.
+	Final bool
 }
 
 // NewLimit returns l with its properties derived.

@@ -22,7 +22,7 @@ func pushable(e Expr, local ColSet, lazy bool) bool {
 		// Its value is sent with the fragment, so it runs even if no row asks for it.
 		return Computed(e, local) && (!lazy || e.Kind != Scalar || e.Plan.Props().AtMostOneRow())
 	case *Call:
-		if functions.IsLocal(e.Fn) && !Computed(e, local) {
+		if StaysInShoal(e) && !Computed(e, local) {
 			return false
 		}
 		later := func(arg Expr) bool { return !pushable(arg, local, lazy || e.Fn.NewLazy != nil) }
@@ -41,7 +41,10 @@ func Computed(e Expr, local ColSet) bool {
 	case *Const:
 		return false
 	case *Call:
-		return e.Fn.Volatility == functions.Stable || functions.IsLocal(e.Fn)
+		return e.Fn.Volatility == functions.Stable || StaysInShoal(e)
 	}
 	return true
 }
+
+// StaysInShoal reports whether no node can stand in for a call itself, whatever its arguments are.
+func StaysInShoal(call *Call) bool { return call.Fn.Internal || functions.IsLocal(call.Fn) }

@@ -3,6 +3,7 @@ package rel
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 )
@@ -12,8 +13,10 @@ type Scan struct {
 	derived
 	Table *schema.Table
 	Cols  []*Column
-	// Lock is a locking clause such as FOR UPDATE.
+	// Lock is a locking clause without OF, such as FOR UPDATE or FOR SHARE NOWAIT.
 	Lock string
+	// Partitions limits the scan to those of MySQL's own partitions of a single table.
+	Partitions []string
 	// Route, if set, says that only rows with these shard keys matter to the plan.
 	Route Route
 }
@@ -26,7 +29,8 @@ type Route [][]Expr
 func NewScan(s Scan) *Scan {
 	s.props = Props{Cols: SetOf(s.Cols...)}
 	for _, c := range s.Cols {
-		if s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() { // a zero date IS NULL
+		// A zero date IS NULL.
+		if AsCall(c.Scanned, "MATCH") != nil || c.Scanned == nil && s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() {
 			s.props.NotNull = s.props.NotNull.With(c)
 		}
 	}
@@ -44,7 +48,7 @@ func NewScan(s Scan) *Scan {
 func (s *Scan) Columns(ordinals []int) ([]*Column, bool) {
 	columns := make([]*Column, len(ordinals))
 	for i, ordinal := range ordinals {
-		at := slices.IndexFunc(s.Cols, func(c *Column) bool { return c.Ordinal == ordinal })
+		at := slices.IndexFunc(s.Cols, func(c *Column) bool { return c.Scanned == nil && c.Ordinal == ordinal })
 		if at < 0 {
 			return nil, false
 		}
@@ -52,6 +56,9 @@ func (s *Scan) Columns(ordinals []int) ([]*Column, bool) {
 	}
 	return columns, len(columns) > 0
 }
+
+// Exclusive reports whether the scan locks its rows FOR UPDATE.
+func (s *Scan) Exclusive() bool { return strings.HasPrefix(s.Lock, "FOR UPDATE") }
 
 // Routed returns the scan with another route.
 func (s *Scan) Routed(route Route) *Scan {

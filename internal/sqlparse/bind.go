@@ -20,6 +20,10 @@ type Env struct {
 	Client functions.Client
 	// Unset lists the user variables that the client never set and the statement does not assign.
 	Unset []string
+	// RepeatsHours reports whether the session's time zone may put its clocks back. Nil means no.
+	RepeatsHours func() bool
+	// IsStored reports whether a database has a stored function of that name. Nil means no.
+	IsStored func(database, name string) bool
 }
 
 // Bound is a statement as a logical plan.
@@ -33,6 +37,8 @@ type Bound struct {
 	// CountAll is SQL_CALC_FOUND_ROWS. The plan then leaves Offset and Count to its reader.
 	CountAll      bool
 	Offset, Count uint64
+	// CallsStored says that the statement calls a stored function, which only the home node has.
+	CallsStored bool
 
 	// Pinned lists the literals whose values the plan depends on; the others are parameters.
 	Pinned []int
@@ -57,6 +63,12 @@ type binder struct {
 	uses                 []literalUse
 	// shownAs has the columns that print otherwise than they compute, with their form for printing.
 	shownAs map[*rel.Column]*rel.Column
+	// searches and instants have the columns that scans compute.
+	searches map[search]*rel.Column
+	instants map[*rel.Column]*rel.Column
+	// lockedViews has the locking clause of each view's query.
+	lockedViews map[ast.Node]string
+	finalLimit  *ast.Limit
 }
 
 // Bind resolves a SELECT, DO, UPDATE or DELETE.
@@ -64,7 +76,8 @@ func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
 	b := &binder{
 		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
 		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
-		shownAs: map[*rel.Column]*rel.Column{},
+		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{}, instants: map[*rel.Column]*rel.Column{},
+		lockedViews: map[ast.Node]string{},
 	}
 	var result relation
 	switch root := stmt.root.(type) {
@@ -102,7 +115,7 @@ func (b *binder) outermost(root ast.Node) relation {
 	case *ast.SetOprStmt:
 		limit = &root.Limit
 	}
-	b.bound.Limited = *limit != nil
+	b.bound.Limited, b.finalLimit = *limit != nil, *limit
 	if first := find[*ast.SelectStmt](root); b.traits.Personal {
 		for _, s := range first {
 			b.bound.CountAll = b.bound.CountAll || s.SelectStmtOpts != nil && s.CalcFoundRows

@@ -28,9 +28,6 @@ type spooled struct {
 	source *rel.Query
 }
 
-// expectedRound is the number of rows that a round of a recursion is planned for.
-const expectedRound = 10
-
 func (b *binder) with(clause *ast.WithClause, sc *scope) *scope {
 	if clause == nil {
 		return sc
@@ -100,35 +97,4 @@ func (b *binder) expand(definition *cte) relation {
 func (b *binder) readSpool(s *spooled) relation {
 	columns := b.Copies(s.source.Cols)
 	return renamed(s.names, rel.NewSpool(s.source, columns), columns)
-}
-
-func (b *binder) recursion(definition *cte, union *ast.SetOprStmt) relation {
-	sc := b.with(union.With, definition.scope)
-	blocks := union.SelectList.Selects
-	split := slices.IndexFunc(blocks, func(n ast.Node) bool { return b.refersTo(n, definition) })
-	if split <= 0 {
-		return b.refuse("a recursive common table expression without a first, non-recursive part")
-	}
-	seed := b.finish(b.setOperation(blocks[:split], sc))
-	recursion := rel.Recursion{Cols: b.unified(seed)}
-	recursion.Seed = b.branch(seed, recursion.Cols)
-	if len(recursion.Cols) == 0 {
-		return seed // binding has failed
-	}
-
-	var steps []rel.Branch
-	for _, block := range blocks[split:] {
-		columns := b.Copies(recursion.Cols)
-		round := renamed(seed, rel.NewFeed(recursion.Cols[0], columns, expectedRound), columns)
-		restore := set(&definition.lastRound, &round)
-		steps = append(steps, b.branch(b.query(block, sc), recursion.Cols))
-		restore()
-		recursion.Distinct = recursion.Distinct || operatorBefore(block) == ast.Union
-	}
-	recursion.Step = steps[0]
-	if len(steps) > 1 {
-		columns := b.Copies(recursion.Cols)
-		recursion.Step = rel.Branch{Plan: rel.NewUnion(columns, steps), Cols: columns}
-	}
-	return b.orderAndLimit(renamed(seed, rel.NewRecursion(recursion), recursion.Cols), nil, union.Limit, sc)
 }

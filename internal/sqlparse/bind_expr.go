@@ -27,7 +27,7 @@ var comparisons = map[opcode.Op]string{
 // condition binds a WHERE or ON clause.
 func (b *binder) condition(node ast.ExprNode, sc *scope) rel.Expr {
 	defer set(&b.parameterize, true)()
-	return b.expr(node, sc)
+	return b.truth(node, sc)
 }
 
 func (b *binder) exprs(nodes []ast.ExprNode, sc *scope) []rel.Expr {
@@ -53,7 +53,7 @@ func (b *binder) expr(node ast.ExprNode, sc *scope) rel.Expr {
 	case *ast.IsNullExpr:
 		return b.negatedIf(node.Not, b.Call("IS NULL", b.expr(node.Expr, sc)))
 	case *ast.IsTruthExpr:
-		return b.negatedIf(node.Not, b.Call(map[bool]string{true: "IS TRUE", false: "IS FALSE"}[node.True != 0], b.expr(node.Expr, sc)))
+		return b.negatedIf(node.Not, b.Call(map[bool]string{true: "IS TRUE", false: "IS FALSE"}[node.True != 0], b.truth(node.Expr, sc)))
 	case *ast.BetweenExpr:
 		return b.negatedIf(node.Not, b.Call("BETWEEN", b.exprs([]ast.ExprNode{node.Expr, node.Left, node.Right}, sc)...))
 	case *ast.PatternInExpr:
@@ -87,9 +87,9 @@ func (b *binder) expr(node ast.ExprNode, sc *scope) rel.Expr {
 	case *ast.ValuesExpr:
 		return rel.Null // it has a value only in ON DUPLICATE KEY UPDATE
 	case *ast.MatchAgainst:
-		return b.Fail(sqlerr.Unsupported("MATCH ... AGAINST on sharded tables"))
+		return b.relevance(node, sc)
 	case *ast.DefaultExpr:
-		return b.Fail(sqlerr.Unsupported("DEFAULT() on sharded tables"))
+		return b.columnDefault(node, sc)
 	default:
 		return b.Fail(unsupported(node))
 	}
@@ -116,7 +116,9 @@ func (b *binder) negatedIf(negate bool, e rel.Expr) rel.Expr {
 }
 
 func (b *binder) binary(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
-	if name, ok := comparisons[node.Op]; ok {
+	if search := comparedWithZero(node); search != nil {
+		return b.Call(comparisons[node.Op], b.truth(search, sc), integer(0))
+	} else if name, ok := comparisons[node.Op]; ok {
 		return b.compareRows(name, b.row(node.L, sc), b.row(node.R, sc))
 	}
 	operands := []ast.ExprNode{node.R, node.L}
@@ -128,21 +130,28 @@ func (b *binder) binary(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
 		operands = append(operands[:len(operands)-1], left.R, left.L)
 	}
 	slices.Reverse(operands)
-	return b.Call(operators[node.Op], b.withFractions(b.exprs(operands, sc))...)
+	args, bind := make([]rel.Expr, len(operands)), b.expr
+	if node.Op == opcode.LogicAnd || node.Op == opcode.LogicOr || node.Op == opcode.LogicXor {
+		bind = b.truth
+	}
+	for i, operand := range operands {
+		args[i] = bind(operand, sc)
+	}
+	return b.Call(operators[node.Op], b.withFractions(args)...)
 }
 
 func (b *binder) unary(node *ast.UnaryOperationExpr, sc *scope) rel.Expr {
-	operand := b.expr(node.V, sc)
 	switch node.Op {
 	case opcode.Minus:
+		operand := b.expr(node.V, sc)
 		if _, isCall := operand.(*rel.Call); isCall {
 			operand = b.pin(operand) // the negation of a negative constant is a DECIMAL
 		}
 		return b.Call("NEGATE", operand)
 	case opcode.BitNeg:
-		return b.Call("~", operand)
+		return b.Call("~", b.expr(node.V, sc))
 	}
-	return b.Call("NOT", operand)
+	return b.Call("NOT", b.truth(node.V, sc))
 }
 
 func (b *binder) like(node *ast.PatternLikeOrIlikeExpr, sc *scope) rel.Expr {
@@ -178,18 +187,18 @@ func (b *binder) hiddenExpr(tokens span, sc *scope) rel.Expr {
 }
 
 func (b *binder) caseExpr(node *ast.CaseExpr, sc *scope) rel.Expr {
-	name := "CASE"
+	name, test := "CASE", b.truth
 	var args []rel.Expr
 	if node.Value != nil {
-		name, args = "CASE OF", append(args, b.expr(node.Value, sc))
+		name, test, args = "CASE OF", b.expr, append(args, b.expr(node.Value, sc))
 	}
 	for _, when := range node.WhenClauses {
-		args = append(args, b.expr(when.Expr, sc), b.expr(when.Result, sc))
+		args = append(args, test(when.Expr, sc), b.expr(when.Result, sc))
 	}
 	if node.ElseClause == nil {
-		return b.Call(name, append(args, rel.Null)...)
+		return b.Call(name, b.withTypedVariables(name, append(args, rel.Null))...)
 	}
-	return b.Call(name, append(args, b.expr(node.ElseClause, sc))...)
+	return b.Call(name, b.withTypedVariables(name, append(args, b.expr(node.ElseClause, sc)))...)
 }
 
 func (b *binder) collate(e rel.Expr, name string) rel.Expr {

@@ -21,7 +21,7 @@ type fromContext struct {
 	outer *scope
 	// lateral adds the items to the left.
 	lateral *scope
-	lock    string
+	locks   lockingClauses
 }
 
 func (b *binder) from(node ast.ResultSetNode, c fromContext) relation {
@@ -50,7 +50,7 @@ func (b *binder) source(source *ast.TableSource, c fromContext) relation {
 		if definition := b.findCTE(node, c.outer); definition != nil {
 			return b.derived(b.expand(definition), alias{as.name, definition.columns})
 		}
-		return b.table(node, as.name, c.lock)
+		return b.table(node, as.name, c.locks.of(as.name, b))
 	case *ast.Join:
 		return b.from(node, c)
 	}
@@ -67,10 +67,10 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 	case table == nil:
 		// If it does not exist at all, the home node's error is the one reported.
 		return b.refuse("%s together with sharded tables or per-client functions", name)
-	case len(node.PartitionNames) > 0:
-		return b.refuse("PARTITION (...) together with sharded tables")
+	case len(node.PartitionNames) > 0 && table.Placement == schema.Sharded:
+		return b.refuse("PARTITION (...) of a sharded table")
 	case table.View != "":
-		return b.view(table, as)
+		return b.view(table, as, lock)
 	}
 	scan := rel.Scan{Table: table, Lock: lock}
 	var fields []field
@@ -80,6 +80,10 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 		scan.Cols = append(scan.Cols, col)
 		fields = append(fields, field{table.Database, as, column.Name, col, column.Invisible})
 	}
+	for _, partition := range node.PartitionNames {
+		scan.Partitions = append(scan.Partitions, partition.O)
+	}
+	scan.Cols = slices.Concat(scan.Cols, b.searchColumns(fields), b.instantColumns(fields))
 	r := relation{plan: rel.NewScan(scan), fields: fields, qualified: fields}
 	if len(table.Indexes) > 0 && table.Indexes[0].Name == "PRIMARY" {
 		key, _ := scan.Columns(table.Indexes[0].Columns)
@@ -93,7 +97,7 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 }
 
 // view expands a view, since on a node it would see only that node's rows.
-func (b *binder) view(view *schema.Table, as string) relation {
+func (b *binder) view(view *schema.Table, as, lock string) relation {
 	const maxNesting = 64
 	if b.inView > maxNesting {
 		return b.failed(sqlerr.New(mysql.ER_VIEW_RECURSIVE, "`%s`.`%s` contains view recursion", view.Database, view.Table))
@@ -114,6 +118,7 @@ func (b *binder) view(view *schema.Table, as string) relation {
 	for i, column := range view.Columns {
 		names[i] = column.Name
 	}
+	b.lockedViews[stmt.root] = lock
 	r := b.query(stmt.root, nil)
 	r.stored = r.stored || view.ViewStored
 	return b.derived(r, alias{as, names})
@@ -164,6 +169,7 @@ func (b *binder) join(node *ast.Join, c fromContext) relation {
 
 	var on []rel.Expr
 	if node.On != nil {
+		joined.plan = rel.NewJoin(rel.Inner, left.plan, right.plan) // the pairs that ON is asked about
 		on = append(on, b.condition(node.On.Expr, &scope{parent: c.outer, names: joined}))
 	} else if node.NaturalJoin || len(node.Using) > 0 {
 		joined.fields, on = b.using(node, left, right)
@@ -198,11 +204,4 @@ func (b *binder) using(node *ast.Join, left, right relation) (fields []field, on
 		b.Fail(sqlerr.New(mysql.ER_BAD_FIELD_ERROR, "Unknown column in 'from clause'"))
 	}
 	return slices.Concat(fields, rest, others), on
-}
-
-func (b *binder) lockClause(info *ast.SelectLockInfo) string {
-	if info == nil || info.LockType == ast.SelectLockNone {
-		return ""
-	}
-	return strings.ToUpper(info.LockType.String())
 }

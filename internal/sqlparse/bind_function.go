@@ -35,7 +35,7 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 	}
 	switch name := request.Name; {
 	case node.Schema.O != "" || !isPlainName(name) && node.Tp == ast.FuncCallExprTypeGeneric && request.Name != "IS NULL":
-		return b.Fail(sqlerr.Unsupported("the stored function %s on sharded tables", node.FnName.O))
+		return b.storedFunction(lex.QuoteName(cmp.Or(node.Schema.O, b.env.Database))+"."+lex.QuoteName(node.FnName.O), node.Args, sc)
 	case pinsConnection[name]:
 		return b.Fail(sqlerr.Unsupported("%s()", name))
 	case node.FnName.L == ast.DateLiteral:
@@ -48,6 +48,9 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		index, _ := strconv.Atoi(text(node.Args[1]))
 		request.Option = b.jsonValueClauses(b.hiddenTokens(index))
 		return b.Resolve(request, b.pin(b.expr(node.Args[0], sc)))
+	case name == "CUBE":
+		const secondaryEngineFailed = 3889
+		return b.Fail(sqlerr.New(secondaryEngineFailed, `Secondary engine operation failed. Reason: "No secondary engine defined for at least one of the query tables".`))
 	case name == "GROUPING":
 		return b.grouping(node, sc)
 	case name == "LAST_INSERT_ID" && len(node.Args) == 1:
@@ -60,8 +63,16 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		repeated := b.expr(node.Args[1], sc)
 		restore()
 		return b.Resolve(request, count, repeated)
+	case isPlainName(name) && !functions.HasKernels(name) && b.env.IsStored != nil && b.env.IsStored(b.env.Database, name):
+		if b.inView > 0 { // otherwise it stays bare, since a built-in function of that name comes first
+			name = lex.QuoteName(b.env.Database) + "." + name
+		}
+		return b.storedFunction(name, node.Args, sc)
 	}
-	args := b.exprs(b.takeKeywords(&request, node.Args), sc)
+	args := b.withTypedVariables(request.Name, b.arguments(&request, node.Args, sc))
+	if instant := b.unixTimestamp(request.Name, args, sc); instant != nil {
+		return instant
+	}
 	if request.Name == "NULLIF" && len(args) == 2 && args[0].Facts().Volatile() { // MySQL evaluates it twice
 		return b.Call("IF", b.Call("=", args...), rel.Null, b.expr(node.Args[0], sc))
 	}
@@ -69,6 +80,33 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		args = b.pinAll(args)
 	}
 	return b.resolveShowing(request, args...)
+}
+
+func (b *binder) storedFunction(name string, args []ast.ExprNode, sc *scope) rel.Expr {
+	b.bound.CallsStored = true
+	return b.Resolve(functions.Request{Name: "STORED FUNCTION", Option: name}, b.exprs(args, sc)...)
+}
+
+func (b *binder) arguments(request *functions.Request, written []ast.ExprNode, sc *scope) []rel.Expr {
+	if request.Name == "IF" && len(written) > 0 {
+		return append([]rel.Expr{b.truth(written[0], sc)}, b.exprs(written[1:], sc)...)
+	}
+	return b.exprs(b.takeKeywords(request, written), sc)
+}
+
+// columnDefault binds DEFAULT(column), which is the same for all rows and needs none to be read.
+func (b *binder) columnDefault(node *ast.DefaultExpr, sc *scope) rel.Expr {
+	if node.Name == nil {
+		return b.Fail(b.stmt.text.SyntaxError(0))
+	}
+	column, ok := b.column(node.Name, sc).(*rel.Column)
+	if !ok || column.Table == nil {
+		return b.Fail(sqlerr.Unsupported("DEFAULT() of a computed column"))
+	}
+	query := fmt.Sprintf("SELECT DEFAULT(t.%s) FROM (SELECT 1) one LEFT JOIN %s.%s t ON FALSE",
+		lex.QuoteName(column.Name), lex.QuoteName(column.Table.Database), lex.QuoteName(column.Table.Table))
+	t := column.Type()
+	return rel.NewCall(&functions.Call{Name: "DEFAULT", Option: query, Type: t, Volatility: functions.Stable}, nil, b.Repeating)
 }
 
 func isPlainName(name string) bool {

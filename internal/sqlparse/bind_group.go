@@ -127,7 +127,7 @@ func aggregatingBlock(reads rel.ColSet, sc *scope) *block {
 }
 
 // group adds the grouping to a plan, and returns the order that it implies.
-func (b *binder) group(plan rel.Node, blk *block, rollup bool) (rel.Node, rel.Order) {
+func (b *binder) group(plan rel.Node, blk *block) (rel.Node, rel.Order) {
 	p := b.projector(plan)
 	keys := make([]rel.Def, len(blk.groupBy))
 	for i, e := range blk.groupBy {
@@ -147,7 +147,7 @@ func (b *binder) group(plan rel.Node, blk *block, rollup bool) (rel.Node, rel.Or
 	var grouped rel.ColSet
 	var order rel.Order
 	var groupings []rel.Def
-	if rollup {
+	if blk.rollup {
 		var level *rel.Column
 		plan, level = b.rollUp(plan, keys)
 		groupings, order = b.groupings(blk, level, keys)
@@ -156,14 +156,14 @@ func (b *binder) group(plan rel.Node, blk *block, rollup bool) (rel.Node, rel.Or
 		b.Fail(sqlerr.New(mysql.ER_INVALID_GROUP_FUNC_USE, "Invalid use of group function"))
 	}
 	for _, key := range keys {
-		grouped = grouped.With(key.Col)
+		grouped = grouped.With(key.Col, b.instant(key.Col, plan))
 	}
 	blk.replace(keys)
 	var read rel.ColSet
 	for _, place := range blk.upper() {
 		read = read.Union((*place).Facts().Cols)
 	}
-	aggs = append(aggs, b.Carry(read.Intersect(blk.from).Minus(grouped))...)
+	aggs = append(aggs, b.Carry(b.withInstants(read.Intersect(blk.from), plan).Minus(grouped))...)
 	return rel.NewProject(rel.NewAggregate(plan, b.Columns(grouped), aggs, false), groupings...), order
 }
 

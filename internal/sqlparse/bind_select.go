@@ -27,6 +27,7 @@ type block struct {
 	from        rel.ColSet
 	clause      clause
 	inAggregate int
+	rollup      bool
 
 	items   []*item
 	groupBy []rel.Expr
@@ -60,13 +61,13 @@ func (b *binder) selectBlock(stmt *ast.SelectStmt, sc *scope) relation {
 	case stmt.Kind == ast.SelectStmtKindValues:
 		return b.orderAndLimit(b.tableValue(stmt.Lists, sc), stmt.OrderBy, stmt.Limit, sc)
 	case stmt.From != nil:
-		from = b.from(stmt.From.TableRefs, fromContext{outer: sc, lateral: sc, lock: b.lockClause(stmt.LockInfo)})
+		from = b.from(stmt.From.TableRefs, fromContext{outer: sc, lateral: sc, locks: b.locks(stmt)})
 	}
 	return b.selectFrom(from, stmt, sc)
 }
 
 func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) relation {
-	blk := &block{from: from.plan.Props().Cols, specs: stmt.WindowSpecs}
+	blk := &block{from: from.plan.Props().Cols, specs: stmt.WindowSpecs, rollup: stmt.GroupBy != nil && stmt.GroupBy.Rollup}
 	sc = &scope{parent: sc, names: from, block: blk}
 	plan := b.inReadingOrder(from)
 	if stmt.Where != nil {
@@ -76,13 +77,13 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 
 	order, grouped := from.order, stmt.GroupBy != nil || len(blk.aggregates) > 0
 	if grouped {
-		plan, order = b.group(plan, blk, stmt.GroupBy != nil && stmt.GroupBy.Rollup)
+		plan, order = b.group(plan, blk)
 	}
 	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
 	p := b.projector(b.window(plan, blk))
 	if stmt.OrderBy != nil {
 		for i, key := range blk.orderBy { // above ROLLUP, a member is only its text
-			if t := key.expr.Type(); t.Members != nil && stmt.GroupBy != nil && stmt.GroupBy.Rollup {
+			if t := key.expr.Type(); t.Members != nil && blk.rollup {
 				blk.orderBy[i].expr = b.Call("CONCAT", key.expr)
 			}
 		}
@@ -94,7 +95,7 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	offset, count := b.bounds(stmt.Limit)
 	// The select list comes after the sort, so that it runs for the returned rows only, and in order.
 	if stmt.Limit != nil || len(order) > 0 && rel.FactsOf(blk.selected()...).Volatile() {
-		p.plan = rel.NewLimit(rel.Limit{Input: p.flush(), Order: order, Offset: offset, Count: count})
+		p.plan = rel.NewLimit(rel.Limit{Input: p.flush(), Order: order, Offset: offset, Count: count, Final: offset > 0 && stmt.Limit == b.finalLimit})
 	}
 	p.flush()
 	result := relation{order: order, stored: grouped || stmt.Distinct || stmt.Limit != nil || len(blk.windows) > 0 || stmt.From == nil}
@@ -128,7 +129,7 @@ func (b *binder) clauses(stmt *ast.SelectStmt, sc *scope) {
 		}
 	}
 	if blk.clause = havingClause; stmt.Having != nil {
-		blk.having = []rel.Expr{b.expr(stmt.Having.Expr, sc)}
+		blk.having = []rel.Expr{b.truth(stmt.Having.Expr, sc)}
 	}
 	if blk.clause = orderClause; stmt.OrderBy != nil {
 		for _, by := range stmt.OrderBy.Items {
@@ -304,7 +305,7 @@ func (b *binder) distinctItems(p *projector, blk *block, order rel.Order) {
 	var keys rel.ColSet
 	for _, item := range blk.items {
 		key := p.column(b.stored(item.expr))
-		item.expr, keys = key, keys.With(key)
+		item.expr, keys = key, keys.With(key, b.instant(key, p.plan))
 	}
 	p.plan = rel.NewAggregate(p.flush(), b.Columns(keys), b.Carry(order.Cols().Minus(keys)), false)
 }

@@ -25,13 +25,50 @@ func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
 		}
 		return b.Resolve(functions.Request{Name: "@@", Option: name})
 	case slices.Contains(b.env.Unset, name):
-		return rel.Null // of the type that its context suggests
+		return unsetVariable
 	case node.Value != nil:
 		value := b.expr(node.Value, sc)
 		return rel.NewCall(functions.AssignVariable(name, value.Type()), []rel.Expr{value}, b.Repeating)
 	}
 	current := b.env.Client.UserVariable(name).Type
 	return rel.NewCall(functions.ReadVariable(name, current, b.traits.Assigns, b.Settings), nil, b.Repeating)
+}
+
+// unsetVariable is a NULL whose type its context decides.
+var unsetVariable = &rel.Const{Value: rel.Null.Value}
+
+// withTypedVariables gives a variable that was never set the type that MySQL does where that shows:
+// beside a DECIMAL that the function may return, it is one with all the decimals there can be.
+func (b *binder) withTypedVariables(function string, args []rel.Expr) []rel.Expr {
+	isResult := func(i int) bool {
+		switch function {
+		case "IF", "CASE", "CASE OF":
+			return i == len(args)-1 || i > 0 && (len(args)-i)%2 == 0
+		}
+		return function == "IFNULL" || function == "COALESCE"
+	}
+	if len(b.env.Unset) == 0 {
+		return args
+	}
+	var unset []int
+	decimals, others := false, false
+	for i, arg := range args {
+		switch kind := arg.Type().Kind; {
+		case !isResult(i):
+		case arg == rel.Expr(unsetVariable):
+			unset = append(unset, i)
+		case kind == types.Numeric:
+			decimals = true
+		case kind != types.Null && !kind.IsInteger():
+			others = true
+		}
+	}
+	for _, i := range unset {
+		if decimals && !others {
+			args[i] = &rel.Const{Value: types.NullValue(types.DecimalType(types.MaxPrecision, types.MaxScale))}
+		}
+	}
+	return args
 }
 
 func (b *binder) clientFact(name string) rel.Expr {

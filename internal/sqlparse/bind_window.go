@@ -109,7 +109,8 @@ func (b *binder) window(plan rel.Node, blk *block) rel.Node {
 	for _, w := range blk.windows {
 		args, _ := rel.Map(w.args, b.stored)
 		partition, _ := rel.Map(w.partition, b.stored)
-		node := rel.Window{Partition: p.columns(partition), Order: p.order(w.order)}
+		node := rel.Window{Order: p.order(w.order)}
+		node.Partition, _ = rel.Map(p.columns(partition), func(c *rel.Column) *rel.Column { return b.instant(c, plan) })
 		w.call.Args = p.columns(args)
 		w.call.Start, w.call.End = b.frame(w, p)
 		at := slices.IndexFunc(nodes, func(other rel.Window) bool {

@@ -19,15 +19,14 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
 
-// maxOperators bounds the depth of a syntax tree, which is walked recursively.
-const maxOperators = 200_000
-
 // Statement is a parsed statement. It refers to its text, and is valid as long as that is.
 type Statement struct {
 	text     *lex.Text
 	charsets lex.Charsets
 	mode     functions.SQLMode
 	root     ast.StmtNode
+	// searches has each MATCH ... AGAINST.
+	searches []*ast.MatchAgainst
 	spelling
 }
 
@@ -36,10 +35,10 @@ var parsers = sync.Pool{New: func() any { return parser.New() }}
 // Parse parses a statement. An error means only that Shoal cannot read it; MySQL may.
 func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Statement, error) {
 	s := &Statement{text: text, charsets: charsets, mode: mode}
-	sql := s.respell()
-	if s.operators > maxOperators {
-		return nil, sqlerr.Unsupported("more than %d operators in a statement", maxOperators)
+	if err := CheckSize(text); err != nil {
+		return nil, err
 	}
+	sql := s.respell()
 	p, _ := parsers.Get().(*parser.Parser)
 	defer parsers.Put(p)
 	p.SetSQLMode(parserMode(mode))
@@ -52,6 +51,7 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 	}
 	s.root = roots[0]
 	s.root.Accept(intervalReach{s})
+	s.searches = find[*ast.MatchAgainst](s.root)
 	return s, nil
 }
 

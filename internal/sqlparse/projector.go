@@ -51,7 +51,7 @@ func (p *projector) order(keys []sortExpr) rel.Order {
 		if _, constant := key.expr.(*rel.Const); constant {
 			continue
 		}
-		if c := p.column(p.b.stored(key.expr)); !order.Cols().Has(c) {
+		if c := p.b.instant(p.column(p.b.stored(key.expr)), p.plan); !order.Cols().Has(c) {
 			order = append(order, rel.SortKey{Col: c, Desc: key.desc})
 		}
 	}

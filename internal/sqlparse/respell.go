@@ -28,8 +28,7 @@ type spelling struct {
 	// escapes is the same for the operands of ESCAPE, whose index must be one byte.
 	escapes []span
 	// ahead has the stand-ins for tokens that are yet to be reached.
-	ahead     map[int]standIn
-	operators int
+	ahead map[int]standIn
 }
 
 type alias struct {
@@ -51,9 +50,8 @@ type respelling func(s *Statement, i int) (text string, tokens int)
 
 var respellings = []respelling{
 	dropInto, dropIntroducer, hideColumnList, quoteUnreserved, hideCastTarget, hideJSONPath, hideEscape,
-	quoteSeparator, postfixRollup, markInterval, markVariableOffset, completeMemberOf,
+	quoteSeparator, postfixRollup, markInterval, markVariableOffset, completeMemberOf, hideLocks,
 	replace("NATURAL", "NATURAL", "INNER"),
-	replace("FOR SHARE", "LOCK", "IN", "SHARE", "MODE"),
 	replace("COUNT(*", "COUNT", "(", "ALL", "*"),
 	replace("ILIKE", "SOUNDS", "LIKE"), // MySQL has no ILIKE of its own
 }
@@ -98,9 +96,6 @@ func (s *Statement) respell() string {
 		case kind == lex.QuotedName:
 			sql = append(sql, lex.QuoteName(s.name(i))...)
 		default:
-			if !t.Is(i, ",") && !t.Is(i, "(") && !t.Is(i, ")") {
-				s.operators++
-			}
 			sql = append(sql, s.inUTF8(t.Raw(i))...)
 		}
 		i += max(n, 1)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"math"
 	"strings"
 )
 
@@ -147,4 +148,36 @@ func AppendJSONQuoted(dst, text []byte) []byte {
 		}
 	}
 	return append(dst, '"')
+}
+
+// RespelledJSONNumbers returns the new spelling of each number in a document that MySQL would print
+// otherwise after reading it back from text: a DECIMAL such as 1.50 becomes a DOUBLE.
+func RespelledJSONNumbers(document []byte) (respelled [][]byte) {
+	const surelyExact = 15
+	var scratch []byte
+	for len(document) > 0 {
+		if document[0] == '"' {
+			scratch, document = AppendJSONUnquoted(scratch[:0], document)
+			continue
+		}
+		number := document[:len(document)-len(bytes.TrimLeft(document, "0123456789.e+-"))]
+		if document = document[max(len(number), 1):]; len(number) <= surelyExact && !bytes.HasSuffix(number, []byte{'0'}) {
+			continue
+		}
+		if f, ok := ParseFloat(number); ok && (bytes.ContainsRune(number, '.') || math.Abs(f) > math.MaxUint64) {
+			if text := AppendJSONDouble(nil, f); !bytes.Equal(text, number) {
+				respelled = append(respelled, text)
+			}
+		}
+	}
+	return respelled
+}
+
+// AppendJSONDouble appends a DOUBLE as a document shows it.
+func AppendJSONDouble(dst []byte, f float64) []byte {
+	start := len(dst)
+	if dst = AppendFloat(dst, f, DoubleType); !bytes.ContainsAny(dst[start:], ".e") {
+		dst = append(dst, ".0"...)
+	}
+	return dst
 }

@@ -3,7 +3,13 @@ package types
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
+
+// ErrNegativeZeroTime refuses what MySQL makes of a negative TIME that it rounds to zero, and a
+// vector cannot hold.
+var ErrNegativeZeroTime = sqlerr.Unsupported("the TIME -00:00:00 across nodes")
 
 // ParseText stores in slot i one field, not NULL, of a node's row in the text protocol. It copies
 // the bytes. A DECIMAL keeps the digits it came with, less zeros beyond the type's scale.
@@ -32,7 +38,9 @@ func (v *Vector) ParseText(i int32, text []byte) error {
 		m, ok = ParseMoment(text)
 		v.Ints[i] = int64(m)
 	case Time:
-		v.Ints[i], ok = ParseTime(text)
+		if v.Ints[i], ok = ParseTime(text); ok && v.Ints[i] == 0 && text[0] == '-' {
+			return ErrNegativeZeroTime
+		}
 	default:
 		v.SetBytes(i, text)
 	}

@@ -74,8 +74,8 @@ func (b *bundle) fetch(ctx context.Context) error {
 		b.rows.add(in.Cols[1:], in.Rows)
 		return nil
 	}}
-	nodes := slices.Collect(maps.Keys(b.statements))
-	if err := inLanes(ctx, len(nodes), func(ctx context.Context, i int) error {
+	nodes := slices.Sorted(maps.Keys(b.statements))
+	if err := b.scan.each(ctx, len(nodes), func(ctx context.Context, i int) error {
 		lane := b.scan.newLane(append([]types.Type{types.IntType}, typesOf(b.scan.columns)...))
 		return b.scan.meter.time(func() error { return lane.run(ctx, b.scan.Conns, nodes[i], b.statements[nodes[i]], keep.push) })
 	}); err != nil {

@@ -56,6 +56,8 @@ type Execution struct {
 	subplans map[*physical.Subplan]*subplan
 	// now is the statement's time, in the form of @@timestamp.
 	now func() (string, error)
+	// skipped is set if the statement's own limit has an offset.
+	skipped func() uint64
 
 	mu     sync.Mutex
 	meters map[any]*meter
@@ -76,6 +78,14 @@ func New(plan *physical.Plan, env Env) (*Execution, error) {
 func (x *Execution) Run(ctx context.Context, emit func(*Batch) error) error {
 	x.call.Context, x.output.emit = ctx, emit
 	return x.root.run(ctx)
+}
+
+// Skipped returns the number of rows that the statement's own OFFSET has skipped in the run.
+func (x *Execution) Skipped() uint64 {
+	if x.skipped == nil {
+		return 0
+	}
+	return x.skipped()
 }
 
 // homeVariable reads a numeric system variable.

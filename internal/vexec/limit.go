@@ -24,7 +24,11 @@ type limit struct {
 
 func (b *builder) limit(n *physical.Node, op *physical.Limit) flow {
 	f := b.build(n.Inputs[0])
-	b.serially(f, n, &limit{bounds: Counter{op.Offset, op.Count}})
+	l := &limit{bounds: Counter{op.Offset, op.Count}}
+	if b.serially(f, n, l); op.Final {
+		l.reset()
+		b.skipped = func() uint64 { return op.Offset - l.left.Offset }
+	}
 	if op.Count == 0 {
 		f.after, f.futile = nil, []func() bool{func() bool { return true }}
 	}

@@ -75,11 +75,11 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 	}
 }
 
-// start sends all nodes their queries at once.
+// start sends all nodes their queries.
 func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) error {
 	// The streams outlive the lanes that open them, so they take the pipeline's context.
 	err := m.scan.meter.wait(func() error {
-		return inLanes(ctx, len(inputs), func(_ context.Context, lane int) error {
+		return m.scan.each(ctx, len(inputs), func(_ context.Context, lane int) error {
 			node := m.scan.nodes[lane]
 			return inputs[lane].start(ctx, m.scan.Conns, node, m.scan.fill(nil, lane, m.scan.keys[node]))
 		})

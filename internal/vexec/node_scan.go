@@ -87,7 +87,21 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 			return 0, err
 		}
 	}
+	if s.op.Locks {
+		return min(len(s.nodes), 1), nil
+	}
 	return len(s.nodes), nil
+}
+
+// each runs a function for n nodes: at once, or in turn if the fragment locks.
+func (s *nodeScan) each(ctx context.Context, n int, run func(ctx context.Context, i int) error) (err error) {
+	if !s.op.Locks {
+		return inLanes(ctx, n, run)
+	}
+	for i := 0; i < n && err == nil; i++ {
+		err = run(ctx, i)
+	}
+	return err
 }
 
 func (s *nodeScan) routeValue(e rel.Expr) (types.Value, bool) {
@@ -120,6 +134,13 @@ func (s *nodeScan) shareKeys() {
 }
 
 func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
+	if s.op.Locks {
+		return s.each(ctx, len(s.nodes), func(ctx context.Context, i int) error { return s.read(ctx, i, emit) })
+	}
+	return s.read(ctx, lane, emit)
+}
+
+func (s *nodeScan) read(ctx context.Context, lane int, emit emit) error {
 	keys := s.keys[s.nodes[lane]]
 	for first := true; first || len(keys) > 0; first = false {
 		n := 0

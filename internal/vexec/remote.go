@@ -1,14 +1,17 @@
 package vexec
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/physical"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -53,10 +56,29 @@ func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) 
 		}
 		if err := r.ask(rows[:n]); err != nil {
 			return nil, err
+		} else if r.showsRespelledNumber(operands, rows[:n]) {
+			return nil, sqlerr.Unsupported("a function of JSON that holds a DECIMAL such as 1.50, across nodes")
 		}
 		rows = rows[n:]
 	}
 	return r.out, nil
+}
+
+// showsRespelledNumber reports whether a result may show a number that lost digits when the node read
+// a document from its text.
+func (r *remoteCall) showsRespelledNumber(operands []*types.Vector, rows types.Sel) bool {
+	for _, v := range operands {
+		if v.Type.Kind != types.JSON || r.out.Type.Kind.Storage() != types.InBytes {
+			continue
+		}
+		for _, i := range rows {
+			shown := func(number []byte) bool { return bytes.Contains(r.out.Bytes[i], number) }
+			if !v.Nulls[i] && !r.out.Nulls[i] && slices.ContainsFunc(types.RespelledJSONNumbers(v.Bytes[i]), shown) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r *remoteCall) ask(rows types.Sel) error {

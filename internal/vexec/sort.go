@@ -79,6 +79,9 @@ func (b *builder) sort(n *physical.Node, limit *rel.Limit) flow {
 		limit: limit, batchSize: b.BatchSize, key: b.orderKey(limit.Order, kept), positions: f.layout.positions(kept),
 		rows: &sortedRows{table: newTable(kept)}, spare: &sortedRows{table: newTable(kept)}, per: slices.Index(kept, limit.Per),
 	}
+	if limit.Final {
+		b.skipped = func() uint64 { return min(limit.Offset, uint64(s.rows.rows)) }
+	}
 	return b.breaking(f, n, s, kept)
 }
 

@@ -1,0 +1,33 @@
+package randsql
+
+import (
+	"slices"
+	"strings"
+)
+
+// A group, DISTINCT, MIN, MAX or LIMIT may keep any of several equal strings, and another collation
+// can then tell which: MAX of 'a' and 'A' may or may not equal a _bin column's 'a'. So the choice is
+// made among the raw strings, and its outcome is spelled in one way before anything else reads it.
+
+// isOpen reports whether equal values of a class can differ.
+func (g *generator) isOpen(c class) bool { return c == text && g.schema.Lookalikes }
+
+// settled gives a chosen value the one spelling of all its lookalikes, in the same collation.
+func (g *generator) settled(c class, sql string) string {
+	if !g.isOpen(c) {
+		return sql
+	}
+	return "REPLACE(LOWER(RTRIM(" + sql + ")), 'á', 'a')"
+}
+
+// settledRows settles each column of a query that chooses among equal rows.
+func (g *generator) settledRows(sql string, columns []column) string {
+	if !slices.ContainsFunc(columns, func(c column) bool { return g.isOpen(c.class) }) {
+		return sql
+	}
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = g.settled(c.class, c.name) + " AS " + c.name
+	}
+	return "SELECT " + strings.Join(items, ", ") + " FROM (" + sql + ") " + g.name("a")
+}
