@@ -50,7 +50,7 @@ func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) *physical.Node
 	target := gather.placement.target
 	target.ByLookup = g.lookup != nil && gather.placement.isShardKey(g.lookup)
 	return &physical.NodeScan{
-		SQL: fragment.Print(m.Schema, m.Settings.Collation), Target: target, Merge: g.order, Lookup: g.lookup, Locks: fragment.Locks(),
+		SQL: fragment.Print(m.Schema, m.Settings.Collation), Target: target, Merge: g.order, Lookup: g.lookup, Locks: rel.Locks(fragment.Plan),
 	}
 }
 

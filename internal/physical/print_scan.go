@@ -50,16 +50,6 @@ func (p *printer) scan(s *rel.Scan) *block {
 	return b
 }
 
-// Locks reports whether the fragment locks any rows.
-func (f Fragment) Locks() (locks bool) {
-	rel.Walk(f.Plan, func(n rel.Node) {
-		if scan, ok := n.(*rel.Scan); ok && scan.Lock != "" {
-			locks = true
-		}
-	})
-	return locks
-}
-
 // lock is the locking clause of one table of a block.
 type lock struct{ alias, clause string }
 

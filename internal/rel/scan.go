@@ -88,3 +88,13 @@ func (s *Scan) Describe() string {
 func (r Route) String() string {
 	return join(r, " x ", func(values []Expr) string { return "{" + List(values) + "}" })
 }
+
+// Locks reports whether a plan locks any rows.
+func Locks(plan Node) (locks bool) {
+	Walk(plan, func(n Node) {
+		if scan, ok := n.(*Scan); ok && scan.Lock != "" {
+			locks = true
+		}
+	})
+	return locks
+}

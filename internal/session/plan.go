@@ -30,6 +30,8 @@ type plan struct {
 	targets []physical.Target
 	// singleUse keeps the plan out of the cache.
 	singleUse bool
+	// lock, if set before binding, gives the locking clause of each scan that has none of its own.
+	lock func(*schema.Table) string
 
 	// The rest is for statements that turn out to need several nodes, and is made when one does.
 	mu       sync.Mutex
@@ -37,6 +39,8 @@ type plan struct {
 	logical  rel.Query
 	physical *physical.Plan
 	columns  []wire.Column
+	// noticed says that the home node has warnings about the statement's text.
+	noticed bool
 }
 
 // Tuning varies how statements are planned and run without changing any answer. Tests use it to run
@@ -101,23 +105,38 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 	settings := s.state.functions
 	p.rules = &rbo.Planner{Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule}
 	defer func() { p.rules.Typer = nil }() // the plan must not hold on to this session
-	env := sqlparse.Env{Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits)}
+	env := sqlparse.Env{
+		Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits),
+		RepeatsHours: func() bool { return s.repeatsHours(ctx, p.rules.Builder) },
+		IsStored:     func(database, name string) bool { return s.isStoredFunction(ctx, p.rules.Builder, database, name) },
+	}
 	if p.bound, err = sqlparse.Bind(stmt, env, p.rules.Builder); err != nil {
 		return err
 	}
+	if p.lock != nil {
+		rel.Walk(p.bound.Query.Plan, func(n rel.Node) {
+			if scan, ok := n.(*rel.Scan); ok && scan.Lock == "" {
+				scan.Lock = p.lock(scan.Table)
+			}
+		})
+	}
 	p.logical, err = p.rules.Run(rbo.Standard, p.bound.Query)
-	p.targets = physical.Targets(p.logical.Plan)
+	if p.targets = physical.Targets(p.logical.Plan); p.bound.CallsStored {
+		p.targets = append(p.targets, physical.AtHome)
+	}
 	return err
 }
 
 // complete returns the physical plan and the result's columns, which the first caller makes.
 func (s *Session) complete(ctx context.Context, p *plan, text *lex.Text, trace func([]string)) (*physical.Plan, []wire.Column, error) {
 	p.mu.Lock()
-	planned, columns := p.physical, p.columns
+	planned, columns, noticed := p.physical, p.columns, p.noticed
 	p.mu.Unlock()
 	var err error
-	if planned == nil || len(p.bound.Named) > 0 {
+	if planned == nil || len(p.bound.Named) > 0 || noticed {
 		if columns, err = s.describe(ctx, text, p.traits); err != nil {
+			return nil, nil, err
+		} else if noticed, err = s.passOnNotices(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -133,7 +152,7 @@ func (s *Session) complete(ctx context.Context, p *plan, text *lex.Text, trace f
 		if planned, err = optimizer.Optimize(p.logical); err != nil {
 			return nil, nil, err
 		}
-		p.physical, p.columns = planned, columns
+		p.physical, p.columns, p.noticed = planned, columns, noticed
 	}
 	return p.physical, columns, nil
 }

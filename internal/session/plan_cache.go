@@ -2,6 +2,8 @@ package session
 
 import (
 	"encoding/binary"
+	"sync"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -21,6 +23,10 @@ const (
 // literals, the shape's entry only says which, and the plan is under the shape plus those values.
 type planCache struct {
 	entries *lru.Cache[planKey, planEntry]
+	// builtIn has the names that are known to be MySQL's own functions, and systemZone the home node's
+	// system_time_zone, once a plan has needed them.
+	builtIn    sync.Map
+	systemZone atomic.Value
 }
 
 // planKey is everything that a plan depends on. Plans for an old catalog simply age out.
@@ -29,6 +35,7 @@ type planKey struct {
 	catalog  uint64
 	database string
 	sqlMode  string
+	timeZone string
 	settings functions.Settings
 	charsets lex.Charsets
 	results  types.Collation
@@ -42,14 +49,14 @@ type planEntry struct {
 
 func newPlanCache() *planCache {
 	entries, _ := lru.New[planKey, planEntry](cachedPlans) // fails only for a size of zero
-	return &planCache{entries}
+	return &planCache{entries: entries}
 }
 
 func (s *Session) planKey(text *lex.Text, catalog uint64) planKey {
 	var buffer [256]byte
 	return planKey{
-		string(text.AppendShape(buffer[:0])), catalog, s.database, s.state.sqlMode, s.state.functions, s.state.charsets,
-		s.state.results, sqlparse.HasZoneOffset(text),
+		string(text.AppendShape(buffer[:0])), catalog, s.database, s.state.sqlMode, s.state.relay.Variable("time_zone"),
+		s.state.functions, s.state.charsets, s.state.results, sqlparse.HasZoneOffset(text),
 	}
 }
 

@@ -88,11 +88,12 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 		}
 		expr, from := remote.Expr.Append(nil, filling), remote.AppendFrom(nil, []byte("[]"))
 		columns, err := s.conns.Describe(ctx, fmt.Appendf(nil, "SELECT %s%s", expr, from))
-		if sqlerr.Is(err, mysql.ER_PARSE_ERROR) { // it only looks like a function, as CUBE (a) does
+		if sqlerr.Is(err, mysql.ER_PARSE_ERROR) { // it only looks like a function
 			return types.Type{}, sqlerr.Unsupported("%s on sharded tables", call.Fn.Name)
 		} else if err != nil {
 			return types.Type{}, err
 		}
+		s.engine.plans.builtIn.Store(call.Fn.Name, true) // a stored function's call goes by another name
 		t := typeOf(columns[0])
 		if t.Kind != types.String {
 			return t, nil

@@ -1,8 +1,12 @@
 package session
 
 import (
+	"context"
+	"strconv"
+
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/vexec"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -76,12 +80,30 @@ func (r *result) appendField(v *types.Vector, i int32, column wire.Column) {
 	}
 }
 
-func (r *result) end() error {
+func (r *result) end(skipped uint64) error {
 	if err := r.start(); err != nil {
 		return err
 	}
 	if r.countAll {
 		return r.session.endRows(r.out, r.found)
 	}
-	return r.session.endRows(r.out, r.sent)
+	return r.session.endRows(r.out, skipped+r.sent) // MySQL counts the rows that OFFSET skipped as found
+}
+
+// relayQuery has a node answer a statement, and counts the rows that its OFFSET skipped as found.
+func (s *Session) relayQuery(ctx context.Context, node int, text *lex.Text, out *wire.Client) error {
+	err := s.relay(ctx, node, text.SQL, out)
+	offset := sqlparse.FinalOffset(text)
+	if err != nil || offset == 0 {
+		return err
+	} else if s.foundRows > 0 {
+		s.foundRows += offset
+		return nil
+	}
+	// Only the node knows how many there were to skip. The client has had its reply, so a failure
+	// is for its next statement to meet.
+	if result, err := s.conns.Fetch(ctx, node, "SELECT FOUND_ROWS() LIMIT 1"); err == nil {
+		s.foundRows, _ = strconv.ParseUint(string(result.Rows[0][0]), 10, 64)
+	}
+	return nil
 }
