@@ -93,6 +93,8 @@ var kernelCases = append([]kernelCase{
 	tryKernels("LOCATE", "text ='b'", "text exact", someCounts),
 
 	tryKernels("QUARTER,MONTH,DAY,DAYOFMONTH,WEEKDAY,DAYOFWEEK,DAYOFYEAR,MINUTE,SECOND,MICROSECOND,TIME_TO_SEC", someDates+" time"),
+	tryKernels("JSON_ARRAY", anySample),
+	tryKernels("JSON_OBJECT", someTexts+" =NULL", fewOfEach),
 	tryKernels("FROM_DAYS", "tiny int big =365 =366 =730179 =3652424 =3652425 =3652500"),
 	tryKernels("EXTRACT", someDates+" time").with(simpleUnits + "," + compoundUnits),
 	tryKernels("DATE_ADD,DATE_SUB", "date datetime when int", "tiny int big unsigned money numeral").with(simpleUnits),

@@ -6,7 +6,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/physical"
 	"github.com/shoal-sql/shoal/internal/rel"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -90,7 +89,7 @@ func (o *Optimizer) noteUse(e rel.Expr, inspected bool) {
 func (o *Optimizer) noteArguments(function string, args []rel.Expr, inspected bool) {
 	for _, arg := range args {
 		if inspected && !functions.KeepsKindInJSON(arg.Type()) && functions.MakesDocuments(function) {
-			o.Rules.Fail(sqlerr.Unsupported("comparing JSON that holds a date, time or binary string across nodes"))
+			o.Rules.Fail(types.ErrOpaqueJSON)
 		}
 		o.noteUse(arg, inspected || !functions.CarriesDocuments(function))
 	}

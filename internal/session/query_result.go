@@ -91,10 +91,10 @@ func (r *result) end(skipped uint64) error {
 }
 
 // relayQuery has a node answer a statement, and counts the rows that its OFFSET skipped as found.
-func (s *Session) relayQuery(ctx context.Context, node int, text *lex.Text, out *wire.Client) error {
+func (s *Session) relayQuery(ctx context.Context, node int, p *plan, text *lex.Text, out *wire.Client) error {
 	err := s.relay(ctx, node, text.SQL, out)
 	offset := sqlparse.FinalOffset(text)
-	if err != nil || offset == 0 {
+	if err != nil || offset == 0 || p.traits.Writes {
 		return err
 	} else if s.foundRows > 0 {
 		s.foundRows += offset

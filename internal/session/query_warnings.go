@@ -72,9 +72,10 @@ func tally(warnings []sqlerr.Warning) map[sqlerr.Warning]int {
 // warningsWithoutRows returns what the home node warns of when it only plans a query. Planning may
 // run subqueries, so it is not asked about one whose running could be noticed.
 func (s *Session) warningsWithoutRows(ctx context.Context, p *plan, text *lex.Text) []sqlerr.Warning {
-	if p.logical.Plan.Props().Volatile() || text.Is(0, "DO") || rel.Locks(p.logical.Plan) {
+	if p.logical.Plan.Props().Volatile() || text.Is(0, "DO") || p.traits.Writes || rel.Locks(p.logical.Plan) {
 		return nil
 	}
+	defer s.conns.Use(s.state.engine)
 	s.conns.Use(s.state.relay)
 	_, err := s.conns.Fetch(ctx, schema.Home, "EXPLAIN "+string(sqlparse.WithoutInto(text)))
 	if warnings := s.conns.Warnings(); err == nil {

@@ -137,7 +137,7 @@ func (b *binder) binary(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
 	for i, operand := range operands {
 		args[i] = bind(operand, sc)
 	}
-	return b.Call(operators[node.Op], b.withFractions(args)...)
+	return b.Call(operators[node.Op], b.withFractions(b.withTypedVariables(operators[node.Op], args))...)
 }
 
 func (b *binder) unary(node *ast.UnaryOperationExpr, sc *scope) rel.Expr {

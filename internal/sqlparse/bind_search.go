@@ -118,3 +118,21 @@ func (sc *scope) mayBeUnmatched(column rel.Expr) bool {
 	}
 	return true
 }
+
+// encloseMatch respells a MATCH in parentheses, without which the parser takes it for no operand. It
+// also supplies those around the columns, which a view's text lacks.
+func encloseMatch(s *Statement, i int) (string, int) {
+	t := s.text
+	if !t.Is(i, "MATCH") {
+		return "", 0
+	}
+	against := t.Find(i+1, "AGAINST", "(")
+	if against < 0 {
+		return "", 0
+	}
+	if s.ahead[t.Close(against+1)] = (standIn{"))", 1}); t.Is(i+1, "(") {
+		return "(MATCH", 1
+	}
+	s.ahead[against] = standIn{") AGAINST", 1}
+	return "(MATCH (", 1
+}

@@ -24,7 +24,7 @@ func (b *binder) shown(e rel.Expr, available rel.ColSet) rel.Expr {
 	}
 	args := slices.Clone(call.Args)
 	for i, arg := range args {
-		if isResult := i == len(args)-1 || i > 0 && (len(args)-i)%2 == 0; isResult {
+		if shapesResult(call.Fn.Name, i, len(args)) {
 			if args[i] = b.shown(arg, available); hidesDigits(args[i].Type()) {
 				args[i] = b.stored(arg)
 			}

@@ -38,37 +38,43 @@ func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
 var unsetVariable = &rel.Const{Value: rel.Null.Value}
 
 // withTypedVariables gives a variable that was never set the type that MySQL does where that shows:
-// beside a DECIMAL that the function may return, it is one with all the decimals there can be.
+// among numbers, a DOUBLE if one is, or else a DECIMAL with all the decimals there can be.
 func (b *binder) withTypedVariables(function string, args []rel.Expr) []rel.Expr {
-	isResult := func(i int) bool {
-		switch function {
-		case "IF", "CASE", "CASE OF":
-			return i == len(args)-1 || i > 0 && (len(args)-i)%2 == 0
-		}
-		return function == "IFNULL" || function == "COALESCE"
-	}
 	if len(b.env.Unset) == 0 {
 		return args
 	}
 	var unset []int
-	decimals, others := false, false
+	like := types.NullType
 	for i, arg := range args {
 		switch kind := arg.Type().Kind; {
-		case !isResult(i):
+		case !shapesResult(function, i, len(args)):
 		case arg == rel.Expr(unsetVariable):
 			unset = append(unset, i)
-		case kind == types.Numeric:
-			decimals = true
-		case kind != types.Null && !kind.IsInteger():
-			others = true
+		case kind == types.Float || kind == types.Double:
+			like = types.DoubleType
+		case kind == types.Numeric && like.Kind != types.Double:
+			like = types.DecimalType(types.MaxPrecision, types.MaxScale)
+		case kind.IsInteger() && like.Kind == types.Null:
+			like = types.IntType
+		case kind != types.Null && !kind.IsNumber():
+			return args
 		}
 	}
 	for _, i := range unset {
-		if decimals && !others {
-			args[i] = &rel.Const{Value: types.NullValue(types.DecimalType(types.MaxPrecision, types.MaxScale))}
-		}
+		args[i] = &rel.Const{Value: types.NullValue(like)}
 	}
 	return args
+}
+
+// shapesResult reports whether argument i of n is one of those whose common type is the result's.
+func shapesResult(function string, i, n int) bool {
+	switch function {
+	case "IF", "CASE", "CASE OF":
+		return i == n-1 || i > 0 && (n-i)%2 == 0
+	case "IFNULL", "COALESCE", "GREATEST", "LEAST", "+", "-", "*", "/", "%":
+		return true
+	}
+	return false
 }
 
 func (b *binder) clientFact(name string) rel.Expr {

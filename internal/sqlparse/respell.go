@@ -50,7 +50,7 @@ type respelling func(s *Statement, i int) (text string, tokens int)
 
 var respellings = []respelling{
 	dropInto, dropIntroducer, hideColumnList, quoteUnreserved, hideCastTarget, hideJSONPath, hideEscape,
-	quoteSeparator, postfixRollup, markInterval, markVariableOffset, completeMemberOf, hideLocks,
+	quoteSeparator, postfixRollup, markInterval, markVariableOffset, completeMemberOf, hideLocks, encloseMatch,
 	replace("NATURAL", "NATURAL", "INNER"),
 	replace("COUNT(*", "COUNT", "(", "ALL", "*"),
 	replace("ILIKE", "SOUNDS", "LIKE"), // MySQL has no ILIKE of its own

@@ -6,7 +6,12 @@ import (
 	"encoding/hex"
 	"math"
 	"strings"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
+
+// ErrOpaqueJSON refuses to look into a document whose text does not tell the types of its values.
+var ErrOpaqueJSON = sqlerr.Unsupported("comparing JSON that holds a date, time or binary string across nodes")
 
 // The kinds of JSON value, in the order that MySQL gives them.
 const (

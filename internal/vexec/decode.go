@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/shoal-sql/shoal/internal/shards"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
@@ -28,7 +27,7 @@ func (d *decoder) row(slot int32, payload []byte) error {
 			v.SetNull(slot)
 			continue
 		} else if len(field) == 0 && v.Type.Kind == types.JSON { // the node's mark for what text cannot carry
-			return sqlerr.Unsupported("comparing JSON that holds a date, time or binary string across nodes")
+			return types.ErrOpaqueJSON
 		}
 		// The node sends text as utf8mb4, and vectors hold it in its own character set.
 		if v.Type.Kind.IsText() && !types.SameBytes(field, types.Utf8mb4Default, v.Type.Collation) {

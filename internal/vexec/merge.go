@@ -29,11 +29,11 @@ func (b *builder) merge(scan *nodeScan) *orderedMerge {
 }
 
 func (m *orderedMerge) open(ctx context.Context) (int, error) {
-	nodes, err := m.scan.open(ctx)
-	for len(m.inputs) < nodes {
+	lanes, err := m.scan.open(ctx)
+	for lanes > 0 && len(m.inputs) < len(m.scan.nodes) {
 		m.inputs = append(m.inputs, &mergeInput{reader: m.scan.lanes[len(m.inputs)]})
 	}
-	return min(nodes, 1), err
+	return min(lanes, 1), err
 }
 
 func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {

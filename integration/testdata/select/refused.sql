@@ -5,28 +5,25 @@ INSERT INTO t VALUES (1,1,'Smith',1.50,1.1,'2020-01-02 03:04:05','10:00:00','{"a
 INSERT INTO u VALUES (1,2,1,'smith',1.10),(2,2,1,'é',2.25),(3,4,2,'Éa',1.5),(4,NULL,NULL,NULL,NULL),(5,9,3,'b',7.77),(6,1,4,'',0.3),(7,6,2,'ÿ',100.1);
 CREATE TABLE w (id INT PRIMARY KEY, de VARCHAR(9) COLLATE latin1_german2_ci, gb VARCHAR(9) CHARACTER SET gbk, b BINARY(3), body TEXT, FULLTEXT (body)) PARTITION BY KEY (id);
 INSERT INTO w VALUES (1,'ä','中','a','some words'),(2,'ae','文','b','other words');
-CREATE TABLE parted (id INT) PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN MAXVALUE);
 
 -- refused
 SELECT t.id, x.a FROM t, JSON_TABLE(t.j, '$[*]' COLUMNS (a INT PATH '$')) x;
 -- refused
-SELECT id FROM w WHERE MATCH (body) AGAINST ('words');
+SELECT id FROM w ORDER BY MATCH (body) AGAINST ('words');
 -- refused
-SELECT DEFAULT(n) FROM t;
+SELECT id FROM w WHERE MATCH (body) AGAINST ('words' WITH QUERY EXPANSION);
+-- refused
+SELECT id FROM w WHERE MATCH (body) AGAINST ((SELECT 'words'));
+-- refused
+SELECT DEFAULT(m) FROM (SELECT g + 1 AS m FROM t) x;
+-- refused
+SELECT /*+ SET_VAR(sql_mode = 'PIPES_AS_CONCAT') */ id || g FROM t;
 -- refused
 SELECT id FROM t INTO OUTFILE '/nonexistent/rows';
--- refused
-SELECT t.id FROM t, parted PARTITION (p);
 -- refused
 SELECT COUNT(*) FROM t, information_schema.schemata;
 -- refused
 SELECT GET_LOCK('a', 0) FROM t;
--- refused
-SELECT sys.format_bytes(id) FROM t;
--- refused
-SELECT g FROM t GROUP BY CUBE (g);
--- refused
-SELECT t.id FROM t JOIN u USING (g) FOR UPDATE OF t FOR SHARE OF u;
 -- refused
 SELECT id FROM t WHERE s SOUNDS LIKE id + 1;
 -- refused
@@ -41,6 +38,16 @@ SELECT (WITH c AS (SELECT UUID() r FROM u WHERE k > t.id) SELECT COUNT(*) FROM c
 WITH RECURSIVE c (n, p) AS (SELECT id, NULL FROM t UNION ALL SELECT n + 1, n FROM c WHERE n < 4) SELECT * FROM c;
 
 -- refused
+WITH RECURSIVE c (n) AS (SELECT MAX(id) FROM t UNION ALL SELECT n * 100000 FROM c WHERE n < 10000000) SELECT * FROM c;
+CREATE TABLE wide (id INT PRIMARY KEY, members SET('a', 'b') CHARACTER SET utf16, tiny TIME(2), g GEOMETRY) PARTITION BY KEY (id);
+INSERT INTO wide VALUES (1, 'a', '-00:00:00.01', NULL), (2, 'b', NULL, NULL);
+-- refused
+SELECT id FROM wide ORDER BY members;
+-- refused
+SELECT CAST(tiny AS TIME) FROM wide;
+-- refused
+SELECT CAST(MIN(tiny) AS TIME) FROM wide;
+-- refused
 SELECT id FROM w ORDER BY de;
 -- refused
 SELECT COUNT(*) FROM w GROUP BY gb;
@@ -50,8 +57,6 @@ SELECT MAX(de) FROM w;
 SELECT GROUP_CONCAT(gb) FROM w;
 -- refused
 SELECT _gbk X'D6D0' FROM w;
--- refused
-SELECT BIT_XOR(b) FROM w;
 -- refused
 SELECT LAG(tm, 1, dt) OVER (ORDER BY id) FROM t;
 -- refused
@@ -87,6 +92,8 @@ EXPLAIN ANALYZE DELETE FROM t;
 SET sql_mode = '';
 -- refused
 WITH RECURSIVE c (n, p) AS (SELECT id, 'a' FROM t UNION ALL SELECT n + 1, CONCAT(p, 'b') FROM c WHERE n < 3) SELECT * FROM c;
+-- refused
+WITH RECURSIVE c (n) AS (SELECT id FROM t UNION ALL SELECT n * 100000 FROM c WHERE n < 10000000) SELECT * FROM c;
 SET character_set_results = NULL;
 -- refused
 SELECT gb FROM w;

@@ -1,0 +1,22 @@
+CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL DEFAULT 7, s VARCHAR(9) DEFAULT 'dé', d DECIMAL(5,2) DEFAULT 1.5, e ENUM('z','a') DEFAULT 'a', required INT NOT NULL, computed INT DEFAULT (1 + 1), at DATETIME DEFAULT '2020-01-02', b BINARY(3), v VARBINARY(4)) PARTITION BY KEY (id);
+INSERT INTO t (id, n, required, b, v) VALUES (1, 7, 1, 'a', 'ab'), (2, 8, 1, 'bc', 'c'), (3, 7, 2, NULL, 'de'), (4, 1, 2, 'xyz', NULL), (5, 1, 3, NULL, NULL);
+SELECT id, DEFAULT(n), DEFAULT(s), DEFAULT(d), DEFAULT(e), DEFAULT(at), DEFAULT(b) FROM t;
+SELECT id FROM t WHERE n = DEFAULT(n) AND s = DEFAULT(t.s);
+SELECT x.id, DEFAULT(y.n) + 1 FROM t x LEFT JOIN t y ON y.id = x.id + 3;
+SELECT DEFAULT(n) FROM (SELECT n FROM t ORDER BY id LIMIT 2) x;
+SELECT DEFAULT(required) FROM t;
+SELECT DEFAULT(computed) FROM t;
+
+CREATE TABLE parted (id INT) PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (3), PARTITION high VALUES LESS THAN MAXVALUE);
+INSERT INTO parted VALUES (1), (2), (3), (4);
+SELECT t.id FROM t JOIN parted PARTITION (high) p USING (id);
+SELECT n FROM t GROUP BY CUBE (n);
+
+-- Bit aggregates of binary strings work byte by byte.
+SELECT HEX(BIT_AND(b)), HEX(BIT_OR(b)), BIT_XOR(b) FROM t;
+SELECT required, HEX(BIT_AND(b)), HEX(BIT_OR(b)) FROM t GROUP BY required;
+SELECT HEX(BIT_AND(v)), HEX(BIT_OR(v)) FROM t WHERE n > 100;
+SELECT HEX(BIT_XOR(v)) FROM t WHERE n = 7;
+SELECT BIT_OR(v) FROM t;
+SELECT id, HEX(BIT_XOR(b) OVER (ORDER BY id)) FROM t;
+SELECT BIT_OR(CAST(s AS BINARY(600))) FROM t;

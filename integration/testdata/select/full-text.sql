@@ -1,0 +1,30 @@
+-- Whether a row matches a search is the same on every node.
+CREATE TABLE post (id INT PRIMARY KEY, author INT, title VARCHAR(40), body TEXT, FULLTEXT (title, body), FULLTEXT (body)) PARTITION BY KEY (id);
+CREATE TABLE author (id INT PRIMARY KEY, name VARCHAR(20), body TEXT, FULLTEXT (name)) PARTITION BY KEY (id);
+CREATE TABLE topic (id INT PRIMARY KEY, about TEXT, FULLTEXT (about)) BROADCAST;
+INSERT INTO post VALUES (1,1,'Shoals','fish swim together'),(2,1,'Reefs','coral and fish'),(3,2,'Birds','gulls eat fish daily'),(4,2,'Rocks',NULL),(5,3,NULL,'swimming lessons'),(6,9,'Fish','nothing here'),(7,3,'Coral','coral coral'),(8,1,'Sand','swim to the sand');
+INSERT INTO author VALUES (1,'Anna Marsh','fish'),(2,'Boris Reed',NULL),(3,'Carla Marsh',''),(4,'Dmitri Stone','coral');
+INSERT INTO topic VALUES (1,'fish and more fish'),(2,'coral'),(3,'fish food');
+
+SELECT id FROM post WHERE MATCH (body) AGAINST ('fish');
+SELECT id FROM post WHERE MATCH (body) AGAINST ('coral');
+SELECT id FROM post WHERE MATCH (title, body) AGAINST ('+fish -coral' IN BOOLEAN MODE) ORDER BY id DESC LIMIT 2;
+SELECT id FROM post p WHERE MATCH (p.body) AGAINST ('swim*' IN BOOLEAN MODE) > 0 OR id = 4;
+SELECT id FROM post WHERE NOT MATCH (body) AGAINST ('"coral and fish"' IN BOOLEAN MODE);
+SELECT id, IF(MATCH (body) AGAINST ('fish' IN NATURAL LANGUAGE MODE), 'yes', 'no') FROM post;
+SELECT author, COUNT(*) FROM post WHERE MATCH (body) AGAINST ('fish sand') AND RAND() < 2 GROUP BY author;
+SELECT a.name, p.id FROM author a JOIN post p ON p.author = a.id WHERE MATCH (p.body) AGAINST ('fish') OR MATCH (name) AGAINST ('marsh');
+SELECT a.id, p.id FROM author a LEFT JOIN post p ON p.author = a.id AND MATCH (p.body) AGAINST ('coral');
+SELECT a.id, p.id FROM author a LEFT JOIN post p ON p.id = a.id + 5 WHERE NOT MATCH (p.body) AGAINST ('coral' IN BOOLEAN MODE);
+SELECT a.id, p.id FROM author a LEFT JOIN post p ON p.id = a.id AND p.id > 1 WHERE MATCH (p.body) AGAINST ('coral' IN BOOLEAN MODE) = 0;
+SELECT id FROM author a WHERE EXISTS (SELECT 1 FROM post WHERE author = a.id AND MATCH (body) AGAINST ('swim'));
+SET @words = 'gulls';
+SELECT id FROM post WHERE MATCH (body) AGAINST (@words);
+SELECT id FROM post WHERE MATCH (body) AGAINST (CONCAT('+', @words, '*') IN BOOLEAN MODE);
+SELECT id FROM post WHERE MATCH (title) AGAINST ('fish');
+SELECT id FROM post WHERE MATCH (body) AGAINST (title);
+CREATE VIEW fishy AS SELECT id FROM post WHERE MATCH (body) AGAINST ('fish' IN BOOLEAN MODE);
+SELECT COUNT(*) FROM fishy;
+
+-- A table that a node has whole can be ranked too.
+SELECT p.id, t.id FROM post p JOIN topic t ON t.id = p.author ORDER BY MATCH (t.about) AGAINST ('fish') DESC, p.id;

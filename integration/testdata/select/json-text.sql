@@ -1,0 +1,32 @@
+-- A document travels as text, which is all that printing it needs.
+CREATE TABLE t (id INT PRIMARY KEY, g INT, day DATE, price DECIMAL(6,2), name VARCHAR(9), plain JSON, rich JSON) PARTITION BY KEY (id);
+INSERT INTO t VALUES (1, 1, '2020-01-02', 1.50, 'a', '{"d": "2020-01-02"}', NULL), (2, 1, '2019-05-06', 2.25, 'b"', '{"d": "2019"}', NULL), (3, 2, NULL, 3.00, NULL, '{"d": 3}', NULL), (4, 2, '2021-01-01', NULL, 'é', NULL, NULL);
+UPDATE t SET rich = JSON_OBJECT('d', day, 'p', price, 'n', name, 'b', CAST(id AS BINARY));
+SELECT id, rich FROM t WHERE rich->'$.d' > CAST('2019-12-31' AS DATE) ORDER BY id;
+SELECT rich FROM t UNION ALL SELECT plain FROM t;
+SELECT x.id, y.rich->>'$.d', y.rich->'$.n', JSON_LENGTH(y.rich) FROM t x JOIN t y ON y.g = x.id;
+SELECT id, JSON_OBJECT('price', price, 'day', day, 'others', (SELECT JSON_ARRAYAGG(JSON_OBJECT('p', y.price, 'd', y.day)) FROM t y WHERE y.g = t.id AND y.id % 2 = 1)) FROM t;
+SELECT g, JSON_ARRAY(MAX(price), MIN(day), MAX(name), COUNT(*) > 1, NULL), JSON_OBJECT('bb', 1, 'a', 2, 'bb', MAX(price)), JSON_ARRAY(), JSON_OBJECT() FROM t GROUP BY g;
+SELECT JSON_OBJECT(MAX(name), 1) FROM t WHERE id % 4 = 3;
+SELECT id FROM t ORDER BY plain->'$.d', id;
+SELECT id FROM t ORDER BY rich->'$.p' DESC LIMIT 3;
+SELECT COUNT(*) FROM t GROUP BY plain->'$.d';
+SELECT COUNT(DISTINCT plain), MAX(plain->'$.d') FROM t;
+
+-- A date or binary string would compare as a string, and a DECIMAL be read back as a DOUBLE.
+-- refused
+SELECT id FROM t ORDER BY rich->'$.d';
+-- refused
+SELECT COUNT(*) FROM t GROUP BY rich;
+-- refused
+SELECT x.id FROM t x JOIN t y ON x.rich->'$.d' = y.plain->'$.d';
+-- refused
+SELECT MAX(rich->'$.b') FROM t;
+-- refused
+SELECT id FROM t WHERE plain->'$.d' IN (SELECT rich->'$.d' FROM t);
+-- refused
+SELECT JSON_TYPE(y.rich->'$.d') FROM t x JOIN t y ON y.g = x.id;
+-- refused
+SELECT g FROM t GROUP BY g ORDER BY CAST(MAX(day) AS JSON);
+-- refused
+SELECT y.rich->'$.p' FROM t x JOIN t y ON y.g = x.id;
