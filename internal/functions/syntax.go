@@ -68,8 +68,6 @@ var forms = map[string]form{
 	},
 	// The option is the function's name as SQL.
 	"STORED FUNCTION": func(option string, n int) []string { return list(option+"(", ", ", ")", n) },
-	// The option is a query for the default of one column.
-	"DEFAULT": template("($)"),
 
 	// The option is the variable's name.
 	"@":  template("@$"),

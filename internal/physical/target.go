@@ -19,9 +19,6 @@ type Target struct {
 	OneCopy bool
 }
 
-// AtHome is the target of work that only the home node can do.
-var AtHome = Target{Table: &schema.Table{Placement: schema.Single}}
-
 // TargetOf returns where a scan goes. Two readers that lock a broadcast row FOR UPDATE must meet at
 // the same copy.
 func TargetOf(scan *rel.Scan) Target {

@@ -29,8 +29,7 @@ type Route [][]Expr
 func NewScan(s Scan) *Scan {
 	s.props = Props{Cols: SetOf(s.Cols...)}
 	for _, c := range s.Cols {
-		// A zero date IS NULL.
-		if AsCall(c.Scanned, "MATCH") != nil || c.Scanned == nil && s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() {
+		if c.Scanned == nil && s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() { // a zero date IS NULL
 			s.props.NotNull = s.props.NotNull.With(c)
 		}
 	}

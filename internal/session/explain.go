@@ -71,6 +71,11 @@ func (x *explanation) explain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if current, err := x.holdTables(ctx, p); err != nil {
+		return err
+	} else if !current {
+		return x.explain(ctx)
+	}
 	if p.bound != nil {
 		x.section("Logical plan", rel.Tree(p.bound.Query.Plan))
 		x.section("Rules fired", fired)
@@ -104,6 +109,11 @@ func (x *explanation) relayed(ctx context.Context, p *plan, node int) error {
 	if err != nil {
 		return err
 	}
+	if x.mode == "ANALYZE" {
+		if err := x.beforeRelayedRead(ctx, p, node); err != nil {
+			return err
+		}
+	}
 	prefix := map[bool]string{true: "EXPLAIN ANALYZE ", false: "EXPLAIN FORMAT=TREE "}[x.mode == "ANALYZE"]
 	result, err := x.conns.Fetch(ctx, node, prefix+string(text.SQL))
 	if err != nil || len(result.Rows) == 0 {
@@ -131,7 +141,7 @@ func (x *explanation) planned(ctx context.Context, p *plan) error {
 		x.section("Physical plan", explainer.Lines())
 	case "ANALYZE":
 		start := time.Now()
-		if err := run.Run(ctx, func(*vexec.Batch) error { return nil }); err != nil {
+		if err := x.runExecution(ctx, p, run, func(*vexec.Batch) error { return nil }); err != nil {
 			return err
 		} else if ctx.Err() != nil {
 			return context.Cause(ctx)

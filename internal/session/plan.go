@@ -121,9 +121,7 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 		})
 	}
 	p.logical, err = p.rules.Run(rbo.Standard, p.bound.Query)
-	if p.targets = physical.Targets(p.logical.Plan); p.bound.CallsStored {
-		p.targets = append(p.targets, physical.AtHome)
-	}
+	p.targets = physical.Targets(p.logical.Plan)
 	return err
 }
 
@@ -171,7 +169,8 @@ func (s *Session) onlyNode(p *plan, param func(*rel.Param) types.Value) (int, bo
 	if p.bound != nil && p.traits.Personal && !p.traits.Writes {
 		return 0, false
 	}
-	return physical.OnlyNode(p.targets, p.snapshot, s.evaluator(param))
+	node, only := physical.OnlyNode(p.targets, p.snapshot, s.evaluator(param))
+	return node, only && (node == schema.Home || p.bound == nil || !p.bound.CallsStored)
 }
 
 func (s *Session) evaluator(param func(*rel.Param) types.Value) physical.Evaluator {

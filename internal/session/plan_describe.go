@@ -40,6 +40,13 @@ func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.
 			return nil, text.SyntaxError(i)
 		}
 	}
+	if standIn, names := withoutOwnVariables(text); standIn != nil {
+		columns, err := s.describe(ctx, standIn, traits)
+		for i := range columns {
+			columns[i].Name = names.Replace(columns[i].Name)
+		}
+		return columns, err
+	}
 	sql := sqlparse.WithoutInto(text)
 	columns, err := s.conns.Describe(ctx, sql)
 	if !sqlerr.Is(err, mysql.ER_UNSUPPORTED_PS) || traits.Writes {
@@ -54,6 +61,29 @@ func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.
 		return nil, err
 	}
 	return result.Columns, nil
+}
+
+// withoutOwnVariables returns the text with a string of the same type for each variable that no node
+// has, and what restores the names of its columns. It returns nil if there are none.
+func withoutOwnVariables(text *lex.Text) (*lex.Text, *strings.Replacer) {
+	var sql []byte
+	var pairs []string
+	var copied int32
+	for i, token := range text.Tokens {
+		if token.Kind != lex.SystemVariable {
+			continue
+		}
+		if _, name := splitScope(text.Name(i)); strings.HasPrefix(name, "shoal_") && keptVariables[name] != nil {
+			standIn := fmt.Sprintf("LEFT(@@hostname,%d)", 100+i)
+			sql, copied = append(append(sql, text.SQL[copied:token.Start]...), standIn...), token.End
+			pairs = append(pairs, standIn, string(text.Raw(i)))
+		}
+	}
+	standIn := new(lex.Text)
+	if sql == nil || standIn.Scan(append(sql, text.SQL[copied:]...), text.Mode) != nil {
+		return nil, nil
+	}
+	return standIn, strings.NewReplacer(pairs...)
 }
 
 // unsetVariables lists the variables that have no value, and so no type, throughout a statement.

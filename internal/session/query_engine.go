@@ -3,10 +3,13 @@ package session
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -30,10 +33,11 @@ func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wir
 		return s.selectInto(ctx, p, planned, text, out)
 	}
 	result := s.newResult(out, columns, p.bound)
-	if err := s.run(ctx, p, planned, text, result.write); err != nil {
+	skipped, err := s.runSkipping(ctx, p, planned, text, result.write)
+	if err != nil {
 		return err
 	}
-	return result.end()
+	return result.end(skipped)
 }
 
 func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env vexec.Env) (*vexec.Execution, error) {
@@ -46,11 +50,31 @@ func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env
 }
 
 func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error) error {
+	_, err := s.runSkipping(ctx, p, planned, text, emit)
+	return err
+}
+
+// runSkipping is run, and also returns the number of rows that the statement's OFFSET skipped.
+func (s *Session) runSkipping(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error) (uint64, error) {
 	x, err := s.execution(p, planned, text, vexec.Env{})
-	if err == nil {
-		err = s.beforeRead(ctx, p, x.Param)
-	}
 	if err != nil {
+		return 0, err
+	}
+	notices := slices.Clone(s.diagnostics.list)
+	if err = s.runExecution(ctx, p, x, emit); err == nil {
+		s.settleWarnings(ctx, p, text, notices)
+	}
+	return x.Skipped(), err
+}
+
+func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution, emit func(*vexec.Batch) error) error {
+	if p.bound.CallsStored { // which may write
+		if _, err := s.hold(ctx, catalog.Write); err != nil {
+			return err
+		}
+		defer s.conns.Wrote(schema.Home)
+	}
+	if err := s.beforeRead(ctx, p, x.Param); err != nil {
 		return err
 	}
 	// Killed, a statement without tables still answers, as MySQL's SELECT BENCHMARK(...) does.
@@ -60,7 +84,7 @@ func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text
 		}
 		return nil
 	}
-	err = x.Run(ctx, func(b *vexec.Batch) error {
+	err := x.Run(ctx, func(b *vexec.Batch) error {
 		if err := killed(); err != nil {
 			return err
 		}

@@ -63,9 +63,9 @@ type binder struct {
 	uses                 []literalUse
 	// shownAs has the columns that print otherwise than they compute, with their form for printing.
 	shownAs map[*rel.Column]*rel.Column
-	// searches and instants have the columns that scans compute.
-	searches map[search]*rel.Column
-	instants map[*rel.Column]*rel.Column
+	// searches, defaults and instants have the columns that scans compute.
+	searches           map[search]*rel.Column
+	defaults, instants map[*rel.Column]*rel.Column
 	// lockedViews has the locking clause of each view's query.
 	lockedViews map[ast.Node]string
 	finalLimit  *ast.Limit
@@ -77,7 +77,7 @@ func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
 		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
 		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
 		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{}, instants: map[*rel.Column]*rel.Column{},
-		lockedViews: map[ast.Node]string{},
+		defaults: map[*rel.Column]*rel.Column{}, lockedViews: map[ast.Node]string{},
 	}
 	var result relation
 	switch root := stmt.root.(type) {

@@ -94,21 +94,6 @@ func (b *binder) arguments(request *functions.Request, written []ast.ExprNode, s
 	return b.exprs(b.takeKeywords(request, written), sc)
 }
 
-// columnDefault binds DEFAULT(column), which is the same for all rows and needs none to be read.
-func (b *binder) columnDefault(node *ast.DefaultExpr, sc *scope) rel.Expr {
-	if node.Name == nil {
-		return b.Fail(b.stmt.text.SyntaxError(0))
-	}
-	column, ok := b.column(node.Name, sc).(*rel.Column)
-	if !ok || column.Table == nil {
-		return b.Fail(sqlerr.Unsupported("DEFAULT() of a computed column"))
-	}
-	query := fmt.Sprintf("SELECT DEFAULT(t.%s) FROM (SELECT 1) one LEFT JOIN %s.%s t ON FALSE",
-		lex.QuoteName(column.Name), lex.QuoteName(column.Table.Database), lex.QuoteName(column.Table.Table))
-	t := column.Type()
-	return rel.NewCall(&functions.Call{Name: "DEFAULT", Option: query, Type: t, Volatility: functions.Stable}, nil, b.Repeating)
-}
-
 func isPlainName(name string) bool {
 	return !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && (c < 'A' || c > 'Z') && (c < '0' || c > '9') })
 }

@@ -56,11 +56,12 @@ func (b *binder) searchText(node *ast.MatchAgainst) rel.Expr {
 }
 
 // searchColumn returns the column of a MATCH, and whether its table is sharded.
-func (b *binder) searchColumn(node *ast.MatchAgainst, sc *scope) (_ rel.Expr, sharded bool) {
+func (b *binder) searchColumn(node *ast.MatchAgainst, sc *scope) (_ *rel.Column, sharded bool) {
 	first, _ := b.column(node.ColumnNames[0], sc).(*rel.Column)
 	column := b.searches[search{node, first}]
 	if column == nil || !sc.reaches(column) {
-		return b.Fail(sqlerr.Unsupported("MATCH of a view's or derived table's columns")), false
+		b.refuse("MATCH of a view's or derived table's columns")
+		return b.NewColumn("match", types.DoubleType), false
 	}
 	return column, first.Table.Placement == schema.Sharded
 }
@@ -97,26 +98,6 @@ func comparedWithZero(node *ast.BinaryOperationExpr) ast.ExprNode {
 		return match
 	}
 	return nil
-}
-
-// reaches reports whether a scan's column gets as far as an enclosing FROM clause.
-func (sc *scope) reaches(column *rel.Column) bool {
-	for ; sc != nil; sc = sc.parent {
-		if sc.names.plan != nil && sc.names.plan.Props().Cols.Has(column) {
-			return true
-		}
-	}
-	return false
-}
-
-// mayBeUnmatched reports whether an outer join may have made a scan's column NULL.
-func (sc *scope) mayBeUnmatched(column rel.Expr) bool {
-	for ; sc != nil; sc = sc.parent {
-		if plan := sc.names.plan; plan != nil && plan.Props().Cols.Overlaps(column.Facts().Cols) {
-			return !plan.Props().NotNull.Overlaps(column.Facts().Cols)
-		}
-	}
-	return true
 }
 
 // encloseMatch respells a MATCH in parentheses, without which the parser takes it for no operand. It

@@ -17,6 +17,8 @@ func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
 	switch fact := systemVariableFact(name); {
 	case node.IsSystem && !node.IsGlobal && (functions.IsClientFact(fact) || functions.IsSettingFact(fact)):
 		return b.clientFact(fact)
+	case node.IsSystem && node.IsGlobal && functions.IsClientFact(systemVariableFact("global."+name)):
+		return b.clientFact(systemVariableFact("global." + name))
 	case node.IsSystem:
 		if !isPlainName(strings.ToUpper(strings.ReplaceAll(name, ".", ""))) {
 			return b.Fail(sqlerr.Unsupported("the system variable %s", name))

@@ -25,8 +25,9 @@ type Statement struct {
 	charsets lex.Charsets
 	mode     functions.SQLMode
 	root     ast.StmtNode
-	// searches has each MATCH ... AGAINST.
+	// searches and defaults have each MATCH and DEFAULT(...), which a table's scan must provide for.
 	searches []*ast.MatchAgainst
+	defaults []*ast.DefaultExpr
 	spelling
 }
 
@@ -51,7 +52,7 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 	}
 	s.root = roots[0]
 	s.root.Accept(intervalReach{s})
-	s.searches = find[*ast.MatchAgainst](s.root)
+	s.searches, s.defaults = find[*ast.MatchAgainst](s.root), find[*ast.DefaultExpr](s.root)
 	return s, nil
 }
 

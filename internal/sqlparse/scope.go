@@ -126,3 +126,30 @@ func (b *binder) inTable(f field, database, table string) bool {
 func (b *binder) sameTable(x, y string) bool {
 	return x == y || b.env.Schema.FoldsNames && strings.EqualFold(x, y)
 }
+
+// reaches reports whether a scan's column gets as far as an enclosing FROM clause.
+func (sc *scope) reaches(column *rel.Column) bool { return sc.planWith(column) != nil }
+
+// mayBeUnmatched reports whether an outer join may have made a scan's column NULL.
+func (sc *scope) mayBeUnmatched(column *rel.Column) (may bool) {
+	if plan := sc.planWith(column); plan != nil {
+		rel.Walk(plan, func(n rel.Node) {
+			switch n := n.(type) {
+			case *rel.Join:
+				may = may || n.Kind == rel.Left && n.Right.Props().Cols.Has(column)
+			case *rel.Apply:
+				may = may || n.Kind == rel.Left && n.Right.Props().Cols.Has(column)
+			}
+		})
+	}
+	return may
+}
+
+func (sc *scope) planWith(column *rel.Column) rel.Node {
+	for ; sc != nil; sc = sc.parent {
+		if plan := sc.names.plan; plan != nil && plan.Props().Cols.Has(column) {
+			return plan
+		}
+	}
+	return nil
+}

@@ -15,7 +15,9 @@ SELECT id FROM w WHERE MATCH (body) AGAINST ('words' WITH QUERY EXPANSION);
 -- refused
 SELECT id FROM w WHERE MATCH (body) AGAINST ((SELECT 'words'));
 -- refused
-SELECT DEFAULT(m) FROM (SELECT g + 1 AS m FROM t) x;
+SELECT DEFAULT(u.s) FROM t LEFT JOIN u USING (id);
+-- refused
+SELECT DEFAULT(n) FROM (SELECT DISTINCT n FROM t) x;
 -- refused
 SELECT /*+ SET_VAR(sql_mode = 'PIPES_AS_CONCAT') */ id || g FROM t;
 -- refused
@@ -64,7 +66,7 @@ SELECT f FROM t UNION SELECT 'a';
 -- refused
 SELECT DATE(CONCAT(MAX(dt), '+14:00')) FROM t;
 -- refused
-SELECT LOWER(CONCAT(MAX(s), 'Ⱥ')) FROM t;
+SELECT LOWER(CONCAT(MAX(id), 'Ⱥ')) FROM t;
 -- refused
 SELECT tm + INTERVAL RAND() SECOND IN (SELECT dt FROM t) FROM t;
 -- refused

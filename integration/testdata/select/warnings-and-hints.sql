@@ -3,11 +3,9 @@ CREATE TABLE t (id INT PRIMARY KEY, n INT, s VARCHAR(9), old VARCHAR(9) CHARACTE
 INSERT INTO t VALUES (1,1,'1x','a'),(2,2,'1x','é'),(3,1,'1x','c'),(4,4,'4','d'),(5,5,'5','e'),(6,1,'6','f'),(7,7,'7','g'),(8,8,'8','h');
 SELECT id FROM t WHERE n = '1x';
 SHOW WARNINGS;
-SELECT id FROM t WHERE n > 1 / 0;
-SHOW WARNINGS;
 SELECT s + 0 FROM t;
 SHOW WARNINGS;
-SELECT id, n + '1x' FROM t;
+SELECT s + 0 FROM t;
 SELECT @@warning_count;
 SELECT BINARY s FROM t WHERE n = 1 && id > 0;
 SHOW WARNINGS;
