@@ -110,6 +110,7 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 	return func(call *rel.Call) (types.Type, error) {
 		s.conns.Use(s.state.engine)
 		defer s.conns.Use(s.state.relay)
+		defer s.conns.Warnings() // they are about this question, not the client's statement
 		remote := physical.NewRemote(call, s.state.functions.Collation)
 		filling := physical.Filling{Connection: s.state.functions.Collation}
 		for _, hole := range remote.Expr.Values() {

@@ -22,6 +22,8 @@ type fromContext struct {
 	// lateral adds the items to the left.
 	lateral *scope
 	locks   lockingClauses
+	// joins counts those above the item.
+	joins int
 }
 
 func (b *binder) from(node ast.ResultSetNode, c fromContext) relation {
@@ -145,6 +147,10 @@ func (b *binder) derived(r relation, as alias) relation {
 }
 
 func (b *binder) join(node *ast.Join, c fromContext) relation {
+	const maxTables = 61
+	if c.joins++; c.joins > maxTables {
+		return b.failed(sqlerr.New(mysql.ER_TOO_MANY_TABLES, "Too many tables; MySQL can only use %d tables in a join", maxTables))
+	}
 	first, second := node.Left, node.Right
 	if node.Tp == ast.RightJoin {
 		first, second = second, first

@@ -36,7 +36,7 @@ var parsers = sync.Pool{New: func() any { return parser.New() }}
 // Parse parses a statement. An error means only that Shoal cannot read it; MySQL may.
 func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Statement, error) {
 	s := &Statement{text: text, charsets: charsets, mode: mode}
-	if err := CheckSize(text); err != nil {
+	if err := checkSize(text); err != nil {
 		return nil, err
 	}
 	sql := s.respell()

@@ -201,7 +201,7 @@ func isReserved(t *lex.Text, i int) bool {
 
 // endsOperand reports whether token i can be the last of an operand, so that an operator may follow.
 func endsOperand(t *lex.Text, i int) bool {
-	return t.Is(i, ")") || t.Is(i, "NULL") || t.Kind(i) != lex.Symbol && !isReserved(t, i)
+	return t.Is(i, ")") || t.Is(i, "NULL") || t.Is(i, "TRUE") || t.Is(i, "FALSE") || t.Kind(i) != lex.Symbol && !isReserved(t, i)
 }
 
 // quoteUnreserved quotes the names that only TiDB reserves.
