@@ -38,17 +38,7 @@ SHOW PROCESSLIST;
 -- refused
 CHECKSUM TABLE spread;
 -- refused
-BEGIN;
--- refused
-START TRANSACTION;
--- refused
-COMMIT AND CHAIN;
--- refused
-SAVEPOINT a;
--- refused
 XA START 'a';
--- refused
-LOCK TABLES spread READ;
 -- refused
 HANDLER spread OPEN;
 -- refused

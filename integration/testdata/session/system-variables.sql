@@ -62,13 +62,7 @@ SET GLOBAL max_connections = 10;
 -- refused
 SET @@persist.max_connections = 10;
 -- refused
-SET shoal_snapshot = 'off';
--- refused
-SET autocommit = OFF;
--- refused
 SET insert_id = 5;
--- refused
-SET TRANSACTION READ ONLY;
 -- refused
 SET PASSWORD = 'secret';
 SELECT @@autocommit AS autocommit, @@character_set_client AS client;

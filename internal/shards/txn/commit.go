@@ -102,7 +102,11 @@ func (t *Tx) commitMany(ctx context.Context, writers, readers []int) error {
 	failpoint.Reach("commit.decided")
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	finishing := t.sendToAll(ctx, others, t.id.xa("COMMIT"))
+	var finishing []*shards.Batch
+	for _, node := range others {
+		failpoint.Reach("commit.finishing")
+		finishing = append(finishing, t.conns.Send(ctx, node, t.id.xa("COMMIT")))
+	}
 	leaving := t.sendToAll(ctx, readers, t.id.xa("END"), t.id.commitInOnePhase())
 	if !t.awaitEnds(others, finishing) {
 		t.coordinator.Recover()

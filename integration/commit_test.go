@@ -1,0 +1,210 @@
+package integration
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/require"
+)
+
+// proxyStoppingAt runs another proxy that dies, or is paused, at a step.
+func proxyStoppingAt(t *testing.T, step string, environment ...string) *proxyProcess {
+	p, err := launchProxy(append(environment, "SHOAL_FAILPOINT="+step), serveArguments(rig.nodes)...)
+	require.NoError(t, err)
+	t.Cleanup(p.stop)
+	return p
+}
+
+func awaitRecovery(t *testing.T, nodes []string) {
+	for _, node := range nodes {
+		c := connect(t, node, "")
+		waitUntil(t, "no branch is in doubt", func() bool { return len(c.rows("XA RECOVER")) == 0 })
+	}
+}
+
+func TestACommitIsWholeWhereverItsProxyDies(t *testing.T) {
+	const none, all = "0,0,0,0", "0,-3,2,1"
+	for step, want := range map[string]string{
+		"commit.begun": none, "commit.preparing:1": none, "commit.preparing:2": none, "commit.prepared": none,
+		"commit.decided": all, "commit.finishing:2": all, "commit.finished": all,
+	} {
+		t.Run(step, func(t *testing.T) {
+			l, doomed := newLedger(t), proxyStoppingAt(t, step)
+			c := connect(t, doomed.address, l.database)
+			c.exec(l.transfer()...)
+			c.send(mysql.COM_QUERY, "COMMIT")
+			<-doomed.exited
+			require.Equal(t, want, l.balances(l.shoal), "a reader waits for recovery rather than see a part")
+			awaitRecovery(t, rig.nodes)
+			require.Equal(t, "0", l.shoal.value(total+" FOR UPDATE"))
+			require.Equal(t, want, l.balances(l.shoal))
+		})
+	}
+}
+
+func TestAPausedProxyCannotBreakItsCommit(t *testing.T) {
+	for step, want := range map[string]string{"commit.prepared": "0,0,0,0", "commit.decided": "0,-3,2,1"} {
+		t.Run(step, func(t *testing.T) {
+			l, paused := newLedger(t), proxyStoppingAt(t, step, "SHOAL_FAILPOINT_PAUSE=1")
+			c, node := connect(t, paused.address, l.database), l.node(3)
+			c.exec(l.transfer()...)
+			c.send(mysql.COM_QUERY, "COMMIT")
+			waitUntil(t, "a branch is prepared", func() bool { return len(node.rows("XA RECOVER")) > 0 })
+			awaitRecovery(t, rig.nodes)
+			require.NoError(t, paused.command.Process.Signal(syscall.SIGCONT))
+			// The client is told the truth, or loses its connection as the proxy joins the cluster anew.
+			if reply, err := c.wire.ReadPacket(); err == nil && reply[0] == mysql.OK_HEADER {
+				require.Equal(t, "commit.decided", step)
+			}
+			require.Equal(t, want, l.balances(l.shoal))
+		})
+	}
+}
+
+// faultyLink passes a node's traffic on. Once armed, it cuts the connection that sends a text, either
+// instead of the request or instead of the reply.
+type faultyLink struct {
+	address string
+	fault   atomic.Pointer[linkFault]
+	down    atomic.Bool
+}
+
+type linkFault struct {
+	text                string
+	delivered, staysOff bool
+}
+
+func newFaultyLink(t *testing.T, node string) *faultyLink {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	link := &faultyLink{address: listener.Addr().String()}
+	go func() {
+		for {
+			proxy, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go link.serve(proxy, node)
+		}
+	}()
+	return link
+}
+
+func (l *faultyLink) serve(proxy net.Conn, address string) {
+	defer proxy.Close()
+	node, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	go func() {
+		defer node.Close()
+		defer proxy.Close()
+		_, _ = io.Copy(proxy, node)
+		_, _ = io.Copy(io.Discard, node)
+	}()
+	defer func() { _ = node.(*net.TCPConn).CloseWrite() }()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := proxy.Read(buffer)
+		if err != nil || l.down.Load() {
+			return
+		}
+		if fault := l.fault.Load(); fault != nil && bytes.Contains(buffer[:n], []byte(fault.text)) && l.fault.CompareAndSwap(fault, nil) {
+			l.down.Store(fault.staysOff)
+			if _ = proxy.Close(); !fault.delivered {
+				return
+			}
+		}
+		if _, err := node.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
+	set := ownNodes(t, 3)
+	nodes := addresses(set)
+	decider, follower := newFaultyLink(t, nodes[1]), newFaultyLink(t, nodes[2])
+	proxy := startProxy(t, []string{nodes[0], decider.address, follower.address})
+	c := connect(t, proxy.address, "")
+	c.exec("CREATE DATABASE d", "USE d", "CREATE TABLE t (id INT PRIMARY KEY, v INT) PARTITION BY KEY(id)",
+		"INSERT INTO t VALUES (1,0), (2,0), (3,0), (4,0), (5,0), (6,0), (7,0), (8,0), (9,0)")
+	change := func(node int) string {
+		return "UPDATE t SET v = 1 WHERE id = " + connect(t, nodes[node], "d").value("SELECT MIN(id) FROM t")
+	}
+	both, one := []string{"BEGIN", change(1), change(2), "COMMIT"}, []string{"BEGIN", change(1), "COMMIT"}
+	const rolledBack, unknown = mysql.ER_XA_RBROLLBACK, mysql.ER_ERROR_DURING_COMMIT
+	for _, x := range []struct {
+		link       *faultyLink
+		fault      linkFault
+		statements []string
+		code       uint16
+		sum        string
+	}{
+		{decider, linkFault{text: "commit_decisions VALUES", delivered: true}, both, rolledBack, "0"},
+		{follower, linkFault{text: "XA PREPARE"}, both, rolledBack, "0"},
+		{follower, linkFault{text: "XA PREPARE", delivered: true}, both, rolledBack, "0"},
+		{decider, linkFault{text: "ONE PHASE"}, both, rolledBack, "0"},
+		{decider, linkFault{text: "ONE PHASE", delivered: true}, both, 0, "2"},
+		{decider, linkFault{text: "ONE PHASE", staysOff: true}, both, unknown, "0"},
+		{decider, linkFault{text: "ONE PHASE", delivered: true, staysOff: true}, both, unknown, "2"},
+		{follower, linkFault{text: "XA COMMIT", staysOff: true}, both, 0, "2"},
+		{decider, linkFault{text: "ONE PHASE"}, one, unknown, "0"},
+		{decider, linkFault{text: "SET v = 1", delivered: true}, one[1:2], unknown, "1"},
+	} {
+		last := len(x.statements) - 1
+		c.exec(x.statements[:last]...)
+		x.link.fault.Store(&x.fault)
+		require.Equal(t, x.code, c.ask(x.statements[last]).code(), "%+v", x.fault)
+		x.link.down.Store(false)
+		awaitRecovery(t, nodes)
+		require.Equal(t, x.sum, c.value("SELECT SUM(v) FROM t FOR SHARE"), "%+v", x.fault)
+		c.exec("UPDATE t SET v = 0")
+	}
+
+	// What follows the loss of a branch must not commit, with or without the rest.
+	c.exec("BEGIN", change(0), change(2))
+	set.Nodes[2].Kill()
+	c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "SELECT COUNT(*) FROM t WHERE v = 1")
+	c.fails(rolledBack, change(1))
+	c.fails(rolledBack, "COMMIT")
+	require.NoError(t, set.Nodes[2].Start(t.Context()))
+	require.Equal(t, "0", c.value("SELECT SUM(v) FROM t"))
+}
+
+func TestOnlySpentDecisionsArePurged(t *testing.T) {
+	l := newLedger(t)
+	const spent, needed = "'00000000000000000000000000000001'", "'00000000000000000000000000000002'"
+	const branch = needed + ",'',1397247809"
+	decider, follower := l.node(1), l.node(2)
+	follower.exec("SET xa_detach_on_prepare = 0", "XA START "+branch, l.add(2, 5), "XA END "+branch, "XA PREPARE "+branch)
+	decider.exec("INSERT INTO shoal.commit_decisions VALUES (" + spent + ", 0), (" + needed + ", 0)")
+	waitUntil(t, "the decisions are gone", func() bool {
+		return len(decider.rows("SELECT 1 FROM shoal.commit_decisions WHERE id IN ("+spent+","+needed+")")) == 0
+	})
+	require.Equal(t, "0,0,5,0", l.balances(l.shoal))
+}
+
+func TestOtherPeoplesBranchesAreLeftAlone(t *testing.T) {
+	l := newLedger(t)
+	const foreign, ours = "'00000000000000000000000000000003'", "'00000000000000000000000000000004','',1397247809"
+	for node, branch := range []string{foreign, ours} {
+		l.node(node).exec("XA START "+branch, l.add(node, 1), "XA END "+branch, "XA PREPARE "+branch)
+	}
+	awaitRecovery(t, rig.nodes[1:])
+	l.node(0).exec("XA COMMIT " + foreign)
+	require.Equal(t, "1,0,0,0", l.balances(l.shoal))
+}
+
+func TestMarksThatDisagreeAreRepaired(t *testing.T) {
+	l := newLedger(t)
+	l.node(1).exec("INSERT INTO shoal.commit_gate VALUES (0, 2, 99) ON DUPLICATE KEY UPDATE mark = mark ^ 99")
+	require.Equal(t, "0", l.shoal.value(total))
+	require.Equal(t, l.node(1).value("SELECT BIT_XOR(mark) FROM shoal.commit_gate WHERE peer = 2"),
+		l.node(2).value("SELECT BIT_XOR(mark) FROM shoal.commit_gate WHERE peer = 1"))
+}
