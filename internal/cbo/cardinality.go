@@ -33,6 +33,7 @@ func tableRows(t *schema.Table) float64 {
 
 // rows estimates a node's rows from those of its inputs.
 func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
+	const fewElements = 10
 	rows := 0.0
 	for _, input := range inputs {
 		rows += input
@@ -42,6 +43,8 @@ func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
 		rows = tableRows(n.Table)
 	case *rel.Values:
 		rows = float64(len(n.Rows))
+	case *rel.Unnest:
+		rows = fewElements
 	case *rel.Feed:
 		rows = n.Expected
 	case *rel.Spool:

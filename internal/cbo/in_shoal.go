@@ -56,6 +56,8 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 		return one(&physical.Recursion{Recursion: n}, 0, anyOrder...)
 	case *rel.Values:
 		return one(&physical.Values{Values: n}, g.group.rows*shoalExpr)
+	case *rel.Unnest:
+		return one(&physical.Unnest{Unnest: n}, g.group.rows*shoalExpr)
 	case *rel.Spool:
 		return one(&physical.Spool{Spool: n, Rows: m.spooled(n.Source)}, g.group.rows*shoalExpr)
 	case *rel.Feed:

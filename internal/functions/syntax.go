@@ -66,6 +66,8 @@ var forms = map[string]form{
 	"MATCH": func(option string, n int) []string {
 		return append(list("MATCH (", ", ", ") AGAINST (", n-1), option+")")
 	},
+	// The option is a subquery's text before and after its one argument, with a NUL between.
+	"JSON_TABLE": func(option string, _ int) []string { return strings.SplitN(option, "\x00", 2) },
 	// The option is the function's name as SQL.
 	"STORED FUNCTION": func(option string, n int) []string { return list(option+"(", ", ", ")", n) },
 

@@ -133,6 +133,8 @@ type (
 	Window struct{ *rel.Window }
 	// Values gives rows that are written out.
 	Values struct{ *rel.Values }
+	// Unnest gives the rows that are packed in a value.
+	Unnest struct{ *rel.Unnest }
 	// Feed gives the rows that an enclosing operator supplies.
 	Feed struct{ *rel.Feed }
 	// Recursion runs its second input on its own output.

@@ -61,6 +61,8 @@ func Exprs(op Operator) []rel.Expr {
 		return op.Exprs()
 	case *Values:
 		return op.Exprs()
+	case *Unnest:
+		return op.Exprs()
 	case *Apply:
 		return op.On
 	case *Join:

@@ -21,12 +21,16 @@ func prune(n rel.Node, needs rel.ColSet) rel.Node {
 	// From right to left, since the right side of an Apply reads the left.
 	inputs := n.Inputs()
 	for i := range slices.Backward(inputs) {
-		if pruned := prune(inputs[i], rel.InputNeeds(n, i, needs)); pruned != inputs[i] {
-			inputs[i] = pruned
-			n = rel.WithInputs(n, inputs...)
+		pruned := prune(inputs[i], rel.InputNeeds(n, i, needs))
+		if _, isApply := n.(*rel.Apply); isApply && pruned != inputs[i] && i == 1 {
+			n = rel.WithInputs(n, inputs[0], pruned)
 		}
+		inputs[i] = pruned
 	}
-	return n
+	if slices.Equal(inputs, n.Inputs()) {
+		return n
+	}
+	return rel.WithInputs(n, inputs...)
 }
 
 // trim drops what a node itself makes in vain.

@@ -56,7 +56,9 @@ func (b *binder) source(source *ast.TableSource, c fromContext) relation {
 	case *ast.Join:
 		return b.from(node, c)
 	}
-	if source.Lateral {
+	if document, rest := b.asJSONTable(source.Source); document != nil {
+		return b.jsonTable(document, rest, as.name, c.lateral)
+	} else if source.Lateral {
 		return b.derived(b.query(source.Source, c.lateral), as)
 	}
 	return b.derived(b.query(source.Source, c.outer), as)
@@ -158,6 +160,7 @@ func (b *binder) join(node *ast.Join, c fromContext) relation {
 	left := b.from(first, c)
 	c.lateral = &scope{parent: c.lateral, names: left}
 	right := b.from(second, c)
+	left.plan, right.plan = b.packedOnLeft(left.plan, right.plan)
 
 	var joined relation
 	written := [2]relation{left, right}

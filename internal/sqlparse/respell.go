@@ -49,7 +49,7 @@ type standIn struct {
 type respelling func(s *Statement, i int) (text string, tokens int)
 
 var respellings = []respelling{
-	dropInto, dropIntroducer, hideColumnList, quoteUnreserved, hideCastTarget, hideJSONPath, hideEscape,
+	dropInto, dropIntroducer, hideColumnList, quoteUnreserved, hideCastTarget, hideJSONPath, hideJSONTable, hideEscape,
 	quoteSeparator, postfixRollup, markInterval, markVariableOffset, completeMemberOf, hideLocks, encloseMatch,
 	replace("NATURAL", "NATURAL", "INNER"),
 	replace("COUNT(*", "COUNT", "(", "ALL", "*"),

@@ -47,6 +47,8 @@ func (b *builder) build(n *physical.Node) flow {
 		return b.nodeScan(n, op)
 	case *physical.Values:
 		return b.values(n, op)
+	case *physical.Unnest:
+		return b.unnest(n, op)
 	case *physical.Feed:
 		return b.feed(n, op)
 	case *physical.Spool:

@@ -7,7 +7,7 @@ CREATE TABLE w (id INT PRIMARY KEY, de VARCHAR(9) COLLATE latin1_german2_ci, gb 
 INSERT INTO w VALUES (1,'ä','中','a','some words'),(2,'ae','文','b','other words');
 
 -- refused
-SELECT t.id, x.a FROM t, JSON_TABLE(t.j, '$[*]' COLUMNS (a INT PATH '$')) x;
+SELECT t.id, x.a FROM t, JSON_TABLE(t.j, '$[*]' COLUMNS (a ENUM('1', '2') PATH '$')) x;
 -- refused
 SELECT id FROM w ORDER BY MATCH (body) AGAINST ('words');
 -- refused
