@@ -133,7 +133,7 @@ func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
 	proxy := startProxy(t, []string{nodes[0], decider.address, follower.address})
 	c := connect(t, proxy.address, "")
 	c.exec("CREATE DATABASE d", "USE d", "CREATE TABLE t (id INT PRIMARY KEY, v INT) PARTITION BY KEY(id)",
-		"INSERT INTO t VALUES (1,0), (2,0), (3,0), (4,0), (5,0), (6,0), (7,0), (8,0), (9,0)")
+		"INSERT INTO t VALUES (1,0), (2,0), (3,0), (4,0), (5,0), (6,0), (7,0), (8,0), (9,0), (10,0), (11,0), (12,0), (13,0), (14,0), (15,0), (16,0)")
 	change := func(node int) string {
 		return "UPDATE t SET v = 1 WHERE id = " + connect(t, nodes[node], "d").value("SELECT MIN(id) FROM t")
 	}
@@ -183,7 +183,7 @@ func TestOnlySpentDecisionsArePurged(t *testing.T) {
 	const branch = needed + ",'',1397247809"
 	decider, follower := l.node(1), l.node(2)
 	follower.exec("SET xa_detach_on_prepare = 0", "XA START "+branch, l.add(2, 5), "XA END "+branch, "XA PREPARE "+branch)
-	decider.exec("INSERT INTO shoal.commit_decisions VALUES (" + spent + ", 0), (" + needed + ", 0)")
+	decider.exec("REPLACE INTO shoal.commit_decisions VALUES (" + spent + ", 0), (" + needed + ", 0)")
 	waitUntil(t, "the decisions are gone", func() bool {
 		return len(decider.rows("SELECT 1 FROM shoal.commit_decisions WHERE id IN ("+spent+","+needed+")")) == 0
 	})
