@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -54,10 +56,27 @@ func columnOf(r row) schema.Column {
 	}
 	column.Unsigned = column.Type.Kind.IsNumber() && strings.Contains(r.text(fieldColumnType), " unsigned")
 	if strings.Contains(extra, "DEFAULT_GENERATED") {
-		// information_schema shows the expression escaped as if for a string.
-		column.DefaultExpression = strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(r.text(fieldDefault))
+		column.DefaultExpression = Expression(r.text(fieldDefault))
 	}
+	column.DefaultsToNull = !column.NotNull && !column.Generated && r[fieldDefault] == nil
 	return column
+}
+
+// Expression returns the SQL of an expression as information_schema shows it: escaped as if for a
+// string, and with each byte of its UTF-8 as a character.
+func Expression(shown string) string {
+	shown = strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(shown)
+	var sql []byte
+	for _, r := range shown {
+		if r > math.MaxUint8 {
+			return shown
+		}
+		sql = append(sql, byte(r))
+	}
+	if !utf8.Valid(sql) {
+		return shown
+	}
+	return string(sql)
 }
 
 func typeOf(r row) types.Type {

@@ -56,6 +56,7 @@ var homeTables = []string{
 		placement VARBINARY(32) NOT NULL,
 		shard_key BLOB NOT NULL,
 		partitions INT NOT NULL,
+		global_indexes BLOB NOT NULL,
 		PRIMARY KEY (table_schema, table_name)
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_table_statistics (

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,15 +12,51 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// readTables reads the tables and views in a scope, keyed as the snapshot keys them.
+// readTables reads the tables and views in a scope, keyed as the snapshot keys them. It leaves out
+// those that a job has closed.
 func (db store) readTables(ctx context.Context, snapshot *schema.Snapshot, in scope) (map[schema.Name]*schema.Table, error) {
+	jobs, err := db.unfinishedJobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := db.readDefinitions(ctx, snapshot, in, jobs)
+	if err == nil {
+		err = db.addGlobalIndexes(ctx, snapshot, tables)
+	}
+	if err == nil && len(tables) > 0 {
+		err = db.addChildren(ctx, snapshot, in, tables)
+	}
+	return tables, err
+}
+
+// Read returns a table as the home node has it now, or nil.
+func (c *Change) Read(ctx context.Context, name schema.Name) (*schema.Table, error) {
+	in := c.scope(name)
+	tables, err := c.db.readTables(ctx, c.Snapshot(), in)
+	return tables[schema.Name(in)], err
+}
+
+// Definition returns a table that the catalog does not describe yet, as the home node has it now.
+func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Table, error) {
+	in := c.scope(name)
+	tables, err := c.db.readDefinitions(ctx, c.Snapshot(), in, nil)
+	table := tables[schema.Name(in)]
+	if err == nil && table == nil {
+		err = fmt.Errorf("the home node does not show the table %s that it created", name)
+	}
+	return table, err
+}
+
+func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job) (map[schema.Name]*schema.Table, error) {
 	names, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+in.where())
 	if err != nil {
 		return nil, err
 	}
 	tables := make(map[schema.Name]*schema.Table, len(names))
 	for _, r := range names {
-		tables[snapshot.Fold(r.name())] = &schema.Table{Name: r.name(), Rows: -1}
+		if scratch := in == everything && snapshot.IsSystem(r.text(0)); !scratch && closer(jobs, snapshot, r.name()) == nil {
+			tables[snapshot.Fold(r.name())] = &schema.Table{Name: r.name(), Rows: -1}
+		}
 	}
 	if len(tables) == 0 {
 		return tables, nil
@@ -30,9 +67,12 @@ func (db store) readTables(ctx context.Context, snapshot *schema.Snapshot, in sc
 		apply      func(*schema.Table, []row) error
 	}{
 		{selectColumns, " ORDER BY ordinal_position", addColumns},
-		{"SELECT table_schema, table_name, placement, shard_key, partitions FROM shoal.catalog_placements", "", addPlacement},
-		{"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, is_visible " +
-			"FROM information_schema.statistics", " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index", addIndexes},
+		{"SELECT table_schema, table_name, placement, shard_key, partitions, global_indexes FROM shoal.catalog_placements", "", addPlacement},
+		{"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, is_visible, expression " +
+			"FROM information_schema.statistics", " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
+			func(t *schema.Table, rows []row) error { addIndexes(t, rows); return db.orderUniqueKeys(ctx, t) }},
+		{"SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name FROM information_schema.triggers) t", "",
+			func(t *schema.Table, _ []row) error { t.HasTriggers = true; return nil }},
 		{"SELECT table_schema, table_name, view_definition FROM information_schema.views", "",
 			func(t *schema.Table, rows []row) error { return db.addView(ctx, t, rows[0].text(2)) }},
 		{"SELECT table_schema, table_name, row_count, column_name, distinct_count, null_count, min_position, max_position " +
@@ -67,8 +107,13 @@ func addColumns(t *schema.Table, rows []row) error {
 
 func addPlacement(t *schema.Table, rows []row) error {
 	var key []string
-	if err := json.Unmarshal(rows[0][3], &key); err != nil {
-		return fmt.Errorf("the catalog's shard key of %s is damaged: %w", t.Name, err)
+	var entries map[string]string
+	if err := errors.Join(json.Unmarshal(rows[0][3], &key), json.Unmarshal(rows[0][5], &entries)); err != nil {
+		return fmt.Errorf("the catalog's placement of %s is damaged: %w", t.Name, err)
+	}
+	for index, table := range entries {
+		name := schema.Name{Database: schema.CatalogDatabase, Table: table}
+		t.GlobalIndexes = append(t.GlobalIndexes, schema.GlobalIndex{Name: index, Entries: &schema.Table{Name: name}})
 	}
 	switch placement := rows[0].text(2); placement {
 	case schema.Sharded.String():
@@ -88,33 +133,43 @@ func addPlacement(t *schema.Table, rows []row) error {
 	return nil
 }
 
-func addIndexes(t *schema.Table, rows []row) error {
-	const name, nonUnique, columnName, prefix, indexType, visible = 2, 3, 4, 5, 6, 7
+func addIndexes(t *schema.Table, rows []row) {
+	const name, nonUnique, columnName, prefix, indexType, visible, expression = 2, 3, 4, 5, 6, 7, 8
 	for len(rows) > 0 {
-		first, parts := rows[0], 1
-		for parts < len(rows) && rows[parts].text(name) == first.text(name) {
-			parts++
-		}
+		first := rows[0]
 		index := schema.Index{Name: first.text(name)}
-		var whole []int
-		for n, part := range rows[:parts] {
-			if column := t.Column(part.text(columnName)); column >= 0 && part[prefix] == nil {
-				if whole = append(whole, column); len(whole) == n+1 {
-					index.Columns = append(index.Columns, column)
-				}
+		var parts []schema.KeyPart
+		for ; len(rows) > 0 && rows[0].text(name) == index.Name; rows = rows[1:] {
+			r := rows[0]
+			part := schema.KeyPart{Column: t.Column(r.text(columnName)), Prefix: int(r.int(prefix)), Expression: Expression(r.text(expression))}
+			if part.Column >= 0 && part.Prefix == 0 && len(index.Columns) == len(parts) {
+				index.Columns = append(index.Columns, part.Column)
 			}
+			parts = append(parts, part)
 		}
-		unique := first.int(nonUnique) == 0
-		if unique && slices.ContainsFunc(t.ShardKey, func(column int) bool { return !slices.Contains(whole, column) }) {
-			t.UniquePerNode = true
+		if first.int(nonUnique) == 0 {
+			t.UniqueKeys = append(t.UniqueKeys, schema.UniqueKey{Name: index.Name, Parts: parts})
+			index.Unique = len(index.Columns) == len(parts)
+			t.UniquePerNode = t.UniquePerNode || len(t.GlobalIndexes) > 0
 		}
-		index.Unique = unique && len(index.Columns) == parts
 		if len(index.Columns) > 0 && first.text(indexType) == "BTREE" && first.text(visible) == "YES" {
 			t.Indexes = append(t.Indexes, index)
 		}
-		rows = rows[parts:]
 	}
-	return nil
+}
+
+// orderUniqueKeys puts a table's keys in the order in which MySQL checks them, which
+// information_schema does not give. A single table's node does that by itself.
+func (db store) orderUniqueKeys(ctx context.Context, table *schema.Table) error {
+	if len(table.UniqueKeys) < 2 || table.Placement == schema.Single {
+		return nil
+	}
+	shown, err := db.query(ctx, "SHOW INDEX FROM "+quote(table.Name))
+	place := func(key schema.UniqueKey) int {
+		return slices.IndexFunc(shown, func(r row) bool { return r.text(2) == key.Name })
+	}
+	slices.SortFunc(table.UniqueKeys, func(a, b schema.UniqueKey) int { return place(a) - place(b) })
+	return err
 }
 
 func (db store) addView(ctx context.Context, t *schema.Table, definition string) error {
@@ -131,7 +186,7 @@ func (db store) addView(ctx context.Context, t *schema.Table, definition string)
 		return err
 	}
 	end := len(text.Tokens)
-	if text.Is(end-2, "CHECK", "OPTION") {
+	if t.ViewChecked = text.Is(end-2, "CHECK", "OPTION"); t.ViewChecked {
 		end -= 4 // WITH CASCADED CHECK OPTION
 	}
 	t.View = string(text.Append(nil, text.Find(0, "AS")+1, end))

@@ -53,13 +53,17 @@ func (s *Snapshot) Fold(name Name) Name {
 // CatalogDatabase is the database in which Shoal keeps its own tables.
 const CatalogDatabase = "shoal"
 
+// ScratchPrefix begins the names of the databases that a job keeps its copies of tables in.
+const ScratchPrefix = "shoal_job_"
+
 // IsSystem reports whether a database belongs to MySQL or to Shoal rather than to a user.
 func (s *Snapshot) IsSystem(database string) bool {
-	switch s.Fold(Name{Database: database}).Database {
+	folded := s.Fold(Name{Database: database}).Database
+	switch folded {
 	case CatalogDatabase, "mysql", "sys", "performance_schema":
 		return true
 	}
-	return strings.EqualFold(database, "information_schema")
+	return strings.EqualFold(database, "information_schema") || strings.HasPrefix(folded, ScratchPrefix)
 }
 
 // Placement says which nodes hold a table's rows.
@@ -85,6 +89,13 @@ type Table struct {
 	Partitions int
 	// Indexes has the primary key first, if there is one.
 	Indexes []Index
+	// UniqueKeys has the primary key and every unique key. Those of a sharded or broadcast table are in
+	// the order in which MySQL looks for duplicates.
+	UniqueKeys []UniqueKey
+	// Children has the foreign keys that refer to the table.
+	Children []ForeignKey
+	// HasTriggers can be set only for a single table.
+	HasTriggers bool
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex
 	// Rows is the row count across the cluster when the table was last analyzed, or -1.
@@ -99,6 +110,8 @@ type Table struct {
 	ViewCollation types.Collation
 	// ViewStored is ALGORITHM = TEMPTABLE.
 	ViewStored bool
+	// ViewChecked is WITH CHECK OPTION.
+	ViewChecked bool
 }
 
 // Column returns the ordinal of the named column, or -1.
@@ -126,6 +139,8 @@ type Column struct {
 	Bits     uint8
 	// DefaultExpression is the text of a default that is computed for each row, or empty.
 	DefaultExpression string
+	// DefaultsToNull marks a column that can be NULL and has no other default.
+	DefaultsToNull bool
 	// OnUpdateNow marks ON UPDATE CURRENT_TIMESTAMP.
 	OnUpdateNow bool
 	Stats       ColumnStats
@@ -147,6 +162,30 @@ type Index struct {
 	// Unique says that Columns is unique on each node.
 	Unique bool
 }
+
+// UniqueKey is a primary or unique key.
+type UniqueKey struct {
+	Name  string
+	Parts []KeyPart
+}
+
+// ForeignKey is a foreign key as its parent sees it.
+type ForeignKey struct {
+	Child Name
+	// Columns are ordinals in the child.
+	Columns, ParentColumns []int
+	OnDelete, OnUpdate     Action
+}
+
+// Action is what a change of a parent row does to its children.
+type Action uint8
+
+// The actions.
+const (
+	Restrict Action = iota // also NO ACTION
+	Cascade
+	SetNull
+)
 
 // GlobalIndex enforces a primary or unique key across the nodes.
 type GlobalIndex struct {

@@ -10,6 +10,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
+func init() {
+	background(func(ctx context.Context, e *Engine) { ddl.Resume(ctx, e.catalog) })
+}
+
 func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) error {
 	// Only the query of a CREATE TABLE runs now; elsewhere CURRENT_USER and the like are part of a definition.
 	if st := s.statement(text); text.Is(0, "CREATE", "TABLE") && st.HasQuery(st.From(2)) {
@@ -17,7 +21,10 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 			return s.refuse(ctx, text, "user variables or the connection's own values in CREATE TABLE ... SELECT")
 		}
 	}
-	result, err := ddl.Run(ctx, s.engine.catalog, ddl.Request{Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay})
+	result, err := ddl.Run(ctx, s.engine.catalog, ddl.Request{
+		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
+		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
+	})
 	if err != nil {
 		return err
 	}
@@ -46,6 +53,13 @@ func (s *Session) showCreateTable(ctx context.Context, text *lex.Text, out *wire
 		return err
 	}
 	for _, row := range shown.Rows {
+		if ddl.HasCounter(table) {
+			next, err := s.engine.catalog.NextID(ctx, table)
+			if err != nil {
+				return err
+			}
+			row[1] = ddl.WithCounter(row[1], next)
+		}
 		row[1] = append(row[1], s.inResultCharset(ddl.Clause(table))...)
 		shown.Columns[1].Length = max(shown.Columns[1].Length, uint32(len(row[1])))
 	}

@@ -2,188 +2,184 @@ package ddl
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards/write"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/wire"
 )
 
+// alterTable changes a table in place if the home node's verdict holds for all nodes, and otherwise
+// rebuilds it. To tell which, and to vet the outcome, the change is first tried on an empty copy.
 func (j *job) alterTable(ctx context.Context, i int) error {
-	name, table, next, err := j.target(ctx, i)
+	if err := j.checkSyntax(ctx); err != nil {
+		return err
+	}
+	_, table, body, err := j.target(ctx, i)
 	if err != nil {
 		return err
+	} else if table == nil || table.View != "" {
+		return j.onHome(ctx, string(withoutPlacement(j.Statement))) // for its error
+	} else if at := j.Find(body, "EXCHANGE", "PARTITION"); at >= 0 {
+		return j.exchangePartition(ctx, table, j.Find(at, "TABLE"))
 	}
-	body := j.From(next)
-	p, err := parsePlacement(j.Statement, body)
-	switch {
-	case err != nil:
+	a, err := j.readAlteration(ctx, table, body)
+	if err != nil {
 		return err
-	case table == nil || table.View != "":
-		return j.onHome(ctx, string(blank(j.Statement, p.clause))) // for its error
-	case p.kind != schema.Single:
-		return errPlacementChange
-	case j.Find(next, "EXCHANGE", "PARTITION") >= 0:
-		return sqlerr.Unsupported("EXCHANGE PARTITION")
+	} else if table.Placement == schema.Single && a.placement.kind == schema.Single {
+		return j.alterSingle(ctx, a)
+	} else if j.IsAny(body, "DISCARD", "IMPORT") {
+		return sqlerr.Unsupported("%s TABLESPACE of a %s table", j.Raw(body), table.Placement)
 	}
-	changes := j.Split(body)
-	for _, change := range changes {
-		if !j.Is(change.From, "RENAME") || j.IsAny(change.From+1, "COLUMN", "INDEX", "KEY") {
-			continue
-		}
-		to, _, end, err := j.target(ctx, j.Skip(j.Skip(change.From+1, "TO"), "AS"))
-		if err != nil {
-			return err
-		}
-		if len(changes) > 1 || end < change.To {
-			return sqlerr.Unsupported("renaming a table and changing it in one ALTER TABLE")
-		}
-		return j.rename(ctx, []renaming{{name, to}})
-	}
-	if err := j.checkForeignKeys(ctx, j.Statement, table, nil); err != nil {
-		return err
-	}
-	var a alteration
-	if table.Placement != schema.Single {
-		if a, err = readAlteration(j.Statement, body, table); err != nil {
+	online := j.onlyAdds(a, "INDEX", "KEY", "FULLTEXT")
+	if !online {
+		if err := j.excludeWriters(ctx, a); err != nil {
 			return err
 		}
 	}
-	return j.exclusively(ctx, table, func() error { return j.alter(ctx, table, a) })
-}
-
-// changeIndex carries out CREATE INDEX and DROP INDEX.
-func (j *job) changeIndex(ctx context.Context, i int) error {
-	on := j.Find(i, "ON")
-	if on < 0 {
-		return j.SyntaxError(i)
-	}
-	_, table, _, err := j.target(ctx, on+1)
+	t, err := j.try(ctx, a)
 	if err != nil {
 		return err
 	}
-	if table == nil {
-		return j.onHome(ctx, string(j.SQL))
-	}
-	return j.exclusively(ctx, table, func() error { return j.alter(ctx, table, alteration{onlyAdds: j.Is(0, "CREATE")}) })
-}
-
-// alter changes a table on every node. Rows differ from shard to shard, so a change that the home
-// node accepts may fail on another. An addition is then dropped again; anything else is rehearsed first.
-func (j *job) alter(ctx context.Context, table *schema.Table, a alteration) (err error) {
-	sql := string(j.SQL)
-	if table.Placement == schema.Single {
-		if err = j.onHome(ctx, sql); err == nil {
-			_, err = j.finish(ctx, sql, absent...)
+	if !j.fitsInPlace(a, t) {
+		if online {
+			err = j.excludeWriters(ctx, a)
 		}
+		if err == nil {
+			err = j.rebuild(ctx, a, t)
+		}
+		return reworded(err, j.scratch(altered).Database, table.Database, j.scratch(placed).Database, table.Database)
+	}
+	if err := j.shareClock(ctx); err != nil {
 		return err
 	}
-	var before []string
-	if a.onlyAdds {
-		before, err = j.partsOf(ctx, table.Name)
-	} else if a.testsRows && table.Placement == schema.Sharded {
-		err = j.rehearse(ctx, table, a)
-	}
-	if err == nil {
-		err = j.shareClock(ctx)
-	}
-	if err == nil {
-		err = j.onHome(ctx, sql)
-	}
+	j.result.sumsNodes = table.Placement == schema.Sharded
+	unused := slices.DeleteFunc(entryNames(table), func(name schema.Name) bool { return slices.Contains(entryNames(t.table), name) })
+	j.plan.Steps = append(j.plan.Steps, dropTablesStep(j.all(), unused...))
+	return j.alterInPlace(ctx, a, t.table, online)
+}
+
+// affected returns the names that an alteration is about.
+func (j *job) affected(a *alteration) []schema.Name {
+	return append(parentsOf(j.Statement, a.to.Database), a.table.Name, a.to)
+}
+
+func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
+	family, err := j.withRelatives(ctx, j.affected(a)...)
 	if err != nil {
 		return err
 	}
-	var done map[int]wire.OK
-	if !a.onlyAdds {
-		done, err = j.finish(ctx, sql)
-	} else if done, err = j.on(ctx, j.others(), sql); err != nil {
-		return j.dropAdditions(ctx, err, done, table.Name, before)
+	return j.change.ExcludeWriters(ctx, family...)
+}
+
+// alterSingle changes a table whose rows stay on the home node.
+func (j *job) alterSingle(ctx context.Context, a *alteration) error {
+	self := a.table.Name
+	self.Database = a.to.Database
+	if err := j.vetParents(ctx, j.Statement, self, a.table); err != nil {
+		return err
 	}
-	if table.Placement == schema.Sharded {
-		for _, reply := range done {
-			write.Add(&j.result.OK, wire.OK{AffectedRows: reply.AffectedRows, Info: recordsOnly(reply)})
+	// Plans made for the old definition are right for the new one if it only has more at its end.
+	online := j.onlyAdds(a) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 && j.Find(0, "AFTER") < 0
+	return j.alterInPlace(ctx, a, a.table, online)
+}
+
+// alterInPlace has every node run the statement, once the home node has. An online one leaves the table in use.
+func (j *job) alterInPlace(ctx context.Context, a *alteration, changed *schema.Table, online bool) error {
+	name := a.table.Name
+	if !online {
+		if err := j.exclude(ctx, j.affected(a)...); err != nil {
+			return err
 		}
 	}
+	if err := j.vetRenaming(ctx, a, changed); err != nil {
+		return err
+	}
+	if err := j.recordAltered(ctx, a, changed); err != nil {
+		return err
+	}
+	var rename []string
+	if a.to != name {
+		rename = append(rename, "RENAME TO "+j.QuoteTable(a.to))
+	}
+	decision := asClient(home, string(blank(j.Statement, a.placement.clause)))
+	if changed.Placement != schema.Single {
+		decision.SQL = []byte(j.alterSQL(a, name, slices.Concat(rename, j.sources(a.manner))...))
+	}
+	// Whether a node can do as ALGORITHM says depends on the table's past there.
+	elsewhere := asClient(j.others(), j.alterSQL(a, name, rename...)).inTurn(online)
+	if changed.Placement == schema.Single {
+		// These nodes have no rows, and get the definition again should the table ever need it there.
+		elsewhere.Tolerates = absent
+		if j.Find(0, "TABLESPACE") >= 0 && (j.Find(0, "DISCARD") >= 0 || j.Find(0, "IMPORT") >= 0) {
+			elsewhere.Nodes = nil
+		}
+	}
+	if err := j.untilChanged(ctx, name, &decision, &elsewhere); err != nil {
+		return err
+	}
+	return j.commit(ctx, &decision, elsewhere)
+}
+
+func (j *job) renames(a *alteration) bool {
+	return j.snapshot.Fold(a.to) != j.snapshot.Fold(a.table.Name)
+}
+
+func (j *job) vetRenaming(ctx context.Context, a *alteration, changed *schema.Table) error {
+	if !j.renames(a) {
+		return nil
+	} else if taken, err := j.exists(ctx, schema.Home, a.to); err != nil {
+		return err
+	} else if taken {
+		return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists", a.to.Table)
+	}
+	return j.vetNewName(ctx, a.to, changed)
+}
+
+// recordAltered records the table as it will be, perhaps under a new name.
+func (j *job) recordAltered(ctx context.Context, a *alteration, changed *schema.Table) error {
+	renames := j.renames(a)
+	if renames {
+		j.record(a.table.Name, nil)
+		j.count(a.table.Name, 0)
+	}
+	j.record(a.to, changed)
+	if !HasCounter(changed) && !HasCounter(a.table) || HasCounter(changed) && HasCounter(a.table) && !renames && a.counter == 0 {
+		return nil
+	}
+	next, err := j.counterAfter(ctx, a)
+	j.count(a.to, next)
 	return err
 }
 
-// recordsOnly returns a node's info text without its warnings, which repeat the home node's.
-func recordsOnly(reply wire.OK) string {
-	if records, _, found := strings.Cut(reply.Info, "Warnings: "); found {
-		return records + "Warnings: 0"
+func (j *job) counterAfter(ctx context.Context, a *alteration) (uint64, error) {
+	if a.counter > 0 {
+		return a.counter, nil
 	}
-	return reply.Info
+	return j.nextID(ctx, a.table)
 }
 
 // shareClock gives a new column's DEFAULT CURRENT_TIMESTAMP one value on all nodes.
 func (j *job) shareClock(ctx context.Context) error {
-	set, err := write.StopClock(ctx, j.Conns)
+	if j.Settings.Variable("timestamp") != "" {
+		return nil
+	}
+	now, err := j.ask(ctx, schema.Home, "SELECT @@timestamp")
 	if err == nil {
-		_, err = j.on(ctx, j.others(), set)
+		j.Settings = j.Settings.WithVariables(map[string]string{"timestamp": string(now[0][0])})
 	}
 	return err
 }
 
-// partsOf returns the clauses that would drop each constraint, index and column of a table.
-func (j *job) partsOf(ctx context.Context, name schema.Name) ([]string, error) {
-	rows, err := j.ask(ctx, schema.Home, fmt.Sprintf(`
-		SELECT CAST(constraint_type AS BINARY), CAST(constraint_name AS BINARY) FROM information_schema.table_constraints
-			WHERE %[1]s AND constraint_type IN ('CHECK', 'FOREIGN KEY')
-		UNION SELECT 'INDEX', CAST(index_name AS BINARY) FROM information_schema.statistics WHERE %[1]s
-		UNION SELECT 'COLUMN', CAST(column_name AS BINARY) FROM information_schema.columns WHERE %[1]s`,
-		"table_schema = "+literal(name.Database)+" AND table_name = "+literal(name.Table)))
-	clauses := make([]string, len(rows))
-	for i, row := range rows {
-		clauses[i] = "DROP " + string(row[0]) + " " + j.Quote(string(row[1]))
-	}
-	return clauses, err
-}
-
-func (j *job) dropAdditions(ctx context.Context, cause error, done map[int]wire.OK, name schema.Name, before []string) error {
-	after, err := j.partsOf(context.WithoutCancel(ctx), name)
+// exchangePartition swaps rows between two single tables, which changes no definition.
+func (j *job) exchangePartition(ctx context.Context, table *schema.Table, keyword int) error {
+	_, other, _, err := j.target(ctx, keyword+1)
 	if err != nil {
-		return sqlerr.New(sqlerr.From(cause).Code, "%s. The nodes now differ, because the home node cannot say what to undo: %s",
-			sqlerr.From(cause).Message, sqlerr.From(err).Message)
+		return err
 	}
-	added := slices.DeleteFunc(after, func(clause string) bool { return slices.Contains(before, clause) })
-	return j.undo(ctx, cause, done, "ALTER TABLE "+j.QuoteTable(name)+" "+strings.Join(added, ", "))
-}
-
-const rehearsal = "rehearsal"
-
-// rehearse tries a change on a copy of each shard but the home node's, which is the first to get the
-// real one. An empty copy there finds mistakes in the statement before any row is copied.
-func (j *job) rehearse(ctx context.Context, table *schema.Table, a alteration) error {
-	if a.namesConstraints {
-		return sqlerr.Unsupported("changing a sharded table's constraints in the same ALTER TABLE as its columns, or enforcing an existing one")
+	if table.Placement != schema.Single || other != nil && other.Placement != schema.Single {
+		return sqlerr.Unsupported("EXCHANGE PARTITION with a sharded or broadcast table")
 	}
-	var columns []string
-	for _, column := range table.Columns {
-		if !column.Generated {
-			columns = append(columns, j.Quote(column.Name))
-		}
-	}
-	copied, list := schema.CatalogDatabase+"."+rehearsal, strings.Join(columns, ", ")
-	drop := "DROP TABLE IF EXISTS " + copied
-	create, alter := "CREATE TABLE "+copied+" LIKE "+j.QuoteTable(table.Name), "ALTER TABLE "+copied+" "+j.Source(a.body)
-	fill := fmt.Sprintf("INSERT /*+ SET_VAR(sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES') */ INTO %s (%s) SELECT %[2]s FROM %s",
-		copied, list, j.QuoteTable(table.Name))
-	// A copy that is left behind goes with the next rehearsal.
-	defer func() { _, _ = j.on(context.WithoutCancel(ctx), append(j.others(), schema.Home), drop) }()
-	for _, step := range []struct {
-		nodes      []int
-		statements []string
-	}{{[]int{schema.Home}, []string{drop, create, alter}}, {j.others(), []string{drop, create, fill, alter}}} {
-		for _, sql := range step.statements {
-			if _, err := j.on(ctx, step.nodes, sql); err != nil {
-				failure := *sqlerr.From(err)
-				failure.Message = strings.ReplaceAll(failure.Message, rehearsal, table.Table)
-				return &failure
-			}
-		}
-	}
-	return nil
+	return j.onHome(ctx, string(j.SQL))
 }

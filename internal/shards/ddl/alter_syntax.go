@@ -1,104 +1,164 @@
 package ddl
 
 import (
+	"context"
 	"slices"
+	"strings"
 
-	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// alteration is what matters about a change to a sharded or broadcast table.
+// alteration is an ALTER TABLE taken apart.
 type alteration struct {
-	// body is the statement after the table's name.
-	body statement.Span
-	// onlyAdds says that dropping whatever is new undoes the change.
-	onlyAdds bool
-	// testsRows says that a node's rows can make the change fail.
-	testsRows bool
-	// namesConstraints says that the change depends on constraints that a copy of the table lacks.
-	namesConstraints bool
+	table *schema.Table
+	// to is the table's name afterwards.
+	to schema.Name
+	// changes are the clauses other than RENAME TO, ALGORITHM, LOCK and partitioning.
+	changes []statement.Span
+	// manner holds the ALGORITHM and LOCK clauses, and algorithm the word that the former names.
+	manner    []statement.Span
+	algorithm string
+	// placement is the one that the statement asks for, if places is set.
+	placement placement
+	places    bool
+	// partitioning is the clause that changes MySQL's own partitions, or empty.
+	partitioning string
+	// counter is the AUTO_INCREMENT option, or 0.
+	counter uint64
+	// newNames maps the lower-case names of columns to their new names, or to nothing if they are dropped.
+	newNames map[string]string
 }
 
-// readAlteration vets the list of changes in an ALTER TABLE.
-func readAlteration(text statement.Statement, body statement.Span, table *schema.Table) (alteration, error) {
-	a := alteration{body: body, onlyAdds: true}
-	if text.Find(body.From, "PARTITION", "BY") >= 0 || text.Find(body.From, "REMOVE", "PARTITIONING") >= 0 {
-		return a, errPlacementChange
+// readAlteration reads the statement from the token after the table's name. Its syntax must be right.
+func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int) (a *alteration, err error) {
+	a = &alteration{table: table, to: table.Name, counter: givenCounter(j.Statement, body), newNames: map[string]string{}}
+	list := j.From(body)
+	if a.placement, err = parsePlacement(j.Statement, list); err != nil {
+		return nil, err
 	}
-	for _, change := range text.Split(body) {
-		if err := a.read(text, change, table); err != nil {
-			return a, err
+	if a.placement.clause.From < a.placement.clause.To {
+		list.To = a.placement.clause.From
+	}
+	remove := j.Find(body, "REMOVE", "PARTITIONING")
+	a.places = a.placement.kind != schema.Single
+	if at := max(j.Find(body, "PARTITION", "BY"), remove); at >= 0 && at < list.To {
+		a.places, a.partitioning, list.To = true, j.Source(statement.Span{From: at, To: list.To}), at
+	}
+	if a.placement.kind == schema.Sharded || remove >= 0 && table.Placement != schema.Single {
+		shown, err := j.definitionOf(ctx, table.Name)
+		if err != nil {
+			return nil, err
+		}
+		if a.partitioning = ""; shown.isPartitioned() {
+			a.partitioning = "REMOVE PARTITIONING"
 		}
 	}
-	if volatility, culprit := text.Volatility(body); volatility >= functions.Volatile && table.Placement == schema.Broadcast && a.testsRows {
-		return a, sqlerr.Unsupported("filling a column of a broadcast table with %s, as its copies would differ", culprit)
+	for _, change := range j.Split(list) {
+		i := change.From
+		switch column := j.Skip(i+1, "COLUMN"); {
+		case j.IsAny(i, "ALGORITHM", "LOCK") && !j.Is(i+1, ",") && i+1 < change.To:
+			if a.manner = append(a.manner, change); j.Is(i, "ALGORITHM") {
+				a.algorithm = strings.ToUpper(j.Name(change.To - 1))
+			}
+			continue
+		case j.Is(i, "RENAME") && !j.IsAny(i+1, "COLUMN", "INDEX", "KEY"):
+			if a.to, _, _, err = j.target(ctx, j.Skip(j.Skip(j.Skip(i+1, "TO"), "AS"), "=")); err != nil {
+				return nil, err
+			}
+			continue
+		case j.Is(i, "RENAME", "COLUMN"):
+			a.newNames[strings.ToLower(j.Identifier(column))] = j.Identifier(column + 2)
+		case j.Is(i, "CHANGE"):
+			a.newNames[strings.ToLower(j.Identifier(column))] = j.Identifier(column + 1)
+		case j.Is(i, "DROP") && !j.IsAny(i+1, "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK", "CONSTRAINT", "PARTITION"):
+			a.newNames[strings.ToLower(j.Identifier(column))] = ""
+		}
+		a.changes = append(a.changes, change)
 	}
 	return a, nil
 }
 
-var errPlacementChange = sqlerr.Unsupported("changing the placement of a table: create a new one and copy the rows")
+// newName returns what a column is called afterwards, or nothing if it is dropped.
+func (a *alteration) newName(column string) string {
+	if name, changed := a.newNames[strings.ToLower(column)]; changed {
+		return name
+	}
+	return column
+}
 
-func (a *alteration) read(text statement.Statement, change statement.Span, table *schema.Table) error {
-	i := change.From
-	if text.IsAny(i, "ALGORITHM", "LOCK") {
-		return nil
+// origins returns for each column of the changed table its ordinal in the old one, or -1.
+func (a *alteration) origins(changed *schema.Table) []int {
+	origins := slices.Repeat([]int{-1}, len(changed.Columns))
+	for old, column := range a.table.Columns {
+		if at := changed.Column(a.newName(column.Name)); at >= 0 {
+			origins[at] = old
+		}
 	}
-	a.onlyAdds = a.onlyAdds && text.Is(i, "ADD")
-	a.namesConstraints = a.namesConstraints || text.IsAny(i, "DROP", "ALTER") && text.IsAny(i+1, "CHECK", "CONSTRAINT")
-	for n := i; n < change.To; n++ {
-		a.namesConstraints = a.namesConstraints || text.Is(n, "FOREIGN", "KEY")
-	}
-	switch {
-	case text.IsAny(i, "DISCARD", "IMPORT"):
-		return sqlerr.Unsupported("%s TABLESPACE of a %s table", text.Raw(i), table.Placement)
-	case text.Is(i, "CONVERT"):
-		a.testsRows = true
-		for _, column := range table.ShardKey {
-			if t := table.Columns[column].Type; t.Kind.IsText() && t.Collation.Charset() != "binary" {
-				return changesKey(table, column)
+	return origins
+}
+
+// onlyAdds reports whether the statement does nothing but add things that begin with one of the words,
+// or any things if there are no words.
+func (j *job) onlyAdds(a *alteration, words ...string) bool {
+	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change statement.Span) bool {
+		return !j.Is(change.From, "ADD") || len(words) > 0 && !j.IsAny(change.From+1, words...)
+	})
+}
+
+// alterSQL returns the client's changes as a statement about a table, which is the client's or a clone.
+func (j *job) alterSQL(a *alteration, name schema.Name, first ...string) string {
+	clauses := first
+	for _, change := range a.changes {
+		clauses = append(clauses, retarget(j.Statement, change, a.to.Database, func(parent schema.Name) schema.Name {
+			if folded := j.snapshot.Fold(parent); folded == j.snapshot.Fold(a.to) || folded == j.snapshot.Fold(a.table.Name) {
+				if name != a.table.Name {
+					return name
+				}
 			}
-		}
-	case text.IsAny(i, "ADD", "MODIFY", "CHANGE"):
-		a.testsRows = true
-		return checkDefinition(text, change, table)
-	case text.Is(i, "ALTER"):
-		a.testsRows = a.testsRows || text.IsAny(i+1, "CHECK", "CONSTRAINT") && !text.Is(i+3, "NOT")
-	case text.Is(i, "RENAME", "COLUMN"), text.Is(i, "DROP") && !text.IsAny(i+1, "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK", "CONSTRAINT"):
-		column := table.Column(text.Identifier(text.Skip(i+1, "COLUMN")))
-		if slices.Contains(table.ShardKey, column) {
-			return changesKey(table, column)
-		}
-		// A unique key that loses a column may no longer hold.
-		a.testsRows = a.testsRows || text.Is(i, "DROP") && slices.ContainsFunc(table.Indexes, func(index schema.Index) bool {
-			return len(index.Columns) > 1 && slices.Contains(index.Columns, column)
-		})
-	case !text.IsAny(i, "DROP", "RENAME", "ORDER"):
-		return checkEngine(text, change, table)
+			return parent
+		}))
 	}
-	return nil
+	return "ALTER TABLE " + j.QuoteTable(name) + " " + strings.Join(clauses, ", ") + " " + a.partitioning
 }
 
-// checkDefinition vets an ADD, MODIFY or CHANGE.
-func checkDefinition(text statement.Statement, change statement.Span, table *schema.Table) error {
-	column, name := -1, text.Skip(change.From+1, "COLUMN")
-	if !text.Is(change.From, "ADD") {
-		if column = table.Column(text.Identifier(name)); slices.Contains(table.ShardKey, column) {
-			return changesKey(table, column)
-		}
+func (j *job) sources(spans []statement.Span) []string {
+	sources := make([]string, len(spans))
+	for i, span := range spans {
+		sources[i] = j.Source(span)
 	}
-	if column >= 0 && table.Columns[column].AutoIncrement {
-		return nil
-	}
-	for i := name + 1; i < change.To; i++ {
-		if text.IsAny(i, "AUTO_INCREMENT") || text.IsAny(i, "SERIAL") && (text.IsName(i-1) || text.Is(i+1, "DEFAULT")) {
-			return sqlerr.Unsupported("adding AUTO_INCREMENT to a %s table", table.Placement)
-		}
-	}
-	return nil
+	return sources
 }
 
-func changesKey(table *schema.Table, column int) error {
-	return sqlerr.Unsupported("changing the shard key column %s", table.Columns[column].Name)
+// changeIndex carries out CREATE INDEX and DROP INDEX as the ALTER TABLE that they stand for.
+func (j *job) changeIndex(ctx context.Context, subject int) error {
+	if err := j.checkSyntax(ctx); err != nil {
+		return err
+	}
+	on := j.Find(subject, "ON")
+	_, next, err := j.TableName(on + 1)
+	if err != nil {
+		return err
+	}
+	sql := "ALTER TABLE " + j.Source(statement.Span{From: on + 1, To: next})
+	if j.Is(0, "CREATE") {
+		sql += " ADD " + j.Source(statement.Span{From: 1, To: on}) + " "
+	} else {
+		sql += " " + j.Source(statement.Span{From: 0, To: on}) + " "
+	}
+	for i := next; i < len(j.Tokens); i++ {
+		if j.IsAny(i, "ALGORITHM", "LOCK") && j.Find(next, j.Name(i)) == i {
+			sql, next = sql+j.Source(statement.Span{From: next, To: i})+", ", i
+		}
+	}
+	if j.Statement, err = rescan(j.Statement, sql+j.Source(j.From(next))); err != nil {
+		return err
+	}
+	return j.alterTable(ctx, 2)
+}
+
+func (j *job) checkSyntax(ctx context.Context) error {
+	j.Conns.Use(j.Settings)
+	defer j.Conns.Warnings()
+	return checkSyntax(ctx, j.Conns, j.Statement)
 }

@@ -2,173 +2,139 @@ package ddl
 
 import (
 	"context"
-	"errors"
 	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
-	"github.com/shoal-sql/shoal/internal/wire"
 )
 
+// createTable creates a table on the home node, where Shoal can read and vet it, and then on the others.
+// If the statement has a query, that must yield no rows.
 func (j *job) createTable(ctx context.Context, i int) error {
 	ifNotExists := statement.Span{From: i, To: j.Skip(i, "IF", "NOT", "EXISTS")}
 	name, existing, body, err := j.target(ctx, ifNotExists.To)
 	if err != nil {
 		return err
 	}
-	query := j.findQuery(body)
+	query := findQuery(j.Statement, body)
 	p, err := parsePlacement(j.Statement, statement.Span{From: body, To: query.From})
 	if err != nil {
 		return err
-	}
-	if existing != nil {
+	} else if existing != nil {
 		return j.onHome(ctx, string(blank(j.Statement, p.clause))) // for its error or its note
 	}
-	if p, err = j.inherit(ctx, p, body); err != nil {
+	model, err := j.modelOf(ctx, body)
+	if err != nil {
+		return err
+	} else if model != nil && p.kind == schema.Single {
+		p = placementOf(model)
+	}
+	if err := j.exclude(ctx, append(parentsOf(j.Statement, name.Database), name)...); err != nil {
 		return err
 	}
-	if err := j.checkQuery(p, query); err != nil {
+	if err := j.makeRoom(ctx, name); err != nil {
 		return err
 	}
-	if err := errors.Join(j.change.Exclude(ctx, name), j.change.Forget(ctx, name)); err != nil {
+	if err := j.undoWith(ctx, dropTablesStep(j.all(), name).while(name)); err != nil {
 		return err
 	}
 	sql := string(blank(j.Statement, p.clause, ifNotExists))
 	if err := j.onHome(ctx, sql); err != nil {
 		return err
 	}
-	// Until the catalog says otherwise the table is a single one, which is true while it has no rows
-	// elsewhere.
-	ctx = context.WithoutCancel(ctx)
-	var done map[int]wire.OK
-	table, err := j.vetNewTable(ctx, name, p)
-	if err == nil && query.From < query.To {
-		done, err = j.copyDefinition(ctx, name)
-	} else if err == nil {
-		done, err = j.on(ctx, j.others(), sql)
+	table, shown, err := j.readNewTable(ctx, name)
+	if err != nil {
+		return err
+	}
+	if j.ShardsByDefault && p.kind == schema.Single && model == nil && !shown.isPartitioned() {
+		p = j.defaultPlacement(table, shown)
+	}
+	if err := j.vetTable(ctx, table, shown, p); err != nil {
+		return err
+	}
+	if err := j.vetChildren(ctx, name, table, nil); err != nil {
+		return err
+	}
+	if _, err = j.send(ctx, asClient(j.others(), sql)); isRefusal(err) && (query.From < query.To || j.Is(j.Skip(body, "("), "LIKE")) {
+		// What the table was made from may be on the home node only.
+		err = j.spreadDefinition(ctx, name)
 	}
 	if err == nil {
-		err = j.change.Place(ctx, name, table)
+		err = j.makeEntries(ctx, table, name)
 	}
 	if err != nil {
-		return j.dropNewTable(ctx, err, done, name)
+		return err
 	}
-	return nil
+	if j.record(name, table); HasCounter(table) {
+		j.count(name, givenCounter(j.Statement, body))
+	}
+	return j.commit(ctx, nil)
 }
 
-// dropNewTable undoes a CREATE TABLE, even if foreign keys were already waiting for the table.
-func (j *job) dropNewTable(ctx context.Context, cause error, done map[int]wire.OK, name schema.Name) error {
-	j.Conns.Use(j.Settings.WithVariables(map[string]string{"foreign_key_checks": "0"}))
-	defer j.Conns.Use(j.Settings)
-	return j.undo(ctx, cause, done, "DROP TABLE "+j.QuoteTable(name))
-}
-
-// findQuery returns the query of a CREATE TABLE ... SELECT, or the empty span at the statement's end.
-func (j *job) findQuery(body int) statement.Span {
-	for i := body; i < len(j.Tokens); i++ {
-		if j.IsAny(i, "SELECT", "TABLE") || j.Is(i, "VALUES", "ROW") || j.IsAny(i, "WITH") && !j.Is(i+1, "PARSER") {
-			for j.IsAny(i-1, "(", "AS", "IGNORE", "REPLACE") && i > body {
-				i--
-			}
-			return j.From(i)
-		}
-	}
-	return j.From(len(j.Tokens))
-}
-
-// checkQuery allows a CREATE TABLE ... SELECT only if the home node can do it alone.
-func (j *job) checkQuery(p placement, query statement.Span) error {
-	if query.From == query.To {
-		return nil
-	}
-	if p.kind != schema.Single {
-		return sqlerr.Unsupported("CREATE TABLE ... SELECT of a sharded or broadcast table")
-	}
-	sources, err := j.Reads(query, j.snapshot)
-	for _, source := range sources {
-		if source.Placement == schema.Sharded {
-			return sqlerr.Unsupported("CREATE TABLE ... SELECT from the sharded table %s", source.Name)
-		}
-	}
-	return err
-}
-
-// inherit gives CREATE TABLE ... LIKE the placement of its model, unless it names one itself.
-func (j *job) inherit(ctx context.Context, p placement, body int) (placement, error) {
+// modelOf returns the table that CREATE TABLE ... LIKE names, or nil.
+func (j *job) modelOf(ctx context.Context, body int) (*schema.Table, error) {
 	like := j.Skip(body, "(")
-	if p.kind != schema.Single || !j.Is(like, "LIKE") {
-		return p, nil
+	if !j.Is(like, "LIKE") {
+		return nil, nil
 	}
 	name, _, err := j.TableName(like + 1)
 	if err != nil || j.snapshot.IsSystem(name.Database) {
-		return p, err
+		return nil, err
 	}
-	model, err := j.change.Find(ctx, name)
-	if model == nil {
-		return p, err
-	}
-	return placementOf(model), nil
+	return j.change.Find(ctx, name)
 }
 
-// vetNewTable returns the table that the home node has just created, with its placement, if Shoal
+// readNewTable returns a table that the job has made on the home node.
+func (j *job) readNewTable(ctx context.Context, name schema.Name) (*schema.Table, definition, error) {
+	table, err := j.change.Definition(ctx, name)
+	if err != nil {
+		return nil, definition{}, err
+	}
+	shown, err := j.definitionOf(ctx, name)
+	return table, shown, err
+}
+
+// defaultPlacement shards a table by its primary key, or else leaves it single with a warning.
+func (j *job) defaultPlacement(table *schema.Table, shown definition) placement {
+	p, tried := placement{kind: schema.Sharded}, *table
+	var reason string
+	if err := p.applyTo(&tried); sqlerr.Is(err, mysql.ER_FIELD_NOT_FOUND_PART_ERROR) {
+		reason = "it has no primary key of whole columns"
+	} else if err != nil {
+		reason = "its primary key cannot be a shard key"
+	} else if checkEngine(shown, &tried) != nil {
+		reason = "its engine is not InnoDB"
+	} else {
+		return p
+	}
+	j.result.OK.Warnings++
+	j.result.Warnings = append(j.result.Warnings, sqlerr.Warning{Level: "Warning", Code: mysql.ER_UNKNOWN_ERROR,
+		Message: "Table '" + table.Table + "' is not sharded, because " + reason + ". PARTITION BY KEY can name other columns"})
+	return placement{}
+}
+
+// vetTable gives a table that was read from the home node its placement and global indexes, if Shoal
 // can keep its promises about it.
-func (j *job) vetNewTable(ctx context.Context, name schema.Name, p placement) (*schema.Table, error) {
-	table, err := j.change.Read(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if table == nil {
-		return nil, errors.New("the home node does not show the table that it created")
-	}
+func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definition, p placement) (err error) {
 	if err := p.applyTo(table); err != nil {
-		return nil, err
+		return err
 	}
-	definition, err := j.definitionOf(ctx, name)
-	if err != nil {
-		return nil, err
+	if err := checkEngine(shown, table); err != nil {
+		return err
 	}
-	if err := checkEngine(definition, definition.From(0), table); err != nil {
-		return nil, err
+	if table.GlobalIndexes, err = globalIndexes(table); err != nil {
+		return err
 	}
-	if err := j.checkForeignKeys(ctx, definition, table, nil); err != nil {
-		return nil, err
-	}
-	return table, j.checkWaitingChildren(ctx, table)
-}
-
-// definitionOf returns the home node's SHOW CREATE TABLE, which also shows views.
-func (j *job) definitionOf(ctx context.Context, name schema.Name) (statement.Statement, error) {
-	rows, err := j.ask(ctx, schema.Home, "SHOW CREATE TABLE "+quoteTable(name))
-	if err != nil {
-		return statement.Statement{}, err
-	}
-	return statement.Scan(string(rows[0][1]), name.Database, lex.Mode{Version: j.Mode.Version})
-}
-
-func quoteTable(name schema.Name) string {
-	return lex.QuoteName(name.Database) + "." + lex.QuoteName(name.Table)
-}
-
-// copyDefinition gives the other nodes an empty table like the home node's.
-func (j *job) copyDefinition(ctx context.Context, name schema.Name) (done map[int]wire.OK, err error) {
-	definition, err := j.definitionOf(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	j.Conns.Use(ownSettings.WithDatabase(name.Database))
-	defer j.Conns.Use(j.Settings)
-	return j.on(ctx, j.others(), string(definition.SQL))
+	return j.vetParents(ctx, shown.Statement, shown.name, table)
 }
 
 // checkEngine refuses, for a table on several nodes, an engine that cannot roll back.
-func checkEngine(text statement.Statement, span statement.Span, table *schema.Table) error {
-	at := text.Find(span.From, "ENGINE")
-	if table.Placement == schema.Single || at < 0 || at >= span.To {
-		return nil
-	}
-	if engine := text.Name(text.Skip(at+1, "=")); !strings.EqualFold(engine, "InnoDB") {
+func checkEngine(shown definition, table *schema.Table) error {
+	at := shown.Find(0, "ENGINE")
+	if engine := shown.Name(at + 2); table.Placement != schema.Single && !strings.EqualFold(engine, "InnoDB") {
 		return sqlerr.Unsupported("ENGINE=%s for a %s table", engine, table.Placement)
 	}
 	return nil

@@ -2,19 +2,34 @@ package ddl
 
 import (
 	"context"
-	"errors"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards/statement"
 )
+
+func quoteTables(names []schema.Name) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quoteTable(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func dropTablesStep(nodes []int, names ...schema.Name) step {
+	if len(names) == 0 {
+		return step{}
+	}
+	return own(nodes, "DROP TABLE IF EXISTS "+quoteTables(names))
+}
 
 // drop carries out DROP TABLE and DROP VIEW, whose second word is token subject.
 func (j *job) drop(ctx context.Context, subject int) error {
 	i := j.Skip(subject+1, "IF", "EXISTS")
 	ifExists, views := i > subject+1, j.Is(subject, "VIEW")
 	var names []schema.Name
-	var quoted []string
+	var dropped []*schema.Table
 	fails := false
 	for more := true; more; more = j.Is(i-1, ",") {
 		name, table, next, err := j.target(ctx, i)
@@ -22,16 +37,17 @@ func (j *job) drop(ctx context.Context, subject int) error {
 			return err
 		}
 		i = next + 1
-		fails = fails || !ifExists && (table == nil || views != (table.View != ""))
-		// A table that only other nodes have is dropped too, but never outside the cluster's databases.
-		if table == nil {
-			if defaults, err := j.defaultsOf(ctx, name.Database); err != nil {
-				return err
-			} else if defaults == "" {
-				continue
-			}
+		if table != nil && views == (table.View != "") {
+			names, dropped = append(names, name), append(dropped, table)
+			continue
 		}
-		names, quoted = append(names, name), append(quoted, j.QuoteTable(name))
+		fails = fails || !ifExists
+		// A table that only other nodes have is dropped too, but never outside the cluster's databases.
+		if ours, err := j.exists(ctx, schema.Home, schema.Name{Database: name.Database}); err != nil {
+			return err
+		} else if ours && table == nil {
+			names = append(names, name)
+		}
 	}
 	if end := max(j.Skip(i-1, "RESTRICT"), j.Skip(i-1, "CASCADE")); subject != 1 || end < len(j.Tokens) {
 		return j.SyntaxError(end)
@@ -39,48 +55,46 @@ func (j *job) drop(ctx context.Context, subject int) error {
 	if fails || len(names) == 0 {
 		return j.onHome(ctx, string(j.SQL)) // for its error or its notes
 	}
-	for _, name := range names {
-		if err := j.change.Exclude(ctx, name); err != nil {
-			return err
-		}
-	}
-	ctx = context.WithoutCancel(ctx)
-	_, err := j.on(ctx, j.others(), "DROP "+j.Name(subject)+" IF EXISTS "+strings.Join(quoted, ", "))
-	if err == nil {
-		err = j.onHome(ctx, string(j.SQL))
-	}
-	return errors.Join(err, j.sweep(ctx, names...))
-}
-
-// dropProgram drops a trigger, routine or event, which only the home node can have.
-func (j *job) dropProgram(ctx context.Context, i int) error {
-	name, _, err := j.TableName(j.Skip(i, "IF", "EXISTS"))
-	if err == nil {
-		err = statement.CheckWritable(j.snapshot, name.Database)
-	}
-	if err != nil {
+	if err := j.exclude(ctx, names...); err != nil {
 		return err
 	}
-	return j.onHome(ctx, string(j.SQL))
+	decision, elsewhere := asClient(home, string(j.SQL)), dropTablesStep(j.others(), names...)
+	if views {
+		elsewhere = own(j.others(), "DROP VIEW IF EXISTS "+quoteTables(names))
+		elsewhere.Tolerates = []uint16{mysql.ER_WRONG_OBJECT}
+	}
+	for _, table := range dropped {
+		decision = decision.while(table.Name)
+		j.record(table.Name, nil)
+		if HasCounter(table) {
+			j.count(table.Name, 0)
+		}
+	}
+	return j.commit(ctx, &decision, elsewhere, dropTablesStep(j.all(), entryNames(dropped...)...))
 }
 
 func (j *job) truncate(ctx context.Context) error {
 	name, table, _, err := j.target(ctx, j.Skip(1, "TABLE"))
 	if err != nil {
 		return err
+	} else if table == nil || table.View != "" {
+		return j.onHome(ctx, string(j.SQL)) // for its error
 	}
-	if table == nil {
-		return j.onHome(ctx, string(j.SQL))
-	}
-	err = j.exclusively(ctx, table, func() error {
-		if err := j.onHome(ctx, string(j.SQL)); err != nil || table.Placement == schema.Single {
-			return err
-		}
-		_, err := j.finish(ctx, string(j.SQL))
-		return err
-	})
-	if err != nil {
+	if err := j.exclude(ctx, name); err != nil {
 		return err
 	}
-	return j.change.SetStatistics(context.WithoutCancel(ctx), name, &schema.Table{Rows: -1})
+	var steps []step
+	if table.Placement != schema.Single {
+		steps = append(steps, own(j.others(), "TRUNCATE "+quoteTable(name)))
+	}
+	for _, entries := range entryNames(table) {
+		steps = append(steps, own(j.all(), "TRUNCATE "+quoteTable(entries)))
+	}
+	emptied := *table
+	emptied.Rows = -1
+	if j.record(name, &emptied); HasCounter(table) {
+		j.count(name, 0)
+	}
+	decision := asClient(home, string(j.SQL))
+	return j.commit(ctx, &decision, steps...)
 }

@@ -53,8 +53,11 @@ func parsePlacement(text statement.Statement, options statement.Span) (p placeme
 
 // takesName reports whether a name, rather than a new option, follows token i.
 func takesName(text statement.Statement, i int) bool {
+	if i == 2 && text.Is(1, "TABLE") {
+		return false // the table's name
+	}
 	return text.Is(i, ".") || text.IsAny(i, "=", "LIKE", "TABLESPACE", "ENGINE", "DROP", "COLUMN", "INDEX", "KEY", "AFTER",
-		"TO", "AS", "RENAME", "CHECK", "CONSTRAINT", "PARTITION", "REFERENCES", "TABLE", ",")
+		"TO", "AS", "RENAME", "CHECK", "CONSTRAINT", "PARTITION", "REFERENCES", "TABLE", "BY", ",")
 }
 
 func hasHiddenBroadcast(text statement.Statement) bool {
@@ -130,15 +133,19 @@ func blank(text statement.Statement, spans ...statement.Span) []byte {
 
 // withoutPlacement returns the statement as MySQL can parse it.
 func withoutPlacement(text statement.Statement) []byte {
-	if last := len(text.Tokens) - 1; text.Is(last, "BROADCAST") && !takesName(text, last-1) {
-		return blank(text, text.From(last))
+	end := len(text.Tokens)
+	if query := queryOfCreate(text); query.From < query.To {
+		end = query.From
+	}
+	if text.Is(end-1, "BROADCAST") && !takesName(text, end-2) {
+		return blank(text, statement.Span{From: end - 1, To: end})
 	}
 	return text.SQL
 }
 
 // applyTo gives the placement to a table that was just read from the home node.
 func (p placement) applyTo(table *schema.Table) error {
-	table.Placement, table.Partitions = p.kind, p.partitions
+	table.Placement, table.Partitions, table.ShardKey = p.kind, p.partitions, nil
 	if p.kind != schema.Sharded {
 		return nil
 	}

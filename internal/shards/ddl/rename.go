@@ -2,18 +2,17 @@ package ddl
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
 type renaming struct{ from, to schema.Name }
 
 func (j *job) renameTables(ctx context.Context, i int) error {
-	var steps []renaming
+	var renamings []renaming
 	for more := true; more; more = j.Is(i-1, ",") {
 		from, _, next, err := j.target(ctx, i)
 		if err != nil {
@@ -26,78 +25,112 @@ func (j *job) renameTables(ctx context.Context, i int) error {
 		if err != nil {
 			return err
 		}
-		steps, i = append(steps, renaming{from, to}), next+1
+		renamings, i = append(renamings, renaming{from, to}), next+1
 	}
-	return j.rename(ctx, steps)
+	if i <= len(j.Tokens) {
+		return j.SyntaxError(i - 1)
+	}
+	return j.rename(ctx, renamings)
 }
 
-// rename runs a statement that does nothing but these steps. The catalog learns the new names first
-// and forgets the old ones last, so that it is right whenever the home node renames.
-func (j *job) rename(ctx context.Context, steps []renaming) error {
+// rename carries out renamings as one statement, in which a table of the job's is renamed too: after
+// a swap, nothing else might show that it has run.
+func (j *job) rename(ctx context.Context, renamings []renaming) error {
 	var names []schema.Name
-	var back []string
+	var moved []*schema.Table // by each renaming
 	before, after := make(map[schema.Name]*schema.Table), make(map[schema.Name]*schema.Table)
-	for _, step := range steps {
-		from, to := j.snapshot.Fold(step.from), j.snapshot.Fold(step.to)
+	for _, r := range renamings {
+		from, to := j.snapshot.Fold(r.from), j.snapshot.Fold(r.to)
 		for _, name := range []schema.Name{from, to} {
 			if slices.Contains(names, name) {
 				continue
 			}
 			table, err := j.change.Find(ctx, name)
-			if err = errors.Join(err, j.change.Exclude(ctx, name)); err != nil {
+			if err != nil {
 				return err
 			}
 			names, before[name], after[name] = append(names, name), table, table
 		}
 		if after[from] == nil || after[to] != nil {
-			return j.onHome(ctx, string(j.SQL)) // for its error, unless ALTER TABLE keeps the name
+			return j.onHome(ctx, j.renameSQL(renamings)) // for its error
 		}
+		moved = append(moved, after[from])
 		after[from], after[to] = nil, after[from]
-		back = slices.Insert(back, 0, j.QuoteTable(step.to)+" TO "+j.QuoteTable(step.from))
 	}
-	for _, name := range names {
-		if was, will := before[name], after[name]; was != nil && will != nil && Clause(was) != Clause(will) {
-			return sqlerr.Unsupported("giving the name %s to a table of another placement in one RENAME: use two statements", name)
-		}
-	}
-	return errors.Join(j.renameOnNodes(ctx, before, after, "RENAME TABLE "+strings.Join(back, ", ")), j.sweep(ctx, names...))
-}
-
-func (j *job) renameOnNodes(ctx context.Context, before, after map[schema.Name]*schema.Table, back string) error {
-	tolerated := absent
-	for name, table := range after {
-		if table == nil {
-			continue
-		}
-		if table.Placement != schema.Single {
-			tolerated = nil
-		}
-		if before[name] != nil {
-			continue
-		}
-		renamed := *table
-		renamed.Name = name
-		if err := j.checkWaitingChildren(ctx, &renamed); err != nil {
-			return err
-		}
-		if err := j.change.Place(ctx, name, table); err != nil {
-			return err
-		}
-	}
-	if err := j.onHome(ctx, string(j.SQL)); err != nil {
+	if err := j.exclude(ctx, names...); err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
-	if done, err := j.on(ctx, j.others(), string(j.SQL), tolerated...); err != nil {
-		return j.undo(ctx, err, done, back)
-	}
-	for name, table := range after {
-		if table == nil {
+	for n, r := range renamings {
+		if before[j.snapshot.Fold(r.to)] != nil {
 			continue
 		}
-		if err := j.change.SetStatistics(ctx, name, table); err != nil {
+		if err := j.vetNewName(ctx, r.to, moved[n]); err != nil {
 			return err
 		}
 	}
-	return nil
+	for _, name := range names {
+		if err := j.recordRenamed(ctx, name, after[name]); err != nil {
+			return err
+		}
+	}
+	if err := j.begin(ctx); err != nil {
+		return err
+	}
+	marker := renaming{
+		schema.Name{Database: schema.CatalogDatabase, Table: fmt.Sprint("renaming_", j.stored.ID)},
+		schema.Name{Database: schema.CatalogDatabase, Table: fmt.Sprint("renamed_", j.stored.ID)},
+	}
+	var steps []step
+	for _, node := range j.all() {
+		possible, err := j.possibleOn(ctx, node, renamings, moved)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, asClient([]int{node}, j.renameSQL(append(possible, marker))).while(marker.from))
+	}
+	dropMarker := dropTablesStep(j.all(), marker.from, marker.to)
+	if err := j.undoWith(ctx, dropMarker); err != nil {
+		return err
+	}
+	if err := j.exec(ctx, j.all(), "CREATE TABLE "+quoteTable(marker.from)+" (id INT PRIMARY KEY) ENGINE = InnoDB"); err != nil {
+		return err
+	}
+	return j.commit(ctx, &steps[schema.Home], append(slices.Clone(steps[1:]), dropMarker)...)
+}
+
+// vetNewName checks that a table can take a name which the home node has free.
+func (j *job) vetNewName(ctx context.Context, name schema.Name, table *schema.Table) error {
+	if err := j.makeRoom(ctx, name); err != nil {
+		return err
+	}
+	return j.vetChildren(ctx, name, table, nil)
+}
+
+func (j *job) recordRenamed(ctx context.Context, name schema.Name, table *schema.Table) (err error) {
+	var next uint64
+	if j.record(name, table); table != nil && HasCounter(table) {
+		next, err = j.nextID(ctx, table)
+	}
+	j.count(name, next)
+	return err
+}
+
+// possibleOn leaves out the renamings of what a node lacks, such as a view that calls a stored function.
+func (j *job) possibleOn(ctx context.Context, node int, renamings []renaming, moved []*schema.Table) (possible []renaming, err error) {
+	for n, r := range renamings {
+		if exists, err := j.exists(ctx, node, moved[n].Name); err != nil {
+			return nil, err
+		} else if exists {
+			possible = append(possible, r)
+		}
+	}
+	return possible, nil
+}
+
+func (j *job) renameSQL(renamings []renaming) string {
+	pairs := make([]string, len(renamings))
+	for i, r := range renamings {
+		pairs[i] = j.QuoteTable(r.from) + " TO " + j.QuoteTable(r.to)
+	}
+	return "RENAME TABLE " + strings.Join(pairs, ", ")
 }

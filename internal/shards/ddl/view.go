@@ -18,30 +18,28 @@ func (j *job) defineView(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	for _, source := range sources {
+	names := make([]schema.Name, len(sources))
+	for n, source := range sources {
 		// A view can be written through.
-		if source.Database == schema.CatalogDatabase {
+		if names[n] = source.Name; source.Database == schema.CatalogDatabase {
 			return statement.CheckWritable(j.snapshot, source.Database)
 		}
 	}
-	var previous statement.Statement
-	if old != nil && old.View != "" {
-		if previous, err = j.definitionOf(ctx, name); err != nil {
+	if err := j.exclude(ctx, name); err != nil {
+		return err
+	}
+	if old == nil {
+		if err := j.makeRoom(ctx, name); err != nil {
 			return err
 		}
 	}
-	j.change.Touch(name)
-	if err := j.onHome(ctx, string(j.SQL)); err != nil {
+	// Of the new definition, only the tables that it reads matter to the job.
+	j.record(name, &schema.Table{View: "SELECT 1 FROM " + quoteTables(names), Rows: -1})
+	decision, elsewhere := asClient(home, string(j.SQL)), asClient(j.others(), string(j.SQL))
+	// A node that cannot have the view must not keep its old meaning either.
+	elsewhere.Tolerates, elsewhere.Otherwise = absent, []byte("DROP VIEW IF EXISTS "+j.QuoteTable(name))
+	if err := j.untilChanged(ctx, name, &decision, &elsewhere); err != nil {
 		return err
 	}
-	done, err := j.on(context.WithoutCancel(ctx), j.others(), string(j.SQL), absent...)
-	switch {
-	case err == nil:
-		return nil
-	case previous.Text == nil:
-		return j.undo(ctx, err, done, "DROP VIEW "+j.QuoteTable(name))
-	}
-	j.Conns.Use(ownSettings.WithDatabase(name.Database))
-	defer j.Conns.Use(j.Settings)
-	return j.undo(ctx, err, done, "ALTER "+previous.Source(previous.From(1)))
+	return j.commit(ctx, &decision, elsewhere)
 }

@@ -1,0 +1,232 @@
+package ddl
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/failpoint"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// The phases of a job.
+const (
+	preparing = "preparing" // an interruption undoes the job
+	deciding  = "deciding"  // the home node has been given the decision
+	finishing = "finishing" // past the point of no return
+	done      = "done"
+	undone    = "undone"
+)
+
+// job is a request being carried out. One that was resumed has only the request's connections and settings.
+type job struct {
+	Request
+	catalog *catalog.Catalog
+	change  *catalog.Change
+	// snapshot is the catalog before the job, and future is what the job will make of it.
+	snapshot, future *schema.Snapshot
+	// spreads says that the future has a new view, or table on several nodes, which a program might name.
+	spreads bool
+	stored  *catalog.Job
+	plan    plan
+	result  Result
+}
+
+func newJob(c *catalog.Catalog, change *catalog.Change, request Request) *job {
+	future := *change.Snapshot()
+	future.Tables = maps.Clone(future.Tables)
+	text := types.Transcode(request.SQL, request.Charsets.Client, types.Utf8mb4Default)
+	return &job{
+		Request: request, catalog: c, change: change, snapshot: change.Snapshot(), future: &future,
+		stored: &catalog.Job{Statement: string(text), Phase: preparing},
+	}
+}
+
+// run does the work, and leaves the job ended if the nodes allow it.
+func (j *job) run(ctx context.Context, work func(*job) error) error {
+	err := j.fenced(ctx, func() error { return work(j) })
+	if err == nil || j.stored.ID == 0 {
+		return err
+	}
+	// The client's connections may be lost, or still busy with a statement that the fence must end.
+	ctx = context.WithoutCancel(ctx)
+	j.Conns = j.catalog.NewConns()
+	defer j.Conns.Finish()
+	_ = j.change.NoteFailure(ctx, j.stored, err) // if the home node is gone, so is the next step
+	switch unsettled := j.fenced(ctx, func() error { return j.settle(ctx) }); {
+	case unsettled != nil:
+		fate := map[string]string{preparing: "undo", deciding: "finish or undo", finishing: "finish"}[j.stored.Phase]
+		cause := sqlerr.From(err)
+		return sqlerr.New(cause.Code, "%s. Shoal will %s the statement as soon as it can: see job %d in shoal.jobs", cause.Message, fate, j.stored.ID)
+	case j.stored.Phase == done:
+		return nil
+	}
+	return err
+}
+
+// save stores the job as it stands, giving it an id the first time.
+func (j *job) save(ctx context.Context) (err error) {
+	j.plan.Settings = j.Settings
+	if j.stored.Plan, err = json.Marshal(j.plan); err == nil {
+		err = j.change.SaveJob(context.WithoutCancel(ctx), j.stored)
+	}
+	failpoint.Reach("ddl.step")
+	return err
+}
+
+// begin gives the job its id, from which its scratch objects take their names.
+func (j *job) begin(ctx context.Context) error {
+	if j.stored.ID != 0 {
+		return nil
+	}
+	return j.save(ctx)
+}
+
+// undoWith stores how to take back something that the job is about to do.
+func (j *job) undoWith(ctx context.Context, steps ...step) error {
+	j.plan.Undo = append(steps, j.plan.Undo...)
+	return j.save(ctx)
+}
+
+// exclude keeps everyone from tables and from those that foreign keys tie to them, until the job has
+// ended. That holds even if this proxy dies.
+func (j *job) exclude(ctx context.Context, names ...schema.Name) error {
+	names, err := j.withRelatives(ctx, names...)
+	if err == nil {
+		err = j.change.Exclude(ctx, names...)
+	}
+	if err == nil {
+		j.stored.Closed = append(j.stored.Closed, names...)
+	}
+	return err
+}
+
+// record says what a name will stand for once the job is done: a table, or nothing.
+func (j *job) record(name schema.Name, table *schema.Table) {
+	j.touch(name)
+	j.plan.Edits = append(j.plan.Edits, j.change.Record(name, table)...)
+	j.foresee(name, table)
+}
+
+func (j *job) foresee(name schema.Name, table *schema.Table) {
+	j.spreads = j.spreads || table != nil && (table.Placement != schema.Single || table.View != "")
+	if delete(j.future.Tables, j.future.Fold(name)); table != nil {
+		named := *table
+		named.Name = name
+		j.future.Tables[j.future.Fold(name)] = &named
+	}
+}
+
+func (j *job) touch(names ...schema.Name) {
+	for _, name := range names {
+		j.change.Touch(name)
+	}
+	j.plan.Touched = append(j.plan.Touched, names...)
+}
+
+// commit ends the preparations. If there is a decision, the home node's verdict on it says whether the
+// steps run or the job is undone.
+func (j *job) commit(ctx context.Context, decision *step, steps ...step) error {
+	if err := j.vetPrograms(ctx); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	j.plan.Decision, j.plan.Steps = decision, slices.Concat(steps, j.plan.Steps)
+	if decision != nil {
+		j.stored.Phase = deciding
+		if err := j.save(ctx); err != nil {
+			return err
+		}
+		if err := j.decide(ctx); err != nil {
+			return err
+		}
+	}
+	ctx = context.WithoutCancel(ctx)
+	j.stored.Phase = finishing
+	if err := j.save(ctx); err != nil {
+		return err
+	}
+	return j.finish(ctx)
+}
+
+func (j *job) decide(ctx context.Context) error {
+	decision := j.plan.Decision
+	if decision.Watch != nil {
+		return j.onHome(ctx, string(decision.SQL))
+	}
+	// Nothing shows whether such a statement has run, so it must not be cut short.
+	err := j.onHome(context.WithoutCancel(ctx), string(decision.SQL))
+	if isRefusal(err) {
+		j.stored.Phase = preparing
+	}
+	return err
+}
+
+// settle takes an interrupted job to its end.
+func (j *job) settle(ctx context.Context) error {
+	// A proxy that was replaced while it stood still fails here, before it can disturb its successor's work.
+	if err := j.save(ctx); err != nil {
+		return err
+	}
+	if j.stored.Phase == deciding {
+		taken, err := j.wasTaken(ctx)
+		if err != nil {
+			return err
+		}
+		if j.stored.Phase = preparing; taken {
+			j.stored.Phase = finishing
+		}
+		if err := j.save(ctx); err != nil {
+			return err
+		}
+	}
+	if j.stored.Phase == finishing {
+		return j.finish(ctx)
+	}
+	if err := j.take(ctx, j.plan.Undo); err != nil {
+		return err
+	}
+	return j.end(ctx, undone, nil)
+}
+
+// wasTaken reports whether the home node has accepted the decision, putting it again if that cannot be seen.
+func (j *job) wasTaken(ctx context.Context) (bool, error) {
+	if j.plan.Decision.Watch != nil {
+		due, err := j.dueOn(ctx, *j.plan.Decision)
+		return len(due) == 0, err
+	}
+	err := j.decide(ctx)
+	if isRefusal(err) {
+		return false, nil
+	}
+	return true, err
+}
+
+func (j *job) finish(ctx context.Context) error {
+	if err := j.take(ctx, j.plan.Steps); err != nil {
+		return err
+	}
+	for _, counter := range j.plan.Counters {
+		if err := counter.store(ctx, j.change); err != nil {
+			return err
+		}
+	}
+	return j.end(ctx, done, j.plan.Edits)
+}
+
+func (j *job) end(ctx context.Context, phase string, edits []catalog.Edit) error {
+	ended := *j.stored
+	ended.Phase = phase
+	err := j.change.EndJob(ctx, &ended, edits)
+	if err == nil {
+		*j.stored = ended
+	}
+	failpoint.Reach("ddl.step")
+	return err
+}
