@@ -2,10 +2,14 @@ package session
 
 import (
 	"context"
+	"slices"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/ddl"
+	"github.com/shoal-sql/shoal/internal/shards/write"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
@@ -15,15 +19,17 @@ func init() {
 }
 
 func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) error {
-	// Only the query of a CREATE TABLE runs now; elsewhere CURRENT_USER and the like are part of a definition.
-	if st := s.statement(text); text.Is(0, "CREATE", "TABLE") && st.HasQuery(st.From(2)) {
-		if replaced, err := s.withClientValues(text); err != nil || replaced != text {
-			return s.refuse(ctx, text, "user variables or the connection's own values in CREATE TABLE ... SELECT")
-		}
+	text, err := s.withQueryValues(ctx, text)
+	if err != nil {
+		return err
 	}
 	result, err := ddl.Run(ctx, s.engine.catalog, ddl.Request{
 		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
 		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
+		MayChange:       func(name schema.Name) error { return s.checkLocked(s.engine.catalog.Snapshot(), name, catalog.Write) },
+		Insert: func(context.Context, *lex.Text) (write.Result, error) {
+			return write.Result{}, sqlerr.Unsupported("CREATE TABLE ... SELECT")
+		},
 	})
 	if err != nil {
 		return err
@@ -33,6 +39,27 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 		s.database = ""
 	}
 	return s.replyResult(out, result.Result)
+}
+
+// withQueryValues puts the client's own values into a CREATE TABLE ... SELECT. Only that query runs now;
+// elsewhere CURRENT_USER and the like are part of a definition.
+func (s *Session) withQueryValues(ctx context.Context, text *lex.Text) (*lex.Text, error) {
+	if ddl.QueryOf(s.statement(text)) == "" {
+		return text, nil
+	}
+	replaced, err := s.withClientValues(text)
+	if err != nil || replaced == text {
+		return text, err
+	}
+	want, err := s.conns.Describe(ctx, []byte(ddl.QueryOf(s.statement(text))))
+	if err != nil {
+		return nil, err
+	}
+	got, err := s.conns.Describe(ctx, []byte(ddl.QueryOf(s.statement(replaced))))
+	if err == nil && !slices.EqualFunc(got, want, func(a, b wire.Column) bool { return a.Name == b.Name }) {
+		err = sqlerr.Unsupported("a column without an alias that holds a user variable or the connection's own value, in CREATE TABLE ... SELECT")
+	}
+	return replaced, err
 }
 
 // showCreateTable adds the placement clause to the home node's answer.

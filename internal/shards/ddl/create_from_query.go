@@ -25,6 +25,16 @@ func queryOfCreate(text statement.Statement) statement.Span {
 	return findQuery(text, body)
 }
 
+// QueryOf returns the query of a CREATE TABLE ... SELECT, or nothing for any other statement.
+func QueryOf(text statement.Statement) string {
+	return text.Source(withoutLeadIn(text, queryOfCreate(text)))
+}
+
+func withoutLeadIn(text statement.Statement, query statement.Span) statement.Span {
+	query.From = text.Skip(text.Skip(text.Skip(query.From, "IGNORE"), "REPLACE"), "AS")
+	return query
+}
+
 // findQuery returns the query after a new table's definition, with the words that lead up to it, or
 // the empty span at the statement's end.
 func findQuery(text statement.Statement, body int) statement.Span {
@@ -62,7 +72,7 @@ func createFromQuery(ctx context.Context, c *catalog.Catalog, request Request, q
 	} else if text.Is(query.From, "REPLACE") {
 		verb = "REPLACE"
 	}
-	rows := text.From(text.Skip(text.Skip(text.Skip(query.From, "IGNORE"), "REPLACE"), "AS"))
+	rows := withoutLeadIn(text, query)
 	outputs, err := request.Conns.Describe(ctx, []byte(text.Source(rows)))
 	if err != nil {
 		return result, err

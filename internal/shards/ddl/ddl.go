@@ -36,6 +36,8 @@ type Request struct {
 	Settings *shards.Settings
 	// ShardsByDefault says that a new table without a placement clause is sharded by its primary key.
 	ShardsByDefault bool
+	// MayChange, if set, vetoes changes to an existing table.
+	MayChange func(schema.Name) error
 	// Insert runs an INSERT ... SELECT for the client.
 	Insert func(ctx context.Context, text *lex.Text) (write.Result, error)
 }
@@ -188,6 +190,9 @@ func (j *job) target(ctx context.Context, i int) (name schema.Name, table *schem
 	}
 	if err == nil {
 		table, err = j.change.Find(ctx, name)
+	}
+	if table != nil && j.MayChange != nil {
+		err = j.MayChange(name)
 	}
 	return name, table, next, err
 }
