@@ -22,14 +22,16 @@ const defaultListen = "127.0.0.1:3307"
 
 // proxyConfig is what it takes to run a proxy.
 type proxyConfig struct {
-	listen   string
-	pools    shards.Options
-	catalog  catalog.Options
-	logLevel slog.Level
+	listen     string
+	maxClients int
+	pools      shards.Options
+	catalog    catalog.Options
+	logLevel   slog.Level
 }
 
 func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&c.listen, "listen", defaultListen, "`address` that clients connect to")
+	flags.IntVar(&c.maxClients, "max-connections", proxy.DefaultMaxConnections, "clients that may be connected at once")
 	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize, "connections to each node that may be in use at once")
 	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout, "longest wait for a free connection")
 	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout, "longest time to connect to a node")
@@ -38,8 +40,8 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 
 // open checks the settings and takes the address, so that a mistake shows before any slow work.
 func (c *proxyConfig) open() (net.Listener, error) {
-	if c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
-		return nil, errors.New("--pool-size, --pool-timeout and --dial-timeout must be positive")
+	if c.maxClients < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
+		return nil, errors.New("--max-connections, --pool-size, --pool-timeout and --dial-timeout must be positive")
 	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.logLevel})))
 	return net.Listen("tcp", c.listen)
@@ -61,6 +63,7 @@ func (c *proxyConfig) serve(ctx context.Context, listener net.Listener, nodes []
 	if err != nil {
 		return err
 	}
+	server.MaxConnections = c.maxClients
 	ready()
 	server.Serve(ctx, listener)
 	return nil

@@ -16,9 +16,10 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-	"github.com/go-mysql-org/go-mysql/server"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 const authPlugin = mysql.AUTH_CACHING_SHA2_PASSWORD
@@ -26,7 +27,6 @@ const authPlugin = mysql.AUTH_CACHING_SHA2_PASSWORD
 // gate checks passwords by the caching_sha2_password exchange. A user's first login sends the password
 // itself, under TLS or RSA, to be checked against the stored hash. Later ones answer a challenge.
 type gate struct {
-	version   string
 	accounts  Accounts
 	key       *rsa.PrivateKey
 	publicKey []byte
@@ -37,7 +37,7 @@ type gate struct {
 	proven sync.Map
 }
 
-func newGate(version string, accounts Accounts) (*gate, error) {
+func newGate(accounts Accounts) (*gate, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, fmt.Errorf("generating a key: %w", err)
@@ -55,16 +55,39 @@ func newGate(version string, accounts Accounts) (*gate, error) {
 		return nil, fmt.Errorf("generating a certificate: %w", err)
 	}
 	return &gate{
-		version: version, accounts: accounts, key: key,
+		accounts: accounts, key: key,
 		publicKey: pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicKey}),
 		tls:       &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}},
 		decoy:     catalog.HashPassword(rand.Text()),
 	}, nil
 }
 
-// admit reports whether the client knows its user's password. An empty scramble is an empty password.
-func (g *gate) admit(conn *server.Conn, salt, scramble []byte) (bool, error) {
-	hash, exists := g.accounts.PasswordHash(conn.GetUser())
+// admit returns an error unless the client knows the password of the user that it claims to be.
+func (g *gate) admit(c *client, claimed wire.Credentials, host string) (err error) {
+	scramble := claimed.Response
+	switch {
+	case claimed.Plugin == authPlugin:
+	case c.out.Has(mysql.CLIENT_PLUGIN_AUTH):
+		if scramble, err = c.out.SwitchPlugin(authPlugin, c.salt); err != nil {
+			return err
+		}
+	case len(scramble) > 0:
+		return sqlerr.New(mysql.ER_NOT_SUPPORTED_AUTH_MODE,
+			"Client does not support authentication protocol requested by server; consider upgrading MySQL client")
+	}
+	usedPassword := "YES"
+	if len(scramble) == 0 || string(scramble) == "\x00" {
+		scramble, usedPassword = nil, "NO"
+	}
+	if known, err := g.knowsPassword(c, claimed.User, scramble); err != nil || known {
+		return err
+	}
+	return sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user '%s'@'%s' (using password: %s)", claimed.User, host, usedPassword)
+}
+
+// knowsPassword takes an empty scramble for an empty password.
+func (g *gate) knowsPassword(c *client, user string, scramble []byte) (bool, error) {
+	hash, exists := g.accounts.PasswordHash(user)
 	if !exists {
 		hash = g.decoy
 	}
@@ -75,11 +98,11 @@ func (g *gate) admit(conn *server.Conn, salt, scramble []byte) (bool, error) {
 		if cached && digest == doubleHash(nil) {
 			return true, nil
 		}
-	case cached && answersChallenge(digest.([sha256.Size]byte), salt, scramble):
-		return true, writeMoreData(conn, mysql.CACHE_SHA2_FAST_AUTH)
+	case cached && answersChallenge(digest.([sha256.Size]byte), c.salt, scramble):
+		return true, c.out.TellPlugin(mysql.CACHE_SHA2_FAST_AUTH)
 	default:
 		var err error
-		if password, err = g.askPassword(conn, salt); err != nil {
+		if password, err = g.askPassword(c); err != nil {
 			return false, err
 		}
 	}
@@ -103,31 +126,21 @@ func answersChallenge(digest [sha256.Size]byte, salt, scramble []byte) bool {
 	return subtle.ConstantTimeCompare(twice[:], digest[:]) == 1
 }
 
-func (g *gate) askPassword(conn *server.Conn, salt []byte) ([]byte, error) {
+func (g *gate) askPassword(c *client) ([]byte, error) {
 	const wantsPublicKey = "\x02"
-	ask := func(data ...byte) ([]byte, error) {
-		if err := writeMoreData(conn, data...); err != nil {
-			return nil, err
-		}
-		return conn.ReadPacket()
-	}
-	password, err := ask(mysql.CACHE_SHA2_FULL_AUTH)
-	if _, secure := conn.Conn.Conn.(*tls.Conn); !secure && err == nil {
+	password, err := c.out.AskPlugin(mysql.CACHE_SHA2_FULL_AUTH)
+	if c.secure == nil && err == nil {
 		if string(password) == wantsPublicKey {
-			if password, err = ask(g.publicKey...); err != nil {
+			if password, err = c.out.AskPlugin(g.publicKey...); err != nil {
 				return nil, err
 			}
 		}
 		if password, err = rsa.DecryptOAEP(sha1.New(), nil, g.key, password, nil); err != nil {
-			return nil, mysql.NewDefaultError(mysql.ER_HANDSHAKE_ERROR)
+			return nil, wire.ErrMalformed
 		}
 		for i := range password {
-			password[i] ^= salt[i%len(salt)]
+			password[i] ^= c.salt[i%len(c.salt)]
 		}
 	}
 	return bytes.TrimSuffix(password, []byte{0}), err
-}
-
-func writeMoreData(conn *server.Conn, data ...byte) error {
-	return conn.WritePacket(append([]byte{0, 0, 0, 0, mysql.MORE_DATE_HEADER}, data...))
 }

@@ -12,7 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/session"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
@@ -22,38 +25,45 @@ type Accounts interface {
 	PasswordHash(user string) ([]byte, bool)
 }
 
+// DefaultMaxConnections is the default of [Server.MaxConnections].
+const DefaultMaxConnections = 20000
+
 // Server serves the clients of one listener.
 type Server struct {
+	// MaxConnections is the number of clients that may be connected at once. Set it before Serve.
+	MaxConnections int
+
 	engine *session.Engine
 	gate   *gate
 	log    *slog.Logger
 
-	clients sync.Map // the set of *client that have logged in
+	watcher watcher
 }
 
 // New returns a server with a freshly generated key and certificate.
 func New(engine *session.Engine, accounts Accounts, log *slog.Logger) (*Server, error) {
-	gate, err := newGate(engine.Version(), accounts)
+	gate, err := newGate(accounts)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{engine: engine, gate: gate, log: log}, nil
+	return &Server{MaxConnections: DefaultMaxConnections, engine: engine, gate: gate, log: log}, nil
 }
 
 // Serve accepts clients until ctx is done. It then closes the listener, interrupts and disconnects
 // the clients, and returns when they are gone.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
+	s.engine.ExpectClients(s.MaxConnections)
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	running.Go(func() { s.watchClients(ctx) })
+	running.Go(func() { s.watcher.run(ctx) })
 	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-			running.Go(func() { s.serveClient(ctx, socket) })
+			running.Go(func() { s.welcome(ctx, socket) })
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
@@ -64,27 +74,16 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	}
 }
 
-// watchInterval is half the time that a statement may outlive its client.
-const watchInterval = 20 * time.Millisecond
-
-// watchClients kills the sessions whose clients have left while a command runs. Only a command that
-// spans two rounds has its socket looked at, so quick ones pay nothing for this.
-func (s *Server) watchClients(ctx context.Context) {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		for key := range s.clients.Range {
-			c := key.(*client)
-			step := c.step.Load()
-			if step%2 == 1 && step == c.watchedStep && wire.HungUp(c.socket) {
-				c.session.Kill()
-			}
-			c.watchedStep = step
-		}
+// welcome serves a client if there is room for it.
+func (s *Server) welcome(ctx context.Context, socket net.Conn) {
+	if s.engine.Connect() {
+		defer s.engine.Disconnect()
+		s.serveClient(ctx, socket)
+		return
 	}
+	// The socket's buffer takes so short a packet without waiting.
+	out := wire.NewClient(socket, 0)
+	_ = out.WriteError(sqlerr.New(mysql.ER_CON_COUNT_ERROR, "Too many connections"))
+	_ = out.Flush()
+	_ = socket.Close()
 }

@@ -5,36 +5,44 @@ import (
 	"time"
 )
 
-// deadlineSlack is how late a deadline may be, which spares a busy client a new one for each reply.
-const deadlineSlack = time.Second
+// deadlineSlack is how late a deadline may be, which spares a busy client a new one for each command.
+const deadlineSlack = 250 * time.Millisecond
 
-// impatientStream fails when a client stalls in the middle of a command, since it would hold node
-// connections and locks for as long. Between commands a client may be silent for ever.
+// impatientStream fails when a client stalls. In the middle of a command, where it holds node
+// connections and locks, it has net_read_timeout or net_write_timeout, and between commands wait_timeout.
 type impatientStream struct {
 	net.Conn
-	client        *client
-	readsAreTimed bool
-	writeDeadline time.Time
+	client                      *client
+	readDeadline, writeDeadline time.Time
 }
 
 func (s *impatientStream) Read(p []byte) (int, error) {
-	// A deadline cannot be set on a closed socket, which the read reports too.
-	if s.client.step.Load()%2 == 1 {
-		limit, _ := s.client.session.NetTimeouts()
-		_ = s.SetReadDeadline(time.Now().Add(limit))
-		s.readsAreTimed = true
-	} else if s.readsAreTimed {
-		_ = s.SetReadDeadline(time.Time{})
-		s.readsAreTimed = false
+	if session := s.client.session.Load(); session != nil {
+		limit, _, idle := session.NetTimeouts()
+		if !s.client.busy() {
+			limit = idle
+		}
+		if renew(&s.readDeadline, limit) {
+			_ = s.SetReadDeadline(s.readDeadline) // fails only on a closed socket, which the read reports too
+		}
 	}
 	return s.Conn.Read(p)
 }
 
 func (s *impatientStream) Write(p []byte) (int, error) {
-	_, limit := s.client.session.NetTimeouts()
-	if left := time.Until(s.writeDeadline); left < limit || left > limit+deadlineSlack {
-		s.writeDeadline = time.Now().Add(limit + deadlineSlack)
-		_ = s.SetWriteDeadline(s.writeDeadline)
+	if session := s.client.session.Load(); session != nil {
+		if _, limit, _ := session.NetTimeouts(); renew(&s.writeDeadline, limit) {
+			_ = s.SetWriteDeadline(s.writeDeadline)
+		}
 	}
 	return s.Conn.Write(p)
+}
+
+// renew moves a deadline to limit from now, and reports false if it is near enough as it is.
+func renew(deadline *time.Time, limit time.Duration) bool {
+	if left := time.Until(*deadline); left >= limit && left <= limit+deadlineSlack {
+		return false
+	}
+	*deadline = time.Now().Add(limit + deadlineSlack)
+	return true
 }

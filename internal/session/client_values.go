@@ -134,8 +134,6 @@ func (s *Session) ownVariable(name string) (value types.Value, ok bool) {
 var (
 	// factFunctions would describe a pooled connection if a node ran them.
 	factFunctions = []string{"CONNECTION_ID", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS", "USER", "SESSION_USER", "SYSTEM_USER", "CURRENT_USER"}
-	// lockFunctions would leave their locks on one.
-	lockFunctions = []string{"GET_LOCK", "RELEASE_LOCK", "RELEASE_ALL_LOCKS", "IS_FREE_LOCK", "IS_USED_LOCK"}
 	// beforeTableNames are the tokens after which a word and a parenthesis are not a built-in function.
 	beforeTableNames = []string{".", "INTO", "INSERT", "REPLACE", "IGNORE"}
 	writingKeywords  = []string{"INSERT", "REPLACE", "UPDATE"}
@@ -145,10 +143,15 @@ var (
 // returns text itself, or a copy in which variables and functions such as ROW_COUNT() are literals.
 // A result column is named after the literal unless it has an alias.
 func (s *Session) withClientValues(text *lex.Text) (*lex.Text, error) {
-	var sql []byte
-	copied, afterBy := int32(0), false
+	return s.withClientValuesExcept(text, func(int) bool { return false })
+}
+
+// withClientValuesExcept leaves alone the tokens for which keep is true.
+func (s *Session) withClientValuesExcept(text *lex.Text, keep func(i int) bool) (*lex.Text, error) {
+	var edit edits
+	afterBy := false
 	for i := 0; i < len(text.Tokens); i++ {
-		if text.Kind(i).IsLiteral() || text.Kind(i) == lex.Symbol {
+		if text.Kind(i).IsLiteral() || text.Kind(i) == lex.Symbol || keep(i) {
 			continue
 		}
 		afterBy = afterBy || text.Is(i, "BY")
@@ -158,21 +161,15 @@ func (s *Session) withClientValues(text *lex.Text) (*lex.Text, error) {
 		} else if tokens == 0 {
 			continue
 		}
-		sql = append(append(sql, text.SQL[copied:text.Tokens[i].Start]...), ' ')
+		literal := string(value.AppendSQLIn(nil, s.state.charsets.Connection))
 		if afterBy && value.Type.Kind == types.Int {
 			// In ORDER BY or GROUP BY a bare integer would be a position.
-			sql = append(value.AppendSQL(append(sql, "CAST("...)), " AS SIGNED) "...)
-		} else {
-			sql = append(value.AppendSQLIn(sql, s.state.charsets.Connection), ' ')
+			literal = "CAST(" + literal + " AS SIGNED)"
 		}
+		edit.replace(text, i, i+tokens-1, literal)
 		i += tokens - 1
-		copied = text.Tokens[i].End
 	}
-	if sql == nil {
-		return text, nil
-	}
-	replaced := new(lex.Text)
-	return replaced, replaced.Scan(append(sql, text.SQL[copied:]...), text.Mode)
+	return edit.apply(text)
 }
 
 // clientValueAt returns the client's value that starts at token i, if any, and its length in tokens.
@@ -197,8 +194,8 @@ func (s *Session) clientValueAt(text *lex.Text, i int) (value types.Value, token
 			return s.Fact("CURRENT_USER"), 1, nil
 		}
 	case isAnyOf(text, i-1, beforeTableNames):
-	case isAnyOf(text, i, lockFunctions):
-		return value, 0, sqlerr.Unsupported("%s()", bytes.ToUpper(text.Raw(i)))
+	case isLockFunction(text, i):
+		return value, 0, sqlerr.Unsupported("%s() in a write or beside sharded tables", bytes.ToUpper(text.Raw(i)))
 	case isAnyOf(text, i, factFunctions) && text.Is(i+2, ")"):
 		return s.Fact(strings.ToUpper(text.Name(i))), 3, nil
 	case text.Is(i, "LAST_INSERT_ID") && !isAnyOf(text, 0, writingKeywords):

@@ -47,6 +47,12 @@ func (i *interrupts) finish() {
 	i.running = false
 }
 
+func (i *interrupts) isRunning() bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.running
+}
+
 // interrupt stops the running command, if there is one.
 func (i *interrupts) interrupt() { i.interruptWith(sqlerr.Interrupted()) }
 

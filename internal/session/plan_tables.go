@@ -2,13 +2,10 @@ package session
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
@@ -27,16 +24,17 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 		if p.snapshot.IsSystem(name.Database) {
 			if p.traits.Writes {
 				return false, statement.CheckWritable(p.snapshot, name.Database)
-			} else if asksForSizes(text, p.snapshot) {
-				return false, sqlerr.Unsupported("table sizes from %s, which are one node's", name)
 			}
-		} else if stmt != nil && name.Database != "" && p.snapshot.Table(name) == nil && !stmt.Defines(name.Table) {
+		} else if stmt != nil && name.Database != "" && p.snapshot.Table(name) == nil && !stmt.Defines(name.Table) && !s.isTemporary(name) {
 			// It may be newer than the snapshot, and until it exists there is nothing to remember.
 			if err := s.engine.catalog.Discover(ctx, name); err != nil {
 				return false, err
 			}
 			p.snapshot, p.singleUse = s.engine.catalog.Snapshot(), true
 		}
+	}
+	if s.namesTemporary(text) {
+		p.snapshot, p.singleUse = s.withTemporary(p.snapshot), true
 	}
 	p.noteTables(names, stmt, s.database)
 	return slices.ContainsFunc(names, func(name schema.Name) bool {
@@ -45,16 +43,13 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 	}), nil
 }
 
-var sizeColumns = []string{"TABLE_ROWS", "AVG_ROW_LENGTH", "DATA_LENGTH", "INDEX_LENGTH"}
-
-// asksForSizes reports whether a query of a system schema names a size that may be a sharded table's.
-func asksForSizes(text *lex.Text, snapshot *schema.Snapshot) bool {
-	for i := range text.Tokens {
-		if text.IsName(i) && slices.Contains(sizeColumns, strings.ToUpper(text.Name(i))) {
-			return slices.ContainsFunc(slices.Collect(maps.Values(snapshot.Tables)), func(t *schema.Table) bool { return t.Placement == schema.Sharded })
-		}
-	}
-	return false
+// namesSpread reports whether any word of a statement names a table of which the home node may not have all rows.
+func (s *Session) namesSpread(text *lex.Text) bool {
+	snapshot := s.withTemporary(s.engine.catalog.Snapshot())
+	return slices.ContainsFunc(s.wordsAsNames(text), func(name schema.Name) bool {
+		t := snapshot.Table(name)
+		return t != nil && (t.View != "" || t.Placement == schema.Sharded)
+	})
 }
 
 // wordsAsNames lists every word that could name a table, for a statement that could not be parsed.

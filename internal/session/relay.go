@@ -4,13 +4,26 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 // relay has a node answer the client.
 func (s *Session) relay(ctx context.Context, node int, sql []byte, out *wire.Client) error {
+	if node != schema.Home {
+		return s.relayAsIs(ctx, node, sql, out)
+	}
+	return s.withStoredPrograms(ctx, sql, nil, false, func() error { return s.relayAsIs(ctx, node, sql, out) })
+}
+
+// relayAsIs is relay without regard to the stored programs that a statement may run.
+func (s *Session) relayAsIs(ctx context.Context, node int, sql []byte, out *wire.Client) error {
 	s.showStatus(out)
-	relayed, err := s.conns.Relay(ctx, node, sql, out)
+	relayed, err := s.forward(ctx, node, sql, out)
 	switch err = s.afterRelay(node, err); {
 	case err != nil:
 		return err
@@ -23,6 +36,21 @@ func (s *Session) relay(ctx context.Context, node int, sql []byte, out *wire.Cli
 		}
 	}
 	return nil
+}
+
+// forward sends a statement as a prepared one if it is, and if the node has room for that.
+func (s *Session) forward(ctx context.Context, node int, sql []byte, out *wire.Client) (shards.Relayed, error) {
+	if execution, ok := s.nodeExecution(sql); ok {
+		names := out.Names
+		if !execution.Once {
+			out.Names = nil
+		}
+		relayed, err := s.conns.RelayExecution(ctx, node, execution, out)
+		if out.Names = names; !sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
+			return relayed, err
+		}
+	}
+	return s.conns.Relay(ctx, node, sql, out)
 }
 
 // wasGenerated tells a generated id from one that the statement supplied, which a node reports alike.

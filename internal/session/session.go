@@ -18,8 +18,10 @@ import (
 
 // Login describes a client that has proved who it is.
 type Login struct {
-	ID         uint32
-	User, Host string
+	ID               uint32
+	User, Host, Port string
+	// Cipher and TLSVersion are empty without TLS.
+	Cipher, TLSVersion string
 	// Database is in the client's character set, and may be empty.
 	Database  string
 	Collation types.Collation
@@ -43,6 +45,10 @@ type Session struct {
 	state       state
 	diagnostics diagnostics
 	interrupts  interrupts
+	prepared    preparedStatements
+	home        homeState
+	process     process
+	counts      statementCounts
 
 	// mu guards what the goroutines of a running query may read or assign.
 	mu            sync.Mutex
@@ -68,6 +74,7 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 	}
 	s.interrupts.init(ctx)
 	s.holder = e.catalog.NewHolder(s.Kill)
+	s.publish(nil)
 	e.sessions.Store(login.ID, s)
 	return s, nil
 }
@@ -90,6 +97,8 @@ func (s *Session) reset() (err error) {
 	fresh.relay = fresh.relay.WithFoundRows(s.hasCapability(mysql.CLIENT_FOUND_ROWS))
 	s.state, err = fresh.with(values)
 	s.resetTransactions()
+	s.releaseHome()
+	s.prepared.closeAll()
 	s.userVariables, s.lastInsertID, s.foundRows = map[string]types.Value{}, 0, 0
 	return err
 }
@@ -104,9 +113,10 @@ func (s *Session) Status() uint16 {
 	return s.transactionStatus()
 }
 
-// NetTimeouts returns how long the client may stall while it sends a file or takes a reply.
-func (s *Session) NetTimeouts() (read, write time.Duration) {
-	return s.state.readLimit, s.state.writeLimit
+// NetTimeouts returns how long the client may stall while it sends a file or takes a reply, and
+// how long it may be silent between commands.
+func (s *Session) NetTimeouts() (read, write, idle time.Duration) {
+	return s.state.readLimit, s.state.writeLimit, s.state.idleLimit
 }
 
 // Close ends the session and gives back its connections.
@@ -116,6 +126,7 @@ func (s *Session) Close() {
 	s.tx.Rollback()
 	s.conns.Close()
 	s.holder.Close()
+	s.prepared.closeAll()
 }
 
 // InitDB answers COM_INIT_DB.
@@ -124,7 +135,24 @@ func (s *Session) InitDB(name []byte, out *wire.Client) {
 		if err := s.chooseDatabase(ctx, name); err != nil {
 			return err
 		}
+		s.publish(nil)
 		return s.replyOK(out, wire.OK{})
+	})
+}
+
+// SetOption answers COM_SET_OPTION, which turns multi-statements on or off.
+func (s *Session) SetOption(argument []byte, out *wire.Client) {
+	s.command(out, func(context.Context) error {
+		switch string(argument) {
+		case "\x00\x00":
+			s.login.Capabilities |= mysql.CLIENT_MULTI_STATEMENTS
+		case "\x01\x00":
+			s.login.Capabilities &^= mysql.CLIENT_MULTI_STATEMENTS
+		default:
+			return sqlerr.New(mysql.ER_UNKNOWN_COM_ERROR, "Unknown command")
+		}
+		out.Capabilities = s.login.Capabilities
+		return out.EndRows(0)
 	})
 }
 

@@ -5,89 +5,102 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// homeSubjects are the things to SHOW about which the home node knows the whole truth. Counters,
-// processes, logs and accounts are not among them.
+// homeSubjects are the things to SHOW about which the home node knows the whole truth. Logs,
+// replication and the storage engine's state are not among them.
 var homeSubjects = [][]string{
-	{"DATABASES"}, {"SCHEMAS"}, {"TABLES"}, {"COLUMNS"}, {"FIELDS"}, {"INDEX"}, {"INDEXES"}, {"KEYS"},
-	{"TRIGGERS"}, {"EVENTS"}, {"PROCEDURE", "STATUS"}, {"FUNCTION", "STATUS"},
+	{"TABLES"}, {"COLUMNS"}, {"FIELDS"}, {"TRIGGERS"}, {"EVENTS"}, {"PROCEDURE", "STATUS"}, {"FUNCTION", "STATUS"},
 	{"CREATE", "DATABASE"}, {"CREATE", "SCHEMA"}, {"CREATE", "VIEW"}, {"CREATE", "TRIGGER"},
 	{"CREATE", "EVENT"}, {"CREATE", "PROCEDURE"}, {"CREATE", "FUNCTION"},
-	{"VARIABLES"}, {"CHARSET"}, {"CHARACTER", "SET"}, {"CHAR", "SET"}, {"COLLATION"},
-	{"ENGINES"}, {"PLUGINS"}, {"PRIVILEGES"},
+	{"CHARSET"}, {"CHARACTER", "SET"}, {"CHAR", "SET"}, {"COLLATION"}, {"ENGINES"}, {"PLUGINS"}, {"PRIVILEGES"},
 }
-
-var showModifiers = []string{"EXTENDED", "FULL", "GLOBAL", "SESSION", "LOCAL", "STORAGE"}
 
 func (s *Session) show(ctx context.Context, text *lex.Text, out *wire.Client) error {
 	subject := 1
-	for isAnyOf(text, subject, showModifiers) {
+	for text.IsAny(subject, "EXTENDED", "FULL", "GLOBAL", "SESSION", "LOCAL", "STORAGE") {
 		subject++
 	}
+	var amend amendment
 	switch {
 	case readsDiagnostics(text):
 		return s.showDiagnostics(text, out)
 	case text.Is(1, "CREATE", "TABLE"):
 		return s.showCreateTable(ctx, text, out)
-	case hasSubquery(text):
-		return s.refuse(ctx, text, "a subquery in SHOW")
-	case text.Is(1, "TABLE", "STATUS"):
-		if err := s.checkTableStatus(ctx, text); err != nil {
-			return err
-		}
+	case hasSubquery(text) && s.namesSpread(text):
+		return s.refuse(ctx, text, "a subquery of sharded tables in SHOW")
+	case text.Is(subject, "PROCESSLIST"):
+		return s.showProcessList(ctx, text, out)
+	case text.IsAny(subject, "DATABASES", "SCHEMAS"):
+		amend = s.hideOwnDatabases
+	case text.Is(subject, "TABLE", "STATUS"):
+		amend = s.amendTableStatus
+	case text.IsAny(subject, "INDEX", "INDEXES", "KEYS"):
+		amend = s.amendIndexes
+	case text.Is(subject, "VARIABLES"):
+		amend = s.amendVariables
+	case text.Is(subject, "STATUS"):
+		amend = s.amendStatus
 	case !slices.ContainsFunc(homeSubjects, func(words []string) bool { return text.Is(subject, words...) }):
 		return s.refuse(ctx, text, upperWords(text, subject+1))
 	}
 	text, err := s.withClientValues(text)
 	if err != nil {
 		return err
+	} else if amend != nil {
+		return s.showAmended(ctx, text, amend, out)
 	}
 	return s.relay(ctx, schema.Home, text.SQL, out)
 }
 
-func isAnyOf(text *lex.Text, i int, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return text.Is(i, word) })
-}
-
 func hasSubquery(text *lex.Text) bool {
 	for i := 2; i < len(text.Tokens); i++ {
-		if text.Is(i, "SELECT") || text.Is(i, "TABLE") {
+		if text.IsAny(i, "SELECT", "TABLE") {
 			return true
 		}
 	}
 	return false
 }
 
-// checkTableStatus refuses a SHOW TABLE STATUS that would pass off the home node's part of a sharded
-// table as the whole.
-func (s *Session) checkTableStatus(ctx context.Context, text *lex.Text) error {
-	database := s.database
-	if text.Is(3, "FROM") || text.Is(3, "IN") {
-		database = s.inUTF8([]byte(text.Name(4)))
+// An amendment makes the home node's answer to a SHOW true of the cluster and the client.
+type amendment func(ctx context.Context, text *lex.Text, shown *shards.Result) error
+
+// showAmended applies a WHERE only after the amendment, whose values it may depend on.
+func (s *Session) showAmended(ctx context.Context, text *lex.Text, amend amendment, out *wire.Client) error {
+	end, condition := len(text.Tokens), ""
+	if where := text.Find(0, "WHERE"); where >= 0 {
+		if _, err := s.conns.Describe(ctx, text.SQL); err != nil {
+			return err
+		}
+		end, condition = where, string(text.Append(nil, where+1, end))
 	}
-	// A WHERE clause could itself depend on the sizes.
-	end := text.Find(0, "WHERE")
-	if end < 0 {
-		end = len(text.Tokens)
-	}
-	s.conns.Use(s.state.engine)
-	defer s.conns.Use(s.state.relay)
-	result, err := s.conns.Fetch(ctx, schema.Home, s.inUTF8(text.Append(nil, 0, end)))
+	shown, err := s.conns.Fetch(ctx, schema.Home, string(text.Append(nil, 0, end)))
 	if err != nil {
 		return err
 	}
-	snapshot := s.engine.catalog.Snapshot()
-	for _, row := range result.Rows {
-		table := snapshot.Table(schema.Name{Database: database, Table: string(row[0])})
-		if table != nil && table.Placement == schema.Sharded {
-			return sqlerr.Unsupported("SHOW TABLE STATUS of the sharded table %s", table.Name)
-		}
+	original := len(shown.Rows)
+	err = amend(ctx, text, shown)
+	if like := text.Find(0, "LIKE"); like >= 0 && like < end && len(shown.Rows) > original {
+		condition = lex.QuoteName(shown.Columns[0].Name) + " " + string(text.Append(nil, like, end))
 	}
-	return nil
+	if s.conns.Use(s.state.relay); err == nil && condition != "" {
+		shown.Rows, err = s.rowsWhere(ctx, shown, condition)
+	}
+	if err != nil {
+		return err
+	}
+	return s.replyFetched(out, shown)
+}
+
+// shownDatabase returns the database that a SHOW is about, whose FROM may stand at token i.
+func (s *Session) shownDatabase(text *lex.Text, i int) string {
+	if text.IsAny(i, "FROM", "IN") {
+		return s.inUTF8([]byte(text.Name(i + 1)))
+	}
+	return s.database
 }
 
 // explainedKeywords are the reserved words that can follow EXPLAIN, and so do not name a table there.
@@ -99,8 +112,10 @@ func (s *Session) describeOrExplain(ctx context.Context, text *lex.Text, out *wi
 	if text.Is(end, ".") {
 		end += 2
 	}
-	if !text.IsName(1) || isAnyOf(text, 1, explainedKeywords) || len(text.Tokens) > end+1 {
+	if !text.IsName(1) || text.IsAny(1, explainedKeywords...) || len(text.Tokens) > end+1 {
 		return s.explain(ctx, text, out)
 	}
 	return s.relay(ctx, schema.Home, text.SQL, out)
 }
+
+func isAnyOf(text *lex.Text, i int, words []string) bool { return text.IsAny(i, words...) }

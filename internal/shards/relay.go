@@ -7,10 +7,11 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// Relayed is what passed through in a relay.
+// Relayed is what passed through in a relay. Of a procedure's results it tells only the last.
 type Relayed struct {
 	OK      wire.OK
 	Rows    uint64
@@ -19,35 +20,94 @@ type Relayed struct {
 
 // Relay runs a statement on a node and copies the whole reply to a client, without decoding rows. An
 // error is returned rather than written. A killed statement gets whatever the node makes of the KILL.
-func (c *Conns) Relay(ctx context.Context, node int, sql []byte, to *wire.Client) (relayed Relayed, err error) {
+func (c *Conns) Relay(ctx context.Context, node int, sql []byte, to *wire.Client) (Relayed, error) {
 	l, err := c.acquire(ctx, node)
 	if err != nil {
-		return relayed, err
+		return Relayed{}, err
 	}
 	defer l.mu.Unlock()
-	columns, err := l.query(ctx, sql)
-	if relayed.HasRows = columns > 0; relayed.HasRows {
-		// A client's write errors persist, so the first row or the end of the rows will report these.
-		_ = to.WriteColumnCount(columns)
-		err = l.copyDefinitions(to)
+	if err := l.send(ctx, mysql.COM_QUERY, sql); err != nil {
+		return Relayed{}, l.conclude(ctx, err)
 	}
-	for relayed.HasRows && err == nil {
-		var row []byte
-		if row, err = l.conn.ReadItem(); err == nil {
-			relayed.Rows++
-			if err := to.WriteRow(row); err != nil {
-				l.abandon(ctx)
-				return relayed, err
-			}
+	return l.copyReply(ctx, to, false)
+}
+
+// ofProcedure are the flags by which a node says that a result is one of several from a CALL.
+const ofProcedure = mysql.SERVER_MORE_RESULTS_EXISTS | mysql.SERVER_PS_OUT_PARAMS
+
+// copyReply copies the reply to a request and ends it. binary says that the node sends binary rows.
+func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (relayed Relayed, err error) {
+	status := to.Status
+	for {
+		var columns int
+		if columns, err = l.conn.ReadReply(); columns == 0 {
+			break
 		}
+		if err = l.copyColumns(to, columns, binary); err != nil {
+			break
+		}
+		rows, readErr, writeErr := l.copyRows(to, binary)
+		more := to.Status != status || l.conn.Last.Status&ofProcedure != 0
+		switch {
+		case writeErr != nil && more:
+			_ = l.conclude(ctx, errors.New("a procedure's results were abandoned"))
+			return relayed, writeErr
+		case writeErr != nil:
+			l.abandon(ctx)
+			return relayed, writeErr
+		}
+		if err = readErr; err != nil || !more {
+			relayed.Rows, relayed.HasRows = rows, true
+			break
+		}
+		_ = to.EndRows(l.conn.Last.Warnings) // a client's write errors persist
+		to.Status = status
 	}
 	if relayed.OK, err = l.end(ctx, err); err != nil {
 		return relayed, err
-	}
-	if relayed.HasRows {
+	} else if relayed.HasRows {
 		return relayed, to.EndRows(relayed.OK.Warnings)
 	}
 	return relayed, to.WriteOK(relayed.OK)
+}
+
+// copyColumns reports only the node's errors. The client's persist, so its next write reports them.
+func (l *link) copyColumns(to *wire.Client, count int, binary bool) error {
+	if to.Binary != binary || to.Names != nil {
+		columns, err := l.conn.ReadColumns(count)
+		if err == nil {
+			to.Status |= l.conn.Last.Status & ofProcedure
+			_ = to.WriteColumns(columns)
+		}
+		return err
+	}
+	_ = to.WriteColumnCount(count)
+	err := l.copyDefinitions(to)
+	if err == nil {
+		to.Status |= l.conn.Last.Status & ofProcedure
+		_ = to.EndColumns()
+	}
+	return err
+}
+
+func (l *link) copyRows(to *wire.Client, binary bool) (rows uint64, readErr, writeErr error) {
+	if l.conn.Last.Status&ofProcedure != 0 && !to.Has(mysql.CLIENT_MULTI_RESULTS|mysql.CLIENT_MULTI_STATEMENTS) {
+		return 0, nil, sqlerr.New(mysql.ER_SP_BADSELECT, "The procedure can't return a result set in the given context")
+	}
+	for ; writeErr == nil; rows++ {
+		row, err := l.conn.ReadItem()
+		switch {
+		case errors.Is(err, io.EOF):
+			return rows, nil, nil
+		case err != nil:
+			return rows, err, nil
+		case binary:
+			writeErr = to.CopyRow(row)
+		default:
+			writeErr = to.WriteRow(row)
+		}
+	}
+	return rows, nil, writeErr
 }
 
 // RelayFieldList has the home node answer a COM_FIELD_LIST.
@@ -60,15 +120,17 @@ func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to *wire.Cl
 	if err = l.send(ctx, mysql.COM_FIELD_LIST, argument); err == nil {
 		err = l.copyDefinitions(to)
 	}
-	return l.conclude(ctx, err)
+	if err = l.conclude(ctx, err); err != nil {
+		return err
+	}
+	return to.EndRows(0)
 }
 
-// copyDefinitions copies a list of column definitions and its end. It reports only the node's errors.
+// copyDefinitions copies a list of column definitions, but not its end. It reports only the node's errors.
 func (l *link) copyDefinitions(to *wire.Client) error {
 	for {
 		definition, err := l.conn.ReadItem()
 		if errors.Is(err, io.EOF) {
-			_ = to.EndRows(0)
 			return nil
 		} else if err != nil {
 			return err

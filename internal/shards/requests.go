@@ -3,11 +3,8 @@ package shards
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
-
-	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/wire"
 )
@@ -73,20 +70,8 @@ func splitRow(payload []byte, count int) ([][]byte, error) {
 
 // Describe has the home node check a statement and describe its result, without running it.
 func (c *Conns) Describe(ctx context.Context, sql []byte) ([]wire.Column, error) {
-	l, err := c.acquire(ctx, home)
-	if err != nil {
-		return nil, err
-	}
-	defer l.mu.Unlock()
-	var statement uint32
-	var columns []wire.Column
-	if err = l.send(ctx, mysql.COM_STMT_PREPARE, sql); err == nil {
-		statement, columns, err = l.conn.ReadPrepared()
-	}
-	if err == nil {
-		err = l.conn.Send(mysql.COM_STMT_CLOSE, binary.LittleEndian.AppendUint32(nil, statement))
-	}
-	return columns, l.conclude(ctx, err)
+	p, err := c.Prepare(ctx, sql)
+	return p.Columns, err
 }
 
 // Load runs a LOAD DATA LOCAL statement with data as its file. If reading data fails, the connection

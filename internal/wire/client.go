@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"io"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -8,34 +9,49 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
+// clientBufferSize and keptSize bound the memory that an idle client holds on to.
 const (
-	clientBufferSize = 16 << 10
-	// keptCommandSize bounds the memory that an idle client holds on to.
-	keptCommandSize = 1 << 20
+	clientBufferSize = 2 << 10
+	keptSize         = 4 << 10
 )
 
 // Client is the connection to a client. Replies are buffered until [Conn.Flush].
+//
+// Whoever answers a statement writes a result with text rows. The fields from Binary on, which last
+// for one command, turn that into what the command calls for.
 type Client struct {
 	*Conn
 	// Status is the server status that every reply carries.
 	Status uint16
-	// SendsFiles says that the client agreed to LOAD DATA LOCAL.
-	SendsFiles bool
+	// Capabilities holds the CLIENT_ flags that both sides have.
+	Capabilities uint32
 
+	// Binary says that rows go out in the binary format of prepared statements.
+	Binary bool
+	// Names, if it has as many columns as a result, gives them its names. So a statement that was
+	// rewritten keeps the headings that its author expects.
+	Names []Column
+	// Cursor, if set, takes the rows in place of the client, which is told to fetch them.
+	Cursor func(row []byte) error
+
+	// columns describes the result that is being written.
+	columns          []Column
 	command, scratch []byte
 }
 
-// NewClient frames the stream of a client that has logged in, and may send commands of up to limit bytes.
+// NewClient frames the stream of a client, which may send packets of up to limit bytes.
 func NewClient(stream io.ReadWriter, limit int) *Client {
 	return &Client{Conn: NewConn(stream, clientBufferSize, limit), Status: mysql.SERVER_STATUS_AUTOCOMMIT}
 }
 
+// Has reports whether both sides have a capability.
+func (c *Client) Has(capability uint32) bool { return c.Capabilities&capability != 0 }
+
 // ReadCommand waits for the next command. Its argument is valid until the command after it.
 func (c *Client) ReadCommand() (command byte, argument []byte, err error) {
 	c.Restart()
-	if cap(c.command) > keptCommandSize {
-		c.command = nil
-	}
+	c.Binary, c.Names, c.Cursor, c.columns = false, nil, nil, nil
+	c.command, c.scratch = Trimmed(c.command), Trimmed(c.scratch)
 	packet, err := c.ReadPacket()
 	if err != nil || len(packet) == 0 {
 		return mysql.COM_SLEEP, nil, err
@@ -44,9 +60,17 @@ func (c *Client) ReadCommand() (command byte, argument []byte, err error) {
 	if c.large != nil {
 		c.command, c.large = c.large, nil
 	} else {
-		c.command = append(c.command[:0], packet...)
+		c.command = append(c.command, packet...)
 	}
 	return c.command[0], c.command[1:], nil
+}
+
+// Trimmed empties a buffer for reuse, or drops it if it is too large for an idle client to keep.
+func Trimmed(buffer []byte) []byte {
+	if cap(buffer) > keptSize {
+		return nil
+	}
+	return buffer[:0]
 }
 
 func (c *Client) writeScratch(packet []byte) error {
@@ -57,7 +81,7 @@ func (c *Client) writeScratch(packet []byte) error {
 // WriteOK answers a statement that has no rows. The status sent is the client's, not ok's.
 func (c *Client) WriteOK(ok OK) error {
 	ok.Status = c.Status
-	return c.writeScratch(ok.append(c.scratch))
+	return c.writeScratch(ok.append(c.scratch, okMark))
 }
 
 // WriteError answers with an error, which may also take the place of any row.
@@ -65,69 +89,80 @@ func (c *Client) WriteError(e *sqlerr.Error) error {
 	return c.writeScratch(appendError(c.scratch, e))
 }
 
-// WriteColumnCount starts a result whose definitions the caller copies from a node.
+// WriteColumnCount starts a result whose definitions the caller copies from a node, and then ends
+// with [Client.EndColumns].
 func (c *Client) WriteColumnCount(n int) error {
 	return c.writeScratch(appendInt(c.scratch, uint64(n)))
 }
 
 // WriteColumns starts a result.
 func (c *Client) WriteColumns(columns []Column) error {
-	if err := c.WriteColumnCount(len(columns)); err != nil {
-		return err
-	}
-	for i := range columns {
-		if err := c.writeScratch(columns[i].append(c.scratch)); err != nil {
-			return err
+	c.columns = columns
+	// Errors of writing persist, so the last write reports them.
+	_ = c.WriteColumnCount(len(columns))
+	for i, column := range columns {
+		if len(c.Names) == len(columns) {
+			column.Name = c.Names[i].Name
 		}
+		_ = c.writeScratch(column.append(c.scratch))
 	}
-	return c.EndRows(0)
+	return c.EndColumns()
+}
+
+// EndColumns ends a list of column definitions.
+func (c *Client) EndColumns() error {
+	if c.Has(mysql.CLIENT_DEPRECATE_EOF) || c.Cursor != nil {
+		return c.writeErr
+	}
+	return c.writeScratch(appendEOF(c.scratch, 0, c.Status))
 }
 
 // WriteRow sends one row, built with [AppendField] and [AppendNull].
-func (c *Client) WriteRow(payload []byte) error { return c.WritePacket(payload) }
+func (c *Client) WriteRow(text []byte) error {
+	if !c.Binary {
+		return c.CopyRow(text)
+	}
+	row, err := appendBinaryRow(c.scratch, text, c.columns)
+	if err != nil {
+		return err
+	}
+	c.scratch = row[:0]
+	return c.CopyRow(row)
+}
+
+// CopyRow sends a row that is in the format that the client expects.
+func (c *Client) CopyRow(payload []byte) error {
+	if c.Cursor != nil {
+		return c.Cursor(payload)
+	}
+	return c.WritePacket(payload)
+}
 
 // EndRows ends a result.
 func (c *Client) EndRows(warnings uint16) error {
-	return c.writeScratch(appendEOF(c.scratch, warnings, c.Status))
-}
-
-// RequestFile asks the client for the file of a LOAD DATA LOCAL. The file must be closed before the
-// statement is answered; Close reads and drops whatever is left of it.
-func (c *Client) RequestFile(name string) (io.ReadCloser, error) {
-	if !c.SendsFiles {
-		const localFilesDisabled = 3948
-		return nil, &sqlerr.Error{Code: localFilesDisabled, State: "42000",
-			Message: "Loading local data is disabled; this must be enabled on both the client and server sides"}
+	end := OK{Status: c.Status, Warnings: warnings}
+	if c.Cursor != nil {
+		end.Status |= mysql.SERVER_STATUS_CURSOR_EXISTS
 	}
-	if err := c.writePacket([]byte{nullMark}, []byte(name)); err != nil {
-		return nil, err
+	if c.Has(mysql.CLIENT_DEPRECATE_EOF) {
+		return c.writeScratch(end.append(c.scratch, eofMark))
 	}
-	return &clientFile{conn: c.Conn}, c.Flush()
+	return c.writeScratch(appendEOF(c.scratch, warnings, end.Status))
 }
 
-// clientFile reads the packets of a file up to the empty one that ends it.
-type clientFile struct {
-	conn   *Conn
-	unread []byte
-	ended  bool
-}
-
-func (f *clientFile) Read(p []byte) (n int, err error) {
-	for len(f.unread) == 0 {
-		if f.ended {
-			return 0, io.EOF
+// WritePrepared answers COM_STMT_PREPARE.
+func (c *Client) WritePrepared(p *Prepared) error {
+	head := binary.LittleEndian.AppendUint32(append(c.scratch, okMark), p.ID)
+	head = binary.LittleEndian.AppendUint16(head, uint16(len(p.Columns)))
+	head = binary.LittleEndian.AppendUint16(head, uint16(len(p.Parameters)))
+	_ = c.writeScratch(binary.LittleEndian.AppendUint16(append(head, 0), p.Warnings))
+	for _, list := range [][]Column{p.Parameters, p.Columns} {
+		for i := range list {
+			_ = c.writeScratch(list[i].append(c.scratch))
 		}
-		if f.unread, err = f.conn.ReadPacket(); err != nil {
-			return 0, err
+		if len(list) > 0 {
+			_ = c.EndColumns()
 		}
-		f.ended = len(f.unread) == 0
 	}
-	n = copy(p, f.unread)
-	f.unread = f.unread[n:]
-	return n, nil
-}
-
-func (f *clientFile) Close() error {
-	_, err := io.Copy(io.Discard, f)
-	return err
+	return c.writeErr
 }

@@ -1,8 +1,8 @@
-// Package wire speaks the command phase of the MySQL protocol, on both sides of the proxy.
+// Package wire speaks the MySQL protocol, on both sides of the proxy.
 //
-// [Conn] frames packets. [Client] answers a client through one, and [Node] questions a MySQL server.
-// Both sides end rows with the classic EOF packet, so rows pass between them unchanged. Logging in
-// happens elsewhere, before a Conn is made. No type here is safe for concurrent use.
+// [Conn] frames packets. [Client] answers a client through one, in whichever dialect the client chose
+// at login, and [Node] questions a MySQL server. Rows pass between them unchanged. Who may log in is
+// decided elsewhere. No type here is safe for concurrent use.
 package wire
 
 import (
@@ -10,13 +10,18 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 )
 
 const (
 	headerSize = 4
 	// maxFrame is the most that one header can announce. A full frame is continued by the next.
 	maxFrame = 1<<24 - 1
+	outSize  = 32 << 10
 )
+
+// outBuffers are borrowed from the first write to the flush, so that an idle connection holds none.
+var outBuffers = sync.Pool{New: func() any { return new([outSize]byte) }}
 
 // ErrTooLarge reports a packet beyond the connection's limit.
 var ErrTooLarge = errors.New("packet too large")
@@ -28,6 +33,8 @@ type Conn struct {
 	limit  int
 	// sequence is the number that the next frame, read or written, must carry.
 	sequence byte
+	// compressor is stream, if that is compressed.
+	compressor *compressor
 
 	in         []byte // in[start:end] is received and not yet returned
 	start, end int
@@ -37,9 +44,18 @@ type Conn struct {
 	readErr, writeErr error
 }
 
-// NewConn frames a stream with buffers of the given size, accepting packets of up to limit bytes.
+// NewConn frames a stream with a read buffer of the given size, accepting packets of up to limit bytes.
 func NewConn(stream io.ReadWriter, bufferSize, limit int) *Conn {
-	return &Conn{stream: stream, limit: limit, in: make([]byte, bufferSize), out: make([]byte, 0, bufferSize)}
+	return &Conn{stream: stream, limit: limit, in: make([]byte, bufferSize)}
+}
+
+// SetLimit changes the size of the largest packet that is accepted.
+func (c *Conn) SetLimit(limit int) { c.limit = limit }
+
+// Layer puts another stream, such as TLS, on top of the present one. wrap is given the bytes that
+// have been read ahead, which belong to the new layer.
+func (c *Conn) Layer(wrap func(readAhead []byte) io.ReadWriter) {
+	c.stream, c.start, c.end = wrap(slices.Clone(c.in[c.start:c.end])), 0, 0
 }
 
 // Restart begins a new exchange, whose packets are numbered from zero.
@@ -56,7 +72,9 @@ func (c *Conn) ReadPacket() ([]byte, error) {
 		return nil, c.readErr
 	}
 	payload, err := c.readPacket()
-	c.readErr = err
+	if c.readErr = err; c.compressor != nil {
+		c.sequence = c.compressor.sequence
+	}
 	return payload, err
 }
 
@@ -73,16 +91,8 @@ func (c *Conn) readPacket() ([]byte, error) {
 		if len(c.large)+size > c.limit {
 			return nil, ErrTooLarge
 		}
-		// Memory grows with the bytes that arrive, not with the size that a header claims.
-		for left := size; left > 0; {
-			piece, err := c.take(min(left, len(c.in)))
-			if err != nil {
-				return nil, err
-			}
-			if cap(c.large)-len(c.large) < len(piece) {
-				c.large = slices.Grow(c.large, max(len(c.large), len(piece)))
-			}
-			c.large, left = append(c.large, piece...), left-len(piece)
+		if err := c.readLarge(size); err != nil {
+			return nil, err
 		}
 		if size < maxFrame {
 			return c.large, nil
@@ -93,12 +103,37 @@ func (c *Conn) readPacket() ([]byte, error) {
 	}
 }
 
+// readLarge adds size bytes to large. Memory grows with the bytes that arrive, not with the size
+// that a header claims.
+func (c *Conn) readLarge(size int) error {
+	ahead := min(size, c.end-c.start)
+	c.large, c.start = append(c.large, c.in[c.start:c.start+ahead]...), c.start+ahead
+	for left := size - ahead; left > 0; {
+		have := len(c.large)
+		piece := min(left, max(have, outSize))
+		c.large, left = slices.Grow(c.large, piece)[:have+piece], left-piece
+		if _, err := io.ReadFull(c.stream, c.large[have:]); err != nil {
+			return unexpected(err)
+		}
+	}
+	return nil
+}
+
+// unexpected keeps a closed socket from looking like io.EOF, which callers use for the end of the rows.
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
 func (c *Conn) readHeader() (size int, err error) {
 	header, err := c.take(headerSize)
 	if err != nil {
 		return 0, err
 	}
-	if header[3] != c.sequence {
+	// Under compression only the outer frames' numbers count.
+	if header[3] != c.sequence && c.compressor == nil {
 		return 0, fmt.Errorf("got packet %d where %d was due", header[3], c.sequence)
 	}
 	c.sequence++
@@ -110,11 +145,8 @@ func (c *Conn) take(n int) ([]byte, error) {
 	if c.end-c.start < n {
 		c.start, c.end = 0, copy(c.in, c.in[c.start:c.end])
 		got, err := io.ReadAtLeast(c.stream, c.in[c.end:], n-c.end)
-		if err == io.EOF {
-			// Callers use io.EOF for the end of the rows, so a closed socket must not look like it.
-			return nil, io.ErrUnexpectedEOF
-		} else if err != nil {
-			return nil, err
+		if err != nil {
+			return nil, unexpected(err)
 		}
 		c.end += got
 	}
@@ -143,21 +175,28 @@ func (c *Conn) writePacket(prefix, body []byte) error {
 }
 
 func (c *Conn) write(data []byte) {
-	for len(data) > cap(c.out)-len(c.out) {
-		room := cap(c.out) - len(c.out)
-		c.out, data = append(c.out, data[:room]...), data[room:]
-		if c.Flush() != nil {
-			return
-		}
+	if c.out == nil {
+		c.out = outBuffers.Get().(*[outSize]byte)[:0]
 	}
-	c.out = append(c.out, data...)
+	for len(data) > outSize-len(c.out) && c.writeErr == nil {
+		room := outSize - len(c.out)
+		_, c.writeErr = c.stream.Write(append(c.out, data[:room]...))
+		c.out, data = c.out[:0], data[room:]
+	}
+	if c.writeErr == nil {
+		c.out = append(c.out, data...)
+	}
 }
 
 // Flush sends what has been queued.
 func (c *Conn) Flush() error {
+	if c.out == nil {
+		return c.writeErr
+	}
 	if len(c.out) > 0 && c.writeErr == nil {
 		_, c.writeErr = c.stream.Write(c.out)
 	}
-	c.out = c.out[:0]
+	outBuffers.Put((*[outSize]byte)(c.out[:outSize]))
+	c.out = nil
 	return c.writeErr
 }

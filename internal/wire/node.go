@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 
@@ -28,6 +27,8 @@ type Node struct {
 	Last OK
 	// ChangedDatabase says that the server has reported a new default database since it was last cleared.
 	ChangedDatabase bool
+
+	statements statements
 }
 
 // NewNode frames the stream of a connection that has logged in.
@@ -37,7 +38,9 @@ func NewNode(stream io.ReadWriter) *Node {
 
 // Queue buffers a command. Several may be queued before the first reply is read.
 func (n *Node) Queue(command byte, argument []byte) error {
-	n.Restart()
+	if n.Restart(); command == mysql.COM_RESET_CONNECTION {
+		n.statements.kept = nil
+	}
 	return n.writePacket([]byte{command}, argument)
 }
 
@@ -111,26 +114,6 @@ func (n *Node) ReadColumns(count int) ([]Column, error) {
 		}
 		columns = append(columns, column)
 	}
-}
-
-// ReadPrepared reads the reply to COM_STMT_PREPARE.
-func (n *Node) ReadPrepared() (statement uint32, columns []Column, err error) {
-	packet, err := n.read()
-	if err != nil {
-		return 0, nil, err
-	}
-	if len(packet) < 9 || packet[0] != okMark {
-		return 0, nil, ErrMalformed
-	}
-	statement = binary.LittleEndian.Uint32(packet[1:])
-	count, parameters := binary.LittleEndian.Uint16(packet[5:]), binary.LittleEndian.Uint16(packet[7:])
-	if parameters > 0 {
-		_, err = n.ReadColumns(int(parameters))
-	}
-	if count > 0 && err == nil {
-		columns, err = n.ReadColumns(int(count))
-	}
-	return statement, columns, err
 }
 
 // read returns a packet that is neither empty nor an error.

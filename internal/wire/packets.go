@@ -62,8 +62,8 @@ type OK struct {
 	Info                       string
 }
 
-func (o *OK) append(dst []byte) []byte {
-	dst = appendInt(appendInt(append(dst, okMark), o.AffectedRows), o.LastInsertID)
+func (o *OK) append(dst []byte, mark byte) []byte {
+	dst = appendInt(appendInt(append(dst, mark), o.AffectedRows), o.LastInsertID)
 	dst = binary.LittleEndian.AppendUint16(dst, o.Status)
 	dst = binary.LittleEndian.AppendUint16(dst, o.Warnings)
 	if o.Info != "" {

@@ -4,10 +4,11 @@ import "encoding/binary"
 
 // First bytes with a meaning of their own.
 const (
-	okMark   = 0x00
-	nullMark = 0xfb // in a row; as a reply it asks for a file
-	eofMark  = 0xfe
-	errMark  = 0xff
+	okMark       = 0x00
+	moreDataMark = 0x01
+	nullMark     = 0xfb // in a row; as a reply it asks for a file
+	eofMark      = 0xfe
+	errMark      = 0xff
 )
 
 // NextField splits the first field off a text-protocol row. ok is false if the row is cut short.

@@ -132,7 +132,7 @@ func TestClosingAFileSkipsItsRest(t *testing.T) {
 	_, err = client.RequestFile("f")
 	require.True(t, sqlerr.Is(err, 3948))
 
-	client.SendsFiles = true
+	client.Capabilities = mysql.CLIENT_LOCAL_FILES
 	file, err := client.RequestFile("f")
 	require.NoError(t, err)
 	require.Equal(t, "\x02\x00\x00\x01\xfbf", output.String())

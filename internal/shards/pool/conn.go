@@ -46,6 +46,9 @@ type Conn struct {
 	idleSince time.Time
 }
 
+// ID returns the id that the server gave the connection.
+func (c *Conn) ID() uint32 { return c.id }
+
 // SetDeadline makes reads and writes fail from the given time on. Any goroutine may call it.
 func (c *Conn) SetDeadline(t time.Time) {
 	_ = c.socket.SetDeadline(t) // fails only on a closed socket, whose reads and writes fail anyway
@@ -89,7 +92,8 @@ func (p *Pool) logIn(ctx context.Context, socket net.Conn, foundRows bool) (uint
 		c.BufferSize = 1024
 		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
 		c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
-		err := errors.Join(c.SetCapability(mysql.CLIENT_LOCAL_FILES), c.SetCapability(mysql.CLIENT_SESSION_TRACK))
+		err := errors.Join(c.SetCapability(mysql.CLIENT_LOCAL_FILES), c.SetCapability(mysql.CLIENT_SESSION_TRACK),
+			c.SetCapability(mysql.CLIENT_MULTI_RESULTS), c.SetCapability(mysql.CLIENT_PS_MULTI_RESULTS))
 		if foundRows {
 			err = errors.Join(err, c.SetCapability(mysql.CLIENT_FOUND_ROWS))
 		}

@@ -1,6 +1,6 @@
 // Package pool keeps a bounded set of connections to one MySQL server.
 //
-// Callers that find it exhausted wait in order of arrival, up to a timeout. The pool remembers the
+// Callers that find it exhausted, or the server full, wait in order of arrival, up to a timeout. The pool remembers the
 // [Profile] that each connection was left with and prefers one that needs no change, but changing it
 // is the caller's job. A connection that the server closed while it lay idle is never handed out.
 package pool
@@ -38,6 +38,8 @@ type Pool struct {
 	// epoch counts the times that a database was dropped.
 	epoch  atomic.Uint64
 	killer killer
+	// fitted says that the size has been fitted to the server's limit.
+	fitted atomic.Bool
 
 	mu     sync.Mutex
 	idle   []*Conn // the most recently used is last
@@ -54,33 +56,56 @@ func (p *Pool) Address() string { return p.config.Address }
 
 // Get returns a connection that can be given the wanted profile.
 func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Conn, error) {
-	slotted, err := p.admit(ctx, borrower)
-	if err != nil {
-		return nil, err
+	var since time.Time
+	for patience := p.config.WaitTimeout; ; patience = p.config.WaitTimeout - time.Since(since) {
+		slotted, err := p.admit(ctx, borrower, patience)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := p.take(ctx, want)
+		if err == nil {
+			conn.slotted = slotted
+			return conn, nil
+		}
+		if p.free(slotted); !isCrowded(err) || patience <= 0 {
+			return nil, err
+		}
+		if since.IsZero() {
+			since = time.Now()
+		}
+		p.stopGrowing()
+		time.Sleep(crowdedPause)
 	}
+}
+
+func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
 	conn := p.takeIdle(want)
 	for conn != nil && conn.isStale() {
 		conn.close()
 		conn = p.takeIdle(want)
 	}
-	if conn == nil {
-		if conn, err = p.dial(ctx, want.FoundRows); err != nil {
-			p.free(slotted)
-			return nil, err
-		}
+	if conn != nil {
+		return conn, nil
 	}
-	conn.slotted = slotted
+	conn, err := p.dial(ctx, want.FoundRows)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.fitServer(conn); err != nil {
+		conn.close()
+		return nil, err
+	}
 	return conn, nil
 }
 
 // admit waits for a slot, or for the overdraft, which needs none.
-func (p *Pool) admit(ctx context.Context, borrower *Borrower) (slotted bool, err error) {
+func (p *Pool) admit(ctx context.Context, borrower *Borrower, patience time.Duration) (slotted bool, err error) {
 	select {
 	case p.slots <- struct{}{}:
 		return true, nil
 	default:
 	}
-	timeout := time.NewTimer(p.config.WaitTimeout)
+	timeout := time.NewTimer(patience)
 	defer timeout.Stop()
 	granted := borrower.granted()
 	select {

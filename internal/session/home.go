@@ -1,0 +1,140 @@
+package session
+
+import (
+	"context"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// homeState is what a client has on its connection to the home node, which stays with it meanwhile.
+type homeState struct {
+	temporary  map[schema.Name]*schema.Table
+	holdsLocks bool
+	kept       bool
+	// overlay is base with the temporary tables.
+	base, overlay *schema.Snapshot
+}
+
+// keepHome keeps the connection for as long as the client has something on it.
+func (s *Session) keepHome() {
+	if needed := len(s.home.temporary) > 0 || s.home.holdsLocks; needed != s.home.kept {
+		s.home.kept = needed
+		s.conns.Keep(schema.Home, needed)
+	}
+}
+
+// releaseHome lets go of the connection, which is reset before anybody else gets it.
+func (s *Session) releaseHome() {
+	s.home = homeState{kept: s.home.kept}
+	s.setLockHolder(0)
+	s.keepHome()
+}
+
+// checkHome disconnects a client whose locks and temporary tables are gone, as one MySQL would have.
+func (s *Session) checkHome() {
+	if s.home.kept && s.conns.Lost(schema.Home) {
+		s.Kill()
+	}
+}
+
+// homeNeeds says why a statement is better left to the home node than planned.
+type homeNeeds struct {
+	// systemTables is for information_schema and performance_schema, and locks for GET_LOCK and its like.
+	systemTables, locks bool
+	// variables says that a function which may be a stored one meets a user variable.
+	variables bool
+}
+
+func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
+	const shortest = len("GET_LOCK")
+	var hasVariable, hasCall bool
+	for i, token := range text.Tokens {
+		switch length := int(token.End - token.Start); {
+		case token.Kind == lex.UserVariable:
+			hasVariable = true
+		case token.Kind != lex.Word && token.Kind != lex.QuotedName:
+		case length >= len(informationSchema) && text.Is(i+1, "."):
+			needs.systemTables = needs.systemTables || isSystemSchema(text.Name(i))
+		case text.Is(i+1, "("):
+			hasCall = true
+			needs.locks = needs.locks || length >= shortest && isLockFunction(text, i)
+		}
+	}
+	needs.systemTables = needs.systemTables || isSystemSchema(s.database)
+	needs.variables = hasVariable && hasCall
+	return needs
+}
+
+func isSystemSchema(name string) bool {
+	return len(name) == len(informationSchema) && (strings.EqualFold(name, informationSchema) || name == "performance_schema")
+}
+
+func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeNeeds, text *lex.Text, out *wire.Client) (err error) {
+	isQuery := isSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
+	if needs.variables && isQuery {
+		programs, err := s.storedPrograms(ctx)
+		if err != nil {
+			return err
+		}
+		needs.variables = programs.areRunBy(text)
+	}
+	original := text
+	runsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
+		text.Is(0, "CREATE", "TABLE") || text.Is(0, "CREATE", "TEMPORARY")
+	if needs.systemTables && runsNow {
+		if text, err = s.withClusterViews(ctx, text); err != nil {
+			return err
+		}
+	}
+	traits := sqlparse.TraitsOf(original)
+	if !isQuery || needs == (homeNeeds{}) || !needs.locks && !traits.Personal && text == original {
+		return h(s, ctx, text, out)
+	}
+	if out.Names == nil && isSelect(original) && len(traits.Into) == 0 {
+		// The text that the node gets is not what the columns are to be named after.
+		if out.Names, err = s.describe(ctx, original, traits); err != nil {
+			return err
+		}
+		defer func() { out.Names = nil }()
+	}
+	if s.namesSpread(original) || text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0 {
+		return h(s, ctx, text, out)
+	}
+	if needs.locks {
+		defer s.reviewLocks(ctx)
+		if text, err = s.withLockHolders(ctx, text); err != nil {
+			return err
+		}
+	}
+	return s.queryHome(ctx, text, traits, out)
+}
+
+func setsOnlyUserVariables(text *lex.Text) bool {
+	if !text.Is(0, "SET") {
+		return false
+	}
+	for i := 0; i >= 0; i = text.Find(i+1, ",") {
+		if text.Kind(i+1) != lex.UserVariable {
+			return false
+		}
+	}
+	return true
+}
+
+// queryHome has the home node run a query of tables that it has all of, with the client's variables.
+func (s *Session) queryHome(ctx context.Context, text *lex.Text, traits sqlparse.Traits, out *wire.Client) error {
+	p := &plan{traits: traits, snapshot: s.withTemporary(s.engine.catalog.Snapshot())}
+	p.noteTables(s.wordsAsNames(text), nil, s.database)
+	if current, err := s.holdTables(ctx, p); err != nil {
+		return err
+	} else if !current && s.namesSpread(text) {
+		return s.refuse(ctx, text, "this statement on a table that has just been sharded")
+	} else if err := s.beforeRelayedRead(ctx, p, schema.Home); err != nil {
+		return err
+	}
+	return s.relayWithVariables(ctx, text, out)
+}

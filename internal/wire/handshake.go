@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// Greeting is a server's first packet.
+type Greeting struct {
+	Version      string
+	ID           uint32
+	Capabilities uint32
+	Collation    byte
+	Plugin       string
+	// Salt is 20 bytes, none of them NUL.
+	Salt []byte
+}
+
+// WriteGreeting starts the handshake.
+func (c *Client) WriteGreeting(g Greeting) error {
+	const protocolVersion, firstSalt, reserved = 10, 8, 10
+	p := append(append([]byte{protocolVersion}, g.Version...), 0)
+	p = append(append(binary.LittleEndian.AppendUint32(p, g.ID), g.Salt[:firstSalt]...), 0)
+	p = append(binary.LittleEndian.AppendUint16(p, uint16(g.Capabilities)), g.Collation)
+	p = binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(p, c.Status), uint16(g.Capabilities>>16))
+	p = append(append(p, byte(len(g.Salt)+1)), make([]byte, reserved)...)
+	p = append(append(append(append(p, g.Salt[firstSalt:]...), 0), g.Plugin...), 0)
+	return c.WritePacket(p)
+}
+
+// Credentials say who a client claims to be, at login or in COM_CHANGE_USER.
+type Credentials struct {
+	// Capabilities are those that the client asks for, of those offered.
+	Capabilities uint32
+	// Collation is 0 if COM_CHANGE_USER names none.
+	Collation      uint16
+	User, Database string
+	// Response is the first message of the Plugin that the client guessed at.
+	Plugin   string
+	Response []byte
+}
+
+// loginHeadSize is the size of the fixed start of a login, which alone is the request for TLS.
+const loginHeadSize = 32
+
+// WantsTLS reports whether the answer to the greeting only asks for TLS, under which the login follows.
+func WantsTLS(packet []byte) bool {
+	return len(packet) == loginHeadSize && binary.LittleEndian.Uint32(packet)&mysql.CLIENT_SSL != 0
+}
+
+// ParseLogin decodes the answer to a greeting that offered the given capabilities.
+func ParseLogin(packet []byte, offered uint32) (Credentials, error) {
+	r := reader{rest: packet}
+	c := Credentials{Capabilities: uint32(r.fixed(4)) & offered}
+	r.fixed(4) // the largest packet that the client takes
+	c.Collation = uint16(r.fixed(1))
+	r.bytes(loginHeadSize - 9)
+	if c.User = string(r.terminated()); c.Capabilities&mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA != 0 {
+		c.Response = bytes.Clone(r.bytes(r.count()))
+	} else {
+		c.Response = bytes.Clone(r.bytes(r.fixed(1)))
+	}
+	if c.Capabilities&mysql.CLIENT_CONNECT_WITH_DB != 0 {
+		c.Database = string(r.terminated())
+	}
+	c.readPlugin(&r)
+	r.short = r.short || c.Capabilities&mysql.CLIENT_PROTOCOL_41 == 0
+	return c, r.err()
+}
+
+// ParseChangeUser decodes the argument of COM_CHANGE_USER from a client with the given capabilities.
+func ParseChangeUser(argument []byte, capabilities uint32) (Credentials, error) {
+	r := reader{rest: argument}
+	c := Credentials{Capabilities: capabilities, User: string(r.terminated())}
+	c.Response = bytes.Clone(r.bytes(r.fixed(1)))
+	if c.Database = string(r.terminated()); len(r.rest) > 0 {
+		c.Collation = uint16(r.fixed(2))
+	}
+	c.readPlugin(&r)
+	return c, r.err()
+}
+
+func (c *Credentials) readPlugin(r *reader) {
+	if c.Plugin = mysql.AUTH_NATIVE_PASSWORD; c.Capabilities&mysql.CLIENT_PLUGIN_AUTH != 0 && len(r.rest) > 0 {
+		c.Plugin = string(r.terminated())
+	}
+}
+
+// SwitchPlugin has the client start again with another plugin, and returns that plugin's first message.
+func (c *Client) SwitchPlugin(plugin string, salt []byte) ([]byte, error) {
+	return c.ask(append(append(append(append([]byte{eofMark}, plugin...), 0), salt...), 0))
+}
+
+// TellPlugin queues a message for the client's plugin.
+func (c *Client) TellPlugin(data ...byte) error { return c.writePacket([]byte{moreDataMark}, data) }
+
+// AskPlugin sends a message to the client's plugin and returns its answer.
+func (c *Client) AskPlugin(data ...byte) ([]byte, error) {
+	return c.ask(append([]byte{moreDataMark}, data...))
+}
+
+func (c *Client) ask(packet []byte) ([]byte, error) {
+	_ = c.WritePacket(packet) // the flush reports it
+	if err := c.Flush(); err != nil {
+		return nil, err
+	}
+	answer, err := c.ReadPacket()
+	return bytes.Clone(answer), err
+}

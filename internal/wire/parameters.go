@@ -1,0 +1,226 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// Prepared is a server's answer to COM_STMT_PREPARE.
+type Prepared struct {
+	ID                  uint32
+	Parameters, Columns []Column
+	Warnings            uint16
+}
+
+// Parameter is a value in the binary format.
+type Parameter struct {
+	Type           byte
+	Unsigned, Null bool
+	// Data is without its length.
+	Data []byte
+}
+
+// The flags of COM_STMT_EXECUTE.
+const (
+	wantsCursor  = 0x01
+	unsignedType = 0x80
+)
+
+// Binding holds the parameters of one prepared statement. Their types last from one execution to the
+// next, and their values for as long as the command that brought them.
+type Binding struct {
+	Parameters []Parameter
+	// types spells the types as the protocol does. It is empty until the client has sent some.
+	types string
+	// long holds the values that were sent in pieces.
+	long map[int][]byte
+}
+
+// NewBinding returns the binding of a statement with count parameters.
+func NewBinding(count int) Binding { return Binding{Parameters: make([]Parameter, count)} }
+
+// Types spells the parameters' types, as the last execution gave them.
+func (b *Binding) Types() string { return b.types }
+
+// AddLongData takes the argument of COM_STMT_SEND_LONG_DATA, after the statement's id.
+func (b *Binding) AddLongData(argument []byte) error {
+	r := reader{rest: argument}
+	i := int(r.fixed(2))
+	if r.short || i >= len(b.Parameters) {
+		return ErrMalformed
+	}
+	if b.long == nil {
+		b.long = map[int][]byte{}
+	}
+	b.long[i] = append(b.long[i], r.rest...)
+	return nil
+}
+
+// Clear forgets the values, long ones included.
+func (b *Binding) Clear() {
+	b.long = nil
+	for i := range b.Parameters {
+		b.Parameters[i].Data = nil
+	}
+}
+
+// Read takes the argument of COM_STMT_EXECUTE, after the statement's id, and reports whether it asks
+// for a cursor. attributes says that the client has CLIENT_QUERY_ATTRIBUTES.
+func (b *Binding) Read(argument []byte, attributes bool) (cursor bool, err error) {
+	r := reader{rest: argument}
+	flags := r.fixed(1)
+	r.fixed(4) // the count of iterations, which is always 1
+	if len(b.Parameters) == 0 {
+		return flags&wantsCursor != 0, r.err()
+	}
+	count := uint64(len(b.Parameters))
+	if attributes {
+		count = r.count()
+	}
+	if count < uint64(len(b.Parameters)) || count > math.MaxUint16 {
+		return false, ErrMalformed
+	}
+	nulls := r.bytes((count + 7) / 8)
+	if r.fixed(1) != 0 {
+		b.readTypes(&r, int(count), attributes)
+	}
+	if r.short || b.types == "" {
+		return false, ErrMalformed
+	}
+	for i := range b.Parameters {
+		p := &b.Parameters[i]
+		data, isLong := b.long[i]
+		if p.Null = !isLong && (nulls[i/8]>>(i%8)&1 != 0 || p.Type == mysql.MYSQL_TYPE_NULL); !p.Null && !isLong {
+			data = r.value(p.Type)
+		}
+		if p.Data = data; !p.Null && !p.valid(isLong) {
+			return false, ErrMalformed
+		}
+	}
+	return flags&wantsCursor != 0, r.err()
+}
+
+func (b *Binding) readTypes(r *reader, count int, named bool) {
+	var buffer [64]byte
+	types := buffer[:0]
+	for i := 0; i < count && !r.short; i++ {
+		fieldType, flags := byte(r.fixed(1)), byte(r.fixed(1))&unsignedType
+		if named {
+			r.bytes(r.count())
+		}
+		if i < len(b.Parameters) {
+			b.Parameters[i].Type, b.Parameters[i].Unsigned = fieldType, flags != 0
+			types = append(types, fieldType, flags)
+		}
+	}
+	if r.short {
+		b.types = ""
+	} else if b.types != string(types) {
+		b.types = string(types)
+	}
+}
+
+func (r *reader) value(fieldType byte) []byte {
+	if width := fixedWidth(fieldType); width > 0 {
+		return r.bytes(uint64(width))
+	}
+	return r.bytes(r.count())
+}
+
+func (p *Parameter) valid(isLong bool) bool {
+	switch p.Type {
+	case mysql.MYSQL_TYPE_DATE, mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
+		return !isLong && slices.Contains([]int{0, 4, 7, 11, 13}, len(p.Data))
+	case mysql.MYSQL_TYPE_TIME:
+		return !isLong && slices.Contains([]int{0, 8, 12}, len(p.Data))
+	}
+	return !isLong || fixedWidth(p.Type) == 0 && p.Type != mysql.MYSQL_TYPE_NULL
+}
+
+// Int returns the value of a parameter of an integer type, as the bits of a uint64 if it is Unsigned.
+func (p *Parameter) Int() int64 {
+	n, unused := int64(littleEndian(p.Data)), 64-8*len(p.Data)
+	if p.Unsigned {
+		return n
+	}
+	return n << unused >> unused
+}
+
+// Float returns the value of a FLOAT or DOUBLE.
+func (p *Parameter) Float() float64 {
+	if p.Type == mysql.MYSQL_TYPE_FLOAT {
+		return float64(math.Float32frombits(uint32(littleEndian(p.Data))))
+	}
+	return math.Float64frombits(littleEndian(p.Data))
+}
+
+// AppendTemporal appends the text of a DATE, DATETIME, TIMESTAMP or TIME.
+func (p *Parameter) AppendTemporal(dst []byte) []byte {
+	r := reader{rest: p.Data}
+	var hours uint64
+	if p.Type == mysql.MYSQL_TYPE_TIME {
+		if r.fixed(1) != 0 {
+			dst = append(dst, '-')
+		}
+		hours = 24 * r.fixed(4)
+	} else if dst = fmt.Appendf(dst, "%04d-%02d-%02d", r.fixed(2), r.fixed(1), r.fixed(1)); p.Type == mysql.MYSQL_TYPE_DATE {
+		return dst
+	} else {
+		dst = append(dst, ' ')
+	}
+	dst = fmt.Appendf(dst, "%02d:%02d:%02d", hours+r.fixed(1), r.fixed(1), r.fixed(1))
+	if micros := r.fixed(4); micros != 0 {
+		dst = fmt.Appendf(dst, ".%06d", micros)
+	}
+	if minutes := int16(r.fixed(2)); minutes < 0 {
+		dst = fmt.Appendf(dst, "-%02d:%02d", -int(minutes)/60, -int(minutes)%60)
+	} else if !r.short {
+		dst = fmt.Appendf(dst, "+%02d:%02d", minutes/60, minutes%60)
+	}
+	return dst
+}
+
+// appendExecute builds the argument of a COM_STMT_EXECUTE that has all the values and no cursor.
+func (b *Binding) appendExecute(dst []byte, statement uint32) []byte {
+	dst = append(binary.LittleEndian.AppendUint32(dst, statement), 0, 1, 0, 0, 0)
+	if len(b.Parameters) == 0 {
+		return dst
+	}
+	nulls := len(dst)
+	dst = append(append(append(dst, make([]byte, (len(b.Parameters)+7)/8)...), 1), b.types...)
+	for i := range b.Parameters {
+		switch p := &b.Parameters[i]; {
+		case p.Null:
+			dst[nulls+i/8] |= 1 << (i % 8)
+		case fixedWidth(p.Type) > 0:
+			dst = append(dst, p.Data...)
+		default:
+			dst = AppendField(dst, p.Data)
+		}
+	}
+	return dst
+}
+
+// SkipAttributes returns the text of a COM_QUERY from a client that has CLIENT_QUERY_ATTRIBUTES.
+func SkipAttributes(argument []byte) ([]byte, error) {
+	r := reader{rest: argument}
+	count := r.count()
+	if r.count(); count == 0 || r.short { // the second count is that of the sets, which is always 1
+		return r.rest, r.err()
+	} else if count > math.MaxUint16 {
+		return nil, ErrMalformed
+	}
+	nulls, attributes := r.bytes((count+7)/8), NewBinding(int(count))
+	r.fixed(1)
+	attributes.readTypes(&r, int(count), true)
+	for i, p := range attributes.Parameters {
+		if !r.short && nulls[i/8]>>(i%8)&1 == 0 && p.Type != mysql.MYSQL_TYPE_NULL {
+			r.value(p.Type)
+		}
+	}
+	return r.rest, r.err()
+}
