@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -47,6 +48,8 @@ func (op arithmetic) resolve(r *Request) (*Call, error) {
 	switch {
 	case some(args, types.Double):
 		return strict(doubleType(int(max(a.Scale, b.Scale))), r.each(asDouble), eachSpan(op.double, overflow))
+	case op.name == "*" && (hidesDigits(a) || hidesDigits(b)) && whole+scale > types.MaxPrecision:
+		return strict(decimalType(whole, scale, true), r.each(asDecimal), eachRow(multiplyQuotient))
 	case some(args, types.Numeric):
 		return strict(decimalType(whole, scale, hidesDigits(a) || hidesDigits(b)), r.each(asDecimal), eachDecimal(op.decimal, overflow))
 	case !some(args, types.Uint):
@@ -58,6 +61,16 @@ func (op arithmetic) resolve(r *Request) (*Call, error) {
 			overflow(r)
 		}
 	}))
+}
+
+// multiplyQuotient refuses a product that has no room for all its digits. Which of a quotient's MySQL
+// would drop depends on how it has padded them.
+func multiplyQuotient(r *row) {
+	if !types.ProductFits(r.decimal(0), r.decimal(1)) {
+		r.err = sqlerr.Unsupported("a product of more than 81 digits with a quotient, across nodes")
+	} else if !r.out.Decimals[r.i].Mul(r.decimal(0), r.decimal(1)) {
+		r.overflow("*")
+	}
 }
 
 // eachDecimal is the driver of decimal operators, which work on the vectors' slots in place.

@@ -32,6 +32,8 @@ type plan struct {
 	singleUse bool
 	// lock, if set before binding, gives the locking clause of each scan that has none of its own.
 	lock func(*schema.Table) string
+	// inReadingOrder, likewise, gives rows that have no ORDER BY the order in which MySQL reads them.
+	inReadingOrder bool
 
 	// The rest is for statements that turn out to need several nodes, and is made when one does.
 	mu       sync.Mutex
@@ -106,7 +108,7 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 	p.rules = &rbo.Planner{Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule}
 	defer func() { p.rules.Typer = nil }() // the plan must not hold on to this session
 	env := sqlparse.Env{
-		Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits),
+		Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits), InReadingOrder: p.inReadingOrder,
 		RepeatsHours: func() bool { return s.repeatsHours(ctx, p.rules.Builder) },
 		IsStored:     func(database, name string) bool { return s.isStoredFunction(ctx, p.rules.Builder, database, name) },
 	}

@@ -20,6 +20,8 @@ type Env struct {
 	Client functions.Client
 	// Unset lists the user variables that the client never set and the statement does not assign.
 	Unset []string
+	// InReadingOrder asks for rows without ORDER BY to come as one MySQL would read them.
+	InReadingOrder bool
 	// RepeatsHours reports whether the session's time zone may put its clocks back. Nil means no.
 	RepeatsHours func() bool
 	// IsStored reports whether a database has a stored function of that name. Nil means no.
@@ -95,6 +97,9 @@ func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
 		result = b.delete(root)
 	default:
 		return nil, unsupported(root)
+	}
+	if env.InReadingOrder {
+		result.order = result.readingOrder()
 	}
 	b.bound.Query = rel.Query{Plan: result.plan, Cols: result.columns(), Order: result.order}
 	for i, use := range b.uses {

@@ -143,6 +143,7 @@ func (b *binder) derived(r relation, as alias) relation {
 		}
 		if r.stored {
 			fields[i].col = p.column(b.stored(f.col))
+			delete(b.instants, f.col)
 		}
 	}
 	return relation{plan: p.flush(), fields: fields, qualified: fields, order: r.order, natural: r.natural}

@@ -48,6 +48,8 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		index, _ := strconv.Atoi(text(node.Args[1]))
 		request.Option = b.jsonValueClauses(b.hiddenTokens(index))
 		return b.Resolve(request, b.pin(b.expr(node.Args[0], sc)))
+	case name == "ST_COLLECT": // an aggregate, though the parser takes it for a function
+		return b.Fail(sqlerr.Unsupported("ST_COLLECT on sharded tables"))
 	case name == "CUBE":
 		const secondaryEngineFailed = 3889
 		return b.Fail(sqlerr.New(secondaryEngineFailed, `Secondary engine operation failed. Reason: "No secondary engine defined for at least one of the query tables".`))

@@ -156,14 +156,14 @@ func (b *binder) group(plan rel.Node, blk *block) (rel.Node, rel.Order) {
 		b.Fail(sqlerr.New(mysql.ER_INVALID_GROUP_FUNC_USE, "Invalid use of group function"))
 	}
 	for _, key := range keys {
-		grouped = grouped.With(key.Col, b.instant(key.Col, plan))
+		grouped = grouped.With(key.Col)
 	}
 	blk.replace(keys)
 	var read rel.ColSet
 	for _, place := range blk.upper() {
 		read = read.Union((*place).Facts().Cols)
 	}
-	aggs = append(aggs, b.Carry(b.withInstants(read.Intersect(blk.from), plan).Minus(grouped))...)
+	aggs = append(aggs, b.Carry(b.withInstants(read.Intersect(blk.from).Minus(grouped), plan))...)
 	return rel.NewProject(rel.NewAggregate(plan, b.Columns(grouped), aggs, false), groupings...), order
 }
 

@@ -8,9 +8,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// A TIMESTAMP travels as local time, which is also how MySQL compares it. But MySQL sorts and groups
-// by the instant, and the two differ in the hour that repeats when clocks go back. In such a zone a
-// scan therefore offers the instant too, which costs nothing unless it is used.
+// A TIMESTAMP travels as local time, which is also how MySQL compares it and copies it to a temporary
+// table. But MySQL sorts a table's own column by the instant, and the two differ in the hour that
+// repeats when clocks go back. In such a zone a scan therefore offers the instant too, which costs
+// nothing unless it is used.
 
 // instantColumns returns a column of seconds since 1970 for each TIMESTAMP among a table's fields.
 func (b *binder) instantColumns(fields []field) (columns []*rel.Column) {
@@ -31,7 +32,7 @@ func (b *binder) instantColumns(fields []field) (columns []*rel.Column) {
 	return columns
 }
 
-// instant returns the column by which a plan's rows are sorted or grouped for a column: mostly itself.
+// instant returns the column by which a plan's rows are sorted for a column: mostly itself.
 func (b *binder) instant(column *rel.Column, plan rel.Node) *rel.Column {
 	if instant := b.instants[column]; instant != nil && plan.Props().Cols.Has(instant) {
 		return instant

@@ -81,7 +81,7 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	}
 	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
 	p := b.projector(b.window(plan, blk))
-	if stmt.OrderBy != nil {
+	if p.copied = stmt.Distinct; stmt.OrderBy != nil {
 		for i, key := range blk.orderBy { // above ROLLUP, a member is only its text
 			if t := key.expr.Type(); t.Members != nil && blk.rollup {
 				blk.orderBy[i].expr = b.Call("CONCAT", key.expr)
@@ -305,7 +305,7 @@ func (b *binder) distinctItems(p *projector, blk *block, order rel.Order) {
 	var keys rel.ColSet
 	for _, item := range blk.items {
 		key := p.column(b.stored(item.expr))
-		item.expr, keys = key, keys.With(key, b.instant(key, p.plan))
+		item.expr, keys = key, keys.With(key)
 	}
 	p.plan = rel.NewAggregate(p.flush(), b.Columns(keys), b.Carry(order.Cols().Minus(keys)), false)
 }

@@ -16,6 +16,8 @@ type projector struct {
 	defs []rel.Def
 	// done counts the definitions that plan already has.
 	done int
+	// copied says that MySQL would sort a copy of the rows, whose TIMESTAMPs are local times.
+	copied bool
 }
 
 func (b *binder) projector(plan rel.Node) *projector { return &projector{b: b, plan: plan} }
@@ -51,7 +53,11 @@ func (p *projector) order(keys []sortExpr) rel.Order {
 		if _, constant := key.expr.(*rel.Const); constant {
 			continue
 		}
-		if c := p.b.instant(p.column(p.b.stored(key.expr)), p.plan); !order.Cols().Has(c) {
+		c := p.column(p.b.stored(key.expr))
+		if !p.copied {
+			c = p.b.instant(c, p.plan)
+		}
+		if !order.Cols().Has(c) {
 			order = append(order, rel.SortKey{Col: c, Desc: key.desc})
 		}
 	}

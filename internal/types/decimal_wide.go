@@ -118,6 +118,11 @@ func (d *Decimal) mostIntegerDigits() int {
 	return max(anyScale-d.Scale(), 0)
 }
 
+// ProductFits reports whether all digits of a product have room, so that neither factor is cut short.
+func ProductFits(a, b *Decimal) bool {
+	return groups(a.IntegerDigits()+b.IntegerDigits())+groups(a.Scale())+groups(b.Scale()) <= maxGroups
+}
+
 // shortenFactors cuts groups off the fractions, half from each, until the product has room.
 func shortenFactors(a, b Decimal) (Decimal, Decimal) {
 	if groups(a.Scale()) > groups(b.Scale()) {

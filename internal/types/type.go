@@ -156,6 +156,9 @@ const (
 // Has reports whether the type has the trait.
 func (t Type) Has(trait Traits) bool { return t.Traits&trait != 0 }
 
+// HasExtraDecimals reports whether a DECIMAL has more than any column can, as a long literal does.
+func (t Type) HasExtraDecimals() bool { return t.Kind == Numeric && t.Scale > MaxScale }
+
 // Types that expressions commonly have.
 var (
 	NullType   = Type{Kind: Null, Collation: Binary, Coercibility: Ignorable}

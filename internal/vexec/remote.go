@@ -35,6 +35,9 @@ type remoteCall struct {
 func (b *builder) remote(call *rel.Call, l layout) evaluator {
 	r := &remoteCall{Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation), out: types.NewVector(call.Type(), 0)}
 	r.params, r.operands = b.compileValues(r.Select.Values()), b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
+	if slices.ContainsFunc(typesOf(r.Shipped), types.Type.HasExtraDecimals) {
+		b.fail(sqlerr.Unsupported("a function of a value with more than %d decimals across nodes", types.MaxScale))
+	}
 	r.timed = call.Facts().Volatility != functions.Immutable
 	r.decoder.vectors = []*types.Vector{r.out}
 	return r.evaluate

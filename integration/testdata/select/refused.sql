@@ -50,6 +50,17 @@ SELECT CAST(tiny AS TIME) FROM wide;
 -- refused
 SELECT CAST(MIN(tiny) AS TIME) FROM wide;
 -- refused
+SELECT ST_Collect(g) FROM wide;
+-- refused
+(SELECT id FROM t) FOR UPDATE;
+-- refused
+SELECT MAX(d) / 7 * MAX(CAST(id * 1e30 AS DECIMAL(65,30))) / 7 * MAX(CAST(id * 1e30 AS DECIMAL(65,30))) FROM t;
+-- refused
+SELECT x.n + t.id FROM (SELECT 0.1234567890123456789012345678901234567 AS n) x, t JOIN u USING (g);
+SET @text = CONVERT('a' USING utf16);
+-- refused
+SELECT @text, @text := 1.5e0 FROM t ORDER BY id;
+-- refused
 SELECT id FROM w ORDER BY de;
 -- refused
 SELECT COUNT(*) FROM w GROUP BY gb;
