@@ -24,7 +24,7 @@ func foldBits(start int64, fold func(a, b int64) int64) func(*Request) (*Aggrega
 		}
 		// There is no Merge: a part without rows gives the longest string, which the others need not match.
 		empty := bytes.Repeat([]byte{byte(start)}, int(t.Length))
-		return &Aggregate{Type: types.StringType(int(t.Length), types.Binary, types.Implicit), ArgTypes: r.types(), New: func() Accumulator {
+		return &Aggregate{Type: types.StringType(int(t.Length), types.Binary, types.Coercible), ArgTypes: r.types(), New: func() Accumulator {
 			return &byteFolder{empty: empty, fold: fold}
 		}}, nil
 	}

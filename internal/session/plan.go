@@ -55,7 +55,7 @@ type Tuning struct {
 
 // planFor returns the statement's plan, from the cache if it can.
 func (s *Session) planFor(ctx context.Context, text *lex.Text) (*plan, error) {
-	if len(text.SQL) > maxCachedText {
+	if len(text.SQL) > maxCachedText || s.namesTemporary(text) {
 		return s.newPlan(ctx, text, nil)
 	}
 	key := s.planKey(text, s.engine.catalog.Snapshot().Version)

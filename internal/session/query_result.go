@@ -72,6 +72,9 @@ func (r *result) appendField(v *types.Vector, i int32, column wire.Column) {
 	switch kind := v.Type.Kind; {
 	case v.Nulls[i]:
 		r.row = wire.AppendNull(r.row)
+	case r.out.Binary && kind.Storage() == types.InFloats: // all its digits, not just those that text shows
+		r.field = strconv.AppendFloat(r.field[:0], v.Floats[i], 'g', -1, 64)
+		r.row = wire.AppendField(r.row, r.field)
 	case kind == types.JSON || kind.IsText() && types.Collation(column.Collation) != types.Binary:
 		r.row = wire.AppendField(r.row, types.Transcode(v.Bytes[i], v.Type.Collation, r.session.state.results))
 	default:

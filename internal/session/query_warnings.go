@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -29,8 +27,7 @@ func (s *Session) notices(ctx context.Context) ([]sqlerr.Warning, error) {
 		code, _ := strconv.ParseUint(string(row[1]), 10, 16)
 		warnings[i] = sqlerr.Warning{Level: string(row[0]), Code: uint16(code), Message: string(row[2])}
 	}
-	// Preparing checks a SET_VAR hint's value twice.
-	return slices.CompactFunc(warnings, func(a, b sqlerr.Warning) bool { return a == b && a.Code == mysql.ER_TRUNCATED_WRONG_VALUE }), nil
+	return warnings, nil
 }
 
 // passOnNotices makes the notices the statement's own warnings, and reports whether there are any.
