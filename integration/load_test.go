@@ -110,6 +110,6 @@ func TestLoadsThatAreRefused(t *testing.T) {
 		s.refused(loadSQL(t, "1\n", "INTO TABLE "+rest))
 	}
 	s.refused("LOAD DATA INFILE 'rows.txt' INTO TABLE t")
-	s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, loadSQL(t, "x\n", "INTO TABLE shoal.catalog_locks"))
+	s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, loadSQL(t, "x\n", "INTO TABLE shoal.catalog_nodes"))
 	assert.Empty(t, s.gather("SELECT id FROM t UNION ALL SELECT id FROM copied"))
 }

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -75,8 +76,14 @@ func (s *stored) gather(sql string) (rows [][]string) {
 // checkRows checks that a table has the reference's rows, and each of them where it belongs.
 func (s *stored) checkRows(name string) {
 	s.t.Helper()
-	table, all := s.table(name), "SELECT * FROM "+lex.QuoteName(name)
+	table := s.table(name)
 	require.NotNil(s.t, table, name)
+	s.checkTable(table)
+}
+
+func (s *stored) checkTable(table *schema.Table) {
+	s.t.Helper()
+	name, all := table.Table, "SELECT * FROM "+lex.QuoteName(table.Table)
 	want := s.mysql.rows(all)
 	if table.Placement == schema.Broadcast {
 		assert.ElementsMatch(s.t, want, s.sameOnAll(all), name)
@@ -84,6 +91,33 @@ func (s *stored) checkRows(name string) {
 	}
 	assert.ElementsMatch(s.t, want, s.gather(all), name)
 	s.checkOwners(table)
+	s.checkEntries(table)
+}
+
+// checkEntries checks that each global index has an entry for each key in the table, and no other.
+func (s *stored) checkEntries(table *schema.Table) {
+	s.t.Helper()
+	for _, index := range table.GlobalIndexes {
+		var parts []string
+		for _, part := range index.Parts {
+			switch {
+			case part.Column < 0:
+				parts = append(parts, "("+part.Expression+")")
+			case part.Prefix > 0:
+				parts = append(parts, fmt.Sprintf("LEFT(%s, %d)", lex.QuoteName(table.Columns[part.Column].Name), part.Prefix))
+			default:
+				parts = append(parts, lex.QuoteName(table.Columns[part.Column].Name))
+			}
+		}
+		keys := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s IS NOT NULL", strings.Join(parts, ", "), strings.Join(keyOperands(table), ", "),
+			qualifiedName(table), strings.Join(parts, " IS NOT NULL AND "))
+		assert.ElementsMatch(s.t, s.gather(keys), s.gather("SELECT * FROM "+qualifiedName(index.Entries)), "entries of %s.%s", table.Table, index.Name)
+		s.checkOwners(index.Entries)
+	}
+}
+
+func qualifiedName(table *schema.Table) string {
+	return lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table)
 }
 
 func (s *stored) checkOwners(table *schema.Table) {
@@ -93,7 +127,7 @@ func (s *stored) checkOwners(table *schema.Table) {
 		if table.Placement == schema.Sharded {
 			owned = s.snapshot.OwnedSQL(table, keyOperands(table), i)
 		}
-		assert.Empty(s.t, node.rows("SELECT * FROM "+lex.QuoteName(table.Table)+" WHERE "+owned+" IS NOT TRUE"),
+		assert.Empty(s.t, node.rows("SELECT * FROM "+qualifiedName(table)+" WHERE "+owned+" IS NOT TRUE"),
 			"rows of %s that node %d does not own", table.Table, i)
 	}
 }

@@ -186,27 +186,6 @@ func (c *Change) DropSequence(ctx context.Context, name schema.Name) error {
 	return c.db.commit(ctx, deleteSequence(c.scope(name))...)
 }
 
-// RenameSequence has a table's ids go on under its new name.
-func (c *Change) RenameSequence(ctx context.Context, from, to schema.Name) error {
-	c.Touch(from)
-	c.Touch(to)
-	old, renamed := c.scope(from), c.scope(to)
-	rows, err := c.db.query(ctx, "SELECT next_id, (SELECT MAX(end_id) FROM shoal.catalog_id_blocks WHERE NOT revoked AND "+old.where()+
-		" AND holder = "+literal(c.catalog.Sequence(from).holder)+") FROM shoal.catalog_sequences WHERE "+old.where())
-	if err != nil || len(rows) == 0 || old == renamed {
-		return err
-	}
-	next := parseID(rows[0].text(0))
-	if s := c.catalog.Sequence(from); next == parseID(rows[0].text(1)) {
-		// The last block is this proxy's, so its unused ids need not be lost.
-		s.mu.Lock()
-		next = s.next
-		s.mu.Unlock()
-	}
-	return c.db.commit(ctx, slices.Concat(deleteSequence(old), deleteSequence(renamed),
-		[]string{fmt.Sprintf("INSERT INTO shoal.catalog_sequences VALUES (%s, %d, FALSE)", renamed.key(), next)})...)
-}
-
 func deleteSequence(in scope) []string {
 	return []string{"DELETE FROM shoal.catalog_sequences WHERE " + in.where(), "DELETE FROM shoal.catalog_id_blocks WHERE " + in.where()}
 }

@@ -2,43 +2,67 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/shards/write"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
+// insert runs INSERT and REPLACE.
 func (s *Session) insert(ctx context.Context, text *lex.Text, out *wire.Client) error {
-	text, err := s.withClientValues(text)
+	w, insert, err := s.prepareInsert(ctx, text)
 	if err != nil {
 		return err
+	}
+	if forHome, err := insert.IsForHome(w.Snapshot); err != nil {
+		return err
+	} else if forHome {
+		return w.relayHome(ctx, out)
+	}
+	return w.reply(out, func() (write.Result, error) { return w.Insert(ctx, insert) })
+}
+
+// runInsert runs an INSERT or REPLACE that is part of another statement, and does not reply.
+func (s *Session) runInsert(ctx context.Context, text *lex.Text) (write.Result, error) {
+	w, insert, err := s.prepareInsert(ctx, text)
+	if err != nil {
+		return write.Result{}, err
+	}
+	forHome, err := insert.IsForHome(w.Snapshot)
+	if err != nil {
+		return write.Result{}, err
+	}
+	return w.run(func() (write.Result, error) {
+		if forHome {
+			return w.AtHome(ctx, w.text.SQL)
+		}
+		return w.Insert(ctx, insert)
+	})
+}
+
+// prepareInsert reads a statement as far as its table, and holds all that it names.
+func (s *Session) prepareInsert(ctx context.Context, text *lex.Text) (*writing, *write.Insert, error) {
+	text, err := s.withValuesForWrite(text)
+	if err != nil {
+		return nil, nil, err
 	}
 	insert, err := write.ParseInsert(s.statement(text))
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	snapshot, err := s.hold(ctx, catalog.Write, insert.Target)
+	snapshot, err := s.holdWritten(ctx, insert.Target)
+	if sources := insert.Sources(); err == nil && len(sources) > 0 {
+		// Some of these names are not those of tables.
+		snapshot, err = s.hold(ctx, catalog.Read, slices.DeleteFunc(sources, func(name schema.Name) bool { return snapshot.Table(name) == nil })...)
+	}
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	node, relay, err := insert.Route(ctx, s.conns, snapshot, s.state.functions.Mode)
-	if err != nil {
-		return err
-	}
-	if relay {
-		return s.relay(ctx, node, text.SQL, out)
-	}
-	result, err := insert.Run(ctx, s.conns)
-	if err != nil {
-		return err
-	}
-	if !insert.GeneratesIDs() {
-		// The reply reports a given id too, but LAST_INSERT_ID() does not.
-		defer s.SetLastInsertID(uint64(s.Fact("LAST_INSERT_ID").Int))
-	}
-	return s.replyResult(out, result)
+	return s.writing(text, snapshot), insert, nil
 }
 
 func (s *Session) statement(text *lex.Text) statement.Statement {
@@ -52,5 +76,12 @@ func (s *Session) replyResult(out *wire.Client, result write.Result) error {
 	}
 	// A node counts more warnings than it lists.
 	s.diagnostics.counts.all += uint64(max(int(result.OK.Warnings)-len(result.Warnings), 0))
+	if s.collectWarnings(); s.diagnostics.counts.all > uint64(result.OK.Warnings) {
+		result.SetWarningCount(s.diagnostics.counts.all)
+	}
+	// The reply reports a given id too, but LAST_INSERT_ID() does not.
+	defer s.SetLastInsertID(s.insertID())
 	return s.replyOK(out, result.OK)
 }
+
+func (s *Session) insertID() uint64 { return uint64(s.Fact("LAST_INSERT_ID").Int) }

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards/write"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -14,20 +13,16 @@ func (s *Session) loadData(ctx context.Context, text *lex.Text, out *wire.Client
 	if err != nil {
 		return err
 	}
-	var expressions lex.Text
-	if err := expressions.Scan([]byte(load.Expressions()), text.Mode); err != nil {
+	if text, err = s.withClientValuesExcept(text, load.Fills); err != nil {
 		return err
 	}
-	if replaced, err := s.withClientValues(&expressions); err != nil || replaced != &expressions {
-		return s.refuse(ctx, text, "the connection's own values, or a user variable that the file does not fill, in LOAD DATA ... SET")
+	if load, err = write.ParseLoad(s.statement(text)); err != nil {
+		return err
 	}
-	snapshot, err := s.hold(ctx, catalog.Write, load.Target)
+	snapshot, err := s.holdWritten(ctx, load.Target)
 	if err != nil {
 		return err
 	}
-	result, err := load.Run(ctx, s.conns, snapshot, s.state.functions.Mode, out.RequestFile)
-	if err != nil {
-		return err
-	}
-	return s.replyResult(out, result)
+	w := s.writing(text, snapshot)
+	return w.reply(out, func() (write.Result, error) { return w.Load(ctx, load, out.RequestFile) })
 }

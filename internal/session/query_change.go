@@ -4,80 +4,112 @@ import (
 	"context"
 	"slices"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
+	"github.com/shoal-sql/shoal/internal/physical"
+	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/write"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// change runs an UPDATE or DELETE that names a sharded or broadcast table.
-func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) error {
-	nodes, relay, err := s.changedNodes(p, text)
-	if err != nil {
-		return err
-	}
-	table := p.bound.Write.Tables[0]
-	if relay {
-		return s.relay(ctx, nodes[0], text.SQL, out)
-	}
-	statements := map[int]string{}
-	for _, node := range nodes {
-		if statements[node] = string(text.SQL); p.snapshot.Moving && table.Placement == schema.Sharded {
-			statements[node] = s.onOwnedRows(text, p.snapshot, table, node)
+// change runs an UPDATE or DELETE.
+func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) (err error) {
+	if p.traits.Personal {
+		if text, err = s.withValuesForWrite(text); err != nil {
+			return err
 		}
 	}
-	ok, err := write.Everywhere(ctx, s.conns, table, statements)
-	if err != nil {
-		return err
+	if p.bound == nil {
+		return s.writing(text, p.snapshot).relayHome(ctx, out)
 	}
-	return s.replyOK(out, ok)
+	for replan := p.traits.Personal; ; replan = true {
+		if replan {
+			if p, err = s.heldPlan(ctx, text); err != nil {
+				return err
+			}
+		}
+		if snapshot, err := s.holdWritten(ctx, p.written...); err != nil {
+			return err
+		} else if snapshot.Version == p.snapshot.Version {
+			break
+		}
+	}
+	way, nodes := s.wayOfChange(p, text)
+	if way == relayed && nodes[0] != schema.Home {
+		if err := s.relay(ctx, nodes[0], text.SQL, out); !write.NeedsHome(err) {
+			return err
+		}
+		way = computed
+	}
+	w := s.writing(text, p.snapshot)
+	if way == relayed {
+		return w.relayHome(ctx, out)
+	}
+	return w.reply(out, func() (write.Result, error) {
+		if way == repeated {
+			if result, err := w.Repeat(ctx, w.text, p.bound.Write.Tables[0], nodes); !write.NeedsHome(err) {
+				return result, err
+			}
+		}
+		return w.Change(ctx, w.text)
+	})
 }
 
-// changedNodes returns the nodes that must run the statement, and whether it can simply be relayed.
-func (s *Session) changedNodes(p *plan, text *lex.Text) (nodes []int, relay bool, err error) {
-	w, param := p.bound.Write, s.parameters(text)
+// way is how an UPDATE or DELETE is carried out, as EXPLAIN calls it.
+type way string
+
+const (
+	relayed  way = "Relay"          // one node can do it all
+	repeated way = "Write"          // each of some nodes can do its part
+	computed way = "Read and write" // Shoal reads the rows, and writes what becomes of them
+)
+
+// wayOfChange returns the simplest way that gives a statement MySQL's outcome, and the nodes that it reads.
+func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
+	if p.bound == nil {
+		return relayed, []int{schema.Home}
+	}
+	w, st, param := p.bound.Write, s.statement(text), s.parameters(text)
+	disturbs := slices.ContainsFunc(w.Assigned, func(c *rel.Column) bool { return write.Disturbs(p.snapshot, c.Table, c.Ordinal) }) ||
+		w.Assigned == nil && slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return write.Disturbs(p.snapshot, t, -1) })
 	copied := slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return t.Placement == schema.Broadcast })
-	node, single := s.onlyNode(p, param)
-	switch {
-	case len(w.Tables) == 0:
-		return nil, false, sqlerr.New(mysql.ER_NON_UPDATABLE_TABLE, "The target table of the statement is not updatable")
-	case w.MovesRows:
-		return nil, false, sqlerr.Unsupported("UPDATE of a shard key")
-	case single && !copied:
-		return []int{node}, true, nil
-	case !w.Plain:
-		return nil, false, sqlerr.Unsupported("UPDATE or DELETE on several nodes with a join, a subquery or LIMIT")
-	case p.traits.Personal:
-		return nil, false, sqlerr.Unsupported("LAST_INSERT_ID(expr) or BENCHMARK() in an UPDATE or DELETE on several nodes")
-	case copied:
-		for node := range p.snapshot.Nodes {
+	scans := 0
+	for _, target := range p.targets {
+		if target.Table.Placement != schema.Broadcast {
+			scans++
+		}
+	}
+	local := !disturbs && scans >= w.Scans && len(w.Tables) > 0
+	if node, single := s.onlyNode(p, param); single && local && !copied {
+		// A node reports the LAST_INSERT_ID(expr) of an UPDATE, but nothing else that is assigned.
+		if node == schema.Home || !p.traits.Personal || !p.traits.Assigns && (w.Assigned != nil || !st.Assigns(st.From(0))) {
+			return relayed, []int{node}
+		}
+	}
+	nodes := s.nodesOf(p, param, copied)
+	if local && w.OneTable && (copied && scans == 0 || w.Tables[0].Placement == schema.Sharded && scans == 1) &&
+		s.writing(text, p.snapshot).CanRepeat(st, w.Tables[0]) {
+		return repeated, nodes
+	}
+	return computed, nodes
+}
+
+// nodesOf returns the nodes that may have rows for a plan, or all of them.
+func (s *Session) nodesOf(p *plan, param func(*rel.Param) types.Value, all bool) (nodes []int) {
+	for node := range p.snapshot.Nodes {
+		if all || slices.ContainsFunc(p.targets, func(target physical.Target) bool {
+			routed, _ := target.Nodes(nil, p.snapshot, s.evaluator(param))
+			return target.Table.Placement != schema.Broadcast && slices.Contains(routed, node)
+		}) {
 			nodes = append(nodes, node)
 		}
-		return nodes, false, nil
 	}
-	nodes, _ = p.targets[0].Nodes(nil, p.snapshot, s.evaluator(param))
-	return nodes, false, nil
+	return nodes
 }
 
-// onOwnedRows adds to a statement's WHERE that a row must belong to the node.
-func (s *Session) onOwnedRows(text *lex.Text, snapshot *schema.Snapshot, table *schema.Table, node int) string {
-	var key []string
-	for _, ordinal := range table.ShardKey {
-		name := types.Transcode([]byte(table.Columns[ordinal].Name), types.Utf8mb4Default, s.state.charsets.Client)
-		key = append(key, lex.QuoteName(string(name)))
-	}
-	owned, end := " WHERE "+snapshot.OwnedSQL(table, key, node), len(text.Tokens)
-	if order := text.Find(0, "ORDER", "BY"); order >= 0 {
-		end = order
-	}
-	piece := func(from, to int) string { return string(text.Append(nil, from, to)) }
-	where := text.Find(0, "WHERE")
-	if where < 0 {
-		return piece(0, end) + owned + " " + piece(end, len(text.Tokens))
-	}
-	return piece(0, where) + owned + " AND (" + piece(where+1, end) + ") " + piece(end, len(text.Tokens))
+// changedNodes returns the nodes that an UPDATE or DELETE concerns, and whether it is simply relayed.
+func (s *Session) changedNodes(p *plan, text *lex.Text) (nodes []int, relay bool, err error) {
+	way, nodes := s.wayOfChange(p, text)
+	return nodes, way == relayed, nil
 }

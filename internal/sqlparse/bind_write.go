@@ -9,33 +9,29 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 )
 
-// Write describes an UPDATE or DELETE. Nodes get its own text, so the plan serves only to route it.
+// Write describes an UPDATE or DELETE. The plan serves only to find the nodes that it concerns.
 type Write struct {
-	// Tables lists the tables that the statement may change.
-	Tables []*schema.Table
-	// MovesRows says that a column of a shard key is assigned.
-	MovesRows bool
-	// Plain says that it names one table, and has no subquery and no LIMIT.
-	Plain bool
+	// Tables lists the tables that the statement may change, and Assigned the columns that an UPDATE sets.
+	Tables   []*schema.Table
+	Assigned []*rel.Column
+	// OneTable says that the statement joins nothing.
+	OneTable bool
+	// Scans counts the mentions of tables that are not broadcast. A rewrite may drop one whose rows
+	// matter to the statement but not to this plan.
+	Scans int
 }
 
 func (b *binder) update(stmt *ast.UpdateStmt) relation {
-	r, sc := b.written(stmt, stmt.TableRefs, stmt.Where, stmt.Limit, b.with(stmt.With, nil))
-	var subqueries []rel.Expr
-	b.bound.Write.Tables = nil
+	r, sc := b.written(stmt.TableRefs, stmt.Where, b.with(stmt.With, nil))
+	write, subqueries := b.bound.Write, b.subqueriesOfOrder(stmt.Order, sc)
+	write.Tables = nil
 	for _, assignment := range stmt.List {
 		if column, ok := b.column(assignment.Column, sc).(*rel.Column); ok && column.Table != nil {
-			moves := slices.ContainsFunc(column.Table.ShardKey, func(key int) bool {
-				return key == column.Ordinal || column.Table.Columns[key].Generated
-			})
-			b.bound.Write.MovesRows = b.bound.Write.MovesRows || moves
-			b.bound.Write.Tables = append(b.bound.Write.Tables, column.Table)
+			write.Tables, write.Assigned = append(write.Tables, column.Table), append(write.Assigned, column)
 		} else {
 			b.refuse("assigning to %s", assignment.Column.Name.O)
 		}
-		for _, subquery := range find[*ast.SubqueryExpr](assignment.Expr) {
-			subqueries = append(subqueries, b.subquery(rel.Subquery{Kind: rel.Exists, Plan: b.query(subquery, sc).plan}))
-		}
+		subqueries = append(subqueries, b.subqueriesOf(assignment.Expr, sc)...)
 		for _, value := range find[*literal](assignment.Expr) {
 			if index, ok := b.stmt.literalAt[value.position]; ok && len(subqueries) == 0 {
 				b.uses[index] |= asParameter
@@ -46,12 +42,12 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 }
 
 func (b *binder) delete(stmt *ast.DeleteStmt) relation {
-	r, _ := b.written(stmt, stmt.TableRefs, stmt.Where, stmt.Limit, b.with(stmt.With, nil))
-	return b.reading(r, nil)
+	r, sc := b.written(stmt.TableRefs, stmt.Where, b.with(stmt.With, nil))
+	return b.reading(r, b.subqueriesOfOrder(stmt.Order, sc))
 }
 
 // written binds the rows that a statement changes.
-func (b *binder) written(stmt ast.Node, refs *ast.TableRefsClause, where ast.ExprNode, limit *ast.Limit, sc *scope) (relation, *scope) {
+func (b *binder) written(refs *ast.TableRefsClause, where ast.ExprNode, sc *scope) (relation, *scope) {
 	r := b.from(refs.TableRefs, fromContext{outer: sc, lateral: sc})
 	write := &Write{}
 	rel.Walk(r.plan, func(n rel.Node) {
@@ -59,19 +55,32 @@ func (b *binder) written(stmt ast.Node, refs *ast.TableRefsClause, where ast.Exp
 			write.Tables = append(write.Tables, scan.Table)
 		}
 	})
-	_, oneTable := r.plan.(*rel.Scan)
-	write.Plain = oneTable && limit == nil && len(find[*ast.SubqueryExpr](stmt)) == 0
+	_, write.OneTable = r.plan.(*rel.Scan)
 	b.bound.Write = write
 	sc = &scope{parent: sc, names: r}
 	if where != nil {
 		r.plan = rel.NewFilter(r.plan, b.condition(where, sc))
 	}
-	for _, order := range find[*ast.OrderByClause](stmt) {
-		if len(find[*ast.SubqueryExpr](order)) > 0 {
-			return b.refuse("a subquery in the ORDER BY of an UPDATE or DELETE on sharded tables"), sc
+	return r, sc
+}
+
+func (b *binder) subqueriesOfOrder(order *ast.OrderByClause, sc *scope) []rel.Expr {
+	if order == nil {
+		return nil
+	}
+	return b.subqueriesOf(order, sc)
+}
+
+// subqueriesOf binds the outermost subqueries of a clause.
+func (b *binder) subqueriesOf(clause ast.Node, sc *scope) (bound []rel.Expr) {
+	var nested []*ast.SubqueryExpr
+	for _, subquery := range find[*ast.SubqueryExpr](clause) {
+		if !slices.Contains(nested, subquery) {
+			nested = find[*ast.SubqueryExpr](subquery)
+			bound = append(bound, b.subquery(rel.Subquery{Kind: rel.Exists, Plan: b.query(subquery, sc).plan}))
 		}
 	}
-	return r, sc
+	return bound
 }
 
 // reading makes the plan read what the subqueries do, so that they take part in routing.
@@ -81,5 +90,11 @@ func (b *binder) reading(r relation, subqueries []rel.Expr) relation {
 	for _, column := range p.columns(subqueries) {
 		fields = append(fields, field{col: column})
 	}
-	return relation{plan: p.flush(), fields: fields}
+	r = relation{plan: p.flush(), fields: fields}
+	rel.Walk(r.plan, func(n rel.Node) {
+		if scan, ok := n.(*rel.Scan); ok && scan.Table.Placement != schema.Broadcast {
+			b.bound.Write.Scans++
+		}
+	})
+	return r
 }

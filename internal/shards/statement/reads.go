@@ -12,7 +12,7 @@ import (
 // towards too many: a common table expression counts as the table of its name. A table of a system
 // database is returned as a single table with nothing but its name.
 func (s Statement) Reads(span Span, snapshot *schema.Snapshot) ([]*schema.Table, error) {
-	return BaseTables(snapshot, s.tableNames(span)...)
+	return BaseTables(snapshot, s.TableNames(span)...)
 }
 
 // BaseTables returns the tables among names, and those under the views among them.
@@ -34,15 +34,15 @@ func BaseTables(snapshot *schema.Snapshot, names ...schema.Name) ([]*schema.Tabl
 			if err != nil {
 				return nil, err
 			}
-			names = append(names[:len(names):len(names)], view.tableNames(view.From(0))...)
+			names = append(names[:len(names):len(names)], view.TableNames(view.From(0))...)
 		}
 		seen[name] = true
 	}
 	return tables, nil
 }
 
-// tableNames returns every name that stands where a table could.
-func (s Statement) tableNames(span Span) []schema.Name {
+// TableNames returns every name that stands where a table could.
+func (s Statement) TableNames(span Span) []schema.Name {
 	var names []schema.Name
 	inFrom := []bool{false} // for each open parenthesis
 	for i := span.From; i < span.To; i++ {

@@ -5,6 +5,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -133,8 +134,11 @@ func isValidName(name string) bool {
 }
 
 // Quote returns a name as SQL in the client's character set.
-func (s Statement) Quote(name string) string {
-	return lex.QuoteName(string(types.Transcode([]byte(name), types.Utf8mb4Default, s.Charsets.Client)))
+func (s Statement) Quote(name string) string { return lex.QuoteName(s.InClientCharset(name)) }
+
+// InClientCharset converts SQL from UTF-8.
+func (s Statement) InClientCharset(sql string) string {
+	return string(types.Transcode([]byte(sql), types.Utf8mb4Default, s.Charsets.Client))
 }
 
 // QuoteTable returns a table's full name as SQL in the client's character set.
@@ -145,10 +149,15 @@ func (s Statement) QuoteTable(name schema.Name) string {
 // Refuse returns the error that MySQL finds in the statement without running it or, if it finds
 // none, the given one.
 func (s Statement) Refuse(ctx context.Context, conns *shards.Conns, refusal error) error {
-	if _, err := conns.Describe(ctx, s.SQL); err != nil && !sqlerr.Is(err, mysql.ER_UNSUPPORTED_PS) {
+	return cmp.Or(s.Check(ctx, conns), refusal)
+}
+
+// Check returns the error that MySQL finds in the statement without running it, if any.
+func (s Statement) Check(ctx context.Context, conns *shards.Conns) error {
+	if _, err := conns.Describe(ctx, s.SQL); !sqlerr.Is(err, mysql.ER_UNSUPPORTED_PS) {
 		return err
 	}
-	return refusal
+	return nil
 }
 
 // CheckWritable refuses a change to a database that is not the user's.

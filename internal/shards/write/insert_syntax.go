@@ -1,6 +1,7 @@
 package write
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -8,41 +9,23 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// Insert is an INSERT or REPLACE on its way to the nodes.
+// Insert is an INSERT or REPLACE as the client wrote it.
 type Insert struct {
-	// Target is the table that the statement names.
+	// Target is the table or view that the statement names.
 	Target schema.Name
 
-	text   statement.Statement
-	ignore bool
-	// body is where the statement goes on after the table's name.
-	body int
+	text            statement.Statement
+	replace, ignore bool
+	// modifiers follow the verb, and partition the table's name.
+	modifiers, partition statement.Span
 
-	snapshot *schema.Snapshot
-	table    *schema.Table
-	// columns lists the table's columns in the order in which rows give their values.
-	columns []int
-	rows    []insertRow
-	// tail is the row alias and ON DUPLICATE KEY UPDATE, and update is that clause's assignments.
-	tail, update statement.Span
-	// unsettled lists the columns whose values only the home node can work out.
-	unsettled []int
-	// generatesIDs says that no row gives its AUTO_INCREMENT value; otherwise lastID is the last row's.
-	generatesIDs bool
-	lastID       uint64
-}
-
-type insertRow struct {
-	values []value
-	node   int
-	// idKnown says that the row's AUTO_INCREMENT value is a literal that asks for no generated id.
-	idKnown bool
-}
-
-// value is a span of the statement or, once that is replaced, SQL of Shoal's making.
-type value struct {
-	statement.Span
-	sql string
+	// columnNames lists the columns, if the statement does.
+	columnNames []statement.Reference
+	// The new rows are given either as values or by a query.
+	values [][]statement.Span
+	query  statement.Span
+	// rowAlias is what follows AS after the values, and update the assignments for a duplicate.
+	rowAlias, update statement.Span
 }
 
 // ParseInsert reads an INSERT or REPLACE as far as its table.
@@ -51,148 +34,138 @@ func ParseInsert(text statement.Statement) (*Insert, error) {
 	if text.IsAny(i, "LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY") {
 		i++
 	}
-	ins := &Insert{text: text, ignore: text.Is(i, "IGNORE")}
+	ins := &Insert{text: text, replace: text.Is(0, "REPLACE"), ignore: text.Is(i, "IGNORE")}
+	ins.modifiers = statement.Span{From: 1, To: text.Skip(i, "IGNORE")}
 	var err error
-	ins.Target, ins.body, err = text.TableName(text.Skip(text.Skip(i, "IGNORE"), "INTO"))
+	ins.Target, i, err = text.TableName(text.Skip(ins.modifiers.To, "INTO"))
+	if ins.partition = (statement.Span{From: i, To: i}); text.Is(i, "PARTITION", "(") {
+		ins.partition.To = max(text.Close(i+1), i) + 1
+	}
 	return ins, err
 }
 
-var errInsertForm = sqlerr.Unsupported("this form of INSERT or REPLACE into a sharded or broadcast table")
+// body is all that follows the table.
+func (ins *Insert) body() statement.Span { return ins.text.From(ins.partition.To) }
 
-// parseRows reads the rest of the statement, in its VALUES or its SET form.
-func (ins *Insert) parseRows() error {
-	text, i := ins.text, ins.body
-	if text.Is(i, "SET") {
-		return ins.parseAssignments(i + 1)
+// Sources returns the names of the tables and views that the statement may read.
+func (ins *Insert) Sources() []schema.Name {
+	if !ins.text.HasQuery(ins.body()) {
+		return nil
 	}
-	var names []statement.Span
-	if items, next, err := text.List(i); err == nil && !text.HasQuery(statement.Span{From: i, To: next}) {
-		names, i = items, next
-	}
-	if !text.IsAny(i, "VALUES", "VALUE") {
-		if text.HasQuery(text.From(i)) {
-			return sqlerr.Unsupported("INSERT ... SELECT into the %s table %s", ins.table.Placement, ins.table.Name)
-		}
-		return errInsertForm
-	}
-	for more := true; more; more = text.Is(i, ",") {
-		spans, next, err := text.List(text.Skip(i+1, "ROW"))
-		if err != nil {
-			return err
-		}
-		values := make([]value, len(spans))
-		for n, span := range spans {
-			values[n].Span = span
-		}
-		ins.rows, i = append(ins.rows, insertRow{values: values}), next
-	}
-	if len(names) == 0 && len(ins.rows[0].values) > 0 {
-		ins.columns = visibleColumns(ins.table)
-	}
-	for _, name := range names {
-		ins.columns = append(ins.columns, columnNamed(ins.table, text, name))
-	}
-	return ins.parseTail(i)
+	return ins.text.TableNames(ins.body())
 }
 
-func (ins *Insert) parseAssignments(from int) error {
-	text := ins.text
-	end := len(text.Tokens)
-	for _, keyword := range []string{"AS", "ON"} {
-		if at := text.Find(from, keyword); at >= 0 {
-			end = min(end, at)
-		}
-	}
-	var row insertRow
-	for _, assignment := range text.Split(statement.Span{From: from, To: end}) {
-		column, expression := assigned(ins.table, text, assignment)
-		ins.columns, row.values = append(ins.columns, column), append(row.values, value{Span: expression})
-	}
-	if len(row.values) == 0 {
-		return errInsertForm
-	}
-	ins.rows = []insertRow{row}
-	return ins.parseTail(end)
+// IsForHome reports whether the home node has all that the statement reads and writes.
+func (ins *Insert) IsForHome(snapshot *schema.Snapshot) (bool, error) {
+	spread, err := IsSpread(snapshot, ins.Target)
+	return !spread && !readsAny(snapshot, ins.text, ins.body(), schema.Sharded), err
 }
 
-// assigned reads `column = expression`. The column is -1 if it is not one of the table's.
-func assigned(table *schema.Table, text statement.Statement, assignment statement.Span) (column int, expression statement.Span) {
-	for i := assignment.From; i < assignment.To; i++ {
-		if text.IsAny(i, "=", ":=") {
-			return columnNamed(table, text, statement.Span{From: assignment.From, To: i}), statement.Span{From: i + 1, To: assignment.To}
-		}
-	}
-	return -1, assignment
-}
+var errInsertForm = sqlerr.Unsupported("this form of INSERT or REPLACE across nodes")
 
-func (ins *Insert) parseTail(i int) error {
-	text := ins.text
-	ins.tail = text.From(i)
+// parseBody reads the rest of the statement.
+func (ins *Insert) parseBody() error {
+	text, i, end := ins.text, ins.partition.To, len(ins.text.Tokens)
 	if at := text.Find(i, "ON", "DUPLICATE", "KEY", "UPDATE"); at >= 0 {
-		ins.update = text.From(at + 4)
+		if ins.update, end = text.From(at+4), at; ins.replace || isEmpty(ins.update) {
+			return errInsertForm
+		}
 	}
-	misshapen := func(row insertRow) bool {
-		return len(row.values) != len(ins.columns) || slices.ContainsFunc(row.values, func(v value) bool { return v.From == v.To })
+	if text.Is(i, "(") && !text.IsQuery(i) {
+		items, next, err := text.List(i)
+		if i = next; err != nil || text.Is(i, "SET") {
+			return errInsertForm
+		}
+		for _, item := range items {
+			name, _ := text.ReferenceIn(item)
+			ins.columnNames = append(ins.columnNames, name)
+		}
 	}
-	distinct := slices.Compact(slices.Sorted(slices.Values(ins.columns)))
-	if slices.Contains(distinct, -1) || len(distinct) < len(ins.columns) || slices.ContainsFunc(ins.rows, misshapen) ||
-		i < len(text.Tokens) && !text.IsAny(i, "AS", "ON") {
+	switch {
+	case text.Is(i, "SET"):
+		i = ins.parseAssignments(i+1, end)
+	case text.IsAny(i, "VALUES", "VALUE"):
+		i = ins.parseValues(i)
+	case text.IsQuery(i):
+		ins.query, i = statement.Span{From: i, To: end}, end
+	default:
+		return errInsertForm
+	}
+	if text.Is(i, "AS") && text.IsName(i+1) && !ins.replace && (i+2 == end || text.Is(i+2, "(") && text.Close(i+2)+1 == end) {
+		ins.rowAlias, i = statement.Span{From: i + 1, To: end}, end
+	}
+	if i != end {
 		return errInsertForm
 	}
 	return nil
 }
 
-func visibleColumns(table *schema.Table) []int {
-	var columns []int
-	for i := range table.Columns {
-		if !table.Columns[i].Invisible {
-			columns = append(columns, i)
-		}
-	}
-	return columns
-}
+func isEmpty(span statement.Span) bool { return span.From >= span.To }
 
-// position returns the place of a column in the rows, adding it as DEFAULT if they omit it.
-func (ins *Insert) position(column int) int {
-	if at := slices.Index(ins.columns, column); at >= 0 {
-		return at
-	}
-	ins.columns = append(ins.columns, column)
-	for i := range ins.rows {
-		ins.rows[i].values = append(ins.rows[i].values, value{sql: "DEFAULT"})
-	}
-	return len(ins.columns) - 1
-}
-
-func (ins *Insert) isDefault(v value) bool {
-	return v.sql == "DEFAULT" || v.sql == "" && v.From+1 == v.To && ins.text.Is(v.From, "DEFAULT")
-}
-
-func (ins *Insert) appendValue(sql []byte, v value) []byte {
-	if v.sql != "" {
-		return append(sql, v.sql...)
-	}
-	return ins.text.Append(sql, v.From, v.To)
-}
-
-// sqlFor returns the statement with only the rows of the given numbers, which count from 1.
-func (ins *Insert) sqlFor(rows rowNumbers) string {
+// parseValues reads the rows after VALUES, and returns the place after them or -1.
+func (ins *Insert) parseValues(i int) int {
 	text := ins.text
-	sql := []byte(string(text.Raw(0)) + hint(text.Text) + " ")
-	sql = text.Append(sql, 1, ins.body)
-	sql = append(sql, " ("+columnList(text, ins.table, ins.columns)+") VALUES "...)
-	for n, number := range rows {
-		if n > 0 {
-			sql = append(sql, ',')
+	for more := true; more; more = text.Is(i, ",") {
+		values, next, err := text.List(text.Skip(i+1, "ROW"))
+		if err != nil || slices.ContainsFunc(values, isEmpty) {
+			return -1
 		}
-		sql = append(sql, '(')
-		for i, v := range ins.rows[number-1].values {
-			if i > 0 {
-				sql = append(sql, ',')
-			}
-			sql = ins.appendValue(sql, v)
-		}
-		sql = append(sql, ')')
+		ins.values, i = append(ins.values, values), next
 	}
-	return string(text.Append(append(sql, ' '), ins.tail.From, ins.tail.To))
+	return i
 }
+
+// parseAssignments reads the one row after SET, and returns the place after it or -1.
+func (ins *Insert) parseAssignments(from, end int) int {
+	text := ins.text
+	end = min(end, text.FindClause(from, "AS"))
+	var values []statement.Span
+	for _, item := range text.Split(statement.Span{From: from, To: end}) {
+		name, value, ok := text.Assignment(item)
+		if !ok {
+			return -1
+		}
+		ins.columnNames, values = append(ins.columnNames, name), append(values, value)
+	}
+	if ins.values = append(ins.values, values); len(values) == 0 {
+		return -1
+	}
+	return end
+}
+
+// columnsOf returns the target's columns in the order in which rows give their values.
+func (ins *Insert) columnsOf(t *target) ([]int, error) {
+	var columns []int
+	for _, name := range ins.columnNames {
+		columns = append(columns, t.column(name))
+	}
+	if len(columns) == 0 && (len(ins.values) == 0 || len(ins.values[0]) > 0) {
+		for _, column := range visibleColumns(t.named) {
+			columns = append(columns, t.columns[column])
+		}
+	}
+	distinct := slices.Compact(slices.Sorted(slices.Values(columns)))
+	if slices.Contains(distinct, -1) || len(distinct) < len(columns) ||
+		slices.ContainsFunc(ins.values, func(values []statement.Span) bool { return len(values) != len(columns) }) {
+		return nil, errInsertForm
+	}
+	return columns, nil
+}
+
+func visibleColumns(table *schema.Table) []int {
+	return slices.DeleteFunc(consecutive(0, len(table.Columns)), func(column int) bool { return table.Columns[column].Invisible })
+}
+
+// aliasFor returns the row alias, if there is one, for rows to which Shoal has added some columns.
+func (ins *Insert) aliasFor(added int) string {
+	if isEmpty(ins.rowAlias) {
+		return ""
+	}
+	alias := " AS " + ins.text.Source(ins.rowAlias)
+	if !ins.renamesColumns() {
+		return alias
+	}
+	return alias[:len(alias)-1] + joined(consecutive(0, added), "", func(i int) string { return fmt.Sprint(", shoal_", i) }) + ")"
+}
+
+func (ins *Insert) renamesColumns() bool { return ins.rowAlias.To > ins.rowAlias.From+1 }

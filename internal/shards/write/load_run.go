@@ -4,87 +4,168 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards"
-	"github.com/shoal-sql/shoal/internal/shards/statement"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-const (
-	// A batch ends at whichever of these comes first. They bound the memory of a load.
-	batchBytes, batchRows = 4 << 20, 100_000
-	readBytes             = 256 << 10
-	// keptWarnings is MySQL's default max_error_count.
-	keptWarnings = 1024
-	// A load takes its locks on all nodes at once, so it is the one to give up in a deadlock across them.
-	shortLockWait = ", innodb_lock_wait_timeout = CAST(LEAST(@@innodb_lock_wait_timeout, 5) AS UNSIGNED)"
-)
+// loadRows bounds a batch of a file's rows, as batchBytes does, and readBytes is the size of one read.
+const loadRows, readBytes = 100_000, 256 << 10
 
-// Run loads the file that open returns, which it asks for only once the statement has been vetted.
-func (l *Load) Run(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, mode functions.SQLMode,
-	open func(name string) (io.ReadCloser, error),
-) (result Result, err error) {
-	table, err := distributedTarget(snapshot, l.Target, l.text, l.set)
+// Load carries out LOAD DATA with the file that open returns, which it asks for only once the
+// statement has been vetted.
+func (w *Writer) Load(ctx context.Context, l *Load, open func(name string) (io.ReadCloser, error)) (result Result, err error) {
+	spread, err := IsSpread(w.Snapshot, l.Target)
+	table := w.Snapshot.Table(l.Target)
+	switch {
+	case err != nil:
+		return result, err
+	case readsAny(w.Snapshot, l.text, l.set, schema.Sharded):
+		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET")
+	case spread && table.View != "":
+		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
+	}
+	// An empty file gets MySQL's verdict on the statement.
+	verdict, err := w.load(ctx, schema.Home, string(l.text.SQL), strings.NewReader(""))
 	if err != nil {
 		return result, err
-	}
-	// An empty file gets MySQL's verdict on the statement, and the counts to which the nodes' are added.
-	if result.OK, err = conns.Load(ctx, schema.Home, string(l.text.SQL), strings.NewReader("")); err != nil {
-		return result, err
-	}
-	result.Warnings = conns.Warnings()
-	var router *loadRouter
-	if table != nil {
-		if router, err = l.prepare(ctx, conns, table, mode); err != nil {
-			return Result{}, err
-		}
 	}
 	file, err := open(l.File)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
-	if table == nil {
-		result.OK, err = conns.Load(ctx, schema.Home, string(l.text.SQL), file)
-		result.Warnings = conns.Warnings()
+	if spread {
+		result, err = w.loadSpread(ctx, l, table, file, verdict.notes(nil))
 	} else {
-		err = (&loader{conns: conns, snapshot: snapshot, router: router, result: &result}).run(ctx, file)
+		result, err = w.loadAtHome(ctx, l, file)
 	}
 	return result, errors.Join(err, file.Close())
 }
 
-func (l *Load) prepare(ctx context.Context, conns *shards.Conns, table *schema.Table, mode functions.SQLMode) (*loadRouter, error) {
-	if err := l.parseOptions(); err != nil {
-		return nil, err
+func (w *Writer) load(ctx context.Context, node int, sql string, file io.Reader) (reply, error) {
+	ok, err := w.Conns.Load(ctx, node, sql, file)
+	return w.withWarnings([]wire.OK{ok})[0], err
+}
+
+func (w *Writer) loadAtHome(ctx context.Context, l *Load, file io.Reader) (Result, error) {
+	w.bare = true
+	r, err := w.load(ctx, schema.Home, string(l.text.SQL), file)
+	if err != nil {
+		return Result{}, err
 	}
-	if l.charset == "" {
-		charset, err := conns.Fetch(ctx, schema.Home, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
-		if err != nil {
-			return nil, err
+	w.Conns.Wrote(schema.Home)
+	return w.homeResult(ctx, r)
+}
+
+// loader sends a file to the nodes. A batch whose rows all have plain keys goes to them as it is.
+// Any other is loaded on the bench, whose rows are then inserted like those of any statement.
+type loader struct {
+	*inserter
+	source *Load
+	// staged counts the rows that have been on the bench.
+	staged int
+}
+
+func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, aboutText notes) (Result, error) {
+	t, err := w.target(l.text, table, l.Target.Table, 0)
+	if err == nil {
+		err = t.checkInsertable()
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	replace := l.text.Is(l.text.Find(0, "INTO", "TABLE")-1, "REPLACE")
+	ld := &loader{inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()), source: l}
+	if ld.total.notes = aboutText; ld.ids != nil {
+		defer ld.ids.finish()
+	}
+	err = w.Atomically(ctx, func() error {
+		defer ld.bench.drop(ctx)
+		if err := w.StopClock(ctx); err != nil {
+			return err
 		}
-		l.charset = string(charset.Rows[0][0])
+		return ld.run(ctx, file)
+	})
+	total, deleted, skipped := ld.total, uint64(0), ld.total.duplicates
+	if replace {
+		deleted, skipped = skipped, 0
 	}
-	return newLoadRouter(l, table, mode)
+	result := total.result(wire.OK{AffectedRows: total.affected,
+		Info: fmt.Sprintf("Records: %d  Deleted: %d  Skipped: %d  Warnings: %d", total.rows, deleted, skipped, total.raised)})
+	result.GeneratedID = total.generatedID
+	return result, err
 }
 
 // batch is consecutive rows of a file.
 type batch struct {
 	// first is the first row's number in the file, counting from 1.
-	first   int
-	data    []byte
-	ends    []int
-	buckets []int
+	first int
+	data  []byte
+	ends  []int
+	// nodes and ids are complete only if the batch is plain.
+	plain bool
+	nodes []int
+	ids   []uint64
 }
 
-// pick returns the rows whose bucket is wanted.
-func (b *batch) pick(wanted func(bucket int) bool) (data []byte, numbers rowNumbers) {
+func (ld *loader) run(ctx context.Context, file io.Reader) error {
+	l := ld.source
+	divisible := l.parseOptions()
+	if l.charset == "" {
+		charset, err := ld.fetch(ctx, schema.Home, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
+		if err != nil {
+			return err
+		}
+		l.charset = string(charset[0][0])
+	}
+	collation, _ := types.DefaultCollation(l.charset)
+	l.format.utf8 = collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
+	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !l.format.utf8 {
+		return ld.stage(ctx, l.into(ld.bench.benchName())+" "+l.text.Source(l.text.From(l.body)), file, nil)
+	}
+	router := newLoadRouter(l, ld.inserter, collation)
+	rows := &rowReader{format: &l.format, source: file, buffer: make([]byte, 0, readBytes)}
+	err := rows.skip(l.skipLines)
+	for b := (&batch{first: 1}); err == nil; {
+		if err = b.read(ctx, rows, router); err != nil || len(b.ends) == 0 {
+			break
+		}
+		if b.plain {
+			err = ld.Atomically(ctx, func() error { return ld.sendPlain(ctx, b) })
+		}
+		if router.closed = router.closed || NeedsHome(err); !b.plain || NeedsHome(err) {
+			err = ld.stage(ctx, l.sqlFor(ld.bench.benchName()), bytes.NewReader(b.data), consecutive(b.first, len(b.ends)))
+		}
+	}
+	return err
+}
+
+// read replaces the batch with the rows that follow it.
+func (b *batch) read(ctx context.Context, rows *rowReader, router *loadRouter) error {
+	*b = batch{first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], plain: true, nodes: b.nodes[:0], ids: b.ids[:0]}
+	for len(b.data) < batchBytes && len(b.ends) < loadRows {
+		row, fields, err := rows.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		b.data = append(b.data, row...)
+		b.ends, b.plain = append(b.ends, len(b.data)), b.plain && router.route(ctx, fields, b)
+	}
+	return nil
+}
+
+// pick returns the rows of a plain batch that are for a node.
+func (b *batch) pick(node int) (data []byte, numbers rowNumbers) {
 	start := 0
 	for i, end := range b.ends {
-		if wanted(b.buckets[i]) {
+		if b.nodes[i] == node {
 			data, numbers = append(data, b.data[start:end]...), append(numbers, b.first+i)
 		}
 		start = end
@@ -92,105 +173,87 @@ func (b *batch) pick(wanted func(bucket int) bool) (data []byte, numbers rowNumb
 	return data, numbers
 }
 
-// loader sends a file to the nodes a batch at a time, in one transaction on each.
-type loader struct {
-	conns    *shards.Conns
-	snapshot *schema.Snapshot
-	router   *loadRouter
-	result   *Result
-}
-
-func (ld *loader) run(ctx context.Context, file io.Reader) error {
-	load := ld.router.load
-	clock, err := StopClock(ctx, ld.conns)
+// sendPlain gives each node its rows of a plain batch.
+func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
+	p, sql, sent := atOnce, ld.source.sqlFor(ld.tableName()), make([]rowNumbers, len(ld.Snapshot.Nodes))
+	if ld.table.Placement == schema.Broadcast {
+		p = homeFirst
+	}
+	if ld.ids != nil {
+		if err := ld.ids.protect(ctx, b.ids); err != nil {
+			return err
+		}
+	}
+	replies, err := ld.onNodes(p, func(node int) (wire.OK, error) {
+		owner := node
+		if p == homeFirst {
+			owner = schema.Home
+		}
+		data, numbers := b.pick(owner)
+		if sent[node] = numbers; len(numbers) == 0 {
+			return wire.OK{}, nil
+		}
+		ok, err := ld.Conns.Load(ctx, node, sql, bytes.NewReader(data))
+		return ok, numbers.translateError(err)
+	})
+	if err == nil {
+		replies, err = oneCopy(ld.table, replies)
+	}
 	if err != nil {
 		return err
 	}
-	t := transaction{conns: ld.conns, table: ld.router.table, nodes: allNodes(ld.snapshot), setup: clock + shortLockWait}
-	rows := &rowReader{format: &load.format, source: file, buffer: make([]byte, 0, readBytes)}
-	if err := rows.skip(load.skipLines); err != nil {
-		return err
-	}
-	return t.run(ctx, func() error {
-		for b := (&batch{first: 1}); ; {
-			if err := ld.read(rows, b); err != nil || len(b.ends) == 0 {
-				return err
-			}
-			if err := ld.router.place(ctx, ld.conns, b); err != nil {
-				return err
-			}
-			if err := ld.send(ctx, t.nodes, b); err != nil {
-				return err
-			}
+	var done tally
+	for node, r := range replies {
+		if len(sent[node]) == 0 {
+			continue
 		}
-	})
-}
-
-// read replaces the batch with the rows that follow it.
-func (ld *loader) read(rows *rowReader, b *batch) error {
-	*b = batch{first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], buckets: b.buckets[:0]}
-	for len(b.data) < batchBytes && len(b.ends) < batchRows {
-		row, fields, err := rows.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		bucket, err := ld.router.bucket(fields)
-		if err != nil {
-			return err
-		}
-		b.data = append(b.data, row...)
-		b.ends, b.buckets = append(b.ends, len(b.data)), append(b.buckets, bucket)
-	}
-	return nil
-}
-
-func (ld *loader) send(ctx context.Context, nodes []int, b *batch) error {
-	load, table := ld.router.load, ld.router.table
-	sql := load.sqlFor(load.text.Source(statement.Span{To: load.body}), table)
-	replies, sent := make([]wire.OK, len(nodes)), make([]rowNumbers, len(nodes))
-	err := each(nodes, func(node int) (err error) {
-		var data []byte
-		data, sent[node] = b.pick(func(bucket int) bool {
-			return table.Placement == schema.Broadcast || ld.snapshot.Owners[bucket] == node
-		})
-		if len(data) == 0 {
-			return nil
-		}
-		if replies[node], err = ld.conns.Load(ctx, node, sql, bytes.NewReader(data)); err != nil {
-			return sent[node].translateError(err)
-		}
-		// The first count is that of the records, which includes those skipped as duplicates.
-		if counts := infoCounts(replies[node].Info); len(counts) == 0 || counts[0] != uint64(len(sent[node])) {
+		// The counts are Records, Deleted and Skipped. A row that breaks a check is in none of them.
+		counts := infoCounts(r.Info)
+		if len(counts) < 3 || counts[0] > uint64(len(sent[node])) || counts[0]+uint64(r.Warnings) < min(uint64(len(sent[node])), uint64(saturated(loadRows))) {
 			return errMiscounted
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+		done.add(tally{rows: counts[0], affected: r.AffectedRows, duplicates: counts[1] + counts[2], notes: r.notes(sent[node])}, ld.MaxWarnings*len(replies))
 	}
-	if table.Placement == schema.Broadcast {
-		if slices.ContainsFunc(replies, func(reply wire.OK) bool { return reply.AffectedRows != replies[schema.Home].AffectedRows }) {
-			return copiesDisagree(table)
+	if ld.total.add(done, ld.MaxWarnings); ld.ids != nil {
+		for _, id := range b.ids {
+			ld.ids.given(id)
 		}
-		replies = replies[:1]
+		ld.ids.pass(b.ids)
 	}
-	ld.count(replies, sent)
 	return nil
 }
 
-// count adds the nodes' replies to a batch, and their warnings, to the result.
-func (ld *loader) count(replies []wire.OK, sent []rowNumbers) {
-	result, warnings := ld.result, ld.conns.Warnings()
-	earlier := len(result.Warnings)
-	for node, reply := range replies {
-		Add(&result.OK, reply)
-		listed := min(int(reply.Warnings), keptWarnings, len(warnings))
-		result.addWarnings(sent[node].translateWarnings(warnings[:listed]))
-		warnings = warnings[listed:]
+// stage loads a file or a part of one on the bench, and inserts the rows from there.
+func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers rowNumbers) error {
+	b := &ld.bench
+	if err := b.clear(ctx); err != nil {
+		return err
 	}
-	result.setWarningCount()
-	sortByRow(result.Warnings[earlier:])
-	result.Warnings = result.Warnings[:min(len(result.Warnings), keptWarnings)]
+	r, err := ld.load(ctx, schema.Home, sql, file)
+	if err != nil {
+		return numbers.translateError(reworded(err, b.renamed))
+	}
+	ld.total.warn(b.notes(r, numbers), ld.MaxWarnings)
+	if numbers != nil && r.AffectedRows != uint64(len(numbers)) {
+		return errMiscounted
+	}
+	if _, err := ld.takeInsertID(ctx); err != nil {
+		return err
+	}
+	for after, left := "0", int(r.AffectedRows); left > 0; {
+		var images []image
+		if images, after, err = b.page(ctx, after); err != nil {
+			return err
+		}
+		rows := make([]*row, len(images))
+		for i, fields := range images {
+			ld.staged, left = ld.staged+1, left-1
+			rows[i] = &row{number: ld.staged, remaining: left, stored: true}
+			ld.setImage(rows[i], fields)
+		}
+		if err := ld.add(ctx, rows); err != nil {
+			return err
+		}
+	}
+	return nil
 }

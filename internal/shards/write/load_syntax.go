@@ -2,7 +2,6 @@ package write
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -54,34 +53,21 @@ func ParseLoad(text statement.Statement) (*Load, error) {
 	return load, err
 }
 
-// Expressions returns the SET clause with NULL in place of the variables that the file fills. What
-// is left of the client's state in it, the nodes cannot see.
-func (l *Load) Expressions() string {
-	var filled []string
-	for i := l.body; i < l.set.From; i++ {
-		if l.text.Kind(i) == lex.UserVariable {
-			filled = append(filled, strings.ToLower(l.text.Name(i)))
+// Fills reports whether token i is a variable that the file gives a value.
+func (l *Load) Fills(i int) bool {
+	end := cmp.Or(l.set.From, len(l.text.Tokens))
+	for at := l.body; at < end && l.text.Kind(i) == lex.UserVariable; at++ {
+		if l.text.Kind(at) == lex.UserVariable && strings.EqualFold(l.text.Name(at), l.text.Name(i)) {
+			return true
 		}
 	}
-	sql := []byte("DO")
-	for i := l.set.From; i < l.set.To; i++ {
-		if l.text.Kind(i) == lex.UserVariable && slices.Contains(filled, strings.ToLower(l.text.Name(i))) {
-			sql = append(sql, " NULL"...)
-		} else if l.text.Is(i, "(") && !l.text.Spaced(i) {
-			sql = append(sql, '(')
-		} else {
-			sql = append(append(sql, ' '), l.text.Raw(i)...)
-		}
-	}
-	return string(sql)
+	return false
 }
 
-// parseOptions reads the rest of a LOAD DATA that MySQL has accepted.
-func (l *Load) parseOptions() error {
+// parseOptions reads the rest of a statement that MySQL has accepted, and reports whether Shoal can
+// tell where the file's rows end.
+func (l *Load) parseOptions() (divisible bool) {
 	text, i := l.text, l.body
-	if text.Is(1, "XML") {
-		return sqlerr.Unsupported("LOAD XML into a sharded or broadcast table")
-	}
 	if next := max(text.Skip(i, "CHARACTER", "SET"), text.Skip(i, "CHAR", "SET"), text.Skip(i, "CHARSET")); next > i {
 		l.charset, i = strings.ToLower(text.Name(next)), next+1
 	}
@@ -89,24 +75,21 @@ func (l *Load) parseOptions() error {
 	i = l.parseFormat(i)
 	l.options.To = i
 	if text.Is(i, "IGNORE") {
-		lines, err := text.Value(i+1, text.Charsets)
-		if err != nil {
-			return err
-		}
+		lines, _ := text.Value(i+1, text.Charsets)
 		l.skipLines, i = uint64(lines.Int), i+3
 	}
 	if text.Is(i, "(") {
 		l.list = statement.Span{From: i + 1, To: text.Close(i)}
 		i = l.list.To + 1
 	}
-	if i != cmp.Or(l.set.From, len(text.Tokens)+1)-1 {
-		return sqlerr.Unsupported("%s in LOAD DATA into a sharded or broadcast table", text.Raw(i))
-	}
-	if len(l.format.lineEnd) == 0 || len(l.format.fieldEnd) == 0 && l.format.quote == none ||
-		string(l.format.fieldEnd) == string(l.format.lineEnd) {
-		return sqlerr.Unsupported("LOAD DATA into a sharded or broadcast table of a file with fixed-width fields or without lines")
-	}
-	return nil
+	fixedWidth := len(l.format.fieldEnd) == 0 && l.format.quote == none
+	return !text.Is(1, "XML") && i == cmp.Or(l.set.From, len(text.Tokens)+1)-1 &&
+		!fixedWidth && len(l.format.lineEnd) > 0 && string(l.format.fieldEnd) != string(l.format.lineEnd)
+}
+
+// into returns the statement up to and including its table, with another in place of that.
+func (l *Load) into(table string) string {
+	return l.text.Source(statement.Span{To: l.text.Find(0, "INTO", "TABLE")}) + " INTO TABLE " + table
 }
 
 // parseFormat reads the FIELDS and LINES clauses and returns the place after them.
@@ -148,14 +131,9 @@ func (l *Load) parseFormat(i int) int {
 	}
 }
 
-// sqlFor returns the statement that loads whole rows, with no lines to skip. head is the statement
-// up to and including its table.
-func (l *Load) sqlFor(head string, table *schema.Table) string {
-	list := l.text.Source(l.list)
-	if list == "" {
-		list = columnList(l.text, table, visibleColumns(table))
-	}
-	sql := head + " CHARACTER SET " + lex.QuoteName(l.charset) + " " + l.text.Source(l.options) + " (" + list + ")"
+// sqlFor returns the statement that loads whole rows into a table, with no lines to skip.
+func (l *Load) sqlFor(table string) string {
+	sql := l.into(table) + " CHARACTER SET " + lex.QuoteName(l.charset) + " " + l.text.Source(l.options) + " (" + l.text.Source(l.list) + ")"
 	if l.set.From > 0 {
 		sql += " SET " + l.text.Source(l.set)
 	}

@@ -1,143 +1,242 @@
-// Package write sends changes to the nodes that hold the rows: INSERT and LOAD DATA split by shard,
-// and any statement applied to all shards or all copies of a table.
+// Package write carries out INSERT, REPLACE, UPDATE, DELETE and LOAD DATA on sharded and broadcast tables.
 //
-// A write to several nodes runs in a transaction on each, and commits only once all have succeeded.
-// The commits themselves are separate, so a node that fails between them leaves the write partly done.
+// Where the nodes can each do their part alone, they get the client's own text: an INSERT split by
+// shard, or an UPDATE or DELETE repeated on each. Everything else works on images, which are rows as
+// they are stored. The rows concerned are locked and read, MySQL computes the new ones in a temporary
+// table (the bench), and the differences are applied to the nodes and to the global indexes.
 //
-// Shoal works out a row's key only where there is one way to read it. Whatever needs rounding, a
-// default, a time zone or evaluation is first stored in a temporary table on the home node.
+// MySQL works through a statement row by row, and the outcome can depend on that order. Rows are
+// therefore sent in batches that fail if the order could matter, and a batch that fails is undone and
+// repeated in smaller ones, down to single rows.
 package write
 
 import (
-	"cmp"
 	"context"
-	"math"
-	"regexp"
+	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// Result is the reply to a statement, with the warnings that were taken from the connections.
-type Result struct {
-	OK       wire.OK
-	Warnings []sqlerr.Warning
+// Session is what a write needs of the client's session.
+type Session interface {
+	// Settings returns those that the connections have now.
+	Settings() *shards.Settings
+	// Atomically makes all that f does one statement, which is undone if f fails. It nests.
+	Atomically(ctx context.Context, f func() error) error
+	// StopClock gives all nodes the same NOW() for the rest of the statement.
+	StopClock(ctx context.Context) error
+	// Query runs a SELECT across the cluster. A row is valid only while emit runs.
+	Query(ctx context.Context, query Query, emit func(row []types.Value) error) error
+	// LendVariables runs f while the home node's connection has the user variables and the
+	// LAST_INSERT_ID() that the statement assigns, and then takes their new values.
+	LendVariables(ctx context.Context, f func() error) error
 }
 
-var number = regexp.MustCompile(`\d+`)
-
-// Add adds one node's counts to a total, those in the info text too.
-func Add(total *wire.OK, part wire.OK) {
-	total.AffectedRows += part.AffectedRows
-	total.Warnings = saturated(int(total.Warnings) + int(part.Warnings))
-	counts := infoCounts(total.Info)
-	total.Info = number.ReplaceAllStringFunc(cmp.Or(part.Info, total.Info), func(digits string) string {
-		if part.Info == "" || len(counts) == 0 {
-			return digits
-		}
-		n, _ := strconv.ParseUint(digits, 10, 64)
-		n, counts = n+counts[0], counts[1:]
-		return strconv.FormatUint(n, 10)
-	})
+// Query is a SELECT that is part of a write.
+type Query struct {
+	SQL string
+	// Changed lists the tables whose rows are locked for update.
+	Changed []*schema.Table
+	// Ignore leaves as warnings what strict mode would make errors.
+	Ignore bool
 }
 
-// addWarnings adds the warnings of a node's reply, which r.OK counts already. Those about the
-// statement's own text come from every node, and are kept only if the result lacks them.
-func (r *Result) addWarnings(warnings []sqlerr.Warning) {
-	earlier := r.Warnings
-	for _, w := range warnings {
-		if slices.Contains(aboutText, w.Code) && slices.Contains(earlier, w) {
-			r.OK.Warnings--
-		} else {
-			r.Warnings = append(r.Warnings, w)
-		}
-	}
+// Writer runs one statement for one client, who must hold the tables.
+type Writer struct {
+	Session
+	Conns    *shards.Conns
+	Catalog  *catalog.Catalog
+	Snapshot *schema.Snapshot
+	Mode     functions.SQLMode
+	// FoundRows is CLIENT_FOUND_ROWS, and LocksGaps says that the isolation is REPEATABLE READ or more.
+	FoundRows, LocksGaps bool
+	// MaxWarnings is max_error_count.
+	MaxWarnings int
+
+	// bare says that the statement was left to one node, outside any transaction of Shoal's making.
+	bare bool
 }
 
-var aboutText = []uint16{
-	mysql.ER_PARSE_ERROR, // in a hint
-	mysql.ER_WARN_DEPRECATED_SYNTAX, mysql.ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT, mysql.WARN_NON_ASCII_SEPARATOR_NOT_IMPLEMENTED,
-	3005, // DELAYED is ignored
-	3719, // utf8 means utf8mb3
-}
+// OutcomeUnknown reports whether a statement that failed in autocommit may have been committed.
+func (w *Writer) OutcomeUnknown(err error) bool { return w.bare && shards.IsLost(err) }
 
-// setWarningCount makes the info text, whose last count is that of the warnings, agree with r.OK.
-func (r *Result) setWarningCount() {
-	if counted := strings.TrimRight(r.OK.Info, "0123456789"); counted != r.OK.Info && r.OK.Warnings < math.MaxUint16 {
-		r.OK.Info = counted + strconv.Itoa(int(r.OK.Warnings))
-	}
-}
-
-func saturated(warnings int) uint16 { return uint16(min(warnings, math.MaxUint16)) }
-
-// infoCounts returns the numbers of a text such as "Records: 3  Duplicates: 1  Warnings: 0".
-func infoCounts(info string) []uint64 {
-	var counts []uint64
-	for _, digits := range number.FindAllString(info, -1) {
-		n, _ := strconv.ParseUint(digits, 10, 64)
-		counts = append(counts, n)
-	}
-	return counts
-}
-
-// rowNumbers holds, for each row that a node was sent, its number in the client's statement.
-type rowNumbers []int
-
-var rowMention = regexp.MustCompile(`(?:^Row | at row )(\d+)(?:$| doesn't| was)`)
-
-// translate returns a node's message with the client's number for the row it names, and that number.
-func (r rowNumbers) translate(message string) (string, int) {
-	at := rowMention.FindStringSubmatchIndex(message)
-	if at == nil {
-		return message, 0
-	}
-	n, err := strconv.Atoi(message[at[2]:at[3]])
-	if err != nil || n < 1 || n > len(r) {
-		return message, 0
-	}
-	return message[:at[2]] + strconv.Itoa(r[n-1]) + message[at[3]:], r[n-1]
-}
-
-func (r rowNumbers) translateError(err error) error {
-	if err == nil {
-		return nil
-	}
-	translated := *sqlerr.From(err)
-	var row int
-	if translated.Message, row = r.translate(translated.Message); row == 0 {
-		return err
-	}
-	return &translated
-}
-
-func (r rowNumbers) translateWarnings(warnings []sqlerr.Warning) []sqlerr.Warning {
-	for i := range warnings {
-		warnings[i].Message, _ = r.translate(warnings[i].Message)
-	}
-	return warnings
-}
-
-// sortByRow puts the warnings of several nodes in the order of the rows that they name.
-func sortByRow(warnings []sqlerr.Warning) {
-	row := func(w sqlerr.Warning) (n int) {
-		if match := rowMention.FindStringSubmatch(w.Message); match != nil {
-			n, _ = strconv.Atoi(match[1])
-		}
-		return n
-	}
-	slices.SortStableFunc(warnings, func(a, b sqlerr.Warning) int { return cmp.Compare(row(a), row(b)) })
-}
-
-func exec(ctx context.Context, conns *shards.Conns, node int, sql string) (wire.OK, error) {
-	result, err := conns.Fetch(ctx, node, sql)
+// AtHome has the home node run a statement as it stands.
+func (w *Writer) AtHome(ctx context.Context, sql []byte) (Result, error) {
+	w.bare = true
+	r, err := w.exec(ctx, schema.Home, string(sql))
 	if err != nil {
-		return wire.OK{}, err
+		return Result{}, err
 	}
-	return result.OK, nil
+	return w.homeResult(ctx, r)
 }
+
+// homeResult completes the home node's reply to a statement that may have generated an id.
+func (w *Writer) homeResult(ctx context.Context, r reply) (result Result, err error) {
+	result.OK, result.Warnings = r.OK, r.warnings
+	result.GeneratedID, err = w.takeInsertID(ctx)
+	return result, err
+}
+
+// takeInsertID returns the id that the home node's connection has generated, and leaves it zero for
+// the next client.
+func (w *Writer) takeInsertID(ctx context.Context) (uint64, error) {
+	result, err := w.Conns.Fetch(ctx, schema.Home, "SELECT CAST(LAST_INSERT_ID() AS BINARY), LAST_INSERT_ID(0) LIMIT 1")
+	if err != nil {
+		return 0, err
+	}
+	return positiveID(result.Rows[0][0]), nil
+}
+
+// A batch ends at whichever of these comes first. MySQL reserves ids for a bulk insert by doubling,
+// which leaves none unused after 1023 rows.
+const batchRows, batchBytes = 1023, 4 << 20
+
+// reply is a node's answer to a statement without rows.
+type reply struct {
+	wire.OK
+	warnings []sqlerr.Warning
+}
+
+func (w *Writer) exec(ctx context.Context, node int, sql string) (reply, error) {
+	result, err := w.Conns.Fetch(ctx, node, sql)
+	if err != nil {
+		return reply{}, err
+	}
+	return w.withWarnings([]wire.OK{result.OK})[0], nil
+}
+
+// withWarnings takes the warnings from the connections and shares them out among the nodes' replies.
+func (w *Writer) withWarnings(oks []wire.OK) []reply {
+	var warnings []sqlerr.Warning
+	if slices.ContainsFunc(oks, func(ok wire.OK) bool { return ok.Warnings > 0 }) {
+		warnings = w.Conns.Warnings()
+	}
+	replies := make([]reply, len(oks))
+	for i, ok := range oks {
+		listed := min(int(ok.Warnings), w.MaxWarnings, len(warnings))
+		replies[i], warnings = reply{ok, warnings[:listed:listed]}, warnings[listed:]
+	}
+	return replies
+}
+
+// pace says how a request is made of several nodes.
+type pace uint8
+
+const (
+	// inOrder goes from node to node, so that two statements cannot each wait for the other.
+	inOrder pace = iota
+	// atOnce is for new rows, which seldom wait for a lock.
+	atOnce
+	// homeFirst is for the copies of a broadcast table, whose writers queue at the home node's.
+	homeFirst
+)
+
+// onNodes makes a request of each node, and returns the replies in the order of the nodes.
+func (w *Writer) onNodes(p pace, request func(node int) (wire.OK, error)) ([]reply, error) {
+	oks := make([]wire.OK, len(w.Snapshot.Nodes))
+	var group errgroup.Group
+	var err error
+	for node := 0; node < len(oks) && err == nil; node++ {
+		ask := func() (err error) {
+			oks[node], err = request(node)
+			return err
+		}
+		if p == inOrder || p == homeFirst && node == schema.Home {
+			err = ask()
+		} else {
+			group.Go(ask)
+		}
+	}
+	if err == nil {
+		err = group.Wait()
+	}
+	replies := w.withWarnings(oks)
+	return replies, err
+}
+
+// spread runs on each node the statement that sql returns for it, unless that is empty. Every copy of
+// a broadcast table gets the home node's, and only that node's reply is kept.
+func (w *Writer) spread(ctx context.Context, table *schema.Table, p pace, sql func(node int) string) ([]reply, error) {
+	if table.Placement == schema.Broadcast {
+		same := sql(schema.Home)
+		p, sql = homeFirst, func(int) string { return same }
+	}
+	replies, err := w.onNodes(p, func(node int) (wire.OK, error) {
+		text := sql(node)
+		if text == "" {
+			return wire.OK{}, nil
+		}
+		result, err := w.Conns.Fetch(ctx, node, text)
+		if err != nil {
+			return wire.OK{}, err
+		}
+		return result.OK, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return oneCopy(table, replies)
+}
+
+// oneCopy reduces the replies of a broadcast table's copies to one, and fails if they disagree.
+func oneCopy(table *schema.Table, replies []reply) ([]reply, error) {
+	if table.Placement != schema.Broadcast {
+		return replies, nil
+	}
+	if slices.ContainsFunc(replies, func(r reply) bool { return r.AffectedRows != replies[schema.Home].AffectedRows }) {
+		return nil, errCopiesDisagree
+	}
+	return replies[:1], nil
+}
+
+var errCopiesDisagree = errors.New("the statement would change a different number of rows in each copy of a broadcast table, so it changed none")
+
+// inSteps has step deal with n rows, all at once if it can. After a fault that one row may be to
+// blame for it goes on in smaller steps, and while they are smooth it lengthens them again.
+func inSteps(n int, step func(from, to int) (smooth bool, err error)) error {
+	for from, size := 0, n; from < n; {
+		to := min(from+size, n)
+		smooth, err := step(from, to)
+		switch {
+		case err != nil && (to-from == 1 || !isRowFault(err)):
+			return err
+		case err != nil:
+			size = max((to-from)/4, 1)
+		case smooth:
+			from, size = to, min(2*size, n)
+		default:
+			from = to
+		}
+	}
+	return nil
+}
+
+const checkViolated = 3819
+
+// isRowFault reports whether an error is about a row's values, and leaves the transaction alive.
+func isRowFault(err error) bool {
+	e := sqlerr.From(err)
+	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"}, e.State[:min(len(e.State), 2)]) ||
+		slices.Contains([]uint16{mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.ER_NO_DEFAULT_FOR_FIELD, checkViolated}, e.Code)
+}
+
+// breaksConstraint reports whether IGNORE would skip the row that an error is about.
+func breaksConstraint(err error) bool {
+	e := sqlerr.From(err)
+	return strings.HasPrefix(e.State, "23") || e.Code == checkViolated
+}
+
+// NeedsHome reports whether a node has failed a statement for want of a stored function, which only
+// the home node has.
+func NeedsHome(err error) bool { return sqlerr.Is(err, mysql.ER_SP_DOES_NOT_EXIST) }
