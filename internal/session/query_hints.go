@@ -66,7 +66,8 @@ func (s *Session) withHintedSettings(ctx context.Context, p *plan, text *lex.Tex
 // cannot take is only a warning.
 func (s *Session) applyHints(ctx context.Context, hints [][][]byte, notices []sqlerr.Warning) error {
 	const notHintable = 3637
-	defer s.conns.Warnings()               // the notices have said it all
+	d := &s.diagnostics // whose complaints about the values would repeat the notices
+	defer func(list []sqlerr.Warning, counts conditionCounts) { d.list, d.counts = list, counts }(d.list, d.counts)
 	seen := []string{"max_execution_time"} // the time limit is read with the statement
 	for _, hint := range hints {
 		name := strings.ToLower(string(hint[0]))
