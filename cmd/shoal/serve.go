@@ -26,6 +26,7 @@ type proxyConfig struct {
 	maxClients int
 	pools      shards.Options
 	catalog    catalog.Options
+	tls        tlsConfig
 	logLevel   slog.Level
 }
 
@@ -35,6 +36,7 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize, "connections to each node that may be in use at once")
 	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout, "longest wait for a free connection")
 	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout, "longest time to connect to a node")
+	c.tls.addFlags(flags)
 	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
 }
 
@@ -43,6 +45,10 @@ func (c *proxyConfig) open() (net.Listener, error) {
 	if c.maxClients < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
 		return nil, errors.New("--max-connections, --pool-size, --pool-timeout and --dial-timeout must be positive")
 	}
+	if err := c.tls.load(); err != nil {
+		return nil, err
+	}
+	c.pools.TLS = c.tls.toNodes
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.logLevel})))
 	return net.Listen("tcp", c.listen)
 }
@@ -64,6 +70,7 @@ func (c *proxyConfig) serve(ctx context.Context, listener net.Listener, nodes []
 		return err
 	}
 	server.MaxConnections = c.maxClients
+	server.Secure(c.tls.toClients)
 	ready()
 	server.Serve(ctx, listener)
 	return nil

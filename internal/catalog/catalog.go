@@ -34,7 +34,7 @@ type Catalog struct {
 	// clients is the cluster that was opened. The catalog's own statements run on cluster.
 	clients, cluster *shards.Cluster
 	snapshot         atomic.Pointer[schema.Snapshot]
-	passwords        map[string][]byte
+	accounts         atomic.Pointer[Accounts]
 	variables        atomic.Pointer[map[string]string]
 	// changing queues this proxy's changes, so that they wait without holding a connection.
 	changing  *semaphore.Weighted
@@ -65,11 +65,6 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 		return nil, err
 	}
 	cluster.SetNodes(c.cluster.Nodes())
-	db := newStore(c.cluster)
-	defer db.conns.Finish()
-	if c.passwords, err = db.readPasswords(ctx); err != nil {
-		return nil, err
-	}
 	if err := c.join(ctx); err != nil {
 		return nil, err
 	}
@@ -78,12 +73,6 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 
 // Snapshot returns the latest version that this proxy has.
 func (c *Catalog) Snapshot() *schema.Snapshot { return c.snapshot.Load() }
-
-// PasswordHash returns what [VerifyPassword] needs to check a user's password.
-func (c *Catalog) PasswordHash(user string) ([]byte, bool) {
-	hash, ok := c.passwords[user]
-	return hash, ok
-}
 
 // locked runs f while no other proxy can change the catalog.
 func (c *Catalog) locked(ctx context.Context, f func(store) error) error {

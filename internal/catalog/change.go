@@ -116,16 +116,6 @@ func (c *Change) exclude(ctx context.Context, barred Access, names []schema.Name
 	return nil
 }
 
-// ExcludeBroadcasts runs f while nobody else changes a broadcast table.
-func (c *Change) ExcludeBroadcasts(ctx context.Context, f func() error) error {
-	// A broken connection has let go of the lock by itself.
-	defer func() { _ = c.db.exec(context.WithoutCancel(ctx), "ROLLBACK") }()
-	if err := c.db.exec(ctx, "BEGIN", LockBroadcasts); err != nil {
-		return err
-	}
-	return f()
-}
-
 // publish logs what was touched and gives up the claims in one step, so that a proxy which sees a
 // table reopened also sees that it has changed. If that fails, it is left to the next contact.
 func (c *Change) publish(ctx context.Context) error {

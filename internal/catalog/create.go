@@ -39,7 +39,7 @@ func (db store) create(ctx context.Context, nodes []shards.Node, options Options
 	return db.commit(ctx,
 		"INSERT INTO shoal.catalog_nodes VALUES "+strings.Join(nodeRows, ", "),
 		"INSERT INTO shoal.catalog_buckets VALUES "+strings.Join(bucketRows, ", "),
-		fmt.Sprintf("INSERT INTO shoal.catalog_accounts VALUES ('root', '%%', X'%X')", HashPassword(options.RootPassword)),
+		createAdministrator(options.RootPassword),
 		fmt.Sprintf("INSERT INTO shoal.catalog_state VALUES (1, %d, %d, 1, FALSE)", FormatVersion, schema.HashVersion))
 }
 

@@ -76,12 +76,6 @@ var homeTables = []string{
 		max_position DOUBLE NOT NULL,
 		PRIMARY KEY (table_schema, table_name, column_name)
 	) ENGINE = InnoDB`,
-	`CREATE TABLE IF NOT EXISTS shoal.catalog_accounts (
-		user VARBINARY(128) NOT NULL,
-		host VARBINARY(255) NOT NULL,
-		password_hash BLOB NOT NULL,
-		PRIMARY KEY (user, host)
-	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_locks (
 		name VARBINARY(600) NOT NULL PRIMARY KEY
 	) ENGINE = InnoDB`,

@@ -107,6 +107,9 @@ type Holder struct {
 	lock   *claim
 	locked int
 
+	// unconfirmed says that the client logged in while the catalog was out of reach.
+	unconfirmed atomic.Bool
+
 	mu   sync.Mutex
 	held []hold
 }
@@ -133,6 +136,19 @@ func (h *Holder) Close() {
 	h.catalog.holds.mu.Lock()
 	defer h.catalog.holds.mu.Unlock()
 	delete(h.catalog.holds.holders, h)
+}
+
+// Distrust has the holder evicted even if it has no tables, should the proxy turn out to have been expelled.
+func (h *Holder) Distrust() { h.unconfirmed.Store(true) }
+
+func (h *holds) evictDistrusted() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for holder := range h.holders {
+		if holder.unconfirmed.Load() {
+			holder.evict()
+		}
+	}
 }
 
 type holderKey struct{}

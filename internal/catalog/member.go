@@ -196,6 +196,7 @@ func (c *Catalog) renew(ctx context.Context) error {
 		return err
 	}
 	defer c.changing.Release(1)
+	defer c.holds.evictDistrusted()
 	return c.enrol(ctx)
 }
 

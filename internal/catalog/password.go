@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"crypto/pbkdf2"
 	"crypto/rand"
 	"crypto/sha256"
@@ -42,16 +41,4 @@ func VerifyPassword(hash []byte, password string) bool {
 	}
 	got, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
 	return err == nil && subtle.ConstantTimeCompare(got, want) == 1
-}
-
-func (db store) readPasswords(ctx context.Context) (map[string][]byte, error) {
-	rows, err := db.query(ctx, "SELECT user, password_hash FROM shoal.catalog_accounts WHERE host = '%'")
-	if err != nil {
-		return nil, err
-	}
-	passwords := make(map[string][]byte, len(rows))
-	for _, r := range rows {
-		passwords[r.text(0)] = r[1]
-	}
-	return passwords, nil
 }

@@ -6,6 +6,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -14,16 +15,11 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/session"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
-
-// Accounts knows who may log in.
-type Accounts interface {
-	// PasswordHash returns a hash for catalog.VerifyPassword, or false if there is no such user.
-	PasswordHash(user string) ([]byte, bool)
-}
 
 // DefaultMaxConnections is the default of [Server.MaxConnections].
 const DefaultMaxConnections = 20000
@@ -40,13 +36,28 @@ type Server struct {
 	watcher watcher
 }
 
-// New returns a server with a freshly generated key and certificate.
-func New(engine *session.Engine, accounts Accounts, log *slog.Logger) (*Server, error) {
+// Security says how clients' connections are protected.
+type Security struct {
+	// Certificate is what the server shows under TLS. Without it one is generated.
+	Certificate *tls.Certificate
+	// RequireTLS turns away clients that do not ask for it.
+	RequireTLS bool
+}
+
+// New returns a server for the catalog's accounts.
+func New(engine *session.Engine, accounts *catalog.Catalog, log *slog.Logger) (*Server, error) {
 	gate, err := newGate(accounts)
 	if err != nil {
 		return nil, err
 	}
 	return &Server{MaxConnections: DefaultMaxConnections, engine: engine, gate: gate, log: log}, nil
+}
+
+// Secure replaces the default security. Call it before Serve.
+func (s *Server) Secure(security Security) {
+	if s.gate.requireTLS = security.RequireTLS; security.Certificate != nil {
+		s.gate.tls.Certificates[0] = *security.Certificate
+	}
 }
 
 // Serve accepts clients until ctx is done. It then closes the listener, interrupts and disconnects

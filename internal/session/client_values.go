@@ -86,7 +86,7 @@ func (s *Session) Fact(function string) types.Value {
 	case "USER", "SESSION_USER", "SYSTEM_USER":
 		return systemText(s.login.User + "@" + s.login.Host)
 	case "CURRENT_USER":
-		return systemText(s.login.User + "@%")
+		return systemText(s.login.Account.User + "@" + s.login.Account.Host)
 	case "DATABASE", "SCHEMA":
 		name := systemText(s.database)
 		name.Null = s.database == ""

@@ -16,24 +16,26 @@ const (
 	// maxDepth keeps the recursion of the parser and the planners far from the end of the stack.
 	maxDepth = 1000
 	// keptTokens bounds the memory that an idle session holds on to.
-	keptTokens = 1 << 14
+	keptTokens = 256
 )
 
 // A handler runs one kind of statement. It writes the reply unless it returns an error.
 type handler func(s *Session, ctx context.Context, text *lex.Text, out *wire.Client) error
 
-// handlers is keyed by a statement's first token, or first two with a space between, in upper case.
+// handlers is keyed by a statement's first tokens, in upper case and with spaces between.
 var handlers = map[string]handler{}
 
-// compound holds the first words of the two-word keys in handlers.
-var compound = map[string]bool{}
+// continued holds the beginnings of the keys in handlers that have more words.
+var continued = map[string]bool{}
 
-// handle registers the handler of the statements that begin in the given ways. The longer match wins.
+// handle registers the handler of the statements that begin in the given ways. The longest match wins.
 func handle(h handler, beginnings ...string) {
 	for _, words := range beginnings {
 		handlers[words] = h
-		if first, _, two := strings.Cut(words, " "); two {
-			compound[first] = true
+		for i := range words {
+			if words[i] == ' ' {
+				continued[words[:i]] = true
+			}
 		}
 	}
 }
@@ -54,12 +56,13 @@ func init() {
 func handlerOf(text *lex.Text) handler {
 	var buffer [32]byte
 	key := appendUpper(buffer[:0], text.Raw(0))
-	if compound[string(key)] && text.Kind(1) == lex.Word {
-		if h := handlers[string(appendUpper(append(key, ' '), text.Raw(1)))]; h != nil {
-			return h
+	h := handlers[string(key)]
+	for i := 1; continued[string(key)] && text.Kind(i) == lex.Word; i++ {
+		if key = appendUpper(append(key, ' '), text.Raw(i)); handlers[string(key)] != nil {
+			h = handlers[string(key)]
 		}
 	}
-	return handlers[string(key)]
+	return h
 }
 
 func appendUpper(dst, word []byte) []byte {
@@ -102,8 +105,7 @@ func (s *Session) scan(sql []byte) error {
 	case err != nil:
 		return err
 	case text.Rest != nil && (len(text.Tokens) == 0 || !s.hasCapability(mysql.CLIENT_MULTI_STATEMENTS)):
-		rest := lex.Text{SQL: bytes.TrimSpace(text.Rest), Tokens: []lex.Token{{}}}
-		return rest.SyntaxError(0)
+		return syntaxErrorAtRest(text)
 	case text.Depth > maxDepth:
 		return sqlerr.Unsupported("parentheses nested more than %d deep", maxDepth)
 	}
@@ -151,7 +153,7 @@ func (s *Session) dispatch(ctx context.Context, text *lex.Text, out *wire.Client
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimeLimit)
 		defer cancel()
 	}
-	return s.execute(ctx, h, text, out)
+	return s.executeAllowed(ctx, h, text, out)
 }
 
 // refuse returns MySQL's syntax error if the statement has one, and otherwise error 1235.

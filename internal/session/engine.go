@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/shoal-sql/shoal/internal/access"
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/txn"
@@ -27,7 +28,8 @@ type Engine struct {
 	catalog      *catalog.Catalog
 	plans        *planCache
 	transactions *txn.Coordinator
-	// trials is where the home node tries out assignments to variables.
+	directory    *access.Directory
+	// trials is for what is asked of a node beside a client's transaction.
 	trials *shards.Cluster
 	clientRegistry
 
@@ -69,6 +71,7 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 		return nil, err
 	}
 	e.transactions, e.trials = txn.NewCoordinator(cluster), cluster.Reserve(2)
+	e.directory = access.NewDirectory(catalog, e.trials)
 	for _, work := range backgroundWork {
 		go work(ctx, e)
 	}

@@ -92,6 +92,9 @@ func (s *Session) kill(ctx context.Context, text *lex.Text, out *wire.Client) er
 		return sqlerr.New(mysql.ER_NO_SUCH_THREAD, "Unknown thread id: %d", id)
 	}
 	victim := found.(*Session)
+	if !s.mayReach(ctx, victim.login.User, "SUPER", "CONNECTION_ADMIN") {
+		return sqlerr.New(mysql.ER_KILL_DENIED_ERROR, "You are not owner of thread %d", id)
+	}
 	if text.Is(1, "QUERY") {
 		victim.interrupts.interrupt()
 	} else {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -76,26 +77,29 @@ func (s *Session) addViewed(ctx context.Context, tables map[schema.Name]catalog.
 		return sqlerr.New(mysql.ER_NO_SUCH_TABLE, "Table '%s' doesn't exist", name)
 	case table != shared.Table(name):
 		delete(tables, name) // nobody else can use a temporary table
-	case table.View != "":
-		var definition lex.Text
-		if err := definition.Scan([]byte(table.View), lex.Mode{}); err != nil {
-			return err
+	default:
+		for _, viewed := range viewedBy(shared, table) {
+			tables[viewed] = max(tables[viewed], access)
 		}
-		// The home node prints every table of a view with its database.
+	}
+	return nil
+}
+
+// viewedBy lists the tables and views under a view, whose definition has each with its database.
+func viewedBy(snapshot *schema.Snapshot, view *schema.Table) (names []schema.Name) {
+	for pending := []*schema.Table{view}; len(pending) > 0; pending = pending[1:] {
+		var definition lex.Text
+		_ = definition.Scan([]byte(pending[0].View), lex.Mode{}) // the catalog has scanned it before
 		for i := range definition.Tokens {
 			if !definition.IsName(i) || !definition.Is(i+1, ".") || !definition.IsName(i+2) {
 				continue
 			}
-			viewed := schema.Name{Database: definition.Name(i), Table: definition.Name(i + 2)}
-			if had, seen := tables[viewed]; shared.Table(viewed) != nil && (!seen || had < access) {
-				tables[viewed] = access
-				if err := s.addViewed(ctx, tables, viewed, access); err != nil {
-					return err
-				}
+			if table := snapshot.Table(schema.Name{Database: definition.Name(i), Table: definition.Name(i + 2)}); table != nil && !slices.Contains(names, table.Name) {
+				names, pending = append(names, table.Name), append(pending, table)
 			}
 		}
 	}
-	return nil
+	return names
 }
 
 // unlockTables commits only if there is a lock to end.

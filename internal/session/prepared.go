@@ -118,6 +118,9 @@ func (s *Session) describePrepared(ctx context.Context, p *prepared) error {
 	case text.Depth > maxDepth:
 		return sqlerr.Unsupported("parentheses nested more than %d deep", maxDepth)
 	}
+	if err := s.checkPreparable(ctx, text); err != nil {
+		return err
+	}
 	p.markers, p.isCall = findMarkers(text), text.Is(0, "CALL")
 	key := descriptionKey{p.sql, p.database, s.login.User, s.login.Host, s.state.sqlMode, version, s.state.functions, s.state.charsets, s.state.results}
 	description, known := s.engine.descriptions.Get(key)

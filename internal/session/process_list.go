@@ -66,8 +66,11 @@ func (s *Session) allSessions() []*Session {
 }
 
 // processes returns the rows of the process list.
-func (s *Session) processes() (rows [][]*string) {
+func (s *Session) processes(ctx context.Context) (rows [][]*string) {
 	for _, other := range s.allSessions() {
+		if !s.mayReach(ctx, other.login.User, "PROCESS") {
+			continue
+		}
 		p, login := other.process.read(), &other.login
 		var database, info *string
 		command, state := "Sleep", ""
@@ -99,12 +102,12 @@ func withoutSecrets(sql []byte, mode lex.Mode) []byte {
 	return sql
 }
 
-func (s *Session) processListQuery() string {
+func (s *Session) processListQuery(ctx context.Context) string {
 	const text = " CHARACTER SET utf8mb4"
 	return "SELECT * FROM " + tableOf([]string{
 		"ID BIGINT UNSIGNED", "USER VARCHAR(32)" + text, "HOST VARCHAR(261)" + text, "DB VARCHAR(64)" + text,
 		"COMMAND VARCHAR(16)" + text, "TIME INT", "STATE VARCHAR(64)" + text, "INFO MEDIUMTEXT" + text,
-	}, s.processes()) + " processes"
+	}, s.processes(ctx)) + " processes"
 }
 
 func (s *Session) showProcessList(ctx context.Context, text *lex.Text, out *wire.Client) error {
@@ -127,7 +130,7 @@ func (s *Session) showProcessList(ctx context.Context, text *lex.Text, out *wire
 		optional(s.messageColumn("db", 64)), s.messageColumn("Command", 16), number("Time", mysql.MYSQL_TYPE_LONG, 8),
 		optional(s.messageColumn("State", 30)), optional(s.messageColumn("Info", maxShownText)),
 	}}
-	for _, fields := range s.processes() {
+	for _, fields := range s.processes(ctx) {
 		row := make([][]byte, len(fields))
 		for i, field := range fields {
 			if field == nil {

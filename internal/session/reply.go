@@ -34,7 +34,7 @@ func (s *Session) endRows(out *wire.Client, rows uint64) error {
 }
 
 func (s *Session) replyError(out *wire.Client, err error) {
-	e := *sqlerr.From(err)
+	e := *s.unshadowed(err)
 	s.rowCount = -1
 	s.warn(sqlerr.Warning{Level: "Error", Code: e.Code, Message: e.Message})
 	e.Message = string(s.inResultCharset(e.Message))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -20,6 +21,10 @@ import (
 type Login struct {
 	ID               uint32
 	User, Host, Port string
+	// Account is the one that User and Host matched.
+	Account catalog.AccountName
+	// Unconfirmed says that the proxy could not tell whether its accounts were the latest.
+	Unconfirmed bool
 	// Cipher and TLSVersion are empty without TLS.
 	Cipher, TLSVersion string
 	// Database is in the client's character set, and may be empty.
@@ -73,7 +78,9 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		}
 	}
 	s.interrupts.init(ctx)
-	s.holder = e.catalog.NewHolder(s.Kill)
+	if s.holder = e.catalog.NewHolder(s.Kill); login.Unconfirmed {
+		s.holder.Distrust()
+	}
 	s.publish(nil)
 	e.sessions.Store(login.ID, s)
 	return s, nil
@@ -158,7 +165,9 @@ func (s *Session) SetOption(argument []byte, out *wire.Client) {
 
 // FieldList answers COM_FIELD_LIST.
 func (s *Session) FieldList(argument []byte, out *wire.Client) {
-	s.command(out, func(ctx context.Context) error { return s.conns.RelayFieldList(ctx, argument, out) })
+	s.command(out, func(ctx context.Context) error {
+		return s.asAccount(ctx, func() error { return s.conns.RelayFieldList(ctx, argument, out) })
+	})
 }
 
 // Reset answers COM_RESET_CONNECTION.
@@ -197,13 +206,22 @@ func (s *Session) chooseDatabase(ctx context.Context, name []byte) error {
 	if len(name) == 0 {
 		return sqlerr.New(mysql.ER_NO_DB_ERROR, "No database selected")
 	}
-	s.conns.Use(s.state.engine)
-	result, err := s.conns.Fetch(ctx, schema.Home, "SHOW CREATE DATABASE "+lex.QuoteName(s.inUTF8(name)))
+	rights, err := s.rights()
+	if err == nil {
+		err = rights.CheckDatabase(ctx, s.inUTF8(name))
+	}
 	if err != nil {
 		return err
 	}
-	s.database = string(result.Rows[0][0])
-	return nil
+	return s.asAccount(ctx, func() error {
+		s.conns.Use(s.state.engine.WithDatabase("")) // the account may have lost its right to the present one
+		result, err := s.conns.Fetch(ctx, schema.Home, "SHOW CREATE DATABASE "+lex.QuoteName(s.inUTF8(name)))
+		if err != nil {
+			return s.unshadowed(err)
+		}
+		s.database = string(result.Rows[0][0])
+		return nil
+	})
 }
 
 // inUTF8 converts text from the client's character set.

@@ -83,13 +83,13 @@ func (s *Session) addAssignment(ctx context.Context, list *assignments, text *le
 		return nil
 	}
 	target, scope := from, ""
-	if text.Is(from, "LOCAL") || isAnyOf(text, from, scopes) {
+	if text.Is(from, "LOCAL") || text.IsAny(from, scopes...) {
 		scope, _ = splitScope(text.Name(from) + ".")
 		target++
 	}
 	value := target + 2
 	switch {
-	case isAnyOf(text, target, otherSetStatements):
+	case text.IsAny(target, otherSetStatements...):
 		return s.refuse(ctx, text, upperWords(text, target+1))
 	case !text.Is(target+1, "=") && !text.Is(target+1, ":="):
 		return text.SyntaxError(target + 1)
@@ -168,7 +168,11 @@ func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, sc
 // trySystemVariables has the home node check assignments, and returns the state that they come to. It
 // uses a connection of its own, which is reset afterwards: the client's may be in a transaction.
 func (s *Session) trySystemVariables(ctx context.Context, list *assignments) (state, error) {
-	conns := s.engine.trials.NewConns()
+	rights, err := s.rights()
+	if err != nil {
+		return state{}, err
+	}
+	conns := cmp.Or(rights.Shadow, s.engine.trials).NewConns()
 	defer conns.Finish()
 	conns.Use(s.state.relay)
 	if _, err := conns.Fetch(ctx, schema.Home, "SET "+strings.Join(list.system, ", ")); err != nil {

@@ -104,7 +104,7 @@ func (s *Session) withClusterViews(ctx context.Context, text *lex.Text) (*lex.Te
 // clusterView returns the query that stands in for a view, as far as text can tell the difference.
 func (s *Session) clusterView(ctx context.Context, text *lex.Text, name string) (string, error) {
 	if name == "PROCESSLIST" {
-		return s.processListQuery(), nil
+		return s.processListQuery(ctx), nil
 	}
 	view, found := systemViews[name], totals{}
 	for _, source := range view.totals {

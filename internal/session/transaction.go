@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/access"
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -122,7 +123,7 @@ func commitsFirst(h handler) handler {
 
 // syntaxError returns the home node's verdict on a statement that has no syntax of Shoal's own.
 func (s *Session) syntaxError(ctx context.Context, text *lex.Text) error {
-	if text.Find(0, "BROADCAST") >= 0 || text.Find(0, "PARTITION") >= 0 {
+	if text.Find(0, "BROADCAST") >= 0 || text.Find(0, "PARTITION") >= 0 || access.IsAboutAccounts(s.statement(text)) {
 		return nil
 	}
 	conns := s.engine.trials.NewConns()

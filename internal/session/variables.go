@@ -75,6 +75,11 @@ func (s *Session) addKeptAssignment(ctx context.Context, list *assignments, scop
 	if assignment.global && name == "autocommit" {
 		return s.refuse(ctx, text, "SET GLOBAL autocommit")
 	}
+	if assignment.global {
+		if err := s.requireAny(ctx, "SUPER", "SYSTEM_VARIABLES_ADMIN"); err != nil {
+			return err
+		}
+	}
 	allowed, given := keptVariables[name], "NULL"
 	switch lone := to == from+1; {
 	case lone && text.Is(from, "DEFAULT") && assignment.global:

@@ -9,7 +9,9 @@ package shards
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -40,6 +42,8 @@ type Options struct {
 	PoolSize int
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
+	// TLS, if not nil, is required of every node. Its ServerName is set to each node's host.
+	TLS *tls.Config
 }
 
 // The defaults of [Options]. Two proxies' pools fit in MySQL's default max_connections.
@@ -63,6 +67,8 @@ type Cluster struct {
 	// epoch is what new pools are marked with, unless unfenced. changing guards it.
 	epoch    uint64
 	unfenced bool
+	// parent, if not nil, has the nodes other than home.
+	parent *Cluster
 }
 
 type member struct {
@@ -93,6 +99,33 @@ func (c *Cluster) Reserve(size int) *Cluster {
 	reserve.SetEpoch(c.epoch)
 	c.reserves = append(c.reserves, reserve)
 	return reserve
+}
+
+// HomeAs returns a cluster that reaches the home node as another MySQL user, and the other nodes as c
+// does. The node closes its connections when they lie idle, since there may be many such users.
+func (c *Cluster) HomeAs(user, password string, size int) *Cluster {
+	options := c.options
+	options.PoolSize = size
+	guest := NewCluster([]Node{{c.Nodes()[home].Address, user, password}}, options)
+	guest.parent = c
+	return guest
+}
+
+// member returns a node, and whether it is reached as a user of [Cluster.HomeAs].
+func (c *Cluster) member(node int) (m member, asGuest bool, err error) {
+	if members := *c.members.Load(); node < len(members) {
+		return members[node], c.parent != nil, nil
+	} else if c.parent == nil {
+		return m, false, fmt.Errorf("the cluster has no node %d", node)
+	}
+	return c.parent.member(node)
+}
+
+// Retire closes the idle connections, and the others as they come back. The cluster can still be used.
+func (c *Cluster) Retire() {
+	for _, m := range *c.members.Load() {
+		m.pool.Close()
+	}
 }
 
 // Size returns the number of nodes.
@@ -128,7 +161,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 		}
 		members[i] = member{node, pool.New(pool.Config{
 			Address: node.Address, User: node.User, Password: node.Password,
-			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
+			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout, TLS: c.options.TLS,
 		}), c.epoch}
 	}
 	c.members.Store(&members)

@@ -2,7 +2,6 @@ package shards
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -158,10 +157,10 @@ func (c *Conns) connect(ctx context.Context, l *link, node int) error {
 	if err := c.admit(ctx); err != nil || l.conn != nil {
 		return err
 	}
-	members := *c.cluster.members.Load()
-	if node >= len(members) {
-		return fmt.Errorf("the cluster has no node %d", node)
+	m, asGuest, err := c.cluster.member(node)
+	if err != nil {
+		return err
 	}
-	l.proxyEpoch = members[node].epoch
-	return l.pin(ctx, members[node].pool, c.settings.Load(), &c.borrower)
+	l.proxyEpoch, l.asGuest = m.epoch, asGuest
+	return l.pin(ctx, m.pool, c.settings.Load(), &c.borrower)
 }

@@ -16,8 +16,12 @@ const FenceTable = "CREATE TABLE IF NOT EXISTS shoal.fenced_proxies (epoch BIGIN
 
 var errFenced = errors.New("this proxy was out of touch with the home node, and must rejoin the cluster first")
 
-func markSQL(epoch uint64) []byte {
-	return fmt.Appendf(nil, "SET %s,@shoal_epoch=%d", fixedAssignments, epoch)
+// setupSQL is for a connection that is new or was reset.
+func (l *link) setupSQL() []byte {
+	if l.asGuest {
+		return []byte("SET " + fixedAssignments + ",wait_timeout=10")
+	}
+	return fmt.Appendf(nil, "SET %s,@shoal_epoch=%d", fixedAssignments, l.proxyEpoch)
 }
 
 // fenceCheckSQL fails with error 1242 if the epoch is fenced. Epoch 0 never is.

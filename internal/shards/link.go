@@ -25,6 +25,7 @@ type link struct {
 	conn *pool.Conn // nil until pinned
 	// proxyEpoch is the mark of the pool's connections.
 	proxyEpoch uint64
+	asGuest    bool
 	// failure is the loss of the connection. It lasts until release, because a new connection would
 	// silently lack the old one's transaction and locks.
 	failure error

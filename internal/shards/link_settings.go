@@ -52,7 +52,7 @@ func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error 
 	}
 	blank := resets || conn.Profile.Assignments == "" && conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS == 0
 	if blank {
-		_ = conn.Queue(mysql.COM_QUERY, markSQL(l.proxyEpoch))
+		_ = conn.Queue(mysql.COM_QUERY, l.setupSQL())
 		_ = conn.Queue(mysql.COM_QUERY, fenceCheckSQL(l.proxyEpoch))
 	}
 	_ = conn.Send(mysql.COM_QUERY, []byte("SET "+want.Assignments))

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"time"
@@ -71,10 +72,10 @@ func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{Node: wire.NewNode(socket), Profile: Profile{FoundRows: foundRows}, socket: socket}
+	conn := &Conn{Profile: Profile{FoundRows: foundRows}, socket: socket}
 	// The library's login ignores the context.
 	stop := context.AfterFunc(ctx, conn.close)
-	conn.id, err = p.logIn(ctx, socket, foundRows)
+	err = p.logIn(ctx, conn)
 	if !stop() {
 		err = context.Cause(ctx)
 	}
@@ -85,11 +86,15 @@ func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
 	return conn, nil
 }
 
-// logIn returns the id that the server gave the connection.
-func (p *Pool) logIn(ctx context.Context, socket net.Conn, foundRows bool) (uint32, error) {
+func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
+	socket, foundRows := conn.socket, conn.Profile.FoundRows
 	dialer := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
 	capabilities := func(c *client.Conn) error {
-		c.BufferSize = 1024
+		if c.BufferSize = 1024; p.config.TLS != nil {
+			config := p.config.TLS.Clone()
+			config.ServerName, _, _ = net.SplitHostPort(p.config.Address)
+			c.SetTLSConfig(config)
+		}
 		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
 		c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
 		err := errors.Join(c.SetCapability(mysql.CLIENT_LOCAL_FILES), c.SetCapability(mysql.CLIENT_SESSION_TRACK),
@@ -101,9 +106,15 @@ func (p *Pool) logIn(ctx context.Context, socket net.Conn, foundRows bool) (uint
 	}
 	c, err := client.ConnectWithDialer(ctx, "tcp", p.config.Address, p.config.User, p.config.Password, "", dialer, capabilities)
 	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
-		return 0, refusal
+		return refusal
 	} else if err != nil {
-		return 0, err
+		return err
 	}
-	return c.GetConnectionID(), nil
+	if secure, ok := c.Conn.Conn.(*tls.Conn); ok {
+		socket = secure
+	} else if p.config.TLS != nil {
+		return errors.New("the connection is not encrypted")
+	}
+	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
+	return nil
 }

@@ -7,6 +7,7 @@ package pool
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"slices"
 	"sync"
@@ -21,6 +22,8 @@ type Config struct {
 	Size int
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
+	// TLS is nil for connections in the clear.
+	TLS *tls.Config
 }
 
 // ErrExhausted says that no connection became free in time.
