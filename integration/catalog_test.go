@@ -129,24 +129,29 @@ func TestSnapshotDescribesColumnsAndIndexes(t *testing.T) {
 	s := newStored(t)
 	s.check(`CREATE TABLE t (id MEDIUMINT UNSIGNED AUTO_INCREMENT, z INT(4) ZEROFILL, c CHAR(3) CHARACTER SET latin1 NOT NULL,
 		e ENUM('it''s', 'a\\b,') INVISIBLE, f FLOAT, at DATETIME(3) DEFAULT NOW(3), g INT AS (z + 1), body TEXT,
-		KEY a_prefix (z, body(3), c), UNIQUE KEY code (c), PRIMARY KEY (id), KEY hidden (f) INVISIBLE) PARTITION BY KEY(id)`)
+		KEY a_prefix (z, body(3), c), UNIQUE KEY code (c), PRIMARY KEY (id), KEY hidden (f) INVISIBLE) CHARSET utf8mb4 PARTITION BY KEY(id)`)
 	table := s.table("t")
 	assert.Equal(t, []schema.Column{
 		{Name: "id", Type: types.Type{Kind: types.Uint, Length: 8}, NotNull: true, AutoIncrement: true, Unsigned: true, Bits: 24},
-		{Name: "z", Type: types.Type{Kind: types.Uint, Length: 4, Traits: types.ZeroFill}, Unsigned: true, Bits: 32},
+		{Name: "z", Type: types.Type{Kind: types.Uint, Length: 4, Traits: types.ZeroFill}, Unsigned: true, Bits: 32, DefaultsToNull: true},
 		{Name: "c", NotNull: true, Type: types.Type{
 			Kind: types.String, Length: 3, Collation: types.Latin1SwedishCI, Coercibility: types.Implicit, Traits: types.FixedLength,
 		}},
-		{Name: "e", Invisible: true, Type: types.Type{
+		{Name: "e", Invisible: true, DefaultsToNull: true, Type: types.Type{
 			Kind: types.Enum, Length: 4, Collation: types.Utf8mb4Default, Coercibility: types.Implicit, Members: &[]string{"it's", `a\b,`},
 		}},
-		{Name: "f", Type: types.Type{Kind: types.Float, Length: 12, Scale: types.FloatingScale}},
+		{Name: "f", Type: types.Type{Kind: types.Float, Length: 12, Scale: types.FloatingScale}, DefaultsToNull: true},
 		{Name: "at", Type: types.Type{Kind: types.DateTime, Scale: 3}, DefaultExpression: "CURRENT_TIMESTAMP(3)"},
 		{Name: "g", Type: types.Type{Kind: types.Int, Length: 10}, Generated: true, Bits: 32},
-		{Name: "body", Type: types.StringType(65535, types.Utf8mb4Default, types.Implicit), Large: true},
+		{Name: "body", Type: types.StringType(65535, types.Utf8mb4Default, types.Implicit), Large: true, DefaultsToNull: true},
 	}, table.Columns)
 	assert.Equal(t, []schema.Index{
 		{Name: "PRIMARY", Columns: []int{0}, Unique: true}, {Name: "a_prefix", Columns: []int{1}}, {Name: "code", Columns: []int{2}, Unique: true},
 	}, table.Indexes)
-	assert.True(t, table.UniquePerNode)
+	code := []schema.KeyPart{{Column: 2}}
+	assert.Equal(t, []schema.UniqueKey{{Name: "PRIMARY", Parts: []schema.KeyPart{{Column: 0}}}, {Name: "code", Parts: code}}, table.UniqueKeys)
+	require.Len(t, table.GlobalIndexes, 1)
+	assert.Equal(t, code, table.GlobalIndexes[0].Parts)
+	assert.Equal(t, table.Columns[2].Type, table.GlobalIndexes[0].Entries.Columns[0].Type)
+	assert.Equal(t, []int{0}, table.GlobalIndexes[0].Entries.ShardKey)
 }

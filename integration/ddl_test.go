@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 )
@@ -53,34 +52,6 @@ func TestACreateThatFailsOnOneNodeLeavesNothing(t *testing.T) {
 	assert.Nil(t, s.table("u"))
 }
 
-func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
-	s := newStored(t)
-	s.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows)
-	// Only the last node gets rows that are too big, and not unique.
-	table := s.table("t")
-	big := "WITH RECURSIVE ids (id) AS (SELECT 100 UNION ALL SELECT id + 1 FROM ids WHERE id < 130) SELECT id, 1000 FROM ids WHERE " +
-		s.snapshot.OwnedSQL(table, []string{"id"}, shardCount-1)
-	s.nodes[shardCount-1].exec("INSERT INTO t " + big)
-	s.mysql.exec("INSERT INTO t " + big)
-	before := s.sameOnAll("SHOW CREATE TABLE t")
-	for _, sql := range []string{
-		"CREATE UNIQUE INDEX u ON t (n)",
-		"ALTER TABLE t ADD extra INT FIRST, ADD UNIQUE (n), ADD INDEX (extra)",
-		"ALTER TABLE t ADD CHECK (n < 100)",
-		"ALTER TABLE t MODIFY n TINYINT",
-		"ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (n)",
-		"ALTER TABLE t MODIFY nope INT",
-	} {
-		require.NotNil(t, s.check(sql).err, sql)
-		assert.Equal(t, before, s.sameOnAll("SHOW CREATE TABLE t"), sql)
-	}
-	s.checkExactly("ALTER TABLE t MODIFY n SMALLINT FIRST", "ALTER TABLE t ADD extra INT DEFAULT 3 FIRST, ADD KEY (n)",
-		"INSERT INTO t VALUES (0,0,11),(0,0,12),(0,0,13),(0,0,14),(0,0,15)")
-	s.sameOnAll("SHOW CREATE TABLE t")
-	s.checkRows("t")
-	assert.Empty(t, s.gather("SHOW TABLES FROM shoal LIKE 'rehearsal'"))
-}
-
 func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
 	s := newStored(t)
 	s.check("CREATE TABLE a (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE b LIKE a", "CREATE TABLE c (id INT, n INT) BROADCAST",
@@ -88,14 +59,14 @@ func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
 		"RENAME TABLE a TO tmp, b TO a, tmp TO b", "ALTER TABLE c RENAME TO d", "RENAME TABLE d TO a",
 		"INSERT INTO a VALUES "+eightRows, "INSERT INTO b VALUES "+eightRows, "INSERT INTO d VALUES (9,9)",
 		"CREATE TABLE c (id INT, n INT)", "INSERT INTO c VALUES "+eightRows)
-	s.refused("RENAME TABLE a TO tmp, d TO a")
+	s.change("RENAME TABLE a TO tmp, d TO a, tmp TO d")
 	for _, name := range []string{"a", "b", "c", "d"} {
 		s.checkRows(name)
 		s.check("TRUNCATE " + name)
 		assert.Empty(t, s.gather("SELECT * FROM "+name))
 	}
 	assert.Equal(t, schema.Single, s.table("c").Placement)
-	assert.Equal(t, schema.Broadcast, s.table("d").Placement)
+	assert.Equal(t, schema.Broadcast, s.table("a").Placement)
 }
 
 func TestViewsAreOnEveryNodeAndInTheCatalog(t *testing.T) {
@@ -130,13 +101,13 @@ func TestClientsCannotChangeTheCatalog(t *testing.T) {
 		"DROP DATABASE shoal", "ALTER DATABASE `shoal` READ ONLY = 1", "CREATE TABLE shoal.t (id INT)", "DROP TABLE t, shoal.catalog_nodes",
 		"TRUNCATE shoal.catalog_buckets", "ALTER TABLE shoal.catalog_state ADD x INT", "CREATE INDEX i ON shoal.catalog_state (version)",
 		"RENAME TABLE shoal.catalog_state TO mine", "ALTER TABLE t RENAME shoal.t", "CREATE VIEW v AS SELECT * FROM shoal.node_identity",
-		"CREATE TABLE c (id TINYINT, FOREIGN KEY (id) REFERENCES shoal.catalog_state (id))", "INSERT INTO shoal.catalog_locks VALUES ('x')",
+		"CREATE TABLE c (id TINYINT, FOREIGN KEY (id) REFERENCES shoal.catalog_state (id))", "INSERT INTO shoal.catalog_buckets VALUES (-1, 0)",
 	}
 	for _, sql := range statements {
 		s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
 	}
 	s.shoal.exec("USE shoal")
-	for _, sql := range []string{"ALTER DATABASE READ ONLY = 1", "DROP TABLE catalog_nodes", "REPLACE catalog_locks VALUES ('x')"} {
+	for _, sql := range []string{"ALTER DATABASE READ ONLY = 1", "DROP TABLE catalog_nodes", "REPLACE catalog_buckets VALUES (-1, 0)"} {
 		s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
 	}
 	assert.Equal(t, [][]string{{"t"}}, s.sameOnAll("SHOW TABLES"))

@@ -16,7 +16,11 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 	if err := j.checkSyntax(ctx); err != nil {
 		return err
 	}
-	_, table, body, err := j.target(ctx, i)
+	name, table, body, err := j.target(ctx, i)
+	if err == nil && table != nil {
+		// A column that was added directly on the home node must not be left out of a copy.
+		table, err = j.change.Read(ctx, name)
+	}
 	if err != nil {
 		return err
 	} else if table == nil || table.View != "" {
@@ -80,6 +84,10 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	if err := j.vetParents(ctx, j.Statement, self, a.table); err != nil {
 		return err
 	}
+	// A node that cannot have the table holds none of its rows, and is skipped.
+	if err := j.spreadDefinition(ctx, a.table.Name); err != nil && !isRefusal(err) {
+		return err
+	}
 	// Plans made for the old definition are right for the new one if it only has more at its end.
 	online := j.onlyAdds(a) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 && j.Find(0, "AFTER") < 0
 	return j.alterInPlace(ctx, a, a.table, online)
@@ -110,7 +118,6 @@ func (j *job) alterInPlace(ctx context.Context, a *alteration, changed *schema.T
 	// Whether a node can do as ALGORITHM says depends on the table's past there.
 	elsewhere := asClient(j.others(), j.alterSQL(a, name, rename...)).inTurn(online)
 	if changed.Placement == schema.Single {
-		// These nodes have no rows, and get the definition again should the table ever need it there.
 		elsewhere.Tolerates = absent
 		if j.Find(0, "TABLESPACE") >= 0 && (j.Find(0, "DISCARD") >= 0 || j.Find(0, "IMPORT") >= 0) {
 			elsewhere.Nodes = nil

@@ -65,6 +65,9 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 	if j.snapshot.Moving {
 		return sqlerr.Unsupported("rebuilding a table while buckets are moving")
 	}
+	if a.table.HasTriggers {
+		return sqlerr.Unsupported("triggers on a %s table: drop those of %s first", t.table.Placement, a.table.Table)
+	}
 	if _, err := j.defaultsOf(ctx, a.to.Database); err != nil {
 		return err
 	}

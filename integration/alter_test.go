@@ -1,0 +1,202 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+// people returns twenty rows (id, email, n), of which only the last has a big n.
+func people(table string) string {
+	return insertRows(table, 20, func(i int) string { return fmt.Sprintf("(%d, 'p%d@é.test', %d)", i+1, i, i%19+i/19*1000) })
+}
+
+func TestRowsSurviveEveryChangeOfPlacement(t *testing.T) {
+	s := newStored(t)
+	s.check("SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', time_zone = '+05:30'",
+		`CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, k VARCHAR(9), f FLOAT, f2 FLOAT(7,3), d DOUBLE, n DECIMAL(30,10), u BIGINT UNSIGNED ZEROFILL,
+		b BIT(64), y YEAR, e ENUM('', '2', '😀'), m SET('a', 'b'), day DATE, at DATETIME(6), ts TIMESTAMP(3) NULL ON UPDATE NOW(3), tm TIME(2),
+		l CHAR(4) CHARSET latin1, w VARCHAR(4) CHARSET utf16, bin BINARY(4), body BLOB, j JSON, g GEOMETRY, hidden INT INVISIBLE,
+		v INT AS (id + 1), st INT AS (id * 2) STORED, `+"`a``b`"+` INT DEFAULT 7, CONSTRAINT smile CHECK (k <> '😀'), CHECK (id < 100) NOT ENFORCED,
+		UNIQUE (d), UNIQUE (e, tm), UNIQUE (body(2)), UNIQUE (ts), UNIQUE ((CONCAT(k, 'é')))) CHARSET utf8mb4`,
+		`INSERT INTO t (id, k, f, f2, d, n, u, b, y, e, m, day, at, ts, tm, l, w, bin, body, j, g, hidden) VALUES
+		(0, 'a\\''', 16777217, 1.2345, 0.1e0 + 0.2e0, -1e-10, 18446744073709551615, ~0, 0, '😀', 'a,b', '0000-00-00', '2020-02-31 01:02:03.000004',
+			'2021-10-31 01:30:00.123', '-838:59:59', 'é', '😀', X'00FF5C27', X'E05C00', '{"a": [1, 2.5, "x\\"😀", null, true]}', ST_GeomFromText('POINT(1 2)', 4326), 1),
+		(1, 'b ', 3.402823466e38, 0, -0e0, 0, 0, 0, 2155, 'bad', '', '2020-01-01', 0, 0, 0, '', '', '', '',
+			JSON_OBJECT('a b', 1.10, 'q"', JSON_ARRAY(DATE'2020-01-02', TIME'01:02:03.5', TIMESTAMP'2020-01-02 03:04:05', X'00FF', 12345.67,
+				CAST(1 AS UNSIGNED), CAST(1 << 40 AS SIGNED), 0.9999999999999999e0 / 3, 1e-320, CAST(5 AS DECIMAL))), NULL, 2),
+		(2, 'c', 1e-45, NULL, 5e-324, NULL, NULL, NULL, NULL, '2', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, CAST(2.50 AS JSON), NULL, NULL),
+		(30, NULL, 16777216, NULL, 1.7976931348623157e308, NULL, NULL, NULL, NULL, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'null', NULL, NULL)`,
+		"INSERT INTO t (id) VALUES (50)", "DELETE FROM t WHERE id = 50", "SET time_zone = DEFAULT")
+	const unseen = `SELECT id, hidden, CAST(f AS DOUBLE), e + 0, HEX(w), UNIX_TIMESTAMP(ts), (SELECT GROUP_CONCAT(JSON_TYPE(x))
+		FROM JSON_TABLE(JSON_ARRAY(j), '$**[*]' COLUMNS (x JSON PATH '$')) x) FROM t`
+	for _, step := range []struct {
+		clause string
+		want   schema.Placement
+	}{
+		{"PARTITION BY KEY(id)", schema.Sharded}, {"PARTITION BY KEY(k, day) PARTITIONS 4", schema.Sharded}, {"BROADCAST", schema.Broadcast},
+		{"PARTITION BY KEY(e)", schema.Sharded}, {"REMOVE PARTITIONING", schema.Single},
+	} {
+		assert.Equal(t, "Records: 4  Duplicates: 0  Warnings: 0", s.shoal.exec("ALTER TABLE t "+step.clause).ok.Info)
+		s.checkSettled()
+		require.Equal(t, step.want, s.snapshot.Table(schema.Name{Database: s.database, Table: "t"}).Placement)
+		if step.want != schema.Broadcast {
+			assert.ElementsMatch(t, s.mysql.rows(unseen), s.gather(unseen), step.clause)
+		}
+		assert.Contains(t, s.shoal.rows("SHOW CREATE TABLE t")[0][1], " AUTO_INCREMENT=51 ", step.clause)
+	}
+	s.check("INSERT INTO t (k) VALUES ('next')", "UPDATE t SET k = '😀'")
+
+	s.check("CREATE TABLE opaque (id INT, j JSON, b BLOB)", "INSERT INTO opaque VALUES (1, NULL, 'x')", "UPDATE opaque SET j = JSON_ARRAY(b)")
+	s.refused("ALTER TABLE opaque PARTITION BY KEY(id)")
+	s.checkSettled()
+}
+
+func TestManyAndLargeRowsMove(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT PRIMARY KEY, body LONGBLOB)", "SET cte_max_recursion_depth = 30000",
+		"INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000) "+
+			"SELECT i, REPEAT(UNHEX(MD5(i)), IF(i = 7, 1200000, 9)) FROM n",
+		"ALTER TABLE t PARTITION BY KEY(id)", "SELECT COUNT(*), SUM(CRC32(body)) FROM t")
+	s.checkOwners(s.table("t"))
+	assert.Equal(t, [][]string{{"done", "30000"}}, s.shoal.rows("SELECT phase, rows_copied FROM shoal.jobs ORDER BY id DESC LIMIT 1"))
+}
+
+func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), n INT) CHARSET utf8mb4", people("t"), "UPDATE t SET email = NULL WHERE id = 20",
+		"UPDATE t SET email = 'P0@E.TEST' WHERE id = 19", "CREATE TABLE parent (id INT PRIMARY KEY) BROADCAST",
+		insertRows("parent", 19, func(i int) string { return fmt.Sprint("(", i, ")") }),
+		"CREATE TABLE other (n INT, CONSTRAINT taken CHECK (n > 0))", "ALTER TABLE t PARTITION BY KEY(id)")
+	for _, id := range []string{"19", "20"} {
+		require.NotEqual(t, s.owners("t", "id = 1"), s.owners("t", "id = "+id))
+	}
+	require.NotEqual(t, []int{schema.Home}, s.owners("t", "id = 20"))
+	s.failsAlike(
+		"ALTER TABLE t MODIFY n TINYINT",
+		"ALTER TABLE t MODIFY email VARCHAR(20) NOT NULL",
+		"ALTER TABLE t ADD extra INT FIRST, ADD CHECK (n < 100)",
+		"ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES parent (id)",
+		"ALTER TABLE t ADD INDEX ((CAST(999 - n AS UNSIGNED) + CAST(n AS UNSIGNED) * 18446744073709552))",
+		"ALTER TABLE t ADD born DATE NOT NULL",
+		"ALTER TABLE t ADD CONSTRAINT taken CHECK (n >= 0)",
+		"ALTER TABLE t MODIFY nope INT",
+		"ALTER TABLE t MODIFY n BIGINT, ALGORITHM = INPLACE",
+		"ALTER TABLE t MODIFY n BIGINT, RENAME TO other",
+		"ALTER TABLE t MODIFY n BIGINT, RENAME TO nowhere.t",
+		"ALTER TABLE t DROP PARTITION p",
+		"CREATE INDEX i ON t",
+	)
+	for _, sql := range []string{"CREATE UNIQUE INDEX u ON t (email)", "ALTER TABLE t ADD UNIQUE u (email) PARTITION BY KEY(n)"} {
+		assert.Regexp(t, `^Duplicate entry '(?i:p0@[eé].test)' for key 't.u'$`, s.shoal.fails(mysql.ER_DUP_ENTRY, sql))
+	}
+	s.checkSettled()
+}
+
+func TestGlobalIndexesFollowTheirTable(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), n INT) CHARSET utf8mb4", people("t"), "ALTER TABLE t PARTITION BY KEY(id)")
+	s.change("CREATE UNIQUE INDEX u USING BTREE ON t (email) COMMENT 'x' ALGORITHM = INPLACE LOCK = SHARED")
+	entries := func(table string) string { return s.table(table).GlobalIndexes[0].Entries.Table }
+	built := entries("t")
+	s.change("ALTER TABLE t RENAME INDEX u TO by_email, RENAME COLUMN email TO mail, RENAME COLUMN id TO pk, ADD extra INT DEFAULT 3 FIRST, RENAME TO r",
+		"CREATE INDEX by_n ON r (n)", "RENAME TABLE r TO t")
+	assert.Equal(t, built, entries("t"), "nothing so far needed new entries")
+	s.change("ALTER TABLE t MODIFY mail VARCHAR(30)", "ALTER TABLE t CONVERT TO CHARACTER SET latin1, RENAME r",
+		"ALTER TABLE r DROP PRIMARY KEY, ADD PRIMARY KEY (n), MODIFY pk VARCHAR(9)", "ALTER TABLE r DROP pk PARTITION BY KEY(mail)",
+		"CREATE TABLE twin LIKE r", "DROP INDEX `PRIMARY` ON twin", "TRUNCATE r", "DROP TABLE r")
+}
+
+func TestAlterGivesMySQLsRepliesAndIDs(t *testing.T) {
+	s := newStored(t)
+	s.check("SET timestamp = 1700000000", "CREATE TABLE t (a INT PRIMARY KEY, email VARCHAR(20), n INT) PARTITION BY KEY(a)", people("t"),
+		"CREATE TABLE b (a INT PRIMARY KEY, email VARCHAR(20), n INT) BROADCAST", people("b"), "SET sql_mode = ''")
+	for _, table := range []string{"t", "b"} {
+		for _, change := range []string{"ADD at TIMESTAMP DEFAULT NOW(), ADD w INT(3)", "MODIFY n TINYINT", "ADD id SERIAL FIRST", "AUTO_INCREMENT = 500",
+			"CHANGE n w TINYINT, CHANGE w n INT", "DROP w, ADD w TINYINT AFTER email"} {
+			sql := "ALTER TABLE " + table + " " + change
+			got, want := s.shoal.exec(sql), s.mysql.exec(sql)
+			assert.Equal(t, want.ok.Info, got.ok.Info, sql)
+			assert.Len(t, s.shoal.rows("SHOW WARNINGS"), int(want.ok.Warnings), sql)
+		}
+		s.checkSettled()
+		assert.Contains(t, s.shoal.rows("SHOW CREATE TABLE " + table)[0][1], " AUTO_INCREMENT=500 ")
+	}
+	s.shoal.exec("SET sql_log_bin = 0", "ALTER TABLE b ADD token CHAR(36) DEFAULT (UUID())")
+	assert.Len(t, s.sameOnAll("SELECT DISTINCT token FROM b"), 20)
+}
+
+func TestForeignKeysOutliveARebuild(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE customer (id INT PRIMARY KEY, email VARCHAR(20), n INT)", people("customer"),
+		"CREATE TABLE purchase (id INT PRIMARY KEY, customer INT, FOREIGN KEY (customer) REFERENCES customer (id) ON DELETE CASCADE)",
+		"INSERT INTO purchase VALUES "+eightRows, "CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id))",
+		"INSERT INTO tree VALUES (2, NULL), (1, 2)", "CREATE TABLE note (id INT, customer INT)", "INSERT INTO note VALUES (9, 1), (8, 2), (7, 3), (6, 99)")
+	assert.Contains(t, s.shoal.fails(mysql.ER_NOT_SUPPORTED_YET, "ALTER TABLE customer PARTITION BY KEY(id)"), "make customer BROADCAST")
+	s.refused("ALTER TABLE purchase PARTITION BY KEY(customer)", "ALTER TABLE tree PARTITION BY KEY(id)")
+	s.change("ALTER TABLE customer BROADCAST", "ALTER TABLE purchase PARTITION BY KEY(customer)", "ALTER TABLE customer PARTITION BY KEY(id)",
+		"ALTER TABLE tree ADD twin INT, ADD FOREIGN KEY (twin) REFERENCES tree (id) BROADCAST", "ALTER TABLE customer MODIFY n BIGINT, RENAME TO buyer",
+		"ALTER TABLE buyer RENAME COLUMN id TO pk")
+	s.refused("ALTER TABLE buyer PARTITION BY KEY(n)", "ALTER TABLE buyer REMOVE PARTITIONING", "ALTER TABLE purchase PARTITION BY KEY(id)",
+		"ALTER TABLE buyer RENAME COLUMN pk TO id, MODIFY n INT")
+	const tie = "ALTER TABLE note ADD FOREIGN KEY (customer) REFERENCES buyer (pk) PARTITION BY KEY(customer)"
+	s.failsAlike("ALTER TABLE buyer MODIFY pk BIGINT", "ALTER TABLE buyer DROP PRIMARY KEY", "DROP TABLE buyer", "TRUNCATE buyer", tie)
+	s.change("DELETE FROM note WHERE customer = 99", tie)
+	s.check("INSERT INTO note VALUES (1, 99)", "DELETE FROM buyer WHERE pk = 1", "DELETE FROM tree WHERE id = 2")
+	assert.Len(t, s.table("buyer").Children, 2)
+}
+
+func TestMySQLsOwnPartitionsGiveWayToShards(t *testing.T) {
+	s := newStored(t)
+	const ranges = "PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5), PARTITION high VALUES LESS THAN MAXVALUE)"
+	s.check("CREATE TABLE t (id INT, n INT) "+ranges, "INSERT INTO t VALUES "+eightRows, "CREATE TABLE swapped (id INT, n INT)",
+		"ALTER TABLE t EXCHANGE PARTITION low WITH TABLE swapped")
+	s.shoal.exec("ALTER TABLE t PARTITION BY KEY(id)")
+	s.mysql.exec("ALTER TABLE t REMOVE PARTITIONING")
+	s.checkSettled()
+	s.change("ALTER TABLE t "+ranges, "ALTER TABLE t TRUNCATE PARTITION low", "ALTER TABLE t REMOVE PARTITIONING", "ALTER TABLE t REMOVE PARTITIONING")
+	assert.Equal(t, schema.Single, s.table("t").Placement)
+}
+
+func TestATableMadeOnTheHomeNodeCanBeSharded(t *testing.T) {
+	s := newStored(t)
+	for _, c := range []*connection{s.nodes[schema.Home], s.mysql} {
+		c.exec("CREATE TABLE t (id INT, n INT)", "INSERT INTO t VALUES "+eightRows)
+	}
+	s.check("SELECT * FROM t")
+	for _, c := range []*connection{s.nodes[schema.Home], s.mysql} {
+		c.exec("ALTER TABLE t ADD unseen INT", "UPDATE t SET unseen = id")
+	}
+	s.change("ALTER TABLE t ADD KEY (n) PARTITION BY KEY(id)")
+}
+
+func TestReadersGoOnAndWritersWaitDuringARebuild(t *testing.T) {
+	s := newStored(t)
+	s.check("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES "+eightRows)
+	changer, writer, blocker := connect(t, rig.proxy.address, s.database), connect(t, rig.proxy.address, s.database), s.node(2)
+	stall := func() {
+		blocker.exec("LOCK TABLES t WRITE")
+		changer.send(mysql.COM_QUERY, "ALTER TABLE t PARTITION BY KEY(id)")
+		waitUntil(t, "the job waits", func() bool {
+			return len(s.nodes[2].rows("SELECT 1 FROM information_schema.processlist WHERE state LIKE 'Waiting for table metadata%'")) > 0
+		})
+	}
+	id := changer.value("SELECT CONNECTION_ID()")
+	stall()
+	s.shoal.exec("KILL QUERY " + id)
+	require.EqualValues(t, mysql.ER_QUERY_INTERRUPTED, changer.receive().code())
+	stall()
+	s.check("SELECT * FROM t")
+	writer.send(mysql.COM_QUERY, "INSERT INTO t VALUES "+strings.ReplaceAll(eightRows, "(", "(1"))
+	blocker.exec("UNLOCK TABLES")
+	require.Nil(t, changer.receive().err)
+	require.Nil(t, writer.receive().err)
+	s.mysql.exec("INSERT INTO t VALUES " + strings.ReplaceAll(eightRows, "(", "(1"))
+	s.checkSettled()
+}
