@@ -60,7 +60,7 @@ func (s *stored) crashAtEveryStep(sql string, reverse ...string) {
 			s.t.Fatalf("after a crash at step %d of %s, which was then %s", step, sql, phase)
 		}
 		if finished {
-			s.check(reverse...)
+			s.both(reverse...)
 		}
 	}
 	assert.Positive(s.t, outcomes[false], "%s was never undone", sql)
@@ -89,7 +89,7 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStored(t)
-			s.check(x.setup...)
+			s.both(x.setup...)
 			s.crashAtEveryStep(x.sql, x.reverse...)
 		})
 	}
@@ -98,7 +98,7 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 func TestAJobOutlivesItsProxyAndThatProxysStatement(t *testing.T) {
 	for _, pauses := range []bool{false, true} {
 		s := newStored(t)
-		s.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows)
+		s.both("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows)
 		doomed, blocker := startProxy(t, rig.nodes), s.node(3)
 		blocker.exec("BEGIN", "SELECT * FROM t")
 		const sql = "ALTER TABLE t DROP n, ADD x INT DEFAULT 5"

@@ -1,20 +1,47 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/ddl"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
 
 var counterOption = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+
+// observer follows the catalog as another proxy would, which is cheaper than reading it anew for each check.
+var observer = sync.OnceValues(func() (*catalog.Catalog, error) {
+	return catalog.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: rig.nodes[0], User: "root"}}, shards.Options{}), catalog.Options{})
+})
+
+// look returns what the observer knows of a table, or nil.
+func (s *stored) look(name string) *schema.Table {
+	s.t.Helper()
+	c, err := observer()
+	require.NoError(s.t, err)
+	s.snapshot = c.Snapshot()
+	return s.snapshot.Table(schema.Name{Database: s.database, Table: name})
+}
+
+// both runs statements that must succeed on Shoal and on the reference.
+func (s *stored) both(statements ...string) {
+	s.t.Helper()
+	for _, sql := range statements {
+		s.mysql.exec(unsharded(sql))
+		s.shoal.exec(sql)
+	}
+}
 
 // checkSettled checks all that a schema change must leave true: every node has the reference's tables
 // and definitions, rows and index entries are where they belong, and nothing of a job is left.
@@ -22,7 +49,7 @@ func (s *stored) checkSettled() {
 	s.t.Helper()
 	names := s.mysql.rows("SHOW FULL TABLES")
 	require.ElementsMatch(s.t, names, s.sameOnAll("SHOW FULL TABLES"))
-	s.table("")
+	s.look("")
 	for _, row := range names {
 		show := "SHOW CREATE TABLE " + lex.QuoteName(row[0])
 		want := s.mysql.rows(show)[0][1]
@@ -96,7 +123,7 @@ func (s *stored) checkEntries(table *schema.Table) {
 func (s *stored) change(statements ...string) {
 	s.t.Helper()
 	for _, sql := range statements {
-		s.check(sql)
+		s.both(sql)
 		if s.checkSettled(); s.t.Failed() {
 			s.t.Fatalf("after %.300s", sql)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
 
 // alterTable changes a table in place if the home node's verdict holds for all nodes, and otherwise
@@ -53,7 +54,9 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 		if err == nil {
 			err = j.rebuild(ctx, a, t)
 		}
-		return reworded(err, j.scratch(altered).Database, table.Database, j.scratch(placed).Database, table.Database)
+		const references = "REFERENCES " // MySQL leaves out the database of a parent beside its child
+		return reworded(err, j.scratch(altered).Database, table.Database, j.scratch(placed).Database, table.Database,
+			references+lex.QuoteName(table.Database)+".", references)
 	}
 	if err := j.shareClock(ctx); err != nil {
 		return err
