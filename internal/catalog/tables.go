@@ -150,7 +150,6 @@ func addIndexes(t *schema.Table, rows []row) {
 		if first.int(nonUnique) == 0 {
 			t.UniqueKeys = append(t.UniqueKeys, schema.UniqueKey{Name: index.Name, Parts: parts})
 			index.Unique = len(index.Columns) == len(parts)
-			t.UniquePerNode = t.UniquePerNode || len(t.GlobalIndexes) > 0
 		}
 		if len(index.Columns) > 0 && first.text(indexType) == "BTREE" && first.text(visible) == "YES" {
 			t.Indexes = append(t.Indexes, index)

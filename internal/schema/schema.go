@@ -100,9 +100,6 @@ type Table struct {
 	GlobalIndexes []GlobalIndex
 	// Rows is the row count across the cluster when the table was last analyzed, or -1.
 	Rows int64
-	// UniquePerNode says that a sharded table has a unique key without the whole shard key, so that
-	// rows of different buckets can collide.
-	UniquePerNode bool
 	// View is the SELECT of a view as the home node prints it, with qualified names, and empty for a
 	// base table.
 	View string

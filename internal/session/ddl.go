@@ -27,8 +27,9 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
 		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
 		MayChange:       func(name schema.Name) error { return s.checkLocked(s.engine.catalog.Snapshot(), name, catalog.Write) },
-		Insert: func(context.Context, *lex.Text) (write.Result, error) {
-			return write.Result{}, sqlerr.Unsupported("CREATE TABLE ... SELECT")
+		Insert: func(ctx context.Context, text *lex.Text) (write.Result, error) {
+			defer s.holder.Release() // another change may be waiting for them, and this statement's next must wait for that
+			return s.runInsert(ctx, text)
 		},
 	})
 	if err != nil {

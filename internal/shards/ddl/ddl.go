@@ -176,8 +176,6 @@ func (j *job) dispatch(ctx context.Context) error {
 		return j.drop(ctx, i)
 	case "CREATE VIEW", "ALTER VIEW":
 		return j.defineView(ctx, i+1)
-	case "CREATE TEMPORARY", "DROP TEMPORARY":
-		return sqlerr.Unsupported("temporary tables")
 	default:
 		return sqlerr.Unsupported("%s", name)
 	}

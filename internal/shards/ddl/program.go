@@ -45,6 +45,7 @@ func (j *job) changeProgram(ctx context.Context, subject int) error {
 	if err != nil {
 		return err
 	}
+	j.change.Touch(name) // for the new version, by which proxies know to look at the programs again
 	if j.Is(subject, "TRIGGER") {
 		// Snapshots say which tables have triggers.
 		rows, err := j.ask(ctx, schema.Home, "SELECT event_object_table FROM information_schema.triggers WHERE trigger_schema = "+
