@@ -2,7 +2,7 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build run test random lint
+.PHONY: build run test random fuzz lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -10,13 +10,21 @@ build:
 run: build
 	@$(WITH_MYSQL) exec bin/shoal dev $(ARGS)
 
-# The integration tests build the binary themselves, which Go's test cache cannot see.
+# The integration tests build the binary themselves, which Go's test cache cannot see. Without a JDK
+# only the test of JDBC fails.
 test:
+	-scripts/get-jdbc
 	$(WITH_MYSQL) go test -count=1 -timeout 14m ./...
 
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \
 		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5 -random.faults 20
+
+# Runs each fuzz target in turn, for FUZZTIME.
+FUZZTIME = 1m
+fuzz:
+	@grep -r --include='*_test.go' '^func Fuzz' internal | while IFS=':(' read -r file target _; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$${target#func }$$" -fuzztime $(FUZZTIME) || exit; done
 
 lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }

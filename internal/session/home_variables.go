@@ -10,6 +10,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -43,7 +44,12 @@ func (s *Session) lendVariables(ctx context.Context, names []string, run func() 
 	names = slices.Compact(names)
 	lent := uint64(s.Fact("LAST_INSERT_ID").Int)
 	set := fmt.Appendf(nil, "SET last_insert_id = %d", lent)
+	// A variable that was never set takes its type from where it is used.
+	unset := s.unsetVariables(sqlparse.Traits{Variables: names})
 	for _, name := range names {
+		if slices.Contains(unset, name) {
+			continue
+		}
 		value := s.UserVariable(name)
 		if set = fmt.Appendf(set, ", @%s = ", lex.QuoteName(name)); value.Null {
 			set = append(set, typedNull(value.Type)...)
@@ -54,6 +60,7 @@ func (s *Session) lendVariables(ctx context.Context, names []string, run func() 
 	if _, err := s.conns.Fetch(ctx, schema.Home, string(set)); err != nil {
 		return err
 	}
+	s.conns.Soil(schema.Home)
 	err := run()
 	// As in MySQL, what was assigned before a failure stays.
 	if lost := s.takeVariablesBack(context.WithoutCancel(ctx), names, lent); lost != nil && err == nil {
