@@ -84,9 +84,9 @@ func (x *explanation) explain(ctx context.Context) error {
 	if p.traits.Writes && x.mode == "ANALYZE" {
 		return sqlerr.Unsupported("EXPLAIN ANALYZE of an UPDATE or DELETE")
 	} else if p.traits.Writes && p.bound != nil {
-		nodes, relay, err := x.changedNodes(p, x.text)
-		x.sent(map[bool]string{true: "Relay", false: "Write"}[relay], p, nodes)
-		return err
+		way, nodes := x.wayOfChange(p, x.text)
+		x.sent(string(way), p, nodes)
+		return nil
 	}
 	if node, ok := x.onlyNode(p, x.parameters(x.text)); ok {
 		return x.relayed(ctx, p, node)

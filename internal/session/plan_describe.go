@@ -105,6 +105,9 @@ func typedNull(t types.Type) string {
 	}[t.Kind] + ")"
 }
 
+// widePredicates give truth values that their column's length does not tell from numbers.
+var widePredicates = []string{"JSON_CONTAINS", "JSON_CONTAINS_PATH", "JSON_VALID"}
+
 // typer asks the home node for the type of a function that Shoal has no kernel for.
 func (s *Session) typer(ctx context.Context) rel.Typer {
 	return func(call *rel.Call) (types.Type, error) {
@@ -126,6 +129,9 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 		}
 		s.engine.plans.builtIn.Store(call.Fn.Name, true) // a stored function's call goes by another name
 		t := typeOf(columns[0])
+		if t.Kind == types.Int && (t.Length == 1 || slices.Contains(widePredicates, call.Fn.Name)) {
+			return types.BoolType, nil
+		}
 		if t.Kind != types.String {
 			return t, nil
 		}

@@ -8,6 +8,7 @@ SELECT x.id, y.rich->>'$.d', y.rich->'$.n', JSON_LENGTH(y.rich) FROM t x JOIN t 
 SELECT id, JSON_OBJECT('price', price, 'day', day, 'others', (SELECT JSON_ARRAYAGG(JSON_OBJECT('p', y.price, 'd', y.day)) FROM t y WHERE y.g = t.id AND y.id % 2 = 1)) FROM t;
 SELECT g, JSON_ARRAY(MAX(price), MIN(day), MAX(name), COUNT(*) > 1, NULL), JSON_OBJECT('bb', 1, 'a', 2, 'bb', MAX(price)), JSON_ARRAY(), JSON_OBJECT() FROM t GROUP BY g;
 SELECT JSON_OBJECT(MAX(name), 1) FROM t WHERE id % 4 = 3;
+SELECT JSON_ARRAY(MAX(id), NOW() > 0, MAX(name) REGEXP 'a', JSON_VALID(MAX(name)), JSON_CONTAINS(JSON_ARRAY(MAX(id)), '4'), JSON_CONTAINS_PATH(JSON_ARRAY(MAX(id)), 'one', '$.a'), JSON_OVERLAPS(JSON_ARRAY(MAX(id)), '4'), IS_UUID(MAX(name)), IS_IPV4(MAX(name)), JSON_LENGTH(JSON_ARRAY(MAX(id)))) FROM t;
 SELECT id FROM t ORDER BY plain->'$.d', id;
 SELECT id FROM t ORDER BY rich->'$.p' DESC LIMIT 3;
 SELECT COUNT(*) FROM t GROUP BY plain->'$.d';

@@ -15,6 +15,8 @@ SELECT id FROM w WHERE MATCH (body) AGAINST ('words' WITH QUERY EXPANSION);
 -- refused
 SELECT id FROM w WHERE MATCH (body) AGAINST ((SELECT 'words'));
 -- refused
+SELECT id FROM (SELECT id, body AS renamed FROM w) x WHERE MATCH (renamed) AGAINST ('words');
+-- refused
 SELECT DEFAULT(u.s) FROM t LEFT JOIN u USING (id);
 -- refused
 SELECT DEFAULT(n) FROM (SELECT DISTINCT n FROM t) x;
@@ -83,20 +85,6 @@ SELECT tm + INTERVAL RAND() SECOND IN (SELECT dt FROM t) FROM t;
 -- refused
 SELECT id FROM t WHERE d < 1000000000000000000000000000000000000000000000000000000000000000000000000000000000000000;
 
--- refused
-UPDATE t SET id = id + 100;
--- refused
-UPDATE t SET n = 1 LIMIT 1;
--- refused
-UPDATE t JOIN u USING (g) SET n = 1;
--- refused
-DELETE FROM t WHERE g IN (SELECT g FROM u);
--- refused
-DELETE FROM t WHERE id = 1 ORDER BY (SELECT 1);
--- refused
-UPDATE t SET n = LAST_INSERT_ID(n);
--- refused
-UPDATE t SET n = (@n := n);
 -- refused
 EXPLAIN ANALYZE DELETE FROM t;
 
