@@ -6,7 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// lossless widens a value that MySQL would round on its way out of a SELECT.
+// lossless keeps a value from being rounded or respelled on its way out of a SELECT.
 func lossless(sql SQL, t types.Type, sent bool) SQL {
 	const maxPrecision, maxScale = 65, 30
 	switch {
@@ -14,6 +14,8 @@ func lossless(sql SQL, t types.Type, sent bool) SQL {
 		if scale := min(maxPrecision-(int(t.Length)-int(t.Scale)), maxScale); scale > int(t.Scale) {
 			return concat("CAST(", sql, fmt.Sprintf(" AS DECIMAL(%d,%d))", maxPrecision, scale))
 		}
+	case sent && t.Kind == types.Bit: // which otherwise comes as bytes or as digits, depending on the node's plan
+		return concat("CAST(", sql, " AS UNSIGNED)")
 	case sent && (t.Kind == types.Float || t.Kind == types.Double && t.Scale != types.FloatingScale):
 		return concat("CAST(", sql, " AS DOUBLE)")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -28,6 +29,12 @@ func (d *decoder) row(slot int32, payload []byte) error {
 			continue
 		} else if len(field) == 0 && v.Type.Kind == types.JSON { // the node's mark for what text cannot carry
 			return types.ErrOpaqueJSON
+		} else if v.Type.Kind == types.Bit { // which is asked for as a number
+			bits, err := strconv.ParseUint(string(field), 10, 64)
+			if v.Ints[slot] = int64(bits); err != nil {
+				return err
+			}
+			continue
 		}
 		// The node sends text as utf8mb4, and vectors hold it in its own character set.
 		if v.Type.Kind.IsText() && !types.SameBytes(field, types.Utf8mb4Default, v.Type.Collation) {

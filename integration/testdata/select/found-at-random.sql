@@ -23,3 +23,9 @@ SELECT d.n FROM (SELECT n FROM a GROUP BY n WITH ROLLUP) d WHERE IF(d.n >= 0, (S
 CREATE TABLE c (id INT PRIMARY KEY, s VARCHAR(8), padded VARCHAR(8) COLLATE utf8mb4_bin, KEY (s)) PARTITION BY KEY(id);
 INSERT INTO c VALUES (1, 'a ', 'b'), (2, 'a', 'a '), (3, 'B', NULL), (4, 'c', 'x'), (5, 'd', 'y');
 SELECT IF(id > 0, (SELECT COUNT(*) FROM c x WHERE x.s = c.padded), NULL) FROM c WHERE id + 0 = 2;
+
+-- A node may send a BIT from a temporary table as digits rather than as bytes.
+CREATE TABLE d (id INT PRIMARY KEY, n INT, wide BIT(64), narrow BIT(8));
+INSERT INTO d VALUES (1, 1, 18446744073709551615, 5), (2, 2, 65, 10), (3, 0, 0, NULL);
+SELECT a.id, x.wide + 0, x.narrow + 0 FROM (SELECT DISTINCT wide, narrow, n + 1 AS m FROM d) x JOIN a ON a.id = x.m;
+WITH x AS (SELECT DISTINCT wide, ABS(n) * ABS(id) AS m FROM d) SELECT 'a' FROM x JOIN x y USING (m) JOIN a ON a.n = x.m;
