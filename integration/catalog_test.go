@@ -52,8 +52,7 @@ func TestCatalogFromFirstStartToNewerVersion(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, first.Snapshot(), again.Snapshot())
 	assert.Equal(t, nodes, again.Snapshot().Nodes)
-	hash, _ := again.PasswordHash("root")
-	assert.True(t, catalog.VerifyPassword(hash, "secret"))
+	assert.True(t, catalog.VerifyPassword(again.Accounts().All()[0].PasswordHash, "secret"))
 	assert.NotContains(t, home.value("SELECT password_hash FROM shoal.catalog_accounts"), "secret")
 
 	moved, err := openCatalog(t, []string{nodes[0], alias}, secret)

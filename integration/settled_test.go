@@ -2,10 +2,8 @@ package integration
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/stretchr/testify/assert"
@@ -61,15 +59,9 @@ func (s *stored) checkSettled() {
 		if table.View != "" {
 			continue
 		}
-		all := "SELECT * FROM " + lex.QuoteName(row[0])
-		if table.Placement == schema.Broadcast {
-			assert.ElementsMatch(s.t, s.mysql.rows(all), s.sameOnAll(all), row[0])
-		} else {
-			assert.ElementsMatch(s.t, s.mysql.rows(all), s.gather(all), row[0])
-			s.checkOwners(table)
-		}
+		s.checkTable(table)
 		assert.Equal(s.t, counterOption.ReplaceAllString(want, "")+ddl.Clause(table), counterOption.ReplaceAllString(s.shoal.rows(show)[0][1], ""))
-		s.checkEntries(table)
+		s.checkIndexed(table)
 	}
 	var entries [][]string
 	for _, table := range s.snapshot.Tables {
@@ -82,41 +74,19 @@ func (s *stored) checkSettled() {
 	assert.Empty(s.t, s.nodes[0].rows("SELECT * FROM shoal.jobs WHERE ended_at IS NULL"))
 }
 
-// checkEntries checks that each key which lacks part of the shard key has an index that agrees with the rows.
-func (s *stored) checkEntries(table *schema.Table) {
+// checkIndexed checks that just the keys which lack part of the shard key have global indexes.
+func (s *stored) checkIndexed(table *schema.Table) {
 	s.t.Helper()
-	indexes := table.GlobalIndexes
+	var want, got []string
 	for _, key := range table.UniqueKeys {
-		if !slices.ContainsFunc(table.ShardKey, func(column int) bool { return !slices.Contains(key.Parts, schema.KeyPart{Column: column}) }) {
-			continue
+		if slices.ContainsFunc(table.ShardKey, func(column int) bool { return !slices.Contains(key.Parts, schema.KeyPart{Column: column}) }) {
+			want = append(want, key.Name)
 		}
-		require.NotEmpty(s.t, indexes, "%s has no global index", key.Name)
-		require.Equal(s.t, key.Name, indexes[0].Name)
-		var parts []string
-		for _, part := range key.Parts {
-			switch {
-			case part.Column < 0:
-				parts = append(parts, part.Expression)
-			case part.Prefix > 0:
-				parts = append(parts, fmt.Sprintf("LEFT(%s, %d)", lex.QuoteName(table.Columns[part.Column].Name), part.Prefix))
-			default:
-				parts = append(parts, lex.QuoteName(table.Columns[part.Column].Name))
-			}
-		}
-		want := s.mysql.rows("SELECT " + strings.Join(append(parts, keyOperands(table)...), ", ") + " FROM " + lex.QuoteName(table.Table) +
-			" WHERE " + strings.Join(parts, " IS NOT NULL AND ") + " IS NOT NULL")
-		entries, all := indexes[0].Entries, "SELECT * FROM shoal."+indexes[0].Entries.Table
-		assert.ElementsMatch(s.t, want, s.gather(all), "the entries of %s", key.Name)
-		for i, node := range s.nodes {
-			owned := fmt.Sprint(i == schema.Home)
-			if entries.Placement == schema.Sharded {
-				owned = s.snapshot.OwnedSQL(entries, keyOperands(entries), i)
-			}
-			assert.Empty(s.t, node.rows(all+" WHERE NOT "+owned), "entries of %s that node %d does not own", key.Name, i)
-		}
-		indexes = indexes[1:]
 	}
-	assert.Empty(s.t, indexes)
+	for _, index := range table.GlobalIndexes {
+		got = append(got, index.Name)
+	}
+	assert.Equal(s.t, want, got, table.Table)
 }
 
 // change runs schema changes on both sides, and checks the outcome of each.

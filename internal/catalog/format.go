@@ -76,14 +76,7 @@ var homeTables = []string{
 		max_position DOUBLE NOT NULL,
 		PRIMARY KEY (table_schema, table_name, column_name)
 	) ENGINE = InnoDB`,
-	`CREATE TABLE IF NOT EXISTS shoal.catalog_locks (
-		name VARBINARY(600) NOT NULL PRIMARY KEY
-	) ENGINE = InnoDB`,
 }
-
-// LockBroadcasts is the statement that, inside a transaction on the home node, keeps everyone else
-// from changing a broadcast table until that transaction ends.
-const LockBroadcasts = "INSERT INTO shoal.catalog_locks (name) VALUES ('broadcast') ON DUPLICATE KEY UPDATE name = name"
 
 // checkFormat reports whether there is a catalog, and refuses one that it would misread.
 func (db store) checkFormat(ctx context.Context) (exists bool, err error) {
