@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -242,4 +243,10 @@ func TestTLSOnBothSides(t *testing.T) {
 	require.ErrorContains(t, err, "cannot validate certificate for 127.0.0.1")
 	_, err = launchProxy(nil, serveArguments(rig.nodes, "--node-tls", "verify-ca", "--node-ca", folder+"client-cert.pem")...)
 	require.ErrorContains(t, err, "unknown authority")
+}
+
+func writeFile(t *testing.T, content string) string {
+	name := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
+	return name
 }
