@@ -42,6 +42,12 @@ func (n Name) String() string { return n.Database + "." + n.Table }
 // Table returns the table or view of that name, or nil.
 func (s *Snapshot) Table(name Name) *Table { return s.Tables[s.Fold(name)] }
 
+// Knows reports whether the snapshot has a table or view of that name, and can be trusted about it.
+func (s *Snapshot) Knows(name Name) bool {
+	table := s.Table(name)
+	return table != nil && !table.Closed
+}
+
 // Fold returns the name as Tables spells it.
 func (s *Snapshot) Fold(name Name) Name {
 	if s.FoldsNames {
@@ -81,6 +87,9 @@ func (p Placement) String() string { return [...]string{"single", "sharded", "br
 // Table is a base table or a view.
 type Table struct {
 	Name
+	// Closed says that an unfinished job may have left the table half changed, and that nothing else
+	// here need be true. Whoever holds the table waits for a snapshot in which it is open.
+	Closed    bool
 	Placement Placement
 	Columns   []Column
 	// ShardKey lists the ordinals of a sharded table's key columns.
