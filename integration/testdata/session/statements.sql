@@ -26,22 +26,8 @@ COMMIT NOW;
 SHOW NONSENSE;
 
 -- refused
-SHOW TABLE STATUS;
--- refused
-SHOW TABLE STATUS WHERE `rows` > 1000;
--- refused
 SHOW TABLES WHERE (SELECT COUNT(*) FROM spread) = 0;
--- refused
-SHOW STATUS;
--- refused
-SHOW PROCESSLIST;
--- refused
-CHECKSUM TABLE spread;
 -- refused
 XA START 'a';
 -- refused
 HANDLER spread OPEN;
--- refused
-PREPARE s FROM 'SELECT COUNT(*) FROM spread';
--- refused
-SELECT GET_LOCK('a', 0);

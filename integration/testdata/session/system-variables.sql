@@ -64,5 +64,5 @@ SET @@persist.max_connections = 10;
 -- refused
 SET insert_id = 5;
 -- refused
-SET PASSWORD = 'secret';
+SET ROLE NONE;
 SELECT @@autocommit AS autocommit, @@character_set_client AS client;
