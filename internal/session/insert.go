@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -63,6 +64,31 @@ func (s *Session) prepareInsert(ctx context.Context, text *lex.Text) (*writing, 
 		return nil, nil, err
 	}
 	return s.writing(text, snapshot), insert, nil
+}
+
+// explainInsert says where the rows of an INSERT or REPLACE would go.
+func (s *Session) explainInsert(ctx context.Context, text *lex.Text) ([]string, error) {
+	w, insert, err := s.prepareInsert(ctx, text)
+	if err == nil {
+		err = w.text.Check(ctx, s.conns)
+	}
+	if err != nil {
+		return nil, err
+	}
+	how, nodes := relayed, []int{schema.Home}
+	if forHome, err := insert.IsForHome(w.Snapshot); err != nil {
+		return nil, err
+	} else if !forHome {
+		if nodes, err = w.Destinations(ctx, insert); err != nil {
+			return nil, err
+		}
+		how = repeated
+	}
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = w.Snapshot.Nodes[node]
+	}
+	return []string{string(how), "  on: " + strings.Join(names, ", "), "  sql: " + s.inUTF8(text.SQL)}, nil
 }
 
 func (s *Session) statement(text *lex.Text) statement.Statement {

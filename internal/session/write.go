@@ -180,7 +180,11 @@ func (w *writing) Query(ctx context.Context, query write.Query, emit func([]type
 		}
 		return nil
 	})
-	if s.collectWarnings(); err != nil || query.Ignore || !w.Mode.Has(functions.StrictTables) {
+	s.collectWarnings()
+	d := &s.diagnostics
+	listed := len(d.list)
+	d.list = slices.DeleteFunc(d.list, write.IsAboutText) // which is Shoal's
+	if d.counts.all -= uint64(listed - len(d.list)); err != nil || query.Ignore || !w.Mode.Has(functions.StrictTables) {
 		return err
 	}
 	return s.strictError()

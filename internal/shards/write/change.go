@@ -32,7 +32,8 @@ type changeTally struct {
 // Change carries out any UPDATE or DELETE. A query finds and locks the rows, and the bench computes
 // what becomes of them.
 func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, error) {
-	if err := text.Check(ctx, w.Conns); err != nil {
+	notices, err := w.check(ctx, text)
+	if err != nil {
 		return Result{}, err
 	}
 	c := parseChange(text)
@@ -61,6 +62,7 @@ func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
+	total.respell(notices)
 	ok := wire.OK{AffectedRows: total.changed}
 	if !c.deletes {
 		if ok.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: %d", total.matched, total.changed, total.raised); w.FoundRows {

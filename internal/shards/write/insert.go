@@ -79,11 +79,11 @@ func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onBench bool) (Resu
 		defer in.ids.finish()
 	}
 	if err := in.run(ctx); err != nil {
-		return Result{}, err
+		return Result{GeneratedID: in.total.generatedID}, err // which MySQL keeps too
 	}
 	total := in.total
 	ok := wire.OK{AffectedRows: total.affected, LastInsertID: total.generatedID}
-	if total.generatedID == 0 && total.written {
+	if total.generatedID == 0 && total.written && (isEmpty(ins.query) || in.upsert == nil) {
 		ok.LastInsertID = total.lastID
 	}
 	if in.many {
@@ -146,12 +146,17 @@ func (in *inserter) run(ctx context.Context) error {
 	text := in.text
 	reads := !isEmpty(in.query) || text.HasQuery(in.body())
 	if !reads {
-		rows := in.valueRows(nil)
-		if done, err := in.tryOneNode(ctx, rows); done {
+		if done, err := in.tryOneNode(ctx, in.valueRows(nil)); done {
 			return err
 		}
-	} else if err := text.Check(ctx, in.Conns); err != nil {
-		return err
+	}
+	// Only some of the nodes' SQL, if any, will have the query and the assignments as they were written.
+	if reads || in.upsert != nil {
+		notices, err := in.check(ctx, text)
+		if err != nil {
+			return err
+		}
+		defer in.total.respell(notices)
 	}
 	return in.Atomically(ctx, func() error {
 		defer in.bench.drop(ctx)
@@ -181,7 +186,7 @@ func (in *inserter) tryOneNode(ctx context.Context, rows []*row) (done bool, err
 		return false, nil
 	}
 	if len(rows) > 1 {
-		if in.ids != nil && slices.Contains(in.table.ShardKey, in.ids.column) && slices.ContainsFunc(rows, asksID) {
+		if in.awaitKeys(rows) {
 			return false, nil
 		}
 		owned, err := byOwner(ctx, in.layout, rows, imageOf)
@@ -206,7 +211,7 @@ func (in *inserter) add(ctx context.Context, rows []*row) error {
 			if err := in.settle(ctx, batch[from:to]); err != nil {
 				return false, err
 			}
-			return in.step(ctx, batch[from:to], in.Atomically)
+			return in.step(ctx, batch[from:to], in.undoably)
 		})
 		if err != nil {
 			return err

@@ -250,7 +250,7 @@ func (l *layout) applyOrSkip(ctx context.Context, changes []rowChange, ignore bo
 		deleted, err = l.apply(ctx, changes) // a failure ends the statement
 		return deleted, skipped, err
 	}
-	err = l.Atomically(ctx, func() (err error) {
+	err = l.undoably(ctx, func() (err error) {
 		deleted, err = l.apply(ctx, changes)
 		return err
 	})

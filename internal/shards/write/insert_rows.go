@@ -252,3 +252,28 @@ func clientHint(text statement.Statement, more ...string) string {
 	}
 	return " /*+" + joined(more, "", func(assignment string) string { return " SET_VAR(" + assignment + ")" }) + " " + string(text.Hint) + "*/"
 }
+
+// Destinations returns the nodes to which a statement's rows go, as far as its text tells.
+func (w *Writer) Destinations(ctx context.Context, ins *Insert) ([]int, error) {
+	if err := ins.parseBody(); err != nil {
+		return nil, err
+	}
+	in, err := w.newInserter(ins)
+	if err != nil {
+		return nil, err
+	}
+	nodes, rows := consecutive(0, len(w.Snapshot.Nodes)), in.valueRows(nil)
+	switch {
+	case in.table.Placement == schema.Single:
+		return nodes[:1], nil
+	case in.table.Placement == schema.Broadcast || len(rows) == 0 || !in.arePlain(rows) || in.awaitKeys(rows):
+		return nodes, nil
+	}
+	owned, err := byOwner(ctx, in.layout, rows, imageOf)
+	return slices.DeleteFunc(nodes, func(node int) bool { return err == nil && len(owned[node]) == 0 }), err
+}
+
+// awaitKeys reports whether a row's node depends on an id that is yet to be generated.
+func (in *inserter) awaitKeys(rows []*row) bool {
+	return slices.ContainsFunc(rows, asksID) && slices.Contains(in.table.ShardKey, in.ids.column)
+}

@@ -150,7 +150,7 @@ func (l *layout) trap() string {
 // sendFresh stores rows and their entries if none has a duplicate, and otherwise fails with errConflict.
 func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err error) {
 	skipped := false
-	err = in.Atomically(ctx, func() (err error) {
+	err = in.undoably(ctx, func() (err error) {
 		for _, index := range in.indexes {
 			if err := index.entries.insert(ctx, index.entriesOf(rows), index.entries.trap()); err != nil {
 				return err

@@ -71,7 +71,7 @@ type loader struct {
 	staged int
 }
 
-func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, aboutText notes) (Result, error) {
+func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes) (Result, error) {
 	t, err := w.target(l.text, table, l.Target.Table, 0)
 	if err == nil {
 		err = t.checkInsertable()
@@ -81,7 +81,7 @@ func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, f
 	}
 	replace := l.text.Is(l.text.Find(0, "INTO", "TABLE")-1, "REPLACE")
 	ld := &loader{inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()), source: l}
-	if ld.total.notes = aboutText; ld.ids != nil {
+	if ld.total.notes = notices; ld.ids != nil {
 		defer ld.ids.finish()
 	}
 	err = w.Atomically(ctx, func() error {
@@ -116,14 +116,15 @@ type batch struct {
 func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	l := ld.source
 	divisible := l.parseOptions()
-	if l.charset == "" {
-		charset, err := ld.fetch(ctx, schema.Home, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
+	charset := l.charset
+	if charset == "" {
+		found, err := ld.fetch(ctx, schema.Home, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
 		if err != nil {
 			return err
 		}
-		l.charset = string(charset[0][0])
+		charset = string(found[0][0])
 	}
-	collation, _ := types.DefaultCollation(l.charset)
+	collation, _ := types.DefaultCollation(charset)
 	l.format.utf8 = collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
 	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !l.format.utf8 {
 		return ld.stage(ctx, l.into(ld.bench.benchName())+" "+l.text.Source(l.text.From(l.body)), file, nil)
@@ -136,7 +137,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 			break
 		}
 		if b.plain {
-			err = ld.Atomically(ctx, func() error { return ld.sendPlain(ctx, b) })
+			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b) })
 		}
 		if router.closed = router.closed || NeedsHome(err); !b.plain || NeedsHome(err) {
 			err = ld.stage(ctx, l.sqlFor(ld.bench.benchName()), bytes.NewReader(b.data), consecutive(b.first, len(b.ends)))

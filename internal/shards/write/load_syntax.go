@@ -24,7 +24,7 @@ type Load struct {
 	charset   string
 	format    fileFormat
 	skipLines uint64
-	// options is the FIELDS and LINES clauses, list the columns and variables, and set what follows SET.
+	// options is the character set and the format, list the columns and variables, and set what follows SET.
 	options, list, set statement.Span
 }
 
@@ -71,9 +71,8 @@ func (l *Load) parseOptions() (divisible bool) {
 	if next := max(text.Skip(i, "CHARACTER", "SET"), text.Skip(i, "CHAR", "SET"), text.Skip(i, "CHARSET")); next > i {
 		l.charset, i = strings.ToLower(text.Name(next)), next+1
 	}
-	l.options.From = i
 	i = l.parseFormat(i)
-	l.options.To = i
+	l.options = statement.Span{From: l.body, To: i}
 	if text.Is(i, "IGNORE") {
 		lines, _ := text.Value(i+1, text.Charsets)
 		l.skipLines, i = uint64(lines.Int), i+3
@@ -133,7 +132,7 @@ func (l *Load) parseFormat(i int) int {
 
 // sqlFor returns the statement that loads whole rows into a table, with no lines to skip.
 func (l *Load) sqlFor(table string) string {
-	sql := l.into(table) + " CHARACTER SET " + lex.QuoteName(l.charset) + " " + l.text.Source(l.options) + " (" + l.text.Source(l.list) + ")"
+	sql := l.into(table) + " " + l.text.Source(l.options) + " (" + l.text.Source(l.list) + ")"
 	if l.set.From > 0 {
 		sql += " SET " + l.text.Source(l.set)
 	}

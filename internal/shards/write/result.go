@@ -35,7 +35,9 @@ type notes struct {
 	raised int
 }
 
-// aboutText has the warnings about a statement's own text, which every node repeats.
+// IsAboutText reports whether a warning is about how a statement is spelled, so that every node repeats it.
+func IsAboutText(w sqlerr.Warning) bool { return slices.Contains(aboutText, w.Code) }
+
 var aboutText = []uint16{
 	mysql.ER_PARSE_ERROR, // in a hint
 	mysql.ER_WARN_DEPRECATED_SYNTAX, mysql.ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT, mysql.WARN_NON_ASCII_SEPARATOR_NOT_IMPLEMENTED,
@@ -47,12 +49,18 @@ func (n *notes) add(more notes) {
 	earlier := n.list
 	n.raised += more.raised
 	for _, w := range more.list {
-		if slices.Contains(aboutText, w.Code) && slices.Contains(earlier, w) {
+		if IsAboutText(w) && slices.Contains(earlier, w) {
 			n.raised--
 		} else {
 			n.list = append(n.list, w)
 		}
 	}
+}
+
+// respell puts the warnings about the client's text in place of those about Shoal's.
+func (n *notes) respell(notices notes) {
+	rest := slices.DeleteFunc(slices.Clone(n.list), IsAboutText)
+	n.list, n.raised = append(notices.list, rest...), n.raised-len(n.list)+len(rest)+notices.raised
 }
 
 // keep puts the warnings in the order of the rows that they name, and drops all but the first few.

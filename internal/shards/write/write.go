@@ -23,6 +23,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -101,6 +102,35 @@ func (w *Writer) takeInsertID(ctx context.Context) (uint64, error) {
 // A batch ends at whichever of these comes first. MySQL reserves ids for a bulk insert by doubling,
 // which leaves none unused after 1023 rows.
 const batchRows, batchBytes = 1023, 4 << 20
+
+// undoably runs f so that a failure leaves no trace, and the statement can go on.
+func (w *Writer) undoably(ctx context.Context, f func() error) error {
+	err := w.Atomically(ctx, f)
+	if err != nil {
+		w.Conns.Warnings() // of a bench that the rollback did not drop
+	}
+	return err
+}
+
+// check has the home node vet a statement, and returns its warnings about the text. They stand for
+// those of the SQL that is made from it.
+func (w *Writer) check(ctx context.Context, text statement.Statement) (notes, error) {
+	if err := text.Check(ctx, w.Conns); err != nil {
+		return notes{}, err
+	}
+	shown, err := w.Conns.Fetch(ctx, schema.Home, "SHOW WARNINGS")
+	if err != nil {
+		return notes{}, err
+	}
+	var found notes
+	for _, row := range shown.Rows {
+		if warning := (sqlerr.Warning{Level: string(row[0]), Code: uint16(positiveID(row[1])), Message: string(row[2])}); IsAboutText(warning) {
+			found.list, found.raised = append(found.list, warning), found.raised+1
+		}
+	}
+	w.Conns.Warnings()
+	return found, nil
+}
 
 // reply is a node's answer to a statement without rows.
 type reply struct {

@@ -1,0 +1,32 @@
+-- Keys that need evaluating, modes that forgive, and statements that are wrong.
+CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL, day DATE) PARTITION BY KEY(id);
+INSERT INTO t VALUES (NULL, 0, NULL);
+INSERT INTO t (n) VALUES (1);
+INSERT INTO t VALUES (nope, 0, NULL);
+INSERT INTO t VALUES (7, 0, NULL) ON DUPLICATE KEY UPDATE nope = 1;
+INSERT INTO t VALUES (1, 1, NULL), (2, 2);
+INSERT INTO t VALUES (1, 1, NULL), (2, 2, +);
+REPLACE INTO t VALUES (1, 1, NULL) ON DUPLICATE KEY UPDATE n = 1;
+INSERT INTO t PARTITION (p0) VALUES (1, 1, NULL);
+INSERT INTO t SET id = 1, n = 1 AS new ON DUPLICATE KEY UPDATE n = new.n;
+INSERT LOW_PRIORITY t VALUE (2, 2, DATE '2020-01-01'), (3, 3, 20200102), (4, 4, NULL);
+-- The first bad row gives the error, wherever the others are.
+INSERT INTO t VALUES (10, 1, NULL), (1, 1, NULL), (11, NULL, NULL), (12, 1, 'x'), (13, 1e20, NULL);
+INSERT INTO t VALUES (10, 1, NULL), (12, 1, 'x'), (11, NULL, NULL), (1, 1, NULL), (13, 1e20, NULL);
+INSERT INTO t VALUES (10, 1, NULL), (11, NULL, NULL), (12, 1, 'x'), (1, 1, NULL), (13 + 0, 1e20, NULL);
+SET sql_mode = '';
+INSERT INTO t VALUES (20, NULL, NULL);
+INSERT INTO t VALUES (20, NULL, 'x'), (21, NULL, NULL), (22, 1, NULL);
+INSERT INTO t VALUES (NULL, 1, NULL), (1e20, 1, NULL), ('23x', 1, NULL);
+INSERT INTO t SELECT 24, NULL, NULL;
+UPDATE t SET id = id + 100, n = NULL WHERE id < 3;
+SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH';
+CREATE TABLE "odd name" ("the key" CHAR(5) PRIMARY KEY, "it's" VARCHAR(9) DEFAULT '\') PARTITION BY KEY();
+INSERT INTO "odd name" ("the key") VALUES ('a\'), ('b' || 'c'), ('d');
+UPDATE "odd name" SET "the key" = TRIM("the key") || '\';
+SELECT * FROM "odd name";
+SELECT * FROM t;
+CREATE TABLE daily (day DATE, page VARCHAR(9), hits INT, PRIMARY KEY (day, page)) PARTITION BY KEY(day);
+SET timestamp = 1700000000;
+INSERT INTO daily VALUES (CURDATE(), 'a', 1), (CURDATE() + INTERVAL 1 DAY, 'a', 1), (NOW(), 'A', 5) ON DUPLICATE KEY UPDATE hits = hits + VALUES(hits);
+SELECT * FROM daily;

@@ -1,0 +1,38 @@
+-- A write may read and assign user variables and LAST_INSERT_ID().
+CREATE TABLE t (id INT PRIMARY KEY, n INT, note VARCHAR(9)) PARTITION BY KEY(id);
+CREATE TABLE copied (id INT PRIMARY KEY, n INT) BROADCAST;
+CREATE TABLE single (id INT PRIMARY KEY, n INT);
+INSERT INTO t VALUES (@k := 1, @k * 2, @s := 'é'), (@k := @k + 1, @k * 2, @s), (@k := @k + 1, @k * 2, NULL), (4, id + 1, NULL), (5, 0, NULL);
+INSERT INTO t (n, id) VALUES (6, n + 10);
+INSERT INTO single VALUES (@k := @k + 1, LAST_INSERT_ID(77));
+SELECT @k, @s, LAST_INSERT_ID();
+INSERT INTO copied VALUES (1, LAST_INSERT_ID(78)), (2, @k);
+SET @rank = 0;
+UPDATE t SET n = (@rank := @rank + 1) ORDER BY id DESC;
+UPDATE t SET n = (@old := n) + 1 WHERE id = 2;
+UPDATE single SET n = (@n := n + 1);
+SELECT @rank, @old, @n;
+INSERT INTO copied SELECT id + 10, @rank := @rank + 1 FROM t ORDER BY id;
+INSERT INTO t VALUES (1, 0, NULL), (3, 0, NULL) ON DUPLICATE KEY UPDATE n = @sum := n + @rank;
+UPDATE t SET n = LAST_INSERT_ID(n + 1) WHERE n > 0 ORDER BY id;
+SELECT @rank, @sum, LAST_INSERT_ID();
+UPDATE copied SET n = LAST_INSERT_ID(n + 1) WHERE id = 1;
+SELECT LAST_INSERT_ID();
+DELETE FROM t WHERE id = 5 AND LAST_INSERT_ID(id);
+SELECT LAST_INSERT_ID();
+DELETE FROM t WHERE id = @old;
+SELECT * FROM t;
+SELECT * FROM copied;
+SELECT * FROM single;
+-- Only the home node has stored functions.
+CREATE FUNCTION next_of(n INT) RETURNS INT DETERMINISTIC RETURN n + 1;
+INSERT INTO t VALUES (20, next_of(1), NULL), (21, next_of(2), NULL), (22, next_of(3), NULL), (next_of(22), 0, NULL);
+INSERT INTO t VALUES (20, 0, NULL), (21, 0, NULL), (22, 0, NULL) ON DUPLICATE KEY UPDATE n = next_of(n);
+INSERT INTO copied VALUES (30, next_of(30));
+UPDATE t SET n = next_of(n);
+UPDATE t SET n = next_of(n) WHERE id = 21;
+UPDATE copied SET n = next_of(n);
+DELETE FROM t WHERE next_of(id) = 21;
+INSERT INTO t VALUES (40, nope(1), NULL);
+SELECT * FROM t;
+SELECT * FROM copied;
