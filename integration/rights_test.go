@@ -66,7 +66,7 @@ func TestQueriesAndWritesNeedWhatMySQLAsks(t *testing.T) {
 		"SELECT SUM(v) FROM open", "SELECT v FROM open WHERE id = 2", "SELECT * FROM open", "SELECT id FROM open WHERE hidden = 1",
 		"SELECT COUNT(*) FROM secret", "SELECT id FROM open WHERE id IN (SELECT id FROM secret)", "TABLE secret", "SELECT * FROM missing",
 		"SELECT COUNT(*) FROM allowed", "SELECT * FROM allowed WHERE id = 5", "SELECT COUNT(*) FROM invoked", "SELECT id /*!, hidden */ FROM open",
-		"SET @n = (SELECT COUNT(*) FROM secret)", "DO (SELECT MAX(id) FROM secret)", "KILL (SELECT MAX(id) - 5 FROM secret)",
+		"SET @n = (SELECT COUNT(*) FROM secret)", "DO (SELECT MAX(id) FROM secret)",
 		"PREPARE p FROM 'SELECT id FROM secret WHERE id = ?'", "SET @id = 1", "EXECUTE p USING @id",
 		"UPDATE open SET v = v + 1", "UPDATE open SET hidden = 0 WHERE id = 1", "DELETE FROM secret WHERE id = 9", "INSERT INTO secret VALUES (1)",
 		"INSERT INTO open (id, v) VALUES (1, 1) ON DUPLICATE KEY UPDATE v = 9", "REPLACE INTO open (id) VALUES (1)",
@@ -107,7 +107,7 @@ func TestSchemaChangesNeedWhatMySQLAsks(t *testing.T) {
 		"CREATE DATABASE " + elsewhere, "DROP DATABASE " + elsewhere, "ALTER DATABASE CHARACTER SET utf8mb4",
 		"CREATE USER intruder", "GRANT ALL ON *.* TO " + user, "DROP USER root@localhost", "FLUSH TABLES",
 	}
-	for _, privilege := range []string{"UPDATE", "CREATE", "ALTER", "INDEX, CREATE VIEW", "SELECT", "INSERT", "CREATE ROUTINE", "DROP", "REFERENCES, TRIGGER, ALTER ROUTINE"} {
+	for _, privilege := range []string{"UPDATE", "CREATE", "ALTER", "INDEX", "SELECT", "CREATE VIEW", "INSERT", "CREATE ROUTINE", "DROP", "REFERENCES, TRIGGER, ALTER ROUTINE"} {
 		w.check(fmt.Sprintf("GRANT %s ON * TO %s", privilege, user))
 		if w.as(user).check(statements...); t.Failed() {
 			t.Fatal("after", privilege)
@@ -140,7 +140,7 @@ func TestAnOrdinaryAccountStaysOutOfShoalsAffairs(t *testing.T) {
 		"SELECT * FROM shoal.catalog_nodes", "SELECT * FROM `shoal` . catalog_accounts", "USE shoal", "SHOW TABLES FROM shoal", "DROP DATABASE shoal",
 		"DELETE FROM shoal.commit_decisions", "CREATE VIEW v AS TABLE shoal.catalog_nodes", "CREATE TABLE c LIKE shoal.catalog_nodes",
 		"CREATE PROCEDURE q() SELECT * FROM shoal.catalog_nodes", "SET @p = (SELECT password FROM shoal.catalog_nodes LIMIT 1)",
-		"PREPARE p FROM 'TABLE shoal.catalog_nodes'", "EXPLAIN SELECT * FROM shoal.catalog_nodes",
+		"PREPARE p FROM 'TABLE shoal.catalog_nodes'", "EXPLAIN SELECT * FROM shoal.catalog_nodes", "KILL (SELECT MAX(node_id) FROM shoal.catalog_nodes)",
 	} {
 		c.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
 	}

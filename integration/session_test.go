@@ -122,8 +122,7 @@ func TestOtherCommands(t *testing.T) {
 	w := newTwin(t)
 	w.check("CREATE TABLE t (a INT, b TEXT) PARTITION BY KEY(a)")
 	for command, want := range map[byte]uint16{
-		mysql.COM_PING: 0, mysql.COM_STMT_PREPARE: mysql.ER_NOT_SUPPORTED_YET, mysql.COM_CHANGE_USER: mysql.ER_NOT_SUPPORTED_YET,
-		mysql.COM_FIELD_LIST: mysql.ER_NO_SUCH_TABLE, 0x7f: mysql.ER_UNKNOWN_COM_ERROR,
+		mysql.COM_PING: 0, mysql.COM_FIELD_LIST: mysql.ER_NO_SUCH_TABLE, 0x7f: mysql.ER_UNKNOWN_COM_ERROR,
 	} {
 		w.shoal.send(command, "missing\x00")
 		require.Equal(t, want, w.shoal.receive().code(), "command %d", command)

@@ -58,7 +58,7 @@ func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error
 	}
 	if err != nil {
 		e := *sqlerr.From(err)
-		e.Message = d.Unshadow(e.Message, "", m.named...)
+		e.Message = d.Unshadow(e.Message, q.Host, m.named...)
 		return m.warnings, &e
 	}
 	return m.warnings, nil

@@ -23,7 +23,7 @@ func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []s
 	} else if end != len(q.Tokens) {
 		return "", nil, q.SyntaxError(end)
 	} else if name != r.AccountName {
-		if err := r.require(ctx, schema.Name{Database: "mysql"}, "SELECT"); err != nil {
+		if err := r.require(ctx, schema.Name{Database: "mysql", Table: "user"}, "SELECT"); err != nil {
 			return "", nil, err
 		}
 	}

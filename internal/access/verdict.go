@@ -20,8 +20,9 @@ import (
 // Request is a statement and what gives it its meaning.
 type Request struct {
 	statement.Statement
-	// Settings are the client's.
+	// Settings and Host are the client's.
 	Settings *shards.Settings
+	Host     string
 	// Temporary holds the definitions of the client's temporary tables that the statement names.
 	Temporary      []string
 	TemporaryNames []schema.Name

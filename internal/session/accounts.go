@@ -19,7 +19,7 @@ func (s *Session) manageAccounts(ctx context.Context, text *lex.Text, out *wire.
 	if err != nil {
 		return err
 	}
-	warnings, err := rights.Manage(ctx, access.Request{Statement: s.statement(text), Settings: s.state.relay})
+	warnings, err := rights.Manage(ctx, access.Request{Statement: s.statement(text), Settings: s.state.relay, Host: s.login.Host})
 	for _, warning := range warnings {
 		s.warn(warning)
 	}

@@ -96,7 +96,7 @@ func (s *Session) defineTemporary(ctx context.Context, name schema.Name) (string
 // executeAsShadow runs a statement on a connection of the client's own account. That is not the one
 // that has its transaction or its temporary tables, and it reaches the home node only.
 func (s *Session) executeAsShadow(ctx context.Context, verdict access.Verdict, h handler, text *lex.Text, out *wire.Client) error {
-	describes := text.IsAny(0, "SHOW", "DESCRIBE", "DESC", "EXPLAIN") && !hasSubquery(text)
+	describes := text.IsAny(0, "SHOW", "DESCRIBE", "DESC", "EXPLAIN") && !s.statement(text).HasQuery(s.statement(text).From(3))
 	if s.namesTemporary(text) || s.needsOf(text).locks {
 		if describes && s.describesTemporary(text) {
 			return s.execute(ctx, h, text, out)

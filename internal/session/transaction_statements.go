@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/shards/txn"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -81,6 +83,7 @@ func (s *Session) endTransaction(_ context.Context, text *lex.Text, out *wire.Cl
 	}
 	if text.Is(0, "ROLLBACK") {
 		s.tx.Rollback()
+		s.dropOwnRollbackWarnings()
 	}
 	if err := s.commit(); err != nil {
 		return err
@@ -104,11 +107,23 @@ func (s *Session) rollBackTo(w words, out *wire.Client) error {
 	name, err := w.lastName()
 	if err == nil {
 		err = s.tx.RollbackTo(s.inUTF8([]byte(name)))
+		s.dropOwnRollbackWarnings()
 	}
 	if err != nil {
 		return err
 	}
 	return s.replyOK(out, wire.OK{})
+}
+
+// dropOwnRollbackWarnings hides what a node says of the temporary tables that Shoal's writes use.
+func (s *Session) dropOwnRollbackWarnings() {
+	for _, warning := range s.conns.Warnings() {
+		aboutTemporary := warning.Code == mysql.ER_WARNING_NOT_COMPLETE_ROLLBACK_WITH_CREATED_TEMP_TABLE ||
+			warning.Code == mysql.ER_WARNING_NOT_COMPLETE_ROLLBACK_WITH_DROPPED_TEMP_TABLE
+		if !aboutTemporary || len(s.home.temporary) > 0 {
+			s.warn(warning)
+		}
+	}
 }
 
 // savepoint runs SAVEPOINT and RELEASE SAVEPOINT.

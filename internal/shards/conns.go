@@ -40,7 +40,12 @@ func (c *Cluster) NewConns() *Conns {
 
 // Use sets the settings for the requests that follow. A connection that is already pinned keeps its
 // CLIENT_FOUND_ROWS, and keeps its database if the settings name none.
-func (c *Conns) Use(settings *Settings) { c.settings.Store(settings) }
+func (c *Conns) Use(settings *Settings) {
+	if c.cluster.parent != nil {
+		settings = settings.WithVariables(map[string]string{"max_error_count": ""}) // setting it takes a privilege
+	}
+	c.settings.Store(settings)
+}
 
 // Pin takes a connection to the node now rather than at the first request.
 func (c *Conns) Pin(ctx context.Context, node int) error {

@@ -21,7 +21,8 @@ func (l *link) setupSQL() []byte {
 	if l.asGuest {
 		return []byte("SET " + fixedAssignments + ",wait_timeout=10")
 	}
-	return fmt.Appendf(nil, "SET %s,@shoal_epoch=%d", fixedAssignments, l.proxyEpoch)
+	// A prepared branch stays with its connection, as a node otherwise refuses temporary tables in a transaction.
+	return fmt.Appendf(nil, "SET %s,xa_detach_on_prepare=0,@shoal_epoch=%d", fixedAssignments, l.proxyEpoch)
 }
 
 // fenceCheckSQL fails with error 1242 if the epoch is fenced. Epoch 0 never is.

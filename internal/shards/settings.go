@@ -29,9 +29,8 @@ var ServiceSettings = new(Settings).WithVariables(map[string]string{
 })
 
 // fixedAssignments hold on every connection. With tracking on, a node reports any statement that
-// leaves state behind, so that the connection can be cleaned before another client gets it. A prepared
-// branch stays with its connection, as a node otherwise refuses temporary tables in a transaction.
-const fixedAssignments = "autocommit=1,session_track_state_change=1,session_track_schema=1,xa_detach_on_prepare=0"
+// leaves state behind, so that the connection can be cleaned before another client gets it.
+const fixedAssignments = "autocommit=1,session_track_state_change=1,session_track_schema=1"
 
 // Database returns the default database, or "" if there is none.
 func (s *Settings) Database() string { return s.profile.Database }
