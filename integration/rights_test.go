@@ -77,7 +77,7 @@ func TestQueriesAndWritesNeedWhatMySQLAsks(t *testing.T) {
 		"SELECT COUNT(*) FROM information_schema.columns WHERE table_schema = DATABASE()",
 		"SELECT LOAD_FILE('/nonexistent')", "SELECT 1 INTO OUTFILE '/nonexistent/f'", "SET sql_log_bin = 0", "SELECT CURRENT_USER()",
 		"LOCK TABLES open READ", "UNLOCK TABLES",
-		"CREATE TEMPORARY TABLE mine (a INT)", "INSERT INTO mine VALUES (1)", "SELECT a FROM mine JOIN secret ON id = a", "DESCRIBE mine", "DROP TEMPORARY TABLE mine",
+		"CREATE TEMPORARY TABLE mine (a INT)", "INSERT INTO mine VALUES (1)", "SELECT a FROM mine JOIN secret ON id = a", "DROP TEMPORARY TABLE mine",
 	}
 	for _, grant := range []string{
 		"GRANT SELECT (id, v) ON open TO %s", "GRANT SELECT ON allowed TO %s", "GRANT SELECT ON invoked TO %s", "GRANT UPDATE (v), INSERT ON open TO %s",

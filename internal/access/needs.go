@@ -106,6 +106,21 @@ func (c *check) object(at int, privilege string) {
 	c.need(schema.Name{Database: name.Database}, privilege)
 }
 
+// existing keeps an account from changing or dropping what a system user, such as the service account,
+// has defined. view and prefix say where information_schema lists such things.
+func (c *check) existing(at int, view, prefix string) {
+	name, _, err := c.TableName(at)
+	if c.fail(err); c.err != nil {
+		return
+	}
+	rows, err := c.rights.directory.askHome(c.ctx, fmt.Sprintf("SELECT 1 FROM information_schema.%s o JOIN mysql.global_grants g "+
+		"ON CAST(CONCAT(g.user, '@', g.host) AS BINARY) = CAST(o.definer AS BINARY) WHERE g.priv = 'SYSTEM_USER' AND o.%s_schema = %s AND o.%[2]s_name = %[4]s",
+		view, prefix, literal(name.Database), literal(name.Table)))
+	if c.fail(err); len(rows) > 0 {
+		c.fail(c.rights.RequireAny(c.ctx, "SYSTEM_USER"))
+	}
+}
+
 func onDatabase(privilege string) rule {
 	return func(c *check, at int) {
 		database := c.Identifier(at)
@@ -240,6 +255,7 @@ func (c *check) defineView(at int) {
 	next := c.anyTable(at, "CREATE VIEW")
 	if c.Is(0, "ALTER") || c.Is(1, "OR") {
 		c.anyTable(at, "DROP")
+		c.existing(at, "views", "table")
 	}
 	end := len(c.Tokens)
 	if c.Is(end-2, "CHECK", "OPTION") {
@@ -252,8 +268,10 @@ func (c *check) defineView(at int) {
 }
 
 func (c *check) dropViews(at int) {
-	c.TemporaryNames = nil
-	onTables("DROP")(c, at)
+	for _, item := range c.Split(c.From(at)) {
+		c.anyTable(item.From, "DROP")
+		c.existing(item.From, "views", "table")
+	}
 }
 
 func (c *check) createTrigger(at int) {
@@ -272,6 +290,7 @@ func (c *check) dropTrigger(at int) {
 	} else {
 		c.object(at, "TRIGGER")
 	}
+	c.existing(at, "triggers", "trigger")
 }
 
 func (c *check) createRoutine(at int) {
@@ -282,6 +301,7 @@ func (c *check) createRoutine(at int) {
 }
 
 func (c *check) alterRoutine(at int) {
+	defer c.existing(at, "routines", "routine")
 	name, _, err := c.TableName(at)
 	c.fail(err)
 	has, err := c.rights.Has(c.ctx, "ALTER ROUTINE", schema.Name{Database: name.Database})
@@ -296,7 +316,9 @@ func (c *check) alterRoutine(at int) {
 }
 
 func (c *check) changeEvent(at int) {
-	c.object(at, "EVENT")
+	if c.object(at, "EVENT"); !c.Is(0, "CREATE") {
+		c.existing(at, "events", "event")
+	}
 	if rename := c.Find(at, "RENAME", "TO"); rename >= 0 {
 		c.object(rename+2, "EVENT")
 	}

@@ -128,14 +128,14 @@ func (c *Change) publish(ctx context.Context) error {
 		statements = append(statements, claim.deleteSQL())
 	}
 	err := c.db.commit(ctx, statements...)
+	if err == nil {
+		err = c.catalog.follow(ctx, c.db)
+	}
 	for _, claim := range c.claims {
 		c.catalog.holds.disown(claim.id)
 	}
 	if err != nil {
 		c.catalog.member.unpublished.Store(true)
-		return err
-	}
-	if err := c.catalog.follow(ctx, c.db); err != nil {
 		return err
 	}
 	version := c.catalog.followed.Load()

@@ -125,7 +125,7 @@ func (c *Catalog) reread(ctx context.Context, db store, scopes []scope) error {
 // Discover brings a table that the snapshot lacks into it, if it was made directly on the home node.
 func (c *Catalog) Discover(ctx context.Context, name schema.Name) error {
 	snapshot := c.Snapshot()
-	if snapshot.Table(name) != nil || snapshot.IsSystem(name.Database) || name.Database == "" || name.Table == "" {
+	if snapshot.Knows(name) || snapshot.IsSystem(name.Database) || name.Database == "" || name.Table == "" {
 		return nil
 	}
 	if err := c.awaitJobs(ctx, name); err != nil {
@@ -140,7 +140,7 @@ func (c *Catalog) Discover(ctx context.Context, name schema.Name) error {
 		return context.Cause(ctx)
 	}
 	defer c.following.Release(1)
-	if c.Snapshot().Table(name) != nil {
+	if c.Snapshot().Knows(name) {
 		return nil
 	}
 	return c.reread(ctx, db, []scope{in})

@@ -136,7 +136,12 @@ func (c *Catalog) report(ctx context.Context) error {
 				granted = append(granted, claim.id)
 			}
 		} else if !c.holds.owns(claim.id) {
-			if err := m.db.dropClaims(ctx, fmt.Sprint("id = ", claim.id)); err != nil {
+			// Its maker could not reach the home node, and may have left anything behind.
+			statements := []string{claim.deleteSQL()}
+			if claim.ofChange {
+				statements = append(logChange(everything), statements...)
+			}
+			if err := m.db.commit(ctx, statements...); err != nil {
 				return err
 			}
 		}
@@ -153,19 +158,6 @@ func (c *Catalog) report(ctx context.Context) error {
 	}
 	m.confirmed.Store(&start)
 	return nil
-}
-
-// dropClaims deletes claims whose makers are gone. A change among them may have left anything behind.
-func (db store) dropClaims(ctx context.Context, condition string) error {
-	rows, err := db.query(ctx, "SELECT MAX(of_change) FROM shoal.catalog_claims WHERE "+condition)
-	if err != nil {
-		return err
-	}
-	statements := []string{"DELETE FROM shoal.catalog_claims WHERE " + condition}
-	if rows[0].int(0) != 0 {
-		statements = append(logChange(everything), statements...)
-	}
-	return db.commit(ctx, statements...)
 }
 
 // renew takes the lease again after its connection was lost, or joins anew if the proxy was expelled.

@@ -115,7 +115,8 @@ func (c *Catalog) expel(ctx context.Context, db store, epoch uint64) error {
 	if failure != nil {
 		return failure
 	}
-	if err := db.dropClaims(ctx, its); err != nil {
+	// It may have stored a change without logging it.
+	if err := db.commit(ctx, append(logChange(everything), "DELETE FROM shoal.catalog_claims WHERE "+its)...); err != nil {
 		return err
 	}
 	slog.Info("expelled a proxy that has lost its lease", "epoch", epoch)
