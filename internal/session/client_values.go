@@ -197,12 +197,12 @@ func (s *Session) clientValueAt(text *lex.Text, i int) (value types.Value, token
 		if text.Is(i, "CURRENT_USER") && !text.Is(i-1, ".") {
 			return s.Fact("CURRENT_USER"), 1, nil
 		}
-	case isAnyOf(text, i-1, beforeTableNames):
+	case text.IsAny(i-1, beforeTableNames...):
 	case isLockFunction(text, i):
 		return value, 0, sqlerr.Unsupported("%s() in a write or beside sharded tables", bytes.ToUpper(text.Raw(i)))
-	case isAnyOf(text, i, factFunctions) && text.Is(i+2, ")"):
+	case text.IsAny(i, factFunctions...) && text.Is(i+2, ")"):
 		return s.Fact(strings.ToUpper(text.Name(i))), 3, nil
-	case text.Is(i, "LAST_INSERT_ID") && !isAnyOf(text, 0, writingKeywords):
+	case text.Is(i, "LAST_INSERT_ID") && !text.IsAny(0, writingKeywords...):
 		// Only a write reports the new value in its reply.
 		return value, 0, sqlerr.Unsupported("LAST_INSERT_ID(expr) in this statement")
 	}

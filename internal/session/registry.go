@@ -8,6 +8,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
@@ -22,6 +23,8 @@ type clientRegistry struct {
 
 	descriptions *lru.Cache[descriptionKey, wire.Prepared]
 	programs     programsCache
+	// surveys is where the nodes are asked for their sizes and counters.
+	surveys *shards.Cluster
 }
 
 // ExpectClients must be called before the first client comes, with the number that may be connected at once.
@@ -31,7 +34,7 @@ func (e *Engine) ExpectClients(limit int) {
 	// Proxies count from far apart, so that a KILL sent to the wrong one is unlikely to find a victim.
 	e.lastID.Store(million * rand.Uint32N(math.MaxInt32/million))
 	e.descriptions, _ = lru.New[descriptionKey, wire.Prepared](sharedDescriptions) // fails only for a size of zero
-	e.programs.cluster = e.cluster.Reserve(1)
+	e.programs.cluster, e.surveys = e.cluster.Reserve(1), e.cluster.Reserve(1)
 }
 
 // Connect counts a new client and reports whether there is room for it. If so, [Engine.Disconnect] must follow.

@@ -86,7 +86,7 @@ func (s *Session) showAmended(ctx context.Context, text *lex.Text, amend amendme
 	if like := text.Find(0, "LIKE"); like >= 0 && like < end && len(shown.Rows) > original {
 		condition = lex.QuoteName(shown.Columns[0].Name) + " " + string(text.Append(nil, like, end))
 	}
-	if s.conns.Use(s.state.relay); err == nil && condition != "" {
+	if err == nil && condition != "" {
 		shown.Rows, err = s.rowsWhere(ctx, shown, condition)
 	}
 	if err != nil {

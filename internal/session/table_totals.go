@@ -46,15 +46,19 @@ func (t totals) amend(columns []wire.Column, row [][]byte, key string, headings 
 	}
 }
 
-// fetchEverywhere runs a statement on all nodes at once, with statistics as they are rather than as cached.
+var uncachedStatistics = shards.ServiceSettings.WithVariables(map[string]string{"information_schema_stats_expiry": "0"})
+
+// fetchEverywhere asks all nodes at once, outside the client's transaction and with Shoal's own rights.
+// The client sees the answers only in rows that the home node shows it.
 func (s *Session) fetchEverywhere(ctx context.Context, sql string) ([]*shards.Result, error) {
-	s.conns.Use(s.state.engine.WithVariables(map[string]string{"information_schema_stats_expiry": "0"}))
-	defer s.conns.Use(s.state.relay)
+	conns := s.engine.surveys.NewConns()
+	defer conns.Finish()
+	conns.Use(uncachedStatistics)
 	results := make([]*shards.Result, len(s.engine.catalog.Snapshot().Nodes))
 	var group errgroup.Group
 	for node := range results {
 		group.Go(func() (err error) {
-			results[node], err = s.conns.Fetch(ctx, node, sql)
+			results[node], err = conns.Fetch(ctx, node, sql)
 			return err
 		})
 	}
