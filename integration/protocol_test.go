@@ -212,3 +212,21 @@ func TestPoolsStayWithinANodesMaxConnections(t *testing.T) {
 	burst()
 	require.NotEqual(t, "0", admin.rows("SHOW STATUS LIKE 'Connection_errors_max_connections'")[0][1])
 }
+
+func TestSessionTracking(t *testing.T) {
+	w := newTwin(t)
+	ours, theirs := connect(t, rig.proxy.address, "", mysql.CLIENT_SESSION_TRACK), connect(t, rig.reference, "", mysql.CLIENT_SESSION_TRACK)
+	for _, sql := range []string{
+		"USE " + w.database, "SET time_zone = '+01:00'", "SET autocommit = 0", "SET character_set_client = latin1", "SET character_set_results = NULL",
+		"SET auto_increment_increment = 2", "SET session_track_system_variables = 'auto_increment_increment'", "SET auto_increment_increment = 3, time_zone = '+02:00'",
+	} {
+		var replies []string
+		for _, c := range []*connection{ours, theirs} {
+			c.send(mysql.COM_QUERY, sql)
+			packet, err := c.wire.ReadPacket()
+			require.NoError(t, err)
+			replies = append(replies, string(packet))
+		}
+		require.Equal(t, replies[1], replies[0], sql)
+	}
+}

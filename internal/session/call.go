@@ -24,9 +24,16 @@ func (s *Session) call(ctx context.Context, text *lex.Text, out *wire.Client) er
 	snapshot, err := s.hold(ctx, catalog.Write)
 	if err != nil {
 		return err
-	} else if err := ddl.CheckCall(ctx, s.conns, s.state.relay, snapshot, name); err != nil {
+	} else if err := s.checkCall(ctx, snapshot, name); err != nil {
 		return err
 	}
 	defer s.conns.Wrote(schema.Home)
 	return s.relayWithVariables(ctx, text, out)
+}
+
+// checkCall reads procedures with Shoal's own rights, as the caller may not be allowed to.
+func (s *Session) checkCall(ctx context.Context, snapshot *schema.Snapshot, name schema.Name) error {
+	conns := s.engine.trials.NewConns()
+	defer conns.Finish()
+	return ddl.CheckCall(ctx, conns, s.state.relay, snapshot, name)
 }

@@ -25,6 +25,11 @@ func (s *Session) checksum(ctx context.Context, text *lex.Text, out *wire.Client
 		if err != nil {
 			return err
 		}
+		if !s.isTemporary(name) {
+			if err := s.engine.catalog.Discover(ctx, name); err != nil {
+				return err
+			}
+		}
 		names, spelled = append(names, name), append(spelled, string(text.Append(nil, at+1, next)))
 	}
 	snapshot, err := s.hold(ctx, catalog.Read, names...)

@@ -25,7 +25,7 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 			if p.traits.Writes {
 				return false, statement.CheckWritable(p.snapshot, name.Database)
 			}
-		} else if stmt != nil && name.Database != "" && p.snapshot.Table(name) == nil && !stmt.Defines(name.Table) && !s.isTemporary(name) {
+		} else if stmt != nil && name.Database != "" && !p.snapshot.Knows(name) && !stmt.Defines(name.Table) && !s.isTemporary(name) {
 			// It may be newer than the snapshot, and until it exists there is nothing to remember.
 			if err := s.engine.catalog.Discover(ctx, name); err != nil {
 				return false, err

@@ -18,6 +18,7 @@ func (s *Session) replyOK(out *wire.Client, ok wire.OK) error {
 		s.SetLastInsertID(ok.LastInsertID)
 	}
 	s.showStatus(out)
+	s.reportChanges(out)
 	return out.WriteOK(ok)
 }
 

@@ -53,6 +53,7 @@ type Session struct {
 	prepared    preparedStatements
 	home        homeState
 	process     process
+	tracked     trackedState
 	counts      statementCounts
 
 	// mu guards what the goroutines of a running query may read or assign.
@@ -82,6 +83,7 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		s.holder.Distrust()
 	}
 	s.publish(nil)
+	s.tracked = s.trackedState()
 	e.sessions.Store(login.ID, s)
 	return s, nil
 }

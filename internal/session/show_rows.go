@@ -20,9 +20,9 @@ import (
 func tableOf(columns []string, rows [][]*string, more ...string) string {
 	data, _ := json.Marshal(append([][]*string{}, rows...)) // strings can always be encoded
 	for i, column := range columns {
-		more = append(more, fmt.Sprintf("%s PATH '$[%d]'", column, i))
+		more = append(more, fmt.Sprintf("%s PATH _utf8mb4'$[%d]'", column, i))
 	}
-	return fmt.Sprintf("JSON_TABLE(_utf8mb4 X'%x', '$[*]' COLUMNS (%s))", data, strings.Join(more, ", "))
+	return fmt.Sprintf("JSON_TABLE(_utf8mb4 X'%x', _utf8mb4'$[*]' COLUMNS (%s))", data, strings.Join(more, ", "))
 }
 
 // rowsWhere has the home node choose the rows that meet a condition of the client's.

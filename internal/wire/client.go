@@ -34,6 +34,8 @@ type Client struct {
 	// Cursor, if set, takes the rows in place of the client, which is told to fetch them.
 	Cursor func(row []byte) error
 
+	// changes is what the next OK tells of the session.
+	changes []byte
 	// columns describes the result that is being written.
 	columns          []Column
 	command, scratch []byte
@@ -80,8 +82,25 @@ func (c *Client) writeScratch(packet []byte) error {
 
 // WriteOK answers a statement that has no rows. The status sent is the client's, not ok's.
 func (c *Client) WriteOK(ok OK) error {
-	ok.Status = c.Status
-	return c.writeScratch(ok.append(c.scratch, okMark))
+	if ok.Status = c.Status; c.changes == nil {
+		return c.writeScratch(ok.append(c.scratch, okMark))
+	}
+	ok.Status |= mysql.SERVER_SESSION_STATE_CHANGED
+	packet := ok.append(c.scratch, okMark)
+	if ok.Info == "" {
+		packet = appendString(packet, "")
+	}
+	packet, c.changes = AppendField(packet, c.changes), nil
+	return c.writeScratch(packet)
+}
+
+// Track has the next OK tell a client with CLIENT_SESSION_TRACK of a change: a SESSION_TRACK_ kind and its fields.
+func (c *Client) Track(kind byte, fields ...string) {
+	var data []byte
+	for _, field := range fields {
+		data = appendString(data, field)
+	}
+	c.changes = AppendField(append(c.changes, kind), data)
 }
 
 // WriteError answers with an error, which may also take the place of any row.
