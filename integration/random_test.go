@@ -150,7 +150,7 @@ func agreesWithAnotherPlan(w *twin, schema *randsql.Schema, query randsql.Query,
 }
 
 // startEngine runs a proxy in this process, where its planner can be tuned, over nodes of its own.
-func startEngine(t *testing.T, size int) (*session.Engine, string) {
+func startEngine(t testing.TB, size int) (*session.Engine, string) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)

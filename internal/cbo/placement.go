@@ -27,14 +27,13 @@ func (p placement) isShardKey(c *rel.Column) bool { return len(p.key) == 1 && p.
 
 // routedKeys returns the number of shard keys that the rows can have.
 func (p placement) routedKeys() float64 {
-	if p.target.Route == nil {
-		return math.Inf(1)
+	switch {
+	case p.target.Route != nil:
+		return p.target.Route.Size()
+	case p.target.Via != nil:
+		return p.target.Via.Keys.Size()
 	}
-	keys := 1.0
-	for _, values := range p.target.Route {
-		keys *= float64(len(values))
-	}
-	return keys
+	return math.Inf(1)
 }
 
 func placeScan(s *rel.Scan) placement {

@@ -96,6 +96,8 @@ func (x Explainer) target(t Target) string {
 	switch list := strings.Join(names, ", "); {
 	case t.ByLookup:
 		return "the owner of each key, among " + list
+	case !pinned && t.Via != nil:
+		return "found via global index " + t.Via.Index.Name + ", among " + list
 	case !pinned && t.Route != nil:
 		return "the owners of " + t.Route.String() + ", among " + list
 	default:

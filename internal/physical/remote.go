@@ -67,9 +67,9 @@ func OnNode(e rel.Expr) bool {
 // with commas between them.
 func (r *Remote) AppendFrom(dst, rows []byte) []byte {
 	dst = append(dst, " FROM JSON_TABLE(_utf8mb4 X'5B"...)
-	dst = append(hex.AppendEncode(dst, rows), "5D', '$[*]' COLUMNS (n FOR ORDINALITY"...)
+	dst = append(hex.AppendEncode(dst, rows), "5D', _utf8mb4'$[*]' COLUMNS (n FOR ORDINALITY"...)
 	for i, e := range r.Shipped {
-		dst = fmt.Appendf(dst, ", v%d %s PATH '$[%d]' ERROR ON ERROR", i, shippedType(e.Type()), i)
+		dst = fmt.Appendf(dst, ", v%d %s PATH _utf8mb4'$[%d]' ERROR ON ERROR", i, shippedType(e.Type()), i)
 	}
 	return append(dst, ")) batch"...)
 }

@@ -13,6 +13,8 @@ type Target struct {
 	// Table is a table whose placement the fragment's rows share.
 	Table *schema.Table
 	Route rel.Route
+	// Via, if set, lets the session narrow the nodes down before each run.
+	Via *rel.IndexRoute
 	// ByLookup says that the lookup column is the shard key, so each value goes to one node.
 	ByLookup bool
 	// OneCopy says that a broadcast table must be read on the home node.
@@ -22,7 +24,7 @@ type Target struct {
 // TargetOf returns where a scan goes. Two readers that lock a broadcast row FOR UPDATE must meet at
 // the same copy.
 func TargetOf(scan *rel.Scan) Target {
-	return Target{Table: scan.Table, Route: scan.Route, OneCopy: scan.Exclusive()}
+	return Target{Table: scan.Table, Route: scan.Route, Via: scan.Via, OneCopy: scan.Exclusive()}
 }
 
 // Placement says which nodes can give the target's rows.

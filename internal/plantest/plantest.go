@@ -41,6 +41,8 @@ func Shop() *schema.Snapshot {
 	add("orders", schema.Sharded, 1_000_000, []int{1}, []int{1}, number("customer_id", 100_000), number("total", 1000))
 	add("item", schema.Sharded, 4_000_000, []int{0}, []int{1}, number("order_id", 1_000_000), number("product_id", 20_000))
 	add("product", schema.Sharded, 20_000, []int{0}, nil, text("name", 20_000), number("price", 500))
+	add("member", schema.Sharded, 100_000, []int{0}, []int{1}, text("email", 100_000))
+	s.Tables[schema.Name{Database: database, Table: "member"}].GlobalIndexes = []schema.GlobalIndex{{Name: "email", Parts: []schema.KeyPart{{Column: 1}}}}
 	add("country", schema.Broadcast, 50, nil, nil, text("name", 50))
 	add("tier", schema.Single, 5, nil, nil, number("least", 5))
 	add("note", schema.Single, 1000, nil, nil, number("tier_id", 5))

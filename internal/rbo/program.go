@@ -29,5 +29,5 @@ var finish = Program{
 	{"limits", TopDown, []Rule{limitBelowProject, limitIntoInputs}},
 	{"prune columns", RootOnce, []Rule{pruneColumns}},
 	{"separate", TopDown, []Rule{separateFilter, separateProject}},
-	{"prune shards", BottomUp, []Rule{pruneShards}},
+	{"prune shards", BottomUp, []Rule{pruneShards, routeByGlobalIndex}},
 }

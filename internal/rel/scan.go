@@ -19,6 +19,16 @@ type Scan struct {
 	Partitions []string
 	// Route, if set, says that only rows with these shard keys matter to the plan.
 	Route Route
+	// Via, if set, says the same of the keys of a global index.
+	Via *IndexRoute
+}
+
+// IndexRoute lists, for each part of a global index, the values it may have. They are literals.
+type IndexRoute struct {
+	Index *schema.GlobalIndex
+	Keys  Route
+	// Lock is that of the scan.
+	Lock string
 }
 
 // Route lists, for each column of a shard key, the values it may have. The expressions are evaluated
@@ -80,8 +90,19 @@ func (s *Scan) Describe() string {
 	text := fmt.Sprintf("Scan %s (%s)", s.Table.Table, List(s.Cols))
 	if s.Route != nil {
 		text += " route " + s.Route.String()
+	} else if s.Via != nil {
+		text += " via global index " + s.Via.Index.Name + " " + s.Via.Keys.String()
 	}
 	return text
+}
+
+// Size returns the number of keys.
+func (r Route) Size() float64 {
+	keys := 1.0
+	for _, values := range r {
+		keys *= float64(len(values))
+	}
+	return keys
 }
 
 func (r Route) String() string {

@@ -22,20 +22,27 @@ import (
 // explain answers EXPLAIN [ANALYZE | PIPELINE | OPTIMIZER] with one line of text in each row.
 func (s *Session) explain(ctx context.Context, text *lex.Text, out *wire.Client) error {
 	x, first := &explanation{Session: s}, 1
-	if isAnyOf(text, 1, []string{"ANALYZE", "PIPELINE", "OPTIMIZER"}) {
+	if text.IsAny(1, "ANALYZE", "PIPELINE", "OPTIMIZER") {
 		x.mode, first = strings.ToUpper(text.Name(1)), 2
 	}
 	if text.Is(first, "FORMAT", "=", "TREE") {
 		first += 3
 	}
-	if !isAnyOf(text, first, []string{"SELECT", "WITH", "TABLE", "VALUES", "(", "UPDATE", "DELETE"}) {
+	inserts := x.mode == "" && text.IsAny(first, "INSERT", "REPLACE")
+	if !inserts && !text.IsAny(first, "SELECT", "WITH", "TABLE", "VALUES", "(", "UPDATE", "DELETE") {
 		return s.refuse(ctx, text, upperWords(text, first+1))
 	}
 	x.text = new(lex.Text)
 	if err := x.text.Scan(text.Append(nil, first, len(text.Tokens)), text.Mode); err != nil {
 		return err
 	}
-	if err := x.explain(ctx); err != nil {
+	var err error
+	if inserts {
+		x.lines, err = s.explainInsert(ctx, x.text)
+	} else {
+		err = x.explain(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	column := wire.Column{Name: "EXPLAIN", Type: mysql.MYSQL_TYPE_VAR_STRING, Length: 1 << 16, Collation: uint16(cmp.Or(s.state.results, types.Utf8mb4Default))}

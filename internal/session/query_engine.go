@@ -74,7 +74,8 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 		}
 		defer s.conns.Wrote(schema.Home)
 	}
-	if err := s.beforeRead(ctx, p, x.Param); err != nil {
+	var err error
+	if x.Located, err = s.beforeRead(ctx, p, x.Param); err != nil {
 		return err
 	}
 	// Killed, a statement without tables still answers, as MySQL's SELECT BENCHMARK(...) does.
@@ -84,7 +85,7 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 		}
 		return nil
 	}
-	err := x.Run(ctx, func(b *vexec.Batch) error {
+	err = x.Run(ctx, func(b *vexec.Batch) error {
 		if err := killed(); err != nil {
 			return err
 		}

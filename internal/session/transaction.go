@@ -3,19 +3,16 @@ package session
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/access"
 	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/txn"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
-	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
@@ -145,43 +142,6 @@ func (s *Session) afterRelay(node int, err error) error {
 		s.conns.Wrote(node) // a trigger may have, whatever the count says
 	}
 	return err
-}
-
-// beforeRelayedRead is called before a plan is relayed to a node.
-func (s *Session) beforeRelayedRead(ctx context.Context, p *plan, node int) error {
-	if p.traits.Writes || len(p.tables) == 0 || !s.tx.Open() {
-		return nil
-	}
-	return s.announceRead(ctx, p, txn.Read{Nodes: []int{node}, Relayed: true})
-}
-
-// beforeRead gives the engine's run of a plan its snapshot.
-func (s *Session) beforeRead(ctx context.Context, p *plan, param func(*rel.Param) types.Value) error {
-	if len(p.targets) == 0 {
-		return nil
-	}
-	var nodes, routed []int
-	for _, target := range p.targets {
-		routed, _ = target.Nodes(routed[:0], p.snapshot, s.evaluator(param))
-		nodes = append(nodes, routed...)
-	}
-	slices.Sort(nodes)
-	return s.announceRead(ctx, p, txn.Read{Nodes: slices.Compact(nodes)})
-}
-
-func (s *Session) announceRead(ctx context.Context, p *plan, read txn.Read) error {
-	read.Locking, read.Plain = p.traits.Locks, !p.traits.Locks || p.bound == nil
-	if !read.Plain {
-		rel.Walk(p.logical.Plan, func(n rel.Node) {
-			scan, ok := n.(*rel.Scan)
-			read.Plain = read.Plain || ok && scan.Lock == ""
-		})
-	}
-	if !s.mayWrite {
-		s.conns.OnlyReads()
-	}
-	read.Mode, read.Options = s.snapshotMode(), txn.OptionsOf(s.state.relay)
-	return s.tx.BeforeRead(ctx, read)
 }
 
 func (s *Session) snapshotMode() txn.SnapshotMode {

@@ -121,8 +121,12 @@ func (v Value) AppendSQLIn(dst []byte, connection Collation) []byte {
 	}
 	charset := t.Collation.Charset()
 	byDefault, _ := DefaultCollation(charset)
+	spelled := t.Collation
+	if t.Collation == connection && charset == "utf8mb3" && t.Coercibility != Explicit {
+		byDefault, spelled = 0, Utf8mb4Default // naming utf8mb3 raises a deprecation warning
+	}
 	wrap := func(before, after string) []byte {
-		return append(appendIntroduced(append(dst, before...), v.Bytes, t.Collation), after...)
+		return append(appendIntroduced(append(dst, before...), v.Bytes, spelled), after...)
 	}
 	if t.Coercibility > Implicit {
 		switch {

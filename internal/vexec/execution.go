@@ -36,6 +36,9 @@ type Env struct {
 	Warn     func(sqlerr.Warning)
 	// Param gives the value of a parameter in this run.
 	Param func(*rel.Param) types.Value
+	// Located has the only nodes with rows for the keys of a global index, where those are known. It
+	// may be set until the run starts.
+	Located map[*rel.IndexRoute][]int
 	// BatchSize is 1 to evaluate row by row, as assignments need.
 	BatchSize int
 	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.

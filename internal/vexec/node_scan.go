@@ -74,7 +74,11 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 			s.values = append(s.values, v.Value(0))
 		}
 	}
-	s.nodes, _ = s.op.Target.Nodes(s.nodes[:0], s.Snapshot, s.routeValue)
+	if located, ok := s.Located[s.op.Target.Via]; ok {
+		s.nodes = append(s.nodes[:0], located...)
+	} else {
+		s.nodes, _ = s.op.Target.Nodes(s.nodes[:0], s.Snapshot, s.routeValue)
+	}
 	if s.lookup != nil {
 		s.shareKeys()
 	}

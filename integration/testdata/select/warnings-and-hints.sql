@@ -31,3 +31,10 @@ SELECT /*+ SET_VAR(sort_buffer_size = 65536) JOIN_ORDER(t) NO_INDEX(t) */ @@sort
 SELECT /*+ NO_BNL() */ (SELECT /*+ SET_VAR(div_precision_increment = 1) */ SUM(n) / 3 FROM t) AS third;
 SELECT /*+ SET_VAR(sql_mode = '') */ s FROM t GROUP BY n;
 SELECT SUM(n) / 3 FROM t;
+
+SET NAMES utf8mb3;
+SET @word = 'é';
+UPDATE t SET s = @word WHERE id = 1;
+SELECT s, s = @word FROM t WHERE old = 'é' OR s = CONCAT(@word, '');
+SET NAMES binary;
+SELECT QUOTE(MAX(s)) FROM t;

@@ -1,0 +1,50 @@
+package rbo
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+// maxIndexedKeys is the most keys that are looked up. More would lead to every node anyway.
+const maxIndexedKeys = 16
+
+// routeByGlobalIndex notes on a scan without a route that its filter allows only a few values of a
+// unique key, whose entries can say where the rows are. Finding them may wait for a lock, so a scan
+// that must not is left alone.
+var routeByGlobalIndex = on("RouteByGlobalIndex", func(_ *Planner, f *rel.Filter) rel.Node {
+	scan, ok := f.Input.(*rel.Scan)
+	if !ok || scan.Route != nil || scan.Via != nil || strings.HasSuffix(scan.Lock, "NOWAIT") || strings.HasSuffix(scan.Lock, "LOCKED") {
+		return nil
+	}
+	conds, _ := movable(f.Conds, func(cond rel.Expr) bool { return rel.Pushable(cond, scan.Props().Cols) })
+	for i := range scan.Table.GlobalIndexes {
+		index := &scan.Table.GlobalIndexes[i]
+		if keys := indexedKeys(conds, scan, index); keys != nil && keys.Size() <= maxIndexedKeys {
+			routed := *scan
+			routed.Via = &rel.IndexRoute{Index: index, Keys: keys, Lock: scan.Lock}
+			return rel.WithInputs(f, &routed)
+		}
+	}
+	return nil
+})
+
+func indexedKeys(conds []rel.Expr, scan *rel.Scan, index *schema.GlobalIndex) (keys rel.Route) {
+	unknown := func(e rel.Expr) bool {
+		return !e.Facts().Constant() || e.Facts().HasSubquery || e == rel.Expr(rel.Null)
+	}
+	for _, part := range index.Parts {
+		columns, ok := scan.Columns([]int{part.Column})
+		if !ok || part.Prefix > 0 {
+			return nil
+		}
+		values := allowedValues(conds, columns[0], scan.Props().Cols)
+		if values == nil || slices.ContainsFunc(values, unknown) {
+			return nil
+		}
+		keys = append(keys, values)
+	}
+	return keys
+}
