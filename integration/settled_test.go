@@ -45,6 +45,8 @@ func (s *stored) both(statements ...string) {
 // and definitions, rows and index entries are where they belong, and nothing of a job is left.
 func (s *stored) checkSettled() {
 	s.t.Helper()
+	databases := "SHOW DATABASES LIKE '" + s.database + "%'"
+	assert.ElementsMatch(s.t, s.mysql.rows(databases), s.sameOnAll(databases))
 	names := s.mysql.rows("SHOW FULL TABLES")
 	require.ElementsMatch(s.t, names, s.sameOnAll("SHOW FULL TABLES"))
 	s.look("")

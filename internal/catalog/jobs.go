@@ -46,8 +46,8 @@ type Job struct {
 	ID        int64
 	Statement string
 	Phase     string
-	// Closed lists the tables and databases that may be half changed. No snapshot has them until
-	// the job has ended.
+	// Closed lists the tables and databases that may be half changed, folded as a snapshot's names
+	// are. Nobody can hold them until the job has ended.
 	Closed []schema.Name
 	// Plan is whatever the job's owner needs in order to resume.
 	Plan []byte
@@ -132,7 +132,7 @@ func (db store) unfinishedJobs(ctx context.Context) ([]*Job, error) {
 func closer(jobs []*Job, snapshot *schema.Snapshot, name schema.Name) *Job {
 	for _, job := range jobs {
 		for _, closed := range job.Closed {
-			if scope(snapshot.Fold(closed)).holds(snapshot.Fold(name)) {
+			if scope(closed).holds(snapshot.Fold(name)) {
 				return job
 			}
 		}

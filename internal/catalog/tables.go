@@ -12,8 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// readTables reads the tables and views in a scope, keyed as the snapshot keys them. It leaves out
-// those that a job has closed.
+// readTables reads the tables and views in a scope, keyed as the snapshot keys them.
 func (db store) readTables(ctx context.Context, snapshot *schema.Snapshot, in scope) (map[schema.Name]*schema.Table, error) {
 	jobs, err := db.unfinishedJobs(ctx)
 	if err != nil {
@@ -54,8 +53,16 @@ func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, 
 	}
 	tables := make(map[schema.Name]*schema.Table, len(names))
 	for _, r := range names {
-		if scratch := in == everything && snapshot.IsSystem(r.text(0)); !scratch && closer(jobs, snapshot, r.name()) == nil {
-			tables[snapshot.Fold(r.name())] = &schema.Table{Name: r.name(), Rows: -1}
+		if scratch := in == everything && snapshot.IsSystem(r.text(0)); !scratch {
+			tables[snapshot.Fold(r.name())] = &schema.Table{Name: r.name(), Rows: -1, Closed: closer(jobs, snapshot, r.name()) != nil}
+		}
+	}
+	for _, job := range jobs {
+		// The home node may lack such a table for now.
+		for _, name := range job.Closed {
+			if name.Table != "" && tables[name] == nil && (in == everything || in.holds(name)) {
+				tables[name] = &schema.Table{Name: name, Rows: -1, Closed: true}
+			}
 		}
 	}
 	if len(tables) == 0 {
@@ -106,6 +113,9 @@ func addColumns(t *schema.Table, rows []row) error {
 }
 
 func addPlacement(t *schema.Table, rows []row) error {
+	if t.Closed {
+		return nil // the placement may be for another definition
+	}
 	var key []string
 	var entries map[string]string
 	if err := errors.Join(json.Unmarshal(rows[0][3], &key), json.Unmarshal(rows[0][5], &entries)); err != nil {

@@ -136,7 +136,7 @@ func (j *job) vetParents(ctx context.Context, text statement.Statement, self sch
 		if j.snapshot.Fold(key.parent) != j.snapshot.Fold(self) {
 			err := statement.CheckWritable(j.snapshot, key.parent.Database)
 			if err == nil {
-				parent, err = j.findClosed(ctx, key.parent)
+				parent, err = j.findRelative(ctx, key.parent)
 			}
 			if err != nil {
 				return err
@@ -150,9 +150,9 @@ func (j *job) vetParents(ctx context.Context, text statement.Statement, self sch
 	return nil
 }
 
-// findClosed returns a table that the job may have closed, or nil. Only a single one can be missing
-// from the snapshot.
-func (j *job) findClosed(ctx context.Context, name schema.Name) (*schema.Table, error) {
+// findRelative returns a table that the job may have closed by now, or nil. Only a single one can be
+// missing from the snapshot.
+func (j *job) findRelative(ctx context.Context, name schema.Name) (*schema.Table, error) {
 	if table := j.snapshot.Table(name); table != nil {
 		return table, nil
 	} else if exists, err := j.exists(ctx, schema.Home, name); !exists {
@@ -169,7 +169,7 @@ func (j *job) vetChildren(ctx context.Context, name schema.Name, parent *schema.
 		return err
 	}
 	for _, childName := range children {
-		child, err := j.findClosed(ctx, childName)
+		child, err := j.findRelative(ctx, childName)
 		if err != nil {
 			return err
 		}
