@@ -19,9 +19,9 @@ func TestPlacementClausesRestoreFromShowCreateTable(t *testing.T) {
 		"BROADCAST":                            "\n/*!99999 BROADCAST */",
 		"ENGINE=InnoDB /*!99999 broadcast */;": "\n/*!99999 BROADCAST */",
 		"COMMENT 'BROADCAST' /* BROADCAST */":  "",
-		"PARTITION BY KEY()":                   "\n/*!50100 PARTITION BY KEY (`b`,`a`) */",
-		"PARTITION BY LINEAR HASH(A)":          "\n/*!50100 PARTITION BY KEY (`a`) */",
-		"/*!50100 PARTITION BY KEY */ /*!50611 ALGORITHM = 1 */ /*!50100 (b) PARTITIONS 8 */": "\n/*!50100 PARTITION BY KEY (`b`)\nPARTITIONS 8 */",
+		"PARTITION BY KEY()":                   "\n/*!50100 PARTITION BY KEY (b,a) */",
+		"PARTITION BY LINEAR HASH(A)":          "\n/*!50100 PARTITION BY KEY (a) */",
+		"/*!50100 PARTITION BY KEY */ /*!50611 ALGORITHM = 1 */ /*!50100 (b) PARTITIONS 8 */": "\n/*!50100 PARTITION BY KEY (b)\nPARTITIONS 8 */",
 		"PARTITION BY RANGE (a) (PARTITION p VALUES LESS THAN MAXVALUE)":                      "",
 	} {
 		s.shoal.exec("CREATE TABLE t (a INT, b INT, PRIMARY KEY (b, a)) " + clause)
@@ -35,6 +35,14 @@ func TestPlacementClausesRestoreFromShowCreateTable(t *testing.T) {
 		assert.Empty(t, s.gather("SHOW TABLES"))
 	}
 	assert.Empty(t, s.nodes[0].rows("SELECT * FROM shoal.catalog_placements WHERE table_schema = '"+s.database+"'"))
+}
+
+func TestAShardKeyIsQuotedAsMySQLQuotesIt(t *testing.T) {
+	s := newStored(t)
+	const create = "CREATE TABLE t (`order` INT, status INT, `a b` INT, `1e1` INT, é INT, x_1 INT) PARTITION BY KEY(`order`, status, `a b`, `1e1`, é, x_1)"
+	s.mysql.exec(create)
+	s.shoal.exec(create)
+	s.check("SHOW CREATE TABLE t")
 }
 
 func TestACreateThatFailsOnOneNodeLeavesNothing(t *testing.T) {

@@ -19,6 +19,13 @@ func init() {
 }
 
 func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) error {
+	if st := s.statement(text); text.Is(0, "ALTER", "TABLE") {
+		// These change nothing, and answer with a report.
+		if name, next, err := st.TableName(2); err == nil && name.Database != schema.CatalogDatabase &&
+			st.IsAny(next, "ANALYZE", "CHECK", "OPTIMIZE", "REPAIR") && st.Is(next+1, "PARTITION") {
+			return s.relay(ctx, schema.Home, text.SQL, out)
+		}
+	}
 	text, err := s.withQueryValues(ctx, text)
 	if err != nil {
 		return err
@@ -63,7 +70,7 @@ func (s *Session) withQueryValues(ctx context.Context, text *lex.Text) (*lex.Tex
 	return replaced, err
 }
 
-// showCreateTable adds the placement clause to the home node's answer.
+// showCreateTable adds the placement and the cluster's AUTO_INCREMENT value to the home node's answer.
 func (s *Session) showCreateTable(ctx context.Context, text *lex.Text, out *wire.Client) error {
 	name, _, err := s.statement(text).TableName(3)
 	if err != nil {
@@ -81,14 +88,9 @@ func (s *Session) showCreateTable(ctx context.Context, text *lex.Text, out *wire
 		return err
 	}
 	for _, row := range shown.Rows {
-		if ddl.HasCounter(table) {
-			next, err := s.engine.catalog.NextID(ctx, table)
-			if err != nil {
-				return err
-			}
-			row[1] = ddl.WithCounter(row[1], next)
+		if row[1], err = ddl.Show(ctx, s.engine.catalog, s.conns, table, row[1], s.inResultCharset); err != nil {
+			return err
 		}
-		row[1] = append(row[1], s.inResultCharset(ddl.Clause(table))...)
 		shown.Columns[1].Length = max(shown.Columns[1].Length, uint32(len(row[1])))
 	}
 	return s.replyFetched(out, shown)

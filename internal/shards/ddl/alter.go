@@ -37,7 +37,7 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 	} else if j.IsAny(body, "DISCARD", "IMPORT") {
 		return sqlerr.Unsupported("%s TABLESPACE of a %s table", j.Raw(body), table.Placement)
 	}
-	online := j.onlyAdds(a, "INDEX", "KEY", "FULLTEXT")
+	online := j.only(a, j.goesUnnoticed)
 	if !online {
 		if err := j.excludeWriters(ctx, a); err != nil {
 			return err
@@ -72,10 +72,19 @@ func (j *job) affected(a *alteration) []schema.Name {
 	return append(parentsOf(j.Statement, a.to.Database), a.table.Name, a.to)
 }
 
+// excludeWriters keeps the table's rows as they are while it is copied.
 func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
 	family, err := j.withRelatives(ctx, j.affected(a)...)
 	if err != nil {
 		return err
+	}
+	shown, err := j.definitionOf(ctx, a.table.Name)
+	if err != nil {
+		return err
+	}
+	if len(parentsOf(shown.Statement, a.table.Database))+len(parentsOf(j.Statement, a.to.Database)) > 0 {
+		// To give a copy a foreign key, a node waits for the parent's readers, and they might wait to write.
+		return j.exclude(ctx, j.affected(a)...)
 	}
 	return j.change.ExcludeWriters(ctx, family...)
 }
@@ -92,7 +101,8 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 		return err
 	}
 	// Plans made for the old definition are right for the new one if it only has more at its end.
-	online := j.onlyAdds(a) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 && j.Find(0, "AFTER") < 0
+	adds := func(i int) bool { return j.Is(i, "ADD") || j.goesUnnoticed(i) }
+	online := j.only(a, adds) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 && j.Find(0, "AFTER") < 0
 	return j.alterInPlace(ctx, a, a.table, online)
 }
 
@@ -155,7 +165,7 @@ func (j *job) recordAltered(ctx context.Context, a *alteration, changed *schema.
 		j.count(a.table.Name, 0)
 	}
 	j.record(a.to, changed)
-	if !HasCounter(changed) && !HasCounter(a.table) || HasCounter(changed) && HasCounter(a.table) && !renames && a.counter == 0 {
+	if !hasCounter(changed) && !hasCounter(a.table) || hasCounter(changed) && hasCounter(a.table) && !renames && a.counter == 0 {
 		return nil
 	}
 	next, err := j.counterAfter(ctx, a)

@@ -98,12 +98,14 @@ func (a *alteration) origins(changed *schema.Table) []int {
 	return origins
 }
 
-// onlyAdds reports whether the statement does nothing but add things that begin with one of the words,
-// or any things if there are no words.
-func (j *job) onlyAdds(a *alteration, words ...string) bool {
-	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change statement.Span) bool {
-		return !j.Is(change.From, "ADD") || len(words) > 0 && !j.IsAny(change.From+1, words...)
-	})
+// only reports whether the table keeps its name and placement, and each change passes a test of its first token.
+func (j *job) only(a *alteration, test func(i int) bool) bool {
+	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change statement.Span) bool { return !test(change.From) })
+}
+
+// goesUnnoticed reports whether statements mean the same on nodes with and without the change at token i.
+func (j *job) goesUnnoticed(i int) bool {
+	return j.Is(i, "ADD") && j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT") || j.IsAny(i, "FORCE", "ENGINE", "COMMENT") && j.Find(i, "AUTO_INCREMENT") < 0
 }
 
 // alterSQL returns the client's changes as a statement about a table, which is the client's or a clone.

@@ -66,15 +66,15 @@ func givenCounter(text statement.Statement, from int) (next uint64) {
 	return next
 }
 
-// WithCounter returns a node's SHOW CREATE TABLE with the cluster's AUTO_INCREMENT value in place of its own.
-func WithCounter(definition []byte, next uint64) []byte {
+// withCounter returns a node's SHOW CREATE TABLE with the cluster's AUTO_INCREMENT value in place of its own.
+func withCounter(definition []byte, next uint64) []byte {
 	if next <= 1 {
 		return counterOption.ReplaceAll(definition, []byte("${1}"))
 	}
 	return counterOption.ReplaceAll(definition, strconv.AppendUint([]byte("${1} AUTO_INCREMENT="), next, 10))
 }
 
-// HasCounter reports whether the catalog, rather than a node, generates a table's ids.
-func HasCounter(table *schema.Table) bool {
+// hasCounter reports whether the catalog, rather than a node, generates a table's ids.
+func hasCounter(table *schema.Table) bool {
 	return table.Placement != schema.Single && idColumn(table) >= 0
 }

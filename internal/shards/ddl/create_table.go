@@ -68,7 +68,7 @@ func (j *job) createTable(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	if j.record(name, table); HasCounter(table) {
+	if j.record(name, table); hasCounter(table) {
 		j.count(name, givenCounter(j.Statement, body))
 	}
 	return j.commit(ctx, nil)

@@ -88,7 +88,7 @@ func (j *job) spreadDefinition(ctx context.Context, name schema.Name) error {
 		if err := j.shareDatabase(ctx, node, schema.Name{Database: name.Database}); err != nil {
 			return err
 		}
-		create := "CREATE TABLE " + quoteTable(name) + string(WithCounter(shown.SQL[shown.Tokens[2].End:], 0))
+		create := "CREATE TABLE " + quoteTable(name) + string(withCounter(shown.SQL[shown.Tokens[2].End:], 0))
 		if err := j.exec(ctx, []int{node}, "DROP TABLE IF EXISTS "+quoteTable(name), create); err != nil {
 			return err
 		}
@@ -149,7 +149,7 @@ func (j *job) tie(ctx context.Context, nodes []int, model definition, clone sche
 	if verify {
 		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "1"})
 	}
-	_, err := j.sendWith(ctx, settings, own(nodes, alterSQL(clone, keys)).inTurn(true))
+	_, err := j.sendWith(ctx, settings, own(nodes, alterSQL(clone, keys)))
 	return err
 }
 

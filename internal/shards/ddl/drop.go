@@ -66,7 +66,7 @@ func (j *job) drop(ctx context.Context, subject int) error {
 	for _, table := range dropped {
 		decision = decision.while(table.Name)
 		j.record(table.Name, nil)
-		if HasCounter(table) {
+		if hasCounter(table) {
 			j.count(table.Name, 0)
 		}
 	}
@@ -92,7 +92,7 @@ func (j *job) truncate(ctx context.Context) error {
 	}
 	emptied := *table
 	emptied.Rows = -1
-	if j.record(name, &emptied); HasCounter(table) {
+	if j.record(name, &emptied); hasCounter(table) {
 		j.count(name, 0)
 	}
 	decision := asClient(home, string(j.SQL))

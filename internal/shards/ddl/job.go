@@ -56,8 +56,11 @@ func (j *job) run(ctx context.Context, work func(*job) error) error {
 	ctx = context.WithoutCancel(ctx)
 	j.Conns = j.catalog.NewConns()
 	defer j.Conns.Finish()
-	_ = j.change.NoteFailure(ctx, j.stored, err) // if the home node is gone, so is the next step
-	switch unsettled := j.fenced(ctx, func() error { return j.settle(ctx) }); {
+	unsettled := j.change.NoteFailure(ctx, j.stored, err)
+	if unsettled == nil {
+		unsettled = j.fenced(ctx, func() error { return j.settle(ctx) })
+	}
+	switch {
 	case unsettled != nil:
 		fate := map[string]string{preparing: "undo", deciding: "finish or undo", finishing: "finish"}[j.stored.Phase]
 		cause := sqlerr.From(err)

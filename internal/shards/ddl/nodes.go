@@ -17,15 +17,13 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
 
-// lockWait bounds the seconds for which a job's own statements wait on a node. Whoever they wait for
-// may be waiting for the job, which the node cannot know.
-const lockWait = "20"
-
 // ownSettings print definitions in MySQL's plain dialect, and accept any definition or value that a
 // node has printed.
 var ownSettings = shards.ServiceSettings.WithVariables(map[string]string{
 	"sql_mode": "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "time_zone": "'+00:00'", "foreign_key_checks": "0",
-	"sql_select_limit": "18446744073709551615", "max_execution_time": "0", "lock_wait_timeout": lockWait,
+	"sql_select_limit": "18446744073709551615", "max_execution_time": "0", "explicit_defaults_for_timestamp": "1",
+	// Whoever a statement waits for may be waiting for the job, which the node cannot know.
+	"lock_wait_timeout": "20",
 })
 
 var home = []int{schema.Home}

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -204,23 +203,4 @@ func placementOf(table *schema.Table) placement {
 		p.key = append(p.key, table.Columns[column].Name)
 	}
 	return p
-}
-
-// Clause returns what SHOW CREATE TABLE adds to a node's definition so that it restores on Shoal.
-func Clause(table *schema.Table) string {
-	switch table.Placement {
-	case schema.Broadcast:
-		return "\n/*!" + strconv.Itoa(broadcastVersion) + " BROADCAST */"
-	case schema.Sharded:
-		key := placementOf(table).key
-		for i, name := range key {
-			key[i] = lex.QuoteName(name)
-		}
-		clause := "\n/*!50100 PARTITION BY KEY (" + strings.Join(key, ",") + ")"
-		if table.Partitions > 0 {
-			clause += "\nPARTITIONS " + strconv.Itoa(table.Partitions)
-		}
-		return clause + " */"
-	}
-	return ""
 }

@@ -71,6 +71,12 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 	if _, err := j.defaultsOf(ctx, a.to.Database); err != nil {
 		return err
 	}
+	// This drops nothing, but fails in a database that is read-only.
+	for _, database := range slices.Compact([]string{a.table.Database, a.to.Database}) {
+		if _, err := j.send(ctx, dropTablesStep(home, schema.Name{Database: database, Table: fillingPrefix})); err != nil {
+			return err
+		}
+	}
 	if err := j.vetRenaming(ctx, a, t.table); err != nil {
 		return err
 	}
@@ -132,13 +138,11 @@ func (j *job) alterCopy(ctx context.Context, a *alteration, t *trial, moves bool
 	if err != nil {
 		return copied, err
 	}
-	overrides := map[string]string{"lock_wait_timeout": lockWait}
+	settings := j.Settings
 	if moves {
-		overrides["foreign_key_checks"] = "0" // a row may not be beside its parent yet
+		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "0"}) // a row may not be beside its parent yet
 	}
-	hasParents := len(shown.foreignKeys(old.Name, old.Name)) > 0 || len(parentsOf(j.Statement, old.Database)) > 0
-	alter := asClient(j.all(), j.alterSQL(a, copied.name, j.sources(a.manner)...)).inTurn(hasParents)
-	replies, err := j.sendWith(ctx, j.Settings.WithVariables(overrides), alter)
+	replies, err := j.sendWith(ctx, settings, asClient(j.all(), j.alterSQL(a, copied.name, j.sources(a.manner)...)))
 	if err == nil {
 		j.result.add(replies[:len(copied.holders)]...)
 	}

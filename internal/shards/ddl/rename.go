@@ -108,7 +108,7 @@ func (j *job) vetNewName(ctx context.Context, name schema.Name, table *schema.Ta
 
 func (j *job) recordRenamed(ctx context.Context, name schema.Name, table *schema.Table) (err error) {
 	var next uint64
-	if j.record(name, table); table != nil && HasCounter(table) {
+	if j.record(name, table); table != nil && hasCounter(table) {
 		next, err = j.nextID(ctx, table)
 	}
 	j.count(name, next)

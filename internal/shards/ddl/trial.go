@@ -73,10 +73,6 @@ type trial struct {
 
 // try alters an empty copy of the table on the home node, and vets the outcome.
 func (j *job) try(ctx context.Context, a *alteration) (*trial, error) {
-	// This changes nothing, but fails if the table itself cannot be changed.
-	if err := j.exec(ctx, home, alterSQL(a.table.Name, nil)); err != nil {
-		return nil, err
-	}
 	name, err := j.makeScratch(ctx, home, tried, a.table.Name)
 	if err != nil {
 		return nil, err
@@ -192,18 +188,20 @@ func (j *job) fitsInPlace(a *alteration, t *trial) bool {
 	if j.Find(0, "WITH", "VALIDATION") >= 0 || j.Find(0, "ROW_FORMAT") >= 0 || j.Find(0, "KEY_BLOCK_SIZE") >= 0 {
 		return false
 	}
-	// Nothing would show which nodes have run a statement that replaces columns with their likes.
+	// Nothing would show which nodes have emptied a partition, or replaced columns with their likes.
 	inOrder := slices.IsSorted(t.origins) && !slices.Contains(t.origins, -1)
-	if !inOrder && slices.Equal(t.before.lines(), t.after.lines()) {
+	if j.Find(0, "TRUNCATE", "PARTITION") >= 0 || !inOrder && slices.Equal(t.before.lines(), t.after.lines()) {
 		return false
 	}
 	return keepEntries(old, t.table, t.origins)
 }
 
-// testsColumns reports whether a row can lack a value that a column now needs.
+// testsColumns reports whether a row can lack a value that a column now needs, or generates anew.
 func (t *trial) testsColumns(old *schema.Table) bool {
 	for i, column := range t.table.Columns {
 		switch origin, kind := t.origins[i], column.Type.Kind; {
+		case column.Generated && origin >= 0 && t.after.Source(t.after.items[i]) != t.before.Source(t.before.items[origin]):
+			return true
 		case !column.NotNull:
 		case origin >= 0:
 			if !old.Columns[origin].NotNull {
