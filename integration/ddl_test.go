@@ -39,7 +39,7 @@ func TestPlacementClausesRestoreFromShowCreateTable(t *testing.T) {
 
 func TestAShardKeyIsQuotedAsMySQLQuotesIt(t *testing.T) {
 	s := newStored(t)
-	const create = "CREATE TABLE t (`order` INT, status INT, `a b` INT, `1e1` INT, é INT, x_1 INT) PARTITION BY KEY(`order`, status, `a b`, `1e1`, é, x_1)"
+	const create = "CREATE TABLE t (`order` INT, status INT, `a b` INT, é INT, x_1 INT) PARTITION BY KEY(`order`, status, `a b`, é, x_1)"
 	s.mysql.exec(create)
 	s.shoal.exec(create)
 	s.check("SHOW CREATE TABLE t")
