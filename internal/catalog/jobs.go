@@ -88,15 +88,7 @@ func (c *Change) NoteFailure(ctx context.Context, job *Job, cause error) error {
 
 // EndJob stores a job's last phase and makes its edits, in one transaction.
 func (c *Change) EndJob(ctx context.Context, job *Job, edits []Edit) error {
-	edits = slices.Clip(edits)
-	if len(c.claims) == 0 && len(c.touched) > 0 {
-		// Should this proxy die before it publishes, no claim would tell the others to look again.
-		c.touchViews()
-		for _, statement := range logChange(c.touched...) {
-			edits = append(edits, Edit(statement))
-		}
-	}
-	return c.Apply(ctx, append(edits,
+	return c.Apply(ctx, append(slices.Clip(edits),
 		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, ended_at = UTC_TIMESTAMP(3), closed = NULL, plan = NULL WHERE id = %d",
 			literal(job.Phase), job.ID)),
 		Edit(fmt.Sprintf("DELETE FROM shoal.catalog_jobs WHERE id <= %d AND ended_at IS NOT NULL", job.ID-keptJobs))))
