@@ -44,9 +44,14 @@ func TestFilesLoadAsOnOneMySQL(t *testing.T) {
 		"omitted key":            {"x\ny\n", csv + " (note)"},
 		"computed key":           {"1,a\n2,b\n3,c\n4,d\n", csv + " (@n, @s) SET id = @n * 7, name = UPPER(@s), note = 'k'"},
 		"coerced keys":           {"1.5,abcdefghijklm,x\n0x2,b  ,y\n1e1,c,z\n99999999999,d,w\n", csv},
+		"fixed width":            {"1          ana       x\n22         bo\n3          c         z                   extra\n", "FIELDS TERMINATED BY '' ENCLOSED BY ''"},
+		"no lines":               {"1,a,x,2,b,y,3,c,z", "FIELDS TERMINATED BY ',' LINES TERMINATED BY ''"},
+		"shift jis":              {"1\t\x95\x5c\tx\n2\t\x83\x5c\ty\n", "CHARACTER SET sjis"},
+		"outside variable":       {"1\n2\n3\n", "(id) SET name = @outside, note = CONCAT(@outside, id)"},
 		"unknown column":         {rows, csv + " (id, nope)"},
 	}
 	s := newStored(t)
+	s.check("SET @outside = 'o'")
 	for table, placement := range map[string]string{
 		"by_id": "PARTITION BY KEY(id)", "by_name": "PARTITION BY KEY(name)", "copied": "BROADCAST", "single": "",
 	} {
@@ -90,7 +95,7 @@ func TestLoadOfManyBatchesIsOneWrite(t *testing.T) {
 	}
 	s := newStored(t)
 	s.check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, pad TEXT) PARTITION BY KEY(id)")
-	s.shoal.fails(mysql.ER_NOT_SUPPORTED_YET, loadSQL(t, file.String()+"\\N\tneeds an id\n", "INTO TABLE t"))
+	s.shoal.fails(mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, loadSQL(t, file.String()+"x\tbad id\n", "REPLACE INTO TABLE t"))
 	assert.Empty(t, s.gather("SELECT id FROM t"))
 
 	s.checkExactly(loadSQL(t, file.String()+"7000x\tlate warning\n", "INTO TABLE t"),
@@ -100,16 +105,39 @@ func TestLoadOfManyBatchesIsOneWrite(t *testing.T) {
 	s.checkOwners(s.table("t"))
 }
 
+func TestLoadsGenerateIDsAndKeepUniqueKeys(t *testing.T) {
+	for _, placement := range []string{"PARTITION BY KEY(id)", "PARTITION BY KEY(team)", "BROADCAST", ""} {
+		s := newStored(t)
+		s.check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, email VARCHAR(9) UNIQUE, team INT) " + placement)
+		for _, load := range []string{
+			loadSQL(t, "a\t1\nb\t2\nA\t3\nc\t4\n\\N\t5\n", "INTO TABLE t (email, team)"),
+			loadSQL(t, "\\N\td\t1\n50\te\t2\n0\tf\t3\n1\tg\t4\n", "IGNORE INTO TABLE t"),
+			loadSQL(t, "2\tc\t9\n60\th\t2\n\\N\th\t3\n", "REPLACE INTO TABLE t"),
+			strings.Replace(loadSQL(t, `<r><row email="x" team="7"/><row email="d" team="8"/></r>`, "INTO TABLE t"), "DATA", "XML", 1),
+		} {
+			s.checkExactly(load)
+			s.check("SELECT LAST_INSERT_ID()", "INSERT INTO t VALUES ()")
+		}
+		s.checkRows("t")
+	}
+}
+
+func TestVolatileValuesOfALoadAreComputedOnce(t *testing.T) {
+	s := newStored(t)
+	s.shoal.exec("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE copied (id INT, token CHAR(36) DEFAULT (UUID())) BROADCAST")
+	for _, rest := range []string{"t (n) SET id = RAND() * 100", "copied (id)", "copied", "copied (id) SET token = UUID()"} {
+		s.shoal.exec(loadSQL(t, "1\n2\n3\n4\n", "INTO TABLE "+rest))
+	}
+	assert.Len(t, s.gather("SELECT * FROM t"), 4)
+	s.checkOwners(s.table("t"))
+	assert.Len(t, s.sameOnAll("SELECT * FROM copied"), 12)
+}
+
 func TestLoadsThatAreRefused(t *testing.T) {
 	s := newStored(t)
-	s.check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE copied (id INT, token CHAR(36) DEFAULT (UUID())) BROADCAST")
-	for _, rest := range []string{
-		"t (n) SET id = RAND() * 100", "t (id) SET n = @unfilled", "t (id) SET n = (SELECT MAX(n) FROM t)", "t CHARACTER SET sjis",
-		"t FIELDS TERMINATED BY ''", "copied (id)", "copied", "copied (id) SET token = UUID()",
-	} {
-		s.refused(loadSQL(t, "1\n", "INTO TABLE "+rest))
-	}
-	s.refused("LOAD DATA INFILE 'rows.txt' INTO TABLE t")
+	s.check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT * FROM t")
+	s.refused(loadSQL(t, "1\n", "INTO TABLE t (id) SET n = (SELECT MAX(n) FROM v)"), loadSQL(t, "1\n", "INTO TABLE v"),
+		"LOAD DATA INFILE 'rows.txt' INTO TABLE t")
 	s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, loadSQL(t, "x\n", "INTO TABLE shoal.catalog_nodes"))
-	assert.Empty(t, s.gather("SELECT id FROM t UNION ALL SELECT id FROM copied"))
+	assert.Empty(t, s.gather("SELECT id FROM t"))
 }

@@ -150,3 +150,17 @@ func TestALostNodeFailsAResultThatHasBegun(t *testing.T) {
 	assert.Contains(t, got.err.Message, rig.nodes[lost])
 	assert.Equal(t, fmt.Sprint(wideRows), s.shoal.value("SELECT COUNT(*) FROM wide"))
 }
+
+func TestAWriteOfOneRowIsOneRequest(t *testing.T) {
+	w := newWatched(t)
+	w.check("CREATE TABLE lone (id INT AUTO_INCREMENT PRIMARY KEY, n INT, at TIMESTAMP DEFAULT NOW(), KEY (n)) PARTITION BY KEY(id)",
+		"INSERT INTO lone (n) VALUES (0)")
+	for _, sql := range []string{
+		"INSERT INTO lone (n) VALUES (1)", "INSERT INTO lone (id, n) VALUES (7, 1)", "INSERT INTO lone (id, n) VALUES (7, 1) ON DUPLICATE KEY UPDATE n = 2",
+		"REPLACE INTO lone (id) VALUES (7)", "UPDATE lone SET n = n + 1 WHERE id = 7", "DELETE FROM lone WHERE id = 7",
+	} {
+		sent := w.requests("lone|shoal_bench|LAST_INSERT_ID|SAVEPOINT", func() { w.shoal.exec(sql) })
+		assert.Len(t, sent, 1, sql)
+	}
+	assert.Equal(t, "  on: "+rig.nodes[w.owners("lone", "id = 1")[0]], w.shoal.rows("EXPLAIN INSERT INTO lone (id) VALUES (1)")[1][0])
+}

@@ -107,9 +107,3 @@ func (s *Session) nodesOf(p *plan, param func(*rel.Param) types.Value, all bool)
 	}
 	return nodes
 }
-
-// changedNodes returns the nodes that an UPDATE or DELETE concerns, and whether it is simply relayed.
-func (s *Session) changedNodes(p *plan, text *lex.Text) (nodes []int, relay bool, err error) {
-	way, nodes := s.wayOfChange(p, text)
-	return nodes, way == relayed, nil
-}

@@ -93,7 +93,10 @@ func (w *writing) run(f func() (write.Result, error)) (write.Result, error) {
 	if w.clockStopped {
 		w.setClock("")
 	}
-	if err != nil && !s.tx.Open() && w.OutcomeUnknown(err) {
+	if err == nil {
+		return result, nil
+	}
+	if s.conns.Warnings(); !s.tx.Open() && w.OutcomeUnknown(err) { // the warnings are about Shoal's own undoing
 		err = txn.Unknown(err)
 	}
 	return result, err
@@ -192,7 +195,7 @@ func (w *writing) Query(ctx context.Context, query write.Query, emit func([]type
 
 func (s *Session) lockingPlan(ctx context.Context, text *lex.Text, lock func(*schema.Table) string) (*plan, error) {
 	for {
-		p := &plan{traits: sqlparse.TraitsOf(text), lock: lock}
+		p := &plan{traits: sqlparse.TraitsOf(text), lock: lock, inReadingOrder: true}
 		p.traits.Locks = true
 		stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
 		if err == nil {

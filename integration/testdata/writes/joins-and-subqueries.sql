@@ -37,6 +37,7 @@ DELETE FROM single AS s WHERE NOT EXISTS (SELECT 1 FROM a WHERE a.id = s.id);
 DELETE nope FROM a JOIN b;
 SET sql_safe_updates = 1, sql_select_limit = 1;
 UPDATE a SET id = id + 20 WHERE id > 3;
+UPDATE a SET id = id + 20 WHERE n > 3;
 DELETE FROM a ORDER BY id LIMIT 2;
 SET sql_safe_updates = 0, sql_select_limit = DEFAULT;
 SELECT * FROM a;

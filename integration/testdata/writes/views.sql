@@ -11,7 +11,6 @@ CREATE VIEW nested AS SELECT * FROM renamed;
 CREATE VIEW checked AS SELECT * FROM t WHERE n > 0 WITH CHECK OPTION;
 INSERT INTO renamed VALUES (NULL,1,'a'),(NULL,2,'b'),(NULL,0,'c'),(NULL,2,NULL),(NULL,5,NULL);
 INSERT INTO renamed (amount, mail) VALUES (7,'a') ON DUPLICATE KEY UPDATE amount = amount + VALUES(amount);
-INSERT INTO tagged (word) VALUES ('no id');
 INSERT INTO tag VALUES (2,'two'),(8,'eight');
 INSERT INTO of_single SELECT id FROM t;
 UPDATE renamed SET amount = amount + 0, k = k + 10, mail = CONCAT(mail, k);

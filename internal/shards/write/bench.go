@@ -62,7 +62,7 @@ func (b *bench) create(ctx context.Context) error {
 	}
 	columns := joined(items[:len(b.table.Columns)], ", ", func(item statement.Span) string {
 		if at := definition.Find(item.From, "AUTO_INCREMENT"); at >= 0 && at < item.To {
-			item.To = definition.Find(item.From, "NOT", "NULL")
+			return definition.Edited(item, []statement.Edit{{Span: statement.Span{From: definition.Find(item.From, "NOT", "NULL"), To: at + 1}}})
 		}
 		return definition.Source(item)
 	})

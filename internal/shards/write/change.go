@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
@@ -21,7 +24,9 @@ type changer struct {
 	// has those that have.
 	victims *shards.Spool
 	seen    map[[16]byte]struct{}
-	total   *changeTally
+	// mayVanish says that the statement itself could change a row before its turn comes.
+	mayVanish bool
+	total     *changeTally
 }
 
 type changeTally struct {
@@ -42,11 +47,18 @@ func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
+	if w.Settings().Variable("sql_safe_updates") == "1" && !c.isSafe(tables[0], len(refs) > 1) {
+		return Result{}, sqlerr.New(mysql.ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE,
+			"You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ")
+	}
 	var total changeTally
 	query, changers := Query{SQL: c.querySQL(tables, refs), Ignore: c.ignore}, make([]*changer, len(tables))
 	for i, t := range tables {
 		changers[i] = &changer{changed: t, statement: c, bench: bench{layout: t.layout}, victims: shards.NewSpool(), total: &total}
 		defer changers[i].victims.Close()
+		changers[i].mayVanish = slices.ContainsFunc(tables, func(other *changed) bool {
+			return other != t && other.table == t.table || len(other.table.Children) > 0 || other.table.HasTriggers
+		})
 		if query.Changed = append(query.Changed, t.table); len(refs) > 1 || t.named != t.table && len(t.view.TableNames(t.view.From(0))) > 1 {
 			changers[i].seen = map[[16]byte]struct{}{}
 		}
@@ -176,9 +188,10 @@ func (c *changer) run(ctx context.Context) error {
 		}
 		var victims []victim
 		for _, fields := range spooled {
-			// A row is missing if an earlier change has cascaded to it.
 			if key := image(fields[:len(c.identity)]).key(); len(found[key]) > 0 {
 				victims, found[key] = append(victims, victim{image: found[key][0], lifted: fields[len(c.located):]}), found[key][1:]
+			} else if !c.mayVanish {
+				return fmt.Errorf("a locked row of %s was not found again by its key, so nothing was changed", c.table.Name)
 			}
 		}
 		err = inSteps(len(victims), func(from, to int) (bool, error) { return c.step(ctx, victims[from:to], number+from) })

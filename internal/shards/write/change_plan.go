@@ -165,19 +165,33 @@ func (c *change) querySQL(tables []*changed, refs []statement.TableRef) string {
 }
 
 // readingOrder returns the columns by which one MySQL would probably read the rows: those of an index
-// whose first column the condition names, and then the row's identity.
-func (t *changed) readingOrder(c *change) []int {
+// that the condition can use, and then the row's identity.
+func (t *changed) readingOrder(c *change) (columns []int) {
 	if t.keyless {
 		return nil
 	}
-	references := t.text.References(c.where)
+	if isEmpty(c.order) {
+		columns = t.indexFor(c.where)
+	}
+	return slices.Concat(columns, slices.DeleteFunc(slices.Clone(t.identity), func(column int) bool { return slices.Contains(columns, column) }))
+}
+
+// indexFor returns the columns of the first index whose leading column a clause names, or nil.
+func (t *changed) indexFor(clause statement.Span) []int {
+	references := t.text.References(clause)
 	for _, index := range t.table.Indexes {
-		if isEmpty(c.order) && len(index.Columns) > 0 &&
-			slices.ContainsFunc(references, func(r statement.Reference) bool { return t.column(r) == index.Columns[0] }) {
-			return slices.Concat(index.Columns, slices.DeleteFunc(slices.Clone(t.identity), func(column int) bool {
-				return slices.Contains(index.Columns, column)
-			}))
+		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r statement.Reference) bool { return t.column(r) == index.Columns[0] }) {
+			return index.Columns
 		}
 	}
-	return t.identity
+	return nil
+}
+
+// isSafe reports whether sql_safe_updates lets the statement run. MySQL goes by its plan, and Shoal by
+// whether there is a key that a plan could use.
+func (c *change) isSafe(t *changed, joins bool) bool {
+	if joins {
+		return !isEmpty(c.where)
+	}
+	return !isEmpty(c.limit) || t.indexFor(c.where) != nil
 }

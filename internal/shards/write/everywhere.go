@@ -46,7 +46,9 @@ func (w *Writer) Repeat(ctx context.Context, text statement.Statement, table *sc
 		Add(&ok, r.OK)
 		warnings.add(r.notes(nil))
 	}
-	return warnings.result(ok), err
+	result := warnings.result(ok)
+	result.SetWarningCount(uint64(warnings.raised))
+	return result, err
 }
 
 // onOwnedRows adds to the statement's WHERE that a row must belong to the node.

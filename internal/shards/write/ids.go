@@ -85,11 +85,11 @@ func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 		g.limit = catalog.AddIDs(g.next, g.pending*g.increment)
 	}
 	if start(); g.limit > g.taken.To {
-		count := g.pending + 1
+		count := g.pending
 		if g.rows == 0 {
 			count += 2 * remaining // enough for the doubled intervals
 		}
-		more, err := g.sequence.Reserve(ctx, g.table, max(least, g.offset), count*g.increment)
+		more, err := g.sequence.Reserve(ctx, g.table, max(least, g.offset), count*g.increment+g.increment-1)
 		if err != nil {
 			return err
 		}

@@ -67,8 +67,6 @@ func (w *Writer) loadAtHome(ctx context.Context, l *Load, file io.Reader) (Resul
 type loader struct {
 	*inserter
 	source *Load
-	// staged counts the rows that have been on the bench.
-	staged int
 }
 
 func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes) (Result, error) {
@@ -248,8 +246,8 @@ func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers
 		}
 		rows := make([]*row, len(images))
 		for i, fields := range images {
-			ld.staged, left = ld.staged+1, left-1
-			rows[i] = &row{number: ld.staged, remaining: left, stored: true}
+			left--
+			rows[i] = &row{remaining: left, stored: true}
 			ld.setImage(rows[i], fields)
 		}
 		if err := ld.add(ctx, rows); err != nil {
