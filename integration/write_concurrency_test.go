@@ -60,7 +60,7 @@ func TestUniqueKeysHoldAmongConcurrentWriters(t *testing.T) {
 			assert.Contains(t, []uint16{0, mysql.ER_DUP_ENTRY}, got.code(), got.err)
 		}
 	})
-	assert.Empty(t, s.shoal.rows("SELECT email FROM t GROUP BY email + 0 HAVING COUNT(*) > 1"))
+	assert.Empty(t, s.shoal.rows("SELECT email + 0 AS e FROM t GROUP BY e HAVING COUNT(*) > 1"))
 	s.checkOwners(s.table("t"))
 	s.checkEntries(s.table("t"))
 }
