@@ -80,7 +80,9 @@ func TestStoredProgramsSeeTheirCallersState(t *testing.T) {
 	w.check("CREATE TRIGGER adds BEFORE INSERT ON one FOR EACH ROW BEGIN SET @sum = IFNULL(@sum, 0) + NEW.n; SET NEW.n = NEW.n * IFNULL(@factor, 1); END",
 		"CREATE FUNCTION counted() RETURNS INT DETERMINISTIC RETURN @calls := IFNULL(@calls, 0) + 1",
 		"INSERT INTO one (n) VALUES (1), (2)", "SET @factor = 10", "INSERT INTO one (n) VALUES (3)", "SELECT @sum, LAST_INSERT_ID()", "SELECT * FROM one",
-		"SELECT counted()", "SET @x = counted()", "SELECT counted(), @x", "SELECT @calls")
+		"SELECT counted()", "SET @x = counted()", "SELECT counted(), @x", "SELECT @calls",
+		"CREATE FUNCTION scaled(n INT) RETURNS INT DETERMINISTIC RETURN n * @factor", "SELECT scaled(id), @x FROM t")
+	w.refused("SELECT scaled(id), @factor FROM t")
 	require.Equal(t, "1", connect(t, rig.proxy.address, w.database).value("SELECT counted()"))
 }
 

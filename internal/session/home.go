@@ -45,27 +45,24 @@ func (s *Session) checkHome() {
 type homeNeeds struct {
 	// systemTables is for information_schema and performance_schema, and locks for GET_LOCK and its like.
 	systemTables, locks bool
-	// variables says that a function which may be a stored one meets a user variable.
-	variables bool
+	// programs says that a query may call a stored function that uses the state of its connection.
+	programs bool
 }
 
 func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
 	const shortest = len("GET_LOCK")
-	var hasVariable, hasCall bool
 	for i, token := range text.Tokens {
 		switch length := int(token.End - token.Start); {
-		case token.Kind == lex.UserVariable:
-			hasVariable = true
 		case token.Kind != lex.Word && token.Kind != lex.QuotedName:
 		case length >= len(informationSchema) && text.Is(i+1, "."):
 			needs.systemTables = needs.systemTables || isSystemSchema(text.Name(i))
 		case text.Is(i+1, "("):
-			hasCall = true
+			needs.programs = true
 			needs.locks = needs.locks || length >= shortest && isLockFunction(text, i)
 		}
 	}
 	needs.systemTables = needs.systemTables || isSystemSchema(s.database)
-	needs.variables = hasVariable && hasCall
+	needs.programs = needs.programs && s.engine.programs.mayKeepState(s.engine.catalog.Snapshot())
 	return needs
 }
 
@@ -75,12 +72,10 @@ func isSystemSchema(name string) bool {
 
 func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeNeeds, text *lex.Text, out *wire.Client) (err error) {
 	isQuery := isSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
-	if needs.variables && isQuery {
+	if needs.programs && isQuery {
+		// If the home node is down, a query that does not need it goes on, and any other fails by itself.
 		programs, err := s.storedPrograms(ctx)
-		if err != nil {
-			return err
-		}
-		needs.variables = programs.areRunBy(text)
+		needs.programs = err == nil && programs.keepState() && programs.areCalledBy(text)
 	}
 	original := text
 	runsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
@@ -90,8 +85,16 @@ func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeN
 			return err
 		}
 	}
+	if !isQuery || needs == (homeNeeds{}) {
+		return h(s, ctx, text, out)
+	}
 	traits := sqlparse.TraitsOf(original)
-	if !isQuery || needs == (homeNeeds{}) || !needs.locks && !traits.Personal && text == original {
+	switch planned := s.namesSpread(original) || text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0; {
+	case planned && needs.programs && s.sharesVariables(traits):
+		return s.refuse(ctx, text, "a user variable that both a query of sharded tables and a stored program use")
+	case planned && needs.programs:
+		return s.withStoredPrograms(ctx, text.SQL, nil, false, func() error { return h(s, ctx, text, out) })
+	case planned || !needs.locks && !traits.Personal && text == original:
 		return h(s, ctx, text, out)
 	}
 	if out.Names == nil && isSelect(original) && len(traits.Into) == 0 {
@@ -100,9 +103,6 @@ func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeN
 			return err
 		}
 		defer func() { out.Names = nil }()
-	}
-	if s.namesSpread(original) || text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0 {
-		return h(s, ctx, text, out)
 	}
 	if needs.locks {
 		defer s.reviewLocks(ctx)

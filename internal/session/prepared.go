@@ -48,6 +48,8 @@ type prepared struct {
 	// description is the home node's, as of a version of the catalog.
 	description wire.Prepared
 	version     uint64
+	// respelled says that sql has changed since its markers were found.
+	respelled bool
 	// namedByMarker says that a marker is part of a column's heading.
 	namedByMarker bool
 	isCall        bool
@@ -121,7 +123,11 @@ func (s *Session) describePrepared(ctx context.Context, p *prepared) error {
 	if err := s.checkPreparable(ctx, text); err != nil {
 		return err
 	}
-	p.markers, p.isCall = findMarkers(text), text.Is(0, "CALL")
+	markers := findMarkers(text)
+	if p.binding.Parameters != nil && len(markers) != len(p.markers) {
+		return sqlerr.Unsupported("a prepared statement that the client's new character set cannot spell")
+	}
+	p.markers, p.isCall = markers, text.Is(0, "CALL")
 	key := descriptionKey{p.sql, p.database, s.login.User, s.login.Host, s.state.sqlMode, version, s.state.functions, s.state.charsets, s.state.results}
 	description, known := s.engine.descriptions.Get(key)
 	if shared := len(p.sql) <= maxSharedText && !s.namesTemporary(text); !known || !shared {
@@ -132,7 +138,7 @@ func (s *Session) describePrepared(ctx context.Context, p *prepared) error {
 			s.engine.descriptions.Add(key, description)
 		}
 	}
-	p.description, p.version = description, version
+	p.description, p.version, p.respelled = description, version, false
 	p.namedByMarker = slices.ContainsFunc(description.Columns, func(c wire.Column) bool { return strings.Contains(c.Name, "?") })
 	return nil
 }
@@ -183,13 +189,13 @@ func (s *Session) runPrepared(ctx context.Context, p *prepared, argument func(i 
 		s.state.setDatabase(s.database)
 		s.conns.Use(s.state.relay)
 	}
-	ps, stale := &s.prepared, p.version != s.engine.catalog.Snapshot().Version
+	ps := &s.prepared
 	if p.mode != s.state.mode || p.charsets != s.state.charsets {
 		ps.bytes -= len(p.sql)
 		p.respell(s.state.mode, s.state.charsets)
-		ps.bytes, stale = ps.bytes+len(p.sql), true
+		ps.bytes += len(p.sql)
 	}
-	if stale {
+	if p.respelled || p.version != s.engine.catalog.Snapshot().Version {
 		if err := s.describePrepared(ctx, p); err != nil {
 			return err
 		}
@@ -240,4 +246,5 @@ func (p *prepared) respell(mode lex.Mode, charsets lex.Charsets) {
 		}
 	}
 	p.sql, p.mode, p.charsets = string(append(sql, converted(text.SQL[copied:])...)), mode, charsets
+	p.respelled = true
 }

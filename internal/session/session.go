@@ -77,6 +77,7 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		if err := s.chooseDatabase(ctx, []byte(login.Database)); err != nil {
 			return nil, err
 		}
+		s.state.setDatabase(s.database)
 	}
 	s.interrupts.init(ctx)
 	if s.holder = e.catalog.NewHolder(s.Kill); login.Unconfirmed {
@@ -84,6 +85,7 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 	}
 	s.publish(nil)
 	s.tracked = s.trackedState()
+	s.conns.Use(s.state.relay)
 	e.sessions.Store(login.ID, s)
 	return s, nil
 }

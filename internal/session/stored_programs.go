@@ -10,6 +10,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
 
@@ -18,8 +19,10 @@ import (
 type storedPrograms struct {
 	version uint64
 	// starters holds, in lower case, the names by which a statement could run a program: routines,
-	// and the tables that have triggers.
+	// views and the tables that have triggers.
 	starters map[string]bool
+	// routines are those of the starters that are called.
+	routines map[string]bool
 
 	variables []string
 	temporary []schema.Name
@@ -33,8 +36,20 @@ type programsCache struct {
 	latest  atomic.Pointer[storedPrograms]
 }
 
-const selectPrograms = `SELECT routine_schema, routine_name, routine_definition FROM information_schema.routines WHERE routine_schema <> 'sys'
-	UNION ALL SELECT trigger_schema, event_object_table, action_statement FROM information_schema.triggers WHERE trigger_schema <> 'sys'`
+// mayKeepState is false if it is known, without asking, that no program uses its connection's state.
+func (c *programsCache) mayKeepState(snapshot *schema.Snapshot) bool {
+	latest := c.latest.Load()
+	return latest == nil || latest.version < snapshot.Version || latest.keepState()
+}
+
+// sharesVariables reports whether a statement names a variable of the programs that were read last.
+func (s *Session) sharesVariables(traits sqlparse.Traits) bool {
+	programs := s.engine.programs.latest.Load()
+	return slices.ContainsFunc(slices.Concat(traits.Variables, traits.Into), func(name string) bool { return slices.Contains(programs.variables, name) })
+}
+
+const selectPrograms = `SELECT routine_schema, routine_name, routine_definition, 1 FROM information_schema.routines WHERE routine_schema <> 'sys'
+	UNION ALL SELECT trigger_schema, event_object_table, action_statement, 0 FROM information_schema.triggers WHERE trigger_schema <> 'sys'`
 
 func (s *Session) storedPrograms(ctx context.Context) (*storedPrograms, error) {
 	cache, snapshot := &s.engine.programs, s.engine.catalog.Snapshot()
@@ -52,9 +67,10 @@ func (s *Session) storedPrograms(ctx context.Context) (*storedPrograms, error) {
 	if err != nil {
 		return nil, err
 	}
-	programs := &storedPrograms{version: snapshot.Version, starters: map[string]bool{}}
+	programs := &storedPrograms{version: snapshot.Version, starters: map[string]bool{}, routines: map[string]bool{}}
 	for _, row := range result.Rows {
-		programs.starters[strings.ToLower(string(row[1]))] = true
+		name := strings.ToLower(string(row[1]))
+		programs.starters[name], programs.routines[name] = true, programs.routines[name] || unsigned(row[3]) == 1
 		programs.add(string(row[0]), row[2])
 	}
 	for name, table := range snapshot.Tables {
@@ -96,6 +112,15 @@ var (
 
 func (p *storedPrograms) keepState() bool {
 	return len(p.variables) > 0 || len(p.temporary) > 0 || p.locks
+}
+
+func (p *storedPrograms) areCalledBy(text *lex.Text) bool {
+	for i := range text.Tokens {
+		if text.IsName(i) && text.Is(i+1, "(") && p.routines[strings.ToLower(text.Name(i))] {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *storedPrograms) areRunBy(text *lex.Text) bool {

@@ -21,7 +21,11 @@ type trackedState struct {
 	connection types.Collation
 }
 
+// trackedState also trades settings that have changed for a shared copy, since the session will keep them.
 func (s *Session) trackedState() trackedState {
+	if st := &s.state; st.relay != s.tracked.settings && s.lasting == nil {
+		st.relay, st.engine = st.relay.Shared(), st.engine.Shared()
+	}
 	return trackedState{s.database, s.autocommit, cmp.Or(s.lasting, s.state.relay), s.state.charsets.Connection}
 }
 
