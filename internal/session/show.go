@@ -117,5 +117,3 @@ func (s *Session) describeOrExplain(ctx context.Context, text *lex.Text, out *wi
 	}
 	return s.relay(ctx, schema.Home, text.SQL, out)
 }
-
-func isAnyOf(text *lex.Text, i int, words []string) bool { return text.IsAny(i, words...) }
