@@ -115,3 +115,11 @@ func TestHugeStatements(t *testing.T) {
 	require.NotZero(t, w.shoal.ask("SELECT "+strings.Repeat("CASE WHEN 1 THEN ", 100_000)+"n"+strings.Repeat(" END", 100_000)+" FROM t").code())
 	w.check("SELECT COUNT(*) FROM t")
 }
+
+func TestListedKeysComeInKeyOrder(t *testing.T) {
+	w := newTwin(t)
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)", insertRows("t", 20, func(i int) string { return fmt.Sprint(i, ", ", -i) }))
+	for _, sql := range []string{"SELECT n FROM t WHERE id IN (9, 3, 12, 4, 17, 5)", "SELECT id, n FROM t WHERE id = 9 OR id = 10 OR id = 11 OR id = 2 LIMIT 3"} {
+		require.Equal(t, w.mysql.rows(sql), w.shoal.rows(sql), sql)
+	}
+}

@@ -71,7 +71,10 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	sc = &scope{parent: sc, names: from, block: blk}
 	plan := b.inReadingOrder(from)
 	if stmt.Where != nil {
-		plan = rel.NewFilter(plan, b.condition(stmt.Where, sc))
+		where := b.condition(stmt.Where, sc)
+		if plan = rel.NewFilter(plan, where); stmt == b.root && !stmt.Distinct && listsKeys(where, from) {
+			from.order = from.natural
+		}
 	}
 	b.clauses(stmt, sc)
 

@@ -134,3 +134,11 @@ func (r relation) readingOrder() rel.Order {
 	}
 	return r.natural
 }
+
+// listsKeys reports whether a condition picks rows of one table by a list of primary keys. One MySQL
+// returns those in key order, and ORMs that read back what they have inserted rely on that.
+func listsKeys(cond rel.Expr, from relation) bool {
+	_, oneTable := from.plan.(*rel.Scan)
+	isList := rel.AsCall(cond, "IN") != nil || rel.AsCall(cond, "OR") != nil
+	return oneTable && isList && len(from.natural) > 0 && cond.Facts().Cols.SubsetOf(from.natural.Cols())
+}
