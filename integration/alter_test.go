@@ -90,6 +90,7 @@ func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
 		"ALTER TABLE t MODIFY n BIGINT, ALGORITHM = INPLACE",
 		"ALTER TABLE t MODIFY n BIGINT, RENAME TO other",
 		"ALTER TABLE t MODIFY n BIGINT, RENAME TO nowhere.t",
+		"ALTER TABLE t MODIFY n BIGINT, RENAME TO `a `",
 		"ALTER TABLE t DROP PARTITION p",
 		"CREATE INDEX i ON t",
 	)
@@ -150,6 +151,10 @@ func TestForeignKeysOutliveARebuild(t *testing.T) {
 	s.change("DELETE FROM note WHERE customer = 99", tie)
 	s.check("INSERT INTO note VALUES (1, 99)", "DELETE FROM buyer WHERE pk = 1", "DELETE FROM tree WHERE id = 2")
 	assert.Len(t, s.look("buyer").Children, 2)
+
+	s.both("CREATE TABLE land (code CHAR(2) PRIMARY KEY) BROADCAST", "SET foreign_key_checks = 0",
+		"CREATE TABLE town (id INT, code CHAR(2), FOREIGN KEY (code) REFERENCES land (code)) PARTITION BY KEY(id)")
+	s.refused("ALTER TABLE land CONVERT TO CHARACTER SET latin1", "ALTER TABLE town CONVERT TO CHARACTER SET latin1")
 }
 
 func TestMySQLsOwnPartitionsGiveWayToShards(t *testing.T) {

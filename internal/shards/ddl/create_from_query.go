@@ -104,6 +104,9 @@ func createFromQuery(ctx context.Context, c *catalog.Catalog, request Request, q
 		request.Conns.Use(request.Settings)
 		return Result{}, err
 	}
+	if result.OK.Info == "" {
+		result.OK.Info = records(result.OK.AffectedRows)
+	}
 	created.OK.Info, created.OK.AffectedRows = "", 0
 	created.add(result.Result)
 	created.OK.LastInsertID = result.OK.LastInsertID

@@ -70,6 +70,10 @@ func (r *Result) add(replies ...write.Result) {
 	}
 }
 
+func records(count uint64) string {
+	return fmt.Sprintf("Records: %d  Duplicates: 0  Warnings: 0", count)
+}
+
 // Run carries out a request and publishes its effect in the catalog.
 func Run(ctx context.Context, c *catalog.Catalog, request Request) (result Result, err error) {
 	text := request.Statement

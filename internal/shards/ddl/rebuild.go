@@ -88,14 +88,30 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 			}
 		}
 	}
+	if j.renames(a) {
+		if waiting, err := j.childrenOf(ctx, a.to); err != nil {
+			return err
+		} else if len(waiting) > 0 {
+			return sqlerr.Unsupported("taking a name that a foreign key of %s waits for, in an ALTER TABLE that copies rows: use two statements", waiting[0])
+		}
+	}
+	return j.vetConstraintNames(ctx, a, t)
+}
+
+func (j *job) vetConstraintNames(ctx context.Context, a *alteration, t *trial) error {
 	// A constraint's name must be unique in its database, which the scratch one could not tell.
 	others, err := j.ask(ctx, schema.Home, fmt.Sprintf("SELECT constraint_name, constraint_type FROM information_schema.table_constraints "+
 		"WHERE table_schema IN (%s, %s) AND NOT (%s) AND constraint_type IN ('CHECK', 'FOREIGN KEY')",
 		literal(a.table.Database), literal(a.to.Database), isTable(a.table.Name)))
 	for _, item := range t.after.items {
 		name, kind := t.after.Name(item.From+1), t.after.Name(item.From+2)
+		renamed := name
+		if rest, derived := strings.CutPrefix(name, a.table.Table+"_"); derived {
+			renamed = a.to.Table + "_" + rest
+		}
 		if !t.after.Is(item.From, "CONSTRAINT") || !slices.ContainsFunc(others, func(other [][]byte) bool {
-			return strings.EqualFold(string(other[0]), name) && strings.HasPrefix(string(other[1]), kind)
+			taken := string(other[0])
+			return (strings.EqualFold(taken, name) || strings.EqualFold(taken, renamed)) && strings.HasPrefix(string(other[1]), kind)
 		}) {
 			continue
 		}
@@ -185,7 +201,7 @@ func (j *job) placeCopy(ctx context.Context, a *alteration, changed *schema.Tabl
 		return copied, err
 	}
 	if j.result.OK.Info == "" {
-		j.result.OK = wire.OK{AffectedRows: count, Info: fmt.Sprintf("Records: %d  Duplicates: 0  Warnings: 0", count)}
+		j.result.OK = wire.OK{AffectedRows: count, Info: records(count)}
 	}
 	verify := len(parentsOf(j.Statement, a.to.Database)) > 0 && j.Settings.Variable("foreign_key_checks") != "0"
 	return copied, j.tie(ctx, j.all(), shown, copied.name, verify)
