@@ -24,6 +24,7 @@ const defaultListen = "127.0.0.1:3307"
 type proxyConfig struct {
 	listen     string
 	maxClients int
+	memoryMiB int64
 	pools      shards.Options
 	catalog    catalog.Options
 	tls        tlsConfig
@@ -33,6 +34,7 @@ type proxyConfig struct {
 func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&c.listen, "listen", defaultListen, "`address` that clients connect to")
 	flags.IntVar(&c.maxClients, "max-connections", proxy.DefaultMaxConnections, "clients that may be connected at once")
+	flags.Int64Var(&c.memoryMiB, "query-memory-mib", 2048, "`MiB` that all queries together may hold before they spill to disk")
 	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize, "connections to each node that may be in use at once")
 	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout, "longest wait for a free connection")
 	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout, "longest time to connect to a node")
@@ -42,8 +44,8 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 
 // open checks the settings and takes the address, so that a mistake shows before any slow work.
 func (c *proxyConfig) open() (net.Listener, error) {
-	if c.maxClients < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
-		return nil, errors.New("--max-connections, --pool-size, --pool-timeout and --dial-timeout must be positive")
+	if c.maxClients < 1 || c.memoryMiB < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
+		return nil, errors.New("--max-connections, --query-memory-mib, --pool-size, --pool-timeout and --dial-timeout must be positive")
 	}
 	if err := c.tls.load(); err != nil {
 		return nil, err
@@ -65,6 +67,7 @@ func (c *proxyConfig) serve(ctx context.Context, listener net.Listener, nodes []
 	if err != nil {
 		return err
 	}
+	engine.Memory.Limit = c.memoryMiB << 20
 	server, err := proxy.New(engine, tables, slog.Default())
 	if err != nil {
 		return err

@@ -17,12 +17,15 @@ import (
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/txn"
+	"github.com/shoal-sql/shoal/internal/vexec"
 )
 
 // Engine is what the sessions of one proxy share. It is safe for concurrent use.
 type Engine struct {
 	// Tuning may be changed while no statement runs.
 	Tuning Tuning
+	// Memory is shared by all queries. Its limit may be set before the first.
+	Memory vexec.Memory
 
 	cluster      *shards.Cluster
 	catalog      *catalog.Catalog

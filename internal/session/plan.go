@@ -49,8 +49,10 @@ type plan struct {
 // the plans and batch shapes that would otherwise never be chosen.
 type Tuning struct {
 	BatchSize int
-	SkipRule  func(rule string) bool
-	Perturb   func(cost float64) float64
+	// Memory takes the place of shoal_query_memory.
+	Memory   int64
+	SkipRule func(rule string) bool
+	Perturb  func(cost float64) float64
 }
 
 // planFor returns the statement's plan, from the cache if it can.

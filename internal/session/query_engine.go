@@ -34,6 +34,10 @@ func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wir
 	}
 	result := s.newResult(out, columns, p.bound)
 	skipped, err := s.runSkipping(ctx, p, planned, text, result.write)
+	// A node has finished an index since the statement's own snapshot was taken.
+	for sqlerr.Is(err, mysql.ER_TABLE_DEF_CHANGED) && !result.started && !s.tx.Open() && !p.traits.Assigns && !p.traits.Locks {
+		skipped, err = s.runSkipping(ctx, p, planned, text, result.write)
+	}
 	if err != nil {
 		return err
 	}
@@ -45,6 +49,7 @@ func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env
 	if env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize; p.traits.Assigns {
 		env.BatchSize = 1
 	}
+	env.Budget = s.budget()
 	s.conns.Use(s.state.engine)
 	return vexec.New(planned, env)
 }

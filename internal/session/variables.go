@@ -14,14 +14,40 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/vexec"
 )
 
-// keptVariables are those that Shoal keeps itself, each with its values, the default first. The global
-// values of all but autocommit are in the catalog.
-var keptVariables = map[string][]string{
-	"autocommit":              {"ON", "OFF"},
-	"shoal_default_placement": {"single", "sharded"},
-	"shoal_snapshot":          {"default", "strict", "off"},
+// keptVariable is a variable that Shoal keeps itself.
+type keptVariable struct {
+	// values has the default first. Unless least is set, there are no others.
+	values []string
+	// least is the least value of a variable that is a number.
+	least uint64
+}
+
+// keptVariables has them by name. The global values of all but autocommit are in the catalog.
+var keptVariables = map[string]*keptVariable{
+	"autocommit":              {values: []string{"ON", "OFF"}},
+	"shoal_default_placement": {values: []string{"single", "sharded"}},
+	"shoal_query_memory":      {values: []string{strconv.Itoa(256 << 20)}, least: 1 << 10},
+	"shoal_snapshot":          {values: []string{"default", "strict", "off"}},
+}
+
+// accept returns a value as the variable has it.
+func (v *keptVariable) accept(given string) (string, bool) {
+	if v.least > 0 {
+		n, err := strconv.ParseUint(given, 10, 63)
+		return strconv.FormatUint(n, 10), err == nil && n >= v.least
+	}
+	at := slices.IndexFunc(v.values, func(value string) bool { return strings.EqualFold(value, given) })
+	return v.values[max(at, 0)], at >= 0
+}
+
+func (v *keptVariable) value(text string) types.Value {
+	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return types.UintValue(n)
+	}
+	return systemText(text)
 }
 
 // variable returns the session's value of a variable that Shoal keeps.
@@ -31,11 +57,11 @@ func (s *Session) variable(name string) string {
 	} else if value, ok := s.kept[name]; ok {
 		return value
 	}
-	return keptVariables[name][0]
+	return keptVariables[name].values[0]
 }
 
 func (s *Session) globalVariable(name string) string {
-	return cmp.Or(s.engine.catalog.Variables()[name], keptVariables[name][0])
+	return cmp.Or(s.engine.catalog.Variables()[name], keptVariables[name].values[0])
 }
 
 // keptVariables returns all of them as SHOW VARIABLES prints them.
@@ -56,9 +82,9 @@ func (s *Session) keptValue(name string) (types.Value, bool) {
 	case keptVariables[name] == nil || global && name == "autocommit":
 		return types.Value{}, false
 	case global:
-		return systemText(s.globalVariable(name)), true
+		return keptVariables[name].value(s.globalVariable(name)), true
 	case name != "autocommit":
-		return systemText(s.variable(name)), true
+		return keptVariables[name].value(s.variable(name)), true
 	case s.autocommit:
 		return types.IntValue(1), true
 	}
@@ -83,7 +109,7 @@ func (s *Session) addKeptAssignment(ctx context.Context, list *assignments, scop
 	allowed, given := keptVariables[name], "NULL"
 	switch lone := to == from+1; {
 	case lone && text.Is(from, "DEFAULT") && assignment.global:
-		given = allowed[0]
+		given = allowed.values[0]
 	case lone && text.Is(from, "DEFAULT"):
 		given = s.globalVariable(name)
 	case lone && text.IsName(from) && !text.Is(from, "TRUE") && !text.Is(from, "FALSE"):
@@ -101,11 +127,10 @@ func (s *Session) addKeptAssignment(ctx context.Context, list *assignments, scop
 			given = map[bool]string{true: "ON", false: "OFF"}[on]
 		}
 	}
-	at := slices.IndexFunc(allowed, func(value string) bool { return strings.EqualFold(value, given) })
-	if at < 0 {
+	var ok bool
+	if assignment.value, ok = allowed.accept(given); !ok {
 		return sqlerr.New(mysql.ER_WRONG_VALUE_FOR_VAR, "Variable '%s' can't be set to the value of '%.200s'", name, given)
 	}
-	assignment.value = allowed[at]
 	list.kept = append(list.kept, assignment)
 	return nil
 }
@@ -130,4 +155,10 @@ func (s *Session) assignKept(ctx context.Context, assignments []keptAssignment) 
 		}
 	}
 	return nil
+}
+
+// budget returns the memory that a query of the client's may use.
+func (s *Session) budget() vexec.Budget {
+	limit, _ := strconv.ParseInt(s.variable("shoal_query_memory"), 10, 64) // it was accepted as a number
+	return vexec.Budget{Limit: cmp.Or(s.engine.Tuning.Memory, limit), Shared: &s.engine.Memory}
 }

@@ -102,7 +102,13 @@ func intoLength(t *lex.Text, i int) int {
 // FinalOffset returns the offset of the LIMIT that ends the statement, or 0.
 func FinalOffset(t *lex.Text) uint64 {
 	var digits []byte
-	if limit := len(t.Tokens) - 4; t.Is(limit+2, "OFFSET") {
+	end := len(t.Tokens)
+	for _, lock := range [][]string{{"FOR", "UPDATE"}, {"FOR", "SHARE"}, {"LOCK", "IN"}} {
+		if at := t.Find(0, lock...); at >= 0 {
+			end = min(end, at)
+		}
+	}
+	if limit := end - 4; t.Is(limit+2, "OFFSET") {
 		digits = t.Raw(limit + 3)
 	} else if t.Is(limit, "LIMIT") && t.Is(limit+2, ",") {
 		digits = t.Raw(limit + 1)

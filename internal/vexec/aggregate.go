@@ -2,16 +2,14 @@ package vexec
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/physical"
-	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// hashAggregate numbers the groups by their keys, and has each call's accumulator fold rows into them.
+// hashAggregate numbers the groups by their keys, and has each call fold rows into them. Once it is
+// full, the rows of any other group are sorted by key, and aggregated a few groups at a time at the end.
 type hashAggregate struct {
 	*Execution
 	key       *rowKey
@@ -20,25 +18,19 @@ type hashAggregate struct {
 	groups    *table
 	calls     []*aggregateCall
 
-	ids, fresh []int32
-	scratch    []byte
-	vectors    []*types.Vector
-	out        Batch
+	lease lease
+	full  bool
+	// overflow is nil in a partial aggregate, which makes room by passing on what it has.
+	overflow *externalSort
+
+	ids, fresh, known, deferred []int32
+	scratch                     []byte
+	vectors                     []*types.Vector
+	out                         Batch
 }
 
-type aggregateCall struct {
-	state functions.Accumulator
-	args  *columnsOf
-	out   *types.Vector
-	// distinct is set for DISTINCT, which passes on a group's first row with each value.
-	distinct *rowKey
-	seen     keySet
-	unseen   types.Sel
-	// order is set for an ORDER BY inside the call, whose rows wait until all are there.
-	order     *rowKey
-	waiting   *sortedRows
-	waitingIn []int32
-}
+// stateSize is what a call is taken to keep for a group.
+const stateSize = 64
 
 func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
 	f := b.build(n.Inputs[0])
@@ -47,115 +39,120 @@ func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
 		out = append(out, agg.Col)
 	}
 	newStage := func() *hashAggregate {
-		positions := f.layout.positions(op.Keys)
-		a := &hashAggregate{Execution: b.Execution, key: b.equalityKey(typesOf(op.Keys), nil), positions: positions, groups: newTable(op.Keys)}
+		a := &hashAggregate{
+			Execution: b.Execution, key: b.equalityKey(typesOf(op.Keys), nil), positions: f.layout.positions(op.Keys),
+			groups: newTable(op.Keys), lease: lease{accounts: &b.accounts},
+		}
 		for _, agg := range op.Aggs {
 			a.calls = append(a.calls, b.aggregateCall(agg, f.layout))
 		}
 		return a
 	}
 	if !op.Partial {
-		return b.breaking(f, n, newStage(), out)
+		whole := newStage()
+		whole.overflow = b.newSort(typesOf(f.layout))
+		return b.breaking(f, n, whole, out)
 	}
 	b.through(f, n, func() stage { return newStage() }).name = "PartialHashAggregate"
 	return flow{f.pipeline, out}
 }
 
-func (b *builder) aggregateCall(agg rel.Agg, l layout) *aggregateCall {
-	argTypes := agg.Fn.ArgTypes
-	c := &aggregateCall{state: agg.Fn.New(), args: b.compileColumns(rel.Exprs(agg.Args), argTypes, l), out: types.NewVector(agg.Col.Type(), 0)}
-	if agg.Distinct {
-		c.distinct = b.equalityKey(argTypes, nil)
+func (a *hashAggregate) reset() {
+	if a.clear(); a.overflow != nil {
+		a.overflow.reset()
 	}
-	if len(agg.Order) > 0 {
-		c.order, c.waiting = b.orderKey(agg.Order, l), &sortedRows{table: tableOf(argTypes)}
-	}
-	return c
 }
 
-func (a *hashAggregate) reset() {
+func (a *hashAggregate) clear() {
 	a.numbers.reset()
 	a.groups.reset()
+	a.lease.release()
 	for _, c := range a.calls {
-		c.state.Reset()
-		c.seen.reset()
-		if c.waitingIn = c.waitingIn[:0]; c.waiting != nil {
-			c.waiting.reset()
-		}
+		c.reset()
 	}
-	if len(a.positions) == 0 {
+	if a.full = false; len(a.positions) == 0 {
 		a.groups.rows = 1 // even for no input
 	}
 }
 
-func (a *hashAggregate) push(_ context.Context, in *Batch, _ emit) error {
+func (a *hashAggregate) push(ctx context.Context, in *Batch, emit emit) error {
+	if err := a.fold(ctx, in, a.full); err != nil || !a.full || a.overflow != nil {
+		return err
+	}
+	defer a.clear()
+	return a.emitGroups(ctx, emit)
+}
+
+// fold takes rows. With closed, those of new groups go to the overflow.
+func (a *hashAggregate) fold(ctx context.Context, in *Batch, closed bool) error {
 	a.ids = append(a.ids[:0], make([]int32, in.Rows.Span())...)
+	taken := *in
 	if len(a.positions) > 0 {
-		a.vectors, a.fresh = pick(a.vectors[:0], in.Cols, a.positions), a.fresh[:0]
-		for _, row := range in.Rows {
-			a.scratch = a.key.append(a.scratch[:0], a.vectors, row)
+		if taken.Rows = a.number(in, closed); len(a.deferred) > 0 {
+			if err := a.overflow.addRows(ctx, in.Cols, a.deferred); err != nil || len(taken.Rows) == 0 {
+				return err
+			}
+		}
+	}
+	size := a.numbers.size() + a.groups.bytes + a.groups.rows*stateSize*len(a.calls)
+	for _, c := range a.calls {
+		c.state.Grow(a.groups.rows)
+		if err := c.fold(ctx, &taken, a.ids, a.full); err != nil {
+			return err
+		}
+		size += c.seen.size()
+	}
+	fits, err := a.lease.hold(size)
+	a.full = a.full || !fits
+	return err
+}
+
+// number finds the rows' groups, and returns the rows that have one.
+func (a *hashAggregate) number(in *Batch, closed bool) types.Sel {
+	a.vectors, a.fresh, a.known, a.deferred = pick(a.vectors[:0], in.Cols, a.positions), a.fresh[:0], a.known[:0], a.deferred[:0]
+	for _, row := range in.Rows {
+		a.scratch = a.key.append(a.scratch[:0], a.vectors, row)
+		if !closed {
 			id, isNew := a.numbers.insert(a.scratch)
 			if a.ids[row] = id; isNew {
 				a.fresh = append(a.fresh, row)
 			}
+		} else if a.ids[row] = a.numbers.find(a.scratch); a.ids[row] >= 0 {
+			a.known = append(a.known, row)
+		} else {
+			a.deferred = append(a.deferred, row)
+			a.overflow.keys.addBytes(a.scratch)
 		}
-		a.groups.add(a.vectors, a.fresh)
 	}
-	for _, c := range a.calls {
-		if err := a.fold(c, in); err != nil {
-			return err
-		}
+	if closed {
+		return a.known
 	}
-	return nil
+	a.groups.add(a.vectors, a.fresh)
+	return in.Rows
 }
 
-func (a *hashAggregate) fold(c *aggregateCall, in *Batch) error {
-	args, err := c.args.evaluate(in, in.Rows)
-	if err != nil {
+func (a *hashAggregate) flush(ctx context.Context, emit emit) error {
+	if err := a.emitGroups(ctx, emit); err != nil || a.overflow == nil || a.overflow.isEmpty() {
 		return err
 	}
-	rows := in.Rows
-	if c.distinct != nil {
-		c.unseen = c.unseen[:0]
-		for _, row := range rows {
-			a.scratch = c.distinct.append(binary.AppendUvarint(a.scratch[:0], uint64(a.ids[row])), args, row)
-			if _, isNew := c.seen.insert(a.scratch); isNew {
-				c.unseen = append(c.unseen, row)
-			}
+	rows, err := a.overflow.cursor(ctx)
+	for err == nil {
+		if _, more := rows.peek(); !more {
+			break
 		}
-		rows = c.unseen
+		a.clear()
+		if err = rows.each(ctx, a.BatchSize, until(&a.full), func(in *Batch) error { return a.fold(ctx, in, false) }); err == nil {
+			err = a.emitGroups(ctx, emit)
+		}
 	}
-	if c.state.Grow(a.groups.rows); len(rows) == 0 {
-		return nil
-	} else if c.order == nil {
-		return c.state.Add(&a.call, args, a.ids, rows)
-	}
-	for _, row := range rows {
-		c.waiting.keys.add(c.order, in.Cols, row)
-		c.waitingIn = append(c.waitingIn, a.ids[row])
-	}
-	c.waiting.add(args, rows)
-	return nil
+	return err
 }
 
-func (a *hashAggregate) foldWaiting(c *aggregateCall) error {
-	order := c.waiting.sorted()
-	ids := make([]int32, len(order))
-	for i, row := range order {
-		ids[i] = c.waitingIn[row]
-	}
-	return c.waiting.read(order, a.BatchSize, func(in *Batch) error {
-		defer func() { ids = ids[len(in.Rows):] }()
-		return c.state.Add(&a.call, in.Cols, ids, in.Rows)
-	})
-}
-
-func (a *hashAggregate) flush(_ context.Context, emit emit) error {
+func (a *hashAggregate) emitGroups(ctx context.Context, emit emit) error {
 	for _, c := range a.calls {
-		if c.state.Grow(a.groups.rows); c.order != nil {
-			if err := a.foldWaiting(c); err != nil {
-				return err
-			}
+		c.state.Grow(a.groups.rows)
+		if err := c.finish(ctx); err != nil {
+			return err
 		}
 	}
 	first := 0

@@ -51,6 +51,8 @@ func pick(dst, vectors []*types.Vector, positions []int) []*types.Vector {
 type table struct {
 	cols []*types.Vector
 	rows int
+	// bytes is about what the rows take.
+	bytes int
 	// view is reused for reading.
 	view Batch
 }
@@ -65,16 +67,26 @@ func (t *table) reset() {
 	for _, v := range t.cols {
 		v.Reset(0)
 	}
-	t.rows = 0
+	t.rows, t.bytes = 0, 0
 }
 
 // add copies rows of the given vectors.
 func (t *table) add(vectors []*types.Vector, rows []int32) {
 	for i, v := range t.cols {
-		v.Append(vectors[i], rows)
+		if v.Append(vectors[i], rows); v.Type.Kind.Storage() == types.InBytes {
+			for row, value := range v.Bytes[t.rows:] {
+				if !v.Nulls[t.rows+row] {
+					t.bytes += len(value)
+				}
+			}
+		}
 	}
 	t.rows += len(rows)
+	t.bytes += slotSize * len(t.cols) * len(rows)
 }
+
+// slotSize is between what a vector takes for an integer and for a decimal.
+const slotSize = 24
 
 // read emits the listed rows in that order.
 func (t *table) read(rows []int32, batchSize int, emit emit) error {

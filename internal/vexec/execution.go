@@ -41,6 +41,7 @@ type Env struct {
 	Located map[*rel.IndexRoute][]int
 	// BatchSize is 1 to evaluate row by row, as assignments need.
 	BatchSize int
+	Budget    Budget
 	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
 	Measure bool
 	// Describe prepares for [Execution.Pipelines].
@@ -50,9 +51,10 @@ type Env struct {
 // Execution is a plan made ready for one run.
 type Execution struct {
 	Env
-	plan   *physical.Plan
-	root   *pipeline
-	output *forward
+	accounts accounts
+	plan     *physical.Plan
+	root     *pipeline
+	output   *forward
 	// call is the statement as kernels see it.
 	call functions.Context
 	// subplans are shared by all mentions of a subquery. They run on one goroutine at a time.
@@ -70,6 +72,7 @@ type Execution struct {
 func New(plan *physical.Plan, env Env) (*Execution, error) {
 	env.BatchSize = cmp.Or(env.BatchSize, DefaultBatchSize)
 	x := &Execution{Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{}}
+	x.accounts.Budget = env.Budget
 	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
 	x.now = sync.OnceValues(func() (string, error) { return x.homeVariable("timestamp") })
 	b := newBuilder(x)
@@ -80,6 +83,7 @@ func New(plan *physical.Plan, env Env) (*Execution, error) {
 // Run passes the result to emit, one batch at a time. A batch is valid only during the call.
 func (x *Execution) Run(ctx context.Context, emit func(*Batch) error) error {
 	x.call.Context, x.output.emit = ctx, emit
+	defer x.accounts.close()
 	return x.root.run(ctx)
 }
 

@@ -53,12 +53,25 @@ type hashTable struct {
 	next        []int32 // by row
 	hasNull     bool
 	kept        []int32
+	batchSize   int
+	// spill is nil for a table that is filled a few keys at a time.
+	spill *joinSpill
 }
 
 func (h *hashTable) reset() {
+	h.clear()
+	if h.hasNull = false; h.spill != nil {
+		h.spill.reset()
+	}
+}
+
+// isEmpty reports whether no row of the whole input has a key.
+func (h *hashTable) isEmpty() bool { return h.rows == 0 && (h.spill == nil || !h.spill.active) }
+
+func (h *hashTable) clear() {
 	h.table.reset()
 	h.distinct.reset()
-	h.first, h.last, h.next, h.hasNull = h.first[:0], h.last[:0], h.next[:0], false
+	h.first, h.last, h.next = h.first[:0], h.last[:0], h.next[:0]
 }
 
 func (h *hashTable) insert(in *Batch) error {
@@ -94,12 +107,15 @@ type probe struct {
 
 func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 	left, right := b.build(n.Inputs[0]), layout(n.Inputs[1].Cols)
-	table := &hashTable{table: newTable(right), keys: b.joinKeys(op, true, right)}
-	keys := new([]types.Value)
+	table := &hashTable{table: newTable(right), keys: b.joinKeys(op, true, right), batchSize: b.BatchSize}
+	keys, insert := new([]types.Value), table.insert
 	if op.Lookup != nil {
 		b.lookups[op.Lookup] = keys
+	} else {
+		table.spill = &joinSpill{lease: lease{accounts: &b.accounts}, build: b.newSort(typesOf(right)), probes: b.newSort(typesOf(left.layout))}
+		insert = func(in *Batch) error { return table.insertOrSpill(b.call.Context, in) }
 	}
-	build := b.into(n.Inputs[1], right, "JoinTable", &forward{emit: b.meter(n).input(table.insert), begin: table.reset})
+	build := b.into(n.Inputs[1], right, "JoinTable", &forward{emit: b.meter(n).input(insert), begin: table.reset})
 
 	if op.Lookup != nil {
 		return b.lookupJoin(n, op, left, table, build, keys)
@@ -107,9 +123,9 @@ func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 	pairs, out := joinLayouts(op.Kind, left.layout, right, n.Cols, op.Residual)
 	left.after = append(left.after, build)
 	if !op.Kind.KeepsUnmatched() && len(left.serial) == 0 {
-		left.futile = append(left.futile, func() bool { return table.rows == 0 })
+		left.futile = append(left.futile, table.isEmpty)
 	}
-	b.through(left, n, func() stage { return b.probe(op, table, left.layout, right, pairs) })
+	b.through(left, n, func() stage { return spillingProbe{b.probe(op, table, left.layout, right, pairs)} })
 	return flow{left.pipeline, out}
 }
 
@@ -125,7 +141,7 @@ func (p *probe) push(ctx context.Context, in *Batch, emit emit) error {
 	p.first = append(p.first[:0], make([]int32, in.Rows.Span())...)
 	for _, row := range in.Rows {
 		key, ok := p.keys.of(row)
-		if nullAware && (h.hasNull || !ok && h.rows > 0) {
+		if nullAware && (h.hasNull || !ok && !h.isEmpty()) {
 			continue // any row number says that there is a match
 		}
 		p.first[row] = none

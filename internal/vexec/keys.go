@@ -63,6 +63,8 @@ func (l *keyList) reset() { l.data, l.ends = l.data[:0], l.ends[:0] }
 
 func (l *keyList) len() int { return len(l.ends) }
 
+func (l *keyList) size() int { return len(l.data) + 8*len(l.ends) }
+
 func (l *keyList) at(i int) []byte {
 	if i == 0 {
 		return l.data[:l.ends[0]]
@@ -97,6 +99,8 @@ func (s *keySet) reset() {
 	clear(s.slots)
 	s.keyList.reset()
 }
+
+func (s *keySet) size() int { return s.keyList.size() + 8*len(s.slots) }
 
 // find returns the key's number, or -1.
 func (s *keySet) find(key []byte) int32 {

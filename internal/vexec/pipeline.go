@@ -27,6 +27,20 @@ type holder interface {
 	flush(ctx context.Context, emit emit) error
 }
 
+// gathering is a stage whose lanes leave work to the last of them.
+type gathering interface {
+	// expect is called on one of them before each run.
+	expect(lanes int)
+}
+
+func expect(steps []*step, lanes int) {
+	for _, s := range steps {
+		if g, ok := s.stages[0].(gathering); ok {
+			g.expect(lanes)
+		}
+	}
+}
+
 // step is a processor after the source.
 type step struct {
 	name     string
@@ -66,6 +80,7 @@ func (p *pipeline) run(ctx context.Context) error {
 			return err
 		}
 	}
+	expect(p.serial, 1)
 	serial := p.chain(ctx, p.serial, 0, nil)
 	next, err := p.stoppedAt(p.feed(ctx, serial[0]), -1)
 	for next++; err == nil && next < len(p.serial); next++ {
@@ -91,7 +106,7 @@ func (p *pipeline) feed(ctx context.Context, serial emit) error {
 	}
 	p.origin.meter.ran()
 	lanes, err := p.source.open(ctx)
-	if err != nil || lanes == 0 {
+	if expect(p.parallel, lanes); err != nil || lanes == 0 {
 		return err
 	} else if lanes == 1 {
 		return p.lane(ctx, 0, p.chain(ctx, p.parallel, 0, serial))
