@@ -44,3 +44,15 @@ SELECT * FROM a;
 SELECT * FROM b;
 SELECT * FROM copied;
 SELECT * FROM single;
+-- A value that is too long has one error when it is copied from a column, and another when it is computed.
+CREATE TABLE narrow (id INT AUTO_INCREMENT PRIMARY KEY, note VARCHAR(1)) PARTITION BY KEY(id);
+UPDATE a SET note = 'long';
+INSERT INTO narrow SELECT id, note FROM a;
+INSERT INTO narrow SELECT id, UPPER(note) FROM a;
+INSERT INTO narrow SELECT id, NULL FROM a;
+UPDATE narrow JOIN a USING (id) SET narrow.note = a.note;
+UPDATE IGNORE narrow SET id = NULL ORDER BY id LIMIT 1;
+CREATE TEMPORARY TABLE scratch (id INT, n INT);
+INSERT INTO scratch SELECT id, 0 FROM narrow;
+UPDATE scratch JOIN a USING (id) SET scratch.n = a.n, a.n = 0;
+SELECT * FROM scratch;

@@ -18,10 +18,11 @@ import (
 const benchTable, benchRow = "shoal_bench", "shoal_row"
 
 // bench is a temporary table on the home node in which MySQL computes rows for Shoal. It has a table's
-// columns, with their types, defaults and expressions, but none of its keys and constraints. Its
-// AUTO_INCREMENT column is NULL where an id is to be generated.
+// columns, with their types, defaults and expressions, but none of its keys and constraints.
 type bench struct {
 	*layout
+	// newRows lets the AUTO_INCREMENT column be NULL, for an id that is to be generated.
+	newRows       bool
 	created, used bool
 }
 
@@ -56,15 +57,20 @@ func (b *bench) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	items, end, err := definition.List(3)
+	items, end, err := definition.List(definition.Find(0, "("))
 	if err != nil {
 		return err
 	}
 	columns := joined(items[:len(b.table.Columns)], ", ", func(item statement.Span) string {
-		if at := definition.Find(item.From, "AUTO_INCREMENT"); at >= 0 && at < item.To {
-			return definition.Edited(item, []statement.Edit{{Span: statement.Span{From: definition.Find(item.From, "NOT", "NULL"), To: at + 1}}})
+		at := definition.Find(item.From, "AUTO_INCREMENT")
+		if at < 0 || at >= item.To {
+			return definition.Source(item)
 		}
-		return definition.Source(item)
+		cut := statement.Span{From: at, To: at + 1}
+		if b.newRows {
+			cut.From = definition.Find(item.From, "NOT", "NULL")
+		}
+		return definition.Edited(item, []statement.Edit{{Span: cut}})
 	})
 	options := " ENGINE = InnoDB"
 	for _, option := range []string{"CHARSET", "COLLATE"} {

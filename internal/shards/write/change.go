@@ -26,6 +26,7 @@ type changer struct {
 	seen    map[[16]byte]struct{}
 	// mayVanish says that the statement itself could change a row before its turn comes.
 	mayVanish bool
+	copied    copiedColumns
 	total     *changeTally
 }
 
@@ -111,7 +112,12 @@ func (c *changer) note(values []types.Value) error {
 	fields, absent := make(image, len(values)), true
 	for i, v := range values {
 		if i >= len(c.located) {
-			fields[i] = []byte(valueLiteral(v, c.lifted[i-len(c.located)].column))
+			part := c.lifted[i-len(c.located)]
+			if fields[i] = []byte(valueLiteral(v, part.column)); part.column != nil && c.victims.Len() == 0 {
+				if _, isColumn := c.text.ReferenceIn(part.Span); isColumn {
+					c.copied.note(part.column, v.Type)
+				}
+			}
 		} else if !v.Null {
 			fields[i], absent = append([]byte{}, v.Bytes...), false
 		}
@@ -257,7 +263,7 @@ func (c *changer) compute(ctx context.Context, victims []victim, number int) err
 	}
 	changes, warnings, err := c.bench.change(ctx, rows, sql, consecutive(number, len(rows)))
 	if err != nil {
-		return err
+		return c.copied.translate(err)
 	}
 	for i := range victims {
 		victims[i].after = changes[i].after

@@ -104,7 +104,7 @@ func valueLiteral(v types.Value, column *schema.Column) string {
 	toNumber, toText := column != nil && column.Type.Kind.IsNumber(), column != nil && column.Type.Kind.IsText()
 	switch {
 	case v.Null:
-	case t.Kind == types.Uint && column != nil && !(toText && t.Has(types.ZeroFill)),
+	case t.Kind == types.Uint && column != nil && (!toText || !t.Has(types.ZeroFill)),
 		t.Kind == types.Bit && !toText, t.Kind == types.Year && toNumber:
 		return strconv.FormatUint(uint64(v.Int), 10)
 	case t.Has(types.ZeroFill) && toText:

@@ -127,11 +127,11 @@ func (w *Writer) insertTarget(ins *Insert, named *schema.Table, column int) (*ta
 }
 
 func (t *target) newInserter(ins *Insert, listed []int) *inserter {
-	in := &inserter{Insert: ins, target: t, bench: bench{layout: t.layout}, ids: t.newIDs(t.table, len(ins.values)), listed: listed,
+	in := &inserter{Insert: ins, target: t, bench: bench{layout: t.layout, newRows: true}, ids: t.newIDs(t.table, len(ins.values)), listed: listed,
 		many: len(ins.values) != 1, keys: slices.Clone(t.table.ShardKey)}
 	if in.ids != nil {
 		if in.keys = append(in.keys, in.ids.column); !slices.Contains(listed, in.ids.column) {
-			in.listed, in.added = append(listed, in.ids.column), 1
+			in.listed, in.added = append(in.listed, in.ids.column), 1
 		}
 	}
 	for _, index := range t.indexes {
@@ -285,11 +285,16 @@ func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64
 	return explicit, nil
 }
 
+// isEngineFault reports whether an error came from the storage engine, which by then has given the row its id.
+func isEngineFault(err error) bool {
+	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !sqlerr.Is(err, checkViolated)
+}
+
 // settleIDs leaves the ids as the outcome of some rows would leave MySQL's.
 func (in *inserter) settleIDs(rows []*row, before idState, explicit []uint64, done *tally, err error) {
 	inserted := len(rows) > 1 || in.replace || done.affected == 1 && done.written
 	switch {
-	case err != nil && (len(rows) > 1 || !breaksConstraint(err) || sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) || sqlerr.Is(err, checkViolated)):
+	case err != nil && (len(rows) > 1 || !rows[0].collided && !isEngineFault(err)):
 		in.ids.idState = before // the rows will be repeated, or never got as far as an id
 	case err != nil || !inserted:
 		in.ids.skipped(before, rows[0].asksID)

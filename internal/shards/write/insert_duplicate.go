@@ -39,6 +39,7 @@ func (in *inserter) sendOne(ctx context.Context, r *row) (tally, error) {
 		case in.replace:
 			return in.replaceWith(ctx, r, duplicates)
 		default:
+			r.collided = true
 			return in.collide(ctx, r, duplicates[0])
 		}
 	}

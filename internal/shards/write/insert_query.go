@@ -19,12 +19,15 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	defer spool.Close()
 	given := len(in.listed) - in.added
 	var fields [][]byte
+	var copied copiedColumns
 	err := in.Query(ctx, Query{SQL: in.querySQL(), Ignore: in.ignore}, func(values []types.Value) error {
 		fields = fields[:0]
 		for i, v := range values {
 			var column *schema.Column
 			if i < given {
-				column = &in.table.Columns[in.listed[i]]
+				if column = &in.table.Columns[in.listed[i]]; spool.Len() == 0 && selectsColumn(in.text, in.query, i) {
+					copied.note(column, v.Type)
+				}
 			}
 			fields = append(fields, []byte(valueLiteral(v, column)))
 		}
@@ -49,7 +52,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 				rows[i].sources, number = values[given:], number+1
 			}
 			if err := in.add(ctx, rows); err != nil {
-				return err
+				return copied.translate(err)
 			}
 		}
 		return nil

@@ -23,8 +23,8 @@ type row struct {
 	// image has the row's keys or, once stored is set, all its fields. values is then out of date.
 	image  image
 	stored bool
-	// asksID says that the row's id is to be generated.
-	asksID bool
+	// asksID says that the row's id is to be generated, and collided that it has met a duplicate.
+	asksID, collided bool
 }
 
 func imageOf(r *row) image { return r.image }
@@ -166,7 +166,7 @@ func (in *inserter) readPlain(scratch statement.Statement, r *row, into image, c
 				v, ok = scratch.Literal(scratch.From(0))
 			}
 		}
-		if ok && !(v.Null && column.AutoIncrement) {
+		if ok && (!v.Null || !column.AutoIncrement) {
 			into[ordinal], ok = plainField(column, v)
 		}
 		if !ok || column.Generated {

@@ -29,11 +29,9 @@ func (in *inserter) isNative(rows []*row) bool {
 
 // head returns a statement for some rows up to its list of columns.
 func (in *inserter) head(verb string, stored bool, variables ...string) string {
-	text, hint, columns := in.text, "", in.listed
+	text, hint, columns := in.text, clientHint(in.text, variables...), in.listed
 	if stored {
 		hint, columns = in.hint(variables...), in.storedColumns()
-	} else {
-		hint = clientHint(text, variables...)
 	}
 	modifiers := text.Source(in.modifiers)
 	if in.ignore && isEmpty(in.modifiers) {

@@ -105,8 +105,8 @@ func joined[T any](items []T, separator string, print func(T) string) string {
 // hint returns the optimizer hints under which images are read and stored as they are, whatever the
 // client's settings. more has further assignments.
 func (l *layout) hint(more ...string) string {
-	variables := append(more, "sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0",
-		"sql_auto_is_null=0", "sql_select_limit=18446744073709551615", "max_execution_time=0")
+	variables := append([]string{"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0",
+		"sql_auto_is_null=0", "sql_select_limit=18446744073709551615", "max_execution_time=0"}, more...)
 	// Only in UTC is no hour ambiguous, but a generated column must see the client's zone.
 	if !slices.ContainsFunc(l.table.Columns, func(c schema.Column) bool { return c.Generated }) {
 		variables = append(variables, "time_zone='+00:00'")

@@ -61,7 +61,7 @@ func (n *notes) add(more notes) {
 // respell puts the warnings about the client's text in place of those about Shoal's.
 func (n *notes) respell(notices notes) {
 	rest := slices.DeleteFunc(slices.Clone(n.list), IsAboutText)
-	n.list, n.raised = append(notices.list, rest...), n.raised-len(n.list)+len(rest)+notices.raised
+	n.list, n.raised = slices.Concat(notices.list, rest), n.raised-len(n.list)+len(rest)+notices.raised
 }
 
 // keep puts the warnings in the order of the rows that they name, and drops all but the first few.
