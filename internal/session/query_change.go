@@ -88,7 +88,9 @@ func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
 		}
 	}
 	nodes := s.nodesOf(p, param, copied)
-	if local && w.OneTable && (copied && scans == 0 || w.Tables[0].Placement == schema.Sharded && scans == 1) &&
+	// A row that a global index finds is best locked alone, rather than its gap on every other node.
+	indexed := slices.ContainsFunc(p.targets, func(target physical.Target) bool { return target.Via != nil })
+	if local && !indexed && w.OneTable && (copied && scans == 0 || w.Tables[0].Placement == schema.Sharded && scans == 1) &&
 		s.writing(text, p.snapshot).CanRepeat(st, w.Tables[0]) {
 		return repeated, nodes
 	}
