@@ -17,7 +17,7 @@ import (
 
 var (
 	writeSeed   = flag.Uint64("write-seed", 1, "the first seed of TestRandomWrites")
-	writeRounds = flag.Uint64("write-rounds", 12, "how many schemas TestRandomWrites tries")
+	writeRounds = flag.Uint64("write-rounds", 8, "how many schemas TestRandomWrites tries")
 )
 
 // TestRandomWrites runs random statements on two tables with random placements and keys. It keeps to

@@ -31,9 +31,9 @@ type ids struct {
 
 // idState is the part of ids that goes back when rows are undone in order to be repeated.
 type idState struct {
-	// next is the statement's next id, or 0 before its first, and limit ends the interval that it is in.
-	next, limit uint64
-	intervals   int
+	// next is the statement's next id, or 0 before its first. It is in the interval from first up to limit.
+	next, first, limit uint64
+	intervals          int
 	// pending is how many more rows InnoDB expects, and counter the table's counter as it would have it.
 	pending, counter uint64
 }
@@ -99,7 +99,7 @@ func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 		g.taken.To = more.To
 		start()
 	}
-	g.counter, g.intervals = g.limit, g.intervals+1
+	g.first, g.counter, g.intervals = g.next, g.limit, g.intervals+1
 	return nil
 }
 

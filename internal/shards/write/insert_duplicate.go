@@ -225,6 +225,9 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 	rows := []*row{r}
 	sql := in.benchSQL(rows) + in.aliasFor(in.added+len(in.benchColumns(r))-len(in.listed)+1) + in.upsert.clause(r, benchTable)
 	changes, warnings, err := in.bench.change(ctx, []image{d.image}, sql, numbersOf(rows))
+	if err == nil && r.asksID {
+		err = in.checkAssignedID(r, changes[0])
+	}
 	if err != nil {
 		return tally{}, err
 	}
@@ -242,6 +245,18 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 		done.written, done.lastID = changed, reportedID(changes[0].after[in.ids.column])
 	}
 	return done, err
+}
+
+// checkAssignedID keeps a duplicate from getting an id that the statement may generate for another row.
+func (in *inserter) checkAssignedID(r *row, c rowChange) error {
+	const conflict = 1869
+	column := in.ids.column
+	id := positiveID(c.after[column])
+	r.gaveID = sameField(c.after[column], r.image[column])
+	if r.gaveID || sameField(c.before[column], c.after[column]) || id < in.ids.first || id >= in.ids.limit {
+		return nil
+	}
+	return sqlerr.New(conflict, "Auto-increment value in UPDATE conflicts with internally generated values")
 }
 
 // applyOrSkip is like apply, but undoes changes that fail. With ignore, a lone change that breaks a

@@ -25,6 +25,8 @@ type row struct {
 	stored bool
 	// asksID says that the row's id is to be generated, and collided that it has met a duplicate.
 	asksID, collided bool
+	// gaveID says that the duplicate has taken the id that was generated for the row.
+	gaveID bool
 }
 
 func imageOf(r *row) image { return r.image }
