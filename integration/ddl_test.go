@@ -79,7 +79,7 @@ func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
 
 func TestViewsAreOnEveryNodeAndInTheCatalog(t *testing.T) {
 	s := newStored(t)
-	s.check("CREATE TABLE t (id INT, name VARCHAR(9)) PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT id FROM t",
+	s.both("CREATE TABLE t (id INT, name VARCHAR(9)) CHARSET utf8mb4 PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT id FROM t",
 		"ALTER VIEW v (n) AS SELECT id FROM t WHERE name = '😀' WITH CHECK OPTION")
 	s.sameOnAll("SHOW CREATE VIEW v")
 	view := s.table("v")

@@ -40,7 +40,7 @@ func Show(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, table *s
 }
 
 // plainName leaves out a leading digit or underscore, which could begin a number or an introducer.
-var plainName = regexp.MustCompile(`^[A-Za-z[:^ascii:]][\w$[:^ascii:]]*$`)
+var plainName = regexp.MustCompile(`^[A-Za-z][\w$]*$`)
 
 // quoteIfNeeded spells a name as MySQL does in a partitioning clause.
 func quoteIfNeeded(ctx context.Context, conns *shards.Conns, name string) (string, error) {

@@ -121,7 +121,8 @@ func (t *transfer) add(b *batch, fields [][]byte) (err error) {
 	}
 	b.tallies[node].rows++
 	b.tallies[node].checksum += number(fields[1])
-	sql := append(b.values[node], ",("...)
+	sql := b.values[node]
+	sql = append(sql, ",("...)
 	fields = fields[2:]
 	for i, c := range t.carried {
 		if i > 0 {
