@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 var syntaxPieces = []string{"'", "''", `"`, "`", `\`, `\\`, `\'`, "?", ";", "-- ", "#", "/*", "*/", "/*!", "%", "_", "{keys}", "%s", "@a", ") OR 1 OR (", "x", "\n", "\x1a"}
 
 func hostileText(random *rand.Rand, more ...string) string {
-	pieces := append(more, syntaxPieces...)
+	pieces := slices.Concat(more, syntaxPieces)
 	var text strings.Builder
 	for range 1 + random.IntN(4) {
 		text.WriteString(pieces[random.IntN(len(pieces))])

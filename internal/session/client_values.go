@@ -125,6 +125,8 @@ func (s *Session) ownVariable(name string) (value types.Value, ok bool) {
 		return types.UintValue(s.state.selectLimit), true
 	case "max_execution_time":
 		return types.UintValue(uint64(s.state.timeLimit.Milliseconds())), true
+	case "max_connections", "global.max_connections":
+		return types.UintValue(uint64(s.engine.maxConnections)), true
 	case "net_read_timeout":
 		return types.UintValue(uint64(s.state.readLimit.Seconds())), true
 	case "net_write_timeout":
