@@ -165,7 +165,7 @@ func TestMySQLsOwnPartitionsGiveWayToShards(t *testing.T) {
 	s.shoal.exec("ALTER TABLE t PARTITION BY KEY(id)")
 	s.mysql.exec("ALTER TABLE t REMOVE PARTITIONING")
 	s.checkSettled()
-	s.change("ALTER TABLE t "+ranges)
+	s.change("ALTER TABLE t " + ranges)
 	s.check("ALTER TABLE t CHECK PARTITION low")
 	s.change("ALTER TABLE t BROADCAST", "ALTER TABLE t TRUNCATE PARTITION low", "ALTER TABLE t REMOVE PARTITIONING")
 	s.failsAlike("ALTER TABLE t REMOVE PARTITIONING")
