@@ -65,7 +65,8 @@ type binder struct {
 	uses                 []literalUse
 	// shownAs has the columns that print otherwise than they compute, with their form for printing.
 	shownAs map[*rel.Column]*rel.Column
-	// searches, defaults and instants have the columns that scans compute.
+	// These have the columns that scans compute.
+	kinds              map[typeQuestion]*rel.Column
 	searches           map[search]*rel.Column
 	defaults, instants map[*rel.Column]*rel.Column
 	// lockedViews has the locking clause of each view's query.
@@ -79,7 +80,7 @@ func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
 		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
 		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
 		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{}, instants: map[*rel.Column]*rel.Column{},
-		defaults: map[*rel.Column]*rel.Column{}, lockedViews: map[ast.Node]string{},
+		defaults: map[*rel.Column]*rel.Column{}, kinds: map[typeQuestion]*rel.Column{}, lockedViews: map[ast.Node]string{},
 	}
 	var result relation
 	switch root := stmt.root.(type) {

@@ -87,7 +87,7 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 	for _, partition := range node.PartitionNames {
 		scan.Partitions = append(scan.Partitions, partition.O)
 	}
-	scan.Cols = slices.Concat(scan.Cols, b.searchColumns(fields), b.defaultColumns(fields), b.instantColumns(fields))
+	scan.Cols = slices.Concat(scan.Cols, b.searchColumns(fields), b.defaultColumns(fields), b.instantColumns(fields), b.typeColumns(fields))
 	r := relation{plan: rel.NewScan(scan), fields: fields, qualified: fields}
 	if len(table.Indexes) > 0 && table.Indexes[0].Name == "PRIMARY" {
 		key, _ := scan.Columns(table.Indexes[0].Columns)

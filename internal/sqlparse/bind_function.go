@@ -29,6 +29,9 @@ var typedByArgumentTypes = map[string]bool{
 }
 
 func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
+	if column := b.scannedType(node, sc); column != nil {
+		return column
+	}
 	request := functions.Request{Name: strings.ToUpper(node.FnName.O)}
 	if synonym, ok := synonyms[request.Name]; ok {
 		request.Name = synonym

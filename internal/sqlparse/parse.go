@@ -25,9 +25,10 @@ type Statement struct {
 	charsets lex.Charsets
 	mode     functions.SQLMode
 	root     ast.StmtNode
-	// searches and defaults have each MATCH and DEFAULT(...), which a table's scan must provide for.
-	searches []*ast.MatchAgainst
-	defaults []*ast.DefaultExpr
+	// These have each MATCH, DEFAULT(...) and JSON_TYPE, which a table's scan must provide for.
+	searches      []*ast.MatchAgainst
+	typeQuestions []*ast.FuncCallExpr
+	defaults      []*ast.DefaultExpr
 	spelling
 }
 
@@ -53,6 +54,7 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 	s.root = roots[0]
 	s.root.Accept(intervalReach{s})
 	s.searches, s.defaults = find[*ast.MatchAgainst](s.root), find[*ast.DefaultExpr](s.root)
+	s.typeQuestions = findTypeQuestions(s.root)
 	return s, nil
 }
 

@@ -30,6 +30,8 @@ type remoteCall struct {
 	decoder   decoder
 	out       *types.Vector
 	sql, json []byte
+	// isType says that the call is JSON_TYPE, and usesType that one is among its arguments.
+	isType, usesType bool
 }
 
 func (b *builder) remote(call *rel.Call, l layout) evaluator {
@@ -38,6 +40,7 @@ func (b *builder) remote(call *rel.Call, l layout) evaluator {
 	if slices.ContainsFunc(typesOf(r.Shipped), types.Type.HasExtraDecimals) {
 		b.fail(sqlerr.Unsupported("a function of a value with more than %d decimals across nodes", types.MaxScale))
 	}
+	r.isType, r.usesType = call.Fn.Name == "JSON_TYPE", slices.ContainsFunc(call.Args, callsJSONType)
 	r.timed = call.Facts().Volatility != functions.Immutable
 	r.decoder.vectors = []*types.Vector{r.out}
 	return r.evaluate
@@ -61,6 +64,8 @@ func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) 
 			return nil, err
 		} else if r.showsRespelledNumber(operands, rows[:n]) {
 			return nil, sqlerr.Unsupported("a function of JSON that holds a DECIMAL such as 1.50, across nodes")
+		} else if r.guessesNumberType(operands, rows[:n]) {
+			return nil, sqlerr.Unsupported("JSON_TYPE of a number that has left its node, other than of a table's column or a path in it")
 		}
 		rows = rows[n:]
 	}
@@ -79,6 +84,24 @@ func (r *remoteCall) showsRespelledNumber(operands []*types.Vector, rows types.S
 			if !v.Nulls[i] && !r.out.Nulls[i] && slices.ContainsFunc(types.RespelledJSONNumbers(v.Bytes[i]), shown) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+func callsJSONType(e rel.Expr) bool {
+	call, ok := e.(*rel.Call)
+	return ok && (call.Fn.Name == "JSON_TYPE" || slices.ContainsFunc(call.Args, callsJSONType))
+}
+
+// guessesNumberType reports whether a result may rest on the type of a number that was read from text.
+func (r *remoteCall) guessesNumberType(operands []*types.Vector, rows types.Sel) bool {
+	for _, v := range operands {
+		if v.Type.Kind == types.JSON && slices.ContainsFunc(rows, func(i int32) bool {
+			return r.usesType && !v.Nulls[i] && bytes.ContainsAny(v.Bytes[i], "0123456789") ||
+				r.isType && !r.out.Nulls[i] && (bytes.HasSuffix(r.out.Bytes[i], []byte("INTEGER")) || string(r.out.Bytes[i]) == "DOUBLE")
+		}) {
+			return true
 		}
 	}
 	return false

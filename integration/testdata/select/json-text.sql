@@ -13,6 +13,9 @@ SELECT id FROM t ORDER BY plain->'$.d', id;
 SELECT id FROM t ORDER BY rich->'$.p' DESC LIMIT 3;
 SELECT COUNT(*) FROM t GROUP BY plain->'$.d';
 SELECT COUNT(DISTINCT plain), MAX(plain->'$.d') FROM t;
+SELECT x.id, JSON_TYPE(y.rich->'$.d'), JSON_TYPE(y.rich->'$.p'), JSON_TYPE(y.plain) FROM t x LEFT JOIN t y ON y.g = x.id;
+SELECT JSON_TYPE(rich->'$.p'), COUNT(*) FROM t GROUP BY JSON_TYPE(rich->'$.p') HAVING COUNT(*) > 0 ORDER BY JSON_TYPE(rich->'$.p');
+SELECT JSON_TYPE(JSON_ARRAYAGG(id)), JSON_TYPE(CAST(MAX(price) AS JSON)), MAX(JSON_TYPE(plain->'$.d')) FROM t;
 
 -- A date or binary string would compare as a string, and a DECIMAL be read back as a DOUBLE.
 -- refused
@@ -26,7 +29,11 @@ SELECT MAX(rich->'$.b') FROM t;
 -- refused
 SELECT id FROM t WHERE plain->'$.d' IN (SELECT rich->'$.d' FROM t);
 -- refused
-SELECT JSON_TYPE(y.rich->'$.d') FROM t x JOIN t y ON y.g = x.id;
+SELECT JSON_TYPE(JSON_EXTRACT(MAX(rich), '$.d')) FROM t GROUP BY g;
+-- refused
+SELECT JSON_TYPE(MAX(rich->'$.p')) FROM t;
+-- refused
+SELECT JSON_TYPE(MAX(rich->'$.p')) = 'DECIMAL' FROM t;
 -- refused
 SELECT g FROM t GROUP BY g ORDER BY CAST(MAX(day) AS JSON);
 -- refused
