@@ -43,6 +43,9 @@ func TestRandomWrites(t *testing.T) {
 				if !strings.Contains(sql, "DUPLICATE") { // whose count of duplicates is documented as inexact
 					assert.Equal(t, want.ok.Info, got.ok.Info)
 				}
+				if want.err != nil { // which leaves the value undefined
+					s.check("DO LAST_INSERT_ID(0)")
+				}
 				s.check("SELECT LAST_INSERT_ID()")
 				if n%betweenChecks == 0 || t.Failed() {
 					s.check("COMMIT")

@@ -296,7 +296,7 @@ func (in *inserter) settleIDs(rows []*row, before idState, explicit []uint64, do
 	switch {
 	case err != nil && (len(rows) > 1 || !rows[0].collided && !isEngineFault(err)):
 		in.ids.idState = before // the rows will be repeated, or never got as far as an id
-	case rows[0].gaveID:
+	case rows[0].gaveID: // the id is used up
 	case err != nil || !inserted:
 		in.ids.skipped(before, rows[0].asksID)
 	default:

@@ -208,8 +208,9 @@ func (in *inserter) collide(ctx context.Context, r *row, d duplicate) (done tall
 		if in.ids != nil {
 			done.lastID = reportedID(d.image[in.ids.column])
 		}
+		err = in.checkAssignedID(r, d.image)
 	}
-	return done, nil
+	return done, err
 }
 
 // upsertDuplicates returns what the info text counts for an updated duplicate.
@@ -225,8 +226,8 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 	rows := []*row{r}
 	sql := in.benchSQL(rows) + in.aliasFor(in.added+len(in.benchColumns(r))-len(in.listed)+1) + in.upsert.clause(r, benchTable)
 	changes, warnings, err := in.bench.change(ctx, []image{d.image}, sql, numbersOf(rows))
-	if err == nil && r.asksID {
-		err = in.checkAssignedID(r, changes[0])
+	if err == nil {
+		err = in.checkAssignedID(r, changes[0].after)
 	}
 	if err != nil {
 		return tally{}, err
@@ -238,7 +239,7 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 	switch {
 	case changed:
 		done.affected = 2
-	case in.FoundRows && skipped.raised == 0:
+	case in.FoundRows:
 		done.affected = 1
 	}
 	if done.duplicates = in.upsertDuplicates(changed); in.ids != nil {
@@ -247,13 +248,14 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 	return done, err
 }
 
-// checkAssignedID keeps a duplicate from getting an id that the statement may generate for another row.
-func (in *inserter) checkAssignedID(r *row, c rowChange) error {
+// checkAssignedID keeps a duplicate from being assigned an id that the statement generates for another row.
+func (in *inserter) checkAssignedID(r *row, updated image) error {
 	const conflict = 1869
-	column := in.ids.column
-	id := positiveID(c.after[column])
-	r.gaveID = sameField(c.after[column], r.image[column])
-	if r.gaveID || sameField(c.before[column], c.after[column]) || id < in.ids.first || id >= in.ids.limit {
+	if !r.asksID || !slices.ContainsFunc(in.upsert.assignments, func(a assignment) bool { return a.column == in.ids.column }) {
+		return nil
+	}
+	id := positiveID(updated[in.ids.column])
+	if r.gaveID = id == positiveID(r.image[in.ids.column]); r.gaveID || id < in.ids.first || id >= in.ids.limit {
 		return nil
 	}
 	return sqlerr.New(conflict, "Auto-increment value in UPDATE conflicts with internally generated values")
