@@ -24,7 +24,7 @@ const defaultListen = "127.0.0.1:3307"
 type proxyConfig struct {
 	listen     string
 	maxClients int
-	memoryMiB int64
+	memoryMiB  int64
 	pools      shards.Options
 	catalog    catalog.Options
 	tls        tlsConfig

@@ -14,7 +14,8 @@ import (
 func init() {
 	define("JSON_ARRAY", 0, many, func(r *Request) (*Call, error) {
 		return &Call{Type: jsonType, ArgTypes: r.each(asJSON), NewKernel: eachRow(func(r *row) {
-			text := append(r.scratch[:0], '[')
+			r.scratch = append(r.scratch[:0], '[')
+			text := r.scratch
 			for n, arg := range r.args {
 				if n > 0 {
 					text = append(text, ", "...)

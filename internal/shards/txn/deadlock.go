@@ -87,7 +87,7 @@ func (c *Coordinator) readWaits(ctx context.Context) map[wait]bool {
 			if id, ok := owners[number(connection)]; ok {
 				return party(id)
 			}
-			return party(fmt.Sprintf(" %d/%s", node, connection))
+			return party(fmt.Sprintf("#%d/%s", node, connection))
 		}
 		waits := map[wait]bool{}
 		for _, row := range rows {

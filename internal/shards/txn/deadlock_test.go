@@ -8,7 +8,7 @@ import (
 
 func TestTheYoungestOnEachCycleIsTheVictim(t *testing.T) {
 	waitsFor := map[party][]party{
-		"1": {"2"}, "2": {" 0/7"}, " 0/7": {"1"}, // through a statement in autocommit
+		"1": {"2"}, "2": {"#0/7"}, "#0/7": {"1"}, // through a statement in autocommit
 		"3": {"4", "5"}, "4": {"3"}, "5": {"3"}, // two cycles
 		"9": {"1"}, // waits for a cycle without being on it
 	}
