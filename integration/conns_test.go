@@ -124,6 +124,7 @@ func TestStateLeftOnAConnectionIsRemoved(t *testing.T) {
 	w := newTwin(t)
 	w.shoal.exec("CREATE TABLE t (a INT)")
 	cluster := smallCluster(t, eventually)
+	untracked := shards.ServiceSettings.WithVariables(map[string]string{"session_track_state_change": "0", "session_track_schema": "0"})
 	for leave, probe := range map[string]string{
 		"SET @secret = 1":                                    "SELECT @secret",
 		"SET foreign_key_checks = 0":                         "SELECT NULLIF(@@foreign_key_checks, 1)",
@@ -132,6 +133,7 @@ func TestStateLeftOnAConnectionIsRemoved(t *testing.T) {
 		"BEGIN; INSERT INTO " + w.database + ".t VALUES (1)": "SELECT a FROM " + w.database + ".t",
 	} {
 		conns := cluster.NewConns()
+		conns.Use(untracked) // a client cannot hide what it leaves
 		for sql := range strings.SplitSeq(leave, ";") {
 			fetchValue(t, conns, sql)
 		}

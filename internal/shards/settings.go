@@ -32,6 +32,8 @@ var ServiceSettings = new(Settings).WithVariables(map[string]string{
 // leaves state behind, so that the connection can be cleaned before another client gets it.
 const fixedAssignments = "autocommit=1,session_track_state_change=1,session_track_schema=1"
 
+func isFixed(name string) bool { return strings.Contains(","+fixedAssignments, ","+name+"=") }
+
 // Database returns the default database, or "" if there is none.
 func (s *Settings) Database() string { return s.profile.Database }
 
@@ -63,7 +65,7 @@ func (s *Settings) WithVariables(values map[string]string) *Settings {
 		return s
 	}
 	changed := &Settings{profile: s.profile, variables: variables}
-	changed.profile.Variables = slices.Sorted(maps.Keys(variables))
+	changed.profile.Variables = slices.DeleteFunc(slices.Sorted(maps.Keys(variables)), isFixed)
 	var list strings.Builder
 	for _, name := range changed.profile.Variables {
 		list.WriteString("@@session." + name + "=" + variables[name] + ",")
