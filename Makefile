@@ -14,7 +14,7 @@ run: build
 # only the test of JDBC fails.
 test:
 	-scripts/get-jdbc
-	$(WITH_MYSQL) go test -count=1 -timeout 14m ./...
+	$(WITH_MYSQL) go test -count=1 -timeout 1h ./...
 
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \

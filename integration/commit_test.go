@@ -168,9 +168,10 @@ func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
 	}
 
 	// What follows the loss of a branch must not commit, with or without the rest.
-	c.exec("BEGIN", change(0), change(2))
+	lost := change(2)
+	c.exec("BEGIN", change(0), lost)
 	set.Nodes[2].Kill()
-	c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "SELECT COUNT(*) FROM t WHERE v = 1")
+	c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, lost)
 	c.fails(rolledBack, change(1))
 	c.fails(rolledBack, "COMMIT")
 	require.NoError(t, set.Nodes[2].Start(t.Context()))

@@ -180,7 +180,10 @@ func (c *Coordinator) purge(ctx context.Context) (more bool) {
 		}
 		if len(spent) > 0 {
 			// The hint keeps a small table from being scanned, which would wait for pending rows.
-			_, err := c.ask(ctx, node, "DELETE d FROM shoal.commit_decisions d FORCE INDEX (PRIMARY) WHERE id IN ("+strings.Join(spent, ",")+")")
+			_, err := c.ask(ctx, node, "DELETE shoal.commit_decisions FROM shoal.commit_decisions FORCE INDEX (PRIMARY) WHERE id IN ("+strings.Join(spent, ",")+")")
+			if err != nil && ctx.Err() == nil {
+				slog.Warn("could not purge old decisions", "node", node, "error", err)
+			}
 			more = more || err == nil && len(spent) == purgeBatch
 		}
 	}
