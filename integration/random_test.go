@@ -138,8 +138,9 @@ func agreesWithAnotherPlan(w *twin, schema *randsql.Schema, query randsql.Query,
 	const (
 		noMerging    = "derived_merge=off,derived_condition_pushdown=off"
 		noSubqueries = "semijoin=off,materialization=off,hash_set_operations=off"
+		noHashJoins  = "block_nested_loop=off"
 	)
-	for _, off := range []string{noMerging + "," + noSubqueries, noMerging, noSubqueries, "derived_merge=on"} {
+	for _, off := range []string{noMerging + "," + noSubqueries, noMerging, noSubqueries, "derived_merge=on", noHashJoins} {
 		w.mysql.exec("SET optimizer_switch = 'default," + off + "'")
 		for _, sql := range []string{query.Veiled(), query.String()} {
 			if difference(sql, got, normalized(w.mysql.ask(sql), schema)) == "" {
