@@ -57,10 +57,8 @@ func TestAPausedProxyDoesNotActOnAnOldCatalog(t *testing.T) {
 	require.NoError(t, paused.command.Process.Signal(syscall.SIGCONT))
 	if reply, err := idle.wire.ReadPacket(); err != nil || reply[0] != mysql.OK_HEADER {
 		waitUntil(t, "the proxy is back", func() bool {
-			home := l.node(0)
-			return home.value("SELECT COUNT(*) FROM shoal.catalog_proxies WHERE version > 0") == "2"
+			return runCLI(t, paused.address, "INSERT IGNORE INTO account (id) VALUES (101)", l.database) == ""
 		})
-		connect(t, paused.address, l.database).exec("INSERT INTO account (id) VALUES (101)")
 	}
 	for node := range shardCount {
 		require.Equal(t, "101", l.node(node).value("SELECT id FROM account"))

@@ -165,6 +165,12 @@ func TestTheStatusTellsOfTheTransaction(t *testing.T) {
 	}
 }
 
+func TestAFunctionsWriteIsPartOfTheTransaction(t *testing.T) {
+	w := newTwin(t)
+	w.check("CREATE TABLE one (n INT)", "CREATE FUNCTION note() RETURNS INT DETERMINISTIC BEGIN INSERT INTO one VALUES (1); RETURN 1; END",
+		"SET autocommit = 0", "SELECT note()", "ROLLBACK", "SELECT COUNT(*) FROM one", "SELECT note()", "COMMIT", "SELECT COUNT(*) FROM one", "COMMIT")
+}
+
 func TestSavepointsAtRandom(t *testing.T) {
 	l := newLedger(t)
 	random := rand.New(rand.NewPCG(7, 7))

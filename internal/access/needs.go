@@ -246,7 +246,11 @@ func (c *check) lockTables(at int) {
 	for _, item := range c.Split(c.From(at)) {
 		if name, _, _ := c.TableName(item.From); !slices.Contains(c.TemporaryNames, name) {
 			c.object(item.From, "LOCK TABLES")
-			c.table(item.From, "SELECT")
+			// As in MySQL, the right to read any column will do.
+			selecting, err := c.part("SELECT 1 FROM "+c.QuoteTable(name), statement.Span{})
+			if c.fail(err); c.err == nil {
+				_, c.err = c.rights.judgeQuery(c.ctx, selecting)
+			}
 		}
 	}
 }
@@ -290,7 +294,6 @@ func (c *check) dropTrigger(at int) {
 	} else {
 		c.object(at, "TRIGGER")
 	}
-	c.existing(at, "triggers", "trigger")
 }
 
 func (c *check) createRoutine(at int) {
@@ -323,7 +326,8 @@ func (c *check) changeEvent(at int) {
 		c.object(rename+2, "EVENT")
 	}
 	// Its schedule is worked out at once, by whoever runs the statement.
-	for i := at; i < len(c.Tokens) && !c.Is(i, "DO"); i++ {
+	schedule := c.Find(at, "ON", "SCHEDULE")
+	for i := schedule; schedule >= 0 && i < len(c.Tokens) && (!c.IsAny(i, "DO") || c.Is(i+1, "(")); i++ {
 		if c.Is(i, "(") && !c.Is(i+1, ")") || c.Is(i, "(") && !c.IsAny(i-1, "NOW", "CURRENT_TIMESTAMP", "CURDATE", "UTC_TIMESTAMP") {
 			c.fail(sqlerr.Unsupported("a function in the schedule of an event, for accounts other than the administrator"))
 		}

@@ -149,11 +149,11 @@ func (r *Rights) examine(ctx context.Context, snapshot *schema.Snapshot, s state
 	if slices.Sort(called); len(called) == 0 {
 		return verdict, nil
 	}
-	invoked, err := r.directory.askHome(ctx, fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
-		"WHERE security_type = 'INVOKER' AND routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s) LIMIT 1",
+	invoked, err := r.directory.askHome(ctx, fmt.Sprintf("SELECT DISTINCT security_type FROM information_schema.routines "+
+		"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
 		strings.Join(slices.Compact(called), ",")))
 	verdict.Writes = len(invoked) > 0
-	verdict.AsShadow = verdict.AsShadow || verdict.Writes
+	verdict.AsShadow = verdict.AsShadow || slices.ContainsFunc(invoked, func(row [][]byte) bool { return string(row[0]) == "INVOKER" })
 	return verdict, err
 }
 
@@ -204,7 +204,8 @@ func (r *Rights) Judge(ctx context.Context, q Request) (Verdict, error) {
 	case q.IsAny(0, "SET", "KILL"):
 		return r.judgeExpressions(ctx, q)
 	case q.IsAny(0, "SHOW"):
-		return Verdict{AsShadow: true}, nil
+		verdict, err := r.examine(ctx, r.directory.catalog.Snapshot(), q.Statement)
+		return Verdict{AsShadow: true, Writes: verdict.Writes && q.Find(0, "WHERE") >= 0}, err
 	case q.IsAny(0, "EXPLAIN", "DESCRIBE", "DESC"):
 		return r.judgeExplain(ctx, q)
 	case q.IsAny(0, "LOAD"):

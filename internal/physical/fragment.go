@@ -123,9 +123,32 @@ func (p *printer) alias() string {
 	return fmt.Sprint("t", p.aliases)
 }
 
+// computesConstant reports whether a plan has a call that depends on no row.
+func computesConstant(plan rel.Node) bool {
+	var defs []rel.Def
+	rel.Walk(plan, func(n rel.Node) {
+		if project, ok := n.(*rel.Project); ok {
+			defs = append(defs, project.Defs...)
+		}
+	})
+	var constants rel.ColSet
+	for _, def := range defs {
+		if def.Expr.Facts().Cols.Empty() {
+			constants = constants.With(def.Col)
+		}
+	}
+	return slices.ContainsFunc(defs, func(def rel.Def) bool {
+		_, isCall := def.Expr.(*rel.Call)
+		return isCall && def.Expr.Facts().Cols.SubsetOf(constants)
+	})
+}
+
 func (p *printer) join(j *rel.Join) *block {
 	b, right := p.flat(p.block(j.Left)), p.flat(p.block(j.Right))
 	if j.Kind == rel.Left && !right.computed.Empty() {
+		if computesConstant(j.Right) {
+			right.limit = " LIMIT 18446744073709551615" // MySQL would merge the block and take a constant for never NULL
+		}
 		right = p.wrap(right) // or an unmatched row would compute them from NULLs
 	}
 	maps.Copy(b.cols, right.cols)

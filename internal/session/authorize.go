@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/access"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -89,6 +91,10 @@ func (s *Session) defineTemporary(ctx context.Context, name schema.Name) (string
 	var definition lex.Text
 	if err := definition.Scan(shown.Rows[0][1], s.state.mode); err != nil {
 		return "", err
+	} else if !definition.Is(1, "TEMPORARY") {
+		// A stored program has dropped it unseen, and the name now means a table that needs privileges.
+		s.reviewTemporary(ctx, name)
+		return "", sqlerr.New(mysql.ER_NO_SUCH_TABLE, "The temporary table '%s' no longer exists", name)
 	}
 	return "CREATE TEMPORARY TABLE " + st.QuoteTable(name) + string(definition.Append(nil, definition.Find(0, "("), len(definition.Tokens))), nil
 }

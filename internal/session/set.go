@@ -202,7 +202,7 @@ func (s *Session) trySystemVariables(ctx context.Context, list *assignments) (st
 
 // evaluateTokens computes the expression in the tokens from up to but excluding to.
 func (s *Session) evaluateTokens(ctx context.Context, text *lex.Text, from, to int) (types.Value, error) {
-	if from >= to || text.Is(from, "SELECT") {
+	if from >= to || text.IsAny(from, "SELECT", "TABLE", "WITH") || text.Is(from, "VALUES", "ROW") {
 		return types.Value{}, text.SyntaxError(from)
 	}
 	// What clients and dump files mostly assign needs no plan.

@@ -118,6 +118,7 @@ func (st *state) follow(name, text string) (err error) {
 		st.functions.BlockEncryptionMode = text
 	case "character_set_client":
 		st.charsets.Client, err = clientCharset(text)
+		st.mode.LegacyCharset = !strings.HasPrefix(text, "utf8") && text != "binary"
 	case "character_set_results":
 		if st.results = 0; text != "" && text != "binary" {
 			st.results, err = clientCharset(text)

@@ -140,10 +140,12 @@ func (s *Session) withStoredPrograms(ctx context.Context, sql []byte, variables 
 		return err
 	}
 	var text lex.Text
-	if programs.keepState() || s.tx.Open() && len(programs.starters) > 0 || isCall {
+	if programs.keepState() || (s.tx.Open() || !s.autocommit) && len(programs.starters) > 0 || isCall {
 		_ = text.Scan(sql, s.state.mode) // it has been scanned before
 	}
 	if programs.areRunBy(&text) {
+		s.beginImplicitly() // they may use tables that the statement does not name
+		s.tx.MayLock()
 		variables = slices.Concat(variables, programs.variables)
 		defer s.conns.Wrote(schema.Home)
 		if programs.locks {

@@ -29,3 +29,9 @@ CREATE TABLE d (id INT PRIMARY KEY, n INT, wide BIT(64), narrow BIT(8));
 INSERT INTO d VALUES (1, 1, 18446744073709551615, 5), (2, 2, 65, 10), (3, 0, 0, NULL);
 SELECT a.id, x.wide + 0, x.narrow + 0 FROM (SELECT DISTINCT wide, narrow, n + 1 AS m FROM d) x JOIN a ON a.id = x.m;
 WITH x AS (SELECT DISTINCT wide, ABS(n) * ABS(id) AS m FROM d) SELECT 'a' FROM x JOIN x y USING (m) JOIN a ON a.n = x.m;
+
+-- A constant of an outer join's derived table is NULL for an unmatched row.
+CREATE TABLE vacant (id INT PRIMARY KEY) BROADCAST;
+CREATE TABLE lone (id INT PRIMARY KEY) PARTITION BY KEY(id);
+INSERT INTO lone VALUES (1), (2), (3);
+SELECT l.id FROM lone l LEFT JOIN (SELECT COALESCE(c, c) AS c, v FROM (SELECT 'a' AS c, COALESCE((SELECT id FROM lone WHERE id = 7 LIMIT 1), id) AS v FROM vacant) x) y ON l.id = y.v WHERE y.c IS NULL;

@@ -39,7 +39,7 @@ func (t *Tx) MayLock() { t.hasLocks = t.open }
 
 // BeforeRead sees to it that the query does not find half of a transaction, as far as its mode says.
 // The query must be followed by [Tx.LeaveGate].
-func (t *Tx) BeforeRead(ctx context.Context, r Read) error {
+func (t *Tx) BeforeRead(ctx context.Context, r Read) (err error) {
 	if !t.open {
 		if r.Relayed || !r.Locking && (r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted) {
 			return nil
@@ -50,7 +50,7 @@ func (t *Tx) BeforeRead(ctx context.Context, r Read) error {
 		t.rollBackBranches() // an earlier query of this statement's may have read other nodes
 	}
 	locking := r.Locking || t.options.Isolation == Serializable && !t.viewOnly
-	defer func() { t.hasLocks, t.hasSnapshot = t.hasLocks || locking, t.hasSnapshot || r.Plain }()
+	defer func() { t.hasLocks, t.hasSnapshot = t.hasLocks || locking, t.hasSnapshot || r.Plain && err == nil }()
 	switch level := t.options.Isolation; {
 	case !r.Plain || r.Mode == NoSnapshots:
 		return nil

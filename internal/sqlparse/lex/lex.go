@@ -44,8 +44,15 @@ type Token struct {
 type Mode struct {
 	ANSIQuotes         bool
 	NoBackslashEscapes bool
+	// LegacyCharset says that the text is not in UTF-8.
+	LegacyCharset bool
 	// Version is the nodes' version as version comments spell it, such as 80402.
 	Version int
+}
+
+// escapesWithin reports whether a backslash escapes between quotes of a kind.
+func (m Mode) escapesWithin(quote byte) bool {
+	return !m.NoBackslashEscapes && (quote == '\'' || quote == '"' && !m.ANSIQuotes)
 }
 
 // Text is a statement and its tokens. The zero value is ready for [Text.Scan], and may be reused.

@@ -141,7 +141,7 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sql []byte, ansiQuotes, noEscapes bool) {
 		var text, again Text
-		mode := Mode{ansiQuotes, noEscapes, standard.Version}
+		mode := Mode{ANSIQuotes: ansiQuotes, NoBackslashEscapes: noEscapes, Version: standard.Version}
 		if err := text.Scan(sql, mode); err != nil {
 			require.True(t, sqlerr.Is(err, mysql.ER_PARSE_ERROR), err)
 			return

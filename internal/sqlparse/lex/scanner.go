@@ -1,6 +1,9 @@
 package lex
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 type scanner struct {
 	sql  []byte
@@ -109,15 +112,37 @@ func (s *scanner) token() Kind {
 		return s.number()
 	case c|0x20 == 'x' && s.at(1) == '\'':
 		s.pos++
-		return s.quoted(Hex, false)
+		return s.digits(Hex, isHexDigit)
 	case c|0x20 == 'b' && s.at(1) == '\'':
 		s.pos++
-		return s.quoted(Bits, false)
+		return s.digits(Bits, isBit)
 	case !isWordByte(c):
 		return s.symbol()
 	}
-	s.skip(isWordByte)
+	start := s.pos
+	if s.skip(isWordByte); s.mode.LegacyCharset && s.mayHoldSpace(start) {
+		return End
+	}
 	return Word
+}
+
+// mayHoldSpace reports whether MySQL might find a space, or the one that starts a comment, in the word
+// that ends here. Outside UTF-8 that depends on the character set, so such a word must be quoted.
+func (s *scanner) mayHoldSpace(start int) bool {
+	const firstLetter, macSpace, dosSpace = 0xa1, 0xca, 0xff
+	word := s.sql[start:s.pos]
+	return len(word) > 0 && word[0] >= 0x80 && bytes.HasSuffix(s.sql[:start], []byte("--")) ||
+		slices.ContainsFunc(word, func(c byte) bool { return c >= 0x80 && c < firstLetter || c == macSpace || c == dosSpace })
+}
+
+// digits consumes the quoted part of x'..' or b'..', in which a quote cannot be doubled.
+func (s *scanner) digits(kind Kind, isValid func(byte) bool) Kind {
+	s.pos++
+	if s.skip(isValid); s.at(0) != '\'' {
+		return End
+	}
+	s.pos++
+	return kind
 }
 
 // follows reports whether a token of the kind ends right here.
@@ -145,9 +170,12 @@ func (s *scanner) variable() Kind {
 		kind = SystemVariable
 		s.pos++
 	}
-	s.skip(func(c byte) bool { return isWordByte(c) || c == '.' })
+	start := s.pos
+	if s.skip(func(c byte) bool { return isWordByte(c) || c == '.' }); s.mode.LegacyCharset && s.mayHoldSpace(start) {
+		return End
+	}
 	if last, c := s.sql[s.pos-1], s.at(0); (last == '@' || last == '.') && (c == '`' || c == '\'' || c == '"') {
-		return s.quoted(kind, c != '`' && !s.mode.NoBackslashEscapes)
+		return s.quoted(kind, s.mode.escapesWithin(c))
 	}
 	return kind
 }

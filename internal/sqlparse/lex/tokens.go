@@ -53,7 +53,7 @@ func (t *Text) Name(i int) string {
 	if quote < 0 {
 		return string(raw)
 	}
-	escapes := t.Kind(i) != QuotedName && raw[quote] != '`' && !t.Mode.NoBackslashEscapes
+	escapes := t.Kind(i) != QuotedName && t.Mode.escapesWithin(raw[quote])
 	return string(raw[:quote]) + string(unquote(raw[quote:], escapes))
 }
 
