@@ -43,13 +43,14 @@ var layers = []struct {
 	{"catalog", false, "sqlerr types schema sqlparse/lex failpoint shards shards/txn"},
 	{"shards/stats", false, "types schema sqlparse/lex shards"},
 	{"shards/statement", false, "sqlerr types schema functions sqlparse/lex shards"},
-	{"shards/write", false, "sqlerr types schema functions wire sqlparse/lex shards catalog shards/statement"},
-	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex failpoint shards catalog shards/statement shards/write"},
+	{"shards/exactjson", false, "sqlerr"},
+	{"shards/write", false, "sqlerr types schema functions wire sqlparse/lex shards catalog shards/statement shards/exactjson"},
+	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex failpoint shards catalog shards/statement shards/exactjson shards/write"},
 	{"access", false, "sqlerr types schema sqlparse/lex shards catalog shards/statement"},
 	{"vexec", false, "sqlerr types schema functions wire rel physical shards"},
 
 	{"session", false, "sqlerr types schema functions wire sqlparse/lex rel sqlparse rbo physical cbo " +
-		"shards shards/txn catalog shards/stats shards/statement shards/write shards/ddl access vexec"},
+		"shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/write shards/ddl access vexec"},
 	{"proxy", false, "sqlerr types wire catalog session"},
 	{"localnodes", false, ""},
 	{"../cmd/shoal", false, "shards catalog session proxy localnodes"},

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -170,6 +171,12 @@ func (w *writing) Query(ctx context.Context, query write.Query, emit func([]type
 	if err != nil {
 		return err
 	}
+	storesDocuments := slices.ContainsFunc(planned.Cols, isDocument)
+	if storesDocuments {
+		if err := s.keepDocuments(ctx, p, planned, query.AsText); err != nil {
+			return err
+		}
+	}
 	window, row := vexec.Counter{Offset: p.bound.Offset, Count: p.bound.Count}, make([]types.Value, len(planned.Cols))
 	err = s.run(ctx, p, planned, text, func(all *vexec.Batch) error {
 		b := window.Take(all)
@@ -183,6 +190,9 @@ func (w *writing) Query(ctx context.Context, query write.Query, emit func([]type
 		}
 		return nil
 	})
+	if storesDocuments && errors.Is(err, types.ErrOpaqueJSON) {
+		err = errDocumentWouldChange
+	}
 	s.collectWarnings()
 	d := &s.diagnostics
 	listed := len(d.list)

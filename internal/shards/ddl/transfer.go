@@ -46,7 +46,7 @@ func (j *job) transfer(ctx context.Context, sources []int, from string, to *sche
 		if !column.Generated {
 			c := carrierOf(&to.Columns[i])
 			t.carried, names = append(t.carried, c), append(names, lex.QuoteName(column.Name))
-			outputs, prints = append(outputs, c.outputs...), append(prints, "IFNULL(CRC32("+c.print+"), -1)")
+			outputs, prints = append(outputs, c.output), append(prints, "IFNULL(CRC32("+c.print+"), -1)")
 		}
 	}
 	for _, column := range to.ShardKey {
@@ -128,12 +128,11 @@ func (t *transfer) add(b *batch, fields [][]byte) (err error) {
 		if i > 0 {
 			sql = append(sql, ',')
 		}
-		if fields[0] == nil {
+		if fields[i] == nil {
 			sql = append(sql, "NULL"...)
-		} else if sql, err = c.appendSQL(sql, fields); err != nil {
+		} else if sql, err = c.appendSQL(sql, fields[i]); err != nil {
 			return err
 		}
-		fields = fields[len(c.outputs):]
 	}
 	b.bytes += len(sql) - len(b.values[node])
 	b.values[node] = append(sql, ')')

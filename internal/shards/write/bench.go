@@ -94,6 +94,9 @@ func (b *bench) drop(ctx context.Context) {
 
 // load replaces the bench's rows with these, numbered from 1.
 func (b *bench) load(ctx context.Context, rows []image) error {
+	if err := b.storable(rows); err != nil {
+		return err
+	}
 	if err := b.clear(ctx); err != nil {
 		return err
 	}
@@ -135,7 +138,7 @@ func (b *bench) read(ctx context.Context, count int) ([]image, error) {
 	if err == nil && len(rows) != count {
 		err = errMiscounted
 	}
-	return rows, err
+	return rows, cmp.Or(err, b.storable(rows))
 }
 
 // change returns what a statement, which the bench runs on copies of the rows, makes of them.
@@ -172,5 +175,5 @@ func (b *bench) page(ctx context.Context, after string) (rows []image, last stri
 		last, total = string(sizes[i][0]), total+positiveID(sizes[i][1])
 	}
 	rows, err = b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+from+" AND "+benchRow+" <= "+last+" ORDER BY "+benchRow)
-	return rows, last, err
+	return rows, last, cmp.Or(err, b.storable(rows))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/shards/exactjson"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -54,7 +55,15 @@ func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, 
 	}
 	var total changeTally
 	query, changers := Query{SQL: c.querySQL(tables, refs), Ignore: c.ignore}, make([]*changer, len(tables))
+	place := 0
 	for i, t := range tables {
+		place += len(t.located)
+		for _, part := range t.lifted {
+			if takesText(part.column) {
+				query.AsText = append(query.AsText, place)
+			}
+			place++
+		}
 		changers[i] = &changer{changed: t, statement: c, bench: bench{layout: t.layout}, victims: shards.NewSpool(), total: &total}
 		defer changers[i].victims.Close()
 		changers[i].mayVanish = slices.ContainsFunc(tables, func(other *changed) bool {
@@ -113,13 +122,19 @@ func (c *changer) note(values []types.Value) error {
 	for i, v := range values {
 		if i >= len(c.located) {
 			part := c.lifted[i-len(c.located)]
-			if fields[i] = []byte(valueLiteral(v, part.column)); part.column != nil && c.victims.Len() == 0 {
+			sql, err := valueLiteral(v, part.column)
+			if err != nil {
+				return err
+			}
+			if fields[i] = []byte(sql); part.column != nil && c.victims.Len() == 0 {
 				if _, isColumn := c.text.ReferenceIn(part.Span); isColumn {
 					c.copied.note(part.column, v.Type)
 				}
 			}
 		} else if !v.Null {
-			fields[i], absent = append([]byte{}, v.Bytes...), false
+			if fields[i], absent = append([]byte{}, v.Bytes...), false; v.Type.Kind == types.JSON {
+				fields[i] = exactjson.Unwrap(fields[i])
+			}
 		}
 	}
 	if absent && (c.ref.Optional || !c.keyless) {

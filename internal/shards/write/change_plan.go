@@ -6,6 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
 // changed is one of the tables that an UPDATE or DELETE changes.
@@ -150,8 +151,12 @@ func (c *change) querySQL(tables []*changed, refs []statement.TableRef) string {
 		if t.named != t.table {
 			views = append(views, statement.Edit{Span: t.ref.Span, SQL: t.exposed()})
 		}
-		return joined(t.located, ", ", func(column int) string { return output(t.table.Columns[column].Type, t.operand(column)) }) +
-			joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
+		return joined(t.located, ", ", func(column int) string {
+			if t.table.Columns[column].Type.Kind == types.JSON {
+				return t.operand(column) // which the query keeps exact
+			}
+			return output(t.table.Columns[column].Type, t.operand(column))
+		}) + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
 	})
 	order := text.Source(c.order)
 	if columns := tables[0].readingOrder(c); len(refs) == 1 && len(columns) > 0 {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/exactjson"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -45,6 +46,8 @@ func (a image) key() string {
 // output returns SQL for an operand's exact value, in a form that no setting of the connection changes.
 func output(t types.Type, operand string) string {
 	switch {
+	case t.Kind == types.JSON:
+		return exactjson.Packed(operand)
 	case t.Kind == types.Float || t.Kind == types.Double:
 		operand = "CAST(" + operand + " AS DOUBLE)"
 	case t.Kind.IsNumber():
@@ -73,9 +76,26 @@ func literal(t types.Type, field []byte) string {
 	case t.Kind.IsTemporal():
 		return "'" + string(field) + "'"
 	case t.Kind == types.JSON:
-		return "CAST(" + stringLiteral("utf8mb4", field) + " AS JSON)"
+		if sql, err := exactjson.Literal(field); err == nil {
+			return sql
+		}
+		return "CAST('' AS JSON)" // which a node rejects, should storable not have been asked
 	}
 	return stringLiteral(t.Collation.Charset(), field)
+}
+
+// storable fails if one of the rows has a document that SQL cannot write again.
+func (l *layout) storable(rows []image) error {
+	for _, column := range l.storedColumns() {
+		for i := 0; i < len(rows) && l.table.Columns[column].Type.Kind == types.JSON; i++ {
+			if field := rows[i][column]; field != nil {
+				if _, err := exactjson.Literal(field); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // stringLiteral returns SQL for text that stays data in every character set and sql_mode.
@@ -99,7 +119,20 @@ func typedLiteral(t types.Type, field []byte) string {
 
 // valueLiteral returns SQL that has the effect of a query's value. column is where it is stored as
 // it is, or nil if it is part of an expression.
-func valueLiteral(v types.Value, column *schema.Column) string {
+func valueLiteral(v types.Value, column *schema.Column) (string, error) {
+	switch {
+	case v.Null || v.Type.Kind != types.JSON:
+		return scalarLiteral(v, column), nil
+	case takesText(column):
+		return stringLiteral("utf8mb4", v.Bytes), nil
+	}
+	return exactjson.Restore(v.Bytes)
+}
+
+// takesText reports whether a column keeps only the text of a document.
+func takesText(column *schema.Column) bool { return column != nil && column.Type.Kind == types.String }
+
+func scalarLiteral(v types.Value, column *schema.Column) string {
 	t := v.Type
 	toNumber, toText := column != nil && column.Type.Kind.IsNumber(), column != nil && column.Type.Kind.IsText()
 	switch {

@@ -20,7 +20,8 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	given := len(in.listed) - in.added
 	var fields [][]byte
 	var copied copiedColumns
-	err := in.Query(ctx, Query{SQL: in.querySQL(), Ignore: in.ignore}, func(values []types.Value) error {
+	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool { return !takesText(&in.table.Columns[in.listed[i]]) })
+	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore}, func(values []types.Value) error {
 		fields = fields[:0]
 		for i, v := range values {
 			var column *schema.Column
@@ -29,7 +30,11 @@ func (in *inserter) addSelected(ctx context.Context) error {
 					copied.note(column, v.Type)
 				}
 			}
-			fields = append(fields, []byte(valueLiteral(v, column)))
+			sql, err := valueLiteral(v, column)
+			if err != nil {
+				return err
+			}
+			fields = append(fields, []byte(sql))
 		}
 		return spool.Add(fields)
 	})
@@ -102,11 +107,11 @@ func (in *inserter) evaluateSubqueries(ctx context.Context, expressions []statem
 	}
 	for some := range slices.Chunk(edits, subqueriesAtOnce) {
 		sql := "SELECT " + joined(some, ", ", func(edit statement.Edit) string { return text.Source(edit.Span) })
-		err := in.Query(ctx, Query{SQL: sql, Ignore: in.ignore}, func(values []types.Value) error {
-			for i, v := range values {
-				some[i].SQL = valueLiteral(v, nil)
+		err := in.Query(ctx, Query{SQL: sql, Ignore: in.ignore}, func(values []types.Value) (err error) {
+			for i := 0; i < len(values) && err == nil; i++ {
+				some[i].SQL, err = valueLiteral(values[i], nil)
 			}
-			return nil
+			return err
 		})
 		if sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR) {
 			return nil, correlated

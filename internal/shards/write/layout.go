@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/exactjson"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -106,7 +107,7 @@ func joined[T any](items []T, separator string, print func(T) string) string {
 // client's settings. more has further assignments.
 func (l *layout) hint(more ...string) string {
 	variables := append([]string{"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0",
-		"sql_auto_is_null=0", "sql_select_limit=18446744073709551615", "max_execution_time=0"}, more...)
+		"sql_auto_is_null=0", "sql_select_limit=18446744073709551615", "max_execution_time=0", exactjson.Depth}, more...)
 	// Only in UTC is no hour ambiguous, but a generated column must see the client's zone.
 	if !slices.ContainsFunc(l.table.Columns, func(c schema.Column) bool { return c.Generated }) {
 		variables = append(variables, "time_zone='+00:00'")
@@ -288,6 +289,9 @@ func send[T any](ctx context.Context, l *layout, items []T, limit int, row func(
 
 // insert stores rows. tail ends the statement.
 func (l *layout) insert(ctx context.Context, rows []image, tail string) error {
+	if err := l.storable(rows); err != nil {
+		return err
+	}
 	columns := l.storedColumns()
 	_, err := send(ctx, l, rows, batchRows, itself, func(rows []image) string {
 		return "INSERT" + l.hint() + " INTO " + l.tableName() + " (" + l.names(columns) + ") VALUES (" +

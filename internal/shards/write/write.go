@@ -49,6 +49,9 @@ type Query struct {
 	SQL string
 	// Changed lists the tables whose rows are locked for update.
 	Changed []*schema.Table
+	// AsText lists the places in a row where only a document's text is wanted. Elsewhere a document
+	// comes with the tokens of package exactjson.
+	AsText []int
 	// Ignore leaves as warnings what strict mode would make errors.
 	Ignore bool
 }
