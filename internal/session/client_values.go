@@ -191,7 +191,7 @@ func (s *Session) clientValueAt(text *lex.Text, i int) (value types.Value, token
 		if scope != "" && scope != "session" {
 			name = scope + "." + name
 		}
-		if value, ok := s.ownVariable(name); ok {
+		if value, ok := s.ownVariable(name); ok && (scope != "session" || name != "max_connections") {
 			return value, 1, nil
 		}
 	case kind != lex.Word:

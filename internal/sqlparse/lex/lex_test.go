@@ -61,11 +61,11 @@ func TestTokens(t *testing.T) {
 }
 
 func TestBadText(t *testing.T) {
-	for _, sql := range []string{"'a", `'a\'`, "`a", "a /* b", "/*! a", "/*!99999 /* a */", "a\x00", "@'a", "x'1"} {
+	for _, sql := range []string{"'a", `'a\'`, "`a", "a /* b", "/*! a", "/*!99999 /* a */", "a\x00", "@'a", "x'1", "b'2'", `x'41''\'`} {
 		assert.True(t, sqlerr.Is(new(Text).Scan([]byte(sql), standard), mysql.ER_PARSE_ERROR), sql)
 	}
 	assert.ErrorContains(t, new(Text).Scan([]byte("a\nb 'c"), standard), "near ''c' at line 2")
-	for sql, code := range map[string]uint16{"1e999": mysql.ER_ILLEGAL_VALUE_FOR_TYPE, "x'1'": mysql.ER_PARSE_ERROR, "b'2'": mysql.ER_PARSE_ERROR} {
+	for sql, code := range map[string]uint16{"1e999": mysql.ER_ILLEGAL_VALUE_FOR_TYPE, "x'1'": mysql.ER_PARSE_ERROR} {
 		assert.True(t, sqlerr.Is(scanned(t, sql, standard).CheckLiterals(), code), sql)
 	}
 }
