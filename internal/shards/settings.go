@@ -32,7 +32,9 @@ var ServiceSettings = new(Settings).WithVariables(map[string]string{
 // leaves state behind, so that the connection can be cleaned before another client gets it.
 const fixedAssignments = "autocommit=1,session_track_state_change=1,session_track_schema=1"
 
-func isFixed(name string) bool { return slices.Contains(strings.Split(fixedAssignments, ","), name+"=1") }
+func isFixed(name string) bool {
+	return slices.Contains(strings.Split(fixedAssignments, ","), name+"=1")
+}
 
 // Database returns the default database, or "" if there is none.
 func (s *Settings) Database() string { return s.profile.Database }
