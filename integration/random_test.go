@@ -92,7 +92,9 @@ func (r *randomRun) schema(w *twin, engine *session.Engine, seed uint64) {
 				return fault != "" && smaller.code() == got.code() && wanted.code() == want.code() && !agreesWithAnotherPlan(w, schema, sql, smaller)
 			})
 			_, _, fault = ask(sql)
-			w.t.Errorf("query %d:\n%s;\n%s;\n-- %s", n, strings.Join(slices.Concat(schema.Statements, schema.Settings), ";\n"), sql, fault)
+			engine.Tuning = tuning(seed, n)
+			plan := strings.Join(slices.Concat(w.shoal.ask("EXPLAIN "+sql.String()).rows...), "\n")
+			w.t.Errorf("query %d:\n%s;\n%s;\n-- %s\n%s", n, strings.Join(slices.Concat(schema.Statements, schema.Settings), ";\n"), sql, fault, plan)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func followDocuments(plan *physical.Plan, asText []int) *documentFlow {
 		f.collect(subplan.PerRow, subplan.Batched)
 	}
 	var others []rel.Expr
-	for i := 0; i < len(f.nodes); i++ {
+	for i, n := 0, len(f.nodes); i < n; i, n = i+1, len(f.nodes) { // linking may find more
 		others = append(others, f.link(f.nodes[i])...)
 	}
 	for _, e := range others {
