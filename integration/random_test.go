@@ -183,3 +183,15 @@ func startEngine(t testing.TB, size int) (*session.Engine, string) {
 	})
 	return engine, listener.Addr().String()
 }
+
+// One text can go to different nodes for different outer rows, when its condition is applied in Shoal.
+func TestBundledFragmentsKeepTheirOwnRoutes(t *testing.T) {
+	engine, address := startEngine(t, 3)
+	w := newTwinAt(t, address)
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, next INT) PARTITION BY KEY(id)",
+		"INSERT INTO t VALUES (1,7), (2,2), (3,10), (4,5), (5,NULL), (6,1), (7,2), (8,3)", "ANALYZE TABLE t")
+	for n := range uint64(150) {
+		engine.Tuning = tuning(1, n)
+		w.check(fmt.Sprintf("SELECT id, (SELECT MIN(b.next) FROM t b WHERE b.id = a.next AND a.id <> b.id) AS v%d FROM t a", n))
+	}
+}

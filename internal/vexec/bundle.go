@@ -48,7 +48,8 @@ func (b *bundle) add(ctx context.Context) error {
 	if _, err := b.scan.open(ctx); err != nil {
 		return err
 	}
-	arm, isNew := b.arms.insert(b.scan.fill(nil, 0, nil))
+	// The same text may go to other nodes, if Shoal applies the condition that routes it.
+	arm, isNew := b.arms.insert(b.scan.fill(fmt.Append(nil, b.scan.nodes), 0, nil))
 	b.armOf = append(b.armOf, arm)
 	for lane := 0; isNew && lane < len(b.scan.nodes); lane++ {
 		sql := b.statements[b.scan.nodes[lane]]
