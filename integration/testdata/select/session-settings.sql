@@ -11,7 +11,7 @@ SELECT FOUND_ROWS();
 SELECT id FROM t ORDER BY id LIMIT 2, 3;
 SELECT FOUND_ROWS();
 DO 1;
-SELECT id, @@session.warning_count + 1, @@sql_mode, @@global.max_connections, @@time_zone, @@autocommit FROM t ORDER BY id;
+SELECT id, @@session.warning_count + 1, @@sql_mode, @@global.max_allowed_packet, @@time_zone, @@autocommit FROM t ORDER BY id;
 SET sql_select_limit = 2;
 SELECT id FROM t ORDER BY id;
 SELECT id FROM t ORDER BY id LIMIT 3;
