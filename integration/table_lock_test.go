@@ -36,12 +36,12 @@ func TestAChangeWaitsForTransactionsOfItsTableOnly(t *testing.T) {
 	l := newLedger(t)
 	holder, changer := connect(t, startProxy(t, rig.nodes).address, l.database), l.client()
 	holder.exec("BEGIN", l.read(1))
-	changer.send(mysql.COM_QUERY, "ALTER TABLE account DROP COLUMN balance")
+	changer.send(mysql.COM_QUERY, "DROP TABLE account")
 	l.shoal.exec("CREATE TABLE other (a INT) PARTITION BY KEY(a)", total)
 	require.Len(t, holder.exec(l.add(2, 1), "SELECT * FROM account").columns, 2)
 	holder.exec("COMMIT")
 	require.Nil(t, changer.receive().err)
-	require.Len(t, holder.exec("SELECT * FROM account").columns, 1)
+	holder.fails(mysql.ER_NO_SUCH_TABLE, "SELECT * FROM account")
 }
 
 func TestAPausedProxyDoesNotActOnAnOldCatalog(t *testing.T) {
