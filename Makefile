@@ -1,8 +1,8 @@
-# Flags for `shoal dev`, as in: make run ARGS="--nodes 2"
+# Flags for `shoal dev` or the benchmark, as in: make run ARGS="--nodes 2"
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build run test random fuzz lint
+.PHONY: build run test random fuzz lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -19,6 +19,9 @@ test:
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \
 		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5 -random.faults 20
+
+bench:
+	$(WITH_MYSQL) go run ./bench $(ARGS)
 
 # Runs each fuzz target in turn, for FUZZTIME.
 FUZZTIME = 1m

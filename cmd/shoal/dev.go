@@ -21,7 +21,7 @@ const maxDevNodes = 16
 
 func devCommand() *ffcli.Command {
 	var config proxyConfig
-	config.catalog.AllowEmptyPassword = true
+	config.catalog.AllowEmptyPassword, config.catalog.Volatile = true, true
 	flags := flag.NewFlagSet("dev", flag.ExitOnError)
 	config.addFlags(flags)
 	count := flags.Int("nodes", 4, "number of MySQL servers")

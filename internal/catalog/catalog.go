@@ -23,6 +23,8 @@ import (
 type Options struct {
 	RootPassword       string
 	AllowEmptyPassword bool
+	// Volatile says that the nodes are meant not to sync their commits.
+	Volatile bool
 }
 
 // ErrNoRootPassword says that a new cluster would have been open to anyone.
@@ -40,8 +42,9 @@ type Catalog struct {
 	changing  *semaphore.Weighted
 	sequences sync.Map // schema.Name → its generator of ids
 	follower
-	holds  holds
-	member member
+	holds    holds
+	member   member
+	volatile bool
 }
 
 // Open reads the catalog from the cluster's first node, creating it there if there is none, and
@@ -51,9 +54,14 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 	c := &Catalog{clients: cluster, cluster: cluster.Reserve(ownConnections), changing: semaphore.NewWeighted(1)}
 	c.following = semaphore.NewWeighted(1)
 	c.holds.init()
+	c.volatile = options.Volatile
+	created := false
 	err := c.locked(ctx, func(db store) error {
 		exists, err := db.checkFormat(ctx)
-		if err == nil && !exists {
+		if created = err == nil && !exists; created {
+			if err := c.checkNodes(ctx, cluster.Nodes(), 0, true); err != nil {
+				return err
+			}
 			err = db.create(ctx, cluster.Nodes(), options)
 		}
 		return err
@@ -63,6 +71,11 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 	}
 	if err := c.joinNodes(ctx); err != nil {
 		return nil, err
+	}
+	if !created {
+		if err := c.checkNodes(ctx, c.cluster.Nodes(), 0, false); err != nil {
+			return nil, err
+		}
 	}
 	cluster.SetNodes(c.cluster.Nodes())
 	if err := c.join(ctx); err != nil {

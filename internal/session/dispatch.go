@@ -128,6 +128,7 @@ func (s *Session) endStatement(out *wire.Client, err error) {
 	s.collectWarnings()
 	s.finishStatement(err)
 	s.conns.Finish()
+	s.endMeasuring(err)
 	if err != nil {
 		s.replyError(out, err)
 	}

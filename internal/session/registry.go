@@ -8,12 +8,18 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/shoal-sql/shoal/internal/metrics"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 // clientRegistry is what an engine knows of its clients as a whole.
 type clientRegistry struct {
+	// Statements counts what the clients run.
+	Statements metrics.Statements
+	// SlowLog may be set before the first client comes.
+	SlowLog SlowLog
+
 	maxConnections                     int
 	started                            time.Time
 	lastID                             atomic.Uint32

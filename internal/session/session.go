@@ -55,6 +55,7 @@ type Session struct {
 	process     process
 	tracked     trackedState
 	counts      statementCounts
+	measurement measurement
 
 	// mu guards what the goroutines of a running query may read or assign.
 	mu            sync.Mutex

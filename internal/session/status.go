@@ -28,6 +28,7 @@ type statementCounts struct {
 }
 
 func (s *Session) countStatement(text *lex.Text) {
+	s.startMeasuring(text)
 	own, global := &s.counts, &s.engine.counts
 	own.all.Add(1)
 	global.all.Add(1)

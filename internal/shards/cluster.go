@@ -44,6 +44,8 @@ type Options struct {
 	WaitTimeout, DialTimeout time.Duration
 	// TLS, if not nil, is required of every node. Its ServerName is set to each node's host.
 	TLS *tls.Config
+
+	healths *healths
 }
 
 // The defaults of [Options]. Two proxies' pools fit in MySQL's default max_connections.
@@ -82,6 +84,7 @@ func NewCluster(nodes []Node, options Options) *Cluster {
 	options.PoolSize = cmp.Or(options.PoolSize, DefaultPoolSize)
 	options.WaitTimeout = cmp.Or(options.WaitTimeout, DefaultWaitTimeout)
 	options.DialTimeout = cmp.Or(options.DialTimeout, DefaultDialTimeout)
+	options.healths = cmp.Or(options.healths, new(healths))
 	c := &Cluster{options: options, overdraft: pool.NewOverdraft(), transactions: make(chan struct{}, options.PoolSize)}
 	c.members.Store(new([]member))
 	c.SetNodes(nodes)
@@ -160,7 +163,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 			continue
 		}
 		members[i] = member{node, pool.New(pool.Config{
-			Address: node.Address, User: node.User, Password: node.Password,
+			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.healths.of(node.Address),
 			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout, TLS: c.options.TLS,
 		}), c.epoch}
 	}

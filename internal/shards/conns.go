@@ -21,6 +21,7 @@ type Conns struct {
 	// transaction and onlyReads change only between requests.
 	transaction Transaction
 	onlyReads   bool
+	usage       Usage
 
 	// admitting guards admitted, which says that the transaction has its place in cluster.transactions.
 	admitting sync.Mutex
@@ -78,6 +79,7 @@ func (c *Conns) Finish() {
 	for _, l := range c.allLinks() {
 		l.mu.Lock()
 		l.endRequests()
+		c.usage.collect(l)
 		l.warnings, l.warningCount, l.warned = nil, 0, false
 		if !l.joined && l.kept == 0 {
 			l.release()
@@ -145,6 +147,7 @@ func (c *Conns) acquire(ctx context.Context, node int) (*link, error) {
 		return nil, err
 	}
 	c.join(l, node)
+	l.usage.Nodes = 1
 	return l, nil
 }
 

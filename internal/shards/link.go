@@ -36,6 +36,7 @@ type link struct {
 	// kept counts the reasons to keep the connection between statements.
 	kept int
 	branch
+	usage Usage
 
 	interrupter interrupter
 	// reading is the stream whose rows are still on the connection, and aside are those with buffers.
@@ -145,7 +146,9 @@ func IsLost(err error) bool {
 }
 
 func nodeFailure(node *pool.Pool, err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	if silence := node.Health().Silence(); silence != nil {
+		err = silence
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the connection was closed")
 	}
 	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "Node %s is unavailable: %v", node.Address(), err)

@@ -47,6 +47,7 @@ func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (rel
 			break
 		}
 		rows, readErr, writeErr := l.copyRows(to, binary)
+		l.usage.Rows += rows
 		more := to.Status != status || l.conn.Last.Status&ofProcedure != 0
 		switch {
 		case writeErr != nil && more:

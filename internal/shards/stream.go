@@ -79,6 +79,7 @@ func (s *Stream) receive() ([]byte, error) {
 	}
 	payload, err := s.link.conn.ReadItem()
 	if err == nil {
+		s.link.usage.Rows++
 		return payload, nil
 	}
 	s.link.reading = nil

@@ -39,8 +39,10 @@ type Conn struct {
 	// Profile is kept up to date by whoever changes the session.
 	Profile Profile
 	// Epoch is the pool's epoch when Profile.Database was chosen.
-	Epoch uint64
+	Epoch  uint64
+	Server Server
 
+	health    *Health
 	socket    net.Conn
 	id        uint32
 	slotted   bool
@@ -63,16 +65,23 @@ func (c *Conn) isStale() bool {
 	return time.Since(c.idleSince) > trustedIdleTime && wire.Readable(c.socket)
 }
 
-func (c *Conn) close() { _ = c.socket.Close() }
+func (c *Conn) close() {
+	_ = c.socket.Close()
+	c.health.remove(c)
+}
 
 func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, p.config.DialTimeout, errors.New("timed out while connecting"))
+	ctx, cancel := context.WithTimeoutCause(ctx, p.config.DialTimeout, errDialTimeout)
 	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", p.config.Address)
 	if err != nil {
 		return nil, err
 	}
 	conn := &Conn{Profile: Profile{FoundRows: foundRows}, socket: socket}
+	if err := p.config.Health.add(conn); err != nil {
+		conn.close()
+		return nil, err
+	}
 	// The library's login ignores the context.
 	stop := context.AfterFunc(ctx, conn.close)
 	err = p.logIn(ctx, conn)
@@ -116,5 +125,6 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 		return errors.New("the connection is not encrypted")
 	}
 	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
-	return nil
+	conn.Server, err = ParseServer(c.GetServerVersion())
+	return err
 }

@@ -24,6 +24,8 @@ type Config struct {
 	WaitTimeout, DialTimeout time.Duration
 	// TLS is nil for connections in the clear.
 	TLS *tls.Config
+	// Health may be shared by the pools to one address, or be nil.
+	Health *Health
 }
 
 // ErrExhausted says that no connection became free in time.
@@ -43,6 +45,8 @@ type Pool struct {
 	killer killer
 	// fitted says that the size has been fitted to the server's limit.
 	fitted atomic.Bool
+	// withheld counts the slots that the pool has filled itself.
+	withheld atomic.Int64
 
 	mu     sync.Mutex
 	idle   []*Conn // the most recently used is last
@@ -51,11 +55,23 @@ type Pool struct {
 
 // New returns a pool that connects on first use.
 func New(config Config) *Pool {
+	if config.Health == nil {
+		config.Health = NewHealth()
+	}
 	return &Pool{config: config, slots: make(chan struct{}, config.Size), killer: killer{turn: make(chan struct{}, 1)}}
 }
 
 // Address returns the server's host:port.
 func (p *Pool) Address() string { return p.config.Address }
+
+// Config returns what the pool was made with.
+func (p *Pool) Config() Config { return p.config }
+
+// Health returns what is known of the server.
+func (p *Pool) Health() *Health { return p.config.Health }
+
+// InUse returns about how many connections are lent out.
+func (p *Pool) InUse() int { return max(len(p.slots)-int(p.withheld.Load()), 0) }
 
 // Get returns a connection that can be given the wanted profile.
 func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Conn, error) {
@@ -82,6 +98,9 @@ func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Con
 }
 
 func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
+	if err := p.config.Health.Silence(); err != nil {
+		return nil, err
+	}
 	conn := p.takeIdle(want)
 	for conn != nil && conn.isStale() {
 		conn.close()

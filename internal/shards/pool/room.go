@@ -40,6 +40,7 @@ func (p *Pool) fitServer(conn *Conn) error {
 		go func() {
 			for range surplus - withheld {
 				p.slots <- struct{}{}
+				p.withheld.Add(1)
 			}
 		}()
 	}
@@ -73,6 +74,7 @@ func (p *Pool) withhold(n int) int {
 	for taken := range n {
 		select {
 		case p.slots <- struct{}{}:
+			p.withheld.Add(1)
 		default:
 			return taken
 		}
@@ -94,6 +96,7 @@ func (p *Pool) stopGrowing() {
 	time.AfterFunc(crowdedFor, func() {
 		for range withheld {
 			<-p.slots
+			p.withheld.Add(-1)
 		}
 	})
 }

@@ -1,0 +1,173 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// probeInterval is the pause between two pings of a server.
+const probeInterval = 250 * time.Millisecond
+
+var errDialTimeout = errors.New("timed out while connecting")
+
+// Health is what all pools to one address know of the server there.
+//
+// A statement may rightly take hours, so requests have no timeout. The server is pinged instead. While
+// it is silent its connections are closed and no new ones are tried. One that refuses connections needs
+// neither, and is used again by the first caller who finds it back.
+type Health struct {
+	status atomic.Pointer[Status]
+
+	mu   sync.Mutex
+	open map[*Conn]struct{}
+}
+
+// Status is the outcome of the latest ping.
+type Status struct {
+	// Failure is nil if the server answered.
+	Failure error
+	// Silent says that the failure is the lack of any answer.
+	Silent    bool
+	Server    Server
+	RoundTrip time.Duration
+	// Since is when the server last went down or came up. It is zero before the first ping.
+	Since time.Time
+}
+
+// NewHealth returns the health of a server that is taken to be up.
+func NewHealth() *Health {
+	h := &Health{open: map[*Conn]struct{}{}}
+	h.status.Store(new(Status))
+	return h
+}
+
+// Status returns the outcome of the latest ping.
+func (h *Health) Status() Status { return *h.status.Load() }
+
+// Connections returns the number of connections that are open.
+func (h *Health) Connections() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.open)
+}
+
+// Silence returns an error while the server does not answer.
+func (h *Health) Silence() error {
+	if status := h.status.Load(); status.Silent {
+		return status.Failure
+	}
+	return nil
+}
+
+func (h *Health) add(c *Conn) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.health, h.open[c] = h, struct{}{}
+	return h.Silence()
+}
+
+func (h *Health) remove(c *Conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.open, c)
+}
+
+func (h *Health) sever() {
+	h.mu.Lock()
+	open := slices.Collect(maps.Keys(h.open))
+	h.mu.Unlock()
+	for _, c := range open {
+		c.close()
+	}
+}
+
+// Watch pings the server until ctx is done, and calls changed when it goes down or comes up. It takes
+// two pings in a row to find a server silent, since one also fails if this process was paused.
+func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration, changed func(Status)) {
+	config.Health, config.DialTimeout = nil, timeout/2
+	p := prober{pool: New(config)}
+	defer p.hangUp()
+	for misses := 0; ; {
+		last := h.Status()
+		next := Status{Since: last.Since}
+		next.RoundTrip, next.Failure = p.ping(ctx)
+		if next.Server = p.server; ctx.Err() != nil {
+			return
+		}
+		if next.Failure == nil {
+			misses = 0
+		} else if misses++; misses == 1 {
+			continue
+		}
+		if next.Silent = isTimeout(next.Failure); next.Silent && !p.missedBefore && !last.Silent {
+			continue
+		} else if next.Silent {
+			next.Failure = fmt.Errorf("it has not answered for %v", timeout)
+		}
+		flipped := (last.Failure == nil) != (next.Failure == nil)
+		if flipped || last.Since.IsZero() {
+			next.Since = time.Now()
+		}
+		if h.status.Store(&next); next.Silent {
+			h.sever()
+		}
+		if flipped {
+			changed(next)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(probeInterval):
+		}
+	}
+}
+
+func isTimeout(err error) bool {
+	return errors.Is(err, errDialTimeout) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// prober keeps the connection for pings.
+type prober struct {
+	pool   *Pool
+	conn   *Conn
+	server Server
+	// missed says that the latest ping timed out, and missedBefore that the one before it did.
+	missed, missedBefore bool
+}
+
+func (p *prober) ping(ctx context.Context) (roundTrip time.Duration, err error) {
+	defer func() { p.missedBefore, p.missed = p.missed, isTimeout(err) }()
+	if p.conn == nil {
+		if p.conn, err = p.pool.dial(ctx, false); isCrowded(err) {
+			return 0, nil
+		} else if err != nil {
+			return 0, err
+		}
+		p.server = p.conn.Server
+	}
+	start := time.Now()
+	p.conn.SetDeadline(start.Add(p.pool.config.DialTimeout))
+	if err = p.conn.Send(mysql.COM_PING, nil); err == nil {
+		_, err = p.conn.ReadReply()
+	}
+	if err != nil {
+		p.hangUp()
+	}
+	return time.Since(start), err
+}
+
+func (p *prober) hangUp() {
+	if p.conn != nil {
+		p.conn.close()
+		p.conn = nil
+	}
+}
