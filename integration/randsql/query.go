@@ -115,13 +115,17 @@ func (g *generator) block(outer []column, classes []class) (string, []column) {
 	if sc.flat {
 		depth = 0 // MySQL often evaluates expressions of rolled-up columns on the wrong row
 	}
+	// In a correlated block with GROUP BY, MySQL can run a subquery of the list on an earlier outer row's group.
+	listed := sc
+	listed.flat = sc.flat || outer != nil && sc.grouped != nil && len(sc.local) > 0
 	columns, items := make([]column, len(classes)), make([]string, len(classes))
 	for i, c := range classes {
-		columns[i], items[i] = column{g.name("v"), c}, g.expr(sc, c, depth)
+		columns[i], items[i] = column{g.name("v"), c}, g.expr(listed, c, depth)
 		if shape == 4 && c == number {
 			items[i] = g.window(sc)
 		}
-		if outer != nil && c != opaque {
+		// Beside a TEXT, MySQL's DISTINCT compares a bare CHAR column by its bytes.
+		if c == text || outer != nil && c != opaque {
 			items[i] = veil + "(" + items[i] + ")"
 		}
 		items[i] += " AS " + columns[i].name
