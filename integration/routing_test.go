@@ -164,3 +164,15 @@ func TestAWriteOfOneRowIsOneRequest(t *testing.T) {
 	}
 	assert.Equal(t, "  on: "+rig.nodes[w.owners("lone", "id = 1")[0]], w.shoal.rows("EXPLAIN INSERT INTO lone (id) VALUES (1)")[1][0])
 }
+
+func TestATransactionLeavesItsConnectionsReadyForTheNext(t *testing.T) {
+	w := newWatched(t)
+	w.createBuyers()
+	transactions := func() {
+		w.shoal.exec("BEGIN", "SELECT COUNT(*) FROM buyer", "COMMIT", "BEGIN", "UPDATE buyer SET town = town + 1", "COMMIT",
+			"BEGIN", "UPDATE buyer SET town = 0", "ROLLBACK", "SELECT COUNT(*) FROM buyer")
+	}
+	transactions()
+	// A connection that was reset would be given its database again.
+	assert.Empty(t, w.requests(w.shoal.value("SELECT DATABASE()")+"$", transactions))
+}

@@ -21,7 +21,7 @@ type Batch struct {
 }
 
 // Send sends statements without waiting for replies, so that one goroutine can keep many nodes busy.
-// They run under whatever settings a connection that is already pinned has.
+// They run under whatever settings a connection that is already pinned has, and must leave no state on it.
 func (c *Conns) Send(ctx context.Context, node int, statements ...string) *Batch {
 	l := c.link(node)
 	l.mu.Lock()
@@ -62,6 +62,10 @@ func (b *Batch) Next() error {
 }
 
 func (b *Batch) end(err error) {
+	if b.link.conn != nil {
+		// A node reports the start and end of a transaction as a change, though neither leaves anything behind.
+		b.link.conn.Last.Status &^= mysql.SERVER_SESSION_STATE_CHANGED
+	}
 	if b.last.OK, err = b.link.end(b.ctx, err); b.err == nil || IsLost(err) {
 		b.err = err
 	}
