@@ -2,33 +2,74 @@ package integration
 
 import (
 	"encoding/binary"
+	"fmt"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
 )
 
-// BenchmarkRelayedExecution runs sysbench's point select. The proxy is in this process and the client
-// allocates nothing, so the allocations that are reported are the proxy's.
-func BenchmarkRelayedExecution(b *testing.B) {
-	_, address := startEngine(b, 2)
+// overheadClient has a table like sysbench's. The proxy is in this process and exchange allocates
+// nothing, so the allocations that a benchmark reports are the proxy's.
+func overheadClient(b *testing.B) *connection {
+	_, address := startEngine(b, 4)
 	c := connect(b, address, "")
-	c.exec("CREATE DATABASE bench", "USE bench", "CREATE TABLE t (id INT PRIMARY KEY, c CHAR(120)) PARTITION BY KEY(id)",
-		"INSERT INTO t VALUES (0, 'a'), (1, 'b'), (2, 'c'), (3, 'd')")
-	p := c.prepare("SELECT c FROM t WHERE id=?")
-	require.Equal(b, [][]string{{"b"}}, p.execute(1).rows)
+	c.exec("CREATE DATABASE bench", "USE bench", "CREATE TABLE t (id INT PRIMARY KEY, k INT, c CHAR(120)) PARTITION BY KEY(id)",
+		insertRows("t", 1000, func(i int) string { return fmt.Sprintf("%d, %[1]d, SHA2(%[1]d, 384)", i) }))
+	b.ReportAllocs()
+	return c
+}
+
+// exchange sends a command and reads past its reply.
+func (c *connection) exchange(command byte, argument []byte) {
+	err := c.wire.Send(command, argument)
+	var columns int
+	if err == nil {
+		columns, err = c.wire.ReadReply()
+	}
+	for lists := 2; lists > 0 && columns > 0 && err == nil; lists-- {
+		err = c.wire.SkipList()
+	}
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func BenchmarkRelayedExecution(b *testing.B) {
+	c := overheadClient(b)
+	p := c.prepare("SELECT k FROM t WHERE id=?")
+	require.Equal(b, [][]string{{"1"}}, p.execute(1).rows)
 	// No cursor, one iteration, no NULL and the same types, and then the id.
 	packet := append(binary.LittleEndian.AppendUint32(nil, p.ID), 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
-	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
-		const packetsInReply = 5
-		packet[len(packet)-8] = byte(i % 4)
-		err := c.wire.Send(mysql.COM_STMT_EXECUTE, packet)
-		for n := 0; n < packetsInReply && err == nil; n++ {
-			_, err = c.wire.ReadPacket()
+		packet[len(packet)-8] = byte(i)
+		c.exchange(mysql.COM_STMT_EXECUTE, packet)
+	}
+}
+
+func BenchmarkStatements(b *testing.B) {
+	const hundredRows = " FROM t WHERE id BETWEEN 101 AND 200"
+	c := overheadClient(b)
+	for _, load := range []struct {
+		name string
+		sql  []string
+	}{
+		{"point", []string{"SELECT c FROM t WHERE id=7"}},
+		{"ranges", []string{"BEGIN", "SELECT c FROM t WHERE id=7", "SELECT c" + hundredRows, "SELECT SUM(k)" + hundredRows,
+			"SELECT c" + hundredRows + " ORDER BY c", "SELECT DISTINCT c" + hundredRows + " ORDER BY c", "COMMIT"}},
+		{"writes", []string{"BEGIN", "UPDATE t SET k=k+1 WHERE id=1", "UPDATE t SET k=k+1 WHERE id=2", "DELETE FROM t WHERE id=3",
+			"INSERT INTO t (id, k, c) VALUES (3, 3, 'c')", "COMMIT"}},
+	} {
+		var statements [][]byte
+		for _, sql := range load.sql {
+			statements = append(statements, []byte(sql))
 		}
-		if err != nil {
-			b.Fatal(err)
-		}
+		b.Run(load.name, func(b *testing.B) {
+			for b.ReportAllocs(); b.Loop(); {
+				for _, sql := range statements {
+					c.exchange(mysql.COM_QUERY, sql)
+				}
+			}
+		})
 	}
 }

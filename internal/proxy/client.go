@@ -33,8 +33,8 @@ func (s *Server) serveClient(ctx context.Context, socket net.Conn) {
 			s.log.Error("closing a connection after a panic", "client", socket.RemoteAddr(), "panic", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	c := &client{server: s, id: s.engine.NewConnectionID(), socket: socket}
-	c.out = wire.NewClient(&impatientStream{Conn: socket, client: c}, maxLoginPacket)
+	c := &client{server: s, id: s.engine.NewConnectionID(), socket: wire.Quicken(socket)}
+	c.out = wire.NewClient(&impatientStream{Conn: c.socket, client: c}, maxLoginPacket)
 	defer c.close()
 	defer context.AfterFunc(ctx, c.disconnect)()
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -23,7 +24,7 @@ type interrupts struct {
 
 	mu         sync.Mutex
 	running    bool
-	command    context.Context
+	command    *shards.Lasting
 	endCommand context.CancelCauseFunc
 }
 
@@ -35,7 +36,8 @@ func (i *interrupts) begin() context.Context {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.command == nil || i.command.Err() != nil {
-		i.command, i.endCommand = context.WithCancelCause(i.session)
+		i.command = new(shards.Lasting)
+		i.command.Context, i.endCommand = context.WithCancelCause(i.session)
 	}
 	i.running = true
 	return i.command

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -52,37 +53,49 @@ func newPlanCache() *planCache {
 	return &planCache{entries: entries}
 }
 
+// planKey returns a key whose shape is yet to be filled in.
 func (s *Session) planKey(text *lex.Text, catalog uint64) planKey {
-	var buffer [256]byte
 	return planKey{
-		string(text.AppendShape(buffer[:0])), catalog, s.database, s.state.sqlMode, s.state.relay.Variable("time_zone"),
+		"", catalog, s.database, s.state.sqlMode, s.state.relay.Variable("time_zone"),
 		s.state.functions, s.state.charsets, s.state.results, sqlparse.HasZoneOffset(text),
 	}
 }
 
+// shapes are buffers for looking plans up without allocating.
+var shapes = sync.Pool{New: func() any { return new([]byte) }}
+
 func (c *planCache) get(key planKey, text *lex.Text) *plan {
-	entry, _ := c.entries.Get(key)
+	shape := shapes.Get().(*[]byte)
+	defer shapes.Put(shape)
+	find := func() planEntry {
+		key.shape = unsafe.String(unsafe.SliceData(*shape), len(*shape)) // Get does not keep it
+		entry, _ := c.entries.Get(key)
+		return entry
+	}
+	*shape = text.AppendShape((*shape)[:0])
+	entry := find()
 	if len(entry.pinned) > 0 {
-		entry, _ = c.entries.Get(key.with(text, entry.pinned))
+		*shape = appendLiterals(*shape, text, entry.pinned)
+		entry = find()
 	}
 	return entry.plan
 }
 
 func (c *planCache) put(key planKey, text *lex.Text, pinned []int, p *plan) {
-	if len(pinned) > 0 {
+	shape := text.AppendShape(nil)
+	if key.shape = string(shape); len(pinned) > 0 {
 		c.entries.Add(key, planEntry{pinned: pinned})
-		key = key.with(text, pinned)
+		key.shape = string(appendLiterals(shape, text, pinned))
 	}
 	c.entries.Add(key, planEntry{plan: p})
 }
 
-// with adds literals to the key, after a byte that no shape has there.
-func (k planKey) with(text *lex.Text, literals []int) planKey {
-	shape := append([]byte(k.shape), 1)
+// appendLiterals adds literals to a shape, after a byte that no shape has there.
+func appendLiterals(shape []byte, text *lex.Text, literals []int) []byte {
+	shape = append(shape, 1)
 	for _, i := range literals {
 		raw := text.Raw(int(text.Literals[i]))
 		shape = append(binary.AppendUvarint(binary.AppendUvarint(shape, uint64(i)), uint64(len(raw))), raw...)
 	}
-	k.shape = string(shape)
-	return k
+	return shape
 }

@@ -2,6 +2,7 @@ package shards
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/shards/pool"
@@ -16,26 +17,57 @@ const (
 	killGrace = time.Second
 )
 
+// Lasting is a context that serves many requests of one [Conns]. It stays watched between them, so
+// that a request allocates nothing. It must be cancelled in the end.
+type Lasting struct{ context.Context }
+
 // interrupter kills a running request when its context is done. The request still waits for the
 // node's answer, so that a write is never reported as interrupted and then commits.
 type interrupter struct {
 	pool *pool.Pool
 	conn *pool.Conn
-	// disarm keeps start from being called, and reports whether it was in time.
+	// disarm keeps run from being called, and reports whether it was in time.
 	disarm func() bool
-	start  func() // run, bound once
 	ended  chan struct{}
 	killed chan bool
+	// standing watches the latest Lasting context.
+	standing *standingWatch
 }
 
-func (i *interrupter) init() {
-	i.start, i.ended, i.killed = i.run, make(chan struct{}), make(chan bool)
+type standingWatch struct {
+	ctx *Lasting
+	// armed says that a request is running. Whoever clears it decides whether that is interrupted.
+	armed  atomic.Bool
+	disarm func() bool
 }
+
+func (i *interrupter) init() { i.ended, i.killed = make(chan struct{}), make(chan bool) }
 
 // watch covers a request from now until stop.
 func (i *interrupter) watch(ctx context.Context, p *pool.Pool, conn *pool.Conn) {
 	i.pool, i.conn = p, conn
-	i.disarm = context.AfterFunc(ctx, i.start)
+	lasting, lasts := ctx.(*Lasting)
+	if !lasts {
+		i.disarm = context.AfterFunc(ctx, i.run)
+		return
+	}
+	if i.standing == nil || i.standing.ctx != lasting {
+		i.stand(lasting)
+	}
+	i.disarm = i.standing.disarm
+	if i.standing.armed.Store(true); ctx.Err() != nil && i.disarm() {
+		i.disarm = context.AfterFunc(ctx, i.run) // the standing watch may have fired before it was armed
+	}
+}
+
+func (i *interrupter) stand(ctx *Lasting) {
+	w := &standingWatch{ctx: ctx}
+	i.standing, w.disarm = w, func() bool { return w.armed.CompareAndSwap(true, false) }
+	context.AfterFunc(ctx, func() {
+		if w.disarm() {
+			i.run()
+		}
+	})
 }
 
 func (i *interrupter) watching() bool { return i.disarm != nil }
@@ -43,7 +75,7 @@ func (i *interrupter) watching() bool { return i.disarm != nil }
 // expire interrupts the request as if its context were done.
 func (i *interrupter) expire() {
 	if i.disarm() {
-		i.disarm = time.AfterFunc(patience, i.start).Stop
+		i.disarm = time.AfterFunc(patience, i.run).Stop
 	}
 }
 

@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"io"
+	"net"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -33,6 +34,9 @@ type Node struct {
 
 // NewNode frames the stream of a connection that has logged in.
 func NewNode(stream io.ReadWriter) *Node {
+	if socket, ok := stream.(net.Conn); ok {
+		stream = Quicken(socket)
+	}
 	return &Node{Conn: NewConn(stream, nodeBufferSize, maxNodePacket), Last: OK{Status: mysql.SERVER_STATUS_AUTOCOMMIT}}
 }
 
@@ -113,6 +117,17 @@ func (n *Node) ReadColumns(count int) ([]Column, error) {
 			return nil, err
 		}
 		columns = append(columns, column)
+	}
+}
+
+// SkipList reads past a list of column definitions or rows.
+func (n *Node) SkipList() error {
+	for {
+		if _, err := n.ReadItem(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
 }
 
