@@ -104,6 +104,7 @@ func tuning(seed, n uint64) session.Tuning {
 	source := rand.New(rand.NewPCG(n, seed))
 	tuning := session.Tuning{BatchSize: []int{0, 0, 1, 2, 3, 7}[source.IntN(6)]}
 	tuning.Memory = []int64{0, 0, 0, 1, 2000}[n%5] // so little that operators spill
+	tuning.Small = n%2 == 0
 	if n%3 > 0 {
 		tuning.Perturb = func(cost float64) float64 { return (cost + 1) * math.Pow(10, 4*source.Float64()-2) }
 	}

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -43,6 +44,8 @@ type plan struct {
 	columns  []wire.Column
 	// noticed says that the home node has warnings about the statement's text.
 	noticed bool
+	// small says that the last run pulled few rows and was soon over.
+	small atomic.Bool
 }
 
 // Tuning varies how statements are planned and run without changing any answer. Tests use it to run
@@ -50,7 +53,9 @@ type plan struct {
 type Tuning struct {
 	BatchSize int
 	// Memory takes the place of shoal_query_memory.
-	Memory   int64
+	Memory int64
+	// Small treats every run as if the last had been small.
+	Small    bool
 	SkipRule func(rule string) bool
 	Perturb  func(cost float64) float64
 }

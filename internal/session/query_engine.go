@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -16,6 +17,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/vexec"
 	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// A run within these bounds gains nothing from a goroutine for each node.
+const (
+	smallRows = 1024
+	smallTime = 50 * time.Millisecond
 )
 
 // compute answers a SELECT or DO through the engine.
@@ -49,7 +56,7 @@ func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env
 	if env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize; p.traits.Assigns {
 		env.BatchSize = 1
 	}
-	env.Budget = s.budget()
+	env.Budget, env.Small = s.budget(), p.small.Load() || s.engine.Tuning.Small
 	s.conns.Use(s.state.engine)
 	return vexec.New(planned, env)
 }
@@ -90,6 +97,8 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 		}
 		return nil
 	}
+	begun := time.Now()
+	defer func() { p.small.Store(x.Pulled() <= smallRows && time.Since(begun) < smallTime) }()
 	err = x.Run(ctx, func(b *vexec.Batch) error {
 		if err := killed(); err != nil {
 			return err

@@ -57,11 +57,10 @@ func newLink() *link {
 
 // send starts a request, which must be ended with end.
 func (l *link) send(ctx context.Context, command byte, argument []byte) error {
-	if len(l.prelude) > 0 {
-		return l.sendAfterPrelude(ctx, command, argument)
+	if err := l.post(ctx, command, argument); err != nil {
+		return err
 	}
-	l.interrupter.watch(ctx, l.pool, l.conn)
-	return l.conn.Send(command, argument)
+	return l.passPrelude(ctx)
 }
 
 // query sends a statement and returns the number of columns in its reply.

@@ -1,9 +1,12 @@
 package shards
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync/atomic"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/wire"
 )
@@ -13,6 +16,8 @@ type Stream struct {
 	ctx     context.Context
 	link    *link
 	columns []wire.Column
+	// unanswered says that nothing of the reply has been read.
+	unanswered bool
 	// buffer holds the remaining rows once another request has needed the connection.
 	buffer atomic.Pointer[spillBuffer]
 	// err is what follows the last row: io.EOF or a failure. It is nil while the node is sending.
@@ -38,6 +43,21 @@ func (c *Conns) Query(ctx context.Context, node int, sql []byte) (*Stream, error
 		return nil, err
 	}
 	return s, nil
+}
+
+// Start is [Conns.Query] without the wait, so that one goroutine can keep many nodes busy. The stream
+// has no columns, and its first read reports whether the statement failed.
+func (c *Conns) Start(ctx context.Context, node int, sql []byte) (*Stream, error) {
+	l, err := c.acquire(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer l.mu.Unlock()
+	if err := l.post(ctx, mysql.COM_QUERY, sql); err != nil {
+		return nil, l.conclude(ctx, err)
+	}
+	l.reading = &Stream{ctx: ctx, link: l, unanswered: true}
+	return l.reading, nil
 }
 
 // Columns describes the rows.
@@ -77,7 +97,7 @@ func (s *Stream) receive() ([]byte, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	payload, err := s.link.conn.ReadItem()
+	payload, err := s.readRow()
 	if err == nil {
 		s.link.usage.Rows++
 		return payload, nil
@@ -90,6 +110,35 @@ func (s *Stream) receive() ([]byte, error) {
 		}
 	}
 	return nil, s.err
+}
+
+func (s *Stream) readRow() ([]byte, error) {
+	if s.unanswered {
+		if err := s.link.passPrelude(s.ctx); err != nil {
+			return nil, err
+		} else if err := s.skipToRows(); err != nil {
+			return nil, err
+		}
+	}
+	return s.link.conn.ReadItem()
+}
+
+func (s *Stream) skipToRows() error {
+	s.unanswered = false
+	if count, err := s.link.conn.ReadReply(); count == 0 {
+		return cmp.Or(err, io.EOF)
+	}
+	return s.link.conn.SkipList()
+}
+
+// abandon is [link.abandon] for a reply that may not have begun.
+func (s *Stream) abandon() {
+	err := s.link.passPrelude(s.ctx)
+	s.link.interrupter.expire()
+	for err == nil {
+		_, err = s.readRow()
+	}
+	_, _ = s.link.end(s.ctx, err) // nobody wants its error
 }
 
 // setAside frees the connection by moving the remaining rows to a buffer.
@@ -118,7 +167,7 @@ func (s *Stream) Close() {
 func (s *Stream) close() {
 	if s.link.reading == s {
 		s.link.reading = nil
-		s.link.abandon(s.ctx)
+		s.abandon()
 	}
 	if buffer := s.buffer.Swap(nil); buffer != nil {
 		buffer.close()

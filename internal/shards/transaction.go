@@ -151,21 +151,31 @@ func (c *Conns) join(l *link, node int) {
 // maxPipelined keeps a request that follows a prelude within one packet and the socket's buffer.
 const maxPipelined = 32 << 10
 
-// sendAfterPrelude starts a request. A write waits for the prelude's replies, since it would commit by
-// itself if its branch had not begun.
-func (l *link) sendAfterPrelude(ctx context.Context, command byte, argument []byte) (err error) {
-	together := l.pipelined && len(argument) <= maxPipelined
-	if l.queuePrelude(); together {
-		_ = l.conn.Queue(command, argument) // a failure to write shows at the first read
+// post sends a request, whose reply is next after [link.passPrelude]. A write waits for the prelude's
+// replies, since it would commit by itself if its branch had not begun.
+func (l *link) post(ctx context.Context, command byte, argument []byte) (err error) {
+	if len(l.prelude) > 0 {
+		if l.queuePrelude(); l.pipelined && len(argument) <= maxPipelined {
+			_ = l.conn.Send(command, argument) // awaitPrelude reports it
+			return nil
+		}
+		err = l.awaitPrelude()
 	}
-	err = l.awaitPrelude()
 	if l.interrupter.watch(ctx, l.pool, l.conn); err != nil {
 		return err
-	} else if together {
-		l.conn.NextReply()
-		return nil
 	}
 	return l.conn.Send(command, argument)
+}
+
+// passPrelude reads the replies to a prelude that was sent together with the request, if there is one.
+func (l *link) passPrelude(ctx context.Context) error {
+	if len(l.prelude) == 0 {
+		return nil
+	}
+	err := l.awaitPrelude()
+	l.interrupter.watch(ctx, l.pool, l.conn)
+	l.conn.NextReply()
+	return err
 }
 
 func (l *link) queuePrelude() {

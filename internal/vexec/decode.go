@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -53,6 +54,7 @@ type reader struct {
 	decoder
 	stream *shards.Stream
 	meter  *meter
+	pulled *atomic.Int64
 	batch  Batch
 	// size grows towards limit, so that a small result allocates little.
 	size, limit int
@@ -62,15 +64,22 @@ type reader struct {
 func (r *reader) start(ctx context.Context, conns *shards.Conns, node int, sql []byte) (err error) {
 	r.meter.sent()
 	r.ended = false
-	r.stream, err = conns.Query(ctx, node, sql)
-	return err
+	return r.meter.wait(func() error {
+		r.stream, err = conns.Start(ctx, node, sql)
+		return err
+	})
 }
 
 // run emits the whole result of a statement.
 func (r *reader) run(ctx context.Context, conns *shards.Conns, node int, sql []byte, emit emit) error {
-	if err := r.meter.wait(func() error { return r.start(ctx, conns, node, sql) }); err != nil {
+	if err := r.start(ctx, conns, node, sql); err != nil {
 		return err
 	}
+	return r.drain(emit)
+}
+
+// drain emits the rest of the stream, and closes it.
+func (r *reader) drain(emit emit) error {
 	defer r.stream.Close()
 	for {
 		if err := r.next(); err != nil || len(r.batch.Rows) == 0 {
@@ -102,6 +111,7 @@ func (r *reader) next() error {
 		}
 		return err
 	})
+	r.pulled.Add(int64(n))
 	if r.batch = (Batch{r.vectors, types.All(int(n))}); int(n) == r.size {
 		r.size = min(r.size*growth, r.limit)
 	}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/physical"
@@ -42,6 +43,8 @@ type Env struct {
 	// BatchSize is 1 to evaluate row by row, as assignments need.
 	BatchSize int
 	Budget    Budget
+	// Small says that few rows are expected, and soon. They are read on the caller's goroutine.
+	Small bool
 	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
 	Measure bool
 	// Describe prepares for [Execution.Pipelines].
@@ -63,6 +66,7 @@ type Execution struct {
 	now func() (string, error)
 	// skipped is set if the statement's own limit has an offset.
 	skipped func() uint64
+	pulled  atomic.Int64
 
 	mu     sync.Mutex
 	meters map[any]*meter
@@ -94,6 +98,9 @@ func (x *Execution) Skipped() uint64 {
 	}
 	return x.skipped()
 }
+
+// Pulled returns the number of rows that the nodes have sent in the run.
+func (x *Execution) Pulled() int64 { return x.pulled.Load() }
 
 // homeVariable reads a numeric system variable.
 func (x *Execution) homeVariable(name string) (string, error) {

@@ -31,6 +31,7 @@ func (b *builder) merge(scan *nodeScan) *orderedMerge {
 func (m *orderedMerge) open(ctx context.Context) (int, error) {
 	lanes, err := m.scan.open(ctx)
 	for lanes > 0 && len(m.inputs) < len(m.scan.nodes) {
+		m.scan.addLanes(len(m.inputs) + 1)
 		m.inputs = append(m.inputs, &mergeInput{reader: m.scan.lanes[len(m.inputs)]})
 	}
 	return min(lanes, 1), err
@@ -75,16 +76,15 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 	}
 }
 
-// start sends all nodes their queries.
-func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) error {
-	// The streams outlive the lanes that open them, so they take the pipeline's context.
-	err := m.scan.meter.wait(func() error {
-		return m.scan.each(ctx, len(inputs), func(_ context.Context, lane int) error {
-			node := m.scan.nodes[lane]
-			return inputs[lane].start(ctx, m.scan.Conns, node, m.scan.fill(nil, lane, m.scan.keys[node]))
-		})
-	})
+// start sends all nodes their queries. One that locks rows has its first before the next is asked.
+func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) (err error) {
 	for i := 0; err == nil && i < len(inputs); i++ {
+		node := m.scan.nodes[i]
+		if err = inputs[i].start(ctx, m.scan.Conns, node, m.scan.fill(nil, i, m.scan.keys[node])); err == nil && m.scan.op.Locks {
+			err = m.refill(inputs[i])
+		}
+	}
+	for i := 0; err == nil && i < len(inputs) && !m.scan.op.Locks; i++ {
 		err = m.refill(inputs[i])
 	}
 	return err

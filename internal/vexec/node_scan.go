@@ -8,6 +8,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/physical"
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -58,8 +59,8 @@ func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) flow {
 }
 
 func (s *nodeScan) newLane(columns []types.Type) *reader {
-	const firstBatch = 16
-	return &reader{decoder: decoder{vectors: vectorsOf(columns)}, meter: s.meter, size: min(firstBatch, s.BatchSize), limit: s.BatchSize}
+	const firstBatch = 32
+	return &reader{decoder: decoder{vectors: vectorsOf(columns)}, meter: s.meter, pulled: &s.pulled, size: min(firstBatch, s.BatchSize), limit: s.BatchSize}
 }
 
 func (s *nodeScan) open(ctx context.Context) (int, error) {
@@ -82,19 +83,24 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 	if s.lookup != nil {
 		s.shareKeys()
 	}
-	for len(s.lanes) < len(s.nodes) {
-		s.lanes = append(s.lanes, s.newLane(typesOf(s.columns)))
-	}
 	// In ascending order, so that two scans cannot each hold a connection that the other waits for.
 	for _, node := range s.nodes {
 		if err := s.Conns.Pin(ctx, node); err != nil {
 			return 0, err
 		}
 	}
-	if s.op.Locks {
-		return min(len(s.nodes), 1), nil
+	lanes := len(s.nodes)
+	if s.op.Locks || s.Small {
+		lanes = min(lanes, 1)
 	}
-	return len(s.nodes), nil
+	s.addLanes(lanes)
+	return lanes, nil
+}
+
+func (s *nodeScan) addLanes(n int) {
+	for len(s.lanes) < n {
+		s.lanes = append(s.lanes, s.newLane(typesOf(s.columns)))
+	}
 }
 
 // each runs a function for n nodes: at once, or in turn if the fragment locks.
@@ -138,23 +144,61 @@ func (s *nodeScan) shareKeys() {
 }
 
 func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
-	if s.op.Locks {
-		return s.each(ctx, len(s.nodes), func(ctx context.Context, i int) error { return s.read(ctx, i, emit) })
+	switch r := s.lanes[lane]; {
+	case s.op.Locks:
+		return s.each(ctx, len(s.nodes), func(ctx context.Context, i int) error { return s.read(ctx, r, i, s.keys[s.nodes[i]], emit) })
+	case s.Small:
+		return s.readAll(ctx, r, emit)
+	default:
+		return s.read(ctx, r, lane, s.keys[s.nodes[lane]], emit)
 	}
-	return s.read(ctx, lane, emit)
 }
 
-func (s *nodeScan) read(ctx context.Context, lane int, emit emit) error {
-	keys := s.keys[s.nodes[lane]]
+// read emits the rows of the ith node, in as many statements as the keys need.
+func (s *nodeScan) read(ctx context.Context, r *reader, i int, keys []types.Value, emit emit) error {
 	for first := true; first || len(keys) > 0; first = false {
-		n := 0
-		for size := 0; n < len(keys) && size < maxStatement; n++ {
-			size += len(keys[n].Bytes)
-		}
-		if err := s.lanes[lane].run(ctx, s.Conns, s.nodes[lane], s.fill(nil, lane, keys[:n]), emit); err != nil {
+		n := fitting(keys)
+		if err := r.run(ctx, s.Conns, s.nodes[i], s.fill(nil, i, keys[:n]), emit); err != nil {
 			return err
 		}
 		keys = keys[n:]
+	}
+	return nil
+}
+
+// fitting returns the number of keys that go into the next statement.
+func fitting(keys []types.Value) (n int) {
+	for size := 0; n < len(keys) && size < maxStatement; n++ {
+		size += len(keys[n].Bytes)
+	}
+	return n
+}
+
+// readAll sets all nodes to work, and then reads one after another.
+func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
+	streams := make([]*shards.Stream, 0, len(s.nodes))
+	defer func() {
+		for _, stream := range streams {
+			stream.Close()
+		}
+	}()
+	sql := make([]byte, 0, 256)
+	for i, node := range s.nodes {
+		sql = s.fill(sql[:0], i, s.keys[node][:fitting(s.keys[node])])
+		if err := r.start(ctx, s.Conns, node, sql); err != nil {
+			return err
+		}
+		streams = append(streams, r.stream)
+	}
+	for i, node := range s.nodes {
+		r.stream, r.ended = streams[i], false
+		err := r.drain(emit)
+		if rest := s.keys[node][fitting(s.keys[node]):]; err == nil && len(rest) > 0 {
+			err = s.read(ctx, r, i, rest, emit)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
