@@ -1,0 +1,25 @@
+package main
+
+import "fmt"
+
+const clients = 8
+
+var workloads = []string{"oltp_point_select", "oltp_read_only", "oltp_read_write"}
+
+// oltp compares sysbench's throughput on four shards with that of HAProxy before one MySQL.
+func oltp(r *rig) {
+	servers := r.mysql(shardCount + 1)
+	shoal, floor := r.shoal(servers[1:]), r.haproxy(servers[0])
+	shoal.prepareSysbench()
+	floor.prepareSysbench()
+	fmt.Println("| Workload | Protocol | Shoal (queries/s) | HAProxy (queries/s) | Share |\n|---|---|---|---|---|")
+	for _, workload := range workloads {
+		for _, protocol := range []string{"text", "prepared"} {
+			rate := func(s *server) func() float64 {
+				return func() float64 { return s.runSysbench(workload, clients, protocol == "prepared").perSecond }
+			}
+			rates := sideBySide(rate(shoal), rate(floor))
+			fmt.Printf("| %s | %s | %.0f | %.0f | %.2f |\n", workload, protocol, rates[0], rates[1], rates[0]/rates[1])
+		}
+	}
+}
