@@ -33,15 +33,32 @@ func TestLockTablesHoldsOnEveryProxy(t *testing.T) {
 }
 
 func TestAChangeWaitsForTransactionsOfItsTableOnly(t *testing.T) {
-	l := newLedger(t)
-	holder, changer := connect(t, startProxy(t, rig.nodes).address, l.database), l.client()
-	holder.exec("BEGIN", l.read(1))
-	changer.send(mysql.COM_QUERY, "DROP TABLE account")
-	l.shoal.exec("CREATE TABLE other (a INT) PARTITION BY KEY(a)", total)
-	require.Len(t, holder.exec(l.add(2, 1), "SELECT * FROM account").columns, 2)
-	holder.exec("COMMIT")
-	require.Nil(t, changer.receive().err)
-	holder.fails(mysql.ER_NO_SUCH_TABLE, "SELECT * FROM account")
+	second := startProxy(t, rig.nodes)
+	for name, x := range map[string]struct {
+		setup, sql string
+		columns    int
+	}{
+		"add":           {"DO 0", "ALTER TABLE account ADD COLUMN note INT", 3},
+		"add to single": {"ALTER TABLE account REMOVE PARTITIONING", "ALTER TABLE account ADD COLUMN note INT", 3},
+		"index":         {"DO 0", "ALTER TABLE account ADD INDEX (balance)", 2},
+		"drop column":   {"DO 0", "ALTER TABLE account DROP COLUMN balance", 1},
+		"drop table":    {"DO 0", "DROP TABLE account", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLedger(t)
+			l.shoal.exec(x.setup)
+			holder, changer := connect(t, second.address, l.database), l.client()
+			holder.exec("BEGIN", l.read(1))
+			changer.send(mysql.COM_QUERY, x.sql)
+			home := l.node(0)
+			waitUntil(t, "the change waits", func() bool { return len(home.rows("SELECT 1 FROM shoal.catalog_claims")) > 0 })
+			l.shoal.exec("CREATE TABLE other (a INT) PARTITION BY KEY(a)", total)
+			require.Len(t, holder.exec(l.add(2, 1), "SELECT * FROM account").columns, 2)
+			holder.exec("COMMIT")
+			require.Nil(t, changer.receive().err)
+			require.Len(t, holder.ask("SELECT * FROM account").columns, x.columns)
+		})
+	}
 }
 
 func TestAPausedProxyDoesNotActOnAnOldCatalog(t *testing.T) {

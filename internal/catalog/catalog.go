@@ -63,6 +63,8 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 				return err
 			}
 			err = db.create(ctx, cluster.Nodes(), options)
+		} else if err == nil {
+			err = db.complete(ctx)
 		}
 		return err
 	})

@@ -21,13 +21,15 @@ type Change struct {
 	snapshot *schema.Snapshot
 	touched  []scope
 	claims   []*claim
+	// insists says that the change has done too much to start again.
+	insists bool
 }
 
 // Change runs f, and then has every proxy read again whatever f touched. It does so even if f fails,
 // since f may have got part of the way.
 //
-// A table that stays in use must not hold up the changes of all others, so f's first exclusion may
-// give way to them. f is then run again: it must do nothing before that it cannot repeat.
+// A table that stays in use must not hold up the changes of all others, so an exclusion may give
+// way to them with [ErrBusy]. f is then run again: it must do nothing before that it cannot repeat.
 func (c *Catalog) Change(ctx context.Context, f func(*Change) error) error {
 	return whileBusy(ctx, func() error {
 		if c.changing.Acquire(ctx, 1) != nil {
@@ -51,7 +53,7 @@ func (c *Catalog) Change(ctx context.Context, f func(*Change) error) error {
 // whileBusy repeats an attempt to claim tables, with pauses in which those who queued behind it can run.
 func whileBusy(ctx context.Context, attempt func() error) error {
 	for start := time.Now(); ; {
-		if err := attempt(); !errors.Is(err, errBusy) {
+		if err := attempt(); !errors.Is(err, ErrBusy) {
 			return err
 		} else if holder := holderOf(ctx); holder != nil && time.Since(start) >= holder.Patience {
 			return errLockWait
@@ -89,23 +91,29 @@ func (c *Change) ExcludeWriters(ctx context.Context, names ...schema.Name) error
 	return c.exclude(ctx, Write, names)
 }
 
-func (c *Change) exclude(ctx context.Context, barred Access, names []schema.Name) error {
-	var bars []bar
+// Insist makes further exclusions wait for their tables rather than give way.
+func (c *Change) Insist() { c.insists = true }
+
+func (c *Change) bars(barred Access, names []schema.Name) (bars []bar) {
 	for _, name := range names {
 		bars = append(bars, bar{c.scope(name), barred})
 	}
+	return bars
+}
+
+func (c *Change) exclude(ctx context.Context, barred Access, names []schema.Name) error {
 	attempt := func() error {
-		claim, err := c.catalog.claim(ctx, c.db, bars, true)
+		claim, err := c.catalog.claim(ctx, c.db, c.bars(barred, names), true, drainLimit)
 		if err == nil {
 			c.claims = append(c.claims, claim)
 		}
 		return err
 	}
 	var err error
-	if len(c.claims) == 0 {
-		err = attempt()
-	} else {
+	if c.insists {
 		err = whileBusy(ctx, attempt)
+	} else {
+		err = attempt()
 	}
 	if err != nil {
 		return err

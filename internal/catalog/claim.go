@@ -56,7 +56,7 @@ func (c *claim) barsAny(held []hold) bool {
 func (c *claim) conflicts(other *claim) bool {
 	for _, a := range c.bars {
 		for _, b := range other.bars {
-			if (a.Access == Read || b.Access == Read) && (a.covers(schema.Name(b.Scope)) || b.covers(schema.Name(a.Scope))) {
+			if min(a.Access, b.Access) == Read && max(a.Access, b.Access) != Unlogged && (a.covers(schema.Name(b.Scope)) || b.covers(schema.Name(a.Scope))) {
 				return true
 			}
 		}
@@ -71,10 +71,11 @@ func (c *claim) deleteSQL() string {
 // drainLimit is how long clients are made to queue behind a claim that is not granted.
 const drainLimit = time.Second
 
-var errBusy = errors.New("the tables are in use")
+// ErrBusy makes a change give way to others, and start again.
+var ErrBusy = errors.New("the tables are in use")
 
-// claim makes one attempt to get tables. It returns errBusy if they stay in use for long.
-func (c *Catalog) claim(ctx context.Context, db store, bars []bar, ofChange bool) (*claim, error) {
+// claim makes one attempt to get tables. It returns ErrBusy if they stay in use for longer than limit.
+func (c *Catalog) claim(ctx context.Context, db store, bars []bar, ofChange bool, limit time.Duration) (*claim, error) {
 	mine := &claim{id: rand.Int64(), epoch: c.member.epoch.Load(), ofChange: ofChange, bars: bars, exempt: holderOf(ctx)}
 	encoded, err := json.Marshal(bars)
 	if err != nil {
@@ -83,7 +84,7 @@ func (c *Catalog) claim(ctx context.Context, db store, bars []bar, ofChange bool
 	c.holds.own(mine.id, mine.exempt)
 	err = db.exec(ctx, fmt.Sprintf("INSERT INTO shoal.catalog_claims VALUES (%d, %d, %t, X'%X')", mine.id, mine.epoch, ofChange, encoded))
 	if err == nil {
-		err = c.awaitGrant(ctx, db, mine)
+		err = c.awaitGrant(ctx, db, mine, limit)
 	}
 	if err != nil {
 		c.withdraw(db, mine)
@@ -92,7 +93,7 @@ func (c *Catalog) claim(ctx context.Context, db store, bars []bar, ofChange bool
 	return mine, nil
 }
 
-func (c *Catalog) awaitGrant(ctx context.Context, db store, mine *claim) error {
+func (c *Catalog) awaitGrant(ctx context.Context, db store, mine *claim, limit time.Duration) error {
 	if err := c.follow(ctx, db); err != nil {
 		return err
 	}
@@ -101,14 +102,14 @@ func (c *Catalog) awaitGrant(ctx context.Context, db store, mine *claim) error {
 		own := other.id == mine.id || other.exempt != nil && other.exempt == mine.exempt || other.ofChange && mine.ofChange && other.epoch == mine.epoch
 		return !own && other.conflicts(mine)
 	}) {
-		return errBusy
+		return ErrBusy
 	}
-	deadline := time.Now().Add(drainLimit)
+	deadline := time.Now().Add(limit)
 	for pause := time.Millisecond; len(c.holds.inTheWay(mine)) > 0; pause = min(2*pause, 20*time.Millisecond) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if time.Now().After(deadline) {
-			return errBusy
+			return ErrBusy
 		}
 		time.Sleep(pause)
 	}
@@ -119,7 +120,7 @@ func (c *Catalog) awaitGrant(ctx context.Context, db store, mine *claim) error {
 		return granted || late
 	})
 	if late {
-		return errBusy
+		return ErrBusy
 	}
 	return err
 }
@@ -146,7 +147,7 @@ func (h *Holder) Lock(ctx context.Context, tables map[schema.Name]Access) error 
 	return whileBusy(h.In(ctx), func() error {
 		db := newStore(h.catalog.cluster)
 		defer db.conns.Finish()
-		lock, err := h.catalog.claim(h.In(ctx), db, bars, false)
+		lock, err := h.catalog.claim(h.In(ctx), db, bars, false, drainLimit)
 		if err != nil {
 			return err
 		}

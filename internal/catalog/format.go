@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -94,6 +95,25 @@ func (db store) checkFormat(ctx context.Context) (exists bool, err error) {
 			rows[0].int(1), schema.HashVersion)
 	}
 	return true, nil
+}
+
+var createdName = regexp.MustCompile(`shoal\.(\w+)`)
+
+// complete gives a catalog the tables and views that it was created without.
+func (db store) complete(ctx context.Context) error {
+	present, err := db.query(ctx, "SHOW TABLES FROM shoal")
+	if err != nil {
+		return err
+	}
+	// A view over a new table is replaced too, so everything after the first gap is run.
+	first := slices.IndexFunc(homeTables, func(sql string) bool {
+		name := createdName.FindStringSubmatch(sql)[1]
+		return !slices.ContainsFunc(present, func(r row) bool { return r.text(0) == name })
+	})
+	if first < 0 {
+		return nil
+	}
+	return db.exec(ctx, homeTables[first:]...)
 }
 
 func isMissing(err error) bool {

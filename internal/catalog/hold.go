@@ -21,6 +21,8 @@ type Access uint8
 const (
 	Read Access = iota
 	Write
+	// Unlogged is writing that the binary log does not show row by row.
+	Unlogged
 )
 
 var errLockWait = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; try restarting transaction")
@@ -182,6 +184,14 @@ func (h *Holder) Hold(ctx context.Context, name schema.Name, access Access) (*sc
 	return h.catalog.Snapshot(), nil
 }
 
+// Enter holds the cluster's layout alone, for a statement that names no table or only takes a snapshot.
+func (h *Holder) Enter(ctx context.Context, access Access) error {
+	if slices.ContainsFunc(h.held, func(had hold) bool { return had.access >= access }) {
+		return nil
+	}
+	return h.take(ctx, hold{access: access})
+}
+
 func (h *Holder) take(ctx context.Context, wanted hold) error {
 	var timeout <-chan time.Time
 	for {
@@ -194,6 +204,8 @@ func (h *Holder) take(ctx context.Context, wanted hold) error {
 		h.mu.Unlock()
 		if blocker == nil {
 			return nil
+		} else if blocker.bars[0].Access == Unlogged {
+			return sqlerr.Unsupported("writing while rows are being moved, with sql_log_bin off or another binlog_format or binlog_row_image than the nodes'")
 		} else if blocker.ofChange && awaited {
 			return txn.ErrDeadlock
 		} else if timeout == nil {

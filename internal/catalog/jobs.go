@@ -26,9 +26,7 @@ func init() {
 		closed LONGBLOB,
 		plan LONGBLOB,
 		KEY (ended_at)
-	) ENGINE = InnoDB`,
-		"CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.jobs AS "+
-			"SELECT id, statement, phase, rows_copied, error, started_at, ended_at FROM shoal.catalog_jobs")
+	) ENGINE = InnoDB`, createProgress, createJobsView)
 }
 
 const (
@@ -81,9 +79,15 @@ func (c *Change) CountRows(ctx context.Context, job *Job, rows int) error {
 	return c.db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET rows_copied = rows_copied + %d WHERE id = %d", rows, job.ID))
 }
 
-// NoteFailure records why a job has failed, or cannot go on for now.
+// NoteFailure is like [Catalog.NoteFailure], but only for as long as this is the cluster's one change.
 func (c *Change) NoteFailure(ctx context.Context, job *Job, cause error) error {
-	return c.db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d", shown(cause.Error()), job.ID))
+	return c.db.exec(ctx, failureSQL(job.ID, cause)...)
+}
+
+// AdvanceJob stores a job's new phase and makes edits, in one transaction. It opens the job's tables.
+func (c *Change) AdvanceJob(ctx context.Context, job *Job, edits []Edit) error {
+	return c.Apply(ctx, append(slices.Clip(edits), Edit(clearProgressSQL(job.ID)),
+		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, closed = 'null' WHERE id = %d", literal(job.Phase), job.ID))))
 }
 
 // EndJob stores a job's last phase and makes its edits, in one transaction.
@@ -91,6 +95,8 @@ func (c *Change) EndJob(ctx context.Context, job *Job, edits []Edit) error {
 	return c.Apply(ctx, append(slices.Clip(edits),
 		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, ended_at = UTC_TIMESTAMP(3), closed = NULL, plan = NULL WHERE id = %d",
 			literal(job.Phase), job.ID)),
+		Edit(clearProgressSQL(job.ID)),
+		Edit(fmt.Sprintf("DELETE FROM shoal.catalog_job_progress WHERE id <= %d", job.ID-keptJobs)),
 		Edit(fmt.Sprintf("DELETE FROM shoal.catalog_jobs WHERE id <= %d AND ended_at IS NOT NULL", job.ID-keptJobs))))
 }
 

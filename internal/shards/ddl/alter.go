@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -31,6 +32,8 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 	}
 	a, err := j.readAlteration(ctx, table, body)
 	if err != nil {
+		return err
+	} else if err := j.awaitUsers(ctx, a); err != nil {
 		return err
 	} else if table.Placement == schema.Single && a.placement.kind == schema.Single {
 		return j.alterSingle(ctx, a)
@@ -72,6 +75,16 @@ func (j *job) affected(a *alteration) []schema.Name {
 	return append(parentsOf(j.Statement, a.to.Database), a.table.Name, a.to)
 }
 
+// awaitUsers waits for open transactions here, where the job can give way, rather than on the nodes,
+// where it would hold up all other changes.
+func (j *job) awaitUsers(ctx context.Context, a *alteration) error {
+	family, err := j.withRelatives(ctx, j.affected(a)...)
+	if err != nil {
+		return err
+	}
+	return j.change.Await(ctx, family...)
+}
+
 // excludeWriters keeps the table's rows as they are while it is copied.
 func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
 	family, err := j.withRelatives(ctx, j.affected(a)...)
@@ -103,7 +116,17 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	// Plans made for the old definition are right for the new one if it only has more at its end.
 	adds := func(i int) bool { return j.Is(i, "ADD") || j.goesUnnoticed(i) }
 	online := j.only(a, adds) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 && j.Find(0, "AFTER") < 0
-	return j.alterInPlace(ctx, a, a.table, online)
+	if !online || !j.only(a, j.addsColumn) {
+		return j.alterInPlace(ctx, a, a.table, online)
+	}
+	// That is quick, so it can start again if a transaction has come in the way meanwhile.
+	client := j.Settings
+	j.Settings = client.WithVariables(map[string]string{"lock_wait_timeout": "1"})
+	err := j.alterInPlace(ctx, a, a.table, online)
+	if j.Settings = client; sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && j.stored.Phase == deciding {
+		return catalog.ErrBusy
+	}
+	return err
 }
 
 // alterInPlace has every node run the statement, once the home node has. An online one leaves the table in use.

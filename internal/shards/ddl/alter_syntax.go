@@ -108,6 +108,10 @@ func (j *job) goesUnnoticed(i int) bool {
 	return j.Is(i, "ADD") && j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT") || j.IsAny(i, "FORCE", "ENGINE", "COMMENT") && j.Find(i, "AUTO_INCREMENT") < 0
 }
 
+func (j *job) addsColumn(i int) bool {
+	return j.Is(i, "ADD") && !j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT", "SPATIAL", "UNIQUE", "PRIMARY", "CONSTRAINT", "CHECK", "FOREIGN", "PARTITION")
+}
+
 // alterSQL returns the client's changes as a statement about a table, which is the client's or a clone.
 func (j *job) alterSQL(a *alteration, name schema.Name, first ...string) string {
 	clauses := first

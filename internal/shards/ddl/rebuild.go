@@ -222,6 +222,7 @@ func (j *job) cutOver(ctx context.Context, a *alteration, changed *schema.Table,
 	if err := j.exec(ctx, j.all(), "ANALYZE TABLE "+quoteTable(copied)); err != nil {
 		return err
 	}
+	j.change.Insist()
 	if err := j.exclude(ctx, j.affected(a)...); err != nil {
 		return err
 	}
