@@ -77,9 +77,11 @@ func (s *quickSocket) Read(p []byte) (int, error) {
 }
 
 func (s *quickSocket) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
+	for written < len(p) && err == nil {
+		var n int
 		s.writing.data = p[written:]
 		n, err = s.writing.outcome("write", s.raw.Write(s.writing.try))
+		written += n
 	}
 	return written, err
 }
