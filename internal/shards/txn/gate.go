@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,25 +27,35 @@ const (
 	gateTimeout = 10 * time.Second
 )
 
+// change is what a node XORs into the row that it keeps for a peer.
+type change struct {
+	peer int
+	mark uint64
+}
+
 // gateEntries returns the statement with which each of the nodes enters the gate.
 func gateEntries(slot uint32, nodes []int) []string {
-	rows := make([][]string, len(nodes))
+	changes := make([][]change, len(nodes))
 	for i, node := range nodes {
 		for j := i + 1; j < len(nodes); j++ {
 			mark := rand.Uint64() | 1 // the row must really change
-			rows[i] = append(rows[i], fmt.Sprintf("(%d,%d,%d)", slot, nodes[j], mark))
-			rows[j] = append(rows[j], fmt.Sprintf("(%d,%d,%d)", slot, node, mark))
+			changes[i], changes[j] = append(changes[i], change{nodes[j], mark}), append(changes[j], change{node, mark})
 		}
 	}
 	entries := make([]string, len(nodes))
 	for i := range entries {
-		entries[i] = markSQL(rows[i])
+		entries[i] = markSQL(slot, changes[i]...)
 	}
 	return entries
 }
 
-func markSQL(rows []string) string {
-	return "INSERT INTO shoal.commit_gate VALUES " + strings.Join(rows, ",") + " AS new ON DUPLICATE KEY UPDATE mark = commit_gate.mark ^ new.mark"
+// markSQL spells each mark twice, because MySQL and MariaDB share no way to name the new value.
+func markSQL(slot uint32, changes ...change) string {
+	var rows, cases []byte
+	for _, c := range changes {
+		rows, cases = fmt.Appendf(rows, ",(%d,%d,%d)", slot, c.peer, c.mark), fmt.Appendf(cases, " WHEN %d THEN %d", c.peer, c.mark)
+	}
+	return fmt.Sprintf("INSERT INTO shoal.commit_gate VALUES %s ON DUPLICATE KEY UPDATE mark = mark ^ CASE peer%s END", rows[1:], cases)
 }
 
 // gate closes the nodes' gates for this proxy's readers.
@@ -139,7 +148,7 @@ func (p *pass) lock(ctx context.Context) error {
 	for i, node := range p.nodes {
 		for _, peer := range p.nodes[:i] {
 			if difference := marks[pair{node, peer}] ^ marks[pair{peer, node}]; difference != 0 {
-				if _, err := p.conns.Fetch(ctx, node, markSQL([]string{fmt.Sprintf("(%d,%d,%d)", slots, peer, difference)})); err != nil {
+				if _, err := p.conns.Fetch(ctx, node, markSQL(slots, change{peer, difference})); err != nil {
 					return err
 				}
 			}
