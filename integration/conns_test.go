@@ -109,6 +109,26 @@ func TestClosingAnEndlessStreamKeepsTheConnection(t *testing.T) {
 	require.Equal(t, id, fetchValue(t, conns, "SELECT CONNECTION_ID()"))
 }
 
+func TestAStreamNeedNotHaveBeenAnswered(t *testing.T) {
+	conns := smallCluster(t, eventually).NewConns()
+	defer conns.Finish()
+	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
+	start := func(sql string) *shards.Stream {
+		stream, err := conns.Start(t.Context(), 0, []byte(sql))
+		require.NoError(t, err)
+		return stream
+	}
+	three, failed := start(string(countTo(3))), start("SELECT nonsense")
+	start("SELECT SLEEP(1000)").Close()
+	require.Equal(t, id, fetchValue(t, conns, "SELECT CONNECTION_ID() + SLEEP(0.1)"))
+
+	n, err := three.Read(10, func([]byte) error { return nil })
+	require.Equal(t, 3, n)
+	require.ErrorIs(t, err, io.EOF)
+	_, err = failed.Read(10, func([]byte) error { return nil })
+	require.True(t, sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR), err)
+}
+
 func TestCancelGivesTheCause(t *testing.T) {
 	conns := smallCluster(t, eventually).NewConns()
 	defer conns.Finish()
