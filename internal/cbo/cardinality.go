@@ -1,6 +1,8 @@
 package cbo
 
 import (
+	"cmp"
+
 	"github.com/shoal-sql/shoal/internal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -18,10 +20,12 @@ type estimator struct {
 	settings *functions.Settings
 	// computed has the number of distinct values of columns that no table has, by id.
 	computed map[int]float64
+	// kept has the share of a column's values that the conditions on it alone let through, by id.
+	kept map[int]float64
 }
 
 func newEstimator(settings *functions.Settings) estimator {
-	return estimator{settings, map[int]float64{}}
+	return estimator{settings, map[int]float64{}, map[int]float64{}}
 }
 
 func tableRows(t *schema.Table) float64 {
@@ -31,7 +35,7 @@ func tableRows(t *schema.Table) float64 {
 	return max(float64(t.Rows), 1)
 }
 
-// rows estimates a node's rows from those of its inputs.
+// rows estimates a node's rows from those of its inputs, or from the groups that an aggregate is known to have.
 func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
 	const fewElements = 10
 	rows := 0.0
@@ -47,10 +51,9 @@ func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
 		rows = fewElements
 	case *rel.Feed:
 		rows = n.Expected
-	case *rel.Spool:
-		rows = unanalyzedRows
 	case *rel.Filter:
 		rows *= e.conjunction(n.Conds)
+		e.narrow(n.Conds)
 	case *rel.Project:
 		for _, def := range n.Defs {
 			e.computed[def.Col.ID] = e.distinct(def.Expr)
@@ -59,12 +62,6 @@ func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
 		rows = e.joinRows(n, inputs[0], inputs[1])
 	case *rel.Apply:
 		rows = e.joinRows((*rel.Join)(n), inputs[0], inputs[1])
-	case *rel.Aggregate:
-		groups := 1.0
-		for _, key := range n.Keys {
-			groups *= e.distinct(key)
-		}
-		rows = min(rows, groups*copies(n.Partial, nodes))
 	case *rel.Limit:
 		if n.Per != nil {
 			rows = min(rows, float64(n.Count)*e.distinct(n.Per))
@@ -120,7 +117,7 @@ func (e estimator) allEqual(classes [][]*rel.Column) float64 {
 	for i, class := range classes {
 		narrowest := maxRows
 		for _, column := range class {
-			distinct := e.distinct(column)
+			distinct := e.surviving(column)
 			chance /= distinct
 			narrowest, widest[i] = min(narrowest, distinct), max(widest[i], distinct)
 		}
@@ -149,6 +146,23 @@ func smallerOfBoth(first, second []*rel.Column) (rows float64, ok bool) {
 		}
 	}
 	return rows, tables >= 2
+}
+
+func (e estimator) narrow(conds []rel.Expr) {
+	own := map[*rel.Column][]rel.Expr{}
+	for _, cond := range conds {
+		if column, call := e.compared(cond); column != nil && rel.FactsOf(call.Args[1:]...).Cols.Empty() {
+			own[column] = append(own[column], cond)
+		}
+	}
+	for column, conds := range own {
+		e.kept[column.ID] = e.conjunction(conds)
+	}
+}
+
+// surviving estimates the number of values that a column has left after the conditions on it.
+func (e estimator) surviving(c *rel.Column) float64 {
+	return max(e.distinct(c)*cmp.Or(e.kept[c.ID], 1), 1)
 }
 
 // distinct estimates the number of values that an expression takes before any filter.

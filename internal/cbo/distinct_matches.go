@@ -17,13 +17,14 @@ func distinctMatches(m *memo, g *group) []*expr {
 	left, right := g.exprs[0].inputs[0], g.exprs[0].inputs[1]
 	read := rel.FactsOf(j.On...).Cols.Intersect(right.props().Cols)
 	keys := m.Columns(read)
-	// Strings that are one group may still differ to the conditions.
-	inexact := func(c *rel.Column) bool {
-		return c.Type().Kind.Storage() == types.InBytes || c.Type().Has(types.Unrounded)
-	}
 	if len(keys) == 0 || right.props().UniqueOn(read) || slices.ContainsFunc(keys, inexact) {
 		return nil
 	}
 	distinct := m.newGroup(rel.NewAggregate(right.sample(), keys, nil, true), right)
 	return []*expr{{rel.WithInputs(j, left.sample(), distinct.sample()), []*group{left, distinct}}}
+}
+
+// inexact reports whether values that are one group may still differ to an expression, as strings may.
+func inexact(c *rel.Column) bool {
+	return c.Type().Kind.Storage() == types.InBytes || c.Type().Has(types.Unrounded)
 }

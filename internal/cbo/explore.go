@@ -7,7 +7,7 @@ import (
 // An exploration returns other expressions for a group.
 type exploration func(*memo, *group) []*expr
 
-var explorations = []exploration{splitAggregate, splitLimit, distinctMatches, reorderJoins}
+var explorations = []exploration{splitAggregate, splitLimit, distinctMatches, postponeSemiJoins, reorderJoins}
 
 // splitLimit caps what each node sends. The skip must stay on top: only the merged stream knows
 // which rows come first.
@@ -20,5 +20,6 @@ func splitLimit(m *memo, g *group) []*expr {
 	}
 	input := g.exprs[0].inputs[0]
 	partial := m.newGroup(rel.NewLimit(rel.Limit{Input: input.sample(), Order: l.Order, Count: l.End(), Partial: true}), input)
+	partial.needs = input.needs
 	return []*expr{{rel.WithInputs(l, partial.sample()), []*group{partial}}}
 }

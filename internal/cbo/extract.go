@@ -11,7 +11,7 @@ func (m *memo) extract(c *candidate, needs rel.ColSet) *physical.Node {
 	n := &physical.Node{Op: c.op, Cols: m.Columns(needs), Rows: m.wanted(c.goal), Cost: c.cost}
 	m.inspect(c.goal.order.Columns()...)
 	if c.op == nil {
-		n.Op = m.nodeScan(c, n.Cols)
+		n.Op, n.Inputs = m.nodeScan(c, n.Cols)
 		m.noteInspected(n.Op)
 	} else {
 		if apply, ok := c.node.(*rel.Apply); ok {
@@ -44,21 +44,32 @@ func inputNeeds(c *candidate, i int, needs rel.ColSet) rel.ColSet {
 	return rel.InputNeeds(c.node, i, needs)
 }
 
-func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) *physical.NodeScan {
+// nodeScan returns the operator for a Gather, and the plan of what it ships.
+func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) (*physical.NodeScan, []*physical.Node) {
 	g := gather.goal
-	fragment := physical.Fragment{Query: rel.Query{Plan: pushed(gather.inputs[0].best), Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected}
-	target := gather.placement.target
-	target.ByLookup = g.lookup != nil && gather.placement.isShardKey(g.lookup)
-	return &physical.NodeScan{
-		SQL: fragment.Print(m.Schema, m.Settings.Collation), Target: target, Merge: g.order, Lookup: g.lookup, Locks: rel.Locks(fragment.Plan),
+	scan := &physical.NodeScan{Target: gather.placement.target, Merge: g.order, Lookup: g.lookup}
+	var inputs []*physical.Node
+	plan := pushed(gather.inputs[0].best, func(side *candidate) rel.Node {
+		inputs = append(inputs, m.extract(side, side.goal.group.needs))
+		scan.Shipped = rel.NewFeed(m.NewColumn("shipped", physical.ShippedType), m.Columns(side.goal.group.needs), side.goal.group.rows)
+		return scan.Shipped
+	})
+	fragment := physical.Fragment{Query: rel.Query{Plan: plan, Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected}
+	scan.SQL, scan.Locks = fragment.Print(m.Schema, m.Settings.Collation), rel.Locks(plan)
+	if g.lookup != nil {
+		scan.Target.ByLookup, scan.Seeks = gather.placement.isShardKey(g.lookup), gather.placement.indexed.Has(g.lookup)
 	}
+	return scan, inputs
 }
 
 // pushed returns the logical plan that a candidate on the nodes stands for.
-func pushed(c *candidate) rel.Node {
+func pushed(c *candidate, ship func(*candidate) rel.Node) rel.Node {
+	if c.goal.site == inShoal {
+		return ship(c)
+	}
 	inputs := make([]rel.Node, len(c.inputs))
 	for i, input := range c.inputs {
-		inputs[i] = pushed(input.best)
+		inputs[i] = pushed(input.best, ship)
 	}
 	return rel.WithInputs(c.node, inputs...)
 }

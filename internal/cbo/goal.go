@@ -17,24 +17,33 @@ const (
 	inShoal site = iota
 	// onNodes leaves them where they are stored. The plan that wins says how they are placed there.
 	onNodes
+	// withShipped is like onNodes, but one input of a join comes from Shoal. That one is sent in parts, so
+	// the result for all of it must be the results for the parts taken together.
+	withShipped
 )
 
 // required is what a parent needs of its input beyond the rows.
 type required struct {
 	site  site
 	order rel.Order
-	// lookup, if set, asks for just the rows that have one of about so many keys in a column.
-	lookup *rel.Column
-	keys   float64
+	// lookup, if set, asks for the rows that have one of about so many keys in a column, in so many runs.
+	// Other rows may come too.
+	lookup     *rel.Column
+	keys, runs float64
+	// early, if not 0, is the share of the rows after which a limit is expected to stop the plan.
+	early float64
 }
 
 func (r required) String() string {
-	text := [...]string{"in Shoal", "on the nodes"}[r.site]
+	text := [...]string{"in Shoal", "on the nodes", "on the nodes with a side shipped"}[r.site]
 	if len(r.order) > 0 {
 		text += " by " + r.order.String()
 	}
 	if r.lookup != nil {
 		text += fmt.Sprintf(" for %.0f keys of %s", r.keys, rel.Format(r.lookup))
+	}
+	if r.early > 0 {
+		text += fmt.Sprintf(", the first 1/%.0f", 1/r.early)
 	}
 	return text
 }
@@ -56,7 +65,8 @@ type goal struct {
 
 func (g *group) goal(r required) *goal {
 	for _, known := range g.goals {
-		if known.site == r.site && known.lookup == r.lookup && known.keys == r.keys && slices.Equal(known.order, r.order) {
+		if known.site == r.site && known.lookup == r.lookup && known.keys == r.keys && known.runs == r.runs &&
+			known.early == r.early && slices.Equal(known.order, r.order) {
 			return known
 		}
 	}

@@ -21,15 +21,17 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 	// These can hand a requirement on to their input.
 	switch n := e.node.(type) {
 	case *rel.Filter:
-		if input := passOn(g, e); input != nil {
+		if input := passOn(g.required, e); input != nil {
 			return one(&physical.Filter{Filter: n}, m.wanted(input)*shoalExpr*float64(len(n.Conds)), input)
 		}
 	case *rel.Project:
-		if input := passOn(g, e); input != nil {
+		if input := passOn(g.required, e); input != nil {
 			return one(&physical.Project{Project: n}, m.wanted(input)*shoalExpr*float64(len(n.Defs)), input)
 		}
 	case *rel.Aggregate:
-		if input := passOn(g, e); input != nil && len(g.order) == 0 && (g.lookup == nil || rel.SetOf(n.Keys...).Has(g.lookup)) {
+		whole := g.required
+		whole.early = 0
+		if input := passOn(whole, e); input != nil && len(g.order) == 0 && (g.lookup == nil || rel.SetOf(n.Keys...).Has(g.lookup)) {
 			cost := m.wanted(input) * (shoalProbe + shoalExpr*float64(len(n.Aggs)))
 			if n.Partial {
 				cost /= lanes
@@ -38,13 +40,13 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 		}
 	case *rel.Limit:
 		return limits(g, n, e.inputs[0])
+	case *rel.Join:
+		return m.joins(g, n, e.inputs[0], e.inputs[1])
 	}
 	if !g.metBy(nil) {
 		return nil
 	}
 	switch n := e.node.(type) {
-	case *rel.Join:
-		return m.joins(g, n, e.inputs[0], e.inputs[1])
 	case *rel.Apply:
 		// The right side is planned by itself, once this plan has won.
 		return one(&physical.Apply{Kind: n.Kind, On: n.On}, e.inputs[0].rows*applyRow, anyOrder[0])
@@ -67,12 +69,12 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 }
 
 // passOn returns the goal of the only input with the same requirements, if it has their columns.
-func passOn(g *goal, e *expr) *goal {
+func passOn(r required, e *expr) *goal {
 	cols := e.inputs[0].props().Cols
-	if !g.order.Cols().SubsetOf(cols) || g.lookup != nil && !cols.Has(g.lookup) {
+	if !r.order.Cols().SubsetOf(cols) || r.lookup != nil && !cols.Has(r.lookup) {
 		return nil
 	}
-	return e.inputs[0].goal(g.required)
+	return e.inputs[0].goal(r)
 }
 
 func limits(g *goal, l *rel.Limit, input *group) []*candidate {
@@ -86,7 +88,11 @@ func limits(g *goal, l *rel.Limit, input *group) []*candidate {
 	case l.Per != nil || l.Partial || !g.metBy(l.Order):
 		return nil
 	}
-	counted := &candidate{node: l, op: &physical.Limit{Offset: l.Offset, Count: l.Count, Final: l.Final}, inputs: []*goal{input.goal(required{order: l.Order})}}
+	first := required{order: l.Order}
+	if share := (float64(l.End()) + 1) / input.rows; share < 0.5 {
+		first.early = rounded(share)
+	}
+	counted := &candidate{node: l, op: &physical.Limit{Offset: l.Offset, Count: l.Count, Final: l.Final}, inputs: []*goal{input.goal(first)}}
 	if len(l.Order) == 0 || l.End() == rel.Unlimited {
 		return []*candidate{counted}
 	}

@@ -18,6 +18,8 @@ const maxTables = 64
 type joinGraph struct {
 	*memo
 	tables []*group
+	// needs has the columns that are read above the last join.
+	needs rel.ColSet
 	// classes are sets of columns that are all equal, so that any two may be joined on.
 	classes [][]member
 	conds   []condition
@@ -44,16 +46,17 @@ func isReorderable(n rel.Node) bool {
 }
 
 // insertJoins returns the group of all the tables, with a greedy order as its first expression.
-func (m *memo) insertJoins(root rel.Node) *group {
-	g := &joinGraph{memo: m, subsets: map[tableSet]*group{}, equalities: map[[2]*rel.Column]rel.Expr{}}
+func (m *memo) insertJoins(root rel.Node, needs rel.ColSet) *group {
+	g := &joinGraph{memo: m, needs: needs, subsets: map[tableSet]*group{}, equalities: map[[2]*rel.Column]rel.Expr{}}
 	var conds []rel.Expr
 	for pending := []rel.Node{root}; len(pending) > 0; {
 		n := pending[0]
 		if pending = pending[1:]; isReorderable(n) && len(g.tables)+len(pending)+2 <= maxTables {
 			conds, pending = append(conds, n.Exprs()...), append(n.Inputs(), pending...)
+			needs = needs.Union(rel.FactsOf(n.Exprs()...).Cols)
 			continue
 		}
-		table := m.insert(n)
+		table := m.insert(n, needs)
 		g.subsets[1<<len(g.tables)], g.tables = table, append(g.tables, table)
 	}
 	g.neighbours = make([]tableSet, len(g.tables))
@@ -80,11 +83,28 @@ func (g *joinGraph) add(cond rel.Expr) {
 		}
 	}
 	if bits.OnesCount64(uint64(tables)) < 2 {
-		tables = 1<<len(g.tables) - 1 // it was not moved below the joins, so it waits for the last
+		tables = g.all() // it was not moved below the joins, so it waits for the last
 	} else {
 		g.link(tables)
 	}
-	g.conds = append(g.conds, condition{cond, tables, g.selectivity(cond)})
+	g.conds = append(g.conds, condition{cond, tables, g.remaining(cond)})
+}
+
+// remaining returns the selectivity of a condition on rows that have passed the filters which rbo
+// infers from an OR for each table.
+func (g *joinGraph) remaining(cond rel.Expr) float64 {
+	selectivity, or := g.selectivity(cond), rel.AsCall(cond, "OR")
+	for i := 0; or != nil && i < len(g.tables); i++ {
+		none := 1.0
+		for _, alternative := range or.Args {
+			own, _ := rel.Split(rel.Conjuncts(alternative), func(x rel.Expr) bool { return x.Facts().Cols.SubsetOf(g.tables[i].props().Cols) })
+			none *= 1 - g.conjunction(own)
+		}
+		if none < 1 {
+			selectivity /= 1 - none
+		}
+	}
+	return min(selectivity, 1)
 }
 
 func (g *joinGraph) equate(left, right *rel.Column) {
@@ -212,7 +232,38 @@ func (g *joinGraph) merge(left, right tableSet) *group {
 		e := g.join(left, right)
 		merged := g.newGroup(e.node, e.inputs...)
 		merged.graph, merged.tables, merged.rows = g, tables, g.size(tables)
+		merged.needs = merged.needs.Intersect(g.needs.Union(rel.FactsOf(g.beyond(tables)...).Cols))
 		g.subsets[tables] = merged
 	}
 	return g.subsets[tables]
 }
+
+// beyond returns the conditions that are left to apply once some tables are joined.
+func (g *joinGraph) beyond(tables tableSet) []rel.Expr {
+	var conds []rel.Expr
+	for _, class := range g.classes {
+		if outside := within(class, ^tables); len(outside) > 0 {
+			for _, column := range append(within(class, tables), outside[1:]...) {
+				conds = append(conds, g.equality(column, outside[0]))
+			}
+		}
+	}
+	for _, cond := range g.conds {
+		if cond.tables&^tables != 0 {
+			conds = append(conds, cond.expr)
+		}
+	}
+	return conds
+}
+
+// rejoined returns the whole join as a tree in which a plan takes the place of some tables.
+func (g *joinGraph) rejoined(replaced tableSet, by rel.Node) rel.Node {
+	for i, table := range g.tables {
+		if replaced&(1<<i) == 0 {
+			by = rel.NewJoin(rel.Inner, by, table.sample())
+		}
+	}
+	return by.With(by.Inputs(), g.beyond(replaced))
+}
+
+func (g *joinGraph) all() tableSet { return 1<<len(g.tables) - 1 }

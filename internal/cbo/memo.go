@@ -13,6 +13,8 @@ type memo struct {
 	*rel.Builder
 	estimator
 	groups []*group
+	// inserted lets an exploration write its alternative as a tree over the samples of existing groups.
+	inserted map[rel.Node]*group
 }
 
 // group is a set of expressions that give the same rows.
@@ -20,6 +22,8 @@ type group struct {
 	id    int
 	exprs []*expr
 	rows  float64
+	// needs has the columns that are read above the group.
+	needs rel.ColSet
 	goals []*goal
 	// explored says that the exploration rules have been applied.
 	explored bool
@@ -35,7 +39,7 @@ type expr struct {
 }
 
 func newMemo(o *Optimizer) *memo {
-	return &memo{Optimizer: o, Builder: o.Rules.Builder, estimator: newEstimator(o.Rules.Settings)}
+	return &memo{Optimizer: o, Builder: o.Rules.Builder, estimator: newEstimator(o.Rules.Settings), inserted: map[rel.Node]*group{}}
 }
 
 // sample returns one of the group's expressions as a tree.
@@ -44,15 +48,21 @@ func (g *group) sample() rel.Node { return g.exprs[0].node }
 func (g *group) props() *rel.Props { return g.sample().Props() }
 
 // insert gives each node of a plan a group. A tree of inner joins becomes a join graph.
-func (m *memo) insert(n rel.Node) *group {
-	if isReorderable(n) {
-		return m.insertJoins(n)
+func (m *memo) insert(n rel.Node, needs rel.ColSet) *group {
+	needs = needs.Intersect(n.Props().Cols)
+	if known := m.inserted[n]; known != nil {
+		known.needs = known.needs.Union(needs)
+		return known
+	} else if isReorderable(n) {
+		return m.insertJoins(n, needs)
 	}
 	var inputs []*group
-	for _, input := range n.Inputs() {
-		inputs = append(inputs, m.insert(input))
+	for i, input := range n.Inputs() {
+		inputs = append(inputs, m.insert(input, rel.InputNeeds(n, i, needs)))
 	}
-	return m.newGroup(n, inputs...)
+	g := m.newGroup(n, inputs...)
+	g.needs, m.inserted[n] = needs, g
+	return g
 }
 
 func (m *memo) newGroup(n rel.Node, inputs ...*group) *group {
@@ -60,8 +70,14 @@ func (m *memo) newGroup(n rel.Node, inputs ...*group) *group {
 	for i, input := range inputs {
 		rows[i] = input.rows
 	}
+	switch n := n.(type) {
+	case *rel.Aggregate:
+		rows[0] = m.groupsOf(inputs[0], n)
+	case *rel.Spool:
+		rows = []float64{m.spooled(n.Source).PerRow.Rows}
+	}
 	g := &group{id: len(m.groups) + 1, exprs: []*expr{{n, inputs}}, rows: max(m.rows(n, rows, len(m.Schema.Nodes)), 1)}
-	m.groups = append(m.groups, g)
+	g.needs, m.groups = n.Props().Cols, append(m.groups, g)
 	return g
 }
 

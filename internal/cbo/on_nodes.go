@@ -9,13 +9,18 @@ import (
 )
 
 // onNodes proposes to leave an operator to the nodes. Its cost is a guess at what MySQL will do.
-func (m *memo) onNodes(e *expr) []*candidate {
+func (m *memo) onNodes(at site, e *expr) []*candidate {
 	c := &candidate{node: e.node}
 	var local rel.ColSet
 	for _, input := range e.inputs {
-		c.inputs, local = append(c.inputs, input.goal(required{site: onNodes})), local.Union(input.props().Cols)
+		c.inputs, local = append(c.inputs, input.goal(required{site: at})), local.Union(input.props().Cols)
 	}
 	if slices.ContainsFunc(e.node.Exprs(), func(x rel.Expr) bool { return !rel.Pushable(x, local) }) {
+		return nil
+	}
+	if j, ok := e.node.(*rel.Join); ok && at == withShipped {
+		return m.shippingJoins(j, e.inputs[0], e.inputs[1])
+	} else if at == withShipped && !worksInParts(e.node) {
 		return nil
 	}
 	switch n := e.node.(type) {
@@ -61,7 +66,7 @@ func (m *memo) pushFilter(c *candidate, f *rel.Filter, input *candidate) bool {
 	// It is free, so that it is pushed even if the values that it was planned with keep every row.
 	for _, cond := range f.Conds {
 		if column, _ := m.compared(cond); column != nil && c.placement.indexed.Has(column) {
-			c.cost = min(c.cost, nodeSeek+input.cost*m.selectivity(cond)*nodeIndexRow/nodeScanRow)
+			c.cost = min(c.cost, nodeSeek+(input.cost+c.placement.detour(column))*m.selectivity(cond))
 		}
 	}
 	return true
@@ -73,25 +78,34 @@ func (m *memo) pushJoin(c *candidate, j *rel.Join) bool {
 	if c.placement, ok = placeJoin(j, left.placement, right.placement); !ok {
 		return false
 	}
+	m.costJoin(c, j, left, right)
+	return true
+}
+
+func (m *memo) costJoin(c *candidate, j *rel.Join, left, right *candidate) {
 	leftRows, rightRows := left.goal.group.rows, right.goal.group.rows
-	c.cost = left.cost + right.cost + leftRows*rightRows*nodeCompare
+	c.cost = left.cost + right.cost + leftRows*rightRows*nodeExpr
 	keys, _ := equalities(j.On, left.goal.group.props().Cols, right.goal.group.props().Cols)
 	for _, key := range keys {
-		c.cost = min(c.cost, left.cost+right.cost+(leftRows+rightRows)*nodeHashRow, m.indexJoin(left, right, key.Right))
+		c.cost = min(c.cost, left.cost+right.cost+min(leftRows, rightRows)*nodeHashRow+max(leftRows, rightRows)*nodeKeyTest, m.indexJoin(left, right, key.Right))
 		if j.Kind == rel.Inner {
 			c.cost = min(c.cost, m.indexJoin(right, left, key.Left))
 		}
 	}
-	return true
+	for _, side := range []*candidate{left, right} {
+		if side.placement.grouped {
+			c.cost += side.goal.group.rows * nodeHashRow // for its temporary table
+		}
+	}
 }
 
 // indexJoin costs looking up each outer row in the inner plan's index on a key.
 func (m *memo) indexJoin(outer, inner *candidate, key rel.Expr) float64 {
 	column, ok := key.(*rel.Column)
-	if !ok || !inner.placement.indexed.Has(column) {
+	if !ok || !inner.placement.joinable().Has(column) {
 		return maxCost
 	}
-	return outer.cost + outer.goal.group.rows*(nodeSeek+inner.cost/m.distinct(column)*2)
+	return outer.cost + outer.goal.group.rows*(nodeSeek+(inner.cost+inner.placement.detour(column))/m.surviving(column))
 }
 
 // staysInShoal has the aggregates that a fragment cannot spell, or whose type a node would change.
@@ -102,6 +116,9 @@ func staysInShoal(agg rel.Agg) bool {
 }
 
 func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
+	if c.placement.partial {
+		return false // a node cannot merge partial results
+	}
 	keys, whole := rel.SetOf(a.Keys...), c.placement.groupsWhole(rel.SetOf(a.Keys...))
 	perRow := nodeExpr * float64(len(a.Aggs))
 	if len(a.Keys) > 0 && c.placement.sortedBy != a.Keys[0] {
@@ -112,8 +129,8 @@ func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
 		c.cost = min(c.cost, nodeSeek+c.cost/input.goal.group.rows)
 	}
 	c.placement.indexed, c.placement.sortedBy = c.placement.indexed.Intersect(keys), nil
-	// A partial aggregate is for groups that are not whole, and a full one for those that are.
-	return a.Partial != whole
+	c.placement.grouped, c.placement.partial = true, a.Partial
+	return a.Partial || whole
 }
 
 func isEndOfIndex(agg rel.Agg, p placement) bool {
@@ -125,11 +142,11 @@ func pushLimit(c *candidate, l *rel.Limit, input *candidate) bool {
 	if len(l.Order) == 0 || c.placement.indexed.Has(l.Order[0].Col) {
 		c.cost *= min(c.goal.group.rows/rows, 1)
 	} else {
-		c.cost += rows * nodeCompare
+		c.cost += rows * nodeExpr
 	}
 	if len(l.Order) > 0 {
 		c.placement.sortedBy = l.Order[0].Col
 	}
 	c.placement.indexed = rel.ColSet{}
-	return l.Partial == (c.placement.kind() == schema.Sharded)
+	return c.goal.site == withShipped || l.Partial == (c.placement.kind() == schema.Sharded)
 }

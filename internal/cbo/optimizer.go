@@ -61,7 +61,7 @@ func (o *Optimizer) exhausted() bool {
 
 func (o *Optimizer) plan(q rel.Query) *physical.Node {
 	m := newMemo(o)
-	root := m.insert(q.Plan).goal(required{site: inShoal, order: q.Order})
+	root := m.insert(q.Plan, q.Needs()).goal(required{site: inShoal, order: q.Order})
 	(&search{memo: m}).run(root)
 	if o.Trace != nil {
 		o.Trace(m.lines())
@@ -72,8 +72,7 @@ func (o *Optimizer) plan(q rel.Query) *physical.Node {
 // spooled returns the one plan of a query that spools share.
 func (o *Optimizer) spooled(source *rel.Query) *physical.Subplan {
 	if o.spools[source] == nil {
-		rewritten, _ := o.Rules.Run(rbo.Standard, *source) // Optimize reports the error
-		o.spools[source] = &physical.Subplan{Cols: source.Cols, PerRow: o.plan(rewritten), Cached: true}
+		o.spools[source] = &physical.Subplan{Cols: source.Cols, PerRow: o.plan(*source), Cached: true}
 	}
 	return o.spools[source]
 }
@@ -139,7 +138,7 @@ func canBundle(n *physical.Node) bool {
 	case *physical.Apply, *physical.Recursion:
 		return false
 	case *physical.NodeScan:
-		if op.Lookup != nil || n.Rows > maxRows {
+		if op.Lookup != nil || op.Shipped != nil || n.Rows > maxRows {
 			return false
 		}
 	}

@@ -19,6 +19,27 @@ type placement struct {
 	indexed rel.ColSet
 	// sortedBy is a column in whose order a node gets the rows anyway.
 	sortedBy *rel.Column
+	// joins counts the joins that a row goes through.
+	joins float64
+	// grouped says that the rows come straight from an aggregate, and partial that some come from a partial one.
+	grouped, partial bool
+}
+
+// joinable returns the columns by which a join can find rows. Groups are all computed before it.
+func (p placement) joinable() rel.ColSet {
+	if p.grouped {
+		return rel.ColSet{}
+	}
+	return p.indexed
+}
+
+// detour returns what reading all rows through the index on a column costs more than a scan does.
+func (p placement) detour(c *rel.Column) float64 {
+	perRow := p.joins * nodeSeek
+	if c.Table.Indexes[0].Columns[0] != c.Ordinal {
+		perRow += nodeIndexRow
+	}
+	return tableRows(c.Table) * perRow
 }
 
 func (p placement) kind() schema.Placement { return p.target.Placement() }
@@ -71,8 +92,9 @@ func placeJoin(j *rel.Join, left, right placement) (placement, bool) {
 	default:
 		return placement{}, false
 	}
-	if p.indexed, p.sortedBy = left.indexed, nil; j.Kind == rel.Inner {
-		p.indexed = p.indexed.Union(right.indexed)
+	p.joins, p.partial = left.joins+right.joins+1, left.partial || right.partial && j.Kind.KeepsRight()
+	if p.indexed, p.sortedBy, p.grouped = left.joinable(), nil, false; j.Kind == rel.Inner {
+		p.indexed = p.indexed.Union(right.joinable())
 	}
 	return p, true
 }

@@ -30,7 +30,7 @@ func reorderJoins(m *memo, g *group) []*expr {
 	return exprs
 }
 
-func (g *joinGraph) greedy() *group { return g.order(1<<len(g.tables) - 1) }
+func (g *joinGraph) greedy() *group { return g.order(g.all()) }
 
 // order returns the group of a subset. A new one starts with the order that always joins the two
 // linked parts whose result is smallest.

@@ -76,8 +76,8 @@ func (t implement) perform(s *search) {
 		return // past the budget, other join orders are not even costed
 	}
 	s.push(implement{t.goal, t.next + 1})
-	if e := g.exprs[t.next]; t.goal.site == onNodes {
-		s.try(t.goal, s.onNodes(e))
+	if e := g.exprs[t.next]; t.goal.site != inShoal {
+		s.try(t.goal, s.onNodes(t.goal.site, e))
 	} else {
 		s.try(t.goal, s.inShoal(t.goal, e))
 	}

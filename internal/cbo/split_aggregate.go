@@ -27,14 +27,19 @@ func splitAggregate(m *memo, g *group) []*expr {
 		}
 	}
 	input := g.exprs[0].inputs[0]
-	partial := m.newGroup(rel.NewAggregate(input.sample(), m.Columns(s.keys), s.partial, true), input)
-	final := rel.NewAggregate(partial.sample(), a.Keys, s.final, false)
-	if len(s.averages) == 0 {
-		return []*expr{{final, []*group{partial}}}
+	partials := []*group{m.newGroup(rel.NewAggregate(input.sample(), m.Columns(s.keys), s.partial, true), input)}
+	var exprs []*expr
+	for _, partial := range append(partials, m.aggregateBelowJoins(input, s.keys, s.partial)...) {
+		final := rel.NewAggregate(partial.sample(), a.Keys, s.final, false)
+		if len(s.averages) == 0 {
+			exprs = append(exprs, &expr{final, []*group{partial}})
+			continue
+		}
+		merged := m.newGroup(final, partial)
+		merged.rows, merged.explored = g.rows, true // not to be split again
+		exprs = append(exprs, &expr{rel.NewProject(final, s.averages...), []*group{merged}})
 	}
-	merged := m.newGroup(final, partial)
-	merged.rows, merged.explored = g.rows, true // not to be split again
-	return []*expr{{rel.NewProject(final, s.averages...), []*group{merged}}}
+	return exprs
 }
 
 type aggregateSplit struct {

@@ -19,10 +19,16 @@ type Explainer struct {
 	Estimates bool
 	// Actual, if set, returns what was measured of a node or a repeated call.
 	Actual func(subject any) string
+
+	// shown has the shared plans that stand under an earlier reader.
+	shown map[*Subplan]bool
 }
 
 // Lines returns the plan, a line for each operator, with inputs and subplans indented.
-func (x Explainer) Lines() []string { return x.node(x.Plan.Root) }
+func (x Explainer) Lines() []string {
+	x.shown = map[*Subplan]bool{}
+	return x.node(x.Plan.Root)
+}
 
 func (x Explainer) node(n *Node) []string {
 	head := n.Op.Describe()
@@ -50,7 +56,8 @@ func (x Explainer) node(n *Node) []string {
 	if apply, ok := n.Op.(*Apply); ok {
 		details = append(details, x.subplan("right side", apply.Right)...)
 	}
-	if spool, ok := n.Op.(*Spool); ok {
+	if spool, ok := n.Op.(*Spool); ok && !x.shown[spool.Rows] {
+		x.shown[spool.Rows] = true
 		details = append(details, x.subplan("shared", spool.Rows)...)
 	}
 	return append([]string{head}, rel.Indent(details)...)

@@ -12,7 +12,7 @@ import (
 
 // Fragment is a part of a plan that each node runs on its own rows.
 type Fragment struct {
-	// Query's plan has only scans, filters, projections, joins, aggregates and limits.
+	// Query's plan has only scans, a feed of shipped rows, filters, projections, joins, aggregates and limits.
 	rel.Query
 	// Lookup, if set, limits the rows to those with one of a run's keys in this column.
 	Lookup *rel.Column
@@ -28,7 +28,7 @@ func (f Fragment) Print(snapshot *schema.Snapshot, connection types.Collation) S
 		if b.limit != "" || b.grouped && !b.keys.Has(f.Lookup) {
 			b = p.wrap(b)
 		}
-		b.where = append(b.where, concat(b.cols[f.Lookup], " IN (", SQL{{Keys: true}}, ")"))
+		b.where = append(b.where, concat(b.cols[f.Lookup], SQL{{Keys: true}}))
 	}
 	if len(f.Order) > 0 && (len(f.Order) > len(b.order) || !slices.Equal(f.Order, b.order[:len(f.Order)])) {
 		if b.limit != "" {
@@ -86,6 +86,8 @@ func (p *printer) block(n rel.Node) *block {
 		return p.scan(n)
 	case *rel.Join:
 		return p.join(n)
+	case *rel.Feed:
+		return p.shipped(n)
 	}
 	b := p.block(n.Inputs()[0])
 	switch n := n.(type) {

@@ -14,8 +14,13 @@ type NodeScan struct {
 	Target Target
 	// Merge, if set, is the order in which each node sends its rows, and in which they are merged.
 	Merge rel.Order
-	// Lookup, if set, is the column that the enclosing lookup join supplies values for.
+	// Lookup, if set, is the column that the enclosing join supplies values for.
 	Lookup *rel.Column
+	// Seeks says that an index finds the rows of those values.
+	Seeks bool
+	// Shipped, if set, is the table of the fragment that holds the rows of the node's input. They fill
+	// the hole of its Source, and the fragment is sent again for each part of them.
+	Shipped *rel.Feed
 	// Locks says that the fragment locks rows. The nodes then get it one after another, in ascending
 	// order, so that two runs cannot each hold rows on one node and wait on another.
 	Locks bool
@@ -25,9 +30,14 @@ type NodeScan struct {
 func (s *NodeScan) Describe() string {
 	if len(s.Merge) > 0 {
 		return "NodeScan merged by " + s.Merge.String()
+	} else if s.Shipped != nil {
+		return "NodeScan shipping " + rel.List(s.Shipped.Cols)
 	}
 	return "NodeScan"
 }
+
+// MaxKeys is the most lookup values in one statement.
+const MaxKeys = 16384
 
 // Join streams its first input past a table of its second. With Keys the table is a hash table;
 // without, the join is a nested loop.
@@ -41,6 +51,11 @@ type Join struct {
 	// Lookup, if set, makes the table anew for each chunk of the first input, from just the rows
 	// whose column of this name has one of the chunk's values of Keys[0].
 	Lookup *rel.Column
+	// InOrder says that a lookup join must keep the order of its first input.
+	InOrder bool
+	// Filter, if set, is the first input's side of Keys[0]. Its scan is given the table's values, and
+	// may leave out the rows that have none of them.
+	Filter *rel.Column
 }
 
 // Method names the way in which the join finds matches.
@@ -73,6 +88,9 @@ func (j *Join) Describe() string {
 	}
 	if len(conds) > 0 {
 		text += " on " + strings.Join(conds, " AND ")
+	}
+	if j.Filter != nil {
+		text += ", filtering " + rel.Format(j.Filter)
 	}
 	return text
 }

@@ -63,7 +63,7 @@ func OnNode(e rel.Expr) bool {
 	return true
 }
 
-// AppendFrom adds the FROM clause that gives the node the rows, which [Remote.AppendRow] has encoded
+// AppendFrom adds the FROM clause that gives the node the rows, which [AppendRow] has encoded
 // with commas between them.
 func (r *Remote) AppendFrom(dst, rows []byte) []byte {
 	dst = append(dst, " FROM JSON_TABLE(_utf8mb4 X'5B"...)
@@ -74,8 +74,8 @@ func (r *Remote) AppendFrom(dst, rows []byte) []byte {
 	return append(dst, ")) batch"...)
 }
 
-// AppendRow encodes one row of the shipped operands.
-func (r *Remote) AppendRow(dst []byte, operands []*types.Vector, row int32) []byte {
+// AppendRow encodes one row for JSON_TABLE.
+func AppendRow(dst []byte, operands []*types.Vector, row int32) []byte {
 	dst = append(dst, '[')
 	for i, v := range operands {
 		if i > 0 {

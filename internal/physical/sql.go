@@ -17,7 +17,7 @@ type Piece struct {
 	Text string
 	// Value is computed by Shoal and written as a literal.
 	Value rel.Expr
-	// Keys is the list of values that a lookup join asks this node for.
+	// Keys is the test for the values that a join asks this node for.
 	Keys bool
 	// Owned is the condition that a row belongs to this node.
 	Owned *Ownership
@@ -36,9 +36,10 @@ type Filling struct {
 	// Ambiguous lists the holes, by position, whose subquery gave several rows. The node is left to
 	// raise that error, if a row gets to it.
 	Ambiguous []int
-	Keys      []types.Value
-	Node      int
-	Snapshot  *schema.Snapshot
+	// Keys is empty to ask for the rows with any value.
+	Keys     []types.Value
+	Node     int
+	Snapshot *schema.Snapshot
 	// Connection is collation_connection, which a bare string literal has.
 	Connection types.Collation
 }
@@ -66,13 +67,14 @@ func (s SQL) Append(dst []byte, f Filling) []byte {
 				dst = appendLiteral(dst, f.Values[hole], f.Connection)
 			}
 			hole++
+		case piece.Keys && len(f.Keys) == 0:
+			dst = append(dst, " IS NOT NULL"...)
 		case piece.Keys:
-			for i, key := range f.Keys {
-				if i > 0 {
-					dst = append(dst, ',')
-				}
-				dst = key.AppendSQLIn(dst, f.Connection)
+			dst = append(dst, " IN ("...)
+			for _, key := range f.Keys {
+				dst = append(key.AppendSQLIn(dst, f.Connection), ',')
 			}
+			dst[len(dst)-1] = ')'
 		case piece.Owned != nil:
 			dst = append(dst, f.Snapshot.OwnedSQL(piece.Owned.Table, piece.Owned.Key, f.Node)...)
 		default:
@@ -94,7 +96,7 @@ func (s SQL) Describe(evaluate Evaluator) string {
 				b.WriteString("{" + rel.Format(piece.Value) + "}")
 			}
 		case piece.Keys:
-			b.WriteString("{keys}")
+			b.WriteString(" IN ({keys})")
 		case piece.Owned != nil:
 			b.WriteString("{node owns " + strings.Join(piece.Owned.Key, ", ") + "}")
 		default:

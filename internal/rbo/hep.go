@@ -68,14 +68,17 @@ type Planner struct {
 
 	// needs are the columns that the reader of the plan wants.
 	needs   rel.ColSet
+	program Program
 	phase   Phase
 	settled map[rel.Node]bool
 	fired   int
+	// shared has the rewritten form of each source of spools.
+	shared map[*rel.Query]*rel.Query
 }
 
 // Run rewrites a query, the plans of its subqueries included.
 func (p *Planner) Run(program Program, q rel.Query) (rel.Query, error) {
-	p.needs = q.Needs()
+	p.needs, p.program = q.Needs(), program
 	for _, p.phase = range program {
 		p.settled, p.fired = map[rel.Node]bool{}, 0
 		if p.phase.Order != RootOnce {

@@ -14,7 +14,7 @@ var decorrelate = Phase{"decorrelate", BottomUp, []Rule{
 
 // Standard is the program that every statement goes through.
 var Standard = slices.Concat(Program{
-	{"fold", BottomUp, []Rule{foldConstants}},
+	{"fold", BottomUp, []Rule{foldConstants, rewriteShared}},
 	pushDown,
 	{"prune columns", RootOnce, []Rule{pruneColumns}},
 	{"subqueries", BottomUp, []Rule{subqueryToSemiApply, scalarSubqueryToApply}},

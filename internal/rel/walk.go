@@ -87,18 +87,21 @@ func Subqueries(exprs ...Expr) []*Subquery {
 	return found
 }
 
-// Walk calls visit for every node of a plan and of its subqueries.
-func Walk(n Node, visit func(Node)) {
+// Walk calls visit for every node of a plan, of its subqueries and, once each, of its spools' sources.
+func Walk(n Node, visit func(Node)) { walk(n, visit, nil) }
+
+func walk(n Node, visit func(Node), seen []*Query) []*Query {
 	visit(n)
-	if spool, ok := n.(*Spool); ok {
-		Walk(spool.Source.Plan, visit)
+	if spool, ok := n.(*Spool); ok && !slices.Contains(seen, spool.Source) {
+		seen = walk(spool.Source.Plan, visit, append(seen, spool.Source))
 	}
 	for _, input := range n.Inputs() {
-		Walk(input, visit)
+		seen = walk(input, visit, seen)
 	}
 	for _, s := range Subqueries(n.Exprs()...) {
-		Walk(s.Plan, visit)
+		seen = walk(s.Plan, visit, seen)
 	}
+	return seen
 }
 
 // Substitution replaces columns by expressions of the same type.

@@ -6,9 +6,10 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// cte is one common table expression. It is bound anew for each reference.
+// cte is one common table expression. It is bound anew for each reference, unless they share its rows.
 type cte struct {
 	name      string
 	columns   []string
@@ -19,7 +20,7 @@ type cte struct {
 	// lastRound is what a reference means while the recursive part is bound.
 	lastRound  *relation
 	references int
-	// spooled is set once the query has turned out to be volatile, and all references must share its rows.
+	// spooled is set once the query has turned out to be one whose rows the references share.
 	spooled *spooled
 }
 
@@ -68,7 +69,7 @@ func (b *binder) expand(definition *cte) relation {
 	const maxReferences = 1000 // nested references multiply
 	if definition.lastRound != nil {
 		return *definition.lastRound
-	} else if definition.spooled != nil {
+	} else if s := definition.spooled; s != nil && (!b.Repeating || s.source.Plan.Props().Volatile()) {
 		return b.readSpool(definition.spooled)
 	}
 	if definition.references++; definition.references > maxReferences || b.Err() != nil {
@@ -81,20 +82,35 @@ func (b *binder) expand(definition *cte) relation {
 		r = b.query(definition.query, definition.scope)
 	}
 	props := r.plan.Props()
-	switch {
-	case !props.Volatile():
-	case props.Outer.Empty() && b.mentions(b.stmt.root, definition)-b.mentions(definition.query, definition) > 1:
+	switch shares := props.Volatile() || b.worthSharing(r); {
+	case shares && props.Outer.Empty() && b.mentions(b.stmt.root, definition)-b.mentions(definition.query, definition) > 1:
 		r.stored = true
 		r = b.derived(r, alias{})
-		definition.spooled = &spooled{r, &rel.Query{Plan: r.plan, Cols: r.columns(), Order: r.order}}
+		definition.spooled = &spooled{r, &rel.Query{Plan: r.plan, Cols: append(r.columns(), r.order.Columns()...), Order: r.order}}
 		return b.readSpool(definition.spooled)
-	case definition.references > 1:
+	case props.Volatile() && definition.references > 1:
 		return b.refuse("a correlated common table expression with RAND(), UUID() or an assignment that is read twice")
 	}
 	return r
 }
 
+// worthSharing follows MySQL, which computes once what it cannot merge into the readers. A document
+// would lose some of what it holds on the way.
+func (b *binder) worthSharing(r relation) bool {
+	readsTable := false
+	rel.Walk(r.plan, func(n rel.Node) {
+		_, isScan := n.(*rel.Scan)
+		readsTable = readsTable || isScan
+	})
+	return r.stored && readsTable && !b.Repeating && !b.env.InReadingOrder &&
+		!slices.ContainsFunc(r.columns(), func(c *rel.Column) bool { return c.Type().Kind == types.JSON })
+}
+
 func (b *binder) readSpool(s *spooled) relation {
 	columns := b.Copies(s.source.Cols)
-	return renamed(s.names, rel.NewSpool(s.source, columns), columns)
+	r := renamed(s.names, rel.NewSpool(s.source, columns), columns)
+	for i, key := range s.source.Order {
+		r.order = append(r.order, rel.SortKey{Col: columns[len(r.fields)+i], Desc: key.Desc})
+	}
+	return r
 }

@@ -18,7 +18,7 @@ type builder struct {
 	outer map[*rel.Column]*types.Vector
 	// feeds and lookups hold what enclosing operators supply for a run.
 	feeds   map[*rel.Column]*table
-	lookups map[*rel.Column]*[]types.Value
+	lookups map[*rel.Column]*keyRequest
 	// bundling is set for a subplan whose scans can fetch ahead; bundles then has one for each.
 	bundling bool
 	bundles  []*bundle
@@ -26,7 +26,7 @@ type builder struct {
 }
 
 func newBuilder(x *Execution) *builder {
-	return &builder{Execution: x, outer: map[*rel.Column]*types.Vector{}, feeds: map[*rel.Column]*table{}, lookups: map[*rel.Column]*[]types.Value{}}
+	return &builder{Execution: x, outer: map[*rel.Column]*types.Vector{}, feeds: map[*rel.Column]*table{}, lookups: map[*rel.Column]*keyRequest{}}
 }
 
 func (b *builder) fail(err error) {
@@ -44,6 +44,9 @@ type flow struct {
 func (b *builder) build(n *physical.Node) flow {
 	switch op := n.Op.(type) {
 	case *physical.NodeScan:
+		if op.Shipped != nil {
+			return b.ship(n, op)
+		}
 		return b.nodeScan(n, op)
 	case *physical.Values:
 		return b.values(n, op)
@@ -132,7 +135,10 @@ func (d draining) produce(ctx context.Context, _ int, emit emit) error { return 
 
 // into builds a whole pipeline that hands the given columns of a node to a sink.
 func (b *builder) into(n *physical.Node, columns []*rel.Column, name string, sink *forward) *pipeline {
-	f := b.build(n)
+	return b.ending(b.build(n), n, columns, name, sink)
+}
+
+func (b *builder) ending(f flow, n *physical.Node, columns []*rel.Column, name string, sink *forward) *pipeline {
 	sink.positions = f.layout.positions(columns)
 	if slices.Contains(sink.positions, -1) {
 		b.fail(fmt.Errorf("internal error: %s lacks one of %s", n.Op.Describe(), rel.List(columns)))
@@ -144,10 +150,10 @@ func (b *builder) into(n *physical.Node, columns []*rel.Column, name string, sin
 // forward is a sink that passes chosen columns to a function.
 type forward struct {
 	positions []int
-	// begin, if set, is called before each run.
-	begin func()
-	emit  emit
-	out   Batch
+	// begin and end, if set, are called before and after each run.
+	begin, end func()
+	emit       emit
+	out        Batch
 }
 
 func (f *forward) reset() {
@@ -156,7 +162,12 @@ func (f *forward) reset() {
 	}
 }
 
-func (*forward) flush(context.Context, emit) error { return nil }
+func (f *forward) flush(context.Context, emit) error {
+	if f.end != nil {
+		f.end()
+	}
+	return nil
+}
 
 func (f *forward) push(_ context.Context, in *Batch, _ emit) error {
 	f.out = Batch{pick(f.out.Cols[:0], in.Cols, f.positions), in.Rows}

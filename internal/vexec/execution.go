@@ -62,6 +62,7 @@ type Execution struct {
 	call functions.Context
 	// subplans are shared by all mentions of a subquery. They run on one goroutine at a time.
 	subplans map[*physical.Subplan]*subplan
+	spools   map[*physical.Subplan]*spool
 	// now is the statement's time, in the form of @@timestamp.
 	now func() (string, error)
 	// skipped is set if the statement's own limit has an offset.

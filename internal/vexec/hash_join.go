@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"context"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/physical"
 	"github.com/shoal-sql/shoal/internal/rel"
@@ -44,84 +45,42 @@ func (k *joinKeys) of(row int32) ([]byte, bool) {
 	return k.scratch, true
 }
 
-// hashTable is a join's second input, with its rows chained by key. Without keys all are one chain.
-type hashTable struct {
-	*table
-	keys        *joinKeys
-	distinct    keySet
-	first, last []int32 // by key
-	next        []int32 // by row
-	hasNull     bool
-	kept        []int32
-	batchSize   int
-	// spill is nil for a table that is filled a few keys at a time.
-	spill *joinSpill
-}
-
-func (h *hashTable) reset() {
-	h.clear()
-	if h.hasNull = false; h.spill != nil {
-		h.spill.reset()
-	}
-}
-
-// isEmpty reports whether no row of the whole input has a key.
-func (h *hashTable) isEmpty() bool { return h.rows == 0 && (h.spill == nil || !h.spill.active) }
-
-func (h *hashTable) clear() {
-	h.table.reset()
-	h.distinct.reset()
-	h.first, h.last, h.next = h.first[:0], h.last[:0], h.next[:0]
-}
-
-func (h *hashTable) insert(in *Batch) error {
-	if err := h.keys.evaluate(in); err != nil {
-		return err
-	}
-	h.kept = h.kept[:0]
-	for _, row := range in.Rows {
-		key, ok := h.keys.of(row)
-		if !ok {
-			h.hasNull = true
-			continue
-		}
-		stored := int32(len(h.next))
-		if number, isNew := h.distinct.insert(key); isNew {
-			h.first, h.last = append(h.first, stored), append(h.last, stored)
-		} else {
-			h.next[h.last[number]], h.last[number] = stored, stored
-		}
-		h.next, h.kept = append(h.next, none), append(h.kept, row)
-	}
-	h.add(in.Cols, h.kept)
-	return nil
-}
-
 // probe streams a join's first input past the table.
 type probe struct {
 	*matcher
-	table *hashTable
-	keys  *joinKeys
-	first []int32
+	table  *hashTable
+	keys   *joinKeys
+	first  []int32
+	hashes []uint32
 }
 
 func (b *builder) join(n *physical.Node, op *physical.Join) flow {
-	left, right := b.build(n.Inputs[0]), layout(n.Inputs[1].Cols)
-	table := &hashTable{table: newTable(right), keys: b.joinKeys(op, true, right), batchSize: b.BatchSize}
-	keys, insert := new([]types.Value), table.insert
-	if op.Lookup != nil {
-		b.lookups[op.Lookup] = keys
-	} else {
-		table.spill = &joinSpill{lease: lease{accounts: &b.accounts}, build: b.newSort(typesOf(right)), probes: b.newSort(typesOf(left.layout))}
-		insert = func(in *Batch) error { return table.insertOrSpill(b.call.Context, in) }
+	right := layout(n.Inputs[1].Cols)
+	table := &hashTable{table: newTable(right), own: &keyedRows{joinKeys: b.joinKeys(op, true, right)}, batchSize: b.BatchSize}
+	if op.Filter != nil {
+		table.filter = &keyRequest{}
+		b.lookups[op.Filter] = table.filter
 	}
-	build := b.into(n.Inputs[1], right, "JoinTable", &forward{emit: b.meter(n).input(insert), begin: table.reset})
-
+	left, asked := b.build(n.Inputs[0]), &keyRequest{}
 	if op.Lookup != nil {
-		return b.lookupJoin(n, op, left, table, build, keys)
+		b.lookups[op.Lookup] = asked
+	}
+	table.spill = &joinSpill{lease: lease{accounts: &b.accounts}, build: b.newSort(typesOf(right)), probes: b.newSort(typesOf(left.layout))}
+	input := b.build(n.Inputs[1])
+	b.through(input, n, func() stage {
+		return &filler{table: table, keyed: keyedRows{joinKeys: b.joinKeys(op, true, right)}, positions: input.layout.positions(right)}
+	}).name = "JoinTable"
+	build := b.ending(input, n, nil, "JoinIndex", &forward{begin: table.reset, end: table.index})
+
+	switch {
+	case op.Lookup != nil:
+		return b.lookupJoin(n, op, left, table, build, asked)
+	case op.Filter != nil: // the scan that it filters may be in one of the others
+		left.after = slices.Insert(left.after, 0, build)
+	default:
+		left.after = append(left.after, build)
 	}
 	pairs, out := joinLayouts(op.Kind, left.layout, right, n.Cols, op.Residual)
-	left.after = append(left.after, build)
 	if !op.Kind.KeepsUnmatched() && len(left.serial) == 0 {
 		left.futile = append(left.futile, table.isEmpty)
 	}
@@ -144,9 +103,8 @@ func (p *probe) push(ctx context.Context, in *Batch, emit emit) error {
 		if nullAware && (h.hasNull || !ok && !h.isEmpty()) {
 			continue // any row number says that there is a match
 		}
-		p.first[row] = none
-		if number := h.distinct.find(key); ok && number >= 0 {
-			p.first[row] = h.first[number]
+		if p.first[row] = none; ok {
+			p.first[row] = h.first(key)
 		}
 	}
 	return p.join(ctx, in, h.table, p.first, h.next, emit)

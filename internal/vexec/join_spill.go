@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -30,48 +28,42 @@ func (s *joinSpill) reset() {
 	s.build.reset()
 }
 
-// addByHash adds rows whose keys have been evaluated. One that can match nothing goes anywhere.
-func addByHash(ctx context.Context, to *externalSort, keys *joinKeys, vectors []*types.Vector, rows []int32) error {
-	var hash [8]byte
-	for _, row := range rows {
-		key, _ := keys.of(row)
-		binary.BigEndian.PutUint64(hash[:], xxhash.Sum64(key))
-		to.keys.addBytes(hash[:])
-	}
-	return to.addRows(ctx, vectors, rows)
+// addHash gives a row its place in the order.
+func addHash(to *externalSort, hash uint32) {
+	const scramble = 2654435761 // or the hashes of a range would crowd into one end of the table
+	var key [4]byte
+	binary.BigEndian.PutUint32(key[:], hash*scramble)
+	to.keys.addBytes(key[:])
 }
 
-// insertOrSpill is the sink of the table's pipeline.
-func (h *hashTable) insertOrSpill(ctx context.Context, in *Batch) error {
+func (h *hashTable) insertOrSpill(ctx context.Context, in *Batch, keyed *keyedRows) error {
 	s := h.spill
 	if s.active {
-		if err := h.keys.evaluate(in); err != nil {
-			return err
+		for _, hash := range keyed.hashes {
+			addHash(s.build, hash)
 		}
-		h.kept = h.kept[:0]
-		for _, row := range in.Rows {
-			if _, ok := h.keys.of(row); ok {
-				h.kept = append(h.kept, row)
-			} else {
-				h.hasNull = true
-			}
-		}
-		return addByHash(ctx, s.build, h.keys, in.Cols, h.kept)
+		return s.build.addRows(ctx, in.Cols, keyed.rows)
 	}
-	if err := h.insert(in); err != nil {
-		return err
+	if h.insert(in, keyed); h.filter != nil {
+		h.filter.add(keyed.joinKeys, keyed.rows)
 	}
 	// Without keys there is nothing to divide the rows by.
-	if fits, err := s.lease.hold(h.size()); fits || err != nil || len(h.keys.op.Keys) == 0 || h.rows == 0 {
+	op := keyed.op
+	if fits, err := s.lease.hold(h.size() + h.filter.size()); fits || err != nil || len(op.Keys) == 0 || op.InOrder || h.rows == 0 {
 		return err
 	}
-	s.active = true
+	if s.active = true; h.filter != nil {
+		*h.filter = keyRequest{all: true}
+	}
 	s.lease.release()
-	defer func() { h.table, h.distinct = tableOf(h.types()), keySet{} }()
-	return h.read(types.All(h.rows), h.batchSize, func(in *Batch) error { return h.insertOrSpill(ctx, in) })
+	held, hashes := h.table, h.hashes
+	h.table, h.keys, h.hashes = tableOf(h.types()), keyList{}, nil
+	return held.read(types.All(held.rows), h.batchSize, func(in *Batch) error {
+		part := keyedRows{rows: in.Rows, hashes: hashes[:len(in.Rows)]}
+		hashes = hashes[len(in.Rows):]
+		return h.insertOrSpill(ctx, in, &part)
+	})
 }
-
-func (h *hashTable) size() int { return h.bytes + h.distinct.size() + 4*len(h.next) + 8*len(h.first) }
 
 // spillingProbe is a probe whose table may have spilled.
 type spillingProbe struct{ *probe }
@@ -90,9 +82,17 @@ func (p spillingProbe) push(ctx context.Context, in *Batch, emit emit) error {
 	} else if err := p.keys.evaluate(in); err != nil {
 		return err
 	}
+	p.hashes = p.hashes[:0]
+	for _, row := range in.Rows {
+		key, _ := p.keys.of(row) // a row that can match nothing goes anywhere
+		p.hashes = append(p.hashes, hashOf(key))
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return addByHash(ctx, s.probes, p.keys, in.Cols, in.Rows)
+	for _, hash := range p.hashes {
+		addHash(s.probes, hash)
+	}
+	return s.probes.addRows(ctx, in.Cols, in.Rows)
 }
 
 func (p spillingProbe) flush(ctx context.Context, emit emit) error {
@@ -111,13 +111,15 @@ func (p spillingProbe) flush(ctx context.Context, emit emit) error {
 		h.clear()
 		full := false
 		err = build.each(ctx, h.batchSize, until(&full), func(in *Batch) error {
-			if err := h.insert(in); err != nil {
+			if err := h.own.encode(in); err != nil {
 				return err
 			}
+			h.insert(in, h.own)
 			fits, err := s.lease.hold(h.size())
 			full = full || !fits
 			return err
 		})
+		h.index()
 		var limit []byte
 		if limit, more = build.peek(); err == nil {
 			err = probes.each(ctx, h.batchSize, func(hash []byte) bool { return !more || bytes.Compare(hash, limit) < 0 },

@@ -82,6 +82,13 @@ func (l *keyList) addBytes(key []byte) {
 	l.ends = append(l.ends, len(l.data))
 }
 
+func (l *keyList) addList(more *keyList) {
+	for _, end := range more.ends {
+		l.ends = append(l.ends, len(l.data)+end)
+	}
+	l.data = append(l.data, more.data...)
+}
+
 // keySet numbers distinct keys from 0, in an open-addressing hash table. The zero value is empty, and
 // goroutines may share one that no longer grows.
 type keySet struct {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -40,6 +42,21 @@ func inLanes(ctx context.Context, n int, run func(ctx context.Context, lane int)
 		panic(cause)
 	}
 	return first
+}
+
+// inParallel does n pieces of work that neither wait nor fail, on all cores but one.
+func inParallel(n int, work func(i int)) {
+	if n == 1 {
+		work(0)
+		return
+	}
+	var taken atomic.Int64
+	_ = inLanes(context.Background(), min(n, max(runtime.GOMAXPROCS(0)-1, 1)), func(context.Context, int) error { // only a panic is an error
+		for i := taken.Add(1); i <= int64(n); i = taken.Add(1) {
+			work(int(i - 1))
+		}
+		return nil
+	})
 }
 
 type lanePanic string

@@ -21,7 +21,7 @@ type nodeScan struct {
 	meter   *meter
 	holes   []evaluator
 	route   map[rel.Expr]evaluator
-	lookup  *[]types.Value
+	lookup  *keyRequest
 
 	// These are set for each run.
 	values    []types.Value
@@ -80,7 +80,8 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 	} else {
 		s.nodes, _ = s.op.Target.Nodes(s.nodes[:0], s.Snapshot, s.routeValue)
 	}
-	if s.lookup != nil {
+	// Without an index, each further statement would cost the node another scan.
+	if s.keys = nil; s.lookup != nil && !s.lookup.all && (s.op.Seeks || len(s.lookup.values) <= physical.MaxKeys) {
 		s.shareKeys()
 	}
 	// In ascending order, so that two scans cannot each hold a connection that the other waits for.
@@ -129,7 +130,7 @@ func (s *nodeScan) routeValue(e rel.Expr) (types.Value, bool) {
 // shareKeys gives each node the lookup keys that it may have rows for, and drops a node without any.
 func (s *nodeScan) shareKeys() {
 	s.keys = map[int][]types.Value{}
-	for _, key := range *s.lookup {
+	for _, key := range s.lookup.values {
 		owner, known := 0, false
 		if s.op.Target.ByLookup {
 			owner, known = s.op.Target.Owner(s.Snapshot, key)
@@ -168,7 +169,7 @@ func (s *nodeScan) read(ctx context.Context, r *reader, i int, keys []types.Valu
 
 // fitting returns the number of keys that go into the next statement.
 func fitting(keys []types.Value) (n int) {
-	for size := 0; n < len(keys) && size < maxStatement; n++ {
+	for size := 0; n < min(len(keys), physical.MaxKeys) && size < maxStatement; n++ {
 		size += len(keys[n].Bytes)
 	}
 	return n

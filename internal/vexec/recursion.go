@@ -22,14 +22,15 @@ type recursion struct {
 	sinks        [2]forward
 	round, fresh *table
 	// key is set for UNION DISTINCT.
-	key  *rowKey
-	seen keySet
+	key   *rowKey
+	seen  keySet
+	lease lease
 }
 
 const errRecursionDepth = 3636
 
 func (b *builder) recursion(n *physical.Node, op *physical.Recursion) flow {
-	r := &recursion{Execution: b.Execution, op: op, round: newTable(op.Cols), fresh: newTable(op.Cols)}
+	r := &recursion{Execution: b.Execution, op: op, round: newTable(op.Cols), fresh: newTable(op.Cols), lease: lease{accounts: &b.accounts}}
 	if op.Distinct {
 		r.key = b.equalityKey(typesOf(op.Cols), nil)
 	}
@@ -83,7 +84,8 @@ func (r *recursion) keep(in *Batch) error {
 		rows = append(rows, row)
 	}
 	r.fresh.add(in.Cols, rows)
-	return nil
+	_, err := r.lease.hold(r.round.bytes + r.fresh.bytes + r.seen.size())
+	return err
 }
 
 // fit refuses a string that is longer than the seed made its column.

@@ -58,7 +58,7 @@ func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) 
 			if n > 0 {
 				r.json = append(r.json, ',')
 			}
-			r.json = r.AppendRow(r.json, operands, rows[n])
+			r.json = physical.AppendRow(r.json, operands, rows[n])
 		}
 		if err := r.ask(rows[:n]); err != nil {
 			return nil, err

@@ -54,21 +54,6 @@ func (s *feedSource) produce(_ context.Context, _ int, emit emit) error {
 	return s.view.read(types.All(s.rows.rows), s.batchSize, emit)
 }
 
-// spoolSource runs a shared subplan if no other reader has yet, and reads all its rows.
-type spoolSource struct {
-	feedSource
-	shared *caller
-}
-
-func (b *builder) spool(n *physical.Node, op *physical.Spool) flow {
-	shared := b.caller(op.Rows, nil)
-	return b.from(n, &spoolSource{feedSource{rows: shared.results, view: newTable(op.Cols), batchSize: b.BatchSize}, shared}, op.Cols)
-}
-
-func (s *spoolSource) open(context.Context) (int, error) {
-	return 1, s.shared.answer(noInput, noInput.Rows)
-}
-
 // unionSource runs its branches one after another.
 type unionSource struct {
 	oneLane

@@ -33,13 +33,17 @@ type subplan struct {
 	// asked maps the ordinals of the current run to their chains.
 	asked []int32
 	key   []byte
+
+	lease lease
+	// full says that the results are to be forgotten before more are found.
+	full bool
 }
 
 func (b *builder) subplan(spec *physical.Subplan) *subplan {
 	if s := b.subplans[spec]; s != nil {
 		return s
 	}
-	s := &subplan{Execution: b.Execution, spec: spec, results: newTable(spec.Cols), number: len(b.subplans) + 1}
+	s := &subplan{Execution: b.Execution, spec: spec, results: newTable(spec.Cols), number: len(b.subplans) + 1, lease: lease{accounts: &b.accounts}}
 	b.subplans[spec] = s
 	inner := newBuilder(b.Execution)
 	for _, c := range spec.Outer {
@@ -75,7 +79,13 @@ func (s *subplan) collect(in *Batch) error {
 		s.last[chain], s.next = stored, append(s.next, none)
 	}
 	s.results.add(in.Cols, in.Rows)
-	return nil
+	return s.account()
+}
+
+func (s *subplan) account() error {
+	fits, err := s.lease.hold(s.results.bytes + s.known.size() + 4*len(s.next) + 8*len(s.first))
+	s.full = !fits
+	return err
 }
 
 // caller is one place that runs a subplan.
@@ -96,7 +106,7 @@ func (c *caller) answer(in *Batch, rows types.Sel) error {
 	if err != nil {
 		return err
 	}
-	if !c.spec.Cached || len(outer) > 0 && max(len(c.next), len(c.first)) > maxCached {
+	if !c.spec.Cached || len(outer) > 0 && (c.full || max(len(c.next), len(c.first)) > maxCached) {
 		c.forget()
 	}
 	c.heads, c.missing = append(c.heads[:0], make([]int32, rows.Span())...), c.missing[:0]
@@ -117,7 +127,7 @@ func (c *caller) answer(in *Batch, rows types.Sel) error {
 	for _, row := range rows {
 		c.heads[row] = c.first[c.heads[row]]
 	}
-	return nil
+	return c.account()
 }
 
 func (s *subplan) forget() {

@@ -1,0 +1,97 @@
+package integration
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// BenchmarkCosts measures the constants of internal/cbo/cost.go. Each is the CPU time of the proxy and
+// the servers that a statement takes more than a simpler one, for a row or key, at the best of the runs.
+func BenchmarkCosts(b *testing.B) {
+	const rows, keys = 1 << 17, 4096
+	w := newTwin(b)
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, k INT, g INT, price DECIMAL(12,2), note CHAR(60), KEY (k)) PARTITION BY KEY(id)")
+	for first := 0; first < rows; first += keys {
+		w.check("INSERT INTO t VALUES " + listOf(keys, func(i int) string {
+			return fmt.Sprintf("(%d, %d, %[2]d, %[1]d / 100, MD5(%[1]d))", first+i, (first+i)*7919%(rows/16))
+		}))
+	}
+	w.check("ANALYZE TABLE t")
+	processes := []int{rig.proxy.command.Process.Pid}
+	for _, server := range []*connection{w.mysql, w.node(0), w.node(1), w.node(2), w.node(3)} {
+		pid, err := os.ReadFile(server.value("SELECT @@pid_file"))
+		require.NoError(b, err, "the servers must be on this machine")
+		id, err := strconv.Atoi(strings.TrimSpace(string(pid)))
+		require.NoError(b, err)
+		processes = append(processes, id)
+	}
+	absent, present := listOf(keys, func(i int) string { return strconv.Itoa(-1 - i) }), listOf(keys, strconv.Itoa)
+	scattered := listOf(keys, func(i int) string { return strconv.Itoa(i * 31) })
+	const scan, pull = "SELECT MAX(g) FROM t", "SELECT MAX(BENCHMARK(0, g)) FROM t"
+	for _, c := range []struct {
+		name          string
+		on            *connection
+		simpler, with string
+		units         float64
+	}{
+		{"roundTrip", w.shoal, "DO @unset", "SELECT MAX(id) FROM t", shardCount},
+		{"pullRow", w.shoal, scan, pull, rows},
+		{"pullField", w.shoal, pull, "SELECT MAX(BENCHMARK(0, COALESCE(g, id, k, price, note))) FROM t", 4 * rows},
+		{"shoalProbe", w.shoal, pull, "SELECT COUNT(*) FROM t WHERE BENCHMARK(0, id) + g IN (SELECT id FROM t WHERE id < 1)", rows},
+		{"shoalBuild", w.shoal, pull, "SELECT COUNT(DISTINCT BENCHMARK(0, g) + id) FROM t", rows},
+		{"sendKey", w.mysql, "DO 0", "SELECT 0 IN (" + scattered + ")", keys},
+		{"shipField", w.mysql, "DO 0", "SELECT MAX(a + b) FROM JSON_TABLE('[" + listOf(keys, func(i int) string { return fmt.Sprintf("[%d,%[1]d]", i) }) +
+			"]', '$[*]' COLUMNS (a INT PATH '$[0]', b INT PATH '$[1]')) j", 3 * keys},
+		{"nodeScanRow", w.mysql, "DO 0", scan, rows},
+		{"nodeListedKey", w.mysql, "SELECT 0 IN (" + scattered + ")", scan + " WHERE id IN (" + scattered + ")", keys},
+		{"nodeSeek", w.mysql, scan, "SELECT MAX(b.g) FROM t a JOIN t b ON b.id = a.g", rows},
+		{"nodeIndexRow", w.mysql, "SELECT MAX(id) FROM t FORCE INDEX (k) WHERE k IN (" + present + ")", scan + " FORCE INDEX (k) WHERE k IN (" + present + ")", 16 * keys},
+		{"nodeKeyTest", w.mysql, scan, scan + " WHERE g NOT IN (" + absent + ")", rows},
+		{"nodeExpr", w.mysql, "SELECT MAX(price) FROM t", "SELECT MAX(price * (1 - price)) FROM t", 2 * rows},
+		{"nodeHashRow", w.mysql, "SELECT SUM(price) FROM t", "SELECT SUM(price) s FROM t GROUP BY g HAVING s < 0", rows},
+		{"nodeCompare", w.mysql, scan, "SELECT id FROM t ORDER BY g LIMIT 999999999, 1", rows * math.Log2(rows)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			best := [2]time.Duration{time.Hour, time.Hour}
+			for b.Loop() {
+				for i, sql := range []string{c.simpler, c.with} {
+					start := cpuTime(b, processes)
+					repeats := 1 + int(200/c.units) // or the servers' idle work would count for more
+					for range repeats {
+						c.on.exec(sql)
+					}
+					best[i] = min(best[i], (cpuTime(b, processes)-start)/time.Duration(repeats))
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(best[1]-best[0])/float64(time.Microsecond)/c.units, "µs")
+		})
+	}
+}
+
+// cpuTime adds up the time that the threads of some processes have run.
+func cpuTime(b *testing.B, processes []int) (total time.Duration) {
+	for _, id := range processes {
+		const scheduledTime = 2
+		var spent unix.Timespec
+		require.NoError(b, unix.ClockGettime(int32(^id<<3|scheduledTime), &spent))
+		total += time.Duration(spent.Nano())
+	}
+	return total
+}
+
+func listOf(n int, item func(i int) string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = item(i)
+	}
+	return strings.Join(items, ",")
+}

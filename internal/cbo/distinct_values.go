@@ -1,0 +1,37 @@
+package cbo
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// groupsOf estimates the rows of an aggregate over a group.
+func (m *memo) groupsOf(input *group, a *rel.Aggregate) float64 {
+	spread := a.Partial && !slices.ContainsFunc(a.Keys, isShardKey)
+	return min(input.rows, m.combinations(input, rel.SetOf(a.Keys...))*copies(spread, len(m.Schema.Nodes)))
+}
+
+func isShardKey(c *rel.Column) bool {
+	return c.Table != nil && slices.Equal(c.Table.ShardKey, []int{c.Ordinal})
+}
+
+// valuesIn estimates the number of values that an expression takes in a group's rows.
+func (m *memo) valuesIn(g *group, x rel.Expr) float64 {
+	return min(m.combinations(g, x.Facts().Cols), m.distinct(x))
+}
+
+// combinations estimates the number of different values that columns take together in a group's rows.
+// Those that come from one input take no more than that input has rows.
+func (m *memo) combinations(g *group, cols rel.ColSet) float64 {
+	count := 1.0
+	for _, input := range g.exprs[0].inputs {
+		if own := cols.Intersect(input.props().Cols); !own.Empty() {
+			count, cols = count*m.combinations(input, own), cols.Minus(own)
+		}
+	}
+	for _, c := range m.Columns(cols) {
+		count *= m.surviving(c)
+	}
+	return min(count, g.rows)
+}

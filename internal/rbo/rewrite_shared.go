@@ -1,0 +1,21 @@
+package rbo
+
+import (
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// rewriteShared puts the query that spools share through the program, once for all of them.
+var rewriteShared = on("RewriteShared", func(p *Planner, s *rel.Spool) rel.Node {
+	if p.shared == nil {
+		p.shared = map[*rel.Query]*rel.Query{}
+	}
+	if p.shared[s.Source] == nil {
+		own := Planner{Builder: p.Builder, Trace: p.Trace, Skip: p.Skip, shared: p.shared}
+		rewritten, _ := own.Run(p.program, *s.Source) // the builder keeps the error
+		p.shared[s.Source], p.shared[&rewritten] = &rewritten, &rewritten
+	}
+	if p.shared[s.Source] == s.Source {
+		return nil
+	}
+	return rel.NewSpool(p.shared[s.Source], s.Cols)
+})
