@@ -11,6 +11,8 @@ import (
 
 // exprPrinter writes expressions in the form in which the user wrote them.
 type exprPrinter struct {
+	// operand says that what is printed lies inside something other than AND and OR.
+	operand    bool
 	connection types.Collation
 	// leaf returns the SQL of an expression that is not to be spelled out, or nil.
 	leaf func(rel.Expr) SQL
@@ -26,9 +28,13 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 		return append(dst, Piece{Text: string(appendLiteral(nil, c.Value, p.connection))})
 	}
 	call := e.(*rel.Call) //nolint:forcetypeassert // leaf takes every other kind of expression
-	if rows := asRowList(call); rows != nil {
+	if rows := asRowList(call); rows != nil && p.operand && len(rows[0]) > 1 {
+		// MySQL would think a negated list never true of a NULL, and drop an outer join's unmatched rows.
+		return p.rowList(append(dst, Piece{Text: "COALESCE"}), rows)
+	} else if rows != nil {
 		return p.rowList(dst, rows)
 	}
+	p.operand = p.operand || call.Fn.Name != "AND" && call.Fn.Name != "OR"
 	for i, piece := range functions.Syntax(call.Fn.Name, call.Fn.Option, len(call.Args)) {
 		if i > 0 {
 			dst = p.argument(dst, call, i-1)
