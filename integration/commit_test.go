@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
@@ -27,6 +28,19 @@ func awaitRecovery(t *testing.T, nodes []string) {
 	}
 }
 
+// requireRecoveryInTenSeconds counts the pauses between its looks at the nodes, so time in which the
+// machine stalls is not held against the proxy.
+func requireRecoveryInTenSeconds(t *testing.T) {
+	const pause = 50 * time.Millisecond
+	var waited time.Duration
+	for _, node := range rig.nodes {
+		for c := connect(t, node, ""); len(c.rows("XA RECOVER")) > 0; waited += pause {
+			require.Less(t, waited, 10*time.Second, "a branch is still in doubt")
+			time.Sleep(pause)
+		}
+	}
+}
+
 func TestACommitIsWholeWhereverItsProxyDies(t *testing.T) {
 	const none, all = "0,0,0,0", "0,-3,2,1"
 	for step, want := range map[string]string{
@@ -39,8 +53,9 @@ func TestACommitIsWholeWhereverItsProxyDies(t *testing.T) {
 			c.exec(l.transfer()...)
 			c.send(mysql.COM_QUERY, "COMMIT")
 			<-doomed.exited
-			require.Equal(t, want, l.balances(l.shoal), "a reader waits for recovery rather than see a part")
-			awaitRecovery(t, rig.nodes)
+			l.shoal.send(mysql.COM_QUERY, l.balancesSQL())
+			requireRecoveryInTenSeconds(t)
+			require.Equal(t, [][]string{{want}}, l.shoal.receive().rows, "a reader waits for recovery rather than see a part")
 			require.Equal(t, "0", l.shoal.value(total+" FOR UPDATE"))
 			require.Equal(t, want, l.balances(l.shoal))
 		})

@@ -47,7 +47,7 @@ func startProxy(t testing.TB, nodes []string, flags ...string) *proxyProcess {
 	return p
 }
 
-var readyLine = regexp.MustCompile(`msg=serving address=(\S+):(\d+)\n|-h (\S+) -P (\d+) `)
+var readyLine = regexp.MustCompile(`serving(?: address=|","address":")(\S+):(\d+)[\s"]|-h (\S+) -P (\d+) `)
 
 // launchProxy runs shoal with more environment variables and waits until it says that it is ready.
 func launchProxy(environment []string, arguments ...string) (*proxyProcess, error) {

@@ -47,8 +47,10 @@ func (l *ledger) transfer() []string {
 	return []string{"BEGIN", l.add(3, 1), l.add(1, -3), l.read(0) + " FOR UPDATE", l.add(2, 2)}
 }
 
-func (l *ledger) balances(c *connection) string {
-	return c.value("SELECT GROUP_CONCAT(balance ORDER BY FIELD(id, " + strings.Join(l.on, ",") + ")) FROM account WHERE id IN (" + strings.Join(l.on, ",") + ")")
+func (l *ledger) balances(c *connection) string { return c.value(l.balancesSQL()) }
+
+func (l *ledger) balancesSQL() string {
+	return "SELECT GROUP_CONCAT(balance ORDER BY FIELD(id, " + strings.Join(l.on, ",") + ")) FROM account WHERE id IN (" + strings.Join(l.on, ",") + ")"
 }
 
 // awaitLockWaits returns once so many statements wait for row locks on the nodes.

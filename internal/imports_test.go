@@ -38,6 +38,7 @@ var layers = []struct {
 
 	{"failpoint", false, ""},
 	{"metrics", false, ""},
+	{"cluster", false, ""},
 	{"shards/pool", false, "wire"},
 	{"shards", false, "sqlerr wire shards/pool"},
 	{"shards/txn", false, "sqlerr failpoint shards"},
@@ -51,7 +52,7 @@ var layers = []struct {
 	{"vexec", false, "sqlerr types schema functions wire rel physical shards"},
 
 	{"session", false, "sqlerr types schema functions wire sqlparse/lex rel sqlparse rbo physical cbo " +
-		"metrics shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/write shards/ddl access vexec"},
+		"metrics cluster shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/write shards/ddl access vexec"},
 	{"proxy", false, "sqlerr types wire catalog session"},
 	{"localnodes", false, ""},
 	{"../cmd/shoal", false, "shards catalog session proxy localnodes"},

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
@@ -28,7 +29,10 @@ type proxyConfig struct {
 	pools      shards.Options
 	catalog    catalog.Options
 	tls        tlsConfig
-	logLevel   slog.Level
+	logs       logConfig
+	gossip     gossipConfig
+
+	nodeTimeout, drainTimeout time.Duration
 }
 
 func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
@@ -39,7 +43,10 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout, "longest wait for a free connection")
 	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout, "longest time to connect to a node")
 	c.tls.addFlags(flags)
-	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
+	flags.DurationVar(&c.nodeTimeout, "node-timeout", shards.DefaultNodeTimeout, "how long a node may be silent before its statements fail")
+	flags.DurationVar(&c.drainTimeout, "drain-timeout", proxy.DefaultGrace, "how long transactions may go on after SIGTERM")
+	c.logs.addFlags(flags)
+	c.gossip.addFlags(flags)
 }
 
 // open checks the settings and takes the address, so that a mistake shows before any slow work.
@@ -47,17 +54,28 @@ func (c *proxyConfig) open() (net.Listener, error) {
 	if c.maxClients < 1 || c.memoryMiB < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
 		return nil, errors.New("--max-connections, --query-memory-mib, --pool-size, --pool-timeout and --dial-timeout must be positive")
 	}
-	if err := c.tls.load(); err != nil {
+	if c.nodeTimeout <= 0 || c.drainTimeout < 0 {
+		return nil, errors.New("--node-timeout must be positive, and --drain-timeout must not be negative")
+	}
+	if err := errors.Join(c.tls.load(), c.logs.open()); err != nil {
 		return nil, err
 	}
 	c.pools.TLS = c.tls.toNodes
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.logLevel})))
 	return net.Listen("tcp", c.listen)
 }
 
-// serve runs a proxy until ctx is done. It calls ready once the catalog is open.
-func (c *proxyConfig) serve(ctx context.Context, listener net.Listener, nodes []shards.Node, ready func()) error {
+// serve runs a proxy until stop is done and its clients have drained. It calls ready once the catalog is open.
+func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes []shards.Node, ready func()) error {
+	if err := c.gossip.resolve(listener.Addr(), nodes[0].Address); err != nil {
+		return err
+	}
+	// Clients that drain still need the lease, recovery and gossip. A proxy that is starting has none.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	defer cancel()
+	started := context.AfterFunc(stop, cancel)
+
 	cluster := shards.NewCluster(nodes, c.pools)
+	go cluster.Watch(ctx, c.nodeTimeout)
 	defer cluster.Close()
 	tables, err := catalog.Open(ctx, cluster, c.catalog)
 	if err != nil {
@@ -67,15 +85,24 @@ func (c *proxyConfig) serve(ctx context.Context, listener net.Listener, nodes []
 	if err != nil {
 		return err
 	}
-	engine.Memory.Limit = c.memoryMiB << 20
+	engine.Memory.Limit, engine.SlowLog = c.memoryMiB<<20, c.logs.slow
 	server, err := proxy.New(engine, tables, slog.Default())
 	if err != nil {
 		return err
 	}
-	server.MaxConnections = c.maxClients
+	server.MaxConnections, server.Grace = c.maxClients, c.drainTimeout
 	server.Secure(c.tls.toClients)
-	ready()
-	server.Serve(ctx, listener)
+	card := catalog.Card{Clients: c.gossip.reachable(listener), Version: version(), Started: time.Now()}
+	leave, err := engine.MeetPeers(ctx, card, c.gossip.bind, c.gossip.advertise)
+	if err != nil {
+		return fmt.Errorf("joining the other proxies: %w", err)
+	}
+	defer leave()
+	defer cancel()
+	if started() {
+		ready()
+		server.Serve(stop, listener)
+	}
 	return nil
 }
 
@@ -108,6 +135,6 @@ func serveCommand() *ffcli.Command {
 		}
 		defer listener.Close()
 		config.catalog.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
-		return config.serve(ctx, listener, nodes, func() { slog.Info("serving", "address", listener.Addr()) })
+		return config.serve(ctx, listener, nodes, func() { slog.Info("serving", "address", listener.Addr().String(), "version", version()) })
 	})
 }

@@ -45,6 +45,9 @@ type member struct {
 	// confirmed is when the proxy last began a look at the catalog that succeeded under its lease.
 	confirmed atomic.Pointer[time.Time]
 
+	hints   hints
+	seating seating
+
 	// The rest belongs to the goroutine that keeps the lease.
 	db       store
 	reported string
@@ -53,6 +56,7 @@ type member struct {
 // join enters the cluster, and stays in it until ctx is done.
 func (c *Catalog) join(ctx context.Context) error {
 	m := &c.member
+	m.hints.init()
 	m.db = newStore(c.clients.Unfenced())
 	m.db.conns.Use(leaseSettings)
 	if err := c.enrol(ctx); err != nil {
@@ -97,6 +101,7 @@ func (c *Catalog) keepLease(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-c.member.hints.look:
 		case <-time.After(interval):
 		}
 		var err error

@@ -33,6 +33,9 @@ func (c *Catalog) otherProxies(ctx context.Context, db store) ([]proxy, error) {
 
 // awaitProxies returns once every other proxy is ready or has been expelled.
 func (c *Catalog) awaitProxies(ctx context.Context, db store, ready func(proxy) bool) error {
+	if announce := c.member.hints.announce.Load(); announce != nil {
+		(*announce)()
+	}
 	absent := absences{}
 	for {
 		proxies, err := c.otherProxies(ctx, db)
@@ -77,6 +80,7 @@ func (c *Catalog) expelForever(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-c.member.hints.inspect:
 		case <-time.After(expulsionDelay / 4):
 		}
 		db := newStore(c.cluster)
@@ -85,7 +89,8 @@ func (c *Catalog) expelForever(ctx context.Context) {
 			clear(absent)
 		}
 		for _, p := range proxies {
-			if absent.isOverdue(p) && c.expel(ctx, db, p.epoch) == nil {
+			_, suspect := c.member.hints.suspects.Load(p.epoch)
+			if (absent.isOverdue(p) || suspect && !p.alive) && c.expel(ctx, db, p.epoch) == nil {
 				delete(absent, p.epoch)
 			}
 		}
@@ -120,5 +125,6 @@ func (c *Catalog) expel(ctx context.Context, db store, epoch uint64) error {
 		return err
 	}
 	slog.Info("expelled a proxy that has lost its lease", "epoch", epoch)
+	defer func() { close(*c.member.hints.lost.Swap(new(make(chan struct{})))) }()
 	return db.exec(ctx, "DELETE FROM shoal.catalog_proxies WHERE "+its)
 }

@@ -60,6 +60,9 @@ func (n *Node) accepts(ctx context.Context) bool {
 	return err == nil && conn.Quit() == nil
 }
 
+// Signal sends a signal to a node that is running.
+func (n *Node) Signal(signal syscall.Signal) error { return n.process.command.Process.Signal(signal) }
+
 // Kill ends the node as a crash would.
 func (n *Node) Kill() { n.stop(syscall.SIGKILL) }
 

@@ -24,10 +24,15 @@ import (
 // DefaultMaxConnections is the default of [Server.MaxConnections].
 const DefaultMaxConnections = 20000
 
+// DefaultGrace is the default of [Server.Grace]. It is less than container runtimes wait before they kill.
+const DefaultGrace = 8 * time.Second
+
 // Server serves the clients of one listener.
 type Server struct {
 	// MaxConnections is the number of clients that may be connected at once. Set it before Serve.
 	MaxConnections int
+	// Grace is how long statements and transactions may go on once the server is to stop.
+	Grace time.Duration
 
 	engine *session.Engine
 	gate   *gate
@@ -50,7 +55,7 @@ func New(engine *session.Engine, accounts *catalog.Catalog, log *slog.Logger) (*
 	if err != nil {
 		return nil, err
 	}
-	return &Server{MaxConnections: DefaultMaxConnections, engine: engine, gate: gate, log: log}, nil
+	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, gate: gate, log: log}, nil
 }
 
 // Secure replaces the default security. Call it before Serve.
@@ -60,22 +65,32 @@ func (s *Server) Secure(security Security) {
 	}
 }
 
-// Serve accepts clients until ctx is done. It then closes the listener, interrupts and disconnects
-// the clients, and returns when they are gone.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) {
+// Serve accepts clients until stop is done. It then closes the listener and drains: each client is
+// disconnected once it is outside a transaction, or when the grace is over. It returns when all are gone.
+func (s *Server) Serve(stop context.Context, listener net.Listener) {
 	s.engine.ExpectClients(s.MaxConnections)
-	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	defer cancel()
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	running.Go(func() { s.watcher.run(ctx) })
+	draining, drain := context.WithCancel(ctx)
+	defer drain()
+	context.AfterFunc(stop, func() { _ = listener.Close() })
+	go s.watcher.run(ctx)
+	var running sync.WaitGroup
 	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-			running.Go(func() { s.welcome(ctx, socket) })
+			running.Go(func() {
+				// A read that has timed out looks whether the client may stay.
+				defer context.AfterFunc(draining, func() { _ = socket.SetReadDeadline(time.Now()) })()
+				s.welcome(ctx, socket)
+			})
 		case errors.Is(err, net.ErrClosed):
+			s.engine.Drain()
+			s.log.Info("draining", "clients", s.engine.Vitals().Clients, "grace", s.Grace)
+			drain()
+			defer time.AfterFunc(s.Grace, cancel).Stop()
+			running.Wait()
 			return
 		default:
 			// Running out of file descriptors, the usual cause, passes as clients leave.

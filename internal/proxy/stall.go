@@ -1,8 +1,14 @@
 package proxy
 
 import (
+	"errors"
 	"net"
+	"os"
 	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
 // deadlineSlack is how late a deadline may be, which spares a busy client a new one for each command.
@@ -16,8 +22,14 @@ type impatientStream struct {
 	readDeadline, writeDeadline time.Time
 }
 
+var errShutdown = sqlerr.New(mysql.ER_SERVER_SHUTDOWN, "Server shutdown in progress")
+
 func (s *impatientStream) Read(p []byte) (int, error) {
-	if session := s.client.session.Load(); session != nil {
+	session := s.client.session.Load()
+	if session == nil {
+		return s.Conn.Read(p)
+	}
+	for {
 		limit, _, idle := session.NetTimeouts()
 		if !s.client.busy() {
 			limit = idle
@@ -25,8 +37,15 @@ func (s *impatientStream) Read(p []byte) (int, error) {
 		if renew(&s.readDeadline, limit) {
 			_ = s.SetReadDeadline(s.readDeadline) // fails only on a closed socket, which the read reports too
 		}
+		if s.client.server.engine.Draining() && !s.client.busy() && !session.InTransaction() {
+			return 0, errShutdown
+		}
+		n, err := s.Conn.Read(p)
+		if n > 0 || !errors.Is(err, os.ErrDeadlineExceeded) || !time.Now().Before(s.readDeadline) {
+			return n, err
+		}
+		s.readDeadline = time.Time{} // the server has cut it short, as it began to drain
 	}
-	return s.Conn.Read(p)
 }
 
 func (s *impatientStream) Write(p []byte) (int, error) {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"strings"
 
@@ -43,7 +44,7 @@ func (s *Session) checkHome() {
 
 // homeNeeds says why a statement is better left to the home node than planned.
 type homeNeeds struct {
-	// systemTables is for information_schema and performance_schema, and locks for GET_LOCK and its like.
+	// systemTables is for information_schema, performance_schema and shoal, and locks for GET_LOCK and its like.
 	systemTables, locks bool
 	// programs says that a query may call a stored function that uses the state of its connection.
 	programs bool
@@ -54,8 +55,8 @@ func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
 	for i, token := range text.Tokens {
 		switch length := int(token.End - token.Start); {
 		case token.Kind != lex.Word && token.Kind != lex.QuotedName:
-		case length >= len(informationSchema) && text.Is(i+1, "."):
-			needs.systemTables = needs.systemTables || isSystemSchema(text.Name(i))
+		case length >= len(schema.CatalogDatabase) && text.Is(i+1, "."):
+			needs.systemTables = needs.systemTables || namesSystemSchema(text, i)
 		case text.Is(i+1, "("):
 			needs.programs = true
 			needs.locks = needs.locks || length >= shortest && isLockFunction(text, i)
@@ -67,7 +68,14 @@ func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
 }
 
 func isSystemSchema(name string) bool {
-	return len(name) == len(informationSchema) && (strings.EqualFold(name, informationSchema) || name == "performance_schema")
+	return strings.EqualFold(name, schema.CatalogDatabase) ||
+		len(name) == len(informationSchema) && (strings.EqualFold(name, informationSchema) || name == "performance_schema")
+}
+
+// namesSystemSchema spares most names the copy that reading them takes.
+func namesSystemSchema(text *lex.Text, i int) bool {
+	bare := bytes.Trim(text.Raw(i), "`\"")
+	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) || len(bare) == len(informationSchema) && isSystemSchema(text.Name(i))
 }
 
 func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeNeeds, text *lex.Text, out *wire.Client) (err error) {

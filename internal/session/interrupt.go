@@ -2,18 +2,14 @@ package session
 
 import (
 	"context"
-	"math"
 	"regexp"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
-	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 // interrupts holds the contexts of a session and of its commands. Commands share one context until
@@ -73,39 +69,6 @@ func (i *interrupts) end() { i.endSession(sqlerr.Interrupted()) }
 func (s *Session) Kill() {
 	s.interrupts.end()
 	s.login.Disconnect()
-}
-
-// kill runs KILL [QUERY | CONNECTION] id, for the clients of this proxy.
-func (s *Session) kill(ctx context.Context, text *lex.Text, out *wire.Client) error {
-	first := 1
-	if text.Is(1, "QUERY") || text.Is(1, "CONNECTION") {
-		first++
-	}
-	value, err := s.evaluateTokens(ctx, text, first, len(text.Tokens))
-	if err != nil {
-		return err
-	}
-	var id uint64
-	if !value.Null {
-		id, _ = strconv.ParseUint(string(value.AppendText(nil)), 10, 64) // what is not a number is thread 0
-	}
-	found, ok := s.engine.sessions.Load(uint32(id))
-	if !ok || id > math.MaxUint32 {
-		return sqlerr.New(mysql.ER_NO_SUCH_THREAD, "Unknown thread id: %d", id)
-	}
-	victim := found.(*Session)
-	if !s.mayReach(ctx, victim.login.User, "SUPER", "CONNECTION_ADMIN") {
-		return sqlerr.New(mysql.ER_KILL_DENIED_ERROR, "You are not owner of thread %d", id)
-	}
-	if text.Is(1, "QUERY") {
-		victim.interrupts.interrupt()
-	} else {
-		victim.Kill()
-	}
-	if victim == s {
-		return sqlerr.Interrupted()
-	}
-	return s.replyOK(out, wire.OK{})
 }
 
 var (

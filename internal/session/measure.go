@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 	"net"
@@ -34,7 +35,9 @@ func (s *Session) startMeasuring(text *lex.Text) {
 		m.start = time.Now()
 	}
 	m.outline = text.AppendOutline(m.outline[:0])
-	m.shape = s.engine.Statements.Find(s.database, m.outline, func(outline []byte) string { return strings.ToValidUTF8(s.inUTF8(outline), "\uFFFD") })
+	m.shape = s.engine.Statements.Find(s.database, m.outline, func(outline []byte) string {
+		return strings.ToValidUTF8(s.inUTF8(withoutSecrets(bytes.Clone(outline), text.Mode)), "\uFFFD")
+	})
 }
 
 // endMeasuring counts the statement that has just given back its connections.

@@ -51,9 +51,9 @@ func (s *Session) withLockHolders(ctx context.Context, text *lex.Text) (*lex.Tex
 		}
 		if cases == "" {
 			cases = fmt.Sprintf(" WHEN %d THEN %d", s.conns.ID(schema.Home), s.login.ID)
-			for _, other := range s.allSessions() {
-				if holder := other.process.read().lockHolder; holder != 0 {
-					cases += fmt.Sprintf(" WHEN %d THEN %d", holder, other.login.ID)
+			for _, other := range s.allProcesses(ctx) {
+				if other.LockHolder != 0 {
+					cases += fmt.Sprintf(" WHEN %d THEN %d", other.LockHolder, other.ID)
 				}
 			}
 		}

@@ -55,36 +55,58 @@ func (p *process) read() processState {
 	return state
 }
 
-// allSessions returns this proxy's sessions, s included, by their ids.
-func (s *Session) allSessions() []*Session {
-	var list []*Session
-	for _, other := range s.engine.sessions.Range {
-		list = append(list, other.(*Session))
+func (e *Engine) allSessions() (list []*Session) {
+	for _, s := range e.sessions.Range {
+		list = append(list, s.(*Session))
 	}
-	slices.SortFunc(list, func(a, b *Session) int { return cmp.Compare(a.login.ID, b.login.ID) })
+	return list
+}
+
+// listedProcess is a session as any proxy may show it.
+type listedProcess struct {
+	ID, LockHolder       uint32
+	User, Host, Database string
+	Seconds              int
+	// SQL is nil while the session sleeps.
+	SQL *string
+}
+
+var processesTopic = newTopic("processes", func(e *Engine, _ context.Context, _ struct{}) []listedProcess { return e.ownProcesses() })
+
+func (e *Engine) ownProcesses() (list []listedProcess) {
+	for _, s := range e.allSessions() {
+		p, login := s.process.read(), &s.login
+		listed := listedProcess{login.ID, p.lockHolder, login.User, net.JoinHostPort(login.Host, login.Port), p.database, int(time.Since(p.since).Seconds()), nil}
+		if p.sql != nil {
+			listed.SQL = new(string(types.Transcode(withoutSecrets(p.sql, p.mode), p.charset, types.Utf8mb4Default)))
+		}
+		list = append(list, listed)
+	}
+	return list
+}
+
+// allProcesses returns the sessions of all proxies, by their ids.
+func (s *Session) allProcesses(ctx context.Context) []listedProcess {
+	list := append(s.engine.ownProcesses(), gather(ctx, s.engine, processesTopic, s.warn)...)
+	slices.SortFunc(list, func(a, b listedProcess) int { return cmp.Compare(a.ID, b.ID) })
 	return list
 }
 
 // processes returns the rows of the process list.
 func (s *Session) processes(ctx context.Context) (rows [][]*string) {
-	for _, other := range s.allSessions() {
-		if !s.mayReach(ctx, other.login.User, "PROCESS") {
+	for _, p := range s.allProcesses(ctx) {
+		if !s.mayReach(ctx, p.User, "PROCESS") {
 			continue
 		}
-		p, login := other.process.read(), &other.login
-		var database, info *string
+		var database *string
 		command, state := "Sleep", ""
-		if p.database != "" {
-			database = &p.database
+		if p.Database != "" {
+			database = &p.Database
 		}
-		if p.sql != nil {
+		if p.SQL != nil {
 			command, state = "Query", "executing"
-			info = new(string(types.Transcode(withoutSecrets(p.sql, p.mode), p.charset, types.Utf8mb4Default)))
 		}
-		rows = append(rows, []*string{
-			new(strconv.FormatUint(uint64(login.ID), 10)), &login.User, new(net.JoinHostPort(login.Host, login.Port)), database,
-			&command, new(strconv.Itoa(int(time.Since(p.since).Seconds()))), &state, info,
-		})
+		rows = append(rows, []*string{new(strconv.FormatUint(uint64(p.ID), 10)), &p.User, &p.Host, database, &command, new(strconv.Itoa(p.Seconds)), &state, p.SQL})
 	}
 	return rows
 }

@@ -1,13 +1,12 @@
 package session
 
 import (
-	"math"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/metrics"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -27,6 +26,9 @@ type clientRegistry struct {
 	arrivals, turnedAway, failedLogins atomic.Uint64
 	counts                             statementCounts
 
+	draining atomic.Bool
+	peers    peers
+
 	descriptions *lru.Cache[descriptionKey, wire.Prepared]
 	programs     programsCache
 	// surveys is where the nodes are asked for their sizes and counters.
@@ -35,10 +37,7 @@ type clientRegistry struct {
 
 // ExpectClients must be called before the first client comes, with the number that may be connected at once.
 func (e *Engine) ExpectClients(limit int) {
-	const million = 1_000_000
 	e.maxConnections, e.started = limit, time.Now()
-	// Proxies count from far apart, so that a KILL sent to the wrong one is unlikely to find a victim.
-	e.lastID.Store(million * rand.Uint32N(math.MaxInt32/million))
 	e.descriptions, _ = lru.New[descriptionKey, wire.Prepared](sharedDescriptions) // fails only for a size of zero
 	e.programs.cluster, e.surveys = e.cluster.Reserve(1), e.cluster.Reserve(1)
 }
@@ -64,10 +63,31 @@ func (e *Engine) Disconnect() { e.connected.Add(-1) }
 // CountFailedLogin adds to the status variable Aborted_connects.
 func (e *Engine) CountFailedLogin() { e.failedLogins.Add(1) }
 
-// NewConnectionID returns an id that no session has. It fits the signed integer that some drivers keep it in.
+// Drain says that the proxy is about to stop.
+func (e *Engine) Drain() { e.draining.Store(true) }
+
+// Draining reports whether the proxy is about to stop.
+func (e *Engine) Draining() bool { return e.draining.Load() }
+
+// InTransaction reports whether the client is in the middle of a transaction or of LOCK TABLES.
+func (s *Session) InTransaction() bool { return s.tx.Open() || s.holder.Locked() }
+
+// A connection id is the proxy's seat and a counter. It fits the signed integer that some drivers keep it in.
+const idsPerSeat = (1 << 31) / (catalog.Seats + 1)
+
+func seatOf(id uint32) int { return int(id / idsPerSeat) }
+
+func (e *Engine) seat() int {
+	if self := e.peers.self.Load(); self != nil {
+		return self.Seat
+	}
+	return 0
+}
+
+// NewConnectionID returns an id that no session of any proxy has.
 func (e *Engine) NewConnectionID() uint32 {
 	for {
-		id := e.lastID.Add(1) & math.MaxInt32
+		id := uint32(e.seat())*idsPerSeat + e.lastID.Add(1)%idsPerSeat
 		if _, taken := e.sessions.Load(id); !taken && id != 0 {
 			return id
 		}

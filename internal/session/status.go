@@ -51,7 +51,7 @@ func (e *Engine) Statistics() string {
 // ownStatus returns the status variables that are about Shoal's clients.
 func (s *Session) ownStatus(global bool) map[string]any {
 	e, counts, running := s.engine, &s.counts, 0
-	for _, other := range s.allSessions() {
+	for _, other := range e.allSessions() {
 		if other.interrupts.isRunning() {
 			running++
 		}

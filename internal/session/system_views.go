@@ -76,6 +76,9 @@ func (s *Session) withClusterViews(ctx context.Context, text *lex.Text) (*lex.Te
 	for i := range text.Tokens {
 		view, start := s.systemViewAt(text, i)
 		if view == "" {
+			view, start = s.reportAt(text, i)
+		}
+		if view == "" {
 			continue
 		} else if text.Is(i+1, ".") { // it qualifies a column
 			edit.replace(text, start, i, string(text.Raw(i)))
@@ -105,6 +108,8 @@ func (s *Session) withClusterViews(ctx context.Context, text *lex.Text) (*lex.Te
 func (s *Session) clusterView(ctx context.Context, text *lex.Text, name string) (string, error) {
 	if name == "PROCESSLIST" {
 		return s.processListQuery(ctx), nil
+	} else if r, ok := reports[name]; ok {
+		return r.query(r.rows(s.engine, ctx, s.warn)), nil
 	}
 	view, found := systemViews[name], totals{}
 	for _, source := range view.totals {

@@ -42,6 +42,11 @@ type Coordinator struct {
 	// wake starts a pass of recovery ahead of its time.
 	wake chan struct{}
 
+	colleagues atomic.Pointer[Colleagues]
+	// polling guards reading, the latest that this proxy has taken.
+	polling sync.Mutex
+	reading Reading
+
 	mu sync.Mutex
 	// active holds the transactions that have XA branches.
 	active map[xid]*Tx

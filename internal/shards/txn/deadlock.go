@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,13 +24,50 @@ var ErrDeadlock = sqlerr.New(mysql.ER_LOCK_DEADLOCK, "Deadlock found when trying
 // all xids.
 type party string
 
-type wait struct{ waiter, holder party }
+// Wait is one party's wait for another's row lock.
+type Wait struct{ Waiter, Holder party }
+
+// Reading is the waits on all nodes at about one time.
+type Reading struct {
+	At    time.Time
+	Waits []Wait
+}
+
+// Colleagues are the other proxies. Without them each polls the nodes for itself.
+type Colleagues interface {
+	// LeadersReading returns what [Coordinator.Poll] gives on the proxy that polls for all, unless that
+	// is this one or cannot be reached.
+	LeadersReading(ctx context.Context) (Reading, bool)
+}
+
+// ShareWith makes the coordinator work together with other proxies.
+func (c *Coordinator) ShareWith(others Colleagues) { c.colleagues.Store(&others) }
+
+// Poll reads the waits, or returns a reading so fresh that InnoDB would have no other.
+func (c *Coordinator) Poll(ctx context.Context) Reading {
+	c.polling.Lock()
+	defer c.polling.Unlock()
+	if time.Since(c.reading.At) > detectionInterval/2 {
+		waits := slices.Collect(maps.Keys(c.readWaits(ctx)))
+		c.reading = Reading{time.Now(), waits}
+	}
+	return c.reading
+}
+
+func (c *Coordinator) nextReading(ctx context.Context) Reading {
+	if others := c.colleagues.Load(); others != nil {
+		if reading, ok := (*others).LeadersReading(ctx); ok {
+			return reading
+		}
+	}
+	return c.Poll(ctx)
+}
 
 // detectForever looks for cycles of lock waits whenever a statement of this proxy's takes a while.
-// Each proxy sees the whole graph and stops only its own victims, so proxies need not talk.
+// Each proxy sees the whole graph and stops only its own victims.
 func (c *Coordinator) detectForever(ctx context.Context) {
 	var steps map[xid]uint64
-	var before map[wait]bool
+	var before Reading
 	for {
 		select {
 		case <-ctx.Done():
@@ -38,17 +76,24 @@ func (c *Coordinator) detectForever(ctx context.Context) {
 		}
 		var slow map[xid]*Tx
 		if steps, slow = c.slowStatements(steps); len(slow) == 0 {
-			before = nil
+			before = Reading{}
 			continue
 		}
 		// The nodes are not read at one instant, so only waits that are seen twice count.
-		waits, lasting := c.readWaits(ctx), map[party][]party{}
-		for w := range waits {
-			if before[w] {
-				lasting[w.waiter] = append(lasting[w.waiter], w.holder)
+		reading := c.nextReading(ctx)
+		if reading.At.Equal(before.At) {
+			continue
+		}
+		seen, lasting := map[Wait]bool{}, map[party][]party{}
+		for _, w := range before.Waits {
+			seen[w] = true
+		}
+		for _, w := range reading.Waits {
+			if seen[w] {
+				lasting[w.Waiter] = append(lasting[w.Waiter], w.Holder)
 			}
 		}
-		before = waits
+		before = reading
 		for id, t := range slow {
 			if isVictim(party(id), lasting) && t.step.Load() == steps[id] {
 				t.interrupt(ErrDeadlock)
@@ -71,9 +116,9 @@ func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint6
 }
 
 // readWaits returns who waits for whose row locks. A node that does not answer has none.
-func (c *Coordinator) readWaits(ctx context.Context) map[wait]bool {
+func (c *Coordinator) readWaits(ctx context.Context) map[Wait]bool {
 	var mu sync.Mutex
-	all := map[wait]bool{}
+	all := map[Wait]bool{}
 	c.onEachNode(func(node int) error {
 		// The table's own thread ids are wrong for a row that was just inserted.
 		rows, err := c.ask(ctx, node, `SELECT DISTINCT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM performance_schema.data_lock_waits w
@@ -89,9 +134,9 @@ func (c *Coordinator) readWaits(ctx context.Context) map[wait]bool {
 			}
 			return party(fmt.Sprintf("#%d/%s", node, connection))
 		}
-		waits := map[wait]bool{}
+		waits := map[Wait]bool{}
 		for _, row := range rows {
-			waits[wait{partyOf(row[0]), partyOf(row[1])}] = true
+			waits[Wait{partyOf(row[0]), partyOf(row[1])}] = true
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/session"
+)
+
+// logConfig is the flags about logs.
+type logConfig struct {
+	level            slog.Level
+	format, slowFile string
+	slow             session.SlowLog
+}
+
+func (c *logConfig) addFlags(flags *flag.FlagSet) {
+	flags.TextVar(&c.level, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
+	flags.StringVar(&c.format, "log-format", "text", "text or json")
+	flags.DurationVar(&c.slow.Threshold, "slow-query-time", time.Second, "log the statements that take this long; 0 logs none")
+	flags.StringVar(&c.slowFile, "slow-query-log", "", "`file` to append slow statements to, in place of standard error")
+}
+
+func (c *logConfig) open() error {
+	if c.format != "text" && c.format != "json" || c.slow.Threshold < 0 {
+		return errors.New("--log-format must be text or json, and --slow-query-time must not be negative")
+	}
+	slog.SetDefault(c.logger(os.Stderr, c.level))
+	if c.slow.Logger = slog.Default(); c.slowFile != "" {
+		file, err := os.OpenFile(c.slowFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return fmt.Errorf("--slow-query-log: %w", err)
+		}
+		c.slow.Logger = c.logger(file, slog.LevelInfo)
+	}
+	return nil
+}
+
+func (c *logConfig) logger(to io.Writer, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if c.format == "json" {
+		return slog.New(slog.NewJSONHandler(to, options))
+	}
+	return slog.New(slog.NewTextHandler(to, options))
+}

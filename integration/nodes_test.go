@@ -1,0 +1,62 @@
+package integration
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/require"
+)
+
+func TestNodesAreCheckedAndWatched(t *testing.T) {
+	set := ownNodes(t, 2)
+	nodes := addresses(set)
+
+	t.Run("a node that is unfit is told what to change", func(t *testing.T) {
+		second := connect(t, nodes[1], "")
+		refusal := func(url string) string {
+			_, err := launchProxy(nil, append(serveArguments(nodes[:1], "--allow-empty-password"), "--node", url)...)
+			require.Error(t, err)
+			return err.Error()
+		}
+		second.exec("CREATE USER weak", "GRANT ALL ON *.* TO weak", "REVOKE PROCESS, XA_RECOVER_ADMIN ON *.* FROM weak",
+			"SET GLOBAL read_only = ON, GLOBAL time_zone = '+05:45', GLOBAL binlog_format = STATEMENT")
+		said := refusal("mysql://weak@" + nodes[1])
+		for _, want := range []string{nodes[1] + " cannot be a node", "read_only=OFF", "time zone", "binlog_format=ROW", "lacks XA_RECOVER_ADMIN, PROCESS"} {
+			require.Contains(t, said, want)
+		}
+		const consumer = "UPDATE performance_schema.setup_consumers SET enabled = '%s' WHERE name = 'events_transactions_current'"
+		second.exec("SET GLOBAL read_only = OFF, GLOBAL time_zone = DEFAULT, GLOBAL binlog_format = ROW", strings.Replace(consumer, "%s", "NO", 1))
+		require.Contains(t, refusal("mysql://root@"+nodes[1]), "enable the consumer events_transactions_current")
+		second.exec(strings.Replace(consumer, "%s", "YES", 1))
+		require.Empty(t, connect(t, nodes[0], "").rows("SHOW DATABASES LIKE 'shoal'"), "nothing was created")
+	})
+
+	t.Run("a node that hangs fails only what needs it", func(t *testing.T) {
+		proxy := startProxy(t, nodes, "--node-timeout", "2s", "--dial-timeout", "10m")
+		c := connect(t, proxy.address, "")
+		const scatter = "SELECT COUNT(*) FROM t"
+		c.exec("CREATE DATABASE d", "USE d", "CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)",
+			"INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8)", scatter, "DO SLEEP(2.5)")
+		var on []string
+		for _, node := range nodes {
+			on = append(on, "SELECT id FROM t WHERE id = "+connect(t, node, "d").value("SELECT MIN(id) FROM t"))
+		}
+		c.exec(on...)
+		for hung, node := range set.Nodes {
+			require.NoError(t, node.Signal(syscall.SIGSTOP))
+			for _, sql := range []string{on[hung], scatter} {
+				require.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, sql), nodes[hung]+" is unavailable: it has not answered")
+			}
+			require.Len(t, c.rows(on[1-hung]), 1)
+			if hung != 0 {
+				require.Equal(t, nodes[hung], c.value("SELECT address FROM shoal.nodes WHERE state = 'down'"))
+				require.Equal(t, null, c.value("SELECT estimated_rows FROM shoal.tables"))
+			}
+			require.NoError(t, node.Signal(syscall.SIGCONT))
+			waitUntil(t, "the node is used again", func() bool { return c.ask(scatter).err == nil })
+		}
+		require.Contains(t, proxy.log(), `msg="a node is back" node=`+nodes[0])
+	})
+}

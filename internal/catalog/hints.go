@@ -1,0 +1,50 @@
+package catalog
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// hints let gossip hasten what polling would do anyway.
+type hints struct {
+	announce atomic.Pointer[func()]
+	// look wakes the keeper of the lease, and inspect the one who expels.
+	look, inspect chan struct{}
+	// suspects holds the epochs that need not be waited for once their lease is gone.
+	suspects sync.Map
+	lost     atomic.Pointer[chan struct{}]
+}
+
+func (h *hints) init() {
+	h.look, h.inspect = make(chan struct{}, 1), make(chan struct{}, 1)
+	h.lost.Store(new(make(chan struct{})))
+}
+
+func wake(sleeper chan struct{}) {
+	select {
+	case sleeper <- struct{}{}:
+	default:
+	}
+}
+
+// AnnounceWith has tell called whenever this proxy waits for the others to [Catalog.Look].
+func (c *Catalog) AnnounceWith(tell func()) { c.member.hints.announce.Store(&tell) }
+
+// Look makes the proxy read the catalog's version now.
+func (c *Catalog) Look() { wake(c.member.hints.look) }
+
+// Suspect says that a proxy seems dead. It is expelled at once if it has lost its lease.
+func (c *Catalog) Suspect(epoch uint64) {
+	h := &c.member.hints
+	h.suspects.Store(epoch, nil)
+	time.AfterFunc(lease, func() { h.suspects.Delete(epoch) })
+	wake(h.inspect)
+}
+
+// ProxyLost returns a channel that is closed when this proxy next expels another, whose work is then
+// free to be taken over.
+func (c *Catalog) ProxyLost() <-chan struct{} { return *c.member.hints.lost.Load() }
+
+// InTouch reports whether the proxy has lately seen the catalog under its lease.
+func (c *Catalog) InTouch() bool { return time.Since(*c.member.confirmed.Load()) < lease }
