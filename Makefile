@@ -14,6 +14,7 @@ run: build
 # only the test of JDBC fails.
 test:
 	-scripts/get-jdbc
+	-scripts/get-chromium
 	$(WITH_MYSQL) go test -count=1 -timeout 1h ./...
 
 random:

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net"
+	"net/http"
 	"os"
 	"regexp"
 	"testing"
@@ -17,6 +18,9 @@ func TestBadCommandLinesAreExplained(t *testing.T) {
 		"must be positive":       serveArguments(rig.nodes, "--pool-size", "0"),
 		"address already in use": serveArguments(rig.nodes, "--listen", rig.proxy.address),
 		"no such file":           {"serve", "--config", "missing.toml"},
+		"--log-format must be":   serveArguments(rig.nodes, "--log-format", "xml"),
+		"--gossip: ":             serveArguments(rig.nodes, "--gossip", "no port"),
+		"--http: ":               serveArguments(rig.nodes, "--http", rig.proxy.address),
 		"--nodes must be":        {"dev", "--nodes", "0"},
 		"SUBCOMMANDS":            {"nonsense"},
 	} {
@@ -28,7 +32,7 @@ func TestBadCommandLinesAreExplained(t *testing.T) {
 
 var (
 	bannerQuery = regexp.MustCompile(`SELECT [^;]+`)
-	bannerNode  = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+	bannerNode  = regexp.MustCompile(` 127\.0\.0\.1:\d+`)
 )
 
 func TestDev(t *testing.T) {
@@ -40,12 +44,13 @@ func TestDev(t *testing.T) {
 		require.NoError(t, err)
 		t.Cleanup(dev.stop)
 		waitUntil(t, "the banner is complete", func() bool { return len(bannerNode.FindAllString(dev.log(), -1)) == 2 })
+		require.Equal(t, http.StatusOK, dev.status(t, "root:", ""))
 		return dev.log(), connect(t, dev.address, "shop"), func(signal os.Signal) {
 			require.NoError(t, dev.command.Process.Signal(signal))
 			<-dev.exited
 			for _, node := range bannerNode.FindAllString(dev.log(), -1) {
 				waitUntil(t, "node "+node+" is gone", func() bool {
-					socket, err := net.Dial("tcp", node)
+					socket, err := net.Dial("tcp", node[1:])
 					return err != nil || socket.Close() != nil
 				})
 			}

@@ -38,7 +38,7 @@ func TestNodesAreCheckedAndWatched(t *testing.T) {
 		c := connect(t, proxy.address, "")
 		const scatter = "SELECT COUNT(*) FROM t"
 		c.exec("CREATE DATABASE d", "USE d", "CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)",
-			"INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8)", scatter, "DO SLEEP(2.5)")
+			"INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10), (11), (12), (13), (14), (15), (16), (170), (1800)", scatter, "DO SLEEP(2.5)")
 		var on []string
 		for _, node := range nodes {
 			on = append(on, "SELECT id FROM t WHERE id = "+connect(t, node, "d").value("SELECT MIN(id) FROM t"))
@@ -46,6 +46,7 @@ func TestNodesAreCheckedAndWatched(t *testing.T) {
 		c.exec(on...)
 		for hung, node := range set.Nodes {
 			require.NoError(t, node.Signal(syscall.SIGSTOP))
+			waitUntil(t, "the proxy finds the node silent", func() bool { return c.ask(on[hung]).err != nil })
 			for _, sql := range []string{on[hung], scatter} {
 				require.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, sql), nodes[hung]+" is unavailable: it has not answered")
 			}

@@ -54,8 +54,9 @@ var layers = []struct {
 	{"session", false, "sqlerr types schema functions wire sqlparse/lex rel sqlparse rbo physical cbo " +
 		"metrics cluster shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/write shards/ddl access vexec"},
 	{"proxy", false, "sqlerr types wire catalog session"},
+	{"console", false, "metrics session proxy"},
 	{"localnodes", false, ""},
-	{"../cmd/shoal", false, "shards catalog session proxy localnodes"},
+	{"../cmd/shoal", false, "shards catalog session proxy console localnodes"},
 }
 
 var doesIO = []string{"net", "os", "syscall", "database/sql", "log", "github.com/go-mysql-org/go-mysql/client"}

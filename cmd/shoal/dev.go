@@ -19,8 +19,11 @@ import (
 // maxDevNodes keeps a slip of the finger from filling the machine with servers.
 const maxDevNodes = 16
 
+// devHTTP is the usual address of the status page. If that is taken, any port will do.
+const devHTTP = "127.0.0.1:3380"
+
 func devCommand() *ffcli.Command {
-	var config proxyConfig
+	config := proxyConfig{http: devHTTP}
 	config.catalog.AllowEmptyPassword, config.catalog.Volatile = true, true
 	flags := flag.NewFlagSet("dev", flag.ExitOnError)
 	config.addFlags(flags)
@@ -42,12 +45,15 @@ func runDev(ctx context.Context, config *proxyConfig, dir string, count int) err
 	if existing := localnodes.Count(dir); existing > count || loaded && existing < count {
 		return fmt.Errorf("%s holds a cluster of %d nodes: pass --nodes %[2]d, or another --dir", dir, existing)
 	}
+	if config.http == devHTTP && !isFree(devHTTP) {
+		config.http = "127.0.0.1:0"
+	}
 	listener, err := config.open()
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if !isLoopback(listener) || config.web != nil && !isLoopback(config.web) {
 		return errors.New("dev has no password, so it listens only on a loopback address; use serve for others")
 	}
 
@@ -76,14 +82,21 @@ func runDev(ctx context.Context, config *proxyConfig, dir string, count int) err
 				return err
 			}
 		}
-		printBanner(listener.Addr(), nodes)
+		printBanner(listener.Addr(), config.consoleURL(), nodes)
 		return nil
 	}
 	group.Go(func() error { return config.serve(ctx, listener, nodes, func() { group.Go(welcome) }) })
 	return group.Wait()
 }
 
-func printBanner(address net.Addr, nodes []shards.Node) {
+func isLoopback(listener net.Listener) bool { return addressOf(listener.Addr()).Addr().IsLoopback() }
+
+func isFree(address string) bool {
+	listener, err := net.Listen("tcp", address)
+	return err == nil && listener.Close() == nil
+}
+
+func printBanner(address net.Addr, page string, nodes []shards.Node) {
 	client, err := localnodes.Program("mysql")
 	if err != nil {
 		client = "mysql"
@@ -92,6 +105,9 @@ func printBanner(address net.Addr, nodes []shards.Node) {
 	fmt.Printf("\nShoal is ready. Connect with:\n\n  %s -h %s -P %s -u root shop\n\nThen try:\n", client, host, port)
 	for _, query := range shopQueries {
 		fmt.Printf("\n  -- %s\n  %s;\n", query.purpose, query.sql)
+	}
+	if page != "" {
+		fmt.Printf("\nThe status page is at %s (root, no password).\n", page)
 	}
 	fmt.Print("\nPut EXPLAIN before a query to see what the nodes are asked. They listen on:\n\n ")
 	for _, node := range nodes {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/console"
 	"github.com/shoal-sql/shoal/internal/proxy"
 	"github.com/shoal-sql/shoal/internal/session"
 	"github.com/shoal-sql/shoal/internal/shards"
@@ -23,20 +25,26 @@ const defaultListen = "127.0.0.1:3307"
 
 // proxyConfig is what it takes to run a proxy.
 type proxyConfig struct {
-	listen     string
-	maxClients int
-	memoryMiB  int64
-	pools      shards.Options
-	catalog    catalog.Options
-	tls        tlsConfig
-	logs       logConfig
-	gossip     gossipConfig
+	listen, http string
+	httpTLS      bool
+	maxClients   int
+	memoryMiB    int64
+	pools        shards.Options
+	catalog      catalog.Options
+	tls          tlsConfig
+	logs         logConfig
+	gossip       gossipConfig
 
 	nodeTimeout, drainTimeout time.Duration
+
+	// web is the listener for HTTP, or nil.
+	web net.Listener
 }
 
 func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&c.listen, "listen", defaultListen, "`address` that clients connect to")
+	flags.StringVar(&c.http, "http", c.http, "`address` for health checks, metrics and the status page")
+	flags.BoolVar(&c.httpTLS, "http-tls", false, "serve those under TLS, with the certificate that clients see")
 	flags.IntVar(&c.maxClients, "max-connections", proxy.DefaultMaxConnections, "clients that may be connected at once")
 	flags.Int64Var(&c.memoryMiB, "query-memory-mib", 2048, "`MiB` that all queries together may hold before they spill to disk")
 	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize, "connections to each node that may be in use at once")
@@ -61,7 +69,24 @@ func (c *proxyConfig) open() (net.Listener, error) {
 		return nil, err
 	}
 	c.pools.TLS = c.tls.toNodes
+	if c.http != "" {
+		var err error
+		if c.web, err = net.Listen("tcp", c.http); err != nil {
+			return nil, fmt.Errorf("--http: %w", err)
+		}
+	}
 	return net.Listen("tcp", c.listen)
+}
+
+// consoleURL returns where the status page is, or "".
+func (c *proxyConfig) consoleURL() string {
+	switch {
+	case c.web == nil:
+		return ""
+	case c.httpTLS:
+		return "https://" + c.gossip.reachable(c.web) + "/"
+	}
+	return "http://" + c.gossip.reachable(c.web) + "/"
 }
 
 // serve runs a proxy until stop is done and its clients have drained. It calls ready once the catalog is open.
@@ -92,13 +117,19 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	}
 	server.MaxConnections, server.Grace = c.maxClients, c.drainTimeout
 	server.Secure(c.tls.toClients)
-	card := catalog.Card{Clients: c.gossip.reachable(listener), Version: version(), Started: time.Now()}
+	card := catalog.Card{Clients: c.gossip.reachable(listener), HTTP: c.consoleURL(), Version: version(), Started: time.Now()}
 	leave, err := engine.MeetPeers(ctx, card, c.gossip.bind, c.gossip.advertise)
 	if err != nil {
 		return fmt.Errorf("joining the other proxies: %w", err)
 	}
 	defer leave()
 	defer cancel()
+	if web := c.web; web != nil {
+		if c.httpTLS {
+			web = tls.NewListener(web, server.TLS())
+		}
+		go console.New(engine, server, version()).Serve(ctx, web)
+	}
 	if started() {
 		ready()
 		server.Serve(stop, listener)
@@ -135,6 +166,8 @@ func serveCommand() *ffcli.Command {
 		}
 		defer listener.Close()
 		config.catalog.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
-		return config.serve(ctx, listener, nodes, func() { slog.Info("serving", "address", listener.Addr().String(), "version", version()) })
+		return config.serve(ctx, listener, nodes, func() {
+			slog.Info("serving", "address", listener.Addr().String(), "http", config.consoleURL(), "version", version())
+		})
 	})
 }

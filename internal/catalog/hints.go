@@ -8,7 +8,7 @@ import (
 
 // hints let gossip hasten what polling would do anyway.
 type hints struct {
-	announce atomic.Pointer[func()]
+	gossip atomic.Pointer[Gossip]
 	// look wakes the keeper of the lease, and inspect the one who expels.
 	look, inspect chan struct{}
 	// suspects holds the epochs that need not be waited for once their lease is gone.
@@ -18,6 +18,7 @@ type hints struct {
 
 func (h *hints) init() {
 	h.look, h.inspect = make(chan struct{}, 1), make(chan struct{}, 1)
+	h.gossip.Store(&Gossip{func() {}, func(uint64) {}})
 	h.lost.Store(new(make(chan struct{})))
 }
 
@@ -28,8 +29,16 @@ func wake(sleeper chan struct{}) {
 	}
 }
 
-// AnnounceWith has tell called whenever this proxy waits for the others to [Catalog.Look].
-func (c *Catalog) AnnounceWith(tell func()) { c.member.hints.announce.Store(&tell) }
+// Gossip is what the catalog can ask of the proxies' gossip. Neither function may block.
+type Gossip struct {
+	// Announce is called when this proxy waits for the others to [Catalog.Look].
+	Announce func()
+	// Inquire is called when a proxy is first seen without its lease.
+	Inquire func(epoch uint64)
+}
+
+// UseGossip gives the catalog its way to the other proxies.
+func (c *Catalog) UseGossip(gossip Gossip) { c.member.hints.gossip.Store(&gossip) }
 
 // Look makes the proxy read the catalog's version now.
 func (c *Catalog) Look() { wake(c.member.hints.look) }

@@ -33,9 +33,7 @@ func (c *Catalog) otherProxies(ctx context.Context, db store) ([]proxy, error) {
 
 // awaitProxies returns once every other proxy is ready or has been expelled.
 func (c *Catalog) awaitProxies(ctx context.Context, db store, ready func(proxy) bool) error {
-	if announce := c.member.hints.announce.Load(); announce != nil {
-		(*announce)()
-	}
+	c.member.hints.gossip.Load().Announce()
 	absent := absences{}
 	for {
 		proxies, err := c.otherProxies(ctx, db)
@@ -47,7 +45,7 @@ func (c *Catalog) awaitProxies(ctx context.Context, db store, ready func(proxy) 
 			if ready(p) {
 				continue
 			}
-			if waiting = true; absent.isOverdue(p) {
+			if waiting = true; absent.isOverdue(p, &c.member.hints) {
 				if err := c.expel(ctx, db, p.epoch); err != nil {
 					return err
 				}
@@ -63,14 +61,16 @@ func (c *Catalog) awaitProxies(ctx context.Context, db store, ready func(proxy) 
 // absences holds since when each proxy has been seen without its lease.
 type absences map[uint64]time.Time
 
-func (a absences) isOverdue(p proxy) bool {
+func (a absences) isOverdue(p proxy, h *hints) bool {
 	since, known := a[p.epoch]
 	if p.alive {
 		delete(a, p.epoch)
 	} else if !known {
 		a[p.epoch] = time.Now()
+		h.gossip.Load().Inquire(p.epoch)
 	}
-	return known && !p.alive && time.Since(since) > expulsionDelay
+	_, suspect := h.suspects.Load(p.epoch)
+	return !p.alive && (suspect || known && time.Since(since) > expulsionDelay)
 }
 
 // expelForever frees the locks and tables of proxies that are gone, before anyone has to wait for them.
@@ -89,8 +89,7 @@ func (c *Catalog) expelForever(ctx context.Context) {
 			clear(absent)
 		}
 		for _, p := range proxies {
-			_, suspect := c.member.hints.suspects.Load(p.epoch)
-			if (absent.isOverdue(p) || suspect && !p.alive) && c.expel(ctx, db, p.epoch) == nil {
+			if absent.isOverdue(p, &c.member.hints) && c.expel(ctx, db, p.epoch) == nil {
 				delete(absent, p.epoch)
 			}
 		}

@@ -43,7 +43,7 @@ func (r *Ring) Hint(topic string) {
 
 // Ask puts a question to a proxy, which need not be in the ring, and waits until ctx is done for its answer.
 func (r *Ring) Ask(ctx context.Context, peer Peer, topic string, question, answer any) error {
-	id, replies := rand.Uint64()|1, make(chan envelope, 2)
+	id, replies, unsent := rand.Uint64()|1, make(chan envelope, 1), make(chan error, 1)
 	r.mu.Lock()
 	r.waiting[id] = replies
 	r.mu.Unlock()
@@ -54,12 +54,14 @@ func (r *Ring) Ask(ctx context.Context, peer Peer, topic string, question, answe
 	}()
 	go func() {
 		if err := r.send(peer, envelope{ID: id, Topic: topic}, question); err != nil {
-			replies <- envelope{Failure: err.Error()}
+			unsent <- err
 		}
 	}()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	case err := <-unsent:
+		return err
 	case reply := <-replies:
 		if reply.Failure != "" {
 			return errors.New(reply.Failure)

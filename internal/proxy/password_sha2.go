@@ -22,11 +22,16 @@ func (g *gate) knowsSHA2(c *client, hash, scramble []byte) (bool, error) {
 		return true, c.out.TellPlugin(mysql.CACHE_SHA2_FAST_AUTH)
 	}
 	password, err := g.askPassword(c)
-	if err != nil || !catalog.VerifyPassword(hash, string(password)) {
-		return false, err
+	return err == nil && g.verify(hash, password), err
+}
+
+// verify checks a password the slow way, and keeps its digest.
+func (g *gate) verify(hash, password []byte) bool {
+	right := catalog.VerifyPassword(hash, string(password))
+	if right {
+		g.sha2Digests.Store(string(hash), doubleHash(password))
 	}
-	g.sha2Digests.Store(string(hash), doubleHash(password))
-	return true, nil
+	return right
 }
 
 func doubleHash(password []byte) [sha256.Size]byte {

@@ -75,6 +75,7 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 	}
 	e.transactions, e.trials = txn.NewCoordinator(cluster), cluster.Reserve(2)
 	e.directory = access.NewDirectory(catalog, e.trials)
+	e.initRegistry()
 	for _, work := range backgroundWork {
 		go work(ctx, e)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -122,7 +123,7 @@ func (e *Engine) MeetPeers(ctx context.Context, card catalog.Card, bind, adverti
 		return nil, err
 	}
 	e.peers.ring.Store(ring)
-	e.catalog.AnnounceWith(func() { ring.Hint(string(lookTopic)) })
+	e.catalog.UseGossip(catalog.Gossip{Announce: func() { ring.Hint(string(lookTopic)) }, Inquire: func(epoch uint64) { go e.inquire(ctx, epoch) }})
 	e.transactions.ShareWith(colleagues{e})
 	go e.keepPeers(ctx, card)
 	return ring.Leave, nil
@@ -191,11 +192,26 @@ func (e *Engine) lastRoster() []catalog.Seated {
 func (e *Engine) losePeer(peer cluster.Peer) {
 	for _, proxy := range e.lastRoster() {
 		if proxy.Name == peer.Name && proxy.Name != e.peers.self.Load().Name {
-			slog.Info("a proxy has left or stopped answering", "proxy", proxy.Clients)
-			e.catalog.Suspect(proxy.Epoch)
-			e.transactions.Recover()
+			e.suspect(proxy)
 		}
 	}
+}
+
+// inquire finds a proxy dead without delay if nobody listens at its address.
+func (e *Engine) inquire(ctx context.Context, epoch uint64) {
+	for _, proxy := range e.otherProxies(ctx) {
+		if proxy.Epoch == epoch {
+			if _, err := lookTopic.ask(ctx, e, peerOf(proxy), struct{}{}); errors.Is(err, syscall.ECONNREFUSED) {
+				e.suspect(proxy)
+			}
+		}
+	}
+}
+
+func (e *Engine) suspect(proxy catalog.Seated) {
+	slog.Info("a proxy has left or stopped answering", "proxy", proxy.Clients)
+	e.catalog.Suspect(proxy.Epoch)
+	e.transactions.Recover()
 }
 
 // Leads reports whether this proxy is the one that does the cluster's periodic work. It is a hint: while
@@ -214,6 +230,8 @@ func (c colleagues) LeadersReading(ctx context.Context) (txn.Reading, bool) {
 	if leader == ring.Self() {
 		return txn.Reading{}, false
 	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout/4)
+	defer cancel()
 	reading, err := waitsTopic.ask(ctx, c.Engine, leader, struct{}{})
 	return reading, err == nil
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -36,8 +37,10 @@ type clientRegistry struct {
 }
 
 // ExpectClients must be called before the first client comes, with the number that may be connected at once.
-func (e *Engine) ExpectClients(limit int) {
-	e.maxConnections, e.started = limit, time.Now()
+func (e *Engine) ExpectClients(limit int) { e.maxConnections = limit }
+
+func (e *Engine) initRegistry() {
+	e.started = time.Now()
 	e.descriptions, _ = lru.New[descriptionKey, wire.Prepared](sharedDescriptions) // fails only for a size of zero
 	e.programs.cluster, e.surveys = e.cluster.Reserve(1), e.cluster.Reserve(1)
 }
@@ -62,6 +65,15 @@ func (e *Engine) Disconnect() { e.connected.Add(-1) }
 
 // CountFailedLogin adds to the status variable Aborted_connects.
 func (e *Engine) CountFailedLogin() { e.failedLogins.Add(1) }
+
+// Administers reports whether an account may see the catalog's database, and so all that goes on.
+func (e *Engine) Administers(ctx context.Context, account catalog.AccountName) (bool, error) {
+	rights, err := e.directory.Rights(account)
+	if err != nil {
+		return false, err
+	}
+	return rights.HasAny(ctx, "SUPER")
+}
 
 // Drain says that the proxy is about to stop.
 func (e *Engine) Drain() { e.draining.Store(true) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/shards/txn"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
@@ -51,8 +52,9 @@ type Vitals struct {
 	InTouch, Draining, Leads bool
 	Clients                  int64
 	// Peers counts the other proxies that gossip takes to be alive.
-	Peers                               int
-	Calls, Arrivals, FailedLogins, Full uint64
+	Peers                                     int
+	Calls, Arrivals, FailedLogins, TurnedAway uint64
+	txn.Counts
 }
 
 var vitalsTopic = newTopic("vitals", func(e *Engine, _ context.Context, _ struct{}) Vitals { return e.Vitals() })
@@ -61,7 +63,8 @@ var vitalsTopic = newTopic("vitals", func(e *Engine, _ context.Context, _ struct
 func (e *Engine) Vitals() Vitals {
 	v := Vitals{
 		InTouch: e.catalog.InTouch(), Draining: e.Draining(), Leads: e.Leads(), Clients: e.connected.Load(),
-		Calls: e.counts.all.Load(), Arrivals: e.arrivals.Load(), FailedLogins: e.failedLogins.Load(), Full: e.turnedAway.Load(),
+		Calls: e.counts.all.Load(), Arrivals: e.arrivals.Load(), FailedLogins: e.failedLogins.Load(), TurnedAway: e.turnedAway.Load(),
+		Counts: e.transactions.Counts(),
 	}
 	if ring := e.peers.ring.Load(); ring != nil {
 		v.Peers = len(ring.Others())

@@ -1,21 +1,28 @@
 package shards
 
+import "slices"
+
 // Usage is what a statement has asked of the nodes.
 type Usage struct {
 	// Nodes counts those that got a request, and Rows the rows that they sent.
 	Nodes int
 	Rows  uint64
+
+	counted []*link
 }
 
-// collect moves a link's share into u.
+// collect adds a link's share. A statement may finish with its connections more than once.
 func (u *Usage) collect(l *link) {
-	u.Nodes, u.Rows = u.Nodes+l.usage.Nodes, u.Rows+l.usage.Rows
-	l.usage = Usage{}
+	if l.usage.Nodes > 0 && !slices.Contains(u.counted, l) {
+		u.Nodes, u.counted = u.Nodes+1, append(u.counted, l)
+	}
+	u.Rows += l.usage.Rows
+	l.usage.Nodes, l.usage.Rows = 0, 0
 }
 
 // TakeUsage returns the usage up to the latest [Conns.Finish], and starts counting anew.
 func (c *Conns) TakeUsage() Usage {
-	usage := c.usage
-	c.usage = Usage{}
+	usage := Usage{Nodes: c.usage.Nodes, Rows: c.usage.Rows}
+	c.usage = Usage{counted: c.usage.counted[:0]}
 	return usage
 }

@@ -70,7 +70,8 @@ func (b *binder) jsonTableColumns(tokens span) (names []string) {
 	t := b.stmt.text
 	for i := tokens.from + 1; i < tokens.to; i++ {
 		nested := t.Is(i, "NESTED") && (t.Is(i+1, "PATH") || t.Kind(i+1) == lex.String)
-		if !t.IsName(i) || nested || !t.Is(i-1, ",") && !t.Is(i-2, "COLUMNS", "(") {
+		// A name before a string is its character set.
+		if !t.IsName(i) || nested || t.Kind(i+1) == lex.String || !t.Is(i-1, ",") && !t.Is(i-2, "COLUMNS", "(") {
 			continue
 		} else if t.Is(i+1, "ENUM") || t.Is(i+1, "SET") {
 			b.refuse("an ENUM or SET column in JSON_TABLE")

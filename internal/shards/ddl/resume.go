@@ -33,6 +33,7 @@ func Resume(ctx context.Context, c *catalog.Catalog) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-c.ProxyLost():
 		case <-time.After(resumeEvery):
 		}
 	}

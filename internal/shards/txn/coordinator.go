@@ -42,6 +42,8 @@ type Coordinator struct {
 	// wake starts a pass of recovery ahead of its time.
 	wake chan struct{}
 
+	inDoubt, deadlocks atomic.Uint64
+
 	colleagues atomic.Pointer[Colleagues]
 	// polling guards reading, the latest that this proxy has taken.
 	polling sync.Mutex
@@ -70,6 +72,15 @@ func (c *Coordinator) Run(ctx context.Context) {
 	running.Go(func() { c.detectForever(ctx) })
 	running.Wait()
 }
+
+// Counts is what an operator wants to know of transactions.
+type Counts struct {
+	// InDoubt is those that recovery has found prepared twice in a row, and Deadlocks this proxy's victims so far.
+	InDoubt, Deadlocks uint64
+}
+
+// Counts returns the counts as they are now.
+func (c *Coordinator) Counts() Counts { return Counts{c.inDoubt.Load(), c.deadlocks.Load()} }
 
 // Recover asks for a pass of recovery now.
 func (c *Coordinator) Recover() {

@@ -96,6 +96,7 @@ func (c *Coordinator) detectForever(ctx context.Context) {
 		before = reading
 		for id, t := range slow {
 			if isVictim(party(id), lasting) && t.step.Load() == steps[id] {
+				c.deadlocks.Add(1)
 				t.interrupt(ErrDeadlock)
 			}
 		}

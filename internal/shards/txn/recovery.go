@@ -77,7 +77,7 @@ func (c *Coordinator) recoverOnce(ctx context.Context, before map[xid]doubt) map
 			doubts[id], old[id] = d, d
 		}
 	}
-	if len(old) > 0 {
+	if c.inDoubt.Store(uint64(len(old))); len(old) > 0 {
 		c.dropOwned(ctx, old)
 	}
 	for id, d := range old {

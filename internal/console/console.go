@@ -1,0 +1,107 @@
+// Package console is a proxy's HTTP side: health checks, Prometheus metrics, profiles and the status page.
+//
+// Health and metrics are open to whoever can connect, and hold no names of tables and no SQL. The rest
+// takes an administrator's login, and is refused to requests that another site has caused.
+package console
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"slices"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/proxy"
+	"github.com/shoal-sql/shoal/internal/session"
+)
+
+//go:embed page
+var embedded embed.FS
+
+// Console serves one proxy's HTTP requests.
+type Console struct {
+	engine  *session.Engine
+	proxy   *proxy.Server
+	version string
+	history history
+}
+
+// New returns the console of a proxy.
+func New(engine *session.Engine, server *proxy.Server, version string) *Console {
+	return &Console{engine: engine, proxy: server, version: version}
+}
+
+// Serve answers requests until ctx is done.
+func (c *Console) Serve(ctx context.Context, listener net.Listener) {
+	go c.history.keep(ctx, &c.engine.Statements)
+	server := &http.Server{
+		Handler: c.routes(), BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.Serve(listener); ctx.Err() == nil {
+		slog.Error("stopped serving HTTP", "error", err)
+	}
+}
+
+func (c *Console) routes() http.Handler {
+	page, _ := fs.Sub(embedded, "page") // fails only for a malformed name
+	private := http.NewServeMux()
+	private.Handle("GET /", http.FileServerFS(page))
+	private.HandleFunc("GET /api/views/{name}", c.view)
+	private.HandleFunc("GET /api/history", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, c.history.points()) })
+	private.HandleFunc("POST /api/plan", c.plan)
+	private.HandleFunc("GET /debug/pprof/", pprof.Index)
+	private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	private.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	// The command line may hold the nodes' passwords.
+	private.Handle("GET /debug/pprof/cmdline", http.NotFoundHandler())
+
+	open := http.NewServeMux()
+	open.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { c.health(w, false) })
+	open.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { c.health(w, true) })
+	open.Handle("GET /metrics", c.metrics())
+	open.Handle("/", c.guarded(private))
+	return open
+}
+
+// health is not red for a node that is down: every proxy would be, and the other nodes' rows with them.
+func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
+	switch vitals := c.engine.Vitals(); {
+	case vitals.Draining:
+		http.Error(w, "draining", http.StatusServiceUnavailable)
+	case wantsReady && !vitals.InTouch:
+		http.Error(w, "out of touch with the home node", http.StatusServiceUnavailable)
+	default:
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+// shownStatements is how many of the dearest statements the page gets.
+const shownStatements = 15
+
+func (c *Console) view(w http.ResponseWriter, r *http.Request) {
+	name := r.PathValue("name")
+	if !slices.Contains([]string{"nodes", "proxies", "tables", "shards", "statements", "jobs"}, name) {
+		http.NotFound(w, r)
+		return
+	}
+	rows, gaps := c.engine.Report(r.Context(), name)
+	if name == "statements" {
+		rows = rows[:min(len(rows), shownStatements)]
+	}
+	reply(w, http.StatusOK, map[string]any{"rows": rows, "gaps": append([]string{}, gaps...)})
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
+}

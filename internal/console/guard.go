@@ -1,0 +1,75 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+
+	"github.com/shoal-sql/shoal/internal/proxy"
+)
+
+type visitorKey struct{}
+
+func visitorOf(r *http.Request) *proxy.Visitor {
+	return r.Context().Value(visitorKey{}).(*proxy.Visitor)
+}
+
+// guarded lets through the requests that an administrator has made.
+func (c *Console) guarded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		if isFromAnotherSite(r) {
+			http.Error(w, "this request comes from another site", http.StatusForbidden)
+			return
+		}
+		user, password, given := r.BasicAuth()
+		var visitor *proxy.Visitor
+		err := proxy.ErrBadLogin
+		if given {
+			visitor, err = c.proxy.Visit(r.Context(), user, password, r.RemoteAddr, r.TLS != nil)
+		}
+		switch {
+		case errors.Is(err, proxy.ErrBadLogin):
+			w.Header().Set("WWW-Authenticate", `Basic realm="Shoal", charset="UTF-8"`)
+			http.Error(w, "log in as a Shoal administrator", http.StatusUnauthorized)
+		case errors.Is(err, proxy.ErrNeedsTLS) || errors.Is(err, proxy.ErrNotAdministrator):
+			http.Error(w, err.Error(), http.StatusForbidden)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		case password == "" && !isNumericOrLocal(r.Host):
+			// Any site can point a name of its own at this address, and it knows the password.
+			http.Error(w, "an account without a password must come by IP address or as localhost", http.StatusForbidden)
+		default:
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitorKey{}, visitor)))
+		}
+	})
+}
+
+// isFromAnotherSite is needed because a browser sends a login that it remembers with any request. Only
+// a link to the page itself is harmless.
+func isFromAnotherSite(r *http.Request) bool {
+	if r.Method == http.MethodGet && r.URL.Path == "/" {
+		return false
+	}
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site != "same-origin" && site != "none"
+	}
+	// Browsers leave that header out under plain HTTP, except on loopback.
+	for _, header := range []string{"Origin", "Referer"} {
+		if from := r.Header.Get(header); from != "" {
+			source, err := url.Parse(from)
+			return err != nil || source.Host != r.Host
+		}
+	}
+	return false
+}
+
+func isNumericOrLocal(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	_, err := netip.ParseAddr(host)
+	return err == nil || host == "localhost"
+}
