@@ -85,7 +85,7 @@ func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
 }
 
 // shownStatements is how many of the dearest statements the page gets.
-const shownStatements = 15
+const shownStatements = 12
 
 func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")

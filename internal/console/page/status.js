@@ -56,7 +56,7 @@ function tables(rows) {
     })));
   };
   return table([
-    ["Table", (t) => `${t.table_schema}.${t.table_name}`],
+    ["Table", (t) => titled(element("div", "name", `${t.table_schema}.${t.table_name}`), t.table_name)],
     ["Placement", (t) => noted(t.placement, t.shard_key && `by ${t.shard_key}`)],
     ["Spread over the nodes", spread, "fill"],
     ["Rows", (t) => count(t.estimated_rows), "number"],
