@@ -115,7 +115,9 @@ func TestAnalyzeCountsAcrossShards(t *testing.T) {
 	}
 	assert.EqualValues(t, rows/4, table.Columns[3].Stats.Nulls)
 	assert.InDelta(t, 9, table.Columns[4].Stats.Max-table.Columns[4].Stats.Min, 0)
-	assert.Equal(t, schema.ColumnStats{Distinct: 3, Min: -1.25, Max: 1.25}, table.Columns[5].Stats)
+	price := table.Columns[5].Stats
+	assert.Equal(t, schema.ColumnStats{Distinct: 3, Min: -1.25, Max: 1.25, Distribution: price.Distribution}, price)
+	assert.Len(t, price.Common, 3)
 	assert.EqualValues(t, 8, s.table("copied").Rows)
 	odd := s.table("odd")
 	for _, column := range odd.Columns {

@@ -87,11 +87,3 @@ func cpuTime(b *testing.B, processes []int) (total time.Duration) {
 	}
 	return total
 }
-
-func listOf(n int, item func(i int) string) string {
-	items := make([]string, n)
-	for i := range items {
-		items[i] = item(i)
-	}
-	return strings.Join(items, ",")
-}

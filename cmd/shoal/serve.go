@@ -35,7 +35,7 @@ type proxyConfig struct {
 	logs         logConfig
 	gossip       gossipConfig
 
-	nodeTimeout, drainTimeout time.Duration
+	nodeTimeout, drainTimeout, statistics time.Duration
 
 	// web is the listener for HTTP, or nil.
 	web net.Listener
@@ -47,6 +47,7 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.BoolVar(&c.httpTLS, "http-tls", false, "serve those under TLS, with the certificate that clients see")
 	flags.IntVar(&c.maxClients, "max-connections", proxy.DefaultMaxConnections, "clients that may be connected at once")
 	flags.Int64Var(&c.memoryMiB, "query-memory-mib", 2048, "`MiB` that all queries together may hold before they spill to disk")
+	flags.DurationVar(&c.statistics, "statistics-interval", 5*time.Second, "time between looks for tables whose statistics are old; 0 for never")
 	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize, "connections to each node that may be in use at once")
 	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout, "longest wait for a free connection")
 	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout, "longest time to connect to a node")
@@ -111,6 +112,9 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 		return err
 	}
 	engine.Memory.Limit, engine.SlowLog = c.memoryMiB<<20, c.logs.slow
+	if c.statistics > 0 {
+		go engine.KeepStatistics(ctx, c.statistics)
+	}
 	server, err := proxy.New(engine, tables, slog.Default())
 	if err != nil {
 		return err

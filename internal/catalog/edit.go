@@ -54,7 +54,7 @@ func statisticsEdits(in scope, table *schema.Table) []Edit {
 		Edit("DELETE FROM shoal.catalog_table_statistics WHERE " + in.where()),
 		Edit("DELETE FROM shoal.catalog_column_statistics WHERE " + in.where()),
 	}
-	if table == nil || table.Rows < 0 {
+	if edits = append(edits, distributionEdits(in, table)...); table == nil || table.Rows < 0 {
 		return edits
 	}
 	key := literal(in.Database) + ", " + literal(in.Table)

@@ -84,6 +84,7 @@ func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, 
 			func(t *schema.Table, rows []row) error { return db.addView(ctx, t, rows[0].text(2)) }},
 		{"SELECT table_schema, table_name, row_count, column_name, distinct_count, null_count, min_position, max_position " +
 			"FROM shoal.catalog_table_statistics JOIN shoal.catalog_column_statistics USING (table_schema, table_name)", "", addStatistics},
+		{selectDistributions, "", addDistributions},
 	}
 	for _, step := range steps {
 		rows, err := db.query(ctx, step.sql+" WHERE "+in.where()+step.order)

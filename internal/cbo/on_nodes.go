@@ -65,7 +65,7 @@ func over(finish func(c, input *candidate) bool) func(*candidate) bool {
 func (m *memo) pushFilter(c *candidate, f *rel.Filter, input *candidate) bool {
 	// It is free, so that it is pushed even if the values that it was planned with keep every row.
 	for _, cond := range f.Conds {
-		if column, _ := m.compared(cond); column != nil && c.placement.indexed.Has(column) {
+		if column, call := m.compared(cond); column != nil && call.Fn.Name != "<>" && c.placement.indexed.Has(column) {
 			c.cost = min(c.cost, nodeSeek+(input.cost+c.placement.detour(column))*m.selectivity(cond))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -14,9 +15,11 @@ const (
 	likeRows  = 0.05
 	// A range with two computed ends is mostly a narrow one around some other value.
 	betweenRows = 0.005
+	// fewestRows is the least that a range is trusted with, since rows may have come after the histogram.
+	fewestRows = 0.01
 )
 
-// span is the part of a column's range, from 0 to 1, that conditions leave.
+// span is the part of a column's sorted values, from 0 to 1, that conditions leave.
 type span struct{ low, high float64 }
 
 // conjunction multiplies selectivities, except that the two ends of a range are taken together.
@@ -35,7 +38,7 @@ func (e estimator) conjunction(conds []rel.Expr) float64 {
 		}
 	}
 	for _, column := range columns {
-		selectivity *= max(spans[column].high-spans[column].low, 1/e.distinct(column))
+		selectivity *= notNull(column) * max(spans[column].high-spans[column].low, min(1/e.distinct(column), fewestRows))
 	}
 	return selectivity
 }
@@ -48,6 +51,9 @@ func (e estimator) selectivity(cond rel.Expr) float64 {
 	}
 	if _, _, ok := e.span(cond); ok {
 		return e.conjunction([]rel.Expr{cond})
+	}
+	if share, ok := e.listed(cond); ok {
+		return share
 	}
 	switch call.Fn.Name {
 	case "AND":
@@ -123,26 +129,64 @@ func (e estimator) compared(cond rel.Expr) (*rel.Column, *rel.Call) {
 // isLocal reports whether a column comes from this plan, not from an enclosing one.
 func (e estimator) isLocal(c *rel.Column) bool { return e.computed[c.ID] > 0 }
 
-var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "IN": "IN", "BETWEEN": "BETWEEN"}
+var mirrored = map[string]string{"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "IN": "IN", "BETWEEN": "BETWEEN"}
 
-// span places a range condition between the column's lowest and highest value.
+func notNull(c *rel.Column) float64 {
+	return max(1-float64(c.Table.Columns[c.Ordinal].Stats.Nulls)/tableRows(c.Table), 0)
+}
+
+// listed estimates =, <> and IN from the column's most common values.
+func (e estimator) listed(cond rel.Expr) (float64, bool) {
+	const mostLookedUp = 100
+	column, call := e.compared(cond)
+	if column == nil || !isList(call) || len(call.Args) > mostLookedUp {
+		return 0, false
+	}
+	total := 0.0
+	for _, arg := range call.Args[1:] {
+		value, ok := rel.Evaluate(arg, rel.Sample, e.settings)
+		if ok {
+			value, ok = rel.ConvertValue(value, column.Type(), e.settings)
+		}
+		if value.Type = column.Type(); !ok {
+			return 0, false
+		}
+		fingerprint, hashed := schema.Fingerprint(value)
+		share, known := column.Table.Columns[column.Ordinal].Stats.Share(fingerprint)
+		if !hashed || !known {
+			return 0, false
+		}
+		// The plan is kept for other values, so one that was never seen must not count as no rows at all.
+		total = min(total+max(share, fewestRows/e.distinct(column)), 1)
+	}
+	if call.Fn.Name == "<>" {
+		total = 1 - total
+	}
+	return total * notNull(column), true
+}
+
+func isList(call *rel.Call) bool {
+	return call.Fn.Name == "=" || call.Fn.Name == "<>" || call.Fn.Name == "IN"
+}
+
+// span places a range condition in the column's histogram.
 func (e estimator) span(cond rel.Expr) (*rel.Column, span, bool) {
 	column, call := e.compared(cond)
-	if column == nil || call.Fn.Name == "=" || call.Fn.Name == "IN" {
+	if column == nil || isList(call) {
 		return nil, span{}, false
 	}
-	stats := column.Table.Columns[column.Ordinal].Stats
 	var points []float64
-	for _, arg := range call.Args[1:] {
+	for i, arg := range call.Args[1:] {
 		value, ok := rel.Evaluate(arg, rel.Sample, e.settings)
 		if ok && value.Type.Kind == types.String {
 			value, ok = rel.ConvertValue(value, column.Type(), e.settings)
 		}
-		position, known := value.Position()
-		if !ok || !known || stats.Max <= stats.Min {
+		position, placed := value.Position()
+		below, known := column.Table.Columns[column.Ordinal].Stats.Below(position, call.Fn.Name == "<=" || call.Fn.Name == ">" || i == 1)
+		if !ok || !placed || !known {
 			return nil, span{}, false
 		}
-		points = append(points, min(max((position-stats.Min)/(stats.Max-stats.Min), 0), 1))
+		points = append(points, below)
 	}
 	switch call.Fn.Name[0] {
 	case '<':

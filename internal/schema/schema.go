@@ -107,7 +107,7 @@ type Table struct {
 	HasTriggers bool
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex
-	// Rows is the row count across the cluster when the table was last analyzed, or -1.
+	// Rows is the row count across the cluster when the table was last measured, or -1.
 	Rows int64
 	// View is the SELECT of a view as the home node prints it, with qualified names, and empty for a
 	// base table.
@@ -150,14 +150,6 @@ type Column struct {
 	// OnUpdateNow marks ON UPDATE CURRENT_TIMESTAMP.
 	OnUpdateNow bool
 	Stats       ColumnStats
-}
-
-// ColumnStats is what ANALYZE TABLE found in a column. It is zero until then.
-type ColumnStats struct {
-	Distinct int64
-	Nulls    int64
-	// Min and Max are positions as [types.Value.Position] gives them; equal if the type has none.
-	Min, Max float64
 }
 
 // Index is a B-tree index that every node has on its own rows.

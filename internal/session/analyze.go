@@ -2,6 +2,9 @@ package session
 
 import (
 	"context"
+	"errors"
+	"log/slog"
+	"time"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -10,6 +13,44 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
+
+// KeepStatistics samples the tables that are new or have changed, looking for them at an interval, until
+// ctx is done.
+func (e *Engine) KeepStatistics(ctx context.Context, interval time.Duration) {
+	const restPerWork = 5
+	refresher := stats.Refresher{Cluster: e.cluster.Reserve(1)}
+	for rest := interval; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rest):
+		}
+		if !e.Leads() {
+			continue
+		}
+		start := time.Now()
+		fresh, err := refresher.Refresh(ctx, e.catalog.Snapshot())
+		rest = max(interval, restPerWork*time.Since(start))
+		if err = errors.Join(err, e.storeStatistics(ctx, fresh)); err != nil && ctx.Err() == nil {
+			slog.Debug("statistics were not refreshed", "error", err)
+		}
+	}
+}
+
+// storeStatistics skips a table that was changed or analyzed while it was sampled.
+func (e *Engine) storeStatistics(ctx context.Context, fresh map[*schema.Table]*schema.Table) error {
+	if len(fresh) == 0 {
+		return nil
+	}
+	return e.catalog.Change(ctx, func(change *catalog.Change) (err error) {
+		for old, measured := range fresh {
+			if err == nil && change.Snapshot().Table(old.Name) == old {
+				err = change.SetStatistics(ctx, old.Name, measured)
+			}
+		}
+		return err
+	})
+}
 
 // analyze refreshes the nodes' statistics for their own planners, and the catalog's for Shoal's.
 func (s *Session) analyze(ctx context.Context, text *lex.Text, out *wire.Client) error {

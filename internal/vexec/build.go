@@ -83,8 +83,11 @@ func (b *builder) build(n *physical.Node) flow {
 }
 
 func (b *builder) step(n *physical.Node) step {
-	name, _, _ := strings.Cut(n.Op.Describe(), " ")
-	return step{name: name, meter: b.meter(n)}
+	s := step{meter: b.meter(n)}
+	if b.Describe {
+		s.name, _, _ = strings.Cut(n.Op.Describe(), " ")
+	}
+	return s
 }
 
 // from starts a pipeline at a source with one lane.

@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -73,16 +74,28 @@ func (l *keyList) at(i int) []byte {
 }
 
 func (l *keyList) add(k *rowKey, vectors []*types.Vector, row int32) {
+	if n := l.len(); n > 0 {
+		l.reserve(len(l.data) / n)
+	}
 	l.data = k.append(l.data, vectors, row)
 	l.ends = append(l.ends, len(l.data))
 }
 
+// reserve grows the list by doubling, which append does only for small slices.
+func (l *keyList) reserve(bytes int) {
+	if cap(l.data)-len(l.data) < bytes {
+		l.data = slices.Grow(l.data, max(len(l.data), 16*min(bytes, 1024), bytes))
+	}
+}
+
 func (l *keyList) addBytes(key []byte) {
+	l.reserve(len(key))
 	l.data = append(l.data, key...)
 	l.ends = append(l.ends, len(l.data))
 }
 
 func (l *keyList) addList(more *keyList) {
+	l.reserve(len(more.data))
 	for _, end := range more.ends {
 		l.ends = append(l.ends, len(l.data)+end)
 	}

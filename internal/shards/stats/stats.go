@@ -1,9 +1,10 @@
-// Package stats measures a table for the planner: its rows, and each column's distinct values, NULLs
-// and range.
+// Package stats measures tables for the planner: their rows, and each column's distinct values, NULLs,
+// range, histogram and most common values.
 //
-// Distinct counts do not add up across shards, since a value may be on several. So each node groups a
-// column into the registers of a HyperLogLog sketch, and the sketches are merged. A node sends a few
-// thousand rows for a column whatever the size of the table.
+// [Sample] estimates all that from a bounded number of rows, and a [Refresher] calls it as tables
+// change. [Measure] also reads every row. Distinct counts do not add up across shards, since a value
+// may be on several, so each node groups a column into the registers of a HyperLogLog sketch, and the
+// sketches are merged.
 package stats
 
 import (
@@ -24,18 +25,15 @@ import (
 
 // Measure returns a copy of a base table with fresh statistics. conns must use [shards.ServiceSettings].
 func Measure(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table) (*schema.Table, error) {
-	nodes := 1
-	if table.Placement == schema.Sharded {
-		nodes = len(snapshot.Nodes)
-	}
+	nodes := nodesOf(snapshot, table)
 	summaries := make([]summary, len(table.Columns))
 	var merging sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(ctx)
 	for node := range nodes {
 		group.Go(func() error {
 			for i := range table.Columns {
 				column := &table.Columns[i]
-				reply, err := conns.Fetch(ctx, node, summarySQL(column, rowsOf(snapshot, table, node)))
+				reply, err := conns.Fetch(groupCtx, node, summarySQL(column, rowsOf(snapshot, table, node)))
 				if err != nil {
 					return err
 				}
@@ -51,17 +49,28 @@ func Measure(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	measured := *table
-	measured.Columns = slices.Clone(table.Columns)
+	measured, err := Sample(ctx, conns, snapshot, table, summaries[0].values+summaries[0].stats.Nulls)
+	if err != nil {
+		return nil, err
+	}
 	for i := range summaries {
 		s := &summaries[i]
 		measured.Rows = s.values + s.stats.Nulls
 		if s.stats.Distinct = min(s.sketch.estimate(), s.values); isUnique(table, i) {
 			s.stats.Distinct = s.values
 		}
+		s.stats.Distribution = measured.Columns[i].Stats.Distribution
 		measured.Columns[i].Stats = s.stats
 	}
-	return &measured, nil
+	return measured, nil
+}
+
+// nodesOf returns the number of nodes, from the first on, that have one copy of the table between them.
+func nodesOf(snapshot *schema.Snapshot, table *schema.Table) int {
+	if table.Placement == schema.Sharded {
+		return len(snapshot.Nodes)
+	}
+	return 1
 }
 
 func isUnique(table *schema.Table, column int) bool {
@@ -71,17 +80,17 @@ func isUnique(table *schema.Table, column int) bool {
 	})
 }
 
-// rowsOf returns the FROM clause for a node's share of a table.
+// rowsOf returns the FROM and WHERE clauses for a node's share of a table.
 func rowsOf(snapshot *schema.Snapshot, table *schema.Table, node int) string {
 	from := lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table)
 	if !snapshot.Moving || table.Placement != schema.Sharded {
-		return from
+		return from + " WHERE TRUE"
 	}
 	key := make([]string, len(table.ShardKey))
 	for i, column := range table.ShardKey {
 		key[i] = lex.QuoteName(table.Columns[column].Name)
 	}
-	return from + " WHERE " + snapshot.OwnedSQL(table, key, node)
+	return from + " WHERE (" + snapshot.OwnedSQL(table, key, node) + ")"
 }
 
 // summarySQL returns a query with a row for each register in use, and one for the NULLs.
