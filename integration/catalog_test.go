@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -77,17 +76,33 @@ func TestASecondProxyWritesByTheCatalog(t *testing.T) {
 	s.checkRows("t")
 }
 
-func TestNoInsertMeetsAnUnownedRowWhileBucketsMove(t *testing.T) {
+func TestNoWriteMeetsAnUnownedRowWhileBucketsMove(t *testing.T) {
 	s := newStored(t)
-	s.check("CREATE TABLE safe (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "CREATE TABLE risky (id INT PRIMARY KEY, n INT) PARTITION BY KEY(n)")
+	s.check("CREATE TABLE safe (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "CREATE TABLE risky (id INT PRIMARY KEY, n INT) PARTITION BY KEY(n)",
+		"CREATE TABLE parent (id INT PRIMARY KEY, n INT) BROADCAST", "INSERT INTO parent VALUES "+eightRows,
+		"CREATE TABLE child (id INT PRIMARY KEY, n INT, FOREIGN KEY (id) REFERENCES parent (id)) PARTITION BY KEY(id)")
+	safe := s.table("safe")
 	s.nodes[0].exec("UPDATE shoal.catalog_state SET moving = TRUE")
 	t.Cleanup(func() { s.nodes[0].exec("UPDATE shoal.catalog_state SET moving = FALSE") })
 	moving := connect(t, startProxy(t, rig.nodes[:1]).address, s.database)
-	moving.exec("REPLACE INTO safe VALUES " + eightRows)
-	moving.fails(mysql.ER_NOT_SUPPORTED_YET, "REPLACE INTO risky VALUES "+eightRows)
-
 	for _, node := range s.nodes {
-		node.exec("INSERT IGNORE INTO safe VALUES " + eightRows)
+		node.exec("INSERT INTO safe VALUES "+eightRows, "INSERT INTO child VALUES "+eightRows)
+	}
+	s.mysql.exec("INSERT INTO safe VALUES " + eightRows)
+	// Every node has a stale copy with each id, and with each parent.
+	strew := func() {
+		for i, node := range s.nodes {
+			node.exec("INSERT IGNORE INTO risky SELECT id, (SELECT MIN(id) FROM safe WHERE NOT " + s.snapshot.OwnedSQL(safe, keyOperands(safe), i) + ") FROM safe")
+			node.exec("DELETE FROM child WHERE " + s.snapshot.OwnedSQL(safe, keyOperands(safe), i))
+		}
+	}
+	for _, sql := range []string{
+		"INSERT INTO risky VALUES (1, 1), (2, 2)", "INSERT IGNORE INTO risky VALUES (2, 3), (3, 3)", "REPLACE INTO risky VALUES (1, 4), (4, 1)",
+		"INSERT INTO risky VALUES (5, 5), (4, 6) ON DUPLICATE KEY UPDATE n = n + 1", "UPDATE risky SET id = 6 WHERE id = 5", "UPDATE risky SET n = n + 1",
+		"INSERT INTO risky VALUES (6, 1)", "DELETE FROM parent WHERE id < 4", "UPDATE parent SET id = id + 10",
+	} {
+		strew()
+		(&twin{t: t, shoal: moving, mysql: s.mysql}).check(sql, "SELECT * FROM risky", "SELECT * FROM risky WHERE id = 4", "SELECT * FROM parent", "CHECK TABLE risky")
 	}
 	moving.exec("ANALYZE TABLE safe")
 	assert.EqualValues(t, 8, s.table("safe").Rows)

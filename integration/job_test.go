@@ -51,6 +51,7 @@ func (s *stored) crashAtEveryStep(sql string, reverse ...string) {
 			return len(s.nodes[schema.Home].rows("SHOW TABLES LIKE '#%'")) == 0
 		})
 		s.shoal.exec("DROP PROCEDURE IF EXISTS nothing")
+		awaitJobs(s.t.(*testing.T), s.nodes[schema.Home])
 		id, phase := s.lastJob()
 		finished := id != before && phase == "done" && !strings.Contains(s.nodes[schema.Home].value("SELECT statement FROM shoal.jobs WHERE id = "+id), "#")
 		if finished {
@@ -80,6 +81,10 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 		"in place": {[]string{create, fill}, "ALTER TABLE t ADD x INT DEFAULT 1, RENAME COLUMN id TO pk", []string{"ALTER TABLE t DROP x, RENAME COLUMN pk TO id"}},
 		"rebuild": {
 			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill}, "ALTER TABLE t MODIFY n BIGINT PARTITION BY KEY(n)",
+			[]string{"DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
+		},
+		"reshape": {
+			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill}, "ALTER TABLE t PARTITION BY KEY(id)",
 			[]string{"DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
 		},
 		"swap": {

@@ -46,13 +46,14 @@ var layers = []struct {
 	{"shards/stats", false, "types schema sqlparse/lex shards"},
 	{"shards/statement", false, "sqlerr types schema functions sqlparse/lex shards"},
 	{"shards/exactjson", false, "sqlerr"},
+	{"shards/move", false, "sqlerr types schema wire sqlparse/lex shards shards/exactjson"},
 	{"shards/write", false, "sqlerr types schema functions wire sqlparse/lex shards catalog shards/statement shards/exactjson"},
-	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex failpoint shards catalog shards/statement shards/exactjson shards/write"},
+	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex failpoint shards catalog shards/statement shards/move shards/write"},
 	{"access", false, "sqlerr types schema sqlparse/lex shards catalog shards/statement"},
 	{"vexec", false, "sqlerr types schema functions wire rel physical shards"},
 
 	{"session", false, "sqlerr types schema functions wire sqlparse/lex rel sqlparse rbo physical cbo " +
-		"metrics cluster shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/write shards/ddl access vexec"},
+		"metrics cluster shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/move shards/write shards/ddl access vexec"},
 	{"proxy", false, "sqlerr types wire catalog session"},
 	{"console", false, "metrics session proxy"},
 	{"localnodes", false, ""},

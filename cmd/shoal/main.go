@@ -25,7 +25,7 @@ func main() {
 		ShortUsage:  "shoal <subcommand> [flags]",
 		ShortHelp:   "Shoal makes several MySQL servers answer as one.",
 		FlagSet:     flag.NewFlagSet("shoal", flag.ExitOnError),
-		Subcommands: []*ffcli.Command{devCommand(), serveCommand(), versionCommand()},
+		Subcommands: []*ffcli.Command{devCommand(), serveCommand(), jobsCommand(), versionCommand()},
 		Exec:        func(context.Context, []string) error { return flag.ErrHelp },
 	}
 	switch err := root.ParseAndRun(ctx, os.Args[1:]); {

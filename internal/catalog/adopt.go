@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -15,7 +16,7 @@ import (
 )
 
 func (db store) userDatabases(ctx context.Context) ([]row, error) {
-	return db.query(ctx, "SELECT * FROM (SELECT schema_name table_schema FROM information_schema.schemata) s WHERE "+everything.where())
+	return db.query(ctx, "SELECT * FROM (SELECT schema_name table_schema, default_collation_name FROM information_schema.schemata) s WHERE "+everything.where())
 }
 
 // checkNoSharedTables makes sure that no statement about the home node's databases can reach tables
@@ -48,9 +49,13 @@ func (db store) copySchema(ctx context.Context, other store) error {
 		if err != nil {
 			return err
 		}
-		if err := other.exec(ctx, shown[0].text(1)); err != nil {
+		// It may have had an empty database of that name, whose defaults later tables would take.
+		if err := other.exec(ctx, shown[0].text(1), "ALTER DATABASE "+lex.QuoteName(database.text(0))+" COLLATE "+database.text(1)); err != nil {
 			return err
 		}
+	}
+	if err := db.copyDefiners(ctx, other); err != nil {
+		return err
 	}
 	pending, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+everything.where())
 	if err != nil {
@@ -62,11 +67,9 @@ func (db store) copySchema(ctx context.Context, other store) error {
 	for progress := true; progress; {
 		var refused []row
 		for _, table := range pending {
-			copied, err := db.copyTable(ctx, other, table.name())
-			if err != nil {
-				return err
-			}
-			if !copied {
+			if err := db.copyTable(ctx, other, table.name()); ctx.Err() != nil || sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
+				return errors.Join(err, context.Cause(ctx))
+			} else if err != nil {
 				refused = append(refused, table)
 			}
 		}
@@ -75,8 +78,23 @@ func (db store) copySchema(ctx context.Context, other store) error {
 	return nil
 }
 
-// copyTable reports whether the other node now has the table or view.
-func (db store) copyTable(ctx context.Context, other store, name schema.Name) (bool, error) {
+// copyDefiners lets the copies of views work. Whether a view may be used is decided on the home node,
+// so elsewhere its definer is a user that may do much but cannot log in.
+func (db store) copyDefiners(ctx context.Context, other store) error {
+	definers, err := db.query(ctx, "SELECT DISTINCT definer FROM information_schema.views WHERE "+everything.where())
+	for i := 0; i < len(definers) && err == nil; i++ {
+		definer := definers[i].text(0)
+		at := strings.LastIndexByte(definer, '@')
+		user := lex.QuoteName(definer[:at]) + "@" + lex.QuoteName(definer[at+1:])
+		if err = other.exec(ctx, "CREATE USER "+user+" ACCOUNT LOCK", "GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO "+user); sqlerr.Is(err, mysql.ER_CANNOT_USER) {
+			err = nil // it has that user already
+		}
+	}
+	return err
+}
+
+// copyTable gives the other node a table or view, unless it has one of that name.
+func (db store) copyTable(ctx context.Context, other store, name schema.Name) error {
 	shown, err := db.query(ctx, "SHOW CREATE TABLE "+quote(name))
 	if err == nil {
 		// The node's own sql_mode may reject what the table was once created with, and tables may
@@ -86,8 +104,8 @@ func (db store) copyTable(ctx context.Context, other store, name schema.Name) (b
 		defer other.conns.Use(shards.ServiceSettings)
 		err = other.exec(ctx, shown[0].text(1))
 	}
-	if ctx.Err() != nil || sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
-		return false, errors.Join(err, context.Cause(ctx))
+	if sqlerr.Is(err, mysql.ER_TABLE_EXISTS_ERROR) {
+		return nil
 	}
-	return err == nil || sqlerr.Is(err, mysql.ER_TABLE_EXISTS_ERROR), nil
+	return err
 }

@@ -41,6 +41,8 @@ type Catalog struct {
 	// changing queues this proxy's changes, so that they wait without holding a connection.
 	changing  *semaphore.Weighted
 	sequences sync.Map // schema.Name → its generator of ids
+	// nodeIDs has the lasting number of each of the cluster's nodes.
+	nodeIDs atomic.Pointer[[]int]
 	follower
 	holds    holds
 	member   member
@@ -79,7 +81,6 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 			return nil, err
 		}
 	}
-	cluster.SetNodes(c.cluster.Nodes())
 	if err := c.join(ctx); err != nil {
 		return nil, err
 	}

@@ -68,8 +68,7 @@ func (db store) claim(ctx context.Context, nodes []shards.Node, options Options)
 	// Counting down leaves a server that is named twice with its lower number. The home node also
 	// goes first, since a repeat finds the cluster's id there.
 	mark := func(i int) error {
-		return db.on(i).exec(ctx, createDatabase, createIdentity, fmt.Sprintf(
-			"REPLACE INTO shoal.node_identity VALUES (1, %s, %d, %s)", literal(cluster), i, literal(nodes[schema.Home].Address)))
+		return db.on(i).exec(ctx, createDatabase, createIdentity, identitySQL(cluster, i, nodes[schema.Home].Address))
 	}
 	if err := mark(schema.Home); err != nil {
 		return err

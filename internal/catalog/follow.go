@@ -98,6 +98,9 @@ func (c *Catalog) catchUp(ctx context.Context, db store, version uint64) error {
 // reread publishes a snapshot in which the scopes are as the home node has them now. The other tables
 // keep their identity.
 func (c *Catalog) reread(ctx context.Context, db store, scopes []scope) error {
+	if err := c.followNodes(ctx, db); err != nil {
+		return err
+	}
 	next, err := db.readCluster(ctx)
 	if err != nil {
 		return err

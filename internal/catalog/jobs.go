@@ -79,15 +79,15 @@ func (c *Change) CountRows(ctx context.Context, job *Job, rows int) error {
 	return c.db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET rows_copied = rows_copied + %d WHERE id = %d", rows, job.ID))
 }
 
-// NoteFailure is like [Catalog.NoteFailure], but only for as long as this is the cluster's one change.
+// NoteFailure records why a job has failed, or cannot go on for now.
 func (c *Change) NoteFailure(ctx context.Context, job *Job, cause error) error {
 	return c.db.exec(ctx, failureSQL(job.ID, cause)...)
 }
 
-// AdvanceJob stores a job's new phase and makes edits, in one transaction. It opens the job's tables.
+// AdvanceJob stores a job's new phase and plan and makes edits, in one transaction. It opens the job's tables.
 func (c *Change) AdvanceJob(ctx context.Context, job *Job, edits []Edit) error {
 	return c.Apply(ctx, append(slices.Clip(edits), Edit(clearProgressSQL(job.ID)),
-		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, closed = 'null' WHERE id = %d", literal(job.Phase), job.ID))))
+		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, closed = 'null', plan = X'%X' WHERE id = %d", literal(job.Phase), job.Plan, job.ID))))
 }
 
 // EndJob stores a job's last phase and makes its edits, in one transaction.
@@ -103,12 +103,26 @@ func (c *Change) EndJob(ctx context.Context, job *Job, edits []Edit) error {
 // UnfinishedJobs returns the jobs that earlier changes began and did not end.
 func (c *Change) UnfinishedJobs(ctx context.Context) ([]*Job, error) { return c.db.unfinishedJobs(ctx) }
 
-// HasUnfinishedJobs reports whether any job is running or waits to be resumed.
-func (c *Catalog) HasUnfinishedJobs(ctx context.Context) (bool, error) {
+// UnfinishedJobs returns the jobs that are running or wait to be resumed.
+func (c *Catalog) UnfinishedJobs(ctx context.Context) ([]*Job, error) {
 	db := newStore(c.cluster)
 	defer db.conns.Finish()
-	jobs, err := db.unfinishedJobs(ctx)
-	return len(jobs) > 0, err
+	return db.unfinishedJobs(ctx)
+}
+
+// IsFree reports whether the home node says that nobody has a named lock, which is given as SQL.
+func (c *Catalog) IsFree(ctx context.Context, lock string) bool {
+	db := newStore(c.cluster)
+	defer db.conns.Finish()
+	free, err := db.query(ctx, "SELECT IS_FREE_LOCK("+lock+")")
+	return err == nil && free[0].int(0) == 1
+}
+
+// Refresh brings the snapshot up to date now.
+func (c *Catalog) Refresh(ctx context.Context) error {
+	db := newStore(c.cluster)
+	defer db.conns.Finish()
+	return c.follow(ctx, db)
 }
 
 // NewConns returns connections for a job's own work, which do not wait behind those of clients.

@@ -61,18 +61,32 @@ func (c *Catalog) ShowProgress(ctx context.Context, id int64, p Progress, copied
 		fmt.Sprintf("UPDATE shoal.catalog_jobs SET rows_copied = rows_copied + %d WHERE id = %d", copied, id))
 }
 
-// NoteFailure records why a job has failed, or cannot go on for now. nil says that it goes on again.
-func (c *Catalog) NoteFailure(ctx context.Context, id int64, cause error) error {
-	return c.exec(ctx, failureSQL(id, cause)...)
+// ForgetRows says that a job copies its rows anew.
+func (c *Catalog) ForgetRows(ctx context.Context, id int64) error {
+	return c.exec(ctx, fmt.Sprint("UPDATE shoal.catalog_jobs SET rows_copied = 0 WHERE id = ", id))
+}
+
+// NoteDelay records why a job cannot go on for now, or with nil that it does again. It leaves alone the
+// failure for which a job is being undone.
+func (c *Catalog) NoteDelay(ctx context.Context, id int64, cause error) error {
+	text := "NULL"
+	if cause != nil {
+		text = shown(sqlerr.From(cause).Message)
+	}
+	return c.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d AND ended_at IS NULL AND phase <> 'undoing'", text, id))
 }
 
 func failureSQL(id int64, cause error) []string {
-	code, text := "NULL", "NULL"
-	if cause != nil {
-		failure := sqlerr.From(cause)
-		code, text = fmt.Sprint(failure.Code), shown(failure.Message)
+	failure := sqlerr.From(cause)
+	return []string{
+		progressSQL(id, fmt.Sprint("error_code = ", failure.Code)),
+		fmt.Sprintf("UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d", shown(failure.Message), id),
 	}
-	return []string{progressSQL(id, "error_code = "+code), fmt.Sprintf("UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d", text, id)}
+}
+
+// ForgetFailure returns the edit that takes back why a job was held up.
+func ForgetFailure(job *Job) Edit {
+	return Edit(fmt.Sprint("UPDATE shoal.catalog_jobs SET error = NULL WHERE id = ", job.ID))
 }
 
 // CancelJob asks whoever runs a job to undo it.

@@ -52,7 +52,9 @@ func (t Target) Nodes(dst []int, snapshot *schema.Snapshot, evaluate Evaluator) 
 		}
 	}
 	for node := range snapshot.Nodes {
-		dst = append(dst, node)
+		if !snapshot.Moving || !snapshot.OwnsNothing(node) {
+			dst = append(dst, node)
+		}
 	}
 	return dst, false
 }

@@ -6,6 +6,7 @@
 package schema
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/types"
@@ -33,6 +34,9 @@ type Snapshot struct {
 	// Tables holds every table and view outside the system schemas.
 	Tables map[Name]*Table
 }
+
+// OwnsNothing reports whether a node has no bucket, as when it is new or being drained.
+func (s *Snapshot) OwnsNothing(node int) bool { return !slices.Contains(s.Owners[:], node) }
 
 // Name identifies a table or view.
 type Name struct{ Database, Table string }

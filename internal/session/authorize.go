@@ -62,6 +62,8 @@ func (s *Session) executeAllowed(ctx context.Context, h handler, text *lex.Text,
 func (s *Session) judge(ctx context.Context, rights *access.Rights, text *lex.Text) (access.Verdict, error) {
 	if rights.IsAdministrator() {
 		return access.Verdict{}, nil
+	} else if s.callsOwn(text) {
+		return access.Verdict{}, rights.RequireAny(ctx, "SUPER")
 	}
 	request := access.Request{Statement: s.statement(text), Settings: s.state.relay}
 	if s.namesTemporary(text) {

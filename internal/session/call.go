@@ -14,6 +14,9 @@ func init() { handle((*Session).call, "CALL") }
 
 // call runs a procedure on the home node, provided that it needs no other.
 func (s *Session) call(ctx context.Context, text *lex.Text, out *wire.Client) error {
+	if s.callsOwn(text) {
+		return commitsFirst((*Session).callOwn)(s, ctx, text, out)
+	}
 	name, next, err := s.statement(text).TableName(1)
 	if err != nil {
 		return err

@@ -33,6 +33,7 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 	result, err := ddl.Run(ctx, s.engine.catalog, ddl.Request{
 		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
 		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
+		HasLocks:        s.holder.Locked(),
 		MayChange:       func(name schema.Name) error { return s.checkLocked(s.engine.catalog.Snapshot(), name, catalog.Write) },
 		Insert: func(ctx context.Context, text *lex.Text) (write.Result, error) {
 			defer s.holder.Release() // another change may be waiting for them, and this statement's next must wait for that

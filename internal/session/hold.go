@@ -8,6 +8,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse"
 )
@@ -21,19 +22,33 @@ func (s *Session) hold(ctx context.Context, access catalog.Access, names ...sche
 	}
 	snapshot := s.engine.catalog.Snapshot()
 	s.holder.Patience = s.state.lockLimit
+	held := access
+	if access == catalog.Write && !isLogged(s.state.relay) {
+		held = catalog.Unlogged
+	}
+	if len(names) == 0 {
+		err := s.holder.Enter(ctx, held)
+		return s.withTemporary(s.engine.catalog.Snapshot()), err
+	}
 	for _, name := range names {
 		if s.withTemporary(snapshot).Table(name) != snapshot.Table(name) {
 			continue
 		}
 		err := s.checkLocked(snapshot, name, access)
 		if err == nil {
-			snapshot, err = s.holder.Hold(ctx, name, access)
+			snapshot, err = s.holder.Hold(ctx, name, held)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return s.withTemporary(snapshot), nil
+	// Even a statement on system tables alone may give its transaction a snapshot.
+	return s.withTemporary(snapshot), s.holder.Enter(ctx, catalog.Read)
+}
+
+// isLogged reports whether the nodes log a client's writes as they do by default.
+func isLogged(settings *shards.Settings) bool {
+	return settings.Variable("sql_log_bin") != "0" && slices.Contains([]string{"", "'ROW'"}, settings.Variable("binlog_format"))
 }
 
 // checkLocked keeps a client that has locked tables to those.
@@ -66,7 +81,10 @@ func (p *plan) noteTables(names []schema.Name, stmt *sqlparse.Statement, databas
 // holdTables holds all that a plan uses, and reports whether the plan is still right.
 func (s *Session) holdTables(ctx context.Context, p *plan) (current bool, err error) {
 	if len(p.tables) == 0 {
-		return true, nil
+		if s.tx.Open() {
+			_, err = s.hold(ctx, catalog.Read)
+		}
+		return true, err
 	}
 	if len(p.written) > 0 {
 		if _, err := s.hold(ctx, catalog.Write, p.written...); err != nil {

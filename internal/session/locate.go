@@ -22,8 +22,9 @@ import (
 
 // lookup is where the entries of a global index say that a scan's rows are.
 type lookup struct {
-	table *schema.Table
-	via   *rel.IndexRoute
+	snapshot *schema.Snapshot
+	table    *schema.Table
+	via      *rel.IndexRoute
 	// keys has, for each node, the keys whose rows it should hold, as lists of literals.
 	keys map[int][][]string
 }
@@ -33,7 +34,7 @@ func (l lookup) nodes() []int { return slices.Sorted(maps.Keys(l.keys)) }
 // lookUpKeys returns the lookups that found an entry for every key. alone says that the client has no
 // transaction, whose snapshot and locks the lookups would otherwise disturb.
 func (s *Session) lookUpKeys(ctx context.Context, p *plan, param func(*rel.Param) types.Value, alone bool) (lookups []lookup, err error) {
-	if p.snapshot.Moving || !slices.ContainsFunc(p.targets, func(t physical.Target) bool { return t.Via != nil }) {
+	if !slices.ContainsFunc(p.targets, func(t physical.Target) bool { return t.Via != nil }) {
 		return nil, nil
 	}
 	conns := s.conns
@@ -46,7 +47,7 @@ func (s *Session) lookUpKeys(ctx context.Context, p *plan, param func(*rel.Param
 		if target.Via == nil {
 			continue
 		}
-		l, keys := lookup{target.Table, target.Via, map[int][][]string{}}, s.keysOf(target, param)
+		l, keys := lookup{p.snapshot, target.Table, target.Via, map[int][][]string{}}, s.keysOf(target, param)
 		complete := len(keys) > 0
 		for i := 0; complete && i < len(keys); i++ {
 			var asked int
@@ -118,7 +119,7 @@ func (l lookup) confirm(ctx context.Context, conns *shards.Conns) (bool, error) 
 	for _, node := range l.nodes() {
 		var queries []string
 		for _, key := range l.keys[node] {
-			queries = append(queries, "("+selectByKey("1", l.table, column, key)+" "+l.via.Lock+")")
+			queries = append(queries, "("+selectByKey("1", l.table, column, key)+l.andOwned(node)+" "+l.via.Lock+")")
 		}
 		if len(queries) == 0 {
 			continue
@@ -128,6 +129,18 @@ func (l lookup) confirm(ctx context.Context, conns *shards.Conns) (bool, error) 
 		}
 	}
 	return true, nil
+}
+
+// andOwned keeps a copy that a move has made from passing for the row.
+func (l lookup) andOwned(node int) string {
+	if !l.snapshot.Moving {
+		return ""
+	}
+	var key []string
+	for _, column := range l.table.ShardKey {
+		key = append(key, lex.QuoteName(l.table.Columns[column].Name))
+	}
+	return " AND " + l.snapshot.OwnedSQL(l.table, key, node)
 }
 
 func selectByKey(selected string, table *schema.Table, column func(part int) string, key []string) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/statement"
@@ -13,7 +14,7 @@ import (
 )
 
 func init() {
-	handle(commitsFirst((*Session).maintain), "OPTIMIZE", "REPAIR", "CHECK")
+	handle(commitsFirst((*Session).maintain), "OPTIMIZE", "REPAIR")
 	handle(commitsFirst((*Session).flushTables), "FLUSH")
 }
 
@@ -51,6 +52,9 @@ func (s *Session) maintainOnNodes(ctx context.Context, text *lex.Text) (report *
 		if next < item.To {
 			break // the commas of a histogram clause part columns
 		}
+	}
+	if _, err := s.hold(ctx, catalog.Read); err != nil {
+		return nil, nil, err
 	}
 	if report, err = s.conns.Fetch(ctx, schema.Home, string(text.SQL)); err != nil {
 		return nil, nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards/txn"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -56,7 +57,11 @@ func (s *Session) begin(ctx context.Context, text *lex.Text, out *wire.Client) e
 		s.warn(sqlerr.Warning{Level: "Warning", Code: unsupported,
 			Message: "InnoDB: WITH CONSISTENT SNAPSHOT was ignored because this phrase can only be used with REPEATABLE READ isolation level."})
 	} else if snapshot {
-		if err := s.tx.PinAll(ctx, nil); err != nil {
+		_, err := s.hold(ctx, catalog.Read)
+		if err == nil {
+			err = s.tx.PinAll(ctx, nil)
+		}
+		if err != nil {
 			s.tx.Rollback()
 			return err
 		}

@@ -104,6 +104,29 @@ func (c *Cluster) Reserve(size int) *Cluster {
 	return reserve
 }
 
+// Extended returns a cluster of the nodes as they are now and then some more, which the caller must
+// close. The further servers need no table of fences.
+func (c *Cluster) Extended(size int, more ...Node) *Cluster {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	options := c.options
+	options.PoolSize = size
+	extended := NewCluster(append(c.Nodes(), more...), options)
+	for i := range c.Size() {
+		(*extended.members.Load())[i].epoch = c.epoch
+	}
+	return extended
+}
+
+// TLS returns what a connection of one's own to a node on a host must use, or nil.
+func (c *Cluster) TLS(host string) *tls.Config {
+	config := c.options.TLS.Clone()
+	if config != nil {
+		config.ServerName = host
+	}
+	return config
+}
+
 // HomeAs returns a cluster that reaches the home node as another MySQL user, and the other nodes as c
 // does. The node closes its connections when they lie idle, since there may be many such users.
 func (c *Cluster) HomeAs(user, password string, size int) *Cluster {

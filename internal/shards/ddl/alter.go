@@ -40,8 +40,8 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 	} else if j.IsAny(body, "DISCARD", "IMPORT") {
 		return sqlerr.Unsupported("%s TABLESPACE of a %s table", j.Raw(body), table.Placement)
 	}
-	online := j.only(a, j.goesUnnoticed)
-	if !online {
+	online, keepsValues := j.only(a, j.goesUnnoticed), j.keepsValues(a)
+	if !online && !keepsValues {
 		if err := j.excludeWriters(ctx, a); err != nil {
 			return err
 		}
@@ -51,12 +51,7 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 		return err
 	}
 	if !j.fitsInPlace(a, t) {
-		if online {
-			err = j.excludeWriters(ctx, a)
-		}
-		if err == nil {
-			err = j.rebuild(ctx, a, t)
-		}
+		err := j.copyRows(ctx, a, t, !online && !keepsValues)
 		const references = "REFERENCES " // MySQL leaves out the database of a parent beside its child
 		return reworded(err, j.scratch(altered).Database, table.Database, j.scratch(placed).Database, table.Database,
 			references+lex.QuoteName(table.Database)+".", references)
@@ -70,6 +65,31 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 	return j.alterInPlace(ctx, a, t.table, online)
 }
 
+// copyRows carries out an alteration that takes a new table: under load if it can, and otherwise with
+// the writers waiting, as they may be already.
+func (j *job) copyRows(ctx context.Context, a *alteration, t *trial, excluded bool) (err error) {
+	var reasons []string
+	if j.keepsValues(a) {
+		if reasons, err = j.whyNotOnline(ctx, a, t); err != nil {
+			return err
+		} else if len(reasons) == 0 {
+			return j.reshape(ctx, a, t)
+		}
+	}
+	if a.lock == "NONE" {
+		reasons = append(reasons, "rows are copied, because more changes than the table's placement and keys")
+		return sqlerr.New(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "LOCK=NONE is not supported. Reason: Writers must wait while %s. Try LOCK=SHARED.", reasons[0])
+	}
+	if !excluded {
+		err = j.excludeWriters(ctx, a)
+	}
+	if err == nil {
+		err = j.rebuild(ctx, a, t)
+	}
+	j.warnOfWaiting(reasons)
+	return err
+}
+
 // affected returns the names that an alteration is about.
 func (j *job) affected(a *alteration) []schema.Name {
 	return append(parentsOf(j.Statement, a.to.Database), a.table.Name, a.to)
@@ -79,7 +99,8 @@ func (j *job) affected(a *alteration) []schema.Name {
 // where it would hold up all other changes.
 func (j *job) awaitUsers(ctx context.Context, a *alteration) error {
 	family, err := j.withRelatives(ctx, j.affected(a)...)
-	if err != nil {
+	// A move waits only at its cut-over, unless the trial must get at a parent.
+	if err != nil || len(family) == 1 && j.keepsValues(a) && (a.placement.kind != schema.Single || a.table.Placement != schema.Single && (a.places || j.addsUnique(a))) {
 		return err
 	}
 	return j.change.Await(ctx, family...)

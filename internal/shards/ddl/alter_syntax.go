@@ -16,9 +16,9 @@ type alteration struct {
 	to schema.Name
 	// changes are the clauses other than RENAME TO, ALGORITHM, LOCK and partitioning.
 	changes []statement.Span
-	// manner holds the ALGORITHM and LOCK clauses, and algorithm the word that the former names.
-	manner    []statement.Span
-	algorithm string
+	// manner holds the ALGORITHM and LOCK clauses, and algorithm and lock the words that they name.
+	manner          []statement.Span
+	algorithm, lock string
 	// placement is the one that the statement asks for, if places is set.
 	placement placement
 	places    bool
@@ -60,6 +60,8 @@ func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int)
 		case j.IsAny(i, "ALGORITHM", "LOCK") && !j.Is(i+1, ",") && i+1 < change.To:
 			if a.manner = append(a.manner, change); j.Is(i, "ALGORITHM") {
 				a.algorithm = strings.ToUpper(j.Name(change.To - 1))
+			} else {
+				a.lock = strings.ToUpper(j.Name(change.To - 1))
 			}
 			continue
 		case j.Is(i, "RENAME") && !j.IsAny(i+1, "COLUMN", "INDEX", "KEY"):

@@ -78,3 +78,15 @@ func withCounter(definition []byte, next uint64) []byte {
 func hasCounter(table *schema.Table) bool {
 	return table.Placement != schema.Single && idColumn(table) >= 0
 }
+
+// passCounter has the copy of a table that becomes single go on with its ids.
+func (j *job) passCounter(ctx context.Context, a *alteration, changed *schema.Table, copied schema.Name) error {
+	if changed.Placement != schema.Single || idColumn(changed) < 0 {
+		return nil
+	}
+	next, err := j.counterAfter(ctx, a)
+	if err != nil {
+		return err
+	}
+	return j.exec(ctx, home, alterSQL(copied, []string{"AUTO_INCREMENT = " + strconv.FormatUint(max(next, 1), 10)}))
+}

@@ -91,12 +91,12 @@ func createFromQuery(ctx context.Context, c *catalog.Catalog, request Request, q
 	if err != nil {
 		return result, err
 	}
-	created, err := runJob(ctx, c, create, func(j *job) error { return j.createTable(ctx, 2) })
+	created, err := runJob(ctx, c, create, func(ctx context.Context, j *job) error { return j.createTable(ctx, 2) })
 	if err != nil {
 		return result, err
 	}
 	if result, err = fill(ctx, c, request, verb, filling, len(outputs), rows); err == nil {
-		_, err = runJob(ctx, c, request, func(j *job) error { return j.rename(ctx, []renaming{{filling, name}}) })
+		_, err = runJob(ctx, c, request, func(ctx context.Context, j *job) error { return j.rename(ctx, []renaming{{filling, name}}) })
 	}
 	if err != nil {
 		// If this fails too, the table is dropped later as abandoned.
@@ -160,7 +160,7 @@ func lockName(ctx context.Context, conns *shards.Conns, name string) (release fu
 func dropFilling(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, name schema.Name) error {
 	drop, err := statement.Scan("DROP TABLE IF EXISTS "+quoteTable(name), "", lex.Mode{})
 	if err == nil {
-		_, err = runJob(ctx, c, Request{Statement: drop, Conns: conns, Settings: ownSettings}, func(j *job) error { return j.drop(ctx, 1) })
+		_, err = runJob(ctx, c, Request{Statement: drop, Conns: conns, Settings: ownSettings}, func(ctx context.Context, j *job) error { return j.drop(ctx, 1) })
 	}
 	return err
 }

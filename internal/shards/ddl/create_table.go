@@ -110,9 +110,7 @@ func (j *job) defaultPlacement(table *schema.Table, shown definition) placement 
 	} else {
 		return p
 	}
-	j.result.OK.Warnings++
-	j.result.Warnings = append(j.result.Warnings, sqlerr.Warning{Level: "Warning", Code: mysql.ER_UNKNOWN_ERROR,
-		Message: "Table '" + table.Table + "' is not sharded, because " + reason + ". PARTITION BY KEY can name other columns"})
+	j.warn("Table '" + table.Table + "' is not sharded, because " + reason + ". PARTITION BY KEY can name other columns")
 	return placement{}
 }
 

@@ -6,6 +6,9 @@
 // home node, and runs stored steps that can be repeated. So any proxy can end a job that another
 // began, which [Resume] does. Tables that a job may have left half changed are closed until then.
 //
+// A change of placement, of the bucket map or of the nodes is a job that copies rows while they are in use.
+// A mover takes it from there, and ends the copying in a short pause of all clients.
+//
 // The package also keeps out what a node would get wrong by seeing only its own rows: foreign keys,
 // triggers and routines that reach beyond it.
 package ddl
@@ -36,6 +39,10 @@ type Request struct {
 	Settings *shards.Settings
 	// ShardsByDefault says that a new table without a placement clause is sharded by its primary key.
 	ShardsByDefault bool
+	// HasLocks says that the client is under LOCK TABLES.
+	HasLocks bool
+	// Shown, if set, is what shoal.jobs has in place of the statement.
+	Shown string
 	// MayChange, if set, vetoes changes to an existing table.
 	MayChange func(schema.Name) error
 	// Insert runs an INSERT ... SELECT for the client.
@@ -49,6 +56,8 @@ type Result struct {
 	DroppedDatabase string
 	// sumsNodes says that each node's reply to the client's statement is about rows of its own.
 	sumsNodes bool
+	// countsRows says that the rows which a move copies count as affected.
+	countsRows bool
 }
 
 // add counts in other nodes' replies. A warning that an earlier node gave too is taken to be about
@@ -86,7 +95,7 @@ func Run(ctx context.Context, c *catalog.Catalog, request Request) (result Resul
 	if query := queryOfCreate(text); query.From < query.To {
 		result, err = createFromQuery(ctx, c, request, query)
 	} else {
-		result, err = runJob(ctx, c, request, func(j *job) error { return j.dispatch(ctx) })
+		result, err = runJob(ctx, c, request, func(ctx context.Context, j *job) error { return j.dispatch(ctx) })
 	}
 	if sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET) {
 		if verdict := checkSyntax(ctx, request.Conns, text); verdict != nil {
@@ -112,26 +121,29 @@ func checkSyntax(ctx context.Context, conns *shards.Conns, text statement.Statem
 
 var errUnfinished = errors.New("an earlier job is unfinished")
 
-// runJob has work done as the cluster's one change, after all earlier jobs have ended.
-func runJob(ctx context.Context, c *catalog.Catalog, request Request, work func(*job) error) (result Result, err error) {
+// runJob has work done as the cluster's one change, after the earlier jobs that were cut short have ended.
+func runJob(ctx context.Context, c *catalog.Catalog, request Request, work func(context.Context, *job) error) (Result, error) {
 	defer request.Conns.Use(request.Settings)
-	for {
-		err = c.Change(ctx, func(change *catalog.Change) error {
-			if earlier, err := change.UnfinishedJobs(ctx); err != nil {
+	for refused := map[int64]error{}; ; {
+		var j *job
+		err := c.Change(ctx, func(change *catalog.Change) (err error) {
+			j = newJob(c, change, request)
+			if j.reserved, err = reservations(ctx, c, change, refused); err != nil {
 				return err
-			} else if len(earlier) > 0 {
-				return errUnfinished
 			}
-			j := newJob(c, change, request)
-			err := j.run(ctx, work)
-			result = j.result
-			return err
+			return j.run(ctx, work)
 		})
-		if !errors.Is(err, errUnfinished) {
-			return result, err
+		switch {
+		case j != nil && isMoving(j.stored):
+			request.Conns.Finish()
+			return awaitMove(ctx, c, j)
+		case err == nil:
+			return j.result, nil
+		case !errors.Is(err, errUnfinished):
+			return Result{}, err
 		}
-		if err := resumeJobs(ctx, c); err != nil {
-			return result, err
+		if refused, err = resumeJobs(ctx, c); err != nil {
+			return Result{}, err
 		}
 	}
 }
@@ -189,6 +201,9 @@ func (j *job) dispatch(ctx context.Context) error {
 func (j *job) target(ctx context.Context, i int) (name schema.Name, table *schema.Table, next int, err error) {
 	if name, next, err = j.TableName(i); err == nil {
 		err = statement.CheckWritable(j.snapshot, name.Database)
+	}
+	if err == nil {
+		err = j.requireFree(name)
 	}
 	if err == nil {
 		table, err = j.change.Find(ctx, name)

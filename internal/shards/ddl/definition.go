@@ -24,7 +24,7 @@ func (j *job) definitionOf(ctx context.Context, name schema.Name) (definition, e
 	d := definition{name: name}
 	rows, err := j.ask(ctx, schema.Home, "SHOW CREATE TABLE "+quoteTable(name))
 	if err == nil {
-		d.Statement, err = statement.Scan(string(rows[0][1]), name.Database, lex.Mode{Version: j.Mode.Version})
+		d.Statement, err = statement.Scan(string(rows[0][1]), name.Database, lex.Mode{Version: j.plan.Version})
 	}
 	if err == nil {
 		d.items, _, err = d.List(3)
@@ -135,14 +135,7 @@ func (j *job) tie(ctx context.Context, nodes []int, model definition, clone sche
 	if len(keys) == 0 {
 		return nil
 	}
-	// An index that MySQL made for a foreign key would be replaced by one of another name, unless renamed.
-	var keep []string
-	for _, item := range model.items {
-		if name := lex.QuoteName(model.Name(item.From + 1)); model.Is(item.From, "KEY") {
-			keep = append(keep, "RENAME INDEX "+name+" TO "+name)
-		}
-	}
-	if err := j.exec(ctx, nodes, alterSQL(clone, keep)); err != nil {
+	if err := j.keepIndexes(ctx, nodes, model, clone); err != nil {
 		return err
 	}
 	settings := ownSettings
@@ -151,6 +144,21 @@ func (j *job) tie(ctx context.Context, nodes []int, model definition, clone sche
 	}
 	_, err := j.sendWith(ctx, settings, own(nodes, alterSQL(clone, keys)))
 	return err
+}
+
+// keepIndexes readies a clone for its model's foreign keys. An index that MySQL made for one would be
+// replaced by one of another name, unless renamed.
+func (j *job) keepIndexes(ctx context.Context, nodes []int, model definition, clone schema.Name) error {
+	if len(model.foreignKeys(model.name, clone)) == 0 {
+		return nil
+	}
+	var keep []string
+	for _, item := range model.items {
+		if name := lex.QuoteName(model.Name(item.From + 1)); model.Is(item.From, "KEY") {
+			keep = append(keep, "RENAME INDEX "+name+" TO "+name)
+		}
+	}
+	return j.exec(ctx, nodes, alterSQL(clone, keep))
 }
 
 func alterSQL(name schema.Name, changes []string) string {

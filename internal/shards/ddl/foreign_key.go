@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -86,7 +87,7 @@ func (j *job) ties(ctx context.Context) (ties [][2]schema.Name, err error) {
 }
 
 // withRelatives adds to tables or databases their children, whose writes look at them, and their
-// ancestors, whose writes can cascade to them.
+// ancestors, whose writes can cascade to them. It fails if an earlier job has reserved any.
 func (j *job) withRelatives(ctx context.Context, names ...schema.Name) ([]schema.Name, error) {
 	ties, err := j.ties(ctx)
 	var family []schema.Name
@@ -115,7 +116,7 @@ func (j *job) withRelatives(ctx context.Context, names ...schema.Name) ([]schema
 			add(tie[0])
 		}
 	}
-	return family, err
+	return family, cmp.Or(err, j.requireFree(family...))
 }
 
 // childrenOf returns the other tables whose foreign keys name a table, which need not exist.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/move"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -58,20 +58,11 @@ func entryColumn(index schema.GlobalIndex, part int) string {
 
 // entriesQuery returns the query for an index's entries, given the rows of a table like the index's own.
 func entriesQuery(table *schema.Table, index schema.GlobalIndex, rows schema.Name) string {
-	var outputs, conditions []string
-	for i, part := range entryParts(table, index) {
-		value := "(" + part.Expression + ")"
-		if part.Column >= 0 {
-			value = lex.QuoteName(table.Columns[part.Column].Name)
-		}
-		if part.Prefix > 0 {
-			value = fmt.Sprintf("LEFT(%s, %d)", value, part.Prefix)
-		}
-		if outputs = append(outputs, value+" AS "+entryColumn(index, i)); i < len(index.Parts) {
-			conditions = append(conditions, value+" IS NOT NULL")
-		}
+	outputs := move.EntryOperands(table, index)
+	for i := range outputs {
+		outputs[i] += " AS " + entryColumn(index, i)
 	}
-	return "SELECT " + strings.Join(outputs, ", ") + " FROM " + quoteTable(rows) + " WHERE " + strings.Join(conditions, " AND ")
+	return "SELECT " + strings.Join(outputs, ", ") + " FROM " + quoteTable(rows) + " WHERE " + move.HasEntry(table, index)
 }
 
 // makeEntries creates empty tables of entries for a table whose definition the nodes have under the

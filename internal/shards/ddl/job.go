@@ -1,10 +1,13 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/failpoint"
@@ -18,6 +21,9 @@ const (
 	preparing = "preparing" // an interruption undoes the job
 	deciding  = "deciding"  // the home node has been given the decision
 	finishing = "finishing" // past the point of no return
+	copying   = "copying"   // a mover is at it, or will go on with it
+	cleaning  = "cleaning"  // a move is past its cut-over
+	undoing   = "undoing"   // a move has failed or was cancelled
 	done      = "done"
 	undone    = "undone"
 )
@@ -34,6 +40,10 @@ type job struct {
 	stored  *catalog.Job
 	plan    plan
 	result  Result
+	// reserved is what earlier jobs that have not ended keep this one from.
+	reserved []reservation
+	// begun is called when the job gets its id, if it is set.
+	begun func()
 }
 
 func newJob(c *catalog.Catalog, change *catalog.Change, request Request) *job {
@@ -42,13 +52,17 @@ func newJob(c *catalog.Catalog, change *catalog.Change, request Request) *job {
 	text := types.Transcode(request.SQL, request.Charsets.Client, types.Utf8mb4Default)
 	return &job{
 		Request: request, catalog: c, change: change, snapshot: change.Snapshot(), future: &future,
-		stored: &catalog.Job{Statement: string(text), Phase: preparing},
+		stored: &catalog.Job{Statement: cmp.Or(request.Shown, string(text)), Phase: preparing},
+		plan:   plan{Version: request.Mode.Version},
 	}
 }
 
 // run does the work, and leaves the job ended if the nodes allow it.
-func (j *job) run(ctx context.Context, work func(*job) error) error {
-	err := j.fenced(ctx, func() error { return work(j) })
+func (j *job) run(ctx context.Context, work func(context.Context, *job) error) error {
+	working, cancel := context.WithCancelCause(ctx)
+	j.begun = func() { go watchForCancelling(working, j.catalog, j.stored.ID, cancel) }
+	err := j.fenced(working, func() error { return work(working, j) })
+	cancel(nil)
 	if err == nil || j.stored.ID == 0 {
 		return err
 	}
@@ -65,7 +79,7 @@ func (j *job) run(ctx context.Context, work func(*job) error) error {
 		fate := map[string]string{preparing: "undo", deciding: "finish or undo", finishing: "finish"}[j.stored.Phase]
 		cause := sqlerr.From(err)
 		return sqlerr.New(cause.Code, "%s. Shoal will %s the statement as soon as it can: see job %d in shoal.jobs", cause.Message, fate, j.stored.ID)
-	case j.stored.Phase == done:
+	case j.stored.Phase == done || isMoving(j.stored):
 		return nil
 	}
 	return err
@@ -73,12 +87,44 @@ func (j *job) run(ctx context.Context, work func(*job) error) error {
 
 // save stores the job as it stands, giving it an id the first time.
 func (j *job) save(ctx context.Context) (err error) {
+	isNew := j.stored.ID == 0
 	j.plan.Settings = j.Settings
 	if j.stored.Plan, err = json.Marshal(j.plan); err == nil {
 		err = j.change.SaveJob(context.WithoutCancel(ctx), j.stored)
 	}
+	if isNew && err == nil {
+		j.begun()
+	}
 	failpoint.Reach("ddl.step")
 	return err
+}
+
+// handOver leaves a job that is a move to whichever proxy takes it up.
+func (j *job) handOver(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	j.stored.Phase = copying
+	return j.save(ctx)
+}
+
+// advance takes a move to another phase, and makes edits with that.
+func (j *job) advance(ctx context.Context, phase string, edits []catalog.Edit) (err error) {
+	next := *j.stored
+	next.Phase, next.Closed = phase, nil
+	if next.Plan, err = json.Marshal(j.plan); err == nil {
+		err = j.change.AdvanceJob(context.WithoutCancel(ctx), &next, edits)
+	}
+	if err == nil {
+		*j.stored = next
+	}
+	failpoint.Reach("move.step")
+	return err
+}
+
+func (j *job) warn(message string) {
+	j.result.OK.Warnings++
+	j.result.Warnings = append(j.result.Warnings, sqlerr.Warning{Level: "Warning", Code: mysql.ER_UNKNOWN_ERROR, Message: message})
 }
 
 // begin gives the job its id, from which its scratch objects take their names.
@@ -177,7 +223,9 @@ func (j *job) settle(ctx context.Context) error {
 	if err := j.save(ctx); err != nil {
 		return err
 	}
-	if j.stored.Phase == deciding {
+	if isMoving(j.stored) {
+		return nil
+	} else if j.stored.Phase == deciding {
 		taken, err := j.wasTaken(ctx)
 		if err != nil {
 			return err
@@ -220,12 +268,17 @@ func (j *job) finish(ctx context.Context) error {
 			return err
 		}
 	}
+	if j.plan.course() != nil {
+		return j.advance(ctx, cleaning, j.plan.Edits)
+	}
 	return j.end(ctx, done, j.plan.Edits)
 }
 
 func (j *job) end(ctx context.Context, phase string, edits []catalog.Edit) error {
 	ended := *j.stored
-	ended.Phase = phase
+	if ended.Phase = phase; phase == done && j.plan.course() != nil {
+		edits = append(edits, catalog.ForgetFailure(j.stored))
+	}
 	err := j.change.EndJob(ctx, &ended, edits)
 	if err == nil {
 		*j.stored = ended

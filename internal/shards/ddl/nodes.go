@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/failpoint"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/internal/shards/move"
 	"github.com/shoal-sql/shoal/internal/shards/write"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
@@ -19,17 +19,14 @@ import (
 
 // ownSettings print definitions in MySQL's plain dialect, and accept any definition or value that a
 // node has printed.
-var ownSettings = shards.ServiceSettings.WithVariables(map[string]string{
-	"sql_mode": "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "time_zone": "'+00:00'", "foreign_key_checks": "0",
-	"sql_select_limit": "18446744073709551615", "max_execution_time": "0", "explicit_defaults_for_timestamp": "1",
-	// Whoever a statement waits for may be waiting for the job, which the node cannot know.
-	"lock_wait_timeout": "20",
-})
+var ownSettings = move.Settings
 
 var home = []int{schema.Home}
 
-func (j *job) all() []int {
-	nodes := make([]int, len(j.snapshot.Nodes))
+func (j *job) all() []int { return upTo(len(j.snapshot.Nodes)) }
+
+func upTo(count int) []int {
+	nodes := make([]int, count)
 	for i := range nodes {
 		nodes[i] = i
 	}
@@ -51,16 +48,24 @@ func (j *job) holders(table *schema.Table) []int {
 // a named lock, so one that has it now is left from a job that has lost its turn.
 func (j *job) fenced(ctx context.Context, f func() error) error {
 	const lock = "'shoal.job'"
-	j.Conns.Use(ownSettings)
 	defer func() {
 		j.Conns.Use(ownSettings)
 		// A failure means a broken connection, which has lost the lock with it.
-		_ = each(j.all(), func(node int) error {
+		_ = shards.Each(j.all(), func(node int) error {
 			_, err := j.Conns.Fetch(context.WithoutCancel(ctx), node, "DO RELEASE_LOCK("+lock+")")
 			return err
 		})
 	}()
-	err := each(j.all(), func(node int) error {
+	if err := j.seize(ctx, lock, j.all()); err != nil {
+		return err
+	}
+	return f()
+}
+
+// seize takes a named lock on some nodes, and kills whoever has it.
+func (j *job) seize(ctx context.Context, lock string, nodes []int) error {
+	j.Conns.Use(ownSettings)
+	return shards.Each(nodes, func(node int) error {
 		for wait := 0; ; wait = 1 {
 			reply, err := j.Conns.Fetch(ctx, node, fmt.Sprintf("SELECT GET_LOCK(%s, %d), IFNULL(IS_USED_LOCK(%[1]s), 0)", lock, wait))
 			if err != nil || string(reply.Rows[0][0]) == "1" {
@@ -72,21 +77,6 @@ func (j *job) fenced(ctx context.Context, f func() error) error {
 			}
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return f()
-}
-
-// each calls f for all nodes at once, waits for all, and returns the error of the first that failed.
-func each(nodes []int, f func(node int) error) error {
-	failures := make([]error, len(nodes))
-	var running sync.WaitGroup
-	for i, node := range nodes {
-		running.Go(func() { failures[i] = f(node) })
-	}
-	running.Wait()
-	return cmp.Or(failures...)
 }
 
 // send runs a step whether it is due or not, and returns each node's reply.
@@ -117,7 +107,7 @@ func (j *job) sendWith(ctx context.Context, settings *shards.Settings, s step) (
 	}
 	defer j.Conns.Warnings()
 	if !s.InTurn {
-		return replies, each(s.Nodes, run)
+		return replies, shards.Each(s.Nodes, run)
 	}
 	for _, node := range s.Nodes {
 		if err := run(node); err != nil {

@@ -19,6 +19,8 @@ import (
 type plan struct {
 	// Settings are the client's.
 	Settings *shards.Settings
+	// Version is the server's, by which versioned comments are read.
+	Version int `json:",omitempty"`
 	// Touched lists what proxies must read again.
 	Touched []schema.Name
 	// Undo takes back the preparations.
@@ -29,6 +31,10 @@ type plan struct {
 	Steps    []step
 	Counters []counter
 	Edits    []catalog.Edit
+	// One of these is set if the job is a move.
+	Reshaping   *reshaping   `json:",omitempty"`
+	Rebalancing *rebalancing `json:",omitempty"`
+	Joining     *joining     `json:",omitempty"`
 }
 
 // step is a statement for some nodes. Either it can be repeated, or it changes what it watches.

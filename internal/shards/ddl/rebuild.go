@@ -25,18 +25,8 @@ type stage struct {
 // the old one's place. The nodes first alter copies of their rows; then rows that belong elsewhere move.
 func (j *job) rebuild(ctx context.Context, a *alteration, t *trial) (err error) {
 	old, changed := a.table, t.table
-	if err := j.vetRebuild(ctx, a, t); err != nil {
+	if err := j.prepareRebuild(ctx, a, t); err != nil {
 		return err
-	}
-	j.foresee(a.table.Name, nil)
-	j.foresee(a.to, changed)
-	if err := j.vetPrograms(ctx); err != nil {
-		return err
-	}
-	if old.Placement == schema.Single {
-		if err := j.spreadDefinition(ctx, old.Name); err != nil {
-			return err
-		}
 	}
 	sameValues := func(was, is schema.Column) bool { return sameType(was, is) && was.NotNull == is.NotNull }
 	moves := changed.Placement != schema.Sharded || !t.keepsKey(old, sameValues) || t.numbersRows(old)
@@ -60,11 +50,21 @@ func (j *job) rebuild(ctx context.Context, a *alteration, t *trial) (err error) 
 	return j.cutOver(ctx, a, changed, rows.name)
 }
 
+// prepareRebuild vets a rebuild, and sees to it that all nodes have the table that they are to clone.
+func (j *job) prepareRebuild(ctx context.Context, a *alteration, t *trial) error {
+	if err := j.vetRebuild(ctx, a, t); err != nil {
+		return err
+	}
+	j.foresee(a.table.Name, nil)
+	j.foresee(a.to, t.table)
+	if err := j.vetPrograms(ctx); err != nil || a.table.Placement != schema.Single {
+		return err
+	}
+	return j.spreadDefinition(ctx, a.table.Name)
+}
+
 // vetRebuild finds what would stop the new table from taking the old one's place.
 func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
-	if j.snapshot.Moving {
-		return sqlerr.Unsupported("rebuilding a table while buckets are moving")
-	}
 	if a.table.HasTriggers {
 		return sqlerr.Unsupported("triggers on a %s table: drop those of %s first", t.table.Placement, a.table.Table)
 	}
@@ -210,14 +210,8 @@ func (j *job) placeCopy(ctx context.Context, a *alteration, changed *schema.Tabl
 // cutOver drops the old table before the new one takes its name, since the foreign keys of other
 // tables would follow the old one if it were renamed.
 func (j *job) cutOver(ctx context.Context, a *alteration, changed *schema.Table, copied schema.Name) error {
-	if changed.Placement == schema.Single && idColumn(changed) >= 0 {
-		next, err := j.counterAfter(ctx, a)
-		if err == nil {
-			err = j.exec(ctx, home, alterSQL(copied, []string{fmt.Sprint("AUTO_INCREMENT = ", max(next, 1))}))
-		}
-		if err != nil {
-			return err
-		}
+	if err := j.passCounter(ctx, a, changed, copied); err != nil {
+		return err
 	}
 	if err := j.exec(ctx, j.all(), "ANALYZE TABLE "+quoteTable(copied)); err != nil {
 		return err

@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
@@ -18,11 +21,7 @@ const resumeEvery = time.Second
 func Resume(ctx context.Context, c *catalog.Catalog) {
 	var reported string
 	for {
-		// A job that is running has the cluster's one change, so resuming waits and then finds nothing.
-		unfinished, err := c.HasUnfinishedJobs(ctx)
-		if unfinished {
-			err = resumeJobs(ctx, c)
-		}
+		err := resumeAll(ctx, c)
 		if err == nil {
 			err = dropAbandonedFillings(ctx, c)
 		}
@@ -39,31 +38,67 @@ func Resume(ctx context.Context, c *catalog.Catalog) {
 	}
 }
 
-func resumeJobs(ctx context.Context, c *catalog.Catalog) error {
-	return c.Change(ctx, func(change *catalog.Change) error {
+func resumeAll(ctx context.Context, c *catalog.Catalog) error {
+	jobs, err := c.UnfinishedJobs(ctx)
+	for _, stored := range jobs {
+		if isMoving(stored) && c.IsFree(ctx, moveLock(stored.ID)) {
+			go carry(ctx, c, stored.ID)
+		}
+	}
+	if !slices.ContainsFunc(jobs, func(stored *catalog.Job) bool { return !isMoving(stored) }) {
+		return err
+	}
+	// A job that is running has the cluster's one change, so resuming waits and then finds nothing.
+	refused, err := resumeJobs(ctx, c)
+	for _, refusal := range refused {
+		return refusal
+	}
+	return err
+}
+
+// resumeJobs ends the jobs that are not being moved. It passes over any that a node refuses, and returns why.
+func resumeJobs(ctx context.Context, c *catalog.Catalog) (refused map[int64]error, err error) {
+	refused = map[int64]error{}
+	return refused, c.Change(ctx, func(change *catalog.Change) error {
 		jobs, err := change.UnfinishedJobs(ctx)
 		if err != nil {
 			return err
 		}
-		for _, stored := range jobs {
-			j := &job{catalog: c, change: change, snapshot: change.Snapshot(), stored: stored}
-			if err := j.resume(ctx); err != nil {
-				_ = change.NoteFailure(ctx, stored, err) // the client and the log are told anyway
-				cause := sqlerr.From(err)
-				return sqlerr.New(cause.Code, "Job %d in shoal.jobs must end before the schema can change again, and cannot yet: %s",
-					stored.ID, cause.Message)
+		for _, stored := range slices.DeleteFunc(jobs, isMoving) {
+			err := resume(ctx, c, change, stored)
+			if err == nil {
+				slog.Info("resumed a schema change", "job", stored.ID, "outcome", stored.Phase)
+				continue
 			}
-			slog.Info("resumed a schema change", "job", stored.ID, "outcome", stored.Phase)
+			_ = change.NoteFailure(ctx, stored, err) // the client and the log are told anyway
+			cause := sqlerr.From(err)
+			refused[stored.ID] = sqlerr.New(cause.Code, "Job %d in shoal.jobs must end before the schema can change again, and cannot yet: %s", stored.ID, cause.Message)
+			if !isRefusal(cause) {
+				return refused[stored.ID]
+			}
 		}
 		return nil
 	})
 }
 
-func (j *job) resume(ctx context.Context) error {
-	if err := json.Unmarshal(j.stored.Plan, &j.plan); err != nil {
-		return fmt.Errorf("its plan is damaged: %w", err)
+// revive returns a stored job, which has yet to be given a change and connections.
+func revive(c *catalog.Catalog, snapshot *schema.Snapshot, stored *catalog.Job) (*job, error) {
+	future := *snapshot
+	future.Tables = maps.Clone(future.Tables)
+	j := &job{catalog: c, snapshot: snapshot, future: &future, stored: stored}
+	if err := json.Unmarshal(stored.Plan, &j.plan); err != nil {
+		return nil, fmt.Errorf("the plan of job %d is damaged: %w", stored.ID, err)
 	}
-	j.Conns, j.Settings = j.catalog.NewConns(), j.plan.Settings
+	j.Settings = j.plan.Settings
+	return j, nil
+}
+
+func resume(ctx context.Context, c *catalog.Catalog, change *catalog.Change, stored *catalog.Job) error {
+	j, err := revive(c, change.Snapshot(), stored)
+	if err != nil {
+		return err
+	}
+	j.change, j.Conns = change, c.NewConns()
 	defer j.Conns.Finish()
 	return j.fenced(ctx, func() error {
 		for _, name := range append(j.plan.Touched, j.stored.Closed...) {
@@ -71,4 +106,49 @@ func (j *job) resume(ctx context.Context) error {
 		}
 		return j.settle(ctx)
 	})
+}
+
+// reservation is what an unfinished job keeps later ones from changing, and what those are told.
+type reservation struct {
+	names []schema.Name
+	err   error
+}
+
+// reservations returns those of the unfinished jobs, or errUnfinished if one should be resumed first.
+func reservations(ctx context.Context, c *catalog.Catalog, change *catalog.Change, refused map[int64]error) (list []reservation, err error) {
+	jobs, err := change.UnfinishedJobs(ctx)
+	for _, stored := range jobs {
+		j, err := revive(c, change.Snapshot(), stored)
+		switch {
+		case err != nil:
+			return nil, err
+		case isMoving(stored) && j.plan.Reshaping != nil:
+			list = append(list, reservation{j.plan.Reshaping.Family, catalog.ErrBusy})
+		case isMoving(stored):
+			return nil, catalog.ErrBusy
+		case refused[stored.ID] == nil:
+			return nil, errUnfinished
+		case len(stored.Closed)+len(j.plan.Touched) == 0:
+			return nil, refused[stored.ID] // nothing says what it is about
+		default:
+			list = append(list, reservation{slices.Concat(stored.Closed, j.plan.Touched), refused[stored.ID]})
+		}
+	}
+	return list, err
+}
+
+// requireFree fails if an earlier job has reserved one of some tables or databases. The zero name means all.
+func (j *job) requireFree(names ...schema.Name) error {
+	overlap := func(a, b schema.Name) bool {
+		a, b = j.snapshot.Fold(a), j.snapshot.Fold(b)
+		return a == schema.Name{} || a.Database == b.Database && (a.Table == "" || b.Table == "" || a.Table == b.Table)
+	}
+	for _, r := range j.reserved {
+		for _, name := range names {
+			if slices.ContainsFunc(r.names, func(reserved schema.Name) bool { return overlap(name, reserved) }) {
+				return r.err
+			}
+		}
+	}
+	return nil
 }

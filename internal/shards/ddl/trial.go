@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/shards/statement"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 )
@@ -19,6 +20,7 @@ const (
 	tried   = "tried"
 	altered = "altered"
 	placed  = "placed"
+	retired = "retired"
 )
 
 func (j *job) scratch(purpose string) schema.Name {
@@ -110,6 +112,10 @@ func (j *job) tryOn(ctx context.Context, a *alteration, name schema.Name, t *tri
 		return err
 	}
 	manner := j.sources(a.manner)
+	if a.places && a.lock == "NONE" && j.keepsValues(a) {
+		// Whether that can be kept to is not for MySQL to say.
+		manner = j.sources(slices.DeleteFunc(slices.Clone(a.manner), func(clause statement.Span) bool { return j.Is(clause.From, "LOCK") }))
+	}
 	if t.copies = a.algorithm == "COPY"; a.algorithm == "" || a.algorithm == "DEFAULT" {
 		_, err = j.send(ctx, asClient(home, j.alterSQL(a, name, append(manner, "ALGORITHM = INPLACE")...)))
 		t.copies = sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED) || sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON)

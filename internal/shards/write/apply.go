@@ -150,7 +150,8 @@ func (l *layout) update(ctx context.Context, changes []rowChange) error {
 	} else if len(columns) == 0 {
 		columns = l.storedColumns()[:1] // for the triggers' sake
 	}
-	_, err := send(ctx, l, changes, limit, func(c rowChange) image { return c.before }, func(changes []rowChange) string {
+	before, after := func(c rowChange) image { return c.before }, func(c rowChange) image { return c.after }
+	_, err := send(ctx, l, changes, limit, before, after, func(changes []rowChange) string {
 		return l.updateSQL(changes, columns)
 	})
 	return err
@@ -195,6 +196,6 @@ func Disturbs(snapshot *schema.Snapshot, table *schema.Table, column int) bool {
 		}
 	}
 	return slices.ContainsFunc(table.Children, func(key schema.ForeignKey) bool {
-		return slices.ContainsFunc(key.ParentColumns, follows) && reachesIndex(snapshot, key, nil)
+		return slices.ContainsFunc(key.ParentColumns, follows) && (reachesIndex(snapshot, key, nil) || hasCopiedChildren(snapshot, table))
 	})
 }

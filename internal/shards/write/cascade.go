@@ -47,6 +47,11 @@ func (l *layout) children() []schema.ForeignKey {
 // followCascades brings the global indexes of child tables up to date with what the nodes will do to
 // those tables when they make the changes.
 func (l *layout) followCascades(ctx context.Context, changes []rowChange, depth int) error {
+	if depth == 0 {
+		if err := l.evictChildren(ctx, changes, 0); err != nil {
+			return err
+		}
+	}
 	for _, key := range l.children() {
 		if depth > maxCascade || len(changes) == 0 || !reachesIndex(l.Snapshot, key, nil) {
 			continue

@@ -108,7 +108,7 @@ func (w *Writer) newInserter(ins *Insert) (*inserter, error) {
 		return nil, err
 	}
 	listed, err := ins.columnsOf(t)
-	if err = cmp.Or(err, t.checkInsertable()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	in := t.newInserter(ins, listed)

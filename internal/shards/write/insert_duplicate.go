@@ -159,6 +159,9 @@ func (in *inserter) replaceWith(ctx context.Context, r *row, duplicates []duplic
 	if err == nil {
 		err = in.withEntries(ctx, near, func() error { return in.followCascades(ctx, near, 0) })
 	}
+	if err == nil {
+		_, err = in.evictDuplicates(ctx, node, r.image) // REPLACE would count them
+	}
 	var done tally
 	if err == nil {
 		err = in.withEntries(ctx, []rowChange{{after: r.image}}, func() (err error) {
@@ -183,6 +186,9 @@ func (in *inserter) collide(ctx context.Context, r *row, d duplicate) (done tall
 		variables = append(variables, "foreign_key_checks=0")
 	} else if in.upsert != nil && (in.upsert.onBench || r.stored || astray && in.ignore) {
 		return in.updateOnBench(ctx, r, d)
+	}
+	if _, err := in.evictDuplicates(ctx, d.node, r.image); err != nil {
+		return done, err
 	}
 	rows := []*row{r}
 	replies, err := in.spread(ctx, in.table, inOrder, func(node int) string {

@@ -82,12 +82,12 @@ func (in *inserter) send(ctx context.Context, rows []*row, p pace, verb, tail st
 	if err != nil {
 		return done, err
 	}
-	replies, err := in.spread(ctx, in.table, p, func(node int) string {
+	replies, err := in.spreadRows(ctx, p, func(node int) string {
 		if len(owned[node]) == 0 {
 			return ""
 		}
 		return in.sql(verb, owned[node], tail)
-	})
+	}, func(node int) []image { return images(owned[node], imageOf) })
 	if err != nil {
 		// Of several nodes' rows it is not known which failed, but they will be repeated in smaller steps.
 		return done, numbersOf(rows).translateError(err)
@@ -162,7 +162,7 @@ func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err
 	switch {
 	case skipped && len(rows) == 1 && errors.Is(err, errConflict):
 		return done, nil // it broke a constraint other than a key
-	case sqlerr.Is(err, mysql.ER_DATA_OUT_OF_RANGE) && strings.Contains(err.Error(), sprungTrap):
+	case isSprung(err):
 		return done, errConflict
 	}
 	return done, err

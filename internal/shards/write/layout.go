@@ -230,6 +230,14 @@ func byOwner[T any](ctx context.Context, l *layout, items []T, row func(T) image
 
 func itself(row image) image { return row }
 
+func images[T any](items []T, row func(T) image) []image {
+	rows := make([]image, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return rows
+}
+
 // find locks the rows of which the identity and the shard key are given, and returns them by the key
 // of their identity.
 func (l *layout) find(ctx context.Context, wanted []image) (map[string][]image, error) {
@@ -264,19 +272,19 @@ func batches[T any](items []T, limit int, row func(T) image) (runs [][]T) {
 }
 
 // send has the nodes that own some items run the statements that sql makes of them, and returns the
-// number of affected rows.
-func send[T any](ctx context.Context, l *layout, items []T, limit int, row func(T) image, sql func([]T) string) (affected uint64, err error) {
+// number of affected rows. stored gives what an item's row becomes.
+func send[T any](ctx context.Context, l *layout, items []T, limit int, row, stored func(T) image, sql func([]T) string) (affected uint64, err error) {
 	for _, run := range batches(items, limit, row) {
 		owned, err := byOwner(ctx, l, run, row)
 		if err != nil {
 			return 0, err
 		}
-		replies, err := l.spread(ctx, l.table, inOrder, func(node int) string {
+		replies, err := l.spreadRows(ctx, inOrder, func(node int) string {
 			if len(owned[node]) == 0 {
 				return ""
 			}
 			return sql(owned[node])
-		})
+		}, func(node int) []image { return images(owned[node], stored) })
 		if err != nil {
 			return 0, err
 		}
@@ -293,7 +301,7 @@ func (l *layout) insert(ctx context.Context, rows []image, tail string) error {
 		return err
 	}
 	columns := l.storedColumns()
-	_, err := send(ctx, l, rows, batchRows, itself, func(rows []image) string {
+	_, err := send(ctx, l, rows, batchRows, itself, itself, func(rows []image) string {
 		return "INSERT" + l.hint() + " INTO " + l.tableName() + " (" + l.names(columns) + ") VALUES (" +
 			joined(rows, "),(", func(row image) string { return l.literals(row, columns) }) + ")" + tail
 	})
@@ -303,11 +311,11 @@ func (l *layout) insert(ctx context.Context, rows []image, tail string) error {
 // remove deletes rows, and returns how many were still there.
 func (l *layout) remove(ctx context.Context, rows []image) (uint64, error) {
 	if l.keyless {
-		return send(ctx, l, rows, 1, itself, func(rows []image) string {
+		return send(ctx, l, rows, 1, itself, itself, func(rows []image) string {
 			return "DELETE" + l.hint() + " FROM " + l.tableName() + " WHERE " + l.is(rows[0]) + " LIMIT 1"
 		})
 	}
-	return send(ctx, l, rows, batchRows, itself, func(rows []image) string {
+	return send(ctx, l, rows, batchRows, itself, itself, func(rows []image) string {
 		if len(rows) == 1 {
 			return "DELETE" + l.hint() + " FROM " + l.tableName() + " WHERE " + l.is(rows[0])
 		}

@@ -71,9 +71,6 @@ type loader struct {
 
 func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes) (Result, error) {
 	t, err := w.target(l.text, table, l.Target.Table, 0)
-	if err == nil {
-		err = t.checkInsertable()
-	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -59,15 +59,6 @@ func (w *Writer) target(text statement.Statement, named *schema.Table, alias str
 	return t, nil
 }
 
-// checkInsertable refuses new rows that could collide with the copies that nodes hold while buckets move.
-// Any key but a global one can only collide within the new row's own bucket.
-func (t *target) checkInsertable() error {
-	if t.Snapshot.Moving && len(t.indexes) > 0 {
-		return sqlerr.Unsupported("adding rows to %s while buckets move, as it has a unique key without the shard key", t.table.Name)
-	}
-	return nil
-}
-
 // column returns the table's column that a reference means, or -1.
 func (t *target) column(reference statement.Reference) int {
 	at := t.named.Column(reference.Name)

@@ -1,9 +1,8 @@
-package ddl
+package move
 
 import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards/exactjson"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -17,8 +16,8 @@ type carrier struct {
 	print string
 }
 
-func carrierOf(column *schema.Column) carrier {
-	name := lex.QuoteName(column.Name)
+// carrierOf returns the carrier for a column, whose value the SQL in name gives.
+func carrierOf(column *schema.Column, name string) carrier {
 	quoted := func(introducer string) func([]byte, []byte) ([]byte, error) {
 		return func(sql []byte, field []byte) ([]byte, error) {
 			return appendString(sql, introducer, field), nil

@@ -1,0 +1,224 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/localnodes"
+)
+
+func awaitJobs(t *testing.T, c *connection) {
+	t.Helper()
+	waitUntil(t, "all jobs have ended", func() bool { return len(c.rows("SELECT id FROM shoal.jobs WHERE ended_at IS NULL")) == 0 })
+}
+
+// awaitPhase returns the id of the running job, once that is in a phase and has copied rows.
+func awaitPhase(t *testing.T, c *connection, phase string) string {
+	t.Helper()
+	var rows [][]string
+	waitUntil(t, "a job is "+phase, func() bool {
+		rows = c.rows("SELECT id FROM shoal.jobs WHERE rows_copied > 0 AND ended_at IS NULL AND phase = '" + phase + "'")
+		return len(rows) > 0
+	})
+	return rows[0][0]
+}
+
+// growth is a cluster that began as one MySQL, and the servers that it can grow to.
+type growth struct {
+	t       *testing.T
+	set     *localnodes.Set
+	servers []string
+	// proxies outlive all kills.
+	proxies []string
+}
+
+func (g *growth) client(database string) *connection { return connect(g.t, g.proxies[0], database) }
+
+func (g *growth) server(i int) *connection { return connect(g.t, g.servers[i], "") }
+
+func (g *growth) add(i int) string { return "CALL shoal.add_node('mysql://root@" + g.servers[i] + "')" }
+
+func (g *growth) drain(i int) string { return "CALL shoal.drain_node('" + g.servers[i] + "')" }
+
+func (g *growth) buckets() string {
+	return g.server(0).value("SELECT GROUP_CONCAT(n ORDER BY n) FROM (SELECT COUNT(*) n FROM shoal.catalog_buckets GROUP BY node_id) shares")
+}
+
+// requireSound checks that no job has left anything behind, and that some tables pass CHECK TABLE.
+func (g *growth) requireSound(database string, tables ...string) {
+	g.t.Helper()
+	c := g.client(database)
+	awaitJobs(g.t, c)
+	require.Equal(g.t, "0", c.value("SELECT moving FROM shoal.catalog_state"))
+	for _, row := range c.rows("CHECK TABLE " + strings.Join(tables, ", ")) {
+		require.Equal(g.t, "OK", row[3], row[0])
+	}
+	for i := range g.servers {
+		require.Empty(g.t, g.server(i).rows("SHOW DATABASES LIKE 'shoal_job%'"))
+	}
+}
+
+// dieAt runs a statement on a proxy that is killed at a step, and reports whether the job got that far.
+func (g *growth) dieAt(step int, database, sql string) bool {
+	g.t.Helper()
+	doomed, err := launchProxy([]string{fmt.Sprint("SHOAL_FAILPOINT=move.step:", step)}, serveArguments(g.servers[:1])...)
+	require.NoError(g.t, err)
+	defer doomed.stop()
+	c := connect(g.t, doomed.address, database)
+	c.send(mysql.COM_QUERY, sql)
+	reply, err := c.wire.ReadPacket()
+	if err == nil {
+		require.EqualValues(g.t, mysql.OK_HEADER, reply[0], "%s: %s", sql, reply)
+	}
+	doomed.stop()
+	home := g.server(0)
+	awaitJobs(g.t, home)
+	require.Equal(g.t, [][]string{{"done", null}}, home.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"), "%s, killed at step %d", sql, step)
+	return err != nil
+}
+
+// restartDuring kills and restarts a server while a statement's job is copying.
+func (g *growth) restartDuring(server int, database, sql string) {
+	g.t.Helper()
+	c, watcher := g.client(database), g.client("")
+	watcher.exec("SET GLOBAL shoal_move_rate = 20")
+	c.send(mysql.COM_QUERY, sql)
+	awaitPhase(g.t, watcher, "copying")
+	g.set.Nodes[server].Kill()
+	require.NoError(g.t, g.set.Nodes[server].Start(g.t.Context()))
+	waitUntil(g.t, "the catalog is back", func() bool { return watcher.ask("SET GLOBAL shoal_move_rate = DEFAULT").err == nil })
+	require.Nil(g.t, c.receive().err, sql)
+}
+
+func TestGrowing(t *testing.T) {
+	set := ownNodes(t, shardCount)
+	servers := addresses(set)
+	database := newTwin(t).database
+	w := &twin{t, database, connect(t, servers[0], ""), connect(t, rig.reference, database)}
+	w.shoal.exec("CREATE DATABASE "+database, "USE "+database)
+	w.check("ALTER DATABASE " + database + " CHARACTER SET utf8mb4")
+	w.check(shopTables...)
+	w.check("CREATE VIEW codes AS SELECT id, code FROM item", "CREATE TABLE audit (id INT)",
+		"CREATE TABLE plain (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id))",
+		"CREATE TRIGGER noted AFTER INSERT ON plain FOR EACH ROW INSERT INTO audit VALUES (NEW.id)",
+		"CREATE FUNCTION audits() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM audit)", "INSERT INTO plain VALUES (1)")
+	proxies := []string{startProxy(t, servers[:1]).address, startProxy(t, servers[:1]).address}
+	step := func(name string, f func(*growth, *twin)) {
+		if !t.Failed() {
+			t.Run(name, func(t *testing.T) {
+				f(&growth{t, set, servers, proxies}, &twin{t, w.database, connect(t, proxies[0], w.database), connect(t, rig.reference, w.database)})
+			})
+		}
+	}
+	step("one MySQL is served as it is", func(_ *growth, w *twin) {
+		w.check("INSERT INTO plain VALUES (2)", "SELECT audits()", "SELECT * FROM codes", "DELETE FROM plain")
+	})
+	step("under load and kills", growUnderLoad)
+	step("bad calls", refuseBadCalls)
+	step("cancelled and killed at every step", interruptNodeJobs)
+}
+
+func growUnderLoad(g *growth, w *twin) {
+	load, database := startShopLoad(g.t, g.proxies, w.database), w.database
+	calmly := func(statements ...string) {
+		for _, sql := range statements {
+			load.awaitCommits(20)
+			require.Zero(g.t, w.shoal.exec(sql).ok.Warnings, sql)
+		}
+	}
+	load.awaitCommits(300)
+	w.shoal.exec("SET GLOBAL shoal_move_rate = 300")
+	calmly("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST", "ALTER TABLE item PARTITION BY KEY(buyer)",
+		"ALTER TABLE buyer PARTITION BY KEY(id)", "ALTER TABLE odd PARTITION BY KEY(id)")
+	w.shoal.exec("SET GLOBAL shoal_move_rate = 1000")
+	calmly("CALL shoal.rebalance()")
+	require.Equal(g.t, "512,512", g.buckets())
+	load.storm(func() {
+		g.restartDuring(2, database, g.add(2))
+		require.True(g.t, g.dieAt(1, database, g.add(3)))
+		g.restartDuring(1, database, "CALL shoal.rebalance()")
+		require.True(g.t, g.dieAt(3, database, "ALTER TABLE odd PARTITION BY KEY(s, y)"))
+		g.restartDuring(0, database, "ALTER TABLE item ADD UNIQUE (n, code)")
+	})
+	require.Equal(g.t, "256,256,256,256", g.buckets())
+	w.shoal.exec("SET GLOBAL shoal_move_rate = 1000")
+	calmly(g.drain(1), "SET GLOBAL shoal_move_rate = DEFAULT", "ALTER TABLE odd REMOVE PARTITIONING")
+	require.Equal(g.t, "341,341,342", g.buckets())
+	load.awaitCommits(20)
+	load.stop()
+	w.check(shopQueries...)
+	w.check("SELECT * FROM codes", "SELECT * FROM journal")
+	g.requireSound(database, "kind", "buyer", "item", "odd")
+	assert.Empty(g.t, g.server(1).rows("SHOW DATABASES WHERE `Database` IN ('shoal', '"+database+"')"), "the drained node is empty")
+	assert.NotEqual(g.t, "0", g.server(3).value("SELECT COUNT(*) FROM "+database+".buyer"))
+	connect(g.t, startProxy(g.t, g.servers).address, database).exec("SELECT * FROM buyer") // its flags name the drained node too
+	w.shoal.exec("DROP TABLE item, buyer, odd")
+}
+
+func refuseBadCalls(g *growth, w *twin) {
+	c, jobs := w.shoal, "SELECT COUNT(*) FROM shoal.jobs"
+	before := c.value(jobs)
+	c.fails(mysql.ER_SP_DOES_NOT_EXIST, "CALL shoal.shrink()")
+	c.fails(mysql.ER_SP_WRONG_NO_OF_ARGS, "CALL shoal.add_node()")
+	assert.NotContains(g.t, c.fails(mysql.ER_WRONG_ARGUMENTS, "CALL shoal.add_node('root:secret@nowhere')"), "secret")
+	c.exec("SET @home = '" + g.servers[0] + "'")
+	assert.Contains(g.t, c.fails(mysql.ER_WRONG_ARGUMENTS, "CALL shoal.drain_node(@home)"), "home node")
+	for _, sql := range []string{g.add(2), g.drain(1), "CALL shoal.add_node(NULL)", "CALL shoal.cancel_job(999999)", "CALL shoal.cancel_job(1)"} {
+		c.fails(mysql.ER_WRONG_ARGUMENTS, sql)
+	}
+	stranger := g.server(1)
+	stranger.exec("CREATE DATABASE "+w.database, "CREATE TABLE "+w.database+".theirs (id INT)")
+	assert.Contains(g.t, c.fails(mysql.ER_WRONG_ARGUMENTS, g.add(1)), w.database)
+	stranger.exec("DROP DATABASE " + w.database)
+	c.exec("CALL shoal.rebalance")
+	assert.Equal(g.t, before, c.value(jobs), "nothing had to move")
+
+	c.exec("CREATE USER clerk", "GRANT ALL ON "+w.database+".* TO clerk")
+	assert.Contains(g.t, runCLI(g.t, g.proxies[0], "CALL shoal.rebalance()", "-uclerk"), "ERROR 1227")
+}
+
+func interruptNodeJobs(g *growth, w *twin) {
+	c, database := w.shoal, w.database
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", insertRows("t", 200, func(i int) string { return fmt.Sprint(i, ", ", i) }),
+		"CREATE TABLE keyless (id INT, n INT) PARTITION BY KEY(id)", "INSERT INTO keyless SELECT id % 50, 1 FROM t", "INSERT IGNORE INTO kind SELECT id, '' FROM t")
+	c.exec("CREATE DEFINER = clerk VIEW theirs AS SELECT * FROM t")
+	w.mysql.exec("CREATE VIEW theirs AS SELECT * FROM t")
+	same := func() {
+		g.t.Helper()
+		g.requireSound(database, "t", "kind")
+		w.check("SELECT * FROM theirs", "SELECT * FROM kind")
+	}
+	cancelled := func(sql string) {
+		caller := g.client(database)
+		c.exec("SET GLOBAL shoal_move_rate = 10")
+		caller.send(mysql.COM_QUERY, sql)
+		c.exec("CALL shoal.cancel_job("+awaitPhase(g.t, c, "copying")+")", "SET GLOBAL shoal_move_rate = DEFAULT")
+		require.EqualValues(g.t, mysql.ER_QUERY_INTERRUPTED, caller.receive().code())
+		require.Equal(g.t, "341,341,342", g.buckets())
+		same()
+	}
+	cancelled(g.add(1))
+	require.Empty(g.t, g.server(1).rows("SHOW DATABASES LIKE 'shoal'"))
+	cancelled(g.drain(2))
+
+	c.exec(g.add(1), "CALL shoal.rebalance()")
+	assert.Contains(g.t, c.rows("SHOW WARNINGS")[0][2], "keyless is copied, because it has no primary")
+	assert.NotEmpty(g.t, g.server(1).rows("SELECT * FROM "+database+".theirs"), "the view's definer is there")
+	g.requireSound(database, "keyless")
+	w.check("SELECT * FROM keyless", "DROP TABLE keyless")
+
+	// Odd steps come up in a drain, and even ones in a rebalancing.
+	for step, killed := 1, true; killed; step += 2 {
+		killed = g.dieAt(step, database, g.drain(1))
+		same()
+		g.dieAt(step/2+1, database, g.add(1))
+		g.dieAt(step+1, database, "CALL shoal.rebalance()")
+		same()
+	}
+	require.Equal(g.t, "256,256,256,256", g.buckets())
+}
