@@ -56,6 +56,7 @@ func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) (*physical.Nod
 	})
 	fragment := physical.Fragment{Query: rel.Query{Plan: plan, Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected}
 	scan.SQL, scan.Locks = fragment.Print(m.Schema, m.Settings.Collation), rel.Locks(plan)
+	scan.Preparable = fragment.Preparable(scan.SQL)
 	if g.lookup != nil {
 		scan.Target.ByLookup, scan.Seeks = gather.placement.isShardKey(g.lookup), gather.placement.indexed.Has(g.lookup)
 	}

@@ -24,6 +24,8 @@ type NodeScan struct {
 	// Locks says that the fragment locks rows. The nodes then get it one after another, in ascending
 	// order, so that two runs cannot each hold rows on one node and wait on another.
 	Locks bool
+	// Preparable is [Fragment.Preparable].
+	Preparable bool
 }
 
 // Describe implements Operator.

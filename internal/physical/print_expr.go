@@ -67,9 +67,11 @@ func (p exprPrinter) argument(dst SQL, call *rel.Call, i int) SQL {
 }
 
 func (p exprPrinter) comparesOuter(call *rel.Call) bool {
-	return p.local != nil && !call.Facts().Cols.SubsetOf(*p.local) && len(call.Fn.ArgTypes) > 0 &&
-		slices.Contains([]string{"=", "<=>", "<", "<=", ">", ">=", "BETWEEN", "IN"}, call.Fn.Name)
+	return p.local != nil && !call.Facts().Cols.SubsetOf(*p.local) && len(call.Fn.ArgTypes) > 0 && slices.Contains(comparisons, call.Fn.Name)
 }
+
+// comparisons are the operators that an index can serve.
+var comparisons = []string{"=", "<=>", "<", "<=", ">", ">=", "BETWEEN", "IN"}
 
 // asArgument converts a computed value beforehand if its literal would be converted differently:
 // no literal is an ENUM or a FLOAT, or has a column's hold on its collation.

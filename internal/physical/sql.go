@@ -33,6 +33,8 @@ type Ownership struct {
 type Filling struct {
 	// Values has one value for each expression of [SQL.Values].
 	Values []types.Value
+	// Marked leaves a marker in place of each value.
+	Marked bool
 	// Ambiguous lists the holes, by position, whose subquery gave several rows. The node is left to
 	// raise that error, if a row gets to it.
 	Ambiguous []int
@@ -60,6 +62,8 @@ func (s SQL) Append(dst []byte, f Filling) []byte {
 	hole := 0
 	for _, piece := range s {
 		switch {
+		case piece.Value != nil && f.Marked:
+			dst = append(dst, '?')
 		case piece.Value != nil:
 			if slices.Contains(f.Ambiguous, hole) {
 				dst = append(dst, "(SELECT NULL UNION ALL SELECT NULL)"...)

@@ -44,8 +44,8 @@ type plan struct {
 	columns  []wire.Column
 	// noticed says that the home node has warnings about the statement's text.
 	noticed bool
-	// small says that the last run pulled few rows and was soon over.
-	small atomic.Bool
+	// smallRuns counts the latest runs that pulled few rows and were soon over, up to frequentRuns.
+	smallRuns atomic.Int32
 }
 
 // Tuning varies how statements are planned and run without changing any answer. Tests use it to run
@@ -54,7 +54,7 @@ type Tuning struct {
 	BatchSize int
 	// Memory takes the place of shoal_query_memory.
 	Memory int64
-	// Small treats every run as if the last had been small.
+	// Small treats every run as if many before it had been small.
 	Small    bool
 	SkipRule func(rule string) bool
 	Perturb  func(cost float64) float64

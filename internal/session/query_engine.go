@@ -25,6 +25,9 @@ const (
 	smallTime = 50 * time.Millisecond
 )
 
+// frequentRuns is the number of small runs in a row that repays preparing a fragment on each connection.
+const frequentRuns = 16
+
 // compute answers a SELECT or DO through the engine.
 func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) error {
 	planned, columns, err := s.complete(ctx, p, text, nil)
@@ -56,7 +59,11 @@ func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env
 	if env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize; p.traits.Assigns {
 		env.BatchSize = 1
 	}
-	env.Budget, env.Small = s.budget(), p.small.Load() || s.engine.Tuning.Small
+	runs := p.smallRuns.Load()
+	if s.engine.Tuning.Small {
+		runs = frequentRuns
+	}
+	env.Budget, env.Small, env.Frequent = s.budget(), runs > 0, runs >= frequentRuns
 	s.conns.Use(s.state.engine)
 	return vexec.New(planned, env)
 }
@@ -98,7 +105,13 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 		return nil
 	}
 	begun := time.Now()
-	defer func() { p.small.Store(x.Pulled() <= smallRows && time.Since(begun) < smallTime) }()
+	defer func() {
+		if x.Pulled() > smallRows || time.Since(begun) > smallTime {
+			p.smallRuns.Store(0)
+		} else if p.smallRuns.Load() < frequentRuns {
+			p.smallRuns.Add(1)
+		}
+	}()
 	err = x.Run(ctx, func(b *vexec.Batch) error {
 		if err := killed(); err != nil {
 			return err

@@ -42,6 +42,8 @@ type link struct {
 	// reading is the stream whose rows are still on the connection, and aside are those with buffers.
 	reading *Stream
 	aside   map[*Stream]struct{}
+	// converter serves a stream of binary rows.
+	converter wire.RowConverter
 
 	// warned says that the last request raised warnings which have not been fetched.
 	warned       bool

@@ -2,6 +2,7 @@ package shards
 
 import (
 	"context"
+	"errors"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -64,24 +65,55 @@ func (c *Conns) RelayExecution(ctx context.Context, node int, x Execution, to *w
 		return Relayed{}, err
 	}
 	defer l.mu.Unlock()
-	profile := &l.conn.Profile
-	key := wire.StatementKey{SQL: x.SQL, Database: profile.Database, Settings: profile.Assignments, Types: x.Binding.Types()}
-	id, kept := l.conn.Kept(key)
-	if !kept {
-		p, err := l.prepare(ctx, []byte(x.SQL))
-		if err != nil {
-			return Relayed{}, err
-		}
-		if id = p.ID; x.Once || len(x.SQL) > maxKeptText {
-			defer l.closeStatement(id)
-		} else {
-			l.conn.Keep(key, id)
-		}
+	id, kept, err := l.statementFor(ctx, x)
+	if err != nil {
+		return Relayed{}, err
+	} else if !kept {
+		defer l.closeStatement(id)
 	}
 	if err := l.send(ctx, mysql.COM_STMT_EXECUTE, l.conn.Execution(id, x.Binding)); err != nil {
 		return Relayed{}, l.conclude(ctx, err)
 	}
 	return l.copyReply(ctx, to, true)
+}
+
+// ErrNotPrepared says that a statement could not be kept prepared, and has not run.
+var ErrNotPrepared = errors.New("the statement is not prepared")
+
+// StartExecution is [Conns.Start] for a statement that stays prepared, which spares the node the parsing.
+// The stream's rows are text all the same.
+func (c *Conns) StartExecution(ctx context.Context, node int, x Execution) (*Stream, error) {
+	if !x.worthKeeping() {
+		return nil, ErrNotPrepared
+	}
+	l, err := c.acquire(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer l.mu.Unlock()
+	id, _, err := l.statementFor(ctx, x)
+	if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
+		return nil, ErrNotPrepared
+	} else if err != nil {
+		return nil, err
+	}
+	return l.start(ctx, mysql.COM_STMT_EXECUTE, l.conn.Execution(id, x.Binding))
+}
+
+func (x Execution) worthKeeping() bool { return !x.Once && len(x.SQL) <= maxKeptText }
+
+// statementFor finds or prepares a statement. The caller must close one that is not kept.
+func (l *link) statementFor(ctx context.Context, x Execution) (id uint32, kept bool, err error) {
+	profile := &l.conn.Profile
+	key := wire.StatementKey{SQL: x.SQL, Database: profile.Database, Settings: profile.Assignments, Types: x.Binding.Types()}
+	if id, kept = l.conn.Kept(key); kept {
+		return id, true, nil
+	}
+	p, err := l.prepare(ctx, []byte(x.SQL))
+	if kept = err == nil && x.worthKeeping(); kept {
+		l.conn.Keep(key, p.ID)
+	}
+	return p.ID, kept, err
 }
 
 // cursorMemory is how much of a cursor's rows is kept in memory.

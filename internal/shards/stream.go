@@ -18,6 +18,8 @@ type Stream struct {
 	columns []wire.Column
 	// unanswered says that nothing of the reply has been read.
 	unanswered bool
+	// binary says that the node sends binary rows.
+	binary bool
 	// buffer holds the remaining rows once another request has needed the connection.
 	buffer atomic.Pointer[spillBuffer]
 	// err is what follows the last row: io.EOF or a failure. It is nil while the node is sending.
@@ -53,10 +55,14 @@ func (c *Conns) Start(ctx context.Context, node int, sql []byte) (*Stream, error
 		return nil, err
 	}
 	defer l.mu.Unlock()
-	if err := l.post(ctx, mysql.COM_QUERY, sql); err != nil {
+	return l.start(ctx, mysql.COM_QUERY, sql)
+}
+
+func (l *link) start(ctx context.Context, command byte, argument []byte) (*Stream, error) {
+	if err := l.post(ctx, command, argument); err != nil {
 		return nil, l.conclude(ctx, err)
 	}
-	l.reading = &Stream{ctx: ctx, link: l, unanswered: true}
+	l.reading = &Stream{ctx: ctx, link: l, unanswered: true, binary: command == mysql.COM_STMT_EXECUTE}
 	return l.reading, nil
 }
 
@@ -120,13 +126,19 @@ func (s *Stream) readRow() ([]byte, error) {
 			return nil, err
 		}
 	}
-	return s.link.conn.ReadItem()
+	row, err := s.link.conn.ReadItem()
+	if err == nil && s.binary {
+		return s.link.converter.Convert(row)
+	}
+	return row, err
 }
 
 func (s *Stream) skipToRows() error {
 	s.unanswered = false
 	if count, err := s.link.conn.ReadReply(); count == 0 {
 		return cmp.Or(err, io.EOF)
+	} else if s.binary {
+		return s.link.converter.ReadColumns(s.link.conn.Node)
 	}
 	return s.link.conn.SkipList()
 }

@@ -61,18 +61,19 @@ type reader struct {
 	ended       bool
 }
 
-func (r *reader) start(ctx context.Context, conns *shards.Conns, node int, sql []byte) (err error) {
+// start sends a statement, whose stream open returns.
+func (r *reader) start(open func() (*shards.Stream, error)) (err error) {
 	r.meter.sent()
 	r.ended = false
 	return r.meter.wait(func() error {
-		r.stream, err = conns.Start(ctx, node, sql)
+		r.stream, err = open()
 		return err
 	})
 }
 
 // run emits the whole result of a statement.
 func (r *reader) run(ctx context.Context, conns *shards.Conns, node int, sql []byte, emit emit) error {
-	if err := r.start(ctx, conns, node, sql); err != nil {
+	if err := r.start(func() (*shards.Stream, error) { return conns.Start(ctx, node, sql) }); err != nil {
 		return err
 	}
 	return r.drain(emit)

@@ -45,6 +45,8 @@ type Env struct {
 	Budget    Budget
 	// Small says that few rows are expected, and soon. They are read on the caller's goroutine.
 	Small bool
+	// Frequent says that the plan has had many small runs, so that its fragments are worth preparing.
+	Frequent bool
 	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
 	Measure bool
 	// Describe prepares for [Execution.Pipelines].

@@ -79,8 +79,7 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 // start sends all nodes their queries. One that locks rows has its first before the next is asked.
 func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) (err error) {
 	for i := 0; err == nil && i < len(inputs); i++ {
-		node := m.scan.nodes[i]
-		if err = inputs[i].start(ctx, m.scan.Conns, node, m.scan.fill(nil, i, m.scan.keys[node])); err == nil && m.scan.op.Locks {
+		if err = m.scan.start(ctx, inputs[i].reader, i, m.scan.keys[m.scan.nodes[i]]); err == nil && m.scan.op.Locks {
 			err = m.refill(inputs[i])
 		}
 	}

@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -11,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 // nodeScan sends a fragment to the nodes, and has a lane for each.
@@ -29,6 +31,8 @@ type nodeScan struct {
 	nodes     []int
 	keys      map[int][]types.Value
 	lanes     []*reader
+	binding   *wire.Binding
+	sql       []byte
 }
 
 func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) flow {
@@ -75,6 +79,7 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 			s.values = append(s.values, v.Value(0))
 		}
 	}
+	s.binding = s.bind()
 	if located, ok := s.Located[s.op.Target.Via]; ok {
 		s.nodes = append(s.nodes[:0], located...)
 	} else {
@@ -183,10 +188,8 @@ func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
 			stream.Close()
 		}
 	}()
-	sql := make([]byte, 0, 256)
 	for i, node := range s.nodes {
-		sql = s.fill(sql[:0], i, s.keys[node][:fitting(s.keys[node])])
-		if err := r.start(ctx, s.Conns, node, sql); err != nil {
+		if err := s.start(ctx, r, i, s.keys[node][:fitting(s.keys[node])]); err != nil {
 			return err
 		}
 		streams = append(streams, r.stream)
@@ -204,9 +207,41 @@ func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
 	return nil
 }
 
+// start sends the ith node its statement. Only one goroutine may use it.
+func (s *nodeScan) start(ctx context.Context, r *reader, i int, keys []types.Value) error {
+	return r.start(func() (*shards.Stream, error) {
+		if s.binding != nil {
+			s.sql = s.op.SQL.Append(s.sql[:0], physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot})
+			stream, err := s.Conns.StartExecution(ctx, s.nodes[i], shards.Execution{SQL: string(s.sql), Binding: s.binding})
+			if !errors.Is(err, shards.ErrNotPrepared) {
+				return stream, err
+			}
+		}
+		s.sql = s.fill(s.sql[:0], i, keys)
+		return s.Conns.Start(ctx, s.nodes[i], s.sql)
+	})
+}
+
+// bind returns the values as parameters, or nil if the fragment is to go as text.
+func (s *nodeScan) bind() *wire.Binding {
+	if !s.Frequent || !s.op.Preparable {
+		return nil
+	}
+	integers := make([]int64, 0, 8)
+	for _, v := range s.values {
+		// MySQL takes a marker beside an unsigned column to be unsigned.
+		if v.Null || v.Type.Kind != types.Int || v.Int < 0 {
+			return nil
+		}
+		integers = append(integers, v.Int)
+	}
+	return wire.BindIntegers(integers)
+}
+
 // fill appends a lane's statement.
 func (s *nodeScan) fill(dst []byte, lane int, keys []types.Value) []byte {
-	return s.op.SQL.Append(dst, physical.Filling{
+	const usualSize = 256
+	return s.op.SQL.Append(slices.Grow(dst, usualSize), physical.Filling{
 		Values: s.values, Ambiguous: s.ambiguous, Keys: keys,
 		Node: s.nodes[lane], Snapshot: s.Snapshot, Connection: s.Settings.Collation,
 	})

@@ -10,6 +10,9 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
+// unusedNullBits is the number of bits before the first column's in a binary row's map of NULLs.
+const unusedNullBits = 2
+
 // fixedWidth returns the size of a number in the binary format, or 0 for a type that is sent after its length.
 func fixedWidth(fieldType byte) int {
 	switch fieldType {
@@ -27,16 +30,15 @@ func fixedWidth(fieldType byte) int {
 
 // appendBinaryRow converts a row from the text format. A FLOAT is as exact as its text.
 func appendBinaryRow(dst, text []byte, columns []Column) ([]byte, error) {
-	const unusedBits = 2
 	dst = append(dst, okMark)
 	nulls := len(dst)
-	dst = append(dst, make([]byte, (len(columns)+unusedBits+7)/8)...)
+	dst = append(dst, make([]byte, (len(columns)+unusedNullBits+7)/8)...)
 	for i := range columns {
 		field, null, rest, ok := NextField(text)
 		if text = rest; !ok {
 			return nil, ErrMalformed
 		} else if null {
-			dst[nulls+(i+unusedBits)/8] |= 1 << ((i + unusedBits) % 8)
+			dst[nulls+(i+unusedNullBits)/8] |= 1 << ((i + unusedNullBits) % 8)
 		} else if dst, ok = appendBinaryField(dst, field, &columns[i]); !ok {
 			return nil, fmt.Errorf("%.80q does not fit the type of column %q", field, columns[i].Name)
 		}

@@ -102,3 +102,24 @@ func FuzzParameters(f *testing.F) {
 		}
 	})
 }
+
+// FuzzBinaryRows checks that a row which is accepted has one text field for each column.
+func FuzzBinaryRows(f *testing.F) {
+	f.Add([]byte("\x01\x0c\xfe\x05"), []byte("\x00\x20\xff\x04\xe8\x07\x02\x1d\x01a"))
+	f.Fuzz(func(t *testing.T, fieldTypes, binary []byte) {
+		var converter RowConverter
+		for _, fieldType := range fieldTypes {
+			converter.fields = append(converter.fields, Parameter{Type: fieldType})
+		}
+		text, err := converter.Convert(binary)
+		if err != nil {
+			return
+		}
+		for range fieldTypes {
+			var ok bool
+			_, _, text, ok = NextField(text)
+			require.True(t, ok)
+		}
+		require.Empty(t, text)
+	})
+}

@@ -36,23 +36,29 @@ func (c *Column) append(dst []byte) []byte {
 
 // ParseColumn decodes a column definition.
 func ParseColumn(packet []byte) (Column, error) {
-	var fields [7][]byte
-	for i := range fields {
-		var ok bool
-		if fields[i], _, packet, ok = NextField(packet); !ok {
-			return Column{}, ErrMalformed
+	names, c, ok := splitColumn(packet)
+	if !ok {
+		return c, ErrMalformed
+	}
+	c.Schema, c.Table, c.OrgTable, c.Name, c.OrgName = string(names[1]), string(names[2]), string(names[3]), string(names[4]), string(names[5])
+	return c, nil
+}
+
+// splitColumn returns a definition's names apart from the rest, and so does not allocate.
+func splitColumn(packet []byte) (names [6][]byte, nameless Column, ok bool) {
+	for i := range names {
+		if names[i], _, packet, ok = NextField(packet); !ok {
+			return names, nameless, false
 		}
 	}
-	tail := fields[6]
-	if len(tail) < columnTail {
-		return Column{}, ErrMalformed
+	tail, _, _, ok := NextField(packet)
+	if !ok || len(tail) < columnTail {
+		return names, nameless, false
 	}
-	return Column{
-		Schema: string(fields[1]), Table: string(fields[2]), OrgTable: string(fields[3]),
-		Name: string(fields[4]), OrgName: string(fields[5]),
+	return names, Column{
 		Collation: binary.LittleEndian.Uint16(tail), Length: binary.LittleEndian.Uint32(tail[2:]),
 		Type: tail[6], Flags: binary.LittleEndian.Uint16(tail[7:]), Decimals: tail[9],
-	}, nil
+	}, true
 }
 
 // OK is the outcome of a statement. After rows, only Status and Warnings are set.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -42,6 +43,18 @@ type Binding struct {
 
 // NewBinding returns the binding of a statement with count parameters.
 func NewBinding(count int) Binding { return Binding{Parameters: make([]Parameter, count)} }
+
+// BindIntegers returns a binding of BIGINTs.
+func BindIntegers(values []int64) *Binding {
+	const width = 8
+	b, data := NewBinding(len(values)), make([]byte, 0, width*len(values))
+	for i, value := range values {
+		data = binary.LittleEndian.AppendUint64(data, uint64(value))
+		b.Parameters[i] = Parameter{Type: mysql.MYSQL_TYPE_LONGLONG, Data: data[width*i:]}
+	}
+	b.types = strings.Repeat(string([]byte{mysql.MYSQL_TYPE_LONGLONG, 0}), len(values))
+	return &b
+}
 
 // Types spells the parameters' types, as the last execution gave them.
 func (b *Binding) Types() string { return b.types }
