@@ -10,6 +10,6 @@ FROM debian:stable-slim
 COPY --from=build /shoal /usr/local/bin/shoal
 USER nobody
 ENV SHOAL_LISTEN=0.0.0.0:3307
-EXPOSE 3307
+EXPOSE 3307 3380
 ENTRYPOINT ["shoal"]
 CMD ["serve"]

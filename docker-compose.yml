@@ -1,4 +1,4 @@
-# Shoal in front of four MySQL nodes. See docs/running.md.
+# Two Shoal proxies in front of four MySQL nodes. See docs/running.md.
 x-node: &node
   image: mysql:8.4
   command: [--local-infile=ON]
@@ -11,6 +11,27 @@ x-node: &node
     timeout: 5s
     retries: 15
     start_period: 2m
+  restart: unless-stopped
+
+x-proxy: &proxy
+  build: .
+  environment:
+    SHOAL_ROOT_PASSWORD: ${SHOAL_ROOT_PASSWORD:?set it to the password that clients log in with}
+    SHOAL_NODE: >-
+      mysql://root:${NODE_PASSWORD}@node0:3306
+      mysql://root:${NODE_PASSWORD}@node1:3306
+      mysql://root:${NODE_PASSWORD}@node2:3306
+      mysql://root:${NODE_PASSWORD}@node3:3306
+    SHOAL_HTTP: 0.0.0.0:3380
+    # Both pools fit in a node's default max_connections of 151.
+    SHOAL_POOL_SIZE: 50
+    SHOAL_DRAIN_TIMEOUT: 20s
+  stop_grace_period: 30s
+  depends_on:
+    node0: {condition: service_healthy}
+    node1: {condition: service_healthy}
+    node2: {condition: service_healthy}
+    node3: {condition: service_healthy}
   restart: unless-stopped
 
 services:
@@ -27,22 +48,12 @@ services:
     <<: *node
     volumes: ["node3:/var/lib/mysql"]
 
-  shoal:
-    build: .
-    environment:
-      SHOAL_ROOT_PASSWORD: ${SHOAL_ROOT_PASSWORD:?set it to the password that clients log in with}
-      SHOAL_NODE: >-
-        mysql://root:${NODE_PASSWORD}@node0:3306
-        mysql://root:${NODE_PASSWORD}@node1:3306
-        mysql://root:${NODE_PASSWORD}@node2:3306
-        mysql://root:${NODE_PASSWORD}@node3:3306
-    ports: ["127.0.0.1:3307:3307"]
-    depends_on:
-      node0: {condition: service_healthy}
-      node1: {condition: service_healthy}
-      node2: {condition: service_healthy}
-      node3: {condition: service_healthy}
-    restart: unless-stopped
+  proxy0:
+    <<: *proxy
+    ports: ["127.0.0.1:3307:3307", "127.0.0.1:3380:3380"]
+  proxy1:
+    <<: *proxy
+    ports: ["127.0.0.1:3308:3307", "127.0.0.1:3381:3380"]
 
 volumes:
   node0:

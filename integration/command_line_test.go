@@ -4,7 +4,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"regexp"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,6 +31,13 @@ func TestBadCommandLinesAreExplained(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "secret")
 	}
+}
+
+func TestVersionNamesTheBuild(t *testing.T) {
+	said, err := exec.Command(rig.binary, "version").Output()
+	require.NoError(t, err)
+	built := connect(t, rig.proxy.address, "").proxyField(rig.proxy, "version")
+	require.Equal(t, []string{"shoal", built, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}, strings.Fields(string(said)))
 }
 
 var (
