@@ -2,20 +2,33 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build run test random fuzz lint bench
+.PHONY: build dist run test test-mariadb random fuzz lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
 
+# An archive in dist/. GOOS and GOARCH choose another platform.
+dist:
+	scripts/make-archive
+
 run: build
-	@$(WITH_MYSQL) exec bin/shoal dev $(ARGS)
+	@MYSQL_BIN="$$(scripts/get-mysql --or-mariadb)" && export MYSQL_BIN && exec bin/shoal dev $(ARGS)
 
 # The integration tests build the binary themselves, which Go's test cache cannot see. Without a JDK
 # only the test of JDBC fails.
 test:
 	-scripts/get-jdbc
 	-scripts/get-chromium
+	-scripts/get-mariadb
 	$(WITH_MYSQL) go test -count=1 -timeout 1h ./...
+	$(MAKE) test-mariadb
+
+# Everyday SQL, commits, recovery and deadlocks, with MariaDB as the nodes and as the reference.
+MARIADB_CASES = route-and-merge|joins|subqueries|switches|across-shards|statement-atomicity|string-key-collation
+MARIADB_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z]*\).*/\1/p' integration/commit_test.go | tr '\n' '|')TestReadersNeverSeeHalfATransfer|TestACrossNodeDeadlockHasOneVictim|TestDev
+test-mariadb:
+	MYSQL_BIN="$$(scripts/get-mariadb)" && export MYSQL_BIN && \
+		go test -count=1 -timeout 30m ./integration -run '^TestCases$$/./^($(MARIADB_CASES))$$|^($(MARIADB_TESTS))$$'
 
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \

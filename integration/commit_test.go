@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/localnodes"
 )
 
 // proxyStoppingAt runs another proxy that dies, or is paused, at a step.
@@ -198,9 +200,13 @@ func TestOnlySpentDecisionsArePurged(t *testing.T) {
 	const spent, needed = "'00000000000000000000000000000001'", "'00000000000000000000000000000002'"
 	const branch = needed + ",'',1397247809"
 	decider, follower := l.node(1), l.node(2)
-	follower.exec("SET xa_detach_on_prepare = 0", "XA START "+branch, l.add(2, 5), "XA END "+branch, "XA PREPARE "+branch)
+	follower.exec("/*!80000 SET xa_detach_on_prepare = 0 */", "XA START "+branch, l.add(2, 5), "XA END "+branch, "XA PREPARE "+branch)
 	decider.exec("REPLACE INTO shoal.commit_decisions VALUES (" + spent + ", 0), (" + needed + ", 0)")
 	waitUntil(t, "the decisions are gone", func() bool {
+		// MariaDB does not say whose the branch is, so there nobody but its owner can end the stall.
+		if localnodes.IsMariaDB() && len(decider.rows("SELECT 1 FROM shoal.commit_decisions WHERE id = "+spent)) == 0 {
+			_ = follower.socket.Close()
+		}
 		return len(decider.rows("SELECT 1 FROM shoal.commit_decisions WHERE id IN ("+spent+","+needed+")")) == 0
 	})
 	require.Equal(t, "0,0,5,0", l.balances(l.shoal))
@@ -210,7 +216,9 @@ func TestOtherPeoplesBranchesAreLeftAlone(t *testing.T) {
 	l := newLedger(t)
 	const foreign, ours = "'00000000000000000000000000000003'", "'00000000000000000000000000000004','',1397247809"
 	for node, branch := range []string{foreign, ours} {
-		l.node(node).exec("XA START "+branch, l.add(node, 1), "XA END "+branch, "XA PREPARE "+branch)
+		owner := l.node(node)
+		owner.exec("XA START "+branch, l.add(node, 1), "XA END "+branch, "XA PREPARE "+branch)
+		require.NoError(t, owner.socket.Close())
 	}
 	awaitRecovery(t, rig.nodes[1:])
 	l.node(0).exec("XA COMMIT " + foreign)

@@ -143,9 +143,9 @@ func TestTheStatusPageInABrowser(t *testing.T) {
 	explain := func(sql string) {
 		b.evaluate(fmt.Sprintf("(database.value = %q, sql.value = %q, document.querySelector('[value=analyze]').click())", l.database, sql))
 	}
-	explain("SELECT balance, COUNT(*) FROM account GROUP BY balance HAVING COUNT(*) <> LENGTH('" + markup + "')")
+	explain("SELECT ROW_NUMBER() OVER (ORDER BY balance) FROM account WHERE id <> -LENGTH('" + markup + "')")
 	shows("plan", "NodeScan")
-	require.Regexp(t, `^NodeScan 4 rows .*\d m?s`, b.evaluate("[...document.querySelectorAll('#plan li li .operator')].at(-1).textContent"))
+	require.Regexp(t, `^NodeScan 40 rows .*\d m?s`, b.evaluate("[...document.querySelectorAll('#plan li li .operator')].at(-1).textContent"))
 	b.screenshot("status")
 	explain("SELECT `" + markup + "` FROM account")
 	shows("plan", "Unknown column '"+markup+"'")

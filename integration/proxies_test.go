@@ -141,6 +141,30 @@ func TestAPausedProxyDoesNotActOnRevokedRights(t *testing.T) {
 	require.Equal(t, "0", l.shoal.value(total))
 }
 
+func TestALeaseOutlastsASchemaChangeOnTheHomeNode(t *testing.T) {
+	w, second := newTwin(t), startProxy(t, rig.nodes)
+	w.shoal.exec("CREATE TABLE a (id INT PRIMARY KEY, n INT, UNIQUE KEY (id, n)) PARTITION BY KEY(id)", "CREATE TABLE b (id INT)")
+	holder, renamer, home := w.node(0), w.node(0), w.node(0)
+	// The rename has a to itself while it waits for b.
+	holder.exec("BEGIN", "SELECT * FROM b")
+	renamer.send(mysql.COM_QUERY, "RENAME TABLE a TO c, c TO a, b TO d, d TO b")
+	waitUntil(t, "the rename waits", func() bool {
+		return len(home.rows("SELECT 1 FROM performance_schema.metadata_locks WHERE object_schema = DATABASE() AND lock_status = 'PENDING'")) > 0
+	})
+	const met = "SELECT sum_error_raised FROM performance_schema.events_errors_summary_global_by_error WHERE error_number = 1684"
+	before := home.value(met)
+	home.exec("BEGIN", "UPDATE shoal.catalog_state SET version = version + 1",
+		"INSERT INTO shoal.catalog_changes SELECT version, DATABASE(), 'a' FROM shoal.catalog_state", "COMMIT")
+	version := home.value("SELECT version FROM shoal.catalog_state")
+	waitUntil(t, "the proxies have met the rename", func() bool { return home.value("SELECT ("+met+") > 20 + "+before) == "1" })
+	holder.exec("COMMIT")
+	require.Nil(t, renamer.receive().err)
+	waitUntil(t, "the proxies have caught up", func() bool {
+		return len(home.rows("SELECT 1 FROM shoal.catalog_proxies WHERE version < "+version)) == 0
+	})
+	require.NotContains(t, second.log(), "lost touch")
+}
+
 func TestSIGTERMDrains(t *testing.T) {
 	l, leaving := newLedger(t), startProxy(t, rig.nodes, "--drain-timeout", "10m")
 	idle, open := connect(t, leaving.address, l.database), connect(t, leaving.address, l.database)

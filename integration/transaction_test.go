@@ -62,7 +62,8 @@ func (l *ledger) awaitLockWaits(want int) {
 	waitUntil(l.t.(*testing.T), "statements wait for locks", func() bool {
 		waits := 0
 		for _, node := range nodes {
-			waits += len(node.rows("SELECT DISTINCT requesting_engine_transaction_id FROM performance_schema.data_lock_waits"))
+			waits += len(node.rows("/*!80000 SELECT DISTINCT requesting_engine_transaction_id FROM performance_schema.data_lock_waits */" +
+				"/*M! SELECT 1 FROM information_schema.global_status JOIN mysql.seq_1_to_99 ON seq <= variable_value WHERE variable_name = 'innodb_row_lock_current_waits' */"))
 		}
 		return waits >= want
 	})

@@ -27,7 +27,7 @@ func TestViewsOfNodesAndTables(t *testing.T) {
 	require.Equal(t, "160", l.shoal.value("SELECT COUNT(*) FROM account, shoal.nodes"))
 	l.shoal.exec("PREPARE p FROM 'SELECT buckets FROM shoal.nodes WHERE address = ?'", "SET @a = '"+rig.nodes[1]+"'")
 	require.Equal(t, "256", l.shoal.value("EXECUTE p USING @a"))
-	require.Len(t, connect(t, rig.proxy.address, "shoal").rows("TABLE nodes"), shardCount)
+	require.Len(t, connect(t, rig.proxy.address, "shoal").rows("SELECT * FROM nodes"), shardCount)
 
 	l.shoal.exec("CREATE FUNCTION counted() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM shoal.nodes)")
 	require.NotNil(t, l.shoal.ask("SELECT counted()").err, "a stored program does not find the view empty")

@@ -110,7 +110,7 @@ func (c *check) object(at int, privilege string) {
 // has defined. view and prefix say where information_schema lists such things.
 func (c *check) existing(at int, view, prefix string) {
 	name, _, err := c.TableName(at)
-	if c.fail(err); c.err != nil {
+	if c.fail(err); c.err != nil || c.Mode.MariaDB { // which has no system users
 		return
 	}
 	rows, err := c.rights.directory.askHome(c.ctx, fmt.Sprintf("SELECT 1 FROM information_schema.%s o JOIN mysql.global_grants g "+

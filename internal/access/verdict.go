@@ -67,6 +67,13 @@ func (r *Rights) judgeQuery(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, err
 	}
 	verdict, err := r.examine(ctx, snapshot, q.Statement)
+	if err == nil && q.Mode.MariaDB && q.Is(0, "CALL") {
+		// MariaDB checks the right to a procedure only as it runs it.
+		procedure, _, _ := q.TableName(1)
+		var may bool
+		may, err = r.Has(ctx, "EXECUTE", schema.Name{Database: procedure.Database})
+		verdict.AsShadow = verdict.AsShadow || !may
+	}
 	if err == nil && q.Temporary == nil {
 		r.verdicts.Add(key, verdict)
 	}

@@ -96,7 +96,7 @@ func (c *Catalog) locked(ctx context.Context, f func(store) error) error {
 	defer db.conns.Finish()
 	// A failure to release means a broken connection, which has lost the lock with it.
 	defer func() { _ = db.exec(context.WithoutCancel(ctx), "DO RELEASE_LOCK('shoal.catalog')") }()
-	rows, err := db.query(ctx, "SELECT GET_LOCK('shoal.catalog', -1)")
+	rows, err := db.query(ctx, "SELECT GET_LOCK('shoal.catalog', 31536000)")
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,11 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
+// MariaDB shows every default as SQL, and is made to show them as MySQL does.
 const selectColumns = `SELECT table_schema, table_name, column_name, data_type, column_type, character_maximum_length,
-	numeric_precision, COALESCE(numeric_scale, datetime_precision), collation_name, is_nullable, extra, column_default
+	numeric_precision, COALESCE(numeric_scale, datetime_precision), collation_name, is_nullable, /*!80000 extra, column_default */
+	/*M! CONCAT(extra, IF(column_default REGEXP '^(NULL|[bx]?''(?s:.)*''|[-0-9][-+0-9.e]*)$', '', IF(column_default IS NULL, '', ' DEFAULT_GENERATED'))),
+		REPLACE(NULLIF(column_default, 'NULL'), CHAR(92), CHAR(92, 92)) */
 	FROM information_schema.columns`
 
 // The fields of selectColumns.
@@ -37,7 +40,7 @@ var kinds = map[string]types.Kind{
 	"enum": types.Enum, "set": types.Set, "json": types.JSON,
 	"geometry": types.Geometry, "point": types.Geometry, "linestring": types.Geometry, "polygon": types.Geometry,
 	"multipoint": types.Geometry, "multilinestring": types.Geometry, "multipolygon": types.Geometry,
-	"geomcollection": types.Geometry,
+	"geomcollection": types.Geometry, "geometrycollection": types.Geometry,
 }
 
 // columnOf reads a row of selectColumns.
@@ -60,6 +63,16 @@ func columnOf(r row) schema.Column {
 	}
 	column.DefaultsToNull = !column.NotNull && !column.Generated && r[fieldDefault] == nil
 	return column
+}
+
+// opaquePart returns the column's type or collation, if that is one that only MariaDB has.
+func opaquePart(r row) string {
+	if dataType := r.text(fieldDataType); dataType == "uuid" || strings.HasPrefix(dataType, "inet") {
+		return "the type " + strings.ToUpper(dataType)
+	} else if _, known := types.CollationByName(r.text(fieldCollation)); !known && r[fieldCollation] != nil {
+		return "the collation " + r.text(fieldCollation)
+	}
+	return ""
 }
 
 // Expression returns the SQL of an expression as information_schema shows it: escaped as if for a

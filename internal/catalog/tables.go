@@ -1,13 +1,18 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -46,7 +51,22 @@ func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Tabl
 	return table, err
 }
 
+// readDefinitions starts again if a schema change gets in its way. A connection that has a named lock,
+// such as the lease's, is not made to wait for one but given an error.
 func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job) (map[schema.Name]*schema.Table, error) {
+	const beingChanged, maxVanished = 1684, 3
+	for vanished := 0; ; time.Sleep(busyInterval) {
+		tables, err := db.readDefinitionsOnce(ctx, snapshot, in, jobs)
+		gone := sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) || sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) || sqlerr.Is(err, mysql.ER_WRONG_OBJECT)
+		if gone && vanished < maxVanished {
+			vanished++
+		} else if !sqlerr.Is(err, beingChanged) {
+			return tables, err
+		}
+	}
+}
+
+func (db store) readDefinitionsOnce(ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job) (map[schema.Name]*schema.Table, error) {
 	names, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+in.where())
 	if err != nil {
 		return nil, err
@@ -75,7 +95,7 @@ func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, 
 	}{
 		{selectColumns, " ORDER BY ordinal_position", addColumns},
 		{"SELECT table_schema, table_name, placement, shard_key, partitions, global_indexes FROM shoal.catalog_placements", "", addPlacement},
-		{"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, is_visible, expression " +
+		{"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, /*!80000 is_visible, expression */ /*M! IF(ignored = 'NO', 'YES', 'NO'), NULL */ " +
 			"FROM information_schema.statistics", " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
 			func(t *schema.Table, rows []row) error { addIndexes(t, rows); return db.orderUniqueKeys(ctx, t) }},
 		{"SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name FROM information_schema.triggers) t", "",
@@ -109,6 +129,7 @@ func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, 
 func addColumns(t *schema.Table, rows []row) error {
 	for _, r := range rows {
 		t.Columns = append(t.Columns, columnOf(r))
+		t.Opaque = cmp.Or(t.Opaque, opaquePart(r))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package localnodes runs real MySQL servers as child processes on loopback, for `shoal dev` and for
+// Package localnodes runs real MySQL or MariaDB servers as child processes on loopback, for `shoal dev` and for
 // tests. Their root user has no password.
 //
 // A node keeps its data and its port from one start to the next. No server outlives this process,
@@ -13,7 +13,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -23,15 +22,6 @@ import (
 
 // portFile, in a node's folder, holds its port.
 const portFile = "port"
-
-// Program returns the path of one of MySQL's programs, from the folder $MYSQL_BIN or else from PATH.
-func Program(name string) (string, error) {
-	path, err := exec.LookPath(filepath.Join(os.Getenv("MYSQL_BIN"), name))
-	if err != nil {
-		return "", fmt.Errorf("cannot find MySQL's %s: set MYSQL_BIN to its folder, which scripts/get-mysql installs and prints", name)
-	}
-	return filepath.Abs(path)
-}
 
 // Set is a group of servers that share a folder.
 type Set struct {
@@ -118,6 +108,10 @@ func (s *Set) create(ctx context.Context, mysqld, template string) error {
 		if err != nil {
 			return err
 		}
+		// Either kind of server would damage the other's files.
+		if _, err := os.Stat(filepath.Join(node.dir, "mysql.ibd")); (err != nil) != IsMariaDB() {
+			return fmt.Errorf("%s was made by the other of MySQL and MariaDB than %s: set MYSQL_BIN to that one, or use another folder", node.dir, mysqld)
+		}
 		node.port, taken[string(port)] = string(port), true
 	}
 	return nil
@@ -127,7 +121,11 @@ func initialize(ctx context.Context, mysqld, dir string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
-	process, err := spawn(mysqld, dir, "--initialize-insecure")
+	command, err := initializer(mysqld, dir)
+	if err != nil {
+		return err
+	}
+	process, err := spawn(dir, command)
 	if err != nil {
 		return err
 	}
@@ -141,7 +139,7 @@ func initialize(ctx context.Context, mysqld, dir string) error {
 		return process.failure()
 	}
 	// Without this file each copy makes up a server UUID of its own.
-	return errors.Join(os.Remove(filepath.Join(dir, "auto.cnf")), os.Remove(process.log))
+	return errors.Join(os.RemoveAll(filepath.Join(dir, "auto.cnf")), os.Remove(process.log))
 }
 
 func copyFolder(to, from string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -30,11 +31,16 @@ func (n *Node) Start(ctx context.Context) (err error) {
 	if err := checkFree(n.port); err != nil {
 		return fmt.Errorf("the node in %s needs its port: %w", n.dir, err)
 	}
-	n.process, err = spawn(n.mysqld, n.dir,
+	// MariaDB cannot be told to keep away from all files.
+	noFiles := "NULL"
+	if IsMariaDB() {
+		noFiles = os.DevNull
+	}
+	n.process, err = spawn(n.dir, server(n.mysqld, n.dir,
 		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port, "--socket=mysql.sock", "--pid-file=mysql.pid",
-		"--mysqlx=OFF", "--local-infile=ON", "--secure-file-priv=NULL",
+		"--loose-mysqlx=OFF", "--local-infile=ON", "--secure-file-priv="+noFiles,
 		// Commits survive the death of the server, though not of the machine.
-		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0")
+		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0"))
 	if err != nil {
 		return err
 	}

@@ -23,13 +23,8 @@ type process struct {
 	err     error // set when exited closes
 }
 
-func spawn(mysqld, dir string, flags ...string) (*process, error) {
-	arguments := []string{"-c", tether, "sh", mysqld, "--no-defaults", "--datadir=" + dir,
-		"--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_ai_ci"}
-	if os.Geteuid() == 0 {
-		arguments = append(arguments, "--user=root")
-	}
-	p := &process{command: exec.Command("/bin/sh", append(arguments, flags...)...), log: dir + ".log", exited: make(chan struct{})}
+func spawn(dir string, command []string) (*process, error) {
+	p := &process{command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh"}, command...)...), log: dir + ".log", exited: make(chan struct{})}
 	log, err := os.Create(p.log)
 	if err != nil {
 		return nil, err

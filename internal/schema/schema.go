@@ -109,6 +109,9 @@ type Table struct {
 	Children []ForeignKey
 	// HasTriggers can be set only for a single table.
 	HasTriggers bool
+	// Opaque names a type or collation of the table's that only MariaDB has, and whose values Shoal cannot
+	// compare. It too can be set only for a single table.
+	Opaque string
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex
 	// Rows is the row count across the cluster when the table was last measured, or -1.

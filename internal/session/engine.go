@@ -17,6 +17,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/txn"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/vexec"
 )
 
@@ -68,6 +69,9 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 		blank.follow("net_write_timeout", global["global.net_write_timeout"].text)); err != nil {
 		return nil, fmt.Errorf("reading the home node's settings: %w", err)
 	}
+	if blank.mode.MariaDB = cluster.IsMariaDB(); blank.mode.MariaDB {
+		types.DefaultToGeneralCI()
+	}
 	blank.mode.Version = major*10000 + minor*100 + patch
 	blank.functions.MaxAllowedPacket = uint64(e.maxPacket)
 	if e.defaults, err = blank.with(values); err != nil {
@@ -90,7 +94,12 @@ func background(work func(ctx context.Context, e *Engine)) {
 }
 
 // Version returns the server version to tell clients, which is the home node's.
-func (e *Engine) Version() string { return e.version }
+func (e *Engine) Version() string {
+	if e.defaults.mode.MariaDB {
+		return "5.5.5-" + e.version // as MariaDB itself greets, and its drivers expect
+	}
+	return e.version
+}
 
 // MaxPacket returns the size of the largest command that a client may send.
 func (e *Engine) MaxPacket() int { return e.maxPacket }

@@ -100,7 +100,8 @@ var (
 		e.catalog.Look()
 		return true
 	})
-	waitsTopic = newTopic("waits", func(e *Engine, ctx context.Context, _ struct{}) txn.Reading { return e.transactions.Poll(ctx) })
+	branchesTopic = newTopic("branches", func(e *Engine, _ context.Context, _ struct{}) txn.Branches { return e.transactions.Branches() })
+	waitsTopic    = newTopic("waits", func(e *Engine, ctx context.Context, _ struct{}) txn.Reading { return e.transactions.Poll(ctx) })
 )
 
 // MeetPeers takes a seat among the cluster's proxies and gossips with them until ctx is done. It must
@@ -234,4 +235,13 @@ func (c colleagues) LeadersReading(ctx context.Context) (txn.Reading, bool) {
 	defer cancel()
 	reading, err := waitsTopic.ask(ctx, c.Engine, leader, struct{}{})
 	return reading, err == nil
+}
+
+func (c colleagues) Branches(ctx context.Context) (all []txn.Branches) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout/4)
+	defer cancel()
+	for _, r := range branchesTopic.askOthers(ctx, c.Engine, struct{}{}) {
+		all = append(all, r.answer)
+	}
+	return all
 }

@@ -94,8 +94,8 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 // reset gives the session the state it had at login, except for the database.
 func (s *Session) reset() (err error) {
 	collation := s.login.Collation
-	if _, known := types.CollationByName(collation.Name()); !known {
-		collation = types.Utf8mb4Default
+	if _, known := types.CollationByName(collation.Name()); !known || s.engine.defaults.mode.MariaDB && strings.Contains(collation.Name(), "_0900_") {
+		collation, _ = types.DefaultCollation("utf8mb4")
 	}
 	values := map[string]variable{
 		"character_set_client":  textVariable(collation.Charset()),

@@ -97,7 +97,7 @@ func (s *Session) addAssignment(ctx context.Context, list *assignments, text *le
 		return s.addSystemAssignment(ctx, list, scope, strings.ToLower(text.Name(target)), text, value, to)
 	case scope == "" && text.Kind(target) == lex.SystemVariable:
 		scope, name := splitScope(text.Name(target))
-		if scope == "" && (name == "transaction_isolation" || name == "transaction_read_only") {
+		if scope == "" && (name == "transaction_isolation" || name == "transaction_read_only" || strings.HasPrefix(name, "tx_")) {
 			scope = nextTransaction
 		}
 		return s.addSystemAssignment(ctx, list, scope, name, text, value, to)
@@ -129,6 +129,8 @@ var storedAs = map[string]string{
 	"character_set_connection": "collation_connection",
 	"character_set_database":   "collation_database",
 	"character_set_server":     "collation_server",
+	// MariaDB's names
+	"tx_isolation": "transaction_isolation", "tx_read_only": "transaction_read_only",
 }
 
 // nextTransaction is the scope of a characteristic that is spelled with @@ and nothing else.

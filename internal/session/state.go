@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -80,7 +81,9 @@ func readVariables(ctx context.Context, conns *shards.Conns, names []string) (ma
 		case text == nil:
 			values[name] = variable{literal: "NULL"}
 		case slices.Contains(coercibility, '0'+byte(types.FromNumber)):
-			values[name] = variable{string(text), string(text)}
+			// MariaDB shows a switch as a word when it is cast.
+			number := cmp.Or(map[string]string{"ON": "1", "OFF": "0"}[string(text)], string(text))
+			values[name] = variable{number, number}
 		default:
 			values[name] = textVariable(string(text))
 		}
@@ -147,6 +150,9 @@ func (st *state) follow(name, text string) (err error) {
 	case "net_write_timeout":
 		st.writeLimit, err = time.ParseDuration(text + "s")
 	case "sql_mode":
+		if strings.Contains(text, "ORACLE") || strings.Contains(text, "MSSQL") || strings.Contains(text, "EMPTY_STRING_IS_NULL") || strings.Contains(text, "SIMULTANEOUS") {
+			return sqlerr.Unsupported("MariaDB's sql_mode %s", text)
+		}
 		st.sqlMode, st.functions.Mode = text, functions.ParseSQLMode(text)
 		st.mode.ANSIQuotes = st.functions.Mode.Has(functions.ANSIQuotes)
 		st.mode.NoBackslashEscapes = st.functions.Mode.Has(functions.NoBackslashEscapes)

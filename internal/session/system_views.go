@@ -133,7 +133,7 @@ func (s *Session) clusterView(ctx context.Context, text *lex.Text, name string) 
 	}
 	sql := "SELECT " + strings.Join(list, ", ") + from
 	if !s.asksForOwnDatabase(text) {
-		sql += fmt.Sprintf(" WHERE NOT REGEXP_LIKE(%s, _utf8mb4'%s', _utf8mb4'c')", view.database, ownDatabases)
+		sql += fmt.Sprintf(" WHERE NOT %s REGEXP _utf8mb4'(?-i)%s'", view.database, ownDatabases)
 	}
 	return sql, nil
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/shoal-sql/shoal/internal/shards/mariadb"
 )
 
 // A proxy marks its connections with its epoch. To be sure that one which may be paused or cut off does
@@ -21,16 +23,24 @@ func (l *link) setupSQL() []byte {
 	if l.asGuest {
 		return []byte("SET " + fixedAssignments + ",wait_timeout=10")
 	}
+	if l.conn.Server.MariaDB {
+		return fmt.Appendf(nil, "SET %s,@shoal_epoch=%d", fixedAssignments, l.proxyEpoch)
+	}
 	// A prepared branch stays with its connection, as a node otherwise refuses temporary tables in a transaction.
 	return fmt.Appendf(nil, "SET %s,xa_detach_on_prepare=0,@shoal_epoch=%d", fixedAssignments, l.proxyEpoch)
 }
 
 // fenceCheckSQL fails with error 1242 if the epoch is fenced. Epoch 0 never is.
-func fenceCheckSQL(epoch uint64) []byte {
-	if epoch == 0 {
+func (l *link) fenceCheckSQL() []byte {
+	if l.proxyEpoch == 0 {
 		return []byte("DO 0")
 	}
-	return fmt.Appendf(nil, "DO (SELECT 1 FROM shoal.fenced_proxies WHERE epoch = %d UNION ALL SELECT 1)", epoch)
+	check := fmt.Sprintf("(SELECT 1 FROM shoal.fenced_proxies WHERE epoch = %d UNION ALL SELECT 1)", l.proxyEpoch)
+	if l.conn.Server.MariaDB {
+		// There a lock is the mark, since others cannot see user variables, and DO would only warn.
+		return []byte("BEGIN NOT ATOMIC DECLARE once INT; DO GET_LOCK(" + mariadb.EpochLock + ", 0); SET once = " + check + "; END")
+	}
+	return []byte("DO " + check)
 }
 
 // SetEpoch replaces all connections with ones that bear the epoch, those of the reserves too.
@@ -62,9 +72,13 @@ func (c *Conns) Fence(ctx context.Context, node int, epoch uint64) error {
 	if _, err := c.Fetch(ctx, node, fmt.Sprintf("INSERT INTO shoal.fenced_proxies VALUES (%d) ON DUPLICATE KEY UPDATE epoch = epoch", epoch)); err != nil {
 		return err
 	}
+	marked := `SELECT t.processlist_id FROM performance_schema.user_variables_by_thread v
+		JOIN performance_schema.threads t USING (thread_id) WHERE v.variable_name = 'shoal_epoch' AND v.variable_value = '%d'`
+	if c.cluster.IsMariaDB() {
+		marked = "SELECT id FROM information_schema.processlist WHERE IS_USED_LOCK(CONCAT('shoal.epoch.%d.', id))"
+	}
 	for {
-		left, err := c.Fetch(ctx, node, fmt.Sprintf(`SELECT t.processlist_id FROM performance_schema.user_variables_by_thread v
-			JOIN performance_schema.threads t USING (thread_id) WHERE v.variable_name = 'shoal_epoch' AND v.variable_value = '%d'`, epoch))
+		left, err := c.Fetch(ctx, node, fmt.Sprintf(marked, epoch))
 		if err != nil || len(left.Rows) == 0 {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -37,6 +38,8 @@ type link struct {
 	kept int
 	branch
 	usage Usage
+	// joinedID may be read without the lock.
+	joinedID atomic.Uint32
 
 	interrupter interrupter
 	// reading is the stream whose rows are still on the connection, and aside are those with buffers.
@@ -117,8 +120,8 @@ func (l *link) conclude(ctx context.Context, err error) error {
 
 // closesConnection reports whether an error is a node's last word on a connection.
 func closesConnection(e *sqlerr.Error) bool {
-	const sessionWasKilled, idleTooLong = 3169, 4031
-	return e.State == "08S01" || e.Code == sessionWasKilled || e.Code == idleTooLong
+	const sessionWasKilled, killedOnMariaDB, idleTooLong = 3169, 1927, 4031
+	return e.State == "08S01" || e.Code == sessionWasKilled || e.Code == killedOnMariaDB || e.Code == idleTooLong
 }
 
 // lose gives up the connection, which err has made unusable.

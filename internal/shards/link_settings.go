@@ -39,6 +39,7 @@ func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error 
 	if want.Assignments == conn.Profile.Assignments && (!moves || want.Database == conn.Profile.Database && conn.Epoch == epoch) {
 		return nil
 	}
+	l.speakDialect(settings)
 	l.interrupter.watch(ctx, l.pool, conn)
 	// A failure to write shows at the first read.
 	surplus := settings.surplus(&conn.Profile)
@@ -53,7 +54,7 @@ func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error 
 	blank := resets || conn.Profile.Assignments == "" && conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS == 0
 	if blank {
 		_ = conn.Queue(mysql.COM_QUERY, l.setupSQL())
-		_ = conn.Queue(mysql.COM_QUERY, fenceCheckSQL(l.proxyEpoch))
+		_ = conn.Queue(mysql.COM_QUERY, l.fenceCheckSQL())
 	}
 	_ = conn.Send(mysql.COM_QUERY, []byte("SET "+want.Assignments))
 

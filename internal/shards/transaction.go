@@ -51,6 +51,7 @@ func (c *Conns) End() {
 			l.failure = nil
 		}
 		l.branch = branch{prelude: l.prelude[:0]}
+		l.joinedID.Store(0)
 		l.mu.Unlock()
 	}
 	if c.transaction = nil; c.admitted {
@@ -144,6 +145,7 @@ func (c *Conns) admit(ctx context.Context) error {
 func (c *Conns) join(l *link, node int) {
 	if c.transaction != nil {
 		l.joined, l.pipelined = true, c.onlyReads
+		l.joinedID.Store(l.conn.ID())
 		l.prelude = c.transaction.Prelude(l.prelude, node, c.settings.Load())
 	}
 }

@@ -75,6 +75,8 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 		return b.refuse("PARTITION (...) of a sharded table")
 	case table.View != "":
 		return b.view(table, as, lock)
+	case table.Opaque != "":
+		return b.refuse("%s in %s together with sharded tables or per-client functions", table.Opaque, name)
 	}
 	scan := rel.Scan{Table: table, Lock: lock}
 	var fields []field

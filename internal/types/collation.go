@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/mysql/collations/colldata"
@@ -18,6 +19,7 @@ const (
 	Latin1SwedishCI  Collation = 8
 	ASCIIGeneralCI   Collation = 11
 	Utf8mb3GeneralCI Collation = 33
+	Utf8mb4GeneralCI Collation = 45
 	Utf8mb4Bin       Collation = 46
 	Binary           Collation = 63
 	Utf8mb4Default   Collation = 255
@@ -95,8 +97,16 @@ func DefaultCollation(charset string) (Collation, bool) {
 		charset = "utf8mb3"
 	}
 	c, ok := knownCollations.defaults[charset]
+	if c == Utf8mb4Default && defaultsToGeneralCI.Load() {
+		c = Utf8mb4GeneralCI
+	}
 	return c, ok
 }
+
+var defaultsToGeneralCI atomic.Bool
+
+// DefaultToGeneralCI gives utf8mb4 the default collation that it has on MariaDB, in the whole process.
+func DefaultToGeneralCI() { defaultsToGeneralCI.Store(true) }
 
 func (c Collation) info() *collationInfo {
 	if int(c) < len(knownCollations.byID) && knownCollations.byID[c] != nil {

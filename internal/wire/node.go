@@ -28,6 +28,8 @@ type Node struct {
 	Last OK
 	// ChangedDatabase says that the server has reported a new default database since it was last cleared.
 	ChangedDatabase bool
+	// Respell, if set, is given each statement before it is sent.
+	Respell func(sql []byte) []byte
 
 	statements statements
 }
@@ -44,6 +46,8 @@ func NewNode(stream io.ReadWriter) *Node {
 func (n *Node) Queue(command byte, argument []byte) error {
 	if n.Restart(); command == mysql.COM_RESET_CONNECTION {
 		n.statements.kept = nil
+	} else if n.Respell != nil && (command == mysql.COM_QUERY || command == mysql.COM_STMT_PREPARE) {
+		argument = n.Respell(argument)
 	}
 	return n.writePacket([]byte{command}, argument)
 }

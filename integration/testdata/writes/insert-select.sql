@@ -19,6 +19,7 @@ INSERT INTO spread TABLE copied;
 INSERT IGNORE INTO spread TABLE copied;
 REPLACE INTO single TABLE spread;
 INSERT INTO spread SELECT 1;
+INSERT INTO spread (n) SELECT n, tag FROM copied;
 INSERT INTO spread SELECT * FROM missing;
 INSERT INTO missing SELECT * FROM spread;
 -- The assignments for a duplicate see the query's columns.

@@ -123,10 +123,28 @@ func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definitio
 	if err := checkEngine(shown, table); err != nil {
 		return err
 	}
+	if err := checkMariaDBsOwn(shown, table); err != nil {
+		return err
+	}
 	if table.GlobalIndexes, err = globalIndexes(table); err != nil {
 		return err
 	}
 	return j.vetParents(ctx, shown.Statement, shown.name, table)
+}
+
+// checkMariaDBsOwn refuses, for a table on several nodes, values that Shoal cannot compare, and a history
+// or periods, which it could not move or keep apart.
+func checkMariaDBsOwn(shown definition, table *schema.Table) error {
+	what := table.Opaque
+	for i := range shown.Tokens {
+		if shown.Is(i, "SYSTEM", "VERSIONING") || shown.Is(i, "PERIOD", "FOR") {
+			what = "system versioning or a period"
+		}
+	}
+	if what != "" && table.Placement != schema.Single {
+		return sqlerr.Unsupported("%s in a %s table", what, table.Placement)
+	}
+	return nil
 }
 
 // checkEngine refuses, for a table on several nodes, an engine that cannot roll back.

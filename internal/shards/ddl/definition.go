@@ -115,8 +115,8 @@ func (j *job) clone(ctx context.Context, nodes []int, from, to schema.Name) erro
 
 // checksOf returns the clauses that add a table's CHECK constraints, and those that drop them.
 func (j *job) checksOf(ctx context.Context, name schema.Name) (adds, drops []string, err error) {
-	rows, err := j.ask(ctx, schema.Home, "SELECT constraint_name, check_clause, enforced FROM information_schema.table_constraints "+
-		"JOIN information_schema.check_constraints USING (constraint_schema, constraint_name) WHERE constraint_type = 'CHECK' AND "+
+	rows, err := j.ask(ctx, schema.Home, "SELECT constraint_name, check_clause, /*!80000 enforced */ /*M! 1 */ FROM information_schema.table_constraints "+
+		"JOIN information_schema.check_constraints USING (constraint_schema, constraint_name /*M! , table_name */) WHERE /*M! level = 'Table' AND */ constraint_type = 'CHECK' AND "+
 		isTable(name)+" ORDER BY constraint_name")
 	for _, row := range rows {
 		quoted := lex.QuoteName(string(row[0]))
@@ -124,7 +124,7 @@ func (j *job) checksOf(ctx context.Context, name schema.Name) (adds, drops []str
 		if string(row[2]) == "NO" {
 			add += " NOT ENFORCED"
 		}
-		adds, drops = append(adds, add), append(drops, "DROP CHECK "+quoted)
+		adds, drops = append(adds, add), append(drops, "DROP CONSTRAINT "+quoted)
 	}
 	return adds, drops, err
 }

@@ -126,5 +126,6 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 	}
 	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
 	conn.Server, err = ParseServer(c.GetServerVersion())
+	p.config.Health.mariaDB.Store(conn.Server.MariaDB)
 	return err
 }

@@ -25,7 +25,8 @@ var errDialTimeout = errors.New("timed out while connecting")
 // it is silent its connections are closed and no new ones are tried. One that refuses connections needs
 // neither, and is used again by the first caller who finds it back.
 type Health struct {
-	status atomic.Pointer[Status]
+	status  atomic.Pointer[Status]
+	mariaDB atomic.Bool
 
 	mu   sync.Mutex
 	open map[*Conn]struct{}
@@ -52,6 +53,9 @@ func NewHealth() *Health {
 
 // Status returns the outcome of the latest ping.
 func (h *Health) Status() Status { return *h.status.Load() }
+
+// IsMariaDB reports what the latest new connection found.
+func (h *Health) IsMariaDB() bool { return h.mariaDB.Load() }
 
 // Connections returns the number of connections that are open.
 func (h *Health) Connections() int {

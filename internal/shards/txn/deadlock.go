@@ -38,6 +38,8 @@ type Colleagues interface {
 	// LeadersReading returns what [Coordinator.Poll] gives on the proxy that polls for all, unless that
 	// is this one or cannot be reached.
 	LeadersReading(ctx context.Context) (Reading, bool)
+	// Branches returns what [Coordinator.Branches] gives on each that answers soon.
+	Branches(ctx context.Context) []Branches
 }
 
 // ShareWith makes the coordinator work together with other proxies.
@@ -116,15 +118,19 @@ func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint6
 	return steps, slow
 }
 
+// MySQL's own thread ids are wrong for a row that was just inserted. On MariaDB, all transactions that
+// have only shared locks have the id 0, so waits for them are left to the timeout.
+const selectWaits = `SELECT DISTINCT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM (
+		/*!80000 SELECT requesting_engine_transaction_id waiter, blocking_engine_transaction_id holder FROM performance_schema.data_lock_waits */
+		/*M! SELECT requesting_trx_id waiter, blocking_trx_id holder FROM information_schema.innodb_lock_waits WHERE requesting_trx_id AND blocking_trx_id */
+	) w JOIN information_schema.innodb_trx r ON r.trx_id = w.waiter JOIN information_schema.innodb_trx b ON b.trx_id = w.holder`
+
 // readWaits returns who waits for whose row locks. A node that does not answer has none.
 func (c *Coordinator) readWaits(ctx context.Context) map[Wait]bool {
 	var mu sync.Mutex
 	all := map[Wait]bool{}
 	c.onEachNode(func(node int) error {
-		// The table's own thread ids are wrong for a row that was just inserted.
-		rows, err := c.ask(ctx, node, `SELECT DISTINCT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM performance_schema.data_lock_waits w
-			JOIN information_schema.innodb_trx r ON r.trx_id = w.requesting_engine_transaction_id
-			JOIN information_schema.innodb_trx b ON b.trx_id = w.blocking_engine_transaction_id`)
+		rows, err := c.ask(ctx, node, selectWaits)
 		if len(rows) == 0 {
 			return err
 		}

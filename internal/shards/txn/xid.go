@@ -40,6 +40,9 @@ func (x xid) commitInOnePhase() string { return x.xa("COMMIT") + " ONE PHASE" }
 
 // owners returns the transaction of each connection to a node that is in one of Shoal's.
 func (c *Coordinator) owners(ctx context.Context, node int) (map[uint64]xid, error) {
+	if c.cluster.IsMariaDB() {
+		return c.reportedOwners(ctx, node), nil
+	}
 	rows, err := c.ask(ctx, node, `SELECT t.processlist_id, e.xid_gtrid
 		FROM performance_schema.events_transactions_current e JOIN performance_schema.threads t USING (thread_id)
 		WHERE e.state = 'ACTIVE' AND e.xid_format_id = `+format)
@@ -50,6 +53,37 @@ func (c *Coordinator) owners(ctx context.Context, node int) (map[uint64]xid, err
 		}
 	}
 	return owners, err
+}
+
+// Branches holds, for each transaction, the id of its connection to each node, or 0.
+type Branches map[xid][]uint32
+
+// Branches returns those of this proxy's transactions.
+func (c *Coordinator) Branches() Branches {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	branches := Branches{}
+	for id, t := range c.active {
+		branches[id] = t.conns.JoinedIDs()
+	}
+	return branches
+}
+
+// reportedOwners asks the proxies, since MariaDB does not tell. It misses those that gossip cannot reach.
+// Recovery is safe without them: it waits for a pending decision, and cannot end a branch that has an owner.
+func (c *Coordinator) reportedOwners(ctx context.Context, node int) map[uint64]xid {
+	all, owners := []Branches{c.Branches()}, map[uint64]xid{}
+	if others := c.colleagues.Load(); others != nil {
+		all = append(all, (*others).Branches(ctx)...)
+	}
+	for _, branches := range all {
+		for id, connections := range branches {
+			if node < len(connections) && connections[node] != 0 {
+				owners[uint64(connections[node])] = id
+			}
+		}
+	}
+	return owners
 }
 
 func number(field []byte) uint64 {

@@ -287,7 +287,7 @@ func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64
 
 // isEngineFault reports whether an error came from the storage engine, which by then has given the row its id.
 func isEngineFault(err error) bool {
-	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !sqlerr.Is(err, checkViolated)
+	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !sqlerr.Is(err, checkViolated) && !sqlerr.Is(err, checkViolatedOnMariaDB)
 }
 
 // settleIDs leaves the ids as the outcome of some rows would leave MySQL's.

@@ -18,10 +18,17 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	spool := shards.NewSpool()
 	defer spool.Close()
 	given := len(in.listed) - in.added
+	width := given
+	if in.upsert != nil {
+		width += len(in.upsert.sources)
+	}
 	var fields [][]byte
 	var copied copiedColumns
 	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool { return !takesText(&in.table.Columns[in.listed[i]]) })
 	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore}, func(values []types.Value) error {
+		if len(values) != width { // MariaDB does not check this when it prepares
+			return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
+		}
 		fields = fields[:0]
 		for i, v := range values {
 			var column *schema.Column

@@ -139,7 +139,7 @@ var errConflict = errors.New("a new row met a duplicate that was gone when Shoal
 
 // trap is an expression that fails. Assigned ON DUPLICATE KEY, it reports a duplicate like a plain INSERT
 // but locks it for update, so that two statements that go on to change it cannot deadlock.
-const trap, sprungTrap = "~0 + 74657", "74657)"
+const trap, sprungTrap = "~0 + 74657", " + 74657"
 
 func (l *layout) trap() string {
 	return " ON DUPLICATE KEY UPDATE " + l.name(l.storedColumns()[0]) + " = " + trap

@@ -255,7 +255,7 @@ func inSteps(n int, step func(from, to int) (smooth bool, err error)) error {
 	return nil
 }
 
-const checkViolated = 3819
+const checkViolated, checkViolatedOnMariaDB = 3819, 4025
 
 // isRowFault reports whether an error is about a row's values, and leaves the transaction alive.
 func isRowFault(err error) bool {

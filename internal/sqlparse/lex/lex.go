@@ -48,6 +48,8 @@ type Mode struct {
 	LegacyCharset bool
 	// Version is the nodes' version as version comments spell it, such as 80402.
 	Version int
+	// MariaDB says that the nodes also run /*M! comments, and skip those for MySQL 5.7 and later.
+	MariaDB bool
 }
 
 // escapesWithin reports whether a backslash escapes between quotes of a kind.

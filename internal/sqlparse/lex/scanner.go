@@ -59,10 +59,15 @@ func (s *scanner) skipSpace() bool {
 }
 
 func (s *scanner) comment() bool {
-	versioned := s.at(2) == '!'
+	opening := len("/*!")
+	if s.mode.MariaDB && s.at(2) == 'M' {
+		opening++
+	}
+	versioned := s.at(opening-1) == '!'
 	if versioned {
-		if version, digits := s.commentVersion(); version <= s.mode.Version {
-			s.pos += len("/*!") + digits
+		version, digits := s.commentVersion(opening)
+		if onlyMySQL := opening == len("/*!") && 50700 <= version && version <= 99999; version <= s.mode.Version && (!s.mode.MariaDB || !onlyMySQL) {
+			s.pos += opening + digits
 			s.inVersionComment = true
 			return true
 		}
@@ -84,10 +89,10 @@ func (s *scanner) comment() bool {
 	return false
 }
 
-// commentVersion reads the five digits after /*!, or six if a space follows them.
-func (s *scanner) commentVersion() (version, digits int) {
-	for isDigit(s.at(3+digits)) && (digits < 5 || digits == 5 && s.at(9) <= ' ') {
-		version = 10*version + int(s.at(3+digits)-'0')
+// commentVersion reads the five digits after the opening, or six for MariaDB or if a space follows them.
+func (s *scanner) commentVersion(opening int) (version, digits int) {
+	for isDigit(s.at(opening+digits)) && (digits < 5 || digits == 5 && (s.mode.MariaDB || s.at(opening+6) <= ' ')) {
+		version = 10*version + int(s.at(opening+digits)-'0')
 		digits++
 	}
 	if digits < 5 {
