@@ -120,6 +120,7 @@ func TestGrowing(t *testing.T) {
 	})
 	step("under load and kills", growUnderLoad)
 	step("bad calls", refuseBadCalls)
+	step("copies are passed over", passOverCopies)
 	step("cancelled and killed at every step", interruptNodeJobs)
 }
 
@@ -180,6 +181,49 @@ func refuseBadCalls(g *growth, w *twin) {
 
 	c.exec("CREATE USER clerk", "GRANT ALL ON "+w.database+".* TO clerk")
 	assert.Contains(g.t, runCLI(g.t, g.proxies[0], "CALL shoal.rebalance()", "-uclerk"), "ERROR 1227")
+}
+
+// passOverCopies runs statements while two nodes have the same rows: first before a cut-over, and then after it.
+func passOverCopies(g *growth, w *twin) {
+	w.check("CREATE TABLE p (id INT PRIMARY KEY, n INT, code INT UNIQUE) PARTITION BY KEY(id)",
+		"CREATE TABLE c (p INT, i INT, n INT, PRIMARY KEY (p, i), FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE) PARTITION BY KEY(p)",
+		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "CREATE TABLE one (id INT, n INT)", "CREATE VIEW pv AS SELECT id, n FROM p",
+		insertRows("p", 200, func(i int) string { return fmt.Sprint(i, ", ", i%7, ", ", i) }),
+		"INSERT INTO c SELECT id, 1, n FROM p", "INSERT INTO b SELECT id, n FROM p WHERE id < 50")
+	probe := func() {
+		copies := 0
+		for i := range g.servers {
+			copies += len(g.server(i).rows("SELECT id FROM " + w.database + ".p"))
+		}
+		require.Greater(g.t, copies, len(w.mysql.rows("SELECT id FROM p")))
+		w.check("SELECT COUNT(*) FROM p", "SELECT * FROM pv", "SELECT * FROM p WHERE id IN (1, 2, 3, 4, 5, 6, 7, 8, 9)", "SELECT id FROM p ORDER BY n, id LIMIT 30",
+			"SELECT * FROM p WHERE code IN (11, 12, 13, 14, 15, 16)", "SELECT * FROM b LEFT JOIN p USING (id)", "SELECT * FROM p LEFT JOIN c ON c.p = p.id",
+			"SELECT id, (SELECT COUNT(*) FROM c WHERE c.n = b.n) FROM b", "SELECT id FROM b WHERE id NOT IN (SELECT p FROM c WHERE n > 2)",
+			"SELECT n FROM p UNION ALL SELECT n FROM c", "SELECT SUM(n) FROM p FOR UPDATE", "CHECK TABLE p, c",
+			"UPDATE p SET n = n + 1", "UPDATE pv SET n = n + 1 WHERE n > 3", "UPDATE p JOIN c ON c.p = p.id SET c.n = c.n + p.n WHERE p.n < 6",
+			"UPDATE b JOIN p USING (id) SET b.n = b.n + p.n", "UPDATE c SET n = n + 1 WHERE n IN (SELECT n FROM b)", "UPDATE p SET code = code + 1000 WHERE id % 2",
+			"INSERT INTO c SELECT p, i + 10, n FROM c", "INSERT INTO one SELECT id, n FROM p", "REPLACE INTO p SELECT id + 500, n, code FROM p WHERE id < 30",
+			"INSERT INTO p SELECT id, n, NULL FROM b ON DUPLICATE KEY UPDATE n = p.n + 1", "DELETE FROM c WHERE n % 5 = 0 ORDER BY p, i LIMIT 20",
+			"DELETE c FROM c JOIN p ON p.id = c.p WHERE p.id % 9 = 0", "DELETE FROM p WHERE id % 11 = 0", "DELETE FROM c WHERE i > 10",
+			"TABLE p", "TABLE c", "TABLE b", "TABLE one", "DELETE FROM p WHERE id >= 500")
+	}
+	caller, blocker, admin := g.client(""), g.client(""), w.shoal
+	admin.exec(g.add(1), "SET GLOBAL shoal_move_rate = 10")
+	caller.send(mysql.COM_QUERY, "CALL shoal.rebalance()")
+	awaitPhase(g.t, admin, "copying")
+	blocker.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	admin.exec(fullSpeed)
+	awaitPhase(g.t, admin, "waiting")
+	probe()
+	admin.exec("SET GLOBAL shoal_move_rate = 1")
+	blocker.exec("COMMIT")
+	awaitPhase(g.t, admin, "cleaning")
+	probe()
+	admin.exec(fullSpeed)
+	require.Nil(g.t, caller.receive().err)
+	g.requireSound(w.database, "p", "c", "b")
+	w.check("TABLE p", "TABLE c", "DROP TABLE c, p, b, one")
+	admin.exec(g.drain(1))
 }
 
 func interruptNodeJobs(g *growth, w *twin) {

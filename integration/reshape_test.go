@@ -2,12 +2,9 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/assert"
@@ -31,14 +28,38 @@ func newMovable(t *testing.T, clause string) *stored {
 	return s
 }
 
-const fullSpeed = "SET GLOBAL shoal_move_rate = DEFAULT"
+const (
+	fullSpeed = "SET GLOBAL shoal_move_rate = DEFAULT"
+	lastPause = "SELECT MAX(version) FROM shoal.catalog_changes WHERE table_schema = '' AND table_name = 'layout'"
+)
+
+// heldMove starts an ALTER of t and returns once all rows are copied and compared. It ends after release.
+func heldMove(t *testing.T, s *stored, sql string) (changer *connection, release func()) {
+	changer, _ = slowMove(t, s, sql)
+	blocker := connect(t, rig.proxy.address, s.database)
+	blocker.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	s.shoal.exec(fullSpeed)
+	awaitPhase(t, s.shoal, "waiting")
+	return changer, func() { blocker.exec("COMMIT") }
+}
+
+// awaitPause returns once a cut-over has been tried.
+func awaitPause(s *stored) {
+	first := s.nodes[schema.Home].value(lastPause)
+	waitUntil(s.t.(*testing.T), "a cut-over is tried", func() bool { return s.nodes[schema.Home].value(lastPause) != first })
+}
 
 func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s := newMovable(t, "")
 	changer, job := slowMove(t, s, "ALTER TABLE t /* \x1b[2J */ PARTITION BY KEY(n)")
 	assert.Equal(t, "1", s.shoal.value("SELECT rows_done BETWEEN 1 AND rows_total AND seconds_left > 0 FROM shoal.jobs WHERE id = "+job))
 	s.both("UPDATE t SET n = n + 1", "CREATE TABLE other (id INT PRIMARY KEY) BROADCAST", "SET lock_wait_timeout = 1")
-	s.shoal.fails(mysql.ER_LOCK_WAIT_TIMEOUT, "DROP TABLE t")
+	for _, sql := range []string{
+		"DROP TABLE t", "TRUNCATE t", "RENAME TABLE t TO u", "DROP DATABASE " + s.database, "CALL shoal.rebalance()",
+		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))", "ALTER TABLE other ADD FOREIGN KEY (id) REFERENCES t (id)",
+	} {
+		s.shoal.fails(mysql.ER_LOCK_WAIT_TIMEOUT, sql)
+	}
 	s.shoal.exec("SET sql_log_bin = 0")
 	s.refused("DELETE FROM t")
 	s.shoal.exec("SET sql_log_bin = 1")
@@ -59,6 +80,12 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s.shoal.exec(fmt.Sprint("KILL QUERY ", changer.id))
 	require.EqualValues(t, mysql.ER_QUERY_INTERRUPTED, changer.receive().code())
 	s.checkSettled()
+
+	changer, _ = slowMove(t, s, "ALTER TABLE t BROADCAST")
+	s.both("CREATE TRIGGER late BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1")
+	s.shoal.exec(fullSpeed)
+	require.EqualValues(t, mysql.ER_NOT_SUPPORTED_YET, changer.receive().code())
+	s.checkSettled()
 }
 
 func TestACutOverBacksOffFromAnOlderSnapshot(t *testing.T) {
@@ -66,8 +93,10 @@ func TestACutOverBacksOffFromAnOlderSnapshot(t *testing.T) {
 	changer, _ := slowMove(t, s, "ALTER TABLE t LOCK = NONE PARTITION BY KEY(id)")
 	old := connect(t, startProxy(t, rig.nodes).address, s.database)
 	old.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	before := s.shoal.value(lastPause)
 	s.shoal.exec(fullSpeed)
 	awaitPhase(t, s.shoal, "waiting")
+	assert.Equal(t, before, s.shoal.value(lastPause), "no client has waited in vain")
 	s.both("DELETE FROM t WHERE id > 100")
 	assert.Equal(t, "300", old.value("SELECT COUNT(*) FROM t"))
 	old.exec("COMMIT")
@@ -87,23 +116,71 @@ func TestAMoveFindsChangesThatTheLogHidesOrDelays(t *testing.T) {
 	s.both("CREATE TABLE top (id INT PRIMARY KEY) BROADCAST", "INSERT INTO top VALUES (1), (2)",
 		"CREATE TABLE middle (id INT PRIMARY KEY, top INT, FOREIGN KEY (top) REFERENCES top (id) ON DELETE CASCADE) BROADCAST",
 		"INSERT INTO middle SELECT id, 1 + (id < 9) FROM t", "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES middle (id) ON DELETE SET NULL ON UPDATE CASCADE")
-	changer, _ := slowMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
-	blocker := connect(t, rig.proxy.address, s.database)
-	blocker.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-	s.shoal.exec(fullSpeed)
-	awaitPhase(t, s.shoal, "waiting")
-
+	changer, release := heldMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
 	s.both("DELETE FROM top WHERE id = 2", "UPDATE middle SET id = 1000 WHERE id = 20")
 	direct := []string{"DELETE FROM t WHERE id = 30", "DELETE FROM t WHERE id = 31", "UPDATE t SET n = 33 WHERE id = 32", "DELETE FROM t WHERE id = 34"}
 	s.mysql.exec(direct...)
 	home.exec("SET binlog_transaction_compression = 1", direct[0], "SET binlog_row_image = MINIMAL", direct[2], "SET binlog_format = STATEMENT", direct[1])
 	early.exec("XA START 'a'", "DELETE FROM t WHERE id = 40", "XA END 'a'", "XA PREPARE 'a'", "XA ROLLBACK 'a'", "XA START 'b'", direct[3], "XA END 'b'", "XA PREPARE 'b'")
-	blocker.exec("COMMIT")
-	version := "SELECT version FROM shoal.catalog_state"
-	first := home.value(version)
-	waitUntil(t, "a cut-over has been tried", func() bool { return home.value("SELECT ("+version+") > "+first+" + 1") == "1" })
+	release()
+	awaitPause(s)
+	awaitPause(s)
 	early.exec("XA COMMIT 'b'")
 	require.Nil(t, changer.receive().err)
+	s.checkSettled()
+}
+
+func TestAMoveFindsAStatementThatIsLoggedUnderAViewsName(t *testing.T) {
+	s := newMovable(t, "")
+	s.both("CREATE VIEW v AS SELECT * FROM t")
+	changer, release := heldMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
+	s.node(schema.Home).exec("SET binlog_format = STATEMENT", "DELETE FROM v WHERE id = 7")
+	s.mysql.exec("DELETE FROM v WHERE id = 7")
+	release()
+	require.Nil(t, changer.receive().err)
+	s.checkSettled()
+}
+
+func TestAMoveFollowsACascadeThroughTwoTables(t *testing.T) {
+	s := newStored(t)
+	const cascade = " ON DELETE CASCADE ON UPDATE CASCADE)"
+	s.both("CREATE TABLE top (id INT PRIMARY KEY) BROADCAST", "INSERT INTO top VALUES (0), (1), (2)",
+		"CREATE TABLE middle (n INT, top INT, PRIMARY KEY (top, n), FOREIGN KEY (top) REFERENCES top (id)"+cascade+" BROADCAST",
+		"INSERT INTO middle SELECT 1, id FROM top",
+		"CREATE TABLE t (id INT, top INT, n INT, PRIMARY KEY (id, top), FOREIGN KEY (top, n) REFERENCES middle (top, n)"+cascade,
+		insertRows("t", 300, func(i int) string { return fmt.Sprint(i, ", ", i%3, ", 1") }))
+	changer, release := heldMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
+	s.both("DELETE FROM top WHERE id = 1", "UPDATE top SET id = 9 WHERE id = 2")
+	release()
+	require.Nil(t, changer.receive().err)
+	s.checkSettled()
+}
+
+func TestACutOverBacksOffFromABackupOnANode(t *testing.T) {
+	s := newMovable(t, "")
+	changer, release := heldMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
+	backup := s.node(schema.Home)
+	backup.exec("BEGIN", "SELECT * FROM t")
+	release()
+	awaitPause(s)
+	awaitPause(s)
+	s.both("DELETE FROM t WHERE id > 100")
+	assert.Equal(t, "300", backup.value("SELECT COUNT(*) FROM t"))
+	backup.exec("COMMIT")
+	require.Nil(t, changer.receive().err)
+	s.checkSettled()
+}
+
+func TestTablesWithUnusualKeysMove(t *testing.T) {
+	s := newStored(t)
+	for i, keys := range []string{
+		"PRIMARY KEY (n DESC, id)", "PRIMARY KEY (s(3), id)", "PRIMARY KEY (f), UNIQUE (id) INVISIBLE", "UNIQUE (id, s(3))", "UNIQUE (n), UNIQUE (id)",
+	} {
+		table := fmt.Sprint("t", i)
+		s.both("CREATE TABLE "+table+" (id INT NOT NULL, n INT, s VARCHAR(9) NOT NULL, f FLOAT NOT NULL, "+keys+")",
+			insertRows(table, 40, func(i int) string { return fmt.Sprintf("%d, %[1]d, 'name %d', %[1]d.1", i, i%7) }),
+			"ALTER TABLE "+table+" PARTITION BY KEY(id)")
+	}
 	s.checkSettled()
 }
 
@@ -161,30 +238,4 @@ func TestCheckTableFindsWhatNoNodeSeesAlone(t *testing.T) {
 		s.database), report("t"))
 	s.gather("INSERT IGNORE INTO t VALUES (2, NULL)")
 	assert.Equal(t, shardCount-1, strings.Count(report("t"), "1 rows belong on another node"))
-}
-
-// BenchmarkShardingATable moves five million narrow rows from the home node to all four, and compares
-// that with loading them into one.
-func BenchmarkShardingATable(b *testing.B) {
-	const rows = 5_000_000
-	var data []byte
-	for id := range rows {
-		data = fmt.Appendf(data, "%d\t%d\tname %[1]d\n", id, id*7919%100_000)
-	}
-	file := filepath.Join(b.TempDir(), "rows.tsv")
-	require.NoError(b, os.WriteFile(file, data, 0o600))
-	w := newTwin(b)
-	var loading, moving time.Duration
-	for b.Loop() {
-		w.shoal.exec("DROP TABLE IF EXISTS t", "CREATE TABLE t (id BIGINT PRIMARY KEY, n INT, name VARCHAR(20))")
-		start := time.Now()
-		w.node(schema.Home).exec("LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE t")
-		loaded := time.Now()
-		ok := w.shoal.exec("ALTER TABLE t LOCK = NONE PARTITION BY KEY(id)").ok
-		loading, moving = loading+loaded.Sub(start), moving+time.Since(loaded)
-		require.EqualValues(b, rows, ok.AffectedRows)
-	}
-	b.ReportMetric(float64(rows*b.N)/loading.Seconds(), "loaded-rows/s")
-	b.ReportMetric(float64(rows*b.N)/moving.Seconds(), "moved-rows/s")
-	b.ReportMetric(loading.Seconds()/moving.Seconds(), "moved/loaded")
 }

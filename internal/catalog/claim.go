@@ -31,6 +31,8 @@ type claim struct {
 	bars     []bar
 	// exempt is the claimant, if it is a client of this proxy.
 	exempt *Holder
+	// since is the number of this proxy's first view that has it.
+	since uint64
 }
 
 // bar closes tables to one kind of access and any stronger.
@@ -52,11 +54,19 @@ func (c *claim) barsAny(held []hold) bool {
 	return false
 }
 
+// awaits reports whether the claim is not granted because of a holder, whose lock the caller has.
+func (c *claim) awaits(h *Holder) bool {
+	if len(c.bars) > 0 && c.bars[0].Access == rehearsal {
+		return len(h.held) > 0 && h.since < c.since
+	}
+	return c.barsAny(h.held)
+}
+
 // conflicts reports whether the claims share a table that one of them would change.
 func (c *claim) conflicts(other *claim) bool {
 	for _, a := range c.bars {
 		for _, b := range other.bars {
-			if min(a.Access, b.Access) == Read && max(a.Access, b.Access) != Unlogged && (a.covers(schema.Name(b.Scope)) || b.covers(schema.Name(a.Scope))) {
+			if min(a.Access, b.Access) == Read && max(a.Access, b.Access) < Unlogged && (a.covers(schema.Name(b.Scope)) || b.covers(schema.Name(a.Scope))) {
 				return true
 			}
 		}
@@ -77,6 +87,7 @@ var ErrBusy = errors.New("the tables are in use")
 // claim makes one attempt to get tables. It returns ErrBusy if they stay in use for longer than limit.
 func (c *Catalog) claim(ctx context.Context, db store, bars []bar, ofChange bool, limit time.Duration) (*claim, error) {
 	mine := &claim{id: rand.Int64(), epoch: c.member.epoch.Load(), ofChange: ofChange, bars: bars, exempt: holderOf(ctx)}
+	mine.since = c.holds.view.Load().number + 1
 	encoded, err := json.Marshal(bars)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ const (
 	Write
 	// Unlogged is writing that the binary log does not show row by row.
 	Unlogged
+	// rehearsal is more than anyone asks for, so a bar to it keeps nobody out.
+	rehearsal
 )
 
 var errLockWait = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; try restarting transaction")
@@ -41,6 +43,8 @@ type holds struct {
 // claimView is the claims in force at one time.
 type claimView struct {
 	claims []*claim
+	// number grows with each view.
+	number uint64
 	// replaced is closed when there is a newer view.
 	replaced chan struct{}
 }
@@ -58,9 +62,14 @@ func (h *holds) setClaims(claims []*claim) {
 		return
 	}
 	for _, claim := range claims {
-		claim.exempt = h.owners[claim.id]
+		claim.exempt, claim.since = h.owners[claim.id], old.number+1
+		for _, known := range old.claims {
+			if known.id == claim.id {
+				claim.since = known.since
+			}
+		}
 	}
-	h.view.Store(&claimView{claims, make(chan struct{})})
+	h.view.Store(&claimView{claims, old.number + 1, make(chan struct{})})
 	close(old.replaced)
 }
 
@@ -89,7 +98,7 @@ func (h *holds) inTheWay(claim *claim) (holders []*Holder) {
 	defer h.mu.Unlock()
 	for holder := range h.holders {
 		holder.mu.Lock()
-		if holder != h.owners[claim.id] && claim.barsAny(holder.held) {
+		if holder != h.owners[claim.id] && claim.awaits(holder) {
 			holders = append(holders, holder)
 		}
 		holder.mu.Unlock()
@@ -114,6 +123,8 @@ type Holder struct {
 
 	mu   sync.Mutex
 	held []hold
+	// since is the number of the view in which it took the first of them.
+	since uint64
 }
 
 type hold struct {
@@ -199,6 +210,9 @@ func (h *Holder) take(ctx context.Context, wanted hold) error {
 		view := h.catalog.holds.view.Load()
 		blocker, awaited := h.blocker(view, wanted)
 		if blocker == nil {
+			if len(h.held) == 0 {
+				h.since = view.number
+			}
 			h.held = append(h.held, wanted)
 		}
 		h.mu.Unlock()

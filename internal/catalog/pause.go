@@ -39,6 +39,20 @@ func (c *Change) Pause(ctx context.Context, limit time.Duration) error {
 	return err
 }
 
+// RehearsePause returns [ErrCrowded] unless the transactions that are open now end within limit. It
+// holds up nobody, so a long transaction does not cost all other clients a pause again and again.
+func (c *Catalog) RehearsePause(ctx context.Context, limit time.Duration) error {
+	db := newStore(c.cluster)
+	defer db.conns.Finish()
+	claim, err := c.claim(ctx, db, []bar{{everything, rehearsal}}, false, limit)
+	if errors.Is(err, ErrBusy) {
+		return ErrCrowded
+	} else if err == nil {
+		c.withdraw(db, claim)
+	}
+	return err
+}
+
 // Await returns once the transactions that hold some tables have ended, and leaves the tables in use.
 func (c *Change) Await(ctx context.Context, names ...schema.Name) error {
 	claim, err := c.catalog.claim(ctx, c.db, c.bars(Read, names), true, drainLimit)

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/failpoint"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/shards"
 	"github.com/shoal-sql/shoal/internal/shards/move"
@@ -54,6 +52,9 @@ type mover struct {
 	readers *shards.Conns
 	mirror  *move.Mirror
 	gauge
+	// doubts counts the cut-overs that failed for changes which the logs did not name, to the elusive flows.
+	doubts  int
+	elusive []*move.Flow
 }
 
 func moveLock(id int64) string { return fmt.Sprintf("'shoal.move.%d'", id) }
@@ -207,14 +208,14 @@ func (m *mover) copy(ctx context.Context) error {
 	if err := m.compare(ctx, followed); err != nil {
 		return err
 	}
-	return m.persist(ctx, func(attempt int) error { return m.cutOver(ctx, attempt, followed, frozen) })
+	return m.persist(ctx, func(attempt int) error { return m.cutOver(ctx, attempt, frozen) })
 }
 
 func (m *mover) compare(ctx context.Context, flows []*move.Flow) error {
 	if err := m.start(ctx, "comparing", flows); err != nil {
 		return err
 	}
-	return m.mirror.Compare(ctx)
+	return m.mirror.Compare(ctx, flows)
 }
 
 // sortFlows parts the flows that can be followed from those whose writers must wait, and says why they must.
@@ -248,128 +249,6 @@ func (j *job) warnOfWaiting(reasons []string) {
 	for _, reason := range reasons {
 		j.warn("Writers wait while " + reason)
 	}
-}
-
-// A pause has two parts, and a client should wait for less than two seconds in all.
-const (
-	firstDrain, longestDrain = 400 * time.Millisecond, time.Second
-	settleLimit              = 500 * time.Millisecond
-	// thoroughFrom is the attempt from which doubts are settled with clients waiting, as they keep coming.
-	thoroughFrom = 3
-)
-
-var errImpatient = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; a transaction stayed in the way of the cut-over")
-
-// persist repeats an attempt to pause the clients, and leaves them more time after each failure.
-func (m *mover) persist(ctx context.Context, try func(attempt int) error) error {
-	const firstRest, longestRest = 200 * time.Millisecond, 5 * time.Second
-	for attempt, start := 0, time.Now(); ; attempt++ {
-		err := try(attempt)
-		if !errors.Is(err, catalog.ErrCrowded) && !errors.Is(err, move.ErrBehind) {
-			return err
-		} else if r := m.plan.Reshaping; r != nil && r.Patience > 0 && time.Since(start) > r.Patience {
-			return errImpatient
-		}
-		if err := m.start(ctx, "waiting", nil); err != nil {
-			return err
-		}
-		if err := move.Sleep(ctx, min(firstRest<<min(attempt, 8), longestRest)); err != nil {
-			return err
-		}
-	}
-}
-
-func (j *job) pause(ctx context.Context, attempt int) error {
-	err := j.change.Pause(ctx, min(firstDrain+time.Duration(attempt)*firstDrain/2, longestDrain))
-	if err == nil {
-		failpoint.Reach("move.step")
-	}
-	return err
-}
-
-// inPause runs f while all clients wait.
-func (m *mover) inPause(ctx context.Context, f func(*job) error) error {
-	return m.persist(ctx, func(attempt int) error {
-		return m.asChange(ctx, func(j *job) error {
-			if err := j.pause(ctx, attempt); err != nil {
-				return err
-			}
-			return f(j)
-		})
-	})
-}
-
-func (m *mover) cutOver(ctx context.Context, attempt int, followed, frozen []*move.Flow) error {
-	if err := m.catchUp(ctx); err != nil {
-		return err
-	}
-	if m.mirror.InDoubt() {
-		if err := m.compare(ctx, followed); err != nil {
-			return err
-		}
-	}
-	return m.asChange(ctx, func(j *job) error {
-		return j.plan.course().cutOver(ctx, j, func() error {
-			if err := m.fill(ctx, j, frozen); err != nil {
-				return err
-			}
-			if err := m.catchUp(ctx); err != nil {
-				return err
-			}
-			if err := j.pause(ctx, attempt); err != nil {
-				return err
-			}
-			if err := m.mirror.Settle(ctx, settleLimit, attempt >= thoroughFrom); err != nil {
-				return err
-			}
-			if isCancelled(ctx, m.catalog, m.stored.ID) {
-				return errCancelled
-			}
-			return nil
-		})
-	})
-}
-
-// catchUp goes on for as long as the rounds get shorter, since the last is made with clients waiting.
-func (m *mover) catchUp(ctx context.Context) error {
-	for last := time.Duration(1<<63 - 1); ; {
-		start := time.Now()
-		if err := m.mirror.CatchUp(ctx); err != nil {
-			return err
-		}
-		took := time.Since(start)
-		if took < settleLimit/10 || took >= last {
-			return nil
-		}
-		last = took
-	}
-}
-
-// fill copies the tables whose changes cannot be followed, and keeps their writers out from then on.
-func (m *mover) fill(ctx context.Context, j *job, flows []*move.Flow) error {
-	if len(flows) == 0 {
-		return nil
-	}
-	var names []schema.Name
-	for _, f := range flows {
-		names = append(names, f.From.Name)
-	}
-	names, err := j.withRelatives(ctx, names...)
-	if err == nil {
-		err = j.change.ExcludeWriters(ctx, names...)
-	}
-	if err == nil {
-		err = move.RequireDecided(ctx, m.readers, j.all())
-	}
-	if err == nil {
-		err = m.start(ctx, copying, flows)
-	}
-	for i := 0; i < len(flows) && err == nil; i++ {
-		if err = m.mirror.Sweep(ctx, flows[i]); err == nil {
-			_, err = m.mirror.Fill(ctx, flows[i])
-		}
-	}
-	return err
 }
 
 // outcome returns the phase in which a job that is being tidied ends.

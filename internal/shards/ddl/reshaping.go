@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -234,14 +235,13 @@ func (r *reshaping) swap(ctx context.Context, j *job, old *schema.Table) ([]step
 
 // requireUnused backs off from someone who has the table open on a node directly, such as a backup.
 func (j *job) requireUnused(ctx context.Context, name schema.Name) error {
-	impatient := move.Settings.WithVariables(map[string]string{"lock_wait_timeout": "1"})
-	_, err := j.sendWith(ctx, impatient, own(j.all(), "LOCK TABLES "+quoteTable(name)+" WRITE"))
-	if _, unlocking := j.sendWith(context.WithoutCancel(ctx), impatient, own(j.all(), "UNLOCK TABLES")); unlocking != nil {
-		return unlocking
-	} else if move.IsLockConflict(err) {
-		return catalog.ErrCrowded
+	timed, cancel := context.WithTimeoutCause(ctx, unusedLimit, catalog.ErrCrowded)
+	defer cancel()
+	err := j.exec(timed, j.all(), "LOCK TABLES "+quoteTable(name)+" WRITE")
+	if err != nil && timed.Err() != nil {
+		err = context.Cause(timed)
 	}
-	return err
+	return cmp.Or(j.exec(context.WithoutCancel(ctx), j.all(), "UNLOCK TABLES"), err)
 }
 
 func (r *reshaping) tidy(ctx context.Context, m *mover) error {

@@ -45,14 +45,14 @@ func (m *Mirror) CatchUp(ctx context.Context) error {
 	return m.refresh(ctx, func() bool { return true })
 }
 
-// InDoubt reports whether rows may have changed that the logs did not name. [Mirror.Compare] finds them.
-func (m *Mirror) InDoubt() bool {
-	return slices.ContainsFunc(m.flows, func(f *Flow) bool { _, doubted := m.pending[clue{flow: f}]; return doubted })
+// Doubted returns the flows in which rows may have changed that the logs did not name. [Mirror.Compare] finds them.
+func (m *Mirror) Doubted() []*Flow {
+	return slices.DeleteFunc(slices.Clone(m.flows), func(f *Flow) bool { _, doubted := m.pending[clue{flow: f}]; return !doubted })
 }
 
 // Settle makes the copies equal to their originals, which nobody may be changing. It gives up with
-// [ErrBehind] after limit, or at once if it is in doubt and not thorough.
-func (m *Mirror) Settle(ctx context.Context, limit time.Duration, thorough bool) error {
+// [ErrBehind] after limit, or at once if there is more to compare than fits in that.
+func (m *Mirror) Settle(ctx context.Context, limit time.Duration) error {
 	m.use()
 	deadline := time.Now().Add(limit)
 	timed, cancel := context.WithDeadlineCause(ctx, deadline, ErrBehind)
@@ -62,15 +62,17 @@ func (m *Mirror) Settle(ctx context.Context, limit time.Duration, thorough bool)
 	}
 	if err := m.gather(timed); err != nil {
 		return err
-	} else if m.InDoubt() && !thorough {
+	}
+	var comparing time.Duration
+	for _, f := range m.Doubted() {
+		comparing += m.compareTime[f]
+	}
+	if comparing > limit/2 {
 		return ErrBehind
 	}
-	for _, f := range m.flows {
-		if _, doubted := m.pending[clue{flow: f}]; doubted {
-			if err := m.compare(ctx, f, false); err != nil {
-				return err
-			}
-			deadline = time.Now().Add(limit)
+	for _, f := range m.Doubted() {
+		if err := m.compare(ctx, f, false); err != nil {
+			return err
 		}
 	}
 	// The first round removes every stale copy, so a row that collides in the second really is a duplicate.
@@ -81,7 +83,7 @@ func (m *Mirror) Settle(ctx context.Context, limit time.Duration, thorough bool)
 	}
 	if len(m.pending) == 0 {
 		return nil
-	} else if m.obstacle == nil || IsLockConflict(m.obstacle) || m.InDoubt() {
+	} else if m.obstacle == nil || IsLockConflict(m.obstacle) || len(m.Doubted()) > 0 {
 		return ErrBehind
 	}
 	return m.obstacle

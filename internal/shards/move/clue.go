@@ -46,7 +46,7 @@ type watch struct {
 	logged *key
 	// reference is set if the table is an ancestor of the flow's. InnoDB logs nothing of a cascade.
 	reference *schema.ForeignKey
-	// via is the flow's own foreign key, if the rows that a cascade reaches can be found by it.
+	// via is the start of a foreign key of the flow's, if the rows that a cascade reaches can be found by it.
 	via *key
 }
 
@@ -56,25 +56,49 @@ func watchesOf(snapshot *schema.Snapshot, flows []*Flow) map[schema.Name][]watch
 	for _, f := range flows {
 		name := snapshot.Fold(f.From.Name)
 		watches[name] = append(watches[name], watch{flow: f, logged: f.key})
-		// The flow's own table comes up a second time if it is its own ancestor.
-		for children, i := []schema.Name{name}, 0; i < len(children); i++ {
+		// A table comes up again if it is its own ancestor, or one by several ways.
+		for lines, i := []lineage{{table: name}}, 0; i < len(lines); i++ {
 			for name, parent := range snapshot.Tables {
 				for n, reference := range parent.Children {
-					if snapshot.Fold(reference.Child) != children[i] || reference.OnDelete == schema.Restrict && reference.OnUpdate == schema.Restrict {
+					if snapshot.Fold(reference.Child) != lines[i].table || reference.OnDelete == schema.Restrict && reference.OnUpdate == schema.Restrict {
 						continue
 					}
-					w := watch{flow: f, logged: keyOf(parent, reference.ParentColumns), reference: &parent.Children[n]}
-					if i == 0 && w.logged.isLogged() {
-						w.via = keyOf(f.From, reference.Columns)
+					next := lineage{name, reference.ParentColumns, reference.Columns}
+					if i > 0 {
+						next.ours = lines[i].inherited(reference.Columns)
 					}
-					if watches[name] = append(watches[name], w); !slices.Contains(children[1:], name) {
-						children = append(children, name)
+					w := watch{flow: f, logged: keyOf(parent, reference.ParentColumns), reference: &parent.Children[n]}
+					if next.ours != nil && w.logged.isLogged() {
+						w.via = keyOf(f.From, next.ours)
+					}
+					if watches[name] = append(watches[name], w); !slices.ContainsFunc(lines[1:], next.equals) {
+						lines = append(lines, next)
 					}
 				}
 			}
 		}
 	}
 	return watches
+}
+
+// lineage is a table whose cascades reach a flow's. In the rows that they reach, the flow's columns ours
+// have the values of that table's columns theirs. ours is nil if there are no such columns.
+type lineage struct {
+	table        schema.Name
+	theirs, ours []int
+}
+
+func (l lineage) equals(other lineage) bool {
+	return l.table == other.table && slices.Equal(l.theirs, other.theirs) && slices.Equal(l.ours, other.ours)
+}
+
+// inherited returns the flow's columns that have the values of some of the table's, if an index begins
+// with them. That is how tables which share a shard key are usually tied.
+func (l lineage) inherited(columns []int) []int {
+	if len(columns) > len(l.ours) || !slices.Equal(columns, l.theirs[:len(columns)]) {
+		return nil
+	}
+	return l.ours[:len(columns)]
 }
 
 func (w watch) note(e *replication.RowsEvent, found clues) {

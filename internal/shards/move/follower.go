@@ -109,11 +109,7 @@ func follow(ctx context.Context, cluster *shards.Cluster, writers *shards.Conns,
 		node: node, address: account.Address, stopped: make(chan struct{}), snapshot: snapshot, flows: flows, watches: watchesOf(snapshot, flows),
 		prepared: map[string]clues{}, unmarked: clues{}, marked: clues{}, seen: make(chan struct{}, 1),
 	}
-	var names []string
-	for name := range f.watches {
-		names = append(names, regexp.QuoteMeta(strings.ReplaceAll(name.Table, "`", "``")))
-	}
-	f.mentions = regexp.MustCompile(`(?i)(^|\W)(` + strings.Join(names, "|") + `)(\W|$)`)
+	f.mentions = mentionsOf(snapshot, f.watches)
 	if _, err := writers.Fetch(ctx, node, createMarks); err != nil {
 		return nil, err
 	}
@@ -138,6 +134,17 @@ func follow(ctx context.Context, cluster *shards.Cluster, writers *shards.Conns,
 		close(f.stopped)
 	}()
 	return f, nil
+}
+
+// mentionsOf matches a logged statement that could change a watched table, by its name or through a view.
+func mentionsOf(snapshot *schema.Snapshot, watches map[schema.Name][]watch) *regexp.Regexp {
+	var names []string
+	for name, table := range snapshot.Tables {
+		if table.View != "" || watches[name] != nil {
+			names = append(names, strings.NewReplacer("`", "`+", `"`, `"+`).Replace(regexp.QuoteMeta(name.Table)))
+		}
+	}
+	return regexp.MustCompile(`(?i)(^|\W)(` + strings.Join(names, "|") + `)(\W|$)`)
 }
 
 func (f *follower) config(cluster *shards.Cluster, account shards.Node) replication.BinlogSyncerConfig {

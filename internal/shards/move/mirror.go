@@ -49,6 +49,8 @@ type Mirror struct {
 	caughtUp         time.Time
 	// busy says that clients were changing the rows when it last looked.
 	busy bool
+	// compareTime is what the last comparison of each flow took, without its rests.
+	compareTime map[*Flow]time.Duration
 
 	mu      sync.Mutex
 	pending clues
@@ -61,7 +63,10 @@ type Mirror struct {
 
 // NewMirror returns a mirror over the given number of nodes. It changes the settings of the connections.
 func NewMirror(readers, writers *shards.Conns, nodes int) *Mirror {
-	return &Mirror{readers: readers, writers: writers, nodes: nodes, followers: map[int]*follower{}, pending: clues{}, inexact: map[*Flow]int{}}
+	return &Mirror{
+		readers: readers, writers: writers, nodes: nodes, followers: map[int]*follower{},
+		compareTime: map[*Flow]time.Duration{}, pending: clues{}, inexact: map[*Flow]int{},
+	}
 }
 
 func (m *Mirror) use() {
@@ -130,14 +135,14 @@ func (m *Mirror) Copy(ctx context.Context) error {
 	return nil
 }
 
-// Compare checks all copies against their originals by checksum. Any that differ are copied again, as
+// Compare checks the copies of some flows against their originals by checksum. Any that differ are copied again, as
 // changed ones are.
-func (m *Mirror) Compare(ctx context.Context) error {
+func (m *Mirror) Compare(ctx context.Context, flows []*Flow) error {
 	m.use()
 	err := m.gather(ctx)
-	for i := 0; i < len(m.flows) && err == nil; i++ {
-		if err = m.compare(ctx, m.flows[i], true); err == nil {
-			err = m.compareEntries(ctx, m.flows[i])
+	for i := 0; i < len(flows) && err == nil; i++ {
+		if err = m.compare(ctx, flows[i], true); err == nil {
+			err = m.compareEntries(ctx, flows[i])
 		}
 	}
 	return err
@@ -145,7 +150,9 @@ func (m *Mirror) Compare(ctx context.Context) error {
 
 func (m *Mirror) compare(ctx context.Context, f *Flow, paced bool) error {
 	delete(m.pending, clue{flow: f})
+	m.compareTime[f] = 0
 	return m.inChunks(ctx, f, paced, func(chunk string) (rows, written int, err error) {
+		defer func(start time.Time) { m.compareTime[f] += time.Since(start) }(time.Now())
 		want, err := m.tally(ctx, f, f.originals(), chunk)
 		for i := 0; i < len(f.groups) && err == nil; i++ {
 			var got tally
