@@ -18,6 +18,7 @@ var (
 	seconds    = flag.Int("seconds", 5, "length of each sysbench run")
 	tpchFolder = flag.String("tpch", "", "`folder` with dbgen's .tbl or .tbl.xz files, and a .sql file for each query")
 	copies     = flag.Int("copies", 10, "how many times the growth suite repeats the TPC-H rows")
+	movedRows  = flag.Int("rows", 5_000_000, "how many rows the move suite loads and shards")
 )
 
 type suite struct {
@@ -31,6 +32,7 @@ var suites = []suite{
 	{"stream", false, stream},
 	{"neighbour", false, neighbour},
 	{"width", false, width},
+	{"move", false, move},
 	{"tpch", true, tpch},
 	{"growth", true, growth},
 }
