@@ -22,4 +22,11 @@ func oltp(r *rig) {
 			fmt.Printf("| %s | %s | %.0f | %.0f | %.2f |\n", workload, protocol, rates[0], rates[1], rates[0]/rates[1])
 		}
 	}
+	// Each client stays on one node, which has a quarter of the rows, and so finds the row of every fourth key.
+	spread := r.haproxy(servers[1:]...)
+	points := func(s *server) func() float64 {
+		return func() float64 { return s.runSysbench(workloads[0], clients, true).perSecond }
+	}
+	rates := sideBySide(points(spread), points(floor))
+	fmt.Printf("\nHAProxy itself, before the four nodes, has a share of %.2f in prepared point selects.\n", rates[0]/rates[1])
 }

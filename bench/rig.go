@@ -95,11 +95,15 @@ func (r *rig) shoal(nodes []*server) *server {
 }
 
 // haproxy starts a proxy that only copies bytes, which is the least that a proxy can cost.
-func (r *rig) haproxy(node *server) *server {
-	config, address := filepath.Join(r.dir, "haproxy.cfg"), freeAddress()
-	check(os.WriteFile(config, fmt.Appendf(nil, "defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\n"+
-		"listen mysql\n bind %s\n server node %s\n", address, node.address), 0o600))
-	return r.start(address, "haproxy", "-db", "-f", config)
+func (r *rig) haproxy(nodes ...*server) *server {
+	address := freeAddress()
+	config := fmt.Appendf(nil, "defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\nlisten mysql\n bind %s\n", address)
+	for i, node := range nodes {
+		config = fmt.Appendf(config, " server node%d %s\n", i, node.address)
+	}
+	file := filepath.Join(must(os.MkdirTemp(r.dir, "haproxy")), "haproxy.cfg")
+	check(os.WriteFile(file, config, 0o600))
+	return r.start(address, "haproxy", "-db", "-f", file)
 }
 
 func (r *rig) start(address, program string, arguments ...string) *server {

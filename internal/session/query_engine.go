@@ -43,10 +43,10 @@ func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wir
 		return s.selectInto(ctx, p, planned, text, out)
 	}
 	result := s.newResult(out, columns, p.bound)
-	skipped, err := s.runSkipping(ctx, p, planned, text, result.write)
+	skipped, err := s.runInto(ctx, p, planned, text, result)
 	// A node has finished an index since the statement's own snapshot was taken.
 	for sqlerr.Is(err, mysql.ER_TABLE_DEF_CHANGED) && !result.started && !s.tx.Open() && !p.traits.Assigns && !p.traits.Locks {
-		skipped, err = s.runSkipping(ctx, p, planned, text, result.write)
+		skipped, err = s.runInto(ctx, p, planned, text, result)
 	}
 	if err != nil {
 		return err
@@ -69,21 +69,31 @@ func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env
 }
 
 func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error) error {
-	_, err := s.runSkipping(ctx, p, planned, text, emit)
-	return err
+	x, err := s.execution(p, planned, text, vexec.Env{})
+	if err != nil {
+		return err
+	}
+	return s.runAndWarn(ctx, p, text, x, emit)
 }
 
-// runSkipping is run, and also returns the number of rows that the statement's OFFSET skipped.
-func (s *Session) runSkipping(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error) (uint64, error) {
-	x, err := s.execution(p, planned, text, vexec.Env{})
+// runInto sends the rows to the client, and returns the number that the statement's OFFSET skipped.
+func (s *Session) runInto(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, r *result) (uint64, error) {
+	x, err := s.execution(p, planned, text, vexec.Env{Verbatim: s.state.results != 0 && s.state.results.Charset() == "utf8mb4"})
 	if err != nil {
 		return 0, err
 	}
+	r.verbatim = x.Verbatim
+	err = s.runAndWarn(ctx, p, text, x, r.write)
+	return x.Skipped(), err
+}
+
+func (s *Session) runAndWarn(ctx context.Context, p *plan, text *lex.Text, x *vexec.Execution, emit func(*vexec.Batch) error) error {
 	notices := slices.Clone(s.diagnostics.list)
-	if err = s.runExecution(ctx, p, x, emit); err == nil {
+	err := s.runExecution(ctx, p, x, emit)
+	if err == nil {
 		s.settleWarnings(ctx, p, text, notices)
 	}
-	return x.Skipped(), err
+	return err
 }
 
 func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution, emit func(*vexec.Batch) error) error {

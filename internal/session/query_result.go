@@ -19,6 +19,8 @@ type result struct {
 	// columns wait for the first row, so that an early error is the whole reply.
 	columns []wire.Column
 	started bool
+	// verbatim says that batches hold whole rows.
+	verbatim bool
 
 	window      vexec.Counter
 	countAll    bool
@@ -54,11 +56,7 @@ func (r *result) write(all *vexec.Batch) error {
 	b := r.window.Take(all)
 	r.found, r.sent = r.found+uint64(len(all.Rows)), r.sent+uint64(len(b.Rows))
 	for _, i := range b.Rows {
-		r.row = r.row[:0]
-		for n, v := range b.Cols {
-			r.appendField(v, i, r.columns[n])
-		}
-		if err := r.out.WriteRow(r.row); err != nil {
+		if err := r.out.WriteRow(r.encode(&b, i)); err != nil {
 			return err
 		}
 	}
@@ -66,6 +64,17 @@ func (r *result) write(all *vexec.Batch) error {
 		return vexec.ErrEnough
 	}
 	return nil
+}
+
+func (r *result) encode(b *vexec.Batch, i int32) []byte {
+	if r.verbatim {
+		return b.Cols[0].Bytes[i]
+	}
+	r.row = r.row[:0]
+	for n, v := range b.Cols {
+		r.appendField(v, i, r.columns[n])
+	}
+	return r.row
 }
 
 func (r *result) appendField(v *types.Vector, i int32, column wire.Column) {

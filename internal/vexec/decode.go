@@ -16,11 +16,16 @@ import (
 type decoder struct {
 	vectors []*types.Vector
 	scratch []byte
+	// wholeFields, if set, is the number of fields in rows that are kept whole.
+	wholeFields int
 }
 
 var errMalformedRow = errors.New("a node sent a malformed row")
 
 func (d *decoder) row(slot int32, payload []byte) error {
+	if d.wholeFields > 0 {
+		return d.keepWhole(slot, payload)
+	}
 	for _, v := range d.vectors {
 		field, null, rest, ok := wire.NextField(payload)
 		if payload = rest; !ok {

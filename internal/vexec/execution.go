@@ -47,6 +47,9 @@ type Env struct {
 	Small bool
 	// Frequent says that the plan has had many small runs, so that its fragments are worth preparing.
 	Frequent bool
+	// Verbatim asks for batches of one column, which holds whole text rows in utf8mb4. [New] clears it
+	// if the rows must be decoded.
+	Verbatim bool
 	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
 	Measure bool
 	// Describe prepares for [Execution.Pipelines].
@@ -78,12 +81,16 @@ type Execution struct {
 // New builds the pipelines of a plan.
 func New(plan *physical.Plan, env Env) (*Execution, error) {
 	env.BatchSize = cmp.Or(env.BatchSize, DefaultBatchSize)
+	env.Verbatim = env.Verbatim && !env.Frequent && onlyGathers(plan)
 	x := &Execution{Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{}}
 	x.accounts.Budget = env.Budget
 	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
 	x.now = sync.OnceValues(func() (string, error) { return x.homeVariable("timestamp") })
 	b := newBuilder(x)
 	x.root = b.into(plan.Root, plan.Cols, "Result", x.output)
+	if x.Verbatim {
+		x.output.positions = x.output.positions[:1]
+	}
 	return x, b.err
 }
 

@@ -105,7 +105,12 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 
 func (s *nodeScan) addLanes(n int) {
 	for len(s.lanes) < n {
-		s.lanes = append(s.lanes, s.newLane(typesOf(s.columns)))
+		columns, whole := typesOf(s.columns), 0
+		if s.Verbatim && s.op == s.plan.Root.Op {
+			columns, whole = wholeRow, len(columns)
+		}
+		lane := s.newLane(columns)
+		lane.wholeFields, s.lanes = whole, append(s.lanes, lane)
 	}
 }
 
