@@ -41,6 +41,7 @@ func requireRecoveryInTenSeconds(t *testing.T) {
 			time.Sleep(pause)
 		}
 	}
+	t.Log("recovered after about", waited)
 }
 
 func TestACommitIsWholeWhereverItsProxyDies(t *testing.T) {
