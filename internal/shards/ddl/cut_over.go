@@ -31,11 +31,19 @@ func drainLimit(attempt int) time.Duration {
 
 var errImpatient = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; a transaction stayed in the way of the cut-over")
 
-// persist repeats an attempt to pause the clients, and leaves them more time after each failure.
+// persist repeats an attempt to pause the clients, and leaves them more time after each failure. No
+// attempt is made while a transaction is open that would spoil it.
 func (m *mover) persist(ctx context.Context, try func(attempt int) error) error {
 	const firstRest, longestRest = 200 * time.Millisecond, 5 * time.Second
-	for attempt, start := 0, time.Now(); ; attempt++ {
-		err := try(attempt)
+	for attempt, start := 0, time.Now(); ; {
+		rest, err := firstRest, m.catchUpFully(ctx)
+		if err == nil {
+			err = m.catalog.RehearsePause(ctx, longestDrain)
+		}
+		if err == nil {
+			err = try(attempt)
+			rest, attempt = min(firstRest<<min(attempt, 8), longestRest), attempt+1
+		}
 		if !errors.Is(err, catalog.ErrCrowded) && !errors.Is(err, move.ErrBehind) {
 			return err
 		} else if r := m.plan.Reshaping; r != nil && r.Patience > 0 && time.Since(start) > r.Patience {
@@ -44,7 +52,7 @@ func (m *mover) persist(ctx context.Context, try func(attempt int) error) error 
 		if err := m.start(ctx, "waiting", nil); err != nil {
 			return err
 		}
-		if err := move.Sleep(ctx, min(firstRest<<min(attempt, 8), longestRest)); err != nil {
+		if err := move.Sleep(ctx, rest); err != nil {
 			return err
 		}
 	}
@@ -61,9 +69,6 @@ func (j *job) pause(ctx context.Context, attempt int) error {
 // inPause runs f while all clients wait.
 func (m *mover) inPause(ctx context.Context, f func(*job) error) error {
 	return m.persist(ctx, func(attempt int) error {
-		if err := m.catalog.RehearsePause(ctx, drainLimit(attempt)); err != nil {
-			return err
-		}
 		return m.asChange(ctx, func(j *job) error {
 			if err := j.pause(ctx, attempt); err != nil {
 				return err
@@ -74,12 +79,6 @@ func (m *mover) inPause(ctx context.Context, f func(*job) error) error {
 }
 
 func (m *mover) cutOver(ctx context.Context, attempt int, frozen []*move.Flow) error {
-	if err := m.catchUpFully(ctx); err != nil {
-		return err
-	}
-	if err := m.catalog.RehearsePause(ctx, drainLimit(attempt)); err != nil {
-		return err
-	}
 	return m.asChange(ctx, func(j *job) error {
 		return j.plan.course().cutOver(ctx, j, func() error {
 			if err := m.fill(ctx, j, frozen); err != nil {
