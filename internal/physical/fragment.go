@@ -61,14 +61,11 @@ type block struct {
 	// joined says that from needs parentheses to be an operand.
 	joined bool
 
-	// stored has the columns that come straight from a table.
-	stored rel.ColSet
-
 	grouped bool
 	keys    rel.ColSet
 	groupBy []SQL
-	// beyondHaving has the columns that MySQL may not find in HAVING: those inside ANY_VALUE, and
-	// keys from a derived table.
+	// beyondHaving has the columns that MySQL may not find in HAVING: those inside ANY_VALUE, and keys,
+	// which it misses if they come from a derived table or share a name.
 	beyondHaving rel.ColSet
 
 	order rel.Order
@@ -155,7 +152,7 @@ func (p *printer) join(j *rel.Join) *block {
 	}
 	maps.Copy(b.cols, right.cols)
 	maps.Copy(b.sortedAs, right.sortedAs)
-	b.local, b.computed, b.stored = b.local.Union(right.local), b.computed.Union(right.computed), b.stored.Union(right.stored)
+	b.local, b.computed = b.local.Union(right.local), b.computed.Union(right.computed)
 	on := p.exprs(b, j.On)
 	if j.Kind == rel.Inner {
 		b.where = append(b.where, right.where...)
@@ -188,7 +185,7 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 		b.hint = "/*+ NO_GROUP_INDEX(" + b.table + ") */ "
 	}
 	b.grouped, b.keys, b.groupBy = true, rel.SetOf(a.Keys...), p.exprs(b, rel.Exprs(a.Keys))
-	b.beyondHaving = b.keys.Minus(b.stored)
+	b.beyondHaving = b.keys
 	clear(b.sortedAs)
 	calls := make([]SQL, len(a.Aggs))
 	for i, agg := range a.Aggs {

@@ -32,7 +32,7 @@ func (p *printer) scan(s *rel.Scan) *block {
 	}}
 	for _, c := range s.Cols {
 		if c.Scanned == nil {
-			b.cols[c], b.stored = text(name(c.Ordinal)), b.stored.With(c)
+			b.cols[c] = text(name(c.Ordinal))
 			continue
 		}
 		b.cols[c], b.computed = ofRow.print(nil, c.Scanned), b.computed.With(c)

@@ -35,3 +35,9 @@ CREATE TABLE vacant (id INT PRIMARY KEY) BROADCAST;
 CREATE TABLE lone (id INT PRIMARY KEY) PARTITION BY KEY(id);
 INSERT INTO lone VALUES (1), (2), (3);
 SELECT l.id FROM lone l LEFT JOIN (SELECT COALESCE(c, c) AS c, v FROM (SELECT 'a' AS c, COALESCE((SELECT id FROM lone WHERE id = 7 LIMIT 1), id) AS v FROM vacant) x) y ON l.id = y.v WHERE y.c IS NULL;
+-- In HAVING, a node cannot tell apart two keys of one name.
+CREATE TABLE keyed (id INT PRIMARY KEY) PARTITION BY KEY(id);
+CREATE TABLE keyed_copy (id INT PRIMARY KEY) BROADCAST;
+INSERT INTO keyed VALUES (1), (2), (3);
+INSERT INTO keyed_copy VALUES (1), (2);
+SELECT n FROM (SELECT COUNT(*) AS n, COUNT(*) = a.id AS same FROM keyed a JOIN keyed_copy b GROUP BY a.id, b.id) d WHERE same;
