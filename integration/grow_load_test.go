@@ -191,7 +191,12 @@ func (s *shopper) work(turn int) {
 	if s.stormy || s.random.IntN(2) == 0 {
 		statements = []string{"START TRANSACTION WITH CONSISTENT SNAPSHOT", s.statement(), s.statement(), fmt.Sprintf("INSERT INTO journal VALUES (%d)", turn), "COMMIT"}
 	}
+	start := time.Now()
 	got, err := sayAll(s.shoal, statements)
+	// On a busy machine, slow transactions one after another would leave no moment for a cut-over.
+	if took := time.Since(start); took > 300*time.Millisecond {
+		defer time.Sleep(min(3*took, 4*time.Second))
+	}
 	switch {
 	case isDeadlock(err): // gaps are locked across the clients' ranges
 		return

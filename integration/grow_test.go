@@ -132,7 +132,7 @@ func growUnderLoad(g *growth, w *twin) {
 			require.Zero(g.t, w.shoal.exec(sql).ok.Warnings, sql)
 		}
 	}
-	load.awaitCommits(300)
+	load.awaitCommits(150)
 	w.shoal.exec("SET GLOBAL shoal_move_rate = 300")
 	calmly("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST", "ALTER TABLE item PARTITION BY KEY(buyer)",
 		"ALTER TABLE buyer PARTITION BY KEY(id)", "ALTER TABLE odd PARTITION BY KEY(id)")

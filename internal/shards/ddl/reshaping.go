@@ -98,7 +98,7 @@ func (j *job) reshape(ctx context.Context, a *alteration, t *trial) error {
 	if r.Family, err = j.withRelatives(ctx, name); err != nil {
 		return err
 	}
-	r.Entries, r.Sweep = entryNames(changed), append(j.plan.Steps, dropTablesStep(j.all(), entryNames(a.table)...))
+	r.Entries, r.Sweep = entryNames(changed), append(slices.Clip(j.plan.Steps), dropTablesStep(j.all(), entryNames(a.table)...))
 	j.plan.Reshaping, j.plan.Steps, j.result.countsRows = r, nil, len(a.changes) == 0
 	return j.handOver(ctx)
 }
