@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -108,6 +109,29 @@ func (s *Session) newPlan(ctx context.Context, text *lex.Text, trace func(rbo.Fi
 		return p, nil
 	}
 	return nil, err
+}
+
+// enginePlan plans a query of Shoal's own making, which is neither relayed nor cached, and holds its
+// tables. adjust sees the plan before it is bound.
+func (s *Session) enginePlan(ctx context.Context, text *lex.Text, adjust func(*plan)) (*plan, error) {
+	for {
+		p := &plan{traits: sqlparse.TraitsOf(text)}
+		adjust(p)
+		stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
+		if err == nil {
+			_, err = s.findTables(ctx, p, text, stmt)
+		}
+		if err == nil {
+			err = s.bind(ctx, p, stmt, nil)
+		}
+		if err != nil {
+			_, invalid := s.describe(ctx, text, p.traits)
+			return nil, cmp.Or(invalid, err)
+		}
+		if current, err := s.holdTables(ctx, p); err != nil || current {
+			return p, err
+		}
+	}
 }
 
 func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, trace func(rbo.Firing)) (err error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/physical"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/sqlparse"
 	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/vexec"
@@ -178,22 +177,9 @@ func (s *Session) evaluate(ctx context.Context, sql []byte) ([]types.Value, erro
 		return nil, err
 	}
 	defer s.conns.Use(s.state.relay)
-	p := &plan{traits: sqlparse.TraitsOf(text)}
-	stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
-	if err == nil {
-		_, err = s.findTables(ctx, p, text, stmt)
-	}
-	if err == nil {
-		err = s.bind(ctx, p, stmt, nil)
-	}
+	p, err := s.enginePlan(ctx, text, func(*plan) {})
 	if err != nil {
-		_, invalid := s.describe(ctx, text, p.traits)
-		return nil, cmp.Or(invalid, err)
-	}
-	if current, err := s.holdTables(ctx, p); err != nil {
 		return nil, err
-	} else if !current {
-		return s.evaluate(ctx, sql)
 	}
 	planned, _, err := s.complete(ctx, p, text, nil)
 	if err != nil {

@@ -204,24 +204,7 @@ func (w *writing) Query(ctx context.Context, query write.Query, emit func([]type
 }
 
 func (s *Session) lockingPlan(ctx context.Context, text *lex.Text, lock func(*schema.Table) string) (*plan, error) {
-	for {
-		p := &plan{traits: sqlparse.TraitsOf(text), lock: lock, inReadingOrder: true}
-		p.traits.Locks = true
-		stmt, err := sqlparse.Parse(text, s.state.charsets, s.state.functions.Mode)
-		if err == nil {
-			_, err = s.findTables(ctx, p, text, stmt)
-		}
-		if err == nil {
-			err = s.bind(ctx, p, stmt, nil)
-		}
-		if err != nil {
-			_, invalid := s.describe(ctx, text, p.traits)
-			return nil, cmp.Or(invalid, err)
-		}
-		if current, err := s.holdTables(ctx, p); err != nil || current {
-			return p, err
-		}
-	}
+	return s.enginePlan(ctx, text, func(p *plan) { p.lock, p.inReadingOrder, p.traits.Locks = lock, true, true })
 }
 
 // strictWarnings are those of a query that are errors when it is part of a write in strict mode.
