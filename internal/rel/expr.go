@@ -107,11 +107,10 @@ type Subquery struct {
 	facts Facts
 }
 
-// Null, True and False are the constants that rules need.
+// Null and True are the constants that rules need.
 var (
-	Null  = &Const{types.NullValue(types.NullType)}
-	True  = &Const{types.BoolValue(true)}
-	False = &Const{types.BoolValue(false)}
+	Null = &Const{types.NullValue(types.NullType)}
+	True = &Const{types.BoolValue(true)}
 )
 
 // NewCall returns a call of a resolved function.

@@ -16,9 +16,6 @@ type Memory struct {
 	used  atomic.Int64
 }
 
-// Used returns the number of bytes that operators hold.
-func (m *Memory) Used() int64 { return m.used.Load() }
-
 // Budget is the room of one query. The zero value has no limit.
 type Budget struct {
 	// Limit is the number of bytes past which its operators spill.
