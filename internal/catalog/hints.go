@@ -44,11 +44,13 @@ func (c *Catalog) UseGossip(gossip Gossip) { c.member.hints.gossip.Store(&gossip
 func (c *Catalog) Look() { wake(c.member.hints.look) }
 
 // Suspect says that a proxy seems dead. It is expelled at once if it has lost its lease.
-func (c *Catalog) Suspect(epoch uint64) {
+// It reports whether that is news.
+func (c *Catalog) Suspect(epoch uint64) bool {
 	h := &c.member.hints
-	h.suspects.Store(epoch, nil)
+	_, known := h.suspects.Swap(epoch, nil)
 	time.AfterFunc(lease, func() { h.suspects.Delete(epoch) })
 	wake(h.inspect)
+	return !known
 }
 
 // ProxyLost returns a channel that is closed when this proxy next expels another, whose work is then

@@ -45,6 +45,8 @@ type Ring struct {
 
 	mu      sync.Mutex
 	members map[string]Peer
+	// expected lists the others that should be in the ring.
+	expected []Peer
 	// waiting holds where the answer to each open question goes.
 	waiting map[uint64]chan envelope
 }
@@ -58,6 +60,8 @@ func Start(config Config) (*Ring, error) {
 	c.Logger = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
 	// A proxy that stops answering is taken for dead in about two seconds.
 	c.ProbeInterval, c.ProbeTimeout, c.SuspicionMult, c.SuspicionMaxTimeoutMult = 500*time.Millisecond, 250*time.Millisecond, 3, 2
+	// Failed probes make memberlist doubt itself and slow down, and in a small ring nothing reassures it.
+	c.AwarenessMaxMultiplier = 2
 	c.GossipInterval, c.TCPTimeout = 100*time.Millisecond, 3*time.Second
 
 	transport, err := listen(config.Bind, c)
@@ -90,8 +94,12 @@ func listen(bind netip.AddrPort, c *memberlist.Config) (transport *memberlist.Ne
 // Self returns this proxy.
 func (r *Ring) Self() Peer { return r.self }
 
-// Join meets those of the peers that are not in the ring, and returns when each has answered or failed.
+// Join is told all the others that should be in the ring. It meets those that are not, and returns when
+// each has answered or failed.
 func (r *Ring) Join(peers []Peer) {
+	r.mu.Lock()
+	r.expected = peers
+	r.mu.Unlock()
 	var joining sync.WaitGroup
 	for _, peer := range peers {
 		if !r.Has(peer) {
@@ -125,11 +133,14 @@ func (r *Ring) Others() (others []Peer) {
 	return others
 }
 
-// Leader returns the oldest proxy that seems to be alive.
+// Leader returns the oldest proxy that seems to be alive and should be in the ring. Gossip alone would
+// be slow to say: a newcomer inherits the dead that nobody has probed yet, and probes them one by one.
 func (r *Ring) Leader() Peer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	leader := r.self
-	for _, peer := range r.Others() {
-		if peer.Name < leader.Name {
+	for _, peer := range r.expected {
+		if _, alive := r.members[peer.Name]; alive && peer.Name < leader.Name {
 			leader = peer
 		}
 	}

@@ -34,6 +34,9 @@ func TestProxiesTalkAndTheOldestLeads(t *testing.T) {
 	young.Join([]Peer{old.Self()})
 	require.Equal(t, old.Self(), young.Leader())
 	require.Equal(t, old.Self(), old.Leader())
+	young.Join(nil)
+	require.Equal(t, young.Self(), young.Leader(), "a member that should not be one does not lead")
+	young.Join([]Peer{old.Self()})
 
 	var answer string
 	require.NoError(t, young.Ask(t.Context(), old.Self(), "upper", strings.Repeat("a", 1<<20), &answer))

@@ -210,8 +210,9 @@ func (e *Engine) inquire(ctx context.Context, epoch uint64) {
 }
 
 func (e *Engine) suspect(proxy catalog.Seated) {
-	slog.Info("a proxy has left or stopped answering", "proxy", proxy.Clients)
-	e.catalog.Suspect(proxy.Epoch)
+	if e.catalog.Suspect(proxy.Epoch) {
+		slog.Info("a proxy has left or stopped answering", "proxy", proxy.Clients)
+	}
 	e.transactions.Recover()
 }
 
