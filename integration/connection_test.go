@@ -6,7 +6,10 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -161,4 +164,17 @@ func (c *connection) sendFile(name string) {
 		require.NoError(c.t, c.wire.WritePacket(chunk))
 	}
 	require.NoError(c.t, errors.Join(c.wire.WritePacket(nil), c.wire.Flush()))
+}
+
+// serverProcess returns the process id of the MySQL at the other end.
+func (c *connection) serverProcess() int {
+	path := c.value("SELECT @@pid_file")
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(c.value("SELECT @@datadir"), path)
+	}
+	text, err := os.ReadFile(path)
+	require.NoError(c.t, err, "the server must be on this machine")
+	id, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	require.NoError(c.t, err)
+	return id
 }

@@ -89,6 +89,11 @@ func ForgetFailure(job *Job) Edit {
 	return Edit(fmt.Sprint("UPDATE shoal.catalog_jobs SET error = NULL WHERE id = ", job.ID))
 }
 
+// LeaveWarning returns the edit that says what a job which is done could not tidy.
+func LeaveWarning(job *Job, warning string) Edit {
+	return Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d", shown(warning), job.ID))
+}
+
 // CancelJob asks whoever runs a job to undo it.
 func (c *Catalog) CancelJob(ctx context.Context, id int64) error {
 	return c.exec(ctx, progressSQL(id, "cancelled = TRUE"))
@@ -99,7 +104,7 @@ type JobState struct {
 	Phase            string
 	Ended, Cancelled bool
 	RowsCopied       uint64
-	// Failure is the last one that was noted, or nil.
+	// Failure is the last one that was noted, or nil. Of a job that is done, it is a warning.
 	Failure error
 }
 

@@ -13,6 +13,7 @@ import (
 
 // SHOAL_FAILPOINT is a step's name, perhaps with a colon and the number of the visit that is meant.
 // With SHOAL_FAILPOINT_PAUSE set, the process is paused there rather than killed.
+// SHOAL_FAILPOINT_VICTIM is the id of another process to stop instead, such as a node's.
 var (
 	wanted, visit, _ = strings.Cut(os.Getenv("SHOAL_FAILPOINT"), ":")
 	visits           atomic.Int64
@@ -30,6 +31,10 @@ func Reach(name string) {
 	if os.Getenv("SHOAL_FAILPOINT_PAUSE") != "" {
 		signal = syscall.SIGSTOP
 	}
-	_ = syscall.Kill(os.Getpid(), signal)
+	victim, _ := strconv.Atoi(os.Getenv("SHOAL_FAILPOINT_VICTIM"))
+	if victim <= 0 {
+		victim = os.Getpid()
+	}
+	_ = syscall.Kill(victim, signal)
 	time.Sleep(100 * time.Millisecond) // the signal may take a moment to reach this thread
 }

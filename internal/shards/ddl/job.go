@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -111,7 +112,7 @@ func (j *job) handOver(ctx context.Context) error {
 // advance takes a move to another phase, and makes edits with that.
 func (j *job) advance(ctx context.Context, phase string, edits []catalog.Edit) (err error) {
 	next := *j.stored
-	next.Phase, next.Closed = phase, nil
+	next.Phase, next.Closed, j.plan.Advanced = phase, nil, time.Now()
 	if next.Plan, err = json.Marshal(j.plan); err == nil {
 		err = j.change.AdvanceJob(context.WithoutCancel(ctx), &next, edits)
 	}
@@ -277,7 +278,7 @@ func (j *job) finish(ctx context.Context) error {
 func (j *job) end(ctx context.Context, phase string, edits []catalog.Edit) error {
 	ended := *j.stored
 	if ended.Phase = phase; phase == done && j.plan.course() != nil {
-		edits = append(edits, catalog.ForgetFailure(j.stored))
+		edits = append([]catalog.Edit{catalog.ForgetFailure(j.stored)}, edits...)
 	}
 	err := j.change.EndJob(ctx, &ended, edits)
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -35,6 +36,8 @@ type plan struct {
 	Reshaping   *reshaping   `json:",omitempty"`
 	Rebalancing *rebalancing `json:",omitempty"`
 	Joining     *joining     `json:",omitempty"`
+	// Advanced is when a move last stored a step forward or back.
+	Advanced time.Time `json:",omitzero"`
 }
 
 // step is a statement for some nodes. Either it can be repeated, or it changes what it watches.

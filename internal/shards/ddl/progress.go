@@ -79,7 +79,7 @@ func isCancelled(ctx context.Context, c *catalog.Catalog, id int64) bool {
 
 // awaitMove sees a client's move through, and adds its outcome to the result.
 func awaitMove(ctx context.Context, c *catalog.Catalog, j *job) (Result, error) {
-	id, result := j.stored.ID, j.result
+	id := j.stored.ID
 	go carry(context.Background(), c, id)
 	state, err := awaitJob(ctx, c, id)
 	if err != nil && j.plan.Reshaping != nil {
@@ -96,6 +96,10 @@ func awaitMove(ctx context.Context, c *catalog.Catalog, j *job) (Result, error) 
 	if err != nil || state.Phase != done {
 		return Result{}, cmp.Or(err, state.Failure, error(errCancelled))
 	}
+	if state.Failure != nil {
+		j.warn(sqlerr.From(state.Failure).Message)
+	}
+	result := j.result
 	if result.countsRows {
 		result.OK.AffectedRows, result.OK.Info = state.RowsCopied, records(state.RowsCopied)
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -168,14 +169,27 @@ func (r *rebalancing) remove(ctx context.Context, j *job, node shards.Node) erro
 	return j.advance(ctx, cleaning, append(catalog.RemoveNode(r.DrainedID), catalog.SetMoving(false)))
 }
 
-// stripAndEnd empties a server that is not in the cluster. The cluster does not wait for one that fails.
+// leaverPatience outlasts a server's restart. Schema changes wait meanwhile, and it may be gone for good.
+const leaverPatience = 30 * time.Second
+
+// stripAndEnd empties a server that is not in the cluster, or else warns that it could not.
 func (m *mover) stripAndEnd(ctx context.Context, node, id int) error {
-	err := m.takeNodes(ctx, []int{node})
-	if err == nil {
-		err = catalog.Strip(ctx, m.Conns, node, id)
+	failure := m.takeNodes(ctx, []int{node})
+	if failure == nil {
+		failure = catalog.Strip(ctx, m.Conns, node, id)
 	}
-	if address := m.cluster.Nodes()[node].Address; err != nil {
-		slog.Warn("a server that is not in the cluster keeps some of its tables", "server", address, "error", err)
-	}
-	return m.asChange(ctx, func(j *job) error { return j.end(ctx, j.outcome(), nil) })
+	return m.asChange(ctx, func(j *job) error {
+		if failure == nil {
+			return j.end(ctx, j.outcome(), nil)
+		} else if !isFinal(failure) && time.Since(j.plan.Advanced) < leaverPatience {
+			return failure
+		}
+		address := m.cluster.Nodes()[node].Address
+		slog.Warn("a server that is not in the cluster keeps some of its tables", "server", address, "error", failure)
+		if j.outcome() == undone {
+			return j.end(ctx, undone, nil) // its error says why
+		}
+		warning := address + " has left the cluster, but keeps the database shoal and perhaps tables, to be dropped by hand: " + sqlerr.From(failure).Message
+		return j.end(ctx, done, []catalog.Edit{catalog.LeaveWarning(j.stored, warning)})
+	})
 }
