@@ -84,25 +84,27 @@ func TestMaxExecutionTime(t *testing.T) {
 	require.Nil(t, w.check("DELETE FROM t WHERE id = 1 AND SLEEP(0.1) = 0").err, "only a SELECT has a limit")
 }
 
+// waitingForTables counts a node's statements in this database that wait for a table's lock.
+func (c *connection) waitingForTables() string {
+	return c.value("SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'")
+}
+
 // A shape that was quick last time has its nodes read in turn, the first perhaps behind its transaction's start.
 func TestAQueryThatUsedToBeQuickCanBeKilled(t *testing.T) {
 	w := newTwin(t)
 	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", insertRows("t", 40, func(i int) string { return fmt.Sprint(i) }))
 	const count = "SELECT COUNT(*) FROM t"
 	first, last := w.node(0), w.node(shardCount-1)
-	waiting := func() string {
-		return last.value("SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'")
-	}
 	for _, begin := range []string{"DO 0", "BEGIN", "SET shoal_snapshot = 'off'"} {
 		w.check(count, count, "COMMIT")
 		w.shoal.exec(begin)
 		first.exec("LOCK TABLES t WRITE")
 		last.exec("LOCK TABLES t WRITE")
 		w.shoal.send(mysql.COM_QUERY, count)
-		waitUntil(t, "the last node has the query", func() bool { return waiting() == "1" })
+		waitUntil(t, "the last node has the query", func() bool { return last.waitingForTables() == "1" })
 		connect(t, rig.proxy.address, "").exec(fmt.Sprint("KILL QUERY ", w.shoal.id))
 		require.EqualValues(t, mysql.ER_QUERY_INTERRUPTED, w.shoal.receive().code())
-		require.Equal(t, "0", waiting())
+		require.Equal(t, "0", last.waitingForTables())
 		first.exec("UNLOCK TABLES")
 		last.exec("UNLOCK TABLES")
 	}

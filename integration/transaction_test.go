@@ -142,6 +142,25 @@ func TestWhatEachIsolationLevelSees(t *testing.T) {
 	}
 }
 
+// A node refuses to read a table that was rebuilt after the snapshot was taken.
+func TestAQueryInAutocommitOutlivesARebuildOfItsTable(t *testing.T) {
+	l := newLedger(t)
+	c, node, watcher := l.client(), l.node(shardCount-1), l.node(shardCount-1)
+	rebuildUnder := func(sql string) answer {
+		node.exec("LOCK TABLES account WRITE")
+		c.send(mysql.COM_QUERY, sql)
+		waitUntil(t, "the query waits for the table", func() bool { return watcher.waitingForTables() == "1" })
+		node.exec("ALTER TABLE account FORCE, ALGORITHM = COPY", "UNLOCK TABLES")
+		return c.receive()
+	}
+	const count = "SELECT COUNT(*) FROM account"
+	want := c.rows(count)
+	require.Equal(t, want, rebuildUnder(count).rows)
+	c.exec("BEGIN")
+	require.EqualValues(t, mysql.ER_TABLE_DEF_CHANGED, rebuildUnder(count).code(), "a transaction cannot change its snapshot")
+	c.exec("ROLLBACK")
+}
+
 func TestLockingReadsHoldOnEveryNode(t *testing.T) {
 	l := newLedger(t)
 	other := l.client()
