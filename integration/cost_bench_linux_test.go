@@ -3,9 +3,7 @@ package integration
 import (
 	"fmt"
 	"math"
-	"os"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -27,15 +25,12 @@ func BenchmarkCosts(b *testing.B) {
 	w.check("ANALYZE TABLE t")
 	processes := []int{rig.proxy.command.Process.Pid}
 	for _, server := range []*connection{w.mysql, w.node(0), w.node(1), w.node(2), w.node(3)} {
-		pid, err := os.ReadFile(server.value("SELECT @@pid_file"))
-		require.NoError(b, err, "the servers must be on this machine")
-		id, err := strconv.Atoi(strings.TrimSpace(string(pid)))
-		require.NoError(b, err)
-		processes = append(processes, id)
+		processes = append(processes, server.serverProcess())
 	}
 	absent, present := listOf(keys, func(i int) string { return strconv.Itoa(-1 - i) }), listOf(keys, strconv.Itoa)
 	scattered := listOf(keys, func(i int) string { return strconv.Itoa(i * 31) })
 	const scan, pull = "SELECT MAX(g) FROM t", "SELECT MAX(BENCHMARK(0, g)) FROM t"
+	const some, other = "(SELECT g FROM t ORDER BY id LIMIT 4096) a ", "(SELECT g FROM t ORDER BY id DESC LIMIT 4096) b "
 	for _, c := range []struct {
 		name          string
 		on            *connection
@@ -47,6 +42,10 @@ func BenchmarkCosts(b *testing.B) {
 		{"pullField", w.shoal, pull, "SELECT MAX(BENCHMARK(0, COALESCE(g, id, k, price, note))) FROM t", 4 * rows},
 		{"shoalProbe", w.shoal, pull, "SELECT COUNT(*) FROM t WHERE BENCHMARK(0, id) + g IN (SELECT id FROM t WHERE id < 1)", rows},
 		{"shoalBuild", w.shoal, pull, "SELECT COUNT(DISTINCT BENCHMARK(0, g) + id) FROM t", rows},
+		{"shoalExpr", w.shoal, "SELECT MAX(BENCHMARK(1, price * (1 - price))) FROM t", "SELECT MAX(BENCHMARK(101, price * (1 - price))) FROM t", 2 * 100 * rows},
+		{"shoalPair", w.shoal, "SELECT MAX(g) FROM " + some, "SELECT COUNT(*) FROM " + some + "JOIN " + other + "ON a.g < b.g", keys * keys},
+		{"shoalCompare", w.shoal, pull, "SELECT g FROM t ORDER BY BENCHMARK(0, g) + g LIMIT 999999999, 1", rows * math.Log2(rows)},
+		{"applyRow", w.shoal, "SELECT MAX(g) FROM " + some, "SELECT MAX((SELECT MAX(b.g + a.g) FROM t b WHERE b.id = a.g)) FROM " + some, keys},
 		{"sendKey", w.mysql, "DO 0", "SELECT 0 IN (" + scattered + ")", keys},
 		{"shipField", w.mysql, "DO 0", "SELECT MAX(a + b) FROM JSON_TABLE('[" + listOf(keys, func(i int) string { return fmt.Sprintf("[%d,%[1]d]", i) }) +
 			"]', '$[*]' COLUMNS (a INT PATH '$[0]', b INT PATH '$[1]')) j", 3 * keys},

@@ -4,8 +4,7 @@ import (
 	"math"
 )
 
-// Costs in microseconds of CPU time. BenchmarkCosts in package integration measures them, all but the
-// last four.
+// Costs in microseconds of CPU time. BenchmarkCosts in package integration measures them.
 const (
 	roundTrip = 120            // one statement to one node
 	pullRow   = network * 0.12 // a node sends a row and Shoal reads it
@@ -27,9 +26,9 @@ const (
 	shoalBuild   = 0.3
 	shoalProbe   = 0.15
 	shoalExpr    = 0.01
-	shoalPair    = 0.05 // a pair of rows formed and tested
+	shoalPair    = 0.02 // a pair of rows formed and tested
 	shoalCompare = 0.02
-	applyRow     = 20
+	applyRow     = 10 // an outer row of a subquery that finds its rows by key
 )
 
 const (
