@@ -2,8 +2,7 @@ FROM golang:1.26.8 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
-COPY cmd cmd
-COPY internal internal
+COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -o /shoal ./cmd/shoal
 
 FROM debian:stable-slim

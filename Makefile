@@ -40,7 +40,7 @@ bench:
 # Runs each fuzz target in turn, for FUZZTIME.
 FUZZTIME = 1m
 fuzz:
-	@grep -r --include='*_test.go' '^func Fuzz' internal | while IFS=':(' read -r file target _; do \
+	@grep -r --include='*_test.go' '^func Fuzz' . | while IFS=':(' read -r file target _; do \
 		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$${target#func }$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; done
 
 lint:

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// BenchmarkCosts measures the constants of internal/cbo/cost.go. Each is the CPU time of the proxy and
+// BenchmarkCosts measures the constants of cbo/cost.go. Each is the CPU time of the proxy and
 // the servers that a statement takes more than a simpler one, for a row or key, at the best of the runs.
 func BenchmarkCosts(b *testing.B) {
 	const rows, keys = 1 << 17, 4096

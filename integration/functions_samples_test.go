@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 

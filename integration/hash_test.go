@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards/statement"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 var keyCollations = []string{

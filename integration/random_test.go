@@ -20,9 +20,9 @@ import (
 	"github.com/shoal-sql/shoal/integration/randsql"
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/localnodes"
-	"github.com/shoal-sql/shoal/internal/proxy"
-	"github.com/shoal-sql/shoal/internal/session"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/proxy"
+	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 var (

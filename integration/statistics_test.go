@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/internal/localnodes"
-	"github.com/shoal-sql/shoal/internal/shards"
-	"github.com/shoal-sql/shoal/internal/shards/stats"
+	"github.com/shoal-sql/shoal/internal/stats"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 var estimatedRows = regexp.MustCompile(`\(rows=(\d+) `)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 func newCluster(t testing.TB, addresses []string) *shards.Cluster {

@@ -4,6 +4,8 @@ package internal_test
 import (
 	"go/build"
 	"io/fs"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,80 +15,103 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const prefix = "github.com/shoal-sql/shoal/internal/"
+const module = "github.com/shoal-sql/shoal/"
 
-// layers lists every package, from the bottom up, with the packages that it may import. A pure
-// package does no I/O, and neither does anything below it.
-var layers = []struct {
-	name    string
-	pure    bool
-	imports string
-}{
-	{"sqlerr", true, ""},
-	{"types", true, "sqlerr"},
-	{"schema", true, "types"},
-	{"functions", true, "sqlerr types"},
-	{"wire", false, "sqlerr"},
-
-	{"sqlparse/lex", true, "sqlerr types"},
-	{"rel", true, "sqlerr types schema functions"},
-	{"sqlparse", true, "sqlerr types schema functions sqlparse/lex rel"},
-	{"rbo", true, "types schema functions rel"},
-	{"physical", true, "types schema functions sqlparse/lex rel"},
-	{"cbo", true, "types schema functions rel rbo physical"},
-	{"plantest", false, "types schema functions sqlparse/lex rel sqlparse"},
-
-	{"failpoint", false, ""},
-	{"metrics", false, ""},
-	{"cluster", false, ""},
-	{"shards/pool", false, "wire"},
-	{"shards/mariadb", true, "sqlparse/lex"},
-	{"shards", false, "sqlerr wire sqlparse/lex shards/mariadb shards/pool"},
-	{"shards/txn", false, "sqlerr failpoint shards"},
-	{"catalog", false, "sqlerr types schema sqlparse/lex failpoint shards shards/txn"},
-	{"shards/stats", false, "types schema sqlparse/lex shards"},
-	{"shards/statement", false, "sqlerr types schema functions sqlparse/lex shards"},
-	{"shards/exactjson", false, "sqlerr"},
-	{"shards/move", false, "sqlerr types schema wire sqlparse/lex shards shards/exactjson"},
-	{"shards/write", false, "sqlerr types schema functions wire sqlparse/lex shards catalog shards/statement shards/exactjson"},
-	{"shards/ddl", false, "sqlerr types schema functions wire sqlparse/lex failpoint shards catalog shards/statement shards/move shards/write"},
-	{"access", false, "sqlerr types schema sqlparse/lex shards catalog shards/statement"},
-	{"vexec", false, "sqlerr types schema functions wire rel physical shards"},
-
-	{"session", false, "sqlerr types schema functions wire sqlparse/lex rel sqlparse rbo physical cbo " +
-		"metrics cluster shards shards/txn catalog shards/stats shards/statement shards/exactjson shards/move shards/write shards/ddl access vexec"},
-	{"proxy", false, "sqlerr types wire catalog session"},
-	{"console", false, "metrics session proxy"},
-	{"localnodes", false, ""},
-	{"../cmd/shoal", false, "shards catalog session proxy console localnodes"},
+// layers lists every package from the bottom up. A package may import only from the layers before its own.
+var layers = []string{
+	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes",
+	"internal/types internal/wire internal/exactjson",
+	"internal/schema functions sqlparse/lex",
+	"internal/rel",
+	"sqlparse rbo physical",
+	"cbo internal/plantest",
+	"shards/mariadb shards/pool",
+	"shards",
+	"shards/txn vexec",
+	"internal/catalog internal/stats internal/statement internal/cluster",
+	"internal/rowcopy internal/dml internal/auth",
+	"internal/ddl",
+	"session",
+	"proxy",
+	"internal/console",
+	"cmd/shoal",
 }
+
+// pure lists the packages that do no I/O. They may import only each other.
+var pure = strings.Fields(`
+	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
+	shards/mariadb`)
+
+// unlayered lists the folders that are not part of the product.
+var unlayered = []string{"bench", "examples", "integration"}
 
 var doesIO = []string{"net", "os", "syscall", "database/sql", "log", "github.com/go-mysql-org/go-mysql/client"}
 
 func TestImportsRunOneWay(t *testing.T) {
-	pure := map[string]bool{} // has the packages seen so far
-	for _, layer := range layers {
-		allowed := strings.Fields(layer.imports)
-		for _, name := range allowed {
-			assert.Contains(t, pure, name, "%s may import only what is below it", layer.name)
-			assert.True(t, pure[name] || !layer.pure, "%s is pure, but %s is not", layer.name, name)
-		}
-		pure[layer.name] = layer.pure
-		p, err := build.ImportDir(layer.name, 0)
-		require.NoError(t, err)
-		for _, path := range p.Imports {
-			if name, ours := strings.CutPrefix(path, prefix); ours {
-				assert.Contains(t, allowed, name, "%s imports %s", layer.name, name)
-			} else if layer.pure {
-				within := func(root string) bool { return strings.HasPrefix(path+"/", root+"/") }
-				assert.False(t, slices.ContainsFunc(doesIO, within), "%s is pure, but imports %s", layer.name, path)
+	levels := levels()
+	for name, level := range levels {
+		for _, imported := range imports(t, name) {
+			if imported, ours := strings.CutPrefix(imported, module); ours {
+				assert.Less(t, levels[imported], level, "%s imports %s", name, imported)
 			}
 		}
 	}
-	require.NoError(t, filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
-			assert.Contains(t, pure, filepath.ToSlash(filepath.Dir(path)), "every package has a layer")
+}
+
+func TestNoChildImportsFromAboveItsParent(t *testing.T) {
+	levels := levels()
+	for name := range levels {
+		parent, isChild := levels[path.Dir(name)]
+		for _, imported := range imports(t, name) {
+			if imported, ours := strings.CutPrefix(imported, module); ours && isChild && !within(imported, path.Dir(name)) {
+				assert.LessOrEqual(t, levels[imported], parent, "%s imports %s", name, imported)
+			}
+		}
+	}
+}
+
+func TestPurePackagesDoNoIO(t *testing.T) {
+	for _, name := range pure {
+		for _, imported := range imports(t, name) {
+			if imported, ours := strings.CutPrefix(imported, module); ours {
+				assert.Contains(t, pure, imported, "%s is pure", name)
+				continue
+			}
+			for _, root := range doesIO {
+				assert.False(t, within(imported, root), "%s is pure, but imports %s", name, imported)
+			}
+		}
+	}
+}
+
+func TestEveryPackageHasALayer(t *testing.T) {
+	levels := levels()
+	require.NoError(t, fs.WalkDir(os.DirFS(".."), ".", func(file string, _ fs.DirEntry, err error) error {
+		if slices.Contains(unlayered, file) {
+			return fs.SkipDir
+		}
+		if strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go") {
+			assert.Contains(t, levels, path.Dir(file))
 		}
 		return err
 	}))
 }
+
+// levels maps each package to its position in layers.
+func levels() map[string]int {
+	levels := map[string]int{}
+	for level, names := range layers {
+		for name := range strings.FieldsSeq(names) {
+			levels[name] = level
+		}
+	}
+	return levels
+}
+
+func imports(t *testing.T, name string) []string {
+	p, err := build.ImportDir(filepath.Join("..", name), 0)
+	require.NoError(t, err)
+	return p.Imports
+}
+
+func within(name, root string) bool { return strings.HasPrefix(name+"/", root+"/") }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shoal-sql/shoal/internal/localnodes"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // maxDevNodes keeps a slip of the finger from filling the machine with servers.

@@ -16,7 +16,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/peterbourgon/ff/v3/ffcli"
 
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // job is a row of shoal.jobs. done, total and secondsLeft are -1 unless it is passing over rows.

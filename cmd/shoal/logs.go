@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/shoal-sql/shoal/internal/session"
+	"github.com/shoal-sql/shoal/session"
 )
 
 // logConfig is the flags about logs.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/console"
-	"github.com/shoal-sql/shoal/internal/proxy"
-	"github.com/shoal-sql/shoal/internal/session"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/proxy"
+	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 const defaultListen = "127.0.0.1:3307"

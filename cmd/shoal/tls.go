@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/shoal-sql/shoal/internal/proxy"
+	"github.com/shoal-sql/shoal/proxy"
 )
 
 // tlsConfig is the flags about encryption, and what they come to.

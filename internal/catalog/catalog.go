@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // Options apply when [Open] creates a cluster, and are ignored afterwards.

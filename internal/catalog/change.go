@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // Change is the right to change tables and what the catalog says of them. One exists at a time in a

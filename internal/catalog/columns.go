@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // MariaDB shows every default as SQL, and is made to show them as MySQL does.

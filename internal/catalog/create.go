@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // create makes a cluster of the nodes. Every step before the last transaction can be repeated, so

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 func init() {

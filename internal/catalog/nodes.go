@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // identity is what a node says about itself. It is zero for a server that is in no cluster.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 func init() {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/shards"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // store runs the catalog's own SQL on one node, with settings that no client has touched.

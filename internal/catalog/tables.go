@@ -13,8 +13,8 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // readTables reads the tables and views in a scope, keyed as the snapshot keys them.

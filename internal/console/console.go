@@ -17,8 +17,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shoal-sql/shoal/internal/proxy"
-	"github.com/shoal-sql/shoal/internal/session"
+	"github.com/shoal-sql/shoal/proxy"
+	"github.com/shoal-sql/shoal/session"
 )
 
 //go:embed page

@@ -7,7 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 
-	"github.com/shoal-sql/shoal/internal/proxy"
+	"github.com/shoal-sql/shoal/proxy"
 )
 
 type visitorKey struct{}

@@ -3,7 +3,7 @@ package rel
 import (
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 )
 
 // Aggregate gives one row for each group. Without keys it gives one row even for no input.

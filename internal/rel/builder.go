@@ -3,7 +3,7 @@ package rel
 import (
 	"errors"
 
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 

@@ -1,7 +1,7 @@
 package rel
 
 import (
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 )
 
 // Format spells an expression for people. Columns show their ids, and parameters their numbers.

@@ -3,7 +3,7 @@ package rel
 import (
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 )
 
 // Node is a relational operator. Its output is a bag of rows over Props().Cols, in no order.

@@ -3,7 +3,7 @@ package rel
 import (
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/functions"
+	"github.com/shoal-sql/shoal/functions"
 )
 
 // Pushable reports whether a node can evaluate e over rows with the given columns.

@@ -1,6 +1,6 @@
 package rel
 
-import "github.com/shoal-sql/shoal/internal/functions"
+import "github.com/shoal-sql/shoal/functions"
 
 // Window adds the results of window functions that share a partitioning and an order.
 type Window struct {

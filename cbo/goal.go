@@ -1,0 +1,123 @@
+package cbo
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/physical"
+)
+
+// site is the distribution of a result: where its rows are.
+type site uint8
+
+const (
+	// inShoal has all rows in the proxy.
+	inShoal site = iota
+	// onNodes leaves them where they are stored. The plan that wins says how they are placed there.
+	onNodes
+	// withShipped is like onNodes, but one input of a join comes from Shoal. That one is sent in parts, so
+	// the result for all of it must be the results for the parts taken together.
+	withShipped
+)
+
+// required is what a parent needs of its input beyond the rows.
+type required struct {
+	site  site
+	order rel.Order
+	// lookup, if set, asks for the rows that have one of about so many keys in a column, in so many runs.
+	// Other rows may come too.
+	lookup     *rel.Column
+	keys, runs float64
+	// early, if not 0, is the share of the rows after which a limit is expected to stop the plan.
+	early float64
+}
+
+func (r required) String() string {
+	text := [...]string{"in Shoal", "on the nodes", "on the nodes with a side shipped"}[r.site]
+	if len(r.order) > 0 {
+		text += " by " + r.order.String()
+	}
+	if r.lookup != nil {
+		text += fmt.Sprintf(" for %.0f keys of %s", r.keys, rel.Format(r.lookup))
+	}
+	if r.early > 0 {
+		text += fmt.Sprintf(", the first 1/%.0f", 1/r.early)
+	}
+	return text
+}
+
+// metBy reports whether all rows, in the given order, are what is required.
+func (r required) metBy(order rel.Order) bool {
+	return r.lookup == nil && len(r.order) <= len(order) && slices.Equal(r.order, order[:len(r.order)])
+}
+
+// goal is the problem of finding the cheapest plan for a group with required properties.
+type goal struct {
+	group *group
+	required
+	best  *candidate
+	tried []*candidate
+	// bound is the cost under which the last search looked; 0 before the first.
+	bound float64
+}
+
+func (g *group) goal(r required) *goal {
+	for _, known := range g.goals {
+		if known.site == r.site && known.lookup == r.lookup && known.keys == r.keys && known.runs == r.runs &&
+			known.early == r.early && slices.Equal(known.order, r.order) {
+			return known
+		}
+	}
+	g.goals = append(g.goals, &goal{group: g, required: r})
+	return g.goals[len(g.goals)-1]
+}
+
+// limit returns the cost that a candidate must stay under to matter.
+func (g *goal) limit() float64 {
+	if g.best != nil {
+		return g.best.cost
+	}
+	return g.bound
+}
+
+// candidate is one way to meet a goal.
+type candidate struct {
+	goal *goal
+	// node is the logical operator that it implements; nil for an enforcer.
+	node rel.Node
+	// op is nil for what a node runs, and for the Gather that brings that to Shoal.
+	op     physical.Operator
+	inputs []*goal
+	// cost starts as the operator's own, and each input's is added when it is known.
+	cost float64
+	// finish, if set, works out the cost and placement from the inputs' plans instead, and reports
+	// whether they allow the operator at all.
+	finish    func(*candidate) bool
+	placement placement
+	// rejected says why the candidate has no cost.
+	rejected string
+}
+
+func (c *candidate) summary(won bool) string {
+	name := "Gather"
+	if join, ok := c.op.(*physical.Join); ok {
+		name = join.Method()
+	} else if c.op != nil {
+		name, _, _ = strings.Cut(c.op.Describe(), " ")
+	} else if c.node != nil {
+		name, _, _ = strings.Cut(c.node.Describe(), " ")
+	}
+	groups := make([]*group, len(c.inputs))
+	for i, input := range c.inputs {
+		groups[i] = input.group
+	}
+	switch name += groupList(groups); {
+	case c.rejected != "":
+		return name + ": " + c.rejected
+	case won:
+		return fmt.Sprintf("%s: cost %.0f, best", name, c.cost)
+	}
+	return fmt.Sprintf("%s: cost %.0f", name, c.cost)
+}

@@ -1,0 +1,148 @@
+// Package cbo chooses the cheapest physical plan for a logical one.
+//
+// It is a top-down Volcano search. Equivalent expressions share a group of the memo; a goal is a
+// group with required properties, which are the site of its rows, their order and a lookup; and a
+// stack of small tasks works from the root's goal downwards, dropping whatever costs more than the
+// best plan so far. Cost is time in microseconds, and is mostly what crosses the network.
+package cbo
+
+import (
+	"math"
+	"slices"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/rbo"
+)
+
+const (
+	// defaultBudget is the number of tasks after which a statement's search stops looking for more.
+	defaultBudget = 50_000
+	// maxRoundTrips is the number of outer rows from which a subquery that costs a round trip for each
+	// is batched whatever the estimates say.
+	maxRoundTrips = 256
+)
+
+// Optimizer plans one statement.
+type Optimizer struct {
+	// Rules rewrites correlated subqueries into their batched forms.
+	Rules  *rbo.Planner
+	Schema *schema.Snapshot
+	// Budget overrides the number of tasks to spend.
+	Budget int
+	// Perturb, if set, distorts each cost, so that tests run the plans that would lose.
+	Perturb func(cost float64) float64
+	// Trace, if set, is given each finished memo as text.
+	Trace func(lines []string)
+
+	spent    int
+	subplans map[*rel.Subquery]*physical.Subplan
+	spools   map[*rel.Query]*physical.Subplan
+	// inspected has the JSON columns that the operators extracted so far do more with than pass on.
+	inspected rel.ColSet
+}
+
+// Optimize returns the best plan that it finds for a query that rbo has rewritten.
+func (o *Optimizer) Optimize(q rel.Query) (*physical.Plan, error) {
+	o.subplans, o.spools = map[*rel.Subquery]*physical.Subplan{}, map[*rel.Query]*physical.Subplan{}
+	o.inspected = rel.ColSet{}
+	root := o.plan(q)
+	return &physical.Plan{Root: root, Cols: q.Cols, Subplans: o.subplans}, o.Rules.Err()
+}
+
+func (o *Optimizer) exhausted() bool {
+	if o.Budget > 0 {
+		return o.spent > o.Budget
+	}
+	return o.spent > defaultBudget
+}
+
+func (o *Optimizer) plan(q rel.Query) *physical.Node {
+	m := newMemo(o)
+	root := m.insert(q.Plan, q.Needs()).goal(required{site: inShoal, order: q.Order})
+	(&search{memo: m}).run(root)
+	if o.Trace != nil {
+		o.Trace(m.lines())
+	}
+	return m.extract(root.best, q.Needs())
+}
+
+// spooled returns the one plan of a query that spools share.
+func (o *Optimizer) spooled(source *rel.Query) *physical.Subplan {
+	if o.spools[source] == nil {
+		o.spools[source] = &physical.Subplan{Cols: source.Cols, PerRow: o.plan(*source), Cached: true}
+	}
+	return o.spools[source]
+}
+
+// planSubqueries plans the subqueries of expressions that Shoal evaluates.
+func (o *Optimizer) planSubqueries(exprs []rel.Expr) {
+	for _, s := range rel.Subqueries(exprs...) {
+		if o.subplans[s] != nil {
+			continue
+		}
+		enough := uint64(rel.Unlimited)
+		switch s.Kind {
+		case rel.Exists:
+			enough = 1
+		case rel.Scalar:
+			enough = 2 // a second row is an error
+		}
+		o.subplans[s] = o.subplan(rel.Query{Plan: s.Plan, Cols: s.Cols}, enough, s.Repeated)
+	}
+}
+
+// subplan plans a query that runs for outer rows, of whose rows only so many are looked at.
+func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical.Subplan {
+	props := q.Plan.Props()
+	s := &physical.Subplan{Outer: o.Rules.Columns(props.Outer), Cols: q.Cols}
+	// MySQL runs an uncorrelated subquery once even if it assigns, but not if it is random.
+	s.Cached = !repeated && (!props.Volatile() || props.Outer.Empty() && props.Volatility == functions.Effectful)
+
+	limited := q
+	if enough != rel.Unlimited && !props.AtMostOneRow() {
+		limited.Plan = rel.NewLimit(rel.Limit{Input: q.Plan, Count: enough})
+	}
+	s.PerRow = o.plan(limited)
+	s.Bundled = s.Cached && len(s.Outer) > 0 && canBundle(s.PerRow)
+	// Each level of nesting is planned in both forms, so the budget must stop that doubling.
+	if !s.Cached || o.exhausted() {
+		return s
+	}
+	existence := enough == 1
+	if existence {
+		limited = q
+	}
+	batch, err := o.Rules.Batch(limited, existence)
+	if err != nil || batch == nil {
+		return s
+	}
+	batched := o.plan(rel.Query{Plan: batch.Plan, Cols: append([]*rel.Column{batch.Ordinal}, q.Cols...)})
+	from := max(math.Ceil(batched.Cost/(s.PerRow.Cost+1)), 2)
+	if !s.Bundled {
+		from = min(from, maxRoundTrips)
+	}
+	if from <= rbo.BatchRows {
+		s.Batched, s.Ordinal, s.BatchFrom = batched, batch.Ordinal, int(from)
+	}
+	return s
+}
+
+// canBundle reports whether all that a plan asks of the nodes follows from its outer values, and is
+// small enough to fetch for many of them before any is looked at.
+func canBundle(n *physical.Node) bool {
+	const maxRows = 2000
+	switch op := n.Op.(type) {
+	case *physical.Apply, *physical.Recursion:
+		return false
+	case *physical.NodeScan:
+		if op.Lookup != nil || op.Shipped != nil || n.Rows > maxRows {
+			return false
+		}
+	}
+	correlated := func(s *rel.Subquery) bool { return !s.Facts().Cols.Empty() }
+	return !slices.ContainsFunc(rel.Subqueries(physical.Exprs(n.Op)...), correlated) &&
+		!slices.ContainsFunc(n.Inputs, func(input *physical.Node) bool { return !canBundle(input) })
+}

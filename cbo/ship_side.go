@@ -1,0 +1,65 @@
+package cbo
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/physical"
+)
+
+// A small side of a join can be sent to the nodes, so that they aggregate or limit the joined rows
+// themselves. Without such an operator above, sending just its keys does as much for less.
+
+// maxShipped is the most rows that a shipped side may be expected to have.
+const maxShipped = 4096
+
+func isPartial(n rel.Node) bool {
+	switch n := n.(type) {
+	case *rel.Aggregate:
+		return n.Partial
+	case *rel.Limit:
+		return n.Partial
+	}
+	return false
+}
+
+// worksInParts reports whether an operator may be run on each part of its input by itself.
+func worksInParts(n rel.Node) bool {
+	switch n.(type) {
+	case *rel.Filter, *rel.Project:
+		return true
+	}
+	return isPartial(n)
+}
+
+// shippingJoins proposes the ways to join on the nodes in which one side is shipped, or has one that is.
+func (m *memo) shippingJoins(j *rel.Join, left, right *group) []*candidate {
+	if keys, _ := equalities(j.On, left.props().Cols, right.props().Cols); len(keys) == 0 && j.Kind != rel.Inner {
+		return nil
+	}
+	candidates := m.shippingLeft(j, left, right)
+	if j.Kind == rel.Inner {
+		candidates = append(candidates, m.shippingLeft(rel.NewJoin(rel.Inner, j.Right, j.Left, j.On...), right, left)...)
+	}
+	return candidates
+}
+
+func (m *memo) shippingLeft(j *rel.Join, left, right *group) []*candidate {
+	stays := right.goal(required{site: onNodes})
+	candidates := []*candidate{{
+		node: j, inputs: []*goal{left.goal(required{site: withShipped}), stays}, finish: func(c *candidate) bool { return m.pushJoin(c, j) },
+	}}
+	columns := m.Columns(left.needs)
+	if j.Kind != rel.Inner || left.rows > maxShipped || len(columns) == 0 || j.Props().Volatile() || rel.Locks(j) ||
+		slices.ContainsFunc(columns, func(c *rel.Column) bool { return !physical.CanShip(c) }) {
+		return candidates
+	}
+	return append(candidates, &candidate{node: j, inputs: []*goal{left.goal(required{}), stays}, finish: func(c *candidate) bool {
+		c.placement = stays.best.placement
+		c.placement.sortedBy, c.placement.indexed, c.placement.grouped = nil, rel.ColSet{}, false
+		side, nodes := c.inputs[0].best, m.nodesOf(c.placement)
+		m.costJoin(c, j, &candidate{goal: side.goal, cost: side.cost}, stays.best)
+		c.cost += left.rows * (nodes*shipField*float64(1+len(columns)) + (nodes-1)*nodeSeek)
+		return true
+	}})
+}

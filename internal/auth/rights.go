@@ -1,0 +1,125 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Rights is what one account may do, until accounts or privileges change.
+type Rights struct {
+	*catalog.Account
+	// Shadow reaches the home node as the account. It is nil for the administrator.
+	Shadow *shards.Cluster
+
+	directory *Directory
+	verdicts  *verdicts
+	grants    atomic.Pointer[[]grant]
+}
+
+// grant is one privilege. Its database is empty if it is global, and a pattern if its table is empty.
+type grant struct {
+	privilege string
+	on        schema.Name
+}
+
+func (r *Rights) readGrants(ctx context.Context) ([]grant, error) {
+	if grants := r.grants.Load(); grants != nil {
+		return *grants, nil
+	}
+	rows, err := r.directory.askHome(ctx, fmt.Sprintf(`SELECT p, CAST(d AS BINARY), CAST(t AS BINARY) FROM (
+		SELECT grantee, privilege_type p, '' d, '' t FROM information_schema.user_privileges
+		UNION ALL SELECT grantee, privilege_type, table_schema, '' FROM information_schema.schema_privileges
+		UNION ALL SELECT grantee, privilege_type, table_schema, table_name FROM information_schema.table_privileges) g
+		WHERE grantee = '''%s''@''%%'''`, r.AccountName.Shadow()))
+	if err != nil {
+		return nil, err
+	}
+	grants := make([]grant, len(rows))
+	for i, row := range rows {
+		grants[i] = grant{string(row[0]), schema.Name{Database: string(row[1]), Table: string(row[2])}}
+	}
+	r.grants.Store(&grants)
+	return grants, nil
+}
+
+// Has reports whether the account has a privilege on a table, on a database (a name without a table),
+// or on everything (the zero name).
+func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (bool, error) {
+	if r.IsAdministrator() {
+		return true, nil
+	}
+	grants, err := r.readGrants(ctx)
+	on = r.directory.catalog.Snapshot().Fold(on)
+	// Of the patterns that match a database, only the most specific counts.
+	pattern := ""
+	for _, g := range grants {
+		if g.on.Database != "" && g.on.Table == "" && on.Database != "" && catalog.MatchesPattern(g.on.Database, on.Database) &&
+			(pattern == "" || catalog.Specificity(g.on.Database) > catalog.Specificity(pattern)) {
+			pattern = g.on.Database
+		}
+	}
+	return slices.ContainsFunc(grants, func(g grant) bool {
+		return g.privilege == privilege && (g.on.Database == "" || g.on == schema.Name{Database: pattern} || g.on.Table != "" && g.on == on)
+	}), err
+}
+
+// HasAny reports whether the account has one of some global privileges.
+func (r *Rights) HasAny(ctx context.Context, privileges ...string) (bool, error) {
+	for _, privilege := range privileges {
+		if has, err := r.Has(ctx, privilege, schema.Name{}); has || err != nil {
+			return has, err
+		}
+	}
+	return false, nil
+}
+
+// RequireAny returns MySQL's error unless the account has one of some global privileges.
+func (r *Rights) RequireAny(ctx context.Context, privileges ...string) error {
+	if has, err := r.HasAny(ctx, privileges...); has || err != nil {
+		return err
+	}
+	return sqlerr.New(mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR,
+		"Access denied; you need (at least one of) the %s privilege(s) for this operation", strings.Join(privileges, " or "))
+}
+
+// require returns MySQL's error unless the account has all the privileges on a table or database.
+func (r *Rights) require(ctx context.Context, on schema.Name, privileges ...string) error {
+	for _, privilege := range privileges {
+		switch has, err := r.Has(ctx, privilege, on); {
+		case err != nil:
+			return err
+		case has:
+		case on.Table == "":
+			return r.deniedDatabase(on.Database)
+		default:
+			return sqlerr.New(mysql.ER_TABLEACCESS_DENIED_ERROR, "%s command denied to user '%s'@'' for table '%s'", privilege, r.AccountName.Shadow(), on.Table)
+		}
+	}
+	return nil
+}
+
+func (r *Rights) deniedDatabase(database string) error {
+	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'", r.AccountName, database)
+}
+
+// CheckDatabase keeps all but those with SUPER from Shoal's catalog, whatever global privileges they have.
+func (r *Rights) CheckDatabase(ctx context.Context, database string) error {
+	if !strings.EqualFold(database, schema.CatalogDatabase) {
+		return nil
+	} else if super, err := r.HasAny(ctx, "SUPER"); super || err != nil {
+		return err
+	}
+	return r.deniedDatabase(database)
+}
+
+func literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%X'", text) }

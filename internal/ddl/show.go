@@ -1,0 +1,54 @@
+package ddl
+
+import (
+	"context"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Show turns the home node's SHOW CREATE TABLE of a sharded or broadcast table into one that restores
+// on Shoal. encode gives text the character set that the definition is in.
+func Show(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, table *schema.Table, definition []byte, encode func(string) []byte) ([]byte, error) {
+	if hasCounter(table) {
+		next, err := c.NextID(ctx, table)
+		if err != nil {
+			return nil, err
+		}
+		definition = withCounter(definition, next)
+	}
+	if table.Placement == schema.Broadcast {
+		return append(definition, "\n/*!"+strconv.Itoa(broadcastVersion)+" BROADCAST */"...), nil
+	}
+	key := placementOf(table).key
+	for i, name := range key {
+		var err error
+		if key[i], err = quoteIfNeeded(ctx, conns, name); err != nil {
+			return nil, err
+		}
+	}
+	clause := "\n/*!50100 PARTITION BY KEY (" + strings.Join(key, ",") + ")"
+	if table.Partitions > 0 {
+		clause += "\nPARTITIONS " + strconv.Itoa(table.Partitions)
+	}
+	return append(definition, encode(clause+" */")...), nil
+}
+
+// plainName leaves out a leading digit or underscore, which could begin a number or an introducer.
+var plainName = regexp.MustCompile(`^[A-Za-z][\w$]*$`)
+
+// quoteIfNeeded spells a name as MySQL does in a partitioning clause.
+func quoteIfNeeded(ctx context.Context, conns *shards.Conns, name string) (string, error) {
+	if plainName.MatchString(name) {
+		keyword, err := conns.Fetch(ctx, schema.Home, "SELECT 1 FROM information_schema.keywords WHERE word = "+literal(strings.ToUpper(name))+" LIMIT 1")
+		if err != nil || len(keyword.Rows) == 0 {
+			return name, err
+		}
+	}
+	return lex.QuoteName(name), nil
+}

@@ -1,0 +1,147 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+// maxCascade is the depth at which InnoDB gives up.
+const maxCascade = 15
+
+// reachesIndex reports whether a foreign key's actions can change a table that has a global index.
+func reachesIndex(snapshot *schema.Snapshot, key schema.ForeignKey, seen []*schema.Table) bool {
+	child := snapshot.Table(key.Child)
+	if child == nil || slices.Contains(seen, child) || key.OnDelete == schema.Restrict && key.OnUpdate == schema.Restrict {
+		return false
+	}
+	return len(child.GlobalIndexes) > 0 || slices.ContainsFunc(child.Children, func(key schema.ForeignKey) bool {
+		return reachesIndex(snapshot, key, append(seen, child))
+	})
+}
+
+// Cascades returns the tables that a write to these can change through foreign keys, and these too.
+func Cascades(snapshot *schema.Snapshot, tables []*schema.Table) []schema.Name {
+	var names []schema.Name
+	for i := 0; i < len(tables); i++ {
+		names = append(names, tables[i].Name)
+		for _, key := range tables[i].Children {
+			acts := key.OnDelete != schema.Restrict || key.OnUpdate != schema.Restrict
+			if child := snapshot.Table(key.Child); acts && child != nil && !slices.Contains(tables, child) {
+				tables = append(slices.Clip(tables), child)
+			}
+		}
+	}
+	return names
+}
+
+func (l *layout) children() []schema.ForeignKey {
+	if l.Settings().Variable("foreign_key_checks") == "0" {
+		return nil
+	}
+	return l.table.Children
+}
+
+// followCascades brings the global indexes of child tables up to date with what the nodes will do to
+// those tables when they make the changes.
+func (l *layout) followCascades(ctx context.Context, changes []rowChange, depth int) error {
+	if depth == 0 {
+		if err := l.evictChildren(ctx, changes, 0); err != nil {
+			return err
+		}
+	}
+	for _, key := range l.children() {
+		if depth > maxCascade || len(changes) == 0 || !reachesIndex(l.Snapshot, key, nil) {
+			continue
+		}
+		child := l.layout(l.text, l.Snapshot.Table(key.Child))
+		for _, c := range changes {
+			if c.after == nil && key.OnDelete == schema.Restrict || c.after != nil && key.OnUpdate == schema.Restrict {
+				continue
+			}
+			effects, err := l.effects(ctx, key, child, c)
+			if err == nil {
+				err = child.withEntries(ctx, effects, func() error { return child.followCascades(ctx, effects, depth+1) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// moveChildren does for the children of moving rows what ON UPDATE says, which no node can. The rows
+// must be on both their old and their new node.
+func (l *layout) moveChildren(ctx context.Context, moves []rowChange) error {
+	for _, key := range l.children() {
+		table := l.Snapshot.Table(key.Child)
+		if table == nil || len(moves) == 0 {
+			continue
+		}
+		child := l.layout(l.text, table)
+		for _, c := range moves {
+			effects, err := l.effects(ctx, key, child, c)
+			if err == nil && len(effects) > 0 && key.OnUpdate == schema.Restrict {
+				err = l.update(ctx, []rowChange{c}) // for the node to refuse in its own words
+			} else if err == nil {
+				_, err = child.apply(ctx, effects)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// effects locks the children that a change of their parent concerns, and returns what the foreign key's
+// action makes of them.
+func (l *layout) effects(ctx context.Context, key schema.ForeignKey, child *layout, c rowChange) ([]rowChange, error) {
+	referred := c.before.pick(key.ParentColumns)
+	if c.after != nil && !c.before.differsAt(c.after, key.ParentColumns) || slices.ContainsFunc(referred, func(field []byte) bool { return field == nil }) {
+		return nil, nil
+	}
+	node, err := l.owner(ctx, c.before)
+	if err != nil {
+		return nil, err
+	}
+	nodes := []int{node}
+	if l.table.Placement == schema.Broadcast && child.table.Placement == schema.Sharded {
+		nodes = consecutive(0, len(l.Snapshot.Nodes))
+	}
+	var effects []rowChange
+	for _, node := range nodes {
+		rows, err := child.lock(ctx, node, child.tableName(), child.equals(key.Columns, referred))
+		if err != nil {
+			return nil, err
+		}
+		effects = append(effects, deletions(rows)...)
+	}
+	if c.after == nil && key.OnDelete == schema.Cascade {
+		return effects, nil
+	}
+	if len(effects) > 0 && child.computesKeyFrom(key.Columns) {
+		return nil, sqlerr.Unsupported("a foreign key action that updates %s, which has a global index on a prefix or an expression", key.Child)
+	}
+	for i := range effects {
+		effects[i].after = slices.Clone(effects[i].before)
+		for n, column := range key.Columns {
+			if effects[i].after[column] = nil; c.after != nil && key.OnUpdate != schema.SetNull {
+				effects[i].after[column] = c.after[key.ParentColumns[n]]
+			}
+		}
+	}
+	return effects, nil
+}
+
+// computesKeyFrom reports whether a global index has a part that only MySQL can compute from the columns.
+func (l *layout) computesKeyFrom(columns []int) bool {
+	return slices.ContainsFunc(l.indexes, func(index globalIndex) bool {
+		return slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
+			return part.Column < 0 || l.table.Columns[part.Column].Generated || part.Prefix > 0 && slices.Contains(columns, part.Column)
+		})
+	})
+}

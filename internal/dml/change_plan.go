@@ -1,0 +1,202 @@
+package dml
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// changed is one of the tables that an UPDATE or DELETE changes.
+type changed struct {
+	*target
+	ref         statement.TableRef
+	assignments []assignment
+	// The query gives, for each row, the fields of located and then the values of lifted.
+	located []int
+	lifted  []lifted
+}
+
+// lifted is a part of an assignment that needs more than the row, and so is left to the query.
+type lifted struct {
+	statement.Span
+	// column is the one assigned, if the part is the whole value.
+	column *schema.Column
+}
+
+var errChangeForm = sqlerr.Unsupported("this form of UPDATE or DELETE across nodes")
+
+// changedTables returns the tables that the statement changes.
+func (w *Writer) changedTables(c *change, refs []statement.TableRef) (tables []*changed, err error) {
+	open := c.text.Split(c.set)
+	for _, ref := range refs {
+		named := w.Snapshot.Table(ref.Name)
+		if named == nil {
+			continue
+		}
+		// Which base table is meant is not known yet, so this has the names of the view, if it is one.
+		outer := &target{layout: w.layout(c.text, named), named: named, alias: ref.Alias, columns: consecutive(0, len(named.Columns))}
+		var own []assignment
+		open = slices.DeleteFunc(open, func(item statement.Span) bool {
+			name, value, _ := c.text.Assignment(item)
+			if column := outer.column(name); column >= 0 {
+				own = append(own, assignment{column, value})
+				return true
+			}
+			return false
+		})
+		if c.deletes && !c.deletesFrom(outer) || !c.deletes && len(own) == 0 {
+			continue
+		}
+		t := &changed{ref: ref}
+		if t.target, err = w.target(c.text, named, ref.Alias, append(own, assignment{})[0].column); err != nil {
+			return nil, err
+		}
+		for _, a := range own {
+			if a.column = t.columns[a.column]; a.column < 0 {
+				return nil, errChangeForm
+			}
+			if err := t.assign(a, refs); err != nil {
+				return nil, err
+			}
+		}
+		t.located = slices.Concat(t.identity, t.table.ShardKey)
+		tables = append(tables, t)
+	}
+	if len(open) > 0 || len(tables) == 0 {
+		return nil, errChangeForm
+	}
+	return tables, nil
+}
+
+// assign adds an assignment, and lifts what the bench cannot compute.
+func (t *changed) assign(a assignment, refs []statement.TableRef) error {
+	defer func() { t.assignments = append(t.assignments, a) }()
+	text := t.text
+	parts, divisible := text.Subqueries(a.value)
+	var foreign []statement.Span
+	for _, reference := range text.References(a.value) {
+		inSubquery := slices.ContainsFunc(parts, func(part statement.Span) bool { return part.From <= reference.From && reference.To <= part.To })
+		if !inSubquery && t.isForeign(reference, refs) {
+			foreign = append(foreign, reference.Span)
+		}
+	}
+	if !text.HasQuery(a.value) && len(foreign) == 0 {
+		return nil
+	}
+	// The query sees the row as it was, but an assignment sees those before it. In a multiple-table
+	// UPDATE, MySQL promises neither.
+	whole := lifted{a.value, &t.table.Columns[a.column]}
+	if len(refs) > 1 || !t.usesAssigned(a.value) {
+		t.lifted = append(t.lifted, whole)
+		return nil
+	}
+	if !divisible || slices.ContainsFunc(parts, t.usesAssigned) {
+		return sqlerr.Unsupported("a subquery across nodes that depends on a column assigned earlier in the same UPDATE")
+	}
+	for _, part := range slices.Concat(parts, foreign) {
+		t.lifted = append(t.lifted, lifted{Span: part})
+	}
+	return nil
+}
+
+// isForeign reports whether a name may be a column that the table's own row lacks.
+func (t *changed) isForeign(reference statement.Reference, refs []statement.TableRef) bool {
+	if t.column(reference) >= 0 || t.text.IsAny(reference.From, "NULL", "TRUE", "FALSE", "DEFAULT") {
+		return false
+	}
+	return reference.Qualifier != "" || slices.ContainsFunc(refs, func(ref statement.TableRef) bool {
+		table := t.Snapshot.Table(ref.Name)
+		return table == nil || table.Column(reference.Name) >= 0
+	})
+}
+
+// usesAssigned reports whether an expression may read a column that the assignments so far change.
+func (t *changed) usesAssigned(span statement.Span) bool {
+	parts, divisible := t.text.Subqueries(span)
+	if !divisible {
+		parts = []statement.Span{span}
+	}
+	return slices.ContainsFunc(t.text.References(span), func(reference statement.Reference) bool {
+		column := t.column(reference)
+		if !slices.ContainsFunc(t.assignments, func(a assignment) bool { return a.column == column }) {
+			return false
+		}
+		// In a subquery, a bare name is that of the subquery's own tables if one of them has it.
+		return reference.Qualifier != "" || !slices.ContainsFunc(parts, func(part statement.Span) bool {
+			return t.inSubquery(part, reference) && slices.ContainsFunc(t.text.TableNames(part), func(name schema.Name) bool {
+				table := t.Snapshot.Table(name)
+				return table != nil && table.Column(reference.Name) >= 0
+			})
+		})
+	})
+}
+
+func (t *changed) inSubquery(span statement.Span, reference statement.Reference) bool {
+	for i := span.From; i < min(reference.From, span.To); i++ {
+		if t.text.Is(i, "(") && t.text.IsQuery(i+1) && t.text.Close(i) >= reference.To {
+			return true
+		}
+	}
+	return false
+}
+
+// querySQL returns the SELECT of the rows that the statement changes.
+func (c *change) querySQL(tables []*changed, refs []statement.TableRef) string {
+	text := c.text
+	var views []statement.Edit
+	list := joined(tables, ", ", func(t *changed) string {
+		if t.named != t.table {
+			views = append(views, statement.Edit{Span: t.ref.Span, SQL: t.exposed()})
+		}
+		return joined(t.located, ", ", func(column int) string {
+			if t.table.Columns[column].Type.Kind == types.JSON {
+				return t.operand(column) // which the query keeps exact
+			}
+			return output(t.table.Columns[column].Type, t.operand(column))
+		}) + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
+	})
+	order := text.Source(c.order)
+	if columns := tables[0].readingOrder(c); len(refs) == 1 && len(columns) > 0 {
+		if order += ", "; isEmpty(c.order) {
+			order = "ORDER BY "
+		}
+		order += joined(columns, ", ", tables[0].operand)
+	}
+	return text.Source(c.with) + " SELECT " + list + " FROM " + text.Edited(c.tables, views) + " " +
+		text.Source(c.where) + " " + order + " " + text.Source(c.limit)
+}
+
+// readingOrder returns the columns by which one MySQL would probably read the rows: those of an index
+// that the condition can use, and then the row's identity.
+func (t *changed) readingOrder(c *change) (columns []int) {
+	if t.keyless {
+		return nil
+	}
+	if isEmpty(c.order) {
+		columns = t.indexFor(c.where)
+	}
+	return slices.Concat(columns, slices.DeleteFunc(slices.Clone(t.identity), func(column int) bool { return slices.Contains(columns, column) }))
+}
+
+// indexFor returns the columns of the first index whose leading column a clause names, or nil.
+func (t *changed) indexFor(clause statement.Span) []int {
+	references := t.text.References(clause)
+	for _, index := range t.table.Indexes {
+		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r statement.Reference) bool { return t.column(r) == index.Columns[0] }) {
+			return index.Columns
+		}
+	}
+	return nil
+}
+
+// isSafe reports whether sql_safe_updates lets the statement run. MySQL goes by its plan, and Shoal by
+// whether there is a key that a plan could use.
+func (c *change) isSafe(t *changed, joins bool) bool {
+	if joins {
+		return !isEmpty(c.where)
+	}
+	return !isEmpty(c.limit) || t.indexFor(c.where) != nil
+}

@@ -1,0 +1,63 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// CanRepeat reports whether an UPDATE or DELETE of one table, which [Disturbs] nothing and reads no
+// table that a node lacks, comes out right if each node runs it on its own rows.
+func (w *Writer) CanRepeat(text statement.Statement, table *schema.Table) bool {
+	c, all := parseChange(text), text.From(0)
+	if !isEmpty(c.limit) || text.Assigns(all) {
+		return false
+	}
+	// Without gap locks, another writer's rows could reach one copy before the statement and one after.
+	return table.Placement != schema.Broadcast || w.LocksGaps && !c.ignore && !text.HasQuery(all) && !isUnsteady(table, text, all)
+}
+
+// Repeat runs a statement that [Writer.CanRepeat] on the nodes that may have rows for it.
+func (w *Writer) Repeat(ctx context.Context, text statement.Statement, table *schema.Table, nodes []int) (Result, error) {
+	var replies []reply
+	err := w.Atomically(ctx, func() (err error) {
+		if readsClock(table, text) {
+			if err := w.StopClock(ctx); err != nil {
+				return err
+			}
+		}
+		replies, err = w.spread(ctx, table, inOrder, func(node int) string {
+			switch {
+			case !slices.Contains(nodes, node):
+				return ""
+			case w.Snapshot.Moving && table.Placement == schema.Sharded:
+				return w.layout(text, table).onOwnedRows(node)
+			}
+			return string(text.SQL)
+		})
+		return err
+	})
+	var ok wire.OK
+	var warnings notes
+	for _, r := range replies {
+		Add(&ok, r.OK)
+		warnings.add(r.notes(nil))
+	}
+	result := warnings.result(ok)
+	result.SetWarningCount(uint64(warnings.raised))
+	return result, err
+}
+
+// onOwnedRows adds to the statement's WHERE that a row must belong to the node.
+func (l *layout) onOwnedRows(node int) string {
+	c := parseChange(l.text)
+	where := " WHERE " + l.owned(node)
+	if !isEmpty(c.where) {
+		where += " AND (" + l.text.Source(statement.Span{From: c.where.From + 1, To: c.where.To}) + ")"
+	}
+	return l.text.Source(statement.Span{To: c.with.To + 1}) + clientHint(l.text) + " " +
+		l.text.Source(statement.Span{From: c.with.To + 1, To: c.where.From}) + where + " " + l.text.Source(c.order)
+}

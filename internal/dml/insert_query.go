@@ -1,0 +1,130 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// addSelected stores the query's rows. It reads them all first, since the query may read the table.
+func (in *inserter) addSelected(ctx context.Context) error {
+	spool := shards.NewSpool()
+	defer spool.Close()
+	given := len(in.listed) - in.added
+	width := given
+	if in.upsert != nil {
+		width += len(in.upsert.sources)
+	}
+	var fields [][]byte
+	var copied copiedColumns
+	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool { return !takesText(&in.table.Columns[in.listed[i]]) })
+	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore}, func(values []types.Value) error {
+		if len(values) != width { // MariaDB does not check this when it prepares
+			return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
+		}
+		fields = fields[:0]
+		for i, v := range values {
+			var column *schema.Column
+			if i < given {
+				if column = &in.table.Columns[in.listed[i]]; spool.Len() == 0 && selectsColumn(in.text, in.query, i) {
+					copied.note(column, v.Type)
+				}
+			}
+			sql, err := valueLiteral(v, column)
+			if err != nil {
+				return err
+			}
+			fields = append(fields, []byte(sql))
+		}
+		return spool.Add(fields)
+	})
+	if err != nil {
+		return err
+	}
+	return in.LendVariables(ctx, func() error {
+		for number := 1; spool.Len() > 0; {
+			taken, err := spool.Take(batchRows, batchBytes)
+			if err != nil {
+				return err
+			}
+			rows := make([]*row, len(taken))
+			for i, fields := range taken {
+				values := make([]string, len(fields))
+				for n, field := range fields {
+					values[n] = string(field)
+				}
+				rows[i] = in.newRow(number, spool.Len()+len(rows)-i-1, values[:given:given])
+				rows[i].sources, number = values[given:], number+1
+			}
+			if err := in.add(ctx, rows); err != nil {
+				return copied.translate(err)
+			}
+		}
+		return nil
+	})
+}
+
+// querySQL returns the query, with the columns that the assignments for a duplicate use after its own.
+func (in *inserter) querySQL() string {
+	text, query := in.text, in.query
+	if in.upsert == nil || len(in.upsert.sources) == 0 {
+		return text.Source(query)
+	}
+	for text.Is(query.From, "(") && text.Close(query.From) == query.To-1 {
+		query = statement.Span{From: query.From + 1, To: query.To - 1}
+	}
+	sources := joined(in.upsert.sources, "", func(r statement.Reference) string { return ", " + text.Source(r.Span) })
+	at := text.FindClause(query.From, "FROM", "TABLE")
+	if text.Is(at, "TABLE") {
+		sources = "SELECT *" + sources
+	}
+	return text.Edited(query, []statement.Edit{{Span: statement.Span{From: at, To: at + 1}, SQL: sources + " FROM"}})
+}
+
+// subqueriesAtOnce bounds the select list of the query that evaluates subqueries.
+const subqueriesAtOnce = 50
+
+// evaluateSubqueries returns the edits that put values in place of the expressions' subqueries, in order.
+func (in *inserter) evaluateSubqueries(ctx context.Context, expressions []statement.Span) (edits []statement.Edit, err error) {
+	text := in.text
+	correlated := sqlerr.Unsupported("a subquery across nodes that depends on the row being inserted")
+	for _, expression := range expressions {
+		if !text.HasQuery(expression) {
+			continue
+		}
+		parts, ok := text.Subqueries(expression)
+		if !ok {
+			parts = []statement.Span{expression}
+		}
+		for _, part := range parts {
+			for i := part.From; i < part.To; i++ {
+				if text.Is(i, "VALUES", "(") {
+					return nil, correlated
+				}
+			}
+			edits = append(edits, statement.Edit{Span: part})
+		}
+	}
+	for some := range slices.Chunk(edits, subqueriesAtOnce) {
+		sql := "SELECT " + joined(some, ", ", func(edit statement.Edit) string { return text.Source(edit.Span) })
+		err := in.Query(ctx, Query{SQL: sql, Ignore: in.ignore}, func(values []types.Value) (err error) {
+			for i := 0; i < len(values) && err == nil; i++ {
+				some[i].SQL, err = valueLiteral(values[i], nil)
+			}
+			return err
+		})
+		if sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR) {
+			return nil, correlated
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return edits, nil
+}

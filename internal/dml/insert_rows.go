@@ -1,0 +1,281 @@
+package dml
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// row is a new row on its way.
+type row struct {
+	// number counts from 1, and remaining is how many rows are known to follow.
+	number, remaining int
+	// values has SQL for each listed column, and sources for each of the query's columns that the
+	// assignments for a duplicate use.
+	values, sources []string
+	// image has the row's keys or, once stored is set, all its fields. values is then out of date.
+	image  image
+	stored bool
+	// asksID says that the row's id is to be generated, and collided that it has met a duplicate.
+	asksID, collided bool
+	// gaveID says that the duplicate has taken the id that was generated for the row.
+	gaveID bool
+}
+
+func imageOf(r *row) image { return r.image }
+
+func asksID(r *row) bool { return r.asksID }
+
+func isStored(r *row) bool { return r.stored }
+
+func numbersOf(rows []*row) rowNumbers {
+	numbers := make(rowNumbers, len(rows))
+	for i, r := range rows {
+		numbers[i] = r.number
+	}
+	return numbers
+}
+
+// batchLength returns how many of the rows make the next batch.
+func batchLength(rows []*row) int {
+	size := 0
+	for i, r := range rows {
+		for _, value := range r.values {
+			size += len(value)
+		}
+		for _, field := range r.image {
+			size += len(field)
+		}
+		if i+1 == batchRows || size >= batchBytes {
+			return i + 1
+		}
+	}
+	return len(rows)
+}
+
+// valueRows returns the rows that the statement spells out.
+func (in *inserter) valueRows(edits []statement.Edit) []*row {
+	text, rows := in.text, make([]*row, len(in.values))
+	for i, spans := range in.values {
+		values := make([]string, len(spans), len(in.listed))
+		for n, span := range spans {
+			count := 0
+			for count < len(edits) && edits[count].To <= span.To {
+				count++
+			}
+			values[n], edits = text.Edited(span, edits[:count]), edits[count:]
+		}
+		rows[i] = in.newRow(i+1, len(rows)-i-1, values)
+	}
+	return rows
+}
+
+func (in *inserter) newRow(number, remaining int, values []string) *row {
+	for range in.added {
+		values = append(values, "DEFAULT")
+	}
+	return &row{number: number, remaining: remaining, values: values}
+}
+
+// needsOneEvaluation reports whether the rows' values would be wrong if several nodes computed them:
+// they assign something, or could make the copies of a broadcast table differ.
+func (in *inserter) needsOneEvaluation() bool {
+	text, span := in.text, statement.Span{}
+	if len(in.values) > 0 {
+		if span = in.body(); !isEmpty(in.update) {
+			span.To = in.update.From
+		}
+	}
+	if text.Assigns(span) {
+		return true
+	}
+	if in.table.Placement != schema.Broadcast {
+		return false
+	}
+	omitted := slices.DeleteFunc(in.storedColumns(), func(column int) bool { return slices.Contains(in.listed, column) })
+	return isUnsteady(in.table, text, span) || hasVolatileDefault(in.table, omitted)
+}
+
+// isUnsteady reports whether two nodes could give an expression different values.
+func isUnsteady(table *schema.Table, text statement.Statement, span statement.Span) bool {
+	if volatility, _ := text.Volatility(span); volatility >= functions.Volatile {
+		return true
+	}
+	for i := span.From; i < span.To; i++ {
+		if text.Kind(i) == lex.Word && text.IsAny(i, "DEFAULT") {
+			return hasVolatileDefault(table, consecutive(0, len(table.Columns)))
+		}
+	}
+	return false
+}
+
+func hasVolatileDefault(table *schema.Table, columns []int) bool {
+	return slices.ContainsFunc(columns, func(column int) bool {
+		return statement.DefaultVolatility(&table.Columns[column]) >= functions.Volatile
+	})
+}
+
+// readsClock reports whether a write to the table can depend on the time. A TIME that is stored in
+// a DATETIME does, unseen, so for copies that must be identical it is always assumed.
+func readsClock(table *schema.Table, text statement.Statement) bool {
+	volatility, _ := text.Volatility(text.From(0))
+	return volatility >= functions.Stable || slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
+		return c.OnUpdateNow || statement.DefaultVolatility(&c) >= functions.Stable || table.Placement == schema.Broadcast && c.Type.Kind.HasDate()
+	})
+}
+
+// settle finds out the rows' keys: by reading their literals or, failing that, on the bench.
+func (in *inserter) settle(ctx context.Context, rows []*row) error {
+	if in.arePlain(rows) {
+		return nil
+	}
+	return in.store(ctx, slices.DeleteFunc(slices.Clone(rows), isStored))
+}
+
+// arePlain reads the rows' keys, and reports whether all are literals that can be stored in only one way.
+func (in *inserter) arePlain(rows []*row) bool {
+	scratch := in.text
+	scratch.Text = new(lex.Text)
+	for _, r := range rows {
+		if in.onBench || r.stored {
+			return false
+		}
+		if r.image == nil {
+			keys := make(image, in.width)
+			if !in.readPlain(scratch, r, keys, in.keys) {
+				return false
+			}
+			in.setImage(r, keys)
+		}
+	}
+	return true
+}
+
+// readPlain reads some of a row's columns into an image. It scans their values with scratch.
+func (in *inserter) readPlain(scratch statement.Statement, r *row, into image, columns []int) bool {
+	for _, ordinal := range columns {
+		column := &in.table.Columns[ordinal]
+		v, ok := types.NullValue(types.NullType), column.AutoIncrement || column.DefaultsToNull
+		if at := slices.Index(in.listed, ordinal); at >= 0 && !strings.EqualFold(r.values[at], "DEFAULT") {
+			if ok = scratch.Scan([]byte(r.values[at]), in.text.Mode) == nil; ok {
+				v, ok = scratch.Literal(scratch.From(0))
+			}
+		}
+		if ok && (!v.Null || !column.AutoIncrement) {
+			into[ordinal], ok = plainField(column, v)
+		}
+		if !ok || column.Generated {
+			return false
+		}
+	}
+	return true
+}
+
+// setImage gives a row its image, from the first of which it is known whether it asks for an id.
+func (in *inserter) setImage(r *row, fields image) {
+	if r.image == nil && in.ids != nil {
+		r.asksID = in.isRequestForID(fields[in.ids.column])
+	}
+	r.image = fields
+}
+
+func (w *Writer) isRequestForID(field []byte) bool {
+	return field == nil || string(field) == "0" && !w.Mode.Has(functions.NoAutoValueOnZero)
+}
+
+// store has the bench compute the rows, which from then on are sent as images.
+func (in *inserter) store(ctx context.Context, rows []*row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := in.bench.clear(ctx); err != nil {
+		return err
+	}
+	warnings, err := in.bench.compute(ctx, in.benchSQL(rows), numbersOf(rows))
+	if err != nil {
+		return err
+	}
+	images, err := in.bench.read(ctx, len(rows))
+	if err != nil {
+		return err
+	}
+	for i, r := range rows {
+		in.setImage(r, images[i])
+		r.stored = true
+	}
+	in.total.warn(warnings, in.MaxWarnings)
+	return nil
+}
+
+// isLenient reports whether MySQL would take a NULL for a NOT NULL column, as it does not from a lone row.
+func (in *inserter) isLenient() bool { return in.many && !in.Mode.Has(functions.StrictTables) }
+
+// benchColumns returns the columns that the bench is given for a row, the listed ones first.
+func (in *inserter) benchColumns(r *row) []int {
+	if !r.stored {
+		return in.listed
+	}
+	return slices.Concat(in.listed, slices.DeleteFunc(in.storedColumns(), func(column int) bool { return slices.Contains(in.listed, column) }))
+}
+
+// benchSQL returns the statement that puts rows on the bench, numbered from 1.
+func (in *inserter) benchSQL(rows []*row) string {
+	sql, columns, number := "INSERT"+clientHint(in.text), in.benchColumns(rows[0]), 0
+	if in.ignore || in.isLenient() && len(rows) == 1 {
+		sql += " IGNORE"
+	}
+	names := joined(columns, "", func(column int) string { return in.name(column) + ", " })
+	return sql + " INTO " + in.bench.benchName() + " (" + names + benchRow + ") VALUES " + joined(rows, ",", func(r *row) string {
+		number++
+		return "(" + joined(consecutive(0, len(columns)), "", func(i int) string {
+			switch {
+			case !r.stored:
+				return r.values[i] + ","
+			case in.table.Columns[columns[i]].Generated:
+				return "DEFAULT,"
+			}
+			return in.literal(r.image, columns[i]) + ","
+		}) + fmt.Sprint(number, ")")
+	})
+}
+
+// clientHint returns the statement's optimizer hints, which may set variables that change what is
+// stored, after some assignments of Shoal's.
+func clientHint(text statement.Statement, more ...string) string {
+	if text.Hint == nil && len(more) == 0 {
+		return ""
+	}
+	return " /*+" + joined(more, "", func(assignment string) string { return " SET_VAR(" + assignment + ")" }) + " " + string(text.Hint) + "*/"
+}
+
+// Destinations returns the nodes to which a statement's rows go, as far as its text tells.
+func (w *Writer) Destinations(ctx context.Context, ins *Insert) ([]int, error) {
+	if err := ins.parseBody(); err != nil {
+		return nil, err
+	}
+	in, err := w.newInserter(ins)
+	if err != nil {
+		return nil, err
+	}
+	nodes, rows := consecutive(0, len(w.Snapshot.Nodes)), in.valueRows(nil)
+	switch {
+	case in.table.Placement == schema.Single:
+		return nodes[:1], nil
+	case in.table.Placement == schema.Broadcast || len(rows) == 0 || !in.arePlain(rows) || in.awaitKeys(rows):
+		return nodes, nil
+	}
+	owned, err := byOwner(ctx, in.layout, rows, imageOf)
+	return slices.DeleteFunc(nodes, func(node int) bool { return err == nil && len(owned[node]) == 0 }), err
+}
+
+// awaitKeys reports whether a row's node depends on an id that is yet to be generated.
+func (in *inserter) awaitKeys(rows []*row) bool {
+	return slices.ContainsFunc(rows, asksID) && slices.Contains(in.table.ShardKey, in.ids.column)
+}

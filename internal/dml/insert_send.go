@@ -1,0 +1,212 @@
+package dml
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+// isNative reports whether each node can be left to deal with the duplicates of its own rows.
+func (in *inserter) isNative(rows []*row) bool {
+	switch {
+	case len(in.indexes) > 0:
+		return false
+	case in.replace:
+		return !Disturbs(in.Snapshot, in.table, -1)
+	case in.upsert != nil && (in.upsert.onBench || rows[0].stored || len(rows) > 1 && len(in.upsert.sources) > 0):
+		return false
+	}
+	// A row that is not inserted passes its id on to the next.
+	return len(rows) == 1 || !in.ignore && in.upsert == nil || !slices.ContainsFunc(rows, asksID)
+}
+
+// head returns a statement for some rows up to its list of columns.
+func (in *inserter) head(verb string, stored bool, variables ...string) string {
+	text, hint, columns := in.text, clientHint(in.text, variables...), in.listed
+	if stored {
+		hint, columns = in.hint(variables...), in.storedColumns()
+	}
+	modifiers := text.Source(in.modifiers)
+	if in.ignore && isEmpty(in.modifiers) {
+		modifiers = "IGNORE"
+	}
+	return verb + hint + " " + modifiers + " INTO " + in.tableName() + " " + text.Source(in.partition) + " (" + in.names(columns) + ")"
+}
+
+func (in *inserter) verb() string {
+	if in.replace {
+		return "REPLACE"
+	}
+	return "INSERT"
+}
+
+// sql returns a statement for rows that are all stored or all not.
+func (in *inserter) sql(verb string, rows []*row, tail string, variables ...string) string {
+	values := func(r *row) string { return strings.Join(r.values, ",") }
+	if rows[0].stored {
+		columns := in.storedColumns()
+		values = func(r *row) string { return in.literals(r.image, columns) }
+	}
+	return in.head(verb, rows[0].stored, variables...) + " VALUES (" + joined(rows, "),(", values) + ")" + tail
+}
+
+// sendNative sends each node its rows with the client's own treatment of duplicates.
+func (in *inserter) sendNative(ctx context.Context, rows []*row) (tally, error) {
+	p := inOrder
+	if !in.replace && !in.ignore && in.upsert == nil {
+		p = atOnce
+	}
+	done, err := in.send(ctx, rows, p, in.verb(), in.upsert.tail(rows[0]))
+	if in.needsLeniency(rows, err) {
+		if err = in.store(ctx, rows); err == nil {
+			return in.sendOne(ctx, rows[0])
+		}
+	}
+	return done, err
+}
+
+// needsLeniency reports whether a row failed only because it was sent alone.
+func (in *inserter) needsLeniency(rows []*row, err error) bool {
+	return sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && len(rows) == 1 && !rows[0].stored && in.isLenient()
+}
+
+func (in *inserter) send(ctx context.Context, rows []*row, p pace, verb, tail string) (done tally, err error) {
+	owned, err := byOwner(ctx, in.layout, rows, imageOf)
+	if err != nil {
+		return done, err
+	}
+	replies, err := in.spreadRows(ctx, p, func(node int) string {
+		if len(owned[node]) == 0 {
+			return ""
+		}
+		return in.sql(verb, owned[node], tail)
+	}, func(node int) []image { return images(owned[node], imageOf) })
+	if err != nil {
+		// Of several nodes' rows it is not known which failed, but they will be repeated in smaller steps.
+		return done, numbersOf(rows).translateError(err)
+	}
+	last := rows[len(rows)-1]
+	for node, r := range replies {
+		if len(owned[node]) > 0 {
+			part := in.tally(r, owned[node])
+			if owned[node][len(owned[node])-1] != last {
+				part.lastID = done.lastID
+			}
+			done.add(part, in.MaxWarnings*len(replies))
+		}
+	}
+	return done, nil
+}
+
+// tally reads a node's reply to some rows.
+func (in *inserter) tally(r reply, rows []*row) tally {
+	t := tally{rows: uint64(len(rows)), affected: r.AffectedRows, written: r.LastInsertID != 0, lastID: r.LastInsertID}
+	if !rows[0].stored {
+		t.notes = r.notes(numbersOf(rows))
+	} else if in.ignore {
+		// The bench has warned of the values, so only what was skipped is news.
+		t.list = slices.DeleteFunc(r.warnings, func(w sqlerr.Warning) bool { return !breaksConstraint(sqlerr.New(w.Code, "")) })
+		t.raised = max(len(t.list), len(rows)-int(r.AffectedRows))
+	}
+	if in.ids != nil {
+		// A node reports the last row's id, but only if it wrote a row.
+		t.lastID = cmp.Or(t.lastID, reportedID(rows[len(rows)-1].image[in.ids.column]))
+	}
+	// The reply to a single row has no info text.
+	switch counts := infoCounts(r.Info); {
+	case len(counts) > 1:
+		t.duplicates = counts[1]
+	case in.ignore:
+		t.duplicates = 1 - min(r.AffectedRows, 1)
+	default:
+		t.duplicates = max(r.AffectedRows, 1) - 1
+	}
+	if in.upsert != nil && in.FoundRows && len(rows) == 1 && r.AffectedRows == 1 && in.ids != nil && !t.written {
+		t.duplicates = 1
+	}
+	return t
+}
+
+// errConflict says that a row has a duplicate, or that IGNORE skipped it.
+var errConflict = errors.New("a new row met a duplicate that was gone when Shoal looked for it")
+
+// trap is an expression that fails. Assigned ON DUPLICATE KEY, it reports a duplicate like a plain INSERT
+// but locks it for update, so that two statements that go on to change it cannot deadlock.
+const trap, sprungTrap = "~0 + 74657", " + 74657"
+
+func (l *layout) trap() string {
+	return " ON DUPLICATE KEY UPDATE " + l.name(l.storedColumns()[0]) + " = " + trap
+}
+
+// sendFresh stores rows and their entries if none has a duplicate, and otherwise fails with errConflict.
+func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err error) {
+	skipped := false
+	err = in.undoably(ctx, func() (err error) {
+		for _, index := range in.indexes {
+			if err := index.entries.insert(ctx, index.entriesOf(rows), index.entries.trap()); err != nil {
+				return err
+			}
+		}
+		if done, err = in.send(ctx, rows, inOrder, "INSERT", in.trap()); err == nil && done.affected < done.rows {
+			skipped, err = true, errConflict
+		}
+		return err
+	})
+	switch {
+	case skipped && len(rows) == 1 && errors.Is(err, errConflict):
+		return done, nil // it broke a constraint other than a key
+	case isSprung(err):
+		return done, errConflict
+	}
+	return done, err
+}
+
+func (index globalIndex) entriesOf(rows []*row) (entries []image) {
+	for _, r := range rows {
+		if entry := index.entry(r.image); entry != nil {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// addAtHome stores rows in a single table, whose ids and duplicates are the home node's business.
+func (in *inserter) addAtHome(ctx context.Context, rows []*row) error {
+	size := len(rows)
+	if in.upsert != nil && len(in.upsert.sources) > 0 {
+		size = 1
+	}
+	for part := range slices.Chunk(rows, size) {
+		sql := in.sql(in.verb(), part, in.upsert.tail(part[0]))
+		if !isEmpty(in.query) && (autoIncrement(in.table) >= 0 || len(part) == 1) {
+			// From a query, ids are reserved as for a bulk insert, and a lone row is not held to NOT NULL.
+			values := joined(part, "),ROW(", func(r *row) string { return strings.Join(r.values, ",") })
+			sql = in.head(in.verb(), false) + " SELECT * FROM (VALUES ROW(" + values + ")) AS shoal_rows" + in.upsert.tail(part[0])
+		}
+		r, err := in.exec(ctx, schema.Home, sql)
+		if err != nil {
+			return numbersOf(part).translateError(err)
+		}
+		done := in.tally(r, part)
+		if r.LastInsertID != 0 {
+			// The connection's own value is left at zero for the next client.
+			id, err := in.fetch(ctx, schema.Home, "SELECT"+in.hint()+" CAST(LAST_INSERT_ID() AS BINARY)")
+			if err == nil && positiveID(id[0][0]) == r.LastInsertID {
+				done.generatedID = r.LastInsertID
+				_, err = in.exec(ctx, schema.Home, "DO LAST_INSERT_ID(0)")
+			}
+			if err != nil {
+				return err
+			}
+		}
+		in.total.add(done, in.MaxWarnings)
+	}
+	return nil
+}

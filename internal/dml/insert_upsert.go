@@ -1,0 +1,147 @@
+package dml
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/statement"
+)
+
+// upsert is ON DUPLICATE KEY UPDATE. A nil one stands for a statement without it.
+type upsert struct {
+	in          *inserter
+	assignments []assignment
+	// onBench says that the duplicate's node cannot be left to make the assignments.
+	onBench bool
+	// edits replace the subqueries with their values, and sources lists the uses of the query's columns.
+	edits   []statement.Edit
+	sources []statement.Reference
+}
+
+func (in *inserter) newUpsert() (*upsert, error) {
+	if isEmpty(in.update) {
+		return nil, nil
+	}
+	text := in.text
+	u := &upsert{in: in}
+	u.onBench = text.Assigns(in.update) || in.table.Placement == schema.Broadcast && isUnsteady(in.table, text, in.update)
+	for _, item := range text.Split(in.update) {
+		name, value, ok := text.Assignment(item)
+		a := assignment{in.column(name), value}
+		if !ok || a.column < 0 {
+			return nil, errInsertForm
+		}
+		u.assignments = append(u.assignments, a)
+		u.onBench = u.onBench || Disturbs(in.Snapshot, in.table, a.column) && !u.keepsValue(a)
+	}
+	return u, nil
+}
+
+// keepsValue reports whether an assignment leaves a key as it is: it gives the column its own value, or
+// the new row's when that must be equal for the rows to collide.
+func (u *upsert) keepsValue(a assignment) bool {
+	in, text, value := u.in, u.in.text, a.value
+	fromNewRow := text.Is(value.From, "VALUES", "(") && text.Close(value.From+1) == value.To-1
+	if fromNewRow {
+		value = statement.Span{From: value.From + 2, To: value.To - 1}
+	}
+	reference, ok := text.ReferenceIn(value)
+	if u.isOfNewRow(reference) {
+		fromNewRow, reference.Qualifier = true, ""
+	}
+	if !ok || in.column(reference) != a.column {
+		return false
+	}
+	return !fromNewRow || len(in.indexes) == 0 && len(in.table.Children) == 0 && !slices.ContainsFunc(in.table.UniqueKeys, func(key schema.UniqueKey) bool {
+		return !slices.Contains(key.Parts, schema.KeyPart{Column: a.column})
+	})
+}
+
+// isOfNewRow reports whether a reference names a column by the row alias and its own name.
+func (u *upsert) isOfNewRow(reference statement.Reference) bool {
+	in := u.in
+	return !isEmpty(in.rowAlias) && !in.renamesColumns() && reference.Qualifier == in.text.Identifier(in.rowAlias.From)
+}
+
+// tail returns what follows a row's values in a statement on the table itself.
+func (u *upsert) tail(r *row) string {
+	if u == nil {
+		return ""
+	}
+	return u.in.aliasFor(u.in.added) + u.clause(r, u.in.text.Quote(u.in.table.Table))
+}
+
+// clause returns the clause for a row that goes to the table of that name.
+func (u *upsert) clause(r *row, table string) string {
+	in, text := u.in, u.in.text
+	edits := slices.Clone(u.edits)
+	for i, source := range u.sources {
+		edits = append(edits, statement.Edit{Span: source.Span, SQL: r.sources[i]})
+	}
+	edits = append(edits, in.requalified(in.update, table)...)
+	for _, reference := range text.References(in.update) {
+		if column := in.column(statement.Reference{Name: reference.Name}); column >= 0 && u.isOfNewRow(reference) {
+			edits = append(edits, statement.Edit{Span: reference.Span, SQL: text.Quote(reference.Qualifier) + "." + in.name(column)})
+		}
+	}
+	return " ON DUPLICATE KEY UPDATE " + joined(u.assignments, ", ", func(a assignment) string {
+		return in.name(a.column) + " = " + text.Edited(a.value, edits)
+	})
+}
+
+// prepare evaluates the subqueries that a node could not, and finds the uses of the query's columns.
+func (u *upsert) prepare(ctx context.Context) (err error) {
+	if u == nil {
+		return nil
+	}
+	in, text := u.in, u.in.text
+	elsewhere := []schema.Placement{schema.Sharded, schema.Single}
+	if in.table.Placement != schema.Sharded {
+		elsewhere = elsewhere[:1] // the bench and a single table are on the home node
+		u.onBench = u.onBench || text.HasQuery(in.update)
+	}
+	var values []statement.Span
+	for _, a := range u.assignments {
+		if readsAny(in.Snapshot, text, a.value, elsewhere...) {
+			values = append(values, a.value)
+		}
+	}
+	if u.edits, err = in.evaluateSubqueries(ctx, values); err != nil || isEmpty(in.query) {
+		return err
+	}
+	return u.findSources(ctx)
+}
+
+var unknownColumn = regexp.MustCompile(`(?s)^Unknown column '(.*)' in '`)
+
+// findSources asks the home node which names mean nothing without the query, one at a time.
+func (u *upsert) findSources(ctx context.Context) error {
+	in, text := u.in, u.in.text
+	candidates := slices.DeleteFunc(text.References(in.update), func(r statement.Reference) bool { return in.column(r) >= 0 })
+	for len(candidates) > 0 {
+		blank := &row{sources: slices.Repeat([]string{"NULL"}, len(u.sources))}
+		_, err := in.Conns.Describe(ctx, []byte("INSERT INTO "+in.tableName()+" () VALUES ()"+u.tail(blank)))
+		if !sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR) {
+			return err
+		}
+		unknown, before := unknownColumn.FindStringSubmatch(sqlerr.From(err).Message), len(candidates)
+		candidates = slices.DeleteFunc(candidates, func(r statement.Reference) bool {
+			name := strings.TrimPrefix(r.Qualifier+"."+r.Name, ".")
+			meant := unknown != nil && (name == unknown[1] || r.Qualifier != "" && strings.HasSuffix(unknown[1], "."+name))
+			if meant {
+				u.sources = append(u.sources, r)
+			}
+			return meant
+		})
+		if len(candidates) == before {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// loadRouter finds the node of each row of a file that can be sent on as it is.
+type loadRouter struct {
+	*inserter
+	collation types.Collation
+	// fieldOf holds each column's place in a row, or -1 if the file does not give its value.
+	fieldOf []int
+	// leastFields is how many fields a row needs for no volatile default to matter.
+	leastFields int
+	// closed says that no row can be sent on.
+	closed bool
+	key    image
+}
+
+func newLoadRouter(l *Load, in *inserter, collation types.Collation) *loadRouter {
+	text, table := l.text, in.table
+	r := &loadRouter{inserter: in, collation: collation, fieldOf: slices.Repeat([]int{-1}, len(table.Columns)), key: make(image, in.width)}
+	columns := visibleColumns(table)
+	if items := text.Split(l.list); len(items) > 0 {
+		columns = columns[:0]
+		for _, item := range items {
+			name, _ := text.ReferenceIn(item)
+			columns = append(columns, in.column(name))
+		}
+	}
+	l.format.fields = len(columns)
+	for at, column := range columns {
+		if column >= 0 {
+			r.fieldOf[column] = at
+		}
+	}
+	for _, item := range text.Split(l.set) {
+		if name, _, _ := text.Assignment(item); in.column(name) >= 0 {
+			r.fieldOf[in.column(name)] = -1
+		}
+	}
+	r.closed = len(in.indexes) > 0 || in.replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.set)
+	if table.Placement == schema.Broadcast {
+		r.closed = r.closed || isUnsteady(table, text, l.set)
+		for column, at := range r.fieldOf {
+			if hasVolatileDefault(table, []int{column}) {
+				r.closed, r.leastFields = r.closed || at < 0, max(r.leastFields, at+1)
+			}
+		}
+	}
+	return r
+}
+
+// route adds the node and the id of a row to its batch. It reports false if the row needs the bench:
+// it asks for an id, or its key is not plain.
+func (r *loadRouter) route(ctx context.Context, fields []field, b *batch) bool {
+	if r.closed || len(fields) < r.leastFields {
+		return false
+	}
+	for _, column := range r.keys {
+		at := r.fieldOf[column]
+		if at < 0 || at >= len(fields) || !fields[at].plain {
+			return false
+		}
+		v := types.Value{Type: types.StringType(len(fields[at].text), r.collation, types.Coercible), Bytes: fields[at].text}
+		var ok bool
+		if r.key[column], ok = plainField(&r.table.Columns[column], v); !ok {
+			return false
+		}
+	}
+	if r.ids != nil {
+		if r.isRequestForID(r.key[r.ids.column]) {
+			return false
+		}
+		b.ids = append(b.ids, positiveID(r.key[r.ids.column]))
+	}
+	node, err := r.owner(ctx, r.key)
+	b.nodes = append(b.nodes, node)
+	return err == nil
+}

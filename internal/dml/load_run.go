@@ -1,0 +1,255 @@
+package dml
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// loadRows bounds a batch of a file's rows, as batchBytes does, and readBytes is the size of one read.
+const loadRows, readBytes = 100_000, 256 << 10
+
+// Load carries out LOAD DATA with the file that open returns, which it asks for only once the
+// statement has been vetted.
+func (w *Writer) Load(ctx context.Context, l *Load, open func(name string) (io.ReadCloser, error)) (result Result, err error) {
+	spread, err := IsSpread(w.Snapshot, l.Target)
+	table := w.Snapshot.Table(l.Target)
+	switch {
+	case err != nil:
+		return result, err
+	case readsAny(w.Snapshot, l.text, l.set, schema.Sharded):
+		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET")
+	case spread && table.View != "":
+		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
+	}
+	// An empty file gets MySQL's verdict on the statement.
+	verdict, err := w.load(ctx, schema.Home, string(l.text.SQL), strings.NewReader(""))
+	if err != nil {
+		return result, err
+	}
+	file, err := open(l.File)
+	if err != nil {
+		return result, err
+	}
+	if spread {
+		result, err = w.loadSpread(ctx, l, table, file, verdict.notes(nil))
+	} else {
+		result, err = w.loadAtHome(ctx, l, file)
+	}
+	return result, errors.Join(err, file.Close())
+}
+
+func (w *Writer) load(ctx context.Context, node int, sql string, file io.Reader) (reply, error) {
+	ok, err := w.Conns.Load(ctx, node, sql, file)
+	return w.withWarnings([]wire.OK{ok})[0], err
+}
+
+func (w *Writer) loadAtHome(ctx context.Context, l *Load, file io.Reader) (Result, error) {
+	w.bare = true
+	r, err := w.load(ctx, schema.Home, string(l.text.SQL), file)
+	if err != nil {
+		return Result{}, err
+	}
+	w.Conns.Wrote(schema.Home)
+	return w.homeResult(ctx, r)
+}
+
+// loader sends a file to the nodes. A batch whose rows all have plain keys goes to them as it is.
+// Any other is loaded on the bench, whose rows are then inserted like those of any statement.
+type loader struct {
+	*inserter
+	source *Load
+}
+
+func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes) (Result, error) {
+	t, err := w.target(l.text, table, l.Target.Table, 0)
+	if err != nil {
+		return Result{}, err
+	}
+	replace := l.text.Is(l.text.Find(0, "INTO", "TABLE")-1, "REPLACE")
+	ld := &loader{inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()), source: l}
+	if ld.total.notes = notices; ld.ids != nil {
+		defer ld.ids.finish()
+	}
+	err = w.Atomically(ctx, func() error {
+		defer ld.bench.drop(ctx)
+		if err := w.StopClock(ctx); err != nil {
+			return err
+		}
+		return ld.run(ctx, file)
+	})
+	total, deleted, skipped := ld.total, uint64(0), ld.total.duplicates
+	if replace {
+		deleted, skipped = skipped, 0
+	}
+	result := total.result(wire.OK{AffectedRows: total.affected,
+		Info: fmt.Sprintf("Records: %d  Deleted: %d  Skipped: %d  Warnings: %d", total.rows, deleted, skipped, total.raised)})
+	result.GeneratedID = total.generatedID
+	return result, err
+}
+
+// batch is consecutive rows of a file.
+type batch struct {
+	// first is the first row's number in the file, counting from 1.
+	first int
+	data  []byte
+	ends  []int
+	// nodes and ids are complete only if the batch is plain.
+	plain bool
+	nodes []int
+	ids   []uint64
+}
+
+func (ld *loader) run(ctx context.Context, file io.Reader) error {
+	l := ld.source
+	divisible := l.parseOptions()
+	charset := l.charset
+	if charset == "" {
+		found, err := ld.fetch(ctx, schema.Home, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
+		if err != nil {
+			return err
+		}
+		charset = string(found[0][0])
+	}
+	collation, _ := types.DefaultCollation(charset)
+	l.format.utf8 = collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
+	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !l.format.utf8 {
+		return ld.stage(ctx, l.into(ld.bench.benchName())+" "+l.text.Source(l.text.From(l.body)), file, nil)
+	}
+	router := newLoadRouter(l, ld.inserter, collation)
+	rows := &rowReader{format: &l.format, source: file, buffer: make([]byte, 0, readBytes)}
+	err := rows.skip(l.skipLines)
+	for b := (&batch{first: 1}); err == nil; {
+		if err = b.read(ctx, rows, router); err != nil || len(b.ends) == 0 {
+			break
+		}
+		if b.plain {
+			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b) })
+		}
+		if router.closed = router.closed || NeedsHome(err); !b.plain || NeedsHome(err) {
+			err = ld.stage(ctx, l.sqlFor(ld.bench.benchName()), bytes.NewReader(b.data), consecutive(b.first, len(b.ends)))
+		}
+	}
+	return err
+}
+
+// read replaces the batch with the rows that follow it.
+func (b *batch) read(ctx context.Context, rows *rowReader, router *loadRouter) error {
+	*b = batch{first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], plain: true, nodes: b.nodes[:0], ids: b.ids[:0]}
+	for len(b.data) < batchBytes && len(b.ends) < loadRows {
+		row, fields, err := rows.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		b.data = append(b.data, row...)
+		b.ends, b.plain = append(b.ends, len(b.data)), b.plain && router.route(ctx, fields, b)
+	}
+	return nil
+}
+
+// pick returns the rows of a plain batch that are for a node.
+func (b *batch) pick(node int) (data []byte, numbers rowNumbers) {
+	start := 0
+	for i, end := range b.ends {
+		if b.nodes[i] == node {
+			data, numbers = append(data, b.data[start:end]...), append(numbers, b.first+i)
+		}
+		start = end
+	}
+	return data, numbers
+}
+
+// sendPlain gives each node its rows of a plain batch.
+func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
+	p, sql, sent := atOnce, ld.source.sqlFor(ld.tableName()), make([]rowNumbers, len(ld.Snapshot.Nodes))
+	if ld.table.Placement == schema.Broadcast {
+		p = homeFirst
+	}
+	if ld.ids != nil {
+		if err := ld.ids.protect(ctx, b.ids); err != nil {
+			return err
+		}
+	}
+	replies, err := ld.onNodes(p, func(node int) (wire.OK, error) {
+		owner := node
+		if p == homeFirst {
+			owner = schema.Home
+		}
+		data, numbers := b.pick(owner)
+		if sent[node] = numbers; len(numbers) == 0 {
+			return wire.OK{}, nil
+		}
+		ok, err := ld.Conns.Load(ctx, node, sql, bytes.NewReader(data))
+		return ok, numbers.translateError(err)
+	})
+	if err == nil {
+		replies, err = oneCopy(ld.table, replies)
+	}
+	if err != nil {
+		return err
+	}
+	var done tally
+	for node, r := range replies {
+		if len(sent[node]) == 0 {
+			continue
+		}
+		// The counts are Records, Deleted and Skipped. A row that breaks a check is in none of them.
+		counts := infoCounts(r.Info)
+		if len(counts) < 3 || counts[0] > uint64(len(sent[node])) || counts[0]+uint64(r.Warnings) < min(uint64(len(sent[node])), uint64(saturated(loadRows))) {
+			return errMiscounted
+		}
+		done.add(tally{rows: counts[0], affected: r.AffectedRows, duplicates: counts[1] + counts[2], notes: r.notes(sent[node])}, ld.MaxWarnings*len(replies))
+	}
+	if ld.total.add(done, ld.MaxWarnings); ld.ids != nil {
+		for _, id := range b.ids {
+			ld.ids.given(id)
+		}
+		ld.ids.pass(b.ids)
+	}
+	return nil
+}
+
+// stage loads a file or a part of one on the bench, and inserts the rows from there.
+func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers rowNumbers) error {
+	b := &ld.bench
+	if err := b.clear(ctx); err != nil {
+		return err
+	}
+	r, err := ld.load(ctx, schema.Home, sql, file)
+	if err != nil {
+		return numbers.translateError(reworded(err, b.renamed))
+	}
+	ld.total.warn(b.notes(r, numbers), ld.MaxWarnings)
+	if numbers != nil && r.AffectedRows != uint64(len(numbers)) {
+		return errMiscounted
+	}
+	if _, err := ld.takeInsertID(ctx); err != nil {
+		return err
+	}
+	for after, left := "0", int(r.AffectedRows); left > 0; {
+		var images []image
+		if images, after, err = b.page(ctx, after); err != nil {
+			return err
+		}
+		rows := make([]*row, len(images))
+		for i, fields := range images {
+			left--
+			rows[i] = &row{remaining: left, stored: true}
+			ld.setImage(rows[i], fields)
+		}
+		if err := ld.add(ctx, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}

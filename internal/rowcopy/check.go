@@ -1,0 +1,97 @@
+package rowcopy
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Check returns what is wrong with where a table's rows are. The connections must have [Settings],
+// and one snapshot of all nodes.
+func Check(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table) (faults []string, err error) {
+	if table.Placement == schema.Broadcast {
+		return checkCopies(ctx, conns, snapshot, table)
+	}
+	if faults, err = checkOwners(ctx, conns, snapshot, table, "rows"); err != nil {
+		return nil, err
+	}
+	for _, index := range table.GlobalIndexes {
+		astray, err := checkOwners(ctx, conns, snapshot, index.Entries, "entries of the global index "+index.Name)
+		if err != nil {
+			return nil, err
+		}
+		rows, entries, err := tallyIndex(ctx, conns, snapshot, holders(snapshot, table), table, index)
+		if err != nil {
+			return nil, err
+		}
+		if faults = append(faults, astray...); rows != entries {
+			faults = append(faults, fmt.Sprintf("The global index %s does not agree with the table: it has %d entries for %d keys", index.Name, entries.rows, rows.rows))
+		}
+	}
+	return faults, nil
+}
+
+func checkCopies(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table) (faults []string, err error) {
+	sql := shapeOf(table, columnNames(table)).tallySQL() + " FROM " + quote(table.Name)
+	var home tally
+	for node, address := range snapshot.Nodes {
+		got, err := tallyOf(ctx, conns, []int{node}, func(int) string { return sql })
+		if err != nil {
+			return nil, err
+		} else if node == schema.Home {
+			home = got
+		} else if got != home {
+			faults = append(faults, fmt.Sprintf("Node %s: its copy of %d rows differs from the home node's of %d", address, got.rows, home.rows))
+		}
+	}
+	return faults, nil
+}
+
+func checkOwners(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, what string) (faults []string, err error) {
+	if snapshot.Moving && table.Placement == schema.Sharded {
+		return nil, nil // any node may rightly have copies
+	}
+	for node, address := range snapshot.Nodes {
+		astray, err := tallyOf(ctx, conns, []int{node}, func(int) string {
+			return "SELECT COUNT(*), 0 FROM " + quote(table.Name) + " WHERE NOT " + belongs(snapshot, table, node)
+		})
+		if table.Placement == schema.Single && sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) {
+			continue
+		} else if err != nil {
+			return nil, err
+		} else if astray.rows > 0 {
+			faults = append(faults, fmt.Sprintf("Node %s: %d %s belong on another node", address, astray.rows, what))
+		}
+	}
+	return faults, nil
+}
+
+// belongs returns the condition that a row of a sharded or single table should be on a node.
+func belongs(snapshot *schema.Snapshot, table *schema.Table, node int) string {
+	if table.Placement == schema.Sharded {
+		return snapshot.OwnedSQL(table, shardKey(table, columnNames(table)), node)
+	}
+	return fmt.Sprint(node == schema.Home)
+}
+
+// tallyIndex sums up the entries that a table's rows call for, and those that its global index has.
+func tallyIndex(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, nodes []int, table *schema.Table, index schema.GlobalIndex) (rows, entries tally, err error) {
+	sum := func(of *schema.Table, operands []string, condition string) (tally, error) {
+		return tallyOf(ctx, conns, nodes, func(node int) string {
+			sql := shapeOf(index.Entries, operands).tallySQL() + " FROM " + quote(of.Name) + " WHERE " + condition
+			if snapshot.Moving {
+				sql += " AND " + belongs(snapshot, of, node)
+			}
+			return sql
+		})
+	}
+	if rows, err = sum(table, EntryOperands(table, index), HasEntry(table, index)); err == nil {
+		entries, err = sum(index.Entries, columnNames(index.Entries), "TRUE")
+	}
+	return rows, entries, err
+}

@@ -1,0 +1,148 @@
+package rowcopy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// key is some columns by which rows are found. A value of it is kept as SQL: a list of literals.
+type key struct {
+	// index is empty if the node is to choose one.
+	index    string
+	ordinals []int
+	columns  []schema.Column
+	names    []string
+}
+
+func keyOf(table *schema.Table, ordinals []int) *key {
+	return &key{ordinals: ordinals, columns: pick(table.Columns, ordinals), names: pick(columnNames(table), ordinals)}
+}
+
+// sharedKey returns a unique key that two tables of the same columns both have, or nil.
+func sharedKey(a, b *schema.Table) *key {
+	for _, index := range a.Indexes {
+		same := func(other schema.Index) bool {
+			return other.Unique && other.Name == index.Name && slices.Equal(other.Columns, index.Columns)
+		}
+		k := keyOf(a, index.Columns)
+		if index.Unique && slices.ContainsFunc(b.Indexes, same) && k.isLogged() &&
+			!slices.ContainsFunc(k.columns, func(c schema.Column) bool { return !c.NotNull }) {
+			k.index = index.Name
+			return k
+		}
+	}
+	return nil
+}
+
+// isLogged reports whether a binary log gives the key's values exactly.
+func (k *key) isLogged() bool {
+	return !slices.ContainsFunc(k.columns, func(c schema.Column) bool {
+		return c.Generated || slices.Contains([]types.Kind{types.Float, types.Double, types.Set, types.JSON, types.Geometry}, c.Type.Kind)
+	})
+}
+
+func (k *key) hint() string {
+	if k == nil || k.index == "" {
+		return ""
+	}
+	return " FORCE INDEX (" + lex.QuoteName(k.index) + ")"
+}
+
+func (k *key) list() string { return strings.Join(k.names, ", ") }
+
+// outputs returns the select list whose fields [key.value] takes.
+func (k *key) outputs() string {
+	outputs := make([]string, len(k.columns))
+	for i := range k.columns {
+		outputs[i] = carrierOf(&k.columns[i], k.names[i]).output
+	}
+	return strings.Join(outputs, ", ")
+}
+
+func (k *key) value(fields [][]byte) string {
+	var sql []byte
+	for i := range k.columns {
+		if i > 0 {
+			sql = append(sql, ',')
+		}
+		sql = appendLiteral(sql, k.columns[i].Type, fields[i])
+	}
+	return string(sql)
+}
+
+// appendLiteral appends SQL that a column compares equal to a value of its own. It has no comma.
+func appendLiteral(sql []byte, t types.Type, field []byte) []byte {
+	switch {
+	case t.Kind == types.String:
+		return fmt.Appendf(sql, "_%s X'%X'", t.Collation.Charset(), field)
+	case t.Kind.IsTemporal() && t.Kind != types.Year:
+		return appendString(sql, "", field)
+	case t.Kind == types.Float || t.Kind == types.Double:
+		return fmt.Appendf(sql, "CAST('%s' AS DOUBLE)", field)
+	}
+	return append(sql, field...)
+}
+
+// logged returns the key's value in a row of a binary log, or nothing if part of it is NULL.
+func (k *key) logged(row []any) string {
+	fields := make([][]byte, len(k.columns))
+	for i, column := range k.columns {
+		switch v := row[k.ordinals[i]].(type) {
+		case nil:
+			return ""
+		case []byte:
+			fields[i] = v
+		case int64:
+			if fields[i] = strconv.AppendInt(nil, v, 10); column.Type.Kind == types.Bit {
+				fields[i] = strconv.AppendUint(nil, uint64(v), 10)
+			}
+		default:
+			fields[i] = fmt.Append(nil, v)
+		}
+		if t := column.Type; t.Collation == types.Binary && t.Traits&types.FixedLength != 0 {
+			fields[i] = slices.Concat(fields[i], make([]byte, max(int(t.Length)-len(fields[i]), 0))) // the log drops the padding
+		}
+	}
+	return k.value(fields)
+}
+
+// among returns the condition that the key has one of some values. IN is quicker, but does not compare
+// all types as = does: in a row, an ENUM never equals its number.
+func (k *key) among(values []string) string {
+	if kind := k.columns[0].Type.Kind; len(k.names) == 1 && (kind == types.Int || kind == types.Uint || kind == types.String) {
+		return k.list() + " IN (" + strings.Join(values, ",") + ")"
+	}
+	alternatives := make([]string, len(values))
+	for n, value := range values {
+		parts := strings.Split(value, ",")
+		for i, name := range k.names {
+			parts[i] = name + " = " + parts[i]
+		}
+		alternatives[n] = strings.Join(parts, " AND ")
+	}
+	return "(" + strings.Join(alternatives, " OR ") + ")"
+}
+
+// between returns the condition that the key is above low and not above high. An empty value is no bound.
+func (k *key) between(low, high string) string {
+	return k.compare(low, ">", ">") + " AND " + k.compare(high, "<", "<=")
+}
+
+// compare spells out a comparison of rows, for which MySQL would otherwise use no index.
+func (k *key) compare(value, operator, lastOperator string) string {
+	if value == "" {
+		return "TRUE"
+	}
+	literals, last := strings.Split(value, ","), len(k.names)-1
+	sql := fmt.Sprintf("%s %s %s", k.names[last], lastOperator, literals[last])
+	for i := last - 1; i >= 0; i-- {
+		sql = fmt.Sprintf("(%s %s %s OR %[1]s = %[3]s AND %s)", k.names[i], operator, literals[i], sql)
+	}
+	return sql
+}

@@ -1,0 +1,118 @@
+package stats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// drift is the share of a table's rows that may be added, removed or written before it is measured again.
+const drift = 0.2
+
+// Refresher finds the tables whose statistics are missing or old, and samples them.
+type Refresher struct {
+	Cluster *shards.Cluster
+	marks   map[schema.Name]mark
+}
+
+// activity is what the nodes say of a table: their estimate of its rows, and a count of written rows.
+type activity struct{ rows, writes float64 }
+
+// mark is a table's activity when it was measured.
+type mark struct {
+	activity
+	// counted is the row count that was stored then. Another says that someone else has measured since.
+	counted int64
+	// at and took keep the time spent on a busy table to a small share.
+	at   time.Time
+	took time.Duration
+}
+
+// refreshSettings make a node give up at once on a table that is locked, and not answer from its cache.
+var refreshSettings = shards.ServiceSettings.WithVariables(map[string]string{"lock_wait_timeout": "1", "information_schema_stats_expiry": "0"})
+
+// Refresh returns new versions of some tables, by the old. It stops once it has spent a few seconds. A
+// table that fails does not keep it from the others.
+func (r *Refresher) Refresh(ctx context.Context, snapshot *schema.Snapshot) (map[*schema.Table]*schema.Table, error) {
+	const enough = 3 * time.Second
+	conns := r.Cluster.NewConns()
+	defer conns.Finish()
+	conns.Use(refreshSettings)
+	now, err := survey(ctx, conns, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	start, fresh, marks := time.Now(), map[*schema.Table]*schema.Table{}, map[schema.Name]mark{}
+	for name, current := range now {
+		table := snapshot.Tables[name]
+		last, known := r.marks[name]
+		if !known || last.counted != table.Rows {
+			last = firstMark(table, current)
+		}
+		if last.isOutdated(current) && time.Since(start) < enough {
+			began := time.Now()
+			measured, failure := Sample(ctx, conns, snapshot, table, int64(current.rows))
+			if last.at, last.took = time.Now(), time.Since(began); failure != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
+			} else {
+				fresh[table], last.activity, last.counted = measured, current, measured.Rows
+			}
+		}
+		marks[name] = last
+	}
+	r.marks = marks
+	return fresh, err
+}
+
+// firstMark trusts stored statistics unless the nodes' rough estimate is far from them.
+func firstMark(table *schema.Table, current activity) mark {
+	m := mark{activity: current, counted: table.Rows}
+	if stored := float64(table.Rows); stored > 2*current.rows || 2*stored < current.rows {
+		m.rows = stored
+	}
+	return m
+}
+
+func (m mark) isOutdated(current activity) bool {
+	const fewRows, restAfterGrowth, restAfterWrites = 10, 10, 200
+	allowed, rested := drift*float64(m.counted)+fewRows, time.Since(m.at)
+	// A node that has restarted counts from 0 again.
+	return (m.counted < 0 || math.Abs(current.rows-m.rows) > allowed) && rested >= restAfterGrowth*m.took ||
+		math.Abs(current.writes-m.writes) > allowed && rested >= restAfterWrites*m.took
+}
+
+// survey adds up each base table's activity over the nodes that have one copy of it.
+func survey(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot) (map[schema.Name]activity, error) {
+	const ofUsers = " NOT IN ('mysql', 'sys', 'performance_schema', 'information_schema', 'shoal')"
+	all := map[schema.Name]activity{}
+	for node := range snapshot.Nodes {
+		sizes, err := conns.Fetch(ctx, node, "SELECT table_schema, table_name, table_rows, 0 FROM information_schema.tables WHERE table_schema"+ofUsers)
+		if err != nil {
+			return nil, err
+		}
+		rows := sizes.Rows
+		// Without the performance schema, only a change in size is noticed.
+		if writes, err := conns.Fetch(ctx, node, "SELECT object_schema, object_name, 0, count_write "+
+			"FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema"+ofUsers); err == nil {
+			rows = append(rows, writes.Rows...)
+		}
+		for _, row := range rows {
+			name := snapshot.Fold(schema.Name{Database: string(row[0]), Table: string(row[1])})
+			if table := snapshot.Tables[name]; table != nil && table.View == "" && !table.Closed && node < nodesOf(snapshot, table) {
+				all[name] = activity{all[name].rows + number(row[2]), all[name].writes + number(row[3])}
+			}
+		}
+	}
+	return all, nil
+}
+
+func number(text []byte) float64 {
+	n, _ := strconv.ParseFloat(string(text), 64) // NULL is as good as 0
+	return n
+}

@@ -1,0 +1,67 @@
+package physical
+
+import (
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+func (p *printer) scan(s *rel.Scan) *block {
+	alias, table := p.alias(), s.Table
+	name := func(ordinal int) string { return alias + "." + lex.QuoteName(table.Columns[ordinal].Name) }
+	from := lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table)
+	if partitions, _ := rel.Map(s.Partitions, lex.QuoteName); len(partitions) > 0 {
+		from += " PARTITION (" + strings.Join(partitions, ", ") + ")"
+	}
+	b := &block{
+		from: text(from + " " + alias), cols: map[*rel.Column]SQL{}, sortedAs: map[*rel.Column]SQL{},
+		local: s.Props().Cols, table: alias,
+	}
+	if s.Lock != "" {
+		b.locks = []lock{{alias, s.Lock}}
+	}
+	ofRow := exprPrinter{connection: p.connection, leaf: func(e rel.Expr) SQL {
+		if c, ok := e.(*rel.Column); ok {
+			return text(name(c.Ordinal))
+		} else if e.Facts().Cols.Empty() && rel.Computed(e, rel.ColSet{}) {
+			return SQL{{Value: e}}
+		}
+		return nil
+	}}
+	for _, c := range s.Cols {
+		if c.Scanned == nil {
+			b.cols[c] = text(name(c.Ordinal))
+			continue
+		}
+		b.cols[c], b.computed = ofRow.print(nil, c.Scanned), b.computed.With(c)
+		if instant := rel.AsCall(c.Scanned, "UNIX_TIMESTAMP"); instant != nil { // which sorts as its column's index does
+			b.sortedAs[c] = ofRow.print(nil, instant.Args[0])
+		}
+	}
+	if p.snapshot.Moving && table.Placement == schema.Sharded {
+		owned := &Ownership{Table: table}
+		for _, ordinal := range table.ShardKey {
+			owned.Key = append(owned.Key, name(ordinal))
+		}
+		b.where = []SQL{{{Owned: owned}}}
+	}
+	return b
+}
+
+// lock is the locking clause of one table of a block.
+type lock struct{ alias, clause string }
+
+// lockingClauses names each table of a join, since not all may be locked, or not alike.
+func (b *block) lockingClauses() string {
+	var sql strings.Builder
+	for _, l := range b.locks {
+		words := strings.SplitN(l.clause, " ", 3)
+		if b.joined {
+			words[1] += " OF " + l.alias
+		}
+		sql.WriteString(" " + strings.Join(words, " "))
+	}
+	return sql.String()
+}

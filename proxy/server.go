@@ -1,0 +1,115 @@
+// Package proxy is the MySQL server that clients see: it listens, logs them in and reads their
+// commands, which package session answers.
+//
+// Each client has one goroutine, and a panic in it costs only that client its connection.
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session"
+)
+
+// DefaultMaxConnections is the default of [Server.MaxConnections].
+const DefaultMaxConnections = 20000
+
+// DefaultGrace is the default of [Server.Grace]. It is less than container runtimes wait before they kill.
+const DefaultGrace = 8 * time.Second
+
+// Server serves the clients of one listener.
+type Server struct {
+	// MaxConnections is the number of clients that may be connected at once. Set it before Serve.
+	MaxConnections int
+	// Grace is how long statements and transactions may go on once the server is to stop.
+	Grace time.Duration
+
+	engine *session.Engine
+	gate   *gate
+	log    *slog.Logger
+
+	watcher watcher
+}
+
+// Security says how clients' connections are protected.
+type Security struct {
+	// Certificate is what the server shows under TLS. Without it one is generated.
+	Certificate *tls.Certificate
+	// RequireTLS turns away clients that do not ask for it.
+	RequireTLS bool
+}
+
+// New returns a server for the catalog's accounts.
+func New(engine *session.Engine, accounts *catalog.Catalog, log *slog.Logger) (*Server, error) {
+	gate, err := newGate(accounts)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, gate: gate, log: log}, nil
+}
+
+// Secure replaces the default security. Call it before Serve.
+func (s *Server) Secure(security Security) {
+	if s.gate.requireTLS = security.RequireTLS; security.Certificate != nil {
+		s.gate.tls.Certificates[0] = *security.Certificate
+	}
+}
+
+// Serve accepts clients until stop is done. It then closes the listener and drains: each client is
+// disconnected once it is outside a transaction, or when the grace is over. It returns when all are gone.
+func (s *Server) Serve(stop context.Context, listener net.Listener) {
+	s.engine.ExpectClients(s.MaxConnections)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	defer cancel()
+	draining, drain := context.WithCancel(ctx)
+	defer drain()
+	context.AfterFunc(stop, func() { _ = listener.Close() })
+	go s.watcher.run(ctx)
+	var running sync.WaitGroup
+	for {
+		socket, err := listener.Accept()
+		switch {
+		case err == nil:
+			running.Go(func() {
+				// A read that has timed out looks whether the client may stay.
+				defer context.AfterFunc(draining, func() { _ = socket.SetReadDeadline(time.Now()) })()
+				s.welcome(ctx, socket)
+			})
+		case errors.Is(err, net.ErrClosed):
+			s.engine.Drain()
+			s.log.Info("draining", "clients", s.engine.Vitals().Clients, "grace", s.Grace)
+			drain()
+			defer time.AfterFunc(s.Grace, cancel).Stop()
+			running.Wait()
+			return
+		default:
+			// Running out of file descriptors, the usual cause, passes as clients leave.
+			s.log.Warn("cannot accept a client", "error", err)
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+// welcome serves a client if there is room for it.
+func (s *Server) welcome(ctx context.Context, socket net.Conn) {
+	if s.engine.Connect() {
+		defer s.engine.Disconnect()
+		s.serveClient(ctx, socket)
+		return
+	}
+	// The socket's buffer takes so short a packet without waiting.
+	out := wire.NewClient(socket, 0)
+	_ = out.WriteError(sqlerr.New(mysql.ER_CON_COUNT_ERROR, "Too many connections"))
+	_ = out.Flush()
+	_ = socket.Close()
+}

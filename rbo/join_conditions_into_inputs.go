@@ -1,0 +1,24 @@
+package rbo
+
+import (
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+)
+
+// joinConditionsIntoInputs filters a side by the conditions that read only it. The left side of a
+// left or anti join must stay whole, since its unmatched rows are in the result.
+var joinConditionsIntoInputs = on("JoinConditionsIntoInputs", func(_ *Planner, j *rel.Join) rel.Node {
+	if j.Props().Volatility == functions.Effectful {
+		return nil
+	}
+	left, rest := movable(j.On, func(cond rel.Expr) bool { return !j.Kind.KeepsUnmatched() && !reads(cond, j.Right) })
+	right, rest := movable(rest, func(cond rel.Expr) bool { return !reads(cond, j.Left) })
+	var above []rel.Expr
+	if j.Kind == rel.Inner {
+		above, rest = rel.Split(rest, func(cond rel.Expr) bool { return needsJoin(cond, j) })
+	}
+	if len(rest) == len(j.On) {
+		return nil
+	}
+	return rel.NewFilter(rel.NewJoin(j.Kind, rel.NewFilter(j.Left, left...), rel.NewFilter(j.Right, right...), rest...), above...)
+})

@@ -1,0 +1,186 @@
+package session
+
+import (
+	"bytes"
+	"encoding/hex"
+	"math"
+	"regexp"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// marker is a ? and what its place means for the literal that takes it.
+type marker struct {
+	offset int
+	// counts says that it is a number of a LIMIT.
+	counts bool
+	// sorts says that it starts an item of ORDER BY or GROUP BY, where an integer would be a position.
+	sorts bool
+	// shown says that it is in a select list, where its type shows in the result.
+	shown bool
+	// aliased says that a string follows, with which a string literal would merge.
+	aliased bool
+}
+
+func findMarkers(text *lex.Text) []marker {
+	type clause struct{ by, selectList bool }
+	var markers []marker
+	var current clause
+	var outer []clause
+	for i, token := range text.Tokens {
+		switch {
+		case text.Is(i, "?"):
+			counts := text.IsAny(i-1, "LIMIT", "OFFSET") || text.Is(i-1, ",") && text.Is(i-3, "LIMIT")
+			markers = append(markers, marker{
+				offset: int(token.Start), counts: counts, sorts: current.by && text.IsAny(i-1, "BY", ","),
+				shown: current.selectList, aliased: text.Kind(i+1) == lex.String,
+			})
+		case text.Is(i, "("):
+			outer, current.by = append(outer, current), false
+		case text.Is(i, ")") && len(outer) > 0:
+			current, outer = outer[len(outer)-1], outer[:len(outer)-1]
+		case token.Kind == lex.Word && text.IsAny(i, "SELECT", "BY", "FROM", "WHERE", "LIMIT", "ON"):
+			current = clause{by: text.Is(i, "BY"), selectList: text.Is(i, "SELECT")}
+		}
+	}
+	return markers
+}
+
+// argument is the value for a marker. A DECIMAL that a client sent, a date and a time are their text, in Bytes.
+type argument struct {
+	types.Value
+	// variable, if set, is a user variable that takes the marker's place itself.
+	variable string
+}
+
+func kindOfParameter(fieldType byte) types.Kind {
+	switch fieldType {
+	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG,
+		mysql.MYSQL_TYPE_LONGLONG, mysql.MYSQL_TYPE_YEAR:
+		return types.Int
+	case mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DOUBLE:
+		return types.Double
+	case mysql.MYSQL_TYPE_DECIMAL, mysql.MYSQL_TYPE_NEWDECIMAL:
+		return types.Numeric
+	case mysql.MYSQL_TYPE_DATE:
+		return types.Date
+	case mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
+		return types.DateTime
+	case mysql.MYSQL_TYPE_TIME:
+		return types.Time
+	}
+	return types.String
+}
+
+func (s *Session) boundArgument(p *wire.Parameter) (a argument) {
+	a.Type.Kind, a.Null = kindOfParameter(p.Type), p.Null
+	switch kind := a.Type.Kind; {
+	case p.Null:
+	case kind == types.Int:
+		if a.Int = p.Int(); p.Unsigned {
+			a.Type.Kind = types.Uint
+		}
+	case kind == types.Double:
+		a.Float = p.Float()
+	case kind.IsTemporal():
+		a.Bytes = p.AppendTemporal(nil)
+	case mysql.MYSQL_TYPE_TINY_BLOB <= p.Type && p.Type <= mysql.MYSQL_TYPE_BLOB:
+		a.Bytes, a.Type.Collation = p.Data, types.Binary
+	default:
+		a.Bytes, a.Type.Collation = p.Data, s.state.charsets.Client
+	}
+	return a
+}
+
+var number = regexp.MustCompile(`^[-+]?(\d{1,65}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?$`)
+
+// appendArgument writes a literal that means what the argument would as a parameter, for which MySQL
+// has derived a type from the statement. Where it can it writes a single token, which plans do not depend on.
+func (s *Session) appendArgument(dst []byte, a argument, m marker, derived *wire.Column) ([]byte, error) {
+	wanted := kindOfParameter(derived.Type)
+	if a.variable != "" {
+		return append(append(dst, '@'), lex.QuoteName(a.variable)...), nil
+	} else if m.counts {
+		return appendCount(dst, a)
+	} else if a.Null {
+		return append(dst, "NULL"...), nil
+	}
+	if a.Type.Kind == types.Numeric && a.Bytes == nil {
+		a.Bytes = a.AppendText(nil)
+	}
+	switch kind := a.Type.Kind; {
+	case kind == types.Double:
+		if math.IsInf(a.Float, 0) || math.IsNaN(a.Float) {
+			return nil, sqlerr.New(mysql.ER_DATA_OUT_OF_RANGE, "DOUBLE value is out of range in '?'")
+		}
+		return a.AppendSQL(dst), nil
+	case kind.IsInteger():
+		var digits [20]byte
+		return appendNumber(dst, types.AppendInteger(digits[:0], a.Int, &types.Type{Kind: kind}), m, wanted), nil
+	case (kind == types.Numeric || kind == types.String && wanted.IsNumber() && derived.Type != mysql.MYSQL_TYPE_YEAR) && number.Match(a.Bytes):
+		return appendNumber(dst, a.Bytes, m, wanted), nil
+	case m.shown && wanted.IsTemporal() && kind == types.String:
+		return append(s.appendString(append(dst, "CAST("...), a, derived), temporalCasts[wanted]...), nil
+	case kind.IsTemporal() && (m.shown || kind != wanted):
+		return append(s.appendString(append(dst, "CAST("...), a, derived), temporalCasts[kind]...), nil
+	case m.aliased:
+		return append(s.appendString(append(dst, '('), a, derived), ')'), nil
+	}
+	return s.appendString(dst, a, derived), nil
+}
+
+var temporalCasts = map[types.Kind]string{types.Date: " AS DATE)", types.DateTime: " AS DATETIME(6))", types.Time: " AS TIME(6))"}
+
+func appendCount(dst []byte, a argument) ([]byte, error) {
+	switch kind := a.Type.Kind; {
+	case a.Null:
+		return append(dst, '0'), nil
+	case kind == types.Uint || kind == types.Int && a.Int >= 0:
+		return strconv.AppendUint(dst, uint64(a.Int), 10), nil
+	case kind == types.Int:
+		return nil, sqlerr.New(mysql.ER_DATA_OUT_OF_RANGE, "signed integer value is out of range in 'mysqld_stmt_execute'")
+	case kind == types.String:
+		if n, err := strconv.ParseUint(string(a.Bytes), 10, 64); err == nil {
+			return strconv.AppendUint(dst, n, 10), nil
+		}
+	}
+	return nil, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "Incorrect arguments to mysqld_stmt_execute")
+}
+
+// appendNumber writes the text of a number. Where that shows, it gets the wider type that its marker has.
+func appendNumber(dst, text []byte, m marker, wanted types.Kind) []byte {
+	exact := !bytes.ContainsAny(text, "eE")
+	switch {
+	case m.sorts:
+		return append(append(append(dst, "(0+"...), text...), ')')
+	case m.shown && exact && wanted == types.Numeric:
+		return append(append(append(dst, "CAST("...), text...), " AS DECIMAL(65,30))"...)
+	case exact && wanted == types.Double && m.shown:
+		return append(append(dst, text...), "e0"...)
+	}
+	return append(dst, text...)
+}
+
+// maxHexArgument is the size of the longest binary string that may be a key, and so is worth twice its space.
+const maxHexArgument = 3072
+
+func (s *Session) appendString(dst []byte, a argument, derived *wire.Column) []byte {
+	client, collation := s.state.charsets.Client, a.Type.Collation
+	isText := collation != types.Binary && collation.WellFormed(a.Bytes) == len(a.Bytes)
+	switch {
+	case !a.Type.Kind.IsText() && types.IsASCII(a.Bytes), isText && types.SameBytes(a.Bytes, collation, client):
+	case isText:
+		return a.AppendSQL(dst)
+	case len(a.Bytes) <= maxHexArgument && kindOfParameter(derived.Type) == types.String:
+		return append(hex.AppendEncode(append(dst, "X'"...), a.Bytes), '\'')
+	default:
+		dst = append(dst, "_binary"...)
+	}
+	return lex.AppendQuoted(dst, a.Bytes, s.state.mode)
+}

@@ -1,0 +1,98 @@
+package shards
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/shoal-sql/shoal/shards/pool"
+)
+
+// DefaultNodeTimeout is how long a node may be silent before its statements fail.
+const DefaultNodeTimeout = 5 * time.Second
+
+// healths holds the health of each address, for a cluster and all that are derived from it.
+type healths struct{ byAddress sync.Map }
+
+func (hs *healths) of(address string) *pool.Health {
+	h, _ := hs.byAddress.LoadOrStore(address, pool.NewHealth())
+	return h.(*pool.Health)
+}
+
+// NodeState is how one node looks from this proxy.
+type NodeState struct {
+	Address string
+	pool.Status
+	// Open counts all of the proxy's connections to the node, and InUse those that clients have now.
+	Open, InUse int
+}
+
+// States returns the state of each node, in the order of their indexes.
+func (c *Cluster) States() []NodeState {
+	var states []NodeState
+	for _, m := range *c.members.Load() {
+		health := m.pool.Health()
+		states = append(states, NodeState{m.Address, health.Status(), health.Connections(), m.pool.InUse()})
+	}
+	return states
+}
+
+// Watch pings the cluster's nodes until ctx is done, so that one which is silent for the timeout fails
+// its statements rather than hold them.
+func (c *Cluster) Watch(ctx context.Context, timeout time.Duration) {
+	watched := map[Node]context.CancelFunc{}
+	for {
+		members := *c.members.Load()
+		for node, stop := range watched {
+			if !slices.ContainsFunc(members, func(m member) bool { return m.Node == node }) {
+				stop()
+				delete(watched, node)
+				// Nobody would find it back.
+				if !slices.ContainsFunc(members, func(m member) bool { return m.Address == node.Address }) {
+					c.options.healths.byAddress.Delete(node.Address)
+				}
+			}
+		}
+		for _, m := range members {
+			if watched[m.Node] == nil {
+				watched[m.Node] = m.watch(ctx, timeout)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+func (m member) watch(ctx context.Context, timeout time.Duration) context.CancelFunc {
+	ctx, stop := context.WithCancel(ctx)
+	go m.pool.Health().Watch(ctx, m.pool.Config(), timeout, func(status pool.Status) {
+		if status.Failure != nil {
+			slog.Error("a node is down", "node", m.Address, "error", status.Failure)
+		} else {
+			slog.Info("a node is back", "node", m.Address)
+		}
+	})
+	return stop
+}
+
+// Beside returns a cluster of other nodes that is reached as c's are, and that no fence keeps out.
+func (c *Cluster) Beside(nodes []Node) *Cluster {
+	options := c.options
+	options.PoolSize = 1
+	return NewCluster(nodes, options)
+}
+
+// Server returns the kind of server that a node is.
+func (c *Conns) Server(ctx context.Context, node int) (pool.Server, error) {
+	l, err := c.acquire(ctx, node)
+	if err != nil {
+		return pool.Server{}, err
+	}
+	defer l.mu.Unlock()
+	return l.conn.Server, nil
+}

@@ -1,0 +1,110 @@
+package shards
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/shoal-sql/shoal/shards/pool"
+)
+
+const (
+	// patience lets a request that is nearly over end without a KILL.
+	patience = 3 * time.Millisecond
+	// killInterval repeats the KILL, which is lost if it overtakes its query.
+	killInterval = 50 * time.Millisecond
+	// killGrace is how long a node has to answer a killed request before its connection is dropped.
+	killGrace = time.Second
+)
+
+// Lasting is a context that serves many requests of one [Conns]. It stays watched between them, so
+// that a request allocates nothing. It must be cancelled in the end.
+type Lasting struct{ context.Context }
+
+// interrupter kills a running request when its context is done. The request still waits for the
+// node's answer, so that a write is never reported as interrupted and then commits.
+type interrupter struct {
+	pool *pool.Pool
+	conn *pool.Conn
+	// disarm keeps run from being called, and reports whether it was in time.
+	disarm func() bool
+	ended  chan struct{}
+	killed chan bool
+	// standing watches the latest Lasting context.
+	standing *standingWatch
+}
+
+type standingWatch struct {
+	ctx *Lasting
+	// armed says that a request is running. Whoever clears it decides whether that is interrupted.
+	armed  atomic.Bool
+	disarm func() bool
+}
+
+func (i *interrupter) init() { i.ended, i.killed = make(chan struct{}), make(chan bool) }
+
+// watch covers a request from now until stop.
+func (i *interrupter) watch(ctx context.Context, p *pool.Pool, conn *pool.Conn) {
+	i.pool, i.conn = p, conn
+	lasting, lasts := ctx.(*Lasting)
+	if !lasts {
+		i.disarm = context.AfterFunc(ctx, i.run)
+		return
+	}
+	if i.standing == nil || i.standing.ctx != lasting {
+		i.stand(lasting)
+	}
+	i.disarm = i.standing.disarm
+	if i.standing.armed.Store(true); ctx.Err() != nil && i.disarm() {
+		i.disarm = context.AfterFunc(ctx, i.run) // the standing watch may have fired before it was armed
+	}
+}
+
+func (i *interrupter) stand(ctx *Lasting) {
+	w := &standingWatch{ctx: ctx}
+	i.standing, w.disarm = w, func() bool { return w.armed.CompareAndSwap(true, false) }
+	context.AfterFunc(ctx, func() {
+		if w.disarm() {
+			i.run()
+		}
+	})
+}
+
+func (i *interrupter) watching() bool { return i.disarm != nil }
+
+// expire interrupts the request as if its context were done.
+func (i *interrupter) expire() {
+	if i.disarm() {
+		i.disarm = time.AfterFunc(patience, i.run).Stop
+	}
+}
+
+// stop reports whether a KILL was sent. None is under way when it returns.
+func (i *interrupter) stop() (killed bool) {
+	disarm := i.disarm
+	if i.disarm = nil; disarm() {
+		return false
+	}
+	i.ended <- struct{}{}
+	return <-i.killed
+}
+
+func (i *interrupter) run() {
+	deadline := time.Now().Add(killGrace)
+	i.conn.SetDeadline(deadline)
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	for killed := false; ; killed = true {
+		select {
+		case <-i.ended:
+			i.conn.SetDeadline(time.Time{})
+			i.killed <- killed
+			return
+		case <-timer.C:
+			_ = i.pool.KillQuery(i.conn, deadline) // if none gets through, the deadline ends the request
+			if time.Now().Before(deadline) {
+				timer.Reset(killInterval)
+			}
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package shards
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/shards/pool"
+)
+
+// Settings are the session state that a node connection must have before it runs a request: the
+// default database and the system variables, character sets among them. They are immutable.
+type Settings struct {
+	profile pool.Profile
+	// variables maps lower-case names to SQL literals.
+	variables map[string]string
+}
+
+// ServiceSettings are those of Shoal's own statements, and the base of every client's: utf8mb4, the
+// node's default sql_mode and no database.
+var ServiceSettings = new(Settings).WithVariables(map[string]string{
+	"character_set_client":  "'utf8mb4'",
+	"character_set_results": "'utf8mb4'",
+	"collation_connection":  "'utf8mb4_0900_ai_ci'",
+	// A stream may rightly lie unread while a join works on its other side.
+	"net_write_timeout": "3600",
+	"net_read_timeout":  "3600",
+})
+
+// fixedAssignments hold on every connection. With tracking on, a node reports any statement that
+// leaves state behind, so that the connection can be cleaned before another client gets it.
+const fixedAssignments = "autocommit=1,session_track_state_change=1,session_track_schema=1"
+
+func isFixed(name string) bool {
+	return slices.Contains(strings.Split(fixedAssignments, ","), name+"=1")
+}
+
+// Database returns the default database, or "" if there is none.
+func (s *Settings) Database() string { return s.profile.Database }
+
+// Variable returns the SQL literal that a system variable is set to, or "" if it has the node's default.
+func (s *Settings) Variable(name string) string { return s.variables[name] }
+
+// WithDatabase returns the settings with another default database, named in UTF-8.
+func (s *Settings) WithDatabase(name string) *Settings {
+	changed := *s
+	changed.profile.Database = name
+	return &changed
+}
+
+// WithFoundRows returns the settings with CLIENT_FOUND_ROWS on or off.
+func (s *Settings) WithFoundRows(on bool) *Settings {
+	changed := *s
+	changed.profile.FoundRows = on
+	return &changed
+}
+
+// WithVariables returns the settings with system variables changed, or s itself if none differs.
+// Names are in lower case. A value is an ASCII SQL literal, or "" for the node's default.
+func (s *Settings) WithVariables(values map[string]string) *Settings {
+	variables := make(map[string]string, len(s.variables)+len(values))
+	maps.Copy(variables, s.variables)
+	maps.Copy(variables, values)
+	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })
+	if maps.Equal(variables, s.variables) {
+		return s
+	}
+	changed := &Settings{profile: s.profile, variables: variables}
+	changed.profile.Variables = slices.DeleteFunc(slices.Sorted(maps.Keys(variables)), isFixed)
+	var list strings.Builder
+	for _, name := range changed.profile.Variables {
+		list.WriteString("@@session." + name + "=" + variables[name] + ",")
+	}
+	changed.profile.Assignments = strings.TrimSuffix(list.String(), ",")
+	return changed
+}
+
+// surplus returns the variables that a connection has and s lacks.
+func (s *Settings) surplus(have *pool.Profile) []string {
+	return slices.DeleteFunc(slices.Clone(have.Variables), func(name string) bool { return s.variables[name] != "" })
+}
+
+// initialValues are for the variables that have no global value.
+var initialValues = map[string]string{"timestamp": "DEFAULT", "sql_log_bin": "1"}
+
+// undo returns a statement that gives variables the values they have on a new connection, and that
+// lets the connection read a database's name as UTF-8. DEFAULT would not do: for foreign_key_checks
+// it means off.
+func undo(variables []string) []byte {
+	sql := []byte("SET character_set_client='utf8mb4'")
+	for _, name := range variables {
+		sql = append(sql, ",@@session."+name+"="+cmp.Or(initialValues[name], "@@global."+name)...)
+	}
+	return sql
+}

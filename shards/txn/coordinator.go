@@ -1,0 +1,123 @@
+// Package txn makes one transaction of a client's work on several nodes.
+//
+// A [Tx] starts an XA branch on each node as the client reaches it. If one branch wrote, it commits in
+// one phase. If several did, all but one are prepared, and that one commits together with a row that
+// records the decision; the [Coordinator] of any proxy can then finish the others. Snapshots of several
+// nodes are checked against marks that such commits leave, and taken behind a gate if they disagree.
+// docs/transactions.md gives the protocols and what they guarantee.
+package txn
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Tables are the statements that give a node what the protocols need.
+var Tables = []string{
+	`CREATE TABLE IF NOT EXISTS shoal.commit_gate (
+		slot TINYINT UNSIGNED NOT NULL,
+		peer SMALLINT UNSIGNED NOT NULL,
+		mark BIGINT UNSIGNED NOT NULL,
+		PRIMARY KEY (slot, peer)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.commit_decisions (
+		id BINARY(32) NOT NULL PRIMARY KEY,
+		decided_at BIGINT NOT NULL
+	) ENGINE = InnoDB`,
+}
+
+// Coordinator is what the transactions of one proxy share. It is safe for concurrent use.
+type Coordinator struct {
+	cluster *shards.Cluster
+	// Readers who wait at the gate must not keep recovery from clearing it, so each has its own pools.
+	gate    gate
+	service *shards.Cluster
+
+	nextSlot atomic.Uint32
+	// wake starts a pass of recovery ahead of its time.
+	wake chan struct{}
+
+	inDoubt, deadlocks atomic.Uint64
+
+	colleagues atomic.Pointer[Colleagues]
+	// polling guards reading, the latest that this proxy has taken.
+	polling sync.Mutex
+	reading Reading
+
+	mu sync.Mutex
+	// active holds the transactions that have XA branches.
+	active map[xid]*Tx
+}
+
+// NewCoordinator returns a coordinator for a cluster whose nodes have the [Tables].
+func NewCoordinator(cluster *shards.Cluster) *Coordinator {
+	c := &Coordinator{
+		cluster: cluster, gate: gate{cluster: cluster.Reserve(2), waiting: map[string]*pass{}}, service: cluster.Reserve(2),
+		wake: make(chan struct{}, 1), active: map[xid]*Tx{},
+	}
+	c.nextSlot.Store(rand.Uint32())
+	return c
+}
+
+// Run finishes the transactions that any proxy left in doubt, and breaks this proxy's deadlocks, until
+// ctx is done.
+func (c *Coordinator) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { c.recoverForever(ctx) })
+	running.Go(func() { c.detectForever(ctx) })
+	running.Wait()
+}
+
+// Counts is what an operator wants to know of transactions.
+type Counts struct {
+	// InDoubt is those that recovery has found prepared twice in a row, and Deadlocks this proxy's victims so far.
+	InDoubt, Deadlocks uint64
+}
+
+// Counts returns the counts as they are now.
+func (c *Coordinator) Counts() Counts { return Counts{c.inDoubt.Load(), c.deadlocks.Load()} }
+
+// Recover asks for a pass of recovery now.
+func (c *Coordinator) Recover() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// serviceSettings take no gap locks, which would hold up committers, and never wait long.
+var serviceSettings = shards.ServiceSettings.WithVariables(map[string]string{
+	"transaction_isolation": "'READ-COMMITTED'", "innodb_lock_wait_timeout": "1",
+})
+
+// ask runs one statement of the coordinator's own on a node.
+func (c *Coordinator) ask(ctx context.Context, node int, sql string) ([][][]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	conns := c.service.NewConns()
+	defer conns.Finish()
+	conns.Use(serviceSettings)
+	result, err := conns.Fetch(ctx, node, sql)
+	if err != nil {
+		return nil, err
+	}
+	return result.Rows, nil
+}
+
+// onEachNode calls f for all nodes at once, and returns what each call did.
+func (c *Coordinator) onEachNode(f func(node int) error) []error {
+	failures := make([]error, c.cluster.Size())
+	var running sync.WaitGroup
+	for node := range failures {
+		running.Go(func() { failures[node] = f(node) })
+	}
+	running.Wait()
+	return failures
+}
+
+const askTimeout = 2 * time.Second

@@ -1,0 +1,132 @@
+package txn
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// savepoint is the client's, or has no name and marks the start of a statement. Ids only grow.
+//
+// A node hears of savepoints only when it is next used, and then sets one marker for all that it has
+// missed. So a savepoint costs nothing on the nodes that the transaction does not come back to.
+type savepoint struct {
+	name string
+	id   int
+}
+
+func markerName(position int) string { return "shoal_" + strconv.Itoa(position) }
+
+func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
+	if len(t.savepoints) == 0 || t.viewOnly {
+		return statements
+	}
+	latest := t.savepoints[len(t.savepoints)-1].id
+	if len(b.markers) > 0 && b.markers[len(b.markers)-1] >= latest {
+		return statements
+	}
+	// Rolling back to a savepoint from before InnoDB knew of the branch would drop its snapshot.
+	if !b.registered && t.savepoints[0].name != "" {
+		statements, b.registered = append(statements, "DO (SELECT 1 FROM shoal.commit_gate LIMIT 0)"), true
+	}
+	for len(b.markers) > 0 && !t.needsLastMarker(b) {
+		b.markers = b.markers[:len(b.markers)-1]
+	}
+	b.markers = append(b.markers, latest)
+	return append(statements, "SAVEPOINT "+markerName(len(b.markers)-1))
+}
+
+func (t *Tx) needsLastMarker(b *branch) bool {
+	last, before := len(b.markers)-1, 0
+	if last > 0 {
+		before = b.markers[last-1]
+	}
+	next, _ := slices.BinarySearchFunc(t.savepoints, before+1, func(s savepoint, id int) int { return s.id - id })
+	return next < len(t.savepoints) && t.savepoints[next].id <= b.markers[last]
+}
+
+func (t *Tx) push(name string) {
+	t.lastSavepoint++
+	t.savepoints = append(t.savepoints, savepoint{name, t.lastSavepoint})
+}
+
+// Savepoint sets a savepoint in the open transaction, in place of any that has the name.
+func (t *Tx) Savepoint(name string) {
+	if at, err := t.find(name); err == nil {
+		t.savepoints = slices.Delete(t.savepoints, at, at+1)
+	}
+	t.push(" " + name) // never empty
+}
+
+func (t *Tx) find(name string) (int, error) {
+	at := slices.IndexFunc(t.savepoints, func(s savepoint) bool { return strings.EqualFold(s.name, " "+name) })
+	if at < 0 {
+		return 0, sqlerr.New(mysql.ER_SP_DOES_NOT_EXIST, "SAVEPOINT %s does not exist", name)
+	}
+	return at, nil
+}
+
+// Release forgets a savepoint and those after it.
+func (t *Tx) Release(name string) error {
+	at, err := t.find(name)
+	if err == nil {
+		t.savepoints = t.savepoints[:at]
+	}
+	return err
+}
+
+// RollbackTo undoes what was done since a savepoint, which stays.
+func (t *Tx) RollbackTo(name string) error {
+	at, err := t.find(name)
+	if err != nil {
+		return err
+	}
+	return t.rollBackTo(at)
+}
+
+// rollBackTo gives up a branch that fails, and so the transaction.
+func (t *Tx) rollBackTo(at int) (failure error) {
+	id, kept := t.savepoints[at].id, t.savepoints[:at+1]
+	t.savepoints = nil // these statements need no marker before them
+	defer func() { t.savepoints = kept }()
+	ctx, cancel := context.WithTimeout(context.Background(), endTimeout)
+	defer cancel()
+	batches := map[int]*shards.Batch{}
+	for _, node := range t.nodes() {
+		b := &t.branches[node]
+		if position, _ := slices.BinarySearch(b.markers, id); position < len(b.markers) {
+			b.markers = b.markers[:position+1]
+			batches[node] = t.conns.Send(ctx, node, "ROLLBACK TO SAVEPOINT "+markerName(position))
+		}
+	}
+	for node, batch := range batches {
+		if _, err := batch.Wait(); err != nil {
+			t.conns.Abandon(node)
+			failure = err
+		}
+	}
+	return failure
+}
+
+func (t *Tx) withinSavepoint(f func() error) error {
+	at := len(t.savepoints)
+	t.push("")
+	defer func() { t.savepoints = t.savepoints[:min(at, len(t.savepoints))] }()
+	err := f()
+	// The caller may carry on after an error, but not in a transaction that has lost a branch.
+	if aborted := t.conns.Aborted(); aborted != nil {
+		return aborted
+	}
+	if err != nil && !sqlerr.Is(err, mysql.ER_LOCK_DEADLOCK) {
+		if failure := t.rollBackTo(at); failure != nil {
+			return failure
+		}
+	}
+	return err
+}

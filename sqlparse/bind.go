@@ -1,0 +1,156 @@
+package sqlparse
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+// Env is what names are resolved against.
+type Env struct {
+	Schema   *schema.Snapshot
+	Database string
+	// Client gives the types of user variables and client facts.
+	Client functions.Client
+	// Unset lists the user variables that the client never set and the statement does not assign.
+	Unset []string
+	// InReadingOrder asks for rows without ORDER BY to come as one MySQL would read them.
+	InReadingOrder bool
+	// RepeatsHours reports whether the session's time zone may put its clocks back. Nil means no.
+	RepeatsHours func() bool
+	// IsStored reports whether a database has a stored function of that name. Nil means no.
+	IsStored func(database, name string) bool
+}
+
+// Bound is a statement as a logical plan.
+type Bound struct {
+	// Query has the rows of a SELECT or DO, or those that an UPDATE or DELETE reads.
+	Query rel.Query
+	// Write is set for UPDATE and DELETE.
+	Write *Write
+	// Limited says that the statement has its own LIMIT, which overrides sql_select_limit.
+	Limited bool
+	// CountAll is SQL_CALC_FOUND_ROWS. The plan then leaves Offset and Count to its reader.
+	CountAll      bool
+	Offset, Count uint64
+	// CallsStored says that the statement calls a stored function, which only the home node has.
+	CallsStored bool
+
+	// Pinned lists the literals whose values the plan depends on; the others are parameters.
+	Pinned []int
+	// Named lists the parameters that are part of a result column's name.
+	Named []int
+}
+
+// binder holds the state of binding one statement. After an error it carries on with stand-ins,
+// and Bind reports the first.
+type binder struct {
+	*rel.Builder
+	env    Env
+	stmt   *Statement
+	root   ast.Node // of the outermost statement
+	bound  *Bound
+	traits Traits
+
+	// parameterize is set in conditions, where a literal's value changes no result type.
+	parameterize bool
+	// inSelectList counts the select lists being bound, and inView the texts other than the statement's.
+	inSelectList, inView int
+	uses                 []literalUse
+	// shownAs has the columns that print otherwise than they compute, with their form for printing.
+	shownAs map[*rel.Column]*rel.Column
+	// These have the columns that scans compute.
+	kinds              map[typeQuestion]*rel.Column
+	searches           map[search]*rel.Column
+	defaults, instants map[*rel.Column]*rel.Column
+	// lockedViews has the locking clause of each view's query.
+	lockedViews map[ast.Node]string
+	finalLimit  *ast.Limit
+}
+
+// Bind resolves a SELECT, DO, UPDATE or DELETE.
+func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
+	b := &binder{
+		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
+		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
+		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{}, instants: map[*rel.Column]*rel.Column{},
+		defaults: map[*rel.Column]*rel.Column{}, kinds: map[typeQuestion]*rel.Column{}, lockedViews: map[ast.Node]string{},
+	}
+	var result relation
+	switch root := stmt.root.(type) {
+	case *ast.SelectStmt, *ast.SetOprStmt:
+		result = b.outermost(root)
+	case *ast.DoStmt:
+		fields := &ast.FieldList{}
+		for _, e := range root.Exprs {
+			fields.Fields = append(fields.Fields, &ast.SelectField{Expr: e})
+		}
+		result = b.query(&ast.SelectStmt{Fields: fields}, nil)
+	case *ast.UpdateStmt:
+		result = b.update(root)
+	case *ast.DeleteStmt:
+		result = b.delete(root)
+	default:
+		return nil, unsupported(root)
+	}
+	if env.InReadingOrder {
+		result.order = result.readingOrder()
+	}
+	b.bound.Query = rel.Query{Plan: result.plan, Cols: result.columns(), Order: result.order}
+	for i, use := range b.uses {
+		if use&asConstant != 0 || use == 0 {
+			b.bound.Pinned = append(b.bound.Pinned, i)
+		} else if use&inName != 0 {
+			b.bound.Named = append(b.bound.Named, i)
+		}
+	}
+	return b.bound, b.Err()
+}
+
+func (b *binder) outermost(root ast.Node) relation {
+	var limit **ast.Limit
+	switch root := root.(type) {
+	case *ast.SelectStmt:
+		limit = &root.Limit
+	case *ast.SetOprStmt:
+		limit = &root.Limit
+	}
+	b.bound.Limited, b.finalLimit = *limit != nil, *limit
+	if first := find[*ast.SelectStmt](root); b.traits.Personal {
+		for _, s := range first {
+			b.bound.CountAll = b.bound.CountAll || s.SelectStmtOpts != nil && s.CalcFoundRows
+		}
+	}
+	if b.bound.CountAll {
+		b.bound.Offset, b.bound.Count = b.bounds(*limit)
+		*limit = nil
+	}
+	return b.query(root, nil)
+}
+
+func unsupported(n ast.Node) error {
+	return sqlerr.Unsupported("%s on sharded tables", strings.TrimPrefix(fmt.Sprintf("%T", n), "*ast."))
+}
+
+// refuse records that Shoal cannot do something, and returns a relation to carry on with.
+func (b *binder) refuse(format string, args ...any) relation {
+	return b.failed(sqlerr.Unsupported(format, args...))
+}
+
+func (b *binder) failed(err error) relation {
+	b.Fail(err)
+	return relation{plan: rel.Dual()}
+}
+
+// set changes a flag and returns what restores it.
+func set[T any](flag *T, value T) (restore func()) {
+	old := *flag
+	*flag = value
+	return func() { *flag = old }
+}

@@ -1,0 +1,74 @@
+package sqlparse
+
+import (
+	"slices"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// The text of a document does not tell a DECIMAL in it from other numbers. So the JSON_TYPE of a column,
+// or of a path in it, is computed by the scan.
+
+// typeQuestion is a JSON_TYPE in the text, and the column that it is about.
+type typeQuestion struct {
+	node   *ast.FuncCallExpr
+	column *rel.Column
+}
+
+// askedColumn returns the column of JSON_TYPE(column) or JSON_TYPE(column->'path'), or nil.
+func askedColumn(node *ast.FuncCallExpr) *ast.ColumnName {
+	if node.FnName.L != ast.JSONType || len(node.Args) != 1 {
+		return nil
+	}
+	document := node.Args[0]
+	if extract, ok := document.(*ast.FuncCallExpr); ok && extract.FnName.L == ast.JSONExtract && len(extract.Args) == 2 {
+		if _, constant := extract.Args[1].(*literal); constant {
+			document = extract.Args[0]
+		}
+	}
+	if column, ok := document.(*ast.ColumnNameExpr); ok {
+		return column.Name
+	}
+	return nil
+}
+
+// typeColumns returns a column for each JSON_TYPE that may mean the table with these fields.
+func (b *binder) typeColumns(fields []field) (columns []*rel.Column) {
+	for _, node := range b.stmt.typeQuestions {
+		for _, f := range b.matches(askedColumn(node), fields) {
+			if f.col.Type().Kind != types.JSON {
+				continue
+			}
+			document := b.expr(node.Args[0], &scope{names: relation{plan: rel.NewScan(rel.Scan{Table: f.col.Table, Cols: []*rel.Column{f.col}}), fields: []field{f}, qualified: []field{f}}})
+			kind := b.Resolve(functions.Request{Name: "JSON_TYPE"}, document)
+			column := b.NewColumn("json_type", kind.Type())
+			column.Scanned = kind
+			b.kinds[typeQuestion{node, f.col}], columns = column, append(columns, column)
+		}
+	}
+	return columns
+}
+
+// scannedType returns the column that a scan has for a call, or nil.
+func (b *binder) scannedType(node *ast.FuncCallExpr, sc *scope) *rel.Column {
+	if !slices.Contains(b.stmt.typeQuestions, node) {
+		return nil
+	}
+	named, _ := b.column(askedColumn(node), sc).(*rel.Column)
+	if column := b.kinds[typeQuestion{node, named}]; column != nil && sc.reaches(column) {
+		return column
+	}
+	return nil
+}
+
+// findTypeQuestions leaves out a statement with ROLLUP, whose totals have no document to ask about.
+func findTypeQuestions(root ast.Node) []*ast.FuncCallExpr {
+	if slices.ContainsFunc(find[*ast.GroupByClause](root), func(by *ast.GroupByClause) bool { return by.Rollup }) {
+		return nil
+	}
+	return slices.DeleteFunc(find[*ast.FuncCallExpr](root), func(node *ast.FuncCallExpr) bool { return askedColumn(node) == nil })
+}

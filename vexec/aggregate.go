@@ -1,0 +1,171 @@
+package vexec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/physical"
+)
+
+// hashAggregate numbers the groups by their keys, and has each call fold rows into them. Once it is
+// full, the rows of any other group are sorted by key, and aggregated a few groups at a time at the end.
+type hashAggregate struct {
+	*Execution
+	key       *rowKey
+	positions []int
+	numbers   keySet
+	groups    *table
+	calls     []*aggregateCall
+
+	lease lease
+	full  bool
+	// overflow is nil in a partial aggregate, which makes room by passing on what it has.
+	overflow *externalSort
+
+	ids, fresh, known, deferred []int32
+	scratch                     []byte
+	vectors                     []*types.Vector
+	out                         Batch
+}
+
+// stateSize is what a call is taken to keep for a group.
+const stateSize = 64
+
+func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
+	f := b.build(n.Inputs[0])
+	out := slices.Clone(op.Keys)
+	for _, agg := range op.Aggs {
+		out = append(out, agg.Col)
+	}
+	newStage := func() *hashAggregate {
+		a := &hashAggregate{
+			Execution: b.Execution, key: b.equalityKey(typesOf(op.Keys), nil), positions: f.layout.positions(op.Keys),
+			groups: newTable(op.Keys), lease: lease{accounts: &b.accounts},
+		}
+		for _, agg := range op.Aggs {
+			a.calls = append(a.calls, b.aggregateCall(agg, f.layout))
+		}
+		return a
+	}
+	if !op.Partial {
+		whole := newStage()
+		whole.overflow = b.newSort(typesOf(f.layout))
+		return b.breaking(f, n, whole, out)
+	}
+	b.through(f, n, func() stage { return newStage() }).name = "PartialHashAggregate"
+	return flow{f.pipeline, out}
+}
+
+func (a *hashAggregate) reset() {
+	if a.clear(); a.overflow != nil {
+		a.overflow.reset()
+	}
+}
+
+func (a *hashAggregate) clear() {
+	a.numbers.reset()
+	a.groups.reset()
+	a.lease.release()
+	for _, c := range a.calls {
+		c.reset()
+	}
+	if a.full = false; len(a.positions) == 0 {
+		a.groups.rows = 1 // even for no input
+	}
+}
+
+func (a *hashAggregate) push(ctx context.Context, in *Batch, emit emit) error {
+	if err := a.fold(ctx, in, a.full); err != nil || !a.full || a.overflow != nil {
+		return err
+	}
+	defer a.clear()
+	return a.emitGroups(ctx, emit)
+}
+
+// fold takes rows. With closed, those of new groups go to the overflow.
+func (a *hashAggregate) fold(ctx context.Context, in *Batch, closed bool) error {
+	a.ids = append(a.ids[:0], make([]int32, in.Rows.Span())...)
+	taken := *in
+	if len(a.positions) > 0 {
+		if taken.Rows = a.number(in, closed); len(a.deferred) > 0 {
+			if err := a.overflow.addRows(ctx, in.Cols, a.deferred); err != nil || len(taken.Rows) == 0 {
+				return err
+			}
+		}
+	}
+	size := a.numbers.size() + a.groups.bytes + a.groups.rows*stateSize*len(a.calls)
+	for _, c := range a.calls {
+		c.state.Grow(a.groups.rows)
+		if err := c.fold(ctx, &taken, a.ids, a.full); err != nil {
+			return err
+		}
+		size += c.seen.size()
+	}
+	fits, err := a.lease.hold(size)
+	a.full = a.full || !fits
+	return err
+}
+
+// number finds the rows' groups, and returns the rows that have one.
+func (a *hashAggregate) number(in *Batch, closed bool) types.Sel {
+	a.vectors, a.fresh, a.known, a.deferred = pick(a.vectors[:0], in.Cols, a.positions), a.fresh[:0], a.known[:0], a.deferred[:0]
+	for _, row := range in.Rows {
+		a.scratch = a.key.append(a.scratch[:0], a.vectors, row)
+		if !closed {
+			id, isNew := a.numbers.insert(a.scratch)
+			if a.ids[row] = id; isNew {
+				a.fresh = append(a.fresh, row)
+			}
+		} else if a.ids[row] = a.numbers.find(a.scratch); a.ids[row] >= 0 {
+			a.known = append(a.known, row)
+		} else {
+			a.deferred = append(a.deferred, row)
+			a.overflow.keys.addBytes(a.scratch)
+		}
+	}
+	if closed {
+		return a.known
+	}
+	a.groups.add(a.vectors, a.fresh)
+	return in.Rows
+}
+
+func (a *hashAggregate) flush(ctx context.Context, emit emit) error {
+	if err := a.emitGroups(ctx, emit); err != nil || a.overflow == nil || a.overflow.isEmpty() {
+		return err
+	}
+	rows, err := a.overflow.cursor(ctx)
+	for err == nil {
+		if _, more := rows.peek(); !more {
+			break
+		}
+		a.clear()
+		if err = rows.each(ctx, a.BatchSize, until(&a.full), func(in *Batch) error { return a.fold(ctx, in, false) }); err == nil {
+			err = a.emitGroups(ctx, emit)
+		}
+	}
+	return err
+}
+
+func (a *hashAggregate) emitGroups(ctx context.Context, emit emit) error {
+	for _, c := range a.calls {
+		c.state.Grow(a.groups.rows)
+		if err := c.finish(ctx); err != nil {
+			return err
+		}
+	}
+	first := 0
+	return a.groups.read(types.All(a.groups.rows), a.BatchSize, func(keys *Batch) error {
+		a.out = Batch{append(a.out.Cols[:0], keys.Cols...), keys.Rows}
+		for _, c := range a.calls {
+			c.out.Reset(len(keys.Rows))
+			if err := c.state.Result(&a.call, c.out, first); err != nil {
+				return err
+			}
+			a.out.Cols = append(a.out.Cols, c.out)
+		}
+		first += len(keys.Rows)
+		return emit(&a.out)
+	})
+}

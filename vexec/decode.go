@@ -1,0 +1,128 @@
+package vexec
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// decoder turns a node's text rows into vectors.
+type decoder struct {
+	vectors []*types.Vector
+	scratch []byte
+	// wholeFields, if set, is the number of fields in rows that are kept whole.
+	wholeFields int
+}
+
+var errMalformedRow = errors.New("a node sent a malformed row")
+
+func (d *decoder) row(slot int32, payload []byte) error {
+	if d.wholeFields > 0 {
+		return d.keepWhole(slot, payload)
+	}
+	for _, v := range d.vectors {
+		field, null, rest, ok := wire.NextField(payload)
+		if payload = rest; !ok {
+			return errMalformedRow
+		} else if null || v.Type.Kind == types.Null {
+			v.SetNull(slot)
+			continue
+		} else if len(field) == 0 && v.Type.Kind == types.JSON { // the node's mark for what text cannot carry
+			return types.ErrOpaqueJSON
+		} else if v.Type.Kind == types.Bit { // which is asked for as a number
+			bits, err := strconv.ParseUint(string(field), 10, 64)
+			if v.Ints[slot] = int64(bits); err != nil {
+				return err
+			}
+			continue
+		}
+		// The node sends text as utf8mb4, and vectors hold it in its own character set.
+		if v.Type.Kind.IsText() && !types.SameBytes(field, types.Utf8mb4Default, v.Type.Collation) {
+			d.scratch, _ = types.AppendTranscoded(d.scratch[:0], field, types.Utf8mb4Default, v.Type.Collation)
+			field = d.scratch
+		}
+		if err := v.ParseText(slot, field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reader reads one node's stream in batches.
+type reader struct {
+	decoder
+	stream *shards.Stream
+	meter  *meter
+	pulled *atomic.Int64
+	batch  Batch
+	// size grows towards limit, so that a small result allocates little.
+	size, limit int
+	ended       bool
+}
+
+// start sends a statement, whose stream open returns.
+func (r *reader) start(open func() (*shards.Stream, error)) (err error) {
+	r.meter.sent()
+	r.ended = false
+	return r.meter.wait(func() error {
+		r.stream, err = open()
+		return err
+	})
+}
+
+// run emits the whole result of a statement.
+func (r *reader) run(ctx context.Context, conns *shards.Conns, node int, sql []byte, emit emit) error {
+	if err := r.start(func() (*shards.Stream, error) { return conns.Start(ctx, node, sql) }); err != nil {
+		return err
+	}
+	return r.drain(emit)
+}
+
+// drain emits the rest of the stream, and closes it.
+func (r *reader) drain(emit emit) error {
+	defer r.stream.Close()
+	for {
+		if err := r.next(); err != nil || len(r.batch.Rows) == 0 {
+			return err
+		}
+		if err := emit(&r.batch); err != nil {
+			return err
+		}
+	}
+}
+
+// next fills the batch, which is empty only at the end of the stream.
+func (r *reader) next() error {
+	const growth = 8
+	if r.batch.Rows = nil; r.ended {
+		return nil
+	}
+	for _, v := range r.vectors {
+		v.Reset(r.size)
+	}
+	var n int32
+	row := r.meter.decoding(func(payload []byte) error {
+		n++
+		return r.row(n-1, payload)
+	})
+	err := r.meter.wait(func() (err error) {
+		for n == 0 && err == nil {
+			_, err = r.stream.Read(r.size, row)
+		}
+		return err
+	})
+	r.pulled.Add(int64(n))
+	if r.batch = (Batch{r.vectors, types.All(int(n))}); int(n) == r.size {
+		r.size = min(r.size*growth, r.limit)
+	}
+	if r.ended = errors.Is(err, io.EOF); r.ended {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,127 @@
+// Package vexec runs physical plans over batches of column vectors.
+//
+// A plan is cut at its breakers into pipelines: a source, stages and a sink. A source has a lane for
+// each node that it reads, and each lane is a goroutine that pushes its batches through the stages by
+// plain calls. So a slow client slows the nodes, nothing is queued, and a batch is never copied on its
+// way. Where lanes must meet they take turns at a lock.
+package vexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// DefaultBatchSize is the most rows in a batch, unless Env says otherwise.
+const DefaultBatchSize = 1024
+
+// ErrEnough is returned by a reader of rows to end the run early and without an error.
+var ErrEnough = errors.New("no more rows are wanted")
+
+// Env is what one run of a plan works with.
+type Env struct {
+	Conns    *shards.Conns
+	Snapshot *schema.Snapshot
+	Settings *functions.Settings
+	Client   functions.Client
+	Warn     func(sqlerr.Warning)
+	// Param gives the value of a parameter in this run.
+	Param func(*rel.Param) types.Value
+	// Located has the only nodes with rows for the keys of a global index, where those are known. It
+	// may be set until the run starts.
+	Located map[*rel.IndexRoute][]int
+	// BatchSize is 1 to evaluate row by row, as assignments need.
+	BatchSize int
+	Budget    Budget
+	// Small says that few rows are expected, and soon. They are read on the caller's goroutine.
+	Small bool
+	// Frequent says that the plan has had many small runs, so that its fragments are worth preparing.
+	Frequent bool
+	// Verbatim asks for batches of one column, which holds whole text rows in utf8mb4. [New] clears it
+	// if the rows must be decoded.
+	Verbatim bool
+	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
+	Measure bool
+	// Describe prepares for [Execution.Pipelines].
+	Describe bool
+}
+
+// Execution is a plan made ready for one run.
+type Execution struct {
+	Env
+	accounts accounts
+	plan     *physical.Plan
+	root     *pipeline
+	output   *forward
+	// call is the statement as kernels see it.
+	call functions.Context
+	// subplans are shared by all mentions of a subquery. They run on one goroutine at a time.
+	subplans map[*physical.Subplan]*subplan
+	spools   map[*physical.Subplan]*spool
+	// now is the statement's time, in the form of @@timestamp.
+	now func() (string, error)
+	// skipped is set if the statement's own limit has an offset.
+	skipped func() uint64
+	pulled  atomic.Int64
+
+	mu     sync.Mutex
+	meters map[any]*meter
+}
+
+// New builds the pipelines of a plan.
+func New(plan *physical.Plan, env Env) (*Execution, error) {
+	env.BatchSize = cmp.Or(env.BatchSize, DefaultBatchSize)
+	env.Verbatim = env.Verbatim && !env.Frequent && onlyGathers(plan)
+	x := &Execution{Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{}}
+	x.accounts.Budget = env.Budget
+	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
+	x.now = sync.OnceValues(func() (string, error) { return x.homeVariable("timestamp") })
+	b := newBuilder(x)
+	x.root = b.into(plan.Root, plan.Cols, "Result", x.output)
+	if x.Verbatim {
+		x.output.positions = x.output.positions[:1]
+	}
+	return x, b.err
+}
+
+// Run passes the result to emit, one batch at a time. A batch is valid only during the call.
+func (x *Execution) Run(ctx context.Context, emit func(*Batch) error) error {
+	x.call.Context, x.output.emit = ctx, emit
+	defer x.accounts.close()
+	return x.root.run(ctx)
+}
+
+// Skipped returns the number of rows that the statement's own OFFSET has skipped in the run.
+func (x *Execution) Skipped() uint64 {
+	if x.skipped == nil {
+		return 0
+	}
+	return x.skipped()
+}
+
+// Pulled returns the number of rows that the nodes have sent in the run.
+func (x *Execution) Pulled() int64 { return x.pulled.Load() }
+
+// homeVariable reads a numeric system variable.
+func (x *Execution) homeVariable(name string) (string, error) {
+	result, err := x.Conns.Fetch(x.call.Context, schema.Home, "SELECT @@"+name)
+	if err != nil {
+		return "", err
+	}
+	return string(result.Rows[0][0]), nil
+}
+
+// Known returns the value of an expression of this run's parameters, if it can be had without running.
+func (x *Execution) Known(e rel.Expr) (types.Value, bool) {
+	return rel.Evaluate(e, x.Param, x.Settings)
+}

@@ -1,0 +1,142 @@
+package vexec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/physical"
+)
+
+// maxStatement is about the most SQL that Shoal puts in one statement when it can split the work.
+const maxStatement = 1 << 20
+
+// remoteCall has the home node evaluate a function for which there is no kernel.
+type remoteCall struct {
+	*Execution
+	*physical.Remote
+	params   []evaluator
+	operands *columnsOf
+	// timed says that the expression may read the clock.
+	timed bool
+
+	decoder   decoder
+	out       *types.Vector
+	sql, json []byte
+	// isType says that the call is JSON_TYPE, and usesType that one is among its arguments.
+	isType, usesType bool
+}
+
+func (b *builder) remote(call *rel.Call, l layout) evaluator {
+	r := &remoteCall{Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation), out: types.NewVector(call.Type(), 0)}
+	r.params, r.operands = b.compileValues(r.Select.Values()), b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
+	if slices.ContainsFunc(typesOf(r.Shipped), types.Type.HasExtraDecimals) {
+		b.fail(sqlerr.Unsupported("a function of a value with more than %d decimals across nodes", types.MaxScale))
+	}
+	r.isType, r.usesType = call.Fn.Name == "JSON_TYPE", slices.ContainsFunc(call.Args, callsJSONType)
+	r.timed = call.Facts().Volatility != functions.Immutable
+	r.decoder.vectors = []*types.Vector{r.out}
+	return r.evaluate
+}
+
+func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) {
+	operands, err := r.operands.evaluate(in, rows)
+	if err != nil {
+		return nil, err
+	}
+	r.out.Reset(rows.Span())
+	for len(rows) > 0 {
+		n := 0
+		for r.json = r.json[:0]; n < len(rows) && len(r.json) < maxStatement; n++ {
+			if n > 0 {
+				r.json = append(r.json, ',')
+			}
+			r.json = physical.AppendRow(r.json, operands, rows[n])
+		}
+		if err := r.ask(rows[:n]); err != nil {
+			return nil, err
+		} else if r.showsRespelledNumber(operands, rows[:n]) {
+			return nil, sqlerr.Unsupported("a function of JSON that holds a DECIMAL such as 1.50, across nodes")
+		} else if r.guessesNumberType(operands, rows[:n]) {
+			return nil, sqlerr.Unsupported("JSON_TYPE of a number that has left its node, other than of a table's column or a path in it")
+		}
+		rows = rows[n:]
+	}
+	return r.out, nil
+}
+
+// showsRespelledNumber reports whether a result may show a number that lost digits when the node read
+// a document from its text.
+func (r *remoteCall) showsRespelledNumber(operands []*types.Vector, rows types.Sel) bool {
+	for _, v := range operands {
+		if v.Type.Kind != types.JSON || r.out.Type.Kind.Storage() != types.InBytes {
+			continue
+		}
+		for _, i := range rows {
+			shown := func(number []byte) bool { return bytes.Contains(r.out.Bytes[i], number) }
+			if !v.Nulls[i] && !r.out.Nulls[i] && slices.ContainsFunc(types.RespelledJSONNumbers(v.Bytes[i]), shown) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func callsJSONType(e rel.Expr) bool {
+	call, ok := e.(*rel.Call)
+	return ok && (call.Fn.Name == "JSON_TYPE" || slices.ContainsFunc(call.Args, callsJSONType))
+}
+
+// guessesNumberType reports whether a result may rest on the type of a number that was read from text.
+func (r *remoteCall) guessesNumberType(operands []*types.Vector, rows types.Sel) bool {
+	for _, v := range operands {
+		if v.Type.Kind == types.JSON && slices.ContainsFunc(rows, func(i int32) bool {
+			return r.usesType && !v.Nulls[i] && bytes.ContainsAny(v.Bytes[i], "0123456789") ||
+				r.isType && !r.out.Nulls[i] && (bytes.HasSuffix(r.out.Bytes[i], []byte("INTEGER")) || string(r.out.Bytes[i]) == "DOUBLE")
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *remoteCall) ask(rows types.Sel) error {
+	params, err := values(nil, r.params)
+	if err != nil {
+		return err
+	}
+	r.sql = append(r.sql[:0], "SELECT "...)
+	if r.timed {
+		now, err := r.now()
+		if err != nil {
+			return err
+		}
+		r.sql = fmt.Appendf(r.sql, "/*+ SET_VAR(timestamp=%s) */ ", now)
+	}
+	r.sql = r.AppendFrom(r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation}), r.json)
+	stream, err := r.Conns.Query(r.call.Context, schema.Home, r.sql)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	got := 0
+	_, err = stream.Read(len(rows)+1, func(payload []byte) error {
+		if got++; got > len(rows) {
+			return nil
+		}
+		return r.decoder.row(rows[got-1], payload)
+	})
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	} else if got != len(rows) {
+		return fmt.Errorf("internal error: the home node answered %d rows of %d", got, len(rows))
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package vexec
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/physical"
+)
+
+// wholeRow is the one column of a verbatim run.
+var wholeRow = []types.Type{{Kind: types.String, Collation: types.Binary}}
+
+// onlyGathers reports whether a plan's result is the nodes' rows, spelled as they spell them.
+func onlyGathers(plan *physical.Plan) bool {
+	scan, ok := plan.Root.Op.(*physical.NodeScan)
+	return ok && scan.Shipped == nil && len(scan.Merge) == 0 && slices.Equal(plan.Root.Cols, plan.Cols) && !slices.ContainsFunc(plan.Cols, isRespelled)
+}
+
+func isRespelled(c *rel.Column) bool {
+	switch t := c.Type(); t.Kind {
+	case types.Int, types.Uint, types.Numeric, types.Date, types.DateTime, types.Timestamp, types.Time, types.String, types.Enum, types.Set:
+		return c.Table == nil || t.Has(types.ZeroFill)
+	case types.Double:
+		return c.Table == nil || t.Has(types.ZeroFill) || t.Scale != types.FloatingScale
+	}
+	return true
+}
+
+// keepWhole stores a row undecoded, without any fields that a node sent only to sort by.
+func (d *decoder) keepWhole(slot int32, payload []byte) error {
+	rest, ok := payload, true
+	for i := 0; i < d.wholeFields && ok; i++ {
+		_, _, rest, ok = wire.NextField(rest)
+	}
+	if !ok {
+		return errMalformedRow
+	}
+	d.vectors[0].SetBytes(slot, payload[:len(payload)-len(rest)])
+	return nil
+}
