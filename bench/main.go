@@ -41,7 +41,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, flag.Args())
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -59,7 +60,8 @@ func run(ctx context.Context, names []string) error {
 		if len(names) > 0 && !slices.Contains(names, s.name) {
 			continue
 		}
-		if fmt.Printf("\n## %s\n\n", s.name); s.needsTPCH && *tpchFolder == "" {
+		fmt.Printf("\n## %s\n\n", s.name)
+		if s.needsTPCH && *tpchFolder == "" {
 			fmt.Println("Not run: it needs --tpch.")
 		} else if err := withRig(ctx, s.run); err != nil {
 			return err

@@ -23,15 +23,18 @@ func move(r *rig) {
 	sharding := func() float64 {
 		rate := perSecond(func() { shoal.exec("ALTER TABLE t LOCK = NONE PARTITION BY KEY(id)") })
 		var count int
-		if check(shoal.db.QueryRowContext(r.ctx, "SELECT COUNT(*) FROM t").Scan(&count)); count != *movedRows {
+		check(shoal.db.QueryRowContext(r.ctx, "SELECT COUNT(*) FROM t").Scan(&count))
+		if count != *movedRows {
 			check(fmt.Errorf("%d of %d rows arrived", count, *movedRows))
 		}
 		return rate
 	}
 	rates := sideBySide(loading, sharding)
-	fmt.Printf("LOAD DATA puts %d narrow rows into one node at %.0f a second. Sharding them over four moves %.0f a second, which is %.2f of that.\n",
+	fmt.Printf("LOAD DATA puts %d narrow rows into one node at %.0f a second. Sharding them over four moves %.0f a "+
+		"second, which is %.2f of that.\n",
 		*movedRows, rates[0], rates[1], rates[1]/rates[0])
-	fmt.Printf("The proxy used %.1f µs of CPU for each row, and at most %d MiB.\n", shoal.cpuSeconds()*1e6/float64(rounds**movedRows), shoal.peakMiB())
+	fmt.Printf("The proxy used %.1f µs of CPU for each row, and at most %d MiB.\n",
+		shoal.cpuSeconds()*1e6/float64(rounds**movedRows), shoal.peakMiB())
 }
 
 func writeNarrowRows(w io.Writer) error {

@@ -8,7 +8,8 @@ import (
 )
 
 // heavyQuery joins and sorts a million rows in the proxy.
-const heavyQuery = "SELECT MAX(n) FROM (SELECT ROW_NUMBER() OVER (ORDER BY a.name) n FROM bench.big a JOIN bench.big b USING (name)) ranked"
+const heavyQuery = "SELECT MAX(n) FROM (SELECT ROW_NUMBER() OVER (ORDER BY a.name) n FROM bench.big a JOIN " +
+	"bench.big b USING (name)) ranked"
 
 // neighbour shows how point selects fare beside a heavy query.
 func neighbour(r *rig) {
@@ -27,7 +28,8 @@ func neighbour(r *rig) {
 		}()
 		return slowest()
 	})
-	fmt.Printf("The 99th percentile of a point select is %.2f ms alone, and %.2f ms beside a heavy query.\n", times[0], times[1])
+	fmt.Printf("The 99th percentile of a point select is %.2f ms alone, and %.2f ms beside a heavy query.\n",
+		times[0], times[1])
 }
 
 // repeat runs a query until the context ends, and lets the last run finish.

@@ -28,5 +28,6 @@ func oltp(r *rig) {
 		return func() float64 { return s.runSysbench(workloads[0], clients, true).perSecond }
 	}
 	rates := sideBySide(points(spread), points(floor))
-	fmt.Printf("\nHAProxy itself, before the four nodes, has a share of %.2f in prepared point selects.\n", rates[0]/rates[1])
+	fmt.Printf("\nHAProxy itself, before the four nodes, has a share of %.2f in prepared point selects.\n",
+		rates[0]/rates[1])
 }

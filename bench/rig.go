@@ -39,7 +39,8 @@ func must[T any](value T, err error) T {
 
 func withRig(ctx context.Context, run func(*rig)) (err error) {
 	r := &rig{ctx: ctx}
-	if r.dir, err = os.MkdirTemp("", "shoal-bench-"); err != nil {
+	r.dir, err = os.MkdirTemp("", "shoal-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -97,7 +98,9 @@ func (r *rig) shoal(nodes []*server) *server {
 // haproxy starts a proxy that only copies bytes, which is the least that a proxy can cost.
 func (r *rig) haproxy(nodes ...*server) *server {
 	address := freeAddress()
-	config := fmt.Appendf(nil, "defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\nlisten mysql\n bind %s\n", address)
+	config := fmt.Appendf(nil,
+		"defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\nlisten mysql\n bind %s\n",
+		address)
 	for i, node := range nodes {
 		config = fmt.Appendf(config, " server node%d %s\n", i, node.address)
 	}
@@ -118,7 +121,8 @@ func (r *rig) start(address, program string, arguments ...string) *server {
 	})
 	s := r.connect(address, command.Process)
 	for deadline := time.Now().Add(time.Minute); s.db.PingContext(r.ctx) != nil; time.Sleep(100 * time.Millisecond) {
-		if check(r.ctx.Err()); time.Now().After(deadline) {
+		check(r.ctx.Err())
+		if time.Now().After(deadline) {
 			check(fmt.Errorf("%s did not start:\n%s", program, must(os.ReadFile(log.Name()))))
 		}
 	}

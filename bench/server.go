@@ -70,7 +70,9 @@ func (s *server) timing(query string) func() float64 {
 
 // status returns one of MySQL's counters.
 func (s *server) status(name string) (value float64) {
-	s.each("SHOW GLOBAL STATUS LIKE '"+name+"'", func(fields []sql.RawBytes) { value = must(strconv.ParseFloat(string(fields[1]), 64)) })
+	s.each("SHOW GLOBAL STATUS LIKE '"+name+"'", func(fields []sql.RawBytes) {
+		value = must(strconv.ParseFloat(string(fields[1]), 64))
+	})
 	return value
 }
 

@@ -21,13 +21,16 @@ var (
 
 func (s *server) sysbench(workload string, arguments ...string) string {
 	host, port, _ := net.SplitHostPort(s.address)
-	return s.rig.output("sysbench", append([]string{workload, "--mysql-host=" + host, "--mysql-port=" + port, "--mysql-user=root",
-		"--table-size=100000", "--rand-type=uniform"}, arguments...)...)
+	return s.rig.output("sysbench", append([]string{
+		workload, "--mysql-host=" + host, "--mysql-port=" + port, "--mysql-user=root",
+		"--table-size=100000", "--rand-type=uniform",
+	}, arguments...)...)
 }
 
 // prepareSysbench makes sysbench's table, which Shoal shards by its primary key.
 func (s *server) prepareSysbench() {
-	if s.exec("CREATE DATABASE sbtest"); s.sharded {
+	s.exec("CREATE DATABASE sbtest")
+	if s.sharded {
 		s.exec("SET GLOBAL shoal_default_placement = 'sharded'")
 		defer s.exec("SET GLOBAL shoal_default_placement = 'single'")
 	}
@@ -39,7 +42,8 @@ func (s *server) runSysbench(workload string, threads int, prepared bool) load {
 	if prepared {
 		mode = "--db-ps-mode=auto"
 	}
-	report := s.sysbench(workload, mode, fmt.Sprint("--threads=", threads), fmt.Sprint("--time=", *seconds), "--percentile=99", "run")
+	report := s.sysbench(workload, mode, fmt.Sprint("--threads=", threads), fmt.Sprint("--time=", *seconds),
+		"--percentile=99", "run")
 	queries, percentile := queriesLine.FindStringSubmatch(report), percentileLine.FindStringSubmatch(report)
 	if queries == nil || percentile == nil {
 		check(fmt.Errorf("cannot read sysbench's report:\n%s", report))

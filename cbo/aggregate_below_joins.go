@@ -24,7 +24,9 @@ func (m *memo) aggregateBelowJoins(input *group, keys rel.ColSet, aggs []rel.Agg
 	}
 	if graph := joined.graph; graph != nil {
 		for _, tables := range graph.sidesWith(e.arguments) {
-			e.try(graph.order(tables), graph.beyond(tables), func(side rel.Node) rel.Node { return graph.rejoined(tables, side) })
+			e.try(graph.order(tables), graph.beyond(tables), func(side rel.Node) rel.Node {
+				return graph.rejoined(tables, side)
+			})
 		}
 		return e.found
 	}
@@ -114,7 +116,8 @@ func (e *earlyAggregate) try(side *group, conds []rel.Expr, join func(rel.Node) 
 		}
 	}
 	keys := equated.Union(inspected).Intersect(cols)
-	if keys.Empty() || plan.Props().UniqueOn(keys) || slices.ContainsFunc(e.Columns(inspected.Intersect(cols)), inexact) {
+	if keys.Empty() || plan.Props().UniqueOn(keys) ||
+		slices.ContainsFunc(e.Columns(inspected.Intersect(cols)), inexact) {
 		return
 	}
 	aggs, _ := rel.Split(e.aggs, func(agg rel.Agg) bool {
@@ -163,5 +166,7 @@ func (g *joinGraph) sidesWith(cols rel.ColSet) []tableSet {
 			together |= sharded
 		}
 	}
-	return slices.DeleteFunc(slices.Compact([]tableSet{least, together}), func(s tableSet) bool { return s == g.all() || !g.connected(s) })
+	return slices.DeleteFunc(slices.Compact([]tableSet{least, together}), func(s tableSet) bool {
+		return s == g.all() || !g.connected(s)
+	})
 }

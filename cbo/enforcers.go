@@ -13,13 +13,16 @@ func (m *memo) enforcers(g *goal) []*candidate {
 	}
 	candidates := []*candidate{{inputs: []*goal{g.group.goal(required{site: onNodes})}, finish: m.costGather}}
 	if g.metBy(nil) && isPartial(g.group.sample()) {
-		candidates = append(candidates, &candidate{inputs: []*goal{g.group.goal(required{site: withShipped})}, finish: m.costGather})
+		candidates = append(candidates, &candidate{
+			inputs: []*goal{g.group.goal(required{site: withShipped})}, finish: m.costGather,
+		})
 	}
 	if len(g.order) > 0 {
 		unordered := g.required
 		unordered.order, unordered.early = nil, 0
 		candidates = append(candidates, &candidate{
-			op: &physical.Sort{Order: g.order}, inputs: []*goal{g.group.goal(unordered)}, cost: sortCost(m.wanted(g), shoalCompare),
+			op: &physical.Sort{Order: g.order}, inputs: []*goal{g.group.goal(unordered)},
+			cost: sortCost(m.wanted(g), shoalCompare),
 		})
 	}
 	return candidates

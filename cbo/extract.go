@@ -51,10 +51,13 @@ func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) (*physical.Nod
 	var inputs []*physical.Node
 	plan := pushed(gather.inputs[0].best, func(side *candidate) rel.Node {
 		inputs = append(inputs, m.extract(side, side.goal.group.needs))
-		scan.Shipped = rel.NewFeed(m.NewColumn("shipped", physical.ShippedType), m.Columns(side.goal.group.needs), side.goal.group.rows)
+		scan.Shipped = rel.NewFeed(m.NewColumn("shipped", physical.ShippedType), m.Columns(side.goal.group.needs),
+			side.goal.group.rows)
 		return scan.Shipped
 	})
-	fragment := physical.Fragment{Query: rel.Query{Plan: plan, Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected}
+	fragment := physical.Fragment{
+		Query: rel.Query{Plan: plan, Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected,
+	}
 	scan.SQL, scan.Locks = fragment.Print(m.Schema, m.Settings.Collation), rel.Locks(plan)
 	scan.Preparable = fragment.Preparable(scan.SQL)
 	if g.lookup != nil {

@@ -113,7 +113,8 @@ func (c *candidate) summary(won bool) string {
 	for i, input := range c.inputs {
 		groups[i] = input.group
 	}
-	switch name += groupList(groups); {
+	name += groupList(groups)
+	switch {
 	case c.rejected != "":
 		return name + ": " + c.rejected
 	case won:

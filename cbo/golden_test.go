@@ -84,7 +84,8 @@ func TestAHugeJoinHasABoundedMemo(t *testing.T) {
 	const mostLines = 60_000
 	for name, link := range joinShapes {
 		var memo []string
-		plan := optimize(t, &cbo.Optimizer{Schema: plantest.Shop(), Trace: func(lines []string) { memo = lines }}, joinOf(manyTables, link))
+		plan := optimize(t, &cbo.Optimizer{Schema: plantest.Shop(), Trace: func(lines []string) { memo = lines }},
+			joinOf(manyTables, link))
 		assert.Less(t, len(memo), mostLines, name)
 		assert.Equal(t, manyTables, tablesRead(plan.Root), name)
 	}
@@ -92,7 +93,8 @@ func TestAHugeJoinHasABoundedMemo(t *testing.T) {
 
 func tablesRead(n *physical.Node) (count int) {
 	if scan, ok := n.Op.(*physical.NodeScan); ok {
-		return strings.Count(scan.SQL.Describe(func(rel.Expr) (types.Value, bool) { return types.Value{}, false }), "`product`")
+		return strings.Count(scan.SQL.Describe(func(rel.Expr) (types.Value, bool) { return types.Value{}, false }),
+			"`product`")
 	}
 	for _, input := range n.Inputs {
 		count += tablesRead(input)

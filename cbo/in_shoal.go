@@ -31,7 +31,8 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 	case *rel.Aggregate:
 		whole := g.required
 		whole.early = 0
-		if input := passOn(whole, e); input != nil && len(g.order) == 0 && (g.lookup == nil || rel.SetOf(n.Keys...).Has(g.lookup)) {
+		if input := passOn(whole, e); input != nil && len(g.order) == 0 &&
+			(g.lookup == nil || rel.SetOf(n.Keys...).Has(g.lookup)) {
 			cost := m.wanted(input) * (shoalProbe + shoalExpr*float64(len(n.Aggs)))
 			if n.Partial {
 				cost /= lanes
@@ -92,7 +93,10 @@ func limits(g *goal, l *rel.Limit, input *group) []*candidate {
 	if share := (float64(l.End()) + 1) / input.rows; share < 0.5 {
 		first.early = rounded(share)
 	}
-	counted := &candidate{node: l, op: &physical.Limit{Offset: l.Offset, Count: l.Count, Final: l.Final}, inputs: []*goal{input.goal(first)}}
+	counted := &candidate{
+		node: l, op: &physical.Limit{Offset: l.Offset, Count: l.Count, Final: l.Final},
+		inputs: []*goal{input.goal(first)},
+	}
 	if len(l.Order) == 0 || l.End() == rel.Unlimited {
 		return []*candidate{counted}
 	}

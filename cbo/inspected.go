@@ -80,7 +80,8 @@ func (o *Optimizer) noteUse(e rel.Expr, inspected bool) {
 	case *rel.Call:
 		o.noteArguments(e.Fn.Name, e.Args, inspected)
 	case *rel.Subquery:
-		if o.inspect(o.Rules.Columns(e.Facts().Cols)...); inspected || e.Kind == rel.Any {
+		o.inspect(o.Rules.Columns(e.Facts().Cols)...)
+		if inspected || e.Kind == rel.Any {
 			o.inspect(e.Cols...)
 		}
 	}

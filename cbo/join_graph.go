@@ -51,7 +51,8 @@ func (m *memo) insertJoins(root rel.Node, needs rel.ColSet) *group {
 	var conds []rel.Expr
 	for pending := []rel.Node{root}; len(pending) > 0; {
 		n := pending[0]
-		if pending = pending[1:]; isReorderable(n) && len(g.tables)+len(pending)+2 <= maxTables {
+		pending = pending[1:]
+		if isReorderable(n) && len(g.tables)+len(pending)+2 <= maxTables {
 			conds, pending = append(conds, n.Exprs()...), append(n.Inputs(), pending...)
 			needs = needs.Union(rel.FactsOf(n.Exprs()...).Cols)
 			continue
@@ -97,7 +98,9 @@ func (g *joinGraph) remaining(cond rel.Expr) float64 {
 	for i := 0; or != nil && i < len(g.tables); i++ {
 		none := 1.0
 		for _, alternative := range or.Args {
-			own, _ := rel.Split(rel.Conjuncts(alternative), func(x rel.Expr) bool { return x.Facts().Cols.SubsetOf(g.tables[i].props().Cols) })
+			own, _ := rel.Split(rel.Conjuncts(alternative), func(x rel.Expr) bool {
+				return x.Facts().Cols.SubsetOf(g.tables[i].props().Cols)
+			})
 			none *= 1 - g.conjunction(own)
 		}
 		if none < 1 {

@@ -21,7 +21,8 @@ func (m *memo) joins(g *goal, j *rel.Join, left, right *group) []*candidate {
 func (m *memo) joinMethods(g *goal, j *rel.Join, probe, build *group) []*candidate {
 	// What is required of the join is required of the input that streams through it.
 	cols := probe.props().Cols
-	if !g.order.Cols().SubsetOf(cols) || g.lookup != nil && !cols.Has(g.lookup) || !g.metBy(nil) && j.Props().Volatile() {
+	if !g.order.Cols().SubsetOf(cols) || g.lookup != nil && !cols.Has(g.lookup) ||
+		!g.metBy(nil) && j.Props().Volatile() {
 		return nil
 	}
 	op := physical.Join{Kind: j.Kind}
@@ -74,7 +75,9 @@ func (s joinSides) matching(streamed *goal) float64 {
 
 func (s joinSides) hashed(op physical.Join, streamed *goal) *candidate {
 	whole := s.build.goal(required{})
-	c := &candidate{node: s.node, op: &op, inputs: []*goal{streamed, whole}, cost: s.matching(streamed) + s.build.rows*shoalBuild}
+	c := &candidate{
+		node: s.node, op: &op, inputs: []*goal{streamed, whole}, cost: s.matching(streamed) + s.build.rows*shoalBuild,
+	}
 	if again := s.goal.runs - 1; again > 0 {
 		c.finish = func(c *candidate) bool {
 			c.cost += again * (whole.best.cost + s.build.rows*shoalBuild)
@@ -100,7 +103,10 @@ func (s joinSides) lookedUp() *candidate {
 	runs := math.Ceil(rows / lookupChunk)
 	keys := rounded(min(rows, min(s.valuesIn(s.streamed.group, key.Left), lookupChunk)*runs))
 	fetched := s.build.goal(required{lookup: column, keys: keys, runs: max(rounded(runs), s.goal.runs)})
-	return &candidate{node: s.node, op: &op, inputs: []*goal{s.streamed, fetched}, cost: s.matching(s.streamed) + (rows+s.wanted(fetched))*shoalBuild}
+	return &candidate{
+		node: s.node, op: &op, inputs: []*goal{s.streamed, fetched},
+		cost: s.matching(s.streamed) + (rows+s.wanted(fetched))*shoalBuild,
+	}
 }
 
 // filtered reads the second input first, and asks only for the rows of the first that have its keys.
@@ -108,7 +114,8 @@ func (s joinSides) filtered() *candidate {
 	op, key := s.op, s.op.Keys[0]
 	column, exact := key.Column()
 	keys := rounded(s.valuesIn(s.build, key.Right))
-	if !exact || op.Kind.KeepsUnmatched() || !s.goal.metBy(nil) || keys > physical.MaxKeys || s.node.Props().Volatile() {
+	if !exact || op.Kind.KeepsUnmatched() || !s.goal.metBy(nil) || keys > physical.MaxKeys ||
+		s.node.Props().Volatile() {
 		return nil
 	}
 	op.Filter = column
@@ -122,7 +129,8 @@ func rounded(x float64) float64 { return math.Exp2(math.Ceil(2*math.Log2(x)) / 2
 func equalities(conds []rel.Expr, left, right rel.ColSet) (keys []rel.Equality, rest []rel.Expr) {
 	for _, cond := range conds {
 		eq, ok := rel.AsEquality(cond, left)
-		if ok && !eq.Left.Facts().Cols.Overlaps(right) && eq.Right.Facts().Cols.Overlaps(right) && !cond.Facts().HasSubquery {
+		if ok && !eq.Left.Facts().Cols.Overlaps(right) && eq.Right.Facts().Cols.Overlaps(right) &&
+			!cond.Facts().HasSubquery {
 			keys = append(keys, eq)
 		} else {
 			rest = append(rest, cond)

@@ -39,7 +39,10 @@ type expr struct {
 }
 
 func newMemo(o *Optimizer) *memo {
-	return &memo{Optimizer: o, Builder: o.Rules.Builder, estimator: newEstimator(o.Rules.Settings), inserted: map[rel.Node]*group{}}
+	return &memo{
+		Optimizer: o, Builder: o.Rules.Builder, estimator: newEstimator(o.Rules.Settings),
+		inserted: map[rel.Node]*group{},
+	}
 }
 
 // sample returns one of the group's expressions as a tree.

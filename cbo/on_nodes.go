@@ -75,7 +75,8 @@ func (m *memo) pushFilter(c *candidate, f *rel.Filter, input *candidate) bool {
 func (m *memo) pushJoin(c *candidate, j *rel.Join) bool {
 	left, right := c.inputs[0].best, c.inputs[1].best
 	var ok bool
-	if c.placement, ok = placeJoin(j, left.placement, right.placement); !ok {
+	c.placement, ok = placeJoin(j, left.placement, right.placement)
+	if !ok {
 		return false
 	}
 	m.costJoin(c, j, left, right)
@@ -87,7 +88,8 @@ func (m *memo) costJoin(c *candidate, j *rel.Join, left, right *candidate) {
 	c.cost = left.cost + right.cost + leftRows*rightRows*nodeExpr
 	keys, _ := equalities(j.On, left.goal.group.props().Cols, right.goal.group.props().Cols)
 	for _, key := range keys {
-		c.cost = min(c.cost, left.cost+right.cost+min(leftRows, rightRows)*nodeHashRow+max(leftRows, rightRows)*nodeKeyTest, m.indexJoin(left, right, key.Right))
+		c.cost = min(c.cost, left.cost+right.cost+min(leftRows, rightRows)*nodeHashRow+
+			max(leftRows, rightRows)*nodeKeyTest, m.indexJoin(left, right, key.Right))
 		if j.Kind == rel.Inner {
 			c.cost = min(c.cost, m.indexJoin(right, left, key.Left))
 		}
@@ -125,7 +127,9 @@ func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
 		perRow += nodeHashRow
 	}
 	c.cost += input.goal.group.rows * perRow
-	if len(a.Keys) == 0 && !slices.ContainsFunc(a.Aggs, func(agg rel.Agg) bool { return !isEndOfIndex(agg, c.placement) }) {
+	if len(a.Keys) == 0 && !slices.ContainsFunc(a.Aggs, func(agg rel.Agg) bool {
+		return !isEndOfIndex(agg, c.placement)
+	}) {
 		c.cost = min(c.cost, nodeSeek+c.cost/input.goal.group.rows)
 	}
 	c.placement.indexed, c.placement.sortedBy = c.placement.indexed.Intersect(keys), nil

@@ -65,7 +65,8 @@ func placeScan(s *rel.Scan) placement {
 	}
 	for i, index := range s.Table.Indexes {
 		if columns, ok := s.Columns(index.Columns[:min(1, len(index.Columns))]); ok {
-			if p.indexed = p.indexed.With(columns[0]); i == 0 {
+			p.indexed = p.indexed.With(columns[0])
+			if i == 0 {
 				p.sortedBy = columns[0]
 			}
 		}
@@ -93,7 +94,8 @@ func placeJoin(j *rel.Join, left, right placement) (placement, bool) {
 		return placement{}, false
 	}
 	p.joins, p.partial = left.joins+right.joins+1, left.partial || right.partial && j.Kind.KeepsRight()
-	if p.indexed, p.sortedBy, p.grouped = left.joinable(), nil, false; j.Kind == rel.Inner {
+	p.indexed, p.sortedBy, p.grouped = left.joinable(), nil, false
+	if j.Kind == rel.Inner {
 		p.indexed = p.indexed.Union(right.joinable())
 	}
 	return p, true

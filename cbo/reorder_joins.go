@@ -60,7 +60,8 @@ func (g *joinGraph) smallestPair(parts []tableSet) (first, second int) {
 			if linked && !hasLink {
 				continue
 			}
-			if size := g.size(parts[a] | parts[b]); second == 0 || hasLink && !linked || size < smallest {
+			size := g.size(parts[a] | parts[b])
+			if second == 0 || hasLink && !linked || size < smallest {
 				first, second, smallest, linked = a, b, size, hasLink
 			}
 		}

@@ -76,7 +76,8 @@ func (t implement) perform(s *search) {
 		return // past the budget, other join orders are not even costed
 	}
 	s.push(implement{t.goal, t.next + 1})
-	if e := g.exprs[t.next]; t.goal.site != inShoal {
+	e := g.exprs[t.next]
+	if t.goal.site != inShoal {
 		s.try(t.goal, s.onNodes(t.goal.site, e))
 	} else {
 		s.try(t.goal, s.inShoal(t.goal, e))
@@ -139,7 +140,8 @@ func (t optimizeInputs) perform(s *search) {
 		}
 		c.cost = s.perturbed(c.cost)
 	}
-	if c.goal.tried = append(c.goal.tried, c); c.cost < c.goal.limit() {
+	c.goal.tried = append(c.goal.tried, c)
+	if c.cost < c.goal.limit() {
 		c.goal.best = c
 	}
 }

@@ -38,7 +38,8 @@ func (e estimator) conjunction(conds []rel.Expr) float64 {
 		}
 	}
 	for _, column := range columns {
-		selectivity *= notNull(column) * max(spans[column].high-spans[column].low, min(1/e.distinct(column), fewestRows))
+		selectivity *= notNull(column) * max(spans[column].high-spans[column].low, min(1/e.distinct(column),
+			fewestRows))
 	}
 	return selectivity
 }
@@ -80,7 +81,8 @@ func (e estimator) selectivity(cond rel.Expr) float64 {
 		}
 		return someRows
 	case "LIKE":
-		if pattern, ok := rel.Evaluate(call.Args[1], rel.Sample, e.settings); ok && !bytes.ContainsAny(pattern.Bytes, "%_") {
+		if pattern, ok := rel.Evaluate(call.Args[1], rel.Sample, e.settings); ok &&
+			!bytes.ContainsAny(pattern.Bytes, "%_") {
 			return 1 / e.values(call.Args[0])
 		}
 		return likeRows
@@ -129,7 +131,9 @@ func (e estimator) compared(cond rel.Expr) (*rel.Column, *rel.Call) {
 // isLocal reports whether a column comes from this plan, not from an enclosing one.
 func (e estimator) isLocal(c *rel.Column) bool { return e.computed[c.ID] > 0 }
 
-var mirrored = map[string]string{"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "IN": "IN", "BETWEEN": "BETWEEN"}
+var mirrored = map[string]string{
+	"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "IN": "IN", "BETWEEN": "BETWEEN",
+}
 
 func notNull(c *rel.Column) float64 {
 	return max(1-float64(c.Table.Columns[c.Ordinal].Stats.Nulls)/tableRows(c.Table), 0)
@@ -148,7 +152,8 @@ func (e estimator) listed(cond rel.Expr) (float64, bool) {
 		if ok {
 			value, ok = rel.ConvertValue(value, column.Type(), e.settings)
 		}
-		if value.Type = column.Type(); !ok {
+		value.Type = column.Type()
+		if !ok {
 			return 0, false
 		}
 		fingerprint, hashed := schema.Fingerprint(value)
@@ -182,7 +187,8 @@ func (e estimator) span(cond rel.Expr) (*rel.Column, span, bool) {
 			value, ok = rel.ConvertValue(value, column.Type(), e.settings)
 		}
 		position, placed := value.Position()
-		below, known := column.Table.Columns[column.Ordinal].Stats.Below(position, call.Fn.Name == "<=" || call.Fn.Name == ">" || i == 1)
+		below, known := column.Table.Columns[column.Ordinal].Stats.Below(position,
+			call.Fn.Name == "<=" || call.Fn.Name == ">" || i == 1)
 		if !ok || !placed || !known {
 			return nil, span{}, false
 		}

@@ -36,27 +36,31 @@ func resolveAES(body func(r *row, block cipher.Block, vector []byte)) resolver {
 		}
 		name, arg := r.Name, r.Args[0].Type
 		result := binaryType(textLength(arg)*uint64(rankOf(arg).collation.MaxBytes()) + aes.BlockSize)
-		return &Call{Type: result, ArgTypes: r.each(asBytes), Strict: !mode.chained, NewKernel: eachRowWith(func() func(*row) {
-			keys := keySchedule{size: mode.keyBytes}
-			return func(r *row) {
-				if r.isNull(0) || r.isNull(1) {
-					r.setNull()
-					return
+		return &Call{
+			Type: result, ArgTypes: r.each(asBytes), Strict: !mode.chained, NewKernel: eachRowWith(func() func(*row) {
+				keys := keySchedule{size: mode.keyBytes}
+				return func(r *row) {
+					if r.isNull(0) || r.isNull(1) {
+						r.setNull()
+						return
+					}
+					if len(r.bytes(1)) > mode.keyBytes && name == "AES_ENCRYPT" {
+						r.ctx.warn(foldedKey, "AES key size should be %d bytes length or secure KDF methods hkdf or "+
+							"pbkdf2_hmac should be used", mode.keyBytes)
+					}
+					switch {
+					case !mode.chained:
+						body(r, keys.of(r.bytes(1)), nil)
+					case r.isNull(2) || len(r.bytes(2)) < aes.BlockSize:
+						r.err = sqlerr.New(vectorTooShort,
+							"The initialization vector supplied to %s is too short. Must be at least 16 bytes long",
+							bytes.ToLower([]byte(name)))
+					default:
+						body(r, keys.of(r.bytes(1)), r.bytes(2)[:aes.BlockSize])
+					}
 				}
-				if len(r.bytes(1)) > mode.keyBytes && name == "AES_ENCRYPT" {
-					r.ctx.warn(foldedKey, "AES key size should be %d bytes length or secure KDF methods hkdf or pbkdf2_hmac should be used", mode.keyBytes)
-				}
-				switch {
-				case !mode.chained:
-					body(r, keys.of(r.bytes(1)), nil)
-				case r.isNull(2) || len(r.bytes(2)) < aes.BlockSize:
-					r.err = sqlerr.New(vectorTooShort, "The initialization vector supplied to %s is too short. Must be at least 16 bytes long",
-						bytes.ToLower([]byte(name)))
-				default:
-					body(r, keys.of(r.bytes(1)), r.bytes(2)[:aes.BlockSize])
-				}
-			}
-		})}, nil
+			}),
+		}, nil
 	}
 }
 
@@ -103,13 +107,15 @@ func decrypt(r *row, block cipher.Block, vector []byte) {
 	}
 	plain := r.alloc(len(secret))
 	for at := 0; at < len(secret); at += aes.BlockSize {
-		if block.Decrypt(plain[at:], secret[at:]); vector != nil {
+		block.Decrypt(plain[at:], secret[at:])
+		if vector != nil {
 			subtle.XORBytes(plain[at:], plain[at:], vector)
 			vector = secret[at : at+aes.BlockSize]
 		}
 	}
 	padding := int(plain[len(plain)-1])
-	if padding == 0 || padding > aes.BlockSize || bytes.Count(plain[len(plain)-padding:], plain[len(plain)-1:]) != padding {
+	if padding == 0 || padding > aes.BlockSize ||
+		bytes.Count(plain[len(plain)-padding:], plain[len(plain)-1:]) != padding {
 		r.setNull()
 		return
 	}

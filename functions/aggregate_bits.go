@@ -20,13 +20,17 @@ func foldBits(start int64, fold func(a, b int64) int64) func(*Request) (*Aggrega
 		if !isBitString(t) {
 			return foldInts(types.UintType, start, fold)(r)
 		} else if t.Length > longest {
-			return nil, sqlerr.New(tooLong, "Aggregate bitwise functions cannot accept arguments longer than 511 bytes; consider using the SUBSTRING() function")
+			return nil, sqlerr.New(tooLong, "Aggregate bitwise functions cannot accept arguments longer than 511 "+
+				"bytes; consider using the SUBSTRING() function")
 		}
 		// There is no Merge: a part without rows gives the longest string, which the others need not match.
 		empty := bytes.Repeat([]byte{byte(start)}, int(t.Length))
-		return &Aggregate{Type: types.StringType(int(t.Length), types.Binary, types.Coercible), ArgTypes: r.types(), New: func() Accumulator {
-			return &byteFolder{empty: empty, fold: fold}
-		}}, nil
+		return &Aggregate{
+			Type: types.StringType(int(t.Length), types.Binary, types.Coercible), ArgTypes: r.types(),
+			New: func() Accumulator {
+				return &byteFolder{empty: empty, fold: fold}
+			},
+		}, nil
 	}
 }
 

@@ -10,16 +10,23 @@ import (
 func init() {
 	defineAggregate("GROUP_CONCAT", 1, many, resolveGroupConcat)
 	defineAggregate("JSON_ARRAYAGG", 1, 1, func(r *Request) (*Aggregate, error) {
-		return &Aggregate{Type: jsonType, ArgTypes: r.each(asJSON), KeepsNulls: true, New: func() Accumulator { return new(jsonArrays) }}, nil
+		return &Aggregate{
+			Type: jsonType, ArgTypes: r.each(asJSON), KeepsNulls: true, New: func() Accumulator {
+				return new(jsonArrays)
+			},
+		}, nil
 	})
 	defineAggregate("JSON_OBJECTAGG", 2, 2, func(r *Request) (*Aggregate, error) {
 		name := r.Args[0].Type
 		if name.Kind != types.Null && rankOf(name).collation == types.Binary {
 			const invalidCharset = 3144
-			return nil, sqlerr.New(invalidCharset, "Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
+			return nil, sqlerr.New(invalidCharset,
+				"Cannot create a JSON value from a string with CHARACTER SET 'binary'.")
 		}
 		args := []types.Type{textIn(name, types.Utf8mb4Bin), asJSON(r.Args[1].Type)}
-		return &Aggregate{Type: jsonType, ArgTypes: args, KeepsNulls: true, New: func() Accumulator { return new(jsonObjects) }}, nil
+		return &Aggregate{
+			Type: jsonType, ArgTypes: args, KeepsNulls: true, New: func() Accumulator { return new(jsonObjects) },
+		}, nil
 	})
 }
 
@@ -27,9 +34,11 @@ func resolveGroupConcat(r *Request) (*Aggregate, error) {
 	rank, err := commonRank(r.Name, r.types(), r.Settings)
 	limit := r.Settings.GroupConcatMaxLen
 	separator := types.Transcode([]byte(r.Option), types.Utf8mb4Default, rank.collation)
-	return &Aggregate{Type: stringType(limit, rank), ArgTypes: allIn(r.types(), rank.collation), New: func() Accumulator {
-		return &groupConcat{separator: separator, limit: limit, collation: rank.collation}
-	}}, err
+	return &Aggregate{
+		Type: stringType(limit, rank), ArgTypes: allIn(r.types(), rank.collation), New: func() Accumulator {
+			return &groupConcat{separator: separator, limit: limit, collation: rank.collation}
+		},
+	}, err
 }
 
 type concatenation struct {
@@ -52,13 +61,15 @@ func (g *groupConcat) Add(ctx *Context, args []*types.Vector, groups []int32, ro
 		if state.cut || anyNull(args, i) {
 			continue
 		}
-		if g.rows++; state.started {
+		g.rows++
+		if state.started {
 			state.text = append(state.text, g.separator...)
 		}
 		for _, arg := range args {
 			state.text = append(state.text, arg.Bytes[i]...)
 		}
-		if state.started = true; uint64(len(state.text)) > g.limit {
+		state.started = true
+		if uint64(len(state.text)) > g.limit {
 			state.text, state.cut = state.text[:g.collation.WellFormed(state.text[:g.limit])], true
 			ctx.warn(mysql.ER_CUT_VALUE_GROUP_CONCAT, "Row %d was cut by GROUP_CONCAT()", g.rows)
 		}
@@ -68,7 +79,8 @@ func (g *groupConcat) Add(ctx *Context, args []*types.Vector, groups []int32, ro
 
 func (g *groupConcat) Result(_ *Context, out *types.Vector, first int) error {
 	for i, state := range g.wanted(out, first) {
-		if out.Bytes[i] = state.text; !state.started {
+		out.Bytes[i] = state.text
+		if !state.started {
 			out.SetNull(int32(i))
 		}
 	}

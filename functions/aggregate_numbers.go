@@ -12,7 +12,11 @@ import (
 
 func init() {
 	defineAggregate("COUNT", 0, many, func(r *Request) (*Aggregate, error) {
-		return &Aggregate{Type: types.IntType, ArgTypes: r.types(), Merge: "SUM OF COUNTS", New: func() Accumulator { return new(counter) }}, nil
+		return &Aggregate{
+			Type: types.IntType, ArgTypes: r.types(), Merge: "SUM OF COUNTS", New: func() Accumulator {
+				return new(counter)
+			},
+		}, nil
 	})
 	defineAggregate("SUM", 1, 1, resolveSum)
 	defineAggregate("AVG", 1, 1, resolveAverage)
@@ -85,7 +89,8 @@ func foldInts(result types.Type, start int64, fold func(a, b int64) int64) func(
 
 func (f *intFolder) Add(_ *Context, args []*types.Vector, groups []int32, rows types.Sel) error {
 	for _, i := range rows {
-		if state := &f.of[groups[i]]; !args[0].Nulls[i] {
+		state := &f.of[groups[i]]
+		if !args[0].Nulls[i] {
 			*state = f.fold(*state^f.start, args[0].Ints[i]) ^ f.start
 		}
 	}
@@ -103,19 +108,32 @@ func resolveSum(r *Request) (*Aggregate, error) {
 	const headroom = 22
 	arg := asNumber(r.Args[0].Type)
 	if arg.Kind == types.Double {
-		return &Aggregate{Type: doubleType(int(arg.Scale)), ArgTypes: r.each(asDouble), Merge: "SUM", New: func() Accumulator { return new(doubleSum) }}, nil
+		return &Aggregate{
+			Type: doubleType(int(arg.Scale)), ArgTypes: r.each(asDouble), Merge: "SUM", New: func() Accumulator {
+				return new(doubleSum)
+			},
+		}, nil
 	}
 	result := decimalType(wholeDigits(arg)+headroom, int(arg.Scale), hidesDigits(arg))
-	return &Aggregate{Type: result, ArgTypes: r.each(asDecimal), Merge: "SUM", New: func() Accumulator { return new(decimalSum) }}, nil
+	return &Aggregate{
+		Type: result, ArgTypes: r.each(asDecimal), Merge: "SUM", New: func() Accumulator { return new(decimalSum) },
+	}, nil
 }
 
 // resolveAverage agrees with SUM / COUNT, into which a planner may split it.
 func resolveAverage(r *Request) (*Aggregate, error) {
-	result, increment := quotientType(asNumber(r.Args[0].Type), types.IntType, r.Settings), r.Settings.DivPrecisionIncrement
+	result, increment := quotientType(asNumber(r.Args[0].Type), types.IntType, r.Settings),
+		r.Settings.DivPrecisionIncrement
 	if result.Kind == types.Double {
-		return &Aggregate{Type: result, ArgTypes: r.each(asDouble), New: func() Accumulator { return &doubleSum{average: true} }}, nil
+		return &Aggregate{
+			Type: result, ArgTypes: r.each(asDouble), New: func() Accumulator { return &doubleSum{average: true} },
+		}, nil
 	}
-	return &Aggregate{Type: result, ArgTypes: r.each(asDecimal), New: func() Accumulator { return &decimalSum{average: true, increment: increment} }}, nil
+	return &Aggregate{
+		Type: result, ArgTypes: r.each(asDecimal), New: func() Accumulator {
+			return &decimalSum{average: true, increment: increment}
+		},
+	}, nil
 }
 
 type total[T any] struct {
@@ -136,8 +154,10 @@ type decimalSum struct {
 func (s *decimalSum) Add(_ *Context, args []*types.Vector, groups []int32, rows types.Sel) error {
 	values, nulls := args[0].Decimals, args[0].Nulls
 	for _, i := range rows {
-		if state := &s.of[groups[i]]; !nulls[i] {
-			if state.count++; !state.sum.Add(&state.sum, &values[i]) {
+		state := &s.of[groups[i]]
+		if !nulls[i] {
+			state.count++
+			if !state.sum.Add(&state.sum, &values[i]) {
 				return sumOverflow("DECIMAL")
 			}
 		}
@@ -147,7 +167,8 @@ func (s *decimalSum) Add(_ *Context, args []*types.Vector, groups []int32, rows 
 
 func (s *decimalSum) Result(_ *Context, out *types.Vector, first int) error {
 	for i, state := range s.wanted(out, first) {
-		if out.Decimals[i] = state.sum; state.count == 0 {
+		out.Decimals[i] = state.sum
+		if state.count == 0 {
 			out.SetNull(int32(i))
 		} else if s.average {
 			count := types.NewDecimal(state.count, 0)
@@ -165,7 +186,8 @@ type doubleSum struct {
 func (s *doubleSum) Add(_ *Context, args []*types.Vector, groups []int32, rows types.Sel) error {
 	values, nulls := args[0].Floats, args[0].Nulls
 	for _, i := range rows {
-		if state := &s.of[groups[i]]; !nulls[i] {
+		state := &s.of[groups[i]]
+		if !nulls[i] {
 			state.sum += values[i]
 			state.count++
 		}
@@ -175,7 +197,8 @@ func (s *doubleSum) Add(_ *Context, args []*types.Vector, groups []int32, rows t
 
 func (s *doubleSum) Result(_ *Context, out *types.Vector, first int) error {
 	for i, state := range s.wanted(out, first) {
-		switch out.Floats[i] = state.sum; {
+		out.Floats[i] = state.sum
+		switch {
 		case state.count == 0:
 			out.SetNull(int32(i))
 		case isInfinite(state.sum):
@@ -208,7 +231,8 @@ func spread(lost float64, finish func(float64) float64) func(*Request) (*Aggrega
 
 func (v *variance) Add(_ *Context, args []*types.Vector, groups []int32, rows types.Sel) error {
 	for _, i := range rows {
-		if state := &v.of[groups[i]]; !args[0].Nulls[i] {
+		state := &v.of[groups[i]]
+		if !args[0].Nulls[i] {
 			x := args[0].Floats[i]
 			distance := x - state.mean
 			state.count++
@@ -223,7 +247,8 @@ func (v *variance) Result(_ *Context, out *types.Vector, first int) error {
 	for i, state := range v.wanted(out, first) {
 		if state.count <= v.lost {
 			out.SetNull(int32(i))
-		} else if out.Floats[i] = v.finish(state.squares / (state.count - v.lost)); isInfinite(state.squares) || math.IsNaN(state.squares) {
+		} else if out.Floats[i] = v.finish(state.squares / (state.count - v.lost)); isInfinite(state.squares) ||
+			math.IsNaN(state.squares) {
 			return sumOverflow("DOUBLE")
 		}
 	}

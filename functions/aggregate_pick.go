@@ -17,12 +17,14 @@ func resolveExtreme(wins outcomes) func(*Request) (*Aggregate, error) {
 	return func(r *Request) (*Aggregate, error) {
 		t := r.Args[0].Type
 		if t.Kind.IsText() {
-			if t = textIn(t, t.Collation); !t.Collation.Supported() { // ENUM and SET compare as text here
+			t = textIn(t, t.Collation)
+			if !t.Collation.Supported() { // ENUM and SET compare as text here
 				return nil, ErrNoKernel
 			}
 		}
 		result := t
-		if result.Traits &^= types.ZeroFill | types.Boolean | types.BinaryLiteral; t.Kind == types.Numeric {
+		result.Traits &^= types.ZeroFill | types.Boolean | types.BinaryLiteral
+		if t.Kind == types.Numeric {
 			result = sameDecimal(t)
 		} else if t.Kind == types.Year {
 			result = asNumber(t)
@@ -94,7 +96,8 @@ func keep(dst *types.Vector, to int32, src *types.Vector, from int32) {
 
 func (p *picker) Result(_ *Context, out *types.Vector, first int) error {
 	for i := range int32(out.Len()) {
-		if out.SetNull(i); !p.kept.Nulls[int32(first)+i] {
+		out.SetNull(i)
+		if !p.kept.Nulls[int32(first)+i] {
 			keep(out, i, &p.kept, int32(first)+i)
 		}
 	}

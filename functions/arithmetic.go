@@ -51,7 +51,8 @@ func (op arithmetic) resolve(r *Request) (*Call, error) {
 	case op.name == "*" && (hidesDigits(a) || hidesDigits(b)) && whole+scale > types.MaxPrecision:
 		return strict(decimalType(whole, scale, true), r.each(asDecimal), eachRow(multiplyQuotient))
 	case some(args, types.Numeric):
-		return strict(decimalType(whole, scale, hidesDigits(a) || hidesDigits(b)), r.each(asDecimal), eachDecimal(op.decimal, overflow))
+		return strict(decimalType(whole, scale, hidesDigits(a) || hidesDigits(b)), r.each(asDecimal),
+			eachDecimal(op.decimal, overflow))
 	case !some(args, types.Uint):
 		return strict(integerType(whole, false), args, eachSpan(op.signed, overflow))
 	}
@@ -135,7 +136,8 @@ func isInfinite(f float64) bool { return math.Abs(f) > math.MaxFloat64 }
 func addDoubles(out, a, b []float64) int {
 	out, b = out[:len(a)], b[:len(a)]
 	for i, x := range a {
-		if out[i] = x + b[i]; isInfinite(out[i]) {
+		out[i] = x + b[i]
+		if isInfinite(out[i]) {
 			return i
 		}
 	}
@@ -145,7 +147,8 @@ func addDoubles(out, a, b []float64) int {
 func subtractDoubles(out, a, b []float64) int {
 	out, b = out[:len(a)], b[:len(a)]
 	for i, x := range a {
-		if out[i] = x - b[i]; isInfinite(out[i]) {
+		out[i] = x - b[i]
+		if isInfinite(out[i]) {
 			return i
 		}
 	}
@@ -155,7 +158,8 @@ func subtractDoubles(out, a, b []float64) int {
 func multiplyDoubles(out, a, b []float64) int {
 	out, b = out[:len(a)], b[:len(a)]
 	for i, x := range a {
-		if out[i] = x * b[i]; isInfinite(out[i]) {
+		out[i] = x * b[i]
+		if isInfinite(out[i]) {
 			return i
 		}
 	}
@@ -165,7 +169,8 @@ func multiplyDoubles(out, a, b []float64) int {
 func divideDoubles(out, a, b []float64) int {
 	out, b = out[:len(a)], b[:len(a)]
 	for i, x := range a {
-		if out[i] = x / b[i]; b[i] == 0 || isInfinite(out[i]) {
+		out[i] = x / b[i]
+		if b[i] == 0 || isInfinite(out[i]) {
 			return i
 		}
 	}
@@ -173,7 +178,8 @@ func divideDoubles(out, a, b []float64) int {
 }
 
 func (r *row) dividedByZero(s *Settings) {
-	if r.setNull(); s.Mode.Has(ErrorForDivisionByZero) {
+	r.setNull()
+	if s.Mode.Has(ErrorForDivisionByZero) {
 		r.ctx.warn(mysql.ER_DIVISION_BY_ZERO, "Division by 0")
 	}
 }
@@ -214,7 +220,8 @@ func resolveIntegerDivide(r *Request) (*Call, error) {
 		return strict(result, args, eachRow(func(r *row) {
 			if a, b := r.integer(0), r.integer(1); b.size == 0 {
 				r.dividedByZero(s)
-			} else if !r.setInteger(integer{a.size / b.size, a.negative != b.negative}) || r.out.Type.Kind == types.Int && a.size/b.size > math.MaxInt64 {
+			} else if !r.setInteger(integer{a.size / b.size, a.negative != b.negative}) ||
+				r.out.Type.Kind == types.Int && a.size/b.size > math.MaxInt64 {
 				r.overflow("DIV")
 			}
 		}))
@@ -247,13 +254,14 @@ func resolveRemainder(r *Request) (*Call, error) {
 			}
 		}))
 	case some(args, types.Numeric):
-		return strict(decimalType(whole, scale, hidesDigits(a) || hidesDigits(b)), r.each(asDecimal), eachRow(func(r *row) {
-			if r.decimal(1).IsZero() {
-				r.dividedByZero(s)
-			} else {
-				r.out.Decimals[r.i].Mod(r.decimal(0), r.decimal(1))
-			}
-		}))
+		return strict(decimalType(whole, scale, hidesDigits(a) || hidesDigits(b)), r.each(asDecimal),
+			eachRow(func(r *row) {
+				if r.decimal(1).IsZero() {
+					r.dividedByZero(s)
+				} else {
+					r.out.Decimals[r.i].Mod(r.decimal(0), r.decimal(1))
+				}
+			}))
 	}
 	return strict(integerType(whole, a.Kind == types.Uint), args, eachRow(func(r *row) {
 		if a, b := r.integer(0), r.integer(1); b.size == 0 {

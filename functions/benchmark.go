@@ -36,7 +36,8 @@ func newBenchmark() LazyKernel {
 			if slot := counts.Slot(i); counts.Nulls[slot] {
 				out.SetNull(i)
 			} else if integerAt(counts, slot).negative {
-				ctx.warn(mysql.ER_WRONG_VALUE_FOR_TYPE, "Incorrect count value: '%d' for function benchmark", counts.Ints[slot])
+				ctx.warn(mysql.ER_WRONG_VALUE_FOR_TYPE, "Incorrect count value: '%d' for function benchmark",
+					counts.Ints[slot])
 				out.SetNull(i)
 			} else {
 				live = append(live, i)
@@ -44,7 +45,8 @@ func newBenchmark() LazyKernel {
 		}
 		for done := uint64(0); ; {
 			var until uint64
-			if live, until = stillDue(live, counts, done); len(live) == 0 {
+			live, until = stillDue(live, counts, done)
+			if len(live) == 0 {
 				return nil
 			}
 			for ; done < until; done++ {

@@ -26,8 +26,12 @@ func workloads(b builder) []workload {
 	sparse := column(types.IntType, func(i int) any { return map[bool]any{true: i}[i%7 > 0] })
 	ratio := column(types.DoubleType, func(i int) any { return float64(i) / 7 })
 	price := column(types.DecimalType(12, 2), func(i int) any { return fmt.Sprint(i%997, ".25") })
-	wide := column(types.DecimalType(40, 10), func(i int) any { return fmt.Sprint(i+1, "00000000000000000000.0123456789") })
-	day := column(types.Type{Kind: types.Date}, func(i int) any { return string(types.DateOfDayNumber(730_000 + 7*i).AppendDate(nil)) })
+	wide := column(types.DecimalType(40, 10), func(i int) any {
+		return fmt.Sprint(i+1, "00000000000000000000.0123456789")
+	})
+	day := column(types.Type{Kind: types.Date}, func(i int) any {
+		return string(types.DateOfDayNumber(730_000 + 7*i).AppendDate(nil))
+	})
 	name := column(types.StringType(32, types.Utf8mb4Default, types.Implicit), func(i int) any {
 		return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, i)))
 	})
@@ -37,7 +41,10 @@ func workloads(b builder) []workload {
 		{name: "IntAddWithNulls", expression: f("+", id, sparse)},
 		{name: "IntFormula", expression: f(">", f("+", f("*", id, b.int(3)), quantity), b.int(100))},
 		{name: "DoubleMultiply", expression: f("*", ratio, ratio)},
-		{name: "DecimalFormula", expression: f("*", price, f("-", b.int(1), f("*", quantity, b.constant(types.DecimalType(3, 2), "0.01"))))},
+		{
+			name: "DecimalFormula", expression: f("*", price,
+				f("-", b.int(1), f("*", quantity, b.constant(types.DecimalType(3, 2), "0.01")))),
+		},
 		{name: "DecimalDivide", expression: f("/", price, id)},
 		{name: "DecimalCompare", expression: f("<", price, b.int(500))},
 		{name: "WideDecimalAdd", expression: f("+", wide, price), pooled: true},
@@ -48,7 +55,10 @@ func workloads(b builder) []workload {
 		{name: "Upper", expression: f("UPPER", name)},
 		{name: "Concat", expression: f("CONCAT", name, id)},
 		{name: "Substring", expression: f("SUBSTRING", name, b.int(3), b.int(5))},
-		{name: "TextFormula", expression: f("IF", f("LIKE", name, b.text("%ab%")), f("UPPER", name), f("CONCAT", name, id))},
+		{
+			name: "TextFormula", expression: f("IF", f("LIKE", name, b.text("%ab%")), f("UPPER", name),
+				f("CONCAT", name, id)),
+		},
 		{name: "DateFormula", expression: f("YEAR", f("DATE_ADD/DAY", day, quantity))},
 		{name: "AddMonths", expression: f("DATE_ADD/MONTH", day, quantity)},
 		{name: "MD5", expression: f("MD5", name)},
@@ -83,13 +93,17 @@ func BenchmarkKernels(b *testing.B) {
 func BenchmarkAggregates(b *testing.B) {
 	const groupCount = 16
 	build, groups := newBuilder(b), make([]int32, batchRows)
-	args := []*types.Vector{build.vector(types.DecimalType(12, 2), batchRows, func(i int) any { return fmt.Sprint(i, ".25") })}
+	args := []*types.Vector{build.vector(types.DecimalType(12, 2), batchRows, func(i int) any {
+		return fmt.Sprint(i, ".25")
+	})}
 	for i := range groups {
 		groups[i] = int32(i % groupCount)
 	}
 	for _, name := range []string{"COUNT", "SUM", "MAX"} {
 		b.Run(name, func(b *testing.B) {
-			aggregate, err := ResolveAggregate(Request{Name: name, Args: []Argument{{Type: args[0].Type}}, Settings: testSettings})
+			aggregate, err := ResolveAggregate(Request{
+				Name: name, Args: []Argument{{Type: args[0].Type}}, Settings: testSettings,
+			})
 			require.NoError(b, err)
 			accumulator := aggregate.New()
 			accumulator.Grow(groupCount)

@@ -15,10 +15,14 @@ func init() {
 		"<<": func(a, b uint64) uint64 { return a << b },
 		">>": func(a, b uint64) uint64 { return a >> b },
 	} {
-		define(name, 2, 2, onBits(types.UintType, func(r *row) { r.setInt(int64(operate(uint64(r.int(0)), uint64(r.int(1))))) }))
+		define(name, 2, 2, onBits(types.UintType, func(r *row) {
+			r.setInt(int64(operate(uint64(r.int(0)), uint64(r.int(1)))))
+		}))
 	}
 	define("~", 1, 1, onBits(types.UintType, func(r *row) { r.setInt(^r.int(0)) }))
-	define("BIT_COUNT", 1, 1, onBits(types.IntType, func(r *row) { r.setInt(int64(bits.OnesCount64(uint64(r.int(0))))) }))
+	define("BIT_COUNT", 1, 1, onBits(types.IntType, func(r *row) {
+		r.setInt(int64(bits.OnesCount64(uint64(r.int(0)))))
+	}))
 }
 
 // isBitString reports whether bit operators treat the value as a string of bits of any length.

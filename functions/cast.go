@@ -32,11 +32,13 @@ func resolveCast(r *Request) (*Call, error) {
 	case types.Double:
 		return converted(types.DoubleType)
 	case types.Float:
-		return strict(types.Type{Kind: types.Float, Length: types.DoubleType.Length, Scale: types.FloatingScale}, r.each(asDouble), eachRow(func(r *row) {
-			if r.setFloat(float64(float32(r.float(0)))); math.Abs(r.float(0)) > math.MaxFloat32 {
-				r.outOfRange(types.Double, "cast("+r.shown(0)+" as float)")
-			}
-		}))
+		return strict(types.Type{Kind: types.Float, Length: types.DoubleType.Length, Scale: types.FloatingScale},
+			r.each(asDouble), eachRow(func(r *row) {
+				r.setFloat(float64(float32(r.float(0))))
+				if math.Abs(r.float(0)) > math.MaxFloat32 {
+					r.outOfRange(types.Double, "cast("+r.shown(0)+" as float)")
+				}
+			}))
 	case types.Year:
 		return castToYear(r)
 	case types.Date, types.DateTime, types.Time:
@@ -60,10 +62,13 @@ func castToInteger(r *Request) (*Call, error) {
 	case from.Kind == types.String && !from.Has(types.BinaryLiteral):
 		return strict(to, r.types(), eachRow(func(r *row) {
 			n, negative := r.parseInteger(0)
-			if r.setInt(n); negative && n != math.MinInt64 && to.Kind == types.Uint {
-				r.ctx.warn(mysql.ER_UNKNOWN_ERROR, "Cast to unsigned converted negative integer to its positive complement")
+			r.setInt(n)
+			if negative && n != math.MinInt64 && to.Kind == types.Uint {
+				r.ctx.warn(mysql.ER_UNKNOWN_ERROR,
+					"Cast to unsigned converted negative integer to its positive complement")
 			} else if !negative && n < 0 && to.Kind == types.Int {
-				r.ctx.warn(mysql.ER_UNKNOWN_ERROR, "Cast to signed converted positive out-of-range integer to its negative complement")
+				r.ctx.warn(mysql.ER_UNKNOWN_ERROR,
+					"Cast to signed converted positive out-of-range integer to its negative complement")
 			}
 		}))
 	case from.Kind == types.Numeric && to.Kind == types.Uint:
@@ -74,7 +79,8 @@ func castToInteger(r *Request) (*Call, error) {
 				size, ok = r.decimal(0).Uint64(types.HalfAwayFromZero)
 				n = int64(size)
 			}
-			if r.setInt(n); !ok {
+			r.setInt(n)
+			if !ok {
 				r.warnTruncated("DECIMAL", 0)
 			}
 		}))
@@ -117,7 +123,8 @@ func castToYear(r *Request) (*Call, error) {
 func castToString(r *Request, length uint32) (*Call, error) {
 	s, from, target := r.Settings, r.Args[0].Type, r.Target.Collation
 	source := rankOf(from).collation
-	if !source.Supported() || !target.Supported() || source == types.Binary && from.Kind != types.Null && (!target.KeepsASCII() || target.Charset() == "ascii") {
+	if !source.Supported() || !target.Supported() || source == types.Binary && from.Kind != types.Null &&
+		(!target.KeepsASCII() || target.Charset() == "ascii") {
 		return nil, ErrNoKernel
 	}
 	result := stringType(uint64(length), textRank{target, types.Implicit})
@@ -128,8 +135,10 @@ func castToString(r *Request, length uint32) (*Call, error) {
 		text := r.bytes(0)
 		if source == types.Binary && target.WellFormed(text) < len(text) {
 			valid := target.WellFormed(text)
-			r.ctx.warn(mysql.ER_INVALID_CHARACTER_STRING, "Invalid %s character string: '%X'", target.Charset(), text[valid:min(valid+3, len(text))])
-			if text = text[:valid]; s.Mode.Has(StrictTables) {
+			r.ctx.warn(mysql.ER_INVALID_CHARACTER_STRING, "Invalid %s character string: '%X'", target.Charset(),
+				text[valid:min(valid+3, len(text))])
+			text = text[:valid]
+			if s.Mode.Has(StrictTables) {
 				r.setNull()
 				return
 			}
@@ -152,7 +161,8 @@ func (r *row) setCutOrPadded(text []byte, length int, c types.Collation, s *Sett
 		return
 	}
 	end := c.CharOffset(text, length)
-	if r.setBuilt(text[:end]); end < len(text) {
+	r.setBuilt(text[:end])
+	if end < len(text) {
 		name := "CHAR"
 		if c == types.Binary {
 			name = "BINARY"
@@ -167,7 +177,8 @@ func resolveCollate(r *Request) (*Call, error) {
 		return nil, ErrNoKernel
 	}
 	if from.Collation.Charset() != target.Charset() {
-		return nil, sqlerr.New(mysql.ER_COLLATION_CHARSET_MISMATCH, "COLLATION '%s' is not valid for CHARACTER SET '%s'",
+		return nil, sqlerr.New(mysql.ER_COLLATION_CHARSET_MISMATCH,
+			"COLLATION '%s' is not valid for CHARACTER SET '%s'",
 			target.Name(), from.Collation.Charset())
 	}
 	return converted(stringType(textLength(from), textRank{target, types.Explicit}))

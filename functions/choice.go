@@ -84,7 +84,9 @@ func resolveCase(r *Request) (*Call, error) {
 	return &Call{Type: result, ArgTypes: argTypes, NewLazy: func() LazyKernel {
 		var b branches
 		return func(_ *Context, out *types.Vector, args []Lazy, rows types.Sel) error {
-			return b.choose(out, args, rows, func(n int, rows types.Sel) (*types.Vector, error) { return args[n](rows) })
+			return b.choose(out, args, rows, func(n int, rows types.Sel) (*types.Vector, error) {
+				return args[n](rows)
+			})
 		}
 	}}, err
 }
@@ -94,7 +96,9 @@ type branches struct{ taken, open types.Sel }
 
 // choose evaluates each result for the rows whose condition is the first to hold. Its arguments are
 // pairs of condition and result, then the ELSE.
-func (b *branches) choose(out *types.Vector, args []Lazy, rows types.Sel, condition func(n int, rows types.Sel) (*types.Vector, error)) error {
+func (b *branches) choose(
+	out *types.Vector, args []Lazy, rows types.Sel, condition func(n int, rows types.Sel) (*types.Vector, error),
+) error {
 	b.taken, b.open = sized(b.taken, len(rows)), sized(b.open, len(rows))
 	for n := 0; n+1 < len(args) && len(rows) > 0; n += 2 {
 		holds, err := condition(n, rows)
@@ -133,7 +137,8 @@ func resolveCaseOf(r *Request) (*Call, error) {
 		return nil, err
 	}
 	result, err := branchTypes(r, 2, argTypes)
-	return &Call{Type: result, ArgTypes: argTypes, NewLazy: func() LazyKernel { return newCaseOf(probes, argTypes) }}, err
+	return &Call{Type: result, ArgTypes: argTypes,
+		NewLazy: func() LazyKernel { return newCaseOf(probes, argTypes) }}, err
 }
 
 func newCaseOf(probes []*probe, argTypes []types.Type) LazyKernel {
@@ -158,8 +163,10 @@ func newCaseOf(probes []*probe, argTypes []types.Type) LazyKernel {
 		}
 		var converted *types.Vector
 		return b.choose(out, args[1:], rows, func(n int, rows types.Sel) (*types.Vector, error) {
-			if n++; n == 1 || converters[n] != converters[n-2] {
-				if converted, err = converters[n].run(ctx, rows, subject); err != nil {
+			n++
+			if n == 1 || converters[n] != converters[n-2] {
+				converted, err = converters[n].run(ctx, rows, subject)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -192,7 +199,8 @@ func newCoalesce() LazyKernel {
 			if err != nil {
 				return err
 			}
-			if out.CopyRows(v, rows); !v.HasNulls {
+			out.CopyRows(v, rows)
+			if !v.HasNulls {
 				break
 			}
 			still := missing[:0]
@@ -201,7 +209,8 @@ func newCoalesce() LazyKernel {
 					still = append(still, i)
 				}
 			}
-			if missing, rows = still, still; len(rows) == 0 {
+			missing, rows = still, still
+			if len(rows) == 0 {
 				break
 			}
 		}
@@ -220,7 +229,8 @@ func resolveNullIf(r *Request) (*Call, error) {
 		return nil, err
 	}
 	result := first
-	if result.Traits &^= types.ZeroFill | types.BinaryLiteral | types.Boolean; first.Kind == types.Enum || first.Kind == types.Set {
+	result.Traits &^= types.ZeroFill | types.BinaryLiteral | types.Boolean
+	if first.Kind == types.Enum || first.Kind == types.Set {
 		result = textIn(first, first.Collation)
 	}
 	conversion, err := Convert(first, equals.ArgTypes[0], r.Settings)
@@ -231,7 +241,8 @@ func resolveNullIf(r *Request) (*Call, error) {
 			if err := evaluateInto(out, args[0], rows); err != nil {
 				return err
 			}
-			if present = slices.DeleteFunc(append(present[:0], rows...), func(i int32) bool { return out.Nulls[i] }); len(present) == 0 {
+			present = slices.DeleteFunc(append(present[:0], rows...), func(i int32) bool { return out.Nulls[i] })
+			if len(present) == 0 {
 				return nil
 			}
 			return nullWhereEqual(ctx, out, convert, compare, args[1], present)

@@ -18,7 +18,9 @@ var clientFacts = []string{
 
 // settingFacts are variables that differ on the connections of Shoal's own fragments, though not on
 // one that a statement is relayed through.
-var settingFacts = []string{"@@CHARACTER_SET_CLIENT", "@@CHARACTER_SET_RESULTS", "@@SQL_SELECT_LIMIT", "@@MAX_EXECUTION_TIME"}
+var settingFacts = []string{
+	"@@CHARACTER_SET_CLIENT", "@@CHARACTER_SET_RESULTS", "@@SQL_SELECT_LIMIT", "@@MAX_EXECUTION_TIME",
+}
 
 // IsClientFact reports whether only Shoal knows the value of a function or @@variable.
 func IsClientFact(name string) bool { return slices.Contains(clientFacts, name) }
@@ -28,7 +30,8 @@ func IsSettingFact(name string) bool { return slices.Contains(settingFacts, name
 
 // IsLocal reports whether a call depends on state in Shoal, so that no node can stand in for it.
 func IsLocal(call *Call) bool {
-	return IsClientFact(call.Name) || IsSettingFact(call.Name) || slices.Contains([]string{"@", ":=", "RAND", keepIf}, call.Name)
+	return IsClientFact(call.Name) || IsSettingFact(call.Name) ||
+		slices.Contains([]string{"@", ":=", "RAND", keepIf}, call.Name)
 }
 
 // ClientFact returns the call that reads one of the [Client]'s facts.
@@ -50,13 +53,17 @@ func fill(out *types.Vector, rows types.Sel, value types.Value) {
 // SetLastInsertID returns the call LAST_INSERT_ID(expr).
 func SetLastInsertID() *Call {
 	t := types.UintType
-	return &Call{Name: "LAST_INSERT_ID", Type: t, ArgTypes: []types.Type{t}, Volatility: Effectful, NewKernel: eachRow(func(r *row) {
-		if r.setInt(r.int(0)); r.isNull(0) {
-			r.setInt(0)
-			r.setNull()
-		}
-		r.ctx.Client.SetLastInsertID(uint64(r.out.Ints[r.i]))
-	})}
+	return &Call{
+		Name: "LAST_INSERT_ID", Type: t, ArgTypes: []types.Type{t}, Volatility: Effectful,
+		NewKernel: eachRow(func(r *row) {
+			r.setInt(r.int(0))
+			if r.isNull(0) {
+				r.setInt(0)
+				r.setNull()
+			}
+			r.ctx.Client.SetLastInsertID(uint64(r.out.Ints[r.i]))
+		}),
+	}
 }
 
 // ReadVariable returns the call that reads a user variable. As in MySQL, its type is the one that the
@@ -95,11 +102,14 @@ func ReadVariableAs(name string, t types.Type, changing bool, s *Settings) *Call
 
 // AssignVariable returns the call @name := value.
 func AssignVariable(name string, value types.Type) *Call {
-	return &Call{Name: ":=", Option: name, Type: value, ArgTypes: []types.Type{value}, Volatility: Effectful, NewKernel: func() Kernel {
-		return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
-			out.CopyRows(args[0], rows)
-			ctx.Client.SetUserVariable(name, args[0].Value(rows[len(rows)-1]))
-			return nil
-		}
-	}}
+	return &Call{
+		Name: ":=", Option: name, Type: value, ArgTypes: []types.Type{value}, Volatility: Effectful,
+		NewKernel: func() Kernel {
+			return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
+				out.CopyRows(args[0], rows)
+				ctx.Client.SetUserVariable(name, args[0].Value(rows[len(rows)-1]))
+				return nil
+			}
+		},
+	}
 }

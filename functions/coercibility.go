@@ -81,7 +81,8 @@ func commonRank(operation string, list []types.Type, s *Settings) (textRank, err
 	rank, clashed := rankOf(list[0]), false
 	for _, t := range list[1:] {
 		var ok bool
-		if rank, ok = rank.merge(rankOf(t)); !ok {
+		rank, ok = rank.merge(rankOf(t))
+		if !ok {
 			if rank.coercibility == types.Explicit {
 				return rank, illegalMix(operation, list)
 			}
@@ -121,7 +122,8 @@ func illegalMix(operation string, list []types.Type) error {
 		return sqlerr.New(mysql.ER_CANT_AGGREGATE_2COLLATIONS, "Illegal mix of collations %s and %s for operation '%s'",
 			rankOf(list[0]), rankOf(list[1]), operation)
 	case 3:
-		return sqlerr.New(mysql.ER_CANT_AGGREGATE_3COLLATIONS, "Illegal mix of collations %s, %s, %s for operation '%s'",
+		return sqlerr.New(mysql.ER_CANT_AGGREGATE_3COLLATIONS,
+			"Illegal mix of collations %s, %s, %s for operation '%s'",
 			rankOf(list[0]), rankOf(list[1]), rankOf(list[2]), operation)
 	}
 	return sqlerr.New(mysql.ER_CANT_AGGREGATE_NCOLLATIONS, "Illegal mix of collations for operation '%s'", operation)

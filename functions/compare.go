@@ -72,7 +72,8 @@ func resolveComparison(r *Request) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	if scale := max(args[0].Scale, args[1].Scale); args[0].Kind == types.Double && scale < types.FloatingScale {
+	scale := max(args[0].Scale, args[1].Scale)
+	if args[0].Kind == types.Double && scale < types.FloatingScale {
 		for i := range args { // so that a hash join's keys are as lenient as the kernel
 			args[i].Scale, args[i].Traits = scale, args[i].Traits|types.Tolerant
 		}
@@ -141,7 +142,8 @@ func nullsAreEqual(newEquals func() Kernel) func() Kernel {
 			}
 			for _, i := range rows {
 				if out.Nulls[i] {
-					out.Nulls[i], out.Ints[i] = false, truth(args[0].Nulls[args[0].Slot(i)] && args[1].Nulls[args[1].Slot(i)])
+					out.Nulls[i], out.Ints[i] = false,
+						truth(args[0].Nulls[args[0].Slot(i)] && args[1].Nulls[args[1].Slot(i)])
 				}
 			}
 			out.HasNulls = false

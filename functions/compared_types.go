@@ -70,7 +70,8 @@ func comparesExactly(operation string, args []Argument) bool {
 	if !hasString || len(columns) != 1 {
 		return !hasString
 	}
-	if _, isOperator := comparisons[operation]; columns[0].Kind == types.Numeric {
+	_, isOperator := comparisons[operation]
+	if columns[0].Kind == types.Numeric {
 		return isOperator
 	}
 	return allIntegers && columns[0].Kind != types.Bit && columns[0].Length > exactDoubleDigits
@@ -141,7 +142,8 @@ func comparedTemporals(operation string, args []Argument, s *Settings) ([]types.
 		if arg.Type.Kind.IsTemporal() {
 			continue
 		}
-		if all[i] = common; isOperator && hasDate && arg.Constant {
+		all[i] = common
+		if isOperator && hasDate && arg.Constant {
 			all[i].Traits = types.ErrorIfInvalid
 			if some(list, types.Date) {
 				all[i].Length = uint32(dateDigits) // only to name the type in the error

@@ -93,9 +93,11 @@ func toString(from, to types.Type) func() Kernel {
 		return copyArgument
 	case to.Has(types.Stored) && from.Kind.IsNumber() && from.Kind != types.Numeric:
 		return storeNumber(from, target)
-	case from.Kind.Storage() != types.InBytes && (target == types.Binary || source != types.Binary && target.KeepsASCII()):
+	case from.Kind.Storage() != types.InBytes &&
+		(target == types.Binary || source != types.Binary && target.KeepsASCII()):
 		return eachRow(func(r *row) { r.setBuilt(r.text(0)) })
-	case from.Kind.Storage() == types.InFloats, !source.Supported() || !target.Supported() || source == types.Binary && !target.KeepsASCII():
+	case from.Kind.Storage() == types.InFloats, !source.Supported() || !target.Supported() || source == types.Binary &&
+		!target.KeepsASCII():
 		return nil
 	case source == types.Binary:
 		return eachRow(func(r *row) {
@@ -110,7 +112,8 @@ func toString(from, to types.Type) func() Kernel {
 		var converted []byte
 		return func(r *row) {
 			var whole bool
-			if converted, whole = types.AppendTranscoded(converted[:0], r.text(0), source, target); !whole {
+			converted, whole = types.AppendTranscoded(converted[:0], r.text(0), source, target)
+			if !whole {
 				// Only a constant is converted to a smaller character set, and MySQL rejects one that does not fit.
 				r.err = sqlerr.New(mysql.ER_CANT_AGGREGATE_2COLLATIONS, "Illegal mix of collations %s and %s",
 					textRank{target, types.Implicit}, rankOf(from))
@@ -146,7 +149,8 @@ func cannotConvert(text []byte, from, to types.Collation) *sqlerr.Error {
 	if len(text) > shown {
 		spelled = append(spelled, "..."...)
 	}
-	return sqlerr.New(cannotConvertString, "Cannot convert string '%s' from %s to %s", spelled, from.Charset(), to.Charset())
+	return sqlerr.New(cannotConvertString, "Cannot convert string '%s' from %s to %s", spelled, from.Charset(),
+		to.Charset())
 }
 
 const upperHex = "0123456789ABCDEF"

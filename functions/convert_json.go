@@ -93,7 +93,8 @@ func jsonTruth() Kernel {
 	var documents types.JSONComparer
 	zero := []byte{'0'}
 	return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
-		ctx.warn(implicitComparison, "Evaluating a JSON value in SQL boolean context does an implicit comparison against JSON integer 0")
+		ctx.warn(implicitComparison,
+			"Evaluating a JSON value in SQL boolean context does an implicit comparison against JSON integer 0")
 		for _, i := range rows {
 			out.Ints[i] = truth(documents.Compare(args[0].Bytes[args[0].Slot(i)], zero) != 0)
 		}

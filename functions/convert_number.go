@@ -71,14 +71,16 @@ func toInteger(from types.Type) func() Kernel {
 	switch {
 	case from.Kind.Storage() == types.InFloats:
 		return eachRow(func(r *row) {
-			if r.setInt(nearestInteger(r.float(0))); math.Abs(r.float(0)) >= 1<<63 && !r.args[0].Const {
+			r.setInt(nearestInteger(r.float(0)))
+			if math.Abs(r.float(0)) >= 1<<63 && !r.args[0].Const {
 				r.warnTruncated("INTEGER", 0)
 			}
 		})
 	case from.Kind == types.Numeric:
 		return eachRow(func(r *row) {
 			n, ok := r.decimal(0).Int64(types.HalfAwayFromZero)
-			if r.setInt(n); !ok {
+			r.setInt(n)
+			if !ok {
 				r.warnTruncated("DECIMAL", 0)
 			}
 		})
@@ -135,7 +137,8 @@ func (r *row) parseInteger(n int) (value int64, negative bool) {
 func readDigits(text []byte) (n uint64, length int, fits bool) {
 	for fits = true; length < len(text) && isDigit(text[length]); length++ {
 		high, low := bits.Mul64(n, 10)
-		if n = low + uint64(text[length]-'0'); high != 0 || n < low {
+		n = low + uint64(text[length]-'0')
+		if high != 0 || n < low {
 			n, fits = math.MaxUint64, false
 		}
 	}
@@ -225,8 +228,10 @@ func toDecimal(from, to types.Type) func() Kernel {
 
 // setClipped stores d as a column of the type would, given the type's largest value.
 func (r *row) setClipped(d types.Decimal, t types.Type, largest types.Decimal) {
-	if d = d.Round(int(t.Scale), types.HalfAwayFromZero); d.IntegerDigits() > wholeDigits(t) {
-		r.ctx.warn(mysql.ER_WARN_DATA_OUT_OF_RANGE, "Out of range value for column 'cast(%s as %s)' at row 1", r.shown(0), t)
+	d = d.Round(int(t.Scale), types.HalfAwayFromZero)
+	if d.IntegerDigits() > wholeDigits(t) {
+		r.ctx.warn(mysql.ER_WARN_DATA_OUT_OF_RANGE, "Out of range value for column 'cast(%s as %s)' at row 1",
+			r.shown(0), t)
 		if d.Sign() < 0 {
 			largest = largest.Neg()
 		}
@@ -330,7 +335,8 @@ func temporalDouble(value int64, kind types.Kind) float64 {
 
 func temporalDecimal(value int64, t types.Type) types.Decimal {
 	whole, micros := temporalParts(value, t.Kind)
-	d, fraction := types.NewDecimal(whole, 0), types.NewDecimal(micros, types.MaxFraction).Round(int(t.Scale), types.TowardZero)
+	d, fraction := types.NewDecimal(whole, 0), types.NewDecimal(micros, types.MaxFraction).Round(int(t.Scale),
+		types.TowardZero)
 	d.Add(&d, &fraction)
 	return d
 }

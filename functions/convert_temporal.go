@@ -84,7 +84,8 @@ func (r *row) readMoment(n int, rules dateRules, s *Settings) (m types.Moment, h
 	} else if t = readDateNumber(whole); t.hasClock {
 		t.clock, t.roundUp = t.clock+fraction.clock, fraction.roundUp
 	}
-	ok = !t.invalid && rules.allow(t.date) && (t.date.HasZeroPart() || t.date.IsRealDay() || s.Mode.Has(AllowInvalidDates))
+	ok = !t.invalid && rules.allow(t.date) &&
+		(t.date.HasZeroPart() || t.date.IsRealDay() || s.Mode.Has(AllowInvalidDates))
 	if ok {
 		m, ok = atClock(t.date, t.clock+truth(t.roundUp && !rules.truncates))
 	}
@@ -109,10 +110,12 @@ func (r *row) warnDeprecated(t reading, n int) {
 	switch d := t.deprecated; {
 	case d.delimiter == 0:
 	case d.instead == 0:
-		r.ctx.warn(superfluousDelimiter, "Delimiter '%c' in position %d in datetime value '%s' at row 1 is superfluous and is deprecated. Please remove.",
+		r.ctx.warn(superfluousDelimiter, "Delimiter '%c' in position %d in datetime value '%s' at row 1 is "+
+			"superfluous and is deprecated. Please remove.",
 			d.delimiter, len(r.asciiText(n))-d.fromEnd, r.shown(n))
 	default:
-		r.ctx.warn(wrongDelimiter, "Delimiter '%c' in position %d in datetime value '%s' at row 1 is deprecated. Prefer the standard '%c'.",
+		r.ctx.warn(wrongDelimiter,
+			"Delimiter '%c' in position %d in datetime value '%s' at row 1 is deprecated. Prefer the standard '%c'.",
 			d.delimiter, len(r.asciiText(n))-d.fromEnd, r.shown(n), d.instead)
 	}
 }
@@ -163,7 +166,8 @@ func (r *row) readTime(n int, s *Settings) (micros int64, ok bool) {
 		t = readTimeNumber(r.splitNumber(n))
 	}
 	t.invalid = t.invalid || t.hasDate && !t.date.HasZeroPart() && !t.date.IsRealDay()
-	if r.warnDeprecated(t, n); t.hasOffset {
+	r.warnDeprecated(t, n)
+	if t.hasOffset {
 		r.refuseOffset()
 	} else if t.invalid || t.truncated {
 		r.warnTruncated("time", n)
@@ -196,7 +200,8 @@ func toTemporal(from, to types.Type, s *Settings) func() Kernel {
 		return eachRow(func(r *row) {
 			if micros, ok := r.readTime(0, s); ok {
 				fitted := max(min(s.fit(micros, to.Scale), types.MaxTime), -types.MaxTime)
-				if r.setInt(fitted); fitted == 0 && micros < 0 {
+				r.setInt(fitted)
+				if fitted == 0 && micros < 0 {
 					r.err = types.ErrNegativeZeroTime
 				}
 			} else {
@@ -221,7 +226,8 @@ func (r *row) convertToDate(to types.Type, s *Settings) {
 	} else if ok {
 		clock := s.fit(m.Clock(), to.Scale)
 		carries := clock/types.Second != m.Clock()/types.Second
-		if ok = !carries || !m.HasZeroPart(); ok {
+		ok = !carries || !m.HasZeroPart()
+		if ok {
 			m, ok = atClock(m, clock)
 		}
 	}

@@ -51,7 +51,8 @@ func shiftDate(date, amount int, sign int64) resolver {
 		case from.Kind.HasDate():
 			return strict(types.Type{Kind: types.DateTime, Scale: scale}, args, eachRow(s.ofDate))
 		}
-		return strict(connectionText(textLength(types.Type{Kind: types.DateTime, Scale: types.MaxFraction}), r.Settings), args, eachRow(s.ofText))
+		return strict(connectionText(textLength(types.Type{Kind: types.DateTime, Scale: types.MaxFraction}),
+			r.Settings), args, eachRow(s.ofText))
 	}
 }
 
@@ -63,7 +64,8 @@ func (s shift) newDayAdder() Kernel {
 		for _, i := range rows {
 			date := types.Moment(dates[i&dateMask])
 			// A sum that wraps round lands far outside the range too.
-			if n := int64(date.DayNumber()) + s.sign*amounts[i&amountMask]; uint64(n) <= types.MaxDayNumber && !date.HasZeroPart() {
+			n := int64(date.DayNumber()) + s.sign*amounts[i&amountMask]
+			if uint64(n) <= types.MaxDayNumber && !date.HasZeroPart() {
 				results[i] = int64(types.DateOfDayNumber(int(n)))
 			} else {
 				s.ofDate(&row{ctx: ctx, out: out, args: args, i: i})
@@ -136,7 +138,8 @@ func (s shift) ofText(r *row) {
 func (s shift) ofTime(r *row) {
 	amount, ok := r.readInterval(s.amount, s.unit)
 	micros := r.int(s.date) + s.sign*amount
-	if r.setInt(micros); !ok || max(micros, -micros) > types.MaxTime {
+	r.setInt(micros)
+	if !ok || max(micros, -micros) > types.MaxTime {
 		r.dateOverflow("time")
 	}
 }
@@ -166,7 +169,9 @@ func resolveTimestampDiff(r *Request) (*Call, error) {
 	if unit.countsMonths() {
 		return betweenDates(r, func(from, to types.Moment) int64 { return wholeMonths(from, to) / size })
 	}
-	return betweenDates(r, func(from, to types.Moment) int64 { return (sinceYearZero(to) - sinceYearZero(from)) / size })
+	return betweenDates(r, func(from, to types.Moment) int64 {
+		return (sinceYearZero(to) - sinceYearZero(from)) / size
+	})
 }
 
 func wholeMonths(from, to types.Moment) int64 {

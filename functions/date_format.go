@@ -40,7 +40,8 @@ func resolveDateFormat(r *Request) (*Call, error) {
 	const longestPiece = len("HH:MM:SS")
 	s, format := r.Settings, r.Args[1].Value
 	if !r.takesDates(1) || format == nil || format.Type.Kind != types.String || len(format.Bytes) == 0 ||
-		format.Type.Collation != s.Collation || !s.Collation.IsUTF8() && !types.IsASCII(format.Bytes) || !s.Collation.KeepsASCII() {
+		format.Type.Collation != s.Collation || !s.Collation.IsUTF8() && !types.IsASCII(format.Bytes) ||
+		!s.Collation.KeepsASCII() {
 		return nil, ErrNoKernel
 	}
 	var pieces []datePiece
@@ -48,7 +49,8 @@ func resolveDateFormat(r *Request) (*Call, error) {
 		piece := literalPiece(text[0])
 		if text[0] == '%' && len(text) > 1 {
 			text = text[1:]
-			if piece = dateSpecifiers[text[0]]; piece == nil {
+			piece = dateSpecifiers[text[0]]
+			if piece == nil {
 				return nil, ErrNoKernel
 			}
 		}

@@ -119,7 +119,8 @@ func (u intervalUnit) digitsOf(day, clock int64) (n int64) {
 		seconds: clock / types.Second % 60, microseconds: clock % types.Second,
 	}
 	for field := u.first; field <= u.last; field++ {
-		if n *= 100; field == microseconds {
+		n *= 100
+		if field == microseconds {
 			n *= 10_000
 		}
 		n += values[field]

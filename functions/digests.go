@@ -22,13 +22,16 @@ func init() {
 	alias(scalars, "SHA1", "SHA")
 	define("SHA2", 2, 2, func(r *Request) (*Call, error) {
 		size, known := r.knownInt(1)
-		if newHash := sha2[size]; known && newHash != nil {
+		newHash := sha2[size]
+		if known && newHash != nil {
 			return digest(newHash)(r)
 		}
 		return nil, ErrNoKernel
 	})
 	define("CRC32", 1, 1, func(r *Request) (*Call, error) {
-		return strict(types.UintType, r.each(asBytes), eachRow(func(r *row) { r.setInt(int64(crc32.ChecksumIEEE(r.bytes(0)))) }))
+		return strict(types.UintType, r.each(asBytes), eachRow(func(r *row) {
+			r.setInt(int64(crc32.ChecksumIEEE(r.bytes(0))))
+		}))
 	})
 	define("HEX", 1, 1, resolveHex)
 	define("UNHEX", 1, 1, func(r *Request) (*Call, error) {
@@ -36,7 +39,9 @@ func init() {
 	})
 }
 
-var sha2 = map[int64]func() hash.Hash{0: sha256.New, 224: sha256.New224, 256: sha256.New, 384: sha512.New384, 512: sha512.New}
+var sha2 = map[int64]func() hash.Hash{
+	0: sha256.New, 224: sha256.New224, 256: sha256.New, 384: sha512.New384, 512: sha512.New,
+}
 
 func binaryType(length uint64) types.Type {
 	return stringType(length, textRank{types.Binary, types.Coercible})

@@ -18,7 +18,8 @@ func skipNulls(kernel Kernel) Kernel {
 				kept += int(truth(!nulls[i&mask]))
 			}
 			out.HasNulls = out.HasNulls || kept < len(rows)
-			if rows = live[:kept]; kept == 0 {
+			rows = live[:kept]
+			if kept == 0 {
 				return nil
 			}
 		}
@@ -38,7 +39,8 @@ func eachRowWith(newBody func() func(*row)) func() Kernel {
 		return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
 			r.ctx, r.out, r.args, r.err = ctx, out, args, nil
 			for _, r.i = range rows {
-				if body(r); r.err != nil {
+				body(r)
+				if r.err != nil {
 					break
 				}
 			}
@@ -79,7 +81,8 @@ func eachSpan[A, R word](loop span[A, R], exception func(*row)) func() Kernel {
 			}
 			for n := loop(results, a, b); n < len(rows); n += 1 + loop(results[n+1:], a[n+1:], b[n+1:]) {
 				*r = row{ctx: ctx, out: out, args: args, i: rows[n]}
-				if exception(r); r.err != nil {
+				exception(r)
+				if r.err != nil {
 					return r.err
 				}
 			}
@@ -104,7 +107,8 @@ func (o *operand[T]) of(v *types.Vector, rows types.Sel) []T {
 	switch {
 	case v.Const:
 		// Zero is spread each time because -0 equals it.
-		if value := slots[0]; !o.spread || len(o.scratch) < len(rows) || o.scratch[0] != value || value == 0 {
+		value := slots[0]
+		if !o.spread || len(o.scratch) < len(rows) || o.scratch[0] != value || value == 0 {
 			o.scratch, o.spread = sized(o.scratch, len(rows)), true
 			for n := range o.scratch {
 				o.scratch[n] = value

@@ -33,7 +33,9 @@ func newBuilder(t testing.TB) builder {
 }
 
 func given(v *types.Vector) expression {
-	return expression{Argument{Type: v.Type, Constant: v.Const}, func(types.Sel) (*types.Vector, error) { return v, nil }}
+	return expression{
+		Argument{Type: v.Type, Constant: v.Const}, func(types.Sel) (*types.Vector, error) { return v, nil },
+	}
 }
 
 // vector reads n values from their text, or NULL.
@@ -80,7 +82,8 @@ func (b builder) call(name string, args ...expression) expression {
 	for n, arg := range args {
 		conversion, err := Convert(arg.Type, call.ArgTypes[n], testSettings)
 		require.NoError(b, err)
-		if lazies[n] = arg.evaluate; conversion != nil {
+		lazies[n] = arg.evaluate
+		if conversion != nil {
 			lazies[n] = b.run(conversion, arg.Constant, arg.evaluate)
 		}
 	}
@@ -102,7 +105,8 @@ func (b builder) run(call *Call, constant bool, args ...Lazy) Lazy {
 			rows = types.All(1)
 		}
 		for n, arg := range args {
-			if vectors[n], err = arg(rows); err != nil {
+			vectors[n], err = arg(rows)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -121,7 +125,8 @@ func (b builder) results(e expression, n int) string {
 func textOf(v *types.Vector) string {
 	texts := make([]string, v.Len())
 	for i := range texts {
-		if texts[i] = "NULL"; !v.Nulls[i] {
+		texts[i] = "NULL"
+		if !v.Nulls[i] {
 			texts[i] = string(v.AppendText(nil, int32(i)))
 		}
 	}

@@ -27,20 +27,22 @@ func Fit(t types.Type, to Range, s *Settings) *Call {
 	if to.Guessed || !s.Mode.Has(StrictTables) {
 		failure = sqlerr.Unsupported("a recursive CTE whose column %s outgrows the type of its first part", to.Column)
 	}
-	return &Call{Name: "FIT", Internal: true, Type: t, ArgTypes: []types.Type{t, asDecimal(t)}, NewKernel: func() Kernel {
-		return func(_ *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
-			for _, i := range rows {
-				if slot := args[1].Slot(i); !args[1].Nulls[slot] {
-					stored := args[1].Decimals[slot].Round(int(to.Type.Scale), types.HalfAwayFromZero)
-					if stored.Cmp(&lowest) < 0 || stored.Cmp(&highest) > 0 {
-						return failure
+	return &Call{
+		Name: "FIT", Internal: true, Type: t, ArgTypes: []types.Type{t, asDecimal(t)}, NewKernel: func() Kernel {
+			return func(_ *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
+				for _, i := range rows {
+					if slot := args[1].Slot(i); !args[1].Nulls[slot] {
+						stored := args[1].Decimals[slot].Round(int(to.Type.Scale), types.HalfAwayFromZero)
+						if stored.Cmp(&lowest) < 0 || stored.Cmp(&highest) > 0 {
+							return failure
+						}
 					}
 				}
+				out.CopyRows(args[0], rows)
+				return nil
 			}
-			out.CopyRows(args[0], rows)
-			return nil
-		}
-	}}
+		},
+	}
 }
 
 func (r Range) bounds() (lowest, highest types.Decimal) {

@@ -63,10 +63,13 @@ func comparedSubject(r *Request, positions []int) (Argument, error) {
 	if some(list, types.JSON) && (subject.Type.Kind != types.JSON || r.Name != "IN") {
 		return subject, ErrNoKernel
 	}
-	if subject.Type.Kind.IsText() && (!subject.Type.Collation.KeepsASCII() || some(list, types.Date, types.DateTime, types.Timestamp, types.Time)) {
+	if subject.Type.Kind.IsText() && (!subject.Type.Collation.KeepsASCII() || some(list, types.Date, types.DateTime,
+		types.Timestamp, types.Time)) {
 		return subject, ErrNoKernel
 	}
-	if subject.Type.Kind.IsInteger() && slices.ContainsFunc(positions, func(n int) bool { return !maySpellInteger(r.Args[n]) }) {
+	if subject.Type.Kind.IsInteger() && slices.ContainsFunc(positions, func(n int) bool {
+		return !maySpellInteger(r.Args[n])
+	}) {
 		subject.Type.Length = exactDoubleDigits // one such string, and all are read as DOUBLEs
 	}
 	if !subject.Type.Kind.IsText() || !some(list[1:], types.String, types.Enum, types.Set) {
@@ -95,7 +98,8 @@ func resolveIn(r *Request) (*Call, error) {
 		return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) (err error) {
 			pending = pending[:0]
 			for _, i := range rows {
-				if out.Ints[i] = 0; args[0].Nulls[args[0].Slot(i)] {
+				out.Ints[i] = 0
+				if args[0].Nulls[args[0].Slot(i)] {
 					out.SetNull(i)
 				} else {
 					pending = append(pending, i)
@@ -150,7 +154,8 @@ func (s *search) run(ctx *Context, out *types.Vector, args []*types.Vector, rows
 			out.Ints[i], out.Nulls[i] = 1, false
 			continue
 		}
-		if missed = append(missed, i); metNull {
+		missed = append(missed, i)
+		if metNull {
 			out.SetNull(i)
 		}
 	}

@@ -35,9 +35,11 @@ var intervalUnits = map[string]intervalUnit{
 	"YEAR": {years, years}, "QUARTER": {quarters, quarters}, "MONTH": {months, months}, "YEAR_MONTH": {years, months},
 	"WEEK": {weeks, weeks}, "DAY": {days, days}, "HOUR": {hours, hours}, "MINUTE": {minutes, minutes},
 	"SECOND": {seconds, seconds}, "MICROSECOND": {microseconds, microseconds},
-	"DAY_HOUR": {days, hours}, "DAY_MINUTE": {days, minutes}, "DAY_SECOND": {days, seconds}, "DAY_MICROSECOND": {days, microseconds},
-	"HOUR_MINUTE": {hours, minutes}, "HOUR_SECOND": {hours, seconds}, "HOUR_MICROSECOND": {hours, microseconds},
-	"MINUTE_SECOND": {minutes, seconds}, "MINUTE_MICROSECOND": {minutes, microseconds}, "SECOND_MICROSECOND": {seconds, microseconds},
+	"DAY_HOUR": {days, hours}, "DAY_MINUTE": {days, minutes}, "DAY_SECOND": {days, seconds},
+	"DAY_MICROSECOND": {days, microseconds},
+	"HOUR_MINUTE":     {hours, minutes}, "HOUR_SECOND": {hours, seconds}, "HOUR_MICROSECOND": {hours, microseconds},
+	"MINUTE_SECOND": {minutes, seconds}, "MINUTE_MICROSECOND": {minutes, microseconds},
+	"SECOND_MICROSECOND": {seconds, microseconds},
 }
 
 func (u intervalUnit) countsMonths() bool { return u.last <= months || u.last == quarters }
@@ -90,7 +92,8 @@ func (r *row) readInterval(n int, unit intervalUnit) (amount int64, ok bool) {
 		}
 		length = integer{sizeOf(uint64(whole), seconds) + uint64(fraction.clock), negative}
 	default:
-		if length, ok = unit.parse(r.bytes(n)); !ok {
+		length, ok = unit.parse(r.bytes(n))
+		if !ok {
 			return 0, false
 		}
 	}
@@ -115,7 +118,8 @@ func (u intervalUnit) parse(text []byte) (length integer, ok bool) {
 		if count > int(u.last-u.first) {
 			return length, false
 		}
-		if numbers[count], digits, ok = readDigits(text); !ok || numbers[count] > math.MaxInt64 {
+		numbers[count], digits, ok = readDigits(text)
+		if !ok || numbers[count] > math.MaxInt64 {
 			return length, false
 		}
 		count, text = count+1, text[digits:]

@@ -54,7 +54,8 @@ func TestKilledBenchmarkReturnsZero(t *testing.T) {
 	b.ctx.Context = ctx
 	runs, one := 0, b.int(1)
 	killer := expression{one.Argument, func(rows types.Sel) (*types.Vector, error) {
-		if runs++; runs == 5 {
+		runs++
+		if runs == 5 {
 			kill()
 		}
 		return one.evaluate(rows)
@@ -67,7 +68,9 @@ func TestQuotientsKeepHiddenDigits(t *testing.T) {
 	b := newBuilder(t)
 	third := b.call("/", b.int(1), b.int(3))
 	assert.Equal(t, "0.3333", b.results(third, 1))
-	for _, e := range []expression{third, b.call("IF", b.int(1), third, b.int(0)), b.call("ABS", third), b.call("+", third, b.int(0))} {
+	for _, e := range []expression{
+		third, b.call("IF", b.int(1), third, b.int(0)), b.call("ABS", third), b.call("+", third, b.int(0)),
+	} {
 		assert.Equal(t, "333333333.0000", b.results(b.call("*", e, b.int(1e9)), 1))
 	}
 	stored, err := Convert(third.Type, types.DecimalType(10, 4), testSettings)
@@ -84,20 +87,26 @@ func TestConstantsMayChangeBetweenCalls(t *testing.T) {
 		list = append(list, b.int(n))
 	}
 	in, sum, like := b.call("IN", list...), b.call("+", x, number), b.call("LIKE", x, pattern)
-	assert.Equal(t, []string{"0 1 1 0", "12 14 100006 6", "0 1 0 0"}, []string{b.results(in, 4), b.results(sum, 4), b.results(like, 4)})
+	assert.Equal(t, []string{"0 1 1 0", "12 14 100006 6", "0 1 0 0"}, []string{
+		b.results(in, 4), b.results(sum, 4), b.results(like, 4),
+	})
 
 	v, _ := number.evaluate(nil)
 	v.Ints[0] = 5
 	v, _ = pattern.evaluate(nil)
 	v.Bytes[0][0] = '9'
-	assert.Equal(t, []string{"1 0 1 0", "10 12 100004 4", "0 0 1 0"}, []string{b.results(in, 4), b.results(sum, 4), b.results(like, 4)})
+	assert.Equal(t, []string{"1 0 1 0", "10 12 100004 4", "0 0 1 0"}, []string{
+		b.results(in, 4), b.results(sum, 4), b.results(like, 4),
+	})
 }
 
 func TestAggregatesThatPlansAdd(t *testing.T) {
 	b := newBuilder(t)
 	values := b.vector(types.IntType, 4, func(i int) any { return []any{nil, 2, 3, 4}[i] })
 	for name, want := range map[string]string{"ANY_VALUE": "NULL 3 NULL", "SUM OF COUNTS": "2 7 0"} {
-		aggregate, err := ResolveAggregate(Request{Name: name, Args: []Argument{{Type: values.Type}}, Settings: testSettings})
+		aggregate, err := ResolveAggregate(Request{
+			Name: name, Args: []Argument{{Type: values.Type}}, Settings: testSettings,
+		})
 		require.NoError(t, err)
 		accumulator := aggregate.New()
 		for range 2 {
@@ -116,7 +125,9 @@ func TestResolveErrors(t *testing.T) {
 	assert.True(t, sqlerr.Is(err, 1582), err)
 	_, err = Resolve(Request{Name: "CONVERT_TZ", Settings: testSettings})
 	assert.ErrorIs(t, err, ErrNoKernel)
-	assert.Equal(t, []Volatility{Stable, Immutable, Volatile}, []Volatility{VolatilityOf("UNIX_TIMESTAMP", 0), VolatilityOf("UNIX_TIMESTAMP", 1), VolatilityOf("RAND", 1)})
+	assert.Equal(t, []Volatility{Stable, Immutable, Volatile}, []Volatility{
+		VolatilityOf("UNIX_TIMESTAMP", 0), VolatilityOf("UNIX_TIMESTAMP", 1), VolatilityOf("RAND", 1),
+	})
 }
 
 func TestWhatCannotBeExactIsRefused(t *testing.T) {

@@ -111,7 +111,8 @@ func (r *row) changeLetters(text []byte, change func(rune) rune) {
 		if letter == utf8.RuneError && width == 1 {
 			break
 		}
-		if letter = change(letter); utf8.RuneLen(letter) > width {
+		letter = change(letter)
+		if utf8.RuneLen(letter) > width {
 			// MySQL converts in place, and garbles the text that follows.
 			r.err = sqlerr.Unsupported("changing the case of %c across nodes", letter)
 			return

@@ -137,7 +137,8 @@ func (m *matcher) find(text, piece []byte) int {
 	// Testing two characters at once makes false starts rare, which the processor predicts well.
 	classes, wanted, window := m.classes, uint16(piece[0])<<8|uint16(piece[1]), uint16(0)
 	for i, b := range text[:max(len(text)-len(piece)+2, 0)] {
-		if window = window<<8 | uint16(classes[b]); window == wanted && m.begins(text[i-1:], piece) {
+		window = window<<8 | uint16(classes[b])
+		if window == wanted && m.begins(text[i-1:], piece) {
 			return i - 1
 		}
 	}

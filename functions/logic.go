@@ -9,7 +9,9 @@ func init() {
 		return strict(types.BoolType, r.each(asBool), eachRow(func(r *row) { r.setBool(r.int(0) == 0) }))
 	})
 	define("XOR", 2, 2, func(r *Request) (*Call, error) {
-		return strict(types.BoolType, r.each(asBool), eachRow(func(r *row) { r.setBool((r.int(0) != 0) != (r.int(1) != 0)) }))
+		return strict(types.BoolType, r.each(asBool), eachRow(func(r *row) {
+			r.setBool((r.int(0) != 0) != (r.int(1) != 0))
+		}))
 	})
 	define("IS NULL", 1, 1, test(func(t types.Type) types.Type { return t }, func(r *row) { r.setBool(r.isNull(0)) }))
 	define("IS TRUE", 1, 1, test(asBool, func(r *row) { r.setBool(!r.isNull(0) && r.int(0) != 0) }))
@@ -35,7 +37,8 @@ func connective(decisive bool) resolver {
 				if err != nil {
 					return err
 				}
-				if rows = settle(out, operand, decisive, rows, scratch); len(rows) == 0 {
+				rows = settle(out, operand, decisive, rows, scratch)
+				if len(rows) == 0 {
 					break
 				}
 			}
@@ -60,7 +63,8 @@ func settle(out, operand *types.Vector, decisive bool, rows, open types.Sel) typ
 	}
 	for _, i := range rows {
 		value := values[i&mask] != 0
-		if results[i] = truth(value); operand.Nulls[i&mask] {
+		results[i] = truth(value)
+		if operand.Nulls[i&mask] {
 			out.SetNull(i)
 		} else if value == decisive {
 			out.Nulls[i] = false

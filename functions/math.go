@@ -12,7 +12,9 @@ import (
 func init() {
 	define("ABS", 1, 1, resolveAbs)
 	define("SIGN", 1, 1, func(r *Request) (*Call, error) {
-		return strict(integerType(1, false), r.each(asDouble), eachRow(func(r *row) { r.setInt(int64(cmp.Compare(r.float(0), 0))) }))
+		return strict(integerType(1, false), r.each(asDouble), eachRow(func(r *row) {
+			r.setInt(int64(cmp.Compare(r.float(0), 0)))
+		}))
 	})
 	define("CEILING", 1, 1, toWhole(types.Ceiling, math.Ceil))
 	alias(scalars, "CEILING", "CEIL")
@@ -31,7 +33,8 @@ func onDouble(f func(float64) float64) resolver {
 		name := r.Name
 		return strict(types.DoubleType, r.each(asDouble), eachRow(func(r *row) {
 			result := f(r.float(0))
-			if r.setFloat(result); math.IsNaN(result) {
+			r.setFloat(result)
+			if math.IsNaN(result) {
 				r.setNull()
 			} else if isInfinite(result) {
 				r.overflow(name)
@@ -67,7 +70,9 @@ func toWhole(rounding types.Rounding, ofDouble func(float64) float64) resolver {
 		case arg.Kind != types.Numeric:
 			return strict(integerType(digits, isUnsigned(arg)), args, copyArgument)
 		case digits > mostDigitsOfInteger+1:
-			return strict(decimalType(digits, 0, false), args, eachRow(func(r *row) { r.setDecimal(r.decimal(0).Round(0, rounding)) }))
+			return strict(decimalType(digits, 0, false), args, eachRow(func(r *row) {
+				r.setDecimal(r.decimal(0).Round(0, rounding))
+			}))
 		}
 		return strict(integerType(digits, false), args, eachRow(func(r *row) {
 			n, _ := r.decimal(0).Int64(rounding)
@@ -86,7 +91,8 @@ func toDigits(rounding types.Rounding, ofDouble func(float64) float64) resolver 
 		case types.Double:
 			return strict(types.DoubleType, args, eachRow(func(r *row) {
 				f := roundDouble(r.float(0), r.digits(), ofDouble)
-				if r.setFloat(f); isInfinite(f) {
+				r.setFloat(f)
+				if isInfinite(f) {
 					r.overflow(name)
 				}
 			}))
@@ -140,7 +146,8 @@ func roundDecimals(r *Request, args []types.Type, rounding types.Rounding) (*Cal
 	scale := int64(0)
 	if len(args) > 1 && r.Args[1].Constant {
 		var known bool
-		if scale, known = r.knownInt(1); !known {
+		scale, known = r.knownInt(1)
+		if !known {
 			return nil, ErrNoKernel // the result's scale depends on the value
 		}
 	} else if len(args) > 1 {
@@ -158,7 +165,8 @@ func extreme(wins outcomes) resolver {
 		list := withoutNulls(r.types())
 		isTime := func(k types.Kind) bool { return k == types.Time }
 		if some(list, types.Bit, types.Year) || len(list) < len(r.Args) ||
-			!every(list, types.Kind.IsNumber) && !every(list, types.Kind.IsText) && !every(list, types.Kind.HasDate) && !every(list, isTime) {
+			!every(list, types.Kind.IsNumber) && !every(list, types.Kind.IsText) && !every(list, types.Kind.HasDate) &&
+				!every(list, isTime) {
 			return nil, ErrNoKernel
 		}
 		result, args, err := eitherTypes(r)

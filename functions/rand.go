@@ -22,7 +22,9 @@ func init() {
 					if r.isNull(0) {
 						seed = 0
 					}
-					sequence = &seeded{uint64(seed*0x10001+55555555) % seedModulus, uint64(seed*0x10000001) % seedModulus}
+					sequence = &seeded{
+						uint64(seed*0x10001+55555555) % seedModulus, uint64(seed*0x10000001) % seedModulus,
+					}
 				}
 				r.setFloat(sequence.next())
 			}

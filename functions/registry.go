@@ -97,7 +97,8 @@ func lookUp[T any](in map[string]definition[T], r *Request) (*T, error) {
 		return nil, ErrNoKernel
 	}
 	if len(r.Args) < found.minArgs || len(r.Args) > found.maxArgs {
-		return nil, sqlerr.New(mysql.ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT, "Incorrect parameter count in the call to native function '%s'", r.Name)
+		return nil, sqlerr.New(mysql.ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT,
+			"Incorrect parameter count in the call to native function '%s'", r.Name)
 	}
 	return found.resolve(r)
 }
@@ -110,7 +111,8 @@ func (r *Request) checkReachable(argTypes []types.Type) error {
 			return ErrNoKernel // only a node knows the session's time zone
 		}
 		conversion, err := Convert(r.Args[i].Type, to, r.Settings)
-		if value := r.Args[i].Value; conversion != nil && value != nil && (to.Kind == types.String || to.Has(types.ErrorIfInvalid)) {
+		value := r.Args[i].Value
+		if conversion != nil && value != nil && (to.Kind == types.String || to.Has(types.ErrorIfInvalid)) {
 			quiet := &Context{Context: context.Background(), Warn: func(sqlerr.Warning) {}}
 			_, err = newInner(conversion).run(quiet, types.All(1), types.ConstVector(*value))
 		}
@@ -156,5 +158,7 @@ func (r *Request) knownInt(n int) (int64, bool) {
 
 // strict returns a call whose result is NULL where any argument is.
 func strict(result types.Type, argTypes []types.Type, newKernel func() Kernel) (*Call, error) {
-	return &Call{Type: result, ArgTypes: argTypes, Strict: true, NewKernel: func() Kernel { return skipNulls(newKernel()) }}, nil
+	return &Call{
+		Type: result, ArgTypes: argTypes, Strict: true, NewKernel: func() Kernel { return skipNulls(newKernel()) },
+	}, nil
 }

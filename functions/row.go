@@ -112,7 +112,8 @@ func (r *row) warnTruncated(typeName string, n int) {
 func (r *row) overflow(function string) {
 	var shown strings.Builder
 	for n, piece := range Syntax(function, "", len(r.args)) {
-		if shown.WriteString(piece); n < len(r.args) {
+		shown.WriteString(piece)
+		if n < len(r.args) {
 			shown.WriteString(r.shown(n))
 		}
 	}
@@ -120,7 +121,8 @@ func (r *row) overflow(function string) {
 }
 
 func (r *row) outOfRange(kind types.Kind, expression string) {
-	r.err = sqlerr.New(mysql.ER_DATA_OUT_OF_RANGE, "%s value is out of range in '%s'", strings.ToUpper(kind.String()), expression)
+	r.err = sqlerr.New(mysql.ER_DATA_OUT_OF_RANGE, "%s value is out of range in '%s'",
+		strings.ToUpper(kind.String()), expression)
 }
 
 // fitsPacket reports whether a result of n bytes is allowed, and makes the row NULL otherwise.
@@ -128,7 +130,8 @@ func (r *row) fitsPacket(n int64, function string, s *Settings) bool {
 	if uint64(n) <= s.MaxAllowedPacket {
 		return true
 	}
-	r.ctx.warn(mysql.ER_WARN_ALLOWED_PACKET_OVERFLOWED, "Result of %s() was larger than max_allowed_packet (%d) - truncated",
+	r.ctx.warn(mysql.ER_WARN_ALLOWED_PACKET_OVERFLOWED,
+		"Result of %s() was larger than max_allowed_packet (%d) - truncated",
 		strings.ToLower(function), s.MaxAllowedPacket)
 	r.setNull()
 	return false

@@ -45,7 +45,8 @@ func (r *row) length(n int) int { return int(max(min(r.count(n), math.MaxInt32),
 // sets in which a search for bytes finds whole characters.
 func firstText(r *Request) (textRank, error) {
 	rank, err := commonRank(r.Name, r.types()[:1], r.Settings)
-	if c := rank.collation; err == nil && (!c.KeepsASCII() || !c.Supported() || c.MaxBytes() > 1 && !c.IsUTF8()) {
+	c := rank.collation
+	if err == nil && (!c.KeepsASCII() || !c.Supported() || c.MaxBytes() > 1 && !c.IsUTF8()) {
 		err = ErrNoKernel
 	}
 	return rank, err
@@ -62,11 +63,14 @@ func onText(growth uint64, body func(*row, types.Collation, *Settings), texts ..
 		s, args := r.Settings, r.each(asInteger)
 		args[0] = textIn(r.Args[0].Type, rank.collation)
 		for _, n := range texts {
-			if args[n] = textIn(r.Args[n].Type, rank.collation); !fitsAsItIs(r.Args[n], rank.collation) {
+			args[n] = textIn(r.Args[n].Type, rank.collation)
+			if !fitsAsItIs(r.Args[n], rank.collation) {
 				return nil, ErrNoKernel
 			}
 		}
-		return strict(stringType(textLength(args[0])+growth, rank), args, eachRow(func(r *row) { body(r, rank.collation, s) }))
+		return strict(stringType(textLength(args[0])+growth, rank), args, eachRow(func(r *row) {
+			body(r, rank.collation, s)
+		}))
 	}
 }
 
@@ -74,7 +78,8 @@ func onText(growth uint64, body func(*row, types.Collation, *Settings), texts ..
 func fitsAsItIs(arg Argument, c types.Collation) bool {
 	source := rankOf(arg.Type).collation
 	return arg.Type.Kind.Storage() != types.InBytes && arg.Type.Kind != types.Bit || keepsBytes(source, c) ||
-		source != types.Binary && c.Charset() == "utf8mb4" || arg.Value != nil && source.KeepsASCII() && types.IsASCII(arg.Value.Bytes)
+		source != types.Binary && c.Charset() == "utf8mb4" || arg.Value != nil && source.KeepsASCII() &&
+		types.IsASCII(arg.Value.Bytes)
 }
 
 func measure(of func([]byte, types.Collation) int) resolver {
@@ -94,7 +99,8 @@ func concatTypes(r *Request) (result types.Type, args []types.Type, err error) {
 	args = allIn(r.types(), rank.collation)
 	var length uint64
 	for n, arg := range r.Args {
-		if length += textLength(arg.Type); arg.Type.Kind == types.Int && rank.collation.KeepsASCII() {
+		length += textLength(arg.Type)
+		if arg.Type.Kind == types.Int && rank.collation.KeepsASCII() {
 			args[n] = arg.Type
 		}
 	}
@@ -118,7 +124,8 @@ func resolveConcat(r *Request) (*Call, error) {
 	return strict(result, args, eachRow(func(r *row) {
 		text := r.scratch[:0]
 		for n := range r.args {
-			if text = r.appendText(text, n); !r.fitsPacket(int64(len(text)), "CONCAT", s) {
+			text = r.appendText(text, n)
+			if !r.fitsPacket(int64(len(text)), "CONCAT", s) {
 				return
 			}
 		}
@@ -143,7 +150,8 @@ func resolveConcatWithSeparator(r *Request) (*Call, error) {
 			if started {
 				text = r.appendText(text, 0)
 			}
-			if text, started = r.appendText(text, n), true; !r.fitsPacket(int64(len(text)), "CONCAT_WS", s) {
+			text, started = r.appendText(text, n), true
+			if !r.fitsPacket(int64(len(text)), "CONCAT_WS", s) {
 				return
 			}
 		}
@@ -160,7 +168,8 @@ func substring(r *row, c types.Collation, _ *Settings) {
 		r.setShared(nil)
 		return
 	}
-	if text = text[c.CharOffset(text, int(start-1)):]; len(r.args) > 2 {
+	text = text[c.CharOffset(text, int(start-1)):]
+	if len(r.args) > 2 {
 		text = text[:c.CharOffset(text, r.length(2))]
 	}
 	r.setShared(text)
@@ -218,7 +227,8 @@ func pad(function string) func(*row, types.Collation, *Settings) {
 		default:
 			chars := c.CharCount(filler)
 			size := missing/chars*len(filler) + c.CharOffset(filler, missing%chars)
-			if padded := r.alloc(len(text) + size); function == "LPAD" {
+			padded := r.alloc(len(text) + size)
+			if function == "LPAD" {
 				fillWith(padded[:size], filler)
 				copy(padded[size:], text)
 			} else {

@@ -125,7 +125,8 @@ func find(text, wanted []byte, position int64, c types.Collation, collator *type
 		return int64(start) + 1 // MySQL counts this one in bytes
 	}
 	for text = text[start:]; len(text) >= len(wanted); position++ {
-		if stretch := text[:len(wanted)]; collator.Compare(stretch, wanted) == 0 && c.WellFormed(stretch) == len(stretch) {
+		stretch := text[:len(wanted)]
+		if collator.Compare(stretch, wanted) == 0 && c.WellFormed(stretch) == len(stretch) {
 			return position
 		}
 		text = text[c.CharWidth(text):]

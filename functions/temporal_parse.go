@@ -79,7 +79,8 @@ func readDateText(text []byte) reading {
 		return reading{date: m.Date(), clock: m.Clock(), hasDate: true, hasClock: len(text) > len("YYYY-MM-DD")}
 	}
 	var s dateScanner
-	if s.rest = s.skipSpaces(text); !s.scan() {
+	s.rest = s.skipSpaces(text)
+	if !s.scan() {
 		return reading{invalid: true, unlikeDate: true}
 	}
 	f := s.fields
@@ -126,7 +127,8 @@ func (s *dateScanner) scan() bool {
 			s.yearDigits = digits
 		}
 		s.fields[s.count], s.rest = value, s.rest[digits:]
-		if s.count++; s.count == fieldCount {
+		s.count++
+		if s.count == fieldCount {
 			s.rest = s.readFraction(s.rest)
 			s.hasOffset = len(s.rest) >= len("+0:00") && (s.rest[0] == '+' || s.rest[0] == '-') && isDigit(s.rest[1])
 			break
@@ -145,7 +147,8 @@ func (s *dateScanner) skipDelimiters() bool {
 	}
 	standard := "-- ::"[s.count-1]
 	for ; len(s.rest) > 0 && (isPunctuation(s.rest[0]) || isSpace(s.rest[0])); s.rest, standard = s.rest[1:], 0 {
-		if s.delimited = true; isSpace(s.rest[0]) && s.count != hourField {
+		s.delimited = true
+		if isSpace(s.rest[0]) && s.count != hourField {
 			return false
 		}
 		if s.rest[0] != standard {
@@ -207,7 +210,8 @@ func clockOfNumber(n int64) (micros int64, ok bool) {
 func readTimeText(text []byte) reading {
 	var t reading
 	text, negative := bytes.CutPrefix(t.skipSpaces(text), []byte{'-'})
-	if t.invalid = len(text) == 0; t.invalid {
+	t.invalid = len(text) == 0
+	if t.invalid {
 		return t
 	}
 	if len(text) >= len("YYMMDDHHMMSS") && looksLikeDateTime(text) {

@@ -21,7 +21,8 @@ func UnionType(list []types.Type, s *Settings) (types.Type, error) {
 	}
 	if t.Kind == types.String {
 		const longestVarchar = 16383
-		if t.Coercibility = types.Implicit; t.Length <= longestVarchar {
+		t.Coercibility = types.Implicit
+		if t.Length <= longestVarchar {
 			t.Traits = types.Stored
 		}
 		isRoomy := func(t types.Type) bool {
@@ -88,7 +89,8 @@ func commonNumber(list []types.Type) types.Type {
 		unrounded = unrounded || hidesDigits(t)
 		// MySQL's table of types is lopsided: a FLOAT takes in a BIGINT that follows it, but no INT.
 		afterFloat = afterFloat || t.Kind == types.Float
-		outgrowsFloat = outgrowsFloat || t.Kind.IsInteger() && (t.Length == intDigits || t.Length > intDigits && !afterFloat)
+		outgrowsFloat = outgrowsFloat ||
+			t.Kind.IsInteger() && (t.Length == intDigits || t.Length > intDigits && !afterFloat)
 		hasBigUnsigned = hasBigUnsigned || isUnsigned(t) && number.Length > intDigits
 	}
 	switch {

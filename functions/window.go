@@ -69,12 +69,15 @@ func ResolveWindow(r Request) (*Window, error) {
 	w := &Window{Name: r.Name}
 	switch rank, share, pick := ranks[r.Name], shares[r.Name], picks[r.Name]; {
 	case rank != nil:
-		w.Type, w.New = types.UintType, byPlace(func(out *types.Vector, p Place) { out.Ints[p.Row] = int64(rank(p, max(n, 1))) })
+		w.Type, w.New = types.UintType, byPlace(func(out *types.Vector, p Place) {
+			out.Ints[p.Row] = int64(rank(p, max(n, 1)))
+		})
 	case share != nil:
 		w.Type, w.New = types.DoubleType, byPlace(func(out *types.Vector, p Place) { out.Floats[p.Row] = share(p) })
 	case pick != nil:
 		var err error
-		if w.Type, err = UnionType(r.types(), r.Settings); err != nil {
+		w.Type, err = UnionType(r.types(), r.Settings)
+		if err != nil {
 			return nil, err
 		}
 		w.Type.Traits &^= types.Unrounded | types.OwnScale

@@ -14,7 +14,9 @@ import (
 
 // people returns twenty rows (id, email, n), of which only the last has a big n.
 func people(table string) string {
-	return insertRows(table, 20, func(i int) string { return fmt.Sprintf("%d, 'p%d@é.test', %d", i, i-1, i%20+i/20*1000) })
+	return insertRows(table, 20, func(i int) string {
+		return fmt.Sprintf("%d, 'p%d@é.test', %d", i, i-1, i%20+i/20*1000)
+	})
 }
 
 func TestRowsSurviveEveryChangeOfPlacement(t *testing.T) {
@@ -23,7 +25,8 @@ func TestRowsSurviveEveryChangeOfPlacement(t *testing.T) {
 		`CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, k VARCHAR(9), f FLOAT, f2 FLOAT(7,3), d DOUBLE, n DECIMAL(30,10), u BIGINT UNSIGNED ZEROFILL,
 		b BIT(64), y YEAR, e ENUM('', '2', '😀'), m SET('a', 'b'), day DATE, at DATETIME(6), ts TIMESTAMP(3) NULL ON UPDATE NOW(3), tm TIME(2),
 		l CHAR(4) CHARSET latin1, w VARCHAR(4) CHARSET utf16, bin BINARY(4), body BLOB, j JSON, g GEOMETRY, hidden INT INVISIBLE,
-		v INT AS (y + 1), st INT AS (y * 2) STORED, `+"`a``b`"+` INT DEFAULT 7, CONSTRAINT smile CHECK (k <> '😀'), CHECK (y < 100) NOT ENFORCED,
+		v INT AS (y + 1), st INT AS (y * 2) STORED, `+"`a``b`"+
+			` INT DEFAULT 7, CONSTRAINT smile CHECK (k <> '😀'), CHECK (y < 100) NOT ENFORCED,
 		UNIQUE (d), UNIQUE (e, tm), UNIQUE (body(2)), UNIQUE (ts), UNIQUE ((CONCAT(k, 'é')))) CHARSET utf8mb4`,
 		`INSERT INTO t (id, k, f, f2, d, n, u, b, y, e, m, day, at, ts, tm, l, w, bin, body, j, g, hidden) VALUES
 		(0, 'a\\''', 16777217, 1.2345, 0.1e0 + 0.2e0, -1e-10, 18446744073709551615, ~0, 0, '😀', 'a,b', '0000-00-00', '2020-02-31 01:02:03.000004',
@@ -40,7 +43,9 @@ func TestRowsSurviveEveryChangeOfPlacement(t *testing.T) {
 		clause string
 		want   schema.Placement
 	}{
-		{"PARTITION BY KEY(id)", schema.Sharded}, {"PARTITION BY KEY(k, day) PARTITIONS 4", schema.Sharded}, {"BROADCAST", schema.Broadcast},
+		{"PARTITION BY KEY(id)", schema.Sharded}, {"PARTITION BY KEY(k, day) PARTITIONS 4", schema.Sharded}, {
+			"BROADCAST", schema.Broadcast,
+		},
 		{"PARTITION BY KEY(e)", schema.Sharded}, {"REMOVE PARTITIONING", schema.Single},
 	} {
 		assert.Equal(t, "Records: 4  Duplicates: 0  Warnings: 0", s.shoal.exec("ALTER TABLE t "+step.clause).ok.Info)
@@ -53,7 +58,8 @@ func TestRowsSurviveEveryChangeOfPlacement(t *testing.T) {
 	}
 	s.check("INSERT INTO t (k) VALUES ('next')", "UPDATE t SET k = '😀'")
 
-	s.both("CREATE TABLE opaque (id INT, j JSON, b BLOB)", "INSERT INTO opaque VALUES (1, NULL, 'x')", "UPDATE opaque SET j = JSON_ARRAY(b)")
+	s.both("CREATE TABLE opaque (id INT, j JSON, b BLOB)", "INSERT INTO opaque VALUES (1, NULL, 'x')",
+		"UPDATE opaque SET j = JSON_ARRAY(b)")
 	s.refused("ALTER TABLE opaque PARTITION BY KEY(id)")
 	s.checkSettled()
 }
@@ -65,12 +71,14 @@ func TestManyAndLargeRowsMove(t *testing.T) {
 			"SELECT i, REPEAT(UNHEX(MD5(i)), IF(i = 7, 1200000, 9)) FROM n",
 		"ALTER TABLE t PARTITION BY KEY(id)", "SELECT COUNT(*), SUM(CRC32(body)) FROM t")
 	s.checkOwners(s.look("t"))
-	assert.Equal(t, [][]string{{"done", "30000"}}, s.shoal.rows("SELECT phase, rows_copied FROM shoal.jobs ORDER BY id DESC LIMIT 1"))
+	assert.Equal(t, [][]string{{"done", "30000"}},
+		s.shoal.rows("SELECT phase, rows_copied FROM shoal.jobs ORDER BY id DESC LIMIT 1"))
 }
 
 func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
 	s := newStored(t)
-	s.both("CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), n INT) CHARSET utf8mb4", people("t"), "UPDATE t SET email = NULL WHERE id = 20",
+	s.both("CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), n INT) CHARSET utf8mb4", people("t"),
+		"UPDATE t SET email = NULL WHERE id = 20",
 		"UPDATE t SET email = 'P0@E.TEST' WHERE id = 19", "CREATE TABLE parent (id INT PRIMARY KEY) BROADCAST",
 		insertRows("parent", 19, func(i int) string { return fmt.Sprint(i) }),
 		"CREATE TABLE other (n INT, CONSTRAINT taken CHECK (n > 0))", "ALTER TABLE t PARTITION BY KEY(id)")
@@ -94,7 +102,9 @@ func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
 		"ALTER TABLE t DROP PARTITION p",
 		"CREATE INDEX i ON t",
 	)
-	for _, sql := range []string{"CREATE UNIQUE INDEX u ON t (email)", "ALTER TABLE t ADD UNIQUE u (email) PARTITION BY KEY(n)"} {
+	for _, sql := range []string{
+		"CREATE UNIQUE INDEX u ON t (email)", "ALTER TABLE t ADD UNIQUE u (email) PARTITION BY KEY(n)",
+	} {
 		assert.Regexp(t, `^Duplicate entry '(?i:p0@[eé].test)' for key 't.u'$`, s.shoal.fails(mysql.ER_DUP_ENTRY, sql))
 	}
 	s.checkSettled()
@@ -102,7 +112,8 @@ func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
 
 func TestGlobalIndexesFollowTheirTable(t *testing.T) {
 	s := newStored(t)
-	s.both("CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), n INT) CHARSET utf8mb4", people("t"), "ALTER TABLE t PARTITION BY KEY(id)")
+	s.both("CREATE TABLE t (id INT PRIMARY KEY, email VARCHAR(20), n INT) CHARSET utf8mb4", people("t"),
+		"ALTER TABLE t PARTITION BY KEY(id)")
 	s.change("CREATE UNIQUE INDEX u USING BTREE ON t (email) COMMENT 'x' ALGORITHM = INPLACE LOCK = SHARED")
 	entries := func(table string) string { return s.look(table).GlobalIndexes[0].Entries.Table }
 	built := entries("t")
@@ -110,17 +121,22 @@ func TestGlobalIndexesFollowTheirTable(t *testing.T) {
 		"CREATE INDEX by_n ON r (n)", "RENAME TABLE r TO t")
 	assert.Equal(t, built, entries("t"), "nothing so far needed new entries")
 	s.change("ALTER TABLE t MODIFY mail VARCHAR(30)", "ALTER TABLE t CONVERT TO CHARACTER SET latin1, RENAME r",
-		"ALTER TABLE r DROP PRIMARY KEY, ADD PRIMARY KEY (n), MODIFY pk VARCHAR(9)", "ALTER TABLE r DROP pk PARTITION BY KEY(mail)",
+		"ALTER TABLE r DROP PRIMARY KEY, ADD PRIMARY KEY (n), MODIFY pk VARCHAR(9)",
+		"ALTER TABLE r DROP pk PARTITION BY KEY(mail)",
 		"CREATE TABLE twin LIKE r", "DROP INDEX `PRIMARY` ON twin", "TRUNCATE r", "DROP TABLE r")
 }
 
 func TestAlterGivesMySQLsRepliesAndIDs(t *testing.T) {
 	s := newStored(t)
-	s.both("SET timestamp = 1700000000", "CREATE TABLE t (a INT PRIMARY KEY, email VARCHAR(20), n INT) PARTITION BY KEY(a)", people("t"),
+	s.both("SET timestamp = 1700000000",
+		"CREATE TABLE t (a INT PRIMARY KEY, email VARCHAR(20), n INT) PARTITION BY KEY(a)", people("t"),
 		"CREATE TABLE b (a INT PRIMARY KEY, email VARCHAR(20), n INT) BROADCAST", people("b"), "SET sql_mode = ''")
 	for _, table := range []string{"t", "b"} {
-		for _, change := range []string{"ADD at TIMESTAMP DEFAULT NOW(), ADD w INT(3)", "MODIFY n TINYINT", "ADD id SERIAL FIRST", "AUTO_INCREMENT = 500",
-			"CHANGE n w TINYINT, CHANGE w n INT", "DROP w, ADD w TINYINT AFTER email"} {
+		for _, change := range []string{
+			"ADD at TIMESTAMP DEFAULT NOW(), ADD w INT(3)", "MODIFY n TINYINT", "ADD id SERIAL FIRST",
+			"AUTO_INCREMENT = 500",
+			"CHANGE n w TINYINT, CHANGE w n INT", "DROP w, ADD w TINYINT AFTER email",
+		} {
 			sql := "ALTER TABLE " + table + " " + change
 			got, want := s.shoal.exec(sql), s.mysql.exec(sql)
 			assert.Equal(t, want.ok.Info, got.ok.Info, sql)
@@ -137,17 +153,24 @@ func TestForeignKeysOutliveARebuild(t *testing.T) {
 	s := newStored(t)
 	s.both("CREATE TABLE customer (id INT PRIMARY KEY, email VARCHAR(20), n INT)", people("customer"),
 		"CREATE TABLE purchase (id INT PRIMARY KEY, customer INT, FOREIGN KEY (customer) REFERENCES customer (id) ON DELETE CASCADE)",
-		"INSERT INTO purchase VALUES "+eightRows, "CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id))",
-		"INSERT INTO tree VALUES (2, NULL), (1, 2)", "CREATE TABLE note (id INT, customer INT)", "INSERT INTO note VALUES (9, 1), (8, 2), (7, 3), (6, 99)")
-	assert.Contains(t, s.shoal.fails(mysql.ER_NOT_SUPPORTED_YET, "ALTER TABLE customer PARTITION BY KEY(id)"), "make customer BROADCAST")
+		"INSERT INTO purchase VALUES "+eightRows,
+		"CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id))",
+		"INSERT INTO tree VALUES (2, NULL), (1, 2)", "CREATE TABLE note (id INT, customer INT)",
+		"INSERT INTO note VALUES (9, 1), (8, 2), (7, 3), (6, 99)")
+	assert.Contains(t, s.shoal.fails(mysql.ER_NOT_SUPPORTED_YET, "ALTER TABLE customer PARTITION BY KEY(id)"),
+		"make customer BROADCAST")
 	s.refused("ALTER TABLE purchase PARTITION BY KEY(customer)", "ALTER TABLE tree PARTITION BY KEY(id)")
-	s.change("ALTER TABLE customer BROADCAST", "ALTER TABLE purchase PARTITION BY KEY(customer)", "ALTER TABLE customer PARTITION BY KEY(id)",
-		"ALTER TABLE tree ADD twin INT, ADD FOREIGN KEY (twin) REFERENCES tree (id) BROADCAST", "ALTER TABLE customer MODIFY n BIGINT, RENAME TO buyer",
+	s.change("ALTER TABLE customer BROADCAST", "ALTER TABLE purchase PARTITION BY KEY(customer)",
+		"ALTER TABLE customer PARTITION BY KEY(id)",
+		"ALTER TABLE tree ADD twin INT, ADD FOREIGN KEY (twin) REFERENCES tree (id) BROADCAST",
+		"ALTER TABLE customer MODIFY n BIGINT, RENAME TO buyer",
 		"ALTER TABLE buyer RENAME COLUMN id TO pk")
-	s.refused("ALTER TABLE buyer PARTITION BY KEY(n)", "ALTER TABLE buyer REMOVE PARTITIONING", "ALTER TABLE purchase PARTITION BY KEY(id)",
+	s.refused("ALTER TABLE buyer PARTITION BY KEY(n)", "ALTER TABLE buyer REMOVE PARTITIONING",
+		"ALTER TABLE purchase PARTITION BY KEY(id)",
 		"ALTER TABLE buyer RENAME COLUMN pk TO id, ADD UNIQUE (email)")
 	const tie = "ALTER TABLE note ADD FOREIGN KEY (customer) REFERENCES buyer (pk) PARTITION BY KEY(customer)"
-	s.failsAlike("ALTER TABLE buyer MODIFY pk BIGINT", "ALTER TABLE buyer DROP PRIMARY KEY", "DROP TABLE buyer", "TRUNCATE buyer", tie)
+	s.failsAlike("ALTER TABLE buyer MODIFY pk BIGINT", "ALTER TABLE buyer DROP PRIMARY KEY", "DROP TABLE buyer",
+		"TRUNCATE buyer", tie)
 	s.change("DELETE FROM note WHERE customer = 99", tie)
 	s.check("INSERT INTO note VALUES (1, 99)", "DELETE FROM buyer WHERE pk = 1", "DELETE FROM tree WHERE id = 2")
 	assert.Len(t, s.look("buyer").Children, 2)
@@ -160,7 +183,8 @@ func TestForeignKeysOutliveARebuild(t *testing.T) {
 func TestMySQLsOwnPartitionsGiveWayToShards(t *testing.T) {
 	s := newStored(t)
 	const ranges = "PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5), PARTITION high VALUES LESS THAN MAXVALUE)"
-	s.both("CREATE TABLE t (id INT, n INT) "+ranges, "INSERT INTO t VALUES "+eightRows, "CREATE TABLE swapped (id INT, n INT)",
+	s.both("CREATE TABLE t (id INT, n INT) "+ranges, "INSERT INTO t VALUES "+eightRows,
+		"CREATE TABLE swapped (id INT, n INT)",
 		"ALTER TABLE t EXCHANGE PARTITION low WITH TABLE swapped")
 	s.shoal.exec("ALTER TABLE t PARTITION BY KEY(id)")
 	s.mysql.exec("ALTER TABLE t REMOVE PARTITIONING")
@@ -187,12 +211,14 @@ func TestATableMadeOnTheHomeNodeCanBeSharded(t *testing.T) {
 func TestReadersGoOnAndWritersWaitDuringARebuild(t *testing.T) {
 	s := newStored(t)
 	s.both("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES "+eightRows)
-	changer, writer, blocker := connect(t, rig.proxy.address, s.database), connect(t, rig.proxy.address, s.database), s.node(2)
+	changer, writer, blocker := connect(t, rig.proxy.address, s.database), connect(t, rig.proxy.address,
+		s.database), s.node(2)
 	stall := func() {
 		blocker.exec("LOCK TABLES t WRITE")
 		changer.send(mysql.COM_QUERY, "ALTER TABLE t PARTITION BY KEY(id)")
 		waitUntil(t, "the job waits", func() bool {
-			return len(s.nodes[2].rows("SELECT 1 FROM information_schema.processlist WHERE state LIKE 'Waiting for table metadata%'")) > 0
+			return len(s.nodes[2].rows(
+				"SELECT 1 FROM information_schema.processlist WHERE state LIKE 'Waiting for table metadata%'")) > 0
 		})
 	}
 	id := changer.value("SELECT CONNECTION_ID()")

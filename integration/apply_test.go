@@ -28,14 +28,16 @@ func TestEqualOuterValuesShareARun(t *testing.T) {
 	w := newWatched(t)
 	w.createBuyers()
 	const towns = 5
-	sent := w.queries("sale", "SELECT id, IF(id > 0, (SELECT id FROM sale WHERE total > b.town ORDER BY total, id LIMIT 1), 0) FROM buyer b")
+	sent := w.queries("sale",
+		"SELECT id, IF(id > 0, (SELECT id FROM sale WHERE total > b.town ORDER BY total, id LIMIT 1), 0) FROM buyer b")
 	assert.LessOrEqual(t, len(sent), towns*shardCount)
 }
 
 func TestManyOuterRowsTakeFewStatements(t *testing.T) {
 	const outerRows, most = 10_000, 1000
 	s := newStored(t)
-	s.check("CREATE TABLE o (id INT PRIMARY KEY, v INT) PARTITION BY KEY(id)", "CREATE TABLE i (id INT PRIMARY KEY, k INT, n INT) PARTITION BY KEY(id)",
+	s.check("CREATE TABLE o (id INT PRIMARY KEY, v INT) PARTITION BY KEY(id)",
+		"CREATE TABLE i (id INT PRIMARY KEY, k INT, n INT) PARTITION BY KEY(id)",
 		insertRows("o", outerRows, func(i int) string { return fmt.Sprint(i, ",", i*7%10_007) }),
 		insertRows("i", 200, func(i int) string { return fmt.Sprint(i, ",", i/2*97, ",", i%11) }))
 	var queries []string

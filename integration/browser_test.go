@@ -31,8 +31,10 @@ func newBrowser(t *testing.T) *browser {
 	require.NoError(t, err, "this test needs Chromium: scripts/get-chromium installs it")
 	profile, err := os.MkdirTemp("", "shoal-browser-")
 	require.NoError(t, err)
-	command := exec.Command(program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile, "--disable-gpu", "--disable-quic",
-		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
+	command := exec.Command(program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile,
+		"--disable-gpu", "--disable-quic",
+		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--disable-dev-shm-usage",
 		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	if os.Geteuid() == 0 {
 		command.Args = append(command.Args, "--no-sandbox")
@@ -99,7 +101,9 @@ func (b *browser) call(method string, parameters fields, result any) {
 }
 
 func (b *browser) resize(width, height int) {
-	b.call("Emulation.setDeviceMetricsOverride", fields{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
+	b.call("Emulation.setDeviceMetricsOverride", fields{
+		"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false,
+	}, nil)
 }
 
 // evaluate returns the value of a JavaScript expression as text.

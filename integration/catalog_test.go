@@ -21,7 +21,8 @@ func TestCatalogFromFirstStartToNewerVersion(t *testing.T) {
 	t.Cleanup(set.Kill)
 	nodes := addresses(set)
 	home, other := connect(t, nodes[0], ""), connect(t, nodes[1], "")
-	home.exec("CREATE DATABASE old CHARACTER SET latin1", "USE old", "CREATE TABLE z (id INT PRIMARY KEY)", "INSERT INTO z VALUES (1)",
+	home.exec("CREATE DATABASE old CHARACTER SET latin1", "USE old", "CREATE TABLE z (id INT PRIMARY KEY)",
+		"INSERT INTO z VALUES (1)",
 		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES z (id))", "CREATE VIEW a AS SELECT * FROM z")
 	refused := func(nodes []string, options catalog.Options, message string) {
 		t.Helper()
@@ -78,7 +79,8 @@ func TestASecondProxyWritesByTheCatalog(t *testing.T) {
 
 func TestNoWriteMeetsAnUnownedRowWhileBucketsMove(t *testing.T) {
 	s := newStored(t)
-	s.check("CREATE TABLE safe (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "CREATE TABLE risky (id INT PRIMARY KEY, n INT) PARTITION BY KEY(n)",
+	s.check("CREATE TABLE safe (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)",
+		"CREATE TABLE risky (id INT PRIMARY KEY, n INT) PARTITION BY KEY(n)",
 		"CREATE TABLE parent (id INT PRIMARY KEY, n INT) BROADCAST", "INSERT INTO parent VALUES "+eightRows,
 		"CREATE TABLE child (id INT PRIMARY KEY, n INT, FOREIGN KEY (id) REFERENCES parent (id)) PARTITION BY KEY(id)")
 	safe := s.table("safe")
@@ -92,17 +94,21 @@ func TestNoWriteMeetsAnUnownedRowWhileBucketsMove(t *testing.T) {
 	// Every node has a stale copy with each id, and with each parent.
 	strew := func() {
 		for i, node := range s.nodes {
-			node.exec("INSERT IGNORE INTO risky SELECT id, (SELECT MIN(id) FROM safe WHERE NOT " + s.snapshot.OwnedSQL(safe, keyOperands(safe), i) + ") FROM safe")
+			node.exec("INSERT IGNORE INTO risky SELECT id, (SELECT MIN(id) FROM safe WHERE NOT " +
+				s.snapshot.OwnedSQL(safe, keyOperands(safe), i) + ") FROM safe")
 			node.exec("DELETE FROM child WHERE " + s.snapshot.OwnedSQL(safe, keyOperands(safe), i))
 		}
 	}
 	for _, sql := range []string{
-		"INSERT INTO risky VALUES (1, 1), (2, 2)", "INSERT IGNORE INTO risky VALUES (2, 3), (3, 3)", "REPLACE INTO risky VALUES (1, 4), (4, 1)",
-		"INSERT INTO risky VALUES (5, 5), (4, 6) ON DUPLICATE KEY UPDATE n = n + 1", "UPDATE risky SET id = 6 WHERE id = 5", "UPDATE risky SET n = n + 1",
+		"INSERT INTO risky VALUES (1, 1), (2, 2)", "INSERT IGNORE INTO risky VALUES (2, 3), (3, 3)",
+		"REPLACE INTO risky VALUES (1, 4), (4, 1)",
+		"INSERT INTO risky VALUES (5, 5), (4, 6) ON DUPLICATE KEY UPDATE n = n + 1",
+		"UPDATE risky SET id = 6 WHERE id = 5", "UPDATE risky SET n = n + 1",
 		"INSERT INTO risky VALUES (6, 1)", "DELETE FROM parent WHERE id < 4", "UPDATE parent SET id = id + 10",
 	} {
 		strew()
-		(&twin{t: t, shoal: moving, mysql: s.mysql}).check(sql, "SELECT * FROM risky", "SELECT * FROM risky WHERE id = 4", "SELECT * FROM parent", "CHECK TABLE risky")
+		(&twin{t: t, shoal: moving, mysql: s.mysql}).check(sql, "SELECT * FROM risky",
+			"SELECT * FROM risky WHERE id = 4", "SELECT * FROM parent", "CHECK TABLE risky")
 	}
 	moving.exec("ANALYZE TABLE safe")
 	assert.EqualValues(t, 8, s.table("safe").Rows)
@@ -117,7 +123,8 @@ func TestAnalyzeCountsAcrossShards(t *testing.T) {
 	}
 	s := newStored(t)
 	s.check("CREATE TABLE t (id INT PRIMARY KEY, wide INT, narrow INT, note VARCHAR(9), day DATE, price DECIMAL(5,2)) PARTITION BY KEY(id)",
-		"CREATE TABLE copied (id INT, n INT) BROADCAST", "INSERT INTO copied VALUES "+eightRows, loadSQL(t, file.String(), "INTO TABLE t"),
+		"CREATE TABLE copied (id INT, n INT) BROADCAST", "INSERT INTO copied VALUES "+eightRows,
+		loadSQL(t, file.String(), "INTO TABLE t"),
 		"CREATE TABLE odd (j JSON, g POINT, b BIT(9), f FLOAT, e ENUM('a'), y YEAR, c TIME, x BLOB)",
 		"INSERT INTO odd VALUES ('[1]', POINT(1,1), 300, 1.5, 'a', 2020, '-1:00', 'x')")
 	assert.EqualValues(t, -1, s.table("t").Rows)
@@ -148,24 +155,39 @@ func TestSnapshotDescribesColumnsAndIndexes(t *testing.T) {
 		KEY a_prefix (z, body(3), c), UNIQUE KEY code (c), PRIMARY KEY (id), KEY hidden (f) INVISIBLE) CHARSET utf8mb4 PARTITION BY KEY(id)`)
 	table := s.table("t")
 	assert.Equal(t, []schema.Column{
-		{Name: "id", Type: types.Type{Kind: types.Uint, Length: 8}, NotNull: true, AutoIncrement: true, Unsigned: true, Bits: 24},
-		{Name: "z", Type: types.Type{Kind: types.Uint, Length: 4, Traits: types.ZeroFill}, Unsigned: true, Bits: 32, DefaultsToNull: true},
+		{
+			Name: "id", Type: types.Type{Kind: types.Uint, Length: 8}, NotNull: true, AutoIncrement: true,
+			Unsigned: true, Bits: 24,
+		},
+		{
+			Name: "z", Type: types.Type{Kind: types.Uint, Length: 4, Traits: types.ZeroFill}, Unsigned: true, Bits: 32,
+			DefaultsToNull: true,
+		},
 		{Name: "c", NotNull: true, Type: types.Type{
-			Kind: types.String, Length: 3, Collation: types.Latin1SwedishCI, Coercibility: types.Implicit, Traits: types.FixedLength,
+			Kind: types.String, Length: 3, Collation: types.Latin1SwedishCI, Coercibility: types.Implicit,
+			Traits: types.FixedLength,
 		}},
 		{Name: "e", Invisible: true, DefaultsToNull: true, Type: types.Type{
-			Kind: types.Enum, Length: 4, Collation: types.Utf8mb4Default, Coercibility: types.Implicit, Members: &[]string{"it's", `a\b,`},
+			Kind: types.Enum, Length: 4, Collation: types.Utf8mb4Default, Coercibility: types.Implicit,
+			Members: &[]string{"it's", `a\b,`},
 		}},
 		{Name: "f", Type: types.Type{Kind: types.Float, Length: 12, Scale: types.FloatingScale}, DefaultsToNull: true},
 		{Name: "at", Type: types.Type{Kind: types.DateTime, Scale: 3}, DefaultExpression: "CURRENT_TIMESTAMP(3)"},
 		{Name: "g", Type: types.Type{Kind: types.Int, Length: 10}, Generated: true, Bits: 32},
-		{Name: "body", Type: types.StringType(65535, types.Utf8mb4Default, types.Implicit), Large: true, DefaultsToNull: true},
+		{
+			Name: "body", Type: types.StringType(65535, types.Utf8mb4Default, types.Implicit), Large: true,
+			DefaultsToNull: true,
+		},
 	}, table.Columns)
 	assert.Equal(t, []schema.Index{
-		{Name: "PRIMARY", Columns: []int{0}, Unique: true}, {Name: "a_prefix", Columns: []int{1}}, {Name: "code", Columns: []int{2}, Unique: true},
+		{Name: "PRIMARY", Columns: []int{0}, Unique: true}, {Name: "a_prefix", Columns: []int{1}}, {
+			Name: "code", Columns: []int{2}, Unique: true,
+		},
 	}, table.Indexes)
 	code := []schema.KeyPart{{Column: 2}}
-	assert.Equal(t, []schema.UniqueKey{{Name: "PRIMARY", Parts: []schema.KeyPart{{Column: 0}}}, {Name: "code", Parts: code}}, table.UniqueKeys)
+	assert.Equal(t, []schema.UniqueKey{
+		{Name: "PRIMARY", Parts: []schema.KeyPart{{Column: 0}}}, {Name: "code", Parts: code},
+	}, table.UniqueKeys)
 	require.Len(t, table.GlobalIndexes, 1)
 	assert.Equal(t, code, table.GlobalIndexes[0].Parts)
 	assert.Equal(t, table.Columns[2].Type, table.GlobalIndexes[0].Entries.Columns[0].Type)

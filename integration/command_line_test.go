@@ -37,7 +37,8 @@ func TestVersionNamesTheBuild(t *testing.T) {
 	said, err := exec.Command(rig.binary, "version").Output()
 	require.NoError(t, err)
 	built := connect(t, rig.proxy.address, "").proxyField(rig.proxy, "version")
-	require.Equal(t, []string{"shoal", built, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}, strings.Fields(string(said)))
+	require.Equal(t, []string{"shoal", built, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH},
+		strings.Fields(string(said)))
 }
 
 var (

@@ -58,7 +58,8 @@ func TestACommitIsWholeWhereverItsProxyDies(t *testing.T) {
 			<-doomed.exited
 			l.shoal.send(mysql.COM_QUERY, l.balancesSQL())
 			requireRecoveryInTenSeconds(t)
-			require.Equal(t, [][]string{{want}}, l.shoal.receive().rows, "a reader waits for recovery rather than see a part")
+			require.Equal(t, [][]string{{want}}, l.shoal.receive().rows,
+				"a reader waits for recovery rather than see a part")
 			require.Equal(t, "0", l.shoal.value(total+" FOR UPDATE"))
 			require.Equal(t, want, l.balances(l.shoal))
 		})
@@ -132,9 +133,11 @@ func (l *faultyLink) serve(proxy net.Conn, address string) {
 		if err != nil || l.down.Load() {
 			return
 		}
-		if fault := l.fault.Load(); fault != nil && bytes.Contains(buffer[:n], []byte(fault.text)) && l.fault.CompareAndSwap(fault, nil) {
+		fault := l.fault.Load()
+		if fault != nil && bytes.Contains(buffer[:n], []byte(fault.text)) && l.fault.CompareAndSwap(fault, nil) {
 			l.down.Store(fault.staysOff)
-			if _ = proxy.Close(); !fault.delivered {
+			_ = proxy.Close()
+			if !fault.delivered {
 				return
 			}
 		}
@@ -201,7 +204,8 @@ func TestOnlySpentDecisionsArePurged(t *testing.T) {
 	const spent, needed = "'00000000000000000000000000000001'", "'00000000000000000000000000000002'"
 	const branch = needed + ",'',1397247809"
 	decider, follower := l.node(1), l.node(2)
-	follower.exec("/*!80000 SET xa_detach_on_prepare = 0 */", "XA START "+branch, l.add(2, 5), "XA END "+branch, "XA PREPARE "+branch)
+	follower.exec("/*!80000 SET xa_detach_on_prepare = 0 */", "XA START "+branch, l.add(2, 5), "XA END "+branch,
+		"XA PREPARE "+branch)
 	decider.exec("REPLACE INTO shoal.commit_decisions VALUES (" + spent + ", 0), (" + needed + ", 0)")
 	waitUntil(t, "the decisions are gone", func() bool {
 		// MariaDB does not say whose the branch is, so there nobody but its owner can end the stall.

@@ -55,14 +55,15 @@ func connect(t testing.TB, address, database string, capabilities ...uint32) *co
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	dial := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
-	c, err := client.ConnectWithDialer(context.Background(), "tcp", address, "root", "", database, dial, func(c *client.Conn) (err error) {
-		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
-		c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
-		for _, capability := range append(capabilities, mysql.CLIENT_LOCAL_FILES) {
-			err = errors.Join(err, c.SetCapability(capability))
-		}
-		return err
-	})
+	c, err := client.ConnectWithDialer(context.Background(), "tcp", address, "root", "", database, dial,
+		func(c *client.Conn) (err error) {
+			c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
+			c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
+			for _, capability := range append(capabilities, mysql.CLIENT_LOCAL_FILES) {
+				err = errors.Join(err, c.SetCapability(capability))
+			}
+			return err
+		})
 	require.NoError(t, err)
 	return &connection{t: t, id: c.GetConnectionID(), socket: socket, wire: wire.NewNode(socket)}
 }
@@ -78,7 +79,8 @@ func (c *connection) ask(sql string) answer {
 func (c *connection) exec(statements ...string) (last answer) {
 	c.t.Helper()
 	for _, sql := range statements {
-		if last = c.ask(sql); last.err != nil {
+		last = c.ask(sql)
+		if last.err != nil {
 			c.t.Fatalf("%.300s\n    %v", sql, last.err)
 		}
 	}
@@ -127,7 +129,8 @@ func (c *connection) receive() (a answer) {
 	}
 	for count > 0 && err == nil {
 		var payload []byte
-		if payload, err = c.wire.ReadItem(); err == nil {
+		payload, err = c.wire.ReadItem()
+		if err == nil {
 			a.rows = append(a.rows, c.fields(payload, count))
 		}
 	}
@@ -147,7 +150,8 @@ func (c *connection) fields(payload []byte, count int) []string {
 		if !ok {
 			c.t.Fatalf("a row ends after %d of %d fields", i, count)
 		}
-		if row[i], payload = string(field), rest; isNull {
+		row[i], payload = string(field), rest
+		if isNull {
 			row[i] = null
 		}
 	}

@@ -40,7 +40,8 @@ func fetchValue(t *testing.T, conns *shards.Conns, sql string) string {
 
 // countTo returns a query for the numbers from 1 to n, each with a kilobyte of padding.
 func countTo(n int) []byte {
-	return fmt.Appendf(nil, `SELECT n, REPEAT('x', 1000) FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', %d), ']'), '$[*]' COLUMNS (n FOR ORDINALITY)) t`, n-1)
+	return fmt.Appendf(nil,
+		`SELECT n, REPEAT('x', 1000) FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', %d), ']'), '$[*]' COLUMNS (n FOR ORDINALITY)) t`, n-1)
 }
 
 func TestTwoStreamsShareAConnection(t *testing.T) {
@@ -54,7 +55,8 @@ func TestTwoStreamsShareAConnection(t *testing.T) {
 	read := func(i int) error {
 		_, err := streams[i].Read(777, func(payload []byte) error {
 			field, _, _, _ := wire.NextField(payload)
-			if seen[i]++; string(field) != strconv.Itoa(seen[i]) {
+			seen[i]++
+			if string(field) != strconv.Itoa(seen[i]) {
 				return fmt.Errorf("row %d of stream %d is %s", seen[i], i, field)
 			}
 			return nil
@@ -100,7 +102,8 @@ func TestClosingAnEndlessStreamKeepsTheConnection(t *testing.T) {
 	conns := smallCluster(t, eventually).NewConns()
 	defer conns.Finish()
 	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
-	stream, err := conns.Query(t.Context(), 0, fmt.Appendf(nil, "SELECT t.*, SLEEP(IF(n > 100, 1000, 0)) FROM (%s) t", countTo(200)))
+	stream, err := conns.Query(t.Context(), 0, fmt.Appendf(nil, "SELECT t.*, SLEEP(IF(n > 100, 1000, 0)) FROM (%s) t",
+		countTo(200)))
 	require.NoError(t, err)
 	_, err = stream.Read(1, func([]byte) error { return nil })
 	require.NoError(t, err)
@@ -144,7 +147,9 @@ func TestStateLeftOnAConnectionIsRemoved(t *testing.T) {
 	w := newTwin(t)
 	w.shoal.exec("CREATE TABLE t (a INT)")
 	cluster := smallCluster(t, eventually)
-	untracked := shards.ServiceSettings.WithVariables(map[string]string{"session_track_state_change": "0", "session_track_schema": "0"})
+	untracked := shards.ServiceSettings.WithVariables(map[string]string{
+		"session_track_state_change": "0", "session_track_schema": "0",
+	})
 	for leave, probe := range map[string]string{
 		"SET @secret = 1":                                    "SELECT @secret",
 		"SET foreign_key_checks = 0":                         "SELECT NULLIF(@@foreign_key_checks, 1)",
@@ -169,7 +174,9 @@ func TestSettingsChangeWithinAStatement(t *testing.T) {
 	defer conns.Finish()
 	const probe = "SELECT CONCAT_WS(' ', CONNECTION_ID(), @@foreign_key_checks, @@sql_log_bin, @@timestamp = 5)"
 	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
-	conns.Use(shards.ServiceSettings.WithVariables(map[string]string{"foreign_key_checks": "0", "sql_log_bin": "0", "timestamp": "5"}))
+	conns.Use(shards.ServiceSettings.WithVariables(map[string]string{
+		"foreign_key_checks": "0", "sql_log_bin": "0", "timestamp": "5",
+	}))
 	require.Equal(t, id+" 0 0 1", fetchValue(t, conns, probe))
 	conns.Use(shards.ServiceSettings)
 	require.Equal(t, id+" 1 1 0", fetchValue(t, conns, probe))

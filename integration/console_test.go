@@ -19,12 +19,15 @@ var consoleLine = regexp.MustCompile(`https?://\S+:\d+/`)
 // console returns the address of the proxy's status page.
 func (p *proxyProcess) console() string { return consoleLine.FindString(p.log()) }
 
-var httpClient = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+var httpClient = &http.Client{Transport: &http.Transport{
+	TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true,
+}}
 
 // fetch makes a request as user:password, unless that is empty. It is a POST if there is a body.
 func (p *proxyProcess) fetch(t *testing.T, login, path, body string, headers ...string) (status int, reply string) {
 	t.Helper()
-	request, err := http.NewRequest(map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""], p.console()+path, strings.NewReader(body))
+	request, err := http.NewRequest(map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""],
+		p.console()+path, strings.NewReader(body))
 	require.NoError(t, err)
 	if user, password, given := strings.Cut(login, ":"); given {
 		request.SetBasicAuth(user, password)
@@ -57,7 +60,8 @@ func TestHealthAndMetrics(t *testing.T) {
 	c.ask("SELECT nothing")
 	_, metrics := proxy.fetch(t, "", "metrics", "")
 	for _, line := range []string{
-		`shoal_statement_duration_seconds_count{nodes="several"} 1`, "shoal_statement_errors_total 1", "shoal_clients 1", "shoal_ready 1",
+		`shoal_statement_duration_seconds_count{nodes="several"} 1`, "shoal_statement_errors_total 1",
+		"shoal_clients 1", "shoal_ready 1",
 		`shoal_node_up{node="` + rig.nodes[3] + `"} 1`,
 	} {
 		require.Contains(t, metrics, "\n"+line+"\n")
@@ -80,23 +84,31 @@ func TestTheConsoleIsForAdministrators(t *testing.T) {
 	l, proxy := newLedger(t), startProxy(t, rig.nodes, withHTTP)
 	user := l.newUser()
 	for _, path := range []string{"", "status.js", "api/views/statements", "api/history", "debug/pprof/heap"} {
-		for login, want := range map[string]int{"": 401, "root:wrong": 401, "nobody:": 401, user + ":": 401, user + ":pass": 403, "root:": 200} {
+		for login, want := range map[string]int{
+			"": 401, "root:wrong": 401, "nobody:": 401, user + ":": 401, user + ":pass": 403, "root:": 200,
+		} {
 			require.Equal(t, want, proxy.status(t, login, path), "%q asks for %q", login, path)
 		}
 	}
 	require.Equal(t, http.StatusNotFound, proxy.status(t, "root:", "debug/pprof/cmdline"))
-	for _, header := range []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: null", "Referer: http://other.test/", "Host: other.test"} {
+	for _, header := range []string{
+		"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: null", "Referer: http://other.test/",
+		"Host: other.test",
+	} {
 		require.Equal(t, http.StatusForbidden, proxy.status(t, "root:", "debug/pprof/heap", header), header)
 	}
 
 	plan := func(login, sql string, headers ...string) (int, string) {
 		body := fmt.Sprintf(`{"database": %q, "sql": %q, "analyze": true}`, l.database, sql)
-		return proxy.fetch(t, login, "api/plan", body, append([]string{"Content-Type: application/json"}, headers...)...)
+		return proxy.fetch(t, login, "api/plan", body, append([]string{"Content-Type: application/json"},
+			headers...)...)
 	}
 	l.shoal.exec("GRANT SUPER ON *.* TO "+user, "GRANT INSERT ON "+l.database+".* TO "+user)
 	_, reply := plan(user+":pass", total)
 	require.Contains(t, reply, "SELECT command denied", "a plan takes the account's own rights")
-	for header, want := range map[string]int{"Accept: */*": 200, "Content-Type: text/plain": 415, "Origin: http://other.test": 403} {
+	for header, want := range map[string]int{
+		"Accept: */*": 200, "Content-Type: text/plain": 415, "Origin: http://other.test": 403,
+	} {
 		status, _ := plan("root:", total, header)
 		require.Equal(t, want, status, header)
 	}
@@ -141,19 +153,25 @@ func TestTheStatusPageInABrowser(t *testing.T) {
 	})
 
 	explain := func(sql string) {
-		b.evaluate(fmt.Sprintf("(database.value = %q, sql.value = %q, document.querySelector('[value=analyze]').click())", l.database, sql))
+		b.evaluate(fmt.Sprintf(
+			"(database.value = %q, sql.value = %q, document.querySelector('[value=analyze]').click())",
+			l.database, sql))
 	}
 	explain("SELECT ROW_NUMBER() OVER (ORDER BY balance) FROM account WHERE id <> -LENGTH('" + markup + "')")
 	shows("plan", "NodeScan")
-	require.Regexp(t, `^NodeScan 40 rows .*\d m?s`, b.evaluate("[...document.querySelectorAll('#plan li li .operator')].at(-1).textContent"))
+	require.Regexp(t, `^NodeScan 40 rows .*\d m?s`,
+		b.evaluate("[...document.querySelectorAll('#plan li li .operator')].at(-1).textContent"))
 	b.screenshot("status")
 	explain("SELECT `" + markup + "` FROM account")
 	shows("plan", "Unknown column '"+markup+"'")
 	require.Equal(t, "0", b.evaluate("document.querySelectorAll('main img').length"))
-	require.Equal(t, "true", b.evaluate("performance.getEntriesByType('resource').every((entry) => new URL(entry.name).host === location.host)"))
+	require.Equal(t, "true",
+		b.evaluate("performance.getEntriesByType('resource').every((entry) => new URL(entry.name).host === location.host)"))
 
 	b.resize(400, 800)
-	waitUntil(t, "the page fits a phone", func() bool { return b.evaluate("document.documentElement.scrollWidth <= 400") == "true" })
+	waitUntil(t, "the page fits a phone", func() bool {
+		return b.evaluate("document.documentElement.scrollWidth <= 400") == "true"
+	})
 	proxy.stop()
 	shows("problems", "This proxy does not answer")
 	b.screenshot("narrow")

@@ -40,22 +40,47 @@ func BenchmarkCosts(b *testing.B) {
 		{"roundTrip", w.shoal, "DO @unset", "SELECT MAX(id) FROM t", shardCount},
 		{"pullRow", w.shoal, scan, pull, rows},
 		{"pullField", w.shoal, pull, "SELECT MAX(BENCHMARK(0, COALESCE(g, id, k, price, note))) FROM t", 4 * rows},
-		{"shoalProbe", w.shoal, pull, "SELECT COUNT(*) FROM t WHERE BENCHMARK(0, id) + g IN (SELECT id FROM t WHERE id < 1)", rows},
+		{
+			"shoalProbe", w.shoal, pull,
+			"SELECT COUNT(*) FROM t WHERE BENCHMARK(0, id) + g IN (SELECT id FROM t WHERE id < 1)", rows,
+		},
 		{"shoalBuild", w.shoal, pull, "SELECT COUNT(DISTINCT BENCHMARK(0, g) + id) FROM t", rows},
-		{"shoalExpr", w.shoal, "SELECT MAX(BENCHMARK(1, price * (1 - price))) FROM t", "SELECT MAX(BENCHMARK(101, price * (1 - price))) FROM t", 2 * 100 * rows},
-		{"shoalPair", w.shoal, "SELECT MAX(g) FROM " + some, "SELECT COUNT(*) FROM " + some + "JOIN " + other + "ON a.g < b.g", keys * keys},
-		{"shoalCompare", w.shoal, pull, "SELECT g FROM t ORDER BY BENCHMARK(0, g) + g LIMIT 999999999, 1", rows * math.Log2(rows)},
-		{"applyRow", w.shoal, "SELECT MAX(g) FROM " + some, "SELECT MAX((SELECT MAX(b.g + a.g) FROM t b WHERE b.id = a.g)) FROM " + some, keys},
+		{
+			"shoalExpr", w.shoal, "SELECT MAX(BENCHMARK(1, price * (1 - price))) FROM t",
+			"SELECT MAX(BENCHMARK(101, price * (1 - price))) FROM t", 2 * 100 * rows,
+		},
+		{
+			"shoalPair", w.shoal, "SELECT MAX(g) FROM " + some, "SELECT COUNT(*) FROM " + some + "JOIN " + other +
+				"ON a.g < b.g", keys * keys,
+		},
+		{
+			"shoalCompare", w.shoal, pull, "SELECT g FROM t ORDER BY BENCHMARK(0, g) + g LIMIT 999999999, 1",
+			rows * math.Log2(rows),
+		},
+		{
+			"applyRow", w.shoal, "SELECT MAX(g) FROM " + some,
+			"SELECT MAX((SELECT MAX(b.g + a.g) FROM t b WHERE b.id = a.g)) FROM " + some, keys,
+		},
 		{"sendKey", w.mysql, "DO 0", "SELECT 0 IN (" + scattered + ")", keys},
-		{"shipField", w.mysql, "DO 0", "SELECT MAX(a + b) FROM JSON_TABLE('[" + listOf(keys, func(i int) string { return fmt.Sprintf("[%d,%[1]d]", i) }) +
-			"]', '$[*]' COLUMNS (a INT PATH '$[0]', b INT PATH '$[1]')) j", 3 * keys},
+		{
+			"shipField", w.mysql, "DO 0", "SELECT MAX(a + b) FROM JSON_TABLE('[" + listOf(keys, func(i int) string {
+				return fmt.Sprintf("[%d,%[1]d]", i)
+			}) +
+				"]', '$[*]' COLUMNS (a INT PATH '$[0]', b INT PATH '$[1]')) j", 3 * keys,
+		},
 		{"nodeScanRow", w.mysql, "DO 0", scan, rows},
 		{"nodeListedKey", w.mysql, "SELECT 0 IN (" + scattered + ")", scan + " WHERE id IN (" + scattered + ")", keys},
 		{"nodeSeek", w.mysql, scan, "SELECT MAX(b.g) FROM t a JOIN t b ON b.id = a.g", rows},
-		{"nodeIndexRow", w.mysql, "SELECT MAX(id) FROM t FORCE INDEX (k) WHERE k IN (" + present + ")", scan + " FORCE INDEX (k) WHERE k IN (" + present + ")", 16 * keys},
+		{
+			"nodeIndexRow", w.mysql, "SELECT MAX(id) FROM t FORCE INDEX (k) WHERE k IN (" + present + ")",
+			scan + " FORCE INDEX (k) WHERE k IN (" + present + ")", 16 * keys,
+		},
 		{"nodeKeyTest", w.mysql, scan, scan + " WHERE g NOT IN (" + absent + ")", rows},
 		{"nodeExpr", w.mysql, "SELECT MAX(price) FROM t", "SELECT MAX(price * (1 - price)) FROM t", 2 * rows},
-		{"nodeHashRow", w.mysql, "SELECT SUM(price) FROM t", "SELECT SUM(price) s FROM t GROUP BY g HAVING s < 0", rows},
+		{
+			"nodeHashRow", w.mysql, "SELECT SUM(price) FROM t", "SELECT SUM(price) s FROM t GROUP BY g HAVING s < 0",
+			rows,
+		},
 		{"nodeCompare", w.mysql, scan, "SELECT id FROM t ORDER BY g LIMIT 999999999, 1", rows * math.Log2(rows)},
 	} {
 		b.Run(c.name, func(b *testing.B) {

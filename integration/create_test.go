@@ -15,10 +15,19 @@ func TestCreateTableFromAQuery(t *testing.T) {
 		"CREATE TABLE one (id INT, n INT)", "INSERT INTO one VALUES "+eightRows, "SET @least = 3")
 	for _, x := range []struct{ head, placement, query string }{
 		{"copy", "", "AS SELECT * FROM t ORDER BY n DESC LIMIT 5"},
-		{"sums (UNIQUE (total))", "PARTITION BY KEY(k)", "SELECT t.n % 3 AS k, SUM(t.id) AS total, AVG(one.n), MAX(email) FROM t JOIN one USING (n) GROUP BY 1"},
-		{"IF NOT EXISTS small (extra INT DEFAULT 7, PRIMARY KEY (k), CHECK (k >= 0))", "BROADCAST", "IGNORE (SELECT 0 AS k FROM one WHERE id > @least)"},
+		{
+			"sums (UNIQUE (total))", "PARTITION BY KEY(k)",
+			"SELECT t.n % 3 AS k, SUM(t.id) AS total, AVG(one.n), MAX(email) FROM t JOIN one USING (n) GROUP BY 1",
+		},
+		{
+			"IF NOT EXISTS small (extra INT DEFAULT 7, PRIMARY KEY (k), CHECK (k >= 0))", "BROADCAST",
+			"IGNORE (SELECT 0 AS k FROM one WHERE id > @least)",
+		},
 		{"IF NOT EXISTS small", "BROADCAST", "AS SELECT 1 AS other"},
-		{"numbered (pk INT AUTO_INCREMENT PRIMARY KEY)", "PARTITION BY KEY()", "WITH c AS (SELECT id FROM t UNION SELECT 99) SELECT * FROM c ORDER BY id"},
+		{
+			"numbered (pk INT AUTO_INCREMENT PRIMARY KEY)", "PARTITION BY KEY()",
+			"WITH c AS (SELECT id FROM t UNION SELECT 99) SELECT * FROM c ORDER BY id",
+		},
 	} {
 		got := s.shoal.exec("CREATE TABLE " + x.head + " " + x.placement + " " + x.query)
 		want := s.mysql.exec("CREATE TABLE " + x.head + " " + x.query)
@@ -26,7 +35,8 @@ func TestCreateTableFromAQuery(t *testing.T) {
 		assert.Equal(t, want.ok.AffectedRows, got.ok.AffectedRows, x.head)
 		assert.ElementsMatch(t, s.mysql.rows("SHOW WARNINGS"), s.shoal.rows("SHOW WARNINGS"), x.head)
 	}
-	s.failsAlike("CREATE TABLE bad (PRIMARY KEY (k)) SELECT 1 AS k FROM t", "CREATE TABLE bad SELECT nope FROM t", "CREATE TABLE copy SELECT 1",
+	s.failsAlike("CREATE TABLE bad (PRIMARY KEY (k)) SELECT 1 AS k FROM t", "CREATE TABLE bad SELECT nope FROM t",
+		"CREATE TABLE copy SELECT 1",
 		"CREATE TABLE bad SELECT id, id FROM t", "CREATE TABLE nowhere.bad SELECT 1")
 	assert.Equal(t, schema.Sharded, s.look("sums").Placement)
 	assert.Equal(t, schema.Broadcast, s.look("small").Placement)
@@ -48,7 +58,8 @@ func TestTheDefaultPlacementShardsByPrimaryKey(t *testing.T) {
 		"(a INT PRIMARY KEY) ENGINE = MyISAM": {schema.Single, "not InnoDB"},
 	} {
 		s.shoal.exec("CREATE TABLE t " + definition)
-		if warnings := s.shoal.rows("SHOW WARNINGS"); want.warning == "" {
+		warnings := s.shoal.rows("SHOW WARNINGS")
+		if want.warning == "" {
 			assert.Empty(t, warnings, definition)
 		} else if assert.Len(t, warnings, 1, definition) {
 			assert.Contains(t, warnings[0][2], want.warning)
@@ -57,7 +68,8 @@ func TestTheDefaultPlacementShardsByPrimaryKey(t *testing.T) {
 		s.shoal.exec("DROP TABLE t")
 	}
 	s.shoal.exec("CREATE TABLE parent (id INT PRIMARY KEY)")
-	assert.Contains(t, s.shoal.fails(mysql.ER_NOT_SUPPORTED_YET, "CREATE TABLE child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id))"),
+	assert.Contains(t, s.shoal.fails(mysql.ER_NOT_SUPPORTED_YET,
+		"CREATE TABLE child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id))"),
 		"SET shoal_default_placement = 'single'")
 }
 
@@ -66,20 +78,24 @@ func TestCountersFollowTheirTable(t *testing.T) {
 	const insert = "INSERT INTO t (n) VALUES (1), (2)"
 	for _, sql := range []string{
 		"CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT) AUTO_INCREMENT = 40 PARTITION BY KEY(id)",
-		"ALTER TABLE t AUTO_INCREMENT = 100", "ALTER TABLE t AUTO_INCREMENT = 1", "ALTER TABLE t MODIFY n BIGINT", "ALTER TABLE t ADD x INT",
+		"ALTER TABLE t AUTO_INCREMENT = 100", "ALTER TABLE t AUTO_INCREMENT = 1", "ALTER TABLE t MODIFY n BIGINT",
+		"ALTER TABLE t ADD x INT",
 		"RENAME TABLE t TO u, u TO t", "ALTER TABLE t BROADCAST", "TRUNCATE t",
 	} {
 		s.both(sql)
 		s.check(insert, "DELETE FROM t WHERE n = 2", "SELECT * FROM t")
 		const show = "SHOW CREATE TABLE t"
-		assert.Equal(t, counterOption.FindString(s.mysql.rows(show)[0][1]), counterOption.FindString(s.shoal.rows(show)[0][1]), sql)
+		assert.Equal(t, counterOption.FindString(s.mysql.rows(show)[0][1]),
+			counterOption.FindString(s.shoal.rows(show)[0][1]), sql)
 	}
 }
 
 func TestAProcedureFromBeforeShoalIsVettedWhenCalled(t *testing.T) {
 	s := newStored(t)
-	s.both("CREATE TABLE t (id INT) PARTITION BY KEY(id)", "CREATE PROCEDURE outer_one() CALL inner_one()", "CREATE PROCEDURE fine() DO 1")
-	s.nodes[schema.Home].exec("CREATE PROCEDURE inner_one() DELETE FROM t", "CREATE PROCEDURE dynamic_one() PREPARE s FROM 'DO 1'")
+	s.both("CREATE TABLE t (id INT) PARTITION BY KEY(id)", "CREATE PROCEDURE outer_one() CALL inner_one()",
+		"CREATE PROCEDURE fine() DO 1")
+	s.nodes[schema.Home].exec("CREATE PROCEDURE inner_one() DELETE FROM t",
+		"CREATE PROCEDURE dynamic_one() PREPARE s FROM 'DO 1'")
 	s.refused("CALL outer_one()", "CALL dynamic_one()")
 	s.both("CALL fine()", "CREATE TABLE u (id INT) PARTITION BY KEY(id)")
 }

@@ -30,7 +30,8 @@ func TestPlacementClausesRestoreFromShowCreateTable(t *testing.T) {
 		s.mysql.exec(shown, "DROP TABLE t")
 		s.shoal.exec("CREATE TABLE twin LIKE t", "DROP TABLE t", shown)
 		assert.Equal(t, shown, s.shoal.rows("SHOW CREATE TABLE t")[0][1], clause)
-		assert.Equal(t, strings.Replace(shown, "`t`", "`twin`", 1), s.shoal.rows("SHOW CREATE TABLE twin")[0][1], clause)
+		assert.Equal(t, strings.Replace(shown, "`t`", "`twin`", 1), s.shoal.rows("SHOW CREATE TABLE twin")[0][1],
+			clause)
 		s.shoal.exec("DROP TABLE t, twin")
 		assert.Empty(t, s.gather("SHOW TABLES"))
 	}
@@ -49,7 +50,8 @@ func TestACreateThatFailsOnOneNodeLeavesNothing(t *testing.T) {
 	s := newStored(t)
 	s.nodes[2].exec("CREATE TABLE t (stray INT)")
 	s.shoal.fails(mysql.ER_TABLE_EXISTS_ERROR, "CREATE TABLE IF NOT EXISTS t (id INT) PARTITION BY KEY(id)")
-	assert.Equal(t, [][]string{{"stray"}}, s.gather("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE()"))
+	assert.Equal(t, [][]string{{"stray"}},
+		s.gather("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE()"))
 	assert.Nil(t, s.table("t"))
 
 	s.shoal.exec("DROP TABLE IF EXISTS t", "CREATE TABLE t (id INT) PARTITION BY KEY(id)")
@@ -62,7 +64,8 @@ func TestACreateThatFailsOnOneNodeLeavesNothing(t *testing.T) {
 
 func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
 	s := newStored(t)
-	s.check("CREATE TABLE a (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE b LIKE a", "CREATE TABLE c (id INT, n INT) BROADCAST",
+	s.check("CREATE TABLE a (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE b LIKE a",
+		"CREATE TABLE c (id INT, n INT) BROADCAST",
 		"INSERT INTO a VALUES "+eightRows, "INSERT INTO c VALUES "+eightRows,
 		"RENAME TABLE a TO tmp, b TO a, tmp TO b", "ALTER TABLE c RENAME TO d", "RENAME TABLE d TO a",
 		"INSERT INTO a VALUES "+eightRows, "INSERT INTO b VALUES "+eightRows, "INSERT INTO d VALUES (9,9)",
@@ -79,19 +82,22 @@ func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
 
 func TestViewsAreOnEveryNodeAndInTheCatalog(t *testing.T) {
 	s := newStored(t)
-	s.both("CREATE TABLE t (id INT, name VARCHAR(9)) CHARSET utf8mb4 PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT id FROM t",
+	s.both("CREATE TABLE t (id INT, name VARCHAR(9)) CHARSET utf8mb4 PARTITION BY KEY(id)",
+		"CREATE VIEW v AS SELECT id FROM t",
 		"ALTER VIEW v (n) AS SELECT id FROM t WHERE name = '😀' WITH CHECK OPTION")
 	s.sameOnAll("SHOW CREATE VIEW v")
 	view := s.table("v")
 	assert.Equal(t, "n", view.Columns[0].Name)
-	assert.Equal(t, strings.ReplaceAll("select `db`.`t`.`id` AS `id` from `db`.`t` where (`db`.`t`.`name` = '😀')", "db", s.database), view.View)
+	assert.Equal(t, strings.ReplaceAll("select `db`.`t`.`id` AS `id` from `db`.`t` where (`db`.`t`.`name` = '😀')", "db",
+		s.database), view.View)
 	s.check("DROP VIEW t", "DROP TABLE v", "DROP VIEW v", "DROP VIEW IF EXISTS v")
 	assert.Equal(t, [][]string{{"t"}}, s.sameOnAll("SHOW TABLES"))
 }
 
 func TestDropDatabaseForgetsItsTables(t *testing.T) {
 	s := newStored(t)
-	s.check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "DROP DATABASE "+s.database, "CREATE TABLE t (id INT)",
+	s.check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "DROP DATABASE "+s.database,
+		"CREATE TABLE t (id INT)",
 		"CREATE DATABASE "+s.database+" CHARACTER SET latin1", "CREATE DATABASE "+s.database, "USE "+s.database,
 		"CREATE TABLE t (id INT, n CHAR(1))", "INSERT INTO t VALUES "+eightRows)
 	for _, node := range s.nodes {
@@ -106,16 +112,22 @@ func TestClientsCannotChangeTheCatalog(t *testing.T) {
 	s := newStored(t)
 	s.check("CREATE TABLE t (id INT)")
 	statements := []string{
-		"DROP DATABASE shoal", "ALTER DATABASE `shoal` READ ONLY = 1", "CREATE TABLE shoal.t (id INT)", "DROP TABLE t, shoal.catalog_nodes",
-		"TRUNCATE shoal.catalog_buckets", "ALTER TABLE shoal.catalog_state ADD x INT", "CREATE INDEX i ON shoal.catalog_state (version)",
-		"RENAME TABLE shoal.catalog_state TO mine", "ALTER TABLE t RENAME shoal.t", "CREATE VIEW v AS SELECT * FROM shoal.node_identity",
-		"CREATE TABLE c (id TINYINT, FOREIGN KEY (id) REFERENCES shoal.catalog_state (id))", "INSERT INTO shoal.catalog_buckets VALUES (-1, 0)",
+		"DROP DATABASE shoal", "ALTER DATABASE `shoal` READ ONLY = 1", "CREATE TABLE shoal.t (id INT)",
+		"DROP TABLE t, shoal.catalog_nodes",
+		"TRUNCATE shoal.catalog_buckets", "ALTER TABLE shoal.catalog_state ADD x INT",
+		"CREATE INDEX i ON shoal.catalog_state (version)",
+		"RENAME TABLE shoal.catalog_state TO mine", "ALTER TABLE t RENAME shoal.t",
+		"CREATE VIEW v AS SELECT * FROM shoal.node_identity",
+		"CREATE TABLE c (id TINYINT, FOREIGN KEY (id) REFERENCES shoal.catalog_state (id))",
+		"INSERT INTO shoal.catalog_buckets VALUES (-1, 0)",
 	}
 	for _, sql := range statements {
 		s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
 	}
 	s.shoal.exec("USE shoal")
-	for _, sql := range []string{"ALTER DATABASE READ ONLY = 1", "DROP TABLE catalog_nodes", "REPLACE catalog_buckets VALUES (-1, 0)"} {
+	for _, sql := range []string{
+		"ALTER DATABASE READ ONLY = 1", "DROP TABLE catalog_nodes", "REPLACE catalog_buckets VALUES (-1, 0)",
+	} {
 		s.shoal.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
 	}
 	assert.Equal(t, [][]string{{"t"}}, s.sameOnAll("SHOW TABLES"))

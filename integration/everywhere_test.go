@@ -12,7 +12,8 @@ func TestAStatementOnEveryNodeIsOneWrite(t *testing.T) {
 	for table, placement := range map[string]string{"spread": "PARTITION BY KEY(id)", "copied": "BROADCAST"} {
 		s.check("CREATE TABLE "+table+columns+placement, "INSERT INTO "+table+" VALUES "+eightRows)
 		for _, sql := range []string{
-			"UPDATE " + table + " SET n = n + 120", "UPDATE IGNORE " + table + " SET n = n + 121", "DELETE FROM " + table + " WHERE id < 3",
+			"UPDATE " + table + " SET n = n + 120", "UPDATE IGNORE " + table + " SET n = n + 121",
+			"DELETE FROM " + table + " WHERE id < 3",
 			"DELETE FROM " + table + " ORDER BY n, id DESC LIMIT 1",
 		} {
 			got, want := s.shoal.ask(sql), s.mysql.ask(sql)
@@ -28,7 +29,8 @@ func TestAStatementOnEveryNodeIsOneWrite(t *testing.T) {
 	}
 	for _, isolation := range []string{"REPEATABLE READ", "READ COMMITTED"} {
 		s.shoal.exec("SET SESSION TRANSACTION ISOLATION LEVEL "+isolation,
-			"UPDATE copied SET n = RAND() * 100", "UPDATE copied SET n = n + 1", "DELETE FROM copied ORDER BY RAND() LIMIT 1", "DELETE FROM copied LIMIT 1")
+			"UPDATE copied SET n = RAND() * 100", "UPDATE copied SET n = n + 1",
+			"DELETE FROM copied ORDER BY RAND() LIMIT 1", "DELETE FROM copied LIMIT 1")
 	}
 	assert.Len(t, s.sameOnAll("SELECT *, at FROM copied"), 1)
 }

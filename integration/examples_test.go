@@ -35,8 +35,11 @@ func TestTheJDBCExample(t *testing.T) {
 	require.FileExists(t, jar, "scripts/get-jdbc installs it")
 	classes := t.TempDir()
 	runProgram(t, "javac", "-d", classes, "../examples/jdbc/Transfer.java")
-	for _, options := range []string{"", "&useServerPrepStmts=true&useCompression=true", "&rewriteBatchedStatements=true"} {
+	for _, options := range []string{
+		"", "&useServerPrepStmts=true&useCompression=true", "&rewriteBatchedStatements=true",
+	} {
 		url := fmt.Sprintf("jdbc:mariadb://%s/%s?user=root%s", rig.proxy.address, newTwin(t).database, options)
-		require.Equal(t, "from 70.00 to 130.00, 800.00 in all\n", runProgram(t, "java", "-cp", jar+":"+classes, "Transfer", url), options)
+		require.Equal(t, "from 70.00 to 130.00, 800.00 in all\n", runProgram(t, "java", "-cp", jar+":"+classes,
+			"Transfer", url), options)
 	}
 }

@@ -14,17 +14,26 @@ func TestExplainForms(t *testing.T) {
 	const join = "SELECT town, SUM(total) FROM buyer b, sale s WHERE s.buyer_id = b.id AND total < 25 GROUP BY town"
 	owner, everyNode := rig.nodes[s.owners("buyer", "id = 3")[0]], strings.Join(rig.nodes, ", ")
 	for explain, patterns := range map[string][]string{
-		"EXPLAIN " + join: {`HashAggregate.* by town#\d+  \(rows=5 cost=\d+\)`, `Join inner`, `NodeScan  \(rows=40 `, "on: " + everyNode, "sql: SELECT .*`sale`.* WHERE .*`total` < "},
+		"EXPLAIN " + join: {
+			`HashAggregate.* by town#\d+  \(rows=5 cost=\d+\)`, `Join inner`, `NodeScan  \(rows=40 `,
+			"on: " + everyNode, "sql: SELECT .*`sale`.* WHERE .*`total` < ",
+		},
 		"EXPLAIN OPTIMIZER " + join: {
-			`(?s)^Logical plan:.*Scan buyer.*Rules fired:.*Rewritten plan:.*Memo:.*Physical plan:`, `push down: FilterIntoJoin on Filter`,
-			`G\d+ rows=120`, `wanted on the nodes:`, `Join <- G\d+ G\d+: not co-located`, `Join <- G\d+ G\d+: cost \d+, best`, `(?m)Join <- G\d+ G\d+: cost \d+$`,
+			`(?s)^Logical plan:.*Scan buyer.*Rules fired:.*Rewritten plan:.*Memo:.*Physical plan:`,
+			`push down: FilterIntoJoin on Filter`,
+			`G\d+ rows=120`, `wanted on the nodes:`, `Join <- G\d+ G\d+: not co-located`,
+			`Join <- G\d+ G\d+: cost \d+, best`, `(?m)Join <- G\d+ G\d+: cost \d+$`,
 		},
-		"EXPLAIN PIPELINE " + join: {`Pipeline 1\n  NodeScan x 4`, `Pipeline \d, after 1`, `FanIn 4 to 1`, `HashAggregate`},
+		"EXPLAIN PIPELINE " + join: {
+			`Pipeline 1\n  NodeScan x 4`, `Pipeline \d, after 1`, `FanIn 4 to 1`, `HashAggregate`,
+		},
 		"EXPLAIN ANALYZE " + join: {
-			`HashAggregate.*actual rows=5 work=\d`, `NodeScan.*actual rows=40 work=\d\S+ wait=\d\S+ runs=1 statements=4 bytes=[1-9]\d\d`, `Total: \d`,
+			`HashAggregate.*actual rows=5 work=\d`,
+			`NodeScan.*actual rows=40 work=\d\S+ wait=\d\S+ runs=1 statements=4 bytes=[1-9]\d\d`, `Total: \d`,
 		},
-		"EXPLAIN PIPELINE SELECT id FROM buyer ORDER BY id":         {`OrderedMerge of 4 NodeScan`},
-		"EXPLAIN SELECT name FROM buyer WHERE id = 3":               {"^Relay\n  on: " + owner + "\n  sql: SELECT name FROM buyer WHERE id = 3\n"},
+		"EXPLAIN PIPELINE SELECT id FROM buyer ORDER BY id": {`OrderedMerge of 4 NodeScan`},
+		"EXPLAIN SELECT name FROM buyer WHERE id = 3": {"^Relay\n  on: " + owner +
+			"\n  sql: SELECT name FROM buyer WHERE id = 3\n"},
 		"EXPLAIN ANALYZE SELECT name FROM buyer WHERE id = 3":       {"^Relay\n", `actual time=.* rows=1`},
 		"EXPLAIN OPTIMIZER SELECT name FROM buyer WHERE id = 3":     {`PruneShards`, `route \{\?1\}`},
 		"EXPLAIN DELETE FROM buyer WHERE town = 1":                  {"^Write\n  on: " + everyNode},
@@ -38,5 +47,6 @@ func TestExplainForms(t *testing.T) {
 			assert.Regexp(t, pattern, text, explain)
 		}
 	}
-	s.check("SELECT COUNT(*) FROM buyer", "EXPLAIN SELECT missing FROM buyer", "EXPLAIN SELECT id FROM missing", "EXPLAIN SELECT id FROM buyer WHERE")
+	s.check("SELECT COUNT(*) FROM buyer", "EXPLAIN SELECT missing FROM buyer", "EXPLAIN SELECT id FROM missing",
+		"EXPLAIN SELECT id FROM buyer WHERE")
 }

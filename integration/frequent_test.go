@@ -31,13 +31,15 @@ func TestFrequentFragmentsArePrepared(t *testing.T) {
 		return node.value("SELECT SUM(count_execute) FROM performance_schema.prepared_statements_instances")
 	}
 	preparable := []string{
-		"SELECT * FROM t WHERE id BETWEEN %d AND 99999999999", "SELECT id, at, f FROM t WHERE tiny <= %d ORDER BY id DESC LIMIT 2",
+		"SELECT * FROM t WHERE id BETWEEN %d AND 99999999999",
+		"SELECT id, at, f FROM t WHERE tiny <= %d ORDER BY id DESC LIMIT 2",
 		"SELECT id FROM t WHERE big IN (%d, 3, 0)", "SELECT id FROM t WHERE big >= %d AND medium <=> 0",
 		"SELECT COUNT(f), SUM(tiny), AVG(n), SUM(fixed), MIN(y), MAX(day), MIN(at), MAX(span), MAX(big), MAX(name), BIT_OR(bits) FROM t WHERE id > %d",
 		"SELECT e, COUNT(*) FROM t WHERE filled < %d GROUP BY e",
 	}
 	for _, form := range slices.Concat(preparable, []string{
-		"SELECT id FROM t WHERE big > -%d", "SELECT id FROM t WHERE name = %d", "SELECT id FROM t WHERE id + %d > 3", "SELECT id FROM t WHERE y = %d",
+		"SELECT id FROM t WHERE big > -%d", "SELECT id FROM t WHERE name = %d", "SELECT id FROM t WHERE id + %d > 3",
+		"SELECT id FROM t WHERE y = %d",
 	}) {
 		before := executions()
 		for _, n := range []int64{0, 1, 2, 3, 128, 1 << 31, 1<<63 - 1000} {
@@ -47,7 +49,8 @@ func TestFrequentFragmentsArePrepared(t *testing.T) {
 			require.NotEqual(t, before, executions(), form)
 		}
 	}
-	w.check("ALTER TABLE t MODIFY tiny BIGINT, DROP COLUMN d", "UPDATE t SET tiny = 1 << 40 WHERE id = 2", fmt.Sprintf(preparable[0], 0))
+	w.check("ALTER TABLE t MODIFY tiny BIGINT, DROP COLUMN d", "UPDATE t SET tiny = 1 << 40 WHERE id = 2",
+		fmt.Sprintf(preparable[0], 0))
 
 	node.exec("SET GLOBAL max_prepared_stmt_count = 0")
 	require.Nil(t, w.check("SELECT name FROM t WHERE id > 1").err, "a node without room for a statement gets the text")

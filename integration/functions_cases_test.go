@@ -47,35 +47,42 @@ var modeCases = []kernelCase{
 var kernelCases = append([]kernelCase{
 	tryKernels("+,/,<,IFNULL", "*", anySample),
 	tryKernels("=", anySample, anySample),
-	tryKernels("-,DIV,%,MOD", "tiny big unsigned fixed double money wide huge time numeral =3", "tiny big unsigned float money wide huge date =NULL"),
+	tryKernels("-,DIV,%,MOD", "tiny big unsigned fixed double money wide huge time numeral =3",
+		"tiny big unsigned float money wide huge date =NULL"),
 	// Not wide times huge: there MySQL drops digits before the point, a fault that Shoal does not copy.
-	tryKernels("*", "tiny big unsigned fixed double money time numeral =3", "tiny big unsigned float money wide huge date =NULL"),
+	tryKernels("*", "tiny big unsigned fixed double money time numeral =3",
+		"tiny big unsigned float money wide huge date =NULL"),
 	tryKernels("*", "wide", "wide"),
 	tryKernels("*", "huge", "huge"),
-	tryKernels("<>,<=,>,>=,<=>,NULLIF,GREATEST,LEAST,STRCMP", "big unsigned fixed money date time text general json =1", "int double wide datetime time text enum json ='a' =NULL"),
+	tryKernels("<>,<=,>,>=,<=>,NULLIF,GREATEST,LEAST,STRCMP", "big unsigned fixed money date time text general json =1",
+		"int double wide datetime time text enum json ='a' =NULL"),
 	tryKernels("&,|,^,<<,>>,AND,OR,XOR", someNumbers, someNumbers),
 	tryKernels("NEGATE,~,NOT,BIT_COUNT,IS NULL,IS TRUE,IS FALSE,ANY_VALUE,ABS,SIGN,CEIL,CEILING,FLOOR,ROUND,SQRT,DEGREES,RADIANS", anySample),
-	tryKernels("ROUND,TRUNCATE", "int big unsigned float fixed double money wide huge numeral", "tiny unsigned =1 =-1 =20 =-18 =NULL"),
+	tryKernels("ROUND,TRUNCATE", "int big unsigned float fixed double money wide huge numeral",
+		"tiny unsigned =1 =-1 =20 =-18 =NULL"),
 	tryKernels("AND,OR", "tiny", "tiny", "tiny =NULL"),
 	tryKernels("BETWEEN,IN", fewOfEach+" year", "tiny money date ='a' =1 =NULL", "unsigned double ='2020-01-31' =20"),
 	tryKernels("IN", anySample, "=1 ='a'", "=2 ='2020-01-31'", "=3 =NULL", "=20", "=0"),
 	tryKernels("IN", "text general latin date enum json", "='a'", "='é'", "='2020-01-31'", "='12' =NULL"),
 	tryKernels("BETWEEN,IN", "date datetime", "when date ='2020-01-31'", "='2020-02-29T12:00:00' ='x'"),
-	tryKernels("BETWEEN,IN", "big huge money", "='1.1' ='9007199254740992'", "='9007199254740992' ='9999999999999999999999999'"),
+	tryKernels("BETWEEN,IN", "big huge money", "='1.1' ='9007199254740992'",
+		"='9007199254740992' ='9999999999999999999999999'"),
 	tryKernels("IF", anySample, "=1", "=2"),
 	tryKernels("IF", "=1 =0", fewOfEach+" float json", fewOfEach+" latin datetime"),
 	tryKernels("CASE", "tiny", "money ='a'", "tiny", "=1 =NULL", "=2 =NULL"),
 	tryKernels("CASE OF", fewOfEach, fewOfEach, "=1", "=1 ='a' ='2020-01-31'", "=2", "=NULL"),
 	tryKernels("COALESCE", "tiny text =NULL", "money latin =NULL", "unsigned general ='a'"),
 	tryKernels("BENCHMARK", "tiny fixed =2 =NULL", "=1"),
-	tryKernels("CAST", anySample).with("SIGNED,UNSIGNED,DECIMAL(10;2),DECIMAL(65;30),DOUBLE,FLOAT,YEAR,JSON,DATETIME(2),TIME(1),CHAR(2),BINARY,BINARY(3)"),
+	tryKernels("CAST", anySample).with(
+		"SIGNED,UNSIGNED,DECIMAL(10;2),DECIMAL(65;30),DOUBLE,FLOAT,YEAR,JSON,DATETIME(2),TIME(1),CHAR(2),BINARY,BINARY(3)"),
 	tryKernels("CONVERT USING", anySample).with("latin1,ascii,cp1251,utf16"),
 	tryKernels("COLLATE", "text latin enum ='a'").with("utf8mb4_bin,latin1_bin"),
 
 	tryKernels("CONCAT", anySample, "text general exact latin bytes int ='é' =NULL"),
 	tryKernels("CONCAT", "*", "utf16"),
 	tryKernels("CONCAT_WS", "text ='a' =NULL", someTexts, "tiny =NULL"),
-	tryKernels("LIKE", "text general exact unicode latin bytes int date enum json", "text general exact unicode latin bytes #"),
+	tryKernels("LIKE", "text general exact unicode latin bytes int date enum json",
+		"text general exact unicode latin bytes #"),
 	tryKernels("LIKE", "text", "text ='a%' ='aa%'", "='a' ='|'"),
 	tryKernels("UPPER,UCASE,LOWER,LCASE,REVERSE,LENGTH,OCTET_LENGTH,BIT_LENGTH,CHAR_LENGTH,CHARACTER_LENGTH,ASCII,TRIM,LTRIM,RTRIM", anySample),
 	tryKernels("MD5,SHA,SHA1,CRC32,HEX,UNHEX", anySample),
@@ -92,7 +99,8 @@ var kernelCases = append([]kernelCase{
 	tryKernels("INSTR,LOCATE", someTexts+" general", someTexts+" general"),
 	tryKernels("LOCATE", "text ='b'", "text exact", someCounts),
 
-	tryKernels("QUARTER,MONTH,DAY,DAYOFMONTH,WEEKDAY,DAYOFWEEK,DAYOFYEAR,MINUTE,SECOND,MICROSECOND,TIME_TO_SEC", someDates+" time"),
+	tryKernels("QUARTER,MONTH,DAY,DAYOFMONTH,WEEKDAY,DAYOFWEEK,DAYOFYEAR,MINUTE,SECOND,MICROSECOND,TIME_TO_SEC",
+		someDates+" time"),
 	tryKernels("JSON_ARRAY", anySample),
 	tryKernels("JSON_OBJECT", someTexts+" =NULL", fewOfEach),
 	tryKernels("FROM_DAYS", "tiny int big =365 =366 =730179 =3652424 =3652425 =3652500"),
@@ -115,7 +123,9 @@ func castTarget(function, option string) types.Type {
 		return text(math.MaxUint32, c)
 	}
 	if name, scale, ok := strings.Cut(option, "TIME("); ok {
-		return types.Type{Kind: map[string]types.Kind{"": types.Time, "DATE": types.DateTime}[name], Scale: scale[0] - '0'}
+		return types.Type{
+			Kind: map[string]types.Kind{"": types.Time, "DATE": types.DateTime}[name], Scale: scale[0] - '0',
+		}
 	}
 	return map[string]types.Type{
 		"SIGNED": types.IntType, "UNSIGNED": types.UintType, "DOUBLE": types.DoubleType, "FLOAT": {Kind: types.Float},

@@ -40,39 +40,96 @@ var sampleColumns = []struct {
 	values           string
 }{
 	{"tiny", "TINYINT", types.Type{Kind: types.Int, Length: 3}, "0 | 1 | -1 | 2 | 3 | -2 | 12 | 70"},
-	{"int", "INT", types.Type{Kind: types.Int, Length: 10}, "0 | 1 | -7 | 15 | 2020 | 991231 | 20200229 | 2147483647 | -2147483648"},
-	{"big", "BIGINT", types.IntType, "0 | -1 | 5 | 64 | 3037000500 | 20200131235959 | 9007199254740993 | 9223372036854775807 | -9223372036854775808"},
-	{"unsigned", "BIGINT UNSIGNED", types.UintType, "0 | 1 | 25 | 9223372036854775807 | 9223372036854775808 | 18446744073709551615"},
-	{"zerofill", "MEDIUMINT(5) ZEROFILL", types.Type{Kind: types.Uint, Length: 5, Traits: types.ZeroFill}, "0 | 42 | 123456"},
+	{
+		"int", "INT", types.Type{Kind: types.Int, Length: 10},
+		"0 | 1 | -7 | 15 | 2020 | 991231 | 20200229 | 2147483647 | -2147483648",
+	},
+	{
+		"big", "BIGINT", types.IntType,
+		"0 | -1 | 5 | 64 | 3037000500 | 20200131235959 | 9007199254740993 | 9223372036854775807 | -9223372036854775808",
+	},
+	{
+		"unsigned", "BIGINT UNSIGNED", types.UintType,
+		"0 | 1 | 25 | 9223372036854775807 | 9223372036854775808 | 18446744073709551615",
+	},
+	{
+		"zerofill", "MEDIUMINT(5) ZEROFILL", types.Type{Kind: types.Uint, Length: 5, Traits: types.ZeroFill},
+		"0 | 42 | 123456",
+	},
 	{"year", "YEAR", types.Type{Kind: types.Year, Length: 4}, "0 | 1970 | 2012 | 2020"},
 	{"bit", "BIT(12)", types.Type{Kind: types.Bit, Length: 12}, "0 | 1 | 97 | 4095"},
-	{"float", "FLOAT", types.Type{Kind: types.Float, Length: 12, Scale: types.FloatingScale}, "0 | 1.1 | -2.5 | 16777216 | 1.5e-20 | 3e18"},
+	{
+		"float", "FLOAT", types.Type{Kind: types.Float, Length: 12, Scale: types.FloatingScale},
+		"0 | 1.1 | -2.5 | 16777216 | 1.5e-20 | 3e18",
+	},
 	{"fixed", "DOUBLE(9,2)", types.Type{Kind: types.Double, Length: 9, Scale: 2}, "0 | 1.1 | -2.5 | 1234567.89"},
-	{"double", "DOUBLE", types.DoubleType, "0 | 1 | 0.5 | -1.5 | 2.5 | 0.1 | 1e15 | 123456.789e0 | 1e-7 | 1e19 | -1e30 | 1.7976931348623157e308"},
-	{"money", "DECIMAL(10,2)", types.DecimalType(10, 2), "0 | 1 | -0.01 | 0.5 | 2.5 | -1.5 | 1.1 | 7 | 103015.25 | 99999999.99"},
-	{"wide", "DECIMAL(45,12)", types.DecimalType(45, 12), "0 | 3 | -0.000000000001 | 9223372.036854775808 | 20200131235959.9999996 | 18446744073709551615.5 | -999999999999999999999999999999999.999999999999"},
+	{
+		"double", "DOUBLE", types.DoubleType,
+		"0 | 1 | 0.5 | -1.5 | 2.5 | 0.1 | 1e15 | 123456.789e0 | 1e-7 | 1e19 | -1e30 | 1.7976931348623157e308",
+	},
+	{
+		"money", "DECIMAL(10,2)", types.DecimalType(10, 2),
+		"0 | 1 | -0.01 | 0.5 | 2.5 | -1.5 | 1.1 | 7 | 103015.25 | 99999999.99",
+	},
+	{
+		"wide", "DECIMAL(45,12)", types.DecimalType(45, 12),
+		"0 | 3 | -0.000000000001 | 9223372.036854775808 | 20200131235959.9999996 | 18446744073709551615.5 | -999999999999999999999999999999999.999999999999",
+	},
 	{"huge", "DECIMAL(65,0)", types.DecimalType(65, 0), "0 | 7 | -9223372036854775808 | " + strings.Repeat("9", 65)},
-	{"date", "DATE", types.Type{Kind: types.Date}, "'0000-00-00' | '2020-00-10' | '0001-01-01' | '1999-12-31' | '2020-01-31' | '2020-02-29' | '9999-12-31'"},
-	{"datetime", "DATETIME(3)", types.Type{Kind: types.DateTime, Scale: 3}, "'0000-00-00' | '2020-01-31' | '2020-02-29 12:34:56.789' | '1999-12-31 23:59:59.5' | '9999-12-31 23:59:59.4'"},
+	{
+		"date", "DATE", types.Type{Kind: types.Date},
+		"'0000-00-00' | '2020-00-10' | '0001-01-01' | '1999-12-31' | '2020-01-31' | '2020-02-29' | '9999-12-31'",
+	},
+	{
+		"datetime", "DATETIME(3)", types.Type{Kind: types.DateTime, Scale: 3},
+		"'0000-00-00' | '2020-01-31' | '2020-02-29 12:34:56.789' | '1999-12-31 23:59:59.5' | '9999-12-31 23:59:59.4'",
+	},
 	{"timestamp", "TIMESTAMP NULL", types.Type{Kind: types.Timestamp}, "'2020-01-31' | '2001-09-09 01:46:40'"},
-	{"time", "TIME(2)", types.Type{Kind: types.Time, Scale: 2}, "'00:00:00' | '10:30:15.25' | '-00:00:01.5' | '23:59:59.99' | '838:59:59' | '-100:00:00'"},
-	{"text", "VARCHAR(20) COLLATE utf8mb4_0900_ai_ci", sampleText(types.String, 20, "utf8mb4_0900_ai_ci"), sampleWords + " | '日本語😀' | 'ǅ é\\0'"},
-	{"general", "VARCHAR(20) COLLATE utf8mb4_general_ci", sampleText(types.String, 20, "utf8mb4_general_ci"), sampleWords + " | '😀'"},
-	{"exact", "VARCHAR(20) COLLATE utf8mb4_bin", sampleText(types.String, 20, "utf8mb4_bin"), sampleWords + " | 'a  b' | 'a \\tb'"},
-	{"unicode", "VARCHAR(20) COLLATE utf8mb3_unicode_ci", sampleText(types.String, 20, "utf8mb3_unicode_ci"), sampleWords},
+	{
+		"time", "TIME(2)", types.Type{Kind: types.Time, Scale: 2},
+		"'00:00:00' | '10:30:15.25' | '-00:00:01.5' | '23:59:59.99' | '838:59:59' | '-100:00:00'",
+	},
+	{
+		"text", "VARCHAR(20) COLLATE utf8mb4_0900_ai_ci", sampleText(types.String, 20, "utf8mb4_0900_ai_ci"),
+		sampleWords + " | '日本語😀' | 'ǅ é\\0'",
+	},
+	{
+		"general", "VARCHAR(20) COLLATE utf8mb4_general_ci", sampleText(types.String, 20, "utf8mb4_general_ci"),
+		sampleWords + " | '😀'",
+	},
+	{
+		"exact", "VARCHAR(20) COLLATE utf8mb4_bin", sampleText(types.String, 20, "utf8mb4_bin"),
+		sampleWords + " | 'a  b' | 'a \\tb'",
+	},
+	{
+		"unicode", "VARCHAR(20) COLLATE utf8mb3_unicode_ci", sampleText(types.String, 20, "utf8mb3_unicode_ci"),
+		sampleWords,
+	},
 	{"latin", "VARCHAR(20) COLLATE latin1_swedish_ci", sampleText(types.String, 20, "latin1_swedish_ci"), sampleWords},
-	{"utf16", "VARCHAR(20) COLLATE utf16_general_ci", sampleText(types.String, 20, "utf16_general_ci"), "'' | 'a' | 'A ' | 'é' | '12'"},
-	{"bytes", "VARBINARY(20)", sampleText(types.String, 20, "binary"), "'' | 'a' | 'A' | 'a ' | x'6100' | x'ff' | 'é' | '12' | '0123456789abcdef' | AES_ENCRYPT('hello', 'goodbye')"},
+	{
+		"utf16", "VARCHAR(20) COLLATE utf16_general_ci", sampleText(types.String, 20, "utf16_general_ci"),
+		"'' | 'a' | 'A ' | 'é' | '12'",
+	},
+	{
+		"bytes", "VARBINARY(20)", sampleText(types.String, 20, "binary"),
+		"'' | 'a' | 'A' | 'a ' | x'6100' | x'ff' | 'é' | '12' | '0123456789abcdef' | AES_ENCRYPT('hello', 'goodbye')",
+	},
 	{"numeral", "VARCHAR(30) COLLATE utf8mb4_0900_ai_ci", sampleText(types.String, 30, "utf8mb4_0900_ai_ci"),
 		"'' | '0' | '1' | ' 2' | '3 ' | '-1' | '+5' | '1.1' | '.5' | '2.5x' | '1e2' | '1e' | '-' | '1e400' | '18446744073709551615' | '-99999999999999999999' | '1-2' | '1 2:3.4'"},
 	{"when", "VARCHAR(30) COLLATE utf8mb4_0900_ai_ci", sampleText(types.String, 30, "utf8mb4_0900_ai_ci"),
 		`'' | 'x' | '2020-01-31' | '2020-2-9' | '20-02-29' | '2021-02-29' | '2020-13-01' | '20200229' | '200229123456' | '0000-00-00' | '2020-00-10' |
 		'2020-02-29 12:34:56.789' | '1999-12-31T23:59:59.9999996' | '2020-01-31 10' | '2020-01-31x' | '2020/01/31' | ' 2020-01-31  1:2:3' |
 		'10:30:15.25' | '-1:2' | '2 03:04:05' | '103015' | '900:00:00' | '10:61:00' | '12'`},
-	{"enum", "ENUM('b','a','12') COLLATE utf8mb4_0900_ai_ci", sampleMembers(types.Enum, "b", "a", "12"), "'b' | 'a' | '12'"},
+	{
+		"enum", "ENUM('b','a','12') COLLATE utf8mb4_0900_ai_ci", sampleMembers(types.Enum, "b", "a", "12"),
+		"'b' | 'a' | '12'",
+	},
 	{"set", "SET('b','a') COLLATE utf8mb4_0900_ai_ci", sampleMembers(types.Set, "b", "a"), "'' | 'a' | 'b' | 'b,a'"},
-	{"json", "JSON", sampleText(types.JSON, 0, "utf8mb4_bin"), `'null' | 'true' | 'false' | '0' | '1' | '1.0' | '-2.5' | '1e30' | '"a"' | '"12"' |
-		'"a\\n\\u0001\\"é"' | '[]' | '[1, "a"]' | '[1.0, "a", 2]' | '[2]' | '{}' | '{"a": 1, "bb": [1]}' | '{"a": 2}' | '{"b": 1}'`},
+	{
+		"json", "JSON", sampleText(types.JSON, 0, "utf8mb4_bin"),
+		`'null' | 'true' | 'false' | '0' | '1' | '1.0' | '-2.5' | '1e30' | '"a"' | '"12"' |
+		'"a\\n\\u0001\\"é"' | '[]' | '[1, "a"]' | '[1.0, "a", 2]' | '[2]' | '{}' | '{"a": 1, "bb": [1]}' | '{"a": 2}' | '{"b": 1}'`,
+	},
 }
 
 // sampleConstants are spelled as MySQL prints them, under the kind of their literal.
@@ -84,7 +141,10 @@ var sampleConstants = map[types.Kind][]string{
 	types.Date:     {"2020-01-31"},
 	types.DateTime: {"2020-02-29 12:34:56"},
 	types.Time:     {"10:30:15"},
-	types.String:   {"", "a", "b", "A ", "é", "😀", "%a%", "a_", "%ab%b", "1", "1.1", "9007199254740993", "2020-01-31", "2020-02-30", "2020-02-29 12:34:56", "10:30:15"},
+	types.String: {
+		"", "a", "b", "A ", "é", "😀", "%a%", "a_", "%ab%b", "1", "1.1", "9007199254740993", "2020-01-31", "2020-02-30",
+		"2020-02-29 12:34:56", "10:30:15",
+	},
 }
 
 // oracle is the reference MySQL with the samples stored in it.
@@ -99,7 +159,8 @@ func newOracle(t *testing.T) *oracle {
 	o := &oracle{connection: connect(t, rig.reference, "")}
 	database := "kernels_" + strings.ToLower(t.Name())
 	o.exec("DROP DATABASE IF EXISTS "+database, "CREATE DATABASE "+database, "USE "+database,
-		"SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci", "SET character_set_results = NULL, sql_mode = '', time_zone = '+00:00', max_error_count = 65535")
+		"SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci",
+		"SET character_set_results = NULL, sql_mode = '', time_zone = '+00:00', max_error_count = 65535")
 	t.Cleanup(func() { o.exec("DROP DATABASE " + database) })
 
 	for _, column := range sampleColumns {
@@ -157,7 +218,8 @@ func sampleConstant(t *testing.T, kind types.Kind, text string) *sample {
 
 func (o *oracle) setMode(mode, encryption string, increment int) {
 	const groupConcatMaxLen = 41
-	o.exec(fmt.Sprintf("SET sql_mode = '%s', block_encryption_mode = '%s', div_precision_increment = %d, group_concat_max_len = %d",
+	o.exec(fmt.Sprintf(
+		"SET sql_mode = '%s', block_encryption_mode = '%s', div_precision_increment = %d, group_concat_max_len = %d",
 		mode, encryption, increment, groupConcatMaxLen))
 	o.settings = &functions.Settings{
 		Mode: functions.ParseSQLMode(mode), Collation: types.Utf8mb4Default, DivPrecisionIncrement: increment,

@@ -37,7 +37,8 @@ func TestKernelsUnderOtherSettings(t *testing.T) {
 	o := newOracle(t)
 	o.setMode("", "aes-256-ecb", 0)
 	o.try(append(modeCases, tryKernels("AES_ENCRYPT", "text", "bytes"))...)
-	o.setMode("NO_UNSIGNED_SUBTRACTION,ALLOW_INVALID_DATES,TIME_TRUNCATE_FRACTIONAL,NO_BACKSLASH_ESCAPES", "aes-192-cbc", 11)
+	o.setMode("NO_UNSIGNED_SUBTRACTION,ALLOW_INVALID_DATES,TIME_TRUNCATE_FRACTIONAL,NO_BACKSLASH_ESCAPES",
+		"aes-192-cbc", 11)
 	o.try(append(modeCases, tryKernels("AES_ENCRYPT,AES_DECRYPT", "bytes", "text", "bytes"))...)
 }
 
@@ -126,7 +127,9 @@ type evaluator struct {
 
 func (t *trial) newEvaluator(argTypes []types.Type) *evaluator {
 	e := new(evaluator)
-	e.ctx = functions.Context{Context: context.Background(), Warn: func(w sqlerr.Warning) { e.warnings = append(e.warnings, int(w.Code)) }}
+	e.ctx = functions.Context{
+		Context: context.Background(), Warn: func(w sqlerr.Warning) { e.warnings = append(e.warnings, int(w.Code)) },
+	}
 	for n, arg := range t.args {
 		conversion, err := functions.Convert(arg.Type, argTypes[n], t.settings)
 		require.NoError(t.t, err, t.title)
@@ -195,7 +198,8 @@ type verdict struct {
 
 func (t *trial) stopsEarly(i int32, result string) bool {
 	return t.request.Name == "IN" && result == "1" || slices.ContainsFunc(t.args, func(arg *types.Vector) bool {
-		return arg.Nulls[arg.Slot(i)] || len(t.args) > 1 && result == null && arg.Type.Kind.HasDate() && types.Moment(arg.Ints[arg.Slot(i)]).HasZeroPart()
+		return arg.Nulls[arg.Slot(i)] || len(t.args) > 1 && result == null && arg.Type.Kind.HasDate() &&
+			types.Moment(arg.Ints[arg.Slot(i)]).HasZeroPart()
 	})
 }
 
@@ -215,7 +219,8 @@ func (t *trial) check(call *functions.Call, resolveErr error) string {
 			v.err = sqlerr.From(err).Code
 		} else {
 			texts[i], succeeded = slotText(&e.out, i), append(succeeded, i)
-			if v.stopsEarly = t.stopsEarly(i, texts[i]); !v.stopsEarly {
+			v.stopsEarly = t.stopsEarly(i, texts[i])
+			if !v.stopsEarly {
 				v.warnings = codeSet(e.warnings)
 			}
 		}
@@ -231,7 +236,9 @@ func (t *trial) check(call *functions.Call, resolveErr error) string {
 			}
 		}
 	}
-	for _, v := range slices.SortedFunc(maps.Keys(groups), func(a, b verdict) int { return int(groups[a][0] - groups[b][0]) }) {
+	for _, v := range slices.SortedFunc(maps.Keys(groups), func(a, b verdict) int {
+		return int(groups[a][0] - groups[b][0])
+	}) {
 		if fault := t.checkGroup(call.Type, v, groups[v], texts); fault != "" {
 			return fault
 		}
@@ -274,7 +281,8 @@ func (t *trial) checkError(code uint16, rows types.Sel) string {
 
 func (t *trial) query(rows types.Sel, result types.Type) answer {
 	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint(rows), "[]"), " ", ",")
-	return t.ask(fmt.Sprintf("SELECT %s, %s%s FROM %s WHERE %[1]s IN (%[5]s)", t.number, t.call, collationColumns(t.call, result), t.from, numbers))
+	return t.ask(fmt.Sprintf("SELECT %s, %s%s FROM %s WHERE %[1]s IN (%[5]s)", t.number, t.call,
+		collationColumns(t.call, result), t.from, numbers))
 }
 
 func collationColumns(expression string, result types.Type) string {
@@ -294,7 +302,8 @@ func (t *trial) compare(want answer, result types.Type, v verdict, count int, te
 			return fmt.Sprintf("gives %.90q, MySQL %.90q", texts[i], row[1])
 		}
 	}
-	if warnings := t.warningsOf(want); !v.stopsEarly && warnings != v.warnings {
+	warnings := t.warningsOf(want)
+	if !v.stopsEarly && warnings != v.warnings {
 		return fmt.Sprintf("warns %s, MySQL %s", v.warnings, warnings)
 	}
 	return typeDifference(result, want.columns[1], want.rows[0][2:])
@@ -323,8 +332,10 @@ var kindsOnTheWire = map[byte]types.Kind{
 	mysql.MYSQL_TYPE_NULL: types.Null, mysql.MYSQL_TYPE_TINY: types.Int, mysql.MYSQL_TYPE_SHORT: types.Int,
 	mysql.MYSQL_TYPE_INT24: types.Int, mysql.MYSQL_TYPE_LONG: types.Int, mysql.MYSQL_TYPE_LONGLONG: types.Int,
 	mysql.MYSQL_TYPE_YEAR: types.Int, mysql.MYSQL_TYPE_BIT: types.Uint, mysql.MYSQL_TYPE_FLOAT: types.Float,
-	mysql.MYSQL_TYPE_DOUBLE: types.Double, mysql.MYSQL_TYPE_NEWDECIMAL: types.Numeric, mysql.MYSQL_TYPE_DATE: types.Date,
-	mysql.MYSQL_TYPE_DATETIME: types.DateTime, mysql.MYSQL_TYPE_TIMESTAMP: types.Timestamp, mysql.MYSQL_TYPE_TIME: types.Time,
+	mysql.MYSQL_TYPE_DOUBLE: types.Double, mysql.MYSQL_TYPE_NEWDECIMAL: types.Numeric,
+	mysql.MYSQL_TYPE_DATE:     types.Date,
+	mysql.MYSQL_TYPE_DATETIME: types.DateTime, mysql.MYSQL_TYPE_TIMESTAMP: types.Timestamp,
+	mysql.MYSQL_TYPE_TIME: types.Time,
 	mysql.MYSQL_TYPE_JSON: types.JSON,
 }
 
@@ -351,7 +362,8 @@ func typeDifference(t types.Type, column wire.Column, collation []string) string
 	if got != want {
 		return fmt.Sprintf("has type %s, MySQL %s", got, want)
 	}
-	if ours := []string{t.Collation.Name(), fmt.Sprint(t.Coercibility)}; len(collation) > 0 && !slices.Equal(ours, collation) {
+	ours := []string{t.Collation.Name(), fmt.Sprint(t.Coercibility)}
+	if len(collation) > 0 && !slices.Equal(ours, collation) {
 		return fmt.Sprintf("has collation %v, MySQL %v", ours, collation)
 	}
 	return ""

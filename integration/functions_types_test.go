@@ -52,7 +52,8 @@ func TestAggregateKernels(t *testing.T) {
 
 // checkAggregate folds the first rows into the second of two groups, in two batches.
 func (t *trial) checkAggregate(aggregate *functions.Aggregate, count int) string {
-	want := t.ask(fmt.Sprintf("SELECT %s%s FROM %s WHERE %s < %d", t.call, collationColumns(t.call, aggregate.Type), t.from, t.number, count))
+	want := t.ask(fmt.Sprintf("SELECT %s%s FROM %s WHERE %s < %d", t.call, collationColumns(t.call, aggregate.Type),
+		t.from, t.number, count))
 	e, accumulator, out := t.newEvaluator(aggregate.ArgTypes), aggregate.New(), types.NewVector(aggregate.Type, 1)
 	accumulator.Grow(2)
 	var err error
@@ -60,7 +61,8 @@ func (t *trial) checkAggregate(aggregate *functions.Aggregate, count int) string
 		args, failure := e.arguments(rows)
 		err = errors.Join(err, failure, accumulator.Add(&e.ctx, args, slices.Repeat([]int32{1}, t.rows), rows))
 	}
-	if err = errors.Join(err, accumulator.Result(&e.ctx, out, 1)); err != nil || want.err != nil {
+	err = errors.Join(err, accumulator.Result(&e.ctx, out, 1))
+	if err != nil || want.err != nil {
 		if err == nil || sqlerr.From(err).Code != want.code() {
 			return fmt.Sprintf("error %v, MySQL %v %q", err, want.err, want.rows)
 		}
@@ -105,7 +107,8 @@ func TestUnionTypes(t *testing.T) {
 				assert.Equal(t, types.Time, a.values.Type.Kind, "%s: only a TIME needs the current date", title)
 				continue
 			}
-			converted, err := o.newTrial("", "", []*sample{a}).newEvaluator([]types.Type{union}).arguments(types.All(a.values.Len()))
+			converted, err := o.newTrial("", "", []*sample{a}).newEvaluator([]types.Type{union}).arguments(
+				types.All(a.values.Len()))
 			require.NoError(t, err, title)
 			for i := range int32(a.values.Len()) {
 				if got := slotText(converted[0], i); got != want.rows[i][0] {
@@ -133,7 +136,8 @@ func TestKeysOrderAndGroupAsMySQLDoes(t *testing.T) {
 
 		ids := slices.Clone(types.All(len(order)))
 		slices.SortStableFunc(ids, func(a, b int32) int { return bytes.Compare(order[a], order[b]) })
-		assert.Equal(t, fmt.Sprint(slices.Concat(o.rows("SELECT id FROM "+s.table+" ORDER BY v, id")...)), fmt.Sprint(ids), s.table)
+		assert.Equal(t, fmt.Sprint(slices.Concat(o.rows("SELECT id FROM "+s.table+" ORDER BY v, id")...)),
+			fmt.Sprint(ids), s.table)
 
 		var firsts []int
 		for i, key := range identity {
@@ -141,10 +145,12 @@ func TestKeysOrderAndGroupAsMySQLDoes(t *testing.T) {
 				firsts = append(firsts, i)
 			}
 			for _, other := range order {
-				assert.False(t, len(order[i]) < len(other) && bytes.HasPrefix(other, order[i]), "%s: a key is a prefix of another", s.table)
+				assert.False(t, len(order[i]) < len(other) && bytes.HasPrefix(other, order[i]),
+					"%s: a key is a prefix of another", s.table)
 			}
 		}
-		assert.Equal(t, fmt.Sprint(slices.Concat(o.rows("SELECT MIN(id) FROM "+s.table+" GROUP BY v ORDER BY 1")...)), fmt.Sprint(firsts), s.table)
+		assert.Equal(t, fmt.Sprint(slices.Concat(o.rows("SELECT MIN(id) FROM "+s.table+" GROUP BY v ORDER BY 1")...)),
+			fmt.Sprint(firsts), s.table)
 	}
 }
 
@@ -175,18 +181,22 @@ func TestValuesPrintAndQuoteAsMySQLDoes(t *testing.T) {
 }
 
 func TestCollationsAreMySQLs(t *testing.T) {
-	for _, row := range connect(t, rig.reference, "").rows(`SELECT collation_name, id, character_set_name, maxlen, pad_attribute = 'PAD SPACE',
+	for _, row := range connect(t, rig.reference, "").rows(
+		`SELECT collation_name, id, character_set_name, maxlen, pad_attribute = 'PAD SPACE',
 		is_default = 'Yes' FROM information_schema.collations JOIN information_schema.character_sets USING (character_set_name)`) {
 		c, _ := types.CollationByName(row[0])
 		byDefault, _ := types.DefaultCollation(row[2])
 		digit := map[bool]int{true: 1}
-		assert.Equal(t, strings.Join(row, " "), fmt.Sprintf("%s %d %s %d %d %d", c.Name(), c, c.Charset(), c.MaxBytes(), digit[c.PadsSpace()], digit[c == byDefault]))
+		assert.Equal(t, strings.Join(row, " "), fmt.Sprintf("%s %d %s %d %d %d", c.Name(), c, c.Charset(), c.MaxBytes(),
+			digit[c.PadsSpace()], digit[c == byDefault]))
 	}
 }
 
 func TestSupportedCollationsCompareAsInMySQL(t *testing.T) {
 	o := newOracle(t)
-	words := strings.Split("| |a|A|a |a\t|a b|aa|ab|å|ä|ae|æ|ch|c|d|h|i|I|ı|ll|lz|ñ|o|ö|ß|ss|z|_|~|\\|1|é|E|я|Я|ё|ω|א|あ|ア|ｱ|日|本|한|€|😀", "|")
+	words := strings.Split(
+		"| |a|A|a |a\t|a b|aa|ab|å|ä|ae|æ|ch|c|d|h|i|I|ı|ll|lz|ñ|o|ö|ß|ss|z|_|~|\\|1|é|E|я|Я|ё|ω|א|あ|ア|ｱ|日|本|한|€|😀",
+		"|")
 	o.exec("CREATE TABLE word (id INT PRIMARY KEY, v VARCHAR(5) CHARACTER SET utf8mb4)")
 	for id, word := range words {
 		o.exec(fmt.Sprintf("INSERT INTO word VALUES (%d, X'%x')", id, word))
@@ -201,15 +211,19 @@ func TestSupportedCollationsCompareAsInMySQL(t *testing.T) {
 		texts, collator := types.NewVector(types.StringType(5, c, types.Implicit), len(words)), types.NewCollator(c)
 		for i, stored := range o.rows(converted + " ORDER BY id") {
 			texts.Bytes[i] = []byte(stored[1])
-			assert.Equal(t, stored[1], string(types.Transcode([]byte(words[i]), types.Utf8mb4Default, c)), "%q in %s", words[i], c.Name())
+			assert.Equal(t, stored[1], string(types.Transcode([]byte(words[i]), types.Utf8mb4Default, c)), "%q in %s",
+				words[i], c.Name())
 		}
 		key, err := types.OrderKey(texts.Type)
 		require.NoError(t, err)
-		for n, pair := range o.rows(fmt.Sprintf("SELECT STRCMP(a.v, b.v) FROM (%s) a, (%[1]s) b ORDER BY a.id, b.id", converted)) {
+		for n, pair := range o.rows(fmt.Sprintf("SELECT STRCMP(a.v, b.v) FROM (%s) a, (%[1]s) b ORDER BY a.id, b.id",
+			converted)) {
 			a, b := int32(n/len(words)), int32(n%len(words))
-			byKey, direct := bytes.Compare(key(nil, texts, a), key(nil, texts, b)), cmp.Compare(collator.Compare(texts.Bytes[a], texts.Bytes[b]), 0)
+			byKey, direct := bytes.Compare(key(nil, texts, a), key(nil, texts, b)),
+				cmp.Compare(collator.Compare(texts.Bytes[a], texts.Bytes[b]), 0)
 			if strconv.Itoa(byKey) != pair[0] || direct != byKey {
-				t.Errorf("%s orders %q and %q as %d and by key %d, MySQL %s", c.Name(), words[a], words[b], direct, byKey, pair[0])
+				t.Errorf("%s orders %q and %q as %d and by key %d, MySQL %s", c.Name(), words[a], words[b], direct,
+					byKey, pair[0])
 				break
 			}
 		}
@@ -221,15 +235,21 @@ func TestEveryLetterChangesCaseAsInMySQL(t *testing.T) {
 	var letters []rune
 	for r := rune(1); r < 0x20000; r++ {
 		// A letter whose other case is longer is refused.
-		if s := string(r); (strings.ToUpper(s) != s || strings.ToLower(s) != s) && len(strings.ToUpper(s)+strings.ToLower(s)) <= 2*len(s) {
+		s := string(r)
+		if (strings.ToUpper(s) != s || strings.ToLower(s) != s) &&
+			len(strings.ToUpper(s)+strings.ToLower(s)) <= 2*len(s) {
 			letters = append(letters, r)
 		}
 	}
-	for _, collation := range []string{"utf8mb4_0900_ai_ci", "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin"} {
+	for _, collation := range []string{
+		"utf8mb4_0900_ai_ci", "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin",
+	} {
 		value := types.Value{Type: sampleText(types.String, len(letters), collation), Bytes: []byte(string(letters))}
 		value.Type.Coercibility = types.Explicit
 		for _, name := range []string{"UPPER", "LOWER"} {
-			trial := o.newTrial(name, "", []*sample{{sql: string(value.AppendSQLIn(nil, types.Utf8mb4Default)), values: types.ConstVector(value)}})
+			trial := o.newTrial(name, "", []*sample{{
+				sql: string(value.AppendSQLIn(nil, types.Utf8mb4Default)), values: types.ConstVector(value),
+			}})
 			assert.Empty(t, trial.check(functions.Resolve(trial.request)), "%s in %s", name, collation)
 		}
 	}

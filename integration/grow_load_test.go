@@ -33,7 +33,8 @@ var shopTables = []string{
 }
 
 var shopQueries = []string{
-	"SELECT *, hidden, CAST(f AS DOUBLE), JSON_TYPE(j -> '$.d'), JSON_TYPE(j -> '$.day') FROM buyer", "SELECT * FROM item", "SELECT * FROM odd", "SELECT * FROM kind",
+	"SELECT *, hidden, CAST(f AS DOUBLE), JSON_TYPE(j -> '$.d'), JSON_TYPE(j -> '$.day') FROM buyer",
+	"SELECT * FROM item", "SELECT * FROM odd", "SELECT * FROM kind",
 }
 
 const shoppers, shopperIDs = 3, 40
@@ -59,7 +60,9 @@ func startShopLoad(t *testing.T, proxies []string, database string) *shopLoad {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	for n := range shoppers {
-		s := &shopper{l, open(proxies[n%len(proxies)]), open(rig.reference), rand.New(rand.NewPCG(7, uint64(n))), n * 1000}
+		s := &shopper{
+			l, open(proxies[n%len(proxies)]), open(rig.reference), rand.New(rand.NewPCG(7, uint64(n))), n * 1000,
+		}
 		running.Go(func() {
 			for turn := n << 32; ctx.Err() == nil && !t.Failed(); turn++ {
 				s.work(turn)
@@ -101,7 +104,8 @@ func (s *shopper) id() int { return s.first + s.random.IntN(shopperIDs) }
 
 func (s *shopper) buyer() string {
 	n := s.random.IntN(60)
-	return fmt.Sprintf(`email = 'é%d@x', tiny = -%d, u = ~%[2]d, f = 16777217 / (%[2]d + 1), d = 0.1e0 * %[2]d, n = -%[2]d / 7, b = ~%[2]d, y = 1990 + %[2]d,
+	return fmt.Sprintf(
+		`email = 'é%d@x', tiny = -%d, u = ~%[2]d, f = 16777217 / (%[2]d + 1), d = 0.1e0 * %[2]d, n = -%[2]d / 7, b = ~%[2]d, y = 1990 + %[2]d,
 		e = 1 + %[2]d %% 3, m = %[2]d %% 4, day = '2020-01-01' + INTERVAL %[2]d DAY, at = '2020-01-01 00:00:%[2]d.000004', ts = '2021-10-31 01:30:%[2]d.123',
 		tm = '-838:00:%[2]d.5', l = 'é%[2]d', bin = X'00FF', vb = CONCAT(X'5C2700', %[2]d), note = REPEAT('😀\\''', %[2]d), body = REPEAT(X'E05C00', %[2]d),
 		j = JSON_OBJECT('d', %[2]d.10, 'day', DATE'2020-01-02', 'a', JSON_ARRAY(1.0e0, NULL)), g = POINT(%[2]d, 2), hidden = %[2]d`, s.id(), n)
@@ -109,12 +113,15 @@ func (s *shopper) buyer() string {
 
 func (s *shopper) odd() string {
 	n := s.random.IntN(3)
-	return fmt.Sprintf(`s = '%s', l = 'é%d', bin = X'%02[2]d', x = -%[2]d.5, e = 1 + %[2]d %% 2, b = ~%[2]d, y = %[2]d * 2000 %% 4000, day = '2020-02-1%[2]d',
-		at = '2020-01-01 00:00:00.00%[2]d', ts = '2021-10-31 01:30:00.%[2]d', tm = '-00:00:01.%[2]d', u = ~%[2]d`, []string{"a,", "A,", "😀 "}[s.random.IntN(3)], n)
+	return fmt.Sprintf(
+		`s = '%s', l = 'é%d', bin = X'%02[2]d', x = -%[2]d.5, e = 1 + %[2]d %% 2, b = ~%[2]d, y = %[2]d * 2000 %% 4000, day = '2020-02-1%[2]d',
+		at = '2020-01-01 00:00:00.00%[2]d', ts = '2021-10-31 01:30:00.%[2]d', tm = '-00:00:01.%[2]d', u = ~%[2]d`,
+		[]string{"a,", "A,", "😀 "}[s.random.IntN(3)], n)
 }
 
 func (s *shopper) statement() string {
-	item := fmt.Sprintf("item VALUES (%d, %d, %d, %d, %d)", s.id(), s.id(), s.first+s.random.IntN(8), s.id(), s.random.IntN(9))
+	item := fmt.Sprintf("item VALUES (%d, %d, %d, %d, %d)", s.id(), s.id(), s.first+s.random.IntN(8), s.id(),
+		s.random.IntN(9))
 	own := fmt.Sprintf("BETWEEN %d AND %d", s.first, s.first+shopperIDs)
 	choices := []string{
 		fmt.Sprintf("INSERT INTO buyer SET id = %d, %s", s.id(), s.buyer()),
@@ -123,11 +130,13 @@ func (s *shopper) statement() string {
 		fmt.Sprintf("UPDATE buyer SET tiny = (tiny + 1) %% 50 WHERE id = %d", s.id()),
 		fmt.Sprintf("UPDATE buyer SET id = %d WHERE id = %d", s.id(), s.id()),
 		fmt.Sprintf("DELETE FROM buyer WHERE id = %d", s.id()),
-		"INSERT INTO " + item, "INSERT IGNORE INTO " + item, "REPLACE INTO " + item, "INSERT INTO " + item + " ON DUPLICATE KEY UPDATE n = n + 1",
+		"INSERT INTO " + item, "INSERT IGNORE INTO " + item, "REPLACE INTO " + item,
+		"INSERT INTO " + item + " ON DUPLICATE KEY UPDATE n = n + 1",
 		fmt.Sprintf("UPDATE item SET buyer = %d WHERE id = %d", s.id(), s.id()),
 		fmt.Sprintf("UPDATE item SET code = %d WHERE id = %d", s.id(), s.id()),
 		fmt.Sprintf("DELETE FROM item WHERE id = %d", s.id()),
-		fmt.Sprintf("INSERT INTO kind VALUES (%d, 'new') ON DUPLICATE KEY UPDATE name = %d", s.first+s.random.IntN(8), s.id()),
+		fmt.Sprintf("INSERT INTO kind VALUES (%d, 'new') ON DUPLICATE KEY UPDATE name = %d",
+			s.first+s.random.IntN(8), s.id()),
 		fmt.Sprintf("DELETE FROM kind WHERE id = %d", s.first+s.random.IntN(8)),
 		fmt.Sprintf("REPLACE INTO odd SET id = %d, n = %d, %s", s.id(), s.id(), s.odd()),
 		fmt.Sprintf("UPDATE odd SET n = n + 1 WHERE id %s", own),
@@ -189,7 +198,10 @@ func (s *shopper) work(turn int) {
 	defer s.mu.RUnlock()
 	statements := []string{s.statement()}
 	if s.stormy || s.random.IntN(2) == 0 {
-		statements = []string{"START TRANSACTION WITH CONSISTENT SNAPSHOT", s.statement(), s.statement(), fmt.Sprintf("INSERT INTO journal VALUES (%d)", turn), "COMMIT"}
+		statements = []string{
+			"START TRANSACTION WITH CONSISTENT SNAPSHOT", s.statement(), s.statement(),
+			fmt.Sprintf("INSERT INTO journal VALUES (%d)", turn), "COMMIT",
+		}
 	}
 	start := time.Now()
 	got, err := sayAll(s.shoal, statements)
@@ -219,7 +231,8 @@ func (s *shopper) work(turn int) {
 func (s *shopper) wasCommitted(turn int) (committed bool) {
 	for deadline := time.Now().Add(eventually); time.Now().Before(deadline); time.Sleep(tick) {
 		// The lock waits for a branch that is in doubt.
-		if s.shoal.QueryRow(fmt.Sprintf("SELECT COUNT(*) FROM journal WHERE id = %d FOR SHARE", turn)).Scan(&committed) == nil {
+		if s.shoal.QueryRow(fmt.Sprintf("SELECT COUNT(*) FROM journal WHERE id = %d FOR SHARE", turn)).Scan(
+			&committed) == nil {
 			return committed
 		}
 	}

@@ -13,7 +13,9 @@ var deathStride = flag.Int("death.stride", 9, "1 kills each node at each step of
 
 // killerOf starts a proxy that kills a server when its job reaches a step.
 func (g *growth) killerOf(victim *connection, step int) *proxyProcess {
-	killer, err := launchProxy([]string{fmt.Sprint("SHOAL_FAILPOINT=move.step:", step), fmt.Sprint("SHOAL_FAILPOINT_VICTIM=", victim.serverProcess())},
+	killer, err := launchProxy([]string{
+		fmt.Sprint("SHOAL_FAILPOINT=move.step:", step), fmt.Sprint("SHOAL_FAILPOINT_VICTIM=", victim.serverProcess()),
+	},
 		serveArguments(g.servers[:1])...)
 	require.NoError(g.t, err)
 	g.t.Cleanup(killer.stop)
@@ -46,7 +48,8 @@ func (g *growth) nodeDiesAt(step, server int, database, sql string) (died bool) 
 	}
 	home, what := g.server(0), fmt.Sprintf("%s, with server %d killed at step %d", sql, server, step)
 	awaitJobs(g.t, home)
-	require.Equal(g.t, [][]string{{"done", null}}, home.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"), what)
+	require.Equal(g.t, [][]string{{"done", null}},
+		home.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"), what)
 	if reply := <-replies; len(reply) > 0 {
 		require.EqualValues(g.t, mysql.OK_HEADER, reply[0], "%s: %s", what, reply)
 	}
@@ -64,7 +67,10 @@ func TestAJobSurvivesTheDeathOfANodeAtAnyStep(t *testing.T) {
 	w.shoal.exec("ALTER TABLE kind BROADCAST", "ALTER TABLE odd PARTITION BY KEY(id)")
 	load := startShopLoad(t, g.proxies, database)
 	load.awaitCommits(150)
-	jobs := []string{g.add(1), "CALL shoal.rebalance()", "ALTER TABLE odd PARTITION BY KEY(s, y)", "ALTER TABLE odd PARTITION BY KEY(id)", g.drain(1)}
+	jobs := []string{
+		g.add(1), "CALL shoal.rebalance()", "ALTER TABLE odd PARTITION BY KEY(s, y)",
+		"ALTER TABLE odd PARTITION BY KEY(id)", g.drain(1),
+	}
 	// Each step has two moments, one for each server.
 	for moment, died := 0, true; died; moment += *deathStride {
 		died = false
@@ -92,6 +98,7 @@ func TestADrainEmptiesANodeThatReturnsAndWarnsOfOneThatDoesNot(t *testing.T) {
 	require.EqualValues(t, 1, c.exec(g.drain(1)).ok.Warnings)
 	warning := c.rows("SHOW WARNINGS")[0][2]
 	require.Contains(t, warning, servers[1]+" has left the cluster")
-	require.Equal(t, [][]string{{"done", warning}}, c.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"))
+	require.Equal(t, [][]string{{"done", warning}},
+		c.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"))
 	c.exec("CREATE DATABASE unhindered")
 }

@@ -14,7 +14,9 @@ import (
 
 func awaitJobs(t *testing.T, c *connection) {
 	t.Helper()
-	waitUntil(t, "all jobs have ended", func() bool { return len(c.rows("SELECT id FROM shoal.jobs WHERE ended_at IS NULL")) == 0 })
+	waitUntil(t, "all jobs have ended", func() bool {
+		return len(c.rows("SELECT id FROM shoal.jobs WHERE ended_at IS NULL")) == 0
+	})
 }
 
 // awaitPhase returns the id of the running job, once that is in a phase and has copied rows.
@@ -22,7 +24,8 @@ func awaitPhase(t *testing.T, c *connection, phase string) string {
 	t.Helper()
 	var rows [][]string
 	waitUntil(t, "a job is "+phase, func() bool {
-		rows = c.rows("SELECT id FROM shoal.jobs WHERE rows_copied > 0 AND ended_at IS NULL AND phase = '" + phase + "'")
+		rows = c.rows("SELECT id FROM shoal.jobs WHERE rows_copied > 0 AND ended_at IS NULL AND phase = '" +
+			phase + "'")
 		return len(rows) > 0
 	})
 	return rows[0][0]
@@ -46,7 +49,8 @@ func (g *growth) add(i int) string { return "CALL shoal.add_node('mysql://root@"
 func (g *growth) drain(i int) string { return "CALL shoal.drain_node('" + g.servers[i] + "')" }
 
 func (g *growth) buckets() string {
-	return g.server(0).value("SELECT GROUP_CONCAT(n ORDER BY n) FROM (SELECT COUNT(*) n FROM shoal.catalog_buckets GROUP BY node_id) shares")
+	return g.server(0).value(
+		"SELECT GROUP_CONCAT(n ORDER BY n) FROM (SELECT COUNT(*) n FROM shoal.catalog_buckets GROUP BY node_id) shares")
 }
 
 // requireSound checks that no job has left anything behind, and that some tables pass CHECK TABLE.
@@ -66,7 +70,8 @@ func (g *growth) requireSound(database string, tables ...string) {
 // dieAt runs a statement on a proxy that is killed at a step, and reports whether the job got that far.
 func (g *growth) dieAt(step int, database, sql string) bool {
 	g.t.Helper()
-	doomed, err := launchProxy([]string{fmt.Sprint("SHOAL_FAILPOINT=move.step:", step)}, serveArguments(g.servers[:1])...)
+	doomed, err := launchProxy([]string{fmt.Sprint("SHOAL_FAILPOINT=move.step:", step)},
+		serveArguments(g.servers[:1])...)
 	require.NoError(g.t, err)
 	defer doomed.stop()
 	c := connect(g.t, doomed.address, database)
@@ -78,7 +83,8 @@ func (g *growth) dieAt(step int, database, sql string) bool {
 	doomed.stop()
 	home := g.server(0)
 	awaitJobs(g.t, home)
-	require.Equal(g.t, [][]string{{"done", null}}, home.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"), "%s, killed at step %d", sql, step)
+	require.Equal(g.t, [][]string{{"done", null}},
+		home.rows("SELECT phase, error FROM shoal.jobs ORDER BY id DESC LIMIT 1"), "%s, killed at step %d", sql, step)
 	return err != nil
 }
 
@@ -91,7 +97,9 @@ func (g *growth) restartDuring(server int, database, sql string) {
 	awaitPhase(g.t, watcher, "copying")
 	g.set.Nodes[server].Kill()
 	require.NoError(g.t, g.set.Nodes[server].Start(g.t.Context()))
-	waitUntil(g.t, "the catalog is back", func() bool { return watcher.ask("SET GLOBAL shoal_move_rate = DEFAULT").err == nil })
+	waitUntil(g.t, "the catalog is back", func() bool {
+		return watcher.ask("SET GLOBAL shoal_move_rate = DEFAULT").err == nil
+	})
 	require.Nil(g.t, c.receive().err, sql)
 }
 
@@ -106,12 +114,15 @@ func TestGrowing(t *testing.T) {
 	w.check("CREATE VIEW codes AS SELECT id, code FROM item", "CREATE TABLE audit (id INT)",
 		"CREATE TABLE plain (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id))",
 		"CREATE TRIGGER noted AFTER INSERT ON plain FOR EACH ROW INSERT INTO audit VALUES (NEW.id)",
-		"CREATE FUNCTION audits() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM audit)", "INSERT INTO plain VALUES (1)")
+		"CREATE FUNCTION audits() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM audit)",
+		"INSERT INTO plain VALUES (1)")
 	proxies := []string{startProxy(t, servers[:1]).address, startProxy(t, servers[:1]).address}
 	step := func(name string, f func(*growth, *twin)) {
 		if !t.Failed() {
 			t.Run(name, func(t *testing.T) {
-				f(&growth{t, set, servers, proxies}, &twin{t, w.database, connect(t, proxies[0], w.database), connect(t, rig.reference, w.database)})
+				f(&growth{t, set, servers, proxies}, &twin{
+					t, w.database, connect(t, proxies[0], w.database), connect(t, rig.reference, w.database),
+				})
 			})
 		}
 	}
@@ -134,7 +145,8 @@ func growUnderLoad(g *growth, w *twin) {
 	}
 	load.awaitCommits(150)
 	w.shoal.exec("SET GLOBAL shoal_move_rate = 300")
-	calmly("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST", "ALTER TABLE item PARTITION BY KEY(buyer)",
+	calmly("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST",
+		"ALTER TABLE item PARTITION BY KEY(buyer)",
 		"ALTER TABLE buyer PARTITION BY KEY(id)", "ALTER TABLE odd PARTITION BY KEY(id)")
 	w.shoal.exec("SET GLOBAL shoal_move_rate = 1000")
 	calmly("CALL shoal.rebalance()")
@@ -155,7 +167,8 @@ func growUnderLoad(g *growth, w *twin) {
 	w.check(shopQueries...)
 	w.check("SELECT * FROM codes", "SELECT * FROM journal")
 	g.requireSound(database, "kind", "buyer", "item", "odd")
-	assert.Empty(g.t, g.server(1).rows("SHOW DATABASES WHERE `Database` IN ('shoal', '"+database+"')"), "the drained node is empty")
+	assert.Empty(g.t, g.server(1).rows("SHOW DATABASES WHERE `Database` IN ('shoal', '"+database+"')"),
+		"the drained node is empty")
 	assert.NotEqual(g.t, "0", g.server(3).value("SELECT COUNT(*) FROM "+database+".buyer"))
 	connect(g.t, startProxy(g.t, g.servers).address, database).exec("SELECT * FROM buyer") // its flags name the drained node too
 	w.shoal.exec("DROP TABLE item, buyer, odd")
@@ -169,7 +182,9 @@ func refuseBadCalls(g *growth, w *twin) {
 	assert.NotContains(g.t, c.fails(mysql.ER_WRONG_ARGUMENTS, "CALL shoal.add_node('root:secret@nowhere')"), "secret")
 	c.exec("SET @home = '" + g.servers[0] + "'")
 	assert.Contains(g.t, c.fails(mysql.ER_WRONG_ARGUMENTS, "CALL shoal.drain_node(@home)"), "home node")
-	for _, sql := range []string{g.add(2), g.drain(1), "CALL shoal.add_node(NULL)", "CALL shoal.cancel_job(999999)", "CALL shoal.cancel_job(1)"} {
+	for _, sql := range []string{
+		g.add(2), g.drain(1), "CALL shoal.add_node(NULL)", "CALL shoal.cancel_job(999999)", "CALL shoal.cancel_job(1)",
+	} {
 		c.fails(mysql.ER_WRONG_ARGUMENTS, sql)
 	}
 	stranger := g.server(1)
@@ -187,7 +202,8 @@ func refuseBadCalls(g *growth, w *twin) {
 func passOverCopies(g *growth, w *twin) {
 	w.check("CREATE TABLE p (id INT PRIMARY KEY, n INT, code INT UNIQUE) PARTITION BY KEY(id)",
 		"CREATE TABLE c (p INT, i INT, n INT, PRIMARY KEY (p, i), FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE) PARTITION BY KEY(p)",
-		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "CREATE TABLE one (id INT, n INT)", "CREATE VIEW pv AS SELECT id, n FROM p",
+		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "CREATE TABLE one (id INT, n INT)",
+		"CREATE VIEW pv AS SELECT id, n FROM p",
 		insertRows("p", 200, func(i int) string { return fmt.Sprint(i, ", ", i%7, ", ", i) }),
 		"INSERT INTO c SELECT id, 1, n FROM p", "INSERT INTO b SELECT id, n FROM p WHERE id < 50")
 	probe := func() {
@@ -196,15 +212,23 @@ func passOverCopies(g *growth, w *twin) {
 			copies += len(g.server(i).rows("SELECT id FROM " + w.database + ".p"))
 		}
 		require.Greater(g.t, copies, len(w.mysql.rows("SELECT id FROM p")))
-		w.check("SELECT COUNT(*) FROM p", "SELECT * FROM pv", "SELECT * FROM p WHERE id IN (1, 2, 3, 4, 5, 6, 7, 8, 9)", "SELECT id FROM p ORDER BY n, id LIMIT 30",
-			"SELECT * FROM p WHERE code IN (11, 12, 13, 14, 15, 16)", "SELECT * FROM b LEFT JOIN p USING (id)", "SELECT * FROM p LEFT JOIN c ON c.p = p.id",
-			"SELECT id, (SELECT COUNT(*) FROM c WHERE c.n = b.n) FROM b", "SELECT id FROM b WHERE id NOT IN (SELECT p FROM c WHERE n > 2)",
+		w.check("SELECT COUNT(*) FROM p", "SELECT * FROM pv", "SELECT * FROM p WHERE id IN (1, 2, 3, 4, 5, 6, 7, 8, 9)",
+			"SELECT id FROM p ORDER BY n, id LIMIT 30",
+			"SELECT * FROM p WHERE code IN (11, 12, 13, 14, 15, 16)", "SELECT * FROM b LEFT JOIN p USING (id)",
+			"SELECT * FROM p LEFT JOIN c ON c.p = p.id",
+			"SELECT id, (SELECT COUNT(*) FROM c WHERE c.n = b.n) FROM b",
+			"SELECT id FROM b WHERE id NOT IN (SELECT p FROM c WHERE n > 2)",
 			"SELECT n FROM p UNION ALL SELECT n FROM c", "SELECT SUM(n) FROM p FOR UPDATE", "CHECK TABLE p, c",
-			"UPDATE p SET n = n + 1", "UPDATE pv SET n = n + 1 WHERE n > 3", "UPDATE p JOIN c ON c.p = p.id SET c.n = c.n + p.n WHERE p.n < 6",
-			"UPDATE b JOIN p USING (id) SET b.n = b.n + p.n", "UPDATE c SET n = n + 1 WHERE n IN (SELECT n FROM b)", "UPDATE p SET code = code + 1000 WHERE id % 2",
-			"INSERT INTO c SELECT p, i + 10, n FROM c", "INSERT INTO one SELECT id, n FROM p", "REPLACE INTO p SELECT id + 500, n, code FROM p WHERE id < 30",
-			"INSERT INTO p SELECT id, n, NULL FROM b ON DUPLICATE KEY UPDATE n = p.n + 1", "DELETE FROM c WHERE n % 5 = 0 ORDER BY p, i LIMIT 20",
-			"DELETE c FROM c JOIN p ON p.id = c.p WHERE p.id % 9 = 0", "DELETE FROM p WHERE id % 11 = 0", "DELETE FROM c WHERE i > 10",
+			"UPDATE p SET n = n + 1", "UPDATE pv SET n = n + 1 WHERE n > 3",
+			"UPDATE p JOIN c ON c.p = p.id SET c.n = c.n + p.n WHERE p.n < 6",
+			"UPDATE b JOIN p USING (id) SET b.n = b.n + p.n", "UPDATE c SET n = n + 1 WHERE n IN (SELECT n FROM b)",
+			"UPDATE p SET code = code + 1000 WHERE id % 2",
+			"INSERT INTO c SELECT p, i + 10, n FROM c", "INSERT INTO one SELECT id, n FROM p",
+			"REPLACE INTO p SELECT id + 500, n, code FROM p WHERE id < 30",
+			"INSERT INTO p SELECT id, n, NULL FROM b ON DUPLICATE KEY UPDATE n = p.n + 1",
+			"DELETE FROM c WHERE n % 5 = 0 ORDER BY p, i LIMIT 20",
+			"DELETE c FROM c JOIN p ON p.id = c.p WHERE p.id % 9 = 0", "DELETE FROM p WHERE id % 11 = 0",
+			"DELETE FROM c WHERE i > 10",
 			"TABLE p", "TABLE c", "TABLE b", "TABLE one", "DELETE FROM p WHERE id >= 500")
 	}
 	caller, blocker, admin := g.client(""), g.client(""), w.shoal
@@ -228,8 +252,10 @@ func passOverCopies(g *growth, w *twin) {
 
 func interruptNodeJobs(g *growth, w *twin) {
 	c, database := w.shoal, w.database
-	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", insertRows("t", 200, func(i int) string { return fmt.Sprint(i, ", ", i) }),
-		"CREATE TABLE keyless (id INT, n INT) PARTITION BY KEY(id)", "INSERT INTO keyless SELECT id % 50, 1 FROM t", "INSERT IGNORE INTO kind SELECT id, '' FROM t")
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)",
+		insertRows("t", 200, func(i int) string { return fmt.Sprint(i, ", ", i) }),
+		"CREATE TABLE keyless (id INT, n INT) PARTITION BY KEY(id)", "INSERT INTO keyless SELECT id % 50, 1 FROM t",
+		"INSERT IGNORE INTO kind SELECT id, '' FROM t")
 	c.exec("CREATE DEFINER = clerk VIEW theirs AS SELECT * FROM t")
 	w.mysql.exec("CREATE VIEW theirs AS SELECT * FROM t")
 	same := func() {

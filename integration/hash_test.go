@@ -17,30 +17,41 @@ import (
 )
 
 var keyCollations = []string{
-	"utf8mb4_0900_ai_ci", "utf8mb4_0900_as_ci", "utf8mb4_0900_as_cs", "utf8mb4_0900_bin", "utf8mb4_bin", "utf8mb4_general_ci",
+	"utf8mb4_0900_ai_ci", "utf8mb4_0900_as_ci", "utf8mb4_0900_as_cs", "utf8mb4_0900_bin", "utf8mb4_bin",
+	"utf8mb4_general_ci",
 	"utf8mb4_unicode_ci", "utf8mb4_unicode_520_ci", "utf8mb3_bin", "utf8mb3_general_ci", "utf8mb3_unicode_ci",
 	"latin1_bin", "latin1_swedish_ci", "ascii_bin", "ascii_general_ci",
 }
 
 // awkwardKeys are stored in, and compared with, a key of every type.
 var awkwardKeys = []string{
-	"NULL", "0", "1", "2", "-1", "97", "70", "127", "128", "-128", "-129", "255", "256", "2019", "16777215", "4294967296",
+	"NULL", "0", "1", "2", "-1", "97", "70", "127", "128", "-128", "-129", "255", "256", "2019", "16777215",
+	"4294967296",
 	"9007199254740993", "9223372036854775807", "-9223372036854775808", "18446744073709551615", "18446744073709551616",
-	"3.0", "2.5", "2.50", "0.125", "-0.5", "99999.999", "3e0", "2.5e0", "0.1e0", "1e30", "0x61", "X'6162'", "b'11'", "X''", "X'FF'",
-	"''", "' '", "'02'", "'2'", "'+2'", "' 2'", "'2 '", "'-0'", "'3.0'", "'2.5'", "'-0.50'", "'1e2'", "'42nd'", "'9007199254740993'",
-	"'a'", "'A'", "'a '", "'a\\0'", "'a\\t'", "'á'", "'a\u00a0'", "'ab'", "'ß'", "'ss'", "'😀'", "'\uffff'", "'?'", "'too long for it'",
-	"_latin1 X'E1'", "_binary 'a'", "_utf8mb4 X'C3A1'", "20200501", "'20200501'", "'2020-05-01'", "'2020-5-1'", "'2020-05-01 00:00:00'",
-	"'2020-05-01 12:30:45'", "'2020-05-01 12:30:45.5'", "'2020-05-01 12:30:45.500'", "'2020-05-01 23:59:59.9999'", "'0001-01-01'",
-	"'2020-05-01 12:30:45+02:00'", "'2020-02-30'", "'0000-00-00'", "'12:30:45'", "'-00:00:00.5'", "'-00:00:00'", "'799:59:59'", "'900:00:00'",
+	"3.0", "2.5", "2.50", "0.125", "-0.5", "99999.999", "3e0", "2.5e0", "0.1e0", "1e30", "0x61", "X'6162'", "b'11'",
+	"X''", "X'FF'",
+	"''", "' '", "'02'", "'2'", "'+2'", "' 2'", "'2 '", "'-0'", "'3.0'", "'2.5'", "'-0.50'", "'1e2'", "'42nd'",
+	"'9007199254740993'",
+	"'a'", "'A'", "'a '", "'a\\0'", "'a\\t'", "'á'", "'a\u00a0'", "'ab'", "'ß'", "'ss'", "'😀'", "'\uffff'", "'?'",
+	"'too long for it'",
+	"_latin1 X'E1'", "_binary 'a'", "_utf8mb4 X'C3A1'", "20200501", "'20200501'", "'2020-05-01'", "'2020-5-1'",
+	"'2020-05-01 00:00:00'",
+	"'2020-05-01 12:30:45'", "'2020-05-01 12:30:45.5'", "'2020-05-01 12:30:45.500'", "'2020-05-01 23:59:59.9999'",
+	"'0001-01-01'",
+	"'2020-05-01 12:30:45+02:00'", "'2020-02-30'", "'0000-00-00'", "'12:30:45'", "'-00:00:00.5'", "'-00:00:00'",
+	"'799:59:59'", "'900:00:00'",
 }
 
 // However a key is spelled, its row goes to the owner of the bucket that SQL computes from the stored
 // value, and a lookup that Go is sure of finds every row that MySQL says is equal.
 func TestKeysOfEveryTypeAreFoundWhereTheyAreStored(t *testing.T) {
 	keyTypes := []string{
-		"TINYINT", "TINYINT UNSIGNED", "MEDIUMINT UNSIGNED", "INT(6) ZEROFILL", "BIGINT", "BIGINT UNSIGNED", "DECIMAL(7,2)",
-		"DECIMAL(7,2) ZEROFILL", "DECIMAL(30,0)", "YEAR", "BIT(8)", "BIT(64)", "DATE", "DATETIME", "DATETIME(3)", "TIMESTAMP",
-		"TIMESTAMP(3)", "TIME", "TIME(2)", "BINARY(4)", "VARBINARY(4)", "CHAR(4)", "CHAR(4) COLLATE utf8mb4_0900_bin", "ENUM('2','a','ab','')",
+		"TINYINT", "TINYINT UNSIGNED", "MEDIUMINT UNSIGNED", "INT(6) ZEROFILL", "BIGINT", "BIGINT UNSIGNED",
+		"DECIMAL(7,2)",
+		"DECIMAL(7,2) ZEROFILL", "DECIMAL(30,0)", "YEAR", "BIT(8)", "BIT(64)", "DATE", "DATETIME", "DATETIME(3)",
+		"TIMESTAMP",
+		"TIMESTAMP(3)", "TIME", "TIME(2)", "BINARY(4)", "VARBINARY(4)", "CHAR(4)", "CHAR(4) COLLATE utf8mb4_0900_bin",
+		"ENUM('2','a','ab','')",
 	}
 	for _, collation := range keyCollations {
 		keyTypes = append(keyTypes, "VARCHAR(6) COLLATE "+collation)
@@ -65,7 +76,8 @@ func TestKeysOfEveryTypeAreFoundWhereTheyAreStored(t *testing.T) {
 				others = append(others, row)
 			}
 		}
-		s.check("INSERT INTO "+name+" VALUES "+strings.Join(plain, ","), "INSERT IGNORE INTO "+name+" VALUES "+strings.Join(others, ","))
+		s.check("INSERT INTO "+name+" VALUES "+strings.Join(plain, ","), "INSERT IGNORE INTO "+name+" VALUES "+
+			strings.Join(others, ","))
 		assert.ElementsMatch(t, s.mysql.rows("SELECT * FROM "+name), s.gather("SELECT * FROM "+name), keyType)
 		s.checkOwners(table)
 		s.mysql.exec("CREATE INDEX k ON " + name + " (k)")
@@ -89,9 +101,11 @@ func checkLookups(t *testing.T, mysql *connection, table *schema.Table, keyType 
 			continue
 		}
 		for _, index := range []string{"USE INDEX ()", "FORCE INDEX (k)"} {
-			found := mysql.ask(fmt.Sprintf("SELECT %s, HEX(k) FROM %s %s WHERE k <=> %s", table.BucketSQL([]string{"k"}), table.Table, index, key))
+			found := mysql.ask(fmt.Sprintf("SELECT %s, HEX(k) FROM %s %s WHERE k <=> %s",
+				table.BucketSQL([]string{"k"}), table.Table, index, key))
 			for _, row := range found.rows {
-				assert.Equal(t, row[0], strconv.Itoa(table.Bucket([]types.Value{v})), "%s = %s finds X'%s' with %s", keyType, key, row[1], index)
+				assert.Equal(t, row[0], strconv.Itoa(table.Bucket([]types.Value{v})), "%s = %s finds X'%s' with %s",
+					keyType, key, row[1], index)
 			}
 		}
 	}
@@ -115,12 +129,14 @@ func TestStringsHashAlikeInGoAndSQL(t *testing.T) {
 			}
 			v := types.Value{Type: types.StringType(run, types.Utf8mb4Default, types.Coercible), Bytes: text}
 			if key, ok := schema.StoredKey(&column, v); ok && len(text) > 0 {
-				rows = append(rows, fmt.Sprintf("ROW(%d, _%s X'%X' COLLATE %s)", table.Bucket([]types.Value{key}), collation.Charset(), key.Bytes, name))
+				rows = append(rows, fmt.Sprintf("ROW(%d, _%s X'%X' COLLATE %s)", table.Bucket([]types.Value{key}),
+					collation.Charset(), key.Bytes, name))
 			}
 		}
 		require.NotEmpty(t, rows)
-		assert.Empty(t, mysql.rows(fmt.Sprintf("SELECT HEX(k) FROM (VALUES %s) v (bucket, k) WHERE NOT bucket <=> %s LIMIT 5",
-			strings.Join(rows, ","), table.BucketSQL([]string{"k"}))), name)
+		assert.Empty(t,
+			mysql.rows(fmt.Sprintf("SELECT HEX(k) FROM (VALUES %s) v (bucket, k) WHERE NOT bucket <=> %s LIMIT 5",
+				strings.Join(rows, ","), table.BucketSQL([]string{"k"}))), name)
 	}
 }
 

@@ -20,15 +20,24 @@ func TestTemporaryTables(t *testing.T) {
 	w := homeTwin(t)
 	w.check("CREATE TEMPORARY TABLE tmp (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(10) COLLATE utf8mb4_bin, e ENUM('z','a'), at DATETIME(3), d DECIMAL(5,1))",
 		"INSERT INTO tmp (name, e, at, d) VALUES ('b', 'a', '2024-01-01 00:00:00.5', 1), ('B', 'z', NULL, 2.5), ('e', 'a', NULL, NULL)", "SELECT LAST_INSERT_ID()",
-		"SELECT * FROM tmp JOIN t USING (id) ORDER BY e, id", "SELECT t.id, d * price FROM t JOIN tmp ON tmp.name = t.name",
-		"SELECT id FROM t WHERE id NOT IN (SELECT id FROM tmp)", "INSERT INTO tmp (name) SELECT name FROM t ORDER BY id",
-		"INSERT INTO t SELECT id + 10, name, d FROM tmp", "UPDATE t JOIN tmp USING (id) SET price = 0 WHERE e = 'a'", "SELECT * FROM t",
-		"SHOW CREATE TABLE tmp", "DESCRIBE tmp", "SHOW TABLES", "ALTER TABLE tmp ADD extra INT DEFAULT 3", "CREATE INDEX i ON tmp (name)",
-		"ALTER TABLE tmp RENAME TO moved", "SELECT extra, t.name FROM moved JOIN t USING (id)", "SELECT * FROM tmp", "TRUNCATE moved", "SELECT * FROM moved",
-		"CREATE TEMPORARY TABLE moved (id INT)", "DROP TEMPORARY TABLE t", "DROP TABLE moved, missing", "DROP TABLE moved, one", "SELECT * FROM moved",
-		"SET @least = 2", "CREATE TEMPORARY TABLE sums (KEY (n)) AS SELECT price > @least AS dear, COUNT(*) n FROM t GROUP BY 1", "SELECT * FROM sums",
+		"SELECT * FROM tmp JOIN t USING (id) ORDER BY e, id",
+		"SELECT t.id, d * price FROM t JOIN tmp ON tmp.name = t.name",
+		"SELECT id FROM t WHERE id NOT IN (SELECT id FROM tmp)",
+		"INSERT INTO tmp (name) SELECT name FROM t ORDER BY id",
+		"INSERT INTO t SELECT id + 10, name, d FROM tmp", "UPDATE t JOIN tmp USING (id) SET price = 0 WHERE e = 'a'",
+		"SELECT * FROM t",
+		"SHOW CREATE TABLE tmp", "DESCRIBE tmp", "SHOW TABLES", "ALTER TABLE tmp ADD extra INT DEFAULT 3",
+		"CREATE INDEX i ON tmp (name)",
+		"ALTER TABLE tmp RENAME TO moved", "SELECT extra, t.name FROM moved JOIN t USING (id)", "SELECT * FROM tmp",
+		"TRUNCATE moved", "SELECT * FROM moved",
+		"CREATE TEMPORARY TABLE moved (id INT)", "DROP TEMPORARY TABLE t", "DROP TABLE moved, missing",
+		"DROP TABLE moved, one", "SELECT * FROM moved",
+		"SET @least = 2",
+		"CREATE TEMPORARY TABLE sums (KEY (n)) AS SELECT price > @least AS dear, COUNT(*) n FROM t GROUP BY 1",
+		"SELECT * FROM sums",
 		"CREATE TEMPORARY TABLE bad (PRIMARY KEY (n)) SELECT 1 n FROM t", "SELECT * FROM bad",
-		"BEGIN", "DELETE FROM t", "CREATE TEMPORARY TABLE inside LIKE t", "INSERT INTO inside VALUES (1, 'x', 1)", "DROP TEMPORARY TABLE sums", "ROLLBACK",
+		"BEGIN", "DELETE FROM t", "CREATE TEMPORARY TABLE inside LIKE t", "INSERT INTO inside VALUES (1, 'x', 1)",
+		"DROP TEMPORARY TABLE sums", "ROLLBACK",
 		"SELECT COUNT(*) FROM t", "SELECT * FROM inside")
 	connect(t, rig.proxy.address, w.database).fails(mysql.ER_NO_SUCH_TABLE, "SELECT * FROM inside")
 }
@@ -39,7 +48,8 @@ func TestATemporaryTableHidesItsNamesakeFromItsOwnerOnly(t *testing.T) {
 	queries := []string{"SELECT COUNT(*) FROM t", "SELECT * FROM t WHERE id = 2", "SELECT * FROM t WHERE id = 3"}
 	w.check("CREATE VIEW v AS SELECT id FROM t")
 	w.check(queries...)
-	w.check("CREATE TEMPORARY TABLE t (id INT, other INT)", "INSERT INTO t VALUES (2, 20), (3, 30), (3, 31)", "UPDATE t SET other = other + 1")
+	w.check("CREATE TEMPORARY TABLE t (id INT, other INT)", "INSERT INTO t VALUES (2, 20), (3, 30), (3, 31)",
+		"UPDATE t SET other = other + 1")
 	w.check(queries...)
 	w.checkPrepared("SELECT * FROM t WHERE id = ?", args(2), args(3))
 	w.refused("SELECT * FROM v", "RENAME TABLE t TO u")
@@ -54,7 +64,8 @@ func TestNamedLocks(t *testing.T) {
 	proxy := startProxy(t, rig.nodes, "--pool-size", "1")
 	a, b := connect(t, proxy.address, w.database), connect(t, proxy.address, w.database)
 	a.exec("SET @got = GET_LOCK(DATABASE(), 0)", "SELECT GET_LOCK(DATABASE(), 0) INTO @again")
-	require.Equal(t, [][]string{{"1", "1", "1"}}, a.rows("SELECT @got, @again, IS_USED_LOCK(DATABASE()) = CONNECTION_ID()"))
+	require.Equal(t, [][]string{{"1", "1", "1"}},
+		a.rows("SELECT @got, @again, IS_USED_LOCK(DATABASE()) = CONNECTION_ID()"))
 	got := b.exec("SELECT GET_LOCK(DATABASE(), 0), RELEASE_LOCK(DATABASE()), IS_USED_LOCK(DATABASE())")
 	require.Equal(t, [][]string{{"0", "0", fmt.Sprint(a.id)}}, got.rows)
 	require.Equal(t, "IS_USED_LOCK(DATABASE())", got.columns[2].Name)
@@ -79,7 +90,8 @@ func TestStoredProgramsSeeTheirCallersState(t *testing.T) {
 	w := homeTwin(t)
 	w.check("CREATE TRIGGER adds BEFORE INSERT ON one FOR EACH ROW BEGIN SET @sum = IFNULL(@sum, 0) + NEW.n; SET NEW.n = NEW.n * IFNULL(@factor, 1); END",
 		"CREATE FUNCTION counted() RETURNS INT DETERMINISTIC RETURN @calls := IFNULL(@calls, 0) + 1",
-		"INSERT INTO one (n) VALUES (1), (2)", "SET @factor = 10", "INSERT INTO one (n) VALUES (3)", "SELECT @sum, LAST_INSERT_ID()", "SELECT * FROM one",
+		"INSERT INTO one (n) VALUES (1), (2)", "SET @factor = 10", "INSERT INTO one (n) VALUES (3)",
+		"SELECT @sum, LAST_INSERT_ID()", "SELECT * FROM one",
 		"SELECT counted()", "SET @x = counted()", "SELECT counted(), @x", "SELECT @calls",
 		"CREATE FUNCTION scaled(n INT) RETURNS INT DETERMINISTIC RETURN n * @factor", "SELECT scaled(id), @x FROM t")
 	w.refused("SELECT scaled(id), @factor FROM t")
@@ -88,14 +100,17 @@ func TestStoredProgramsSeeTheirCallersState(t *testing.T) {
 
 func TestCall(t *testing.T) {
 	w := homeTwin(t)
-	w.shoal, w.mysql = connect(t, rig.proxy.address, w.database, mysql.CLIENT_MULTI_RESULTS, mysql.CLIENT_PS_MULTI_RESULTS),
+	w.shoal, w.mysql = connect(t, rig.proxy.address, w.database, mysql.CLIENT_MULTI_RESULTS,
+		mysql.CLIENT_PS_MULTI_RESULTS),
 		connect(t, rig.reference, w.database, mysql.CLIENT_MULTI_RESULTS, mysql.CLIENT_PS_MULTI_RESULTS)
 	w.check(`CREATE PROCEDURE outs(IN a INT, OUT b DECIMAL(5,2), INOUT c VARCHAR(9) CHARSET latin1, OUT d DOUBLE) BEGIN
 			INSERT INTO one (n) VALUES (a); SET b = a / 3, c = CONCAT(c, 'é'), d = 1e-7 / 3, @inside = x'ff'; END`,
 		"CREATE PROCEDURE results(a INT, OUT b INT) BEGIN SELECT a; SELECT * FROM one; SET b = 7; IF a < 0 THEN SIGNAL SQLSTATE '45000'; END IF; END",
 		"CREATE PROCEDURE fills() BEGIN CREATE TEMPORARY TABLE filled (id INT); INSERT INTO filled VALUES (2); END",
-		"SET @c = 'x'", "CALL outs(1, @b, @c, @d)", "SELECT @b, @c, COLLATION(@c), @d, @inside, LAST_INSERT_ID(), ROW_COUNT()",
-		"CALL outs(1, 2, 3, 4)", "CALL missing()", "PREPARE s FROM 'CALL outs(2, ?, ?, ?)'", "EXECUTE s USING @b, @c, @d", "SELECT @b",
+		"SET @c = 'x'", "CALL outs(1, @b, @c, @d)",
+		"SELECT @b, @c, COLLATION(@c), @d, @inside, LAST_INSERT_ID(), ROW_COUNT()",
+		"CALL outs(1, 2, 3, 4)", "CALL missing()", "PREPARE s FROM 'CALL outs(2, ?, ?, ?)'",
+		"EXECUTE s USING @b, @c, @d", "SELECT @b",
 		"BEGIN", "CALL outs(9, @b, @c, @d)", "UPDATE t SET price = 9", "ROLLBACK", "SELECT * FROM one",
 		"BEGIN", "CALL outs(9, @b, @c, @d)", "UPDATE t SET price = 9 WHERE id = 2", "COMMIT", "SELECT * FROM one",
 		"CALL fills", "SELECT name FROM filled JOIN t USING (id)")
@@ -103,7 +118,8 @@ func TestCall(t *testing.T) {
 	all := func(first answer, next func() answer) (seen []string) {
 		for a := first; ; a = next() {
 			const flags = mysql.SERVER_MORE_RESULTS_EXISTS | mysql.SERVER_PS_OUT_PARAMS
-			if seen = append(seen, fmt.Sprint(a.code(), headings(a.columns), a.rows, a.ok.Status&flags)); a.ok.Status&mysql.SERVER_MORE_RESULTS_EXISTS == 0 {
+			seen = append(seen, fmt.Sprint(a.code(), headings(a.columns), a.rows, a.ok.Status&flags))
+			if a.ok.Status&mysql.SERVER_MORE_RESULTS_EXISTS == 0 {
 				return seen
 			}
 		}
@@ -111,11 +127,13 @@ func TestCall(t *testing.T) {
 	var seen [2][][]string
 	for i, c := range []*connection{w.shoal, w.mysql} {
 		seen[i] = [][]string{
-			all(c.ask("CALL results(1, @out)"), c.receive), all(c.ask("CALL results(-1, @failed)"), c.receive), c.rows("SELECT @out, @failed")[0],
+			all(c.ask("CALL results(1, @out)"), c.receive), all(c.ask("CALL results(-1, @failed)"), c.receive),
+			c.rows("SELECT @out, @failed")[0],
 		}
 	}
 	require.Equal(t, seen[1], seen[0])
 	p := w.shoal.prepare("CALL results(?, ?)")
 	outs := fmt.Sprint("0 [b integer] [[7]] ", mysql.SERVER_MORE_RESULTS_EXISTS|mysql.SERVER_PS_OUT_PARAMS)
-	require.Equal(t, []string{seen[1][0][0], seen[1][0][1], outs, seen[1][0][2]}, all(p.execute(1, nil), p.receiveBinary))
+	require.Equal(t, []string{seen[1][0][0], seen[1][0][1], outs, seen[1][0][2]},
+		all(p.execute(1, nil), p.receiveBinary))
 }

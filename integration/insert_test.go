@@ -33,7 +33,8 @@ func TestInsertRepliesAsMySQL(t *testing.T) {
 			"SET @next = 110",
 			"INSERT INTO t (id) VALUES (@next),(@next + 1),(@next + 2)",
 		)
-		s.check("INSERT INTO t (id) VALUES (100),(101", "INSERT INTO t (id) VALUES (100),(101) nonsense", "INSERT INTO missing VALUES (1)")
+		s.check("INSERT INTO t (id) VALUES (100),(101", "INSERT INTO t (id) VALUES (100),(101) nonsense",
+			"INSERT INTO missing VALUES (1)")
 		s.checkRows("t")
 	}
 }
@@ -65,28 +66,37 @@ func TestBroadcastCopiesStayIdentical(t *testing.T) {
 		"INSERT INTO t (name) VALUES ('a'), ('b')")
 	s.shoal.fails(mysql.ER_DUP_ENTRY, "INSERT INTO t (name) VALUES ('c'), ('a')")
 	s.shoal.exec("SET auto_increment_increment = 10")
-	reply := s.shoal.exec("INSERT INTO t (name, luck, doc) VALUES (UUID(), RAND(), JSON_ARRAY(RAND())), (SYSDATE(6), RAND(), NULL), (@@port, 1, NULL)")
+	reply := s.shoal.exec(
+		"INSERT INTO t (name, luck, doc) VALUES (UUID(), RAND(), JSON_ARRAY(RAND())), (SYSDATE(6), RAND(), NULL), (@@port, 1, NULL)")
 	assert.EqualValues(t, 11, reply.ok.LastInsertID)
-	s.shoal.exec("INSERT INTO t (id, name) VALUES (1, 'x') ON DUPLICATE KEY UPDATE name = NOW(6)", "ALTER TABLE t ADD since DATETIME(6) DEFAULT NOW(6)")
+	s.shoal.exec("INSERT INTO t (id, name) VALUES (1, 'x') ON DUPLICATE KEY UPDATE name = NOW(6)",
+		"ALTER TABLE t ADD since DATETIME(6) DEFAULT NOW(6)")
 	assert.Len(t, s.sameOnAll("SELECT *, CAST(luck AS DOUBLE) FROM t"), 5)
-	assert.Equal(t, [][]string{{"1,2,11,21,31", "5"}}, s.nodes[0].rows("SELECT GROUP_CONCAT(id ORDER BY id), COUNT(DISTINCT token) FROM t"))
+	assert.Equal(t, [][]string{{"1,2,11,21,31", "5"}},
+		s.nodes[0].rows("SELECT GROUP_CONCAT(id ORDER BY id), COUNT(DISTINCT token) FROM t"))
 
 	// The time that the copies shared must not stay on the pooled connections.
-	s.shoal.exec("CREATE TABLE clock (n INT, at DATETIME(6))", "INSERT INTO clock VALUES (1, NOW(6))", "INSERT INTO clock VALUES (2, NOW(6))")
+	s.shoal.exec("CREATE TABLE clock (n INT, at DATETIME(6))", "INSERT INTO clock VALUES (1, NOW(6))",
+		"INSERT INTO clock VALUES (2, NOW(6))")
 	assert.Equal(t, "2", s.nodes[0].value("SELECT COUNT(DISTINCT at) FROM clock WHERE at > (SELECT MAX(since) FROM t)"))
 }
 
 func TestConcurrentWritersNeitherDeadlockNorSplitCopies(t *testing.T) {
 	const writers, rounds = 4, 10
 	s := newStored(t)
-	s.shoal.exec("CREATE TABLE copied (id INT PRIMARY KEY, trail TEXT) BROADCAST", "CREATE TABLE spread (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)")
+	s.shoal.exec("CREATE TABLE copied (id INT PRIMARY KEY, trail TEXT) BROADCAST",
+		"CREATE TABLE spread (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)")
 	var running sync.WaitGroup
 	for writer := range writers {
 		c := connect(t, rig.proxy.address, s.database)
 		running.Go(func() {
 			for range rounds {
-				assert.Nil(t, c.ask(fmt.Sprintf("INSERT INTO copied VALUES (1, '%d') ON DUPLICATE KEY UPDATE trail = CONCAT(trail, %[1]d)", writer)).err)
-				assert.Nil(t, c.ask("INSERT INTO spread VALUES (1,1),(2,1),(3,1),(4,1),(5,1),(6,1),(7,1),(8,1) ON DUPLICATE KEY UPDATE n = n + 1").err)
+				assert.Nil(t,
+					c.ask(fmt.Sprintf(
+						"INSERT INTO copied VALUES (1, '%d') ON DUPLICATE KEY UPDATE trail = CONCAT(trail, %[1]d)",
+						writer)).err)
+				assert.Nil(t,
+					c.ask("INSERT INTO spread VALUES (1,1),(2,1),(3,1),(4,1),(5,1),(6,1),(7,1),(8,1) ON DUPLICATE KEY UPDATE n = n + 1").err)
 			}
 		})
 	}

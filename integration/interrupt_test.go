@@ -22,7 +22,8 @@ func waitUntil(t *testing.T, what string, condition func() bool) {
 // blockedTwin has a row in table t that is locked behind Shoal's back, until the returned connection commits.
 func blockedTwin(t *testing.T) (*twin, *connection) {
 	w := newTwin(t)
-	w.shoal.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 0)", "SET innodb_lock_wait_timeout = 1000")
+	w.shoal.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 0)",
+		"SET innodb_lock_wait_timeout = 1000")
 	locker := w.node(0)
 	locker.exec("BEGIN", "SELECT * FROM t FOR UPDATE")
 	return w, locker
@@ -32,7 +33,8 @@ func blockedTwin(t *testing.T) (*twin, *connection) {
 func awaitUpdates(t *testing.T, node *connection, count string) {
 	t.Helper()
 	waitUntil(t, count+" updates run", func() bool {
-		return count == node.value("SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND info LIKE 'UPDATE%'")
+		return count == node.value(
+			"SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND info LIKE 'UPDATE%'")
 	})
 }
 
@@ -78,21 +80,27 @@ func TestEndingAConnectionStopsItsStatement(t *testing.T) {
 func TestMaxExecutionTime(t *testing.T) {
 	const timedOut = 3024
 	w := newTwin(t)
-	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8)")
-	require.EqualValues(t, timedOut, w.check("SELECT /*+ MAX_EXECUTION_TIME(50) */ COUNT(*) FROM t WHERE SLEEP(1000 + id) = 0").code())
-	require.EqualValues(t, timedOut, w.check("SET max_execution_time = 50", "SELECT id FROM t WHERE SLEEP(1000 + id) = 0").code())
+	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)",
+		"INSERT INTO t VALUES (1), (2), (3), (4), (5), (6), (7), (8)")
+	require.EqualValues(t, timedOut,
+		w.check("SELECT /*+ MAX_EXECUTION_TIME(50) */ COUNT(*) FROM t WHERE SLEEP(1000 + id) = 0").code())
+	require.EqualValues(t, timedOut,
+		w.check("SET max_execution_time = 50", "SELECT id FROM t WHERE SLEEP(1000 + id) = 0").code())
 	require.Nil(t, w.check("DELETE FROM t WHERE id = 1 AND SLEEP(0.1) = 0").err, "only a SELECT has a limit")
 }
 
 // waitingForTables counts a node's statements in this database that wait for a table's lock.
 func (c *connection) waitingForTables() string {
-	return c.value("SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'")
+	return c.value(
+		"SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'")
 }
 
 // A shape that was quick last time has its nodes read in turn, the first perhaps behind its transaction's start.
 func TestAQueryThatUsedToBeQuickCanBeKilled(t *testing.T) {
 	w := newTwin(t)
-	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", insertRows("t", 40, func(i int) string { return fmt.Sprint(i) }))
+	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", insertRows("t", 40, func(i int) string {
+		return fmt.Sprint(i)
+	}))
 	const count = "SELECT COUNT(*) FROM t"
 	first, last := w.node(0), w.node(shardCount-1)
 	for _, begin := range []string{"DO 0", "BEGIN", "SET shoal_snapshot = 'off'"} {

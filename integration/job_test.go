@@ -27,7 +27,8 @@ func (s *stored) forgetTheDead() {
 }
 
 func (s *stored) lastJob() (id, phase string) {
-	job := s.nodes[schema.Home].rows("SELECT id, phase FROM shoal.jobs WHERE statement NOT LIKE 'DROP TABLE IF EXISTS `%' ORDER BY id DESC LIMIT 1")[0]
+	job := s.nodes[schema.Home].rows(
+		"SELECT id, phase FROM shoal.jobs WHERE statement NOT LIKE 'DROP TABLE IF EXISTS `%' ORDER BY id DESC LIMIT 1")[0]
 	return job[0], job[1]
 }
 
@@ -41,7 +42,8 @@ func (s *stored) crashAtEveryStep(sql string, reverse ...string) {
 		c := connect(s.t, doomed.address, s.database)
 		c.send(mysql.COM_QUERY, sql)
 		reply, err := c.wire.ReadPacket()
-		if crashed = err != nil; !crashed {
+		crashed = err != nil
+		if !crashed {
 			require.EqualValues(s.t, mysql.OK_HEADER, reply[0], "%s: %s", sql, reply)
 		}
 		doomed.stop()
@@ -53,12 +55,14 @@ func (s *stored) crashAtEveryStep(sql string, reverse ...string) {
 		s.shoal.exec("DROP PROCEDURE IF EXISTS nothing")
 		awaitJobs(s.t.(*testing.T), s.nodes[schema.Home])
 		id, phase := s.lastJob()
-		finished := id != before && phase == "done" && !strings.Contains(s.nodes[schema.Home].value("SELECT statement FROM shoal.jobs WHERE id = "+id), "#")
+		finished := id != before && phase == "done" &&
+			!strings.Contains(s.nodes[schema.Home].value("SELECT statement FROM shoal.jobs WHERE id = "+id), "#")
 		if finished {
 			finishes++
 			s.mysql.exec(unsharded(sql))
 		}
-		if s.checkSettled(); s.t.Failed() {
+		s.checkSettled()
+		if s.t.Failed() {
 			s.t.Fatalf("after a crash at step %d of %s, which was then %s", step, sql, phase)
 		}
 		if finished {
@@ -76,11 +80,15 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 		sql     string
 		reverse []string
 	}{
-		"create":   {nil, create, []string{"DROP TABLE t"}},
-		"drop":     {[]string{create, fill}, "DROP TABLE t", []string{create, fill}},
-		"in place": {[]string{create, fill}, "ALTER TABLE t ADD x INT DEFAULT 1, RENAME COLUMN id TO pk", []string{"ALTER TABLE t DROP x, RENAME COLUMN pk TO id"}},
+		"create": {nil, create, []string{"DROP TABLE t"}},
+		"drop":   {[]string{create, fill}, "DROP TABLE t", []string{create, fill}},
+		"in place": {
+			[]string{create, fill}, "ALTER TABLE t ADD x INT DEFAULT 1, RENAME COLUMN id TO pk",
+			[]string{"ALTER TABLE t DROP x, RENAME COLUMN pk TO id"},
+		},
 		"rebuild": {
-			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill}, "ALTER TABLE t MODIFY n BIGINT PARTITION BY KEY(n)",
+			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
+			"ALTER TABLE t MODIFY n BIGINT PARTITION BY KEY(n)",
 			[]string{"DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
 		},
 		"reshape": {
@@ -88,12 +96,16 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 			[]string{"DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
 		},
 		"swap": {
-			[]string{create, fill, "CREATE TABLE u (id INT PRIMARY KEY, n INT UNIQUE) BROADCAST"}, "RENAME TABLE t TO x, u TO t, x TO u", nil,
+			[]string{create, fill, "CREATE TABLE u (id INT PRIMARY KEY, n INT UNIQUE) BROADCAST"},
+			"RENAME TABLE t TO x, u TO t, x TO u", nil,
 		},
 		"truncate": {[]string{create, fill}, "TRUNCATE t", []string{fill}},
 		"query":    {[]string{create, fill}, "CREATE TABLE c SELECT * FROM t", []string{"DROP TABLE c"}},
 		"database": {nil, "CREATE DATABASE {db}_2", []string{"DROP DATABASE {db}_2"}},
-		"view":     {[]string{create, "CREATE VIEW v AS SELECT id FROM t"}, "ALTER VIEW v AS SELECT n FROM t", []string{"ALTER VIEW v AS SELECT id FROM t"}},
+		"view": {
+			[]string{create, "CREATE VIEW v AS SELECT id FROM t"}, "ALTER VIEW v AS SELECT n FROM t",
+			[]string{"ALTER VIEW v AS SELECT id FROM t"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStored(t)
@@ -116,7 +128,8 @@ func TestAJobOutlivesItsProxyAndThatProxysStatement(t *testing.T) {
 		const sql = "ALTER TABLE t DROP n, ADD x INT DEFAULT 5"
 		connect(t, doomed.address, s.database).send(mysql.COM_QUERY, sql)
 		waiter := func() (id string) {
-			return fmt.Sprint(s.nodes[3].rows("SELECT id FROM information_schema.processlist WHERE state LIKE 'Waiting for table metadata%'"))
+			return fmt.Sprint(s.nodes[3].rows(
+				"SELECT id FROM information_schema.processlist WHERE state LIKE 'Waiting for table metadata%'"))
 		}
 		waitUntil(t, "the last node waits", func() bool { return waiter() != "[]" })
 		first := waiter()
@@ -127,7 +140,10 @@ func TestAJobOutlivesItsProxyAndThatProxysStatement(t *testing.T) {
 		}
 		// The nodes differ, so the reader must wait.
 		s.shoal.send(mysql.COM_QUERY, "SELECT * FROM t")
-		waitUntil(t, "another proxy has taken over", func() bool { now := waiter(); return now != "[]" && !strings.Contains(now, first[1:len(first)-1]) })
+		waitUntil(t, "another proxy has taken over", func() bool {
+			now := waiter()
+			return now != "[]" && !strings.Contains(now, first[1:len(first)-1])
+		})
 		blocker.exec("ROLLBACK")
 		s.mysql.exec(sql)
 		assert.Empty(t, difference("", s.shoal.receive(), s.mysql.ask("SELECT * FROM t")))
@@ -142,13 +158,15 @@ func TestAJobWaitsForANodeThatFails(t *testing.T) {
 	nodes := addresses(set)
 	home, other := newFaultyLink(t, nodes[0]), newFaultyLink(t, nodes[1])
 	c := connect(t, startProxy(t, []string{home.address, other.address}).address, "")
-	c.exec("CREATE DATABASE d", "USE d", "CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows,
+	c.exec("CREATE DATABASE d", "USE d", "CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)",
+		"INSERT INTO t VALUES "+eightRows,
 		"CREATE TABLE bystander (id INT)")
 	columns := func(want string) {
 		t.Helper()
 		for _, node := range nodes {
-			require.Equal(t, want, connect(t, node, "").value("SELECT GROUP_CONCAT(column_name, ' ', data_type ORDER BY ordinal_position) "+
-				"FROM information_schema.columns WHERE table_name = 't'"))
+			require.Equal(t, want, connect(t, node, "").value(
+				"SELECT GROUP_CONCAT(column_name, ' ', data_type ORDER BY ordinal_position) "+
+					"FROM information_schema.columns WHERE table_name = 't'"))
 		}
 	}
 	// A lost connection alone costs the client nothing, whether or not the statement had arrived.
@@ -164,20 +182,25 @@ func TestAJobWaitsForANodeThatFails(t *testing.T) {
 		{"INSERT INTO `shoal_job", "undo", "id int,n int,a int"}, {"RENAME TABLE", "finish", "id int,n bigint,a int"},
 	} {
 		other.fault.Store(&linkFault{text: x.at, staysOff: true})
-		assert.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "ALTER TABLE t MODIFY n BIGINT"), "Shoal will "+x.fate+" the statement")
+		assert.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "ALTER TABLE t MODIFY n BIGINT"),
+			"Shoal will "+x.fate+" the statement")
 		set.Nodes[1].Kill()
-		assert.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "DROP TABLE bystander"), "in shoal.jobs must end")
+		assert.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "DROP TABLE bystander"),
+			"in shoal.jobs must end")
 		c.exec("INSERT INTO bystander VALUES (1)")
 		if x.fate == "finish" {
 			// The home node's part of the table must not pass for the whole.
 			c.send(mysql.COM_QUERY, "INSERT INTO bystander SELECT id + 10 FROM t")
 		}
 		require.NoError(t, set.Nodes[1].Start(t.Context()))
-		if other.down.Store(false); x.fate == "finish" {
+		other.down.Store(false)
+		if x.fate == "finish" {
 			got := c.receive()
 			assert.True(t, got.ok.AffectedRows == 8 || got.code() == mysql.ER_LOCK_WAIT_TIMEOUT, outcome(got))
 		}
-		waitUntil(t, "the job has ended", func() bool { return len(c.rows("SELECT id FROM shoal.jobs WHERE ended_at IS NULL")) == 0 })
+		waitUntil(t, "the job has ended", func() bool {
+			return len(c.rows("SELECT id FROM shoal.jobs WHERE ended_at IS NULL")) == 0
+		})
 		columns(x.want)
 		require.Equal(t, "36", c.value("SELECT SUM(n) FROM t"))
 	}

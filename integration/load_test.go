@@ -35,27 +35,38 @@ func TestFilesLoadAsOnOneMySQL(t *testing.T) {
 		"empty lines":            {"\n1,a,x\n\n2,b,y\n,,\n\n", csv},
 		"empty":                  {"", csv},
 		"short and long rows":    {"1\n2,b\n3,c,z,extra,\"quoted\n4,d,w\n5,e,v,\n6,", csv},
-		"excel":                  {"\"1\";\"a\\\";\"x\"\n\"2\";\"b\"\"\";\"y\"\n 3 ;c ;z\n4,0;d;w\n", `FIELDS TERMINATED BY ';' ENCLOSED BY '"' ESCAPED BY ''`},
-		"quote as escape":        {rows, csv + ` ESCAPED BY '"'`},
-		"unclosed quote":         {"1,a,x\n2,\"b,y\n3,c,z\n", csv},
-		"long terminators":       {"x>1||a|b||x<>2||b||y<junk>3||c||z<", "FIELDS TERMINATED BY '||' LINES STARTING BY '>' TERMINATED BY '<'"},
-		"latin1":                 {"1¦\xe9¦x\n", "CHARACTER SET latin1 FIELDS TERMINATED BY X'C2A6'"},
-		"column list":            {"x,a,1\ny,b,2\nz,c,3\nw,d,4\n", csv + " (@skipped, name, id)"},
-		"omitted key":            {"x\ny\n", csv + " (note)"},
-		"computed key":           {"1,a\n2,b\n3,c\n4,d\n", csv + " (@n, @s) SET id = @n * 7, name = UPPER(@s), note = 'k'"},
-		"coerced keys":           {"1.5,abcdefghijklm,x\n0x2,b  ,y\n1e1,c,z\n99999999999,d,w\n", csv},
-		"fixed width":            {"1          ana       x\n22         bo\n3          c         z                   extra\n", "FIELDS TERMINATED BY '' ENCLOSED BY ''"},
-		"no lines":               {"1,a,x,2,b,y,3,c,z", "FIELDS TERMINATED BY ',' LINES TERMINATED BY ''"},
-		"shift jis":              {"1\t\x95\x5c\tx\n2\t\x83\x5c\ty\n", "CHARACTER SET sjis"},
-		"outside variable":       {"1\n2\n3\n", "(id) SET name = @outside, note = CONCAT(@outside, id)"},
-		"unknown column":         {rows, csv + " (id, nope)"},
+		"excel": {
+			"\"1\";\"a\\\";\"x\"\n\"2\";\"b\"\"\";\"y\"\n 3 ;c ;z\n4,0;d;w\n",
+			`FIELDS TERMINATED BY ';' ENCLOSED BY '"' ESCAPED BY ''`,
+		},
+		"quote as escape": {rows, csv + ` ESCAPED BY '"'`},
+		"unclosed quote":  {"1,a,x\n2,\"b,y\n3,c,z\n", csv},
+		"long terminators": {
+			"x>1||a|b||x<>2||b||y<junk>3||c||z<", "FIELDS TERMINATED BY '||' LINES STARTING BY '>' TERMINATED BY '<'",
+		},
+		"latin1":      {"1¦\xe9¦x\n", "CHARACTER SET latin1 FIELDS TERMINATED BY X'C2A6'"},
+		"column list": {"x,a,1\ny,b,2\nz,c,3\nw,d,4\n", csv + " (@skipped, name, id)"},
+		"omitted key": {"x\ny\n", csv + " (note)"},
+		"computed key": {
+			"1,a\n2,b\n3,c\n4,d\n", csv + " (@n, @s) SET id = @n * 7, name = UPPER(@s), note = 'k'",
+		},
+		"coerced keys": {"1.5,abcdefghijklm,x\n0x2,b  ,y\n1e1,c,z\n99999999999,d,w\n", csv},
+		"fixed width": {
+			"1          ana       x\n22         bo\n3          c         z                   extra\n",
+			"FIELDS TERMINATED BY '' ENCLOSED BY ''",
+		},
+		"no lines":         {"1,a,x,2,b,y,3,c,z", "FIELDS TERMINATED BY ',' LINES TERMINATED BY ''"},
+		"shift jis":        {"1\t\x95\x5c\tx\n2\t\x83\x5c\ty\n", "CHARACTER SET sjis"},
+		"outside variable": {"1\n2\n3\n", "(id) SET name = @outside, note = CONCAT(@outside, id)"},
+		"unknown column":   {rows, csv + " (id, nope)"},
 	}
 	s := newStored(t)
 	s.check("SET @outside = 'o'")
 	for table, placement := range map[string]string{
 		"by_id": "PARTITION BY KEY(id)", "by_name": "PARTITION BY KEY(name)", "copied": "BROADCAST", "single": "",
 	} {
-		s.check("CREATE TABLE " + table + " (id INT NOT NULL DEFAULT 42, name VARCHAR(10), note VARCHAR(20)) " + placement)
+		s.check("CREATE TABLE " + table + " (id INT NOT NULL DEFAULT 42, name VARCHAR(10), note VARCHAR(20)) " +
+			placement)
 		for name, file := range files {
 			t.Log(table, name)
 			s.checkExactly(loadSQL(t, file[0], "INTO TABLE "+table+" "+file[1]))
@@ -66,11 +77,15 @@ func TestFilesLoadAsOnOneMySQL(t *testing.T) {
 
 // Files made of nothing but the characters that matter find the corners of MySQL's reader.
 func TestRandomFilesLoadAsOnOneMySQL(t *testing.T) {
-	pieces := []string{",", ",", ",", "\n", "\n", "\n", "\r\n", `"`, `"`, `\`, "N", "NULL", "a", "b", "c", "é", "1", ">", " "}
+	pieces := []string{
+		",", ",", ",", "\n", "\n", "\n", "\r\n", `"`, `"`, `\`, "N", "NULL", "a", "b", "c", "é", "1", ">", " ",
+	}
 	formats := []string{
-		`FIELDS TERMINATED BY ','`, `FIELDS TERMINATED BY ',' ENCLOSED BY '"'`, `FIELDS TERMINATED BY ',' ENCLOSED BY '"' ESCAPED BY '"'`,
+		`FIELDS TERMINATED BY ','`, `FIELDS TERMINATED BY ',' ENCLOSED BY '"'`,
+		`FIELDS TERMINATED BY ',' ENCLOSED BY '"' ESCAPED BY '"'`,
 		`FIELDS TERMINATED BY ',,' ENCLOSED BY '"' ESCAPED BY '' LINES TERMINATED BY '\r\n'`,
-		`FIELDS TERMINATED BY ',' ENCLOSED BY '"' LINES STARTING BY '>' IGNORE 2 LINES`, `FIELDS TERMINATED BY '' ENCLOSED BY '"'`,
+		`FIELDS TERMINATED BY ',' ENCLOSED BY '"' LINES STARTING BY '>' IGNORE 2 LINES`,
+		`FIELDS TERMINATED BY '' ENCLOSED BY '"'`,
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	s := newStored(t)
@@ -95,7 +110,8 @@ func TestLoadOfManyBatchesIsOneWrite(t *testing.T) {
 	}
 	s := newStored(t)
 	s.check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, pad TEXT) PARTITION BY KEY(id)")
-	s.shoal.fails(mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, loadSQL(t, file.String()+"x\tbad id\n", "REPLACE INTO TABLE t"))
+	s.shoal.fails(mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, loadSQL(t, file.String()+"x\tbad id\n",
+		"REPLACE INTO TABLE t"))
 	assert.Empty(t, s.gather("SELECT id FROM t"))
 
 	s.checkExactly(loadSQL(t, file.String()+"7000x\tlate warning\n", "INTO TABLE t"),
@@ -113,7 +129,8 @@ func TestLoadsGenerateIDsAndKeepUniqueKeys(t *testing.T) {
 			loadSQL(t, "a\t1\nb\t2\nA\t3\nc\t4\n\\N\t5\n", "INTO TABLE t (email, team)"),
 			loadSQL(t, "\\N\td\t1\n50\te\t2\n0\tf\t3\n1\tg\t4\n", "IGNORE INTO TABLE t"),
 			loadSQL(t, "2\tc\t9\n60\th\t2\n\\N\th\t3\n", "REPLACE INTO TABLE t"),
-			strings.Replace(loadSQL(t, `<r><row email="x" team="7"/><row email="d" team="8"/></r>`, "INTO TABLE t"), "DATA", "XML", 1),
+			strings.Replace(loadSQL(t, `<r><row email="x" team="7"/><row email="d" team="8"/></r>`, "INTO TABLE t"),
+				"DATA", "XML", 1),
 		} {
 			s.checkExactly(load)
 			s.check("SELECT LAST_INSERT_ID()", "INSERT INTO t VALUES ()")
@@ -124,8 +141,11 @@ func TestLoadsGenerateIDsAndKeepUniqueKeys(t *testing.T) {
 
 func TestVolatileValuesOfALoadAreComputedOnce(t *testing.T) {
 	s := newStored(t)
-	s.shoal.exec("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "CREATE TABLE copied (id INT, token CHAR(36) DEFAULT (UUID())) BROADCAST")
-	for _, rest := range []string{"t (n) SET id = RAND() * 100", "copied (id)", "copied", "copied (id) SET token = UUID()"} {
+	s.shoal.exec("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)",
+		"CREATE TABLE copied (id INT, token CHAR(36) DEFAULT (UUID())) BROADCAST")
+	for _, rest := range []string{
+		"t (n) SET id = RAND() * 100", "copied (id)", "copied", "copied (id) SET token = UUID()",
+	} {
 		s.shoal.exec(loadSQL(t, "1\n2\n3\n4\n", "INTO TABLE "+rest))
 	}
 	assert.Len(t, s.gather("SELECT * FROM t"), 4)

@@ -19,7 +19,10 @@ func TestGlobalIndexNarrowsReads(t *testing.T) {
 	w := newWatched(t)
 	createMembers(w.twin)
 	asked := func(sql string) []int { return slices.Compact(nodesOf(w.queries("member", sql))) }
-	for _, condition := range []string{"email = 'm3@x'", "email = 'M7@X'", "email IN ('m1@x', 'm2@x', 'M1@x')", "a = 2 AND b = 3", "a IN (1, 2) AND b = 1"} {
+	for _, condition := range []string{
+		"email = 'm3@x'", "email = 'M7@X'", "email IN ('m1@x', 'm2@x', 'M1@x')", "a = 2 AND b = 3",
+		"a IN (1, 2) AND b = 1",
+	} {
 		owners := w.owners("member", condition)
 		require.Equal(t, owners, asked("SELECT id FROM member WHERE "+condition), condition)
 		w.check("BEGIN")
@@ -31,12 +34,14 @@ func TestGlobalIndexNarrowsReads(t *testing.T) {
 	require.Contains(t, w.shoal.plan("EXPLAIN SELECT id FROM member WHERE email = 'm3@x'"), "via global index email")
 
 	w.check("SELECT id FROM member WHERE email IN ('m1@x', 'nobody')", "SELECT id FROM member WHERE email = 0",
-		"SELECT id FROM member WHERE email = 'm1@x' OR email IS NULL", "SELECT id FROM member WHERE a = 2.5 AND b = '1'",
+		"SELECT id FROM member WHERE email = 'm1@x' OR email IS NULL",
+		"SELECT id FROM member WHERE a = 2.5 AND b = '1'",
 		"SELECT x.id, y.id FROM member x LEFT JOIN member y ON y.id = x.id AND y.email = 'm4@x'",
 		"SELECT x.id, y.id FROM member x JOIN member y ON y.id = x.a WHERE x.email = 'm9@x'",
 		"SELECT id, (SELECT COUNT(*) FROM member y WHERE y.email = 'm9@x' AND y.id > x.id) FROM member x",
 		// The entries that others see know nothing of a transaction's own changes.
-		"BEGIN", "UPDATE member SET id = id + 100", "INSERT INTO member VALUES (50, 'new@x', NULL, NULL)", "DELETE FROM member WHERE email = 'm2@x'",
+		"BEGIN", "UPDATE member SET id = id + 100", "INSERT INTO member VALUES (50, 'new@x', NULL, NULL)",
+		"DELETE FROM member WHERE email = 'm2@x'",
 		"SELECT id FROM member WHERE email = 'm1@x'", "SELECT id FROM member WHERE email = 'm5@x' FOR SHARE",
 		"SELECT id FROM member WHERE email = 'new@x'", "SELECT id FROM member WHERE email = 'm2@x'", "ROLLBACK")
 }
@@ -50,7 +55,8 @@ func TestGlobalIndexFindsARowThatMoves(t *testing.T) {
 	moving.Go(func() {
 		defer done.Store(true)
 		for id := 100; id < 130; id++ {
-			if a := mover.ask(fmt.Sprintf("UPDATE member SET id = %d WHERE email = 'm3@x'", id)); a.err != nil || a.ok.AffectedRows != 1 {
+			a := mover.ask(fmt.Sprintf("UPDATE member SET id = %d WHERE email = 'm3@x'", id))
+			if a.err != nil || a.ok.AffectedRows != 1 {
 				t.Errorf("move to %d: %s", id, outcome(a))
 			}
 		}

@@ -23,10 +23,12 @@ func runCLI(t *testing.T, address, script string, flags ...string) string {
 	require.NoError(t, err)
 	host, port, err := net.SplitHostPort(address)
 	require.NoError(t, err)
-	command := exec.Command(program, append([]string{"--no-defaults", "-h", host, "-P", port, "-u", "root"}, flags...)...)
+	command := exec.Command(program, append([]string{"--no-defaults", "-h", host, "-P", port, "-u", "root"},
+		flags...)...)
 	command.Stdin = strings.NewReader(script)
 	output, _ := command.CombinedOutput() // failures show in the output
-	return strings.TrimPrefix(string(output), "mysql: [Warning] Using a password on the command line interface can be insecure.\n")
+	return strings.TrimPrefix(string(output),
+		"mysql: [Warning] Using a password on the command line interface can be insecure.\n")
 }
 
 func TestTheMySQLClient(t *testing.T) {
@@ -76,13 +78,15 @@ func TestLoginWithAPassword(t *testing.T) {
 			require.Equal(t, fmt.Sprintf(denied, "root", "NO"), login(), flags)
 			require.Equal(t, "7\n7\n", login("-p"+password), flags)
 		}
-		require.Equal(t, "7\n7\n", runCLI(t, proxy.address, "SELECT 7", "-p"+password, "--ssl-mode=DISABLED"), "a challenge is enough now")
+		require.Equal(t, "7\n7\n", runCLI(t, proxy.address, "SELECT 7", "-p"+password, "--ssl-mode=DISABLED"),
+			"a challenge is enough now")
 		proxy.stop()
 	}
 
 	t.Run("from a configuration file, with a driver", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "shoal.toml")
-		require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, "listen = 'overridden'\nnode = ['mysql://root@%s']\npool-size = 2\n", node[0]), 0o600))
+		require.NoError(t, os.WriteFile(file,
+			fmt.Appendf(nil, "listen = 'overridden'\nnode = ['mysql://root@%s']\npool-size = 2\n", node[0]), 0o600))
 		proxy, err := launchProxy([]string{"SHOAL_LISTEN=127.0.0.1:0"}, "serve", "--config", file)
 		require.NoError(t, err)
 		defer proxy.stop()

@@ -44,7 +44,8 @@ func runTests(m *testing.M) error {
 	defer os.RemoveAll(dir)
 
 	rig.binary = filepath.Join(dir, "shoal")
-	if output, err := exec.Command("go", "build", "-tags", "failpoints", "-o", rig.binary, "../cmd/shoal").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-tags", "failpoints", "-o", rig.binary,
+		"../cmd/shoal").CombinedOutput(); err != nil {
 		return fmt.Errorf("building shoal: %w\n%s", err, output)
 	}
 	servers := strings.FieldsFunc(os.Getenv("SHOAL_TEST_NODES"), func(r rune) bool { return r == ',' })
@@ -60,13 +61,15 @@ func runTests(m *testing.M) error {
 		return fmt.Errorf("SHOAL_TEST_NODES must name %d servers", shardCount+1)
 	}
 	rig.nodes, rig.reference = servers[:shardCount], servers[shardCount]
-	if rig.proxy, err = launchProxy(nil, serveArguments(rig.nodes, "--allow-empty-password")...); err != nil {
+	rig.proxy, err = launchProxy(nil, serveArguments(rig.nodes, "--allow-empty-password")...)
+	if err != nil {
 		return err
 	}
 	defer rig.proxy.stop()
 
 	failed := m.Run() != 0
-	if log := rig.proxy.log(); failed || strings.Contains(log, "panic") || strings.Contains(log, "DATA RACE") {
+	log := rig.proxy.log()
+	if failed || strings.Contains(log, "panic") || strings.Contains(log, "DATA RACE") {
 		return errors.New("the tests failed or the proxy reported a fault; its log:\n" + log)
 	}
 	return nil

@@ -23,22 +23,30 @@ func TestMariaDB(t *testing.T) {
 			require.ErrorContains(t, err, refusal)
 			require.Empty(t, connect(t, mixed[0], "").rows("SHOW DATABASES LIKE 'shoal'"), "nothing was created")
 		}
-		require.Contains(t, connect(t, rig.proxy.address, "").fails(mysql.ER_WRONG_ARGUMENTS, "CALL shoal.add_node('mysql://root@"+nodes[0]+"')"), refusal)
+		require.Contains(t, connect(t, rig.proxy.address, "").fails(mysql.ER_WRONG_ARGUMENTS,
+			"CALL shoal.add_node('mysql://root@"+nodes[0]+"')"), refusal)
 	})
 
 	t.Run("what only it has is refused", func(t *testing.T) {
-		connect(t, nodes[0], "").exec("CREATE DATABASE d", "CREATE TABLE d.versioned (id INT PRIMARY KEY) WITH SYSTEM VERSIONING")
+		connect(t, nodes[0], "").exec("CREATE DATABASE d",
+			"CREATE TABLE d.versioned (id INT PRIMARY KEY) WITH SYSTEM VERSIONING")
 		c := connect(t, startProxy(t, nodes).address, "d")
 		c.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows,
-			"CREATE TABLE hosts (id INT PRIMARY KEY, address INET6)", "INSERT INTO hosts VALUES (1, '10::'), (2, '9::')",
+			"CREATE TABLE hosts (id INT PRIMARY KEY, address INET6)",
+			"INSERT INTO hosts VALUES (1, '10::'), (2, '9::')",
 			"CREATE OR REPLACE VIEW v AS SELECT id FROM t", "ANALYZE TABLE t")
 		for _, sql := range []string{
-			"CREATE OR REPLACE TABLE t (id INT)", "CREATE OR REPLACE DATABASE d", "ANALYZE DELETE FROM t", "ANALYZE FORMAT=JSON DELETE FROM t",
-			"ALTER IGNORE TABLE t ADD UNIQUE (n)", "ALTER TABLE t CHANGE IF EXISTS id k INT", "RENAME TABLE IF EXISTS t TO u",
-			"CREATE PROCEDURE p() EXECUTE IMMEDIATE 'DELETE FROM t'", "DELETE FROM t RETURNING id", "SET sql_mode = ORACLE",
-			"CREATE TABLE u (id UUID PRIMARY KEY) PARTITION BY KEY(id)", "ALTER TABLE hosts BROADCAST", "ALTER TABLE t ADD address INET4",
+			"CREATE OR REPLACE TABLE t (id INT)", "CREATE OR REPLACE DATABASE d", "ANALYZE DELETE FROM t",
+			"ANALYZE FORMAT=JSON DELETE FROM t",
+			"ALTER IGNORE TABLE t ADD UNIQUE (n)", "ALTER TABLE t CHANGE IF EXISTS id k INT",
+			"RENAME TABLE IF EXISTS t TO u",
+			"CREATE PROCEDURE p() EXECUTE IMMEDIATE 'DELETE FROM t'", "DELETE FROM t RETURNING id",
+			"SET sql_mode = ORACLE",
+			"CREATE TABLE u (id UUID PRIMARY KEY) PARTITION BY KEY(id)", "ALTER TABLE hosts BROADCAST",
+			"ALTER TABLE t ADD address INET4",
 			"CREATE TABLE u (id INT, s CHAR(9) COLLATE utf8mb4_uca1400_ai_ci) PARTITION BY KEY(id)",
-			"SELECT address FROM hosts JOIN t USING (id) ORDER BY address", "ALTER TABLE versioned PARTITION BY KEY(id)",
+			"SELECT address FROM hosts JOIN t USING (id) ORDER BY address",
+			"ALTER TABLE versioned PARTITION BY KEY(id)",
 		} {
 			c.fails(mysql.ER_NOT_SUPPORTED_YET, sql)
 		}

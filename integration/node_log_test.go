@@ -40,7 +40,8 @@ func (w watched) requests(table string, action func()) (list []request) {
 	action()
 	names := regexp.MustCompile(`\b(` + table + `)\b`)
 	for i, node := range w.nodes {
-		log := node.exec("SET GLOBAL general_log = OFF", "SELECT thread_id, command_type, LEFT(argument, 2000) FROM mysql.general_log")
+		log := node.exec("SET GLOBAL general_log = OFF",
+			"SELECT thread_id, command_type, LEFT(argument, 2000) FROM mysql.general_log")
 		for _, row := range log.rows {
 			if names.MatchString(row[2]) {
 				list = append(list, request{i, row[0], row[1], row[2]})

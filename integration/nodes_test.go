@@ -23,11 +23,15 @@ func TestNodesAreCheckedAndWatched(t *testing.T) {
 		second.exec("CREATE USER weak", "GRANT ALL ON *.* TO weak", "REVOKE PROCESS, XA_RECOVER_ADMIN ON *.* FROM weak",
 			"SET GLOBAL read_only = ON, GLOBAL time_zone = '+05:45', GLOBAL binlog_format = STATEMENT")
 		said := refusal("mysql://weak@" + nodes[1])
-		for _, want := range []string{nodes[1] + " cannot be a node", "read_only=OFF", "time zone", "binlog_format=ROW", "lacks XA_RECOVER_ADMIN, PROCESS"} {
+		for _, want := range []string{
+			nodes[1] + " cannot be a node", "read_only=OFF", "time zone", "binlog_format=ROW",
+			"lacks XA_RECOVER_ADMIN, PROCESS",
+		} {
 			require.Contains(t, said, want)
 		}
 		const consumer = "UPDATE performance_schema.setup_consumers SET enabled = '%s' WHERE name = 'events_transactions_current'"
-		second.exec("SET GLOBAL read_only = OFF, GLOBAL time_zone = DEFAULT, GLOBAL binlog_format = ROW", strings.Replace(consumer, "%s", "NO", 1))
+		second.exec("SET GLOBAL read_only = OFF, GLOBAL time_zone = DEFAULT, GLOBAL binlog_format = ROW",
+			strings.Replace(consumer, "%s", "NO", 1))
 		require.Contains(t, refusal("mysql://root@"+nodes[1]), "enable the consumer events_transactions_current")
 		second.exec(strings.Replace(consumer, "%s", "YES", 1))
 		require.Empty(t, connect(t, nodes[0], "").rows("SHOW DATABASES LIKE 'shoal'"), "nothing was created")
@@ -48,7 +52,8 @@ func TestNodesAreCheckedAndWatched(t *testing.T) {
 			require.NoError(t, node.Signal(syscall.SIGSTOP))
 			waitUntil(t, "the proxy finds the node silent", func() bool { return c.ask(on[hung]).err != nil })
 			for _, sql := range []string{on[hung], scatter} {
-				require.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, sql), nodes[hung]+" is unavailable: it has not answered")
+				require.Contains(t, c.fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, sql),
+					nodes[hung]+" is unavailable: it has not answered")
 			}
 			require.Len(t, c.rows(on[1-hung]), 1)
 			if hung != 0 {

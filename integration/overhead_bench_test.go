@@ -14,7 +14,8 @@ import (
 func overheadClient(b *testing.B) *connection {
 	_, address := startEngine(b, 4)
 	c := connect(b, address, "")
-	c.exec("CREATE DATABASE bench", "USE bench", "CREATE TABLE t (id INT PRIMARY KEY, k INT, c CHAR(120)) PARTITION BY KEY(id)",
+	c.exec("CREATE DATABASE bench", "USE bench",
+		"CREATE TABLE t (id INT PRIMARY KEY, k INT, c CHAR(120)) PARTITION BY KEY(id)",
 		insertRows("t", 1000, func(i int) string { return fmt.Sprintf("%d, %[1]d, SHA2(%[1]d, 384)", i) }))
 	b.ReportAllocs()
 	return c
@@ -55,10 +56,18 @@ func BenchmarkStatements(b *testing.B) {
 		sql  []string
 	}{
 		{"point", []string{"SELECT c FROM t WHERE id=7"}},
-		{"ranges", []string{"BEGIN", "SELECT c FROM t WHERE id=7", "SELECT c" + hundredRows, "SELECT SUM(k)" + hundredRows,
-			"SELECT c" + hundredRows + " ORDER BY c", "SELECT DISTINCT c" + hundredRows + " ORDER BY c", "COMMIT"}},
-		{"writes", []string{"BEGIN", "UPDATE t SET k=k+1 WHERE id=1", "UPDATE t SET k=k+1 WHERE id=2", "DELETE FROM t WHERE id=3",
-			"INSERT INTO t (id, k, c) VALUES (3, 3, 'c')", "COMMIT"}},
+		{
+			"ranges", []string{
+				"BEGIN", "SELECT c FROM t WHERE id=7", "SELECT c" + hundredRows, "SELECT SUM(k)" + hundredRows,
+				"SELECT c" + hundredRows + " ORDER BY c", "SELECT DISTINCT c" + hundredRows + " ORDER BY c", "COMMIT",
+			},
+		},
+		{
+			"writes", []string{
+				"BEGIN", "UPDATE t SET k=k+1 WHERE id=1", "UPDATE t SET k=k+1 WHERE id=2", "DELETE FROM t WHERE id=3",
+				"INSERT INTO t (id, k, c) VALUES (3, 3, 'c')", "COMMIT",
+			},
+		},
 	} {
 		var statements [][]byte
 		for _, sql := range load.sql {

@@ -66,15 +66,18 @@ func (p *preparedStatement) start(arguments ...any) {
 		case nil:
 			kinds, nulls[i/8] = append(kinds, mysql.MYSQL_TYPE_NULL, 0), nulls[i/8]|1<<(i%8)
 		case int:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_LONGLONG, 0), binary.LittleEndian.AppendUint64(values, uint64(a))
+			kinds, values = append(kinds, mysql.MYSQL_TYPE_LONGLONG, 0),
+				binary.LittleEndian.AppendUint64(values, uint64(a))
 		case int8:
 			kinds, values = append(kinds, mysql.MYSQL_TYPE_TINY, 0), append(values, byte(a))
 		case uint64:
 			kinds, values = append(kinds, mysql.MYSQL_TYPE_LONGLONG, 0x80), binary.LittleEndian.AppendUint64(values, a)
 		case float32:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_FLOAT, 0), binary.LittleEndian.AppendUint32(values, math.Float32bits(a))
+			kinds, values = append(kinds, mysql.MYSQL_TYPE_FLOAT, 0), binary.LittleEndian.AppendUint32(values,
+				math.Float32bits(a))
 		case float64:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_DOUBLE, 0), binary.LittleEndian.AppendUint64(values, math.Float64bits(a))
+			kinds, values = append(kinds, mysql.MYSQL_TYPE_DOUBLE, 0), binary.LittleEndian.AppendUint64(values,
+				math.Float64bits(a))
 		case string:
 			kinds, values = append(kinds, mysql.MYSQL_TYPE_VAR_STRING, 0), wire.AppendField(values, []byte(a))
 		case typed:
@@ -85,7 +88,8 @@ func (p *preparedStatement) start(arguments ...any) {
 			p.t.Fatalf("no parameter type for %T", a)
 		}
 	}
-	if kinds = append([]byte{1}, kinds...); p.keepsTypes {
+	kinds = append([]byte{1}, kinds...)
+	if p.keepsTypes {
 		kinds = []byte{0}
 	}
 	p.command(mysql.COM_STMT_EXECUTE, string([]byte{p.flags, 1, 0, 0, 0})+string(nulls)+string(kinds)+string(values))
@@ -138,7 +142,8 @@ func (p *preparedStatement) ended(a answer, err error) answer {
 }
 
 var numberWidths = map[byte]int{
-	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_YEAR: 2, mysql.MYSQL_TYPE_INT24: 4, mysql.MYSQL_TYPE_LONG: 4,
+	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_YEAR: 2, mysql.MYSQL_TYPE_INT24: 4,
+	mysql.MYSQL_TYPE_LONG:  4,
 	mysql.MYSQL_TYPE_FLOAT: 4, mysql.MYSQL_TYPE_LONGLONG: 8, mysql.MYSQL_TYPE_DOUBLE: 8,
 }
 
@@ -188,7 +193,8 @@ func (w *twin) checkPrepared(sql string, executions ...[]any) {
 			theirs.command(mysql.COM_STMT_CLOSE, "")
 		}
 		if fault != "" {
-			w.t.Errorf("%.400s with %.80q\n    %.600s", sql, fmt.Sprintf("%#v", arguments)[len("[]interface {}"):], fault)
+			w.t.Errorf("%.400s with %.80q\n    %.600s", sql, fmt.Sprintf("%#v", arguments)[len("[]interface {}"):],
+				fault)
 		}
 	}
 }

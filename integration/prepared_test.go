@@ -35,7 +35,8 @@ func kindsTwin(t *testing.T) *twin {
 
 func TestPreparedRowsAreExactOnBothPaths(t *testing.T) {
 	w := kindsTwin(t)
-	w.checkPrepared("SELECT * FROM k WHERE id = ?", args(1), args(2), args(3), args(4), args(9), args(nil), args("1"), args(2.0), args(int8(3)))
+	w.checkPrepared("SELECT * FROM k WHERE id = ?", args(1), args(2), args(3), args(4), args(9), args(nil), args("1"),
+		args(2.0), args(int8(3)))
 	for _, sql := range []string{
 		"SELECT * FROM k WHERE id > ? ORDER BY id",
 		"SELECT COUNT(*), SUM(d), AVG(i), MIN(f), MAX(dt), MIN(ti), MAX(y), SUM(g) FROM k WHERE id > ?",
@@ -49,41 +50,66 @@ func TestPreparedRowsAreExactOnBothPaths(t *testing.T) {
 
 func TestParametersMeanWhatTheyDoInMySQL(t *testing.T) {
 	w := kindsTwin(t)
-	numbers := [][]any{args(2), args(-128), args(uint64(1<<64 - 1)), args(2.5), args(float32(0.1)), args("2"), args("2.5"), args(aDecimal), args(nil)}
-	texts := [][]any{args("een"), args("2"), args(""), args("it's \\"), args("\x00\xff'\\"), args(aBlob), args(2), args(nil)}
+	numbers := [][]any{
+		args(2), args(-128), args(uint64(1<<64 - 1)), args(2.5), args(float32(0.1)), args("2"), args("2.5"),
+		args(aDecimal), args(nil),
+	}
+	texts := [][]any{
+		args("een"), args("2"), args(""), args("it's \\"), args("\x00\xff'\\"), args(aBlob), args(2), args(nil),
+	}
 	moments := [][]any{args(aDate), args(aDateTime), args("2024-02-29"), args("2024-02-29 23:59:59.123456")}
 	for condition, values := range map[string][][]any{
-		"i = ?": numbers, "u = ?": numbers, "d = ?": numbers, "g < ?": numbers, "i-? = 0": numbers[:2], "id IN (?, 3)": numbers,
-		"s = ?": texts[:4], "b = ?": texts, "s LIKE CONCAT(?, '%')": texts[:4], "? IS NULL": texts, "e = ?": {args("x"), args(2)},
-		"da = ?": moments, "dt = ?": moments, "dt >= ? - INTERVAL 1 DAY": moments, "ti = ?": {args(aTime), args("-51:04:05")},
+		"i = ?": numbers, "u = ?": numbers, "d = ?": numbers, "g < ?": numbers, "i-? = 0": numbers[:2],
+		"id IN (?, 3)": numbers,
+		"s = ?":        texts[:4], "b = ?": texts, "s LIKE CONCAT(?, '%')": texts[:4], "? IS NULL": texts, "e = ?": {
+			args("x"), args(2),
+		},
+		"da = ?": moments, "dt = ?": moments, "dt >= ? - INTERVAL 1 DAY": moments, "ti = ?": {
+			args(aTime), args("-51:04:05"),
+		},
 	} {
 		w.checkPrepared("SELECT id FROM k WHERE "+condition, values...)
 	}
 	for item, values := range map[string][][]any{
-		"?": {args(2), args(-2.5), args("één"), args(aDecimal), args(nil), args(aDate), args(aDateTime), args(aTime)}, "? 'alias'": {args("a")},
-		"i + ?": {args(2), args("2"), args(2.5)}, "d * ?": {args(2), args(aDecimal), args(2.5)}, "g + ?": {args(2), args("2")},
-		"? + ?": {args(1, 2)}, "CONCAT(s, ?)": {args("x"), args(2)}, "COALESCE(da, ?)": {args(aDate), args("2024-02-29")},
-		"IF(id > ?, ?, s)": {args(2, "big")}, "LEFT(s, ?)": {args(1)}, "SUM(id) OVER (ORDER BY id ROWS ? PRECEDING)": {args(1)},
+		"?": {
+			args(2), args(-2.5), args("één"), args(aDecimal), args(nil), args(aDate), args(aDateTime), args(aTime),
+		},
+		"? 'alias'": {args("a")},
+		"i + ?":     {args(2), args("2"), args(2.5)}, "d * ?": {args(2), args(aDecimal), args(2.5)}, "g + ?": {
+			args(2), args("2"),
+		},
+		"? + ?": {args(1, 2)}, "CONCAT(s, ?)": {args("x"), args(2)}, "COALESCE(da, ?)": {
+			args(aDate), args("2024-02-29"),
+		},
+		"IF(id > ?, ?, s)": {args(2, "big")}, "LEFT(s, ?)": {args(1)},
+		"SUM(id) OVER (ORDER BY id ROWS ? PRECEDING)": {args(1)},
 	} {
 		w.checkPrepared("SELECT "+item+" FROM k WHERE id IN (2, 3, 4, 5, 6)", values...)
 		w.checkPrepared("SELECT "+item+" FROM k WHERE id = 3", values...)
 	}
-	w.checkPrepared("SELECT id FROM k ORDER BY id DESC LIMIT ?", args(2), args(0), args("3"), args(uint64(1<<64-1)), args(-1), args(2.0), args(nil))
+	w.checkPrepared("SELECT id FROM k ORDER BY id DESC LIMIT ?", args(2), args(0), args("3"), args(uint64(1<<64-1)),
+		args(-1), args(2.0), args(nil))
 	w.checkPrepared("SELECT id FROM k ORDER BY id LIMIT ?, ?", args(1, 2))
 	w.checkPrepared("SELECT id FROM k ORDER BY id LIMIT ? OFFSET ?", args(1, 2))
 	w.checkPrepared("SELECT -id, id FROM k ORDER BY ?, id", args(1), args("1"))
 	w.checkPrepared("SELECT '?', `id` /* ? */ FROM k WHERE id = ? -- ?", args(1))
-	for _, sql := range []string{"SELECT nothing FROM k", "SELECT * FROM missing", "SELECT 1; SELECT 2", "SELEC", "", "USE mysql", "SHOW TABLES", "DO 1"} {
+	for _, sql := range []string{
+		"SELECT nothing FROM k", "SELECT * FROM missing", "SELECT 1; SELECT 2", "SELEC", "", "USE mysql",
+		"SHOW TABLES", "DO 1",
+	} {
 		w.checkPrepared(sql, args())
 	}
 }
 
 func TestPreparedWritesStoreWhatTheyAreRoutedBy(t *testing.T) {
 	w := newTwin(t)
-	w.check("CREATE TABLE n (k INT PRIMARY KEY, v BLOB) PARTITION BY KEY(k)", "CREATE TABLE s (k VARBINARY(40) PRIMARY KEY) PARTITION BY KEY(k)")
-	w.checkPrepared("INSERT INTO n VALUES (?, ?)", args(1, "a"), args("2", aBlob), args(3.4, 5), args("4.5", nil), args(1, "again"), args(nil, 1), args("x", 1))
+	w.check("CREATE TABLE n (k INT PRIMARY KEY, v BLOB) PARTITION BY KEY(k)",
+		"CREATE TABLE s (k VARBINARY(40) PRIMARY KEY) PARTITION BY KEY(k)")
+	w.checkPrepared("INSERT INTO n VALUES (?, ?)", args(1, "a"), args("2", aBlob), args(3.4, 5), args("4.5", nil),
+		args(1, "again"), args(nil, 1), args("x", 1))
 	w.checkPrepared("INSERT INTO n VALUES (?, 1), (?, 2), (?, 3)", args(10, 11, 12))
-	w.checkPrepared("INSERT INTO s VALUES (?)", args("a"), args(aBlob), args("\xfe\x80"), args(7), args(2.5), args(aDate), args(aDecimal))
+	w.checkPrepared("INSERT INTO s VALUES (?)", args("a"), args(aBlob), args("\xfe\x80"), args(7), args(2.5),
+		args(aDate), args(aDecimal))
 	w.checkPrepared("UPDATE n SET v = ? WHERE k = ?", args("b", 1), args("c", "2"))
 	w.checkPrepared("UPDATE n SET v = CONCAT(v, ?) WHERE k > ?", args("'", 2))
 	w.checkPrepared("DELETE FROM n WHERE k = ?", args(11))
@@ -107,7 +133,8 @@ func TestAPreparedStatementsLife(t *testing.T) {
 		for i, c := range []*connection{w.shoal, w.mysql} {
 			steps(c.prepare(sql), func(a answer) {
 				const cursorFlags = mysql.SERVER_STATUS_CURSOR_EXISTS | mysql.SERVER_STATUS_LAST_ROW_SEND
-				seen[i] = append(seen[i], fmt.Sprint(a.code(), headings(a.columns), a.rows, a.ok.Status&cursorFlags, a.ok.Warnings))
+				seen[i] = append(seen[i], fmt.Sprint(a.code(), headings(a.columns), a.rows, a.ok.Status&cursorFlags,
+					a.ok.Warnings))
 			})
 		}
 		require.Equal(t, seen[1], seen[0], sql)
@@ -177,7 +204,8 @@ func TestARelayedExecutionIsPreparedOnceOnItsNode(t *testing.T) {
 	w := kindsTwin(t)
 	counts := func() (prepared, executed int) {
 		for i := range shardCount {
-			rows := w.node(i).rows(`SELECT COUNT(*), IFNULL(SUM(count_execute), 0) FROM performance_schema.prepared_statements_instances
+			rows := w.node(i).rows(
+				`SELECT COUNT(*), IFNULL(SUM(count_execute), 0) FROM performance_schema.prepared_statements_instances
 				WHERE sql_text LIKE '%AS ` + w.database + `%'`)
 			p, _ := strconv.Atoi(rows[0][0])
 			e, _ := strconv.Atoi(rows[0][1])
@@ -214,9 +242,11 @@ func TestPrepareInSQL(t *testing.T) {
 	w := kindsTwin(t)
 	w.check("SET @n = 2, @s = 'ÉÉN', @d = 2.50, @text = 'SELECT id, ? FROM k WHERE s = ? ORDER BY id LIMIT ?'",
 		"PREPARE q FROM @text", "EXECUTE Q USING @d, @s, @n", "EXECUTE q USING @n", "EXECUTE q USING 1, 2, 3",
-		"PREPARE w FROM 'INSERT INTO k (id, s) VALUES (? + 20, ?), (30, ?)'", "EXECUTE w USING @n, @s, @unset", "SELECT ROW_COUNT()",
+		"PREPARE w FROM 'INSERT INTO k (id, s) VALUES (? + 20, ?), (30, ?)'", "EXECUTE w USING @n, @s, @unset",
+		"SELECT ROW_COUNT()",
 		"SELECT id, s FROM k WHERE id > 20", "DEALLOCATE PREPARE w", "EXECUTE w", "DROP PREPARE w",
-		"PREPARE q FROM 'SELECT nothing'", "EXECUTE q USING @d, @s, @n", "PREPARE q FROM @unset", "PREPARE q FROM 'EXECUTE q'",
+		"PREPARE q FROM 'SELECT nothing'", "EXECUTE q USING @d, @s, @n", "PREPARE q FROM @unset",
+		"PREPARE q FROM 'EXECUTE q'",
 		// Migrations add a column this way if it is missing.
 		`SET @ddl = IF((SELECT COUNT(*) FROM information_schema.columns WHERE table_schema = DATABASE() AND column_name = 'extra') = 0,
 			'ALTER TABLE k ADD extra INT', 'DO 0')`, "PREPARE m FROM @ddl", "EXECUTE m", "SELECT extra FROM k")

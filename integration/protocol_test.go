@@ -28,12 +28,17 @@ func openDriver(t *testing.T, address, database, options string) *sql.DB {
 
 // The Go driver asks for CLIENT_DEPRECATE_EOF, which the tests' own client does not.
 func TestTheGoDriver(t *testing.T) {
-	for _, options := range []string{"", "compress=true", "interpolateParams=true", "tls=skip-verify&compress=true&maxAllowedPacket=65536"} {
+	for _, options := range []string{
+		"", "compress=true", "interpolateParams=true", "tls=skip-verify&compress=true&maxAllowedPacket=65536",
+	} {
 		w := newTwin(t)
 		db := openDriver(t, rig.proxy.address, w.database, "parseTime=true&multiStatements=true&"+options)
-		_, err := db.Exec("CREATE TABLE t (id BIGINT AUTO_INCREMENT PRIMARY KEY, at DATETIME(6), data LONGBLOB) PARTITION BY KEY(id)")
+		_, err := db.Exec(
+			"CREATE TABLE t (id BIGINT AUTO_INCREMENT PRIMARY KEY, at DATETIME(6), data LONGBLOB) PARTITION BY KEY(id)")
 		require.NoError(t, err, options)
-		at, blobs := time.Date(2024, 2, 29, 1, 2, 3, 456000, time.UTC), [][]byte{{}, []byte("'\\\xff"), make([]byte, 300_000), make([]byte, 300_000)}
+		at, blobs := time.Date(2024, 2, 29, 1, 2, 3, 456000, time.UTC), [][]byte{
+			{}, []byte("'\\\xff"), make([]byte, 300_000), make([]byte, 300_000),
+		}
 		_, _ = rand.Read(blobs[3])
 		tx, err := db.Begin()
 		require.NoError(t, err)
@@ -46,7 +51,9 @@ func TestTheGoDriver(t *testing.T) {
 		}
 		require.NoError(t, tx.Commit())
 		for n, blob := range blobs {
-			for _, query := range []string{"SELECT at, data FROM t WHERE id = ?", "SELECT at, data FROM t ORDER BY id <> ? LIMIT 1"} {
+			for _, query := range []string{
+				"SELECT at, data FROM t WHERE id = ?", "SELECT at, data FROM t ORDER BY id <> ? LIMIT 1",
+			} {
 				var gotAt time.Time
 				var got []byte
 				require.NoError(t, db.QueryRow(query, n+1).Scan(&gotAt, &got), options)
@@ -78,7 +85,10 @@ func TestTheMySQLClientsDialects(t *testing.T) {
 		SELECT @gone IS NULL;
 		SHOW STATUS LIKE 'Compression';`
 	for _, algorithm := range []string{"uncompressed", "zlib", "zstd"} {
-		flags := []string{w.database, "--compression-algorithms=" + algorithm, "--max-allowed-packet=64M", "--named-commands", "--ssl-mode=DISABLED", "-N"}
+		flags := []string{
+			w.database, "--compression-algorithms=" + algorithm, "--max-allowed-packet=64M", "--named-commands",
+			"--ssl-mode=DISABLED", "-N",
+		}
 		want, got := runCLI(t, rig.reference, script, flags...), runCLI(t, rig.proxy.address, script, flags...)
 		require.Contains(t, want, "Compression\tO")
 		require.True(t, want == got, "with %s: %.300s", algorithm, got)
@@ -132,7 +142,8 @@ func TestChangeUserStartsAfresh(t *testing.T) {
 		return c.receive()
 	}
 	id, p := c.value("SELECT CONNECTION_ID()"), c.prepare("DO 1")
-	c.exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "CREATE TEMPORARY TABLE tmp (id INT)", "SET @v = 1, time_zone = '+03:00'",
+	c.exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "CREATE TEMPORARY TABLE tmp (id INT)",
+		"SET @v = 1, time_zone = '+03:00'",
 		"DO GET_LOCK(DATABASE(), 0)", "BEGIN", "INSERT INTO t VALUES (1), (2), (3)")
 	require.Zero(t, changeUser("root", w.database).code())
 	require.Equal(t, [][]string{{id, null, "SYSTEM", "latin1", "0"}},
@@ -215,10 +226,13 @@ func TestPoolsStayWithinANodesMaxConnections(t *testing.T) {
 
 func TestSessionTracking(t *testing.T) {
 	w := newTwin(t)
-	ours, theirs := connect(t, rig.proxy.address, "", mysql.CLIENT_SESSION_TRACK), connect(t, rig.reference, "", mysql.CLIENT_SESSION_TRACK)
+	ours, theirs := connect(t, rig.proxy.address, "", mysql.CLIENT_SESSION_TRACK), connect(t, rig.reference, "",
+		mysql.CLIENT_SESSION_TRACK)
 	for _, sql := range []string{
-		"USE " + w.database, "SET time_zone = '+01:00'", "SET autocommit = 0", "SET character_set_client = latin1", "SET character_set_results = NULL",
-		"SET auto_increment_increment = 2", "SET session_track_system_variables = 'auto_increment_increment'", "SET auto_increment_increment = 3, time_zone = '+02:00'",
+		"USE " + w.database, "SET time_zone = '+01:00'", "SET autocommit = 0", "SET character_set_client = latin1",
+		"SET character_set_results = NULL",
+		"SET auto_increment_increment = 2", "SET session_track_system_variables = 'auto_increment_increment'",
+		"SET auto_increment_increment = 3, time_zone = '+02:00'",
 	} {
 		var replies []string
 		for _, c := range []*connection{ours, theirs} {

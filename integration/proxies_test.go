@@ -36,7 +36,8 @@ func TestKillAndTheProcessListReachEveryProxy(t *testing.T) {
 	require.Equal(t, "1", victim.value("SELECT GET_LOCK(DATABASE(), 0)"))
 	require.Equal(t, fmt.Sprint(victim.id), w.shoal.value("SELECT IS_USED_LOCK(DATABASE())"))
 	victim.send(mysql.COM_QUERY, "SELECT SLEEP(600)")
-	listed := fmt.Sprint("SELECT db FROM information_schema.processlist WHERE info = 'SELECT SLEEP(600)' AND id = ", victim.id)
+	listed := fmt.Sprint("SELECT db FROM information_schema.processlist WHERE info = 'SELECT SLEEP(600)' AND id = ",
+		victim.id)
 	waitUntil(t, "the statement is listed", func() bool { return len(w.shoal.rows(listed)) == 1 })
 
 	user := w.newUser()
@@ -67,7 +68,9 @@ func TestConnectionIDsStayApartWhenAllSeatsHaveBeenUsed(t *testing.T) {
 func TestTheOldestProxyLeadsUntilItStops(t *testing.T) {
 	second := startProxy(t, rig.nodes)
 	c := connect(t, second.address, "")
-	waitUntil(t, "the old proxy leads", func() bool { return c.proxyField(rig.proxy, "is_leader")+c.proxyField(second, "is_leader") == "10" })
+	waitUntil(t, "the old proxy leads", func() bool {
+		return c.proxyField(rig.proxy, "is_leader")+c.proxyField(second, "is_leader") == "10"
+	})
 
 	rig.proxy.signal(t, syscall.SIGSTOP)
 	defer func() {
@@ -101,7 +104,8 @@ func TestNothingRestsOnGossip(t *testing.T) {
 	require.EqualValues(t, 1, l.shoal.exec("SHOW PROCESSLIST").ok.Warnings)
 
 	c.exec("SELECT * FROM account")
-	l.shoal.exec("ALTER TABLE account ADD note INT", "CREATE TABLE serial (id INT AUTO_INCREMENT PRIMARY KEY) PARTITION BY KEY(id)")
+	l.shoal.exec("ALTER TABLE account ADD note INT",
+		"CREATE TABLE serial (id INT AUTO_INCREMENT PRIMARY KEY) PARTITION BY KEY(id)")
 	require.Len(t, c.exec("SELECT * FROM account").columns, 3)
 	for range 5 {
 		c.exec("INSERT INTO serial VALUES (), ()")
@@ -143,20 +147,24 @@ func TestAPausedProxyDoesNotActOnRevokedRights(t *testing.T) {
 
 func TestALeaseOutlastsASchemaChangeOnTheHomeNode(t *testing.T) {
 	w, second := newTwin(t), startProxy(t, rig.nodes)
-	w.shoal.exec("CREATE TABLE a (id INT PRIMARY KEY, n INT, UNIQUE KEY (id, n)) PARTITION BY KEY(id)", "CREATE TABLE b (id INT)")
+	w.shoal.exec("CREATE TABLE a (id INT PRIMARY KEY, n INT, UNIQUE KEY (id, n)) PARTITION BY KEY(id)",
+		"CREATE TABLE b (id INT)")
 	holder, renamer, home := w.node(0), w.node(0), w.node(0)
 	// The rename has a to itself while it waits for b.
 	holder.exec("BEGIN", "SELECT * FROM b")
 	renamer.send(mysql.COM_QUERY, "RENAME TABLE a TO c, c TO a, b TO d, d TO b")
 	waitUntil(t, "the rename waits", func() bool {
-		return len(home.rows("SELECT 1 FROM performance_schema.metadata_locks WHERE object_schema = DATABASE() AND lock_status = 'PENDING'")) > 0
+		return len(home.rows(
+			"SELECT 1 FROM performance_schema.metadata_locks WHERE object_schema = DATABASE() AND lock_status = 'PENDING'")) > 0
 	})
 	const met = "SELECT sum_error_raised FROM performance_schema.events_errors_summary_global_by_error WHERE error_number = 1684"
 	before := home.value(met)
 	home.exec("BEGIN", "UPDATE shoal.catalog_state SET version = version + 1",
 		"INSERT INTO shoal.catalog_changes SELECT version, DATABASE(), 'a' FROM shoal.catalog_state", "COMMIT")
 	version := home.value("SELECT version FROM shoal.catalog_state")
-	waitUntil(t, "the proxies have met the rename", func() bool { return home.value("SELECT ("+met+") > 20 + "+before) == "1" })
+	waitUntil(t, "the proxies have met the rename", func() bool {
+		return home.value("SELECT ("+met+") > 20 + "+before) == "1"
+	})
 	holder.exec("COMMIT")
 	require.Nil(t, renamer.receive().err)
 	waitUntil(t, "the proxies have caught up", func() bool {

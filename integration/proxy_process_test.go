@@ -58,10 +58,14 @@ func launchProxy(environment []string, arguments ...string) (*proxyProcess, erro
 		return nil, err
 	}
 	defer theirs.Close()
-	p := &proxyProcess{command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh", rig.binary}, arguments...)...), exited: make(chan struct{})}
+	p := &proxyProcess{
+		command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh", rig.binary}, arguments...)...),
+		exited:  make(chan struct{}),
+	}
 	p.command.ExtraFiles = []*os.File{theirs}
 	// Plans must not change under a test, so it has to ask for automatic statistics.
-	p.command.Env, p.command.Stdout, p.command.Stderr = append(append(os.Environ(), "SHOAL_STATISTICS_INTERVAL=0"), environment...), p, p
+	p.command.Env, p.command.Stdout, p.command.Stderr = append(append(os.Environ(), "SHOAL_STATISTICS_INTERVAL=0"),
+		environment...), p, p
 	if err := p.command.Start(); err != nil {
 		return nil, err
 	}

@@ -14,7 +14,10 @@ import (
 )
 
 // syntaxPieces end or begin something in one dialect or another.
-var syntaxPieces = []string{"'", "''", `"`, "`", `\`, `\\`, `\'`, "?", ";", "-- ", "#", "/*", "*/", "/*!", "%", "_", "{keys}", "%s", "@a", ") OR 1 OR (", "x", "\n", "\x1a"}
+var syntaxPieces = []string{
+	"'", "''", `"`, "`", `\`, `\\`, `\'`, "?", ";", "-- ", "#", "/*", "*/", "/*!", "%", "_", "{keys}", "%s", "@a",
+	") OR 1 OR (", "x", "\n", "\x1a",
+}
 
 func hostileText(random *rand.Rand, more ...string) string {
 	pieces := slices.Concat(more, syntaxPieces)
@@ -28,7 +31,10 @@ func hostileText(random *rand.Rand, more ...string) string {
 // Whatever Shoal writes into a node's SQL (parameters, variables, keys that it has read, names) must
 // stay data. If any became syntax, the answer would not be the one that MySQL gives.
 func TestValuesAndNamesStayData(t *testing.T) {
-	letters := map[string]string{"utf8mb4": "é", "utf8mb3": "é", "latin1": "\xe9", "cp1251": "\xe9", "euckr": "\xb0\xa1", "ujis": "\xa4\xa2", "binary": "x"}
+	letters := map[string]string{
+		"utf8mb4": "é", "utf8mb3": "é", "latin1": "\xe9", "cp1251": "\xe9", "euckr": "\xb0\xa1", "ujis": "\xa4\xa2",
+		"binary": "x",
+	}
 	modes := []string{"", "NO_BACKSLASH_ESCAPES", "ANSI", "ANSI,NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE,TRADITIONAL"}
 	for charset, letter := range letters {
 		t.Run(charset, func(t *testing.T) {
@@ -37,15 +43,19 @@ func TestValuesAndNamesStayData(t *testing.T) {
 			table, key, text, data, variable := name("t"), name("k"), name("s"), name("b"), "@"+name("v")
 			spell := strings.NewReplacer("$t", table, "$k", key, "$s", text, "$b", data, "$v", variable).Replace
 			w.check("SET NAMES " + charset)
-			create := spell("CREATE TABLE $t ($k INT PRIMARY KEY, $s VARCHAR(60) COLLATE utf8mb4_bin, $b VARBINARY(60), KEY ($s))")
+			create := spell(
+				"CREATE TABLE $t ($k INT PRIMARY KEY, $s VARCHAR(60) COLLATE utf8mb4_bin, $b VARBINARY(60), KEY ($s))")
 			w.shoal.exec(create + spell(" PARTITION BY KEY($k)"))
 			w.mysql.exec(create)
 			for id := 0; id < 8*len(modes); id += 2 {
 				// A lead byte that nothing completes must not swallow the quote after it.
-				value, bytes := hostileText(random, letter, "\x00"), hostileText(random, "\xbf", "\xe2\x82", "\x81", "\x00")
+				value, bytes := hostileText(random, letter, "\x00"), hostileText(random, "\xbf", "\xe2\x82",
+					"\x81", "\x00")
 				w.check(fmt.Sprintf("SET sql_mode = '%s'", modes[id/8]))
-				w.checkPrepared(spell("INSERT INTO $t VALUES (?, ?, ?), (? + 100, ?, ?)"), args(id, value, bytes, id, value, typed{mysql.MYSQL_TYPE_BLOB, bytes}))
-				w.checkPrepared(spell("SELECT $k, HEX(CONCAT($s, ?)) h FROM $t WHERE $s = ? AND $b = ?"), args(value, value, bytes))
+				w.checkPrepared(spell("INSERT INTO $t VALUES (?, ?, ?), (? + 100, ?, ?)"), args(id, value, bytes, id,
+					value, typed{mysql.MYSQL_TYPE_BLOB, bytes}))
+				w.checkPrepared(spell("SELECT $k, HEX(CONCAT($s, ?)) h FROM $t WHERE $s = ? AND $b = ?"),
+					args(value, value, bytes))
 				w.checkPrepared(spell("SET $v = ?"), args(value))
 				w.check(spell(fmt.Sprintf("INSERT INTO $t VALUES (%d, $v, $v)", id+1)),
 					spell("SELECT $k FROM $t WHERE $s = $v"),

@@ -23,7 +23,8 @@ var techniques = map[string]func(plan string) bool{
 
 func inOrder(text string, parts ...string) (found bool) {
 	for _, part := range parts {
-		if _, text, found = strings.Cut(text, part); !found {
+		_, text, found = strings.Cut(text, part)
+		if !found {
 			break
 		}
 	}

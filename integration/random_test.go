@@ -89,12 +89,14 @@ func (r *randomRun) schema(w *twin, engine *session.Engine, seed uint64) {
 			r.faults++
 			sql = randsql.Shrink(tape, schema.Query, func(sql randsql.Query) bool {
 				smaller, wanted, fault := ask(sql)
-				return fault != "" && smaller.code() == got.code() && wanted.code() == want.code() && !agreesWithAnotherPlan(w, schema, sql, smaller)
+				return fault != "" && smaller.code() == got.code() && wanted.code() == want.code() &&
+					!agreesWithAnotherPlan(w, schema, sql, smaller)
 			})
 			_, _, fault = ask(sql)
 			engine.Tuning = tuning(seed, n)
 			plan := strings.Join(slices.Concat(w.shoal.ask("EXPLAIN "+sql.String()).rows...), "\n")
-			w.t.Errorf("query %d:\n%s;\n%s;\n-- %s\n%s", n, strings.Join(slices.Concat(schema.Statements, schema.Settings), ";\n"), sql, fault, plan)
+			w.t.Errorf("query %d:\n%s;\n%s;\n-- %s\n%s", n,
+				strings.Join(slices.Concat(schema.Statements, schema.Settings), ";\n"), sql, fault, plan)
 		}
 	}
 }
@@ -108,7 +110,8 @@ func tuning(seed, n uint64) session.Tuning {
 	if n%3 > 0 {
 		tuning.Perturb = func(cost float64) float64 { return (cost + 1) * math.Pow(10, 4*source.Float64()-2) }
 	}
-	if skipped := map[string]bool{}; n%3 == 2 {
+	skipped := map[string]bool{}
+	if n%3 == 2 {
 		tuning.SkipRule = func(rule string) bool {
 			if _, decided := skipped[rule]; !decided {
 				skipped[rule] = source.IntN(4) == 0
@@ -143,7 +146,9 @@ func agreesWithAnotherPlan(w *twin, schema *randsql.Schema, query randsql.Query,
 		noSubqueries = "semijoin=off,materialization=off,hash_set_operations=off"
 		noHashJoins  = "block_nested_loop=off"
 	)
-	for _, off := range []string{noMerging + "," + noSubqueries, noMerging, noSubqueries, "derived_merge=on", noHashJoins} {
+	for _, off := range []string{
+		noMerging + "," + noSubqueries, noMerging, noSubqueries, "derived_merge=on", noHashJoins,
+	} {
 		w.mysql.exec("SET optimizer_switch = 'default," + off + "'")
 		for _, sql := range []string{query.Veiled(), query.String()} {
 			if difference(sql, got, normalized(w.mysql.ask(sql), schema)) == "" {
@@ -193,6 +198,7 @@ func TestBundledFragmentsKeepTheirOwnRoutes(t *testing.T) {
 		"INSERT INTO t VALUES (1,7), (2,2), (3,10), (4,5), (5,NULL), (6,1), (7,2), (8,3)", "ANALYZE TABLE t")
 	for n := range uint64(150) {
 		engine.Tuning = tuning(1, n)
-		w.check(fmt.Sprintf("SELECT id, (SELECT MIN(b.next) FROM t b WHERE b.id = a.next AND a.id <> b.id) AS v%d FROM t a", n))
+		w.check(fmt.Sprintf(
+			"SELECT id, (SELECT MIN(b.next) FROM t b WHERE b.id = a.next AND a.id <> b.id) AS v%d FROM t a", n))
 	}
 }

@@ -28,10 +28,14 @@ func TestRandomWrites(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, g := newStored(t), &writeGenerator{Rand: rand.New(rand.NewPCG(seed, 5))}
 			if g.IntN(3) == 0 {
-				s.shoal, s.mysql = connect(t, rig.proxy.address, s.database, mysql.CLIENT_FOUND_ROWS), connect(t, rig.reference, s.database, mysql.CLIENT_FOUND_ROWS)
+				s.shoal, s.mysql = connect(t, rig.proxy.address, s.database, mysql.CLIENT_FOUND_ROWS),
+					connect(t, rig.reference, s.database, mysql.CLIENT_FOUND_ROWS)
 			}
-			history := []string{g.table("t"), g.table("u"), g.of("DO 0", "DO 0", "SET sql_mode = ''", "SET auto_increment_increment = 3, auto_increment_offset = 2",
-				"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")}
+			history := []string{
+				g.table("t"), g.table("u"), g.of("DO 0", "DO 0", "SET sql_mode = ''",
+					"SET auto_increment_increment = 3, auto_increment_offset = 2",
+					"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"),
+			}
 			s.check(history...)
 			tables := []*schema.Table{s.table("t"), s.table("u")}
 			for n := 1; n <= statements && !t.Failed(); n++ {
@@ -64,22 +68,27 @@ type writeGenerator struct{ *rand.Rand }
 func (g *writeGenerator) of(choices ...string) string { return choices[g.IntN(len(choices))] }
 
 func (g *writeGenerator) table(name string) string {
-	id := g.of("id INT PRIMARY KEY", "id INT AUTO_INCREMENT PRIMARY KEY", "id INT AUTO_INCREMENT PRIMARY KEY", "id INT", "id INT NOT NULL, PRIMARY KEY (id, b)")
-	keys := g.of("", "", ", UNIQUE KEY (a)", ", UNIQUE KEY (s)", ", UNIQUE KEY (a, b)", ", UNIQUE KEY (a), UNIQUE KEY (s)", ", UNIQUE KEY (s(1), a)", ", UNIQUE KEY ((a + b))")
+	id := g.of("id INT PRIMARY KEY", "id INT AUTO_INCREMENT PRIMARY KEY", "id INT AUTO_INCREMENT PRIMARY KEY", "id INT",
+		"id INT NOT NULL, PRIMARY KEY (id, b)")
+	keys := g.of("", "", ", UNIQUE KEY (a)", ", UNIQUE KEY (s)", ", UNIQUE KEY (a, b)",
+		", UNIQUE KEY (a), UNIQUE KEY (s)", ", UNIQUE KEY (s(1), a)", ", UNIQUE KEY ((a + b))")
 	return fmt.Sprintf("CREATE TABLE %s (%s, a INT, b INT NOT NULL DEFAULT 3, s VARCHAR(3)%s) %s", name, id, keys,
-		g.of("PARTITION BY KEY(id)", "PARTITION BY KEY(id)", "PARTITION BY KEY(a)", "PARTITION BY KEY(s)", "PARTITION BY KEY(b, a)", "BROADCAST", ""))
+		g.of("PARTITION BY KEY(id)", "PARTITION BY KEY(id)", "PARTITION BY KEY(a)", "PARTITION BY KEY(s)",
+			"PARTITION BY KEY(b, a)", "BROADCAST", ""))
 }
 
 func (g *writeGenerator) value(column string) string {
 	switch n := g.IntN(30); {
 	case column == "s":
-		return g.of("'a'", "'A'", "'b'", "'é'", "'e'", "'ab'", "'cd'", "'xyz'", "NULL", "NULL", "CONCAT('k', "+fmt.Sprint(n)+")", fmt.Sprint(n), fmt.Sprintf("'%c'", 'a'+n%26))
+		return g.of("'a'", "'A'", "'b'", "'é'", "'e'", "'ab'", "'cd'", "'xyz'", "NULL", "NULL",
+			"CONCAT('k', "+fmt.Sprint(n)+")", fmt.Sprint(n), fmt.Sprintf("'%c'", 'a'+n%26))
 	case g.IntN(8) > 0:
 		return fmt.Sprint(n + 1)
 	case column == "b":
 		return g.of("DEFAULT", "2 + 2", "-1")
 	default:
-		return g.of("NULL", "DEFAULT", fmt.Sprintf("%d + 1", n), fmt.Sprintf("'%d'", n), fmt.Sprintf("%d.4", n), fmt.Sprint(n+40))
+		return g.of("NULL", "DEFAULT", fmt.Sprintf("%d + 1", n), fmt.Sprintf("'%d'", n), fmt.Sprintf("%d.4", n),
+			fmt.Sprint(n+40))
 	}
 }
 
@@ -89,14 +98,18 @@ func (g *writeGenerator) columns() []string {
 
 func (g *writeGenerator) condition(table string) string {
 	n := g.IntN(30)
-	return strings.ReplaceAll(g.of(fmt.Sprint("$.id = ", n), fmt.Sprint("$.a = ", n), fmt.Sprint("$.id > ", n), fmt.Sprint("$.b < ", n/2),
-		"$.s = 'a'", "$.a IS NULL", fmt.Sprintf("$.id IN (%d, %d, %d)", n, n+1, n+7), "$.id % 3 = 0", "$.a % 2 = 1"), "$", table)
+	return strings.ReplaceAll(g.of(fmt.Sprint("$.id = ", n), fmt.Sprint("$.a = ", n), fmt.Sprint("$.id > ", n),
+		fmt.Sprint("$.b < ", n/2),
+		"$.s = 'a'", "$.a IS NULL", fmt.Sprintf("$.id IN (%d, %d, %d)", n, n+1, n+7), "$.id % 3 = 0",
+		"$.a % 2 = 1"), "$", table)
 }
 
 func (g *writeGenerator) assignments(table string, more ...string) string {
 	one := func() string {
-		return strings.ReplaceAll(g.of(append(more, "$.a = $.a + 1", "$.b = $.b + 1", "$.b = 7", "$.id = $.id + 1", "$.id = $.id + 50", "$.id = $.id - 1", "$.a = NULL",
-			"$.a = $.id", "$.s = UPPER($.s)", "$.s = $.id % 100", "$.s = 'a'", "$.b = DEFAULT", "$.id = $.id")...), "$", table)
+		return strings.ReplaceAll(g.of(append(more, "$.a = $.a + 1", "$.b = $.b + 1", "$.b = 7", "$.id = $.id + 1",
+			"$.id = $.id + 50", "$.id = $.id - 1", "$.a = NULL",
+			"$.a = $.id", "$.s = UPPER($.s)", "$.s = $.id % 100", "$.s = 'a'", "$.b = DEFAULT", "$.id = $.id")...), "$",
+			table)
 	}
 	if g.IntN(2) == 0 {
 		return one() + ", " + one()
@@ -108,7 +121,8 @@ func (g *writeGenerator) assignments(table string, more ...string) string {
 func (g *writeGenerator) insert(table string, columns []string) (head, tail string) {
 	head = g.of("INSERT", "INSERT", "INSERT", "INSERT IGNORE", "INSERT IGNORE", "REPLACE")
 	if head != "REPLACE" && g.IntN(3) == 0 {
-		tail = " ON DUPLICATE KEY UPDATE " + g.assignments(table, "$.a = VALUES(a)", "$.b = $.b + VALUES(b)", "$.s = VALUES(s)")
+		tail = " ON DUPLICATE KEY UPDATE " + g.assignments(table, "$.a = VALUES(a)", "$.b = $.b + VALUES(b)",
+			"$.s = VALUES(s)")
 	}
 	return fmt.Sprintf("%s INTO %s (%s) ", head, table, strings.Join(columns, ", ")), tail
 }
@@ -131,19 +145,24 @@ func (g *writeGenerator) statement() string {
 				list[i] += g.of("", " + 1", " + 30")
 			}
 		}
-		return head + "SELECT " + strings.Join(list, ", ") + " FROM " + g.of(table, other) + " x WHERE " + g.condition("x") + order + " LIMIT 9" + tail
+		return head + "SELECT " + strings.Join(list, ", ") + " FROM " + g.of(table, other) + " x WHERE " +
+			g.condition("x") + order + " LIMIT 9" + tail
 	case 2, 3, 4:
-		return "UPDATE " + ignore + table + " SET " + g.assignments(table, "$.b = (SELECT COUNT(*) FROM "+other+" o WHERE o.a > 9)") +
+		return "UPDATE " + ignore + table + " SET " + g.assignments(table, "$.b = (SELECT COUNT(*) FROM "+other+
+			" o WHERE o.a > 9)") +
 			" WHERE " + g.condition(table) + order + limit
 	case 5:
 		return "DELETE FROM " + table + " WHERE " + g.condition(table) + g.of("", order+limit)
 	case 6:
-		where := g.of(" WHERE a IN (SELECT b FROM "+other+")", " WHERE NOT EXISTS (SELECT 1 FROM "+other+" o WHERE o.id = "+table+".a) AND id > 20")
+		where := g.of(" WHERE a IN (SELECT b FROM "+other+")", " WHERE NOT EXISTS (SELECT 1 FROM "+other+
+			" o WHERE o.id = "+table+".a) AND id > 20")
 		return g.of("DELETE FROM "+table, "UPDATE "+table+" SET "+g.assignments(table)) + where + order + limit
 	case 7:
-		join := table + g.of(" JOIN ", " LEFT JOIN ") + other + " ON " + table + g.of(".id", ".a") + " = " + other + g.of(".id", ".b")
+		join := table + g.of(" JOIN ", " LEFT JOIN ") + other + " ON " + table + g.of(".id", ".a") + " = " + other +
+			g.of(".id", ".b")
 		// Neither NULL nor a deletion can collide, so the order of the rows does not matter.
-		return g.of("DELETE "+table+" FROM "+join, "DELETE "+table+", "+other+" FROM "+join, "UPDATE "+join+" SET "+table+".s = NULL",
+		return g.of("DELETE "+table+" FROM "+join, "DELETE "+table+", "+other+" FROM "+join,
+			"UPDATE "+join+" SET "+table+".s = NULL",
 			"UPDATE "+join+" SET "+other+".a = NULL") + " WHERE " + g.condition(table)
 	default:
 		head, tail := g.insert(table, columns)

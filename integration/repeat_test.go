@@ -37,7 +37,9 @@ func TestBenchmarkAsksTheNodesEachTime(t *testing.T) {
 	} {
 		sent := w.queries("sale", sql)
 		assert.Len(t, nodesOf(sent), want, sql)
-		assert.False(t, slices.ContainsFunc(sent, func(r request) bool { return regexp.MustCompile(`BENCHMARK\(`).MatchString(r.sql) }), sql)
+		assert.False(t, slices.ContainsFunc(sent, func(r request) bool {
+			return regexp.MustCompile(`BENCHMARK\(`).MatchString(r.sql)
+		}), sql)
 	}
 	for _, r := range w.queries("buyer", "SELECT BENCHMARK(3, MD5(name)) FROM buyer WHERE BENCHMARK(2, town + 1) = 0") {
 		assert.NotRegexp(t, `BENCHMARK|MD5|\+`, r.sql, "the argument stays in Shoal")
@@ -49,12 +51,14 @@ func TestBenchmarkHasOnePlanForAnyCount(t *testing.T) {
 	w.createBuyers()
 	for _, form := range []string{"EXPLAIN", "EXPLAIN PIPELINE"} {
 		plan := func(count string) string {
-			text := w.shoal.plan(form + " SELECT BENCHMARK(" + count + ", 1 + 2 + (SELECT SUM(total) FROM sale WHERE buyer_id = b.id)) FROM buyer b")
+			text := w.shoal.plan(form + " SELECT BENCHMARK(" + count +
+				", 1 + 2 + (SELECT SUM(total) FROM sale WHERE buyer_id = b.id)) FROM buyer b")
 			return regexp.MustCompile(`BENCHMARK\(\d+`).ReplaceAllString(text, "BENCHMARK(n")
 		}
 		assert.Equal(t, plan("2"), plan("2000000000000"))
 	}
-	assert.Contains(t, w.shoal.plan("EXPLAIN ANALYZE SELECT BENCHMARK(5000, 1 + 2)"), "repeated: 1 + 2  (ran 5000 times")
+	assert.Contains(t, w.shoal.plan("EXPLAIN ANALYZE SELECT BENCHMARK(5000, 1 + 2)"),
+		"repeated: 1 + 2  (ran 5000 times")
 }
 
 func TestBenchmarkCanBeStopped(t *testing.T) {
@@ -62,8 +66,11 @@ func TestBenchmarkCanBeStopped(t *testing.T) {
 	s := newStored(t)
 	s.createBuyers()
 	killer := connect(t, rig.proxy.address, "")
-	const onNodes = "SELECT BENCHMARK(" + forever + ", (SELECT MAX(total) FROM sale WHERE buyer_id > b.id)) FROM buyer b"
-	for _, sql := range []string{onNodes, "SELECT BENCHMARK(" + forever + ", BENCHMARK(" + forever + ", MD5(name))) FROM buyer"} {
+	const onNodes = "SELECT BENCHMARK(" + forever +
+		", (SELECT MAX(total) FROM sale WHERE buyer_id > b.id)) FROM buyer b"
+	for _, sql := range []string{
+		onNodes, "SELECT BENCHMARK(" + forever + ", BENCHMARK(" + forever + ", MD5(name))) FROM buyer",
+	} {
 		// start returns once the statement has reached the nodes.
 		start := func() *connection {
 			c, before := connect(t, rig.proxy.address, s.database), s.counter("Com_select")

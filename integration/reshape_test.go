@@ -24,7 +24,9 @@ func slowMove(t *testing.T, s *stored, sql string) (changer *connection, job str
 
 func newMovable(t *testing.T, clause string) *stored {
 	s := newStored(t)
-	s.both("CREATE TABLE t (id INT PRIMARY KEY, n INT) "+clause, insertRows("t", 300, func(i int) string { return fmt.Sprint(i, ", ", i) }))
+	s.both("CREATE TABLE t (id INT PRIMARY KEY, n INT) "+clause, insertRows("t", 300, func(i int) string {
+		return fmt.Sprint(i, ", ", i)
+	}))
 	return s
 }
 
@@ -46,17 +48,21 @@ func heldMove(t *testing.T, s *stored, sql string) (changer *connection, release
 // awaitPause returns once a cut-over has been tried.
 func awaitPause(s *stored) {
 	first := s.nodes[schema.Home].value(lastPause)
-	waitUntil(s.t.(*testing.T), "a cut-over is tried", func() bool { return s.nodes[schema.Home].value(lastPause) != first })
+	waitUntil(s.t.(*testing.T), "a cut-over is tried", func() bool {
+		return s.nodes[schema.Home].value(lastPause) != first
+	})
 }
 
 func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s := newMovable(t, "")
 	changer, job := slowMove(t, s, "ALTER TABLE t /* \x1b[2J */ PARTITION BY KEY(n)")
-	assert.Equal(t, "1", s.shoal.value("SELECT rows_done BETWEEN 1 AND rows_total AND seconds_left > 0 FROM shoal.jobs WHERE id = "+job))
+	assert.Equal(t, "1",
+		s.shoal.value("SELECT rows_done BETWEEN 1 AND rows_total AND seconds_left > 0 FROM shoal.jobs WHERE id = "+job))
 	s.both("UPDATE t SET n = n + 1", "CREATE TABLE other (id INT PRIMARY KEY) BROADCAST", "SET lock_wait_timeout = 1")
 	for _, sql := range []string{
 		"DROP TABLE t", "TRUNCATE t", "RENAME TABLE t TO u", "DROP DATABASE " + s.database, "CALL shoal.rebalance()",
-		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))", "ALTER TABLE other ADD FOREIGN KEY (id) REFERENCES t (id)",
+		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))",
+		"ALTER TABLE other ADD FOREIGN KEY (id) REFERENCES t (id)",
 	} {
 		s.shoal.fails(mysql.ER_LOCK_WAIT_TIMEOUT, sql)
 	}
@@ -64,7 +70,8 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s.refused("DELETE FROM t")
 	s.shoal.exec("SET sql_log_bin = 1")
 
-	watch := &proxyProcess{command: exec.Command(rig.binary, "jobs", "--watch", "--proxy", "mysql://root@"+rig.proxy.address)}
+	watch := &proxyProcess{command: exec.Command(rig.binary, "jobs", "--watch", "--proxy",
+		"mysql://root@"+rig.proxy.address)}
 	watch.command.Stdout, watch.command.Stderr = watch, watch
 	require.NoError(t, watch.command.Start())
 	waitUntil(t, "the jobs are shown", func() bool { return strings.Contains(watch.log(), "PARTITION BY KEY(n)") })
@@ -115,13 +122,19 @@ func TestAMoveFindsChangesThatTheLogHidesOrDelays(t *testing.T) {
 	home, early := s.node(0), s.node(0)
 	s.both("CREATE TABLE top (id INT PRIMARY KEY) BROADCAST", "INSERT INTO top VALUES (1), (2)",
 		"CREATE TABLE middle (id INT PRIMARY KEY, top INT, FOREIGN KEY (top) REFERENCES top (id) ON DELETE CASCADE) BROADCAST",
-		"INSERT INTO middle SELECT id, 1 + (id < 9) FROM t", "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES middle (id) ON DELETE SET NULL ON UPDATE CASCADE")
+		"INSERT INTO middle SELECT id, 1 + (id < 9) FROM t",
+		"ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES middle (id) ON DELETE SET NULL ON UPDATE CASCADE")
 	changer, release := heldMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
 	s.both("DELETE FROM top WHERE id = 2", "UPDATE middle SET id = 1000 WHERE id = 20")
-	direct := []string{"DELETE FROM t WHERE id = 30", "DELETE FROM t WHERE id = 31", "UPDATE t SET n = 33 WHERE id = 32", "DELETE FROM t WHERE id = 34"}
+	direct := []string{
+		"DELETE FROM t WHERE id = 30", "DELETE FROM t WHERE id = 31", "UPDATE t SET n = 33 WHERE id = 32",
+		"DELETE FROM t WHERE id = 34",
+	}
 	s.mysql.exec(direct...)
-	home.exec("SET binlog_transaction_compression = 1", direct[0], "SET binlog_row_image = MINIMAL", direct[2], "SET binlog_format = STATEMENT", direct[1])
-	early.exec("XA START 'a'", "DELETE FROM t WHERE id = 40", "XA END 'a'", "XA PREPARE 'a'", "XA ROLLBACK 'a'", "XA START 'b'", direct[3], "XA END 'b'", "XA PREPARE 'b'")
+	home.exec("SET binlog_transaction_compression = 1", direct[0], "SET binlog_row_image = MINIMAL", direct[2],
+		"SET binlog_format = STATEMENT", direct[1])
+	early.exec("XA START 'a'", "DELETE FROM t WHERE id = 40", "XA END 'a'", "XA PREPARE 'a'", "XA ROLLBACK 'a'",
+		"XA START 'b'", direct[3], "XA END 'b'", "XA PREPARE 'b'")
 	release()
 	awaitPause(s)
 	awaitPause(s)
@@ -145,9 +158,11 @@ func TestAMoveFollowsACascadeThroughTwoTables(t *testing.T) {
 	s := newStored(t)
 	const cascade = " ON DELETE CASCADE ON UPDATE CASCADE)"
 	s.both("CREATE TABLE top (id INT PRIMARY KEY) BROADCAST", "INSERT INTO top VALUES (0), (1), (2)",
-		"CREATE TABLE middle (n INT, top INT, PRIMARY KEY (top, n), FOREIGN KEY (top) REFERENCES top (id)"+cascade+" BROADCAST",
+		"CREATE TABLE middle (n INT, top INT, PRIMARY KEY (top, n), FOREIGN KEY (top) REFERENCES top (id)"+cascade+
+			" BROADCAST",
 		"INSERT INTO middle SELECT 1, id FROM top",
-		"CREATE TABLE t (id INT, top INT, n INT, PRIMARY KEY (id, top), FOREIGN KEY (top, n) REFERENCES middle (top, n)"+cascade,
+		"CREATE TABLE t (id INT, top INT, n INT, PRIMARY KEY (id, top), FOREIGN KEY (top, n) REFERENCES middle (top, n)"+
+			cascade,
 		insertRows("t", 300, func(i int) string { return fmt.Sprint(i, ", ", i%3, ", 1") }))
 	changer, release := heldMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
 	s.both("DELETE FROM top WHERE id = 1", "UPDATE top SET id = 9 WHERE id = 2")
@@ -174,7 +189,8 @@ func TestACutOverBacksOffFromABackupOnANode(t *testing.T) {
 func TestTablesWithUnusualKeysMove(t *testing.T) {
 	s := newStored(t)
 	for i, keys := range []string{
-		"PRIMARY KEY (n DESC, id)", "PRIMARY KEY (s(3), id)", "PRIMARY KEY (f), UNIQUE (id) INVISIBLE", "UNIQUE (id, s(3))", "UNIQUE (n), UNIQUE (id)",
+		"PRIMARY KEY (n DESC, id)", "PRIMARY KEY (s(3), id)", "PRIMARY KEY (f), UNIQUE (id) INVISIBLE",
+		"UNIQUE (id, s(3))", "UNIQUE (n), UNIQUE (id)",
 	} {
 		table := fmt.Sprint("t", i)
 		s.both("CREATE TABLE "+table+" (id INT NOT NULL, n INT, s VARCHAR(9) NOT NULL, f FLOAT NOT NULL, "+keys+")",
@@ -202,7 +218,8 @@ func TestTheBlockingWayIsExplained(t *testing.T) {
 	s := newMovable(t, "")
 	s.both("CREATE TABLE keyless (id INT, n INT)", "INSERT INTO keyless VALUES "+eightRows)
 	s.shoal.fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "ALTER TABLE keyless LOCK = NONE PARTITION BY KEY(id)")
-	s.shoal.fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "ALTER TABLE t ADD x INT, LOCK = NONE PARTITION BY KEY(id)")
+	s.shoal.fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
+		"ALTER TABLE t ADD x INT, LOCK = NONE PARTITION BY KEY(id)")
 	s.both("ALTER TABLE keyless PARTITION BY KEY(id)")
 	assert.Contains(t, s.shoal.rows("SHOW WARNINGS")[0][2], "no primary or unique key")
 
@@ -227,15 +244,18 @@ func TestAJobThatANodeRefusesHoldsUpOnlyItsTables(t *testing.T) {
 func TestCheckTableFindsWhatNoNodeSeesAlone(t *testing.T) {
 	s := newStored(t)
 	s.both("CREATE TABLE t (id INT PRIMARY KEY, n INT UNIQUE) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+eightRows,
-		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "INSERT INTO b VALUES "+eightRows, "CREATE TABLE one (id INT)")
+		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "INSERT INTO b VALUES "+eightRows,
+		"CREATE TABLE one (id INT)")
 	s.check("CHECK TABLE t, b, one, missing")
 	report := func(table string) string { return fmt.Sprint(s.shoal.rows("CHECK TABLE " + table)) }
 	s.nodes[2].exec("UPDATE b SET n = 0 WHERE id = 1", "INSERT INTO one VALUES (1)")
 	assert.Contains(t, report("b"), "error Node "+rig.nodes[2]+": its copy of 8 rows differs")
 	assert.Contains(t, report("one"), "error Node "+rig.nodes[2]+": 1 rows belong on another node")
 	s.gather("UPDATE t SET n = 100 WHERE id = 1")
-	assert.Equal(t, fmt.Sprintf("[[%s.t check error The global index n does not agree with the table: it has 8 entries for 8 keys] [%[1]s.t check error Corrupt]]",
-		s.database), report("t"))
+	assert.Equal(t,
+		fmt.Sprintf(
+			"[[%s.t check error The global index n does not agree with the table: it has 8 entries for 8 keys] [%[1]s.t check error Corrupt]]",
+			s.database), report("t"))
 	s.gather("INSERT IGNORE INTO t VALUES (2, NULL)")
 	assert.Equal(t, shardCount-1, strings.Count(report("t"), "1 rows belong on another node"))
 }

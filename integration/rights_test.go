@@ -25,11 +25,12 @@ func logIn(t testing.TB, address, user, password, database string) (*connection,
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	dial := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
-	c, err := client.ConnectWithDialer(context.Background(), "tcp", address, user, password, database, dial, func(c *client.Conn) error {
-		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
-		c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
-		return c.SetCapability(mysql.CLIENT_LOCAL_FILES)
-	})
+	c, err := client.ConnectWithDialer(context.Background(), "tcp", address, user, password, database, dial,
+		func(c *client.Conn) error {
+			c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
+			c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
+			return c.SetCapability(mysql.CLIENT_LOCAL_FILES)
+		})
 	if err != nil {
 		var refusal *mysql.MyError
 		require.ErrorAs(t, err, &refusal)
@@ -56,35 +57,49 @@ func (w *twin) as(user string) *twin {
 
 func TestQueriesAndWritesNeedWhatMySQLAsks(t *testing.T) {
 	w := newTwin(t)
-	w.check("CREATE TABLE open (id INT PRIMARY KEY, v INT, hidden INT) PARTITION BY KEY(id)", "CREATE TABLE secret (id INT PRIMARY KEY) PARTITION BY KEY(id)",
-		"CREATE TABLE one (id INT)", "INSERT INTO open VALUES (1,1,1),(2,2,2),(3,3,3),(4,4,4),(5,5,5)", "INSERT INTO secret VALUES (1),(2),(5)",
-		"CREATE VIEW allowed AS SELECT id FROM secret", "CREATE SQL SECURITY INVOKER VIEW invoked AS SELECT id FROM secret",
-		"CREATE FUNCTION twice(n INT) RETURNS INT DETERMINISTIC RETURN 2 * n", "CREATE PROCEDURE fill() INSERT INTO one VALUES (1)",
+	w.check("CREATE TABLE open (id INT PRIMARY KEY, v INT, hidden INT) PARTITION BY KEY(id)",
+		"CREATE TABLE secret (id INT PRIMARY KEY) PARTITION BY KEY(id)",
+		"CREATE TABLE one (id INT)", "INSERT INTO open VALUES (1,1,1),(2,2,2),(3,3,3),(4,4,4),(5,5,5)",
+		"INSERT INTO secret VALUES (1),(2),(5)",
+		"CREATE VIEW allowed AS SELECT id FROM secret",
+		"CREATE SQL SECURITY INVOKER VIEW invoked AS SELECT id FROM secret",
+		"CREATE FUNCTION twice(n INT) RETURNS INT DETERMINISTIC RETURN 2 * n",
+		"CREATE PROCEDURE fill() INSERT INTO one VALUES (1)",
 		"CREATE PROCEDURE fill_as_caller() SQL SECURITY INVOKER INSERT INTO one VALUES (2)")
 	user, file := w.newUser(), writeFile(t, "7\t7\n")
 	statements := []string{
-		"SELECT SUM(v) FROM open", "SELECT v FROM open WHERE id = 2", "SELECT * FROM open", "SELECT id FROM open WHERE hidden = 1",
-		"SELECT COUNT(*) FROM secret", "SELECT id FROM open WHERE id IN (SELECT id FROM secret)", "TABLE secret", "SELECT * FROM missing",
-		"SELECT COUNT(*) FROM allowed", "SELECT * FROM allowed WHERE id = 5", "SELECT COUNT(*) FROM invoked", "SELECT id /*!, hidden */ FROM open",
+		"SELECT SUM(v) FROM open", "SELECT v FROM open WHERE id = 2", "SELECT * FROM open",
+		"SELECT id FROM open WHERE hidden = 1",
+		"SELECT COUNT(*) FROM secret", "SELECT id FROM open WHERE id IN (SELECT id FROM secret)", "TABLE secret",
+		"SELECT * FROM missing",
+		"SELECT COUNT(*) FROM allowed", "SELECT * FROM allowed WHERE id = 5", "SELECT COUNT(*) FROM invoked",
+		"SELECT id /*!, hidden */ FROM open",
 		"SET @n = (SELECT COUNT(*) FROM secret)", "DO (SELECT MAX(id) FROM secret)",
 		"PREPARE p FROM 'SELECT id FROM secret WHERE id = ?'", "SET @id = 1", "EXECUTE p USING @id",
-		"UPDATE open SET v = v + 1", "UPDATE open SET hidden = 0 WHERE id = 1", "DELETE FROM secret WHERE id = 9", "INSERT INTO secret VALUES (1)",
+		"UPDATE open SET v = v + 1", "UPDATE open SET hidden = 0 WHERE id = 1", "DELETE FROM secret WHERE id = 9",
+		"INSERT INTO secret VALUES (1)",
 		"INSERT INTO open (id, v) VALUES (1, 1) ON DUPLICATE KEY UPDATE v = 9", "REPLACE INTO open (id) VALUES (1)",
 		"LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE open (id, v)",
 		"SELECT twice(2)", "CALL fill()", "CALL fill_as_caller()", "SELECT COUNT(*) FROM one",
-		"SHOW TABLES", "DESCRIBE open", "SHOW COLUMNS FROM secret", "SHOW CREATE DATABASE mysql", "USE mysql", "SELECT user FROM mysql.user WHERE FALSE",
+		"SHOW TABLES", "DESCRIBE open", "SHOW COLUMNS FROM secret", "SHOW CREATE DATABASE mysql", "USE mysql",
+		"SELECT user FROM mysql.user WHERE FALSE",
 		"SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()",
 		"SELECT COUNT(*) FROM information_schema.columns WHERE table_schema = DATABASE()",
-		"SELECT LOAD_FILE('/nonexistent')", "SELECT 1 INTO OUTFILE '/nonexistent/f'", "SET sql_log_bin = 0", "SELECT CURRENT_USER()",
+		"SELECT LOAD_FILE('/nonexistent')", "SELECT 1 INTO OUTFILE '/nonexistent/f'", "SET sql_log_bin = 0",
+		"SELECT CURRENT_USER()",
 		"LOCK TABLES open READ", "UNLOCK TABLES",
-		"CREATE TEMPORARY TABLE mine (a INT)", "INSERT INTO mine VALUES (1)", "SELECT a FROM mine JOIN secret ON id = a", "DROP TEMPORARY TABLE mine",
+		"CREATE TEMPORARY TABLE mine (a INT)", "INSERT INTO mine VALUES (1)",
+		"SELECT a FROM mine JOIN secret ON id = a", "DROP TEMPORARY TABLE mine",
 	}
 	for _, grant := range []string{
-		"GRANT SELECT (id, v) ON open TO %s", "GRANT SELECT ON allowed TO %s", "GRANT SELECT ON invoked TO %s", "GRANT UPDATE (v), INSERT ON open TO %s",
-		"GRANT EXECUTE, CREATE TEMPORARY TABLES ON * TO %s", "GRANT SELECT, LOCK TABLES ON * TO %s", "GRANT ALL ON * TO %s", "REVOKE SELECT, INSERT ON * FROM %s",
+		"GRANT SELECT (id, v) ON open TO %s", "GRANT SELECT ON allowed TO %s", "GRANT SELECT ON invoked TO %s",
+		"GRANT UPDATE (v), INSERT ON open TO %s",
+		"GRANT EXECUTE, CREATE TEMPORARY TABLES ON * TO %s", "GRANT SELECT, LOCK TABLES ON * TO %s",
+		"GRANT ALL ON * TO %s", "REVOKE SELECT, INSERT ON * FROM %s",
 	} {
 		w.check(fmt.Sprintf(grant, user))
-		if w.as(user).check(statements...); t.Failed() {
+		w.as(user).check(statements...)
+		if t.Failed() {
 			t.Fatal("after", grant)
 		}
 	}
@@ -93,23 +108,33 @@ func TestQueriesAndWritesNeedWhatMySQLAsks(t *testing.T) {
 func TestSchemaChangesNeedWhatMySQLAsks(t *testing.T) {
 	w := newTwin(t)
 	user := w.newUser()
-	w.check("CREATE TABLE t (id INT PRIMARY KEY, v INT)", "CREATE TABLE parent (id INT PRIMARY KEY)", "CREATE TABLE doomed (id INT)", "CREATE TABLE old (id INT)",
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, v INT)", "CREATE TABLE parent (id INT PRIMARY KEY)",
+		"CREATE TABLE doomed (id INT)", "CREATE TABLE old (id INT)",
 		"CREATE PROCEDURE theirs() DO 1", "CREATE TRIGGER tr BEFORE INSERT ON t FOR EACH ROW DO 1")
 	elsewhere := w.database + "_other"
 	statements := []string{
-		"CREATE TABLE n (id INT PRIMARY KEY) PARTITION BY KEY(id)", "CREATE TABLE copy LIKE t", "CREATE TABLE filled AS SELECT id FROM t",
-		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id))", "CREATE TABLE " + elsewhere + ".n (id INT)",
-		"ALTER TABLE t COMMENT 'x'", "CREATE INDEX i ON t (v)", "DROP INDEX i ON t", "ALTER TABLE old RENAME TO new", "RENAME TABLE new TO old",
+		"CREATE TABLE n (id INT PRIMARY KEY) PARTITION BY KEY(id)", "CREATE TABLE copy LIKE t",
+		"CREATE TABLE filled AS SELECT id FROM t",
+		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id))", "CREATE TABLE " + elsewhere +
+			".n (id INT)",
+		"ALTER TABLE t COMMENT 'x'", "CREATE INDEX i ON t (v)", "DROP INDEX i ON t", "ALTER TABLE old RENAME TO new",
+		"RENAME TABLE new TO old",
 		"TRUNCATE doomed", "DROP TABLE IF EXISTS doomed, mysql.nothing", "DROP TABLE doomed", "CHECKSUM TABLE parent",
-		"CREATE VIEW v AS SELECT id FROM t", "CREATE OR REPLACE VIEW v AS SELECT v FROM t", "CREATE VIEW leak AS SELECT user FROM mysql.user",
+		"CREATE VIEW v AS SELECT id FROM t", "CREATE OR REPLACE VIEW v AS SELECT v FROM t",
+		"CREATE VIEW leak AS SELECT user FROM mysql.user",
 		"CREATE DEFINER = root@localhost VIEW borrowed AS SELECT 1", "DROP VIEW v",
-		"CREATE PROCEDURE mine() DO 1", "CALL mine()", "DROP PROCEDURE mine", "ALTER PROCEDURE theirs COMMENT 'x'", "DROP TRIGGER tr",
+		"CREATE PROCEDURE mine() DO 1", "CALL mine()", "DROP PROCEDURE mine", "ALTER PROCEDURE theirs COMMENT 'x'",
+		"DROP TRIGGER tr",
 		"CREATE DATABASE " + elsewhere, "DROP DATABASE " + elsewhere, "ALTER DATABASE CHARACTER SET utf8mb4",
 		"CREATE USER intruder", "GRANT ALL ON *.* TO " + user, "DROP USER root@localhost", "FLUSH TABLES",
 	}
-	for _, privilege := range []string{"UPDATE", "CREATE", "ALTER", "INDEX", "SELECT", "CREATE VIEW", "INSERT", "CREATE ROUTINE", "DROP", "REFERENCES, TRIGGER, ALTER ROUTINE"} {
+	for _, privilege := range []string{
+		"UPDATE", "CREATE", "ALTER", "INDEX", "SELECT", "CREATE VIEW", "INSERT", "CREATE ROUTINE", "DROP",
+		"REFERENCES, TRIGGER, ALTER ROUTINE",
+	} {
 		w.check(fmt.Sprintf("GRANT %s ON * TO %s", privilege, user))
-		if w.as(user).check(statements...); t.Failed() {
+		w.as(user).check(statements...)
+		if t.Failed() {
 			t.Fatal("after", privilege)
 		}
 	}
@@ -118,11 +143,15 @@ func TestSchemaChangesNeedWhatMySQLAsks(t *testing.T) {
 func TestWhatAUserDefinesHasOnlyItsRights(t *testing.T) {
 	w := newTwin(t)
 	user := w.newUser()
-	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "INSERT INTO t VALUES (1),(2),(3),(4),(5),(6)", "CREATE TABLE secret (id INT)",
+	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "INSERT INTO t VALUES (1),(2),(3),(4),(5),(6)",
+		"CREATE TABLE secret (id INT)",
 		"GRANT CREATE VIEW, CREATE ROUTINE ON * TO "+user, "GRANT SELECT ON t TO "+user)
 	w.as(user).check("CREATE VIEW v AS SELECT id FROM t", "CREATE PROCEDURE p() DELETE FROM secret", "CALL p()")
 	w.check("GRANT SELECT ON v TO " + user)
-	reads := []string{"SELECT COUNT(*) FROM v", "SELECT id FROM v WHERE id = 1", "SELECT id FROM v WHERE id = 2", "SELECT id FROM v WHERE id = 3"}
+	reads := []string{
+		"SELECT COUNT(*) FROM v", "SELECT id FROM v WHERE id = 1", "SELECT id FROM v WHERE id = 2",
+		"SELECT id FROM v WHERE id = 3",
+	}
 	theirs := w.as(user)
 	theirs.check(reads...)
 	w.check("REVOKE SELECT ON t FROM " + user)
@@ -133,14 +162,19 @@ func TestWhatAUserDefinesHasOnlyItsRights(t *testing.T) {
 func TestAnOrdinaryAccountStaysOutOfShoalsAffairs(t *testing.T) {
 	w := newTwin(t)
 	user := w.newUser()
-	w.shoal.exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "CREATE PROCEDURE p() SQL SECURITY INVOKER DO 1",
+	w.shoal.exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)",
+		"CREATE PROCEDURE p() SQL SECURITY INVOKER DO 1",
 		"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, CREATE VIEW, CREATE ROUTINE, EXECUTE ON *.* TO "+user)
 	c, _ := logIn(t, rig.proxy.address, user, "pass", w.database)
 	for _, sql := range []string{
-		"SELECT * FROM shoal.catalog_nodes", "SELECT * FROM `shoal` . catalog_accounts", "USE shoal", "SHOW TABLES FROM shoal", "DROP DATABASE shoal",
-		"DELETE FROM shoal.commit_decisions", "CREATE VIEW v AS TABLE shoal.catalog_nodes", "CREATE TABLE c LIKE shoal.catalog_nodes",
-		"CREATE PROCEDURE q() SELECT * FROM shoal.catalog_nodes", "SET @p = (SELECT password FROM shoal.catalog_nodes LIMIT 1)",
-		"PREPARE p FROM 'TABLE shoal.catalog_nodes'", "EXPLAIN SELECT * FROM shoal.catalog_nodes", "KILL (SELECT MAX(node_id) FROM shoal.catalog_nodes)",
+		"SELECT * FROM shoal.catalog_nodes", "SELECT * FROM `shoal` . catalog_accounts", "USE shoal",
+		"SHOW TABLES FROM shoal", "DROP DATABASE shoal",
+		"DELETE FROM shoal.commit_decisions", "CREATE VIEW v AS TABLE shoal.catalog_nodes",
+		"CREATE TABLE c LIKE shoal.catalog_nodes",
+		"CREATE PROCEDURE q() SELECT * FROM shoal.catalog_nodes",
+		"SET @p = (SELECT password FROM shoal.catalog_nodes LIMIT 1)",
+		"PREPARE p FROM 'TABLE shoal.catalog_nodes'", "EXPLAIN SELECT * FROM shoal.catalog_nodes",
+		"KILL (SELECT MAX(node_id) FROM shoal.catalog_nodes)",
 	} {
 		c.fails(mysql.ER_DBACCESS_DENIED_ERROR, sql)
 	}
@@ -161,7 +195,8 @@ func TestAnOrdinaryAccountStaysOutOfShoalsAffairs(t *testing.T) {
 	c.fails(mysql.ER_KILL_DENIED_ERROR, fmt.Sprint("KILL QUERY ", w.shoal.id))
 	require.Len(t, c.rows("SHOW PROCESSLIST"), 1)
 	require.Equal(t, "1", c.value("SELECT COUNT(*) FROM information_schema.processlist"))
-	c.exec("BEGIN", "INSERT INTO t VALUES (1)", "SHOW TABLES", "SHOW TABLE STATUS", "SHOW CREATE TABLE t", "SELECT * FROM information_schema.tables WHERE table_name = 't'")
+	c.exec("BEGIN", "INSERT INTO t VALUES (1)", "SHOW TABLES", "SHOW TABLE STATUS", "SHOW CREATE TABLE t",
+		"SELECT * FROM information_schema.tables WHERE table_name = 't'")
 	c.fails(mysql.ER_NOT_SUPPORTED_YET, "CALL p()")
 	c.exec("COMMIT", "CALL p()")
 }
@@ -180,14 +215,22 @@ func TestAccountStatements(t *testing.T) {
 			}
 		}
 	}
-	check(w, "CREATE TABLE t (id INT)", "CREATE USER $1", "CREATE USER IF NOT EXISTS $1", "SHOW WARNINGS", "CREATE USER '$1'@'10.%', `$1`@'10.0.0.0/8' IDENTIFIED BY 'x'",
-		"GRANT SELECT (id), INSERT ON t TO '$1'@'10.%', $1 WITH GRANT OPTION", "GRANT SELECT ON t TO nobody", "GRANT NONSENSE ON", "GRANT SELECT ON missing TO $1",
-		"SHOW GRANTS FOR $1@'10.%'", "RENAME USER $1@'10.%' TO $1@'11.%'", "RENAME USER $1@'10.%' TO x", "RENAME USER $1 TO $2", "SHOW GRANTS FOR $1@'11.%'",
-		"SHOW GRANTS FOR nobody", "REVOKE DELETE ON t FROM $2", "REVOKE DELETE ON * FROM $2", "REVOKE ALL, GRANT OPTION FROM $1@'11.%'", "SHOW GRANTS FOR $1@'11.%'",
-		"ALTER USER nobody ACCOUNT LOCK", "ALTER USER IF EXISTS nobody IDENTIFIED BY 'x'", "SET PASSWORD FOR nobody = 'x'",
-		"DROP USER $1@'11.%', nobody", "DROP USER IF EXISTS $1@'11.%', nobody, $1@'10.0.0.0/8'", "CREATE USER "+strings.Repeat("x", 33), "CREATE USER")
-	check(w.as(user), "SHOW GRANTS", "SHOW GRANTS FOR CURRENT_USER()", "SHOW GRANTS FOR $2", "GRANT INSERT ON t TO $2", "GRANT DELETE ON t TO $2",
-		"DELETE FROM t", "DROP TABLE t", "DROP DATABASE $d", "ALTER USER $2 IDENTIFIED BY 'x'", "ALTER USER CURRENT_USER() ACCOUNT UNLOCK", "SET PASSWORD = 'pass'")
+	check(w, "CREATE TABLE t (id INT)", "CREATE USER $1", "CREATE USER IF NOT EXISTS $1", "SHOW WARNINGS",
+		"CREATE USER '$1'@'10.%', `$1`@'10.0.0.0/8' IDENTIFIED BY 'x'",
+		"GRANT SELECT (id), INSERT ON t TO '$1'@'10.%', $1 WITH GRANT OPTION", "GRANT SELECT ON t TO nobody",
+		"GRANT NONSENSE ON", "GRANT SELECT ON missing TO $1",
+		"SHOW GRANTS FOR $1@'10.%'", "RENAME USER $1@'10.%' TO $1@'11.%'", "RENAME USER $1@'10.%' TO x",
+		"RENAME USER $1 TO $2", "SHOW GRANTS FOR $1@'11.%'",
+		"SHOW GRANTS FOR nobody", "REVOKE DELETE ON t FROM $2", "REVOKE DELETE ON * FROM $2",
+		"REVOKE ALL, GRANT OPTION FROM $1@'11.%'", "SHOW GRANTS FOR $1@'11.%'",
+		"ALTER USER nobody ACCOUNT LOCK", "ALTER USER IF EXISTS nobody IDENTIFIED BY 'x'",
+		"SET PASSWORD FOR nobody = 'x'",
+		"DROP USER $1@'11.%', nobody", "DROP USER IF EXISTS $1@'11.%', nobody, $1@'10.0.0.0/8'",
+		"CREATE USER "+strings.Repeat("x", 33), "CREATE USER")
+	check(w.as(user), "SHOW GRANTS", "SHOW GRANTS FOR CURRENT_USER()", "SHOW GRANTS FOR $2", "GRANT INSERT ON t TO $2",
+		"GRANT DELETE ON t TO $2",
+		"DELETE FROM t", "DROP TABLE t", "DROP DATABASE $d", "ALTER USER $2 IDENTIFIED BY 'x'",
+		"ALTER USER CURRENT_USER() ACCOUNT UNLOCK", "SET PASSWORD = 'pass'")
 	w.refused("CREATE ROLE r", "GRANT r TO "+user, "CREATE USER ''@'%'", "REVOKE SELECT ON *.* FROM root")
 }
 
@@ -197,7 +240,8 @@ func TestWhoGetsIn(t *testing.T) {
 	tries := func(password string) (codes []uint16) {
 		for _, address := range []string{rig.proxy.address, second.address} {
 			_, code := logIn(t, address, user, password, "")
-			native := runCLI(t, address, "DO 1", "-u"+user, "-p"+password, "--default-auth=mysql_native_password", "--ssl-mode=DISABLED")
+			native := runCLI(t, address, "DO 1", "-u"+user, "-p"+password, "--default-auth=mysql_native_password",
+				"--ssl-mode=DISABLED")
 			require.Equal(t, code == 0, native == "", native)
 			codes = append(codes, code)
 		}
@@ -217,14 +261,17 @@ func TestWhoGetsIn(t *testing.T) {
 	require.Empty(t, runCLI(t, second.address, "DO 1", "-u"+user, "-pnëw one"))
 
 	// The most specific host wins, and an account of another host does not count.
-	w.shoal.exec(fmt.Sprintf("CREATE USER %[1]s@'127.0.%%' IDENTIFIED BY 'near', %[1]s@'10.1.1.1' IDENTIFIED BY 'far'", user))
+	w.shoal.exec(fmt.Sprintf("CREATE USER %[1]s@'127.0.%%' IDENTIFIED BY 'near', %[1]s@'10.1.1.1' IDENTIFIED BY 'far'",
+		user))
 	require.Equal(t, denied, tries("far"))
 	c, _ := logIn(t, second.address, user, "near", "")
 	require.Equal(t, user+"@127.0.%", c.value("SELECT CURRENT_USER()"))
 	w.shoal.exec(fmt.Sprintf("DROP USER %[1]s@'127.0.%%', %[1]s@'10.1.1.1'", user))
 	c.fails(mysql.ER_ACCESS_DENIED_ERROR, "SELECT 1")
 
-	stored := w.node(0).value("SELECT HEX(CONCAT(password_hash, native_seal, shadow_password)) FROM shoal.catalog_accounts WHERE user = '" + user + "'")
+	stored := w.node(0).value(
+		"SELECT HEX(CONCAT(password_hash, native_seal, shadow_password)) FROM shoal.catalog_accounts WHERE user = '" +
+			user + "'")
 	for _, unsalted := range []string{"'nëw one'", "UNHEX(SHA1('nëw one'))", "UNHEX(SHA1(UNHEX(SHA1('nëw one'))))"} {
 		require.NotContains(t, stored, w.mysql.value("SELECT HEX("+unsalted+")"))
 	}
@@ -240,16 +287,19 @@ func TestTLSOnBothSides(t *testing.T) {
 		authorities = append(authorities, authority...)
 	}
 	trusted := writeFile(t, string(authorities))
-	secure := startProxy(t, rig.nodes, "--tls-cert", folder+"server-cert.pem", "--tls-key", folder+"server-key.pem", "--require-tls",
+	secure := startProxy(t, rig.nodes, "--tls-cert", folder+"server-cert.pem", "--tls-key", folder+"server-key.pem",
+		"--require-tls",
 		"--node-tls", "verify-ca", "--node-ca", trusted)
 	require.Contains(t, runCLI(t, secure.address, "DO 1", "--ssl-mode=DISABLED"), "ERROR 3159")
 	require.Contains(t, runCLI(t, rig.proxy.address, "DO 1", "--ssl-mode=VERIFY_CA", "--ssl-ca="+trusted), "ERROR 2026")
 	const nodeSide = "SELECT variable_value FROM performance_schema.status_by_thread WHERE thread_id = PS_CURRENT_THREAD_ID() AND variable_name = 'Ssl_version'"
-	require.Equal(t, "TLSv1.3\n", runCLI(t, secure.address, nodeSide, "-N", "--ssl-mode=VERIFY_CA", "--ssl-ca="+trusted))
+	require.Equal(t, "TLSv1.3\n", runCLI(t, secure.address, nodeSide, "-N", "--ssl-mode=VERIFY_CA",
+		"--ssl-ca="+trusted))
 
 	_, err := launchProxy(nil, serveArguments(rig.nodes, "--node-tls", "verify-identity", "--node-ca", trusted)...)
 	require.ErrorContains(t, err, "cannot validate certificate for 127.0.0.1")
-	_, err = launchProxy(nil, serveArguments(rig.nodes, "--node-tls", "verify-ca", "--node-ca", folder+"client-cert.pem")...)
+	_, err = launchProxy(nil, serveArguments(rig.nodes, "--node-tls", "verify-ca", "--node-ca",
+		folder+"client-cert.pem")...)
 	require.ErrorContains(t, err, "unknown authority")
 }
 

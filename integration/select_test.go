@@ -16,7 +16,9 @@ func addZone(t *testing.T) string {
 		connect(t, address, "mysql").exec(
 			fmt.Sprintf("REPLACE INTO time_zone VALUES (%d, 'N')", id),
 			fmt.Sprintf("REPLACE INTO time_zone_name VALUES ('%s', %d)", name, id),
-			fmt.Sprintf("REPLACE INTO time_zone_transition_type VALUES (%d, 0, 0, 0, 'WINTER'), (%[1]d, 1, 3600, 1, 'SUMMER')", id),
+			fmt.Sprintf(
+				"REPLACE INTO time_zone_transition_type VALUES (%d, 0, 0, 0, 'WINTER'), (%[1]d, 1, 3600, 1, 'SUMMER')",
+				id),
 			fmt.Sprintf("REPLACE INTO time_zone_transition VALUES (%d, 1585443600, 1), (%[1]d, 1603587600, 0)", id),
 		)
 	}
@@ -31,7 +33,8 @@ func TestTimestampsInTheRepeatedHour(t *testing.T) {
 			(4, 2, '2020-10-25 01:20'), (5, 3, NULL), (6, 3, '2020-10-25 02:00'), (7, 4, '2020-10-24 23:30'), (8, 4, '2020-10-25 00:10')`,
 		"UPDATE event SET fine = at + INTERVAL 0.5 SECOND",
 		"SET time_zone = '"+addZone(t)+"'")
-	require.Equal(t, [][]string{{"2020-10-25 01:50:00"}, {"2020-10-25 01:10:00"}}, w.shoal.rows("SELECT at FROM event WHERE kind + id IN (3, 5) ORDER BY at"))
+	require.Equal(t, [][]string{{"2020-10-25 01:50:00"}, {"2020-10-25 01:10:00"}},
+		w.shoal.rows("SELECT at FROM event WHERE kind + id IN (3, 5) ORDER BY at"))
 	w.check(
 		"SELECT id, at FROM event ORDER BY at, id",
 		"SELECT id, fine FROM event ORDER BY 2 DESC, id LIMIT 4",
@@ -81,7 +84,8 @@ func TestLockingClausesReachOnlyTheirTables(t *testing.T) {
 
 func TestStoredFunctionsRunOnTheHomeNode(t *testing.T) {
 	w := newTwin(t)
-	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY (id)", "INSERT INTO t VALUES (1), (2), (3), (4), (5), (6)",
+	w.check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY (id)",
+		"INSERT INTO t VALUES (1), (2), (3), (4), (5), (6)",
 		"CREATE TABLE rate (factor INT)", "INSERT INTO rate VALUES (10)")
 	for _, server := range []*connection{w.node(0), w.mysql} {
 		server.exec("CREATE FUNCTION scaled(n INT) RETURNS INT READS SQL DATA RETURN n * (SELECT factor FROM rate)",
@@ -103,23 +107,31 @@ func TestHugeStatements(t *testing.T) {
 		return strings.Join(items, separator)
 	}
 	w := newTwin(t)
-	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)", "INSERT INTO t VALUES "+list(200, "(%d, %[1]d MOD 7)", ","),
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)",
+		"INSERT INTO t VALUES "+list(200, "(%d, %[1]d MOD 7)", ","),
 		"SELECT COUNT(*) FROM t WHERE id IN ("+list(50_000, "%d0", ",")+")",
 		"SELECT COUNT(*) FROM t WHERE "+list(5000, "id = %d1", " OR "),
 		"SELECT COUNT(*) FROM t WHERE (id, n) IN ("+list(5000, "(%d, 3)", ",")+")",
 		list(500, "SELECT n FROM t WHERE id = %d", " UNION ALL "),
 		"SELECT 1 FROM "+list(100, "t t%d", ", "))
-	require.Contains(t, w.shoal.plan("EXPLAIN SELECT COUNT(*) FROM t WHERE (id, n) IN ("+list(10, "(%d, 3)", ",")+")"), "IN ((0, 3), (1, 3)")
+	require.Contains(t, w.shoal.plan("EXPLAIN SELECT COUNT(*) FROM t WHERE (id, n) IN ("+list(10, "(%d, 3)", ",")+")"),
+		"IN ((0, 3), (1, 3)")
 
 	w.refused("SELECT COUNT(*) FROM t WHERE " + strings.Repeat("n OR ", 200_001) + "n")
-	require.NotZero(t, w.shoal.ask("SELECT "+strings.Repeat("CASE WHEN 1 THEN ", 100_000)+"n"+strings.Repeat(" END", 100_000)+" FROM t").code())
+	require.NotZero(t, w.shoal.ask("SELECT "+strings.Repeat("CASE WHEN 1 THEN ", 100_000)+"n"+
+		strings.Repeat(" END", 100_000)+" FROM t").code())
 	w.check("SELECT COUNT(*) FROM t")
 }
 
 func TestListedKeysComeInKeyOrder(t *testing.T) {
 	w := newTwin(t)
-	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)", insertRows("t", 20, func(i int) string { return fmt.Sprint(i, ", ", -i) }))
-	for _, sql := range []string{"SELECT n FROM t WHERE id IN (9, 3, 12, 4, 17, 5)", "SELECT id, n FROM t WHERE id = 9 OR id = 10 OR id = 11 OR id = 2 LIMIT 3"} {
+	w.check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)", insertRows("t", 20, func(i int) string {
+		return fmt.Sprint(i, ", ", -i)
+	}))
+	for _, sql := range []string{
+		"SELECT n FROM t WHERE id IN (9, 3, 12, 4, 17, 5)",
+		"SELECT id, n FROM t WHERE id = 9 OR id = 10 OR id = 11 OR id = 2 LIMIT 3",
+	} {
 		require.Equal(t, w.mysql.rows(sql), w.shoal.rows(sql), sql)
 	}
 }

@@ -74,13 +74,15 @@ func TestADatabaseDroppedUnderAClient(t *testing.T) {
 	other.check("DROP DATABASE "+w.database, "SELECT DATABASE() AS db", "SHOW TABLES")
 	w.check("SELECT 1", "SHOW TABLES")
 	other.check("CREATE DATABASE "+w.database+" CHARACTER SET latin1", "SHOW TABLES")
-	w.check("CREATE TABLE t (a CHAR(1)) PARTITION BY KEY(a)", "INSERT INTO t VALUES ('a'), ('b')", "SHOW FULL COLUMNS FROM t", "SELECT * FROM t")
+	w.check("CREATE TABLE t (a CHAR(1)) PARTITION BY KEY(a)", "INSERT INTO t VALUES ('a'), ('b')",
+		"SHOW FULL COLUMNS FROM t", "SELECT * FROM t")
 }
 
 func TestChoosingADatabase(t *testing.T) {
 	w := newTwin(t)
 	name := w.database + "_é"
-	w.check("CREATE DATABASE "+name, "SET NAMES latin1", "USE `"+w.database+"_\xe9`", "SHOW TABLES", "SET NAMES utf8mb4", "DROP DATABASE "+name)
+	w.check("CREATE DATABASE "+name, "SET NAMES latin1", "USE `"+w.database+"_\xe9`", "SHOW TABLES",
+		"SET NAMES utf8mb4", "DROP DATABASE "+name)
 	for _, name := range []string{"", "missing", "bad ", w.database} {
 		w.shoal.send(mysql.COM_INIT_DB, name)
 		w.mysql.send(mysql.COM_INIT_DB, name)
@@ -91,7 +93,8 @@ func TestChoosingADatabase(t *testing.T) {
 
 func TestFactsOfTheConnection(t *testing.T) {
 	w := newTwin(t)
-	require.Equal(t, [][]string{{fmt.Sprint(w.shoal.id), "root@127.0.0.1"}}, w.shoal.rows("SELECT CONNECTION_ID(), USER()"))
+	require.Equal(t, [][]string{{fmt.Sprint(w.shoal.id), "root@127.0.0.1"}},
+		w.shoal.rows("SELECT CONNECTION_ID(), USER()"))
 	const facts = "SELECT ROW_COUNT() AS r, LAST_INSERT_ID() AS id"
 	w.check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)", "INSERT INTO t VALUES (NULL), (NULL)", facts,
 		"INSERT INTO t VALUES (50)", facts, "SELECT * FROM t", "SELECT FOUND_ROWS() AS found", facts)
@@ -99,15 +102,18 @@ func TestFactsOfTheConnection(t *testing.T) {
 
 func TestOddStatements(t *testing.T) {
 	w := newTwin(t)
-	w.check("", " ; ", "--", "# comment", "/*M!100100 SELECT 1 */", "; SELECT 1", "SELECT 1;; ", "SELECT 1; -- done", "select $$", "'SELECT'")
+	w.check("", " ; ", "--", "# comment", "/*M!100100 SELECT 1 */", "; SELECT 1", "SELECT 1;; ", "SELECT 1; -- done",
+		"select $$", "'SELECT'")
 	w.refused("SELECT " + strings.Repeat("(", 5000) + "1" + strings.Repeat(")", 5000))
-	require.NotZero(t, w.shoal.exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES'").ok.Status&mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED)
+	require.NotZero(t,
+		w.shoal.exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES'").ok.Status&mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED)
 }
 
 func TestSeveralStatementsInOneQuery(t *testing.T) {
 	for _, address := range []string{rig.reference, rig.proxy.address} {
 		c := connect(t, address, "", mysql.CLIENT_MULTI_STATEMENTS, mysql.CLIENT_MULTI_RESULTS)
-		require.NotZero(t, c.exec("SET @a = 1; SELECT @a AS a; SELEKT; SET @a = 2").ok.Status&mysql.SERVER_MORE_RESULTS_EXISTS)
+		require.NotZero(t,
+			c.exec("SET @a = 1; SELECT @a AS a; SELEKT; SET @a = 2").ok.Status&mysql.SERVER_MORE_RESULTS_EXISTS)
 		second := c.receive()
 		require.Equal(t, [][]string{{"1"}}, second.rows)
 		require.NotZero(t, second.ok.Status&mysql.SERVER_MORE_RESULTS_EXISTS)

@@ -22,7 +22,8 @@ var (
 
 // observer follows the catalog as another proxy would, which is cheaper than reading it anew for each check.
 var observer = sync.OnceValues(func() (*catalog.Catalog, error) {
-	return catalog.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: rig.nodes[0], User: "root"}}, shards.Options{}), catalog.Options{})
+	return catalog.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: rig.nodes[0], User: "root"}},
+		shards.Options{}), catalog.Options{})
 })
 
 // look returns what the observer knows of a table, or nil.
@@ -56,7 +57,8 @@ func (s *stored) checkSettled() {
 		show := "SHOW CREATE TABLE " + lex.QuoteName(row[0])
 		want := s.mysql.rows(show)[0][1]
 		for i, node := range s.nodes {
-			assert.Equal(s.t, counterOption.ReplaceAllString(want, ""), counterOption.ReplaceAllString(node.rows(show)[0][1], ""), "on node %d", i)
+			assert.Equal(s.t, counterOption.ReplaceAllString(want, ""),
+				counterOption.ReplaceAllString(node.rows(show)[0][1], ""), "on node %d", i)
 		}
 		table := s.snapshot.Table(schema.Name{Database: s.database, Table: row[0]})
 		require.NotNil(s.t, table, row[0])
@@ -74,7 +76,8 @@ func (s *stored) checkSettled() {
 			entries = append(entries, []string{index.Entries.Table})
 		}
 	}
-	assert.ElementsMatch(s.t, entries, s.sameOnAll("SHOW TABLES FROM shoal WHERE Tables_in_shoal RLIKE '^(index|renam[a-z]+)_'"))
+	assert.ElementsMatch(s.t, entries,
+		s.sameOnAll("SHOW TABLES FROM shoal WHERE Tables_in_shoal RLIKE '^(index|renam[a-z]+)_'"))
 	assert.Empty(s.t, s.gather("SHOW DATABASES LIKE 'shoal_job%'"))
 	assert.Empty(s.t, s.nodes[0].rows("SELECT * FROM shoal.jobs WHERE ended_at IS NULL"))
 }
@@ -84,7 +87,9 @@ func (s *stored) checkIndexed(table *schema.Table) {
 	s.t.Helper()
 	var want, got []string
 	for _, key := range table.UniqueKeys {
-		if slices.ContainsFunc(table.ShardKey, func(column int) bool { return !slices.Contains(key.Parts, schema.KeyPart{Column: column}) }) {
+		if slices.ContainsFunc(table.ShardKey, func(column int) bool {
+			return !slices.Contains(key.Parts, schema.KeyPart{Column: column})
+		}) {
 			want = append(want, key.Name)
 		}
 	}
@@ -99,7 +104,8 @@ func (s *stored) change(statements ...string) {
 	s.t.Helper()
 	for _, sql := range statements {
 		s.both(sql)
-		if s.checkSettled(); s.t.Failed() {
+		s.checkSettled()
+		if s.t.Failed() {
 			s.t.Fatalf("after %.300s", sql)
 		}
 	}

@@ -14,7 +14,8 @@ func bigTwin(t *testing.T, proxy string) *twin {
 	w := newTwinAt(t, proxy)
 	var rows []string
 	for id := range 6000 {
-		rows = append(rows, fmt.Sprintf("(%d, NULLIF(%d, 7), MD5(%d), %d.%02d * POW(10, %d), %de-3)", id, id*7919%1500, id%4000, id%97, id%100, id%25, id))
+		rows = append(rows, fmt.Sprintf("(%d, NULLIF(%d, 7), MD5(%d), %d.%02d * POW(10, %d), %de-3)", id, id*7919%1500,
+			id%4000, id%97, id%100, id%25, id))
 	}
 	w.check("CREATE TABLE t (id INT PRIMARY KEY, g INT, tag VARCHAR(40), d DECIMAL(50,2), f DOUBLE) PARTITION BY KEY(id)",
 		"INSERT INTO t VALUES "+strings.Join(rows, ","), "SET group_concat_max_len = 1000000")

@@ -73,9 +73,10 @@ func TestNewStatisticsReplaceACachedPlan(t *testing.T) {
 	w.check(skewedTable, "CREATE TABLE u (id INT PRIMARY KEY) PARTITION BY KEY(id)", "INSERT INTO u VALUES (1), (2)",
 		"INSERT INTO t VALUES "+skewedRows(0, 4000))
 	asksForKeys := func() bool {
-		return slices.ContainsFunc(w.queries("t", "SELECT t.amount FROM t JOIN u ON u.id + 1 = t.id"), func(r request) bool {
-			return strings.Contains(r.sql, " IN (")
-		})
+		return slices.ContainsFunc(w.queries("t", "SELECT t.amount FROM t JOIN u ON u.id + 1 = t.id"),
+			func(r request) bool {
+				return strings.Contains(r.sql, " IN (")
+			})
 	}
 	assert.False(t, asksForKeys())
 	w.check("ANALYZE TABLE t, u")

@@ -104,14 +104,17 @@ func (s *stored) checkEntries(table *schema.Table) {
 			case part.Column < 0:
 				parts = append(parts, "("+part.Expression+")")
 			case part.Prefix > 0:
-				parts = append(parts, fmt.Sprintf("LEFT(%s, %d)", lex.QuoteName(table.Columns[part.Column].Name), part.Prefix))
+				parts = append(parts, fmt.Sprintf("LEFT(%s, %d)", lex.QuoteName(table.Columns[part.Column].Name),
+					part.Prefix))
 			default:
 				parts = append(parts, lex.QuoteName(table.Columns[part.Column].Name))
 			}
 		}
-		keys := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s IS NOT NULL", strings.Join(parts, ", "), strings.Join(keyOperands(table), ", "),
+		keys := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s IS NOT NULL", strings.Join(parts, ", "),
+			strings.Join(keyOperands(table), ", "),
 			qualifiedName(table), strings.Join(parts, " IS NOT NULL AND "))
-		assert.ElementsMatch(s.t, s.gather(keys), s.gather("SELECT * FROM "+qualifiedName(index.Entries)), "entries of %s.%s", table.Table, index.Name)
+		assert.ElementsMatch(s.t, s.gather(keys), s.gather("SELECT * FROM "+qualifiedName(index.Entries)),
+			"entries of %s.%s", table.Table, index.Name)
 		s.checkOwners(index.Entries)
 	}
 }

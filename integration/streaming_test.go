@@ -17,7 +17,8 @@ const wideRows, wideBytes = 100_000, 4000
 // the buffers between a node and a client.
 func newWideTable(t *testing.T) *stored {
 	s := newStored(t)
-	s.shoal.exec("CREATE TABLE wide (id INT PRIMARY KEY) PARTITION BY KEY(id)", insertRows("wide", wideRows, strconv.Itoa),
+	s.shoal.exec("CREATE TABLE wide (id INT PRIMARY KEY) PARTITION BY KEY(id)", insertRows("wide", wideRows,
+		strconv.Itoa),
 		fmt.Sprintf("ALTER TABLE wide ADD pad VARCHAR(%d) AS (REPEAT('x', %[1]d))", wideBytes))
 	return s
 }
@@ -30,7 +31,8 @@ func (s *stored) pulled(t *testing.T, action func()) int {
 	last, quiet := start, 0
 	waitUntil(t, "the nodes stop sending", func() bool {
 		now := s.counter("Bytes_sent")
-		if quiet++; now-last > pollBytes {
+		quiet++
+		if now-last > pollBytes {
 			quiet = 0
 		}
 		last = now
@@ -72,14 +74,21 @@ func TestManyBatchesAgreeWithMySQL(t *testing.T) {
 	w.check("CREATE TABLE a (id INT PRIMARY KEY, k INT, word VARCHAR(12), price DECIMAL(9,2)) PARTITION BY KEY(id)",
 		"CREATE TABLE b (id INT PRIMARY KEY, k INT, word VARCHAR(12), KEY (k), KEY (word)) PARTITION BY KEY(id)",
 		insertRows("a", 20_000, func(i int) string {
-			return fmt.Sprintf("%d, %s, '%c%d', %d.%02d", i, orNull(i, 97, i*31%9001), "wW"[i%2], i*7%5003, i*17%1000, i%100)
+			return fmt.Sprintf("%d, %s, '%c%d', %d.%02d", i, orNull(i, 97, i*31%9001), "wW"[i%2], i*7%5003,
+				i*17%1000, i%100)
 		}),
-		insertRows("b", 9000, func(i int) string { return fmt.Sprintf("%d, %s, 'w%d'", i, orNull(i, 89, i*13%6007), i%7001) }))
+		insertRows("b", 9000, func(i int) string {
+			return fmt.Sprintf("%d, %s, 'w%d'", i, orNull(i, 89, i*13%6007), i%7001)
+		}))
 	for range 2 {
-		w.check("SELECT a.id, b.id, a.word FROM a JOIN b ON a.k = b.k", "SELECT a.id, b.id FROM a LEFT JOIN b ON a.word = b.word AND a.id > b.id",
-			"SELECT a.id, b.word FROM a JOIN b ON b.id = a.k WHERE a.price < 300", "SELECT id FROM a WHERE k IN (SELECT k FROM b)",
-			"SELECT id FROM a WHERE k NOT IN (SELECT k FROM b WHERE k IS NOT NULL)", "SELECT id FROM a WHERE k NOT IN (SELECT k FROM b)",
-			"SELECT id, word FROM a ORDER BY word DESC, id", "SELECT a.id, b.id FROM a JOIN b ON a.k = b.k ORDER BY a.price, b.id DESC, a.id",
+		w.check("SELECT a.id, b.id, a.word FROM a JOIN b ON a.k = b.k",
+			"SELECT a.id, b.id FROM a LEFT JOIN b ON a.word = b.word AND a.id > b.id",
+			"SELECT a.id, b.word FROM a JOIN b ON b.id = a.k WHERE a.price < 300",
+			"SELECT id FROM a WHERE k IN (SELECT k FROM b)",
+			"SELECT id FROM a WHERE k NOT IN (SELECT k FROM b WHERE k IS NOT NULL)",
+			"SELECT id FROM a WHERE k NOT IN (SELECT k FROM b)",
+			"SELECT id, word FROM a ORDER BY word DESC, id",
+			"SELECT a.id, b.id FROM a JOIN b ON a.k = b.k ORDER BY a.price, b.id DESC, a.id",
 			"SELECT a.id, b.id FROM a JOIN b ON a.k = b.k ORDER BY b.word, a.id, b.id LIMIT 3000, 2500",
 			"SELECT k, COUNT(*), SUM(price), AVG(price), COUNT(DISTINCT word) FROM a GROUP BY k",
 			"SELECT LOWER(b.word), COUNT(DISTINCT a.k), SUM(a.price), MAX(a.id) FROM a JOIN b ON a.k = b.k GROUP BY 1",

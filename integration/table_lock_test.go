@@ -51,7 +51,9 @@ func TestAChangeWaitsForTransactionsOfItsTableOnly(t *testing.T) {
 			holder.exec("BEGIN", l.read(1))
 			changer.send(mysql.COM_QUERY, x.sql)
 			home := l.node(0)
-			waitUntil(t, "the change waits", func() bool { return len(home.rows("SELECT 1 FROM shoal.catalog_claims")) > 0 })
+			waitUntil(t, "the change waits", func() bool {
+				return len(home.rows("SELECT 1 FROM shoal.catalog_claims")) > 0
+			})
 			l.shoal.exec("CREATE TABLE other (a INT) PARTITION BY KEY(a)", total)
 			require.Len(t, holder.exec(l.add(2, 1), "SELECT * FROM account").columns, 2)
 			holder.exec("COMMIT")

@@ -50,7 +50,8 @@ func (l *ledger) transfer() []string {
 func (l *ledger) balances(c *connection) string { return c.value(l.balancesSQL()) }
 
 func (l *ledger) balancesSQL() string {
-	return "SELECT GROUP_CONCAT(balance ORDER BY FIELD(id, " + strings.Join(l.on, ",") + ")) FROM account WHERE id IN (" + strings.Join(l.on, ",") + ")"
+	return "SELECT GROUP_CONCAT(balance ORDER BY FIELD(id, " + strings.Join(l.on, ",") +
+		")) FROM account WHERE id IN (" + strings.Join(l.on, ",") + ")"
 }
 
 // awaitLockWaits returns once so many statements wait for row locks on the nodes.
@@ -62,8 +63,9 @@ func (l *ledger) awaitLockWaits(want int) {
 	waitUntil(l.t.(*testing.T), "statements wait for locks", func() bool {
 		waits := 0
 		for _, node := range nodes {
-			waits += len(node.rows("/*!80000 SELECT DISTINCT requesting_engine_transaction_id FROM performance_schema.data_lock_waits */" +
-				"/*M! SELECT 1 FROM information_schema.global_status JOIN mysql.seq_1_to_99 ON seq <= variable_value WHERE variable_name = 'innodb_row_lock_current_waits' */"))
+			waits += len(node.rows(
+				"/*!80000 SELECT DISTINCT requesting_engine_transaction_id FROM performance_schema.data_lock_waits */" +
+					"/*M! SELECT 1 FROM information_schema.global_status JOIN mysql.seq_1_to_99 ON seq <= variable_value WHERE variable_name = 'innodb_row_lock_current_waits' */"))
 		}
 		return waits >= want
 	})
@@ -74,12 +76,16 @@ func TestReadersNeverSeeHalfATransfer(t *testing.T) {
 	other := startProxy(t, rig.nodes)
 	var clients errgroup.Group
 	for i := range 4 {
-		c, random := connect(t, []string{rig.proxy.address, other.address}[i%2], l.database), rand.New(rand.NewPCG(5, uint64(i)))
+		c, random := connect(t, []string{rig.proxy.address, other.address}[i%2], l.database),
+			rand.New(rand.NewPCG(5, uint64(i)))
 		clients.Go(func() error {
 			for range 100 {
 				from := random.IntN(39)
-				for _, sql := range []string{"BEGIN", fmt.Sprint("UPDATE account SET balance = balance - 1 WHERE id = ", from),
-					fmt.Sprint("UPDATE account SET balance = balance + 1 WHERE id = ", from+1+random.IntN(39-from)), "COMMIT"} {
+				for _, sql := range []string{
+					"BEGIN", fmt.Sprint("UPDATE account SET balance = balance - 1 WHERE id = ", from),
+					fmt.Sprint("UPDATE account SET balance = balance + 1 WHERE id = ", from+1+random.IntN(39-from)),
+					"COMMIT",
+				} {
 					if got := c.ask(sql); got.err != nil {
 						return got.err
 					}
@@ -157,14 +163,17 @@ func TestAQueryInAutocommitOutlivesARebuildOfItsTable(t *testing.T) {
 	want := c.rows(count)
 	require.Equal(t, want, rebuildUnder(count).rows)
 	c.exec("BEGIN")
-	require.EqualValues(t, mysql.ER_TABLE_DEF_CHANGED, rebuildUnder(count).code(), "a transaction cannot change its snapshot")
+	require.EqualValues(t, mysql.ER_TABLE_DEF_CHANGED, rebuildUnder(count).code(),
+		"a transaction cannot change its snapshot")
 	c.exec("ROLLBACK")
 }
 
 func TestLockingReadsHoldOnEveryNode(t *testing.T) {
 	l := newLedger(t)
 	other := l.client()
-	for _, lock := range [][]string{{"BEGIN", total + " FOR UPDATE"}, {"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "BEGIN", total}} {
+	for _, lock := range [][]string{
+		{"BEGIN", total + " FOR UPDATE"}, {"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "BEGIN", total},
+	} {
 		l.shoal.exec(lock...)
 		for node := range shardCount {
 			const lockedNoWait = 3572
@@ -180,8 +189,10 @@ func TestTheStatusTellsOfTheTransaction(t *testing.T) {
 	l := newLedger(t)
 	const flags = mysql.SERVER_STATUS_IN_TRANS | mysql.SERVER_STATUS_AUTOCOMMIT | mysql.SERVER_STATUS_IN_TRANS_READONLY
 	for _, sql := range []string{
-		total, "BEGIN", l.read(1), "COMMIT", "START TRANSACTION READ ONLY", total, "ROLLBACK", "SET autocommit = 0", "SELECT 1",
-		l.read(2), "COMMIT", total, "COMMIT", l.add(1, 1), "CREATE TABLE other (a INT)", "DELETE FROM account", "SET autocommit = 1",
+		total, "BEGIN", l.read(1), "COMMIT", "START TRANSACTION READ ONLY", total, "ROLLBACK",
+		"SET autocommit = 0", "SELECT 1",
+		l.read(2), "COMMIT", total, "COMMIT", l.add(1, 1), "CREATE TABLE other (a INT)", "DELETE FROM account",
+		"SET autocommit = 1",
 	} {
 		require.Equal(t, l.mysql.exec(sql).ok.Status&flags, l.shoal.exec(sql).ok.Status&flags, sql)
 	}
@@ -189,8 +200,10 @@ func TestTheStatusTellsOfTheTransaction(t *testing.T) {
 
 func TestAFunctionsWriteIsPartOfTheTransaction(t *testing.T) {
 	w := newTwin(t)
-	w.check("CREATE TABLE one (n INT)", "CREATE FUNCTION note() RETURNS INT DETERMINISTIC BEGIN INSERT INTO one VALUES (1); RETURN 1; END",
-		"SET autocommit = 0", "SELECT note()", "ROLLBACK", "SELECT COUNT(*) FROM one", "SELECT note()", "COMMIT", "SELECT COUNT(*) FROM one", "COMMIT")
+	w.check("CREATE TABLE one (n INT)",
+		"CREATE FUNCTION note() RETURNS INT DETERMINISTIC BEGIN INSERT INTO one VALUES (1); RETURN 1; END",
+		"SET autocommit = 0", "SELECT note()", "ROLLBACK", "SELECT COUNT(*) FROM one", "SELECT note()", "COMMIT",
+		"SELECT COUNT(*) FROM one", "COMMIT")
 }
 
 func TestSavepointsAtRandom(t *testing.T) {
@@ -200,13 +213,16 @@ func TestSavepointsAtRandom(t *testing.T) {
 	for range 1200 {
 		name := string(rune('a' + random.IntN(4)))
 		choices := []string{
-			l.add(random.IntN(shardCount), 1+random.IntN(9)), l.add(random.IntN(shardCount), -1), l.read(random.IntN(shardCount)),
-			"SAVEPOINT " + name, "SAVEPOINT " + strings.ToUpper(name), "ROLLBACK TO " + name, "ROLLBACK WORK TO SAVEPOINT " + name,
+			l.add(random.IntN(shardCount), 1+random.IntN(9)), l.add(random.IntN(shardCount), -1),
+			l.read(random.IntN(shardCount)),
+			"SAVEPOINT " + name, "SAVEPOINT " + strings.ToUpper(name), "ROLLBACK TO " + name,
+			"ROLLBACK WORK TO SAVEPOINT " + name,
 			"RELEASE SAVEPOINT " + name, "UPDATE account SET balance = balance + 1 WHERE id < 9",
 			fmt.Sprintf("UPDATE account SET balance = IF(id = %d, NULL, 7)", random.IntN(40)), total,
 			[]string{"COMMIT", "ROLLBACK", total, total}[random.IntN(4)],
 		}
-		if l.check(choices[random.IntN(len(choices))]); t.Failed() {
+		l.check(choices[random.IntN(len(choices))])
+		if t.Failed() {
 			break
 		}
 	}
@@ -284,7 +300,9 @@ func TestMoreTransactionsThanConnections(t *testing.T) {
 		c := connect(t, small.address, l.database)
 		clients.Go(func() error {
 			for range 10 {
-				for _, sql := range []string{"BEGIN", l.read(i % shardCount), l.add(0, 1), l.add(1+i%3, -1), "COMMIT", total} {
+				for _, sql := range []string{
+					"BEGIN", l.read(i % shardCount), l.add(0, 1), l.add(1+i%3, -1), "COMMIT", total,
+				} {
 					if got := c.ask(sql); got.err != nil {
 						return got.err
 					}

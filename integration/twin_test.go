@@ -84,7 +84,8 @@ func unsharded(sql string) string {
 	if !tableDDL.MatchString(sql) {
 		return sql
 	}
-	if sql = placement.ReplaceAllString(sql, ""); emptyAlter.MatchString(sql) {
+	sql = placement.ReplaceAllString(sql, "")
+	if emptyAlter.MatchString(sql) {
 		return "DO 0"
 	}
 	return sql
@@ -133,7 +134,8 @@ func outcome(a answer) string {
 	case a.columns != nil:
 		return fmt.Sprintf("%d rows", len(a.rows))
 	}
-	return fmt.Sprintf("OK (%d affected, insert id %d, warned %t)", a.ok.AffectedRows, a.ok.LastInsertID, a.ok.Warnings > 0)
+	return fmt.Sprintf("OK (%d affected, insert id %d, warned %t)", a.ok.AffectedRows, a.ok.LastInsertID,
+		a.ok.Warnings > 0)
 }
 
 func headings(columns []wire.Column) []string {

@@ -14,16 +14,22 @@ import (
 
 func TestViewsOfNodesAndTables(t *testing.T) {
 	l := newLedger(t)
-	l.shoal.exec("CREATE TABLE `o'ne` (id INT)", "CREATE TABLE copied (id INT) BROADCAST", "CREATE VIEW v AS SELECT 1", "INSERT INTO copied VALUES (1), (2)")
+	l.shoal.exec("CREATE TABLE `o'ne` (id INT)", "CREATE TABLE copied (id INT) BROADCAST", "CREATE VIEW v AS SELECT 1",
+		"INSERT INTO copied VALUES (1), (2)")
 	require.Equal(t, [][]string{{"4", "1024", "1", rig.nodes[0]}},
-		l.shoal.rows("SELECT SUM(state = 'up'), SUM(buckets), SUM(is_home), MAX(IF(is_home, address, NULL)) FROM shoal.nodes"))
-	require.Equal(t, [][]string{{"account", "sharded", "id", "4"}, {"copied", "broadcast", null, "4"}, {"o'ne", "single", null, "1"}},
-		l.shoal.rows("SELECT table_name, t.placement, shard_key, COUNT(node) FROM shoal.tables t JOIN `shoal`.`shards` USING (table_schema, table_name) "+
-			"WHERE table_schema = DATABASE() GROUP BY 1, 2, 3 ORDER BY 1"))
+		l.shoal.rows(
+			"SELECT SUM(state = 'up'), SUM(buckets), SUM(is_home), MAX(IF(is_home, address, NULL)) FROM shoal.nodes"))
+	require.Equal(t, [][]string{
+		{"account", "sharded", "id", "4"}, {"copied", "broadcast", null, "4"}, {"o'ne", "single", null, "1"},
+	},
+		l.shoal.rows(
+			"SELECT table_name, t.placement, shard_key, COUNT(node) FROM shoal.tables t JOIN `shoal`.`shards` USING (table_schema, table_name) "+
+				"WHERE table_schema = DATABASE() GROUP BY 1, 2, 3 ORDER BY 1"))
 	for node := range shardCount {
 		l.node(node).exec("ANALYZE TABLE account, copied")
 	}
-	require.Equal(t, [][]string{{"40"}, {"2"}, {"0"}}, l.shoal.rows("SELECT estimated_rows FROM shoal.tables WHERE table_schema = DATABASE()"))
+	require.Equal(t, [][]string{{"40"}, {"2"}, {"0"}},
+		l.shoal.rows("SELECT estimated_rows FROM shoal.tables WHERE table_schema = DATABASE()"))
 	require.Equal(t, "160", l.shoal.value("SELECT COUNT(*) FROM account, shoal.nodes"))
 	l.shoal.exec("PREPARE p FROM 'SELECT buckets FROM shoal.nodes WHERE address = ?'", "SET @a = '"+rig.nodes[1]+"'")
 	require.Equal(t, "256", l.shoal.value("EXECUTE p USING @a"))
@@ -41,7 +47,8 @@ func TestViewsOfNodesAndTables(t *testing.T) {
 
 func TestStatementsAreRankedAcrossProxiesAndSlowOnesLogged(t *testing.T) {
 	l, slowLog := newLedger(t), filepath.Join(t.TempDir(), "slow.log")
-	second := connect(t, startProxy(t, rig.nodes, "--slow-query-log", slowLog, "--slow-query-time", "300ms").address, l.database)
+	second := connect(t, startProxy(t, rig.nodes, "--slow-query-log", slowLog, "--slow-query-time", "300ms").address,
+		l.database)
 	for i, c := range []*connection{l.shoal, second, second} {
 		c.exec(fmt.Sprint("SELECT id FROM account WHERE balance < ", i+1), l.read(0))
 		c.fails(mysql.ER_BAD_FIELD_ERROR, "SELECT nothing FROM account")
@@ -50,13 +57,16 @@ func TestStatementsAreRankedAcrossProxiesAndSlowOnesLogged(t *testing.T) {
 	second.fails(mysql.ER_PARSE_ERROR, "CREATE USER u IDENTIFIED BY unquoted_secret")
 
 	shape := func(text string) []string {
-		return l.shoal.rows("SELECT calls, errors, rows_pulled, nodes_per_call FROM shoal.statements WHERE db = DATABASE() AND statement = '" + text + "'")[0]
+		return l.shoal.rows(
+			"SELECT calls, errors, rows_pulled, nodes_per_call FROM shoal.statements WHERE db = DATABASE() AND statement = '" + text + "'")[0]
 	}
 	require.Equal(t, []string{"3", "0", "120", "4.00"}, shape("SELECT id FROM account WHERE balance < ?"))
 	require.Equal(t, []string{"3", "0", "3", "1.00"}, shape("SELECT balance FROM account WHERE id = ?"))
 	require.Equal(t, []string{"3", "3"}, shape("SELECT nothing FROM account")[:2])
 	require.Equal(t, "0", l.shoal.value("SELECT COUNT(*) FROM shoal.statements WHERE statement LIKE '%unquoted%'"))
-	require.Equal(t, "0", l.shoal.value("SELECT SUM(total_ms > previous) FROM (SELECT total_ms, LAG(total_ms) OVER () previous FROM shoal.statements) s"))
+	require.Equal(t, "0",
+		l.shoal.value(
+			"SELECT SUM(total_ms > previous) FROM (SELECT total_ms, LAG(total_ms) OVER () previous FROM shoal.statements) s"))
 
 	logged, err := os.ReadFile(slowLog)
 	require.NoError(t, err)

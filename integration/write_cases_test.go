@@ -13,7 +13,9 @@ import (
 // TestWritesLeaveTheNodesInOrder plays the cases that move rows or have global indexes, and then looks
 // at what each node holds.
 func TestWritesLeaveTheNodesInOrder(t *testing.T) {
-	for _, name := range []string{"global-indexes", "foreign-key-actions", "update-shard-key", "broadcast-affected-rows"} {
+	for _, name := range []string{
+		"global-indexes", "foreign-key-actions", "update-shard-key", "broadcast-affected-rows",
+	} {
 		t.Run(name, func(t *testing.T) {
 			script, err := os.ReadFile(filepath.Join("testdata", "writes", name+".sql"))
 			require.NoError(t, err)

@@ -36,15 +36,18 @@ func TestUniqueKeysHoldAmongConcurrentWriters(t *testing.T) {
 	const clients, emails = 4, 8
 	s := newStored(t)
 	proxies := []string{rig.proxy.address, startProxy(t, rig.nodes).address}
-	s.shoal.exec("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, email INT UNIQUE, n INT NOT NULL DEFAULT 1) PARTITION BY KEY(id)")
+	s.shoal.exec(
+		"CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, email INT UNIQUE, n INT NOT NULL DEFAULT 1) PARTITION BY KEY(id)")
 	var inserted sync.Map
 	s.together(clients, proxies, func(_ int, c *connection) {
 		for email := range emails {
-			if got := c.askAgain(fmt.Sprintf("INSERT INTO t (email) VALUES (%d)", email)); got.code() != mysql.ER_DUP_ENTRY && assert.Nil(t, got.err) {
+			if got := c.askAgain(fmt.Sprintf("INSERT INTO t (email) VALUES (%d)",
+				email)); got.code() != mysql.ER_DUP_ENTRY && assert.Nil(t, got.err) {
 				_, again := inserted.LoadOrStore(email, true)
 				assert.False(t, again, email)
 			}
-			assert.Nil(t, c.askAgain(fmt.Sprintf("INSERT INTO t (email) VALUES (%d) ON DUPLICATE KEY UPDATE n = n + 1", emails+email)).err)
+			assert.Nil(t, c.askAgain(fmt.Sprintf("INSERT INTO t (email) VALUES (%d) ON DUPLICATE KEY UPDATE n = n + 1",
+				emails+email)).err)
 		}
 	})
 	assert.Equal(t, [][]string{{"1", fmt.Sprint(emails)}, {fmt.Sprint(clients), fmt.Sprint(emails)}},
@@ -54,7 +57,8 @@ func TestUniqueKeysHoldAmongConcurrentWriters(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, uint64(client)))
 		for range 15 {
 			got := c.askAgain(fmt.Sprintf([]string{
-				"UPDATE t SET email = %d WHERE email = %d", "REPLACE INTO t (email) VALUES (%d), (%d)", "DELETE FROM t WHERE email IN (%d, %d + 20)",
+				"UPDATE t SET email = %d WHERE email = %d", "REPLACE INTO t (email) VALUES (%d), (%d)",
+				"DELETE FROM t WHERE email IN (%d, %d + 20)",
 				"INSERT IGNORE INTO t (email) VALUES (%d), (%d)", "UPDATE t SET id = -id - %d WHERE email = %d",
 			}[random.IntN(5)], random.IntN(2*emails), random.IntN(2*emails)))
 			assert.Contains(t, []uint16{0, mysql.ER_DUP_ENTRY}, got.code(), got.err)
@@ -76,7 +80,9 @@ func TestAQueueGivesEachRowToOneWorker(t *testing.T) {
 			assert.Equal(t, "Rows matched: 1  Changed: 1  Warnings: 0", got.ok.Info, got.err)
 		}
 	})
-	assert.Equal(t, fmt.Sprint(workers), s.shoal.value(fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 FROM job GROUP BY worker HAVING COUNT(*) = %d) d", each)))
+	assert.Equal(t, fmt.Sprint(workers),
+		s.shoal.value(fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 FROM job GROUP BY worker HAVING COUNT(*) = %d) d",
+			each)))
 }
 
 func TestIDsAreUniqueAcrossProxiesAndConsecutiveInAStatement(t *testing.T) {

@@ -63,7 +63,8 @@ func TestNoChildImportsFromAboveItsParent(t *testing.T) {
 	for name := range levels {
 		parent, isChild := levels[path.Dir(name)]
 		for _, imported := range imports(t, name) {
-			if imported, ours := strings.CutPrefix(imported, module); ours && isChild && !within(imported, path.Dir(name)) {
+			if imported, ours := strings.CutPrefix(imported, module); ours && isChild &&
+				!within(imported, path.Dir(name)) {
 				assert.LessOrEqual(t, levels[imported], parent, "%s imports %s", name, imported)
 			}
 		}

@@ -68,7 +68,8 @@ func (x Explainer) repeats(exprs []rel.Expr) []string {
 	var lines []string
 	for _, e := range exprs {
 		if call, ok := e.(*rel.Call); ok && call.Fn.Repeats && x.Actual != nil {
-			lines = append(lines, fmt.Sprintf("repeated: %s  (%s)", rel.Format(call.Args[len(call.Args)-1]), x.Actual(call)))
+			lines = append(lines, fmt.Sprintf("repeated: %s  (%s)", rel.Format(call.Args[len(call.Args)-1]),
+				x.Actual(call)))
 		}
 		lines = append(lines, x.repeats(rel.Operands(e))...)
 	}

@@ -99,7 +99,8 @@ func (p *printer) block(n rel.Node) *block {
 		}
 	case *rel.Project:
 		for i, sql := range p.exprs(b, n.Exprs()) {
-			if b.cols[n.Defs[i].Col] = sql; n.Defs[i].Expr.Facts().Cols.Overlaps(b.beyondHaving) {
+			b.cols[n.Defs[i].Col] = sql
+			if n.Defs[i].Expr.Facts().Cols.Overlaps(b.beyondHaving) {
 				b.beyondHaving = b.beyondHaving.With(n.Defs[i].Col)
 			}
 		}
@@ -110,7 +111,8 @@ func (p *printer) block(n rel.Node) *block {
 		if b.limit != "" {
 			b = p.wrap(b)
 		}
-		if b.order, b.limit = n.Order, fmt.Sprint(" LIMIT ", n.Count); n.Offset > 0 {
+		b.order, b.limit = n.Order, fmt.Sprint(" LIMIT ", n.Count)
+		if n.Offset > 0 {
 			b.limit += fmt.Sprint(" OFFSET ", n.Offset)
 		}
 	}
@@ -162,7 +164,8 @@ func (p *printer) join(j *rel.Join) *block {
 	if !j.Kind.KeepsRight() {
 		b.local = b.local.Minus(right.local)
 		right.where = on
-		b.where = append(b.where, concat(map[rel.JoinKind]string{rel.Anti: "NOT "}[j.Kind], "EXISTS (", right.statement(nil, false), ")"))
+		b.where = append(b.where, concat(map[rel.JoinKind]string{rel.Anti: "NOT "}[j.Kind], "EXISTS (",
+			right.statement(nil, false), ")"))
 		return b
 	}
 	if right.joined {
@@ -171,14 +174,16 @@ func (p *printer) join(j *rel.Join) *block {
 	if len(on) == 0 {
 		on = []SQL{text("TRUE")}
 	}
-	b.from = concat(b.from, map[rel.JoinKind]string{rel.Left: " LEFT"}[j.Kind], " JOIN ", right.from, " ON ", joined(on, " AND "))
+	b.from = concat(b.from, map[rel.JoinKind]string{rel.Left: " LEFT"}[j.Kind], " JOIN ", right.from, " ON ",
+		joined(on, " AND "))
 	b.joined, b.locks = true, append(b.locks, right.locks...)
 	return b
 }
 
 func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 	// MySQL cannot always tell that an expression is one that was grouped by; it can for a column.
-	if b = p.flat(b); b.computed.Overlaps(rel.SetOf(a.Keys...)) {
+	b = p.flat(b)
+	if b.computed.Overlaps(rel.SetOf(a.Keys...)) {
 		b = p.wrap(b)
 	}
 	if sortsBySecondaryIndex(a) && b.table != "" {
@@ -215,7 +220,8 @@ func sortsBySecondaryIndex(a *rel.Aggregate) bool {
 		input = project.Input
 	}
 	filter, ok := input.(*rel.Filter)
-	if !ok || len(a.Keys) == 0 || a.Keys[0].Table == nil || rel.FactsOf(filter.Conds...).Cols.SubsetOf(rel.SetOf(a.Keys...)) {
+	if !ok || len(a.Keys) == 0 || a.Keys[0].Table == nil ||
+		rel.FactsOf(filter.Conds...).Cols.SubsetOf(rel.SetOf(a.Keys...)) {
 		return false
 	}
 	_, oneTable := filter.Input.(*rel.Scan)
@@ -282,7 +288,11 @@ func (b *block) statement(columns []*rel.Column, sent bool) SQL {
 	for _, clause := range []struct {
 		keyword, separator string
 		items              []SQL
-	}{{" WHERE ", " AND ", b.where}, {" GROUP BY ", ", ", b.groupBy}, {" HAVING ", " AND ", b.having}, {" ORDER BY ", ", ", order}} {
+	}{
+		{" WHERE ", " AND ", b.where}, {" GROUP BY ", ", ", b.groupBy}, {" HAVING ", " AND ", b.having}, {
+			" ORDER BY ", ", ", order,
+		},
+	} {
 		if len(clause.items) > 0 {
 			sql = concat(sql, clause.keyword, joined(clause.items, clause.separator))
 		}

@@ -16,9 +16,13 @@ func (f Fragment) Preparable(sql SQL) bool {
 		switch n := n.(type) {
 		case *rel.Aggregate, *rel.Limit:
 		case *rel.Scan:
-			preparable = preparable && !slices.ContainsFunc(n.Cols, func(c *rel.Column) bool { return c.Scanned != nil })
+			preparable = preparable && !slices.ContainsFunc(n.Cols, func(c *rel.Column) bool {
+				return c.Scanned != nil
+			})
 		case *rel.Filter:
-			preparable = preparable && !slices.ContainsFunc(n.Conds, func(e rel.Expr) bool { return !comparesIntegers(e) })
+			preparable = preparable && !slices.ContainsFunc(n.Conds, func(e rel.Expr) bool {
+				return !comparesIntegers(e)
+			})
 		default:
 			preparable = false
 		}

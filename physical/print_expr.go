@@ -53,21 +53,25 @@ func (p exprPrinter) argument(dst SQL, call *rel.Call, i int) SQL {
 		case !local && !arg.Facts().Cols.Empty() && t.Kind.IsNumber() && !t.Kind.IsInteger():
 			// It rounds a constant expression, though not a literal, for an index on integers.
 			return append(dst, Piece{Value: asArgument(call, i)})
-		case local && t.Kind == types.String && as.Kind == types.String && as.Collation != t.Collation && as.Collation != types.Binary:
+		case local && t.Kind == types.String && as.Kind == types.String && as.Collation != t.Collation &&
+			as.Collation != types.Binary:
 			// It takes any index for a _bin collation, though that may not ignore trailing spaces.
 			dst = p.print(append(dst, Piece{Text: "(CONVERT("}), arg)
-			return append(dst, Piece{Text: " USING " + as.Collation.Charset() + ") COLLATE " + as.Collation.Name() + ")"})
+			return append(dst,
+				Piece{Text: " USING " + as.Collation.Charset() + ") COLLATE " + as.Collation.Name() + ")"})
 		}
 	}
 	at := len(dst)
-	if dst = p.print(dst, arg); len(dst) == at+1 && dst[at].Value == arg {
+	dst = p.print(dst, arg)
+	if len(dst) == at+1 && dst[at].Value == arg {
 		dst[at].Value = asArgument(call, i)
 	}
 	return dst
 }
 
 func (p exprPrinter) comparesOuter(call *rel.Call) bool {
-	return p.local != nil && !call.Facts().Cols.SubsetOf(*p.local) && len(call.Fn.ArgTypes) > 0 && slices.Contains(comparisons, call.Fn.Name)
+	return p.local != nil && !call.Facts().Cols.SubsetOf(*p.local) && len(call.Fn.ArgTypes) > 0 &&
+		slices.Contains(comparisons, call.Fn.Name)
 }
 
 // comparisons are the operators that an index can serve.
@@ -106,7 +110,8 @@ func appendLiteral(dst []byte, v types.Value, connection types.Collation) []byte
 	case types.Float, types.Double:
 		return append(dst, "CAST(NULL AS DOUBLE)"...)
 	case types.Numeric:
-		return fmt.Appendf(dst, "CAST(NULL AS DECIMAL(%d,%d))", min(max(t.Length, uint32(t.Scale), 1), 65), min(t.Scale, 30))
+		return fmt.Appendf(dst, "CAST(NULL AS DECIMAL(%d,%d))", min(max(t.Length, uint32(t.Scale), 1), 65),
+			min(t.Scale, 30))
 	case types.Date:
 		return append(dst, "CAST(NULL AS DATE)"...)
 	case types.DateTime, types.Timestamp:

@@ -36,7 +36,8 @@ func (p *printer) scan(s *rel.Scan) *block {
 			continue
 		}
 		b.cols[c], b.computed = ofRow.print(nil, c.Scanned), b.computed.With(c)
-		if instant := rel.AsCall(c.Scanned, "UNIX_TIMESTAMP"); instant != nil { // which sorts as its column's index does
+		instant := rel.AsCall(c.Scanned, "UNIX_TIMESTAMP")
+		if instant != nil { // which sorts as its column's index does
 			b.sortedAs[c] = ofRow.print(nil, instant.Args[0])
 		}
 	}

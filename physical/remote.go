@@ -160,7 +160,8 @@ func shippedType(t types.Type) string {
 		for i, member := range *t.Members {
 			members[i] = "X'" + hex.EncodeToString([]byte(member)) + "'"
 		}
-		return map[types.Kind]string{types.Enum: "ENUM(", types.Set: "SET("}[t.Kind] + strings.Join(members, ",") + ")" + inCollation(t.Collation)
+		return map[types.Kind]string{types.Enum: "ENUM(", types.Set: "SET("}[t.Kind] + strings.Join(members, ",") +
+			")" + inCollation(t.Collation)
 	}
 	if t.Kind == types.JSON || travelsAsHex(t) {
 		return "LONGTEXT" + inCollation(types.Utf8mb4Bin)

@@ -17,7 +17,8 @@ func CanShip(c *rel.Column) bool {
 	case c.Table == nil || t.Traits&^types.FixedLength != 0:
 		return false
 	case t.Kind == types.String:
-		return t.Collation.Charset() == "utf8mb4" && t.Length > 0 && t.Length <= longest && !c.Table.Columns[c.Ordinal].Large
+		return t.Collation.Charset() == "utf8mb4" && t.Length > 0 && t.Length <= longest &&
+			!c.Table.Columns[c.Ordinal].Large
 	default:
 		return t.Kind == types.Int || t.Kind == types.Uint || t.Kind == types.Numeric
 	}
@@ -31,7 +32,8 @@ func (p *printer) shipped(feed *rel.Feed) *block {
 		b.cols[c] = text(alias + "." + columnAlias(c))
 		columns[i] = text(fmt.Sprintf("%s %s PATH _utf8mb4'$[%d]' ERROR ON ERROR", columnAlias(c), declaredType(c), i))
 	}
-	b.from = concat("JSON_TABLE(", SQL{{Value: feed.Source}}, ", _utf8mb4'$[*]' COLUMNS (", joined(columns, ", "), ")) "+alias)
+	b.from = concat("JSON_TABLE(", SQL{{Value: feed.Source}}, ", _utf8mb4'$[*]' COLUMNS (", joined(columns, ", "),
+		")) "+alias)
 	return b
 }
 
@@ -42,7 +44,8 @@ func declaredType(c *rel.Column) string {
 	case types.Numeric:
 		return t.String()
 	default:
-		name := map[uint8]string{8: "TINYINT", 16: "SMALLINT", 24: "MEDIUMINT", 32: "INT", 64: "BIGINT"}[c.Table.Columns[c.Ordinal].Bits]
+		name := map[uint8]string{8: "TINYINT", 16: "SMALLINT", 24: "MEDIUMINT", 32: "INT",
+			64: "BIGINT"}[c.Table.Columns[c.Ordinal].Bits]
 		return name + map[bool]string{true: " UNSIGNED"}[c.Table.Columns[c.Ordinal].Unsigned]
 	}
 }

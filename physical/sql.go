@@ -143,7 +143,8 @@ func (s SQL) compact() SQL {
 	var sql SQL
 	var run strings.Builder
 	for _, piece := range s {
-		if run.WriteString(piece.Text); piece.Value != nil || piece.Keys || piece.Owned != nil {
+		run.WriteString(piece.Text)
+		if piece.Value != nil || piece.Keys || piece.Owned != nil {
 			sql = append(sql, Piece{Text: run.String()}, piece)
 			run.Reset()
 		}

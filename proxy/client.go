@@ -30,7 +30,8 @@ type client struct {
 func (s *Server) serveClient(ctx context.Context, socket net.Conn) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.log.Error("closing a connection after a panic", "client", socket.RemoteAddr(), "panic", cause, "stack", string(debug.Stack()))
+			s.log.Error("closing a connection after a panic", "client", socket.RemoteAddr(), "panic", cause, "stack",
+				string(debug.Stack()))
 		}
 	}()
 	c := &client{server: s, id: s.engine.NewConnectionID(), socket: wire.Quicken(socket)}
@@ -76,7 +77,8 @@ func (c *client) serveCommand(ctx context.Context) bool {
 	switch s := c.session.Load(); command {
 	case mysql.COM_QUERY:
 		if c.out.Has(mysql.CLIENT_QUERY_ATTRIBUTES) {
-			if argument, err = wire.SkipAttributes(argument); err != nil {
+			argument, err = wire.SkipAttributes(argument)
+			if err != nil {
 				c.refuse(sqlerr.New(mysql.ER_MALFORMED_PACKET, "Malformed communication packet."))
 				break
 			}

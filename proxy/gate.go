@@ -66,7 +66,8 @@ func newGate(accounts *catalog.Catalog) (*gate, error) {
 func (g *gate) admit(ctx context.Context, c *client, claimed wire.Credentials, host string) (*catalog.Account, error) {
 	if g.requireTLS && c.secure == nil {
 		const secureTransportRequired = 3159
-		return nil, sqlerr.New(secureTransportRequired, "Connections using insecure transport are prohibited while --require-tls is set.")
+		return nil, sqlerr.New(secureTransportRequired,
+			"Connections using insecure transport are prohibited while --require-tls is set.")
 	}
 	address, _ := netip.ParseAddr(host)
 	account := cmp.Or(g.catalog.Accounts().Match(claimed.User, address), g.decoy)
@@ -75,16 +76,20 @@ func (g *gate) admit(ctx context.Context, c *client, claimed wire.Credentials, h
 	case err != nil:
 		return nil, err
 	case !knows || account == g.decoy || account.RequiresTLS && c.secure == nil:
-		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user '%s'@'%s' (using password: %s)", claimed.User, host, usedPassword)
+		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user '%s'@'%s' (using password: %s)",
+			claimed.User, host, usedPassword)
 	case account.Locked:
 		const accountLocked = 3118
-		return nil, sqlerr.New(accountLocked, "Access denied for user '%s'@'%s'. Account is locked.", claimed.User, host)
+		return nil, sqlerr.New(accountLocked, "Access denied for user '%s'@'%s'. Account is locked.",
+			claimed.User, host)
 	}
 	return account, nil
 }
 
 // authenticate speaks the plugin that the client began with, if it is one of the two.
-func (g *gate) authenticate(ctx context.Context, c *client, claimed wire.Credentials, account *catalog.Account) (answer []byte, knows bool, err error) {
+func (g *gate) authenticate(
+	ctx context.Context, c *client, claimed wire.Credentials, account *catalog.Account,
+) (answer []byte, knows bool, err error) {
 	answer = claimed.Response
 	canSwitch := c.out.Has(mysql.CLIENT_PLUGIN_AUTH)
 	switch {
@@ -92,7 +97,8 @@ func (g *gate) authenticate(ctx context.Context, c *client, claimed wire.Credent
 	case canSwitch && claimed.Plugin == mysql.AUTH_NATIVE_PASSWORD:
 		return g.knowsNative(ctx, c, claimed.User, account)
 	case canSwitch:
-		if answer, err = c.out.SwitchPlugin(authPlugin, c.salt); err != nil {
+		answer, err = c.out.SwitchPlugin(authPlugin, c.salt)
+		if err != nil {
 			return nil, false, err
 		}
 	case len(answer) > 0:

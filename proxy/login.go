@@ -31,7 +31,8 @@ const (
 		mysql.CLIENT_INTERACTIVE | mysql.CLIENT_SSL | mysql.CLIENT_TRANSACTIONS | mysql.CLIENT_SECURE_CONNECTION |
 		mysql.CLIENT_MULTI_STATEMENTS | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS |
 		mysql.CLIENT_PLUGIN_AUTH | mysql.CLIENT_CONNECT_ATTRS | mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA |
-		mysql.CLIENT_DEPRECATE_EOF | mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_COMPRESS | mysql.CLIENT_ZSTD_COMPRESSION_ALGORITHM |
+		mysql.CLIENT_DEPRECATE_EOF | mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_COMPRESS |
+		mysql.CLIENT_ZSTD_COMPRESSION_ALGORITHM |
 		mysql.CLIENT_SESSION_TRACK
 )
 
@@ -85,7 +86,8 @@ func (c *client) logIn(ctx context.Context) error {
 func (c *client) startTLS() {
 	c.out.Layer(func(readAhead []byte) io.ReadWriter {
 		stream := &impatientStream{Conn: c.socket, client: c}
-		c.secure = tls.Server(&resumedConn{stream, io.MultiReader(bytes.NewReader(readAhead), stream)}, c.server.gate.tls)
+		c.secure = tls.Server(&resumedConn{stream, io.MultiReader(bytes.NewReader(readAhead), stream)},
+			c.server.gate.tls)
 		return c.secure
 	})
 }
@@ -124,7 +126,8 @@ func (c *client) open(ctx context.Context, claimed wire.Credentials) error {
 	}
 	if c.secure != nil {
 		state := c.secure.ConnectionState()
-		login.Cipher, login.TLSVersion = tls.CipherSuiteName(state.CipherSuite), strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
+		login.Cipher, login.TLSVersion = tls.CipherSuiteName(state.CipherSuite),
+			strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
 	}
 	s, err := c.server.engine.Open(ctx, login)
 	if err != nil {

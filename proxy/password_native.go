@@ -13,19 +13,23 @@ import (
 
 // knowsNative checks a password by mysql_native_password. Without a digest, the client must answer the
 // challenge of the account's seal.
-func (g *gate) knowsNative(ctx context.Context, c *client, user string, account *catalog.Account) (answer []byte, knows bool, err error) {
+func (g *gate) knowsNative(
+	ctx context.Context, c *client, user string, account *catalog.Account,
+) (answer []byte, knows bool, err error) {
 	hash := string(account.PasswordHash)
 	digest, cached := g.nativeDigests.Load(hash)
 	challenge, seal := c.salt, catalog.NativeSeal(nil)
 	if !cached && hash != "" {
-		if seal, err = g.catalog.NativeSeal(ctx, account); err != nil {
+		seal, err = g.catalog.NativeSeal(ctx, account)
+		if err != nil {
 			return nil, false, err
 		} else if len(seal) == 0 {
 			seal = g.decoySeal(user)
 		}
 		challenge = seal.Challenge()
 	}
-	if answer, err = c.out.SwitchPlugin(mysql.AUTH_NATIVE_PASSWORD, challenge); err != nil || hash == "" || len(answer) == 0 {
+	answer, err = c.out.SwitchPlugin(mysql.AUTH_NATIVE_PASSWORD, challenge)
+	if err != nil || hash == "" || len(answer) == 0 {
 		return answer, hash == "" && len(answer) == 0, err
 	} else if cached {
 		_, knows = digest.(catalog.NativeDigest).Check(challenge, answer)
@@ -33,7 +37,8 @@ func (g *gate) knowsNative(ctx context.Context, c *client, user string, account 
 	}
 	key, knows := seal.Open(answer)
 	if knows {
-		if err = g.catalog.Reseal(ctx, account, key); err == nil {
+		err = g.catalog.Reseal(ctx, account, key)
+		if err == nil {
 			g.nativeDigests.Store(hash, key.Digest())
 		}
 	}

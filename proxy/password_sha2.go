@@ -18,7 +18,8 @@ const authPlugin = mysql.AUTH_CACHING_SHA2_PASSWORD
 // knowsSHA2 checks a password by caching_sha2_password. Without a digest, the client sends the password
 // itself, under TLS or RSA.
 func (g *gate) knowsSHA2(c *client, hash, scramble []byte) (bool, error) {
-	if digest, cached := g.sha2Digests.Load(string(hash)); cached && answersChallenge(digest.([sha256.Size]byte), c.salt, scramble) {
+	digest, cached := g.sha2Digests.Load(string(hash))
+	if cached && answersChallenge(digest.([sha256.Size]byte), c.salt, scramble) {
 		return true, c.out.TellPlugin(mysql.CACHE_SHA2_FAST_AUTH)
 	}
 	password, err := g.askPassword(c)
@@ -52,11 +53,13 @@ func (g *gate) askPassword(c *client) ([]byte, error) {
 	password, err := c.out.AskPlugin(mysql.CACHE_SHA2_FULL_AUTH)
 	if c.secure == nil && err == nil {
 		if string(password) == wantsPublicKey {
-			if password, err = c.out.AskPlugin(g.publicKey...); err != nil {
+			password, err = c.out.AskPlugin(g.publicKey...)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if password, err = rsa.DecryptOAEP(sha1.New(), nil, g.key, password, nil); err != nil {
+		password, err = rsa.DecryptOAEP(sha1.New(), nil, g.key, password, nil)
+		if err != nil {
 			return nil, wire.ErrMalformed
 		}
 		for i := range password {

@@ -55,12 +55,14 @@ func New(engine *session.Engine, accounts *catalog.Catalog, log *slog.Logger) (*
 	if err != nil {
 		return nil, err
 	}
-	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, gate: gate, log: log}, nil
+	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, gate: gate,
+		log: log}, nil
 }
 
 // Secure replaces the default security. Call it before Serve.
 func (s *Server) Secure(security Security) {
-	if s.gate.requireTLS = security.RequireTLS; security.Certificate != nil {
+	s.gate.requireTLS = security.RequireTLS
+	if security.Certificate != nil {
 		s.gate.tls.Certificates[0] = *security.Certificate
 	}
 }

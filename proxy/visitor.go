@@ -85,7 +85,8 @@ func (v *Visitor) Run(ctx context.Context, database string, statements ...string
 		out.Capabilities = login.Capabilities
 		s.Query([]byte(sql), out)
 		_ = out.Flush() // a buffer takes anything
-		if column, err = firstColumn(wire.NewNode(&reply)); err != nil {
+		column, err = firstColumn(wire.NewNode(&reply))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +100,8 @@ func firstColumn(reply *wire.Node) (column []string, err error) {
 	}
 	for _, err = reply.ReadColumns(count); err == nil; {
 		var row []byte
-		if row, err = reply.ReadItem(); err == nil {
+		row, err = reply.ReadItem()
+		if err == nil {
 			field, _, _, _ := wire.NextField(row)
 			column = append(column, string(field))
 		}

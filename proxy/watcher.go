@@ -64,7 +64,8 @@ func (w *watcher) visit(c *client) {
 	case step%2 == 0:
 		w.active.Delete(c)
 		// A command that began just now may have found the client still watched.
-		if c.watched.Store(false); c.step.Load() != step {
+		c.watched.Store(false)
+		if c.step.Load() != step {
 			w.add(c)
 		}
 	case wire.HungUp(c.socket):

@@ -45,7 +45,8 @@ func (p *Planner) lift(n rel.Node, outer rel.ColSet) (rel.Node, []rel.Expr, bool
 		}
 	case *rel.Project:
 		// Computed for more rows than before, a subquery could fail on one that is not asked for.
-		if input, conds, ok := p.lift(n.Input, outer); ok && !slices.ContainsFunc(n.Exprs(), correlated) && !rel.FactsOf(n.Exprs()...).HasSubquery {
+		if input, conds, ok := p.lift(n.Input, outer); ok && !slices.ContainsFunc(n.Exprs(), correlated) &&
+			!rel.FactsOf(n.Exprs()...).HasSubquery {
 			return rel.NewProject(input, n.Defs...), conds, true
 		}
 	case *rel.Join:

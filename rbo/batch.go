@@ -36,7 +36,9 @@ func (p *Planner) Batch(q rel.Query, existence bool) (*Batch, error) {
 	} else if plan = p.forEach(feed, plan); plan == nil {
 		return nil, nil
 	}
-	batched, err := p.Run(slices.Concat(Program{decorrelate}, finish), rel.Query{Plan: plan, Cols: append(slices.Clip(q.Cols), b.Ordinal)})
+	batched, err := p.Run(slices.Concat(Program{decorrelate}, finish), rel.Query{
+		Plan: plan, Cols: append(slices.Clip(q.Cols), b.Ordinal),
+	})
 	b.Plan = batched.Plan
 	return b, err
 }
@@ -62,10 +64,15 @@ func (p *Planner) forEach(feed *rel.Feed, n rel.Node) rel.Node {
 		return rel.NewApply(j.Kind, below(j.Left), j.Right, j.On...)
 	case *rel.Limit:
 		if n.Per == nil {
-			return rel.NewLimit(rel.Limit{Input: below(n.Input), Order: n.Order, Offset: n.Offset, Count: n.Count, Per: ordinal})
+			return rel.NewLimit(rel.Limit{
+				Input: below(n.Input), Order: n.Order, Offset: n.Offset, Count: n.Count, Per: ordinal,
+			})
 		}
 	case *rel.Window:
-		return rel.NewWindow(rel.Window{Input: below(n.Input), Partition: append([]*rel.Column{ordinal}, n.Partition...), Order: n.Order, Calls: n.Calls})
+		return rel.NewWindow(rel.Window{
+			Input: below(n.Input), Partition: append([]*rel.Column{ordinal}, n.Partition...), Order: n.Order,
+			Calls: n.Calls,
+		})
 	case *rel.Aggregate:
 		if len(n.Keys) == 0 {
 			return p.scalarForEach(feed, n)

@@ -25,7 +25,8 @@ func (p *Planner) factor(cond rel.Expr) rel.Expr {
 	shared := rel.Conjuncts(or.Args[0])
 	for _, alternative := range or.Args[1:] {
 		conds := rel.Conjuncts(alternative)
-		if shared, _ = rel.Split(shared, func(c rel.Expr) bool { return rel.Contains(conds, c) }); len(shared) == 0 {
+		shared, _ = rel.Split(shared, func(c rel.Expr) bool { return rel.Contains(conds, c) })
+		if len(shared) == 0 {
 			return cond
 		}
 	}

@@ -52,7 +52,8 @@ func restricted(cond rel.Expr, local rel.ColSet) *rel.Column {
 	for i, arg := range call.Args {
 		as := call.Fn.ArgTypes[i]
 		if i != at && arg.Facts().Cols.Overlaps(local) ||
-			own.Kind.Storage() == types.InBytes && (own.Kind != types.String || as.Kind != types.String || as.Collation != own.Collation) {
+			own.Kind.Storage() == types.InBytes && (own.Kind != types.String || as.Kind != types.String ||
+				as.Collation != own.Collation) {
 			return nil
 		}
 	}

@@ -15,12 +15,15 @@ var filterIntoUnion = on("FilterIntoUnion", func(_ *Planner, f *rel.Filter) rel.
 	for _, branch := range u.Branches {
 		for i, col := range branch.Cols {
 			own, common := col.Type(), u.Cols[i].Type()
-			if own.Length = common.Length; own != common {
+			own.Length = common.Length
+			if own != common {
 				mixed = mixed.With(u.Cols[i])
 			}
 		}
 	}
-	move, stay := movable(f.Conds, func(cond rel.Expr) bool { return !cond.Facts().HasSubquery && !cond.Facts().Cols.Overlaps(mixed) })
+	move, stay := movable(f.Conds, func(cond rel.Expr) bool {
+		return !cond.Facts().HasSubquery && !cond.Facts().Cols.Overlaps(mixed)
+	})
 	if len(move) == 0 {
 		return nil
 	}

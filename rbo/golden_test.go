@@ -65,7 +65,8 @@ func TestBatch(t *testing.T) {
 	plantest.Golden(t, "testdata/batch.txt", func(t *testing.T, c plantest.Case) []string {
 		query, builder := plantest.Bind(t, plantest.Shop(), c.SQL)
 		s := rel.Subqueries(query.Plan.Exprs()...)[0]
-		batch, err := (&rbo.Planner{Builder: builder}).Batch(rel.Query{Plan: s.Plan, Cols: s.Cols}, s.Kind == rel.Exists)
+		batch, err := (&rbo.Planner{Builder: builder}).Batch(rel.Query{Plan: s.Plan, Cols: s.Cols},
+			s.Kind == rel.Exists)
 		require.NoError(t, err)
 		require.Equal(t, c.Args["declines"] != nil, batch == nil, c.SQL)
 		if batch == nil {

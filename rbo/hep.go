@@ -103,7 +103,8 @@ func (p *Planner) settle(n rel.Node) rel.Node {
 			n = rewritten
 			continue
 		}
-		if n = p.settleInputs(n); n == before {
+		n = p.settleInputs(n)
+		if n == before {
 			p.settled[n] = true
 		}
 	}
@@ -133,7 +134,8 @@ func (p *Planner) fire(rule Rule, n rel.Node) rel.Node {
 	if rewritten == nil || rewritten == n {
 		return n
 	}
-	if p.fired++; p.fired > matchLimit {
+	p.fired++
+	if p.fired > matchLimit {
 		p.Fail(fmt.Errorf("planning phase %q does not settle: rule %s keeps firing", p.phase.Name, rule.Name))
 	}
 	if p.Trace != nil {

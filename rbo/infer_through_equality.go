@@ -46,7 +46,9 @@ func restrictions(n rel.Node, column *rel.Column) []*rel.Call {
 	switch n := n.(type) {
 	case *rel.Filter:
 		for _, cond := range n.Conds {
-			if call, ok := cond.(*rel.Call); ok && !call.Facts().Volatile() && !call.Facts().HasSubquery && restricted(cond, n.Props().Cols) == column {
+			call, ok := cond.(*rel.Call)
+			if ok && !call.Facts().Volatile() && !call.Facts().HasSubquery &&
+				restricted(cond, n.Props().Cols) == column {
 				found = append(found, call)
 			}
 		}
@@ -75,7 +77,8 @@ func attach(n rel.Node, cond rel.Expr) rel.Node {
 	case *rel.Join:
 		for side, input := range n.Inputs() {
 			if inputs := n.Inputs(); !reads(cond, inputs[1-side]) && (side == 0 || n.Kind == rel.Inner) {
-				if inputs[side] = attach(input, cond); inputs[side] == input {
+				inputs[side] = attach(input, cond)
+				if inputs[side] == input {
 					return n
 				}
 				return rel.WithInputs(n, inputs...)

@@ -4,7 +4,8 @@ import "slices"
 
 var pushDown = Phase{"push down", TopDown, []Rule{
 	mergeFilters, factorDisjunction, simplifyOuterJoin,
-	filterIntoJoin, joinConditionsIntoInputs, filterBelowProject, filterBelowAggregate, filterBelowSort, filterIntoUnion,
+	filterIntoJoin, joinConditionsIntoInputs, filterBelowProject, filterBelowAggregate, filterBelowSort,
+	filterIntoUnion,
 	projectAboveJoin,
 }}
 

@@ -12,7 +12,8 @@ var projectAboveJoin = on("ProjectAboveJoin", func(_ *Planner, j *rel.Join) rel.
 		if !ok || j.Kind != rel.Inner || !coversInnerJoin(project) {
 			continue
 		}
-		if facts := rel.FactsOf(project.Exprs()...); facts.Volatile() || facts.HasSubquery || !canInline(project, j.On...) {
+		facts := rel.FactsOf(project.Exprs()...)
+		if facts.Volatile() || facts.HasSubquery || !canInline(project, j.On...) {
 			continue
 		}
 		inputs := j.Inputs()

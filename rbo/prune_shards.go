@@ -21,7 +21,8 @@ var pruneShards = on("PruneShards", func(_ *Planner, f *rel.Filter) rel.Node {
 	conds, _ := movable(f.Conds, func(cond rel.Expr) bool { return rel.Pushable(cond, scan.Props().Cols) })
 	route := make(rel.Route, len(key))
 	for i, column := range key {
-		if route[i] = allowedValues(conds, column, scan.Props().Cols); route[i] == nil {
+		route[i] = allowedValues(conds, column, scan.Props().Cols)
+		if route[i] == nil {
 			return nil
 		}
 	}
@@ -52,7 +53,8 @@ func valuesFor(cond rel.Expr, column *rel.Column, local rel.ColSet) []rel.Expr {
 		}
 	case "IS NULL":
 		// A zero date IS NULL too.
-		if kind := column.Type().Kind; call.Args[0] == rel.Expr(column) && (!kind.IsTemporal() || kind == types.Time) {
+		kind := column.Type().Kind
+		if call.Args[0] == rel.Expr(column) && (!kind.IsTemporal() || kind == types.Time) {
 			return []rel.Expr{rel.Null}
 		}
 	case "OR":

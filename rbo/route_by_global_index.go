@@ -16,7 +16,8 @@ const maxIndexedKeys = 16
 // that must not is left alone.
 var routeByGlobalIndex = on("RouteByGlobalIndex", func(_ *Planner, f *rel.Filter) rel.Node {
 	scan, ok := f.Input.(*rel.Scan)
-	if !ok || scan.Route != nil || scan.Via != nil || strings.HasSuffix(scan.Lock, "NOWAIT") || strings.HasSuffix(scan.Lock, "LOCKED") {
+	if !ok || scan.Route != nil || scan.Via != nil || strings.HasSuffix(scan.Lock, "NOWAIT") ||
+		strings.HasSuffix(scan.Lock, "LOCKED") {
 		return nil
 	}
 	conds, _ := movable(f.Conds, func(cond rel.Expr) bool { return rel.Pushable(cond, scan.Props().Cols) })

@@ -45,7 +45,8 @@ func eagerScalar(exprs []rel.Expr, input rel.Node) *rel.Subquery {
 		if !e.Facts().HasSubquery {
 			continue
 		}
-		if s, ok := e.(*rel.Subquery); ok && s.Kind == rel.Scalar && s.Plan.Props().AtMostOneRow() && canHoist(s, input) {
+		if s, ok := e.(*rel.Subquery); ok && s.Kind == rel.Scalar && s.Plan.Props().AtMostOneRow() &&
+			canHoist(s, input) {
 			return s
 		}
 		operands := rel.Operands(e)

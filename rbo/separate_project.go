@@ -9,7 +9,9 @@ import (
 // separateProject puts the definitions that a node can compute in a projection of their own, below
 // the rest.
 var separateProject = on("SeparateProject", func(_ *Planner, project *rel.Project) rel.Node {
-	pushable, rest := rel.Split(project.Defs, func(def rel.Def) bool { return rel.Pushable(def.Expr, project.Input.Props().Cols) })
+	pushable, rest := rel.Split(project.Defs, func(def rel.Def) bool {
+		return rel.Pushable(def.Expr, project.Input.Props().Cols)
+	})
 	if len(pushable) == 0 || len(rest) == 0 || slices.ContainsFunc(project.Exprs(), effectful) {
 		return nil
 	}

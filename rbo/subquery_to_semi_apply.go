@@ -32,7 +32,9 @@ var subqueryToSemiApply = on("SubqueryToSemiApply", func(p *Planner, f *rel.Filt
 				on[n] = p.Call("NOT", p.Call("IS FALSE", on[n]))
 			}
 		}
-		plain, later := rel.Split(slices.Delete(slices.Clone(f.Conds), i, i+1), func(c rel.Expr) bool { return !needsJoin(c, f) })
+		plain, later := rel.Split(slices.Delete(slices.Clone(f.Conds), i, i+1), func(c rel.Expr) bool {
+			return !needsJoin(c, f)
+		})
 		return rel.NewFilter(rel.NewApply(kind, rel.NewFilter(f.Input, plain...), s.Plan, on...), later...)
 	}
 	return nil

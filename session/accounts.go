@@ -10,7 +10,8 @@ import (
 )
 
 func init() {
-	handle(commitsFirst((*Session).manageAccounts), "CREATE USER", "ALTER USER", "DROP USER", "RENAME USER", "SET PASSWORD", "GRANT", "REVOKE")
+	handle(commitsFirst((*Session).manageAccounts), "CREATE USER", "ALTER USER", "DROP USER", "RENAME USER",
+		"SET PASSWORD", "GRANT", "REVOKE")
 	handle((*Session).showAccount, "SHOW GRANTS", "SHOW CREATE USER")
 }
 
@@ -19,7 +20,9 @@ func (s *Session) manageAccounts(ctx context.Context, text *lex.Text, out *wire.
 	if err != nil {
 		return err
 	}
-	warnings, err := rights.Manage(ctx, auth.Request{Statement: s.statement(text), Settings: s.state.relay, Host: s.login.Host})
+	warnings, err := rights.Manage(ctx, auth.Request{
+		Statement: s.statement(text), Settings: s.state.relay, Host: s.login.Host,
+	})
 	for _, warning := range warnings {
 		s.warn(warning)
 	}

@@ -31,7 +31,8 @@ func (e *Engine) KeepStatistics(ctx context.Context, interval time.Duration) {
 		start := time.Now()
 		fresh, err := refresher.Refresh(ctx, e.catalog.Snapshot())
 		rest = max(interval, restPerWork*time.Since(start))
-		if err = errors.Join(err, e.storeStatistics(ctx, fresh)); err != nil && ctx.Err() == nil {
+		err = errors.Join(err, e.storeStatistics(ctx, fresh))
+		if err != nil && ctx.Err() == nil {
 			slog.Debug("statistics were not refreshed", "error", err)
 		}
 	}

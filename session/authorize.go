@@ -49,7 +49,8 @@ func (s *Session) executeAllowed(ctx context.Context, h handler, text *lex.Text,
 		return s.execute(ctx, h, text, out)
 	}
 	text = new(lex.Text)
-	if err = text.Scan(defined, s.state.mode); err == nil {
+	err = text.Scan(defined, s.state.mode)
+	if err == nil {
 		err = s.execute(ctx, h, text, out)
 	}
 	if err == nil {
@@ -75,7 +76,8 @@ func (s *Session) judge(ctx context.Context, rights *auth.Rights, text *lex.Text
 			if err != nil {
 				return auth.Verdict{}, err
 			}
-			request.Temporary, request.TemporaryNames = append(request.Temporary, definition), append(request.TemporaryNames, name)
+			request.Temporary, request.TemporaryNames = append(request.Temporary, definition),
+				append(request.TemporaryNames, name)
 		}
 	}
 	return rights.Judge(ctx, request)
@@ -84,7 +86,9 @@ func (s *Session) judge(ctx context.Context, rights *auth.Rights, text *lex.Text
 // defineTemporary returns a statement that makes a table with the columns of a temporary one.
 func (s *Session) defineTemporary(ctx context.Context, name schema.Name) (string, error) {
 	st := s.statement(nil)
-	s.conns.Use(s.state.relay.WithVariables(map[string]string{"character_set_results": s.state.relay.Variable("character_set_client"), "sql_quote_show_create": "1"}))
+	s.conns.Use(s.state.relay.WithVariables(map[string]string{
+		"character_set_results": s.state.relay.Variable("character_set_client"), "sql_quote_show_create": "1",
+	}))
 	defer s.conns.Use(s.state.relay)
 	shown, err := s.conns.Fetch(ctx, schema.Home, "SHOW CREATE TABLE "+st.QuoteTable(name))
 	if err != nil {
@@ -98,13 +102,17 @@ func (s *Session) defineTemporary(ctx context.Context, name schema.Name) (string
 		s.reviewTemporary(ctx, name)
 		return "", sqlerr.New(mysql.ER_NO_SUCH_TABLE, "The temporary table '%s' no longer exists", name)
 	}
-	return "CREATE TEMPORARY TABLE " + st.QuoteTable(name) + string(definition.Append(nil, definition.Find(0, "("), len(definition.Tokens))), nil
+	return "CREATE TEMPORARY TABLE " + st.QuoteTable(name) + string(definition.Append(nil, definition.Find(0, "("),
+		len(definition.Tokens))), nil
 }
 
 // executeAsShadow runs a statement on a connection of the client's own account. That is not the one
 // that has its transaction or its temporary tables, and it reaches the home node only.
-func (s *Session) executeAsShadow(ctx context.Context, verdict auth.Verdict, h handler, text *lex.Text, out *wire.Client) error {
-	describes := text.IsAny(0, "SHOW", "DESCRIBE", "DESC", "EXPLAIN") && !s.statement(text).HasQuery(s.statement(text).From(3))
+func (s *Session) executeAsShadow(
+	ctx context.Context, verdict auth.Verdict, h handler, text *lex.Text, out *wire.Client,
+) error {
+	describes := text.IsAny(0, "SHOW", "DESCRIBE", "DESC", "EXPLAIN") &&
+		!s.statement(text).HasQuery(s.statement(text).From(3))
 	if s.namesTemporary(text) || s.needsOf(text).locks {
 		if describes && s.describesTemporary(text) {
 			return s.execute(ctx, h, text, out)
@@ -118,7 +126,9 @@ func (s *Session) executeAsShadow(ctx context.Context, verdict auth.Verdict, h h
 	} else if !describes {
 		if tables := s.userTablesOf(text); len(tables) > 0 && inTransaction {
 			return auth.ErrNeedsShadow("a statement of a transaction that also uses other tables")
-		} else if slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.Placement != schema.Single || s.viewsSpread(t) }) {
+		} else if slices.ContainsFunc(tables, func(t *schema.Table) bool {
+			return t.Placement != schema.Single || s.viewsSpread(t)
+		}) {
 			return auth.ErrNeedsShadow("a statement with sharded or broadcast tables")
 		}
 	}
@@ -131,7 +141,8 @@ func (s *Session) describesTemporary(text *lex.Text) bool {
 	if text.Is(0, "SHOW", "CREATE", "TABLE") {
 		at = 3
 	} else if text.Is(0, "SHOW") {
-		if at = max(text.Find(0, "FROM"), text.Find(0, "IN")) + 1; !text.IsAny(at-2, "COLUMNS", "FIELDS", "INDEX", "INDEXES", "KEYS") {
+		at = max(text.Find(0, "FROM"), text.Find(0, "IN")) + 1
+		if !text.IsAny(at-2, "COLUMNS", "FIELDS", "INDEX", "INDEXES", "KEYS") {
 			return false
 		}
 	}
@@ -156,7 +167,9 @@ func (s *Session) userTablesOf(text *lex.Text) (tables []*schema.Table) {
 // viewsSpread reports whether a table is a view of any that is not single.
 func (s *Session) viewsSpread(table *schema.Table) bool {
 	snapshot := s.engine.catalog.Snapshot()
-	return slices.ContainsFunc(viewedBy(snapshot, table), func(name schema.Name) bool { return snapshot.Table(name).Placement != schema.Single })
+	return slices.ContainsFunc(viewedBy(snapshot, table), func(name schema.Name) bool {
+		return snapshot.Table(name).Placement != schema.Single
+	})
 }
 
 // asAccount runs f with connections on which the home node sees the client's own account.
@@ -164,7 +177,8 @@ func (s *Session) asAccount(ctx context.Context, f func() error) error {
 	rights, err := s.rights()
 	if err == nil && !rights.IsAdministrator() {
 		// No fence stops these connections.
-		if err = s.engine.catalog.Confirm(ctx); err == nil {
+		err = s.engine.catalog.Confirm(ctx)
+		if err == nil {
 			rights, err = s.rights()
 		}
 	}

@@ -28,9 +28,13 @@ func (s *Session) checkTables(ctx context.Context, text *lex.Text, out *wire.Cli
 			continue
 		}
 		name := s.inResultCharset(table.String())
-		report.Rows = slices.DeleteFunc(report.Rows, func(row [][]byte) bool { return slices.Equal(row[0], name) && string(row[2]) == "status" })
+		report.Rows = slices.DeleteFunc(report.Rows, func(row [][]byte) bool {
+			return slices.Equal(row[0], name) && string(row[2]) == "status"
+		})
 		for _, fault := range append(faults, "Corrupt") {
-			report.Rows = append(report.Rows, [][]byte{name, s.inResultCharset("check"), s.inResultCharset("error"), s.inResultCharset(fault)})
+			report.Rows = append(report.Rows, [][]byte{
+				name, s.inResultCharset("check"), s.inResultCharset("error"), s.inResultCharset(fault),
+			})
 		}
 	}
 	return s.replyFetched(out, report)

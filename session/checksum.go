@@ -40,7 +40,9 @@ func (s *Session) checksum(ctx context.Context, text *lex.Text, out *wire.Client
 		t := snapshot.Table(name)
 		return t != nil && t.Placement == schema.Sharded
 	}
-	read := txn.Read{Nodes: []int{schema.Home}, Plain: true, Mode: s.snapshotMode(), Options: txn.OptionsOf(s.state.relay)}
+	read := txn.Read{
+		Nodes: []int{schema.Home}, Plain: true, Mode: s.snapshotMode(), Options: txn.OptionsOf(s.state.relay),
+	}
 	if slices.ContainsFunc(names, isSharded) {
 		if snapshot.Moving {
 			return sqlerr.Unsupported("CHECKSUM TABLE while rows are being moved")

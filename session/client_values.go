@@ -36,14 +36,16 @@ func asUserVariable(v types.Value) types.Value {
 	collation := v.Type.Collation
 	switch kind := v.Type.Kind; {
 	case kind.IsInteger():
-		if stored.Type, stored.Int = types.UintType, v.Int; kind == types.Int {
+		stored.Type, stored.Int = types.UintType, v.Int
+		if kind == types.Int {
 			stored.Type = types.IntType
 		}
 		return stored
 	case kind == types.Numeric:
 		// The digits that a quotient hides become visible.
 		scale := min(max(v.Decimal.Scale(), int(v.Type.Scale)), maxScale)
-		stored.Type, stored.Decimal = types.DecimalType(maxPrecision, scale), v.Decimal.Round(scale, types.HalfAwayFromZero)
+		stored.Type, stored.Decimal = types.DecimalType(maxPrecision, scale),
+			v.Decimal.Round(scale, types.HalfAwayFromZero)
 		return stored
 	case kind.IsNumber():
 		stored.Type, stored.Float = types.DoubleType, v.Float
@@ -101,7 +103,9 @@ func (s *Session) Fact(function string) types.Value {
 }
 
 func systemText(text string) types.Value {
-	return types.Value{Type: types.StringType(len(text), types.Utf8mb3GeneralCI, types.SystemConstant), Bytes: []byte(text)}
+	return types.Value{
+		Type: types.StringType(len(text), types.Utf8mb3GeneralCI, types.SystemConstant), Bytes: []byte(text),
+	}
 }
 
 // ownVariable returns a session variable, named in lower case, that a node's connection cannot be
@@ -139,7 +143,10 @@ func (s *Session) ownVariable(name string) (value types.Value, ok bool) {
 
 var (
 	// factFunctions would describe a pooled connection if a node ran them.
-	factFunctions = []string{"CONNECTION_ID", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS", "USER", "SESSION_USER", "SYSTEM_USER", "CURRENT_USER"}
+	factFunctions = []string{
+		"CONNECTION_ID", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS", "USER", "SESSION_USER", "SYSTEM_USER",
+		"CURRENT_USER",
+	}
 	// beforeTableNames are the tokens after which a word and a parenthesis are not a built-in function.
 	beforeTableNames = []string{".", "INTO", "INSERT", "REPLACE", "IGNORE"}
 	writingKeywords  = []string{"INSERT", "REPLACE", "UPDATE"}

@@ -19,7 +19,8 @@ func init() {
 }
 
 func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) error {
-	if st := s.statement(text); text.Is(0, "ALTER", "TABLE") {
+	st := s.statement(text)
+	if text.Is(0, "ALTER", "TABLE") {
 		// These change nothing, and answer with a report.
 		if name, next, err := st.TableName(2); err == nil && name.Database != schema.CatalogDatabase &&
 			st.IsAny(next, "ANALYZE", "CHECK", "OPTIMIZE", "REPAIR") && st.Is(next+1, "PARTITION") {
@@ -34,7 +35,9 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
 		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
 		HasLocks:        s.holder.Locked(),
-		MayChange:       func(name schema.Name) error { return s.checkLocked(s.engine.catalog.Snapshot(), name, catalog.Write) },
+		MayChange: func(name schema.Name) error {
+			return s.checkLocked(s.engine.catalog.Snapshot(), name, catalog.Write)
+		},
 		Insert: func(ctx context.Context, text *lex.Text) (dml.Result, error) {
 			defer s.holder.Release() // another change may be waiting for them, and this statement's next must wait for that
 			return s.runInsert(ctx, text)
@@ -66,7 +69,8 @@ func (s *Session) withQueryValues(ctx context.Context, text *lex.Text) (*lex.Tex
 	}
 	got, err := s.conns.Describe(ctx, []byte(ddl.QueryOf(s.statement(replaced))))
 	if err == nil && !slices.EqualFunc(got, want, func(a, b wire.Column) bool { return a.Name == b.Name }) {
-		err = sqlerr.Unsupported("a column without an alias that holds a user variable or the connection's own value, in CREATE TABLE ... SELECT")
+		err = sqlerr.Unsupported("a column without an alias that holds a user variable or the connection's own " +
+			"value, in CREATE TABLE ... SELECT")
 	}
 	return replaced, err
 }
@@ -89,7 +93,8 @@ func (s *Session) showCreateTable(ctx context.Context, text *lex.Text, out *wire
 		return err
 	}
 	for _, row := range shown.Rows {
-		if row[1], err = ddl.Show(ctx, s.engine.catalog, s.conns, table, row[1], s.inResultCharset); err != nil {
+		row[1], err = ddl.Show(ctx, s.engine.catalog, s.conns, table, row[1], s.inResultCharset)
+		if err != nil {
 			return err
 		}
 		shown.Columns[1].Length = max(shown.Columns[1].Length, uint32(len(row[1])))

@@ -58,7 +58,8 @@ func handlerOf(text *lex.Text) handler {
 	key := appendUpper(buffer[:0], text.Raw(0))
 	h := handlers[string(key)]
 	for i := 1; continued[string(key)] && text.Kind(i) == lex.Word; i++ {
-		if key = appendUpper(append(key, ' '), text.Raw(i)); handlers[string(key)] != nil {
+		key = appendUpper(append(key, ' '), text.Raw(i))
+		if handlers[string(key)] != nil {
 			h = handlers[string(key)]
 		}
 	}
@@ -93,7 +94,8 @@ func (s *Session) Query(sql []byte, out *wire.Client) {
 		s.endStatement(out, err)
 		more = more && err == nil
 	}
-	if text.SQL = nil; cap(text.Tokens) > keptTokens {
+	text.SQL = nil
+	if cap(text.Tokens) > keptTokens {
 		*text = lex.Text{}
 	}
 }
@@ -119,7 +121,8 @@ func (s *Session) beginStatement(out *wire.Client, moreFollow bool) {
 	}
 	s.conns.Use(s.state.relay)
 	s.tx.BeginStatement()
-	if out.Status = s.Status(); moreFollow {
+	out.Status = s.Status()
+	if moreFollow {
 		out.Status |= mysql.SERVER_MORE_RESULTS_EXISTS
 	}
 }

@@ -53,7 +53,9 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 	if err != nil {
 		return nil, err
 	}
-	global, err := readVariables(ctx, conns, []string{"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout", "global.wait_timeout"})
+	global, err := readVariables(ctx, conns, []string{
+		"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout", "global.wait_timeout",
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +71,14 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 		blank.follow("net_write_timeout", global["global.net_write_timeout"].text)); err != nil {
 		return nil, fmt.Errorf("reading the home node's settings: %w", err)
 	}
-	if blank.mode.MariaDB = cluster.IsMariaDB(); blank.mode.MariaDB {
+	blank.mode.MariaDB = cluster.IsMariaDB()
+	if blank.mode.MariaDB {
 		types.DefaultToGeneralCI()
 	}
 	blank.mode.Version = major*10000 + minor*100 + patch
 	blank.functions.MaxAllowedPacket = uint64(e.maxPacket)
-	if e.defaults, err = blank.with(values); err != nil {
+	e.defaults, err = blank.with(values)
+	if err != nil {
 		return nil, err
 	}
 	e.transactions, e.trials = txn.NewCoordinator(cluster), cluster.Reserve(2)

@@ -17,7 +17,8 @@ func (s *Session) execute(ctx context.Context, h handler, text *lex.Text, out *w
 		defer s.checkHome()
 	}
 	if len(s.home.temporary) > 0 {
-		if h, err = s.handlerWithTemporary(h, text); err != nil {
+		h, err = s.handlerWithTemporary(h, text)
+		if err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,10 @@ func (s *Session) explain(ctx context.Context, text *lex.Text, out *wire.Client)
 	if err != nil {
 		return err
 	}
-	column := wire.Column{Name: "EXPLAIN", Type: mysql.MYSQL_TYPE_VAR_STRING, Length: 1 << 16, Collation: uint16(cmp.Or(s.state.results, types.Utf8mb4Default))}
+	column := wire.Column{
+		Name: "EXPLAIN", Type: mysql.MYSQL_TYPE_VAR_STRING, Length: 1 << 16,
+		Collation: uint16(cmp.Or(s.state.results, types.Utf8mb4Default)),
+	}
 	if err := out.WriteColumns([]wire.Column{column}); err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 // hold is called by every statement that uses tables. It begins a transaction if autocommit is off,
 // and returns a snapshot in which the tables stay as they are until the statement or transaction ends.
 func (s *Session) hold(ctx context.Context, access catalog.Access, names ...schema.Name) (*schema.Snapshot, error) {
-	if s.beginImplicitly(); access == catalog.Write {
+	s.beginImplicitly()
+	if access == catalog.Write {
 		s.mayWrite = true
 		s.tx.MayLock()
 	}
@@ -48,7 +49,8 @@ func (s *Session) hold(ctx context.Context, access catalog.Access, names ...sche
 
 // isLogged reports whether the nodes log a client's writes as they do by default.
 func isLogged(settings *shards.Settings) bool {
-	return settings.Variable("sql_log_bin") != "0" && slices.Contains([]string{"", "'ROW'"}, settings.Variable("binlog_format"))
+	return settings.Variable("sql_log_bin") != "0" && slices.Contains([]string{"", "'ROW'"},
+		settings.Variable("binlog_format"))
 }
 
 // checkLocked keeps a client that has locked tables to those.
@@ -59,7 +61,8 @@ func (s *Session) checkLocked(snapshot *schema.Snapshot, name schema.Name, acces
 	if locked, ok := s.holder.LockOn(name); !ok {
 		return sqlerr.New(mysql.ER_TABLE_NOT_LOCKED, "Table '%s' was not locked with LOCK TABLES", name.Table)
 	} else if locked < access {
-		return sqlerr.New(mysql.ER_TABLE_NOT_LOCKED_FOR_WRITE, "Table '%s' was locked with a READ lock and can't be updated", name.Table)
+		return sqlerr.New(mysql.ER_TABLE_NOT_LOCKED_FOR_WRITE,
+			"Table '%s' was locked with a READ lock and can't be updated", name.Table)
 	}
 	return nil
 }

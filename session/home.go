@@ -69,16 +69,20 @@ func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
 
 func isSystemSchema(name string) bool {
 	return strings.EqualFold(name, schema.CatalogDatabase) ||
-		len(name) == len(informationSchema) && (strings.EqualFold(name, informationSchema) || name == "performance_schema")
+		len(name) == len(informationSchema) &&
+			(strings.EqualFold(name, informationSchema) || name == "performance_schema")
 }
 
 // namesSystemSchema spares most names the copy that reading them takes.
 func namesSystemSchema(text *lex.Text, i int) bool {
 	bare := bytes.Trim(text.Raw(i), "`\"")
-	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) || len(bare) == len(informationSchema) && isSystemSchema(text.Name(i))
+	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) || len(bare) == len(informationSchema) &&
+		isSystemSchema(text.Name(i))
 }
 
-func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeNeeds, text *lex.Text, out *wire.Client) (err error) {
+func (s *Session) executeNeedingHome(
+	ctx context.Context, h handler, needs homeNeeds, text *lex.Text, out *wire.Client,
+) (err error) {
 	isQuery := isSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
 	if needs.programs && isQuery {
 		// If the home node is down, a query that does not need it goes on, and any other fails by itself.
@@ -89,7 +93,8 @@ func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeN
 	runsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
 		text.Is(0, "CREATE", "TABLE") || text.Is(0, "CREATE", "TEMPORARY")
 	if needs.systemTables && runsNow {
-		if text, err = s.withClusterViews(ctx, text); err != nil {
+		text, err = s.withClusterViews(ctx, text)
+		if err != nil {
 			return err
 		}
 	}
@@ -107,14 +112,16 @@ func (s *Session) executeNeedingHome(ctx context.Context, h handler, needs homeN
 	}
 	if out.Names == nil && isSelect(original) && len(traits.Into) == 0 {
 		// The text that the node gets is not what the columns are to be named after.
-		if out.Names, err = s.describe(ctx, original, traits); err != nil {
+		out.Names, err = s.describe(ctx, original, traits)
+		if err != nil {
 			return err
 		}
 		defer func() { out.Names = nil }()
 	}
 	if needs.locks {
 		defer s.reviewLocks(ctx)
-		if text, err = s.withLockHolders(ctx, text); err != nil {
+		text, err = s.withLockHolders(ctx, text)
+		if err != nil {
 			return err
 		}
 	}

@@ -25,11 +25,15 @@ func (s *Session) relayWithVariables(ctx context.Context, text *lex.Text, out *w
 			names = append(names, strings.ToLower(text.Name(i)))
 		}
 	}
-	text, err := s.withClientValuesExcept(text, func(i int) bool { return text.Kind(i) == lex.UserVariable || isLockFunction(text, i) })
+	text, err := s.withClientValuesExcept(text, func(i int) bool {
+		return text.Kind(i) == lex.UserVariable || isLockFunction(text, i)
+	})
 	if err != nil {
 		return err
 	}
-	return s.withStoredPrograms(ctx, text.SQL, names, text.Is(0, "CALL"), func() error { return s.relayAsIs(ctx, schema.Home, text.SQL, out) })
+	return s.withStoredPrograms(ctx, text.SQL, names, text.Is(0, "CALL"), func() error {
+		return s.relayAsIs(ctx, schema.Home, text.SQL, out)
+	})
 }
 
 // epochVariable is the user variable that marks a proxy's connections.
@@ -38,7 +42,8 @@ const epochVariable = "shoal_epoch"
 // lendVariables gives the home node's connection some of the client's user variables, and
 // LAST_INSERT_ID(), while run runs. A connection that has had them is reset before it is pooled.
 func (s *Session) lendVariables(ctx context.Context, names []string, run func() error) error {
-	if slices.Sort(names); slices.Contains(names, epochVariable) {
+	slices.Sort(names)
+	if slices.Contains(names, epochVariable) {
 		return sqlerr.Unsupported("the user variable @%s in this statement", epochVariable)
 	}
 	names = slices.Compact(names)
@@ -51,7 +56,8 @@ func (s *Session) lendVariables(ctx context.Context, names []string, run func() 
 			continue
 		}
 		value := s.UserVariable(name)
-		if set = fmt.Appendf(set, ", @%s = ", lex.QuoteName(name)); value.Null {
+		set = fmt.Appendf(set, ", @%s = ", lex.QuoteName(name))
+		if value.Null {
 			set = append(set, typedNull(value.Type)...)
 		} else {
 			set = value.AppendSQLIn(set, s.state.charsets.Connection)
@@ -74,7 +80,8 @@ func (s *Session) takeVariablesBack(ctx context.Context, names []string, lentID 
 	// The connection's own LAST_INSERT_ID() is always left at zero.
 	sql := []byte("SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)")
 	for _, name := range names {
-		sql = fmt.Appendf(sql, ", (SELECT @%s LIMIT 0), CAST(@%[1]s AS BINARY), CAST(COLLATION(@%[1]s) AS BINARY)", lex.QuoteName(name))
+		sql = fmt.Appendf(sql, ", (SELECT @%s LIMIT 0), CAST(@%[1]s AS BINARY), CAST(COLLATION(@%[1]s) AS BINARY)",
+			lex.QuoteName(name))
 	}
 	result, err := s.conns.Fetch(ctx, schema.Home, string(sql)+" LIMIT 1")
 	if err != nil {

@@ -56,9 +56,12 @@ func (s *Session) prepareInsert(ctx context.Context, text *lex.Text) (*writing, 
 		return nil, nil, err
 	}
 	snapshot, err := s.holdWritten(ctx, insert.Target)
-	if sources := insert.Sources(); err == nil && len(sources) > 0 {
+	sources := insert.Sources()
+	if err == nil && len(sources) > 0 {
 		// Some of these names are not those of tables.
-		snapshot, err = s.hold(ctx, catalog.Read, slices.DeleteFunc(sources, func(name schema.Name) bool { return snapshot.Table(name) == nil })...)
+		snapshot, err = s.hold(ctx, catalog.Read, slices.DeleteFunc(sources, func(name schema.Name) bool {
+			return snapshot.Table(name) == nil
+		})...)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -79,7 +82,8 @@ func (s *Session) explainInsert(ctx context.Context, text *lex.Text) ([]string, 
 	if forHome, err := insert.IsForHome(w.Snapshot); err != nil {
 		return nil, err
 	} else if !forHome {
-		if nodes, err = w.Destinations(ctx, insert); err != nil {
+		nodes, err = w.Destinations(ctx, insert)
+		if err != nil {
 			return nil, err
 		}
 		how = repeated
@@ -102,7 +106,8 @@ func (s *Session) replyResult(out *wire.Client, result dml.Result) error {
 	}
 	// A node counts more warnings than it lists.
 	s.diagnostics.counts.all += uint64(max(int(result.OK.Warnings)-len(result.Warnings), 0))
-	if s.collectWarnings(); s.diagnostics.counts.all > uint64(result.OK.Warnings) {
+	s.collectWarnings()
+	if s.diagnostics.counts.all > uint64(result.OK.Warnings) {
 		result.SetWarningCount(s.diagnostics.counts.all)
 	}
 	// The reply reports a given id too, but LAST_INSERT_ID() does not.

@@ -56,7 +56,9 @@ func (s *Session) kill(ctx context.Context, text *lex.Text, out *wire.Client) er
 	}
 	code := uint16(mysql.ER_NO_SUCH_THREAD)
 	if id <= math.MaxUint32 {
-		code, err = s.engine.deliver(ctx, killOrder{uint32(id), text.Is(1, "QUERY"), s.login.User, s.requireAny(ctx, "SUPER", "CONNECTION_ADMIN") == nil})
+		code, err = s.engine.deliver(ctx, killOrder{
+			uint32(id), text.Is(1, "QUERY"), s.login.User, s.requireAny(ctx, "SUPER", "CONNECTION_ADMIN") == nil,
+		})
 	}
 	switch {
 	case err != nil:
@@ -72,12 +74,14 @@ func (s *Session) kill(ctx context.Context, text *lex.Text, out *wire.Client) er
 }
 
 func (e *Engine) deliver(ctx context.Context, order killOrder) (code uint16, err error) {
-	if code = e.carryOut(ctx, order); code != mysql.ER_NO_SUCH_THREAD || seatOf(order.ID) == e.seat() {
+	code = e.carryOut(ctx, order)
+	if code != mysql.ER_NO_SUCH_THREAD || seatOf(order.ID) == e.seat() {
 		return code, nil
 	}
 	for _, other := range e.otherProxies(ctx) {
 		if other.Seat == seatOf(order.ID) && other.Leased {
-			if code, err = killTopic.ask(ctx, e, peerOf(other), order); err != nil {
+			code, err = killTopic.ask(ctx, e, peerOf(other), order)
+			if err != nil {
 				return 0, unreachable(other, err)
 			}
 		}

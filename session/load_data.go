@@ -13,10 +13,12 @@ func (s *Session) loadData(ctx context.Context, text *lex.Text, out *wire.Client
 	if err != nil {
 		return err
 	}
-	if text, err = s.withClientValuesExcept(text, load.Fills); err != nil {
+	text, err = s.withClientValuesExcept(text, load.Fills)
+	if err != nil {
 		return err
 	}
-	if load, err = dml.ParseLoad(s.statement(text)); err != nil {
+	load, err = dml.ParseLoad(s.statement(text))
+	if err != nil {
 		return err
 	}
 	snapshot, err := s.holdWritten(ctx, load.Target)

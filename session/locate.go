@@ -33,7 +33,9 @@ func (l lookup) nodes() []int { return slices.Sorted(maps.Keys(l.keys)) }
 
 // lookUpKeys returns the lookups that found an entry for every key. alone says that the client has no
 // transaction, whose snapshot and locks the lookups would otherwise disturb.
-func (s *Session) lookUpKeys(ctx context.Context, p *plan, param func(*rel.Param) types.Value, alone bool) (lookups []lookup, err error) {
+func (s *Session) lookUpKeys(
+	ctx context.Context, p *plan, param func(*rel.Param) types.Value, alone bool,
+) (lookups []lookup, err error) {
 	if !slices.ContainsFunc(p.targets, func(t physical.Target) bool { return t.Via != nil }) {
 		return nil, nil
 	}
@@ -51,7 +53,8 @@ func (s *Session) lookUpKeys(ctx context.Context, p *plan, param func(*rel.Param
 		complete := len(keys) > 0
 		for i := 0; complete && i < len(keys); i++ {
 			var asked int
-			if asked, complete, err = s.lookUp(ctx, conns, p.snapshot, l, keys[i]); err != nil {
+			asked, complete, err = s.lookUp(ctx, conns, p.snapshot, l, keys[i])
+			if err != nil {
 				return nil, err
 			} else if !complete && alone && len(keys) == 1 && len(p.targets) == 1 {
 				// There was no such row a moment ago, and the statement reads nothing else.
@@ -87,7 +90,9 @@ func (s *Session) keysOf(target physical.Target, param func(*rel.Param) types.Va
 }
 
 // lookUp reads one key's entry and notes the node of its row. It returns the node that it asked.
-func (s *Session) lookUp(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, l lookup, key []types.Value) (asked int, found bool, err error) {
+func (s *Session) lookUp(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, l lookup, key []types.Value,
+) (asked int, found bool, err error) {
 	entries := physical.Target{Table: l.via.Index.Entries}
 	var literals, shardKey []string
 	for _, value := range key {
@@ -98,7 +103,8 @@ func (s *Session) lookUp(ctx context.Context, conns *shards.Conns, snapshot *sch
 		shardKey = append(shardKey, fmt.Sprint("s", i))
 	}
 	owners, _ := entries.Nodes(nil, snapshot, s.evaluator(nil))
-	query := selectByKey(l.table.BucketSQL(shardKey), entries.Table, func(i int) string { return fmt.Sprint("k", i) }, literals)
+	query := selectByKey(l.table.BucketSQL(shardKey), entries.Table, func(i int) string { return fmt.Sprint("k", i) },
+		literals)
 	for _, asked = range owners {
 		result, err := conns.Fetch(ctx, asked, query)
 		if err != nil {
@@ -124,7 +130,8 @@ func (l lookup) confirm(ctx context.Context, conns *shards.Conns) (bool, error) 
 		if len(queries) == 0 {
 			continue
 		}
-		if result, err := conns.Fetch(ctx, node, strings.Join(queries, " UNION ALL ")); err != nil || len(result.Rows) != len(queries) {
+		result, err := conns.Fetch(ctx, node, strings.Join(queries, " UNION ALL "))
+		if err != nil || len(result.Rows) != len(queries) {
 			return false, err
 		}
 	}
@@ -148,5 +155,6 @@ func selectByKey(selected string, table *schema.Table, column func(part int) str
 	for i, literal := range key {
 		conds[i] = column(i) + " = " + literal
 	}
-	return fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s", selected, lex.QuoteName(table.Database), lex.QuoteName(table.Table), strings.Join(conds, " AND "))
+	return fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s", selected, lex.QuoteName(table.Database),
+		lex.QuoteName(table.Table), strings.Join(conds, " AND "))
 }

@@ -46,7 +46,8 @@ func (s *Session) tablesToLock(text *lex.Text) (map[schema.Name]catalog.Access, 
 			return nil, err
 		}
 		alias := name
-		if w.at = next; w.skip("AS") || text.IsName(w.at) && !text.Is(w.at, "READ") && !text.Is(w.at, "WRITE") {
+		w.at = next
+		if w.skip("AS") || text.IsName(w.at) && !text.Is(w.at, "READ") && !text.Is(w.at, "WRITE") {
 			alias.Table = text.Name(w.at)
 			w.at++
 		}
@@ -65,7 +66,9 @@ func (s *Session) tablesToLock(text *lex.Text) (map[schema.Name]catalog.Access, 
 }
 
 // addViewed checks that a table can be locked and, if it is a view, adds what it reads.
-func (s *Session) addViewed(ctx context.Context, tables map[schema.Name]catalog.Access, name schema.Name, access catalog.Access) error {
+func (s *Session) addViewed(
+	ctx context.Context, tables map[schema.Name]catalog.Access, name schema.Name, access catalog.Access,
+) error {
 	if err := s.engine.catalog.Discover(ctx, name); err != nil {
 		return err
 	}
@@ -94,7 +97,8 @@ func viewedBy(snapshot *schema.Snapshot, view *schema.Table) (names []schema.Nam
 			if !definition.IsName(i) || !definition.Is(i+1, ".") || !definition.IsName(i+2) {
 				continue
 			}
-			if table := snapshot.Table(schema.Name{Database: definition.Name(i), Table: definition.Name(i + 2)}); table != nil && !slices.Contains(names, table.Name) {
+			table := snapshot.Table(schema.Name{Database: definition.Name(i), Table: definition.Name(i + 2)})
+			if table != nil && !slices.Contains(names, table.Name) {
 				names, pending = append(names, table.Name), append(pending, table)
 			}
 		}
@@ -109,7 +113,8 @@ func (s *Session) unlockTables(_ context.Context, text *lex.Text, out *wire.Clie
 	}
 	if s.holder.Locked() {
 		err := s.commit()
-		if s.holder.Unlock(); err != nil {
+		s.holder.Unlock()
+		if err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,9 @@ func afterLogOption(text statement.Statement) int {
 
 // maintainOnNodes runs ANALYZE, OPTIMIZE, REPAIR or CHECK TABLE on the nodes that have rows of its
 // tables, one after another. The report is the home node's, followed by whatever another says differently.
-func (s *Session) maintainOnNodes(ctx context.Context, text *lex.Text) (report *shards.Result, tables []*schema.Table, err error) {
+func (s *Session) maintainOnNodes(
+	ctx context.Context, text *lex.Text,
+) (report *shards.Result, tables []*schema.Table, err error) {
 	st := s.statement(text)
 	for _, item := range st.Split(st.From(afterLogOption(st) + 1)) {
 		name, next, err := st.TableName(item.From)
@@ -56,7 +58,8 @@ func (s *Session) maintainOnNodes(ctx context.Context, text *lex.Text) (report *
 	if _, err := s.hold(ctx, catalog.Read); err != nil {
 		return nil, nil, err
 	}
-	if report, err = s.conns.Fetch(ctx, schema.Home, string(text.SQL)); err != nil {
+	report, err = s.conns.Fetch(ctx, schema.Home, string(text.SQL))
+	if err != nil {
 		return nil, nil, err
 	}
 	s.collectWarnings()
@@ -71,7 +74,9 @@ func (s *Session) maintainOnNodes(ctx context.Context, text *lex.Text) (report *
 			return nil, nil, err
 		}
 		for _, row := range other.Rows {
-			if !slices.ContainsFunc(homeRows, func(said [][]byte) bool { return slices.EqualFunc(said, row, bytes.Equal) }) {
+			if !slices.ContainsFunc(homeRows, func(said [][]byte) bool {
+				return slices.EqualFunc(said, row, bytes.Equal)
+			}) {
 				row[len(row)-1] = append([]byte("Node "+address+": "), row[len(row)-1]...)
 				report.Rows = append(report.Rows, row)
 			}
@@ -86,7 +91,8 @@ func (s *Session) flushTables(ctx context.Context, text *lex.Text, out *wire.Cli
 	if subject := afterLogOption(st); !st.IsAny(subject, "TABLE", "TABLES") {
 		return s.refuse(ctx, text, upperWords(text, subject+1))
 	} else if st.Find(subject, "WITH") >= 0 || st.Find(subject, "FOR") >= 0 {
-		return s.refuse(ctx, text, "FLUSH TABLES with a lock: use LOCK TABLES, or a transaction WITH CONSISTENT SNAPSHOT")
+		return s.refuse(ctx, text,
+			"FLUSH TABLES with a lock: use LOCK TABLES, or a transaction WITH CONSISTENT SNAPSHOT")
 	}
 	for node := range s.engine.catalog.Snapshot().Nodes {
 		if _, err := s.conns.Fetch(ctx, node, string(text.SQL)); err != nil {

@@ -27,7 +27,8 @@ func onlyMariaDBs(text *lex.Text) string {
 
 func createsView(text *lex.Text) bool {
 	for i := range text.Tokens {
-		if text.IsAny(i, "VIEW", "TABLE", "DATABASE", "SCHEMA", "INDEX", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT", "USER", "ROLE") && !text.IsAny(i-1, "=", ".", "@") {
+		if text.IsAny(i, "VIEW", "TABLE", "DATABASE", "SCHEMA", "INDEX", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT",
+			"USER", "ROLE") && !text.IsAny(i-1, "=", ".", "@") {
 			return text.Is(i, "VIEW")
 		}
 	}

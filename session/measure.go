@@ -59,12 +59,14 @@ func (s *Session) endMeasuring(err error) {
 // logSlow leaves out the literals, which may be passwords or personal data.
 func (s *Session) logSlow(sample metrics.Sample, err error) {
 	attributes := []slog.Attr{
-		slog.Float64("seconds", float64(sample.Took.Microseconds())/1e6), slog.Int("nodes", sample.Nodes), slog.Uint64("rows_pulled", sample.Rows),
+		slog.Float64("seconds", float64(sample.Took.Microseconds())/1e6), slog.Int("nodes", sample.Nodes),
+		slog.Uint64("rows_pulled", sample.Rows),
 		slog.Uint64("connection", uint64(s.login.ID)), slog.String("user", s.login.User),
 		slog.String("client", net.JoinHostPort(s.login.Host, s.login.Port)), slog.String("db", s.database),
 	}
 	if err != nil {
 		attributes = append(attributes, slog.Int("error", int(sqlerr.From(err).Code)))
 	}
-	s.engine.SlowLog.Logger.LogAttrs(context.Background(), slog.LevelWarn, "slow statement", append(attributes, slog.String("statement", s.measurement.shape.Text()))...)
+	s.engine.SlowLog.Logger.LogAttrs(context.Background(), slog.LevelWarn, "slow statement",
+		append(attributes, slog.String("statement", s.measurement.shape.Text()))...)
 }

@@ -22,7 +22,8 @@ const countNamedLocks = `SELECT COUNT(*) = 0 OR SUM(object_type = 'USER LEVEL LO
 // reviewLocks finds out whether the client holds any named lock. In doubt it is taken to.
 func (s *Session) reviewLocks(ctx context.Context) {
 	result, err := s.conns.Fetch(context.WithoutCancel(ctx), schema.Home, countNamedLocks)
-	if s.home.holdsLocks = err != nil || unsigned(result.Rows[0][0]) != 0; !s.home.holdsLocks {
+	s.home.holdsLocks = err != nil || unsigned(result.Rows[0][0]) != 0
+	if !s.home.holdsLocks {
 		s.setLockHolder(0)
 	} else {
 		s.conns.Soil(schema.Home)
@@ -58,7 +59,8 @@ func (s *Session) withLockHolders(ctx context.Context, text *lex.Text) (*lex.Tex
 			}
 		}
 		end := text.Close(i + 1)
-		edit.replace(text, i, end, fmt.Sprintf("CAST(CASE %s%s ELSE %[1]s END AS UNSIGNED)", text.Append(nil, i, end+1), cases))
+		edit.replace(text, i, end, fmt.Sprintf("CAST(CASE %s%s ELSE %[1]s END AS UNSIGNED)",
+			text.Append(nil, i, end+1), cases))
 		i = end
 	}
 	return edit.apply(text)

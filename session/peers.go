@@ -80,7 +80,8 @@ func (t topic[Q, A]) askOthers(ctx context.Context, e *Engine, question Q) []rep
 // gather returns the other proxies' lists as one. For each proxy that is alive but left out, it warns.
 func gather[A any](ctx context.Context, e *Engine, t topic[struct{}, []A], warn func(sqlerr.Warning)) (all []A) {
 	for _, r := range t.askOthers(ctx, e, struct{}{}) {
-		if all = append(all, r.answer...); r.err != nil && r.from.Leased {
+		all = append(all, r.answer...)
+		if r.err != nil && r.from.Leased {
 			warn(warningOf(unreachable(r.from, r.err)))
 		}
 	}
@@ -88,7 +89,8 @@ func gather[A any](ctx context.Context, e *Engine, t topic[struct{}, []A], warn 
 }
 
 func unreachable(proxy catalog.Seated, err error) *sqlerr.Error {
-	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "The proxy at %s cannot be reached through gossip: %v", proxy.Clients, err)
+	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "The proxy at %s cannot be reached through gossip: %v",
+		proxy.Clients, err)
 }
 
 func peerOf(proxy catalog.Seated) cluster.Peer {
@@ -100,18 +102,25 @@ var (
 		e.catalog.Look()
 		return true
 	})
-	branchesTopic = newTopic("branches", func(e *Engine, _ context.Context, _ struct{}) txn.Branches { return e.transactions.Branches() })
-	waitsTopic    = newTopic("waits", func(e *Engine, ctx context.Context, _ struct{}) txn.Reading { return e.transactions.Poll(ctx) })
+	branchesTopic = newTopic("branches", func(e *Engine, _ context.Context, _ struct{}) txn.Branches {
+		return e.transactions.Branches()
+	})
+	waitsTopic = newTopic("waits", func(e *Engine, ctx context.Context, _ struct{}) txn.Reading {
+		return e.transactions.Poll(ctx)
+	})
 )
 
 // MeetPeers takes a seat among the cluster's proxies and gossips with them until ctx is done. It must
 // come before the first client. The card lacks only its Name and Gossip. leave says goodbye to the others.
-func (e *Engine) MeetPeers(ctx context.Context, card catalog.Card, bind, advertise netip.AddrPort) (leave func(), err error) {
+func (e *Engine) MeetPeers(
+	ctx context.Context, card catalog.Card, bind, advertise netip.AddrPort,
+) (leave func(), err error) {
 	config := cluster.Config{Bind: bind, Advertise: advertise, Handlers: map[string]cluster.Handler{}, Lost: e.losePeer}
 	for name, handler := range answers {
 		config.Handlers[name] = handler(ctx, e)
 	}
-	if config.Key, err = e.catalog.GossipKey(ctx, cluster.KeySize); err != nil {
+	config.Key, err = e.catalog.GossipKey(ctx, cluster.KeySize)
+	if err != nil {
 		return nil, err
 	}
 	ring, err := cluster.Start(config)
@@ -124,7 +133,9 @@ func (e *Engine) MeetPeers(ctx context.Context, card catalog.Card, bind, adverti
 		return nil, err
 	}
 	e.peers.ring.Store(ring)
-	e.catalog.UseGossip(catalog.Gossip{Announce: func() { ring.Hint(string(lookTopic)) }, Inquire: func(epoch uint64) { go e.inquire(ctx, epoch) }})
+	e.catalog.UseGossip(catalog.Gossip{
+		Announce: func() { ring.Hint(string(lookTopic)) }, Inquire: func(epoch uint64) { go e.inquire(ctx, epoch) },
+	})
 	e.transactions.ShareWith(colleagues{e})
 	go e.keepPeers(ctx, card)
 	return ring.Leave, nil
@@ -180,7 +191,9 @@ func (e *Engine) otherProxies(ctx context.Context) []catalog.Seated {
 	if roster, err := e.catalog.Roster(ctx); err == nil {
 		e.peers.roster.Store(&roster)
 	}
-	return slices.DeleteFunc(slices.Clone(e.lastRoster()), func(p catalog.Seated) bool { return p.Name == e.peers.self.Load().Name })
+	return slices.DeleteFunc(slices.Clone(e.lastRoster()), func(p catalog.Seated) bool {
+		return p.Name == e.peers.self.Load().Name
+	})
 }
 
 func (e *Engine) lastRoster() []catalog.Seated {

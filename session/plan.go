@@ -136,14 +136,20 @@ func (s *Session) enginePlan(ctx context.Context, text *lex.Text, adjust func(*p
 
 func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, trace func(rbo.Firing)) (err error) {
 	settings := s.state.functions
-	p.rules = &rbo.Planner{Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule}
+	p.rules = &rbo.Planner{
+		Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule,
+	}
 	defer func() { p.rules.Typer = nil }() // the plan must not hold on to this session
 	env := sqlparse.Env{
-		Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits), InReadingOrder: p.inReadingOrder,
-		RepeatsHours: func() bool { return s.repeatsHours(ctx, p.rules.Builder) },
-		IsStored:     func(database, name string) bool { return s.isStoredFunction(ctx, p.rules.Builder, database, name) },
+		Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits),
+		InReadingOrder: p.inReadingOrder,
+		RepeatsHours:   func() bool { return s.repeatsHours(ctx, p.rules.Builder) },
+		IsStored: func(database, name string) bool {
+			return s.isStoredFunction(ctx, p.rules.Builder, database, name)
+		},
 	}
-	if p.bound, err = sqlparse.Bind(stmt, env, p.rules.Builder); err != nil {
+	p.bound, err = sqlparse.Bind(stmt, env, p.rules.Builder)
+	if err != nil {
 		return err
 	}
 	if p.lock != nil {
@@ -159,13 +165,16 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 }
 
 // complete returns the physical plan and the result's columns, which the first caller makes.
-func (s *Session) complete(ctx context.Context, p *plan, text *lex.Text, trace func([]string)) (*physical.Plan, []wire.Column, error) {
+func (s *Session) complete(
+	ctx context.Context, p *plan, text *lex.Text, trace func([]string),
+) (*physical.Plan, []wire.Column, error) {
 	p.mu.Lock()
 	planned, columns, noticed := p.physical, p.columns, p.noticed
 	p.mu.Unlock()
 	var err error
 	if planned == nil || len(p.bound.Named) > 0 || noticed {
-		if columns, err = s.describe(ctx, text, p.traits); err != nil {
+		columns, err = s.describe(ctx, text, p.traits)
+		if err != nil {
 			return nil, nil, err
 		} else if noticed, err = s.passOnNotices(ctx); err != nil {
 			return nil, nil, err
@@ -179,8 +188,11 @@ func (s *Session) complete(ctx context.Context, p *plan, text *lex.Text, trace f
 	if p.physical == nil {
 		builder := *p.rules.Builder // a failed search must leave no trace in the shared plan
 		builder.Typer = s.typer(ctx)
-		optimizer := cbo.Optimizer{Rules: &rbo.Planner{Builder: &builder}, Schema: p.snapshot, Perturb: s.engine.Tuning.Perturb, Trace: trace}
-		if planned, err = optimizer.Optimize(p.logical); err != nil {
+		optimizer := cbo.Optimizer{
+			Rules: &rbo.Planner{Builder: &builder}, Schema: p.snapshot, Perturb: s.engine.Tuning.Perturb, Trace: trace,
+		}
+		planned, err = optimizer.Optimize(p.logical)
+		if err != nil {
 			return nil, nil, err
 		}
 		p.physical, p.columns, p.noticed = planned, columns, noticed

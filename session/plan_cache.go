@@ -83,7 +83,8 @@ func (c *planCache) get(key planKey, text *lex.Text) *plan {
 
 func (c *planCache) put(key planKey, text *lex.Text, pinned []int, p *plan) {
 	shape := text.AppendShape(nil)
-	if key.shape = string(shape); len(pinned) > 0 {
+	key.shape = string(shape)
+	if len(pinned) > 0 {
 		c.entries.Add(key, planEntry{pinned: pinned})
 		key.shape = string(appendLiterals(shape, text, pinned))
 	}

@@ -101,7 +101,8 @@ func typedNull(t types.Type) string {
 		return "CAST(NULL AS CHAR CHARACTER SET " + t.Collation.Charset() + ") COLLATE " + t.Collation.Name()
 	}
 	return "CAST(NULL AS " + map[types.Kind]string{
-		types.Int: "SIGNED", types.Uint: "UNSIGNED", types.Numeric: "DECIMAL", types.Double: "DOUBLE", types.String: "BINARY",
+		types.Int: "SIGNED", types.Uint: "UNSIGNED", types.Numeric: "DECIMAL", types.Double: "DOUBLE",
+		types.String: "BINARY",
 	}[t.Kind] + ")"
 }
 
@@ -135,7 +136,8 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 		if t.Kind != types.String {
 			return t, nil
 		}
-		result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT COLLATION(%s), COERCIBILITY(%[1]s)%s", expr, from))
+		result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT COLLATION(%s), COERCIBILITY(%[1]s)%s",
+			expr, from))
 		if err != nil {
 			return t, err
 		}
@@ -153,9 +155,12 @@ var columnKinds = map[byte]types.Kind{
 	mysql.MYSQL_TYPE_NULL: types.Null, mysql.MYSQL_TYPE_YEAR: types.Year, mysql.MYSQL_TYPE_BIT: types.Bit,
 	mysql.MYSQL_TYPE_TINY: types.Int, mysql.MYSQL_TYPE_SHORT: types.Int, mysql.MYSQL_TYPE_INT24: types.Int,
 	mysql.MYSQL_TYPE_LONG: types.Int, mysql.MYSQL_TYPE_LONGLONG: types.Int,
-	mysql.MYSQL_TYPE_FLOAT: types.Float, mysql.MYSQL_TYPE_DOUBLE: types.Double, mysql.MYSQL_TYPE_NEWDECIMAL: types.Numeric,
-	mysql.MYSQL_TYPE_DATE: types.Date, mysql.MYSQL_TYPE_DATETIME: types.DateTime, mysql.MYSQL_TYPE_TIMESTAMP: types.Timestamp,
-	mysql.MYSQL_TYPE_TIME: types.Time, mysql.MYSQL_TYPE_JSON: types.JSON, mysql.MYSQL_TYPE_GEOMETRY: types.Geometry,
+	mysql.MYSQL_TYPE_FLOAT: types.Float, mysql.MYSQL_TYPE_DOUBLE: types.Double,
+	mysql.MYSQL_TYPE_NEWDECIMAL: types.Numeric,
+	mysql.MYSQL_TYPE_DATE:       types.Date, mysql.MYSQL_TYPE_DATETIME: types.DateTime,
+	mysql.MYSQL_TYPE_TIMESTAMP: types.Timestamp,
+	mysql.MYSQL_TYPE_TIME:      types.Time, mysql.MYSQL_TYPE_JSON: types.JSON,
+	mysql.MYSQL_TYPE_GEOMETRY: types.Geometry,
 }
 
 // typeOf reads a column definition, which does not tell a string's collation.

@@ -35,7 +35,8 @@ func (s *Session) isStoredFunction(ctx context.Context, b *rel.Builder, database
 		return false
 	}
 	result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
-		"WHERE routine_schema = _utf8mb4 X'%x' AND routine_name = '%s' AND routine_type = 'FUNCTION' LIMIT 1", database, name))
+		"WHERE routine_schema = _utf8mb4 X'%x' AND routine_name = '%s' AND routine_type = 'FUNCTION' LIMIT 1",
+		database, name))
 	if err != nil {
 		b.Fail(err)
 		return false

@@ -12,7 +12,9 @@ import (
 
 // findTables gives a plan a snapshot that has the statement's tables, and reports whether any is
 // spread: whether the home node alone might give a wrong answer or miss a copy.
-func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt *sqlparse.Statement) (spread bool, err error) {
+func (s *Session) findTables(
+	ctx context.Context, p *plan, text *lex.Text, stmt *sqlparse.Statement,
+) (spread bool, err error) {
 	p.snapshot = s.engine.catalog.Snapshot()
 	var names []schema.Name
 	if stmt != nil {
@@ -25,7 +27,8 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 			if p.traits.Writes {
 				return false, statement.CheckWritable(p.snapshot, name.Database)
 			}
-		} else if stmt != nil && name.Database != "" && !p.snapshot.Knows(name) && !stmt.Defines(name.Table) && !s.isTemporary(name) {
+		} else if stmt != nil && name.Database != "" && !p.snapshot.Knows(name) && !stmt.Defines(name.Table) &&
+			!s.isTemporary(name) {
 			// It may be newer than the snapshot, and until it exists there is nothing to remember.
 			if err := s.engine.catalog.Discover(ctx, name); err != nil {
 				return false, err
@@ -39,7 +42,8 @@ func (s *Session) findTables(ctx context.Context, p *plan, text *lex.Text, stmt 
 	p.noteTables(names, stmt, s.database)
 	return slices.ContainsFunc(names, func(name schema.Name) bool {
 		t := p.snapshot.Table(name)
-		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.traits.Writes)
+		return t != nil && (t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast &&
+			p.traits.Writes)
 	}), nil
 }
 
@@ -56,7 +60,8 @@ func (s *Session) namesSpread(text *lex.Text) bool {
 func (s *Session) wordsAsNames(text *lex.Text) []schema.Name {
 	var names []schema.Name
 	for i := range text.Tokens {
-		if isAlias := text.Is(i-1, ")") || text.Is(i-1, "AS") && !text.Is(i-2, "."); !text.IsName(i) || isAlias || text.Is(i+1, ".") {
+		isAlias := text.Is(i-1, ")") || text.Is(i-1, "AS") && !text.Is(i-2, ".")
+		if !text.IsName(i) || isAlias || text.Is(i+1, ".") {
 			continue
 		}
 		name := schema.Name{Database: s.database, Table: s.inUTF8([]byte(text.Name(i)))}

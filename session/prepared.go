@@ -88,7 +88,8 @@ func (s *Session) prepare(ctx context.Context, sql []byte) (*prepared, error) {
 	ps := &s.prepared
 	if len(ps.byID)+len(ps.byName) >= maxPrepared || ps.bytes+len(sql) > maxPreparedBytes {
 		return nil, sqlerr.New(mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED,
-			"Can't create more than %d prepared statements, or %d MiB of them, on one connection", maxPrepared, maxPreparedBytes>>20)
+			"Can't create more than %d prepared statements, or %d MiB of them, on one connection", maxPrepared,
+			maxPreparedBytes>>20)
 	}
 	p := &prepared{sql: string(sql), database: s.database, mode: s.state.mode, charsets: s.state.charsets}
 	if err := s.describePrepared(ctx, p); err != nil {
@@ -128,18 +129,25 @@ func (s *Session) describePrepared(ctx context.Context, p *prepared) error {
 		return sqlerr.Unsupported("a prepared statement that the client's new character set cannot spell")
 	}
 	p.markers, p.isCall = markers, text.Is(0, "CALL")
-	key := descriptionKey{p.sql, p.database, s.login.User, s.login.Host, s.state.sqlMode, version, s.state.functions, s.state.charsets, s.state.results}
+	key := descriptionKey{
+		p.sql, p.database, s.login.User, s.login.Host, s.state.sqlMode, version, s.state.functions, s.state.charsets,
+		s.state.results,
+	}
 	description, known := s.engine.descriptions.Get(key)
-	if shared := len(p.sql) <= maxSharedText && !s.namesTemporary(text); !known || !shared {
+	shared := len(p.sql) <= maxSharedText && !s.namesTemporary(text)
+	if !known || !shared {
 		var err error
-		if description, err = s.askDescription(ctx, text, len(p.markers)); err != nil {
+		description, err = s.askDescription(ctx, text, len(p.markers))
+		if err != nil {
 			return err
 		} else if shared {
 			s.engine.descriptions.Add(key, description)
 		}
 	}
 	p.description, p.version, p.respelled = description, version, false
-	p.namedByMarker = slices.ContainsFunc(description.Columns, func(c wire.Column) bool { return strings.Contains(c.Name, "?") })
+	p.namedByMarker = slices.ContainsFunc(description.Columns, func(c wire.Column) bool {
+		return strings.Contains(c.Name, "?")
+	})
 	return nil
 }
 
@@ -172,7 +180,8 @@ func usesShoalSyntax(text *lex.Text) bool {
 	for i := range text.Tokens {
 		if kind := text.Kind(i); kind == lex.SystemVariable || text.IsName(i) {
 			_, name := splitScope(text.Name(i))
-			if strings.HasPrefix(name, "shoal_") && (kind == lex.SystemVariable || text.Is(0, "SET")) || name == "shoal" && text.Is(i+1, ".") {
+			if strings.HasPrefix(name, "shoal_") && (kind == lex.SystemVariable || text.Is(0, "SET")) ||
+				name == "shoal" && text.Is(i+1, ".") {
 				return true
 			}
 		}
@@ -182,7 +191,9 @@ func usesShoalSyntax(text *lex.Text) bool {
 }
 
 // runPrepared runs a statement with the value that argument gives for each marker.
-func (s *Session) runPrepared(ctx context.Context, p *prepared, argument func(i int) argument, out *wire.Client) (err error) {
+func (s *Session) runPrepared(
+	ctx context.Context, p *prepared, argument func(i int) argument, out *wire.Client,
+) (err error) {
 	if p.database != s.database {
 		defer func(own string) { s.database = own }(s.database)
 		s.database = p.database
@@ -203,7 +214,8 @@ func (s *Session) runPrepared(ctx context.Context, p *prepared, argument func(i 
 	sql, copied := ps.buffer, 0
 	for i, m := range p.markers {
 		sql = append(append(sql, p.sql[copied:m.offset]...), ' ')
-		if sql, err = s.appendArgument(sql, argument(i), m, &p.description.Parameters[i]); err != nil {
+		sql, err = s.appendArgument(sql, argument(i), m, &p.description.Parameters[i])
+		if err != nil {
 			return err
 		}
 		sql, copied = append(sql, ' '), m.offset+1
@@ -222,7 +234,8 @@ func (s *Session) runPrepared(ctx context.Context, p *prepared, argument func(i 
 
 // release keeps the buffers of an execution for the next, unless they are large.
 func (ps *preparedStatements) release(sql []byte) {
-	if ps.buffer, ps.text.SQL = wire.Trimmed(sql), nil; ps.buffer == nil {
+	ps.buffer, ps.text.SQL = wire.Trimmed(sql), nil
+	if ps.buffer == nil {
 		ps.text = lex.Text{}
 	}
 }

@@ -83,7 +83,8 @@ func (s *Session) boundArgument(p *wire.Parameter) (a argument) {
 	switch kind := a.Type.Kind; {
 	case p.Null:
 	case kind == types.Int:
-		if a.Int = p.Int(); p.Unsigned {
+		a.Int = p.Int()
+		if p.Unsigned {
 			a.Type.Kind = types.Uint
 		}
 	case kind == types.Double:
@@ -123,7 +124,8 @@ func (s *Session) appendArgument(dst []byte, a argument, m marker, derived *wire
 	case kind.IsInteger():
 		var digits [20]byte
 		return appendNumber(dst, types.AppendInteger(digits[:0], a.Int, &types.Type{Kind: kind}), m, wanted), nil
-	case (kind == types.Numeric || kind == types.String && wanted.IsNumber() && derived.Type != mysql.MYSQL_TYPE_YEAR) && number.Match(a.Bytes):
+	case (kind == types.Numeric || kind == types.String && wanted.IsNumber() &&
+		derived.Type != mysql.MYSQL_TYPE_YEAR) && number.Match(a.Bytes):
 		return appendNumber(dst, a.Bytes, m, wanted), nil
 	case m.shown && wanted.IsTemporal() && kind == types.String:
 		return append(s.appendString(append(dst, "CAST("...), a, derived), temporalCasts[wanted]...), nil
@@ -135,7 +137,9 @@ func (s *Session) appendArgument(dst []byte, a argument, m marker, derived *wire
 	return s.appendString(dst, a, derived), nil
 }
 
-var temporalCasts = map[types.Kind]string{types.Date: " AS DATE)", types.DateTime: " AS DATETIME(6))", types.Time: " AS TIME(6))"}
+var temporalCasts = map[types.Kind]string{
+	types.Date: " AS DATE)", types.DateTime: " AS DATETIME(6))", types.Time: " AS TIME(6))",
+}
 
 func appendCount(dst []byte, a argument) ([]byte, error) {
 	switch kind := a.Type.Kind; {
@@ -144,7 +148,8 @@ func appendCount(dst []byte, a argument) ([]byte, error) {
 	case kind == types.Uint || kind == types.Int && a.Int >= 0:
 		return strconv.AppendUint(dst, uint64(a.Int), 10), nil
 	case kind == types.Int:
-		return nil, sqlerr.New(mysql.ER_DATA_OUT_OF_RANGE, "signed integer value is out of range in 'mysqld_stmt_execute'")
+		return nil, sqlerr.New(mysql.ER_DATA_OUT_OF_RANGE,
+			"signed integer value is out of range in 'mysqld_stmt_execute'")
 	case kind == types.String:
 		if n, err := strconv.ParseUint(string(a.Bytes), 10, 64); err == nil {
 			return strconv.AppendUint(dst, n, 10), nil

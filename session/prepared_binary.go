@@ -45,7 +45,8 @@ func (ps *preparedStatements) find(packet []byte, command string) (*prepared, []
 	if p := ps.byID[id]; p != nil {
 		return p, packet[4:], nil
 	}
-	return nil, nil, sqlerr.New(mysql.ER_UNKNOWN_STMT_HANDLER, "Unknown prepared statement handler (%d) given to %s", id, command)
+	return nil, nil, sqlerr.New(mysql.ER_UNKNOWN_STMT_HANDLER, "Unknown prepared statement handler (%d) given to %s",
+		id, command)
 }
 
 // Execute answers COM_STMT_EXECUTE.
@@ -57,7 +58,8 @@ func (s *Session) Execute(packet []byte, out *wire.Client) {
 			return err
 		}
 		defer ps.clearValues(p)
-		if p.closeCursor(); p.longErr != nil {
+		p.closeCursor()
+		if p.longErr != nil {
 			return p.longErr
 		}
 		wantsCursor, err := p.binding.Read(packet, out.Has(mysql.CLIENT_QUERY_ATTRIBUTES))
@@ -69,7 +71,8 @@ func (s *Session) Execute(packet []byte, out *wire.Client) {
 			out.Cursor = p.cursor.Add
 		}
 		ps.running, out.Binary = p, true
-		if err = s.runPrepared(ctx, p, func(i int) argument { return s.boundArgument(&p.binding.Parameters[i]) }, out); err != nil {
+		err = s.runPrepared(ctx, p, func(i int) argument { return s.boundArgument(&p.binding.Parameters[i]) }, out)
+		if err != nil {
 			p.closeCursor()
 		}
 		return err
@@ -86,9 +89,11 @@ func (s *Session) AddLongData(packet []byte) {
 	ps := &s.prepared
 	switch p, packet, err := ps.find(packet, ""); {
 	case err != nil || p.longErr != nil:
-	case p.longBytes+len(packet) > s.engine.maxPacket || ps.bytes+len(packet) > max(maxPreparedBytes, 2*s.engine.maxPacket):
+	case p.longBytes+len(packet) > s.engine.maxPacket ||
+		ps.bytes+len(packet) > max(maxPreparedBytes, 2*s.engine.maxPacket):
 		p.longErr = sqlerr.New(mysql.ER_UNKNOWN_ERROR,
-			"Parameter of prepared statement which is set through mysql_send_long_data() is longer than 'max_allowed_packet' bytes")
+			"Parameter of prepared statement which is set through mysql_send_long_data() is longer than "+
+				"'max_allowed_packet' bytes")
 	case p.binding.AddLongData(packet) != nil:
 		p.longErr = sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "Incorrect arguments to mysqld_stmt_send_long_data")
 	default:
@@ -106,11 +111,13 @@ func (s *Session) Fetch(packet []byte, out *wire.Client) {
 		case len(rest) < 4:
 			return errMalformedPacket
 		case p.cursor == nil:
-			return sqlerr.New(mysql.ER_STMT_HAS_NO_OPEN_CURSOR, "The statement (%d) has no open cursor.", binary.LittleEndian.Uint32(packet))
+			return sqlerr.New(mysql.ER_STMT_HAS_NO_OPEN_CURSOR, "The statement (%d) has no open cursor.",
+				binary.LittleEndian.Uint32(packet))
 		}
 		for n := binary.LittleEndian.Uint32(rest); n > 0 && err == nil; n-- {
 			var row []byte
-			if row, err = p.cursor.Next(); err == nil {
+			row, err = p.cursor.Next()
+			if err == nil {
 				err = out.CopyRow(row)
 			}
 		}
@@ -118,7 +125,8 @@ func (s *Session) Fetch(packet []byte, out *wire.Client) {
 			out.Status |= mysql.SERVER_STATUS_CURSOR_EXISTS
 			return out.EndRows(0)
 		}
-		if p.closeCursor(); !errors.Is(err, io.EOF) {
+		p.closeCursor()
+		if !errors.Is(err, io.EOF) {
 			return err
 		}
 		out.Status |= mysql.SERVER_STATUS_LAST_ROW_SEND

@@ -58,7 +58,8 @@ func (s *Session) named(text *lex.Text, i int, command string) (*prepared, error
 	if p := s.prepared.byName[strings.ToLower(text.Name(i))]; p != nil {
 		return p, nil
 	}
-	return nil, sqlerr.New(mysql.ER_UNKNOWN_STMT_HANDLER, "Unknown prepared statement handler (%s) given to %s", text.Name(i), command)
+	return nil, sqlerr.New(mysql.ER_UNKNOWN_STMT_HANDLER, "Unknown prepared statement handler (%s) given to %s",
+		text.Name(i), command)
 }
 
 // executeNamed runs EXECUTE name [USING @variable, ...].
@@ -66,7 +67,8 @@ func (s *Session) executeNamed(ctx context.Context, text *lex.Text, out *wire.Cl
 	if !text.IsName(1) {
 		return text.SyntaxError(1)
 	} else if s.prepared.text.SQL != nil {
-		return sqlerr.New(mysql.ER_UNSUPPORTED_PS, "This command is not supported in the prepared statement protocol yet")
+		return sqlerr.New(mysql.ER_UNSUPPORTED_PS,
+			"This command is not supported in the prepared statement protocol yet")
 	}
 	var variables []string
 	for i, before := 2, "USING"; i < len(text.Tokens); i, before = i+2, "," {

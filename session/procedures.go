@@ -28,10 +28,12 @@ var ownProcedures = map[string]ownProcedure{
 	"rebalance": {0, func(s *Session, ctx context.Context, request ddl.Request, _ []string) (ddl.Result, error) {
 		return ddl.Rebalance(ctx, s.engine.catalog, request)
 	}},
-	"drain_node": {1, func(s *Session, ctx context.Context, request ddl.Request, arguments []string) (ddl.Result, error) {
-		request.Shown = fmt.Sprintf("CALL shoal.drain_node('%s')", arguments[0])
-		return ddl.DrainNode(ctx, s.engine.catalog, request, arguments[0])
-	}},
+	"drain_node": {
+		1, func(s *Session, ctx context.Context, request ddl.Request, arguments []string) (ddl.Result, error) {
+			request.Shown = fmt.Sprintf("CALL shoal.drain_node('%s')", arguments[0])
+			return ddl.DrainNode(ctx, s.engine.catalog, request, arguments[0])
+		},
+	},
 	"cancel_job": {1, func(s *Session, ctx context.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
 		id, err := strconv.ParseInt(arguments[0], 10, 64)
 		if err != nil {
@@ -61,13 +63,16 @@ func (s *Session) callOwn(ctx context.Context, text *lex.Text, out *wire.Client)
 	if !known {
 		return sqlerr.New(mysql.ER_SP_DOES_NOT_EXIST, "PROCEDURE %s does not exist", name)
 	} else if s.holder.Locked() {
-		return sqlerr.New(mysql.ER_LOCK_OR_ACTIVE_TRANSACTION, "Can't execute the given command because you have active locked tables or an active transaction")
+		return sqlerr.New(mysql.ER_LOCK_OR_ACTIVE_TRANSACTION,
+			"Can't execute the given command because you have active locked tables or an active transaction")
 	}
 	arguments, err := s.argumentsOf(ctx, text, next)
 	if err != nil {
 		return err
 	} else if len(arguments) != procedure.arguments {
-		return sqlerr.New(mysql.ER_SP_WRONG_NO_OF_ARGS, "Incorrect number of arguments for PROCEDURE %s; expected %d, got %d", name, procedure.arguments, len(arguments))
+		return sqlerr.New(mysql.ER_SP_WRONG_NO_OF_ARGS,
+			"Incorrect number of arguments for PROCEDURE %s; expected %d, got %d", name, procedure.arguments,
+			len(arguments))
 	}
 	result, err := procedure.run(s, ctx, ddl.Request{Statement: st, Conns: s.conns, Settings: s.state.relay}, arguments)
 	if err != nil {
@@ -81,7 +86,8 @@ func (s *Session) argumentsOf(ctx context.Context, text *lex.Text, at int) (argu
 	if at == len(text.Tokens) || text.Is(at, "(", ")") && at+2 == len(text.Tokens) {
 		return nil, nil
 	}
-	if text, err = s.withClientValues(text); err != nil {
+	text, err = s.withClientValues(text)
+	if err != nil {
 		return nil, err
 	}
 	st := s.statement(text)
@@ -96,7 +102,8 @@ func (s *Session) argumentsOf(ctx context.Context, text *lex.Text, at int) (argu
 			return nil, sqlerr.Unsupported("a subquery in the arguments of a procedure of Shoal's")
 		}
 		err := s.asAccount(ctx, func() error {
-			value, err := s.conns.Fetch(ctx, schema.Home, "SELECT CAST(CONVERT(("+st.Source(item)+") USING utf8mb4) AS BINARY) LIMIT 1")
+			value, err := s.conns.Fetch(ctx, schema.Home, "SELECT CAST(CONVERT(("+st.Source(item)+
+				") USING utf8mb4) AS BINARY) LIMIT 1")
 			if err == nil {
 				arguments = append(arguments, string(value.Rows[0][0]))
 			}

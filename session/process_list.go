@@ -71,12 +71,17 @@ type listedProcess struct {
 	SQL *string
 }
 
-var processesTopic = newTopic("processes", func(e *Engine, _ context.Context, _ struct{}) []listedProcess { return e.ownProcesses() })
+var processesTopic = newTopic("processes", func(e *Engine, _ context.Context, _ struct{}) []listedProcess {
+	return e.ownProcesses()
+})
 
 func (e *Engine) ownProcesses() (list []listedProcess) {
 	for _, s := range e.allSessions() {
 		p, login := s.process.read(), &s.login
-		listed := listedProcess{login.ID, p.lockHolder, login.User, net.JoinHostPort(login.Host, login.Port), p.database, int(time.Since(p.since).Seconds()), nil}
+		listed := listedProcess{
+			login.ID, p.lockHolder, login.User, net.JoinHostPort(login.Host, login.Port), p.database,
+			int(time.Since(p.since).Seconds()), nil,
+		}
 		if p.sql != nil {
 			listed.SQL = new(string(types.Transcode(withoutSecrets(p.sql, p.mode), p.charset, types.Utf8mb4Default)))
 		}
@@ -106,7 +111,10 @@ func (s *Session) processes(ctx context.Context) (rows [][]*string) {
 		if p.SQL != nil {
 			command, state = "Query", "executing"
 		}
-		rows = append(rows, []*string{new(strconv.FormatUint(uint64(p.ID), 10)), &p.User, &p.Host, database, &command, new(strconv.Itoa(p.Seconds)), &state, p.SQL})
+		rows = append(rows, []*string{
+			new(strconv.FormatUint(uint64(p.ID), 10)), &p.User, &p.Host, database, &command,
+			new(strconv.Itoa(p.Seconds)), &state, p.SQL,
+		})
 	}
 	return rows
 }
@@ -117,7 +125,8 @@ func withoutSecrets(sql []byte, mode lex.Mode) []byte {
 	_ = text.Scan(sql, mode) // one that was cut short still has its tokens up to there
 	for i, token := range text.Tokens {
 		isCall := text.Is(0, "CALL") && text.IsName(i) && bytes.EqualFold([]byte(text.Name(i)), []byte("add_node"))
-		if isCall || text.Is(i, "IDENTIFIED") || text.Is(i-1, "SET", "PASSWORD") && i == 1 || text.Is(0, "PREPARE") && text.Is(i, "FROM") {
+		if isCall || text.Is(i, "IDENTIFIED") || text.Is(i-1, "SET", "PASSWORD") && i == 1 ||
+			text.Is(0, "PREPARE") && text.Is(i, "FROM") {
 			return append(sql[:token.End], " <secret>"...)
 		}
 	}

@@ -16,7 +16,8 @@ import (
 // change runs an UPDATE or DELETE.
 func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) (err error) {
 	if p.traits.Personal {
-		if text, err = s.withValuesForWrite(text); err != nil {
+		text, err = s.withValuesForWrite(text)
+		if err != nil {
 			return err
 		}
 	}
@@ -25,7 +26,8 @@ func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire
 	}
 	for replan := p.traits.Personal; ; replan = true {
 		if replan {
-			if p, err = s.heldPlan(ctx, text); err != nil {
+			p, err = s.heldPlan(ctx, text)
+			if err != nil {
 				return err
 			}
 		}
@@ -71,8 +73,12 @@ func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
 		return relayed, []int{schema.Home}
 	}
 	w, st, param := p.bound.Write, s.statement(text), s.parameters(text)
-	disturbs := slices.ContainsFunc(w.Assigned, func(c *rel.Column) bool { return dml.Disturbs(p.snapshot, c.Table, c.Ordinal) }) ||
-		w.Assigned == nil && slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return dml.Disturbs(p.snapshot, t, -1) })
+	disturbs := slices.ContainsFunc(w.Assigned, func(c *rel.Column) bool {
+		return dml.Disturbs(p.snapshot, c.Table, c.Ordinal)
+	}) ||
+		w.Assigned == nil && slices.ContainsFunc(w.Tables, func(t *schema.Table) bool {
+			return dml.Disturbs(p.snapshot, t, -1)
+		})
 	copied := slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return t.Placement == schema.Broadcast })
 	scans := 0
 	for _, target := range p.targets {
@@ -83,14 +89,16 @@ func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
 	local := !disturbs && scans >= w.Scans && len(w.Tables) > 0
 	if node, single := s.onlyNode(p, param); single && local && !copied {
 		// A node reports the LAST_INSERT_ID(expr) of an UPDATE, but nothing else that is assigned.
-		if node == schema.Home || !p.traits.Personal || !p.traits.Assigns && (w.Assigned != nil || !st.Assigns(st.From(0))) {
+		if node == schema.Home || !p.traits.Personal ||
+			!p.traits.Assigns && (w.Assigned != nil || !st.Assigns(st.From(0))) {
 			return relayed, []int{node}
 		}
 	}
 	nodes := s.nodesOf(p, param, copied)
 	// A row that a global index finds is best locked alone, rather than its gap on every other node.
 	indexed := slices.ContainsFunc(p.targets, func(target physical.Target) bool { return target.Via != nil })
-	if local && !indexed && w.OneTable && (copied && scans == 0 || w.Tables[0].Placement == schema.Sharded && scans == 1) &&
+	if local && !indexed && w.OneTable &&
+		(copied && scans == 0 || w.Tables[0].Placement == schema.Sharded && scans == 1) &&
 		s.writing(text, p.snapshot).CanRepeat(st, w.Tables[0]) {
 		return repeated, nodes
 	}

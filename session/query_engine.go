@@ -44,7 +44,8 @@ func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wir
 	result := s.newResult(out, columns, p.bound)
 	skipped, err := s.runInto(ctx, p, planned, text, result)
 	// A node has finished an index since the statement's own snapshot was taken.
-	for sqlerr.Is(err, mysql.ER_TABLE_DEF_CHANGED) && !result.started && !s.tx.Open() && !p.traits.Assigns && !p.traits.Locks {
+	for sqlerr.Is(err, mysql.ER_TABLE_DEF_CHANGED) && !result.started && !s.tx.Open() && !p.traits.Assigns &&
+		!p.traits.Locks {
 		skipped, err = s.runInto(ctx, p, planned, text, result)
 	}
 	if err != nil {
@@ -55,7 +56,8 @@ func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wir
 
 func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env vexec.Env) (*vexec.Execution, error) {
 	env.Conns, env.Snapshot, env.Settings, env.Client, env.Warn = s.conns, p.snapshot, &s.state.functions, s, s.warn
-	if env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize; p.traits.Assigns {
+	env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize
+	if p.traits.Assigns {
 		env.BatchSize = 1
 	}
 	runs := p.smallRuns.Load()
@@ -67,7 +69,9 @@ func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env
 	return vexec.New(planned, env)
 }
 
-func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error) error {
+func (s *Session) run(
+	ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, emit func(*vexec.Batch) error,
+) error {
 	x, err := s.execution(p, planned, text, vexec.Env{})
 	if err != nil {
 		return err
@@ -76,8 +80,11 @@ func (s *Session) run(ctx context.Context, p *plan, planned *physical.Plan, text
 }
 
 // runInto sends the rows to the client, and returns the number that the statement's OFFSET skipped.
-func (s *Session) runInto(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, r *result) (uint64, error) {
-	x, err := s.execution(p, planned, text, vexec.Env{Verbatim: s.state.results != 0 && s.state.results.Charset() == "utf8mb4"})
+func (s *Session) runInto(
+	ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, r *result,
+) (uint64, error) {
+	x, err := s.execution(p, planned, text,
+		vexec.Env{Verbatim: s.state.results != 0 && s.state.results.Charset() == "utf8mb4"})
 	if err != nil {
 		return 0, err
 	}
@@ -86,7 +93,9 @@ func (s *Session) runInto(ctx context.Context, p *plan, planned *physical.Plan, 
 	return x.Skipped(), err
 }
 
-func (s *Session) runAndWarn(ctx context.Context, p *plan, text *lex.Text, x *vexec.Execution, emit func(*vexec.Batch) error) error {
+func (s *Session) runAndWarn(
+	ctx context.Context, p *plan, text *lex.Text, x *vexec.Execution, emit func(*vexec.Batch) error,
+) error {
 	notices := slices.Clone(s.diagnostics.list)
 	err := s.runExecution(ctx, p, x, emit)
 	if err == nil {
@@ -103,7 +112,8 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 		defer s.conns.Wrote(schema.Home)
 	}
 	var err error
-	if x.Located, err = s.beforeRead(ctx, p, x.Param); err != nil {
+	x.Located, err = s.beforeRead(ctx, p, x.Param)
+	if err != nil {
 		return err
 	}
 	// Killed, a statement without tables still answers, as MySQL's SELECT BENCHMARK(...) does.
@@ -131,7 +141,9 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 }
 
 // onlyRow returns the row of a query, which is nil if it has none, and the number of rows found.
-func (s *Session) onlyRow(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text) (row []types.Value, found uint64, err error) {
+func (s *Session) onlyRow(
+	ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text,
+) (row []types.Value, found uint64, err error) {
 	window := vexec.Counter{Offset: p.bound.Offset, Count: p.bound.Count}
 	err = s.run(ctx, p, planned, text, func(all *vexec.Batch) error {
 		found += uint64(len(all.Rows))
@@ -151,9 +163,12 @@ func (s *Session) onlyRow(ctx context.Context, p *plan, planned *physical.Plan, 
 	return row, found, err
 }
 
-func (s *Session) selectInto(ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, out *wire.Client) error {
+func (s *Session) selectInto(
+	ctx context.Context, p *plan, planned *physical.Plan, text *lex.Text, out *wire.Client,
+) error {
 	if len(p.traits.Into) != len(planned.Cols) {
-		return sqlerr.New(mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT, "The used SELECT statements have a different number of columns")
+		return sqlerr.New(mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT,
+			"The used SELECT statements have a different number of columns")
 	}
 	row, found, err := s.onlyRow(ctx, p, planned, text)
 	for i, value := range row {
@@ -163,9 +178,13 @@ func (s *Session) selectInto(ctx context.Context, p *plan, planned *physical.Pla
 		return err
 	}
 	ok := wire.OK{AffectedRows: 1}
-	if s.foundRows = found; row == nil {
+	s.foundRows = found
+	if row == nil {
 		ok.AffectedRows = 0
-		s.warn(sqlerr.Warning{Level: "Warning", Code: mysql.ER_SP_FETCH_NO_DATA, Message: "No data - zero rows fetched, selected, or processed"})
+		s.warn(sqlerr.Warning{
+			Level: "Warning", Code: mysql.ER_SP_FETCH_NO_DATA,
+			Message: "No data - zero rows fetched, selected, or processed",
+		})
 	}
 	return s.replyOK(out, ok)
 }

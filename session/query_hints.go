@@ -20,7 +20,8 @@ var settingHint = regexp.MustCompile(`(?i)\bSET_VAR\s*\(\s*(\w+)\s*=\s*([\w.]+|'
 // settingHints returns the name and value of each SET_VAR hint.
 func settingHints(text *lex.Text) (hints [][][]byte) {
 	for i := 1; text.Hint != nil && i < len(text.Tokens); i++ {
-		if gap := bytes.TrimSpace(text.SQL[text.Tokens[i-1].End:text.Tokens[i].Start]); text.Is(i-1, "SELECT") && bytes.HasPrefix(gap, []byte("/*+")) {
+		gap := bytes.TrimSpace(text.SQL[text.Tokens[i-1].End:text.Tokens[i].Start])
+		if text.Is(i-1, "SELECT") && bytes.HasPrefix(gap, []byte("/*+")) {
 			comment, _, _ := bytes.Cut(gap, []byte("*/"))
 			for _, match := range settingHint.FindAllSubmatch(comment, -1) {
 				hints = append(hints, match[1:])
@@ -31,7 +32,8 @@ func settingHints(text *lex.Text) (hints [][][]byte) {
 }
 
 // parsingModes change how a statement is read, which is over before its hints take effect.
-const parsingModes = functions.ANSIQuotes | functions.NoBackslashEscapes | functions.PipesAsConcat | functions.HighNotPrecedence
+const parsingModes = functions.ANSIQuotes | functions.NoBackslashEscapes | functions.PipesAsConcat |
+	functions.HighNotPrecedence
 
 // withHintedSettings calls run under the settings of the statement's SET_VAR hints, with a plan that
 // is made for them.
@@ -56,7 +58,8 @@ func (s *Session) withHintedSettings(ctx context.Context, p *plan, text *lex.Tex
 		return sqlerr.Unsupported("a SET_VAR hint that changes how sql_mode reads the statement")
 	}
 	s.conns.Use(s.state.relay)
-	if p, err = s.planFor(ctx, text); err != nil {
+	p, err = s.planFor(ctx, text)
+	if err != nil {
 		return err
 	}
 	return run(p)
@@ -77,7 +80,9 @@ func (s *Session) applyHints(ctx context.Context, hints [][][]byte, notices []sq
 			continue
 		}
 		seen = append(seen, name)
-		hinted, err := s.trySystemVariables(ctx, &assignments{system: []string{"SESSION " + name + " = " + string(hint[1])}, named: []string{name}})
+		hinted, err := s.trySystemVariables(ctx, &assignments{
+			system: []string{"SESSION " + name + " = " + string(hint[1])}, named: []string{name},
+		})
 		if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && slices.Contains(badSettings, refusal.Code) {
 			continue
 		} else if err != nil {
@@ -90,5 +95,6 @@ func (s *Session) applyHints(ctx context.Context, hints [][][]byte, notices []sq
 
 // badSettings are the errors of an unknown variable and of a value that one cannot take.
 var badSettings = []uint16{
-	mysql.ER_UNKNOWN_SYSTEM_VARIABLE, mysql.ER_WRONG_VALUE_FOR_VAR, mysql.ER_WRONG_TYPE_FOR_VAR, mysql.ER_UNKNOWN_TIME_ZONE, mysql.ER_PARSE_ERROR,
+	mysql.ER_UNKNOWN_SYSTEM_VARIABLE, mysql.ER_WRONG_VALUE_FOR_VAR, mysql.ER_WRONG_TYPE_FOR_VAR,
+	mysql.ER_UNKNOWN_TIME_ZONE, mysql.ER_PARSE_ERROR,
 }

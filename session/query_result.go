@@ -29,7 +29,11 @@ type result struct {
 }
 
 func (s *Session) newResult(out *wire.Client, columns []wire.Column, bound *sqlparse.Bound) *result {
-	r := &result{session: s, out: out, columns: columns, countAll: bound.CountAll, window: vexec.Counter{Offset: bound.Offset, Count: bound.Count}}
+	r := &result{
+		session: s, out: out, columns: columns, countAll: bound.CountAll, window: vexec.Counter{
+			Offset: bound.Offset, Count: bound.Count,
+		},
+	}
 	if !bound.Limited {
 		r.window.Count = s.state.selectLimit
 	}
@@ -50,7 +54,8 @@ func (r *result) write(all *vexec.Batch) error {
 	}
 	for _, v := range all.Cols {
 		if r.session.state.results == 0 && v.Type.Collation.Foreign() {
-			return sqlerr.Unsupported("unconverted results in the character set %s across nodes", v.Type.Collation.Charset())
+			return sqlerr.Unsupported("unconverted results in the character set %s across nodes",
+				v.Type.Collation.Charset())
 		}
 	}
 	b := r.window.Take(all)

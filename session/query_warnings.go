@@ -54,7 +54,8 @@ func (s *Session) settleWarnings(ctx context.Context, p *plan, text *lex.Text, n
 		}
 	}
 	for _, w := range warnings {
-		if counts[w]--; counts[w] >= 0 {
+		counts[w]--
+		if counts[w] >= 0 {
 			s.warn(w)
 		}
 	}
@@ -78,7 +79,8 @@ func (s *Session) warningsWithoutRows(ctx context.Context, p *plan, text *lex.Te
 	defer s.conns.Use(s.state.engine)
 	s.conns.Use(s.state.relay)
 	_, err := s.conns.Fetch(ctx, schema.Home, "EXPLAIN "+string(sqlparse.WithoutInto(text)))
-	if warnings := s.conns.Warnings(); err == nil {
+	warnings := s.conns.Warnings()
+	if err == nil {
 		return warnings
 	}
 	return nil

@@ -24,7 +24,8 @@ func (s *Session) relay(ctx context.Context, node int, sql []byte, out *wire.Cli
 func (s *Session) relayAsIs(ctx context.Context, node int, sql []byte, out *wire.Client) error {
 	s.showStatus(out)
 	relayed, err := s.forward(ctx, node, sql, out)
-	switch err = s.afterRelay(node, err); {
+	err = s.afterRelay(node, err)
+	switch {
 	case err != nil:
 		return err
 	case relayed.HasRows:
@@ -46,7 +47,8 @@ func (s *Session) forward(ctx context.Context, node int, sql []byte, out *wire.C
 			out.Names = nil
 		}
 		relayed, err := s.conns.RelayExecution(ctx, node, execution, out)
-		if out.Names = names; !sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
+		out.Names = names
+		if !sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
 			return relayed, err
 		}
 	}

@@ -41,7 +41,10 @@ func (e *Engine) nodeRows(context.Context, func(sqlerr.Warning)) (rows [][]any) 
 		} else {
 			ping = inMilliseconds(node.RoundTrip)
 		}
-		rows = append(rows, []any{node.Address, state, i == schema.Home, buckets[i], version, ping, node.Open, node.InUse, inUTC(node.Since), failure})
+		rows = append(rows, []any{
+			node.Address, state, i == schema.Home, buckets[i], version, ping, node.Open, node.InUse,
+			inUTC(node.Since), failure,
+		})
 	}
 	return rows
 }
@@ -63,8 +66,9 @@ var vitalsTopic = newTopic("vitals", func(e *Engine, _ context.Context, _ struct
 func (e *Engine) Vitals() Vitals {
 	v := Vitals{
 		InTouch: e.catalog.InTouch(), Draining: e.Draining(), Leads: e.Leads(), Clients: e.connected.Load(),
-		Calls: e.counts.all.Load(), Arrivals: e.arrivals.Load(), FailedLogins: e.failedLogins.Load(), TurnedAway: e.turnedAway.Load(),
-		Counts: e.transactions.Counts(),
+		Calls: e.counts.all.Load(), Arrivals: e.arrivals.Load(), FailedLogins: e.failedLogins.Load(),
+		TurnedAway: e.turnedAway.Load(),
+		Counts:     e.transactions.Counts(),
 	}
 	if ring := e.peers.ring.Load(); ring != nil {
 		v.Peers = len(ring.Others())
@@ -98,7 +102,10 @@ func (e *Engine) proxyRows(ctx context.Context, _ func(sqlerr.Warning)) (rows []
 			leads, clients, calls = r.answer.Leads, r.answer.Clients, r.answer.Calls
 		}
 		p := r.from
-		rows = append(rows, []any{p.Seat, p.Clients, state, p.Name == self.Name, leads, clients, calls, orNull(p.HTTP), p.Gossip, p.Version, inUTC(p.Started)})
+		rows = append(rows, []any{
+			p.Seat, p.Clients, state, p.Name == self.Name, leads, clients, calls, orNull(p.HTTP), p.Gossip, p.Version,
+			inUTC(p.Started),
+		})
 	}
 	return rows
 }

@@ -18,7 +18,9 @@ func init() {
 	}, (*Engine).statementRows}
 }
 
-var statementsTopic = newTopic("statements", func(e *Engine, _ context.Context, _ struct{}) []metrics.Summary { return e.Statements.Summaries() })
+var statementsTopic = newTopic("statements", func(e *Engine, _ context.Context, _ struct{}) []metrics.Summary {
+	return e.Statements.Summaries()
+})
 
 func (e *Engine) statementRows(ctx context.Context, warn func(sqlerr.Warning)) (rows [][]any) {
 	for _, s := range metrics.Rank(append(e.Statements.Summaries(), gather(ctx, e, statementsTopic, warn)...)) {

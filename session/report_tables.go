@@ -13,9 +13,14 @@ import (
 )
 
 func init() {
-	named := []string{"table_schema" + shortText + " COLLATE utf8mb4_bin", "table_name" + shortText + " COLLATE utf8mb4_bin", "placement" + shortText}
+	named := []string{
+		"table_schema" + shortText + " COLLATE utf8mb4_bin", "table_name" + shortText + " COLLATE utf8mb4_bin",
+		"placement" + shortText,
+	}
 	sized := []string{"estimated_rows BIGINT UNSIGNED", "bytes BIGINT UNSIGNED"}
-	reports["tables"] = report{slices.Concat(named, []string{"shard_key" + longText, "global_indexes INT"}, sized), (*Engine).tableRows}
+	reports["tables"] = report{
+		slices.Concat(named, []string{"shard_key" + longText, "global_indexes INT"}, sized), (*Engine).tableRows,
+	}
 	reports["shards"] = report{slices.Concat(named, []string{"node" + shortText}, sized), (*Engine).shardRows}
 }
 
@@ -30,7 +35,9 @@ type spread struct {
 
 func (e *Engine) readSpread(ctx context.Context, warn func(sqlerr.Warning)) spread {
 	s := spread{snapshot: e.catalog.Snapshot()}
-	s.tables = slices.DeleteFunc(slices.Collect(maps.Values(s.snapshot.Tables)), func(t *schema.Table) bool { return t.View != "" || s.snapshot.IsSystem(t.Database) })
+	s.tables = slices.DeleteFunc(slices.Collect(maps.Values(s.snapshot.Tables)), func(t *schema.Table) bool {
+		return t.View != "" || s.snapshot.IsSystem(t.Database)
+	})
 	slices.SortFunc(s.tables, func(a, b *schema.Table) int {
 		return cmp.Or(strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))
 	})
@@ -42,14 +49,18 @@ func (e *Engine) readSpread(ctx context.Context, warn func(sqlerr.Warning)) spre
 	var asking sync.WaitGroup
 	for node := range s.sizes {
 		asking.Go(func() {
-			result, err := conns.Fetch(ctx, node, `SELECT table_schema, table_name, table_rows, data_length + index_length FROM information_schema.tables
+			result, err := conns.Fetch(ctx, node,
+				`SELECT table_schema, table_name, table_rows, data_length + index_length FROM information_schema.tables
 				WHERE table_type = 'BASE TABLE' AND table_schema NOT IN ('mysql', 'sys', 'performance_schema', 'shoal')`)
-			if failures[node] = err; err != nil {
+			failures[node] = err
+			if err != nil {
 				return
 			}
 			s.sizes[node] = map[schema.Name]tableSize{}
 			for _, row := range result.Rows {
-				s.sizes[node][schema.Name{Database: string(row[0]), Table: string(row[1])}] = tableSize{unsigned(row[2]), unsigned(row[3])}
+				s.sizes[node][schema.Name{Database: string(row[0]), Table: string(row[1])}] = tableSize{
+					unsigned(row[2]), unsigned(row[3]),
+				}
 			}
 		})
 	}
@@ -85,7 +96,9 @@ func (e *Engine) tableRows(ctx context.Context, warn func(sqlerr.Warning)) (rows
 				total.rows += sizes[t.Name].rows
 			}
 		}
-		rows = append(rows, append([]any{t.Database, t.Table, t.Placement.String(), orNull(strings.Join(key, ", ")), len(t.GlobalIndexes)}, total.fields(complete)...))
+		rows = append(rows, append([]any{
+			t.Database, t.Table, t.Placement.String(), orNull(strings.Join(key, ", ")), len(t.GlobalIndexes),
+		}, total.fields(complete)...))
 	}
 	return rows
 }
@@ -94,7 +107,8 @@ func (e *Engine) shardRows(ctx context.Context, warn func(sqlerr.Warning)) (rows
 	s := e.readSpread(ctx, warn)
 	for _, t := range s.tables {
 		for node, sizes := range s.holders(t) {
-			rows = append(rows, append([]any{t.Database, t.Table, t.Placement.String(), s.snapshot.Nodes[node]}, sizes[t.Name].fields(sizes != nil)...))
+			rows = append(rows, append([]any{t.Database, t.Table, t.Placement.String(), s.snapshot.Nodes[node]},
+				sizes[t.Name].fields(sizes != nil)...))
 		}
 	}
 	return rows

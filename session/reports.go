@@ -79,7 +79,8 @@ func (s *Session) reportAt(text *lex.Text, i int) (name string, start int) {
 	if text.Is(i-1, ".") {
 		named.Database, start = text.Name(i-2), i-2
 	}
-	if named = s.engine.catalog.Snapshot().Fold(named); named.Database != schema.CatalogDatabase || reports[named.Table].rows == nil {
+	named = s.engine.catalog.Snapshot().Fold(named)
+	if named.Database != schema.CatalogDatabase || reports[named.Table].rows == nil {
 		return "", i
 	}
 	return named.Table, start
@@ -91,10 +92,12 @@ func (e *Engine) declareReports(ctx context.Context) error {
 	conns := e.catalog.NewConns()
 	defer conns.Finish()
 	for name, r := range reports {
-		if _, err := conns.Describe(ctx, fmt.Appendf(nil, "SELECT %s FROM shoal.`%s`", strings.Join(r.names(), ", "), name)); err == nil {
+		if _, err := conns.Describe(ctx, fmt.Appendf(nil, "SELECT %s FROM shoal.`%s`", strings.Join(r.names(), ", "),
+			name)); err == nil {
 			continue
 		}
-		sql := fmt.Sprintf("CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.`%s` AS SELECT * FROM JSON_TABLE('[[]]', '$[*]' COLUMNS (%s PATH '$[0]')) report "+
+		sql := fmt.Sprintf("CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.`%s` AS SELECT * FROM "+
+			"JSON_TABLE('[[]]', '$[*]' COLUMNS (%s PATH '$[0]')) report "+
 			"WHERE (SELECT 1 UNION ALL SELECT 2)", name, strings.Join(r.columns, " PATH '$[0]', "))
 		if _, err := conns.Fetch(ctx, schema.Home, sql); err != nil {
 			return fmt.Errorf("creating the view shoal.%s: %w", name, err)
@@ -109,7 +112,8 @@ func (e *Engine) Report(ctx context.Context, name string) (rows []map[string]any
 	r, known := reports[name]
 	var names []string
 	var values [][]any
-	if warn := func(w sqlerr.Warning) { gaps = append(gaps, w.Message) }; known {
+	warn := func(w sqlerr.Warning) { gaps = append(gaps, w.Message) }
+	if known {
 		names, values = r.names(), r.rows(e, ctx, warn)
 	} else if name == "jobs" {
 		names, values = e.recentJobs(ctx, warn)
@@ -127,7 +131,8 @@ func (e *Engine) Report(ctx context.Context, name string) (rows []map[string]any
 func (e *Engine) recentJobs(ctx context.Context, warn func(sqlerr.Warning)) (names []string, rows [][]any) {
 	conns := e.surveys.NewConns()
 	defer conns.Finish()
-	result, err := conns.Fetch(ctx, schema.Home, "SELECT * FROM shoal.jobs ORDER BY ended_at IS NULL DESC, id DESC LIMIT 10")
+	result, err := conns.Fetch(ctx, schema.Home,
+		"SELECT * FROM shoal.jobs ORDER BY ended_at IS NULL DESC, id DESC LIMIT 10")
 	if err != nil {
 		warn(warningOf(err))
 		return nil, nil

@@ -81,7 +81,8 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		s.state.setDatabase(s.database)
 	}
 	s.interrupts.init(ctx)
-	if s.holder = e.catalog.NewHolder(s.Kill); login.Unconfirmed {
+	s.holder = e.catalog.NewHolder(s.Kill)
+	if login.Unconfirmed {
 		s.holder.Distrust()
 	}
 	s.publish(nil)
@@ -94,7 +95,8 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 // reset gives the session the state it had at login, except for the database.
 func (s *Session) reset() (err error) {
 	collation := s.login.Collation
-	if _, known := types.CollationByName(collation.Name()); !known || s.engine.defaults.mode.MariaDB && strings.Contains(collation.Name(), "_0900_") {
+	_, known := types.CollationByName(collation.Name())
+	if !known || s.engine.defaults.mode.MariaDB && strings.Contains(collation.Name(), "_0900_") {
 		collation, _ = types.DefaultCollation("utf8mb4")
 	}
 	values := map[string]variable{

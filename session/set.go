@@ -39,7 +39,8 @@ func (s *Session) set(ctx context.Context, text *lex.Text, out *wire.Client) err
 		list.next = []string{"SESSION " + string(text.Append(nil, 1, len(text.Tokens)))}
 	} else {
 		for from, to := 1, 0; to < len(text.Tokens); from = to + 1 {
-			if to = text.Find(from, ","); to < 0 {
+			to = text.Find(from, ",")
+			if to < 0 {
 				to = len(text.Tokens)
 			}
 			if err := s.addAssignment(ctx, &list, text, from, to); err != nil {
@@ -75,7 +76,8 @@ var otherSetStatements = []string{"TRANSACTION", "PASSWORD", "ROLE", "DEFAULT", 
 
 // addAssignment reads the assignment in the tokens from up to but excluding to.
 func (s *Session) addAssignment(ctx context.Context, list *assignments, text *lex.Text, from, to int) error {
-	if text.Is(from, "NAMES") || text.Is(from, "CHARSET") || text.Is(from, "CHARACTER", "SET") || text.Is(from, "CHAR", "SET") {
+	if text.Is(from, "NAMES") || text.Is(from, "CHARSET") || text.Is(from, "CHARACTER", "SET") ||
+		text.Is(from, "CHAR", "SET") {
 		if slices.ContainsFunc(text.Tokens[from:to], func(t lex.Token) bool { return t.Kind == lex.Symbol }) {
 			return text.SyntaxError(from + 1)
 		}
@@ -97,7 +99,8 @@ func (s *Session) addAssignment(ctx context.Context, list *assignments, text *le
 		return s.addSystemAssignment(ctx, list, scope, strings.ToLower(text.Name(target)), text, value, to)
 	case scope == "" && text.Kind(target) == lex.SystemVariable:
 		scope, name := splitScope(text.Name(target))
-		if scope == "" && (name == "transaction_isolation" || name == "transaction_read_only" || strings.HasPrefix(name, "tx_")) {
+		if scope == "" && (name == "transaction_isolation" || name == "transaction_read_only" ||
+			strings.HasPrefix(name, "tx_")) {
 			scope = nextTransaction
 		}
 		return s.addSystemAssignment(ctx, list, scope, name, text, value, to)
@@ -107,7 +110,9 @@ func (s *Session) addAssignment(ctx context.Context, list *assignments, text *le
 	const illegalUserVariable, maxNameLength = 3061, 64
 	name := text.Name(target)
 	if name == "" || utf8.RuneCountInString(name) > maxNameLength {
-		return &sqlerr.Error{Code: illegalUserVariable, State: "42000", Message: "User variable name '" + name + "' is illegal"}
+		return &sqlerr.Error{
+			Code: illegalUserVariable, State: "42000", Message: "User variable name '" + name + "' is illegal",
+		}
 	}
 	computed, err := s.evaluateTokens(ctx, text, value, to)
 	list.user[strings.ToLower(name)] = computed
@@ -136,7 +141,9 @@ var storedAs = map[string]string{
 // nextTransaction is the scope of a characteristic that is spelled with @@ and nothing else.
 const nextTransaction = "next"
 
-func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, scope, name string, text *lex.Text, from, to int) error {
+func (s *Session) addSystemAssignment(
+	ctx context.Context, list *assignments, scope, name string, text *lex.Text, from, to int,
+) error {
 	if _, kept := keptVariables[name]; kept {
 		return s.addKeptAssignment(ctx, list, scope, name, text, from, to)
 	}
@@ -150,7 +157,8 @@ func (s *Session) addSystemAssignment(ctx context.Context, list *assignments, sc
 	}
 	// The node can read a lone token that is not the client's own, and a word such as ON is no expression.
 	value := text.Raw(from)
-	if _, own, _ := s.clientValueAt(text, from); to != from+1 || own > 0 || text.Kind(from) == lex.Symbol {
+	_, own, _ := s.clientValueAt(text, from)
+	if to != from+1 || own > 0 || text.Kind(from) == lex.Symbol {
 		computed, err := s.evaluateTokens(ctx, text, from, to)
 		if err != nil {
 			return err
@@ -218,7 +226,8 @@ func (s *Session) evaluateTokens(ctx context.Context, text *lex.Text, from, to i
 		if text.Is(i, ")") {
 			return types.Value{}, text.SyntaxError(i)
 		} else if text.Is(i, "(") {
-			if i = text.Close(i); i < 0 {
+			i = text.Close(i)
+			if i < 0 {
 				return types.Value{}, text.SyntaxError(to)
 			}
 		}

@@ -104,7 +104,9 @@ func (s *Session) shownDatabase(text *lex.Text, i int) string {
 }
 
 // explainedKeywords are the reserved words that can follow EXPLAIN, and so do not name a table there.
-var explainedKeywords = []string{"SELECT", "WITH", "TABLE", "VALUES", "INSERT", "REPLACE", "UPDATE", "DELETE", "ANALYZE", "FOR"}
+var explainedKeywords = []string{
+	"SELECT", "WITH", "TABLE", "VALUES", "INSERT", "REPLACE", "UPDATE", "DELETE", "ANALYZE", "FOR",
+}
 
 // describeOrExplain tells DESCRIBE table [column] from EXPLAIN statement, whose keywords are synonyms.
 func (s *Session) describeOrExplain(ctx context.Context, text *lex.Text, out *wire.Client) error {

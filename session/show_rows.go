@@ -49,8 +49,9 @@ func (s *Session) rowsWhere(ctx context.Context, shown *shards.Result, condition
 			}
 		}
 	}
-	chosen, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT `#` FROM %s shown WHERE (%s) ORDER BY 1 LIMIT %d",
-		tableOf(columns, rows, "`#` FOR ORDINALITY"), condition, uint64(math.MaxUint64)))
+	chosen, err := s.conns.Fetch(ctx, schema.Home,
+		fmt.Sprintf("SELECT `#` FROM %s shown WHERE (%s) ORDER BY 1 LIMIT %d",
+			tableOf(columns, rows, "`#` FOR ORDINALITY"), condition, uint64(math.MaxUint64)))
 	if err != nil {
 		return nil, err
 	}

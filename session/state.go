@@ -45,7 +45,8 @@ type state struct {
 var followedVariables = []string{
 	"auto_increment_increment", "auto_increment_offset", "block_encryption_mode", "character_set_client",
 	"character_set_results", "collation_connection", "completion_type", "div_precision_increment", "foreign_key_checks",
-	"group_concat_max_len", "lock_wait_timeout", "max_error_count", "max_execution_time", "sql_mode", "sql_select_limit",
+	"group_concat_max_len", "lock_wait_timeout", "max_error_count", "max_execution_time", "sql_mode",
+	"sql_select_limit",
 	"time_zone", "transaction_isolation", "transaction_read_only",
 }
 
@@ -123,7 +124,8 @@ func (st *state) follow(name, text string) (err error) {
 		st.charsets.Client, err = clientCharset(text)
 		st.mode.LegacyCharset = !strings.HasPrefix(text, "utf8") && text != "binary"
 	case "character_set_results":
-		if st.results = 0; text != "" && text != "binary" {
+		st.results = 0
+		if text != "" && text != "binary" {
 			st.results, err = clientCharset(text)
 		}
 	case "collation_connection":
@@ -150,7 +152,8 @@ func (st *state) follow(name, text string) (err error) {
 	case "net_write_timeout":
 		st.writeLimit, err = time.ParseDuration(text + "s")
 	case "sql_mode":
-		if strings.Contains(text, "ORACLE") || strings.Contains(text, "MSSQL") || strings.Contains(text, "EMPTY_STRING_IS_NULL") || strings.Contains(text, "SIMULTANEOUS") {
+		if strings.Contains(text, "ORACLE") || strings.Contains(text, "MSSQL") ||
+			strings.Contains(text, "EMPTY_STRING_IS_NULL") || strings.Contains(text, "SIMULTANEOUS") {
 			return sqlerr.Unsupported("MariaDB's sql_mode %s", text)
 		}
 		st.sqlMode, st.functions.Mode = text, functions.ParseSQLMode(text)

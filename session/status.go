@@ -58,8 +58,10 @@ func (s *Session) ownStatus(global bool) map[string]any {
 	}
 	values := map[string]any{
 		"Uptime": int(time.Since(e.started).Seconds()), "Queries": e.counts.all.Load(),
-		"Threads_connected": e.connected.Load(), "Threads_running": running, "Max_used_connections": e.mostConnected.Load(),
-		"Connections": e.arrivals.Load(), "Aborted_connects": e.failedLogins.Load(), "Connection_errors_max_connections": e.turnedAway.Load(),
+		"Threads_connected": e.connected.Load(), "Threads_running": running,
+		"Max_used_connections": e.mostConnected.Load(),
+		"Connections":          e.arrivals.Load(), "Aborted_connects": e.failedLogins.Load(),
+		"Connection_errors_max_connections": e.turnedAway.Load(),
 	}
 	if global {
 		counts = &e.counts
@@ -79,8 +81,9 @@ func (s *Session) ownStatus(global bool) map[string]any {
 // These match the nodes' counters whose sum says something of the cluster. Those of work can also be
 // had for one connection, which is nobody's in particular.
 var (
-	storageCounters = regexp.MustCompile(`^Innodb_(buffer_pool_(pages|bytes|read|write)|data_|log_|os_log_|pages_|rows_|row_lock_(current_waits|waits|time$))`)
-	workCounters    = regexp.MustCompile(`^(Handler_|Created_tmp_|Select_|Sort_|Open|Table_|Slow_queries)`)
+	storageCounters = regexp.MustCompile(
+		`^Innodb_(buffer_pool_(pages|bytes|read|write)|data_|log_|os_log_|pages_|rows_|row_lock_(current_waits|waits|time$))`)
+	workCounters = regexp.MustCompile(`^(Handler_|Created_tmp_|Select_|Sort_|Open|Table_|Slow_queries)`)
 )
 
 func (s *Session) amendStatus(ctx context.Context, text *lex.Text, shown *shards.Result) error {
@@ -94,7 +97,8 @@ func (s *Session) amendStatus(ctx context.Context, text *lex.Text, shown *shards
 		}
 		for _, result := range results {
 			for _, row := range result.Rows {
-				if sum, _ := values[string(row[0])].(uint64); summed(row[0]) {
+				sum, _ := values[string(row[0])].(uint64)
+				if summed(row[0]) {
 					values[string(row[0])] = sum + unsigned(row[1])
 				}
 			}

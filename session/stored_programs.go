@@ -45,7 +45,9 @@ func (c *programsCache) mayKeepState(snapshot *schema.Snapshot) bool {
 // sharesVariables reports whether a statement names a variable of the programs that were read last.
 func (s *Session) sharesVariables(traits sqlparse.Traits) bool {
 	programs := s.engine.programs.latest.Load()
-	return slices.ContainsFunc(slices.Concat(traits.Variables, traits.Into), func(name string) bool { return slices.Contains(programs.variables, name) })
+	return slices.ContainsFunc(slices.Concat(traits.Variables, traits.Into), func(name string) bool {
+		return slices.Contains(programs.variables, name)
+	})
 }
 
 const selectPrograms = `SELECT routine_schema, routine_name, routine_definition, 1 FROM information_schema.routines WHERE routine_schema <> 'sys'
@@ -86,7 +88,8 @@ func (s *Session) storedPrograms(ctx context.Context) (*storedPrograms, error) {
 // nothing, and it is read word by word.
 func (p *storedPrograms) add(database string, body []byte) {
 	for _, match := range variableInBody.FindAllSubmatch(body, -1) {
-		if name := strings.ToLower(strings.Trim(string(match[1]), "`")); name != epochVariable && !slices.Contains(p.variables, name) {
+		if name := strings.ToLower(strings.Trim(string(match[1]), "`")); name != epochVariable &&
+			!slices.Contains(p.variables, name) {
 			p.variables = append(p.variables, name)
 		}
 	}
@@ -106,8 +109,9 @@ const nameInBody = "([\\w$]{1,64}|`[^`]{1,64}`)"
 
 var (
 	variableInBody  = regexp.MustCompile("(?:^|[^@])@([\\w$.]{1,64}|`[ -_a-~]{1,64}`)")
-	temporaryInBody = regexp.MustCompile(`(?i)\bTEMPORARY\s+TABLE\s+(?:IF\s+(?:NOT\s+)?EXISTS\s+)?(?:` + nameInBody + `\.)?` + nameInBody)
-	lockInBody      = regexp.MustCompile(`(?i)\b(GET_LOCK|RELEASE_LOCK|RELEASE_ALL_LOCKS)\b`)
+	temporaryInBody = regexp.MustCompile(`(?i)\bTEMPORARY\s+TABLE\s+(?:IF\s+(?:NOT\s+)?EXISTS\s+)?(?:` + nameInBody +
+		`\.)?` + nameInBody)
+	lockInBody = regexp.MustCompile(`(?i)\b(GET_LOCK|RELEASE_LOCK|RELEASE_ALL_LOCKS)\b`)
 )
 
 func (p *storedPrograms) keepState() bool {
@@ -134,7 +138,9 @@ func (p *storedPrograms) areRunBy(text *lex.Text) bool {
 
 // withStoredPrograms calls run, which has the home node run sql. That sees the named user variables,
 // and those of the programs that it may start. What the programs leave behind becomes the client's.
-func (s *Session) withStoredPrograms(ctx context.Context, sql []byte, variables []string, isCall bool, run func() error) error {
+func (s *Session) withStoredPrograms(
+	ctx context.Context, sql []byte, variables []string, isCall bool, run func() error,
+) error {
 	programs, err := s.storedPrograms(ctx)
 	if err != nil {
 		return err

@@ -34,7 +34,9 @@ type totalsSource struct {
 var sizeTotals = totalsSource{append([]string{"AVG_ROW_LENGTH", "UPDATE_TIME"}, summedSizes...), (*Session).addSizes}
 
 var systemViews = map[string]systemView{
-	"TABLES":     {"TABLE_SCHEMA", tableKey, []totalsSource{sizeTotals, {[]string{"AUTO_INCREMENT"}, (*Session).addNextIDs}}},
+	"TABLES": {
+		"TABLE_SCHEMA", tableKey, []totalsSource{sizeTotals, {[]string{"AUTO_INCREMENT"}, (*Session).addNextIDs}},
+	},
 	"PARTITIONS": {"TABLE_SCHEMA", tableKey, []totalsSource{sizeTotals}},
 	"STATISTICS": {"TABLE_SCHEMA", indexKey, []totalsSource{{[]string{"CARDINALITY"}, (*Session).addCardinalities}}},
 
@@ -57,7 +59,8 @@ func (s *Session) systemViewAt(text *lex.Text, i int) (view string, start int) {
 		database, start = text.Name(i-2), i-2
 	}
 	_, known := systemViews[view]
-	if !known || !strings.EqualFold(database, informationSchema) && (view != "PROCESSLIST" || database != "performance_schema") {
+	if !known || !strings.EqualFold(database, informationSchema) &&
+		(view != "PROCESSLIST" || database != "performance_schema") {
 		return "", i
 	}
 	return view, start
@@ -65,7 +68,8 @@ func (s *Session) systemViewAt(text *lex.Text, i int) (view string, start int) {
 
 // afterTables are the words that can follow a table's name and are not its alias.
 var afterTables = []string{
-	"WHERE", "JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "NATURAL", "STRAIGHT_JOIN", "ON", "USING", "GROUP", "HAVING", "WINDOW",
+	"WHERE", "JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "NATURAL", "STRAIGHT_JOIN", "ON", "USING", "GROUP",
+	"HAVING", "WINDOW",
 	"ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT", "INTO", "FOR", "LOCK", "SET",
 }
 
@@ -88,7 +92,8 @@ func (s *Session) withClusterViews(ctx context.Context, text *lex.Text) (*lex.Te
 		}
 		if derived[view] == "" {
 			var err error
-			if derived[view], err = s.clusterView(ctx, text, view); err != nil {
+			derived[view], err = s.clusterView(ctx, text, view)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -114,7 +119,8 @@ func (s *Session) clusterView(ctx context.Context, text *lex.Text, name string) 
 	view, found := systemViews[name], totals{}
 	for _, source := range view.totals {
 		if mayRead(text, source.columns) {
-			if err := source.add(s, ctx, slices.Collect(maps.Values(s.engine.catalog.Snapshot().Tables)), found); err != nil {
+			if err := source.add(s, ctx, slices.Collect(maps.Values(s.engine.catalog.Snapshot().Tables)),
+				found); err != nil {
 				return "", err
 			}
 		}
@@ -149,7 +155,8 @@ func mayRead(text *lex.Text, columns []string) bool {
 }
 
 func amendedColumn(name string, key []string, values map[string]string) string {
-	if name = lex.QuoteName(name); len(values) == 0 {
+	name = lex.QuoteName(name)
+	if len(values) == 0 {
 		return name
 	}
 	var sql strings.Builder

@@ -66,7 +66,9 @@ func (s *Session) fetchEverywhere(ctx context.Context, sql string) ([]*shards.Re
 }
 
 // askAboutShards selects columns of a view from every node, for those of the tables that are sharded.
-func (s *Session) askAboutShards(ctx context.Context, tables []*schema.Table, view, columns string) ([]*shards.Result, error) {
+func (s *Session) askAboutShards(
+	ctx context.Context, tables []*schema.Table, view, columns string,
+) ([]*shards.Result, error) {
 	var names []string
 	for _, t := range tables {
 		if t.Placement == schema.Sharded {
@@ -76,8 +78,9 @@ func (s *Session) askAboutShards(ctx context.Context, tables []*schema.Table, vi
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return s.fetchEverywhere(ctx, fmt.Sprintf("SELECT %s FROM information_schema.%s WHERE (TABLE_SCHEMA, TABLE_NAME) IN (%s)",
-		columns, view, strings.Join(names, ", ")))
+	return s.fetchEverywhere(ctx,
+		fmt.Sprintf("SELECT %s FROM information_schema.%s WHERE (TABLE_SCHEMA, TABLE_NAME) IN (%s)",
+			columns, view, strings.Join(names, ", ")))
 }
 
 var (
@@ -88,7 +91,8 @@ var (
 
 // addSizes adds the columns of information_schema.TABLES that depend on a table's rows.
 func (s *Session) addSizes(ctx context.Context, tables []*schema.Table, to totals) error {
-	results, err := s.askAboutShards(ctx, tables, "TABLES", rowKeySQL(tableKey)+", UPDATE_TIME, "+strings.Join(summedSizes, ", "))
+	results, err := s.askAboutShards(ctx, tables, "TABLES", rowKeySQL(tableKey)+", UPDATE_TIME, "+
+		strings.Join(summedSizes, ", "))
 	if err != nil {
 		return err
 	}
@@ -110,7 +114,9 @@ func (s *Session) addSizes(ctx context.Context, tables []*schema.Table, to total
 
 func (s *Session) addNextIDs(ctx context.Context, tables []*schema.Table, to totals) error {
 	for _, t := range tables {
-		if t.Placement != schema.Single && slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.AutoIncrement }) {
+		if t.Placement != schema.Single && slices.ContainsFunc(t.Columns, func(c schema.Column) bool {
+			return c.AutoIncrement
+		}) {
 			next, err := s.engine.catalog.NextID(ctx, t)
 			if err != nil {
 				return err
@@ -133,7 +139,8 @@ func (s *Session) addCardinalities(ctx context.Context, tables []*schema.Table, 
 	for _, result := range results {
 		for _, row := range result.Rows {
 			key, here := string(row[0]), unsigned(row[1])
-			if elsewhere := unsigned([]byte(to["CARDINALITY"][key])); here*seldom > unsigned(row[2]) {
+			elsewhere := unsigned([]byte(to["CARDINALITY"][key]))
+			if here*seldom > unsigned(row[2]) {
 				to.set("CARDINALITY", key, elsewhere+here)
 			} else {
 				to.set("CARDINALITY", key, max(elsewhere, here))
@@ -144,8 +151,9 @@ func (s *Session) addCardinalities(ctx context.Context, tables []*schema.Table, 
 }
 
 var tableStatusHeadings = map[string]string{
-	"Rows": "TABLE_ROWS", "Avg_row_length": "AVG_ROW_LENGTH", "Data_length": "DATA_LENGTH", "Index_length": "INDEX_LENGTH",
-	"Data_free": "DATA_FREE", "Auto_increment": "AUTO_INCREMENT", "Update_time": "UPDATE_TIME",
+	"Rows": "TABLE_ROWS", "Avg_row_length": "AVG_ROW_LENGTH", "Data_length": "DATA_LENGTH",
+	"Index_length": "INDEX_LENGTH",
+	"Data_free":    "DATA_FREE", "Auto_increment": "AUTO_INCREMENT", "Update_time": "UPDATE_TIME",
 }
 
 func (s *Session) amendTableStatus(ctx context.Context, text *lex.Text, shown *shards.Result) error {

@@ -50,7 +50,8 @@ func (s *Session) reviewTemporary(ctx context.Context, names ...schema.Name) {
 	s.conns.Use(s.state.engine)
 	defer s.conns.Use(s.state.relay)
 	h := &s.home
-	if h.base = nil; h.temporary == nil {
+	h.base = nil
+	if h.temporary == nil {
 		h.temporary = map[schema.Name]*schema.Table{}
 	}
 	for _, name := range names {
@@ -116,7 +117,8 @@ func (s *Session) changeTemporary(ctx context.Context, text *lex.Text, out *wire
 	words := s.wordsAsNames(text)
 	names := slices.DeleteFunc(slices.Clone(words), func(name schema.Name) bool { return !s.isTemporary(name) })
 	for i := range text.Tokens {
-		if at := i + 1; text.Is(0, "ALTER") && text.Is(i, "RENAME") {
+		at := i + 1
+		if text.Is(0, "ALTER") && text.Is(i, "RENAME") {
 			if text.IsAny(at, "TO", "AS") {
 				at++
 			}

@@ -27,7 +27,9 @@ func (s *Session) createTemporary(ctx context.Context, text *lex.Text, out *wire
 		return s.refuse(ctx, text, "a temporary table in a system database")
 	}
 	query := queryStart(text, next)
-	if query >= 0 && !s.isTemporary(name) && s.namesSpread(&lex.Text{SQL: text.SQL, Mode: text.Mode, Tokens: text.Tokens[query:]}) {
+	if query >= 0 && !s.isTemporary(name) && s.namesSpread(&lex.Text{
+		SQL: text.SQL, Mode: text.Mode, Tokens: text.Tokens[query:],
+	}) {
 		return s.createAndFill(ctx, text, name, string(text.Append(nil, at, next)), query, out)
 	}
 	defer s.reviewTemporary(ctx, name)
@@ -55,10 +57,14 @@ func queryStart(text *lex.Text, from int) int {
 
 // createAndFill makes a temporary table from a query that needs other nodes: the home node works out
 // the columns, and an INSERT ... SELECT brings the rows.
-func (s *Session) createAndFill(ctx context.Context, text *lex.Text, name schema.Name, spelled string, query int, out *wire.Client) error {
+func (s *Session) createAndFill(
+	ctx context.Context, text *lex.Text, name schema.Name, spelled string, query int, out *wire.Client,
+) error {
 	selecting := &lex.Text{SQL: text.SQL, Mode: text.Mode, Tokens: text.Tokens[query:]}
 	if shared := s.engine.catalog.Snapshot(); shared.Table(name) != nil &&
-		slices.ContainsFunc(s.wordsAsNames(selecting), func(word schema.Name) bool { return shared.Fold(word) == shared.Fold(name) }) {
+		slices.ContainsFunc(s.wordsAsNames(selecting), func(word schema.Name) bool {
+			return shared.Fold(word) == shared.Fold(name)
+		}) {
 		return s.refuse(ctx, text, "a temporary table that hides a table of the sharded query that fills it")
 	}
 	selected := text.Append(nil, query, len(text.Tokens))
@@ -68,7 +74,8 @@ func (s *Session) createAndFill(ctx context.Context, text *lex.Text, name schema
 	}
 	var list []string
 	for _, column := range columns {
-		list = append(list, lex.QuoteName(string(types.Transcode([]byte(column.Name), s.state.results, s.state.charsets.Client))))
+		list = append(list,
+			lex.QuoteName(string(types.Transcode([]byte(column.Name), s.state.results, s.state.charsets.Client))))
 	}
 	verb := "INSERT"
 	if before := query - 1; text.Is(before, "IGNORE") || text.Is(before-1, "IGNORE", "AS") {
@@ -77,14 +84,16 @@ func (s *Session) createAndFill(ctx context.Context, text *lex.Text, name schema
 		verb = "REPLACE"
 	}
 	var insert lex.Text
-	if err := insert.Scan(fmt.Appendf(nil, "%s INTO %s (%s) %s", verb, spelled, strings.Join(list, ", "), selected), text.Mode); err != nil {
+	if err := insert.Scan(fmt.Appendf(nil, "%s INTO %s (%s) %s", verb, spelled, strings.Join(list, ", "), selected),
+		text.Mode); err != nil {
 		return err
 	}
 	err = s.lendVariables(ctx, sqlparse.TraitsOf(text).Variables, func() error {
 		_, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("%s (%s) LIMIT 0", text.Append(nil, 0, query), selected))
 		return err
 	})
-	if s.reviewTemporary(ctx, name); err != nil {
+	s.reviewTemporary(ctx, name)
+	if err != nil {
 		return err
 	}
 	if err = s.insert(ctx, &insert, out); err != nil {

@@ -50,7 +50,8 @@ func (t trackedState) value(name string) string {
 // reportChanges has the next OK say what has changed since the last that did.
 func (s *Session) reportChanges(out *wire.Client) {
 	before, now := s.tracked, s.trackedState()
-	if s.tracked = now; now == before || !out.Has(mysql.CLIENT_SESSION_TRACK) {
+	s.tracked = now
+	if now == before || !out.Has(mysql.CLIENT_SESSION_TRACK) {
 		return
 	}
 	names := strings.Split(trackedByDefault, ",")

@@ -49,7 +49,8 @@ func (s *Session) transactionStatus() (status uint16) {
 		status = mysql.SERVER_STATUS_AUTOCOMMIT
 	}
 	if s.tx.Open() {
-		if status |= mysql.SERVER_STATUS_IN_TRANS; s.tx.Options().ReadOnly {
+		status |= mysql.SERVER_STATUS_IN_TRANS
+		if s.tx.Options().ReadOnly {
 			status |= mysql.SERVER_STATUS_IN_TRANS_READONLY
 		}
 	}
@@ -59,7 +60,8 @@ func (s *Session) transactionStatus() (status uint16) {
 // takeOptions returns the characteristics of a transaction that begins now.
 func (s *Session) takeOptions() txn.Options {
 	next := s.next
-	if s.next = nil; next != nil {
+	s.next = nil
+	if next != nil {
 		return *next
 	}
 	return txn.OptionsOf(s.state.relay)
@@ -80,7 +82,8 @@ func (s *Session) beginImplicitly() {
 
 // finishStatement ends whatever was for the statement only.
 func (s *Session) finishStatement(outcome error) {
-	if s.tx.EndStatement(outcome); !s.tx.Open() {
+	s.tx.EndStatement(outcome)
+	if !s.tx.Open() {
 		s.holder.Release()
 	}
 	if s.lasting != nil {
@@ -157,7 +160,8 @@ func (s *Session) setNextTransaction(ctx context.Context, characteristics []stri
 	if err != nil {
 		return err
 	} else if s.tx.Open() {
-		return sqlerr.New(mysql.ER_CANT_CHANGE_TX_CHARACTERISTICS, "Transaction characteristics can't be changed while a transaction is in progress")
+		return sqlerr.New(mysql.ER_CANT_CHANGE_TX_CHARACTERISTICS,
+			"Transaction characteristics can't be changed while a transaction is in progress")
 	}
 	s.next = new(txn.OptionsOf(tried.relay))
 	return nil

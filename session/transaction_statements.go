@@ -55,7 +55,8 @@ func (s *Session) begin(ctx context.Context, text *lex.Text, out *wire.Client) e
 	if snapshot && options.Isolation != txn.RepeatableRead {
 		const unsupported = 138
 		s.warn(sqlerr.Warning{Level: "Warning", Code: unsupported,
-			Message: "InnoDB: WITH CONSISTENT SNAPSHOT was ignored because this phrase can only be used with REPEATABLE READ isolation level."})
+			Message: "InnoDB: WITH CONSISTENT SNAPSHOT was ignored because this phrase can only be used with " +
+				"REPEATABLE READ isolation level."})
 	} else if snapshot {
 		_, err := s.hold(ctx, catalog.Read)
 		if err == nil {
@@ -72,7 +73,8 @@ func (s *Session) begin(ctx context.Context, text *lex.Text, out *wire.Client) e
 // endTransaction runs COMMIT and ROLLBACK.
 func (s *Session) endTransaction(_ context.Context, text *lex.Text, out *wire.Client) error {
 	w := words{text, 1}
-	if w.skip("WORK"); text.Is(0, "ROLLBACK") && w.skip("TO") {
+	w.skip("WORK")
+	if text.Is(0, "ROLLBACK") && w.skip("TO") {
 		return s.rollBackTo(w, out)
 	}
 	completion := s.state.relay.Variable("completion_type")
@@ -137,7 +139,8 @@ func (s *Session) savepoint(_ context.Context, text *lex.Text, out *wire.Client)
 	release := w.skip("RELEASE")
 	w.at++
 	name, err := w.lastName()
-	switch name = s.inUTF8([]byte(name)); {
+	name = s.inUTF8([]byte(name))
+	switch {
 	case err != nil:
 	case release:
 		err = s.tx.Release(name)

@@ -68,7 +68,8 @@ func (s *Session) globalVariable(name string) string {
 func (s *Session) keptVariables(global bool) map[string]string {
 	values := map[string]string{}
 	for name := range keptVariables {
-		if values[name] = s.variable(name); global {
+		values[name] = s.variable(name)
+		if global {
 			values[name] = s.globalVariable(name)
 		}
 	}
@@ -96,7 +97,9 @@ type keptAssignment struct {
 	global      bool
 }
 
-func (s *Session) addKeptAssignment(ctx context.Context, list *assignments, scope, name string, text *lex.Text, from, to int) error {
+func (s *Session) addKeptAssignment(
+	ctx context.Context, list *assignments, scope, name string, text *lex.Text, from, to int,
+) error {
 	assignment := keptAssignment{name: name, global: scope != "" && scope != "session"}
 	if assignment.global && name == "autocommit" {
 		return s.refuse(ctx, text, "SET GLOBAL autocommit")
@@ -128,8 +131,10 @@ func (s *Session) addKeptAssignment(ctx context.Context, list *assignments, scop
 		}
 	}
 	var ok bool
-	if assignment.value, ok = allowed.accept(given); !ok {
-		return sqlerr.New(mysql.ER_WRONG_VALUE_FOR_VAR, "Variable '%s' can't be set to the value of '%.200s'", name, given)
+	assignment.value, ok = allowed.accept(given)
+	if !ok {
+		return sqlerr.New(mysql.ER_WRONG_VALUE_FOR_VAR, "Variable '%s' can't be set to the value of '%.200s'",
+			name, given)
 	}
 	list.kept = append(list.kept, assignment)
 	return nil
@@ -140,7 +145,9 @@ func (s *Session) assignKept(ctx context.Context, assignments []keptAssignment) 
 		var err error
 		switch {
 		case a.global:
-			err = s.engine.catalog.Change(ctx, func(change *catalog.Change) error { return change.SetVariable(ctx, a.name, a.value) })
+			err = s.engine.catalog.Change(ctx, func(change *catalog.Change) error {
+				return change.SetVariable(ctx, a.name, a.value)
+			})
 		case a.name != "autocommit":
 			s.kept = maps.Clone(s.kept) // it may be the catalog's
 			s.kept[a.name] = a.value

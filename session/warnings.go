@@ -36,7 +36,8 @@ func (s *Session) warn(warning sqlerr.Warning) {
 	d := &s.diagnostics
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.counts.all++; warning.Level == "Error" {
+	d.counts.all++
+	if warning.Level == "Error" {
 		d.counts.errors++
 	}
 	if len(d.list) < d.limit {
@@ -85,7 +86,8 @@ func (s *Session) showDiagnostics(text *lex.Text, out *wire.Client) error {
 	}
 	code := unsignedColumn("Code", mysql.MYSQL_TYPE_LONG, 5)
 	code.Flags |= mysql.NOT_NULL_FLAG
-	return s.replyDiagnostics(out, []wire.Column{s.messageColumn("Level", 7), code, s.messageColumn("Message", 512)}, rows)
+	return s.replyDiagnostics(out, []wire.Column{s.messageColumn("Level", 7), code, s.messageColumn("Message", 512)},
+		rows)
 }
 
 func (s *Session) showDiagnosticsCount(text *lex.Text, out *wire.Client) error {
@@ -129,8 +131,10 @@ func showLimit(text *lex.Text, i int, otherwise uint64) (skip, count uint64, err
 		i += 2
 		return n
 	}
-	if count = otherwise; text.Is(i, "LIMIT") {
-		if count = number(); text.Is(i, ",") {
+	count = otherwise
+	if text.Is(i, "LIMIT") {
+		count = number()
+		if text.Is(i, ",") {
 			skip, count = count, number()
 		} else if text.Is(i, "OFFSET") {
 			skip = number()

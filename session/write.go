@@ -52,7 +52,9 @@ func (s *Session) withValuesForWrite(text *lex.Text) (*lex.Text, error) {
 		return s.withClientValues(text)
 	}
 	assigns := sqlparse.TraitsOf(text).Assigns
-	return s.withClientValuesExcept(text, func(i int) bool { return assigns && text.Kind(i) == lex.UserVariable || st.SetsInsertID(i) })
+	return s.withClientValuesExcept(text, func(i int) bool {
+		return assigns && text.Kind(i) == lex.UserVariable || st.SetsInsertID(i)
+	})
 }
 
 // holdWritten holds tables that a statement writes, and those that it reaches through views and foreign keys.
@@ -67,7 +69,8 @@ func (s *Session) holdWritten(ctx context.Context, names ...schema.Name) (*schem
 	tables, err := statement.BaseTables(snapshot, names...)
 	for _, name := range dml.Cascades(snapshot, tables) {
 		// As in MySQL, LOCK TABLES need not have named these.
-		if _, locked := s.holder.LockOn(name); err == nil && !locked && !snapshot.IsSystem(name.Database) {
+		_, locked := s.holder.LockOn(name)
+		if err == nil && !locked && !snapshot.IsSystem(name.Database) {
 			_, err = s.holder.Hold(ctx, name, catalog.Write)
 		}
 	}
@@ -86,7 +89,8 @@ func (w *writing) run(f func() (dml.Result, error)) (dml.Result, error) {
 	}
 	result, err := f()
 	if sets && s.insertID() != 0 {
-		if id = s.insertID(); result.GeneratedID == 0 && w.text.FindClause(0, "DELETE") == len(w.text.Tokens) {
+		id = s.insertID()
+		if result.GeneratedID == 0 && w.text.FindClause(0, "DELETE") == len(w.text.Tokens) {
 			result.OK.LastInsertID = id
 		}
 	}
@@ -97,7 +101,8 @@ func (w *writing) run(f func() (dml.Result, error)) (dml.Result, error) {
 	if err == nil {
 		return result, nil
 	}
-	if s.conns.Warnings(); !s.tx.Open() && w.OutcomeUnknown(err) { // the warnings are about Shoal's own undoing
+	s.conns.Warnings()
+	if !s.tx.Open() && w.OutcomeUnknown(err) { // the warnings are about Shoal's own undoing
 		err = txn.Unknown(err)
 	}
 	return result, err
@@ -197,7 +202,8 @@ func (w *writing) Query(ctx context.Context, query dml.Query, emit func([]types.
 	d := &s.diagnostics
 	listed := len(d.list)
 	d.list = slices.DeleteFunc(d.list, dml.IsAboutText) // which is Shoal's
-	if d.counts.all -= uint64(listed - len(d.list)); err != nil || query.Ignore || !w.Mode.Has(functions.StrictTables) {
+	d.counts.all -= uint64(listed - len(d.list))
+	if err != nil || query.Ignore || !w.Mode.Has(functions.StrictTables) {
 		return err
 	}
 	return s.strictError()
@@ -209,8 +215,10 @@ func (s *Session) lockingPlan(ctx context.Context, text *lex.Text, lock func(*sc
 
 // strictWarnings are those of a query that are errors when it is part of a write in strict mode.
 var strictWarnings = []uint16{
-	mysql.ER_TRUNCATED_WRONG_VALUE, mysql.ER_WRONG_VALUE_FOR_TYPE, mysql.ER_WARN_DATA_OUT_OF_RANGE, mysql.ER_DIVISION_BY_ZERO,
-	mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.WARN_DATA_TRUNCATED, mysql.ER_DATA_TOO_LONG, mysql.ER_CUT_VALUE_GROUP_CONCAT,
+	mysql.ER_TRUNCATED_WRONG_VALUE, mysql.ER_WRONG_VALUE_FOR_TYPE, mysql.ER_WARN_DATA_OUT_OF_RANGE,
+	mysql.ER_DIVISION_BY_ZERO,
+	mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.WARN_DATA_TRUNCATED, mysql.ER_DATA_TOO_LONG,
+	mysql.ER_CUT_VALUE_GROUP_CONCAT,
 	mysql.ER_DATETIME_FUNCTION_OVERFLOW, mysql.ER_WARN_ALLOWED_PACKET_OVERFLOWED,
 	3020,       // the logarithm of zero
 	3155, 3156, // a JSON value that does not fit a cast
@@ -219,7 +227,9 @@ var strictWarnings = []uint16{
 // strictError turns the first of the statement's warnings that strict mode forbids into its error.
 func (s *Session) strictError() error {
 	d := &s.diagnostics
-	at := slices.IndexFunc(d.list, func(w sqlerr.Warning) bool { return w.Level == "Warning" && slices.Contains(strictWarnings, w.Code) })
+	at := slices.IndexFunc(d.list, func(w sqlerr.Warning) bool {
+		return w.Level == "Warning" && slices.Contains(strictWarnings, w.Code)
+	})
 	if at < 0 {
 		return nil
 	}

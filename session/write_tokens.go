@@ -76,7 +76,8 @@ func (t tokenizer) scan(op *physical.NodeScan, columns []*rel.Column, outermost 
 		}
 		// A fragment has made text of what Shoal compares, so any number in that may have been a decimal.
 		if t.uses[c]&stored != 0 {
-			list[i] = fmt.Sprintf("IF(JSON_ARRAY(%s) = JSON_ARRAY(%s), IF(%[2]s REGEXP _utf8mb4 X'%[3]X', '', %[2]s), %[4]s)",
+			list[i] = fmt.Sprintf(
+				"IF(JSON_ARRAY(%s) = JSON_ARRAY(%s), IF(%[2]s REGEXP _utf8mb4 X'%[3]X', '', %[2]s), %[4]s)",
 				name, text, `(^|\[|[,:] )-?\d`, list[i])
 		}
 	}
@@ -94,7 +95,10 @@ func (t tokenizer) members(n *physical.Node, result *rel.Column, function string
 		if use := t.uses[result]; use&stored != 0 && becomesMember(function, i) && lossyKind(arg) != "" {
 			input, def := n.Inputs[0], t.Define("token", t.token(arg, use, ""))
 			project := &physical.Project{Project: &rel.Project{Defs: []rel.Def{def}}}
-			n.Inputs[0] = &physical.Node{Op: project, Inputs: []*physical.Node{input}, Cols: append(slices.Clone(input.Cols), def.Col), Rows: input.Rows}
+			n.Inputs[0] = &physical.Node{
+				Op: project, Inputs: []*physical.Node{input}, Cols: append(slices.Clone(input.Cols), def.Col),
+				Rows: input.Rows,
+			}
 			args[i], found = def.Col, true
 		}
 	}
@@ -113,7 +117,9 @@ func (t tokenizer) call(call *rel.Call, use documentUse) {
 		}
 	}
 	if !slices.Equal(args, call.Args) {
-		if changed, ok := t.Resolve(functions.Request{Name: call.Fn.Name, Option: call.Fn.Option, Target: call.Type()}, args...).(*rel.Call); ok {
+		changed, ok := t.Resolve(functions.Request{Name: call.Fn.Name, Option: call.Fn.Option, Target: call.Type()},
+			args...).(*rel.Call)
+		if ok {
 			*call = *changed
 		}
 	}
@@ -125,13 +131,17 @@ func (t tokenizer) token(scalar rel.Expr, use documentUse, quote string) rel.Exp
 		return t.Fail(errDocumentWouldChange)
 	}
 	text := func(s string) rel.Expr {
-		return &rel.Const{Value: types.Value{Type: types.StringType(len(s), types.Utf8mb4Bin, types.Coercible), Bytes: []byte(s)}}
+		return &rel.Const{Value: types.Value{
+			Type: types.StringType(len(s), types.Utf8mb4Bin, types.Coercible), Bytes: []byte(s),
+		}}
 	}
 	var contents rel.Expr
 	if isVarbinary(scalar) { // which a node would take for a BLOB, if Shoal sent it
 		contents = t.Call("CONCAT", text(exactjson.Varbinary), t.Call("TO_BASE64", scalar))
 	} else {
-		contents = t.Call("CONCAT", t.Resolve(functions.Request{Name: "CAST", Option: "JSON", Target: types.Type{Kind: types.JSON}}, scalar))
+		contents = t.Call("CONCAT", t.Resolve(functions.Request{
+			Name: "CAST", Option: "JSON", Target: types.Type{Kind: types.JSON},
+		}, scalar))
 	}
 	return t.Call("CONCAT", text(quote+exactjson.TokenPrefix(lossyKind(scalar))), t.Call("HEX", contents), text(quote))
 }

@@ -36,7 +36,8 @@ func (c *Conns) Send(ctx context.Context, node int, statements ...string) *Batch
 	}
 	b := &Batch{ctx: ctx, link: l, unread: len(statements)}
 	err := l.awaitPrelude()
-	if l.interrupter.watch(ctx, l.pool, l.conn); err != nil {
+	l.interrupter.watch(ctx, l.pool, l.conn)
+	if err != nil {
 		b.end(err)
 	}
 	return b
@@ -53,7 +54,8 @@ func (b *Batch) Next() error {
 	if err == nil {
 		err = b.link.readResult(&b.last, count)
 	}
-	if refusal, answered := errors.AsType[*sqlerr.Error](err); b.unread == 0 || err != nil && (!answered || closesConnection(refusal)) {
+	refusal, answered := errors.AsType[*sqlerr.Error](err)
+	if b.unread == 0 || err != nil && (!answered || closesConnection(refusal)) {
 		b.end(err)
 	} else {
 		b.err = cmp.Or(b.err, err)
@@ -66,7 +68,8 @@ func (b *Batch) end(err error) {
 		// A node reports the start and end of a transaction as a change, though neither leaves anything behind.
 		b.link.conn.Last.Status &^= mysql.SERVER_SESSION_STATE_CHANGED
 	}
-	if b.last.OK, err = b.link.end(b.ctx, err); b.err == nil || IsLost(err) {
+	b.last.OK, err = b.link.end(b.ctx, err)
+	if b.err == nil || IsLost(err) {
 		b.err = err
 	}
 	b.link.mu.Unlock()

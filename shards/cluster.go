@@ -30,7 +30,8 @@ func ParseNode(text string) (Node, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || u.User.Username() == "" ||
 		len(u.Path) > 1 || u.RawQuery != "" || u.Fragment != "" {
-		return Node{}, errors.New("a node is written mysql://user:password@host:port, with special characters percent-encoded")
+		return Node{}, errors.New(
+			"a node is written mysql://user:password@host:port, with special characters percent-encoded")
 	}
 	password, _ := u.User.Password()
 	return Node{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), u.User.Username(), password}, nil
@@ -180,14 +181,16 @@ func (c *Cluster) setMembers(nodes []Node) {
 	leaving := slices.Clone(*c.members.Load())
 	members := make([]member, len(nodes))
 	for i, node := range nodes {
-		if at := slices.IndexFunc(leaving, func(m member) bool { return m.Node == node && m.epoch == c.epoch }); at >= 0 {
+		at := slices.IndexFunc(leaving, func(m member) bool { return m.Node == node && m.epoch == c.epoch })
+		if at >= 0 {
 			members[i] = leaving[at]
 			leaving = slices.Delete(leaving, at, at+1)
 			continue
 		}
 		members[i] = member{node, pool.New(pool.Config{
 			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.healths.of(node.Address),
-			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout, TLS: c.options.TLS,
+			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
+			TLS: c.options.TLS,
 		}), c.epoch}
 	}
 	c.members.Store(&members)

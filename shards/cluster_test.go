@@ -17,7 +17,10 @@ func TestParseNode(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
-	for _, url := range []string{"db:3306", "mysql://db", "http://a:secret@db", "mysql://a:secret@db:port", "mysql://a:secret@db/shop", "mysql://a:secret#@db"} {
+	for _, url := range []string{
+		"db:3306", "mysql://db", "http://a:secret@db", "mysql://a:secret@db:port", "mysql://a:secret@db/shop",
+		"mysql://a:secret#@db",
+	} {
 		_, err := ParseNode(url)
 		require.Error(t, err, url)
 		require.NotContains(t, err.Error(), "secret")
@@ -28,7 +31,8 @@ func TestASilentNodeTimesOut(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
-	cluster := NewCluster([]Node{{Address: listener.Addr().String(), User: "root"}}, Options{DialTimeout: 20 * time.Millisecond})
+	cluster := NewCluster([]Node{{Address: listener.Addr().String(), User: "root"}},
+		Options{DialTimeout: 20 * time.Millisecond})
 	defer cluster.Close()
 	_, err = cluster.NewConns().Fetch(t.Context(), 0, "SELECT 1")
 	require.ErrorContains(t, err, "Node "+listener.Addr().String()+" is unavailable")

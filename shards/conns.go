@@ -159,7 +159,8 @@ func (c *Conns) connect(ctx context.Context, l *link, node int) error {
 	if l.reading != nil {
 		l.reading.setAside()
 	}
-	if l.fetchWarnings(); l.failure != nil {
+	l.fetchWarnings()
+	if l.failure != nil {
 		return l.failure
 	}
 	if err := c.admit(ctx); err != nil || l.conn != nil {

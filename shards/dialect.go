@@ -18,8 +18,9 @@ func (l *link) speakDialect(settings *Settings) {
 	if server := l.conn.Server; server.MariaDB {
 		sqlMode := settings.Variable("sql_mode")
 		mode := lex.Mode{
-			ANSIQuotes: strings.Contains(sqlMode, "ANSI_QUOTES"), NoBackslashEscapes: strings.Contains(sqlMode, "NO_BACKSLASH_ESCAPES"),
-			Version: server.Version, MariaDB: true,
+			ANSIQuotes:         strings.Contains(sqlMode, "ANSI_QUOTES"),
+			NoBackslashEscapes: strings.Contains(sqlMode, "NO_BACKSLASH_ESCAPES"),
+			Version:            server.Version, MariaDB: true,
 		}
 		l.conn.Respell = func(sql []byte) []byte { return mariadb.Respell(sql, mode) }
 	}

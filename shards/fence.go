@@ -38,7 +38,8 @@ func (l *link) fenceCheckSQL() []byte {
 	check := fmt.Sprintf("(SELECT 1 FROM shoal.fenced_proxies WHERE epoch = %d UNION ALL SELECT 1)", l.proxyEpoch)
 	if l.conn.Server.MariaDB {
 		// There a lock is the mark, since others cannot see user variables, and DO would only warn.
-		return []byte("BEGIN NOT ATOMIC DECLARE once INT; DO GET_LOCK(" + mariadb.EpochLock + ", 0); SET once = " + check + "; END")
+		return []byte("BEGIN NOT ATOMIC DECLARE once INT; DO GET_LOCK(" + mariadb.EpochLock + ", 0); SET once = " +
+			check + "; END")
 	}
 	return []byte("DO " + check)
 }
@@ -69,7 +70,9 @@ func (c *Cluster) Unfenced() *Cluster {
 
 // Fence returns once the proxy with the given epoch has no connection to the node and can make none.
 func (c *Conns) Fence(ctx context.Context, node int, epoch uint64) error {
-	if _, err := c.Fetch(ctx, node, fmt.Sprintf("INSERT INTO shoal.fenced_proxies VALUES (%d) ON DUPLICATE KEY UPDATE epoch = epoch", epoch)); err != nil {
+	if _, err := c.Fetch(ctx, node,
+		fmt.Sprintf("INSERT INTO shoal.fenced_proxies VALUES (%d) ON DUPLICATE KEY UPDATE epoch = epoch",
+			epoch)); err != nil {
 		return err
 	}
 	marked := `SELECT t.processlist_id FROM performance_schema.user_variables_by_thread v

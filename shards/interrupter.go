@@ -55,7 +55,8 @@ func (i *interrupter) watch(ctx context.Context, p *pool.Pool, conn *pool.Conn) 
 		i.stand(lasting)
 	}
 	i.disarm = i.standing.disarm
-	if i.standing.armed.Store(true); ctx.Err() != nil && i.disarm() {
+	i.standing.armed.Store(true)
+	if ctx.Err() != nil && i.disarm() {
 		i.disarm = context.AfterFunc(ctx, i.run) // the standing watch may have fired before it was armed
 	}
 }
@@ -82,7 +83,8 @@ func (i *interrupter) expire() {
 // stop reports whether a KILL was sent. None is under way when it returns.
 func (i *interrupter) stop() (killed bool) {
 	disarm := i.disarm
-	if i.disarm = nil; disarm() {
+	i.disarm = nil
+	if disarm() {
 		return false
 	}
 	i.ended <- struct{}{}

@@ -208,7 +208,9 @@ func (l *link) fetchWarnings() {
 			return err
 		}
 		code, err := strconv.ParseUint(string(fields[1]), 10, 16)
-		l.warnings = append(l.warnings, sqlerr.Warning{Level: string(fields[0]), Code: uint16(code), Message: string(fields[2])})
+		l.warnings = append(l.warnings, sqlerr.Warning{
+			Level: string(fields[0]), Code: uint16(code), Message: string(fields[2]),
+		})
 		return err
 	})
 	if err != nil {

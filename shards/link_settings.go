@@ -36,7 +36,8 @@ func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error 
 	conn, want, epoch := l.conn, &settings.profile, l.pool.Epoch()
 	// Choosing the database also sets character_set_database, so it is part of every change.
 	moves := want.Database != "" && want.Database != l.lostDatabase
-	if want.Assignments == conn.Profile.Assignments && (!moves || want.Database == conn.Profile.Database && conn.Epoch == epoch) {
+	if want.Assignments == conn.Profile.Assignments &&
+		(!moves || want.Database == conn.Profile.Database && conn.Epoch == epoch) {
 		return nil
 	}
 	l.speakDialect(settings)
@@ -64,12 +65,14 @@ func (l *link) apply(ctx context.Context, settings *Settings, fresh bool) error 
 	}
 	var moveErr error
 	if moves {
-		if moveErr = conn.ReadQueuedReply(); moveErr == nil {
+		moveErr = conn.ReadQueuedReply()
+		if moveErr == nil {
 			conn.Profile.Database, conn.Epoch, conn.ChangedDatabase = want.Database, epoch, false
 		}
 	}
 	if blank {
-		if err := errors.Join(conn.ReadQueuedReply(), conn.ReadQueuedReply()); sqlerr.Is(err, mysql.ER_SUBQUERY_NO_1_ROW) {
+		if err := errors.Join(conn.ReadQueuedReply(), conn.ReadQueuedReply()); sqlerr.Is(err,
+			mysql.ER_SUBQUERY_NO_1_ROW) {
 			return l.conclude(ctx, errFenced)
 		} else if err != nil {
 			undoErr = err

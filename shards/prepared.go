@@ -28,7 +28,8 @@ func (c *Conns) Prepare(ctx context.Context, sql []byte) (wire.Prepared, error) 
 }
 
 func (l *link) prepare(ctx context.Context, sql []byte) (p wire.Prepared, err error) {
-	if err = l.send(ctx, mysql.COM_STMT_PREPARE, sql); err == nil {
+	err = l.send(ctx, mysql.COM_STMT_PREPARE, sql)
+	if err == nil {
 		p, err = l.conn.ReadStatement()
 	}
 	err = l.conclude(ctx, err)
@@ -44,7 +45,8 @@ func (l *link) closeStatement(id uint32) {
 	if l.conn == nil {
 		return
 	}
-	if l.conn.CloseStatement(id); l.conn.Broken() {
+	l.conn.CloseStatement(id)
+	if l.conn.Broken() {
 		_ = l.lose(context.Background(), l.conn.Flush(), false) // the statement has had its answer
 	}
 }
@@ -105,12 +107,16 @@ func (x Execution) worthKeeping() bool { return !x.Once && len(x.SQL) <= maxKept
 // statementFor finds or prepares a statement. The caller must close one that is not kept.
 func (l *link) statementFor(ctx context.Context, x Execution) (id uint32, kept bool, err error) {
 	profile := &l.conn.Profile
-	key := wire.StatementKey{SQL: x.SQL, Database: profile.Database, Settings: profile.Assignments, Types: x.Binding.Types()}
-	if id, kept = l.conn.Kept(key); kept {
+	key := wire.StatementKey{
+		SQL: x.SQL, Database: profile.Database, Settings: profile.Assignments, Types: x.Binding.Types(),
+	}
+	id, kept = l.conn.Kept(key)
+	if kept {
 		return id, true, nil
 	}
 	p, err := l.prepare(ctx, []byte(x.SQL))
-	if kept = err == nil && x.worthKeeping(); kept {
+	kept = err == nil && x.worthKeeping()
+	if kept {
 		l.conn.Keep(key, p.ID)
 	}
 	return p.ID, kept, err

@@ -40,7 +40,8 @@ func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (rel
 	status := to.Status
 	for {
 		var columns int
-		if columns, err = l.conn.ReadReply(); columns == 0 {
+		columns, err = l.conn.ReadReply()
+		if columns == 0 {
 			break
 		}
 		if err = l.copyColumns(to, columns, binary); err != nil {
@@ -57,14 +58,16 @@ func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (rel
 			l.abandon(ctx)
 			return relayed, writeErr
 		}
-		if err = readErr; err != nil || !more {
+		err = readErr
+		if err != nil || !more {
 			relayed.Rows, relayed.HasRows = rows, true
 			break
 		}
 		_ = to.EndRows(l.conn.Last.Warnings) // a client's write errors persist
 		to.Status = status
 	}
-	if relayed.OK, err = l.end(ctx, err); err != nil {
+	relayed.OK, err = l.end(ctx, err)
+	if err != nil {
 		return relayed, err
 	} else if relayed.HasRows {
 		return relayed, to.EndRows(relayed.OK.Warnings)
@@ -118,7 +121,8 @@ func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to *wire.Cl
 		return err
 	}
 	defer l.mu.Unlock()
-	if err = l.send(ctx, mysql.COM_FIELD_LIST, argument); err == nil {
+	err = l.send(ctx, mysql.COM_FIELD_LIST, argument)
+	if err == nil {
 		err = l.copyDefinitions(to)
 	}
 	if err = l.conclude(ctx, err); err != nil {

@@ -33,7 +33,8 @@ func (l *link) fetch(ctx context.Context, sql string) (*Result, error) {
 	if err == nil {
 		err = l.readResult(result, count)
 	}
-	if result.OK, err = l.end(ctx, err); err != nil {
+	result.OK, err = l.end(ctx, err)
+	if err != nil {
 		return nil, err
 	}
 	if count > 0 && ctx.Err() != nil {
@@ -47,7 +48,8 @@ func (l *link) readResult(result *Result, count int) (err error) {
 	if count == 0 {
 		return nil
 	}
-	if result.Columns, err = l.conn.ReadColumns(count); err != nil {
+	result.Columns, err = l.conn.ReadColumns(count)
+	if err != nil {
 		return err
 	}
 	return l.eachItem(func(payload []byte) error {
@@ -61,7 +63,8 @@ func splitRow(payload []byte, count int) ([][]byte, error) {
 	fields := make([][]byte, count)
 	for i := range fields {
 		var ok bool
-		if fields[i], _, payload, ok = wire.NextField(payload); !ok {
+		fields[i], _, payload, ok = wire.NextField(payload)
+		if !ok {
 			return nil, wire.ErrMalformed
 		}
 	}
@@ -92,7 +95,8 @@ func (c *Conns) Load(ctx context.Context, node int, sql string, data io.Reader) 
 		return wire.OK{}, err
 	}
 	_ = l.conn.WritePacket(nil)
-	if err = l.conn.Flush(); err == nil {
+	err = l.conn.Flush()
+	if err == nil {
 		_, err = l.conn.ReadReply()
 	}
 	return l.end(ctx, err)

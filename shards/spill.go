@@ -37,7 +37,8 @@ func (b *spillBuffer) add(row []byte) error {
 
 func (b *spillBuffer) spill() (err error) {
 	if b.file == nil {
-		if b.file, err = os.CreateTemp("", "shoal-rows-"); err != nil {
+		b.file, err = os.CreateTemp("", "shoal-rows-")
+		if err != nil {
 			return err
 		}
 		// Without a name the file cannot outlive the process.

@@ -109,9 +109,11 @@ func (s *Stream) receive() ([]byte, error) {
 		return payload, nil
 	}
 	s.link.reading = nil
-	if _, s.err = s.link.end(s.ctx, err); s.err == nil {
+	_, s.err = s.link.end(s.ctx, err)
+	if s.err == nil {
 		// A killed SLEEP or BENCHMARK ends without an error, but its result is not to be used.
-		if s.err = context.Cause(s.ctx); s.err == nil {
+		s.err = context.Cause(s.ctx)
+		if s.err == nil {
 			s.err = io.EOF
 		}
 	}

@@ -54,7 +54,8 @@ func (c *Conns) End() {
 		l.joinedID.Store(0)
 		l.mu.Unlock()
 	}
-	if c.transaction = nil; c.admitted {
+	c.transaction = nil
+	if c.admitted {
 		c.admitted = false
 		<-c.cluster.transactions
 	}
@@ -101,7 +102,8 @@ func (c *Conns) Abandon(node int) {
 	l := c.link(node)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.endRequests(); l.conn != nil {
+	l.endRequests()
+	if l.conn != nil {
 		_ = l.lose(context.Background(), errors.New("its connection was given up"), false)
 	}
 }
@@ -134,7 +136,8 @@ func (c *Conns) admit(ctx context.Context) error {
 			return context.Cause(ctx)
 		case <-time.After(c.cluster.options.WaitTimeout):
 			return sqlerr.New(mysql.ER_TOO_MANY_CONCURRENT_TRXS,
-				"Too many active concurrent transactions: this proxy's pools have room for %d", cap(c.cluster.transactions))
+				"Too many active concurrent transactions: this proxy's pools have room for %d",
+				cap(c.cluster.transactions))
 		}
 	}
 	c.admitted = true
@@ -157,13 +160,15 @@ const maxPipelined = 32 << 10
 // replies, since it would commit by itself if its branch had not begun.
 func (l *link) post(ctx context.Context, command byte, argument []byte) (err error) {
 	if len(l.prelude) > 0 {
-		if l.queuePrelude(); l.pipelined && len(argument) <= maxPipelined {
+		l.queuePrelude()
+		if l.pipelined && len(argument) <= maxPipelined {
 			_ = l.conn.Send(command, argument) // awaitPrelude reports it
 			return nil
 		}
 		err = l.awaitPrelude()
 	}
-	if l.interrupter.watch(ctx, l.pool, l.conn); err != nil {
+	l.interrupter.watch(ctx, l.pool, l.conn)
+	if err != nil {
 		return err
 	}
 	return l.conn.Send(command, argument)
@@ -210,7 +215,8 @@ func (l *link) awaitPrelude() error {
 // rollsBackAll reports whether an error means that the node has undone the whole branch.
 func rollsBackAll(e *sqlerr.Error) bool {
 	switch e.Code {
-	case mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_TABLE_FULL, mysql.ER_XA_RBROLLBACK, mysql.ER_XA_RBTIMEOUT, mysql.ER_XA_RBDEADLOCK:
+	case mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_TABLE_FULL, mysql.ER_XA_RBROLLBACK, mysql.ER_XA_RBTIMEOUT,
+		mysql.ER_XA_RBDEADLOCK:
 		return true
 	}
 	return false

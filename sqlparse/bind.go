@@ -79,8 +79,10 @@ func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
 	b := &binder{
 		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
 		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
-		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{}, instants: map[*rel.Column]*rel.Column{},
-		defaults: map[*rel.Column]*rel.Column{}, kinds: map[typeQuestion]*rel.Column{}, lockedViews: map[ast.Node]string{},
+		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{},
+		instants: map[*rel.Column]*rel.Column{},
+		defaults: map[*rel.Column]*rel.Column{}, kinds: map[typeQuestion]*rel.Column{},
+		lockedViews: map[ast.Node]string{},
 	}
 	var result relation
 	switch root := stmt.root.(type) {
@@ -122,7 +124,8 @@ func (b *binder) outermost(root ast.Node) relation {
 		limit = &root.Limit
 	}
 	b.bound.Limited, b.finalLimit = *limit != nil, *limit
-	if first := find[*ast.SelectStmt](root); b.traits.Personal {
+	first := find[*ast.SelectStmt](root)
+	if b.traits.Personal {
 		for _, s := range first {
 			b.bound.CountAll = b.bound.CountAll || s.SelectStmtOpts != nil && s.CalcFoundRows
 		}

@@ -47,9 +47,12 @@ func (s *Statement) castTarget(tokens span) castTarget {
 var plainTargets = map[string]types.Type{
 	"SIGNED": types.IntType, "UNSIGNED": types.UintType,
 	"DATE": {Kind: types.Date}, "YEAR": {Kind: types.Year}, "JSON": {Kind: types.JSON},
-	"DOUBLE": {Kind: types.Double, Scale: types.FloatingScale}, "FLOAT": {Kind: types.Float, Scale: types.FloatingScale},
-	"POINT": geometry, "LINESTRING": geometry, "POLYGON": geometry, "GEOMETRYCOLLECTION": geometry, "GEOMCOLLECTION": geometry,
-	"MULTIPOINT": geometry, "MULTILINESTRING": geometry, "MULTIPOLYGON": geometry,
+	"DOUBLE": {Kind: types.Double, Scale: types.FloatingScale}, "FLOAT": {
+		Kind: types.Float, Scale: types.FloatingScale,
+	},
+	"POINT": geometry, "LINESTRING": geometry, "POLYGON": geometry, "GEOMETRYCOLLECTION": geometry,
+	"GEOMCOLLECTION": geometry,
+	"MULTIPOINT":     geometry, "MULTILINESTRING": geometry, "MULTIPOLYGON": geometry,
 }
 
 var geometry = types.Type{Kind: types.Geometry}
@@ -86,7 +89,8 @@ func (b *binder) castTo(arg rel.Expr, to castTarget) rel.Expr {
 		return b.toDecimal(arg, cmp.Or(to.number(0, 0), defaultPrecision), to.number(1, 0))
 	case "DATETIME", "TIME":
 		kind := map[string]types.Kind{"DATETIME": types.DateTime, "TIME": types.Time}[name]
-		request.Target, request.Option = types.Type{Kind: kind, Scale: uint8(to.number(0, 0))}, fmt.Sprintf("%s(%d)", name, to.number(0, 0))
+		request.Target, request.Option = types.Type{Kind: kind, Scale: uint8(to.number(0, 0))},
+			fmt.Sprintf("%s(%d)", name, to.number(0, 0))
 	case "BINARY", "CHAR", "CHARACTER", "NCHAR", "NATIONAL":
 		request.Target, request.Option = b.stringTarget(to)
 	default:

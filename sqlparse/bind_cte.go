@@ -39,7 +39,8 @@ func (b *binder) with(clause *ast.WithClause, sc *scope) *scope {
 			definition.columns = append(definition.columns, name.O)
 		}
 		sc = &scope{parent: sc, cte: definition}
-		if _, united := definition.query.(*ast.SetOprStmt); united && clause.IsRecursive && b.refersTo(definition.query, definition) {
+		_, united := definition.query.(*ast.SetOprStmt)
+		if united && clause.IsRecursive && b.refersTo(definition.query, definition) {
 			definition.recursive, definition.scope = true, sc
 		}
 	}
@@ -72,7 +73,8 @@ func (b *binder) expand(definition *cte) relation {
 	} else if s := definition.spooled; s != nil && (!b.Repeating || s.source.Plan.Props().Volatile()) {
 		return b.readSpool(definition.spooled)
 	}
-	if definition.references++; definition.references > maxReferences || b.Err() != nil {
+	definition.references++
+	if definition.references > maxReferences || b.Err() != nil {
 		return b.refuse("more than %d references to a common table expression", maxReferences)
 	}
 	var r relation
@@ -83,10 +85,13 @@ func (b *binder) expand(definition *cte) relation {
 	}
 	props := r.plan.Props()
 	switch shares := props.Volatile() || b.worthSharing(r); {
-	case shares && props.Outer.Empty() && b.mentions(b.stmt.root, definition)-b.mentions(definition.query, definition) > 1:
+	case shares && props.Outer.Empty() &&
+		b.mentions(b.stmt.root, definition)-b.mentions(definition.query, definition) > 1:
 		r.stored = true
 		r = b.derived(r, alias{})
-		definition.spooled = &spooled{r, &rel.Query{Plan: r.plan, Cols: append(r.columns(), r.order.Columns()...), Order: r.order}}
+		definition.spooled = &spooled{
+			r, &rel.Query{Plan: r.plan, Cols: append(r.columns(), r.order.Columns()...), Order: r.order},
+		}
 		return b.readSpool(definition.spooled)
 	case props.Volatile() && definition.references > 1:
 		return b.refuse("a correlated common table expression with RAND(), UUID() or an assignment that is read twice")

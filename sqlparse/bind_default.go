@@ -32,7 +32,8 @@ func (b *binder) columnDefault(node *ast.DefaultExpr, sc *scope) rel.Expr {
 	named, _ := b.column(node.Name, sc).(*rel.Column)
 	column := b.defaults[named]
 	// Where an outer join finds no row, MySQL gives NULL only for a column that cannot be NULL.
-	if column == nil || !sc.reaches(column) || sc.mayBeUnmatched(column) && !named.Table.Columns[named.Ordinal].NotNull {
+	if column == nil || !sc.reaches(column) || sc.mayBeUnmatched(column) &&
+		!named.Table.Columns[named.Ordinal].NotNull {
 		return b.Fail(sqlerr.Unsupported("DEFAULT() of a column of an outer join or a grouped derived table"))
 	}
 	return column

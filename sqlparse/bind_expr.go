@@ -21,7 +21,8 @@ var operators = map[opcode.Op]string{
 }
 
 var comparisons = map[opcode.Op]string{
-	opcode.EQ: "=", opcode.NE: "<>", opcode.LT: "<", opcode.LE: "<=", opcode.GT: ">", opcode.GE: ">=", opcode.NullEQ: "<=>",
+	opcode.EQ: "=", opcode.NE: "<>", opcode.LT: "<", opcode.LE: "<=", opcode.GT: ">", opcode.GE: ">=",
+	opcode.NullEQ: "<=>",
 }
 
 // condition binds a WHERE or ON clause.
@@ -53,9 +54,11 @@ func (b *binder) expr(node ast.ExprNode, sc *scope) rel.Expr {
 	case *ast.IsNullExpr:
 		return b.negatedIf(node.Not, b.Call("IS NULL", b.expr(node.Expr, sc)))
 	case *ast.IsTruthExpr:
-		return b.negatedIf(node.Not, b.Call(map[bool]string{true: "IS TRUE", false: "IS FALSE"}[node.True != 0], b.truth(node.Expr, sc)))
+		return b.negatedIf(node.Not, b.Call(map[bool]string{true: "IS TRUE", false: "IS FALSE"}[node.True != 0],
+			b.truth(node.Expr, sc)))
 	case *ast.BetweenExpr:
-		return b.negatedIf(node.Not, b.Call("BETWEEN", b.exprs([]ast.ExprNode{node.Expr, node.Left, node.Right}, sc)...))
+		return b.negatedIf(node.Not,
+			b.Call("BETWEEN", b.exprs([]ast.ExprNode{node.Expr, node.Left, node.Right}, sc)...))
 	case *ast.PatternInExpr:
 		return b.negatedIf(node.Not, b.in(node, sc))
 	case *ast.PatternLikeOrIlikeExpr:
@@ -159,7 +162,8 @@ func (b *binder) like(node *ast.PatternLikeOrIlikeExpr, sc *scope) rel.Expr {
 	if !node.IsLike { // the stand-in for SOUNDS LIKE
 		return b.Call("=", b.Call("SOUNDEX", args[0]), b.Call("SOUNDEX", args[1]))
 	}
-	if index := int(node.Escape) - 1; node.EscapeExplicit && index >= 0 && index < len(b.stmt.escapes) {
+	index := int(node.Escape) - 1
+	if node.EscapeExplicit && index >= 0 && index < len(b.stmt.escapes) {
 		args = append(args, b.hiddenExpr(b.stmt.escapes[index], sc))
 	} else if node.EscapeExplicit {
 		return b.Fail(sqlerr.Unsupported("this ESCAPE"))
@@ -207,5 +211,6 @@ func (b *binder) collate(e rel.Expr, name string) rel.Expr {
 		return b.Fail(sqlerr.Unsupported("the collation %s", name))
 	}
 	target := types.StringType(0, collation, types.Explicit)
-	return b.Resolve(functions.Request{Name: "COLLATE", Option: lex.QuoteName(collation.Name()), Target: target}, b.pin(e))
+	return b.Resolve(functions.Request{Name: "COLLATE", Option: lex.QuoteName(collation.Name()),
+		Target: target}, b.pin(e))
 }

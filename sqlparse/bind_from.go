@@ -89,7 +89,8 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 	for _, partition := range node.PartitionNames {
 		scan.Partitions = append(scan.Partitions, partition.O)
 	}
-	scan.Cols = slices.Concat(scan.Cols, b.searchColumns(fields), b.defaultColumns(fields), b.instantColumns(fields), b.typeColumns(fields))
+	scan.Cols = slices.Concat(scan.Cols, b.searchColumns(fields), b.defaultColumns(fields), b.instantColumns(fields),
+		b.typeColumns(fields))
 	r := relation{plan: rel.NewScan(scan), fields: fields, qualified: fields}
 	if len(table.Indexes) > 0 && table.Indexes[0].Name == "PRIMARY" {
 		key, _ := scan.Columns(table.Indexes[0].Columns)
@@ -106,13 +107,16 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 func (b *binder) view(view *schema.Table, as, lock string) relation {
 	const maxNesting = 64
 	if b.inView > maxNesting {
-		return b.failed(sqlerr.New(mysql.ER_VIEW_RECURSIVE, "`%s`.`%s` contains view recursion", view.Database, view.Table))
+		return b.failed(sqlerr.New(mysql.ER_VIEW_RECURSIVE, "`%s`.`%s` contains view recursion", view.Database,
+			view.Table))
 	}
 	var text lex.Text
 	if err := text.Scan([]byte(view.View), lex.Mode{Version: b.stmt.text.Mode.Version}); err != nil {
 		return b.failed(err)
 	}
-	charsets := lex.Charsets{Client: types.Utf8mb4Default, Connection: cmp.Or(view.ViewCollation, b.stmt.charsets.Connection)}
+	charsets := lex.Charsets{
+		Client: types.Utf8mb4Default, Connection: cmp.Or(view.ViewCollation, b.stmt.charsets.Connection),
+	}
 	stmt, err := Parse(&text, charsets, functions.SQLMode(0))
 	if err != nil {
 		return b.failed(err)
@@ -134,7 +138,8 @@ func (b *binder) view(view *schema.Table, as, lock string) relation {
 func (b *binder) derived(r relation, as alias) relation {
 	if as.columns != nil && len(as.columns) != len(r.fields) {
 		return b.failed(sqlerr.New(mysql.ER_VIEW_WRONG_LIST,
-			"In definition of view, derived table or common table expression, SELECT list and column names list have different column counts"))
+			"In definition of view, derived table or common table expression, SELECT list and column names list "+
+				"have different column counts"))
 	}
 	p := b.projector(r.plan)
 	fields := make([]field, len(r.fields))
@@ -153,8 +158,10 @@ func (b *binder) derived(r relation, as alias) relation {
 
 func (b *binder) join(node *ast.Join, c fromContext) relation {
 	const maxTables = 61
-	if c.joins++; c.joins > maxTables {
-		return b.failed(sqlerr.New(mysql.ER_TOO_MANY_TABLES, "Too many tables; MySQL can only use %d tables in a join", maxTables))
+	c.joins++
+	if c.joins > maxTables {
+		return b.failed(sqlerr.New(mysql.ER_TOO_MANY_TABLES, "Too many tables; MySQL can only use %d tables in a join",
+			maxTables))
 	}
 	first, second := node.Left, node.Right
 	if node.Tp == ast.RightJoin {
@@ -204,7 +211,9 @@ func (b *binder) using(node *ast.Join, left, right relation) (fields []field, on
 	others := slices.Clone(right.fields)
 	for _, f := range left.fields {
 		at := slices.IndexFunc(others, func(other field) bool { return strings.EqualFold(other.name, f.name) })
-		listed := slices.ContainsFunc(node.Using, func(c *ast.ColumnName) bool { return strings.EqualFold(c.Name.O, f.name) })
+		listed := slices.ContainsFunc(node.Using, func(c *ast.ColumnName) bool {
+			return strings.EqualFold(c.Name.O, f.name)
+		})
 		if at < 0 || !listed && (!node.NaturalJoin || f.invisible || others[at].invisible) {
 			rest = append(rest, f)
 			continue

@@ -37,8 +37,10 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		request.Name = synonym
 	}
 	switch name := request.Name; {
-	case node.Schema.O != "" || !isPlainName(name) && node.Tp == ast.FuncCallExprTypeGeneric && request.Name != "IS NULL":
-		return b.storedFunction(lex.QuoteName(cmp.Or(node.Schema.O, b.env.Database))+"."+lex.QuoteName(node.FnName.O), node.Args, sc)
+	case node.Schema.O != "" || !isPlainName(name) && node.Tp == ast.FuncCallExprTypeGeneric &&
+		request.Name != "IS NULL":
+		return b.storedFunction(lex.QuoteName(cmp.Or(node.Schema.O, b.env.Database))+"."+lex.QuoteName(node.FnName.O),
+			node.Args, sc)
 	case pinsConnection[name]:
 		return b.Fail(sqlerr.Unsupported("%s()", name))
 	case node.FnName.L == ast.DateLiteral:
@@ -55,7 +57,8 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		return b.Fail(sqlerr.Unsupported("ST_COLLECT on sharded tables"))
 	case name == "CUBE":
 		const secondaryEngineFailed = 3889
-		return b.Fail(sqlerr.New(secondaryEngineFailed, `Secondary engine operation failed. Reason: "No secondary engine defined for at least one of the query tables".`))
+		return b.Fail(sqlerr.New(secondaryEngineFailed,
+			`Secondary engine operation failed. Reason: "No secondary engine defined for at least one of the query tables".`))
 	case name == "GROUPING":
 		return b.grouping(node, sc)
 	case name == "LAST_INSERT_ID" && len(node.Args) == 1:
@@ -68,7 +71,8 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		repeated := b.expr(node.Args[1], sc)
 		restore()
 		return b.Resolve(request, count, repeated)
-	case isPlainName(name) && !functions.HasKernels(name) && b.env.IsStored != nil && b.env.IsStored(b.env.Database, name):
+	case isPlainName(name) && !functions.HasKernels(name) && b.env.IsStored != nil &&
+		b.env.IsStored(b.env.Database, name):
 		if b.inView > 0 { // otherwise it stays bare, since a built-in function of that name comes first
 			name = lex.QuoteName(b.env.Database) + "." + name
 		}
@@ -100,7 +104,9 @@ func (b *binder) arguments(request *functions.Request, written []ast.ExprNode, s
 }
 
 func isPlainName(name string) bool {
-	return !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && (c < 'A' || c > 'Z') && (c < '0' || c > '9') })
+	return !strings.ContainsFunc(name, func(c rune) bool {
+		return c != '_' && (c < 'A' || c > 'Z') && (c < '0' || c > '9')
+	})
 }
 
 // takeKeywords moves what the parser lists among the arguments, but is part of the syntax, into the
@@ -150,7 +156,8 @@ func (b *binder) jsonValueClauses(tokens span) string {
 			sql.WriteByte(' ')
 		}
 		if t.Kind(i) == lex.String { // a view's strings are written for another sql_mode
-			sql.WriteString(quote([]byte(b.stmt.inUTF8(t.Unquoted(i))), b.Settings.Mode.Has(functions.NoBackslashEscapes)))
+			sql.WriteString(quote([]byte(b.stmt.inUTF8(t.Unquoted(i))),
+				b.Settings.Mode.Has(functions.NoBackslashEscapes)))
 		} else {
 			sql.WriteString(b.stmt.inUTF8(t.Raw(i)))
 		}

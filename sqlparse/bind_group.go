@@ -175,7 +175,8 @@ func (b *binder) rollUp(plan rel.Node, keys []rel.Def) (rel.Node, *rel.Column) {
 	var defs []rel.Def
 	for i, key := range keys {
 		levels = append(levels, []rel.Expr{integer(i + 1)})
-		kept := rel.NewCall(functions.KeepIf(key.Col.Type()), []rel.Expr{b.Call(">", level, integer(i)), key.Col}, false)
+		kept := rel.NewCall(functions.KeepIf(key.Col.Type()), []rel.Expr{b.Call(">", level, integer(i)),
+			key.Col}, false)
 		defs = append(defs, b.Define(key.Col.Name, kept))
 		keys[i].Col = defs[i].Col
 	}

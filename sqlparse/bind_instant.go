@@ -55,7 +55,10 @@ func (b *binder) unixTimestamp(name string, args []rel.Expr, sc *scope) rel.Expr
 		return nil
 	}
 	column, _ := args[0].(*rel.Column)
-	if instant := b.instants[column]; instant != nil && sc.reaches(instant) && !slices.ContainsFunc(sc.blocks(), func(blk *block) bool { return blk.rollup }) {
+	instant := b.instants[column]
+	if instant != nil && sc.reaches(instant) && !slices.ContainsFunc(sc.blocks(), func(blk *block) bool {
+		return blk.rollup
+	}) {
 		return instant
 	}
 	return nil

@@ -25,7 +25,8 @@ func askedColumn(node *ast.FuncCallExpr) *ast.ColumnName {
 		return nil
 	}
 	document := node.Args[0]
-	if extract, ok := document.(*ast.FuncCallExpr); ok && extract.FnName.L == ast.JSONExtract && len(extract.Args) == 2 {
+	if extract, ok := document.(*ast.FuncCallExpr); ok && extract.FnName.L == ast.JSONExtract &&
+		len(extract.Args) == 2 {
 		if _, constant := extract.Args[1].(*literal); constant {
 			document = extract.Args[0]
 		}
@@ -43,7 +44,10 @@ func (b *binder) typeColumns(fields []field) (columns []*rel.Column) {
 			if f.col.Type().Kind != types.JSON {
 				continue
 			}
-			document := b.expr(node.Args[0], &scope{names: relation{plan: rel.NewScan(rel.Scan{Table: f.col.Table, Cols: []*rel.Column{f.col}}), fields: []field{f}, qualified: []field{f}}})
+			document := b.expr(node.Args[0], &scope{names: relation{
+				plan: rel.NewScan(rel.Scan{Table: f.col.Table, Cols: []*rel.Column{f.col}}), fields: []field{f},
+				qualified: []field{f},
+			}})
 			kind := b.Resolve(functions.Request{Name: "JSON_TYPE"}, document)
 			column := b.NewColumn("json_type", kind.Type())
 			column.Scanned = kind
@@ -70,5 +74,7 @@ func findTypeQuestions(root ast.Node) []*ast.FuncCallExpr {
 	if slices.ContainsFunc(find[*ast.GroupByClause](root), func(by *ast.GroupByClause) bool { return by.Rollup }) {
 		return nil
 	}
-	return slices.DeleteFunc(find[*ast.FuncCallExpr](root), func(node *ast.FuncCallExpr) bool { return askedColumn(node) == nil })
+	return slices.DeleteFunc(find[*ast.FuncCallExpr](root), func(node *ast.FuncCallExpr) bool {
+		return askedColumn(node) == nil
+	})
 }

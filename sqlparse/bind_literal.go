@@ -49,7 +49,8 @@ func (b *binder) literal(node *literal) rel.Expr {
 		b.uses[index] |= asConstant
 		return &rel.Const{Value: value}
 	}
-	if b.uses[index] |= asParameter; b.inSelectList > 0 {
+	b.uses[index] |= asParameter
+	if b.inSelectList > 0 {
 		b.uses[index] |= inName
 	}
 	return &rel.Param{Index: index, Sample: value}
@@ -62,7 +63,8 @@ func (s *Statement) literalValue(token int) (value types.Value, plain bool, err 
 	if introduced {
 		charsets = lex.Charsets{Client: introducer, Connection: introducer}
 	}
-	if value, err = s.text.Value(token, charsets); err != nil {
+	value, err = s.text.Value(token, charsets)
+	if err != nil {
 		return value, false, err
 	}
 	value.Bytes = bytes.Clone(value.Bytes)
@@ -72,9 +74,11 @@ func (s *Statement) literalValue(token int) (value types.Value, plain bool, err 
 		value.Bytes = append(value.Bytes, more.Bytes...)
 	}
 	if introducer.Foreign() && !types.IsASCII(value.Bytes) {
-		return value, false, sqlerr.Unsupported("a literal in the character set %s on sharded tables", introducer.Charset())
+		return value, false, sqlerr.Unsupported("a literal in the character set %s on sharded tables",
+			introducer.Charset())
 	}
-	if plain = !introduced && last == token; !plain {
+	plain = !introduced && last == token
+	if !plain {
 		value.Type = types.StringType(len(value.Bytes), charsets.Connection, types.Coercible)
 	}
 	return value, plain, nil
@@ -84,7 +88,9 @@ func (s *Statement) literalValue(token int) (value types.Value, plain bool, err 
 func (b *binder) madeUp(node *literal) rel.Expr {
 	if text, ok := node.value.(string); ok {
 		converted := types.Transcode([]byte(text), b.stmt.charsets.Client, b.stmt.charsets.Connection)
-		return &rel.Const{Value: types.Value{Type: types.StringType(len(converted), b.stmt.charsets.Connection, types.Coercible), Bytes: converted}}
+		return &rel.Const{Value: types.Value{
+			Type: types.StringType(len(converted), b.stmt.charsets.Connection, types.Coercible), Bytes: converted,
+		}}
 	}
 	spelled := node.GetString()
 	if f, ok := node.value.(float64); ok {
@@ -147,7 +153,8 @@ func (b *binder) unsigned(node ast.ExprNode) uint64 {
 func (b *binder) inSessionZone(e, other rel.Expr) rel.Expr {
 	param, isParam := e.(*rel.Param)
 	column, isColumn := other.(*rel.Column)
-	if !isParam || !isColumn || column.Table == nil || !column.Type().Kind.HasDate() || column.Type().Kind == types.Date ||
+	if !isParam || !isColumn || column.Table == nil || !column.Type().Kind.HasDate() ||
+		column.Type().Kind == types.Date ||
 		!endsInZoneOffset(b.stmt.text.Raw(int(b.stmt.text.Literals[param.Index]))) {
 		return e
 	}

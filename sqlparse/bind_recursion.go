@@ -49,14 +49,16 @@ func (b *binder) fitted(round, seed relation, names []string) relation {
 	p, columns := b.projector(round.plan), round.columns()
 	for i, first := range seed.fields[:min(len(seed.fields), len(columns))] {
 		to, t := functions.Range{Column: first.name, Type: first.col.Type()}, columns[i].Type()
-		if kind := to.Type.Kind; kind != types.Int && kind != types.Uint && kind != types.Numeric || !t.Kind.IsNumber() {
+		kind := to.Type.Kind
+		if kind != types.Int && kind != types.Uint && kind != types.Numeric || !t.Kind.IsNumber() {
 			continue
 		}
 		if i < len(names) {
 			to.Column = names[i]
 		}
 		if to.Type.Kind != types.Numeric {
-			if to.Bits, to.Guessed = integerBits(first.col, seed.plan); to.Bits == 64 && t.Kind == to.Type.Kind {
+			to.Bits, to.Guessed = integerBits(first.col, seed.plan)
+			if to.Bits == 64 && t.Kind == to.Type.Kind {
 				continue
 			}
 		}
@@ -78,7 +80,9 @@ func integerBits(column *rel.Column, plan rel.Node) (bits int, guessed bool) {
 	var definition rel.Expr
 	rel.Walk(plan, func(n rel.Node) {
 		if project, ok := n.(*rel.Project); ok && project.Defined().Has(column) {
-			definition = project.Defs[slices.IndexFunc(project.Defs, func(def rel.Def) bool { return def.Col == column })].Expr
+			definition = project.Defs[slices.IndexFunc(project.Defs, func(def rel.Def) bool {
+				return def.Col == column
+			})].Expr
 		}
 	})
 	switch definition := definition.(type) {

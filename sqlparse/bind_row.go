@@ -127,7 +127,8 @@ func (b *binder) anyRowOnNodes(operator string, left []rel.Expr, r relation) rel
 	p := b.projector(r.plan)
 	best := b.Agg("MAX", p.column(b.Call("IFNULL", b.Call("*", holds, integer(found)), integer(unknown))))
 	plan := rel.NewAggregate(p.flush(), nil, []rel.Agg{best}, false)
-	outcome := b.Call("IFNULL", b.subquery(rel.Subquery{Kind: rel.Scalar, Plan: plan, Cols: []*rel.Column{best.Col}}), integer(0))
+	outcome := b.Call("IFNULL", b.subquery(rel.Subquery{Kind: rel.Scalar, Plan: plan, Cols: []*rel.Column{best.Col}}),
+		integer(0))
 	return b.Call("=", b.Call("NULLIF", outcome, integer(unknown)), integer(found))
 }
 

@@ -70,7 +70,8 @@ func (b *binder) searchColumn(node *ast.MatchAgainst, sc *scope) (_ *rel.Column,
 func (b *binder) relevance(node *ast.MatchAgainst, sc *scope) rel.Expr {
 	column, sharded := b.searchColumn(node, sc)
 	if sharded {
-		return b.Fail(sqlerr.Unsupported("the relevance of MATCH ... AGAINST on a sharded table, other than as a condition"))
+		return b.Fail(
+			sqlerr.Unsupported("the relevance of MATCH ... AGAINST on a sharded table, other than as a condition"))
 	}
 	return b.Call("IFNULL", column, integer(0)) // as MySQL gives for a row that an outer join made up
 }
@@ -94,7 +95,8 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 func comparedWithZero(node *ast.BinaryOperationExpr) ast.ExprNode {
 	match, isMatch := bare(node.L).(*ast.MatchAgainst)
 	zero, isLiteral := bare(node.R).(*literal)
-	if isMatch && isLiteral && zero.value == any(int64(0)) && (node.Op == opcode.GT || node.Op == opcode.EQ || node.Op == opcode.NE) {
+	if isMatch && isLiteral && zero.value == any(int64(0)) &&
+		(node.Op == opcode.GT || node.Op == opcode.EQ || node.Op == opcode.NE) {
 		return match
 	}
 	return nil
@@ -111,7 +113,8 @@ func encloseMatch(s *Statement, i int) (string, int) {
 	if against < 0 {
 		return "", 0
 	}
-	if s.ahead[t.Close(against+1)] = (standIn{"))", 1}); t.Is(i+1, "(") {
+	s.ahead[t.Close(against+1)] = (standIn{"))", 1})
+	if t.Is(i+1, "(") {
 		return "(MATCH", 1
 	}
 	s.ahead[against] = standIn{") AGAINST", 1}

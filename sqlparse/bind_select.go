@@ -67,12 +67,15 @@ func (b *binder) selectBlock(stmt *ast.SelectStmt, sc *scope) relation {
 }
 
 func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) relation {
-	blk := &block{from: from.plan.Props().Cols, specs: stmt.WindowSpecs, rollup: stmt.GroupBy != nil && stmt.GroupBy.Rollup}
+	blk := &block{
+		from: from.plan.Props().Cols, specs: stmt.WindowSpecs, rollup: stmt.GroupBy != nil && stmt.GroupBy.Rollup,
+	}
 	sc = &scope{parent: sc, names: from, block: blk}
 	plan := b.inReadingOrder(from)
 	if stmt.Where != nil {
 		where := b.condition(stmt.Where, sc)
-		if plan = rel.NewFilter(plan, where); stmt == b.root && !stmt.Distinct && listsKeys(where, from) {
+		plan = rel.NewFilter(plan, where)
+		if stmt == b.root && !stmt.Distinct && listsKeys(where, from) {
 			from.order = from.natural
 		}
 	}
@@ -84,7 +87,8 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	}
 	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
 	p := b.projector(b.window(plan, blk))
-	if p.copied = stmt.Distinct; stmt.OrderBy != nil {
+	p.copied = stmt.Distinct
+	if stmt.OrderBy != nil {
 		for i, key := range blk.orderBy { // above ROLLUP, a member is only its text
 			if t := key.expr.Type(); t.Members != nil && blk.rollup {
 				blk.orderBy[i].expr = b.Call("CONCAT", key.expr)
@@ -98,10 +102,15 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	offset, count := b.bounds(stmt.Limit)
 	// The select list comes after the sort, so that it runs for the returned rows only, and in order.
 	if stmt.Limit != nil || len(order) > 0 && rel.FactsOf(blk.selected()...).Volatile() {
-		p.plan = rel.NewLimit(rel.Limit{Input: p.flush(), Order: order, Offset: offset, Count: count, Final: offset > 0 && stmt.Limit == b.finalLimit})
+		p.plan = rel.NewLimit(rel.Limit{
+			Input: p.flush(), Order: order, Offset: offset, Count: count,
+			Final: offset > 0 && stmt.Limit == b.finalLimit,
+		})
 	}
 	p.flush()
-	result := relation{order: order, stored: grouped || stmt.Distinct || stmt.Limit != nil || len(blk.windows) > 0 || stmt.From == nil}
+	result := relation{
+		order: order, stored: grouped || stmt.Distinct || stmt.Limit != nil || len(blk.windows) > 0 || stmt.From == nil,
+	}
 	if !grouped && !stmt.Distinct {
 		result.natural = from.natural
 	}
@@ -109,7 +118,9 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 		if len(blk.windows) > 0 { // the rows pass through a window's buffer
 			item.expr = b.stored(item.expr)
 		}
-		result.fields = append(result.fields, field{name: item.name, col: b.resultColumn(p, item.expr, stmt == b.root, result.stored)})
+		result.fields = append(result.fields, field{
+			name: item.name, col: b.resultColumn(p, item.expr, stmt == b.root, result.stored),
+		})
 	}
 	result.plan, result.qualified = p.flush(), result.fields
 	return result
@@ -126,15 +137,18 @@ func (b *binder) clauses(stmt *ast.SelectStmt, sc *scope) {
 			}
 		}
 	}
-	if blk.clause = groupClause; stmt.GroupBy != nil {
+	blk.clause = groupClause
+	if stmt.GroupBy != nil {
 		for _, by := range stmt.GroupBy.Items {
 			blk.groupBy = append(blk.groupBy, b.byItem(by.Expr, sc))
 		}
 	}
-	if blk.clause = havingClause; stmt.Having != nil {
+	blk.clause = havingClause
+	if stmt.Having != nil {
 		blk.having = []rel.Expr{b.truth(stmt.Having.Expr, sc)}
 	}
-	if blk.clause = orderClause; stmt.OrderBy != nil {
+	blk.clause = orderClause
+	if stmt.OrderBy != nil {
 		for _, by := range stmt.OrderBy.Items {
 			blk.orderBy = append(blk.orderBy, sortExpr{b.byItem(by.Expr, sc), by.Desc})
 		}
@@ -164,7 +178,8 @@ func (b *binder) selectList(list *ast.FieldList, sc *scope) {
 			}
 		}
 		if len(blk.items) == before {
-			blk.items = append(blk.items, &item{expr: b.Fail(sqlerr.New(mysql.ER_BAD_TABLE_ERROR, "Unknown table '%s'", star.Table.O))})
+			blk.items = append(blk.items,
+				&item{expr: b.Fail(sqlerr.New(mysql.ER_BAD_TABLE_ERROR, "Unknown table '%s'", star.Table.O))})
 		}
 	}
 }
@@ -296,7 +311,8 @@ func (b *binder) computeShared(plan rel.Node, blk *block) rel.Node {
 	}
 	p := b.projector(plan)
 	for _, item := range blk.items {
-		if facts := item.expr.Facts(); item.shared && (facts.Volatile() || facts.HasSubquery) && !facts.Cols.Overlaps(windowed) {
+		facts := item.expr.Facts()
+		if item.shared && (facts.Volatile() || facts.HasSubquery) && !facts.Cols.Overlaps(windowed) {
 			p.column(item.expr)
 		}
 	}

@@ -62,7 +62,9 @@ func (b *binder) ordered(blocks []ast.Node, order *ast.OrderByClause, limit *ast
 	if len(t.blocks) == 1 {
 		return oneBlock(b.orderAndLimit(t.blocks[0], order, limit, sc))
 	}
-	return term{t.blocks, func(like []*rel.Column) relation { return b.orderAndLimit(t.combine(like), order, limit, sc) }}
+	return term{
+		t.blocks, func(like []*rel.Column) relation { return b.orderAndLimit(t.combine(like), order, limit, sc) },
+	}
 }
 
 // reachesInside reports whether an ORDER BY after parentheses needs more than the result's columns.
@@ -131,7 +133,8 @@ func (b *binder) combine(blocks []ast.Node, operands []term, like []*rel.Column)
 	var operators []ast.SetOprType
 	for i, block := range blocks {
 		r, operator := operands[i].combine(like), operatorBefore(block)
-		if last := len(terms) - 1; i > 0 && (operator == ast.Intersect || operator == ast.IntersectAll) {
+		last := len(terms) - 1
+		if i > 0 && (operator == ast.Intersect || operator == ast.IntersectAll) {
 			terms[last] = b.match(rel.Semi, terms[last], r, like, operator == ast.IntersectAll)
 		} else {
 			terms, operators = append(terms, r), append(operators, operator)
@@ -176,7 +179,8 @@ func (b *binder) unified(relations ...relation) []*rel.Column {
 // branch converts a relation's columns to the types of the given ones.
 func (b *binder) branch(r relation, like []*rel.Column) rel.Branch {
 	if len(r.fields) != len(like) {
-		b.Fail(sqlerr.New(mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT, "The used SELECT statements have a different number of columns"))
+		b.Fail(sqlerr.New(mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT,
+			"The used SELECT statements have a different number of columns"))
 		return rel.Branch{Plan: r.plan, Cols: like}
 	}
 	p := b.projector(r.plan)
@@ -211,7 +215,9 @@ func (b *binder) match(kind rel.JoinKind, left, right relation, like []*rel.Colu
 	columns := sides[0].Cols
 	for i := 0; all && i < 2; i++ {
 		number := b.windowCall(b.Request("ROW_NUMBER", "", nil))
-		sides[i].Plan = rel.NewWindow(rel.Window{Input: sides[i].Plan, Partition: sides[i].Cols, Calls: []rel.WindowCall{number}})
+		sides[i].Plan = rel.NewWindow(rel.Window{
+			Input: sides[i].Plan, Partition: sides[i].Cols, Calls: []rel.WindowCall{number},
+		})
 		sides[i].Cols = append(sides[i].Cols[:len(like):len(like)], number.Col)
 	}
 	on := make([]rel.Expr, len(sides[0].Cols))
@@ -240,7 +246,9 @@ func (b *binder) tableValue(rows []*ast.RowExpr, sc *scope) relation {
 	for i, row := range rows {
 		list := &ast.FieldList{}
 		for n, value := range row.Values {
-			list.Fields = append(list.Fields, &ast.SelectField{Expr: value, AsName: ast.NewCIStr("column_" + strconv.Itoa(n))})
+			list.Fields = append(list.Fields, &ast.SelectField{
+				Expr: value, AsName: ast.NewCIStr("column_" + strconv.Itoa(n)),
+			})
 		}
 		relations[i] = b.selectBlock(&ast.SelectStmt{Fields: list}, sc)
 	}

@@ -25,7 +25,8 @@ func (b *binder) shown(e rel.Expr, available rel.ColSet) rel.Expr {
 	args := slices.Clone(call.Args)
 	for i, arg := range args {
 		if shapesResult(call.Fn.Name, i, len(args)) {
-			if args[i] = b.shown(arg, available); hidesDigits(args[i].Type()) {
+			args[i] = b.shown(arg, available)
+			if hidesDigits(args[i].Type()) {
 				args[i] = b.stored(arg)
 			}
 		}
@@ -41,7 +42,8 @@ func (b *binder) resultColumn(p *projector, e rel.Expr, outermost, stored bool) 
 		return p.column(shown)
 	}
 	column := p.column(e)
-	if facts := e.Facts(); shown != e && !stored && !facts.Volatile() && !facts.HasSubquery {
+	facts := e.Facts()
+	if shown != e && !stored && !facts.Volatile() && !facts.HasSubquery {
 		b.shownAs[column] = p.column(shown)
 	}
 	return column

@@ -93,7 +93,8 @@ func (b *binder) withFractions(operands []rel.Expr) []rel.Expr {
 		return slices.ContainsFunc(operands, func(e rel.Expr) bool { return slices.Contains(kinds, e.Type().Kind) })
 	}
 	as := types.DecimalType(int(types.UintType.Length), 0)
-	if as.Traits |= types.Unrounded; has(types.Float, types.Double, types.String) {
+	as.Traits |= types.Unrounded
+	if has(types.Float, types.Double, types.String) {
 		as = types.DoubleType
 	} else if !has(types.Numeric) {
 		return operands

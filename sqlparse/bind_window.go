@@ -161,7 +161,9 @@ func (b *binder) frameBound(w *windowCall, bound ast.FrameBound, p *projector) r
 	add := (bound.Type == ast.Following) != w.order[0].desc
 	request := functions.Request{Name: map[bool]string{true: "+", false: "-"}[add]}
 	if bound.Unit != ast.TimeUnitInvalid {
-		request = functions.Request{Name: map[bool]string{true: "DATE_ADD", false: "DATE_SUB"}[add], Option: bound.Unit.String()}
+		request = functions.Request{
+			Name: map[bool]string{true: "DATE_ADD", false: "DATE_SUB"}[add], Option: bound.Unit.String(),
+		}
 	}
 	limit := b.Resolve(request, key, offset)
 	common, err := functions.UnionType([]types.Type{key.Type(), limit.Type()}, b.Settings)

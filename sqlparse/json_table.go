@@ -34,7 +34,8 @@ func (b *binder) asJSONTable(source ast.Node) (document ast.ExprNode, rest span)
 	}
 	var index int
 	first := stmt.Fields.Fields[0]
-	if _, err := fmt.Sscanf(first.AsName.O, jsonTableAlias, &index); err != nil || first.AsName.O != fmt.Sprintf(jsonTableAlias, index) {
+	_, err := fmt.Sscanf(first.AsName.O, jsonTableAlias, &index)
+	if err != nil || first.AsName.O != fmt.Sprintf(jsonTableAlias, index) {
 		return nil, rest
 	}
 	return first.Expr, b.hiddenTokens(index)
@@ -61,7 +62,8 @@ func (b *binder) jsonTable(written ast.ExprNode, rest span, as string, sc *scope
 		}
 		r.fields, packed = append(r.fields, field{table: as, name: name, col: column}), append(packed, sql)
 	}
-	r.plan, r.qualified = rel.NewUnnest(r.columns(), call("JSON_ARRAYAGG(JSON_ARRAY("+strings.Join(packed, ", ")+"))")), r.fields
+	r.plan, r.qualified = rel.NewUnnest(r.columns(), call("JSON_ARRAYAGG(JSON_ARRAY("+strings.Join(packed, ", ")+"))")),
+		r.fields
 	return r
 }
 

@@ -71,7 +71,8 @@ func inSubstring(t *lex.Text, i int) bool {
 		if t.Is(i, ")") {
 			depth++
 		} else if t.Is(i, "(") {
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return t.Is(i-1, "SUBSTRING") || t.Is(i-1, "SUBSTR")
 			}
 		}
@@ -92,7 +93,9 @@ func (b *binder) locks(stmt *ast.SelectStmt) lockingClauses {
 // of returns the lock on the table that goes by a name, or "".
 func (clauses lockingClauses) of(name string, b *binder) string {
 	for _, clause := range clauses {
-		if clause.tables == nil || slices.ContainsFunc(clause.tables, func(table string) bool { return b.sameTable(table, name) }) {
+		if clause.tables == nil || slices.ContainsFunc(clause.tables, func(table string) bool {
+			return b.sameTable(table, name)
+		}) {
 			return clause.lock
 		}
 	}

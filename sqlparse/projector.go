@@ -98,7 +98,8 @@ func (b *binder) coerce(e rel.Expr, to types.Type) rel.Expr {
 	if err != nil {
 		return b.Fail(sqlerr.Unsupported("converting %s to %s across shards", e.Type(), to))
 	}
-	if conversion == nil && e.Type().Kind == to.Kind && e.Type().Collation == to.Collation && to.Members == e.Type().Members {
+	if conversion == nil && e.Type().Kind == to.Kind && e.Type().Collation == to.Collation &&
+		to.Members == e.Type().Members {
 		return e
 	}
 	return &rel.Coerce{Arg: e, To: to}

@@ -151,7 +151,8 @@ func dropInto(s *Statement, i int) (string, int) { return "", intoLength(s.text,
 // dropIntroducer takes over _charset and N, of which the parser knows only a few.
 func dropIntroducer(s *Statement, i int) (string, int) {
 	t := s.text
-	if next := t.Kind(i + 1); t.Kind(i) != lex.Word || next != lex.String && next != lex.Hex && next != lex.Bits {
+	next := t.Kind(i + 1)
+	if t.Kind(i) != lex.Word || next != lex.String && next != lex.Hex && next != lex.Bits {
 		return "", 0
 	}
 	name, ok := strings.CutPrefix(strings.ToLower(t.Name(i)), "_")
@@ -169,7 +170,8 @@ func dropIntroducer(s *Statement, i int) (string, int) {
 // hideColumnList stands in for the d (a, b) of (SELECT ...) AS d (a, b).
 func hideColumnList(s *Statement, i int) (string, int) {
 	t := s.text
-	if !t.Is(i+1, "(") || !t.Is(i-1, ")") && !t.Is(i-2, ")", "AS") || isReserved(t, i) || t.Is(i, "AGAINST") || t.Is(i, "ESCAPE") {
+	if !t.Is(i+1, "(") || !t.Is(i-1, ")") && !t.Is(i-2, ")", "AS") || isReserved(t, i) || t.Is(i, "AGAINST") ||
+		t.Is(i, "ESCAPE") {
 		return "", 0
 	}
 	hidden := alias{name: s.name(i)}
@@ -201,12 +203,15 @@ func isReserved(t *lex.Text, i int) bool {
 
 // endsOperand reports whether token i can be the last of an operand, so that an operator may follow.
 func endsOperand(t *lex.Text, i int) bool {
-	return t.Is(i, ")") || t.Is(i, "NULL") || t.Is(i, "TRUE") || t.Is(i, "FALSE") || t.Kind(i) != lex.Symbol && !isReserved(t, i)
+	return t.Is(i, ")") || t.Is(i, "NULL") || t.Is(i, "TRUE") || t.Is(i, "FALSE") || t.Kind(i) != lex.Symbol &&
+		!isReserved(t, i)
 }
 
 // quoteUnreserved quotes the names that only TiDB reserves.
 func quoteUnreserved(s *Statement, i int) (string, int) {
-	for _, word := range []string{"until", "array", "ilike", "current_role", "tidb_current_tso", "stats_extended", "tablesample"} {
+	for _, word := range []string{
+		"until", "array", "ilike", "current_role", "tidb_current_tso", "stats_extended", "tablesample",
+	} {
 		if s.text.Is(i, word) && !s.text.Is(i+1, "(") {
 			return lex.QuoteName(s.text.Name(i)), 1
 		}
@@ -278,7 +283,8 @@ func hideEscape(s *Statement, i int) (string, int) {
 
 // quoteSeparator turns a hexadecimal or bit SEPARATOR into a string.
 func quoteSeparator(s *Statement, i int) (string, int) {
-	if next := s.text.Kind(i + 1); s.text.Is(i, "SEPARATOR") && (next == lex.Hex || next == lex.Bits) {
+	next := s.text.Kind(i + 1)
+	if s.text.Is(i, "SEPARATOR") && (next == lex.Hex || next == lex.Bits) {
 		if value, err := s.text.Value(i+1, s.charsets); err == nil {
 			return "SEPARATOR " + quote(value.Bytes, s.text.Mode.NoBackslashEscapes), 2
 		}

@@ -120,7 +120,8 @@ func (b *binder) matches(name *ast.ColumnName, fields []field) []field {
 
 // inTable reports whether a field goes by the given qualifiers, either of which may be empty.
 func (b *binder) inTable(f field, database, table string) bool {
-	return (table == "" || b.sameTable(f.table, table)) && (database == "" || f.database == "" || b.sameTable(f.database, database))
+	return (table == "" || b.sameTable(f.table, table)) &&
+		(database == "" || f.database == "" || b.sameTable(f.database, database))
 }
 
 func (b *binder) sameTable(x, y string) bool {

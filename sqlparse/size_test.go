@@ -20,7 +20,8 @@ func sizeError(t *testing.T, sql string) error {
 
 func TestDeepStatementsAreRefusedBeforeParsing(t *testing.T) {
 	for _, repeated := range []string{
-		"- ", "NOT ", "! ", "BINARY ", "1 + ", "1 XOR ", "@a := ", "CASE WHEN 1 THEN ", "CASE WHEN end THEN ", "a BETWEEN 1 AND ",
+		"- ", "NOT ", "! ", "BINARY ", "1 + ", "1 XOR ", "@a := ", "CASE WHEN 1 THEN ", "CASE WHEN end THEN ",
+		"a BETWEEN 1 AND ",
 		"@a := 1 OR ", "a FROM t, ", "INTERVAL ",
 	} {
 		err := sizeError(t, "SELECT "+strings.Repeat(repeated, maxTerms+1)+"1")
@@ -30,7 +31,8 @@ func TestDeepStatementsAreRefusedBeforeParsing(t *testing.T) {
 
 func TestLongFlatStatementsAreAllowed(t *testing.T) {
 	for _, repeated := range []string{
-		"-1, ", "a = 1 OR ", "(a + 1 BETWEEN 1 AND 2) OR ", "CASE WHEN a THEN 1 ELSE NULL END, ", "a FROM t UNION ALL SELECT ",
+		"-1, ", "a = 1 OR ", "(a + 1 BETWEEN 1 AND 2) OR ", "CASE WHEN a THEN 1 ELSE NULL END, ",
+		"a FROM t UNION ALL SELECT ",
 	} {
 		require.NoError(t, sizeError(t, "SELECT "+strings.Repeat(repeated, 50_000)+"1"), repeated)
 	}

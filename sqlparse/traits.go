@@ -50,7 +50,8 @@ func TraitsOf(t *lex.Text) Traits {
 				i += n - 1
 			} else if t.Is(i+1, "(") || t.Is(i, "CURRENT_USER") {
 				name := strings.ToUpper(t.Name(i))
-				traits.Personal = traits.Personal || functions.IsClientFact(name) || name == "BENCHMARK" || pinsConnection[name]
+				traits.Personal = traits.Personal || functions.IsClientFact(name) || name == "BENCHMARK" ||
+					pinsConnection[name]
 			} else if t.Is(i, "SQL_CALC_FOUND_ROWS") {
 				traits.Personal = true
 			} else if t.Is(i, "FOR", "UPDATE") {
@@ -64,7 +65,9 @@ func TraitsOf(t *lex.Text) Traits {
 }
 
 // pinsConnection has the functions whose state would stay behind on a pooled connection.
-var pinsConnection = map[string]bool{"GET_LOCK": true, "RELEASE_LOCK": true, "RELEASE_ALL_LOCKS": true, "IS_FREE_LOCK": true, "IS_USED_LOCK": true}
+var pinsConnection = map[string]bool{
+	"GET_LOCK": true, "RELEASE_LOCK": true, "RELEASE_ALL_LOCKS": true, "IS_FREE_LOCK": true, "IS_USED_LOCK": true,
+}
 
 func variableName(t *lex.Text, i int) string { return strings.ToLower(t.Name(i)) }
 

@@ -26,9 +26,12 @@ func (s *Statement) Written(database string, snapshot *schema.Snapshot) []schema
 			})
 		}
 	case *ast.DeleteStmt:
-		if refs = stmt.TableRefs; stmt.Tables != nil {
+		refs = stmt.TableRefs
+		if stmt.Tables != nil {
 			changes = func(alias string, _ *schema.Table) bool {
-				return slices.ContainsFunc(stmt.Tables.Tables, func(t *ast.TableName) bool { return strings.EqualFold(t.Name.O, alias) })
+				return slices.ContainsFunc(stmt.Tables.Tables, func(t *ast.TableName) bool {
+					return strings.EqualFold(t.Name.O, alias)
+				})
 			}
 		}
 	default:

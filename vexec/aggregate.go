@@ -58,7 +58,8 @@ func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
 }
 
 func (a *hashAggregate) reset() {
-	if a.clear(); a.overflow != nil {
+	a.clear()
+	if a.overflow != nil {
 		a.overflow.reset()
 	}
 }
@@ -70,7 +71,8 @@ func (a *hashAggregate) clear() {
 	for _, c := range a.calls {
 		c.reset()
 	}
-	if a.full = false; len(a.positions) == 0 {
+	a.full = false
+	if len(a.positions) == 0 {
 		a.groups.rows = 1 // even for no input
 	}
 }
@@ -88,7 +90,8 @@ func (a *hashAggregate) fold(ctx context.Context, in *Batch, closed bool) error 
 	a.ids = append(a.ids[:0], make([]int32, in.Rows.Span())...)
 	taken := *in
 	if len(a.positions) > 0 {
-		if taken.Rows = a.number(in, closed); len(a.deferred) > 0 {
+		taken.Rows = a.number(in, closed)
+		if len(a.deferred) > 0 {
 			if err := a.overflow.addRows(ctx, in.Cols, a.deferred); err != nil || len(taken.Rows) == 0 {
 				return err
 			}
@@ -109,12 +112,14 @@ func (a *hashAggregate) fold(ctx context.Context, in *Batch, closed bool) error 
 
 // number finds the rows' groups, and returns the rows that have one.
 func (a *hashAggregate) number(in *Batch, closed bool) types.Sel {
-	a.vectors, a.fresh, a.known, a.deferred = pick(a.vectors[:0], in.Cols, a.positions), a.fresh[:0], a.known[:0], a.deferred[:0]
+	a.vectors, a.fresh, a.known, a.deferred = pick(a.vectors[:0], in.Cols, a.positions), a.fresh[:0], a.known[:0],
+		a.deferred[:0]
 	for _, row := range in.Rows {
 		a.scratch = a.key.append(a.scratch[:0], a.vectors, row)
 		if !closed {
 			id, isNew := a.numbers.insert(a.scratch)
-			if a.ids[row] = id; isNew {
+			a.ids[row] = id
+			if isNew {
 				a.fresh = append(a.fresh, row)
 			}
 		} else if a.ids[row] = a.numbers.find(a.scratch); a.ids[row] >= 0 {
@@ -141,7 +146,8 @@ func (a *hashAggregate) flush(ctx context.Context, emit emit) error {
 			break
 		}
 		a.clear()
-		if err = rows.each(ctx, a.BatchSize, until(&a.full), func(in *Batch) error { return a.fold(ctx, in, false) }); err == nil {
+		err = rows.each(ctx, a.BatchSize, until(&a.full), func(in *Batch) error { return a.fold(ctx, in, false) })
+		if err == nil {
 			err = a.emitGroups(ctx, emit)
 		}
 	}

@@ -38,12 +38,14 @@ type aggregateCall struct {
 func (b *builder) aggregateCall(agg rel.Agg, l layout) *aggregateCall {
 	argTypes := agg.Fn.ArgTypes
 	c := &aggregateCall{
-		Execution: b.Execution, state: agg.Fn.New(), args: b.compileColumns(rel.Exprs(agg.Args), argTypes, l), out: types.NewVector(agg.Col.Type(), 0),
+		Execution: b.Execution, state: agg.Fn.New(), args: b.compileColumns(rel.Exprs(agg.Args), argTypes, l),
+		out: types.NewVector(agg.Col.Type(), 0),
 	}
 	if !agg.Distinct && len(agg.Order) == 0 {
 		return c
 	}
-	c.group, c.orderKey = types.NewVector(types.IntType, 0), types.NewVector(types.StringType(0, types.Binary, types.Implicit), 0)
+	c.group, c.orderKey = types.NewVector(types.IntType, 0),
+		types.NewVector(types.StringType(0, types.Binary, types.Implicit), 0)
 	waiting := append(slices.Clone(argTypes), c.group.Type, c.orderKey.Type)
 	if agg.Distinct {
 		c.distinct, c.unsure = b.equalityKey(argTypes, nil), b.newSort(waiting)
@@ -72,7 +74,8 @@ func (c *aggregateCall) fold(ctx context.Context, in *Batch, ids []int32, full b
 	}
 	rows := in.Rows
 	if c.distinct != nil {
-		if rows = c.withoutSeen(args, ids, rows, full); full {
+		rows = c.withoutSeen(args, ids, rows, full)
+		if full {
 			return c.unsure.addRows(ctx, c.toWait(in, args, ids, rows), rows)
 		}
 	}
@@ -104,7 +107,8 @@ func (c *aggregateCall) toWait(in *Batch, args []*types.Vector, ids []int32, row
 	c.group.Reset(rows.Span())
 	c.orderKey.Reset(rows.Span())
 	for _, row := range rows {
-		if c.scratch = c.scratch[:0]; c.order != nil {
+		c.scratch = c.scratch[:0]
+		if c.order != nil {
 			c.scratch = c.order.append(c.scratch, in.Cols, row)
 		}
 		c.group.Ints[row] = int64(ids[row])

@@ -36,7 +36,8 @@ func (b *builder) anyRow(s *rel.Subquery, c *caller, out *types.Vector, l layout
 	if test := s.Tests[0]; len(s.Tests) == 1 && test.Name == "=" && len(c.spec.Outer) == 0 && c.spec.Cached {
 		a.set = &valueSet{
 			left: b.compileColumn(s.Left[0], test.ArgTypes[0], l), leftKey: b.equalityKey(test.ArgTypes[:1], nil),
-			right: b.compileColumn(s.Cols[0], test.ArgTypes[1], s.Cols), rightKey: b.equalityKey(test.ArgTypes[1:], nil),
+			right:    b.compileColumn(s.Cols[0], test.ArgTypes[1], s.Cols),
+			rightKey: b.equalityKey(test.ArgTypes[1:], nil),
 		}
 		return a
 	}
@@ -61,7 +62,8 @@ func (a *anyRow) read(in *Batch, rows types.Sel) error {
 	}
 	left, err := a.left.evaluate(in, rows)
 	for _, row := range rows {
-		for candidate := a.heads[row]; err == nil && candidate != none && a.out.Ints[row] == 0; candidate = a.next[candidate] {
+		for candidate := a.heads[row]; err == nil && candidate != none &&
+			a.out.Ints[row] == 0; candidate = a.next[candidate] {
 			a.leftRows, a.rightRows = append(a.leftRows, row), append(a.rightRows, candidate)
 			if len(a.leftRows) == DefaultBatchSize {
 				err = a.compare(left)
@@ -97,7 +99,8 @@ func (a *anyRow) compare(left []*types.Vector) error {
 		if refuted || a.out.Ints[row] == 1 {
 			continue
 		}
-		if a.out.SetNull(row); !unknown {
+		a.out.SetNull(row)
+		if !unknown {
 			a.out.Ints[row], a.out.Nulls[row] = 1, false
 		}
 	}
@@ -128,7 +131,8 @@ func (a *anyRow) lookUp(in *Batch, rows types.Sel) error {
 	}
 	operand := []*types.Vector{left}
 	for _, row := range rows {
-		if set.key = set.leftKey.append(set.key[:0], operand, row); !left.Nulls[row] && set.values.find(set.key) >= 0 {
+		set.key = set.leftKey.append(set.key[:0], operand, row)
+		if !left.Nulls[row] && set.values.find(set.key) >= 0 {
 			a.out.Ints[row] = 1
 		} else if left.Nulls[row] || set.hasNull {
 			a.out.SetNull(row)

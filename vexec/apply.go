@@ -15,7 +15,9 @@ type apply struct {
 func (b *builder) apply(n *physical.Node, op *physical.Apply) flow {
 	left := b.build(n.Inputs[0])
 	pairs, out := joinLayouts(op.Kind, left.layout, op.Right.Cols, n.Cols, op.On)
-	b.serially(left, n, &apply{b.matcher(op.Kind, left.layout, op.Right.Cols, pairs, op.On), b.caller(op.Right, left.layout), b.meter(n)})
+	b.serially(left, n, &apply{
+		b.matcher(op.Kind, left.layout, op.Right.Cols, pairs, op.On), b.caller(op.Right, left.layout), b.meter(n),
+	})
 	return flow{left.pipeline, out}
 }
 

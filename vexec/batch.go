@@ -73,7 +73,8 @@ func (t *table) reset() {
 // add copies rows of the given vectors.
 func (t *table) add(vectors []*types.Vector, rows []int32) {
 	for i, v := range t.cols {
-		if v.Append(vectors[i], rows); v.Type.Kind.Storage() == types.InBytes {
+		v.Append(vectors[i], rows)
+		if v.Type.Kind.Storage() == types.InBytes {
 			for row, value := range v.Bytes[t.rows:] {
 				if !v.Nulls[t.rows+row] {
 					t.bytes += len(value)

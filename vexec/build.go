@@ -26,7 +26,10 @@ type builder struct {
 }
 
 func newBuilder(x *Execution) *builder {
-	return &builder{Execution: x, outer: map[*rel.Column]*types.Vector{}, feeds: map[*rel.Column]*table{}, lookups: map[*rel.Column]*keyRequest{}}
+	return &builder{
+		Execution: x, outer: map[*rel.Column]*types.Vector{}, feeds: map[*rel.Column]*table{},
+		lookups: map[*rel.Column]*keyRequest{},
+	}
 }
 
 func (b *builder) fail(err error) {
@@ -100,7 +103,8 @@ func (b *builder) through(f flow, n *physical.Node, newStage func() stage) *step
 	s := b.step(n)
 	// The first stage is made now, so that a plan that cannot run fails before it starts.
 	s.newStage, s.stages = newStage, []stage{newStage()}
-	if facts := rel.FactsOf(physical.Exprs(n.Op)...); len(f.serial) > 0 || facts.HasSubquery || facts.Volatile() {
+	facts := rel.FactsOf(physical.Exprs(n.Op)...)
+	if len(f.serial) > 0 || facts.HasSubquery || facts.Volatile() {
 		f.serial = append(f.serial, &s)
 	} else {
 		f.parallel = append(f.parallel, &s)

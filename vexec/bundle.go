@@ -31,7 +31,10 @@ type bundle struct {
 }
 
 func (b *builder) bundle(s source, scan *nodeScan) *bundle {
-	bundled := &bundle{source: s, scan: scan, order: b.orderKey(scan.op.Merge, scan.columns), rows: &sortedRows{table: newTable(scan.columns)}}
+	bundled := &bundle{
+		source: s, scan: scan, order: b.orderKey(scan.op.Merge, scan.columns),
+		rows: &sortedRows{table: newTable(scan.columns)},
+	}
 	bundled.reset()
 	b.bundles = append(b.bundles, bundled)
 	return bundled
@@ -78,7 +81,9 @@ func (b *bundle) fetch(ctx context.Context) error {
 	nodes := slices.Sorted(maps.Keys(b.statements))
 	if err := b.scan.each(ctx, len(nodes), func(ctx context.Context, i int) error {
 		lane := b.scan.newLane(append([]types.Type{types.IntType}, typesOf(b.scan.columns)...))
-		return b.scan.meter.time(func() error { return lane.run(ctx, b.scan.Conns, nodes[i], b.statements[nodes[i]], keep.push) })
+		return b.scan.meter.time(func() error {
+			return lane.run(ctx, b.scan.Conns, nodes[i], b.statements[nodes[i]], keep.push)
+		})
 	}); err != nil {
 		return err
 	}

@@ -28,7 +28,8 @@ func (d *decoder) row(slot int32, payload []byte) error {
 	}
 	for _, v := range d.vectors {
 		field, null, rest, ok := wire.NextField(payload)
-		if payload = rest; !ok {
+		payload = rest
+		if !ok {
 			return errMalformedRow
 		} else if null || v.Type.Kind == types.Null {
 			v.SetNull(slot)
@@ -37,7 +38,8 @@ func (d *decoder) row(slot int32, payload []byte) error {
 			return types.ErrOpaqueJSON
 		} else if v.Type.Kind == types.Bit { // which is asked for as a number
 			bits, err := strconv.ParseUint(string(field), 10, 64)
-			if v.Ints[slot] = int64(bits); err != nil {
+			v.Ints[slot] = int64(bits)
+			if err != nil {
 				return err
 			}
 			continue
@@ -100,7 +102,8 @@ func (r *reader) drain(emit emit) error {
 // next fills the batch, which is empty only at the end of the stream.
 func (r *reader) next() error {
 	const growth = 8
-	if r.batch.Rows = nil; r.ended {
+	r.batch.Rows = nil
+	if r.ended {
 		return nil
 	}
 	for _, v := range r.vectors {
@@ -118,10 +121,12 @@ func (r *reader) next() error {
 		return err
 	})
 	r.pulled.Add(int64(n))
-	if r.batch = (Batch{r.vectors, types.All(int(n))}); int(n) == r.size {
+	r.batch = (Batch{r.vectors, types.All(int(n))})
+	if int(n) == r.size {
 		r.size = min(r.size*growth, r.limit)
 	}
-	if r.ended = errors.Is(err, io.EOF); r.ended {
+	r.ended = errors.Is(err, io.EOF)
+	if r.ended {
 		return nil
 	}
 	return err

@@ -82,7 +82,9 @@ type Execution struct {
 func New(plan *physical.Plan, env Env) (*Execution, error) {
 	env.BatchSize = cmp.Or(env.BatchSize, DefaultBatchSize)
 	env.Verbatim = env.Verbatim && !env.Frequent && onlyGathers(plan)
-	x := &Execution{Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{}}
+	x := &Execution{
+		Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{},
+	}
 	x.accounts.Budget = env.Budget
 	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
 	x.now = sync.OnceValues(func() (string, error) { return x.homeVariable("timestamp") })

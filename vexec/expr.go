@@ -119,7 +119,8 @@ func (b *builder) callOf(call *rel.Call, l layout) evaluator {
 	if fn.NewLazy == nil {
 		return b.eager(fn, args, fn.Volatility == functions.Immutable && !call.Repeated)
 	}
-	if last := len(args) - 1; fn.Repeats && b.Measure {
+	last := len(args) - 1
+	if fn.Repeats && b.Measure {
 		args[last] = measured(args[last], b.meter(call))
 	}
 	return b.lazy(fn, args)
@@ -222,7 +223,8 @@ func (b *builder) compileColumns(exprs []rel.Expr, as []types.Type, l layout) *c
 
 func (c *columnsOf) evaluate(in *Batch, rows types.Sel) (_ []*types.Vector, err error) {
 	for i, eval := range c.evaluators {
-		if c.vectors[i], err = eval(in, rows); err != nil {
+		c.vectors[i], err = eval(in, rows)
+		if err != nil {
 			return nil, err
 		}
 	}

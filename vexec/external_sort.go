@@ -144,7 +144,8 @@ type cursor struct {
 // cursor ends the adding of rows.
 func (s *externalSort) cursor(ctx context.Context) (c *cursor, err error) {
 	c = &cursor{sort: s, buffer: tableOf(s.types())}
-	if c.Cols = c.buffer.cols; len(s.runs) == 0 {
+	c.Cols = c.buffer.cols
+	if len(s.runs) == 0 {
 		if !s.inOrder {
 			s.sorted()
 		}
@@ -182,7 +183,8 @@ func (c *cursor) next(ctx context.Context, limit int, wanted func(key []byte) bo
 		if !ok || wanted != nil && !wanted(key) {
 			break
 		}
-		if c.keys.addBytes(key); len(c.unread) > 0 {
+		c.keys.addBytes(key)
+		if len(c.unread) > 0 {
 			c.unread = c.unread[1:]
 			continue
 		}

@@ -56,7 +56,9 @@ type probe struct {
 
 func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 	right := layout(n.Inputs[1].Cols)
-	table := &hashTable{table: newTable(right), own: &keyedRows{joinKeys: b.joinKeys(op, true, right)}, batchSize: b.BatchSize}
+	table := &hashTable{
+		table: newTable(right), own: &keyedRows{joinKeys: b.joinKeys(op, true, right)}, batchSize: b.BatchSize,
+	}
 	if op.Filter != nil {
 		table.filter = &keyRequest{}
 		b.lookups[op.Filter] = table.filter
@@ -65,10 +67,15 @@ func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 	if op.Lookup != nil {
 		b.lookups[op.Lookup] = asked
 	}
-	table.spill = &joinSpill{lease: lease{accounts: &b.accounts}, build: b.newSort(typesOf(right)), probes: b.newSort(typesOf(left.layout))}
+	table.spill = &joinSpill{
+		lease: lease{accounts: &b.accounts}, build: b.newSort(typesOf(right)), probes: b.newSort(typesOf(left.layout)),
+	}
 	input := b.build(n.Inputs[1])
 	b.through(input, n, func() stage {
-		return &filler{table: table, keyed: keyedRows{joinKeys: b.joinKeys(op, true, right)}, positions: input.layout.positions(right)}
+		return &filler{
+			table: table, keyed: keyedRows{joinKeys: b.joinKeys(op, true, right)},
+			positions: input.layout.positions(right),
+		}
 	}).name = "JoinTable"
 	build := b.ending(input, n, nil, "JoinIndex", &forward{begin: table.reset, end: table.index})
 
@@ -89,7 +96,9 @@ func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 }
 
 func (b *builder) probe(op *physical.Join, table *hashTable, left, right, pairs layout) *probe {
-	return &probe{matcher: b.matcher(op.Kind, left, right, pairs, op.Residual), table: table, keys: b.joinKeys(op, false, left)}
+	return &probe{
+		matcher: b.matcher(op.Kind, left, right, pairs, op.Residual), table: table, keys: b.joinKeys(op, false, left),
+	}
 }
 
 func (p *probe) push(ctx context.Context, in *Batch, emit emit) error {
@@ -103,7 +112,8 @@ func (p *probe) push(ctx context.Context, in *Batch, emit emit) error {
 		if nullAware && (h.hasNull || !ok && !h.isEmpty()) {
 			continue // any row number says that there is a match
 		}
-		if p.first[row] = none; ok {
+		p.first[row] = none
+		if ok {
 			p.first[row] = h.first(key)
 		}
 	}

@@ -80,7 +80,8 @@ func (f *filler) push(ctx context.Context, in *Batch, _ emit) error {
 func (h *hashTable) reset() {
 	h.clear()
 	h.spill.reset()
-	if h.hasNull = false; h.filter != nil {
+	h.hasNull = false
+	if h.filter != nil {
 		h.filter.reset()
 	}
 }
@@ -142,7 +143,8 @@ func (h *hashTable) slot(key []byte, hash uint32) *uint64 {
 	slots := h.parts[h.partOf(hash)]
 	mask := uint32(len(slots) - 1)
 	for i := hash & mask; ; i = (i + 1) & mask {
-		if entry := slots[i]; entry == 0 || uint32(entry>>32) == hash && bytes.Equal(h.keys.at(int(rowIn(entry))), key) {
+		entry := slots[i]
+		if entry == 0 || uint32(entry>>32) == hash && bytes.Equal(h.keys.at(int(rowIn(entry))), key) {
 			return &slots[i]
 		}
 	}

@@ -44,15 +44,18 @@ func (h *hashTable) insertOrSpill(ctx context.Context, in *Batch, keyed *keyedRo
 		}
 		return s.build.addRows(ctx, in.Cols, keyed.rows)
 	}
-	if h.insert(in, keyed); h.filter != nil {
+	h.insert(in, keyed)
+	if h.filter != nil {
 		h.filter.add(keyed.joinKeys, keyed.rows)
 	}
 	// Without keys there is nothing to divide the rows by.
 	op := keyed.op
-	if fits, err := s.lease.hold(h.size() + h.filter.size()); fits || err != nil || len(op.Keys) == 0 || op.InOrder || h.rows == 0 {
+	fits, err := s.lease.hold(h.size() + h.filter.size())
+	if fits || err != nil || len(op.Keys) == 0 || op.InOrder || h.rows == 0 {
 		return err
 	}
-	if s.active = true; h.filter != nil {
+	s.active = true
+	if h.filter != nil {
 		*h.filter = keyRequest{all: true}
 	}
 	s.lease.release()
@@ -99,7 +102,8 @@ func (p spillingProbe) flush(ctx context.Context, emit emit) error {
 	h, s := p.table, p.table.spill
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lanes--; !s.active || s.lanes > 0 || s.probes.isEmpty() {
+	s.lanes--
+	if !s.active || s.lanes > 0 || s.probes.isEmpty() {
 		return nil
 	}
 	build, err := s.build.cursor(ctx)
@@ -121,8 +125,11 @@ func (p spillingProbe) flush(ctx context.Context, emit emit) error {
 		})
 		h.index()
 		var limit []byte
-		if limit, more = build.peek(); err == nil {
-			err = probes.each(ctx, h.batchSize, func(hash []byte) bool { return !more || bytes.Compare(hash, limit) < 0 },
+		limit, more = build.peek()
+		if err == nil {
+			err = probes.each(ctx, h.batchSize, func(hash []byte) bool {
+				return !more || bytes.Compare(hash, limit) < 0
+			},
 				func(in *Batch) error { return p.probe.push(ctx, in, emit) })
 		}
 	}

@@ -22,7 +22,8 @@ type keyPart struct {
 func (k *rowKey) append(dst []byte, vectors []*types.Vector, row int32) []byte {
 	for _, part := range k.parts {
 		start := len(dst)
-		if dst = part.encode(dst, vectors[part.at], row); part.desc {
+		dst = part.encode(dst, vectors[part.at], row)
+		if part.desc {
 			for i := start; i < len(dst); i++ {
 				dst[i] = ^dst[i]
 			}
@@ -36,7 +37,8 @@ func (b *builder) equalityKey(of []types.Type, positions []int) *rowKey {
 	k := &rowKey{}
 	for i, t := range of {
 		encode, err := types.EqualityKey(t)
-		if b.fail(err); positions != nil {
+		b.fail(err)
+		if positions != nil {
 			i = positions[i]
 		}
 		k.parts = append(k.parts, keyPart{at: i, encode: encode})

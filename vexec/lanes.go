@@ -27,7 +27,8 @@ func inLanes(ctx context.Context, n int, run func(ctx context.Context, lane int)
 			if err := recovering(func() error { return run(ctx, lane) }); err != nil {
 				once.Do(func() {
 					_, enough := errors.AsType[*stopped](err)
-					if first = err; enough {
+					first = err
+					if enough {
 						time.AfterFunc(grace, func() { cancel(err) })
 					} else {
 						cancel(err)

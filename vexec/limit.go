@@ -25,7 +25,8 @@ type limit struct {
 func (b *builder) limit(n *physical.Node, op *physical.Limit) flow {
 	f := b.build(n.Inputs[0])
 	l := &limit{bounds: Counter{op.Offset, op.Count}}
-	if b.serially(f, n, l); op.Final {
+	b.serially(f, n, l)
+	if op.Final {
 		l.reset()
 		b.skipped = func() uint64 { return op.Offset - l.left.Offset }
 	}
@@ -38,7 +39,8 @@ func (b *builder) limit(n *physical.Node, op *physical.Limit) flow {
 func (l *limit) reset() { l.left = l.bounds }
 
 func (l *limit) push(_ context.Context, in *Batch, emit emit) error {
-	if l.out = l.left.Take(in); len(l.out.Rows) > 0 {
+	l.out = l.left.Take(in)
+	if len(l.out.Rows) > 0 {
 		if err := emit(&l.out); err != nil {
 			return err
 		}

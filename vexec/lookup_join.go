@@ -24,10 +24,15 @@ type lookupJoin struct {
 	meter   *meter
 }
 
-func (b *builder) lookupJoin(n *physical.Node, op *physical.Join, left flow, table *hashTable, fetch *pipeline, asked *keyRequest) flow {
+func (b *builder) lookupJoin(
+	n *physical.Node, op *physical.Join, left flow, table *hashTable, fetch *pipeline, asked *keyRequest,
+) flow {
 	right := layout(n.Inputs[1].Cols)
 	pairs, out := joinLayouts(op.Kind, left.layout, right, n.Cols, op.Residual)
-	j := &lookupJoin{probe: b.probe(op, table, left.layout, right, pairs), waiting: newTable(left.layout), fetch: fetch, asked: asked, meter: b.meter(n)}
+	j := &lookupJoin{
+		probe: b.probe(op, table, left.layout, right, pairs), waiting: newTable(left.layout), fetch: fetch,
+		asked: asked, meter: b.meter(n),
+	}
 	b.serially(left, n, j).nested = []*pipeline{fetch}
 	return flow{left.pipeline, out}
 }
@@ -47,7 +52,8 @@ func (j *lookupJoin) push(ctx context.Context, in *Batch, emit emit) error {
 		return err
 	}
 	j.asked.add(j.keys, in.Rows)
-	if j.waiting.add(in.Cols, in.Rows); j.waiting.rows < j.chunk && j.waiting.bytes < maxLookupBytes {
+	j.waiting.add(in.Cols, in.Rows)
+	if j.waiting.rows < j.chunk && j.waiting.bytes < maxLookupBytes {
 		return nil
 	}
 	j.chunk = min(4*j.chunk, maxLookupChunk)
@@ -64,7 +70,9 @@ func (j *lookupJoin) flush(ctx context.Context, emit emit) error {
 	}
 	p := spillingProbe{j.probe}
 	p.expect(1)
-	if err := j.waiting.read(types.All(j.waiting.rows), j.batchSize, func(in *Batch) error { return p.push(ctx, in, emit) }); err != nil {
+	if err := j.waiting.read(types.All(j.waiting.rows), j.batchSize, func(in *Batch) error {
+		return p.push(ctx, in, emit)
+	}); err != nil {
 		return err
 	}
 	return p.flush(ctx, emit)

@@ -58,7 +58,8 @@ func (m *matcher) join(ctx context.Context, left *Batch, right *table, first, ne
 			m.matched[row] = first[row] != none
 			continue
 		}
-		for candidate := first[row]; candidate != none && (!oneIsEnough || !m.matched[row]); candidate = next[candidate] {
+		for candidate := first[row]; candidate != none &&
+			(!oneIsEnough || !m.matched[row]); candidate = next[candidate] {
 			m.leftRows, m.rightRows = append(m.leftRows, row), append(m.rightRows, candidate)
 			if len(m.leftRows) == m.batchSize {
 				if err := m.test(ctx, left, right, emit); err != nil {
@@ -83,7 +84,8 @@ func (m *matcher) test(ctx context.Context, left *Batch, right *table, emit emit
 	m.gather(left, right)
 	m.out = m.pairs
 	if m.residual != nil {
-		if m.out.Rows, err = m.residual.apply(&m.pairs); err != nil {
+		m.out.Rows, err = m.residual.apply(&m.pairs)
+		if err != nil {
 			return err
 		}
 	}
@@ -118,7 +120,8 @@ func (m *matcher) finish(left *Batch, right *table, emit emit) error {
 	if len(m.chosen) == 0 {
 		return nil
 	}
-	if m.out = (Batch{left.Cols, m.chosen}); m.kind == rel.Left {
+	m.out = (Batch{left.Cols, m.chosen})
+	if m.kind == rel.Left {
 		for _, row := range m.chosen {
 			m.leftRows, m.rightRows = append(m.leftRows, row), append(m.rightRows, none)
 		}

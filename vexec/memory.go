@@ -35,7 +35,8 @@ type accounts struct {
 
 // close gives everything back, however the run has ended.
 func (a *accounts) close() {
-	if used := a.used.Swap(0); a.Shared != nil {
+	used := a.used.Swap(0)
+	if a.Shared != nil {
 		a.Shared.used.Add(-used)
 	}
 	for _, file := range a.files {
@@ -67,7 +68,8 @@ func (l *lease) hold(bytes int) (fits bool, err error) {
 	case l.Shared.Limit == 0 || shared <= l.Shared.Limit || l.held <= little:
 		return fits, nil
 	case shared > 2*l.Shared.Limit && change > 0:
-		return false, sqlerr.New(mysql.ER_OUT_OF_RESOURCES, "Out of memory: the proxy's queries hold twice the %d bytes that they may", l.Shared.Limit)
+		return false, sqlerr.New(mysql.ER_OUT_OF_RESOURCES,
+			"Out of memory: the proxy's queries hold twice the %d bytes that they may", l.Shared.Limit)
 	}
 	return false, nil
 }

@@ -53,7 +53,8 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 	for {
 		least := -1
 		for i, input := range inputs {
-			if input.at < len(input.batch.Rows) && (least < 0 || bytes.Compare(input.keys.at(input.at), inputs[least].keys.at(inputs[least].at)) < 0) {
+			if input.at < len(input.batch.Rows) &&
+				(least < 0 || bytes.Compare(input.keys.at(input.at), inputs[least].keys.at(inputs[least].at)) < 0) {
 				least = i
 			}
 		}
@@ -62,7 +63,8 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 		}
 		picks = append(picks, least)
 		input := inputs[least]
-		if input.at++; input.at < len(input.batch.Rows) {
+		input.at++
+		if input.at < len(input.batch.Rows) {
 			continue
 		}
 		// The batch is about to be reused, so what was picked must go first.
@@ -79,7 +81,8 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 // start sends all nodes their queries. One that locks rows has its first before the next is asked.
 func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) (err error) {
 	for i := 0; err == nil && i < len(inputs); i++ {
-		if err = m.scan.start(ctx, inputs[i].reader, i, m.scan.keys[m.scan.nodes[i]]); err == nil && m.scan.op.Locks {
+		err = m.scan.start(ctx, inputs[i].reader, i, m.scan.keys[m.scan.nodes[i]])
+		if err == nil && m.scan.op.Locks {
 			err = m.refill(inputs[i])
 		}
 	}

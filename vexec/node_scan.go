@@ -64,7 +64,10 @@ func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) flow {
 
 func (s *nodeScan) newLane(columns []types.Type) *reader {
 	const firstBatch = 32
-	return &reader{decoder: decoder{vectors: vectorsOf(columns)}, meter: s.meter, pulled: &s.pulled, size: min(firstBatch, s.BatchSize), limit: s.BatchSize}
+	return &reader{
+		decoder: decoder{vectors: vectorsOf(columns)}, meter: s.meter, pulled: &s.pulled,
+		size: min(firstBatch, s.BatchSize), limit: s.BatchSize,
+	}
 }
 
 func (s *nodeScan) open(ctx context.Context) (int, error) {
@@ -86,7 +89,8 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 		s.nodes, _ = s.op.Target.Nodes(s.nodes[:0], s.Snapshot, s.routeValue)
 	}
 	// Without an index, each further statement would cost the node another scan.
-	if s.keys = nil; s.lookup != nil && !s.lookup.all && (s.op.Seeks || len(s.lookup.values) <= physical.MaxKeys) {
+	s.keys = nil
+	if s.lookup != nil && !s.lookup.all && (s.op.Seeks || len(s.lookup.values) <= physical.MaxKeys) {
 		s.shareKeys()
 	}
 	// In ascending order, so that two scans cannot each hold a connection that the other waits for.
@@ -157,7 +161,9 @@ func (s *nodeScan) shareKeys() {
 func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
 	switch r := s.lanes[lane]; {
 	case s.op.Locks:
-		return s.each(ctx, len(s.nodes), func(ctx context.Context, i int) error { return s.read(ctx, r, i, s.keys[s.nodes[i]], emit) })
+		return s.each(ctx, len(s.nodes), func(ctx context.Context, i int) error {
+			return s.read(ctx, r, i, s.keys[s.nodes[i]], emit)
+		})
 	case s.Small:
 		return s.readAll(ctx, r, emit)
 	default:
@@ -202,7 +208,8 @@ func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
 	for i, node := range s.nodes {
 		r.stream, r.ended = streams[i], false
 		err := r.drain(emit)
-		if rest := s.keys[node][fitting(s.keys[node]):]; err == nil && len(rest) > 0 {
+		rest := s.keys[node][fitting(s.keys[node]):]
+		if err == nil && len(rest) > 0 {
 			err = s.read(ctx, r, i, rest, emit)
 		}
 		if err != nil {
@@ -217,7 +224,9 @@ func (s *nodeScan) start(ctx context.Context, r *reader, i int, keys []types.Val
 	return r.start(func() (*shards.Stream, error) {
 		if s.binding != nil {
 			s.sql = s.op.SQL.Append(s.sql[:0], physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot})
-			stream, err := s.Conns.StartExecution(ctx, s.nodes[i], shards.Execution{SQL: string(s.sql), Binding: s.binding})
+			stream, err := s.Conns.StartExecution(ctx, s.nodes[i], shards.Execution{
+				SQL: string(s.sql), Binding: s.binding,
+			})
 			if !errors.Is(err, shards.ErrNotPrepared) {
 				return stream, err
 			}

@@ -106,7 +106,8 @@ func (p *pipeline) feed(ctx context.Context, serial emit) error {
 	}
 	p.origin.meter.ran()
 	lanes, err := p.source.open(ctx)
-	if expect(p.parallel, lanes); err != nil || lanes == 0 {
+	expect(p.parallel, lanes)
+	if err != nil || lanes == 0 {
 		return err
 	} else if lanes == 1 {
 		return p.lane(ctx, 0, p.chain(ctx, p.parallel, 0, serial))

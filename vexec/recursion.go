@@ -30,7 +30,10 @@ type recursion struct {
 const errRecursionDepth = 3636
 
 func (b *builder) recursion(n *physical.Node, op *physical.Recursion) flow {
-	r := &recursion{Execution: b.Execution, op: op, round: newTable(op.Cols), fresh: newTable(op.Cols), lease: lease{accounts: &b.accounts}}
+	r := &recursion{
+		Execution: b.Execution, op: op, round: newTable(op.Cols), fresh: newTable(op.Cols),
+		lease: lease{accounts: &b.accounts},
+	}
 	if op.Distinct {
 		r.key = b.equalityKey(typesOf(op.Cols), nil)
 	}
@@ -53,7 +56,8 @@ func (r *recursion) produce(ctx context.Context, _ int, emit emit) error {
 	for depth, next := 0, r.seed; ; depth, next = depth+1, r.step {
 		if depth > maxDepth {
 			return sqlerr.New(errRecursionDepth,
-				"Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger value.", depth)
+				"Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger "+
+					"value.", depth)
 		}
 		r.fresh.reset()
 		if err := next.run(ctx); err != nil || r.fresh.rows == 0 {

@@ -35,7 +35,10 @@ type remoteCall struct {
 }
 
 func (b *builder) remote(call *rel.Call, l layout) evaluator {
-	r := &remoteCall{Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation), out: types.NewVector(call.Type(), 0)}
+	r := &remoteCall{
+		Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation),
+		out: types.NewVector(call.Type(), 0),
+	}
 	r.params, r.operands = b.compileValues(r.Select.Values()), b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
 	if slices.ContainsFunc(typesOf(r.Shipped), types.Type.HasExtraDecimals) {
 		b.fail(sqlerr.Unsupported("a function of a value with more than %d decimals across nodes", types.MaxScale))
@@ -65,7 +68,8 @@ func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) 
 		} else if r.showsRespelledNumber(operands, rows[:n]) {
 			return nil, sqlerr.Unsupported("a function of JSON that holds a DECIMAL such as 1.50, across nodes")
 		} else if r.guessesNumberType(operands, rows[:n]) {
-			return nil, sqlerr.Unsupported("JSON_TYPE of a number that has left its node, other than of a table's column or a path in it")
+			return nil, sqlerr.Unsupported(
+				"JSON_TYPE of a number that has left its node, other than of a table's column or a path in it")
 		}
 		rows = rows[n:]
 	}
@@ -99,7 +103,8 @@ func (r *remoteCall) guessesNumberType(operands []*types.Vector, rows types.Sel)
 	for _, v := range operands {
 		if v.Type.Kind == types.JSON && slices.ContainsFunc(rows, func(i int32) bool {
 			return r.usesType && !v.Nulls[i] && bytes.ContainsAny(v.Bytes[i], "0123456789") ||
-				r.isType && !r.out.Nulls[i] && (bytes.HasSuffix(r.out.Bytes[i], []byte("INTEGER")) || string(r.out.Bytes[i]) == "DOUBLE")
+				r.isType && !r.out.Nulls[i] && (bytes.HasSuffix(r.out.Bytes[i], []byte("INTEGER")) ||
+					string(r.out.Bytes[i]) == "DOUBLE")
 		}) {
 			return true
 		}
@@ -120,7 +125,8 @@ func (r *remoteCall) ask(rows types.Sel) error {
 		}
 		r.sql = fmt.Appendf(r.sql, "/*+ SET_VAR(timestamp=%s) */ ", now)
 	}
-	r.sql = r.AppendFrom(r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation}), r.json)
+	r.sql = r.AppendFrom(r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation}),
+		r.json)
 	stream, err := r.Conns.Query(r.call.Context, schema.Home, r.sql)
 	if err != nil {
 		return err
@@ -128,7 +134,8 @@ func (r *remoteCall) ask(rows types.Sel) error {
 	defer stream.Close()
 	got := 0
 	_, err = stream.Read(len(rows)+1, func(payload []byte) error {
-		if got++; got > len(rows) {
+		got++
+		if got > len(rows) {
 			return nil
 		}
 		return r.decoder.row(rows[got-1], payload)

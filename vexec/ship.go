@@ -42,7 +42,8 @@ func (s *shipper) push(ctx context.Context, in *Batch, emit emit) error {
 	s.vectors = pick(s.vectors[:0], in.Cols, s.positions)
 	for _, row := range in.Rows {
 		s.json = physical.AppendRow(append(s.json, ','), s.vectors, row)
-		if s.rows++; s.rows == s.partRows || len(s.json) > maxStatement/2 {
+		s.rows++
+		if s.rows == s.partRows || len(s.json) > maxStatement/2 {
 			if err := s.flush(ctx, emit); err != nil {
 				return err
 			}

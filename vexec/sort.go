@@ -106,7 +106,8 @@ func (s *sorter) push(ctx context.Context, in *Batch, _ emit) error {
 	s.vectors, s.admitted = pick(s.vectors[:0], in.Cols, s.positions), s.admitted[:0]
 	for _, row := range in.Rows {
 		s.scratch = s.key.append(s.scratch[:0], s.vectors, row)
-		if n := s.ordinal(s.vectors, row); n >= len(s.cutoffs) || s.cutoffs[n] == nil || bytes.Compare(s.scratch, s.cutoffs[n]) < 0 {
+		n := s.ordinal(s.vectors, row)
+		if n >= len(s.cutoffs) || s.cutoffs[n] == nil || bytes.Compare(s.scratch, s.cutoffs[n]) < 0 {
 			s.rows.keys.addBytes(s.scratch)
 			s.admitted = append(s.admitted, row)
 		}
@@ -138,7 +139,8 @@ func (s *sorter) within() []int32 {
 		for len(counts) <= n {
 			counts = append(counts, 0)
 		}
-		if counts[n]++; counts[n] == s.limit.End() {
+		counts[n]++
+		if counts[n] == s.limit.End() {
 			for len(s.cutoffs) <= n {
 				s.cutoffs = append(s.cutoffs, nil)
 			}
@@ -162,7 +164,8 @@ func (s *sorter) flush(ctx context.Context, emit emit) error {
 			for len(counts) <= n {
 				counts = append(counts, 0)
 			}
-			if counts[n]++; counts[n] > s.limit.Offset && counts[n] <= s.limit.End() {
+			counts[n]++
+			if counts[n] > s.limit.Offset && counts[n] <= s.limit.End() {
 				s.admitted = append(s.admitted, row)
 			}
 		}

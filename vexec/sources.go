@@ -66,7 +66,8 @@ func (b *builder) union(n *physical.Node, op *physical.Union) flow {
 	s := &unionSource{types: typesOf(op.Cols)}
 	for i, input := range n.Inputs {
 		sink := &forward{}
-		s.sinks, s.branches = append(s.sinks, sink), append(s.branches, b.into(input, op.Branches[i].Cols, "UnionBranch", sink))
+		s.sinks, s.branches = append(s.sinks, sink), append(s.branches, b.into(input, op.Branches[i].Cols,
+			"UnionBranch", sink))
 	}
 	f := b.from(n, s, op.Cols)
 	f.origin.nested = s.branches

@@ -42,7 +42,8 @@ func spillError(err error) error {
 	} else if failed, ok := errors.AsType[*os.PathError](err); ok {
 		err = failed.Err
 	}
-	return sqlerr.New(mysql.ER_ERROR_ON_WRITE, "Error using a temporary file for rows that exceed shoal_query_memory: %v", err)
+	return sqlerr.New(mysql.ER_ERROR_ON_WRITE,
+		"Error using a temporary file for rows that exceed shoal_query_memory: %v", err)
 }
 
 func (f *spillFile) close() { _ = f.file.Close() } // nothing in it is wanted any more
@@ -107,7 +108,8 @@ func appendRow(dst []byte, vectors []*types.Vector, row int32) []byte {
 			dst = append(dst, 0)
 			continue
 		}
-		switch dst = append(dst, 1); v.Type.Kind.Storage() {
+		dst = append(dst, 1)
+		switch v.Type.Kind.Storage() {
 		case types.InInts:
 			dst = binary.AppendVarint(dst, v.Ints[row])
 		case types.InFloats:
@@ -129,7 +131,8 @@ func (t *table) addEncoded(data []byte) {
 	for _, v := range t.cols {
 		v.Resize(t.rows)
 		present := data[0] == 1
-		if data = data[1:]; !present {
+		data = data[1:]
+		if !present {
 			v.SetNull(row)
 			continue
 		}

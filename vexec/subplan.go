@@ -43,7 +43,10 @@ func (b *builder) subplan(spec *physical.Subplan) *subplan {
 	if s := b.subplans[spec]; s != nil {
 		return s
 	}
-	s := &subplan{Execution: b.Execution, spec: spec, results: newTable(spec.Cols), number: len(b.subplans) + 1, lease: lease{accounts: &b.accounts}}
+	s := &subplan{
+		Execution: b.Execution, spec: spec, results: newTable(spec.Cols), number: len(b.subplans) + 1,
+		lease: lease{accounts: &b.accounts},
+	}
 	b.subplans[spec] = s
 	inner := newBuilder(b.Execution)
 	for _, c := range spec.Outer {
@@ -57,7 +60,8 @@ func (b *builder) subplan(spec *physical.Subplan) *subplan {
 	if spec.Batched != nil && spec.BatchFrom <= b.BatchSize {
 		s.feed = newTable(append([]*rel.Column{spec.Ordinal}, spec.Outer...))
 		inner.feeds[spec.Ordinal] = s.feed
-		s.batched = inner.into(spec.Batched, append(slices.Clip(spec.Cols), spec.Ordinal), "SubplanResult", &forward{emit: s.collect})
+		s.batched = inner.into(spec.Batched, append(slices.Clip(spec.Cols), spec.Ordinal), "SubplanResult",
+			&forward{emit: s.collect})
 	}
 	b.fail(inner.err)
 	return s
@@ -97,7 +101,9 @@ type caller struct {
 }
 
 func (b *builder) caller(spec *physical.Subplan, l layout) *caller {
-	return &caller{subplan: b.subplan(spec), outerValues: b.compileColumns(rel.Exprs(spec.Outer), typesOf(spec.Outer), l)}
+	return &caller{
+		subplan: b.subplan(spec), outerValues: b.compileColumns(rel.Exprs(spec.Outer), typesOf(spec.Outer), l),
+	}
 }
 
 // answer sets heads for the given rows, running the plan for the outer values that are new.
@@ -116,7 +122,8 @@ func (c *caller) answer(in *Batch, rows types.Sel) error {
 			c.key = appendExact(c.key[:0], outer, row)
 			chain, isNew = c.known.insert(c.key)
 		}
-		if c.heads[row] = chain; isNew {
+		c.heads[row] = chain
+		if isNew {
 			c.first, c.last, c.missing = append(c.first, none), append(c.last, none), append(c.missing, row)
 		}
 	}

@@ -21,7 +21,9 @@ type unnestSource struct {
 
 func (b *builder) unnest(n *physical.Node, op *physical.Unnest) flow {
 	packed := b.compileColumn(op.Packed, op.Packed.Type(), nil)
-	return b.from(n, &unnestSource{columns: op.Cols, packed: packed, vectors: vectorsOf(typesOf(op.Cols)), batchSize: b.BatchSize}, op.Cols)
+	return b.from(n, &unnestSource{
+		columns: op.Cols, packed: packed, vectors: vectorsOf(typesOf(op.Cols)), batchSize: b.BatchSize,
+	}, op.Cols)
 }
 
 func (s *unnestSource) produce(_ context.Context, _ int, emit emit) error {
@@ -57,7 +59,8 @@ func (s *unnestSource) unpack(column int, slot int32, field *string) (err error)
 	}
 	text := []byte(*field)
 	if rel.PackedAsHex(s.columns[column]) {
-		if text, err = hex.DecodeString(*field); err != nil {
+		text, err = hex.DecodeString(*field)
+		if err != nil {
 			return err
 		}
 	} else if v.Type.Kind.IsText() {

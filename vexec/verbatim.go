@@ -15,12 +15,14 @@ var wholeRow = []types.Type{{Kind: types.String, Collation: types.Binary}}
 // onlyGathers reports whether a plan's result is the nodes' rows, spelled as they spell them.
 func onlyGathers(plan *physical.Plan) bool {
 	scan, ok := plan.Root.Op.(*physical.NodeScan)
-	return ok && scan.Shipped == nil && len(scan.Merge) == 0 && slices.Equal(plan.Root.Cols, plan.Cols) && !slices.ContainsFunc(plan.Cols, isRespelled)
+	return ok && scan.Shipped == nil && len(scan.Merge) == 0 && slices.Equal(plan.Root.Cols, plan.Cols) &&
+		!slices.ContainsFunc(plan.Cols, isRespelled)
 }
 
 func isRespelled(c *rel.Column) bool {
 	switch t := c.Type(); t.Kind {
-	case types.Int, types.Uint, types.Numeric, types.Date, types.DateTime, types.Timestamp, types.Time, types.String, types.Enum, types.Set:
+	case types.Int, types.Uint, types.Numeric, types.Date, types.DateTime, types.Timestamp, types.Time, types.String,
+		types.Enum, types.Set:
 		return c.Table == nil || t.Has(types.ZeroFill)
 	case types.Double:
 		return c.Table == nil || t.Has(types.ZeroFill) || t.Scale != types.FloatingScale

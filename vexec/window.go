@@ -93,7 +93,8 @@ func (w *window) flush(ctx context.Context, emit emit) error {
 	}
 	behind, err := w.input.cursor(ctx)
 	for err == nil {
-		if err = w.collect(ctx, ahead); err != nil || len(w.starts) == 0 {
+		err = w.collect(ctx, ahead)
+		if err != nil || len(w.starts) == 0 {
 			break
 		} else if err = w.compute(ctx); err != nil {
 			break

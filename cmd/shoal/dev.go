@@ -29,9 +29,10 @@ func devCommand() *ffcli.Command {
 	config.addFlags(flags)
 	count := flags.Int("nodes", 4, "number of MySQL servers")
 	dir := flags.String("dir", ".shoal-dev", "`folder` that keeps their data between runs")
-	return subcommand(flags, "shoal dev [flags]", "Run local MySQL nodes with sample data, and a proxy", func(ctx context.Context) error {
-		return runDev(ctx, &config, *dir, *count)
-	})
+	return subcommand(flags, "shoal dev [flags]", "Run local MySQL nodes with sample data, and a proxy",
+		func(ctx context.Context) error {
+			return runDev(ctx, &config, *dir, *count)
+		})
 }
 
 func runDev(ctx context.Context, config *proxyConfig, dir string, count int) error {

@@ -14,17 +14,21 @@ type gossipConfig struct {
 }
 
 func (c *gossipConfig) addFlags(flags *flag.FlagSet) {
-	flags.StringVar(&c.bindFlag, "gossip", "", "`address` for other proxies, TCP and UDP; without it a free port on the host of --listen")
-	flags.StringVar(&c.advertiseFlag, "gossip-advertise", "", "`address` at which other proxies reach that one, if it is another")
+	flags.StringVar(&c.bindFlag, "gossip", "",
+		"`address` for other proxies, TCP and UDP; without it a free port on the host of --listen")
+	flags.StringVar(&c.advertiseFlag, "gossip-advertise", "",
+		"`address` at which other proxies reach that one, if it is another")
 }
 
 // resolve fills in the addresses. A proxy that listens on all interfaces is reached on the one that leads
 // to the home node.
 func (c *gossipConfig) resolve(clients net.Addr, home string) (err error) {
-	if c.bind, err = addressOr("--gossip", c.bindFlag, netip.AddrPortFrom(addressOf(clients).Addr(), 0)); err != nil {
+	c.bind, err = addressOr("--gossip", c.bindFlag, netip.AddrPortFrom(addressOf(clients).Addr(), 0))
+	if err != nil {
 		return err
 	}
-	if c.advertise, err = addressOr("--gossip-advertise", c.advertiseFlag, c.bind); err != nil || !c.advertise.Addr().IsUnspecified() {
+	c.advertise, err = addressOr("--gossip-advertise", c.advertiseFlag, c.bind)
+	if err != nil || !c.advertise.Addr().IsUnspecified() {
 		return err
 	}
 	route, err := net.Dial("udp", home) // sends nothing

@@ -30,22 +30,24 @@ func jobsCommand() *ffcli.Command {
 	flags := flag.NewFlagSet("jobs", flag.ExitOnError)
 	proxy := flags.String("proxy", "mysql://root@"+defaultListen, "mysql://user:password@host:port `URL` of any proxy")
 	watch := flags.Bool("watch", false, "show progress until no job is running")
-	return subcommand(flags, "shoal jobs [--proxy URL] [--watch]", "Show the running and the latest jobs", func(ctx context.Context) error {
-		account, err := shards.ParseNode(*proxy)
-		if err != nil {
-			return fmt.Errorf("--proxy: %w", err)
-		}
-		config := mysql.NewConfig()
-		config.Addr, config.User, config.Passwd, config.TLSConfig = account.Address, account.User, account.Password, "preferred"
-		config.Net, config.Timeout = "tcp", shards.DefaultDialTimeout
-		connector, err := mysql.NewConnector(config)
-		if err != nil {
-			return err
-		}
-		db := sql.OpenDB(connector)
-		defer db.Close()
-		return showJobs(ctx, db, *watch)
-	})
+	return subcommand(flags, "shoal jobs [--proxy URL] [--watch]", "Show the running and the latest jobs",
+		func(ctx context.Context) error {
+			account, err := shards.ParseNode(*proxy)
+			if err != nil {
+				return fmt.Errorf("--proxy: %w", err)
+			}
+			config := mysql.NewConfig()
+			config.Addr, config.User, config.Passwd, config.TLSConfig = account.Address, account.User,
+				account.Password, "preferred"
+			config.Net, config.Timeout = "tcp", shards.DefaultDialTimeout
+			connector, err := mysql.NewConnector(config)
+			if err != nil {
+				return err
+			}
+			db := sql.OpenDB(connector)
+			defer db.Close()
+			return showJobs(ctx, db, *watch)
+		})
 }
 
 // showJobs draws over its last table on a terminal, and elsewhere prints each one that differs.
@@ -66,7 +68,8 @@ func showJobs(ctx context.Context, db *sql.DB, watch bool) error {
 		} else if table.String() != shown {
 			fmt.Print(&table)
 		}
-		if shown = table.String(); !watch || !slices.ContainsFunc(jobs, func(j job) bool { return !j.ended }) {
+		shown = table.String()
+		if !watch || !slices.ContainsFunc(jobs, func(j job) bool { return !j.ended }) {
 			return nil
 		}
 		select {
@@ -78,7 +81,8 @@ func showJobs(ctx context.Context, db *sql.DB, watch bool) error {
 }
 
 func readJobs(ctx context.Context, db *sql.DB) (jobs []job, err error) {
-	rows, err := db.QueryContext(ctx, `SELECT id, rows_copied, IFNULL(rows_done, -1), IFNULL(rows_total, -1), IFNULL(seconds_left, -1),
+	rows, err := db.QueryContext(ctx,
+		`SELECT id, rows_copied, IFNULL(rows_done, -1), IFNULL(rows_total, -1), IFNULL(seconds_left, -1),
 		phase, statement, IFNULL(error, ''), ended_at IS NOT NULL FROM shoal.jobs ORDER BY ended_at IS NOT NULL, id DESC LIMIT 10`)
 	if err != nil {
 		return nil, err
@@ -86,7 +90,8 @@ func readJobs(ctx context.Context, db *sql.DB) (jobs []job, err error) {
 	defer rows.Close()
 	for rows.Next() {
 		var j job
-		if err := rows.Scan(&j.id, &j.copied, &j.done, &j.total, &j.secondsLeft, &j.phase, &j.statement, &j.failure, &j.ended); err != nil {
+		if err := rows.Scan(&j.id, &j.copied, &j.done, &j.total, &j.secondsLeft, &j.phase, &j.statement, &j.failure,
+			&j.ended); err != nil {
 			return nil, err
 		}
 		jobs = append(jobs, j)
@@ -103,7 +108,8 @@ func printJobs(out io.Writer, jobs []job) {
 		if j.total > 0 {
 			const width = 20
 			full := int(width * j.done / j.total)
-			rows = fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", full), strings.Repeat(".", width-full), j.done, j.total)
+			rows = fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", full), strings.Repeat(".", width-full),
+				j.done, j.total)
 		}
 		if j.secondsLeft >= 0 {
 			left = (time.Duration(j.secondsLeft) * time.Second).String()
@@ -118,7 +124,9 @@ func printJobs(out io.Writer, jobs []job) {
 
 // oneLine returns the start of a text, without anything that a terminal would act on.
 func oneLine(text string, limit int) string {
-	letters := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " "))
+	letters := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsPrint(r)
+	}), " "))
 	if len(letters) > limit {
 		return string(letters[:limit]) + "..."
 	}

@@ -22,8 +22,10 @@ type logConfig struct {
 func (c *logConfig) addFlags(flags *flag.FlagSet) {
 	flags.TextVar(&c.level, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
 	flags.StringVar(&c.format, "log-format", "text", "text or json")
-	flags.DurationVar(&c.slow.Threshold, "slow-query-time", time.Second, "log the statements that take this long; 0 logs none")
-	flags.StringVar(&c.slowFile, "slow-query-log", "", "`file` to append slow statements to, in place of standard error")
+	flags.DurationVar(&c.slow.Threshold, "slow-query-time", time.Second,
+		"log the statements that take this long; 0 logs none")
+	flags.StringVar(&c.slowFile, "slow-query-log", "",
+		"`file` to append slow statements to, in place of standard error")
 }
 
 func (c *logConfig) open() error {
@@ -31,7 +33,8 @@ func (c *logConfig) open() error {
 		return errors.New("--log-format must be text or json, and --slow-query-time must not be negative")
 	}
 	slog.SetDefault(c.logger(os.Stderr, c.level))
-	if c.slow.Logger = slog.Default(); c.slowFile != "" {
+	c.slow.Logger = slog.Default()
+	if c.slowFile != "" {
 		file, err := os.OpenFile(c.slowFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return fmt.Errorf("--slow-query-log: %w", err)

@@ -44,7 +44,9 @@ func subcommand(flags *flag.FlagSet, usage, help string, run func(context.Contex
 	return &ffcli.Command{
 		Name: flags.Name(), ShortUsage: usage, ShortHelp: help, FlagSet: flags,
 		LongHelp: help + ".\n\nEach flag is also an environment variable: --pool-size is SHOAL_POOL_SIZE.",
-		Options:  []ff.Option{ff.WithEnvVarPrefix("SHOAL"), ff.WithConfigFileFlag("config"), ff.WithConfigFileParser(fftoml.Parser)},
+		Options: []ff.Option{
+			ff.WithEnvVarPrefix("SHOAL"), ff.WithConfigFileFlag("config"), ff.WithConfigFileParser(fftoml.Parser),
+		},
 		Exec: func(ctx context.Context, arguments []string) error {
 			if len(arguments) > 0 {
 				return fmt.Errorf("%s takes only flags; see shoal %[1]s --help", flags.Name())

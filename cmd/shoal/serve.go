@@ -46,22 +46,31 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&c.http, "http", c.http, "`address` for health checks, metrics and the status page")
 	flags.BoolVar(&c.httpTLS, "http-tls", false, "serve those under TLS, with the certificate that clients see")
 	flags.IntVar(&c.maxClients, "max-connections", proxy.DefaultMaxConnections, "clients that may be connected at once")
-	flags.Int64Var(&c.memoryMiB, "query-memory-mib", 2048, "`MiB` that all queries together may hold before they spill to disk")
-	flags.DurationVar(&c.statistics, "statistics-interval", 5*time.Second, "time between looks for tables whose statistics are old; 0 for never")
-	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize, "connections to each node that may be in use at once")
-	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout, "longest wait for a free connection")
-	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout, "longest time to connect to a node")
+	flags.Int64Var(&c.memoryMiB, "query-memory-mib", 2048,
+		"`MiB` that all queries together may hold before they spill to disk")
+	flags.DurationVar(&c.statistics, "statistics-interval", 5*time.Second,
+		"time between looks for tables whose statistics are old; 0 for never")
+	flags.IntVar(&c.pools.PoolSize, "pool-size", shards.DefaultPoolSize,
+		"connections to each node that may be in use at once")
+	flags.DurationVar(&c.pools.WaitTimeout, "pool-timeout", shards.DefaultWaitTimeout,
+		"longest wait for a free connection")
+	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout,
+		"longest time to connect to a node")
 	c.tls.addFlags(flags)
-	flags.DurationVar(&c.nodeTimeout, "node-timeout", shards.DefaultNodeTimeout, "how long a node may be silent before its statements fail")
-	flags.DurationVar(&c.drainTimeout, "drain-timeout", proxy.DefaultGrace, "how long transactions may go on after SIGTERM")
+	flags.DurationVar(&c.nodeTimeout, "node-timeout", shards.DefaultNodeTimeout,
+		"how long a node may be silent before its statements fail")
+	flags.DurationVar(&c.drainTimeout, "drain-timeout", proxy.DefaultGrace,
+		"how long transactions may go on after SIGTERM")
 	c.logs.addFlags(flags)
 	c.gossip.addFlags(flags)
 }
 
 // open checks the settings and takes the address, so that a mistake shows before any slow work.
 func (c *proxyConfig) open() (net.Listener, error) {
-	if c.maxClients < 1 || c.memoryMiB < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 || c.pools.DialTimeout <= 0 {
-		return nil, errors.New("--max-connections, --query-memory-mib, --pool-size, --pool-timeout and --dial-timeout must be positive")
+	if c.maxClients < 1 || c.memoryMiB < 1 || c.pools.PoolSize < 1 || c.pools.WaitTimeout <= 0 ||
+		c.pools.DialTimeout <= 0 {
+		return nil, errors.New(
+			"--max-connections, --query-memory-mib, --pool-size, --pool-timeout and --dial-timeout must be positive")
 	}
 	if c.nodeTimeout <= 0 || c.drainTimeout < 0 {
 		return nil, errors.New("--node-timeout must be positive, and --drain-timeout must not be negative")
@@ -72,7 +81,8 @@ func (c *proxyConfig) open() (net.Listener, error) {
 	c.pools.TLS = c.tls.toNodes
 	if c.http != "" {
 		var err error
-		if c.web, err = net.Listen("tcp", c.http); err != nil {
+		c.web, err = net.Listen("tcp", c.http)
+		if err != nil {
 			return nil, fmt.Errorf("--http: %w", err)
 		}
 	}
@@ -121,7 +131,9 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	}
 	server.MaxConnections, server.Grace = c.maxClients, c.drainTimeout
 	server.Secure(c.tls.toClients)
-	card := catalog.Card{Clients: c.gossip.reachable(listener), HTTP: c.consoleURL(), Version: version(), Started: time.Now()}
+	card := catalog.Card{
+		Clients: c.gossip.reachable(listener), HTTP: c.consoleURL(), Version: version(), Started: time.Now(),
+	}
 	leave, err := engine.MeetPeers(ctx, card, c.gossip.bind, c.gossip.advertise)
 	if err != nil {
 		return fmt.Errorf("joining the other proxies: %w", err)
@@ -147,31 +159,36 @@ func serveCommand() *ffcli.Command {
 	flags := flag.NewFlagSet("serve", flag.ExitOnError)
 	config.addFlags(flags)
 	// URLs are checked later, because the flag package would print a bad one, password and all.
-	flags.Func("node", "mysql://user:password@host:port of a node, the home node first; repeat it, or separate `URLs` by spaces", func(list string) error {
-		urls = append(urls, strings.Fields(list)...)
-		return nil
-	})
+	flags.Func("node",
+		"mysql://user:password@host:port of a node, the home node first; repeat it, or separate `URLs` by spaces",
+		func(list string) error {
+			urls = append(urls, strings.Fields(list)...)
+			return nil
+		})
 	flags.BoolVar(&config.catalog.AllowEmptyPassword, "allow-empty-password", false,
 		"create a cluster even if SHOAL_ROOT_PASSWORD is not set")
 
-	return subcommand(flags, "shoal serve --node URL [--node URL ...] [flags]", "Run a proxy in front of MySQL nodes", func(ctx context.Context) (err error) {
-		if len(urls) == 0 {
-			return errors.New("serve needs at least one --node mysql://user:password@host:port")
-		}
-		nodes := make([]shards.Node, len(urls))
-		for i, url := range urls {
-			if nodes[i], err = shards.ParseNode(url); err != nil {
-				return fmt.Errorf("--node number %d: %w", i+1, err)
+	return subcommand(flags, "shoal serve --node URL [--node URL ...] [flags]", "Run a proxy in front of MySQL nodes",
+		func(ctx context.Context) (err error) {
+			if len(urls) == 0 {
+				return errors.New("serve needs at least one --node mysql://user:password@host:port")
 			}
-		}
-		listener, err := config.open()
-		if err != nil {
-			return err
-		}
-		defer listener.Close()
-		config.catalog.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
-		return config.serve(ctx, listener, nodes, func() {
-			slog.Info("serving", "address", listener.Addr().String(), "http", config.consoleURL(), "version", version())
+			nodes := make([]shards.Node, len(urls))
+			for i, url := range urls {
+				nodes[i], err = shards.ParseNode(url)
+				if err != nil {
+					return fmt.Errorf("--node number %d: %w", i+1, err)
+				}
+			}
+			listener, err := config.open()
+			if err != nil {
+				return err
+			}
+			defer listener.Close()
+			config.catalog.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
+			return config.serve(ctx, listener, nodes, func() {
+				slog.Info("serving", "address", listener.Addr().String(), "http", config.consoleURL(),
+					"version", version())
+			})
 		})
-	})
 }

@@ -52,7 +52,8 @@ func loadShop(ctx context.Context, address string) error {
 		return err
 	}
 	defer conn.Close()
-	for _, sql := range slices.Concat(shopSchema, shopInserts(), []string{"ANALYZE TABLE countries, products, customers, orders, order_items"}) {
+	for _, sql := range slices.Concat(shopSchema, shopInserts(),
+		[]string{"ANALYZE TABLE countries, products, customers, orders, order_items"}) {
 		if _, err := conn.Execute(sql); err != nil {
 			return fmt.Errorf("%.40s: %w", sql, err)
 		}
@@ -81,7 +82,8 @@ func shopInserts() []string {
 	for id := 1; id <= products; id++ {
 		cents[id] = 199 + 100*random.IntN(120)
 		category := pick("rods reels lures nets boots jackets")
-		add("products", "%d,'%s %s no. %[1]d','%[3]s',%s", id, pick("Harbour Reef Estuary Lagoon Fjord"), category, money(cents[id]))
+		add("products", "%d,'%s %s no. %[1]d','%[3]s',%s", id, pick("Harbour Reef Estuary Lagoon Fjord"), category,
+			money(cents[id]))
 	}
 	for id := 1; id <= customers; id++ {
 		add("customers", "%d,'%s %s','%s'", id, pick("Ada Björn Chen Dalia Emeka Inês Kenji Mara Noor Ravi"),

@@ -21,11 +21,13 @@ type tlsConfig struct {
 }
 
 func (c *tlsConfig) addFlags(flags *flag.FlagSet) {
-	flags.StringVar(&c.certificateFile, "tls-cert", "", "PEM `file` of the certificate to show clients; without it one is generated")
+	flags.StringVar(&c.certificateFile, "tls-cert", "",
+		"PEM `file` of the certificate to show clients; without it one is generated")
 	flags.StringVar(&c.keyFile, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.BoolVar(&c.toClients.RequireTLS, "require-tls", false, "turn away clients that do not use TLS")
 	flags.StringVar(&c.nodeMode, "node-tls", "off", "TLS towards the nodes: off, verify-ca or verify-identity")
-	flags.StringVar(&c.nodeCAFile, "node-ca", "", "PEM `file` of the authorities that sign the nodes' certificates; without it the system's")
+	flags.StringVar(&c.nodeCAFile, "node-ca", "",
+		"PEM `file` of the authorities that sign the nodes' certificates; without it the system's")
 }
 
 func (c *tlsConfig) load() error {
@@ -40,7 +42,8 @@ func (c *tlsConfig) load() error {
 	case c.nodeMode == "off" && c.nodeCAFile == "":
 		return nil
 	case c.nodeMode != "verify-identity" && (c.nodeMode != "verify-ca" || c.nodeCAFile == ""):
-		return errors.New("--node-tls must be off, verify-identity, or verify-ca together with --node-ca; and --node-ca needs one of the last two")
+		return errors.New("--node-tls must be off, verify-identity, or verify-ca together with --node-ca; " +
+			"and --node-ca needs one of the last two")
 	}
 	c.toNodes = &tls.Config{}
 	if c.nodeCAFile != "" {
@@ -48,7 +51,8 @@ func (c *tlsConfig) load() error {
 		if err != nil {
 			return fmt.Errorf("--node-ca: %w", err)
 		}
-		if c.toNodes.RootCAs = x509.NewCertPool(); !c.toNodes.RootCAs.AppendCertsFromPEM(authorities) {
+		c.toNodes.RootCAs = x509.NewCertPool()
+		if !c.toNodes.RootCAs.AppendCertsFromPEM(authorities) {
 			return fmt.Errorf("--node-ca: %s holds no certificate", c.nodeCAFile)
 		}
 	}

@@ -9,20 +9,27 @@ import (
 // Integers are added without their signs: with an unsigned one, whether an overflow is met depends on the plan.
 var templates = map[class][]string{
 	number: {
-		"(ABS(N) + ABS(N))", "(ABS(N) * ABS(N))", "(N - 1.0 - N)", "(- N)", "ABS(N)", "(N % 3)", "(N DIV 2)", "(N / 4)", "FLOOR(N)", "SIGN(N)", "ROUND(N, 1)",
+		"(ABS(N) + ABS(N))", "(ABS(N) * ABS(N))", "(N - 1.0 - N)", "(- N)", "ABS(N)", "(N % 3)", "(N DIV 2)", "(N / 4)",
+		"FLOOR(N)", "SIGN(N)", "ROUND(N, 1)",
 		"COALESCE(N, N)", "IFNULL(N, N)", "NULLIF(N, N)",
 		// Without the sum, whether MySQL pads a branch to the common scale depends on its plan.
 		"(IF(P, N, N) + 0)", "(CASE WHEN P THEN N END + 0)", "(CASE N WHEN N THEN N ELSE N END + 0)",
-		"GREATEST(N, N)", "(P)", "(YEAR(D) + 0)", "DATEDIFF(D, D)", "CAST(N AS DECIMAL(30,1))", "DAYOFYEAR(D)", "STRCMP(T, T)", "BIT_COUNT(DAY(D))",
+		"GREATEST(N, N)", "(P)", "(YEAR(D) + 0)", "DATEDIFF(D, D)", "CAST(N AS DECIMAL(30,1))", "DAYOFYEAR(D)",
+		"STRCMP(T, T)", "BIT_COUNT(DAY(D))",
 	},
-	text: {"COALESCE(T, T)", "IF(P, T, T)", "NULLIF(T, T)", "LOWER(T)", "CASE WHEN P THEN T ELSE T END", "MONTHNAME(D)"},
+	text: {
+		"COALESCE(T, T)", "IF(P, T, T)", "NULLIF(T, T)", "LOWER(T)", "CASE WHEN P THEN T ELSE T END", "MONTHNAME(D)",
+	},
 	date: {"(D + INTERVAL 1 DAY)", "(D - INTERVAL 2 MONTH)", "DATE(D)", "COALESCE(D, D)", "IF(P, D, D)", "LAST_DAY(D)"},
 }
 
 // revealing tell strings apart that compare equal.
 var revealing = map[class][]string{
 	number: {"CHAR_LENGTH(T)", "LOCATE(T, T)", "(CRC32(T) % 5)"},
-	text:   {"CONCAT(T, T)", "SUBSTRING(T, 2)", "LEFT(T, 1)", "REVERSE(T)", "HEX(T)", "SOUNDEX(T)", "REPLACE(T, 'a', 'b')", "LPAD(T, 3, 'x')"},
+	text: {
+		"CONCAT(T, T)", "SUBSTRING(T, 2)", "LEFT(T, 1)", "REVERSE(T)", "HEX(T)", "SOUNDEX(T)", "REPLACE(T, 'a', 'b')",
+		"LPAD(T, 3, 'x')",
+	},
 }
 
 var conditions = []string{
@@ -31,13 +38,16 @@ var conditions = []string{
 
 // In a comparison, X stands for an expression of one class and L for a literal of it.
 var comparisons = []string{
-	"(X = X)", "(X = L)", "(X = L)", "(X < X)", "(X >= X)", "(X > L)", "(X <> X)", "(X <=> X)", "(X IS NULL)", "(X IS NOT NULL)",
-	"(X IN (L, L, L))", "(X NOT IN (L, X))", "(X BETWEEN L AND X)", "((X, N) = (X, N))", "((X, N) < (X, N))", "((T, N) IN (('a', 1), ('b', 2)))",
+	"(X = X)", "(X = L)", "(X = L)", "(X < X)", "(X >= X)", "(X > L)", "(X <> X)", "(X <=> X)", "(X IS NULL)",
+	"(X IS NOT NULL)",
+	"(X IN (L, L, L))", "(X NOT IN (L, X))", "(X BETWEEN L AND X)", "((X, N) = (X, N))", "((X, N) < (X, N))",
+	"((T, N) IN (('a', 1), ('b', 2)))",
 }
 
 var aggregates = map[class][]string{
 	number: {
-		"COUNT(*)", "COUNT(N)", "SUM(N)", "MIN(N)", "MAX(N)", "COUNT(DISTINCT N)", "COUNT(DISTINCT T)", "SUM(DISTINCT N)",
+		"COUNT(*)", "COUNT(N)", "SUM(N)", "MIN(N)", "MAX(N)", "COUNT(DISTINCT N)", "COUNT(DISTINCT T)",
+		"SUM(DISTINCT N)",
 		"ROUND(AVG(N), 2)", "COUNT(DISTINCT N, T)", "COUNT(D)", "BIT_OR(DAY(D))",
 	},
 	text: {"MIN(T)", "MAX(T)", "MIN(T)", "MAX(T)", "GROUP_CONCAT(DAY(D) ORDER BY 1 DESC)"},
@@ -61,7 +71,8 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 	switch choice := g.Intn(10); {
 	case c == opaque:
 	case sc.grouped != nil && choice < 5:
-		return g.settled(c, g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: sc.grouped, flat: true}, c, min(depth, 1)-1))
+		return g.settled(c, g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: sc.grouped, flat: true}, c,
+			min(depth, 1)-1))
 	case depth > 0 && choice == 9 && g.budget > 0 && !sc.flat:
 		sql, _ := g.query(slices.Concat(sc.outer, sc.local), []class{c})
 		if strings.HasPrefix(sql, "(") || strings.Contains(sql, " LIMIT ") {
@@ -71,7 +82,8 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 	case depth > 0 && choice == 8 && g.budget > 0 && !sc.flat:
 		from, local := g.from(slices.Concat(sc.outer, sc.local))
 		where := g.correlated(sc, local)
-		return g.settled(c, "(SELECT "+g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: local, flat: true}, c, 0)+" FROM "+from+where+")")
+		return g.settled(c, "(SELECT "+g.fill(oneOf(g.Tape, aggregates[c]...), scope{local: local, flat: true}, c, 0)+
+			" FROM "+from+where+")")
 	case depth > 0 && choice >= 5:
 		options := templates[c]
 		if !g.schema.Lookalikes {
@@ -93,7 +105,8 @@ func (g *generator) expr(sc scope, c class, depth int) string {
 // correlated returns a subquery's WHERE clause, which mostly ties it to the enclosing query.
 func (g *generator) correlated(enclosing scope, local []column) string {
 	c, outer := oneOf(g.Tape, number, number, text), slices.Concat(enclosing.outer, enclosing.local)
-	where := g.expr(scope{local: local}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " > ", " <> ") + g.expr(scope{local: outer}, c, 0)
+	where := g.expr(scope{local: local}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " > ", " <> ") +
+		g.expr(scope{local: outer}, c, 0)
 	if g.oneIn(3) {
 		where += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: local, outer: outer}, 1)
 	}
@@ -133,7 +146,8 @@ func (g *generator) subqueryCondition(sc scope, c class) string {
 // unlimited hides a LIMIT or window function, which MySQL does not allow directly under IN, and
 // the set operations that it gets wrong there.
 func (g *generator) unlimited(sql string, columns []column) string {
-	if strings.Contains(sql, " LIMIT ") || strings.Contains(sql, " OVER ") || strings.Contains(sql, " EXCEPT ") || strings.Contains(sql, " INTERSECT ") {
+	if strings.Contains(sql, " LIMIT ") || strings.Contains(sql, " OVER ") || strings.Contains(sql, " EXCEPT ") ||
+		strings.Contains(sql, " INTERSECT ") {
 		var list []string
 		for _, c := range columns {
 			list = append(list, veil+"("+c.name+")")

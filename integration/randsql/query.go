@@ -53,7 +53,8 @@ func (s *Schema) Query(t *Tape) Query {
 	with := ""
 	if g.oneIn(8) {
 		sql, columns := g.query(nil, g.classes())
-		with, g.tables = "WITH cte AS ("+sql+") ", append(slices.Clone(s.tables), table{"cte", columns}, table{"cte", columns})
+		with, g.tables = "WITH cte AS ("+sql+") ", append(slices.Clone(s.tables), table{"cte", columns},
+			table{"cte", columns})
 	}
 	sql, columns := g.query(nil, g.classes())
 	if g.oneIn(3) {
@@ -83,7 +84,8 @@ func (g *generator) query(outer []column, classes []class) (string, []column) {
 		more, _ := g.block(outer, classes)
 		operator := oneOf(g.Tape, "UNION ALL", "UNION", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL")
 		// From one outer row to the next, MySQL keeps state of the other set operations.
-		if slices.ContainsFunc(outer, func(c column) bool { return strings.Contains(sql+more, c.name) }) && operator != "UNION" {
+		if slices.ContainsFunc(outer, func(c column) bool { return strings.Contains(sql+more, c.name) }) &&
+			operator != "UNION" {
 			operator = "UNION ALL"
 		}
 		// MySQL mistakes a NULL on one side for a value unless the other side is nullable too.
@@ -199,8 +201,10 @@ func (g *generator) from(outer []column) (string, []column) {
 		}
 		right, more := g.source(outer, lateral)
 		c := oneOf(g.Tape, number, number, number, text)
-		cond := g.expr(scope{local: columns}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " = ", " <=> ", " < ") + g.expr(scope{local: more}, c, 0)
-		if columns = slices.Concat(columns, more); g.oneIn(3) {
+		cond := g.expr(scope{local: columns}, c, 0) + oneOf(g.Tape, " = ", " = ", " = ", " = ", " <=> ", " < ") +
+			g.expr(scope{local: more}, c, 0)
+		columns = slices.Concat(columns, more)
+		if g.oneIn(3) {
 			cond += oneOf(g.Tape, " AND ", " AND ", " OR ") + g.condition(scope{local: columns, outer: outer}, 1)
 		}
 		sql += " " + kind + " " + right + " ON " + veil + "(" + cond + ")"
@@ -237,10 +241,12 @@ func (g *generator) window(sc scope) string {
 		direction := oneOf(g.Tape, "", " DESC")
 		if g.oneIn(2) {
 			over += " ORDER BY " + key + " + 0.0" + direction // an unsigned key less an offset is an error
-			frame := oneOf(g.Tape, "1 PRECEDING AND CURRENT ROW", "CURRENT ROW AND UNBOUNDED FOLLOWING", "2 PRECEDING AND 1 FOLLOWING")
+			frame := oneOf(g.Tape, "1 PRECEDING AND CURRENT ROW", "CURRENT ROW AND UNBOUNDED FOLLOWING",
+				"2 PRECEDING AND 1 FOLLOWING")
 			return oneOf(g.Tape, "COUNT(", "SUM(", "MAX(") + arg + ") OVER (" + over + " RANGE BETWEEN " + frame + ")"
 		}
 		over += " ORDER BY " + key + direction
 	}
-	return oneOf(g.Tape, "RANK()", "DENSE_RANK()", "COUNT(*)", "SUM("+arg+")", "MIN("+arg+")", "CUME_DIST()") + " OVER (" + over + ")"
+	return oneOf(g.Tape, "RANK()", "DENSE_RANK()", "COUNT(*)", "SUM("+arg+")", "MIN("+arg+")", "CUME_DIST()") +
+		" OVER (" + over + ")"
 }

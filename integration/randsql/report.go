@@ -17,8 +17,10 @@ func ReportTables(t *Tape) (statements []string) {
 		}
 		statements = append(statements,
 			fmt.Sprintf("CREATE TABLE r%d (id INT PRIMARY KEY, a %s NOT NULL, b INT, d DECIMAL(8,2), s %s%s)%s", i,
-				oneOf(t, "INT", "TINYINT", "BIGINT UNSIGNED"), oneOf(t, "VARCHAR(4)", "CHAR(3)"), oneOf(t, "", ", KEY (a)", ", KEY (b), KEY (s)"),
-				oneOf(t, " PARTITION BY KEY(id)", " PARTITION BY KEY(id)", " PARTITION BY KEY(a)", " PARTITION BY KEY(a)", " PARTITION BY KEY(s)", " BROADCAST", "")),
+				oneOf(t, "INT", "TINYINT", "BIGINT UNSIGNED"), oneOf(t, "VARCHAR(4)", "CHAR(3)"),
+				oneOf(t, "", ", KEY (a)", ", KEY (b), KEY (s)"),
+				oneOf(t, " PARTITION BY KEY(id)", " PARTITION BY KEY(id)", " PARTITION BY KEY(a)",
+					" PARTITION BY KEY(a)", " PARTITION BY KEY(s)", " BROADCAST", "")),
 			fmt.Sprintf("INSERT INTO r%d VALUES %s", i, strings.Join(rows, ", ")))
 	}
 	return append(statements, "ANALYZE TABLE r0, r1, r2, r3")
@@ -28,7 +30,8 @@ func ReportTables(t *Tape) (statements []string) {
 func Report(t *Tape) string {
 	r := &report{Tape: t}
 	with := ""
-	if r.shared = t.oneIn(5); r.shared {
+	r.shared = t.oneIn(5)
+	if r.shared {
 		with = "WITH c AS (" + oneOf(t,
 			"SELECT a id, COUNT(*) a, MAX(b) b, SUM(d) d, MIN(HEX(s)) s FROM r3 GROUP BY r3.a",
 			"SELECT * FROM r2 ORDER BY b DESC, id LIMIT 9",
@@ -37,7 +40,8 @@ func Report(t *Tape) string {
 	from := r.from()
 	if t.oneIn(3) {
 		first := oneOf(t, r.number(), "t0.id")
-		return with + fmt.Sprintf("SELECT %s, %s, HEX(%s.s) %s ORDER BY %s LIMIT %s", first, r.number(), r.table(), from,
+		return with + fmt.Sprintf("SELECT %s, %s, HEX(%s.s) %s ORDER BY %s LIMIT %s", first, r.number(),
+			r.table(), from,
 			oneOf(t, "1, 2, 3", "1 DESC, 3, 2"), oneOf(t, "1", "4", "2, 3"))
 	} else if t.oneIn(3) { // in an order that one table settles
 		if t.oneIn(2) {
@@ -48,14 +52,17 @@ func Report(t *Tape) string {
 	var keys, items []string
 	for range t.Intn(3) {
 		key := oneOf(t, r.number(), r.number(), r.table()+".b % 2", r.table()+".s")
-		if keys = append(keys, key); !strings.HasSuffix(key, ".s") { // which of the equal strings shows is open
+		keys = append(keys, key)
+		if !strings.HasSuffix(key, ".s") { // which of the equal strings shows is open
 			items = append(items, key)
 		}
 	}
 	measured := r.table()
 	for range 1 + t.Intn(3) {
-		items = append(items, strings.ReplaceAll(oneOf(t, "COUNT(*)", "COUNT(@.b)", "SUM(@.d)", "AVG(@.b)", "MIN(@.d)", "MAX(@.a)", "BIT_XOR(@.b)",
-			"SUM(@.d * (1 - @.b))", "SUM(@.d * "+r.number()+")", "COUNT(DISTINCT "+r.number()+")", "MAX(HEX("+r.table()+".s))"), "@", measured))
+		items = append(items, strings.ReplaceAll(oneOf(t, "COUNT(*)", "COUNT(@.b)", "SUM(@.d)", "AVG(@.b)", "MIN(@.d)",
+			"MAX(@.a)", "BIT_XOR(@.b)",
+			"SUM(@.d * (1 - @.b))", "SUM(@.d * "+r.number()+")", "COUNT(DISTINCT "+r.number()+")",
+			"MAX(HEX("+r.table()+".s))"), "@", measured))
 	}
 	if len(keys) > 0 {
 		from += " GROUP BY " + strings.Join(keys, ", ")
@@ -88,21 +95,24 @@ func (r *report) link(other string) string {
 	if r.oneIn(6) && !r.shared {
 		cond = r.table() + ".s = " + other + ".s"
 	}
-	return cond + oneOf(r.Tape, "", "", "", " AND "+r.number()+" <= "+other+".d", " AND HEX("+r.table()+".s) <> HEX("+other+".s)", " AND "+other+".b < 3")
+	return cond + oneOf(r.Tape, "", "", "", " AND "+r.number()+" <= "+other+".d", " AND HEX("+r.table()+".s) <> HEX("+
+		other+".s)", " AND "+other+".b < 3")
 }
 
 func (r *report) from() string {
 	sql := "FROM " + r.source() + " t0"
 	for r.tables = 1; r.tables < 2 || r.tables < 4 && r.oneIn(2); r.tables++ {
 		alias := fmt.Sprint("t", r.tables)
-		sql += oneOf(r.Tape, " JOIN ", " JOIN ", " JOIN ", " LEFT JOIN ") + r.source() + " " + alias + " ON " + r.link(alias)
+		sql += oneOf(r.Tape, " JOIN ", " JOIN ", " JOIN ", " LEFT JOIN ") + r.source() + " " + alias + " ON " +
+			r.link(alias)
 	}
 	sql += " WHERE " + oneOf(r.Tape, "TRUE", r.number()+" < 4", r.number()+" = 2", r.table()+".s = 'a'",
 		"("+r.number()+" = 1 OR "+r.number()+" > 3)")
 	if r.oneIn(3) {
 		all := r.tables
 		r.tables = 1 + r.Intn(all)
-		sql += oneOf(r.Tape, " AND ", " AND NOT ") + "EXISTS (SELECT 1 FROM " + r.source() + " e WHERE " + r.link("e") + ")"
+		sql += oneOf(r.Tape, " AND ", " AND NOT ") + "EXISTS (SELECT 1 FROM " + r.source() + " e WHERE " +
+			r.link("e") + ")"
 		r.tables = all
 	}
 	return sql

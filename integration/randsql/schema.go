@@ -68,7 +68,10 @@ var columnTypes = []columnType{
 // settings has the choices for each session variable. With fewer than four more digits in a quotient,
 // its value would depend on whether the plan stores it.
 var settings = [][]string{
-	{"sql_mode = ''", "sql_mode = 'ANSI'", "sql_mode = 'TRADITIONAL,NO_UNSIGNED_SUBTRACTION'", "sql_mode = 'NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE'"},
+	{
+		"sql_mode = ''", "sql_mode = 'ANSI'", "sql_mode = 'TRADITIONAL,NO_UNSIGNED_SUBTRACTION'",
+		"sql_mode = 'NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE'",
+	},
 	{"time_zone = '+05:30'", "time_zone = '-08:00'"},
 	{"div_precision_increment = 6", "div_precision_increment = 9"},
 	{"group_concat_max_len = 4", "group_concat_max_len = 7"},
@@ -135,9 +138,11 @@ func (s *Schema) addTable(t *Tape, name string) {
 		kind := oneOf(t, [][]columnType{columnTypes[:5], columnTypes[9:12], columnTypes}[min(i, 2)]...)
 		c, nullable := column{fmt.Sprint("c", i), kind.class}, !t.oneIn(4)
 		created.columns = append(created.columns, c)
-		definitions = append(definitions, c.name+" "+kind.sql+map[bool]string{true: " NULL", false: " NOT NULL"}[nullable])
+		definitions = append(definitions,
+			c.name+" "+kind.sql+map[bool]string{true: " NULL", false: " NOT NULL"}[nullable])
 		if kind.key {
-			if keys = append(keys, c.name); t.oneIn(4) {
+			keys = append(keys, c.name)
+			if t.oneIn(4) {
 				definitions = append(definitions, "KEY ("+c.name+")")
 			}
 		}
@@ -159,7 +164,8 @@ func (s *Schema) addTable(t *Tape, name string) {
 	placement := oneOf(t, sharded, sharded, sharded, sharded, " BROADCAST", "")
 	s.Bare = append(s.Bare, "CREATE TABLE "+name+"_bare AS SELECT * FROM "+name)
 	s.tables = append(s.tables, created)
-	s.Statements = append(s.Statements, "CREATE TABLE "+name+" ("+strings.Join(definitions, ", ")+") CHARSET utf8mb4"+placement)
+	s.Statements = append(s.Statements, "CREATE TABLE "+name+" ("+strings.Join(definitions, ", ")+
+		") CHARSET utf8mb4"+placement)
 	if len(rows) > 0 {
 		s.Statements = append(s.Statements, "INSERT INTO "+name+" VALUES ("+strings.Join(rows, "), (")+")")
 	}

@@ -42,9 +42,11 @@ func accountAt(s statement.Statement, i int, self *Rights) (name catalog.Account
 		name.Host, next = strings.ToLower(s.Identifier(next)), next+1
 	}
 	if utf8.RuneCountInString(name.User) > maxUser {
-		err = sqlerr.New(mysql.ER_WRONG_STRING_LENGTH, "String '%.70s' is too long for user name (should be no longer than %d)", name.User, maxUser)
+		err = sqlerr.New(mysql.ER_WRONG_STRING_LENGTH,
+			"String '%.70s' is too long for user name (should be no longer than %d)", name.User, maxUser)
 	} else if len(name.Host) > maxHost {
-		err = sqlerr.New(mysql.ER_WRONG_STRING_LENGTH, "String '%.70s' is too long for host name (should be no longer than %d)", name.Host, maxHost)
+		err = sqlerr.New(mysql.ER_WRONG_STRING_LENGTH,
+			"String '%.70s' is too long for host name (should be no longer than %d)", name.Host, maxHost)
 	}
 	return name, next, err
 }
@@ -71,13 +73,15 @@ func (o userOptions) applyTo(account *catalog.Account) {
 func parseUsers(s statement.Statement, i int, self *Rights) (users []userClause, options userOptions, err error) {
 	for more := true; more; i, more = s.Skip(i, ","), s.Is(i, ",") {
 		var user userClause
-		if user.name, i, err = accountAt(s, i, self); err != nil {
+		user.name, i, err = accountAt(s, i, self)
+		if err != nil {
 			return nil, options, err
 		} else if user.name.User == "" {
 			return nil, options, sqlerr.Unsupported("anonymous accounts")
 		}
 		if s.Is(i, "IDENTIFIED") {
-			if user.password, i, err = parseIdentified(s, i+1); err != nil {
+			user.password, i, err = parseIdentified(s, i+1)
+			if err != nil {
 				return nil, options, err
 			}
 		}
@@ -91,7 +95,8 @@ func parseUsers(s statement.Statement, i int, self *Rights) (users []userClause,
 			options.requiresTLS, i = new(s.Is(i+1, "SSL")), i+2
 		case s.Is(i, "PASSWORD", "EXPIRE") && s.IsAny(i+2, "NEVER", "DEFAULT"):
 			i += 3
-		case s.IsAny(i, "REQUIRE", "WITH", "PASSWORD", "DEFAULT", "COMMENT", "ATTRIBUTE", "FAILED_LOGIN_ATTEMPTS", "PASSWORD_LOCK_TIME", "REPLACE", "RETAIN", "DISCARD", "AND"):
+		case s.IsAny(i, "REQUIRE", "WITH", "PASSWORD", "DEFAULT", "COMMENT", "ATTRIBUTE", "FAILED_LOGIN_ATTEMPTS",
+			"PASSWORD_LOCK_TIME", "REPLACE", "RETAIN", "DISCARD", "AND"):
 			return nil, options, sqlerr.Unsupported("this %s option of an account", strings.ToUpper(s.Name(i)))
 		default:
 			return nil, options, syntaxError()
@@ -107,7 +112,8 @@ func parseIdentified(s statement.Statement, i int) (password *string, next int, 
 		if s.Kind(i+1) == lex.String {
 			plugin = string(s.Unquoted(i + 1))
 		}
-		if plugin = strings.ToLower(plugin); plugin != mysql.AUTH_CACHING_SHA2_PASSWORD && plugin != mysql.AUTH_NATIVE_PASSWORD {
+		plugin = strings.ToLower(plugin)
+		if plugin != mysql.AUTH_CACHING_SHA2_PASSWORD && plugin != mysql.AUTH_NATIVE_PASSWORD {
 			return nil, i, sqlerr.Unsupported("the authentication plugin %.64s", plugin)
 		} else if i += 2; !s.IsAny(i, "BY", "AS") {
 			return new(""), i, nil
@@ -124,5 +130,6 @@ func parseIdentified(s statement.Statement, i int) (password *string, next int, 
 
 // syntaxError does not quote the statement, which may hold a password.
 func syntaxError() error {
-	return sqlerr.New(mysql.ER_PARSE_ERROR, "You have an error in your SQL syntax; check the manual for the right syntax of this statement about accounts")
+	return sqlerr.New(mysql.ER_PARSE_ERROR,
+		"You have an error in your SQL syntax; check the manual for the right syntax of this statement about accounts")
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-var definedKinds = []string{"CREATE VIEW", "ALTER VIEW", "CREATE TRIGGER", "CREATE PROCEDURE", "CREATE FUNCTION", "CREATE EVENT", "ALTER EVENT"}
+var definedKinds = []string{
+	"CREATE VIEW", "ALTER VIEW", "CREATE TRIGGER", "CREATE PROCEDURE", "CREATE FUNCTION", "CREATE EVENT", "ALTER EVENT",
+}
 
 // WithDefiner returns the SQL of a statement that defines a view or a stored program, with a shadow as
 // its definer. Without one it would be the service account's. It returns nil if the statement may run
@@ -56,7 +58,8 @@ func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte
 			return nil, err
 		}
 	}
-	return fmt.Appendf(nil, "%s %s %s", s.Source(statement.Span{To: clause.From}), named, s.Source(s.From(clause.To))), nil
+	return fmt.Appendf(nil, "%s %s %s", s.Source(statement.Span{To: clause.From}), named,
+		s.Source(s.From(clause.To))), nil
 }
 
 // spreadDefiner lets the copies of a view work on the other nodes. Whether it may be used is decided on
@@ -66,7 +69,9 @@ func (d *Directory) spreadDefiner(ctx context.Context, name catalog.AccountName)
 		if node == schema.Home {
 			continue
 		}
-		for _, sql := range []string{"CREATE USER IF NOT EXISTS %s ACCOUNT LOCK", "GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO %s"} {
+		for _, sql := range []string{
+			"CREATE USER IF NOT EXISTS %s ACCOUNT LOCK", "GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO %s",
+		} {
 			if _, err := d.ask(ctx, node, fmt.Sprintf(sql, shadowOf(name))); err != nil {
 				return err
 			}

@@ -73,17 +73,20 @@ func (d *Directory) Rights(name catalog.AccountName) (*Rights, error) {
 	}
 	account := e.accounts.Named(name)
 	if account == nil {
-		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user %s: the account no longer exists", name)
+		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user %s: the account no longer exists",
+			name)
 	}
 	rights := &Rights{Account: account, directory: d}
 	if !account.IsAdministrator() {
-		rights.Shadow, rights.verdicts = d.cluster.HomeAs(account.Shadow(), account.ShadowPassword, shadowConnections), newVerdicts()
+		rights.Shadow, rights.verdicts = d.cluster.HomeAs(account.Shadow(), account.ShadowPassword, shadowConnections),
+			newVerdicts()
 	}
 	e.rights.Store(name, rights)
 	return rights, nil
 }
 
-var shadowMention = regexp.MustCompile("(['`]?)(shoal_[0-9a-f]{24})['`]?(@['`]?([0-9A-Za-z%.:_-]*)['`]?| on host '%'|' on host '%')?")
+var shadowMention = regexp.MustCompile(
+	"(['`]?)(shoal_[0-9a-f]{24})['`]?(@['`]?([0-9A-Za-z%.:_-]*)['`]?| on host '%'|' on host '%')?")
 
 // Unshadow returns a node's message or output with the names of accounts in place of their shadows'.
 // Where MySQL names the host that a client came from, it becomes clientHost.

@@ -35,7 +35,8 @@ type management struct {
 func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error) {
 	d, m := r.directory, &management{Request: q, ctx: ctx}
 	err := d.catalog.Change(ctx, func(change *catalog.Change) (err error) {
-		if m.rights, err = d.Rights(r.AccountName); err != nil {
+		m.rights, err = d.Rights(r.AccountName)
+		if err != nil {
 			return err
 		}
 		m.change, m.accounts = change, d.catalog.Accounts()
@@ -65,7 +66,9 @@ func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error
 }
 
 // asClient runs a statement on the home node with the client's privileges.
-func (r *Rights) asClient(ctx context.Context, settings *shards.Settings, sql string) (*shards.Result, []sqlerr.Warning, error) {
+func (r *Rights) asClient(
+	ctx context.Context, settings *shards.Settings, sql string,
+) (*shards.Result, []sqlerr.Warning, error) {
 	conns := cmp.Or(r.Shadow, r.directory.cluster).NewConns()
 	defer conns.Finish()
 	conns.Use(settings)
@@ -118,7 +121,9 @@ func (m *management) create() error {
 		// The password also suits a node that asks for every kind of character.
 		account := &catalog.Account{AccountName: user.name, ShadowPassword: rand.Text() + "a1!"}
 		shadows = append(shadows, fmt.Sprintf("%s IDENTIFIED BY '%s'", shadowOf(user.name), account.ShadowPassword))
-		if existing == nil && !slices.ContainsFunc(created, func(a *catalog.Account) bool { return a.AccountName == user.name }) {
+		if existing == nil && !slices.ContainsFunc(created, func(a *catalog.Account) bool {
+			return a.AccountName == user.name
+		}) {
 			account.SetPassword(*cmp.Or(user.password, new("")))
 			options.applyTo(account)
 			created = append(created, account)
@@ -126,7 +131,8 @@ func (m *management) create() error {
 	}
 	if len(shadows) == 0 {
 		return nil
-	} else if err := m.run(string(m.Append(nil, 0, first)) + " " + strings.Join(shadows, ", ") + " PASSWORD EXPIRE NEVER"); err != nil {
+	} else if err := m.run(string(m.Append(nil, 0, first)) + " " + strings.Join(shadows, ", ") +
+		" PASSWORD EXPIRE NEVER"); err != nil {
 		return err
 	}
 	return m.change.SaveAccounts(context.WithoutCancel(m.ctx), nil, created)
@@ -155,7 +161,8 @@ func (m *management) alterUsers(verb string, users []userClause, options userOpt
 		}
 		if account != nil {
 			account = new(*account)
-			if options.applyTo(account); user.password != nil {
+			options.applyTo(account)
+			if user.password != nil {
 				account.SetPassword(*user.password)
 			}
 			altered = append(altered, account)
@@ -173,7 +180,8 @@ func (m *management) alterUsers(verb string, users []userClause, options userOpt
 func (m *management) setPassword() (err error) {
 	user, i := userClause{name: m.rights.AccountName}, 2
 	if m.Is(i, "FOR") {
-		if user.name, i, err = accountAt(m.Statement, i+1, m.rights); err != nil {
+		user.name, i, err = accountAt(m.Statement, i+1, m.rights)
+		if err != nil {
 			return err
 		}
 	}
@@ -183,7 +191,8 @@ func (m *management) setPassword() (err error) {
 		return syntaxError()
 	}
 	user.password = new(string(m.Unquoted(i + 1)))
-	if err = m.alterUsers("ALTER USER", []userClause{user}, userOptions{}); sqlerr.Is(err, mysql.ER_CANNOT_USER) {
+	err = m.alterUsers("ALTER USER", []userClause{user}, userOptions{})
+	if sqlerr.Is(err, mysql.ER_CANNOT_USER) {
 		return sqlerr.New(mysql.ER_PASSWORD_NO_MATCH, "Can't find any matching row in the user table")
 	}
 	return err
@@ -193,7 +202,8 @@ func (m *management) setPassword() (err error) {
 func (m *management) list(i int) (names []catalog.AccountName, next int, err error) {
 	for more := true; more; i, more = m.Skip(i, ","), m.Is(i, ",") {
 		var name catalog.AccountName
-		if name, i, err = accountAt(m.Statement, i, m.rights); err != nil {
+		name, i, err = accountAt(m.Statement, i, m.rights)
+		if err != nil {
 			return nil, i, err
 		}
 		names = append(names, name)
@@ -277,7 +287,8 @@ func (m *management) grantOrRevoke() error {
 		return m.SyntaxError(len(m.Tokens))
 	case m.Find(0, "PROXY") >= 0 && m.Find(0, "PROXY") < on, on < 0 && m.Find(0, "GRANT", "OPTION") < 0:
 		return sqlerr.Unsupported("roles and proxy users")
-	case m.Find(on, "shoal", ".") > 0 || on > 0 && strings.EqualFold(m.Name(on+1), schema.CatalogDatabase) && m.Is(on+2, "."):
+	case m.Find(on, "shoal", ".") > 0 || on > 0 && strings.EqualFold(m.Name(on+1), schema.CatalogDatabase) &&
+		m.Is(on+2, "."):
 		return m.rights.deniedDatabase(schema.CatalogDatabase)
 	}
 	names, end, err := m.list(first)

@@ -27,14 +27,17 @@ var rules = map[string]rule{
 	"DROP TABLE": onTables("DROP"), "TRUNCATE TABLE": onTables("DROP"),
 	"CREATE INDEX": onIndexedTable("INDEX"), "DROP INDEX": onIndexedTable("INDEX"),
 
-	"ANALYZE TABLE": onTables("SELECT", "INSERT"), "OPTIMIZE TABLE": onTables("SELECT", "INSERT"), "REPAIR TABLE": onTables("SELECT", "INSERT"),
-	"CHECK TABLE": onTables("SELECT"), "CHECKSUM TABLE": onTables("SELECT"), "LOCK TABLE": (*check).lockTables,
+	"ANALYZE TABLE": onTables("SELECT", "INSERT"), "OPTIMIZE TABLE": onTables("SELECT", "INSERT"),
+	"REPAIR TABLE": onTables("SELECT", "INSERT"),
+	"CHECK TABLE":  onTables("SELECT"), "CHECKSUM TABLE": onTables("SELECT"), "LOCK TABLE": (*check).lockTables,
 
 	"CREATE VIEW": (*check).defineView, "ALTER VIEW": (*check).defineView, "DROP VIEW": (*check).dropViews,
 	"CREATE TRIGGER": (*check).createTrigger, "DROP TRIGGER": (*check).dropTrigger,
-	"CREATE PROCEDURE": (*check).createRoutine, "ALTER PROCEDURE": (*check).alterRoutine, "DROP PROCEDURE": (*check).alterRoutine,
-	"CREATE FUNCTION": (*check).createRoutine, "ALTER FUNCTION": (*check).alterRoutine, "DROP FUNCTION": (*check).alterRoutine,
-	"CREATE EVENT": (*check).changeEvent, "ALTER EVENT": (*check).changeEvent, "DROP EVENT": (*check).changeEvent,
+	"CREATE PROCEDURE": (*check).createRoutine, "ALTER PROCEDURE": (*check).alterRoutine,
+	"DROP PROCEDURE":  (*check).alterRoutine,
+	"CREATE FUNCTION": (*check).createRoutine, "ALTER FUNCTION": (*check).alterRoutine,
+	"DROP FUNCTION": (*check).alterRoutine,
+	"CREATE EVENT":  (*check).changeEvent, "ALTER EVENT": (*check).changeEvent, "DROP EVENT": (*check).changeEvent,
 }
 
 var synonyms = map[string]string{"SCHEMA": "DATABASE", "TABLES": "TABLE"}
@@ -93,7 +96,8 @@ func (c *check) need(on schema.Name, privileges ...string) {
 // table checks the table that is named at a token, and returns it. A temporary one is the client's own.
 func (c *check) table(at int, privileges ...string) (name schema.Name, next int) {
 	name, next, err := c.TableName(at)
-	if c.fail(err); !slices.Contains(c.TemporaryNames, name) {
+	c.fail(err)
+	if !slices.Contains(c.TemporaryNames, name) {
 		c.need(name, privileges...)
 	}
 	return name, next
@@ -110,13 +114,17 @@ func (c *check) object(at int, privilege string) {
 // has defined. view and prefix say where information_schema lists such things.
 func (c *check) existing(at int, view, prefix string) {
 	name, _, err := c.TableName(at)
-	if c.fail(err); c.err != nil || c.Mode.MariaDB { // which has no system users
+	c.fail(err)
+	if c.err != nil || c.Mode.MariaDB { // which has no system users
 		return
 	}
-	rows, err := c.rights.directory.askHome(c.ctx, fmt.Sprintf("SELECT 1 FROM information_schema.%s o JOIN mysql.global_grants g "+
-		"ON CAST(CONCAT(g.user, '@', g.host) AS BINARY) = CAST(o.definer AS BINARY) WHERE g.priv = 'SYSTEM_USER' AND o.%s_schema = %s AND o.%[2]s_name = %[4]s",
-		view, prefix, literal(name.Database), literal(name.Table)))
-	if c.fail(err); len(rows) > 0 {
+	rows, err := c.rights.directory.askHome(c.ctx,
+		fmt.Sprintf("SELECT 1 FROM information_schema.%s o JOIN mysql.global_grants g "+
+			"ON CAST(CONCAT(g.user, '@', g.host) AS BINARY) = CAST(o.definer AS BINARY) WHERE g.priv = 'SYSTEM_USER' "+
+			"AND o.%s_schema = %s AND o.%[2]s_name = %[4]s",
+			view, prefix, literal(name.Database), literal(name.Table)))
+	c.fail(err)
+	if len(rows) > 0 {
 		c.fail(c.rights.RequireAny(c.ctx, "SYSTEM_USER"))
 	}
 }
@@ -126,7 +134,8 @@ func onDatabase(privilege string) rule {
 		database := c.Identifier(at)
 		if c.Is(0, "ALTER") && c.IsAny(at, "DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE", "ENCRYPTION", "READ") {
 			// Two of these words can also be names, so both readings must be allowed.
-			if c.need(schema.Name{Database: c.Database}, privilege); !c.IsAny(at, "CHARSET", "ENCRYPTION") || !c.IsName(at+2) {
+			c.need(schema.Name{Database: c.Database}, privilege)
+			if !c.IsAny(at, "CHARSET", "ENCRYPTION") || !c.IsName(at+2) {
 				return
 			}
 		}
@@ -150,7 +159,8 @@ func onIndexedTable(privilege string) rule {
 
 func (c *check) createTable(at int) {
 	name, next, err := c.TableName(at)
-	if c.fail(err); c.Is(1, "TEMPORARY") {
+	c.fail(err)
+	if c.Is(1, "TEMPORARY") {
 		c.need(schema.Name{Database: name.Database}, "CREATE TEMPORARY TABLES")
 	} else {
 		c.need(name, "CREATE")
@@ -159,7 +169,8 @@ func (c *check) createTable(at int) {
 		c.table(like+1, "SELECT")
 	}
 	query := c.queryStart(next)
-	if c.definitions(name, next, query); query == len(c.Tokens) {
+	c.definitions(name, next, query)
+	if query == len(c.Tokens) {
 		return
 	} else if !c.Is(1, "TEMPORARY") {
 		c.need(name, "INSERT")
@@ -185,7 +196,8 @@ func (c *check) queryStart(from int) int {
 
 func (c *check) query(from, to int) Request {
 	query, err := c.part("", statement.Span{From: from, To: to})
-	if c.fail(err); c.err == nil {
+	c.fail(err)
+	if c.err == nil {
 		_, c.err = c.rights.judgeQuery(c.ctx, query)
 	}
 	return query
@@ -203,7 +215,8 @@ func (c *check) definitions(table schema.Name, from, to int) {
 			c.Database = own
 		case c.IsAny(i, "DATA", "INDEX") && c.Is(i+1, "DIRECTORY"):
 			c.err = c.rights.RequireAny(c.ctx, "FILE")
-		case c.IsAny(i, "UNION", "EXCHANGE", "IMPORT", "DISCARD") && (c.Is(i, "UNION") || c.IsAny(i+1, "PARTITION", "TABLESPACE")):
+		case c.IsAny(i, "UNION", "EXCHANGE", "IMPORT", "DISCARD") &&
+			(c.Is(i, "UNION") || c.IsAny(i+1, "PARTITION", "TABLESPACE")):
 			c.err = c.rights.RequireAny(c.ctx, "SUPER")
 		case c.IsAny(i, "TABLESPACE") && !c.Is(i-1, "(") && !c.Is(i-1, ","):
 			c.err = c.rights.RequireAny(c.ctx, "CREATE TABLESPACE")
@@ -248,7 +261,8 @@ func (c *check) lockTables(at int) {
 			c.object(item.From, "LOCK TABLES")
 			// As in MySQL, the right to read any column will do.
 			selecting, err := c.part("SELECT 1 FROM "+c.QuoteTable(name), statement.Span{})
-			if c.fail(err); c.err == nil {
+			c.fail(err)
+			if c.err == nil {
 				_, c.err = c.rights.judgeQuery(c.ctx, selecting)
 			}
 		}
@@ -287,9 +301,11 @@ func (c *check) createTrigger(at int) {
 func (c *check) dropTrigger(at int) {
 	name, _, err := c.TableName(at)
 	c.fail(err)
-	rows, err := c.rights.directory.askHome(c.ctx, fmt.Sprintf("SELECT event_object_table FROM information_schema.triggers "+
-		"WHERE trigger_schema = %s AND trigger_name = %s", literal(name.Database), literal(name.Table)))
-	if c.fail(err); len(rows) > 0 {
+	rows, err := c.rights.directory.askHome(c.ctx,
+		fmt.Sprintf("SELECT event_object_table FROM information_schema.triggers "+
+			"WHERE trigger_schema = %s AND trigger_name = %s", literal(name.Database), literal(name.Table)))
+	c.fail(err)
+	if len(rows) > 0 {
 		c.need(schema.Name{Database: name.Database, Table: string(rows[0][0])}, "TRIGGER")
 	} else {
 		c.object(at, "TRIGGER")
@@ -308,18 +324,24 @@ func (c *check) alterRoutine(at int) {
 	name, _, err := c.TableName(at)
 	c.fail(err)
 	has, err := c.rights.Has(c.ctx, "ALTER ROUTINE", schema.Name{Database: name.Database})
-	if c.fail(err); has {
+	c.fail(err)
+	if has {
 		return
 	}
-	rows, err := c.rights.directory.askHome(c.ctx, fmt.Sprintf("SELECT 1 FROM mysql.procs_priv WHERE user = '%s' AND db = %s AND routine_name = %s "+
-		"AND routine_type = %s AND FIND_IN_SET('Alter Routine', proc_priv)", c.rights.AccountName.Shadow(), literal(name.Database), literal(name.Table), literal(strings.ToUpper(c.Name(1)))))
-	if c.fail(err); len(rows) == 0 {
-		c.fail(sqlerr.New(mysql.ER_PROCACCESS_DENIED_ERROR, "alter routine command denied to user %s for routine '%s'", c.rights.AccountName, name))
+	rows, err := c.rights.directory.askHome(c.ctx,
+		fmt.Sprintf("SELECT 1 FROM mysql.procs_priv WHERE user = '%s' AND db = %s AND routine_name = %s "+
+			"AND routine_type = %s AND FIND_IN_SET('Alter Routine', proc_priv)", c.rights.AccountName.Shadow(),
+			literal(name.Database), literal(name.Table), literal(strings.ToUpper(c.Name(1)))))
+	c.fail(err)
+	if len(rows) == 0 {
+		c.fail(sqlerr.New(mysql.ER_PROCACCESS_DENIED_ERROR, "alter routine command denied to user %s for routine '%s'",
+			c.rights.AccountName, name))
 	}
 }
 
 func (c *check) changeEvent(at int) {
-	if c.object(at, "EVENT"); !c.Is(0, "CREATE") {
+	c.object(at, "EVENT")
+	if !c.Is(0, "CREATE") {
 		c.existing(at, "events", "event")
 	}
 	if rename := c.Find(at, "RENAME", "TO"); rename >= 0 {
@@ -328,8 +350,10 @@ func (c *check) changeEvent(at int) {
 	// Its schedule is worked out at once, by whoever runs the statement.
 	schedule := c.Find(at, "ON", "SCHEDULE")
 	for i := schedule; schedule >= 0 && i < len(c.Tokens) && (!c.IsAny(i, "DO") || c.Is(i+1, "(")); i++ {
-		if c.Is(i, "(") && !c.Is(i+1, ")") || c.Is(i, "(") && !c.IsAny(i-1, "NOW", "CURRENT_TIMESTAMP", "CURDATE", "UTC_TIMESTAMP") {
-			c.fail(sqlerr.Unsupported("a function in the schedule of an event, for accounts other than the administrator"))
+		if c.Is(i, "(") && !c.Is(i+1, ")") ||
+			c.Is(i, "(") && !c.IsAny(i-1, "NOW", "CURRENT_TIMESTAMP", "CURDATE", "UTC_TIMESTAMP") {
+			c.fail(sqlerr.Unsupported(
+				"a function in the schedule of an event, for accounts other than the administrator"))
 		}
 	}
 }

@@ -63,13 +63,15 @@ func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (boo
 	// Of the patterns that match a database, only the most specific counts.
 	pattern := ""
 	for _, g := range grants {
-		if g.on.Database != "" && g.on.Table == "" && on.Database != "" && catalog.MatchesPattern(g.on.Database, on.Database) &&
+		if g.on.Database != "" && g.on.Table == "" && on.Database != "" && catalog.MatchesPattern(g.on.Database,
+			on.Database) &&
 			(pattern == "" || catalog.Specificity(g.on.Database) > catalog.Specificity(pattern)) {
 			pattern = g.on.Database
 		}
 	}
 	return slices.ContainsFunc(grants, func(g grant) bool {
-		return g.privilege == privilege && (g.on.Database == "" || g.on == schema.Name{Database: pattern} || g.on.Table != "" && g.on == on)
+		return g.privilege == privilege && (g.on.Database == "" || g.on == schema.Name{Database: pattern} ||
+			g.on.Table != "" && g.on == on)
 	}), err
 }
 
@@ -89,7 +91,8 @@ func (r *Rights) RequireAny(ctx context.Context, privileges ...string) error {
 		return err
 	}
 	return sqlerr.New(mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR,
-		"Access denied; you need (at least one of) the %s privilege(s) for this operation", strings.Join(privileges, " or "))
+		"Access denied; you need (at least one of) the %s privilege(s) for this operation",
+		strings.Join(privileges, " or "))
 }
 
 // require returns MySQL's error unless the account has all the privileges on a table or database.
@@ -102,14 +105,16 @@ func (r *Rights) require(ctx context.Context, on schema.Name, privileges ...stri
 		case on.Table == "":
 			return r.deniedDatabase(on.Database)
 		default:
-			return sqlerr.New(mysql.ER_TABLEACCESS_DENIED_ERROR, "%s command denied to user '%s'@'' for table '%s'", privilege, r.AccountName.Shadow(), on.Table)
+			return sqlerr.New(mysql.ER_TABLEACCESS_DENIED_ERROR, "%s command denied to user '%s'@'' for table '%s'",
+				privilege, r.AccountName.Shadow(), on.Table)
 		}
 	}
 	return nil
 }
 
 func (r *Rights) deniedDatabase(database string) error {
-	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'", r.AccountName, database)
+	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'",
+		r.AccountName, database)
 }
 
 // CheckDatabase keeps all but those with SUPER from Shoal's catalog, whatever global privileges they have.

@@ -14,7 +14,8 @@ import (
 func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []string, err error) {
 	name, end, grants := r.AccountName, 2, q.Is(1, "GRANTS")
 	if !grants || q.Is(2, "FOR") {
-		if name, end, err = accountAt(q.Statement, 3, r); err != nil {
+		name, end, err = accountAt(q.Statement, 3, r)
+		if err != nil {
 			return "", nil, err
 		}
 	}
@@ -28,14 +29,17 @@ func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []s
 		}
 	}
 	account, quoted := r.directory.catalog.Accounts().Named(name), lex.QuoteName(name.User)+"@"+lex.QuoteName(name.Host)
-	switch heading = " for " + name.User + "@" + name.Host; {
+	heading = " for " + name.User + "@" + name.Host
+	switch {
 	case account == nil && grants:
-		return "", nil, sqlerr.New(mysql.ER_NONEXISTING_GRANT, "There is no such grant defined for user '%s' on host '%s'", name.User, name.Host)
+		return "", nil, sqlerr.New(mysql.ER_NONEXISTING_GRANT,
+			"There is no such grant defined for user '%s' on host '%s'", name.User, name.Host)
 	case account == nil:
 		return "", nil, sqlerr.New(mysql.ER_CANNOT_USER, "Operation SHOW CREATE USER failed for %s", name)
 	case !grants:
 		require, lock := map[bool]string{true: "SSL", false: "NONE"}, map[bool]string{true: "LOCK", false: "UNLOCK"}
-		return "CREATE USER" + heading, []string{"CREATE USER " + quoted + " REQUIRE " + require[account.RequiresTLS] + " ACCOUNT " + lock[account.Locked]}, nil
+		return "CREATE USER" + heading, []string{"CREATE USER " + quoted + " REQUIRE " + require[account.RequiresTLS] +
+			" ACCOUNT " + lock[account.Locked]}, nil
 	case account.IsAdministrator():
 		return "Grants" + heading, []string{"GRANT ALL PRIVILEGES ON *.* TO " + quoted + " WITH GRANT OPTION"}, nil
 	}

@@ -53,7 +53,10 @@ func newVerdicts() *verdicts {
 func (r *Rights) judgeQuery(ctx context.Context, q Request) (Verdict, error) {
 	var buffer [256]byte
 	snapshot := r.directory.catalog.Snapshot()
-	key := verdictKey{sha256.Sum256(q.AppendShape(buffer[:0])), q.Database, q.Settings.Variable("sql_mode"), q.Charsets, snapshot.Version}
+	key := verdictKey{
+		sha256.Sum256(q.AppendShape(buffer[:0])), q.Database, q.Settings.Variable("sql_mode"), q.Charsets,
+		snapshot.Version,
+	}
 	if verdict, known := r.verdicts.Get(key); known && q.Temporary == nil {
 		return verdict, nil
 	}
@@ -114,7 +117,8 @@ func (r *Rights) checkMentions(ctx context.Context, s statement.Statement) error
 		if !s.IsName(i) || s.Is(i-1, ".") {
 			continue
 		}
-		if s.Is(i+1, ".") || s.IsAny(0, "SHOW", "CREATE", "ALTER", "DROP") && s.IsAny(i-1, "FROM", "IN", "DATABASE", "SCHEMA") {
+		if s.Is(i+1, ".") || s.IsAny(0, "SHOW", "CREATE", "ALTER", "DROP") && s.IsAny(i-1, "FROM", "IN",
+			"DATABASE", "SCHEMA") {
 			if err := r.CheckDatabase(ctx, s.Identifier(i)); err != nil {
 				return err
 			}
@@ -125,7 +129,9 @@ func (r *Rights) checkMentions(ctx context.Context, s statement.Statement) error
 
 // examine finds what in a statement, or in the views that it may name, would see the service account's
 // privileges. A stored program with SQL SECURITY DEFINER does not.
-func (r *Rights) examine(ctx context.Context, snapshot *schema.Snapshot, s statement.Statement) (verdict Verdict, err error) {
+func (r *Rights) examine(
+	ctx context.Context, snapshot *schema.Snapshot, s statement.Statement,
+) (verdict Verdict, err error) {
 	var called []string
 	seen := map[*schema.Table]bool{}
 	for pending := []statement.Statement{s}; len(pending) > 0; pending = pending[1:] {
@@ -142,7 +148,8 @@ func (r *Rights) examine(ctx context.Context, snapshot *schema.Snapshot, s state
 			if s.Is(i+1, "(") || s.Is(0, "CALL") {
 				called = append(called, literal(name.Table))
 			}
-			verdict.AsShadow = verdict.AsShadow || snapshot.IsSystem(name.Database) || strings.EqualFold(name.Table, "LOAD_FILE") ||
+			verdict.AsShadow = verdict.AsShadow || snapshot.IsSystem(name.Database) || strings.EqualFold(name.Table,
+				"LOAD_FILE") ||
 				s.Is(i-1, "INTO") && s.IsAny(i, "OUTFILE", "DUMPFILE")
 			if view := snapshot.Table(name); view != nil && view.View != "" && !seen[view] {
 				definition, err := statement.Scan(view.View, view.Database, lex.Mode{})
@@ -153,14 +160,18 @@ func (r *Rights) examine(ctx context.Context, snapshot *schema.Snapshot, s state
 			}
 		}
 	}
-	if slices.Sort(called); len(called) == 0 {
+	slices.Sort(called)
+	if len(called) == 0 {
 		return verdict, nil
 	}
-	invoked, err := r.directory.askHome(ctx, fmt.Sprintf("SELECT DISTINCT security_type FROM information_schema.routines "+
-		"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
-		strings.Join(slices.Compact(called), ",")))
+	invoked, err := r.directory.askHome(ctx,
+		fmt.Sprintf("SELECT DISTINCT security_type FROM information_schema.routines "+
+			"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
+			strings.Join(slices.Compact(called), ",")))
 	verdict.Writes = len(invoked) > 0
-	verdict.AsShadow = verdict.AsShadow || slices.ContainsFunc(invoked, func(row [][]byte) bool { return string(row[0]) == "INVOKER" })
+	verdict.AsShadow = verdict.AsShadow || slices.ContainsFunc(invoked, func(row [][]byte) bool {
+		return string(row[0]) == "INVOKER"
+	})
 	return verdict, err
 }
 
@@ -189,7 +200,9 @@ func (r *Rights) refuseAsShadow(ctx context.Context, s statement.Statement) erro
 
 // ErrNeedsShadow returns the refusal of what can run neither as the service account nor as the shadow.
 func ErrNeedsShadow(where string) error {
-	return sqlerr.Unsupported("system tables, files or routines with SQL SECURITY INVOKER in %s, for accounts other than the administrator", where)
+	return sqlerr.Unsupported(
+		"system tables, files or routines with SQL SECURITY INVOKER in %s, for accounts other than the "+
+			"administrator", where)
 }
 
 // Judge returns an error if the account may not run a statement. Those about accounts are judged as
@@ -200,7 +213,8 @@ func (r *Rights) Judge(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, nil
 	case q.IsAny(0, "SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "(", "TABLE", "VALUES", "DO", "CALL"):
 		return r.judgeQuery(ctx, q)
-	case q.IsAny(0, "BEGIN", "START", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "UNLOCK", "USE", "PREPARE", "EXECUTE", "DEALLOCATE"),
+	case q.IsAny(0, "BEGIN", "START", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "UNLOCK", "USE", "PREPARE",
+		"EXECUTE", "DEALLOCATE"),
 		q.Is(0, "DROP", "PREPARE"), q.Is(0, "DROP", "TEMPORARY"), IsAboutAccounts(q.Statement):
 		return Verdict{}, nil
 	}
@@ -231,12 +245,15 @@ func (q Request) part(prefix string, span statement.Span) (Request, error) {
 // judgeExpressions judges each value of a SET or KILL that may read tables or call functions.
 func (r *Rights) judgeExpressions(ctx context.Context, q Request) (all Verdict, err error) {
 	for _, span := range q.Split(q.From(1)) {
-		opening := slices.IndexFunc(q.Tokens[span.From:span.To], func(t lex.Token) bool { return q.SQL[t.Start] == '(' })
+		opening := slices.IndexFunc(q.Tokens[span.From:span.To], func(t lex.Token) bool {
+			return q.SQL[t.Start] == '('
+		})
 		if opening < 0 {
 			continue
 		}
 		for i := span.From + opening; i >= span.From; i-- {
-			if q.Is(0, "SET") && (q.Is(i, "=") || q.Is(i, ":=")) || q.Is(0, "KILL") && q.IsAny(i, "QUERY", "CONNECTION") {
+			if q.Is(0, "SET") && (q.Is(i, "=") || q.Is(i, ":=")) ||
+				q.Is(0, "KILL") && q.IsAny(i, "QUERY", "CONNECTION") {
 				span.From = i + 1
 			}
 		}
@@ -256,7 +273,8 @@ func (r *Rights) judgeExpressions(ctx context.Context, q Request) (all Verdict, 
 // judgeExplain also asks for the right to see the views, since a plan shows what they are made of.
 func (r *Rights) judgeExplain(ctx context.Context, q Request) (Verdict, error) {
 	first := 1
-	for first < len(q.Tokens) && !q.IsAny(first, "SELECT", "WITH", "TABLE", "VALUES", "(", "INSERT", "REPLACE", "UPDATE", "DELETE") {
+	for first < len(q.Tokens) && !q.IsAny(first, "SELECT", "WITH", "TABLE", "VALUES", "(", "INSERT", "REPLACE",
+		"UPDATE", "DELETE") {
 		first++
 	}
 	if first == len(q.Tokens) {
@@ -268,9 +286,11 @@ func (r *Rights) judgeExplain(ctx context.Context, q Request) (Verdict, error) {
 	}
 	verdict, err := r.judgeQuery(ctx, explained)
 	for i, snapshot := first, r.directory.catalog.Snapshot(); i < len(q.Tokens) && err == nil; i++ {
-		if name, _, invalid := q.TableName(i); invalid == nil && snapshot.Table(name) != nil && snapshot.Table(name).View != "" &&
+		name, _, invalid := q.TableName(i)
+		if invalid == nil && snapshot.Table(name) != nil && snapshot.Table(name).View != "" &&
 			r.require(ctx, name, "SHOW VIEW") != nil {
-			err = sqlerr.New(mysql.ER_VIEW_NO_EXPLAIN, "EXPLAIN/SHOW can not be issued; lacking privileges for underlying table")
+			err = sqlerr.New(mysql.ER_VIEW_NO_EXPLAIN,
+				"EXPLAIN/SHOW can not be issued; lacking privileges for underlying table")
 		}
 	}
 	return verdict, err

@@ -27,13 +27,16 @@ func init() {
 			IF(shadow_password = '', NULL, CONCAT('shoal_', LEFT(SHA2(CONCAT(user, X'00', host), 256), 24))) AS shadow
 		FROM shoal.catalog_accounts`)
 	topics[accountsTopic] = func(ctx context.Context, c *Catalog, db store) error {
-		rows, err := db.query(ctx, "SELECT user, host, password_hash, native_seal, shadow_password, locked, requires_tls FROM shoal.catalog_accounts")
+		rows, err := db.query(ctx, "SELECT user, host, password_hash, native_seal, shadow_password, locked, "+
+			"requires_tls FROM shoal.catalog_accounts")
 		if err != nil {
 			return err
 		}
 		accounts := &Accounts{}
 		for _, r := range rows {
-			accounts.list = append(accounts.list, &Account{AccountName{r.text(0), r.text(1)}, r[2], r[3], r.text(4), r.int(5) != 0, r.int(6) != 0})
+			accounts.list = append(accounts.list, &Account{
+				AccountName{r.text(0), r.text(1)}, r[2], r[3], r.text(4), r.int(5) != 0, r.int(6) != 0,
+			})
 		}
 		slices.SortFunc(accounts.list, func(a, b *Account) int {
 			return cmp.Or(Specificity(b.Host)-Specificity(a.Host), strings.Compare(a.Host, b.Host))
@@ -76,7 +79,8 @@ func (a *Account) SetPassword(password string) {
 
 func (a *Account) saveSQL() string {
 	return fmt.Sprintf("REPLACE INTO shoal.catalog_accounts VALUES (%s, %s, X'%X', X'%X', X'%X', %t, %t)",
-		literal(a.User), literal(a.Host), a.PasswordHash, []byte(a.NativeSeal), a.ShadowPassword, a.Locked, a.RequiresTLS)
+		literal(a.User), literal(a.Host), a.PasswordHash, []byte(a.NativeSeal), a.ShadowPassword, a.Locked,
+		a.RequiresTLS)
 }
 
 // createAdministrator returns the statement that stores a new cluster's first account.
@@ -136,7 +140,9 @@ func (c *Change) SaveAccounts(ctx context.Context, deleted []AccountName, stored
 func (c *Catalog) NativeSeal(ctx context.Context, a *Account) (NativeSeal, error) {
 	db := newStore(c.cluster)
 	defer db.conns.Finish()
-	rows, err := db.query(ctx, fmt.Sprintf("SELECT native_seal FROM shoal.catalog_accounts WHERE %s AND password_hash = X'%X'", a.where(), a.PasswordHash))
+	rows, err := db.query(ctx,
+		fmt.Sprintf("SELECT native_seal FROM shoal.catalog_accounts WHERE %s AND password_hash = X'%X'", a.where(),
+			a.PasswordHash))
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -147,6 +153,7 @@ func (c *Catalog) NativeSeal(ctx context.Context, a *Account) (NativeSeal, error
 func (c *Catalog) Reseal(ctx context.Context, a *Account, key NativeKey) error {
 	db := newStore(c.cluster)
 	defer db.conns.Finish()
-	return db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_accounts SET native_seal = X'%X' WHERE %s AND password_hash = X'%X'",
-		[]byte(key.Seal()), a.where(), a.PasswordHash))
+	return db.exec(ctx,
+		fmt.Sprintf("UPDATE shoal.catalog_accounts SET native_seal = X'%X' WHERE %s AND password_hash = X'%X'",
+			[]byte(key.Seal()), a.where(), a.PasswordHash))
 }

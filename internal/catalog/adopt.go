@@ -16,7 +16,8 @@ import (
 )
 
 func (db store) userDatabases(ctx context.Context) ([]row, error) {
-	return db.query(ctx, "SELECT * FROM (SELECT schema_name table_schema, default_collation_name FROM information_schema.schemata) s WHERE "+everything.where())
+	return db.query(ctx, "SELECT * FROM (SELECT schema_name table_schema, default_collation_name FROM "+
+		"information_schema.schemata) s WHERE "+everything.where())
 }
 
 // checkNoSharedTables makes sure that no statement about the home node's databases can reach tables
@@ -26,7 +27,8 @@ func (db store) checkNoSharedTables(ctx context.Context, other store) error {
 	if err != nil {
 		return err
 	}
-	used, err := other.query(ctx, "SELECT DISTINCT table_schema FROM information_schema.tables WHERE "+everything.where())
+	used, err := other.query(ctx, "SELECT DISTINCT table_schema FROM information_schema.tables WHERE "+
+		everything.where())
 	if err != nil {
 		return err
 	}
@@ -50,14 +52,16 @@ func (db store) copySchema(ctx context.Context, other store) error {
 			return err
 		}
 		// It may have had an empty database of that name, whose defaults later tables would take.
-		if err := other.exec(ctx, shown[0].text(1), "ALTER DATABASE "+lex.QuoteName(database.text(0))+" COLLATE "+database.text(1)); err != nil {
+		if err := other.exec(ctx, shown[0].text(1), "ALTER DATABASE "+lex.QuoteName(database.text(0))+" COLLATE "+
+			database.text(1)); err != nil {
 			return err
 		}
 	}
 	if err := db.copyDefiners(ctx, other); err != nil {
 		return err
 	}
-	pending, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+everything.where())
+	pending, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+
+		everything.where())
 	if err != nil {
 		return err
 	}
@@ -67,7 +71,8 @@ func (db store) copySchema(ctx context.Context, other store) error {
 	for progress := true; progress; {
 		var refused []row
 		for _, table := range pending {
-			if err := db.copyTable(ctx, other, table.name()); ctx.Err() != nil || sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
+			if err := db.copyTable(ctx, other, table.name()); ctx.Err() != nil ||
+				sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
 				return errors.Join(err, context.Cause(ctx))
 			} else if err != nil {
 				refused = append(refused, table)
@@ -86,7 +91,9 @@ func (db store) copyDefiners(ctx context.Context, other store) error {
 		definer := definers[i].text(0)
 		at := strings.LastIndexByte(definer, '@')
 		user := lex.QuoteName(definer[:at]) + "@" + lex.QuoteName(definer[at+1:])
-		if err = other.exec(ctx, "CREATE USER "+user+" ACCOUNT LOCK", "GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO "+user); sqlerr.Is(err, mysql.ER_CANNOT_USER) {
+		err = other.exec(ctx, "CREATE USER "+user+" ACCOUNT LOCK",
+			"GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO "+user)
+		if sqlerr.Is(err, mysql.ER_CANNOT_USER) {
 			err = nil // it has that user already
 		}
 	}

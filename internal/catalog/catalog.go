@@ -60,7 +60,8 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 	created := false
 	err := c.locked(ctx, func(db store) error {
 		exists, err := db.checkFormat(ctx)
-		if created = err == nil && !exists; created {
+		created = err == nil && !exists
+		if created {
 			if err := c.checkNodes(ctx, cluster.Nodes(), 0, true); err != nil {
 				return err
 			}

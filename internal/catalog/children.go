@@ -11,10 +11,14 @@ import (
 var actions = map[string]schema.Action{"CASCADE": schema.Cascade, "SET NULL": schema.SetNull}
 
 // addChildren gives the tables of a scope the foreign keys that refer to them.
-func (db store) addChildren(ctx context.Context, snapshot *schema.Snapshot, in scope, tables map[schema.Name]*schema.Table) error {
-	keys, err := db.query(ctx, `SELECT * FROM (SELECT unique_constraint_schema table_schema, referenced_table_name table_name,
+func (db store) addChildren(
+	ctx context.Context, snapshot *schema.Snapshot, in scope, tables map[schema.Name]*schema.Table,
+) error {
+	keys, err := db.query(ctx,
+		`SELECT * FROM (SELECT unique_constraint_schema table_schema, referenced_table_name table_name,
 		constraint_schema, table_name child, constraint_name, delete_rule, update_rule
-		FROM information_schema.referential_constraints) r WHERE `+in.where()+" ORDER BY constraint_schema, constraint_name")
+		FROM information_schema.referential_constraints) r WHERE `+in.where()+
+			" ORDER BY constraint_schema, constraint_name")
 	if err != nil {
 		return err
 	}
@@ -27,14 +31,19 @@ func (db store) addChildren(ctx context.Context, snapshot *schema.Snapshot, in s
 		if err != nil {
 			return err
 		}
-		pairs, err := db.query(ctx, "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
-			scope(child).where()+" AND referenced_column_name IS NOT NULL AND constraint_name = "+literal(r.text(4))+" ORDER BY ordinal_position")
+		pairs, err := db.query(ctx,
+			"SELECT column_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+				scope(child).where()+" AND referenced_column_name IS NOT NULL AND constraint_name = "+
+				literal(r.text(4))+
+				" ORDER BY ordinal_position")
 		if err != nil {
 			return err
 		}
 		key := schema.ForeignKey{Child: child, OnDelete: actions[r.text(5)], OnUpdate: actions[r.text(6)]}
 		for _, pair := range pairs {
-			key.Columns = append(key.Columns, slices.IndexFunc(columns, func(name string) bool { return strings.EqualFold(name, pair.text(0)) }))
+			key.Columns = append(key.Columns, slices.IndexFunc(columns, func(name string) bool {
+				return strings.EqualFold(name, pair.text(0))
+			}))
 			key.ParentColumns = append(key.ParentColumns, parent.Column(pair.text(1)))
 		}
 		// Without foreign_key_checks a key can name columns that its parent does not have.
@@ -54,7 +63,8 @@ func (db store) columnNames(ctx context.Context, name schema.Name, table *schema
 		}
 		return names, nil
 	}
-	rows, err := db.query(ctx, "SELECT column_name FROM information_schema.columns WHERE "+scope(name).where()+" ORDER BY ordinal_position")
+	rows, err := db.query(ctx, "SELECT column_name FROM information_schema.columns WHERE "+scope(name).where()+
+		" ORDER BY ordinal_position")
 	for _, r := range rows {
 		names = append(names, r.text(0))
 	}

@@ -66,7 +66,8 @@ func (c *claim) awaits(h *Holder) bool {
 func (c *claim) conflicts(other *claim) bool {
 	for _, a := range c.bars {
 		for _, b := range other.bars {
-			if min(a.Access, b.Access) == Read && max(a.Access, b.Access) < Unlogged && (a.covers(schema.Name(b.Scope)) || b.covers(schema.Name(a.Scope))) {
+			if min(a.Access, b.Access) == Read && max(a.Access, b.Access) < Unlogged &&
+				(a.covers(schema.Name(b.Scope)) || b.covers(schema.Name(a.Scope))) {
 				return true
 			}
 		}
@@ -86,14 +87,17 @@ var ErrBusy = errors.New("the tables are in use")
 
 // claim makes one attempt to get tables. It returns ErrBusy if they stay in use for longer than limit.
 func (c *Catalog) claim(ctx context.Context, db store, bars []bar, ofChange bool, limit time.Duration) (*claim, error) {
-	mine := &claim{id: rand.Int64(), epoch: c.member.epoch.Load(), ofChange: ofChange, bars: bars, exempt: holderOf(ctx)}
+	mine := &claim{
+		id: rand.Int64(), epoch: c.member.epoch.Load(), ofChange: ofChange, bars: bars, exempt: holderOf(ctx),
+	}
 	mine.since = c.holds.view.Load().number + 1
 	encoded, err := json.Marshal(bars)
 	if err != nil {
 		return nil, err
 	}
 	c.holds.own(mine.id, mine.exempt)
-	err = db.exec(ctx, fmt.Sprintf("INSERT INTO shoal.catalog_claims VALUES (%d, %d, %t, X'%X')", mine.id, mine.epoch, ofChange, encoded))
+	err = db.exec(ctx, fmt.Sprintf("INSERT INTO shoal.catalog_claims VALUES (%d, %d, %t, X'%X')", mine.id, mine.epoch,
+		ofChange, encoded))
 	if err == nil {
 		err = c.awaitGrant(ctx, db, mine, limit)
 	}
@@ -110,7 +114,8 @@ func (c *Catalog) awaitGrant(ctx context.Context, db store, mine *claim, limit t
 	}
 	// Of two claims that are made at once, at least one sees the other.
 	if slices.ContainsFunc(c.holds.view.Load().claims, func(other *claim) bool {
-		own := other.id == mine.id || other.exempt != nil && other.exempt == mine.exempt || other.ofChange && mine.ofChange && other.epoch == mine.epoch
+		own := other.id == mine.id || other.exempt != nil && other.exempt == mine.exempt ||
+			other.ofChange && mine.ofChange && other.epoch == mine.epoch
 		return !own && other.conflicts(mine)
 	}) {
 		return ErrBusy

@@ -54,8 +54,9 @@ func columnOf(r row) schema.Column {
 		AutoIncrement: strings.Contains(extra, "AUTO_INCREMENT"),
 		Generated:     strings.Contains(extra, " GENERATED"),
 		OnUpdateNow:   strings.Contains(extra, "ON UPDATE"),
-		Large:         strings.HasSuffix(r.text(fieldDataType), "text") || strings.HasSuffix(r.text(fieldDataType), "blob"),
-		Bits:          integerBits[r.text(fieldDataType)],
+		Large: strings.HasSuffix(r.text(fieldDataType), "text") ||
+			strings.HasSuffix(r.text(fieldDataType), "blob"),
+		Bits: integerBits[r.text(fieldDataType)],
 	}
 	column.Unsigned = column.Type.Kind.IsNumber() && strings.Contains(r.text(fieldColumnType), " unsigned")
 	if strings.Contains(extra, "DEFAULT_GENERATED") {
@@ -137,7 +138,8 @@ func typeOf(r row) types.Type {
 	}
 	if text.Find(0, "zerofill") >= 0 {
 		t.Traits |= types.ZeroFill
-		if width, err := text.Value(2, lex.Charsets{}); kind == types.Int && err == nil {
+		width, err := text.Value(2, lex.Charsets{})
+		if kind == types.Int && err == nil {
 			t.Length = uint32(width.Int)
 		}
 	}

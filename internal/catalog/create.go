@@ -31,7 +31,8 @@ func (db store) create(ctx context.Context, nodes []shards.Node, options Options
 	}
 	var nodeRows, bucketRows []string
 	for id, node := range nodes {
-		nodeRows = append(nodeRows, fmt.Sprintf("(%d, %s, %s, X'%X')", id, literal(node.Address), literal(node.User), node.Password))
+		nodeRows = append(nodeRows, fmt.Sprintf("(%d, %s, %s, X'%X')", id, literal(node.Address), literal(node.User),
+			node.Password))
 	}
 	for bucket := range schema.Buckets {
 		bucketRows = append(bucketRows, fmt.Sprintf("(%d, %d)", bucket, bucket*len(nodes)/schema.Buckets))

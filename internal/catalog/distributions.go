@@ -18,7 +18,8 @@ func init() {
 	) ENGINE = InnoDB`)
 }
 
-const selectDistributions = "SELECT table_schema, table_name, column_name, distribution FROM shoal.catalog_column_distributions"
+const selectDistributions = "SELECT table_schema, table_name, column_name, distribution FROM " +
+	"shoal.catalog_column_distributions"
 
 func addDistributions(t *schema.Table, rows []row) error {
 	for _, r := range rows {
@@ -37,7 +38,8 @@ func distributionEdits(in scope, table *schema.Table) []Edit {
 	for i := 0; table != nil && i < len(table.Columns); i++ {
 		column := &table.Columns[i]
 		if text, err := json.Marshal(column.Stats.Distribution); err == nil && string(text) != "{}" {
-			rows = append(rows, fmt.Sprintf("(%s, %s, %s, '%s')", literal(in.Database), literal(in.Table), literal(column.Name), text))
+			rows = append(rows, fmt.Sprintf("(%s, %s, %s, '%s')", literal(in.Database), literal(in.Table),
+				literal(column.Name), text))
 		}
 	}
 	if len(rows) == 0 {

@@ -39,7 +39,8 @@ func (c *Change) Record(name schema.Name, table *schema.Table) []Edit {
 	keyJSON, _ := json.Marshal(key) // strings always can be
 	entriesJSON, _ := json.Marshal(entries)
 	return append(edits, Edit(fmt.Sprintf("INSERT INTO shoal.catalog_placements "+
-		"(table_schema, table_name, placement, shard_key, partitions, global_indexes) VALUES (%s, %s, '%s', X'%X', %d, X'%X')",
+		"(table_schema, table_name, placement, shard_key, partitions, global_indexes) VALUES (%s, %s, '%s', X'%X', "+
+		"%d, X'%X')",
 		literal(in.Database), literal(in.Table), table.Placement, keyJSON, table.Partitions, entriesJSON)))
 }
 
@@ -54,7 +55,8 @@ func statisticsEdits(in scope, table *schema.Table) []Edit {
 		Edit("DELETE FROM shoal.catalog_table_statistics WHERE " + in.where()),
 		Edit("DELETE FROM shoal.catalog_column_statistics WHERE " + in.where()),
 	}
-	if edits = append(edits, distributionEdits(in, table)...); table == nil || table.Rows < 0 {
+	edits = append(edits, distributionEdits(in, table)...)
+	if table == nil || table.Rows < 0 {
 		return edits
 	}
 	key := literal(in.Database) + ", " + literal(in.Table)
@@ -64,8 +66,10 @@ func statisticsEdits(in scope, table *schema.Table) []Edit {
 		rows[i] = fmt.Sprintf("(%s, %s, %d, %d, %g, %g)", key, literal(column.Name), s.Distinct, s.Nulls, s.Min, s.Max)
 	}
 	return append(edits,
-		Edit(fmt.Sprintf("INSERT INTO shoal.catalog_table_statistics (table_schema, table_name, row_count, analyzed_at) "+
-			"VALUES (%s, %d, UTC_TIMESTAMP())", key, table.Rows)),
+		Edit(fmt.Sprintf(
+			"INSERT INTO shoal.catalog_table_statistics (table_schema, table_name, row_count, analyzed_at) "+
+				"VALUES (%s, %d, UTC_TIMESTAMP())", key, table.Rows)),
 		Edit("INSERT INTO shoal.catalog_column_statistics "+
-			"(table_schema, table_name, column_name, distinct_count, null_count, min_position, max_position) VALUES "+strings.Join(rows, ", ")))
+			"(table_schema, table_name, column_name, distinct_count, null_count, min_position, "+
+			"max_position) VALUES "+strings.Join(rows, ", ")))
 }

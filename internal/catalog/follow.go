@@ -43,7 +43,8 @@ func (c *Catalog) follow(ctx context.Context, db store) error {
 		return context.Cause(ctx)
 	}
 	defer c.following.Release(1)
-	rows, err := db.query(ctx, "SELECT s.version, c.id, c.epoch, c.of_change, c.bars FROM shoal.catalog_state s LEFT JOIN shoal.catalog_claims c ON TRUE")
+	rows, err := db.query(ctx, "SELECT s.version, c.id, c.epoch, c.of_change, c.bars FROM shoal.catalog_state s "+
+		"LEFT JOIN shoal.catalog_claims c ON TRUE")
 	if err != nil {
 		return err
 	} else if len(rows) == 0 {
@@ -92,7 +93,9 @@ func (c *Catalog) catchUp(ctx context.Context, db store, version uint64) error {
 			}
 		}
 	}
-	return c.reread(ctx, db, slices.DeleteFunc(touched, func(in scope) bool { return in.Database == "" && in != everything }))
+	return c.reread(ctx, db, slices.DeleteFunc(touched, func(in scope) bool {
+		return in.Database == "" && in != everything
+	}))
 }
 
 // reread publishes a snapshot in which the scopes are as the home node has them now. The other tables
@@ -118,7 +121,9 @@ func (c *Catalog) reread(ctx context.Context, db store, scopes []scope) error {
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(next.Tables, func(name schema.Name, _ *schema.Table) bool { return in == everything || in.holds(name) })
+		maps.DeleteFunc(next.Tables, func(name schema.Name, _ *schema.Table) bool {
+			return in == everything || in.holds(name)
+		})
 		maps.Copy(next.Tables, tables)
 	}
 	c.snapshot.Store(next)
@@ -136,7 +141,8 @@ func (c *Catalog) Discover(ctx context.Context, name schema.Name) error {
 	}
 	db, in := newStore(c.cluster), scope(snapshot.Fold(name))
 	defer db.conns.Finish()
-	if rows, err := db.query(ctx, "SELECT 1 FROM information_schema.tables WHERE "+in.where()); err != nil || len(rows) == 0 {
+	if rows, err := db.query(ctx, "SELECT 1 FROM information_schema.tables WHERE "+in.where()); err != nil ||
+		len(rows) == 0 {
 		return err
 	}
 	if c.following.Acquire(ctx, 1) != nil {

@@ -91,7 +91,8 @@ func (db store) checkFormat(ctx context.Context) (exists bool, err error) {
 		return true, fmt.Errorf("the catalog has format version %d, but this Shoal reads version %d: run a newer Shoal",
 			rows[0].int(0), FormatVersion)
 	case rows[0].int(1) != schema.HashVersion:
-		return true, fmt.Errorf("the cluster's rows are placed by hash version %d, but this Shoal computes version %d: run a newer Shoal",
+		return true, fmt.Errorf(
+			"the cluster's rows are placed by hash version %d, but this Shoal computes version %d: run a newer Shoal",
 			rows[0].int(1), schema.HashVersion)
 	}
 	return true, nil
@@ -138,7 +139,9 @@ func (db store) readCluster(ctx context.Context) (*schema.Snapshot, error) {
 	if len(state) != 1 || len(owners) != schema.Buckets {
 		return nil, errors.New("the catalog is damaged: shoal.catalog_state or shoal.catalog_buckets lacks rows")
 	}
-	snapshot := &schema.Snapshot{Version: uint64(state[0].int(0)), Moving: state[0].int(1) != 0, FoldsNames: state[0].int(2) != 0}
+	snapshot := &schema.Snapshot{
+		Version: uint64(state[0].int(0)), Moving: state[0].int(1) != 0, FoldsNames: state[0].int(2) != 0,
+	}
 	for bucket, owner := range owners {
 		snapshot.Owners[bucket] = int(owner.int(0))
 	}

@@ -11,7 +11,9 @@ import (
 
 // addGlobalIndexes replaces the bare names that addPlacement left in a table's global indexes with
 // the tables of entries, and fills in the keys' parts.
-func (db store) addGlobalIndexes(ctx context.Context, snapshot *schema.Snapshot, tables map[schema.Name]*schema.Table) error {
+func (db store) addGlobalIndexes(
+	ctx context.Context, snapshot *schema.Snapshot, tables map[schema.Name]*schema.Table,
+) error {
 	var indexed []*schema.Table
 	for _, table := range tables {
 		if len(table.GlobalIndexes) > 0 {
@@ -39,9 +41,12 @@ func (db store) addGlobalIndexes(ctx context.Context, snapshot *schema.Snapshot,
 			}
 			stored := entries[named[at].Entries.Name]
 			if stored == nil {
-				return fmt.Errorf("the home node lacks %s, which holds the key %s of %s", named[at].Entries.Name, key.Name, table.Name)
+				return fmt.Errorf("the home node lacks %s, which holds the key %s of %s", named[at].Entries.Name,
+					key.Name, table.Name)
 			}
-			table.GlobalIndexes = append(table.GlobalIndexes, schema.GlobalIndex{Name: key.Name, Parts: key.Parts, Entries: placeEntries(stored)})
+			table.GlobalIndexes = append(table.GlobalIndexes, schema.GlobalIndex{
+				Name: key.Name, Parts: key.Parts, Entries: placeEntries(stored),
+			})
 		}
 	}
 	return nil

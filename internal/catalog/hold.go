@@ -219,7 +219,8 @@ func (h *Holder) take(ctx context.Context, wanted hold) error {
 		if blocker == nil {
 			return nil
 		} else if blocker.bars[0].Access == Unlogged {
-			return sqlerr.Unsupported("writing while rows are being moved, with sql_log_bin off or a binlog_format other than ROW")
+			return sqlerr.Unsupported(
+				"writing while rows are being moved, with sql_log_bin off or a binlog_format other than ROW")
 		} else if blocker.ofChange && awaited {
 			return txn.ErrDeadlock
 		} else if timeout == nil {

@@ -13,7 +13,8 @@ func admits(host string, client netip.Addr) bool {
 	if network, ok := parseNetwork(host); ok {
 		return network.Contains(client)
 	}
-	return MatchesPattern(host, client.WithZone("").String()) || client.IsLoopback() && MatchesPattern(host, "localhost")
+	return MatchesPattern(host, client.WithZone("").String()) ||
+		client.IsLoopback() && MatchesPattern(host, "localhost")
 }
 
 // parseNetwork reads 10.0.0.0/8 or 10.0.0.0/255.0.0.0.

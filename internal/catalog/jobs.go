@@ -62,7 +62,8 @@ func (c *Change) SaveJob(ctx context.Context, job *Job) error {
 		return c.db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET %s WHERE id = %d", fields, job.ID))
 	}
 	reply, err := c.db.conns.Fetch(ctx, schema.Home,
-		"INSERT INTO shoal.catalog_jobs SET started_at = UTC_TIMESTAMP(3), statement = "+shown(job.Statement)+", "+fields)
+		"INSERT INTO shoal.catalog_jobs SET started_at = UTC_TIMESTAMP(3), statement = "+shown(job.Statement)+
+			", "+fields)
 	if err == nil {
 		job.ID = int64(reply.OK.LastInsertID)
 	}
@@ -76,7 +77,8 @@ func shown(text string) string {
 
 // CountRows adds to the rows that a job has copied. It may be called concurrently.
 func (c *Change) CountRows(ctx context.Context, job *Job, rows int) error {
-	return c.db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET rows_copied = rows_copied + %d WHERE id = %d", rows, job.ID))
+	return c.db.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET rows_copied = rows_copied + %d WHERE id = %d",
+		rows, job.ID))
 }
 
 // NoteFailure records why a job has failed, or cannot go on for now.
@@ -87,13 +89,15 @@ func (c *Change) NoteFailure(ctx context.Context, job *Job, cause error) error {
 // AdvanceJob stores a job's new phase and plan and makes edits, in one transaction. It opens the job's tables.
 func (c *Change) AdvanceJob(ctx context.Context, job *Job, edits []Edit) error {
 	return c.Apply(ctx, append(slices.Clip(edits), Edit(clearProgressSQL(job.ID)),
-		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, closed = 'null', plan = X'%X' WHERE id = %d", literal(job.Phase), job.Plan, job.ID))))
+		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, closed = 'null', plan = X'%X' WHERE id = %d",
+			literal(job.Phase), job.Plan, job.ID))))
 }
 
 // EndJob stores a job's last phase and makes its edits, in one transaction.
 func (c *Change) EndJob(ctx context.Context, job *Job, edits []Edit) error {
 	return c.Apply(ctx, append(slices.Clip(edits),
-		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, ended_at = UTC_TIMESTAMP(3), closed = NULL, plan = NULL WHERE id = %d",
+		Edit(fmt.Sprintf("UPDATE shoal.catalog_jobs SET phase = %s, ended_at = UTC_TIMESTAMP(3), closed = NULL, "+
+			"plan = NULL WHERE id = %d",
 			literal(job.Phase), job.ID)),
 		Edit(clearProgressSQL(job.ID)),
 		Edit(fmt.Sprintf("DELETE FROM shoal.catalog_job_progress WHERE id <= %d", job.ID-keptJobs)),
@@ -129,7 +133,8 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 func (c *Catalog) NewConns() *shards.Conns { return c.cluster.NewConns() }
 
 func (db store) unfinishedJobs(ctx context.Context) ([]*Job, error) {
-	rows, err := db.query(ctx, "SELECT id, statement, phase, closed, plan FROM shoal.catalog_jobs WHERE ended_at IS NULL ORDER BY id")
+	rows, err := db.query(ctx,
+		"SELECT id, statement, phase, closed, plan FROM shoal.catalog_jobs WHERE ended_at IS NULL ORDER BY id")
 	jobs := make([]*Job, len(rows))
 	for i, r := range rows {
 		jobs[i] = &Job{ID: r.int(0), Statement: r.text(1), Phase: r.text(2), Plan: r[4]}
@@ -163,7 +168,8 @@ func (c *Catalog) awaitJobs(ctx context.Context, name schema.Name) error {
 		case job == nil:
 			return err
 		case time.Now().After(deadline):
-			return sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; %s is closed until job %d in shoal.jobs has ended", name, job.ID)
+			return sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT,
+				"Lock wait timeout exceeded; %s is closed until job %d in shoal.jobs has ended", name, job.ID)
 		}
 		select {
 		case <-ctx.Done():

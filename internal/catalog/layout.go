@@ -46,13 +46,15 @@ func (c *Change) SetOwners(owners *[schema.Buckets]int) Edit {
 
 // AddNode returns the edit that makes a furnished server the last node.
 func AddNode(id int, node shards.Node) Edit {
-	return Edit(fmt.Sprintf("INSERT INTO shoal.catalog_nodes VALUES (%d, %s, %s, X'%X')", id, literal(node.Address), literal(node.User), node.Password))
+	return Edit(fmt.Sprintf("INSERT INTO shoal.catalog_nodes VALUES (%d, %s, %s, X'%X')", id, literal(node.Address),
+		literal(node.User), node.Password))
 }
 
 // RemoveNode returns the edits that forget a node which owns no bucket. Later nodes get lower indexes.
 func RemoveNode(id int) []Edit {
 	return []Edit{
-		Edit(fmt.Sprint("INSERT INTO shoal.catalog_drained_nodes SELECT node_id, address FROM shoal.catalog_nodes WHERE node_id = ", id)),
+		Edit(fmt.Sprint("INSERT INTO shoal.catalog_drained_nodes SELECT node_id, address FROM shoal.catalog_nodes "+
+			"WHERE node_id = ", id)),
 		Edit(fmt.Sprint("DELETE FROM shoal.catalog_nodes WHERE node_id = ", id)),
 	}
 }
@@ -84,7 +86,8 @@ func (c *Change) VetNode(ctx context.Context, node shards.Node) (id int, err err
 	if err := c.db.checkNoSharedTables(ctx, other); err != nil {
 		return 0, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s cannot join: %s", node.Address, sqlerr.From(err).Message)
 	}
-	last, err := c.db.query(ctx, "SELECT MAX(node_id) FROM (SELECT node_id FROM shoal.catalog_nodes UNION SELECT node_id FROM shoal.catalog_drained_nodes) ids")
+	last, err := c.db.query(ctx, "SELECT MAX(node_id) FROM (SELECT node_id FROM shoal.catalog_nodes UNION SELECT "+
+		"node_id FROM shoal.catalog_drained_nodes) ids")
 	if err != nil {
 		return 0, err
 	}
@@ -98,7 +101,9 @@ func (c *Catalog) Furnish(ctx context.Context, conns *shards.Conns, node, id int
 	db, other := store{conns, schema.Home}, store{conns, node}
 	home, err := db.identify(ctx)
 	if err == nil {
-		err = other.exec(ctx, append([]string{createDatabase, createIdentity, identitySQL(home.cluster, id, c.Snapshot().Nodes[schema.Home])}, nodeTables...)...)
+		err = other.exec(ctx, append([]string{
+			createDatabase, createIdentity, identitySQL(home.cluster, id, c.Snapshot().Nodes[schema.Home]),
+		}, nodeTables...)...)
 	}
 	if err == nil {
 		err = db.copySchema(ctx, other)
@@ -126,7 +131,9 @@ func (c *Catalog) Furnish(ctx context.Context, conns *shards.Conns, node, id int
 // Strip takes from a server that is no longer a node whatever it has of the cluster's. It leaves alone
 // one that does not bear the number id.
 func Strip(ctx context.Context, conns *shards.Conns, node, id int) error {
-	conns.Use(shards.ServiceSettings.WithVariables(map[string]string{"foreign_key_checks": "0", "lock_wait_timeout": "20"}))
+	conns.Use(shards.ServiceSettings.WithVariables(map[string]string{
+		"foreign_key_checks": "0", "lock_wait_timeout": "20",
+	}))
 	defer conns.Warnings()
 	db, other := store{conns, schema.Home}, store{conns, node}
 	home, err := db.identify(ctx)
@@ -136,7 +143,8 @@ func Strip(ctx context.Context, conns *shards.Conns, node, id int) error {
 	if has, err := other.identify(ctx); err != nil || has.cluster != home.cluster || has.node != id {
 		return err
 	}
-	tables, err := db.query(ctx, "SELECT table_schema, table_name, IF(table_type = 'VIEW', 'VIEW', 'TABLE') FROM information_schema.tables WHERE "+everything.where())
+	tables, err := db.query(ctx, "SELECT table_schema, table_name, IF(table_type = 'VIEW', 'VIEW', "+
+		"'TABLE') FROM information_schema.tables WHERE "+everything.where())
 	for i := 0; i < len(tables) && err == nil; i++ {
 		err = other.exec(ctx, "DROP "+tables[i].text(2)+" IF EXISTS "+quote(tables[i].name()))
 	}
@@ -148,7 +156,8 @@ func Strip(ctx context.Context, conns *shards.Conns, node, id int) error {
 		var left []row
 		name := databases[i].text(0)
 		left, err = other.query(ctx, fmt.Sprintf("SELECT 1 FROM information_schema.tables WHERE table_schema = %s "+
-			"UNION SELECT 1 FROM information_schema.routines WHERE routine_schema = %[1]s UNION SELECT 1 FROM information_schema.events WHERE event_schema = %[1]s", literal(name)))
+			"UNION SELECT 1 FROM information_schema.routines WHERE routine_schema = %[1]s UNION SELECT 1 FROM "+
+			"information_schema.events WHERE event_schema = %[1]s", literal(name)))
 		if err == nil && len(left) == 0 {
 			err = other.exec(ctx, "DROP DATABASE IF EXISTS "+lex.QuoteName(name))
 		}

@@ -71,7 +71,8 @@ func (c *Catalog) join(ctx context.Context) error {
 // enrol takes a new epoch. A claimant who has not seen its row has made its claim before the first look.
 func (c *Catalog) enrol(ctx context.Context) error {
 	m, epoch := &c.member, rand.Uint64N(1<<63-1)+1
-	err := m.db.exec(ctx, "DO GET_LOCK("+leaseName(epoch)+", 0)", fmt.Sprintf("INSERT INTO shoal.catalog_proxies VALUES (%d, 0, '[]', FALSE)", epoch))
+	err := m.db.exec(ctx, "DO GET_LOCK("+leaseName(epoch)+", 0)",
+		fmt.Sprintf("INSERT INTO shoal.catalog_proxies VALUES (%d, 0, '[]', FALSE)", epoch))
 	if err == nil {
 		c.followed.Store(0)
 		err = c.follow(ctx, m.db)
@@ -108,15 +109,18 @@ func (c *Catalog) keepLease(ctx context.Context) {
 		if !leased {
 			err = c.renew(ctx)
 		}
-		if before := c.holds.view.Load(); err == nil {
-			if err = c.report(ctx); before != c.holds.view.Load() {
+		before := c.holds.view.Load()
+		if err == nil {
+			err = c.report(ctx)
+			if before != c.holds.view.Load() {
 				eventful = time.Now()
 			}
 		}
 		if err != nil && leased && ctx.Err() == nil {
 			slog.Warn("lost touch with the catalog", "error", err)
 		}
-		if leased = err == nil; !leased {
+		leased = err == nil
+		if !leased {
 			c.member.dropLease()
 		}
 	}
@@ -155,7 +159,9 @@ func (c *Catalog) report(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if sql := fmt.Sprintf("UPDATE shoal.catalog_proxies SET version = %d, granted = '%s' WHERE epoch = %d", c.followed.Load(), list, m.epoch.Load()); sql != m.reported {
+	sql := fmt.Sprintf("UPDATE shoal.catalog_proxies SET version = %d, granted = '%s' WHERE epoch = %d",
+		c.followed.Load(), list, m.epoch.Load())
+	if sql != m.reported {
 		if err := m.db.exec(ctx, sql); err != nil {
 			return err
 		}
@@ -174,7 +180,8 @@ func (c *Catalog) renew(ctx context.Context) error {
 	} else if locked[0].int(0) != 1 {
 		return errors.New("the lease is still taken")
 	}
-	enrolled, err := m.db.query(ctx, fmt.Sprint("SELECT 1 FROM shoal.catalog_proxies WHERE NOT expelled AND epoch = ", m.epoch.Load()))
+	enrolled, err := m.db.query(ctx, fmt.Sprint("SELECT 1 FROM shoal.catalog_proxies WHERE NOT expelled AND epoch = ",
+		m.epoch.Load()))
 	if err != nil || len(enrolled) > 0 {
 		return err
 	}

@@ -38,7 +38,8 @@ func (c *Catalog) checkNodes(ctx context.Context, nodes []shards.Node, first int
 			err := n.read(ctx)
 			if err == nil {
 				inspections[i] = n
-			} else if i != schema.Home && (!joining || i < first) && sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
+			} else if i != schema.Home && (!joining || i < first) &&
+				sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
 				slog.Warn("a node could not be checked", "node", node.Address, "error", err)
 				return nil
 			}
@@ -103,7 +104,9 @@ func (n *inspection) read(ctx context.Context) error {
 		return err
 	}
 	n.mariaDB, n.lock, n.variables = server.MariaDB, "'shoal.check."+rand.Text()+"'", map[string]string{}
-	for _, sql := range []string{"SHOW GLOBAL VARIABLES", "SELECT 'zone offsets', " + zoneOffsets + ", GET_LOCK(" + n.lock + ", 0)"} {
+	for _, sql := range []string{
+		"SHOW GLOBAL VARIABLES", "SELECT 'zone offsets', " + zoneOffsets + ", GET_LOCK(" + n.lock + ", 0)",
+	} {
 		rows, err := n.db.query(ctx, sql)
 		if err != nil {
 			return err
@@ -117,10 +120,13 @@ func (n *inspection) read(ctx context.Context) error {
 
 func (n *inspection) judge(ctx context.Context, earlier []*inspection, home *inspection) error {
 	if n.mariaDB != home.mariaDB {
-		n.fault("it runs %s and the home node %s, but a cluster must be all MySQL or all MariaDB", n.variables["version"], home.variables["version"])
+		n.fault("it runs %s and the home node %s, but a cluster must be all MySQL or all MariaDB",
+			n.variables["version"], home.variables["version"])
 		return nil
 	}
-	for _, other := range slices.DeleteFunc(slices.Clone(earlier), func(other *inspection) bool { return other == nil }) {
+	for _, other := range slices.DeleteFunc(slices.Clone(earlier), func(other *inspection) bool {
+		return other == nil
+	}) {
 		free, err := n.db.query(ctx, "SELECT IS_FREE_LOCK("+other.lock+")")
 		if err != nil {
 			return err
@@ -174,9 +180,13 @@ func (n *inspection) judgeSettings(home *inspection) {
 
 // Nothing works without the first privileges. The others are for particular statements.
 var (
-	neededPrivileges = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "INDEX", "PROCESS", "CREATE VIEW"}
-	usefulPrivileges = []string{"REFERENCES", "SHOW VIEW", "TRIGGER", "EXECUTE", "CREATE ROUTINE", "ALTER ROUTINE", "EVENT",
-		"CREATE TEMPORARY TABLES", "LOCK TABLES", "CREATE USER", "GRANT OPTION"}
+	neededPrivileges = []string{
+		"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "INDEX", "PROCESS", "CREATE VIEW",
+	}
+	usefulPrivileges = []string{
+		"REFERENCES", "SHOW VIEW", "TRIGGER", "EXECUTE", "CREATE ROUTINE", "ALTER ROUTINE", "EVENT",
+		"CREATE TEMPORARY TABLES", "LOCK TABLES", "CREATE USER", "GRANT OPTION",
+	}
 )
 
 func (n *inspection) judgePrivileges(ctx context.Context) error {
@@ -191,9 +201,12 @@ func (n *inspection) judgePrivileges(ctx context.Context) error {
 		}
 	}
 	demand := func(report func(string, ...any), privileges ...string) {
-		lacking := slices.DeleteFunc(slices.Clone(privileges), func(p string) bool { return held[p] || held["ALL PRIVILEGES"] && p != "GRANT OPTION" })
+		lacking := slices.DeleteFunc(slices.Clone(privileges), func(p string) bool {
+			return held[p] || held["ALL PRIVILEGES"] && p != "GRANT OPTION"
+		})
 		if len(lacking) > 0 {
-			report("run GRANT ALL ON *.* TO the account %s WITH GRANT OPTION, since it lacks %s", n.User, strings.Join(lacking, ", "))
+			report("run GRANT ALL ON *.* TO the account %s WITH GRANT OPTION, since it lacks %s", n.User,
+				strings.Join(lacking, ", "))
 		}
 	}
 	if n.mariaDB {
@@ -220,7 +233,9 @@ func (n *inspection) judgeInstruments(ctx context.Context) error {
 }
 
 func (n *inspection) judgeHash(ctx context.Context) error {
-	probes := slices.DeleteFunc(schema.HashProbes(), func(p schema.HashProbe) bool { return n.mariaDB && strings.Contains(p.Collation, "_0900_") })
+	probes := slices.DeleteFunc(schema.HashProbes(), func(p schema.HashProbe) bool {
+		return n.mariaDB && strings.Contains(p.Collation, "_0900_")
+	})
 	var list, wrong []string
 	for _, probe := range probes {
 		list = append(list, probe.SQL)
@@ -235,7 +250,8 @@ func (n *inspection) judgeHash(ctx context.Context) error {
 		}
 	}
 	if len(wrong) > 0 {
-		n.fault("it weighs strings in %s otherwise than Shoal's hash does, so use MySQL 8.4 or MariaDB 10.11", strings.Join(slices.Compact(wrong), ", "))
+		n.fault("it weighs strings in %s otherwise than Shoal's hash does, so use MySQL 8.4 or MariaDB 10.11",
+			strings.Join(slices.Compact(wrong), ", "))
 	}
 	return nil
 }

@@ -51,7 +51,8 @@ func (c *Catalog) joinNodes(ctx context.Context) error {
 		i := slices.IndexFunc(stored, func(node shards.Node) bool { return node.Address == given.Address })
 		listed := i >= 0
 		if id, err := db.on(n).identify(ctx); err == nil {
-			if i = slices.Index(ids, id.node); id.cluster == "" || id.cluster != home.cluster {
+			i = slices.Index(ids, id.node)
+			if id.cluster == "" || id.cluster != home.cluster {
 				i = -1
 			}
 		}
@@ -59,12 +60,14 @@ func (c *Catalog) joinNodes(ctx context.Context) error {
 		case i >= 0:
 			nodes[i] = given
 		case listed:
-			return fmt.Errorf("the server at %s is not the node that the cluster had there: restore that node's data", given.Address)
+			return fmt.Errorf("the server at %s is not the node that the cluster had there: restore that node's data",
+				given.Address)
 		case slices.ContainsFunc(drained, func(r row) bool { return r.text(0) == given.Address }):
 			slog.Warn("--node names a node that was drained", "node", given.Address)
 		default:
 			return fmt.Errorf("%s is not a node of the cluster whose home node is %s: "+
-				"leave it out of --node; a running cluster gains nodes through CALL shoal.add_node('mysql://...')", given.Address, nodes[schema.Home].Address)
+				"leave it out of --node; a running cluster gains nodes through CALL shoal.add_node('mysql://...')",
+				given.Address, nodes[schema.Home].Address)
 		}
 	}
 	c.setNodes(ids, nodes)
@@ -74,7 +77,9 @@ func (c *Catalog) joinNodes(ctx context.Context) error {
 func (db store) storedNodes(ctx context.Context) (ids []int, nodes []shards.Node, err error) {
 	rows, err := db.query(ctx, "SELECT node_id, address, user, password FROM shoal.catalog_nodes ORDER BY node_id")
 	for _, r := range rows {
-		ids, nodes = append(ids, int(r.int(0))), append(nodes, shards.Node{Address: r.text(1), User: r.text(2), Password: r.text(3)})
+		ids, nodes = append(ids, int(r.int(0))), append(nodes, shards.Node{
+			Address: r.text(1), User: r.text(2), Password: r.text(3),
+		})
 	}
 	return ids, nodes, err
 }

@@ -37,11 +37,13 @@ type Progress struct {
 }
 
 func progressSQL(id int64, assignments string) string {
-	return fmt.Sprintf("INSERT INTO shoal.catalog_job_progress SET id = %d, %s ON DUPLICATE KEY UPDATE %[2]s", id, assignments)
+	return fmt.Sprintf("INSERT INTO shoal.catalog_job_progress SET id = %d, %s ON DUPLICATE KEY UPDATE %[2]s", id,
+		assignments)
 }
 
 func clearProgressSQL(id int64) string {
-	return fmt.Sprint("UPDATE shoal.catalog_job_progress SET stage = NULL, rows_done = NULL, rows_total = NULL, seconds_left = NULL WHERE id = ", id)
+	return fmt.Sprint("UPDATE shoal.catalog_job_progress SET stage = NULL, rows_done = NULL, rows_total = NULL, "+
+		"seconds_left = NULL WHERE id = ", id)
 }
 
 func (c *Catalog) exec(ctx context.Context, statements ...string) error {
@@ -57,7 +59,8 @@ func (c *Catalog) ShowProgress(ctx context.Context, id int64, p Progress, copied
 		left = fmt.Sprintf("%.0f", p.Spent.Seconds()*float64(total-p.Done)/float64(p.Done))
 	}
 	return c.exec(ctx,
-		progressSQL(id, fmt.Sprintf("stage = %s, rows_done = %d, rows_total = %d, seconds_left = %s", literal(p.Stage), p.Done, total, left)),
+		progressSQL(id, fmt.Sprintf("stage = %s, rows_done = %d, rows_total = %d, seconds_left = %s", literal(p.Stage),
+			p.Done, total, left)),
 		fmt.Sprintf("UPDATE shoal.catalog_jobs SET rows_copied = rows_copied + %d WHERE id = %d", copied, id))
 }
 
@@ -73,7 +76,10 @@ func (c *Catalog) NoteDelay(ctx context.Context, id int64, cause error) error {
 	if cause != nil {
 		text = shown(sqlerr.From(cause).Message)
 	}
-	return c.exec(ctx, fmt.Sprintf("UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d AND ended_at IS NULL AND phase <> 'undoing'", text, id))
+	return c.exec(ctx,
+		fmt.Sprintf(
+			"UPDATE shoal.catalog_jobs SET error = %s WHERE id = %d AND ended_at IS NULL AND phase <> 'undoing'", text,
+			id))
 }
 
 func failureSQL(id int64, cause error) []string {

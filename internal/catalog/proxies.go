@@ -19,8 +19,9 @@ type proxy struct {
 }
 
 func (c *Catalog) otherProxies(ctx context.Context, db store) ([]proxy, error) {
-	rows, err := db.query(ctx, fmt.Sprint("SELECT epoch, version, granted, NOT expelled AND NOT IS_FREE_LOCK(CONCAT('shoal.proxy.', epoch)) ",
-		"FROM shoal.catalog_proxies WHERE epoch <> ", c.member.epoch.Load()))
+	rows, err := db.query(ctx,
+		fmt.Sprint("SELECT epoch, version, granted, NOT expelled AND NOT IS_FREE_LOCK(CONCAT('shoal.proxy.', epoch)) ",
+			"FROM shoal.catalog_proxies WHERE epoch <> ", c.member.epoch.Load()))
 	proxies := make([]proxy, len(rows))
 	for i, r := range rows {
 		proxies[i] = proxy{epoch: uint64(r.int(0)), version: uint64(r.int(1)), alive: r.int(3) != 0}
@@ -45,7 +46,8 @@ func (c *Catalog) awaitProxies(ctx context.Context, db store, ready func(proxy) 
 			if ready(p) {
 				continue
 			}
-			if waiting = true; absent.isOverdue(p, &c.member.hints) {
+			waiting = true
+			if absent.isOverdue(p, &c.member.hints) {
 				if err := c.expel(ctx, db, p.epoch); err != nil {
 					return err
 				}
@@ -120,7 +122,8 @@ func (c *Catalog) expel(ctx context.Context, db store, epoch uint64) error {
 		return failure
 	}
 	// It may have stored a change without logging it.
-	if err := db.commit(ctx, append(logChange(everything), "DELETE FROM shoal.catalog_claims WHERE "+its)...); err != nil {
+	if err := db.commit(ctx, append(logChange(everything), "DELETE FROM shoal.catalog_claims WHERE "+
+		its)...); err != nil {
 		return err
 	}
 	slog.Info("expelled a proxy that has lost its lease", "epoch", epoch)

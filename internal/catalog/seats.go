@@ -63,7 +63,8 @@ func (c *Catalog) GossipKey(ctx context.Context, size int) ([]byte, error) {
 	db, key := newStore(c.cluster), make([]byte, size)
 	defer db.conns.Finish()
 	_, _ = rand.Read(key) // never fails
-	if err := db.exec(ctx, append(seatTables, fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_gossip VALUES (1, X'%X')", key))...); err != nil {
+	if err := db.exec(ctx, append(seatTables, fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_gossip VALUES (1, X'%X')",
+		key))...); err != nil {
 		return nil, err
 	}
 	rows, err := db.query(ctx, "SELECT secret FROM shoal.catalog_gossip")
@@ -94,7 +95,8 @@ func (c *Catalog) Sit(ctx context.Context, card Card) (Seated, error) {
 	fields := fmt.Sprintf("epoch = %d, taken_at = UTC_TIMESTAMP(6), card = X'%X'", epoch, encoded)
 	for seat, holder := s.Seat, s.Epoch; ; {
 		if seat != 0 {
-			sql := fmt.Sprintf("UPDATE shoal.catalog_seats SET %s WHERE seat = %d AND epoch IN (%d, %d)", fields, seat, holder, epoch)
+			sql := fmt.Sprintf("UPDATE shoal.catalog_seats SET %s WHERE seat = %d AND epoch IN (%d, %d)", fields, seat,
+				holder, epoch)
 			if holder == 0 {
 				sql = fmt.Sprintf("INSERT INTO shoal.catalog_seats SET %s, seat = %d", fields, seat)
 			}
@@ -106,7 +108,8 @@ func (c *Catalog) Sit(ctx context.Context, card Card) (Seated, error) {
 				return Seated{}, err
 			}
 		}
-		if seat, holder, err = db.freeSeat(ctx); err != nil {
+		seat, holder, err = db.freeSeat(ctx)
+		if err != nil {
 			return Seated{}, err
 		}
 	}
@@ -116,7 +119,8 @@ func (c *Catalog) Sit(ctx context.Context, card Card) (Seated, error) {
 func (db store) freeSeat(ctx context.Context) (seat int, holder uint64, err error) {
 	rows, err := db.query(ctx, "SELECT IFNULL(MAX(seat), 0) + 1, 0 FROM shoal.catalog_seats")
 	if err == nil && rows[0].int(0) > Seats {
-		rows, err = db.query(ctx, "SELECT seat, epoch FROM shoal.catalog_seats WHERE epoch NOT IN (SELECT epoch FROM shoal.catalog_proxies) ORDER BY taken_at LIMIT 1")
+		rows, err = db.query(ctx, "SELECT seat, epoch FROM shoal.catalog_seats WHERE epoch NOT IN (SELECT epoch "+
+			"FROM shoal.catalog_proxies) ORDER BY taken_at LIMIT 1")
 	}
 	if err != nil {
 		return 0, 0, err
@@ -130,7 +134,8 @@ func (db store) freeSeat(ctx context.Context) (seat int, holder uint64, err erro
 func (c *Catalog) Roster(ctx context.Context) ([]Seated, error) {
 	db := newStore(c.cluster)
 	defer db.conns.Finish()
-	rows, err := db.query(ctx, `SELECT seat, epoch, NOT expelled AND NOT IS_FREE_LOCK(CONCAT('shoal.proxy.', epoch)), card
+	rows, err := db.query(ctx,
+		`SELECT seat, epoch, NOT expelled AND NOT IS_FREE_LOCK(CONCAT('shoal.proxy.', epoch)), card
 		FROM shoal.catalog_seats JOIN shoal.catalog_proxies USING (epoch) ORDER BY seat`)
 	roster := make([]Seated, len(rows))
 	for i, r := range rows {

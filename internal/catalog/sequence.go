@@ -52,7 +52,9 @@ func (c *Catalog) Sequence(name schema.Name) *Sequence {
 	name = c.Snapshot().Fold(name)
 	found, ok := c.sequences.Load(name)
 	if !ok {
-		found, _ = c.sequences.LoadOrStore(name, &Sequence{catalog: c, name: name, holder: rand.Text(), turn: semaphore.NewWeighted(1)})
+		found, _ = c.sequences.LoadOrStore(name, &Sequence{
+			catalog: c, name: name, holder: rand.Text(), turn: semaphore.NewWeighted(1),
+		})
 	}
 	sequence, _ := found.(*Sequence)
 	return sequence

@@ -58,17 +58,25 @@ func parseID(text string) uint64 {
 
 func (s scope) key() string { return literal(s.Database) + ", " + literal(s.Table) }
 
-func (db store) readSequence(ctx context.Context, snapshot *schema.Snapshot, table *schema.Table) (stored storedSequence, err error) {
+func (db store) readSequence(
+	ctx context.Context, snapshot *schema.Snapshot, table *schema.Table,
+) (stored storedSequence, err error) {
 	in := scope(snapshot.Fold(table.Name))
-	rows, err := db.query(ctx, "SELECT next_id, checked, holder, first_id, end_id, TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), expires_at), revoked "+
-		"FROM shoal.catalog_sequences LEFT JOIN shoal.catalog_id_blocks USING (table_schema, table_name) WHERE "+in.where())
+	rows, err := db.query(ctx, "SELECT next_id, checked, holder, first_id, end_id, TIMESTAMPDIFF(MICROSECOND, "+
+		"UTC_TIMESTAMP(6), expires_at), revoked "+
+		"FROM shoal.catalog_sequences LEFT JOIN shoal.catalog_id_blocks USING (table_schema, table_name) WHERE "+
+		in.where())
 	if err != nil {
 		return stored, err
 	}
 	for _, r := range rows {
-		if stored.frontier = parseID(r.text(0)); r[2] != nil {
+		stored.frontier = parseID(r.text(0))
+		if r[2] != nil {
 			stored.blocks = append(stored.blocks,
-				storedBlock{IDs{parseID(r.text(3)), parseID(r.text(4))}, r.text(2), time.Duration(r.int(5)) * time.Microsecond, r.int(6) != 0})
+				storedBlock{
+					IDs{parseID(r.text(3)), parseID(r.text(4))}, r.text(2), time.Duration(r.int(5)) * time.Microsecond,
+					r.int(6) != 0,
+				})
 		}
 	}
 	if len(rows) > 0 && rows[0].int(1) != 0 {
@@ -100,7 +108,8 @@ func (s *Sequence) lease(ctx context.Context, table *schema.Table, least, count 
 	db, in, asked := newStore(s.catalog.cluster), scope(s.name), time.Now()
 	defer db.conns.Finish() // which rolls back after an error
 	if err := db.exec(ctx, "BEGIN",
-		"INSERT INTO shoal.catalog_sequences VALUES ("+in.key()+", 1, FALSE) ON DUPLICATE KEY UPDATE next_id = next_id"); err != nil {
+		"INSERT INTO shoal.catalog_sequences VALUES ("+in.key()+
+			", 1, FALSE) ON DUPLICATE KEY UPDATE next_id = next_id"); err != nil {
 		return err
 	}
 	stored, err := db.readSequence(ctx, s.catalog.Snapshot(), table)
@@ -111,8 +120,10 @@ func (s *Sequence) lease(ctx context.Context, table *schema.Table, least, count 
 	next := s.next
 	s.mu.Unlock()
 	block, kept := stored.own(s.holder)
-	if needed := AddIDs(max(next, least), count); !kept || needed > block.To {
-		if kept = kept && block.To == stored.frontier; !kept {
+	needed := AddIDs(max(next, least), count)
+	if !kept || needed > block.To {
+		kept = kept && block.To == stored.frontier
+		if !kept {
 			block.From, next = stored.frontier, stored.frontier
 		}
 		block.To = AddIDs(AddIDs(max(next, least), count), blockSize(idColumn(table)))
@@ -120,7 +131,8 @@ func (s *Sequence) lease(ctx context.Context, table *schema.Table, least, count 
 	frontier := max(stored.frontier, block.To)
 	statements := []string{
 		fmt.Sprintf("UPDATE shoal.catalog_sequences SET next_id = %d, checked = TRUE WHERE %s", frontier, in.where()),
-		fmt.Sprintf("REPLACE INTO shoal.catalog_id_blocks VALUES (%s, %s, %d, %d, UTC_TIMESTAMP(6) + INTERVAL %d MICROSECOND, FALSE)",
+		fmt.Sprintf("REPLACE INTO shoal.catalog_id_blocks VALUES (%s, %s, %d, %d, "+
+			"UTC_TIMESTAMP(6) + INTERVAL %d MICROSECOND, FALSE)",
 			in.key(), literal(s.holder), block.From, block.To, blockLease.Microseconds()),
 	}
 	var others []IDs
@@ -132,7 +144,8 @@ func (s *Sequence) lease(ctx context.Context, table *schema.Table, least, count 
 		case other.left < -forgottenAfter || other.left < 0 && (hit || other.revoked):
 			statements = append(statements, "DELETE FROM shoal.catalog_id_blocks"+where)
 		case hit:
-			statements, wait = append(statements, "UPDATE shoal.catalog_id_blocks SET revoked = TRUE"+where), max(wait, other.left)
+			statements, wait = append(statements, "UPDATE shoal.catalog_id_blocks SET revoked = TRUE"+where),
+				max(wait, other.left)
 		default:
 			others = append(others, other.IDs)
 		}
@@ -142,7 +155,8 @@ func (s *Sequence) lease(ctx context.Context, table *schema.Table, least, count 
 	}
 	db.conns.Finish()
 	s.mu.Lock()
-	if s.block = block; !kept {
+	s.block = block
+	if !kept {
 		s.next, s.passed = block.From, 0
 	}
 	s.mu.Unlock()
@@ -187,5 +201,8 @@ func (c *Change) DropSequence(ctx context.Context, name schema.Name) error {
 }
 
 func deleteSequence(in scope) []string {
-	return []string{"DELETE FROM shoal.catalog_sequences WHERE " + in.where(), "DELETE FROM shoal.catalog_id_blocks WHERE " + in.where()}
+	return []string{
+		"DELETE FROM shoal.catalog_sequences WHERE " + in.where(),
+		"DELETE FROM shoal.catalog_id_blocks WHERE " + in.where(),
+	}
 }

@@ -18,7 +18,9 @@ import (
 )
 
 // readTables reads the tables and views in a scope, keyed as the snapshot keys them.
-func (db store) readTables(ctx context.Context, snapshot *schema.Snapshot, in scope) (map[schema.Name]*schema.Table, error) {
+func (db store) readTables(
+	ctx context.Context, snapshot *schema.Snapshot, in scope,
+) (map[schema.Name]*schema.Table, error) {
 	jobs, err := db.unfinishedJobs(ctx)
 	if err != nil {
 		return nil, err
@@ -53,11 +55,14 @@ func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Tabl
 
 // readDefinitions starts again if a schema change gets in its way. A connection that has a named lock,
 // such as the lease's, is not made to wait for one but given an error.
-func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job) (map[schema.Name]*schema.Table, error) {
+func (db store) readDefinitions(
+	ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job,
+) (map[schema.Name]*schema.Table, error) {
 	const beingChanged, maxVanished = 1684, 3
 	for vanished := 0; ; time.Sleep(busyInterval) {
 		tables, err := db.readDefinitionsOnce(ctx, snapshot, in, jobs)
-		gone := sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) || sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) || sqlerr.Is(err, mysql.ER_WRONG_OBJECT)
+		gone := sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) || sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) ||
+			sqlerr.Is(err, mysql.ER_WRONG_OBJECT)
 		if gone && vanished < maxVanished {
 			vanished++
 		} else if !sqlerr.Is(err, beingChanged) {
@@ -66,7 +71,9 @@ func (db store) readDefinitions(ctx context.Context, snapshot *schema.Snapshot, 
 	}
 }
 
-func (db store) readDefinitionsOnce(ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job) (map[schema.Name]*schema.Table, error) {
+func (db store) readDefinitionsOnce(
+	ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job,
+) (map[schema.Name]*schema.Table, error) {
 	names, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+in.where())
 	if err != nil {
 		return nil, err
@@ -74,7 +81,9 @@ func (db store) readDefinitionsOnce(ctx context.Context, snapshot *schema.Snapsh
 	tables := make(map[schema.Name]*schema.Table, len(names))
 	for _, r := range names {
 		if scratch := in == everything && snapshot.IsSystem(r.text(0)); !scratch {
-			tables[snapshot.Fold(r.name())] = &schema.Table{Name: r.name(), Rows: -1, Closed: closer(jobs, snapshot, r.name()) != nil}
+			tables[snapshot.Fold(r.name())] = &schema.Table{
+				Name: r.name(), Rows: -1, Closed: closer(jobs, snapshot, r.name()) != nil,
+			}
 		}
 	}
 	for _, job := range jobs {
@@ -94,16 +103,29 @@ func (db store) readDefinitionsOnce(ctx context.Context, snapshot *schema.Snapsh
 		apply      func(*schema.Table, []row) error
 	}{
 		{selectColumns, " ORDER BY ordinal_position", addColumns},
-		{"SELECT table_schema, table_name, placement, shard_key, partitions, global_indexes FROM shoal.catalog_placements", "", addPlacement},
-		{"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, /*!80000 is_visible, expression */ /*M! IF(ignored = 'NO', 'YES', 'NO'), NULL */ " +
-			"FROM information_schema.statistics", " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
-			func(t *schema.Table, rows []row) error { addIndexes(t, rows); return db.orderUniqueKeys(ctx, t) }},
-		{"SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name FROM information_schema.triggers) t", "",
-			func(t *schema.Table, _ []row) error { t.HasTriggers = true; return nil }},
+		{
+			"SELECT table_schema, table_name, placement, shard_key, partitions, global_indexes FROM " +
+				"shoal.catalog_placements", "", addPlacement,
+		},
+		{
+			"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, " +
+				"/*!80000 is_visible, expression */ /*M! IF(ignored = 'NO', 'YES', 'NO'), NULL */ " +
+				"FROM information_schema.statistics", " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
+			func(t *schema.Table, rows []row) error { addIndexes(t, rows); return db.orderUniqueKeys(ctx, t) },
+		},
+		{
+			"SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name FROM " +
+				"information_schema.triggers) t", "",
+			func(t *schema.Table, _ []row) error { t.HasTriggers = true; return nil },
+		},
 		{"SELECT table_schema, table_name, view_definition FROM information_schema.views", "",
 			func(t *schema.Table, rows []row) error { return db.addView(ctx, t, rows[0].text(2)) }},
-		{"SELECT table_schema, table_name, row_count, column_name, distinct_count, null_count, min_position, max_position " +
-			"FROM shoal.catalog_table_statistics JOIN shoal.catalog_column_statistics USING (table_schema, table_name)", "", addStatistics},
+		{
+			"SELECT table_schema, table_name, row_count, column_name, distinct_count, null_count, min_position, " +
+				"max_position " +
+				"FROM shoal.catalog_table_statistics JOIN shoal.catalog_column_statistics USING (table_schema, " +
+				"table_name)", "", addStatistics,
+		},
 		{selectDistributions, "", addDistributions},
 	}
 	for _, step := range steps {
@@ -158,7 +180,8 @@ func addPlacement(t *schema.Table, rows []row) error {
 	for _, name := range key {
 		column := t.Column(name)
 		if column < 0 || schema.KeyKind(t.Columns[column].Type) == "" {
-			return fmt.Errorf("%s is sharded by %q, but that column was changed on the home node: change it back", t.Name, name)
+			return fmt.Errorf("%s is sharded by %q, but that column was changed on the home node: change it back",
+				t.Name, name)
 		}
 		t.ShardKey = append(t.ShardKey, column)
 	}
@@ -173,7 +196,10 @@ func addIndexes(t *schema.Table, rows []row) {
 		var parts []schema.KeyPart
 		for ; len(rows) > 0 && rows[0].text(name) == index.Name; rows = rows[1:] {
 			r := rows[0]
-			part := schema.KeyPart{Column: t.Column(r.text(columnName)), Prefix: int(r.int(prefix)), Expression: Expression(r.text(expression))}
+			part := schema.KeyPart{
+				Column: t.Column(r.text(columnName)), Prefix: int(r.int(prefix)),
+				Expression: Expression(r.text(expression)),
+			}
 			if part.Column >= 0 && part.Prefix == 0 && len(index.Columns) == len(parts) {
 				index.Columns = append(index.Columns, part.Column)
 			}
@@ -205,7 +231,8 @@ func (db store) orderUniqueKeys(ctx context.Context, table *schema.Table) error 
 
 func (db store) addView(ctx context.Context, t *schema.Table, definition string) error {
 	if definition == "" {
-		return fmt.Errorf("the home node hides the definition of %s: Shoal's account needs the SHOW VIEW privilege", t.Name)
+		return fmt.Errorf("the home node hides the definition of %s: Shoal's account needs the SHOW VIEW privilege",
+			t.Name)
 	}
 	// information_schema drops introducers and characters beyond utf8mb3; SHOW keeps them.
 	shown, err := db.query(ctx, "SHOW CREATE VIEW "+quote(t.Name))
@@ -217,7 +244,8 @@ func (db store) addView(ctx context.Context, t *schema.Table, definition string)
 		return err
 	}
 	end := len(text.Tokens)
-	if t.ViewChecked = text.Is(end-2, "CHECK", "OPTION"); t.ViewChecked {
+	t.ViewChecked = text.Is(end-2, "CHECK", "OPTION")
+	if t.ViewChecked {
 		end -= 4 // WITH CASCADED CHECK OPTION
 	}
 	t.View = string(text.Append(nil, text.Find(0, "AS")+1, end))
@@ -230,7 +258,9 @@ func addStatistics(t *schema.Table, rows []row) error {
 	for _, r := range rows {
 		t.Rows = r.int(2)
 		if column := t.Column(r.text(3)); column >= 0 {
-			t.Columns[column].Stats = schema.ColumnStats{Distinct: r.int(4), Nulls: r.int(5), Min: r.float(6), Max: r.float(7)}
+			t.Columns[column].Stats = schema.ColumnStats{
+				Distinct: r.int(4), Nulls: r.int(5), Min: r.float(6), Max: r.float(7),
+			}
 		}
 	}
 	return nil

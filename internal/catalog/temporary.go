@@ -40,8 +40,10 @@ var (
 	declaredType = regexp.MustCompile(`^(\w+)(?:\((\d+)(?:,(\d+))?\))?`)
 	// impliedSizes are the lengths and precisions of the types that are declared without.
 	impliedSizes = map[string]string{
-		"tinyint": "3", "smallint": "5", "mediumint": "7", "int": "10", "bigint": "19", "bigint unsigned": "20", "float": "12", "double": "22",
-		"tinytext": "255", "text": "65535", "mediumtext": "16777215", "longtext": "4294967295", "enum": "255", "set": "16383",
+		"tinyint": "3", "smallint": "5", "mediumint": "7", "int": "10", "bigint": "19", "bigint unsigned": "20",
+		"float": "12", "double": "22",
+		"tinytext": "255", "text": "65535", "mediumtext": "16777215", "longtext": "4294967295", "enum": "255",
+		"set":      "16383",
 		"tinyblob": "255", "blob": "65535", "mediumblob": "16777215", "longblob": "4294967295",
 	}
 )
@@ -54,7 +56,8 @@ func asSelected(shown row) row {
 	if kinds[dataType].IsTemporal() {
 		size, scale = nil, size
 	} else if size == nil || integerBits[dataType] > 0 {
-		if size = []byte(impliedSizes[dataType]); strings.HasPrefix(shown.text(declared), "bigint unsigned") {
+		size = []byte(impliedSizes[dataType])
+		if strings.HasPrefix(shown.text(declared), "bigint unsigned") {
 			size = []byte(impliedSizes["bigint unsigned"])
 		}
 	}

@@ -32,5 +32,6 @@ func (c *Catalog) Variables() map[string]string { return *c.variables.Load() }
 // SetVariable stores a global value.
 func (c *Change) SetVariable(ctx context.Context, name, value string) error {
 	c.announce(variablesTopic)
-	return c.db.exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_variables VALUES (%s, %s)", literal(name), literal(value)))
+	return c.db.exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_variables VALUES (%s, %s)", literal(name),
+		literal(value)))
 }

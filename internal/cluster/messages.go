@@ -75,7 +75,8 @@ func (r *Ring) send(to Peer, e envelope, body any) error {
 	if err != nil {
 		return err
 	}
-	if e.Body, err = json.Marshal(body); err != nil {
+	e.Body, err = json.Marshal(body)
+	if err != nil {
 		return err
 	}
 	e.From, e.To = r.self, to.Name
@@ -96,7 +97,8 @@ func (d delegate) NotifyMsg(message []byte) {
 }
 
 func (r *Ring) receive(e envelope) {
-	if <-r.started; e.To != r.self.Name {
+	<-r.started
+	if e.To != r.self.Name {
 		return
 	}
 	if e.Topic == "" {

@@ -53,13 +53,16 @@ type Ring struct {
 
 // Start listens for other proxies. The ring has only this one until [Ring.Join].
 func Start(config Config) (*Ring, error) {
-	r := &Ring{config: config, started: make(chan struct{}), members: map[string]Peer{}, waiting: map[uint64]chan envelope{}}
+	r := &Ring{
+		config: config, started: make(chan struct{}), members: map[string]Peer{}, waiting: map[uint64]chan envelope{},
+	}
 	c := memberlist.DefaultLANConfig()
 	c.Name = fmt.Sprintf("%016x-%s", time.Now().UnixNano(), rand.Text()[:8])
 	c.SecretKey, c.Delegate, c.Events = config.Key, delegate{r}, delegate{r}
 	c.Logger = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
 	// A proxy that stops answering is taken for dead in about two seconds.
-	c.ProbeInterval, c.ProbeTimeout, c.SuspicionMult, c.SuspicionMaxTimeoutMult = 500*time.Millisecond, 250*time.Millisecond, 3, 2
+	c.ProbeInterval, c.ProbeTimeout, c.SuspicionMult, c.SuspicionMaxTimeoutMult = 500*time.Millisecond,
+		250*time.Millisecond, 3, 2
 	// Failed probes make memberlist doubt itself and slow down, and in a small ring nothing reassures it.
 	c.AwarenessMaxMultiplier = 2
 	c.GossipInterval, c.TCPTimeout = 100*time.Millisecond, 3*time.Second
@@ -68,11 +71,13 @@ func Start(config Config) (*Ring, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Transport, c.AdvertiseAddr, c.AdvertisePort = transport, config.Advertise.Addr().String(), int(config.Advertise.Port())
+	c.Transport, c.AdvertiseAddr, c.AdvertisePort = transport, config.Advertise.Addr().String(),
+		int(config.Advertise.Port())
 	if c.AdvertisePort == 0 {
 		c.AdvertisePort = transport.GetAutoBindPort()
 	}
-	if r.list, err = memberlist.Create(c); err != nil {
+	r.list, err = memberlist.Create(c)
+	if err != nil {
 		return nil, err
 	}
 	r.self = Peer{c.Name, netip.AddrPortFrom(config.Advertise.Addr(), uint16(c.AdvertisePort)).String()}
@@ -83,7 +88,9 @@ func Start(config Config) (*Ring, error) {
 // listen tries several times for a free port, since one that TCP grants may be taken on UDP.
 func listen(bind netip.AddrPort, c *memberlist.Config) (transport *memberlist.NetTransport, err error) {
 	for range 10 {
-		transport, err = memberlist.NewNetTransport(&memberlist.NetTransportConfig{BindAddrs: []string{bind.Addr().String()}, BindPort: int(bind.Port()), Logger: c.Logger})
+		transport, err = memberlist.NewNetTransport(&memberlist.NetTransportConfig{
+			BindAddrs: []string{bind.Addr().String()}, BindPort: int(bind.Port()), Logger: c.Logger,
+		})
 		if err == nil || bind.Port() != 0 {
 			break
 		}

@@ -18,11 +18,16 @@ type member struct {
 }
 
 func start(t *testing.T, key byte) member {
-	m, loopback := member{hinted: make(chan struct{}, 100), lost: make(chan Peer, 100)}, netip.MustParseAddrPort("127.0.0.1:0")
+	m, loopback := member{hinted: make(chan struct{}, 100), lost: make(chan Peer, 100)},
+		netip.MustParseAddrPort("127.0.0.1:0")
 	var err error
 	m.Ring, err = Start(Config{
-		Bind: loopback, Advertise: loopback, Key: bytes.Repeat([]byte{key}, KeySize), Lost: func(p Peer) { m.lost <- p },
-		Handlers: map[string]Handler{"upper": Handle(strings.ToUpper), "hint": Handle(func(any) any { m.hinted <- struct{}{}; return nil })},
+		Bind: loopback, Advertise: loopback, Key: bytes.Repeat([]byte{key}, KeySize), Lost: func(p Peer) {
+			m.lost <- p
+		},
+		Handlers: map[string]Handler{
+			"upper": Handle(strings.ToUpper), "hint": Handle(func(any) any { m.hinted <- struct{}{}; return nil }),
+		},
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = m.list.Shutdown() })
@@ -42,7 +47,8 @@ func TestProxiesTalkAndTheOldestLeads(t *testing.T) {
 	require.NoError(t, young.Ask(t.Context(), old.Self(), "upper", strings.Repeat("a", 1<<20), &answer))
 	require.Equal(t, strings.Repeat("A", 1<<20), answer)
 	require.ErrorContains(t, young.Ask(t.Context(), old.Self(), "lower", "A", &answer), "knows nothing")
-	require.Eventually(t, func() bool { young.Hint("hint"); return len(old.hinted) > 0 }, time.Minute, 50*time.Millisecond)
+	require.Eventually(t, func() bool { young.Hint("hint"); return len(old.hinted) > 0 }, time.Minute,
+		50*time.Millisecond)
 
 	require.NoError(t, old.list.Shutdown())
 	require.Equal(t, old.Self(), <-young.lost)

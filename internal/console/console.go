@@ -46,7 +46,8 @@ func (c *Console) Serve(ctx context.Context, listener net.Listener) {
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
+	err := server.Serve(listener)
+	if ctx.Err() == nil {
 		slog.Error("stopped serving HTTP", "error", err)
 	}
 }
@@ -56,7 +57,9 @@ func (c *Console) routes() http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /", http.FileServerFS(page))
 	private.HandleFunc("GET /api/views/{name}", c.view)
-	private.HandleFunc("GET /api/history", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, c.history.points()) })
+	private.HandleFunc("GET /api/history", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, c.history.points())
+	})
 	private.HandleFunc("POST /api/plan", c.plan)
 	private.HandleFunc("GET /debug/pprof/", pprof.Index)
 	private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

@@ -40,7 +40,8 @@ func (h *history) keep(ctx context.Context, statements *metrics.Statements) {
 		step, seconds, several := totals.Since(before), now.Sub(then).Seconds(), len(metrics.Reaches)-1
 		h.mu.Lock()
 		h.kept = append(h.kept[max(len(h.kept)+1-historyLength, 0):], point{
-			At: now.UnixMilli(), All: float64(step.Count()) / seconds, Failed: float64(totals.Failed-before.Failed) / seconds,
+			At: now.UnixMilli(), All: float64(step.Count()) / seconds,
+			Failed:  float64(totals.Failed-before.Failed) / seconds,
 			Several: float64(totals.ByReach[several].Count()-before.ByReach[several].Count()) / seconds,
 			Median:  step.Quantile(0.5).Seconds() * 1000, Tail: step.Quantile(0.99).Seconds() * 1000,
 		})

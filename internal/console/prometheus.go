@@ -12,7 +12,8 @@ import (
 
 func (c *Console) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), prometheus.CollectorFunc(c.collect))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), prometheus.CollectorFunc(c.collect))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
@@ -35,7 +36,8 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 	counter("connections_total", "Clients that have come.", float64(v.Arrivals), nil)
 	counter("connections_refused_total", "Clients turned away by --max-connections.", float64(v.TurnedAway), nil)
 	counter("failed_logins_total", "Logins that failed.", float64(v.FailedLogins), nil)
-	gauge("transactions_in_doubt", "Transactions whose prepared branches are waiting for recovery.", float64(v.InDoubt), nil)
+	gauge("transactions_in_doubt", "Transactions whose prepared branches are waiting for recovery.",
+		float64(v.InDoubt), nil)
 	counter("deadlocks_total", "Statements ended to break a deadlock across nodes.", float64(v.Deadlocks), nil)
 
 	totals := c.engine.Statements.Totals()
@@ -47,7 +49,8 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 			below += h.Buckets[j]
 			buckets[bound.Seconds()] = below
 		}
-		to <- prometheus.MustNewConstHistogram(prometheus.NewDesc("shoal_statement_duration_seconds", "Statements, by the number of nodes that they asked.",
+		to <- prometheus.MustNewConstHistogram(prometheus.NewDesc("shoal_statement_duration_seconds",
+			"Statements, by the number of nodes that they asked.",
 			nil, prometheus.Labels{"nodes": metrics.Reaches[i]}), h.Count(), h.Sum.Seconds(), buckets)
 	}
 
@@ -56,6 +59,7 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 		gauge("node_up", "Whether the node answers this proxy's pings.", one[node.Failure == nil], labels)
 		gauge("node_ping_seconds", "Round trip of the latest ping.", node.RoundTrip.Seconds(), labels)
 		gauge("node_connections", "Connections that are open to the node.", float64(node.Open), labels)
-		gauge("node_connections_in_use", "Connections that clients have now, of --pool-size.", float64(node.InUse), labels)
+		gauge("node_connections_in_use", "Connections that clients have now, of --pool-size.",
+			float64(node.InUse), labels)
 	}
 }

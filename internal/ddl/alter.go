@@ -60,7 +60,9 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 		return err
 	}
 	j.result.sumsNodes = table.Placement == schema.Sharded
-	unused := slices.DeleteFunc(entryNames(table), func(name schema.Name) bool { return slices.Contains(entryNames(t.table), name) })
+	unused := slices.DeleteFunc(entryNames(table), func(name schema.Name) bool {
+		return slices.Contains(entryNames(t.table), name)
+	})
 	j.plan.Steps = append(j.plan.Steps, dropTablesStep(j.all(), unused...))
 	return j.alterInPlace(ctx, a, t.table, online)
 }
@@ -70,7 +72,8 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 func (j *job) copyRows(ctx context.Context, a *alteration, t *trial, excluded bool) (err error) {
 	var reasons []string
 	if j.keepsValues(a) {
-		if reasons, err = j.whyNotOnline(ctx, a, t); err != nil {
+		reasons, err = j.whyNotOnline(ctx, a, t)
+		if err != nil {
 			return err
 		} else if len(reasons) == 0 {
 			return j.reshape(ctx, a, t)
@@ -78,7 +81,8 @@ func (j *job) copyRows(ctx context.Context, a *alteration, t *trial, excluded bo
 	}
 	if a.lock == "NONE" {
 		reasons = append(reasons, "rows are copied, because more changes than the table's placement and keys")
-		return sqlerr.New(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "LOCK=NONE is not supported. Reason: Writers must wait while %s. Try LOCK=SHARED.", reasons[0])
+		return sqlerr.New(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
+			"LOCK=NONE is not supported. Reason: Writers must wait while %s. Try LOCK=SHARED.", reasons[0])
 	}
 	if !excluded {
 		err = j.excludeWriters(ctx, a)
@@ -100,7 +104,8 @@ func (j *job) affected(a *alteration) []schema.Name {
 func (j *job) awaitUsers(ctx context.Context, a *alteration) error {
 	family, err := j.withRelatives(ctx, j.affected(a)...)
 	// A move waits only at its cut-over, unless the trial must get at a parent.
-	if err != nil || len(family) == 1 && j.keepsValues(a) && (a.placement.kind != schema.Single || a.table.Placement != schema.Single && (a.places || j.addsUnique(a))) {
+	if err != nil || len(family) == 1 && j.keepsValues(a) &&
+		(a.placement.kind != schema.Single || a.table.Placement != schema.Single && (a.places || j.addsUnique(a))) {
 		return err
 	}
 	return j.change.Await(ctx, family...)
@@ -136,7 +141,8 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	}
 	// Plans made for the old definition are right for the new one if it only has more at its end.
 	adds := func(i int) bool { return j.Is(i, "ADD") || j.goesUnnoticed(i) }
-	online := j.only(a, adds) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 && j.Find(0, "AFTER") < 0
+	online := j.only(a, adds) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 &&
+		j.Find(0, "AFTER") < 0
 	if !online || !j.only(a, j.addsColumn) {
 		return j.alterInPlace(ctx, a, a.table, online)
 	}
@@ -144,7 +150,8 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	client := j.Settings
 	j.Settings = client.WithVariables(map[string]string{"lock_wait_timeout": "1"})
 	err := j.alterInPlace(ctx, a, a.table, online)
-	if j.Settings = client; sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && j.stored.Phase == deciding {
+	j.Settings = client
+	if sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && j.stored.Phase == deciding {
 		return catalog.ErrBusy
 	}
 	return err
@@ -209,7 +216,8 @@ func (j *job) recordAltered(ctx context.Context, a *alteration, changed *schema.
 		j.count(a.table.Name, 0)
 	}
 	j.record(a.to, changed)
-	if !hasCounter(changed) && !hasCounter(a.table) || hasCounter(changed) && hasCounter(a.table) && !renames && a.counter == 0 {
+	if !hasCounter(changed) && !hasCounter(a.table) || hasCounter(changed) && hasCounter(a.table) && !renames &&
+		a.counter == 0 {
 		return nil
 	}
 	next, err := j.counterAfter(ctx, a)

@@ -32,9 +32,12 @@ type alteration struct {
 
 // readAlteration reads the statement from the token after the table's name. Its syntax must be right.
 func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int) (a *alteration, err error) {
-	a = &alteration{table: table, to: table.Name, counter: givenCounter(j.Statement, body), newNames: map[string]string{}}
+	a = &alteration{
+		table: table, to: table.Name, counter: givenCounter(j.Statement, body), newNames: map[string]string{},
+	}
 	list := j.From(body)
-	if a.placement, err = parsePlacement(j.Statement, list); err != nil {
+	a.placement, err = parsePlacement(j.Statement, list)
+	if err != nil {
 		return nil, err
 	}
 	if a.placement.clause.From < a.placement.clause.To {
@@ -50,7 +53,8 @@ func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int)
 		if err != nil {
 			return nil, err
 		}
-		if a.partitioning = ""; shown.isPartitioned() {
+		a.partitioning = ""
+		if shown.isPartitioned() {
 			a.partitioning = "REMOVE PARTITIONING"
 		}
 	}
@@ -58,14 +62,16 @@ func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int)
 		i := change.From
 		switch column := j.Skip(i+1, "COLUMN"); {
 		case j.IsAny(i, "ALGORITHM", "LOCK") && !j.Is(i+1, ",") && i+1 < change.To:
-			if a.manner = append(a.manner, change); j.Is(i, "ALGORITHM") {
+			a.manner = append(a.manner, change)
+			if j.Is(i, "ALGORITHM") {
 				a.algorithm = strings.ToUpper(j.Name(change.To - 1))
 			} else {
 				a.lock = strings.ToUpper(j.Name(change.To - 1))
 			}
 			continue
 		case j.Is(i, "RENAME") && !j.IsAny(i+1, "COLUMN", "INDEX", "KEY"):
-			if a.to, _, _, err = j.target(ctx, j.Skip(j.Skip(j.Skip(i+1, "TO"), "AS"), "=")); err != nil {
+			a.to, _, _, err = j.target(ctx, j.Skip(j.Skip(j.Skip(i+1, "TO"), "AS"), "="))
+			if err != nil {
 				return nil, err
 			}
 			continue
@@ -102,16 +108,20 @@ func (a *alteration) origins(changed *schema.Table) []int {
 
 // only reports whether the table keeps its name and placement, and each change passes a test of its first token.
 func (j *job) only(a *alteration, test func(i int) bool) bool {
-	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change statement.Span) bool { return !test(change.From) })
+	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change statement.Span) bool {
+		return !test(change.From)
+	})
 }
 
 // goesUnnoticed reports whether statements mean the same on nodes with and without the change at token i.
 func (j *job) goesUnnoticed(i int) bool {
-	return j.Is(i, "ADD") && j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT") || j.IsAny(i, "FORCE", "ENGINE", "COMMENT") && j.Find(i, "AUTO_INCREMENT") < 0
+	return j.Is(i, "ADD") && j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT") || j.IsAny(i, "FORCE", "ENGINE", "COMMENT") &&
+		j.Find(i, "AUTO_INCREMENT") < 0
 }
 
 func (j *job) addsColumn(i int) bool {
-	return j.Is(i, "ADD") && !j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT", "SPATIAL", "UNIQUE", "PRIMARY", "CONSTRAINT", "CHECK", "FOREIGN", "PARTITION")
+	return j.Is(i, "ADD") && !j.IsAny(i+1, "INDEX", "KEY", "FULLTEXT", "SPATIAL", "UNIQUE", "PRIMARY", "CONSTRAINT",
+		"CHECK", "FOREIGN", "PARTITION")
 }
 
 // alterSQL returns the client's changes as a statement about a table, which is the client's or a clone.
@@ -119,7 +129,8 @@ func (j *job) alterSQL(a *alteration, name schema.Name, first ...string) string 
 	clauses := first
 	for _, change := range a.changes {
 		clauses = append(clauses, retarget(j.Statement, change, a.to.Database, func(parent schema.Name) schema.Name {
-			if folded := j.snapshot.Fold(parent); folded == j.snapshot.Fold(a.to) || folded == j.snapshot.Fold(a.table.Name) {
+			folded := j.snapshot.Fold(parent)
+			if folded == j.snapshot.Fold(a.to) || folded == j.snapshot.Fold(a.table.Name) {
 				if name != a.table.Name {
 					return name
 				}
@@ -159,7 +170,8 @@ func (j *job) changeIndex(ctx context.Context, subject int) error {
 			sql, next = sql+j.Source(statement.Span{From: next, To: i})+", ", i
 		}
 	}
-	if j.Statement, err = rescan(j.Statement, sql+j.Source(j.From(next))); err != nil {
+	j.Statement, err = rescan(j.Statement, sql+j.Source(j.From(next)))
+	if err != nil {
 		return err
 	}
 	return j.alterTable(ctx, 2)

@@ -39,7 +39,8 @@ func withoutLeadIn(text statement.Statement, query statement.Span) statement.Spa
 // the empty span at the statement's end.
 func findQuery(text statement.Statement, body int) statement.Span {
 	for i := body; i < len(text.Tokens); i++ {
-		if text.IsAny(i, "SELECT", "TABLE") || text.Is(i, "VALUES", "ROW") || text.IsAny(i, "WITH") && !text.Is(i+1, "PARSER") {
+		if text.IsAny(i, "SELECT", "TABLE") || text.Is(i, "VALUES", "ROW") ||
+			text.IsAny(i, "WITH") && !text.Is(i+1, "PARSER") {
 			for text.IsAny(i-1, "(", "AS", "IGNORE", "REPLACE") && i > body {
 				i--
 			}
@@ -52,7 +53,9 @@ func findQuery(text statement.Statement, body int) statement.Span {
 // createFromQuery creates an empty table under a name that nobody else knows, fills it as any INSERT
 // would, and renames it. So the table appears whole or not at all, and other changes need not wait
 // for the query.
-func createFromQuery(ctx context.Context, c *catalog.Catalog, request Request, query statement.Span) (result Result, err error) {
+func createFromQuery(
+	ctx context.Context, c *catalog.Catalog, request Request, query statement.Span,
+) (result Result, err error) {
 	text := request.Statement
 	at := text.Skip(2, "IF", "NOT", "EXISTS")
 	name, body, _ := text.TableName(at)
@@ -95,8 +98,11 @@ func createFromQuery(ctx context.Context, c *catalog.Catalog, request Request, q
 	if err != nil {
 		return result, err
 	}
-	if result, err = fill(ctx, c, request, verb, filling, len(outputs), rows); err == nil {
-		_, err = runJob(ctx, c, request, func(ctx context.Context, j *job) error { return j.rename(ctx, []renaming{{filling, name}}) })
+	result, err = fill(ctx, c, request, verb, filling, len(outputs), rows)
+	if err == nil {
+		_, err = runJob(ctx, c, request, func(ctx context.Context, j *job) error {
+			return j.rename(ctx, []renaming{{filling, name}})
+		})
 	}
 	if err != nil {
 		// If this fails too, the table is dropped later as abandoned.
@@ -126,7 +132,10 @@ func withoutRows(text statement.Statement, query statement.Span) string {
 }
 
 // fill inserts a query's rows into a table, whose last columns are the query's.
-func fill(ctx context.Context, c *catalog.Catalog, request Request, verb string, name schema.Name, outputs int, query statement.Span) (Result, error) {
+func fill(
+	ctx context.Context, c *catalog.Catalog, request Request, verb string, name schema.Name, outputs int,
+	query statement.Span,
+) (Result, error) {
 	if err := c.Discover(ctx, name); err != nil {
 		return Result{}, err
 	}
@@ -136,7 +145,8 @@ func fill(ctx context.Context, c *catalog.Catalog, request Request, verb string,
 			columns = append(columns, request.Quote(column.Name))
 		}
 	}
-	insert, err := rescan(request.Statement, verb+" INTO "+request.QuoteTable(name)+" ("+strings.Join(columns, ", ")+") "+request.Source(query))
+	insert, err := rescan(request.Statement, verb+" INTO "+request.QuoteTable(name)+" ("+strings.Join(columns, ", ")+
+		") "+request.Source(query))
 	if err != nil {
 		return Result{}, err
 	}
@@ -160,7 +170,10 @@ func lockName(ctx context.Context, conns *shards.Conns, name string) (release fu
 func dropFilling(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, name schema.Name) error {
 	drop, err := statement.Scan("DROP TABLE IF EXISTS "+quoteTable(name), "", lex.Mode{})
 	if err == nil {
-		_, err = runJob(ctx, c, Request{Statement: drop, Conns: conns, Settings: ownSettings}, func(ctx context.Context, j *job) error { return j.drop(ctx, 1) })
+		_, err = runJob(ctx, c, Request{Statement: drop, Conns: conns, Settings: ownSettings},
+			func(ctx context.Context, j *job) error {
+				return j.drop(ctx, 1)
+			})
 	}
 	return err
 }

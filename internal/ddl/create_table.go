@@ -58,7 +58,8 @@ func (j *job) createTable(ctx context.Context, i int) error {
 	if err := j.vetChildren(ctx, name, table, nil); err != nil {
 		return err
 	}
-	if _, err = j.send(ctx, asClient(j.others(), sql)); isRefusal(err) && (query.From < query.To || j.Is(j.Skip(body, "("), "LIKE")) {
+	_, err = j.send(ctx, asClient(j.others(), sql))
+	if isRefusal(err) && (query.From < query.To || j.Is(j.Skip(body, "("), "LIKE")) {
 		// What the table was made from may be on the home node only.
 		err = j.spreadDefinition(ctx, name)
 	}
@@ -68,7 +69,8 @@ func (j *job) createTable(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	if j.record(name, table); hasCounter(table) {
+	j.record(name, table)
+	if hasCounter(table) {
 		j.count(name, givenCounter(j.Statement, body))
 	}
 	return j.commit(ctx, nil)
@@ -110,7 +112,8 @@ func (j *job) defaultPlacement(table *schema.Table, shown definition) placement 
 	} else {
 		return p
 	}
-	j.warn("Table '" + table.Table + "' is not sharded, because " + reason + ". PARTITION BY KEY can name other columns")
+	j.warn("Table '" + table.Table + "' is not sharded, because " + reason +
+		". PARTITION BY KEY can name other columns")
 	return placement{}
 }
 
@@ -126,7 +129,8 @@ func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definitio
 	if err := checkMariaDBsOwn(shown, table); err != nil {
 		return err
 	}
-	if table.GlobalIndexes, err = globalIndexes(table); err != nil {
+	table.GlobalIndexes, err = globalIndexes(table)
+	if err != nil {
 		return err
 	}
 	return j.vetParents(ctx, shown.Statement, shown.name, table)
@@ -150,7 +154,8 @@ func checkMariaDBsOwn(shown definition, table *schema.Table) error {
 // checkEngine refuses, for a table on several nodes, an engine that cannot roll back.
 func checkEngine(shown definition, table *schema.Table) error {
 	at := shown.Find(0, "ENGINE")
-	if engine := shown.Name(at + 2); table.Placement != schema.Single && !strings.EqualFold(engine, "InnoDB") {
+	engine := shown.Name(at + 2)
+	if table.Placement != schema.Single && !strings.EqualFold(engine, "InnoDB") {
 		return sqlerr.Unsupported("ENGINE=%s for a %s table", engine, table.Placement)
 	}
 	return nil

@@ -29,7 +29,8 @@ func drainLimit(attempt int) time.Duration {
 	return min(firstDrain+time.Duration(attempt)*firstDrain/2, longestDrain)
 }
 
-var errImpatient = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; a transaction stayed in the way of the cut-over")
+var errImpatient = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT,
+	"Lock wait timeout exceeded; a transaction stayed in the way of the cut-over")
 
 // persist repeats an attempt to pause the clients, and leaves them more time after each failure. No
 // attempt is made while a transaction is open that would spoil it.
@@ -172,7 +173,8 @@ func (m *mover) fill(ctx context.Context, j *job, flows []*rowcopy.Flow) error {
 		err = m.start(ctx, copying, flows)
 	}
 	for i := 0; i < len(flows) && err == nil; i++ {
-		if err = m.mirror.Sweep(ctx, flows[i]); err == nil {
+		err = m.mirror.Sweep(ctx, flows[i])
+		if err == nil {
 			_, err = m.mirror.Fill(ctx, flows[i])
 		}
 	}

@@ -54,12 +54,14 @@ func (j *job) createDatabase(ctx context.Context, i int) error {
 	}
 	// Dropping the database later must not take tables that were never Shoal's.
 	for _, node := range j.others() {
-		rows, err := j.ask(ctx, node, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+literal(name.Database)+" LIMIT 1")
+		rows, err := j.ask(ctx, node, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+
+			literal(name.Database)+" LIMIT 1")
 		if err != nil {
 			return err
 		}
 		if len(rows) > 0 {
-			return sqlerr.New(mysql.ER_DB_CREATE_EXISTS, "Can't create database '%s'; node %s has tables in a database of that name",
+			return sqlerr.New(mysql.ER_DB_CREATE_EXISTS,
+				"Can't create database '%s'; node %s has tables in a database of that name",
 				name.Database, j.snapshot.Nodes[node])
 		}
 	}
@@ -122,7 +124,8 @@ func (j *job) dropDatabase(ctx context.Context, i int) error {
 	j.count(name, 0)
 	j.result.DroppedDatabase = name.Database
 	decision := asClient(home, string(j.SQL)).while(name)
-	return j.commit(ctx, &decision, dropDatabaseStep(j.others(), name), dropTablesStep(j.all(), entryNames(tables...)...))
+	return j.commit(ctx, &decision, dropDatabaseStep(j.others(), name),
+		dropTablesStep(j.all(), entryNames(tables...)...))
 }
 
 // makeRoom sees to it that the other nodes can take a name that is free on the home node.
@@ -135,7 +138,8 @@ func (j *job) makeRoom(ctx context.Context, name schema.Name) error {
 		if taken, err := j.exists(ctx, node, name); err != nil {
 			return err
 		} else if taken {
-			return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists on node %s", name.Table, j.snapshot.Nodes[node])
+			return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists on node %s", name.Table,
+				j.snapshot.Nodes[node])
 		}
 		if err := j.shareDatabase(ctx, node, database); err != nil {
 			return err

@@ -122,13 +122,16 @@ func checkSyntax(ctx context.Context, conns *shards.Conns, text statement.Statem
 var errUnfinished = errors.New("an earlier job is unfinished")
 
 // runJob has work done as the cluster's one change, after the earlier jobs that were cut short have ended.
-func runJob(ctx context.Context, c *catalog.Catalog, request Request, work func(context.Context, *job) error) (Result, error) {
+func runJob(
+	ctx context.Context, c *catalog.Catalog, request Request, work func(context.Context, *job) error,
+) (Result, error) {
 	defer request.Conns.Use(request.Settings)
 	for refused := map[int64]error{}; ; {
 		var j *job
 		err := c.Change(ctx, func(change *catalog.Change) (err error) {
 			j = newJob(c, change, request)
-			if j.reserved, err = reservations(ctx, c, change, refused); err != nil {
+			j.reserved, err = reservations(ctx, c, change, refused)
+			if err != nil {
 				return err
 			}
 			return j.run(ctx, work)
@@ -142,7 +145,8 @@ func runJob(ctx context.Context, c *catalog.Catalog, request Request, work func(
 		case !errors.Is(err, errUnfinished):
 			return Result{}, err
 		}
-		if refused, err = resumeJobs(ctx, c); err != nil {
+		refused, err = resumeJobs(ctx, c)
+		if err != nil {
 			return Result{}, err
 		}
 	}
@@ -199,7 +203,8 @@ func (j *job) dispatch(ctx context.Context) error {
 
 // target reads the name of a table that the statement changes, and finds the table if it exists.
 func (j *job) target(ctx context.Context, i int) (name schema.Name, table *schema.Table, next int, err error) {
-	if name, next, err = j.TableName(i); err == nil {
+	name, next, err = j.TableName(i)
+	if err == nil {
 		err = statement.CheckWritable(j.snapshot, name.Database)
 	}
 	if err == nil {

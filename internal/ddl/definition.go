@@ -48,12 +48,13 @@ func (d definition) foreignKeys(from, to schema.Name) []string {
 	var clauses []string
 	for _, item := range d.items {
 		if d.Is(item.From, "CONSTRAINT") && d.Is(item.From+2, "FOREIGN") {
-			clauses = append(clauses, "ADD "+retarget(d.Statement, item, d.name.Database, func(parent schema.Name) schema.Name {
-				if parent == from {
-					return to
-				}
-				return parent
-			}))
+			clauses = append(clauses, "ADD "+retarget(d.Statement, item, d.name.Database,
+				func(parent schema.Name) schema.Name {
+					if parent == from {
+						return to
+					}
+					return parent
+				}))
 		}
 	}
 	return clauses
@@ -79,7 +80,8 @@ func (j *job) spreadDefinition(ctx context.Context, name schema.Name) error {
 			if rows, err := j.ask(ctx, node, "SELECT 1 FROM "+quoteTable(name)+" LIMIT 1"); err != nil {
 				return err
 			} else if len(rows) > 0 {
-				return fmt.Errorf("node %s has rows in the single table %s that Shoal did not put there", j.snapshot.Nodes[node], name)
+				return fmt.Errorf("node %s has rows in the single table %s that Shoal did not put there",
+					j.snapshot.Nodes[node], name)
 			}
 		}
 		if have == want {
@@ -115,8 +117,10 @@ func (j *job) clone(ctx context.Context, nodes []int, from, to schema.Name) erro
 
 // checksOf returns the clauses that add a table's CHECK constraints, and those that drop them.
 func (j *job) checksOf(ctx context.Context, name schema.Name) (adds, drops []string, err error) {
-	rows, err := j.ask(ctx, schema.Home, "SELECT constraint_name, check_clause, /*!80000 enforced */ /*M! 1 */ FROM information_schema.table_constraints "+
-		"JOIN information_schema.check_constraints USING (constraint_schema, constraint_name /*M! , table_name */) WHERE /*M! level = 'Table' AND */ constraint_type = 'CHECK' AND "+
+	rows, err := j.ask(ctx, schema.Home, "SELECT constraint_name, check_clause, /*!80000 enforced */ /*M! 1 */ FROM "+
+		"information_schema.table_constraints "+
+		"JOIN information_schema.check_constraints USING (constraint_schema, constraint_name /*M! , "+
+		"table_name */) WHERE /*M! level = 'Table' AND */ constraint_type = 'CHECK' AND "+
 		isTable(name)+" ORDER BY constraint_name")
 	for _, row := range rows {
 		quoted := lex.QuoteName(string(row[0]))
@@ -154,7 +158,8 @@ func (j *job) keepIndexes(ctx context.Context, nodes []int, model definition, cl
 	}
 	var keep []string
 	for _, item := range model.items {
-		if name := lex.QuoteName(model.Name(item.From + 1)); model.Is(item.From, "KEY") {
+		name := lex.QuoteName(model.Name(item.From + 1))
+		if model.Is(item.From, "KEY") {
 			keep = append(keep, "RENAME INDEX "+name+" TO "+name)
 		}
 	}

@@ -49,7 +49,8 @@ func (j *job) drop(ctx context.Context, subject int) error {
 			names = append(names, name)
 		}
 	}
-	if end := max(j.Skip(i-1, "RESTRICT"), j.Skip(i-1, "CASCADE")); subject != 1 || end < len(j.Tokens) {
+	end := max(j.Skip(i-1, "RESTRICT"), j.Skip(i-1, "CASCADE"))
+	if subject != 1 || end < len(j.Tokens) {
 		return j.SyntaxError(end)
 	}
 	if fails || len(names) == 0 {
@@ -92,7 +93,8 @@ func (j *job) truncate(ctx context.Context) error {
 	}
 	emptied := *table
 	emptied.Rows = -1
-	if j.record(name, &emptied); hasCounter(table) {
+	j.record(name, &emptied)
+	if hasCounter(table) {
 		j.count(name, 0)
 	}
 	decision := asClient(home, string(j.SQL))

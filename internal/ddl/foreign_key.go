@@ -61,12 +61,15 @@ func parentsOf(text statement.Statement, database string) []schema.Name {
 }
 
 // retarget returns a span's SQL with the full name of another table after each REFERENCES.
-func retarget(text statement.Statement, span statement.Span, database string, other func(parent schema.Name) schema.Name) string {
+func retarget(
+	text statement.Statement, span statement.Span, database string, other func(parent schema.Name) schema.Name,
+) string {
 	text.Database = database
 	var sql strings.Builder
 	for i := span.From; i < span.To; i++ {
 		if parent, next, err := text.TableName(i + 1); err == nil && text.IsAny(i, "REFERENCES") {
-			sql.WriteString(text.Source(statement.Span{From: span.From, To: i + 1}) + " " + text.QuoteTable(other(parent)) + " ")
+			sql.WriteString(text.Source(statement.Span{From: span.From, To: i + 1}) + " " +
+				text.QuoteTable(other(parent)) + " ")
 			span.From = next
 		}
 	}
@@ -75,12 +78,15 @@ func retarget(text statement.Statement, span statement.Span, database string, ot
 
 // ties returns the child and the parent of every foreign key on the home node.
 func (j *job) ties(ctx context.Context) (ties [][2]schema.Name, err error) {
-	rows, err := j.ask(ctx, schema.Home, "SELECT DISTINCT constraint_schema, table_name, unique_constraint_schema, referenced_table_name "+
-		"FROM information_schema.referential_constraints")
+	rows, err := j.ask(ctx, schema.Home,
+		"SELECT DISTINCT constraint_schema, table_name, unique_constraint_schema, referenced_table_name "+
+			"FROM information_schema.referential_constraints")
 	for _, row := range rows {
 		child := j.snapshot.Fold(schema.Name{Database: string(row[0]), Table: string(row[1])})
 		if !j.snapshot.IsSystem(child.Database) {
-			ties = append(ties, [2]schema.Name{child, j.snapshot.Fold(schema.Name{Database: string(row[2]), Table: string(row[3])})})
+			ties = append(ties, [2]schema.Name{
+				child, j.snapshot.Fold(schema.Name{Database: string(row[2]), Table: string(row[3])}),
+			})
 		}
 	}
 	return ties, err
@@ -95,7 +101,8 @@ func (j *job) withRelatives(ctx context.Context, names ...schema.Name) ([]schema
 		return slices.Contains(names, name) || slices.Contains(names, schema.Name{Database: name.Database})
 	}
 	add := func(name schema.Name) {
-		if name = j.snapshot.Fold(name); !has(family, name) && !j.snapshot.IsSystem(name.Database) {
+		name = j.snapshot.Fold(name)
+		if !has(family, name) && !j.snapshot.IsSystem(name.Database) {
 			family = append(family, name)
 		}
 	}
@@ -164,7 +171,9 @@ func (j *job) findRelative(ctx context.Context, name schema.Name) (*schema.Table
 
 // vetChildren vets the foreign keys that refer to a name, for the parent that is to have it. In a dump
 // they come before the parent. If newName is not nil, it says what becomes of the columns that they name.
-func (j *job) vetChildren(ctx context.Context, name schema.Name, parent *schema.Table, newName func(column string) string) error {
+func (j *job) vetChildren(
+	ctx context.Context, name schema.Name, parent *schema.Table, newName func(column string) string,
+) error {
 	children, err := j.childrenOf(ctx, name)
 	if err != nil {
 		return err
@@ -201,16 +210,20 @@ func (j *job) refuseKey(key foreignKey, child, parent *schema.Table) error {
 	case parent.Placement == schema.Sharded && parent != child:
 		way += ", or shard both tables by the foreign key's columns"
 	}
-	if way += ", or leave the key out"; j.ShardsByDefault {
+	way += ", or leave the key out"
+	if j.ShardsByDefault {
 		way += "; after SET shoal_default_placement = 'single', new tables can have any foreign key among them"
 	}
-	return sqlerr.Unsupported("a foreign key from the %s table %s (%s) to the %s table %s, which no node can enforce alone: %s",
+	return sqlerr.Unsupported(
+		"a foreign key from the %s table %s (%s) to the %s table %s, which no node can enforce alone: %s",
 		child.Placement, child.Table, strings.Join(key.columns, ", "), parent.Placement, parent.Table, way)
 }
 
 // place returns the position among names of a table's column, or -1.
 func place(names []string, table *schema.Table, column int) int {
-	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, table.Columns[column].Name) })
+	return slices.IndexFunc(names, func(name string) bool {
+		return strings.EqualFold(name, table.Columns[column].Name)
+	})
 }
 
 // changesShardKey reports whether the key's actions can leave a child row on the wrong node. Under a

@@ -21,7 +21,9 @@ func globalIndexes(table *schema.Table) ([]schema.GlobalIndex, error) {
 		if !slices.ContainsFunc(table.ShardKey, lacks) {
 			continue
 		}
-		if slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool { return strings.HasSuffix(part.Expression, " array)") }) {
+		if slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool {
+			return strings.HasSuffix(part.Expression, " array)")
+		}) {
 			return nil, sqlerr.Unsupported("a multi-valued unique key without the shard key (%s)", key.Name)
 		}
 		indexes = append(indexes, schema.GlobalIndex{Name: key.Name, Parts: key.Parts})
@@ -62,7 +64,8 @@ func entriesQuery(table *schema.Table, index schema.GlobalIndex, rows schema.Nam
 	for i := range outputs {
 		outputs[i] += " AS " + entryColumn(index, i)
 	}
-	return "SELECT " + strings.Join(outputs, ", ") + " FROM " + quoteTable(rows) + " WHERE " + rowcopy.HasEntry(table, index)
+	return "SELECT " + strings.Join(outputs, ", ") + " FROM " + quoteTable(rows) + " WHERE " +
+		rowcopy.HasEntry(table, index)
 }
 
 // makeEntries creates empty tables of entries for a table whose definition the nodes have under the
@@ -78,8 +81,9 @@ func (j *job) makeEntries(ctx context.Context, table *schema.Table, model schema
 	if err := j.undoWith(ctx, dropTablesStep(j.all(), entryNames(table)...)); err != nil {
 		return err
 	}
-	declared, err := j.ask(ctx, schema.Home, "SELECT column_type, collation_name FROM information_schema.columns WHERE "+
-		isTable(model)+" ORDER BY ordinal_position")
+	declared, err := j.ask(ctx, schema.Home,
+		"SELECT column_type, collation_name FROM information_schema.columns WHERE "+
+			isTable(model)+" ORDER BY ordinal_position")
 	if err != nil {
 		return err
 	}
@@ -91,7 +95,8 @@ func (j *job) makeEntries(ctx context.Context, table *schema.Table, model schema
 			}
 			// The query types the rest: only a node knows an expression's type, or can spell every member.
 			if part.Column >= 0 && table.Columns[part.Column].Type.Members == nil {
-				definitions = append(definitions, entryColumn(index, i)+" "+entryType(table.Columns[part.Column], part.Prefix, declared[part.Column]))
+				definitions = append(definitions, entryColumn(index, i)+" "+entryType(table.Columns[part.Column],
+					part.Prefix, declared[part.Column]))
 			}
 		}
 		definitions = append(definitions, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
@@ -100,7 +105,8 @@ func (j *job) makeEntries(ctx context.Context, table *schema.Table, model schema
 		if err := j.exec(ctx, j.all(), create); err != nil {
 			return err
 		}
-		if table.GlobalIndexes[n].Entries, err = j.change.ReadEntries(ctx, index.Entries.Name); err != nil {
+		table.GlobalIndexes[n].Entries, err = j.change.ReadEntries(ctx, index.Entries.Name)
+		if err != nil {
 			return err
 		}
 	}
@@ -140,7 +146,8 @@ func keepEntries(old, changed *schema.Table, origins []int) bool {
 		if was.Column < 0 || is.Column < 0 {
 			return was == is
 		}
-		return was.Prefix == is.Prefix && origins[is.Column] == was.Column && sameType(old.Columns[was.Column], changed.Columns[is.Column])
+		return was.Prefix == is.Prefix && origins[is.Column] == was.Column && sameType(old.Columns[was.Column],
+			changed.Columns[is.Column])
 	}
 	unused := slices.Clone(old.GlobalIndexes)
 	for i, index := range changed.GlobalIndexes {

@@ -10,9 +10,10 @@ import (
 
 // keepsKey reports whether the changed table has the old one's placement, and key columns that are alike.
 func (t *trial) keepsKey(old *schema.Table, alike func(was, is schema.Column) bool) bool {
-	return t.table.Placement == old.Placement && slices.EqualFunc(old.ShardKey, t.table.ShardKey, func(was, is int) bool {
-		return t.origins[is] == was && alike(old.Columns[was], t.table.Columns[is])
-	})
+	return t.table.Placement == old.Placement && slices.EqualFunc(old.ShardKey, t.table.ShardKey,
+		func(was, is int) bool {
+			return t.origins[is] == was && alike(old.Columns[was], t.table.Columns[is])
+		})
 }
 
 // numbersRows reports whether the change generates ids for the rows that are there.
@@ -44,7 +45,8 @@ func (j *job) fitsInPlace(a *alteration, t *trial) bool {
 func (t *trial) testsColumns(old *schema.Table) bool {
 	for i, column := range t.table.Columns {
 		switch origin, kind := t.origins[i], column.Type.Kind; {
-		case column.Generated && origin >= 0 && t.after.Source(t.after.items[i]) != t.before.Source(t.before.items[origin]):
+		case column.Generated && origin >= 0 &&
+			t.after.Source(t.after.items[i]) != t.before.Source(t.before.items[origin]):
 			return true
 		case !column.NotNull:
 		case origin >= 0:
@@ -67,10 +69,13 @@ func (t *trial) testsKeys(old *schema.Table) bool {
 			return was == is
 		}
 		origin := t.origins[is.Column]
-		return origin >= 0 && was == schema.KeyPart{Column: origin, Prefix: is.Prefix} && old.Columns[origin].Type.Collation == t.table.Columns[is.Column].Type.Collation
+		return origin >= 0 && was == schema.KeyPart{Column: origin, Prefix: is.Prefix} &&
+			old.Columns[origin].Type.Collation == t.table.Columns[is.Column].Type.Collation
 	}
 	for _, key := range t.table.UniqueKeys {
-		if !slices.ContainsFunc(old.UniqueKeys, func(was schema.UniqueKey) bool { return slices.EqualFunc(was.Parts, key.Parts, samePart) }) {
+		if !slices.ContainsFunc(old.UniqueKeys, func(was schema.UniqueKey) bool {
+			return slices.EqualFunc(was.Parts, key.Parts, samePart)
+		}) {
 			return true
 		}
 	}

@@ -79,7 +79,8 @@ func (j *job) run(ctx context.Context, work func(context.Context, *job) error) e
 	case unsettled != nil:
 		fate := map[string]string{preparing: "undo", deciding: "finish or undo", finishing: "finish"}[j.stored.Phase]
 		cause := sqlerr.From(err)
-		return sqlerr.New(cause.Code, "%s. Shoal will %s the statement as soon as it can: see job %d in shoal.jobs", cause.Message, fate, j.stored.ID)
+		return sqlerr.New(cause.Code, "%s. Shoal will %s the statement as soon as it can: see job %d in shoal.jobs",
+			cause.Message, fate, j.stored.ID)
 	case j.stored.Phase == done || isMoving(j.stored):
 		return nil
 	}
@@ -90,7 +91,8 @@ func (j *job) run(ctx context.Context, work func(context.Context, *job) error) e
 func (j *job) save(ctx context.Context) (err error) {
 	isNew := j.stored.ID == 0
 	j.plan.Settings = j.Settings
-	if j.stored.Plan, err = json.Marshal(j.plan); err == nil {
+	j.stored.Plan, err = json.Marshal(j.plan)
+	if err == nil {
 		err = j.change.SaveJob(context.WithoutCancel(ctx), j.stored)
 	}
 	if isNew && err == nil {
@@ -113,7 +115,8 @@ func (j *job) handOver(ctx context.Context) error {
 func (j *job) advance(ctx context.Context, phase string, edits []catalog.Edit) (err error) {
 	next := *j.stored
 	next.Phase, next.Closed, j.plan.Advanced = phase, nil, time.Now()
-	if next.Plan, err = json.Marshal(j.plan); err == nil {
+	next.Plan, err = json.Marshal(j.plan)
+	if err == nil {
 		err = j.change.AdvanceJob(context.WithoutCancel(ctx), &next, edits)
 	}
 	if err == nil {
@@ -125,7 +128,9 @@ func (j *job) advance(ctx context.Context, phase string, edits []catalog.Edit) (
 
 func (j *job) warn(message string) {
 	j.result.OK.Warnings++
-	j.result.Warnings = append(j.result.Warnings, sqlerr.Warning{Level: "Warning", Code: mysql.ER_UNKNOWN_ERROR, Message: message})
+	j.result.Warnings = append(j.result.Warnings, sqlerr.Warning{
+		Level: "Warning", Code: mysql.ER_UNKNOWN_ERROR, Message: message,
+	})
 }
 
 // begin gives the job its id, from which its scratch objects take their names.
@@ -164,7 +169,8 @@ func (j *job) record(name schema.Name, table *schema.Table) {
 
 func (j *job) foresee(name schema.Name, table *schema.Table) {
 	j.spreads = j.spreads || table != nil && (table.Placement != schema.Single || table.View != "")
-	if delete(j.future.Tables, j.future.Fold(name)); table != nil {
+	delete(j.future.Tables, j.future.Fold(name))
+	if table != nil {
 		named := *table
 		named.Name = name
 		j.future.Tables[j.future.Fold(name)] = &named
@@ -231,7 +237,8 @@ func (j *job) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if j.stored.Phase = preparing; taken {
+		j.stored.Phase = preparing
+		if taken {
 			j.stored.Phase = finishing
 		}
 		if err := j.save(ctx); err != nil {
@@ -277,7 +284,8 @@ func (j *job) finish(ctx context.Context) error {
 
 func (j *job) end(ctx context.Context, phase string, edits []catalog.Edit) error {
 	ended := *j.stored
-	if ended.Phase = phase; phase == done && j.plan.course() != nil {
+	ended.Phase = phase
+	if phase == done && j.plan.course() != nil {
 		edits = append([]catalog.Edit{catalog.ForgetFailure(j.stored)}, edits...)
 	}
 	err := j.change.EndJob(ctx, &ended, edits)

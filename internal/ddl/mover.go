@@ -63,7 +63,8 @@ func moveLock(id int64) string { return fmt.Sprintf("'shoal.move.%d'", id) }
 func carry(ctx context.Context, c *catalog.Catalog, id int64) {
 	for more := true; more; {
 		var err error
-		if more, err = carryOnePhase(ctx, c, id); err != nil && ctx.Err() == nil {
+		more, err = carryOnePhase(ctx, c, id)
+		if err != nil && ctx.Err() == nil {
 			slog.Warn("a job cannot go on for now", "job", id, "error", err)
 			_ = c.NoteDelay(ctx, id, err) // the log has it anyway
 			return
@@ -83,11 +84,13 @@ func carryOnePhase(ctx context.Context, c *catalog.Catalog, id int64) (more bool
 	m.Conns, m.readers = m.cluster.NewConns(), m.cluster.NewConns()
 	defer m.readers.Close()
 	defer m.Conns.Close()
-	if taken, err := m.ask(ctx, schema.Home, "SELECT GET_LOCK("+moveLock(id)+", 0)"); err != nil || number(taken[0][0]) != 1 {
+	if taken, err := m.ask(ctx, schema.Home, "SELECT GET_LOCK("+moveLock(id)+", 0)"); err != nil ||
+		number(taken[0][0]) != 1 {
 		return false, err
 	}
 	defer func() { _, _ = m.ask(context.WithoutCancel(ctx), schema.Home, "DO RELEASE_LOCK("+moveLock(id)+")") }()
-	if now, err := loadMove(ctx, c, id); now == nil || now.stored.Phase != j.stored.Phase || len(now.snapshot.Nodes) != len(j.snapshot.Nodes) {
+	if now, err := loadMove(ctx, c, id); now == nil || now.stored.Phase != j.stored.Phase ||
+		len(now.snapshot.Nodes) != len(j.snapshot.Nodes) {
 		return err == nil, err
 	}
 	m.mirror = rowcopy.NewMirror(m.readers, m.Conns, m.cluster.Size())
@@ -114,7 +117,9 @@ func loadMove(ctx context.Context, c *catalog.Catalog, id int64) (*job, error) {
 
 // takeNodes ends whatever an earlier mover may still be doing on some nodes.
 func (m *mover) takeNodes(ctx context.Context, nodes []int) error {
-	return m.seize(ctx, moveLock(m.stored.ID), slices.DeleteFunc(nodes, func(node int) bool { return node == schema.Home }))
+	return m.seize(ctx, moveLock(m.stored.ID), slices.DeleteFunc(nodes, func(node int) bool {
+		return node == schema.Home
+	}))
 }
 
 // asChange runs f with the job as it is stored, as the cluster's one change.
@@ -125,7 +130,9 @@ func (m *mover) asChange(ctx context.Context, f func(*job) error) error {
 			return err
 		}
 		jobs, err := change.UnfinishedJobs(ctx)
-		at := slices.IndexFunc(jobs, func(stored *catalog.Job) bool { return stored.ID == m.stored.ID && stored.Phase == m.stored.Phase })
+		at := slices.IndexFunc(jobs, func(stored *catalog.Job) bool {
+			return stored.ID == m.stored.ID && stored.Phase == m.stored.Phase
+		})
 		if at < 0 {
 			return errors.Join(err, errors.New("the job has gone on to another phase"))
 		}
@@ -170,7 +177,8 @@ func isFinal(err error) bool {
 	}
 	failure, known := errors.AsType[*sqlerr.Error](err)
 	return known && isRefusal(err) && !rowcopy.IsLockConflict(err) && !slices.Contains([]uint16{
-		mysql.ER_QUERY_INTERRUPTED, mysql.ER_CON_COUNT_ERROR, mysql.ER_SERVER_SHUTDOWN, mysql.ER_OPTION_PREVENTS_STATEMENT,
+		mysql.ER_QUERY_INTERRUPTED, mysql.ER_CON_COUNT_ERROR, mysql.ER_SERVER_SHUTDOWN,
+		mysql.ER_OPTION_PREVENTS_STATEMENT,
 	}, failure.Code)
 }
 
@@ -219,16 +227,20 @@ func (m *mover) compare(ctx context.Context, flows []*rowcopy.Flow) error {
 }
 
 // sortFlows parts the flows that can be followed from those whose writers must wait, and says why they must.
-func (j *job) sortFlows(ctx context.Context, flows []*rowcopy.Flow) (followed, frozen []*rowcopy.Flow, reasons []string, err error) {
+func (j *job) sortFlows(
+	ctx context.Context, flows []*rowcopy.Flow,
+) (followed, frozen []*rowcopy.Flow, reasons []string, err error) {
 	unfollowable := map[int]string{}
 	for _, f := range flows {
 		var reason string
 		if !f.HasKey() {
-			reason = f.From.String() + " is copied, because it has no primary or unique key of whole NOT NULL columns that a binary log gives exactly"
+			reason = f.From.String() + " is copied, because it has no primary or unique key of whole NOT NULL " +
+				"columns that a binary log gives exactly"
 		}
 		for _, node := range f.Followed() {
 			if _, asked := unfollowable[node]; !asked {
-				if unfollowable[node], err = rowcopy.WhyUnfollowable(ctx, j.Conns, node); err != nil {
+				unfollowable[node], err = rowcopy.WhyUnfollowable(ctx, j.Conns, node)
+				if err != nil {
 					return nil, nil, nil, err
 				}
 			}

@@ -67,7 +67,8 @@ func (j *job) seize(ctx context.Context, lock string, nodes []int) error {
 	j.Conns.Use(ownSettings)
 	return shards.Each(nodes, func(node int) error {
 		for wait := 0; ; wait = 1 {
-			reply, err := j.Conns.Fetch(ctx, node, fmt.Sprintf("SELECT GET_LOCK(%s, %d), IFNULL(IS_USED_LOCK(%[1]s), 0)", lock, wait))
+			reply, err := j.Conns.Fetch(ctx, node,
+				fmt.Sprintf("SELECT GET_LOCK(%s, %d), IFNULL(IS_USED_LOCK(%[1]s), 0)", lock, wait))
 			if err != nil || string(reply.Rows[0][0]) == "1" {
 				return err
 			}
@@ -177,14 +178,16 @@ func (j *job) exists(ctx context.Context, node int, name schema.Name) (bool, err
 
 // isRefusal reports whether an error is a node's verdict, rather than the lack of one.
 func isRefusal(err error) bool {
-	return err != nil && !sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) && !sqlerr.Is(err, mysql.ER_UNKNOWN_ERROR)
+	return err != nil && !sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) &&
+		!sqlerr.Is(err, mysql.ER_UNKNOWN_ERROR)
 }
 
 // absent lists the errors of a node that lacks something made directly on the home node, or a stored
 // function. Only a single table or a view can be affected, and no other node has any of its rows.
 var absent = []uint16{
 	mysql.ER_BAD_DB_ERROR, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_TABLE_ERROR, mysql.ER_FILE_NOT_FOUND,
-	mysql.ER_SP_DOES_NOT_EXIST, mysql.ER_VIEW_INVALID, mysql.ER_FUNC_INEXISTENT_NAME_COLLISION, mysql.ER_FK_CANNOT_OPEN_PARENT,
+	mysql.ER_SP_DOES_NOT_EXIST, mysql.ER_VIEW_INVALID, mysql.ER_FUNC_INEXISTENT_NAME_COLLISION,
+	mysql.ER_FK_CANNOT_OPEN_PARENT,
 }
 
 func literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%X'", text) }

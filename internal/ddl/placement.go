@@ -32,7 +32,8 @@ type placement struct {
 // parsePlacement looks for a placement clause among the table options in a span.
 func parsePlacement(text statement.Statement, options statement.Span) (p placement, err error) {
 	if at := text.Find(options.From, "PARTITION", "BY"); at >= 0 && at < options.To {
-		if p, err = parsePartitioning(text, at); err != nil {
+		p, err = parsePartitioning(text, at)
+		if err != nil {
 			return p, err
 		}
 	}
@@ -44,7 +45,8 @@ func parsePlacement(text statement.Statement, options statement.Span) (p placeme
 	if p.kind == schema.Sharded {
 		return p, sqlerr.Unsupported("a table that is both sharded and BROADCAST")
 	}
-	if p.kind = schema.Broadcast; written {
+	p.kind = schema.Broadcast
+	if written {
 		p.clause = statement.Span{From: last, To: options.To}
 	}
 	return p, nil
@@ -55,7 +57,8 @@ func takesName(text statement.Statement, i int) bool {
 	if i == 2 && text.Is(1, "TABLE") {
 		return false // the table's name
 	}
-	return text.Is(i, ".") || text.IsAny(i, "=", "LIKE", "TABLESPACE", "ENGINE", "DROP", "COLUMN", "INDEX", "KEY", "AFTER",
+	return text.Is(i, ".") || text.IsAny(i, "=", "LIKE", "TABLESPACE", "ENGINE", "DROP", "COLUMN", "INDEX",
+		"KEY", "AFTER",
 		"TO", "AS", "RENAME", "CHECK", "CONSTRAINT", "PARTITION", "REFERENCES", "TABLE", "BY", ",")
 }
 
@@ -81,7 +84,8 @@ func parsePartitioning(text statement.Statement, at int) (placement, error) {
 		return placement{}, nil
 	}
 	p := placement{kind: schema.Sharded, byHash: text.Is(i, "HASH")}
-	if i++; !p.byHash && text.Is(i, "ALGORITHM", "=") {
+	i++
+	if !p.byHash && text.Is(i, "ALGORITHM", "=") {
 		i += 3
 	}
 	columns, i, err := text.List(i)
@@ -148,10 +152,13 @@ func (p placement) applyTo(table *schema.Table) error {
 	if p.kind != schema.Sharded {
 		return nil
 	}
-	notFound := sqlerr.New(mysql.ER_FIELD_NOT_FOUND_PART_ERROR, "Field in list of fields for partition function not found in table")
+	notFound := sqlerr.New(mysql.ER_FIELD_NOT_FOUND_PART_ERROR,
+		"Field in list of fields for partition function not found in table")
 	if len(p.key) == 0 {
 		at := slices.IndexFunc(table.Indexes, func(index schema.Index) bool {
-			return index.Unique && !slices.ContainsFunc(index.Columns, func(c int) bool { return !table.Columns[c].NotNull })
+			return index.Unique && !slices.ContainsFunc(index.Columns, func(c int) bool {
+				return !table.Columns[c].NotNull
+			})
 		})
 		if at < 0 {
 			return notFound

@@ -99,7 +99,8 @@ func (j *job) take(ctx context.Context, steps []step) error {
 		if err != nil {
 			return err
 		}
-		if s.Nodes = due; len(due) == 0 {
+		s.Nodes = due
+		if len(due) == 0 {
 			continue
 		}
 		replies, err := j.send(ctx, s)
@@ -145,7 +146,8 @@ func (j *job) digest(ctx context.Context, node int, name schema.Name) (string, e
 		return "", err
 	}
 	// A view's names are qualified or not by the connection's database.
-	text := strings.ReplaceAll(counterOption.ReplaceAllString(string(shown[0][1]), "$1"), lex.QuoteName(name.Database)+".", "")
+	text := strings.ReplaceAll(counterOption.ReplaceAllString(string(shown[0][1]), "$1"),
+		lex.QuoteName(name.Database)+".", "")
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12]), nil
 }

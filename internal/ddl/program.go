@@ -27,7 +27,8 @@ func (j *job) changeProgram(ctx context.Context, subject int) error {
 	if err != nil {
 		return err
 	}
-	if at := j.Find(next, "RENAME", "TO"); j.Is(0, "ALTER") && at >= 0 {
+	at := j.Find(next, "RENAME", "TO")
+	if j.Is(0, "ALTER") && at >= 0 {
 		if to, _, err := j.TableName(at + 2); err == nil && to.Database != name.Database {
 			return sqlerr.Unsupported("moving an event to another database: create it there")
 		}
@@ -48,8 +49,9 @@ func (j *job) changeProgram(ctx context.Context, subject int) error {
 	j.change.Touch(name) // for the new version, by which proxies know to look at the programs again
 	if j.Is(subject, "TRIGGER") {
 		// Snapshots say which tables have triggers.
-		rows, err := j.ask(ctx, schema.Home, "SELECT event_object_table FROM information_schema.triggers WHERE trigger_schema = "+
-			literal(name.Database)+" AND trigger_name = "+literal(name.Table))
+		rows, err := j.ask(ctx, schema.Home,
+			"SELECT event_object_table FROM information_schema.triggers WHERE trigger_schema = "+
+				literal(name.Database)+" AND trigger_name = "+literal(name.Table))
 		if err != nil {
 			return err
 		}
@@ -84,7 +86,8 @@ func (p *program) vet(snapshot *schema.Snapshot) error {
 		if err == nil {
 			tables, err = part.Reads(part.span, snapshot)
 		}
-		if at := slices.IndexFunc(tables, func(table *schema.Table) bool { return table.Placement == schema.Sharded }); at >= 0 {
+		at := slices.IndexFunc(tables, func(table *schema.Table) bool { return table.Placement == schema.Sharded })
+		if at >= 0 {
 			return p.refuse("which reads the sharded table " + tables[at].Table)
 		}
 	}
@@ -102,7 +105,8 @@ func (j *job) vetPrograms(ctx context.Context) error {
 		return nil
 	}
 	j.spreads = false
-	rows, err := j.ask(ctx, schema.Home, `SELECT CAST(routine_type AS BINARY), CAST(routine_schema AS BINARY), CAST(routine_name AS BINARY)
+	rows, err := j.ask(ctx, schema.Home,
+		`SELECT CAST(routine_type AS BINARY), CAST(routine_schema AS BINARY), CAST(routine_name AS BINARY)
 			FROM information_schema.routines WHERE routine_schema <> 'sys'
 		UNION ALL SELECT 'TRIGGER', CAST(trigger_schema AS BINARY), CAST(trigger_name AS BINARY) FROM information_schema.triggers
 		UNION ALL SELECT 'EVENT', CAST(event_schema AS BINARY), CAST(event_name AS BINARY) FROM information_schema.events`)
@@ -143,10 +147,12 @@ func loadProgram(ctx context.Context, conns *shards.Conns, kind string, name sch
 		sql = row[3]
 	}
 	if sql == nil {
-		return nil, sqlerr.Unsupported("the %s %s, whose text the home node hides: Shoal's account needs the SHOW_ROUTINE privilege", kind, name)
+		return nil, sqlerr.Unsupported(
+			"the %s %s, whose text the home node hides: Shoal's account needs the SHOW_ROUTINE privilege", kind, name)
 	}
 	text, err := statement.Scan(string(sql), name.Database, lex.Mode{
-		ANSIQuotes: slices.Contains(modes, "ANSI_QUOTES"), NoBackslashEscapes: slices.Contains(modes, "NO_BACKSLASH_ESCAPES"), Version: broadcastVersion,
+		ANSIQuotes:         slices.Contains(modes, "ANSI_QUOTES"),
+		NoBackslashEscapes: slices.Contains(modes, "NO_BACKSLASH_ESCAPES"), Version: broadcastVersion,
 	})
 	if err != nil {
 		return nil, err
@@ -156,17 +162,22 @@ func loadProgram(ctx context.Context, conns *shards.Conns, kind string, name sch
 
 // CheckCall refuses a procedure that cannot safely run on the home node. Shoal creates none such, but
 // the home node may have had them before. conns is left with the settings given.
-func CheckCall(ctx context.Context, conns *shards.Conns, settings *shards.Settings, snapshot *schema.Snapshot, name schema.Name) error {
+func CheckCall(
+	ctx context.Context, conns *shards.Conns, settings *shards.Settings, snapshot *schema.Snapshot, name schema.Name,
+) error {
 	spread := false
 	for _, table := range snapshot.Tables {
-		if spread = table.Placement != schema.Single; spread {
+		spread = table.Placement != schema.Single
+		if spread {
 			break
 		}
 	}
 	if !spread {
 		return nil
 	}
-	conns.Use(settings.WithVariables(map[string]string{"character_set_client": "'utf8mb4'", "character_set_results": "'utf8mb4'"}))
+	conns.Use(settings.WithVariables(map[string]string{
+		"character_set_client": "'utf8mb4'", "character_set_results": "'utf8mb4'",
+	}))
 	defer conns.Use(settings)
 	for called, i := []schema.Name{name}, 0; i < len(called); i++ {
 		p, err := loadProgram(ctx, conns, "PROCEDURE", called[i])

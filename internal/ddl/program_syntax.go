@@ -36,12 +36,14 @@ func readProgram(text statement.Statement, name schema.Name) (*program, error) {
 	case text.Is(0, "DROP"):
 		return p, nil
 	case text.Is(subject, "EVENT"):
-		if from = text.Find(from, "DO"); from < 0 {
+		from = text.Find(from, "DO")
+		if from < 0 {
 			return p, nil
 		}
 	case text.Is(subject, "TRIGGER"):
 		var err error
-		if p.table, from, err = text.TableName(text.Find(from, "ON") + 1); err != nil {
+		p.table, from, err = text.TableName(text.Find(from, "ON") + 1)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +58,8 @@ func readProgram(text statement.Statement, name schema.Name) (*program, error) {
 			return p, nil
 		}
 		var err error
-		if text, err = rescan(text, string(text.Rest)); err != nil {
+		text, err = rescan(text, string(text.Rest))
+		if err != nil {
 			return nil, err
 		}
 		from = 0

@@ -49,7 +49,8 @@ func (m *mover) start(ctx context.Context, stage string, flows []*rowcopy.Flow) 
 
 func (m *mover) count(ctx context.Context, rows, written int) error {
 	m.progress.Done, m.written = m.progress.Done+int64(rows), m.written+int64(written)
-	if failpoint.Reach("move.step"); written == 0 && time.Since(m.shown) < lookEvery {
+	failpoint.Reach("move.step")
+	if written == 0 && time.Since(m.shown) < lookEvery {
 		return nil
 	}
 	return m.show(ctx)
@@ -88,7 +89,8 @@ func awaitMove(ctx context.Context, c *catalog.Catalog, j *job) (Result, error) 
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		if c.CancelJob(ctx, id) == nil {
-			if state, _ = awaitJob(ctx, c, id); state.Phase == done {
+			state, _ = awaitJob(ctx, c, id)
+			if state.Phase == done {
 				err = nil
 			}
 		}
@@ -130,7 +132,8 @@ func Cancel(ctx context.Context, c *catalog.Catalog, id int64) error {
 		if err := c.CancelJob(ctx, id); err != nil {
 			return err
 		}
-		if state, err = awaitJob(ctx, c, id); err != nil {
+		state, err = awaitJob(ctx, c, id)
+		if err != nil {
 			return err
 		}
 	}

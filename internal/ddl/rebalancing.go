@@ -38,7 +38,8 @@ func DrainNode(ctx context.Context, c *catalog.Catalog, request Request, address
 		case err != nil:
 			return err
 		case node < 0:
-			return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "There is no such node: give the host:port of one of %s", strings.Join(j.snapshot.Nodes, ", "))
+			return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "There is no such node: give the host:port of one of %s",
+				strings.Join(j.snapshot.Nodes, ", "))
 		case node == schema.Home:
 			return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s is the home node, which cannot be drained", address)
 		default:
@@ -52,7 +53,10 @@ func (j *job) rebalance(ctx context.Context, drained int) error {
 		return err
 	}
 	staying := slices.DeleteFunc(j.all(), func(node int) bool { return node == drained && drained != schema.Home })
-	r := &rebalancing{Before: j.snapshot.Owners, After: rowcopy.Balance(j.snapshot.Owners, staying), Drained: drained, DrainedID: j.change.NodeID(drained)}
+	r := &rebalancing{
+		Before: j.snapshot.Owners, After: rowcopy.Balance(j.snapshot.Owners, staying), Drained: drained,
+		DrainedID: j.change.NodeID(drained),
+	}
 	if r.Before == r.After && drained == schema.Home {
 		return nil
 	}
@@ -189,7 +193,9 @@ func (m *mover) stripAndEnd(ctx context.Context, node, id int) error {
 		if j.outcome() == undone {
 			return j.end(ctx, undone, nil) // its error says why
 		}
-		warning := address + " has left the cluster, but keeps the database shoal and perhaps tables, to be dropped by hand: " + sqlerr.From(failure).Message
+		warning := address +
+			" has left the cluster, but keeps the database shoal and perhaps tables, to be dropped by hand: " +
+			sqlerr.From(failure).Message
 		return j.end(ctx, done, []catalog.Edit{catalog.LeaveWarning(j.stored, warning)})
 	})
 }

@@ -32,12 +32,14 @@ func (j *job) rebuild(ctx context.Context, a *alteration, t *trial) (err error) 
 	moves := changed.Placement != schema.Sharded || !t.keepsKey(old, sameValues) || t.numbersRows(old)
 	rows := stage{old.Name, j.holders(old)}
 	if len(a.changes) > 0 || a.partitioning != "" || !moves {
-		if rows, err = j.alterCopy(ctx, a, t, moves); err != nil {
+		rows, err = j.alterCopy(ctx, a, t, moves)
+		if err != nil {
 			return err
 		}
 	}
 	if moves {
-		if rows, err = j.placeCopy(ctx, a, changed, rows); err != nil {
+		rows, err = j.placeCopy(ctx, a, changed, rows)
+		if err != nil {
 			return err
 		}
 	}
@@ -73,7 +75,8 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 	}
 	// This drops nothing, but fails in a database that is read-only.
 	for _, database := range slices.Compact([]string{a.table.Database, a.to.Database}) {
-		if _, err := j.send(ctx, dropTablesStep(home, schema.Name{Database: database, Table: fillingPrefix})); err != nil {
+		if _, err := j.send(ctx, dropTablesStep(home, schema.Name{Database: database,
+			Table: fillingPrefix})); err != nil {
 			return err
 		}
 	}
@@ -84,7 +87,8 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 		for _, column := range key.ParentColumns {
 			name := a.table.Columns[column].Name
 			if key.Child != a.table.Name && !strings.EqualFold(a.newName(name), name) {
-				return sqlerr.Unsupported("renaming %s, to which a foreign key refers, in an ALTER TABLE that copies rows: use two statements", name)
+				return sqlerr.Unsupported("renaming %s, to which a foreign key refers, "+
+					"in an ALTER TABLE that copies rows: use two statements", name)
 			}
 		}
 	}
@@ -92,7 +96,8 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 		if waiting, err := j.childrenOf(ctx, a.to); err != nil {
 			return err
 		} else if len(waiting) > 0 {
-			return sqlerr.Unsupported("taking a name that a foreign key of %s waits for, in an ALTER TABLE that copies rows: use two statements", waiting[0])
+			return sqlerr.Unsupported("taking a name that a foreign key of %s waits for, "+
+				"in an ALTER TABLE that copies rows: use two statements", waiting[0])
 		}
 	}
 	return j.vetConstraintNames(ctx, a, t)
@@ -100,9 +105,10 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 
 func (j *job) vetConstraintNames(ctx context.Context, a *alteration, t *trial) error {
 	// A constraint's name must be unique in its database, which the scratch one could not tell.
-	others, err := j.ask(ctx, schema.Home, fmt.Sprintf("SELECT constraint_name, constraint_type FROM information_schema.table_constraints "+
-		"WHERE table_schema IN (%s, %s) AND NOT (%s) AND constraint_type IN ('CHECK', 'FOREIGN KEY')",
-		literal(a.table.Database), literal(a.to.Database), isTable(a.table.Name)))
+	others, err := j.ask(ctx, schema.Home,
+		fmt.Sprintf("SELECT constraint_name, constraint_type FROM information_schema.table_constraints "+
+			"WHERE table_schema IN (%s, %s) AND NOT (%s) AND constraint_type IN ('CHECK', 'FOREIGN KEY')",
+			literal(a.table.Database), literal(a.to.Database), isTable(a.table.Name)))
 	for _, item := range t.after.items {
 		name, kind := t.after.Name(item.From+1), t.after.Name(item.From+2)
 		renamed := name
@@ -111,7 +117,8 @@ func (j *job) vetConstraintNames(ctx context.Context, a *alteration, t *trial) e
 		}
 		if !t.after.Is(item.From, "CONSTRAINT") || !slices.ContainsFunc(others, func(other [][]byte) bool {
 			taken := string(other[0])
-			return (strings.EqualFold(taken, name) || strings.EqualFold(taken, renamed)) && strings.HasPrefix(string(other[1]), kind)
+			return (strings.EqualFold(taken, name) || strings.EqualFold(taken, renamed)) &&
+				strings.HasPrefix(string(other[1]), kind)
 		}) {
 			continue
 		}
@@ -127,13 +134,15 @@ func (j *job) vetConstraintNames(ctx context.Context, a *alteration, t *trial) e
 // alterCopy has the nodes run the client's changes on copies of their rows.
 func (j *job) alterCopy(ctx context.Context, a *alteration, t *trial, moves bool) (copied stage, err error) {
 	old := a.table
-	if copied.name, err = j.makeScratch(ctx, j.all(), altered, old.Name); err != nil {
+	copied.name, err = j.makeScratch(ctx, j.all(), altered, old.Name)
+	if err != nil {
 		return copied, err
 	}
 	if err := j.clone(ctx, j.all(), old.Name, copied.name); err != nil {
 		return copied, err
 	}
-	if copied.holders = j.holders(old); t.numbersRows(old) && old.Placement == schema.Sharded {
+	copied.holders = j.holders(old)
+	if t.numbersRows(old) && old.Placement == schema.Sharded {
 		// Only a node that sees all rows can number them.
 		gathered := schema.Table{Name: copied.name, Columns: old.Columns}
 		copied.holders = home
@@ -183,8 +192,11 @@ func (j *job) copyOnNodes(ctx context.Context, table *schema.Table, to stage) er
 }
 
 // placeCopy copies rows to the nodes on which the changed table has them.
-func (j *job) placeCopy(ctx context.Context, a *alteration, changed *schema.Table, rows stage) (copied stage, err error) {
-	if copied.name, err = j.makeScratch(ctx, j.all(), placed, a.table.Name); err != nil {
+func (j *job) placeCopy(
+	ctx context.Context, a *alteration, changed *schema.Table, rows stage,
+) (copied stage, err error) {
+	copied.name, err = j.makeScratch(ctx, j.all(), placed, a.table.Name)
+	if err != nil {
 		return copied, err
 	}
 	shown, err := j.definitionOf(ctx, rows.name)
@@ -229,5 +241,6 @@ func (j *job) cutOver(ctx context.Context, a *alteration, changed *schema.Table,
 		rename += ", " + quoteTable(name) + " TO " + quoteTable(a.to)
 	}
 	return j.commit(ctx, nil,
-		dropTablesStep(j.all(), name).while(copied), own(j.all(), rename).while(copied), dropTablesStep(j.all(), entryNames(a.table)...))
+		dropTablesStep(j.all(), name).while(copied), own(j.all(), rename).while(copied),
+		dropTablesStep(j.all(), entryNames(a.table)...))
 }

@@ -92,7 +92,8 @@ func (j *job) rename(ctx context.Context, renamings []renaming) error {
 	if err := j.undoWith(ctx, dropMarker); err != nil {
 		return err
 	}
-	if err := j.exec(ctx, j.all(), "CREATE TABLE "+quoteTable(marker.from)+" (id INT PRIMARY KEY) ENGINE = InnoDB"); err != nil {
+	if err := j.exec(ctx, j.all(), "CREATE TABLE "+quoteTable(marker.from)+
+		" (id INT PRIMARY KEY) ENGINE = InnoDB"); err != nil {
 		return err
 	}
 	return j.commit(ctx, &steps[schema.Home], append(slices.Clone(steps[1:]), dropMarker)...)
@@ -108,7 +109,8 @@ func (j *job) vetNewName(ctx context.Context, name schema.Name, table *schema.Ta
 
 func (j *job) recordRenamed(ctx context.Context, name schema.Name, table *schema.Table) (err error) {
 	var next uint64
-	if j.record(name, table); table != nil && hasCounter(table) {
+	j.record(name, table)
+	if table != nil && hasCounter(table) {
 		next, err = j.nextID(ctx, table)
 	}
 	j.count(name, next)
@@ -116,7 +118,9 @@ func (j *job) recordRenamed(ctx context.Context, name schema.Name, table *schema
 }
 
 // possibleOn leaves out the renamings of what a node lacks, such as a view that calls a stored function.
-func (j *job) possibleOn(ctx context.Context, node int, renamings []renaming, moved []*schema.Table) (possible []renaming, err error) {
+func (j *job) possibleOn(
+	ctx context.Context, node int, renamings []renaming, moved []*schema.Table,
+) (possible []renaming, err error) {
 	for n, r := range renamings {
 		if exists, err := j.exists(ctx, node, moved[n].Name); err != nil {
 			return nil, err

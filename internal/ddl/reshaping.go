@@ -49,7 +49,8 @@ func (j *job) keepsValues(a *alteration) bool {
 func (j *job) keyChanged(i int) string {
 	kind := i + 1
 	if j.Is(i, "ADD", "CONSTRAINT") {
-		if kind++; !j.IsAny(kind, "UNIQUE", "PRIMARY", "FOREIGN", "CHECK") {
+		kind++
+		if !j.IsAny(kind, "UNIQUE", "PRIMARY", "FOREIGN", "CHECK") {
 			kind++
 		}
 	}
@@ -62,7 +63,9 @@ func (j *job) keyChanged(i int) string {
 }
 
 func (j *job) addsUnique(a *alteration) bool {
-	return slices.ContainsFunc(a.changes, func(change statement.Span) bool { return j.keyChanged(change.From) == "UNIQUE" })
+	return slices.ContainsFunc(a.changes, func(change statement.Span) bool {
+		return j.keyChanged(change.From) == "UNIQUE"
+	})
 }
 
 // whyNotOnline returns what keeps a table's changes from being followed, if anything does.
@@ -83,7 +86,8 @@ func (j *job) reshape(ctx context.Context, a *alteration, t *trial) error {
 	r := &reshaping{Table: name, Placement: p.kind, Key: p.key, Partitions: p.partitions, AddsUnique: j.addsUnique(a),
 		Patience: time.Duration(number([]byte(j.Settings.Variable("lock_wait_timeout")))) * time.Second}
 	var err error
-	if r.Copy, err = j.makeCopy(ctx, a); err != nil {
+	r.Copy, err = j.makeCopy(ctx, a)
+	if err != nil {
 		return err
 	}
 	if _, err := j.makeScratch(ctx, j.all(), retired, name); err != nil {
@@ -92,13 +96,16 @@ func (j *job) reshape(ctx context.Context, a *alteration, t *trial) error {
 	if err := j.makeEntries(ctx, changed, r.Copy); err != nil {
 		return err
 	}
-	if r.Digest, err = j.digest(ctx, schema.Home, name); err != nil {
+	r.Digest, err = j.digest(ctx, schema.Home, name)
+	if err != nil {
 		return err
 	}
-	if r.Family, err = j.withRelatives(ctx, name); err != nil {
+	r.Family, err = j.withRelatives(ctx, name)
+	if err != nil {
 		return err
 	}
-	r.Entries, r.Sweep = entryNames(changed), append(slices.Clip(j.plan.Steps), dropTablesStep(j.all(), entryNames(a.table)...))
+	r.Entries, r.Sweep = entryNames(changed), append(slices.Clip(j.plan.Steps),
+		dropTablesStep(j.all(), entryNames(a.table)...))
 	j.plan.Reshaping, j.plan.Steps, j.result.countsRows = r, nil, len(a.changes) == 0
 	return j.handOver(ctx)
 }
@@ -131,12 +138,15 @@ func (r *reshaping) tables(ctx context.Context, j *job) (old, changed *schema.Ta
 	if digest, err := j.digest(ctx, schema.Home, r.Table); err != nil {
 		return nil, nil, err
 	} else if digest != r.Digest {
-		return nil, nil, sqlerr.New(mysql.ER_TABLE_DEF_CHANGED, "Table definition has changed: %s was altered directly on the home node", r.Table)
+		return nil, nil, sqlerr.New(mysql.ER_TABLE_DEF_CHANGED,
+			"Table definition has changed: %s was altered directly on the home node", r.Table)
 	}
-	if old, err = j.change.Read(ctx, r.Table); err != nil {
+	old, err = j.change.Read(ctx, r.Table)
+	if err != nil {
 		return nil, nil, err
 	}
-	if changed, err = j.change.Definition(ctx, r.Copy); err != nil {
+	changed, err = j.change.Definition(ctx, r.Copy)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := (placement{kind: r.Placement, key: r.Key, partitions: r.Partitions}).applyTo(changed); err != nil {
@@ -185,7 +195,8 @@ func (r *reshaping) cutOver(ctx context.Context, j *job, pause func() error) err
 		}
 		// All that can be is done before clients wait.
 		steps, err := r.swap(ctx, j, old)
-		if j.foresee(r.Table, changed); err == nil {
+		j.foresee(r.Table, changed)
+		if err == nil {
 			err = j.vetPrograms(ctx)
 		}
 		if err == nil {
@@ -223,14 +234,17 @@ func (r *reshaping) swap(ctx context.Context, j *job, old *schema.Table) ([]step
 	if len(keys)+len(old.Children) == 0 {
 		// A big table takes long to drop, which can wait.
 		aside := schema.Name{Database: j.scratch(retired).Database, Table: r.Table.Table}
-		return []step{own(j.all(), fmt.Sprintf("RENAME TABLE %s TO %s, %s", quoteTable(r.Table), quoteTable(aside), rename)).while(r.Copy)}, nil
+		return []step{own(j.all(), fmt.Sprintf("RENAME TABLE %s TO %s, %s", quoteTable(r.Table), quoteTable(aside),
+			rename)).while(r.Copy)}, nil
 	}
 	var tie step
 	if len(keys) > 0 {
 		tie = own(j.all(), alterSQL(r.Copy, keys))
 		err = j.untilChanged(ctx, r.Copy, &tie)
 	}
-	return []step{tie, dropTablesStep(j.all(), r.Table).while(r.Copy), own(j.all(), "RENAME TABLE "+rename).while(r.Copy)}, err
+	return []step{
+		tie, dropTablesStep(j.all(), r.Table).while(r.Copy), own(j.all(), "RENAME TABLE "+rename).while(r.Copy),
+	}, err
 }
 
 // requireUnused backs off from someone who has the table open on a node directly, such as a backup.

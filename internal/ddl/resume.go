@@ -72,7 +72,9 @@ func resumeJobs(ctx context.Context, c *catalog.Catalog) (refused map[int64]erro
 			}
 			_ = change.NoteFailure(ctx, stored, err) // the client and the log are told anyway
 			cause := sqlerr.From(err)
-			refused[stored.ID] = sqlerr.New(cause.Code, "Job %d in shoal.jobs must end before the schema can change again, and cannot yet: %s", stored.ID, cause.Message)
+			refused[stored.ID] = sqlerr.New(cause.Code,
+				"Job %d in shoal.jobs must end before the schema can change again, and cannot yet: %s", stored.ID,
+				cause.Message)
 			if !isRefusal(cause) {
 				return refused[stored.ID]
 			}
@@ -115,7 +117,9 @@ type reservation struct {
 }
 
 // reservations returns those of the unfinished jobs, or errUnfinished if one should be resumed first.
-func reservations(ctx context.Context, c *catalog.Catalog, change *catalog.Change, refused map[int64]error) (list []reservation, err error) {
+func reservations(
+	ctx context.Context, c *catalog.Catalog, change *catalog.Change, refused map[int64]error,
+) (list []reservation, err error) {
 	jobs, err := change.UnfinishedJobs(ctx)
 	for _, stored := range jobs {
 		j, err := revive(c, change.Snapshot(), stored)

@@ -14,7 +14,10 @@ import (
 
 // Show turns the home node's SHOW CREATE TABLE of a sharded or broadcast table into one that restores
 // on Shoal. encode gives text the character set that the definition is in.
-func Show(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, table *schema.Table, definition []byte, encode func(string) []byte) ([]byte, error) {
+func Show(
+	ctx context.Context, c *catalog.Catalog, conns *shards.Conns, table *schema.Table, definition []byte,
+	encode func(string) []byte,
+) ([]byte, error) {
 	if hasCounter(table) {
 		next, err := c.NextID(ctx, table)
 		if err != nil {
@@ -28,7 +31,8 @@ func Show(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, table *s
 	key := placementOf(table).key
 	for i, name := range key {
 		var err error
-		if key[i], err = quoteIfNeeded(ctx, conns, name); err != nil {
+		key[i], err = quoteIfNeeded(ctx, conns, name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -45,7 +49,8 @@ var plainName = regexp.MustCompile(`^[A-Za-z][\w$]*$`)
 // quoteIfNeeded spells a name as MySQL does in a partitioning clause.
 func quoteIfNeeded(ctx context.Context, conns *shards.Conns, name string) (string, error) {
 	if plainName.MatchString(name) {
-		keyword, err := conns.Fetch(ctx, schema.Home, "SELECT 1 FROM information_schema.keywords WHERE word = "+literal(strings.ToUpper(name))+" LIMIT 1")
+		keyword, err := conns.Fetch(ctx, schema.Home, "SELECT 1 FROM information_schema.keywords WHERE word = "+
+			literal(strings.ToUpper(name))+" LIMIT 1")
 		if err != nil || len(keyword.Rows) == 0 {
 			return name, err
 		}

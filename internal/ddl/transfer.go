@@ -12,6 +12,8 @@ func (j *job) transfer(ctx context.Context, sources []int, from string, to *sche
 	readers := j.catalog.NewConns()
 	defer readers.Finish()
 	mirror := rowcopy.NewMirror(readers, j.Conns, len(j.snapshot.Nodes))
-	mirror.Advance = func(ctx context.Context, _, written int) error { return j.change.CountRows(ctx, j.stored, written) }
+	mirror.Advance = func(ctx context.Context, _, written int) error {
+		return j.change.CountRows(ctx, j.stored, written)
+	}
 	return mirror.Fill(ctx, rowcopy.Query(j.snapshot, sources, from, to))
 }

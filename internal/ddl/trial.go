@@ -36,7 +36,8 @@ func (j *job) makeScratch(ctx context.Context, nodes []int, purpose string, tabl
 	}
 	name := j.scratch(purpose)
 	drop := dropDatabaseStep(nodes, name).inTurn(true)
-	if j.plan.Steps = append(j.plan.Steps, drop); err == nil {
+	j.plan.Steps = append(j.plan.Steps, drop)
+	if err == nil {
 		err = j.undoWith(ctx, drop)
 	}
 	if err == nil {
@@ -114,11 +115,15 @@ func (j *job) tryOn(ctx context.Context, a *alteration, name schema.Name, t *tri
 	manner := j.sources(a.manner)
 	if a.places && a.lock == "NONE" && j.keepsValues(a) {
 		// Whether that can be kept to is not for MySQL to say.
-		manner = j.sources(slices.DeleteFunc(slices.Clone(a.manner), func(clause statement.Span) bool { return j.Is(clause.From, "LOCK") }))
+		manner = j.sources(slices.DeleteFunc(slices.Clone(a.manner), func(clause statement.Span) bool {
+			return j.Is(clause.From, "LOCK")
+		}))
 	}
-	if t.copies = a.algorithm == "COPY"; a.algorithm == "" || a.algorithm == "DEFAULT" {
+	t.copies = a.algorithm == "COPY"
+	if a.algorithm == "" || a.algorithm == "DEFAULT" {
 		_, err = j.send(ctx, asClient(home, j.alterSQL(a, name, append(manner, "ALGORITHM = INPLACE")...)))
-		t.copies = sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED) || sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON)
+		t.copies = sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED) ||
+			sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON)
 	}
 	if t.copies || a.algorithm != "" && a.algorithm != "DEFAULT" {
 		_, err = j.send(ctx, asClient(home, j.alterSQL(a, name, manner...)))
@@ -131,7 +136,9 @@ func (j *job) tryOn(ctx context.Context, a *alteration, name schema.Name, t *tri
 	}
 	if err == nil && a.to.Table != name.Table {
 		// MySQL judges the new name, and those that it derives for constraints. Whether it is free is seen later.
-		rename := own(home, "RENAME TABLE "+quoteTable(name)+" TO "+quoteTable(schema.Name{Database: name.Database, Table: a.to.Table}))
+		rename := own(home, "RENAME TABLE "+quoteTable(name)+" TO "+quoteTable(schema.Name{
+			Database: name.Database, Table: a.to.Table,
+		}))
 		rename.Tolerates = []uint16{mysql.ER_TABLE_EXISTS_ERROR}
 		_, err = j.send(ctx, rename)
 	}
@@ -142,12 +149,15 @@ func (j *job) tryOn(ctx context.Context, a *alteration, name schema.Name, t *tri
 // between columns that do not match, which no new table could take over, now or in a later rebuild.
 func (j *job) tryReplacing(ctx context.Context, shown definition) error {
 	table, spare := quoteTable(shown.name), quoteTable(schema.Name{Database: shown.name.Database, Table: "#spare"})
-	err := j.exec(ctx, home, "CREATE TABLE "+spare+" LIKE "+table, "DROP TABLE "+table, "RENAME TABLE "+spare+" TO "+table)
+	err := j.exec(ctx, home, "CREATE TABLE "+spare+" LIKE "+table, "DROP TABLE "+table,
+		"RENAME TABLE "+spare+" TO "+table)
 	if err == nil {
 		err = j.tie(ctx, home, shown, shown.name, false)
 	}
 	if isRefusal(err) && ctx.Err() == nil && !sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) {
-		return sqlerr.Unsupported("a change that leaves a foreign key invalid: drop the key, and add it again afterwards (%s)", sqlerr.From(err).Message)
+		return sqlerr.Unsupported(
+			"a change that leaves a foreign key invalid: drop the key, and add it again afterwards (%s)",
+			sqlerr.From(err).Message)
 	}
 	return err
 }
@@ -167,8 +177,11 @@ func (j *job) cloneChildren(ctx context.Context, model, clone schema.Name) error
 		if child.Database != j.snapshot.Fold(model).Database {
 			name.Table = fmt.Sprint("child ", n)
 		}
-		keys := slices.DeleteFunc(shown.foreignKeys(model, clone), func(key string) bool { return !strings.Contains(key, quoteTable(clone)) })
-		if err := j.exec(ctx, home, "CREATE TABLE "+quoteTable(name)+" LIKE "+quoteTable(child), alterSQL(name, keys)); err != nil {
+		keys := slices.DeleteFunc(shown.foreignKeys(model, clone), func(key string) bool {
+			return !strings.Contains(key, quoteTable(clone))
+		})
+		if err := j.exec(ctx, home, "CREATE TABLE "+quoteTable(name)+" LIKE "+quoteTable(child),
+			alterSQL(name, keys)); err != nil {
 			return err
 		}
 	}
@@ -180,8 +193,10 @@ func (j *job) vetTrial(ctx context.Context, a *alteration, t *trial) error {
 	if !a.places {
 		p = placementOf(a.table)
 		for i, column := range p.key {
-			if p.key[i] = a.newName(column); p.key[i] == "" {
-				return sqlerr.Unsupported("dropping the shard key column %s without a PARTITION BY KEY that names another", column)
+			p.key[i] = a.newName(column)
+			if p.key[i] == "" {
+				return sqlerr.Unsupported(
+					"dropping the shard key column %s without a PARTITION BY KEY that names another", column)
 			}
 		}
 	}

@@ -21,7 +21,8 @@ func (j *job) defineView(ctx context.Context, i int) error {
 	names := make([]schema.Name, len(sources))
 	for n, source := range sources {
 		// A view can be written through.
-		if names[n] = source.Name; source.Database == schema.CatalogDatabase {
+		names[n] = source.Name
+		if source.Database == schema.CatalogDatabase {
 			return statement.CheckWritable(j.snapshot, source.Database)
 		}
 	}

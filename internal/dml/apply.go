@@ -38,7 +38,8 @@ func (l *layout) apply(ctx context.Context, changes []rowChange) (deleted uint64
 	}
 	err = l.withNewIDs(ctx, changes, func() error {
 		return l.withEntries(ctx, changes, func() (err error) {
-			if err = l.followCascades(ctx, slices.Concat(stay, deletions(gone)), 0); err == nil {
+			err = l.followCascades(ctx, slices.Concat(stay, deletions(gone)), 0)
+			if err == nil {
 				err = l.insert(ctx, arrived, "")
 			}
 			if err == nil {
@@ -136,7 +137,9 @@ const updateRows = 200
 func (l *layout) update(ctx context.Context, changes []rowChange) error {
 	var columns, identity []int
 	for _, column := range l.storedColumns() {
-		changed := slices.ContainsFunc(changes, func(c rowChange) bool { return !sameField(c.before[column], c.after[column]) })
+		changed := slices.ContainsFunc(changes, func(c rowChange) bool {
+			return !sameField(c.before[column], c.after[column])
+		})
 		if changed && slices.Contains(l.identity, column) {
 			identity = append(identity, column)
 		} else if changed || l.table.Columns[column].OnUpdateNow {
@@ -145,7 +148,8 @@ func (l *layout) update(ctx context.Context, changes []rowChange) error {
 	}
 	// An assignment sees those before it, so only the last may change what tells the rows apart.
 	limit := updateRows
-	if columns = append(columns, identity...); l.keyless || len(identity) > 1 {
+	columns = append(columns, identity...)
+	if l.keyless || len(identity) > 1 {
 		limit = 1
 	} else if len(columns) == 0 {
 		columns = l.storedColumns()[:1] // for the triggers' sake
@@ -166,7 +170,9 @@ func (l *layout) updateSQL(changes []rowChange, columns []int) string {
 		if len(changes) == 1 {
 			return value(0)
 		}
-		return "CASE" + joined(consecutive(0, len(changes)), "", func(i int) string { return " WHEN " + conditions[i] + " THEN " + value(i) }) + " END"
+		return "CASE" + joined(consecutive(0, len(changes)), "", func(i int) string {
+			return " WHEN " + conditions[i] + " THEN " + value(i)
+		}) + " END"
 	}
 	sql := "UPDATE" + l.hint() + " " + l.byIdentity() + " SET " + joined(columns, ", ", func(column int) string {
 		return l.name(column) + " = " + choice(func(i int) string { return l.literal(changes[i].after, column) })
@@ -188,7 +194,8 @@ func Disturbs(snapshot *schema.Snapshot, table *schema.Table, column int) bool {
 	}
 	// Any assignment can change a column that is computed.
 	follows := func(other int) bool {
-		return column < 0 || other < 0 || other == column || table.Columns[other].Generated || table.Columns[other].OnUpdateNow
+		return column < 0 || other < 0 || other == column || table.Columns[other].Generated ||
+			table.Columns[other].OnUpdateNow
 	}
 	for _, index := range table.GlobalIndexes {
 		if slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool { return follows(part.Column) }) {
@@ -196,6 +203,7 @@ func Disturbs(snapshot *schema.Snapshot, table *schema.Table, column int) bool {
 		}
 	}
 	return slices.ContainsFunc(table.Children, func(key schema.ForeignKey) bool {
-		return slices.ContainsFunc(key.ParentColumns, follows) && (reachesIndex(snapshot, key, nil) || hasCopiedChildren(snapshot, table))
+		return slices.ContainsFunc(key.ParentColumns, follows) &&
+			(reachesIndex(snapshot, key, nil) || hasCopiedChildren(snapshot, table))
 	})
 }

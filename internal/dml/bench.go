@@ -28,8 +28,9 @@ type bench struct {
 
 // definitionVariables are those under which a table's definition is printed and read back.
 var definitionVariables = map[string]string{
-	"character_set_client": "'utf8mb4'", "character_set_results": "'utf8mb4'", "collation_connection": "'utf8mb4_0900_ai_ci'",
-	"sql_mode": "'ALLOW_INVALID_DATES'", "sql_quote_show_create": "",
+	"character_set_client": "'utf8mb4'", "character_set_results": "'utf8mb4'",
+	"collation_connection": "'utf8mb4_0900_ai_ci'",
+	"sql_mode":             "'ALLOW_INVALID_DATES'", "sql_quote_show_create": "",
 }
 
 func (b *bench) benchName() string { return b.text.Quote(b.table.Database) + "." + benchTable }
@@ -79,8 +80,9 @@ func (b *bench) create(ctx context.Context) error {
 		}
 	}
 	b.created = true
-	_, err = b.exec(ctx, schema.Home, fmt.Sprintf("CREATE TEMPORARY TABLE %s.%s (%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
-		database, benchTable, columns, benchRow, options))
+	_, err = b.exec(ctx, schema.Home,
+		fmt.Sprintf("CREATE TEMPORARY TABLE %s.%s (%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
+			database, benchTable, columns, benchRow, options))
 	return err
 }
 
@@ -107,7 +109,8 @@ func (b *bench) load(ctx context.Context, rows []image) error {
 			return fmt.Sprint(number, ",", b.literals(row, columns))
 		})
 		if _, err := b.exec(ctx, schema.Home,
-			"INSERT"+b.hint()+" INTO "+b.benchName()+" ("+benchRow+", "+b.names(columns)+") VALUES ("+values+")"); err != nil {
+			"INSERT"+b.hint()+" INTO "+b.benchName()+" ("+benchRow+", "+b.names(columns)+") VALUES ("+values+
+				")"); err != nil {
 			return err
 		}
 	}
@@ -134,7 +137,8 @@ func (b *bench) renamed(message string) string {
 
 // read returns the given number of rows, which must be all that the bench has.
 func (b *bench) read(ctx context.Context, count int) ([]image, error) {
-	rows, err := b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+" FROM "+b.benchName()+" ORDER BY "+benchRow)
+	rows, err := b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+" FROM "+b.benchName()+
+		" ORDER BY "+benchRow)
 	if err == nil && len(rows) != count {
 		err = errMiscounted
 	}
@@ -153,27 +157,33 @@ func (b *bench) change(ctx context.Context, rows []image, sql string, numbers ro
 	computed, err := b.read(ctx, len(rows))
 	changes, id := make([]rowChange, len(computed)), autoIncrement(b.table)
 	for i, after := range computed {
-		if changes[i] = (rowChange{rows[i], after}); id >= 0 && after[id] == nil {
+		changes[i] = (rowChange{rows[i], after})
+		if id >= 0 && after[id] == nil {
 			err = sqlerr.New(mysql.ER_BAD_NULL_ERROR, "Column '%s' cannot be null", b.table.Columns[id].Name)
 		}
 	}
 	return changes, warnings, err
 }
 
-var errMiscounted = sqlerr.New(mysql.ER_UNKNOWN_ERROR, "A node found another number of rows in the data than Shoal did, so none was written")
+var errMiscounted = sqlerr.New(mysql.ER_UNKNOWN_ERROR,
+	"A node found another number of rows in the data than Shoal did, so none was written")
 
 // page returns a batch of the rows after the one of a given number, and the last one's number.
 func (b *bench) page(ctx context.Context, after string) (rows []image, last string, err error) {
 	from := " FROM " + b.benchName() + " WHERE " + benchRow + " > " + after
-	size := joined(b.storedColumns(), " + ", func(column int) string { return "IFNULL(LENGTH(" + b.name(column) + "), 0)" })
-	sizes, err := b.fetch(ctx, schema.Home, fmt.Sprintf("SELECT%s CAST(%s AS BINARY), CAST(%s AS BINARY)%s ORDER BY %[2]s LIMIT %[5]d",
-		b.hint(), benchRow, size, from, batchRows))
+	size := joined(b.storedColumns(), " + ", func(column int) string {
+		return "IFNULL(LENGTH(" + b.name(column) + "), 0)"
+	})
+	sizes, err := b.fetch(ctx, schema.Home,
+		fmt.Sprintf("SELECT%s CAST(%s AS BINARY), CAST(%s AS BINARY)%s ORDER BY %[2]s LIMIT %[5]d",
+			b.hint(), benchRow, size, from, batchRows))
 	if err != nil || len(sizes) == 0 {
 		return nil, "", cmp.Or(err, error(errMiscounted))
 	}
 	for i, total := 0, uint64(0); i < len(sizes) && total < batchBytes; i++ {
 		last, total = string(sizes[i][0]), total+positiveID(sizes[i][1])
 	}
-	rows, err = b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+from+" AND "+benchRow+" <= "+last+" ORDER BY "+benchRow)
+	rows, err = b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+from+" AND "+benchRow+" <= "+last+
+		" ORDER BY "+benchRow)
 	return rows, last, cmp.Or(err, b.storable(rows))
 }

@@ -14,7 +14,8 @@ const maxCascade = 15
 // reachesIndex reports whether a foreign key's actions can change a table that has a global index.
 func reachesIndex(snapshot *schema.Snapshot, key schema.ForeignKey, seen []*schema.Table) bool {
 	child := snapshot.Table(key.Child)
-	if child == nil || slices.Contains(seen, child) || key.OnDelete == schema.Restrict && key.OnUpdate == schema.Restrict {
+	if child == nil || slices.Contains(seen, child) || key.OnDelete == schema.Restrict &&
+		key.OnUpdate == schema.Restrict {
 		return false
 	}
 	return len(child.GlobalIndexes) > 0 || slices.ContainsFunc(child.Children, func(key schema.ForeignKey) bool {
@@ -29,7 +30,8 @@ func Cascades(snapshot *schema.Snapshot, tables []*schema.Table) []schema.Name {
 		names = append(names, tables[i].Name)
 		for _, key := range tables[i].Children {
 			acts := key.OnDelete != schema.Restrict || key.OnUpdate != schema.Restrict
-			if child := snapshot.Table(key.Child); acts && child != nil && !slices.Contains(tables, child) {
+			child := snapshot.Table(key.Child)
+			if acts && child != nil && !slices.Contains(tables, child) {
 				tables = append(slices.Clip(tables), child)
 			}
 		}
@@ -63,7 +65,9 @@ func (l *layout) followCascades(ctx context.Context, changes []rowChange, depth 
 			}
 			effects, err := l.effects(ctx, key, child, c)
 			if err == nil {
-				err = child.withEntries(ctx, effects, func() error { return child.followCascades(ctx, effects, depth+1) })
+				err = child.withEntries(ctx, effects, func() error {
+					return child.followCascades(ctx, effects, depth+1)
+				})
 			}
 			if err != nil {
 				return err
@@ -101,7 +105,10 @@ func (l *layout) moveChildren(ctx context.Context, moves []rowChange) error {
 // action makes of them.
 func (l *layout) effects(ctx context.Context, key schema.ForeignKey, child *layout, c rowChange) ([]rowChange, error) {
 	referred := c.before.pick(key.ParentColumns)
-	if c.after != nil && !c.before.differsAt(c.after, key.ParentColumns) || slices.ContainsFunc(referred, func(field []byte) bool { return field == nil }) {
+	if c.after != nil && !c.before.differsAt(c.after, key.ParentColumns) || slices.ContainsFunc(referred,
+		func(field []byte) bool {
+			return field == nil
+		}) {
 		return nil, nil
 	}
 	node, err := l.owner(ctx, c.before)
@@ -124,12 +131,14 @@ func (l *layout) effects(ctx context.Context, key schema.ForeignKey, child *layo
 		return effects, nil
 	}
 	if len(effects) > 0 && child.computesKeyFrom(key.Columns) {
-		return nil, sqlerr.Unsupported("a foreign key action that updates %s, which has a global index on a prefix or an expression", key.Child)
+		return nil, sqlerr.Unsupported(
+			"a foreign key action that updates %s, which has a global index on a prefix or an expression", key.Child)
 	}
 	for i := range effects {
 		effects[i].after = slices.Clone(effects[i].before)
 		for n, column := range key.Columns {
-			if effects[i].after[column] = nil; c.after != nil && key.OnUpdate != schema.SetNull {
+			effects[i].after[column] = nil
+			if c.after != nil && key.OnUpdate != schema.SetNull {
 				effects[i].after[column] = c.after[key.ParentColumns[n]]
 			}
 		}
@@ -141,7 +150,8 @@ func (l *layout) effects(ctx context.Context, key schema.ForeignKey, child *layo
 func (l *layout) computesKeyFrom(columns []int) bool {
 	return slices.ContainsFunc(l.indexes, func(index globalIndex) bool {
 		return slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
-			return part.Column < 0 || l.table.Columns[part.Column].Generated || part.Prefix > 0 && slices.Contains(columns, part.Column)
+			return part.Column < 0 || l.table.Columns[part.Column].Generated ||
+				part.Prefix > 0 && slices.Contains(columns, part.Column)
 		})
 	})
 }

@@ -64,12 +64,15 @@ func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, 
 			}
 			place++
 		}
-		changers[i] = &changer{changed: t, statement: c, bench: bench{layout: t.layout}, victims: shards.NewSpool(), total: &total}
+		changers[i] = &changer{
+			changed: t, statement: c, bench: bench{layout: t.layout}, victims: shards.NewSpool(), total: &total,
+		}
 		defer changers[i].victims.Close()
 		changers[i].mayVanish = slices.ContainsFunc(tables, func(other *changed) bool {
 			return other != t && other.table == t.table || len(other.table.Children) > 0 || other.table.HasTriggers
 		})
-		if query.Changed = append(query.Changed, t.table); len(refs) > 1 || t.named != t.table && len(t.view.TableNames(t.view.From(0))) > 1 {
+		query.Changed = append(query.Changed, t.table)
+		if len(refs) > 1 || t.named != t.table && len(t.view.TableNames(t.view.From(0))) > 1 {
 			changers[i].seen = map[[16]byte]struct{}{}
 		}
 	}
@@ -87,7 +90,8 @@ func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, 
 	total.respell(notices)
 	ok := wire.OK{AffectedRows: total.changed}
 	if !c.deletes {
-		if ok.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: %d", total.matched, total.changed, total.raised); w.FoundRows {
+		ok.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: %d", total.matched, total.changed, total.raised)
+		if w.FoundRows {
 			ok.AffectedRows = total.matched
 		}
 	}
@@ -126,13 +130,15 @@ func (c *changer) note(values []types.Value) error {
 			if err != nil {
 				return err
 			}
-			if fields[i] = []byte(sql); part.column != nil && c.victims.Len() == 0 {
+			fields[i] = []byte(sql)
+			if part.column != nil && c.victims.Len() == 0 {
 				if _, isColumn := c.text.ReferenceIn(part.Span); isColumn {
 					c.copied.note(part.column, v.Type)
 				}
 			}
 		} else if !v.Null {
-			if fields[i], absent = append([]byte{}, v.Bytes...), false; v.Type.Kind == types.JSON {
+			fields[i], absent = append([]byte{}, v.Bytes...), false
+			if v.Type.Kind == types.JSON {
 				fields[i] = exactjson.Unwrap(fields[i])
 			}
 		}
@@ -210,12 +216,16 @@ func (c *changer) run(ctx context.Context) error {
 		var victims []victim
 		for _, fields := range spooled {
 			if key := image(fields[:len(c.identity)]).key(); len(found[key]) > 0 {
-				victims, found[key] = append(victims, victim{image: found[key][0], lifted: fields[len(c.located):]}), found[key][1:]
+				victims, found[key] = append(victims, victim{image: found[key][0], lifted: fields[len(c.located):]}),
+					found[key][1:]
 			} else if !c.mayVanish {
-				return fmt.Errorf("a locked row of %s was not found again by its key, so nothing was changed", c.table.Name)
+				return fmt.Errorf("a locked row of %s was not found again by its key, so nothing was changed",
+					c.table.Name)
 			}
 		}
-		err = inSteps(len(victims), func(from, to int) (bool, error) { return c.step(ctx, victims[from:to], number+from) })
+		err = inSteps(len(victims), func(from, to int) (bool, error) {
+			return c.step(ctx, victims[from:to], number+from)
+		})
 		if err != nil {
 			return err
 		}

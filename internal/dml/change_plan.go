@@ -37,7 +37,10 @@ func (w *Writer) changedTables(c *change, refs []statement.TableRef) (tables []*
 			continue
 		}
 		// Which base table is meant is not known yet, so this has the names of the view, if it is one.
-		outer := &target{layout: w.layout(c.text, named), named: named, alias: ref.Alias, columns: consecutive(0, len(named.Columns))}
+		outer := &target{
+			layout: w.layout(c.text, named), named: named, alias: ref.Alias,
+			columns: consecutive(0, len(named.Columns)),
+		}
 		var own []assignment
 		open = slices.DeleteFunc(open, func(item statement.Span) bool {
 			name, value, _ := c.text.Assignment(item)
@@ -51,11 +54,13 @@ func (w *Writer) changedTables(c *change, refs []statement.TableRef) (tables []*
 			continue
 		}
 		t := &changed{ref: ref}
-		if t.target, err = w.target(c.text, named, ref.Alias, append(own, assignment{})[0].column); err != nil {
+		t.target, err = w.target(c.text, named, ref.Alias, append(own, assignment{})[0].column)
+		if err != nil {
 			return nil, err
 		}
 		for _, a := range own {
-			if a.column = t.columns[a.column]; a.column < 0 {
+			a.column = t.columns[a.column]
+			if a.column < 0 {
 				return nil, errChangeForm
 			}
 			if err := t.assign(a, refs); err != nil {
@@ -78,7 +83,9 @@ func (t *changed) assign(a assignment, refs []statement.TableRef) error {
 	parts, divisible := text.Subqueries(a.value)
 	var foreign []statement.Span
 	for _, reference := range text.References(a.value) {
-		inSubquery := slices.ContainsFunc(parts, func(part statement.Span) bool { return part.From <= reference.From && reference.To <= part.To })
+		inSubquery := slices.ContainsFunc(parts, func(part statement.Span) bool {
+			return part.From <= reference.From && reference.To <= part.To
+		})
 		if !inSubquery && t.isForeign(reference, refs) {
 			foreign = append(foreign, reference.Span)
 		}
@@ -94,7 +101,8 @@ func (t *changed) assign(a assignment, refs []statement.TableRef) error {
 		return nil
 	}
 	if !divisible || slices.ContainsFunc(parts, t.usesAssigned) {
-		return sqlerr.Unsupported("a subquery across nodes that depends on a column assigned earlier in the same UPDATE")
+		return sqlerr.Unsupported(
+			"a subquery across nodes that depends on a column assigned earlier in the same UPDATE")
 	}
 	for _, part := range slices.Concat(parts, foreign) {
 		t.lifted = append(t.lifted, lifted{Span: part})
@@ -126,10 +134,11 @@ func (t *changed) usesAssigned(span statement.Span) bool {
 		}
 		// In a subquery, a bare name is that of the subquery's own tables if one of them has it.
 		return reference.Qualifier != "" || !slices.ContainsFunc(parts, func(part statement.Span) bool {
-			return t.inSubquery(part, reference) && slices.ContainsFunc(t.text.TableNames(part), func(name schema.Name) bool {
-				table := t.Snapshot.Table(name)
-				return table != nil && table.Column(reference.Name) >= 0
-			})
+			return t.inSubquery(part, reference) && slices.ContainsFunc(t.text.TableNames(part),
+				func(name schema.Name) bool {
+					table := t.Snapshot.Table(name)
+					return table != nil && table.Column(reference.Name) >= 0
+				})
 		})
 	})
 }
@@ -159,8 +168,10 @@ func (c *change) querySQL(tables []*changed, refs []statement.TableRef) string {
 		}) + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
 	})
 	order := text.Source(c.order)
-	if columns := tables[0].readingOrder(c); len(refs) == 1 && len(columns) > 0 {
-		if order += ", "; isEmpty(c.order) {
+	columns := tables[0].readingOrder(c)
+	if len(refs) == 1 && len(columns) > 0 {
+		order += ", "
+		if isEmpty(c.order) {
 			order = "ORDER BY "
 		}
 		order += joined(columns, ", ", tables[0].operand)
@@ -178,14 +189,18 @@ func (t *changed) readingOrder(c *change) (columns []int) {
 	if isEmpty(c.order) {
 		columns = t.indexFor(c.where)
 	}
-	return slices.Concat(columns, slices.DeleteFunc(slices.Clone(t.identity), func(column int) bool { return slices.Contains(columns, column) }))
+	return slices.Concat(columns, slices.DeleteFunc(slices.Clone(t.identity), func(column int) bool {
+		return slices.Contains(columns, column)
+	}))
 }
 
 // indexFor returns the columns of the first index whose leading column a clause names, or nil.
 func (t *changed) indexFor(clause statement.Span) []int {
 	references := t.text.References(clause)
 	for _, index := range t.table.Indexes {
-		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r statement.Reference) bool { return t.column(r) == index.Columns[0] }) {
+		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r statement.Reference) bool {
+			return t.column(r) == index.Columns[0]
+		}) {
 			return index.Columns
 		}
 	}

@@ -53,6 +53,7 @@ func (c *change) deletesFrom(t *target) bool {
 			span.To -= 2
 		}
 		name, _ := c.text.ReferenceIn(span)
-		return t.isCalled(name.Name) && (name.Qualifier == "" || name.Qualifier == t.named.Database || t.Snapshot.FoldsNames)
+		return t.isCalled(name.Name) && (name.Qualifier == "" || name.Qualifier == t.named.Database ||
+			t.Snapshot.FoldsNames)
 	})
 }

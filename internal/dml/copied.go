@@ -21,7 +21,8 @@ func (c *copiedColumns) note(column *schema.Column, from types.Type) {
 	varies := func(t types.Type) bool { return t.Kind == types.String && !t.Has(types.FixedLength) }
 	isShort := func(t types.Type) bool { return int(t.Length)*t.Collation.MaxBytes() < 256 }
 	to := column.Type
-	if varies(from) && varies(to) && !column.Large && from.Collation.Charset() == to.Collation.Charset() && isShort(from) == isShort(to) {
+	if varies(from) && varies(to) && !column.Large && from.Collation.Charset() == to.Collation.Charset() &&
+		isShort(from) == isShort(to) {
 		*c = append(*c, column.Name)
 	}
 }

@@ -17,11 +17,14 @@ func (w *Writer) CanRepeat(text statement.Statement, table *schema.Table) bool {
 		return false
 	}
 	// Without gap locks, another writer's rows could reach one copy before the statement and one after.
-	return table.Placement != schema.Broadcast || w.LocksGaps && !c.ignore && !text.HasQuery(all) && !isUnsteady(table, text, all)
+	return table.Placement != schema.Broadcast || w.LocksGaps && !c.ignore && !text.HasQuery(all) &&
+		!isUnsteady(table, text, all)
 }
 
 // Repeat runs a statement that [Writer.CanRepeat] on the nodes that may have rows for it.
-func (w *Writer) Repeat(ctx context.Context, text statement.Statement, table *schema.Table, nodes []int) (Result, error) {
+func (w *Writer) Repeat(
+	ctx context.Context, text statement.Statement, table *schema.Table, nodes []int,
+) (Result, error) {
 	var replies []reply
 	err := w.Atomically(ctx, func() (err error) {
 		if readsClock(table, text) {

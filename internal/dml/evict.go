@@ -22,7 +22,8 @@ func (l *layout) hasCopies() bool { return l.Snapshot.Moving && len(l.indexes) >
 
 // evict deletes the copies on a node that meet a condition, and reports whether there were any.
 func (l *layout) evict(ctx context.Context, node int, condition string) (bool, error) {
-	result, err := l.Conns.Fetch(ctx, node, "DELETE"+l.hint("foreign_key_checks=0")+" FROM "+l.tableName()+" WHERE ("+condition+") AND NOT "+l.owned(node))
+	result, err := l.Conns.Fetch(ctx, node, "DELETE"+l.hint("foreign_key_checks=0")+" FROM "+l.tableName()+" WHERE ("+
+		condition+") AND NOT "+l.owned(node))
 	return err == nil && result.OK.AffectedRows > 0, err
 }
 
@@ -33,7 +34,10 @@ func (l *layout) evictDuplicates(ctx context.Context, node int, rows ...image) (
 		keyed := slices.DeleteFunc(slices.Clone(rows), func(row image) bool { return index.entry(row) == nil })
 		for some := range slices.Chunk(keyed, updateRows) {
 			var found bool
-			if found, err = l.evict(ctx, node, joined(some, " OR ", func(row image) string { return l.hasKey(row, schema.UniqueKey{Parts: index.Parts}) })); err != nil {
+			found, err = l.evict(ctx, node, joined(some, " OR ", func(row image) string {
+				return l.hasKey(row, schema.UniqueKey{Parts: index.Parts})
+			}))
+			if err != nil {
 				break
 			}
 			evicted = evicted || found
@@ -43,7 +47,9 @@ func (l *layout) evictDuplicates(ctx context.Context, node int, rows ...image) (
 }
 
 // spreadRows is like spread for statements that store rows. One that meets a copy is run again without it.
-func (l *layout) spreadRows(ctx context.Context, p pace, sql func(node int) string, stored func(node int) []image) ([]reply, error) {
+func (l *layout) spreadRows(
+	ctx context.Context, p pace, sql func(node int) string, stored func(node int) []image,
+) ([]reply, error) {
 	if !l.hasCopies() {
 		return l.spread(ctx, l.table, p, sql)
 	}
@@ -94,9 +100,14 @@ func (l *layout) evictChildren(ctx context.Context, changes []rowChange, depth i
 	return nil
 }
 
-func (l *layout) evictChildrenOf(ctx context.Context, key schema.ForeignKey, child *layout, c rowChange, depth int) error {
+func (l *layout) evictChildrenOf(
+	ctx context.Context, key schema.ForeignKey, child *layout, c rowChange, depth int,
+) error {
 	referred := c.before.pick(key.ParentColumns)
-	if c.after != nil && !c.before.differsAt(c.after, key.ParentColumns) || slices.ContainsFunc(referred, func(field []byte) bool { return field == nil }) {
+	if c.after != nil && !c.before.differsAt(c.after, key.ParentColumns) || slices.ContainsFunc(referred,
+		func(field []byte) bool {
+			return field == nil
+		}) {
 		return nil
 	}
 	if child.table.Placement == schema.Broadcast {

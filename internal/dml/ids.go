@@ -75,7 +75,8 @@ func (g *ids) generate(ctx context.Context, remaining int) (uint64, error) {
 
 func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 	if g.pending == 0 {
-		if g.pending = min(uint64(1)<<min(g.intervals, 16), math.MaxUint16); g.intervals == 0 && g.rows > 0 {
+		g.pending = min(uint64(1)<<min(g.intervals, 16), math.MaxUint16)
+		if g.intervals == 0 && g.rows > 0 {
 			g.pending = g.rows
 		}
 	}
@@ -84,7 +85,8 @@ func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 		g.next = g.aligned(max(least, g.taken.From))
 		g.limit = catalog.AddIDs(g.next, g.pending*g.increment)
 	}
-	if start(); g.limit > g.taken.To {
+	start()
+	if g.limit > g.taken.To {
 		count := g.pending
 		if g.rows == 0 {
 			count += 2 * remaining // enough for the doubled intervals

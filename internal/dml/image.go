@@ -114,7 +114,8 @@ func typedLiteral(t types.Type, field []byte) string {
 	if field == nil || !t.Kind.IsText() || t.Collation == types.Binary {
 		return literal(t, field)
 	}
-	return fmt.Sprintf("(CONVERT(%s USING %s) COLLATE %s)", literal(t, field), t.Collation.Charset(), t.Collation.Name())
+	return fmt.Sprintf("(CONVERT(%s USING %s) COLLATE %s)", literal(t, field), t.Collation.Charset(),
+		t.Collation.Name())
 }
 
 // valueLiteral returns SQL that has the effect of a query's value. column is where it is stored as
@@ -220,7 +221,8 @@ func (l *layout) owner(ctx context.Context, row image) (int, error) {
 	operands := make([]string, len(key))
 	for i, column := range table.ShardKey {
 		t := table.Columns[column].Type
-		if operands[i] = typedLiteral(t, row[column]); t.Kind.IsTemporal() && t.Kind != types.Timestamp {
+		operands[i] = typedLiteral(t, row[column])
+		if t.Kind.IsTemporal() && t.Kind != types.Timestamp {
 			operands[i] = fmt.Sprintf("CAST(%s AS %s)", operands[i], t)
 		}
 	}

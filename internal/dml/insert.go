@@ -75,7 +75,8 @@ func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onBench bool) (Resu
 	if err != nil {
 		return Result{}, ins.text.Refuse(ctx, w.Conns, err)
 	}
-	if in.onBench = in.onBench || onBench; in.ids != nil {
+	in.onBench = in.onBench || onBench
+	if in.ids != nil {
 		defer in.ids.finish()
 	}
 	if err := in.run(ctx); err != nil {
@@ -127,10 +128,14 @@ func (w *Writer) insertTarget(ins *Insert, named *schema.Table, column int) (*ta
 }
 
 func (t *target) newInserter(ins *Insert, listed []int) *inserter {
-	in := &inserter{Insert: ins, target: t, bench: bench{layout: t.layout, newRows: true}, ids: t.newIDs(t.table, len(ins.values)), listed: listed,
-		many: len(ins.values) != 1, keys: slices.Clone(t.table.ShardKey)}
+	in := &inserter{
+		Insert: ins, target: t, bench: bench{layout: t.layout, newRows: true}, ids: t.newIDs(t.table, len(ins.values)),
+		listed: listed,
+		many:   len(ins.values) != 1, keys: slices.Clone(t.table.ShardKey),
+	}
 	if in.ids != nil {
-		if in.keys = append(in.keys, in.ids.column); !slices.Contains(listed, in.ids.column) {
+		in.keys = append(in.keys, in.ids.column)
+		if !slices.Contains(listed, in.ids.column) {
 			in.listed, in.added = append(in.listed, in.ids.column), 1
 		}
 	}
@@ -161,7 +166,8 @@ func (in *inserter) run(ctx context.Context) error {
 	return in.Atomically(ctx, func() error {
 		defer in.bench.drop(ctx)
 		// A sharded table's lone row is computed in one place.
-		if (in.many || reads || in.upsert != nil || in.table.Placement != schema.Sharded) && readsClock(in.table, text) {
+		if (in.many || reads || in.upsert != nil || in.table.Placement != schema.Sharded) &&
+			readsClock(in.table, text) {
 			if err := in.StopClock(ctx); err != nil {
 				return err
 			}
@@ -223,7 +229,9 @@ func (in *inserter) add(ctx context.Context, rows []*row) error {
 
 // step stores rows whose keys are known, and reports whether they met no duplicate that Shoal had to
 // see to. atomically must undo what a failure of several rows leaves behind.
-func (in *inserter) step(ctx context.Context, rows []*row, atomically func(context.Context, func() error) error) (smooth bool, err error) {
+func (in *inserter) step(
+	ctx context.Context, rows []*row, atomically func(context.Context, func() error) error,
+) (smooth bool, err error) {
 	var before idState
 	if in.ids != nil {
 		before = in.ids.idState
@@ -278,7 +286,8 @@ func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64
 		if err != nil {
 			return nil, err
 		}
-		if r.image[in.ids.column] = fmt.Append(nil, id); !r.stored {
+		r.image[in.ids.column] = fmt.Append(nil, id)
+		if !r.stored {
 			r.values[at] = string(r.image[in.ids.column])
 		}
 	}
@@ -287,7 +296,8 @@ func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64
 
 // isEngineFault reports whether an error came from the storage engine, which by then has given the row its id.
 func isEngineFault(err error) bool {
-	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !sqlerr.Is(err, checkViolated) && !sqlerr.Is(err, checkViolatedOnMariaDB)
+	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !sqlerr.Is(err, checkViolated) &&
+		!sqlerr.Is(err, checkViolatedOnMariaDB)
 }
 
 // settleIDs leaves the ids as the outcome of some rows would leave MySQL's.

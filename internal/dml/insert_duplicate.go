@@ -52,15 +52,20 @@ func (in *inserter) duplicatesOf(ctx context.Context, r *row, thorough bool) (fo
 		return nil, err
 	}
 	for _, key := range in.table.UniqueKeys {
-		if !thorough && r.asksID && slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool { return part.Column == in.ids.column }) {
+		if !thorough && r.asksID && slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool {
+			return part.Column == in.ids.column
+		}) {
 			continue
 		}
 		d, err := in.holderOf(ctx, r.image, key)
 		if err != nil {
 			return nil, err
 		}
-		if d.image != nil && !slices.ContainsFunc(found, func(other duplicate) bool { return !other.differsAt(d.image, in.identity) }) {
-			if found = append(found, d); !in.replace {
+		if d.image != nil && !slices.ContainsFunc(found, func(other duplicate) bool {
+			return !other.differsAt(d.image, in.identity)
+		}) {
+			found = append(found, d)
+			if !in.replace {
 				break
 			}
 		}
@@ -86,14 +91,17 @@ func (in *inserter) settleUniqueKeys(ctx context.Context, r *row) error {
 
 // holderOf locks and returns the row that has the same key as the given one, if there is one.
 func (l *layout) holderOf(ctx context.Context, row image, key schema.UniqueKey) (d duplicate, err error) {
-	if slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool { return part.Column >= 0 && row[part.Column] == nil }) {
+	if slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool {
+		return part.Column >= 0 && row[part.Column] == nil
+	}) {
 		return d, nil
 	}
 	place, condition := row, l.hasKey(row, key)
 	var entry []image
 	at := slices.IndexFunc(l.indexes, func(index globalIndex) bool { return index.Name == key.Name })
 	if at >= 0 {
-		if entry, err = l.indexes[at].lookUp(ctx, row); err != nil || len(entry) == 0 {
+		entry, err = l.indexes[at].lookUp(ctx, row)
+		if err != nil || len(entry) == 0 {
 			return d, err
 		}
 		place = make(image, l.width)
@@ -102,7 +110,8 @@ func (l *layout) holderOf(ctx context.Context, row image, key schema.UniqueKey) 
 		}
 		condition += " AND " + l.equals(l.table.ShardKey, place.pick(l.table.ShardKey))
 	}
-	if d.node, err = l.owner(ctx, place); err != nil {
+	d.node, err = l.owner(ctx, place)
+	if err != nil {
 		return d, err
 	}
 	rows, err := l.lock(ctx, d.node, l.tableName(), condition)
@@ -133,9 +142,10 @@ func (l *layout) hasKey(row image, key schema.UniqueKey) string {
 	return joined(key.Parts, " AND ", func(part schema.KeyPart) string {
 		value := l.operand(part, func(column int) string { return l.literal(row, column) })
 		if part.Column < 0 {
-			value = "(SELECT " + value + " FROM (SELECT " + joined(consecutive(0, len(l.table.Columns)), ", ", func(column int) string {
-				return typedLiteral(l.table.Columns[column].Type, row[column]) + " AS " + l.name(column)
-			}) + ") AS shoal_new)"
+			value = "(SELECT " + value + " FROM (SELECT " + joined(consecutive(0, len(l.table.Columns)), ", ",
+				func(column int) string {
+					return typedLiteral(l.table.Columns[column].Type, row[column]) + " AS " + l.name(column)
+				}) + ") AS shoal_new)"
 		}
 		return l.operand(part, l.name) + " = " + value
 	})
@@ -230,7 +240,8 @@ func (in *inserter) upsertDuplicates(changed bool) uint64 {
 // updateOnBench runs ON DUPLICATE KEY UPDATE on a copy of the duplicate, and applies the change.
 func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tally, error) {
 	rows := []*row{r}
-	sql := in.benchSQL(rows) + in.aliasFor(in.added+len(in.benchColumns(r))-len(in.listed)+1) + in.upsert.clause(r, benchTable)
+	sql := in.benchSQL(rows) + in.aliasFor(in.added+len(in.benchColumns(r))-len(in.listed)+1) +
+		in.upsert.clause(r, benchTable)
 	changes, warnings, err := in.bench.change(ctx, []image{d.image}, sql, numbersOf(rows))
 	if err == nil {
 		err = in.checkAssignedID(r, changes[0].after)
@@ -248,7 +259,8 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 	case in.FoundRows:
 		done.affected = 1
 	}
-	if done.duplicates = in.upsertDuplicates(changed); in.ids != nil {
+	done.duplicates = in.upsertDuplicates(changed)
+	if in.ids != nil {
 		done.written, done.lastID = changed, reportedID(changes[0].after[in.ids.column])
 	}
 	return done, err
@@ -257,11 +269,14 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 // checkAssignedID keeps a duplicate from being assigned an id that the statement generates for another row.
 func (in *inserter) checkAssignedID(r *row, updated image) error {
 	const conflict = 1869
-	if !r.asksID || !slices.ContainsFunc(in.upsert.assignments, func(a assignment) bool { return a.column == in.ids.column }) {
+	if !r.asksID || !slices.ContainsFunc(in.upsert.assignments, func(a assignment) bool {
+		return a.column == in.ids.column
+	}) {
 		return nil
 	}
 	id := positiveID(updated[in.ids.column])
-	if r.gaveID = id == positiveID(r.image[in.ids.column]); r.gaveID || id < in.ids.first || id >= in.ids.limit {
+	r.gaveID = id == positiveID(r.image[in.ids.column])
+	if r.gaveID || id < in.ids.first || id >= in.ids.limit {
 		return nil
 	}
 	return sqlerr.New(conflict, "Auto-increment value in UPDATE conflicts with internally generated values")
@@ -269,7 +284,9 @@ func (in *inserter) checkAssignedID(r *row, updated image) error {
 
 // applyOrSkip is like apply, but undoes changes that fail. With ignore, a lone change that breaks a
 // constraint gives a warning instead.
-func (l *layout) applyOrSkip(ctx context.Context, changes []rowChange, ignore bool) (deleted uint64, skipped notes, err error) {
+func (l *layout) applyOrSkip(
+	ctx context.Context, changes []rowChange, ignore bool,
+) (deleted uint64, skipped notes, err error) {
 	if len(changes) == 1 && !ignore {
 		deleted, err = l.apply(ctx, changes) // a failure ends the statement
 		return deleted, skipped, err

@@ -24,27 +24,31 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	}
 	var fields [][]byte
 	var copied copiedColumns
-	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool { return !takesText(&in.table.Columns[in.listed[i]]) })
-	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore}, func(values []types.Value) error {
-		if len(values) != width { // MariaDB does not check this when it prepares
-			return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
-		}
-		fields = fields[:0]
-		for i, v := range values {
-			var column *schema.Column
-			if i < given {
-				if column = &in.table.Columns[in.listed[i]]; spool.Len() == 0 && selectsColumn(in.text, in.query, i) {
-					copied.note(column, v.Type)
-				}
-			}
-			sql, err := valueLiteral(v, column)
-			if err != nil {
-				return err
-			}
-			fields = append(fields, []byte(sql))
-		}
-		return spool.Add(fields)
+	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool {
+		return !takesText(&in.table.Columns[in.listed[i]])
 	})
+	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore},
+		func(values []types.Value) error {
+			if len(values) != width { // MariaDB does not check this when it prepares
+				return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
+			}
+			fields = fields[:0]
+			for i, v := range values {
+				var column *schema.Column
+				if i < given {
+					column = &in.table.Columns[in.listed[i]]
+					if spool.Len() == 0 && selectsColumn(in.text, in.query, i) {
+						copied.note(column, v.Type)
+					}
+				}
+				sql, err := valueLiteral(v, column)
+				if err != nil {
+					return err
+				}
+				fields = append(fields, []byte(sql))
+			}
+			return spool.Add(fields)
+		})
 	if err != nil {
 		return err
 	}
@@ -92,7 +96,9 @@ func (in *inserter) querySQL() string {
 const subqueriesAtOnce = 50
 
 // evaluateSubqueries returns the edits that put values in place of the expressions' subqueries, in order.
-func (in *inserter) evaluateSubqueries(ctx context.Context, expressions []statement.Span) (edits []statement.Edit, err error) {
+func (in *inserter) evaluateSubqueries(
+	ctx context.Context, expressions []statement.Span,
+) (edits []statement.Edit, err error) {
 	text := in.text
 	correlated := sqlerr.Unsupported("a subquery across nodes that depends on the row being inserted")
 	for _, expression := range expressions {

@@ -89,7 +89,8 @@ func (in *inserter) newRow(number, remaining int, values []string) *row {
 func (in *inserter) needsOneEvaluation() bool {
 	text, span := in.text, statement.Span{}
 	if len(in.values) > 0 {
-		if span = in.body(); !isEmpty(in.update) {
+		span = in.body()
+		if !isEmpty(in.update) {
 			span.To = in.update.From
 		}
 	}
@@ -99,7 +100,9 @@ func (in *inserter) needsOneEvaluation() bool {
 	if in.table.Placement != schema.Broadcast {
 		return false
 	}
-	omitted := slices.DeleteFunc(in.storedColumns(), func(column int) bool { return slices.Contains(in.listed, column) })
+	omitted := slices.DeleteFunc(in.storedColumns(), func(column int) bool {
+		return slices.Contains(in.listed, column)
+	})
 	return isUnsteady(in.table, text, span) || hasVolatileDefault(in.table, omitted)
 }
 
@@ -127,7 +130,8 @@ func hasVolatileDefault(table *schema.Table, columns []int) bool {
 func readsClock(table *schema.Table, text statement.Statement) bool {
 	volatility, _ := text.Volatility(text.From(0))
 	return volatility >= functions.Stable || slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
-		return c.OnUpdateNow || statement.DefaultVolatility(&c) >= functions.Stable || table.Placement == schema.Broadcast && c.Type.Kind.HasDate()
+		return c.OnUpdateNow || statement.DefaultVolatility(&c) >= functions.Stable ||
+			table.Placement == schema.Broadcast && c.Type.Kind.HasDate()
 	})
 }
 
@@ -164,7 +168,8 @@ func (in *inserter) readPlain(scratch statement.Statement, r *row, into image, c
 		column := &in.table.Columns[ordinal]
 		v, ok := types.NullValue(types.NullType), column.AutoIncrement || column.DefaultsToNull
 		if at := slices.Index(in.listed, ordinal); at >= 0 && !strings.EqualFold(r.values[at], "DEFAULT") {
-			if ok = scratch.Scan([]byte(r.values[at]), in.text.Mode) == nil; ok {
+			ok = scratch.Scan([]byte(r.values[at]), in.text.Mode) == nil
+			if ok {
 				v, ok = scratch.Literal(scratch.From(0))
 			}
 		}
@@ -222,7 +227,9 @@ func (in *inserter) benchColumns(r *row) []int {
 	if !r.stored {
 		return in.listed
 	}
-	return slices.Concat(in.listed, slices.DeleteFunc(in.storedColumns(), func(column int) bool { return slices.Contains(in.listed, column) }))
+	return slices.Concat(in.listed, slices.DeleteFunc(in.storedColumns(), func(column int) bool {
+		return slices.Contains(in.listed, column)
+	}))
 }
 
 // benchSQL returns the statement that puts rows on the bench, numbered from 1.
@@ -232,18 +239,19 @@ func (in *inserter) benchSQL(rows []*row) string {
 		sql += " IGNORE"
 	}
 	names := joined(columns, "", func(column int) string { return in.name(column) + ", " })
-	return sql + " INTO " + in.bench.benchName() + " (" + names + benchRow + ") VALUES " + joined(rows, ",", func(r *row) string {
-		number++
-		return "(" + joined(consecutive(0, len(columns)), "", func(i int) string {
-			switch {
-			case !r.stored:
-				return r.values[i] + ","
-			case in.table.Columns[columns[i]].Generated:
-				return "DEFAULT,"
-			}
-			return in.literal(r.image, columns[i]) + ","
-		}) + fmt.Sprint(number, ")")
-	})
+	return sql + " INTO " + in.bench.benchName() + " (" + names + benchRow + ") VALUES " +
+		joined(rows, ",", func(r *row) string {
+			number++
+			return "(" + joined(consecutive(0, len(columns)), "", func(i int) string {
+				switch {
+				case !r.stored:
+					return r.values[i] + ","
+				case in.table.Columns[columns[i]].Generated:
+					return "DEFAULT,"
+				}
+				return in.literal(r.image, columns[i]) + ","
+			}) + fmt.Sprint(number, ")")
+		})
 }
 
 // clientHint returns the statement's optimizer hints, which may set variables that change what is
@@ -252,7 +260,8 @@ func clientHint(text statement.Statement, more ...string) string {
 	if text.Hint == nil && len(more) == 0 {
 		return ""
 	}
-	return " /*+" + joined(more, "", func(assignment string) string { return " SET_VAR(" + assignment + ")" }) + " " + string(text.Hint) + "*/"
+	return " /*+" + joined(more, "", func(assignment string) string { return " SET_VAR(" + assignment + ")" }) + " " +
+		string(text.Hint) + "*/"
 }
 
 // Destinations returns the nodes to which a statement's rows go, as far as its text tells.

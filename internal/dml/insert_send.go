@@ -37,7 +37,8 @@ func (in *inserter) head(verb string, stored bool, variables ...string) string {
 	if in.ignore && isEmpty(in.modifiers) {
 		modifiers = "IGNORE"
 	}
-	return verb + hint + " " + modifiers + " INTO " + in.tableName() + " " + text.Source(in.partition) + " (" + in.names(columns) + ")"
+	return verb + hint + " " + modifiers + " INTO " + in.tableName() + " " + text.Source(in.partition) + " (" +
+		in.names(columns) + ")"
 }
 
 func (in *inserter) verb() string {
@@ -65,7 +66,8 @@ func (in *inserter) sendNative(ctx context.Context, rows []*row) (tally, error) 
 	}
 	done, err := in.send(ctx, rows, p, in.verb(), in.upsert.tail(rows[0]))
 	if in.needsLeniency(rows, err) {
-		if err = in.store(ctx, rows); err == nil {
+		err = in.store(ctx, rows)
+		if err == nil {
 			return in.sendOne(ctx, rows[0])
 		}
 	}
@@ -112,7 +114,9 @@ func (in *inserter) tally(r reply, rows []*row) tally {
 		t.notes = r.notes(numbersOf(rows))
 	} else if in.ignore {
 		// The bench has warned of the values, so only what was skipped is news.
-		t.list = slices.DeleteFunc(r.warnings, func(w sqlerr.Warning) bool { return !breaksConstraint(sqlerr.New(w.Code, "")) })
+		t.list = slices.DeleteFunc(r.warnings, func(w sqlerr.Warning) bool {
+			return !breaksConstraint(sqlerr.New(w.Code, ""))
+		})
 		t.raised = max(len(t.list), len(rows)-int(r.AffectedRows))
 	}
 	if in.ids != nil {
@@ -154,7 +158,8 @@ func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err
 				return err
 			}
 		}
-		if done, err = in.send(ctx, rows, inOrder, "INSERT", in.trap()); err == nil && done.affected < done.rows {
+		done, err = in.send(ctx, rows, inOrder, "INSERT", in.trap())
+		if err == nil && done.affected < done.rows {
 			skipped, err = true, errConflict
 		}
 		return err
@@ -188,7 +193,8 @@ func (in *inserter) addAtHome(ctx context.Context, rows []*row) error {
 		if !isEmpty(in.query) && (autoIncrement(in.table) >= 0 || len(part) == 1) {
 			// From a query, ids are reserved as for a bulk insert, and a lone row is not held to NOT NULL.
 			values := joined(part, "),ROW(", func(r *row) string { return strings.Join(r.values, ",") })
-			sql = in.head(in.verb(), false) + " SELECT * FROM (VALUES ROW(" + values + ")) AS shoal_rows" + in.upsert.tail(part[0])
+			sql = in.head(in.verb(), false) + " SELECT * FROM (VALUES ROW(" + values + ")) AS shoal_rows" +
+				in.upsert.tail(part[0])
 		}
 		r, err := in.exec(ctx, schema.Home, sql)
 		if err != nil {

@@ -38,7 +38,8 @@ func ParseInsert(text statement.Statement) (*Insert, error) {
 	ins.modifiers = statement.Span{From: 1, To: text.Skip(i, "IGNORE")}
 	var err error
 	ins.Target, i, err = text.TableName(text.Skip(ins.modifiers.To, "INTO"))
-	if ins.partition = (statement.Span{From: i, To: i}); text.Is(i, "PARTITION", "(") {
+	ins.partition = (statement.Span{From: i, To: i})
+	if text.Is(i, "PARTITION", "(") {
 		ins.partition.To = max(text.Close(i+1), i) + 1
 	}
 	return ins, err
@@ -67,13 +68,15 @@ var errInsertForm = sqlerr.Unsupported("this form of INSERT or REPLACE across no
 func (ins *Insert) parseBody() error {
 	text, i, end := ins.text, ins.partition.To, len(ins.text.Tokens)
 	if at := text.Find(i, "ON", "DUPLICATE", "KEY", "UPDATE"); at >= 0 {
-		if ins.update, end = text.From(at+4), at; ins.replace || isEmpty(ins.update) {
+		ins.update, end = text.From(at+4), at
+		if ins.replace || isEmpty(ins.update) {
 			return errInsertForm
 		}
 	}
 	if text.Is(i, "(") && !text.IsQuery(i) {
 		items, next, err := text.List(i)
-		if i = next; err != nil || text.Is(i, "SET") {
+		i = next
+		if err != nil || text.Is(i, "SET") {
 			return errInsertForm
 		}
 		for _, item := range items {
@@ -91,7 +94,8 @@ func (ins *Insert) parseBody() error {
 	default:
 		return errInsertForm
 	}
-	if text.Is(i, "AS") && text.IsName(i+1) && !ins.replace && (i+2 == end || text.Is(i+2, "(") && text.Close(i+2)+1 == end) {
+	if text.Is(i, "AS") && text.IsName(i+1) && !ins.replace &&
+		(i+2 == end || text.Is(i+2, "(") && text.Close(i+2)+1 == end) {
 		ins.rowAlias, i = statement.Span{From: i + 1, To: end}, end
 	}
 	if i != end {
@@ -127,7 +131,8 @@ func (ins *Insert) parseAssignments(from, end int) int {
 		}
 		ins.columnNames, values = append(ins.columnNames, name), append(values, value)
 	}
-	if ins.values = append(ins.values, values); len(values) == 0 {
+	ins.values = append(ins.values, values)
+	if len(values) == 0 {
 		return -1
 	}
 	return end
@@ -153,7 +158,9 @@ func (ins *Insert) columnsOf(t *target) ([]int, error) {
 }
 
 func visibleColumns(table *schema.Table) []int {
-	return slices.DeleteFunc(consecutive(0, len(table.Columns)), func(column int) bool { return table.Columns[column].Invisible })
+	return slices.DeleteFunc(consecutive(0, len(table.Columns)), func(column int) bool {
+		return table.Columns[column].Invisible
+	})
 }
 
 // aliasFor returns the row alias, if there is one, for rows to which Shoal has added some columns.
@@ -165,7 +172,9 @@ func (ins *Insert) aliasFor(added int) string {
 	if !ins.renamesColumns() {
 		return alias
 	}
-	return alias[:len(alias)-1] + joined(consecutive(0, added), "", func(i int) string { return fmt.Sprint(", shoal_", i) }) + ")"
+	return alias[:len(alias)-1] + joined(consecutive(0, added), "", func(i int) string {
+		return fmt.Sprint(", shoal_", i)
+	}) + ")"
 }
 
 func (ins *Insert) renamesColumns() bool { return ins.rowAlias.To > ins.rowAlias.From+1 }

@@ -30,7 +30,8 @@ func (in *inserter) newUpsert() (*upsert, error) {
 	}
 	text := in.text
 	u := &upsert{in: in}
-	u.onBench = text.Assigns(in.update) || in.table.Placement == schema.Broadcast && isUnsteady(in.table, text, in.update)
+	u.onBench = text.Assigns(in.update) || in.table.Placement == schema.Broadcast &&
+		isUnsteady(in.table, text, in.update)
 	for _, item := range text.Split(in.update) {
 		name, value, ok := text.Assignment(item)
 		a := assignment{in.column(name), value}
@@ -58,9 +59,10 @@ func (u *upsert) keepsValue(a assignment) bool {
 	if !ok || in.column(reference) != a.column {
 		return false
 	}
-	return !fromNewRow || len(in.indexes) == 0 && len(in.table.Children) == 0 && !slices.ContainsFunc(in.table.UniqueKeys, func(key schema.UniqueKey) bool {
-		return !slices.Contains(key.Parts, schema.KeyPart{Column: a.column})
-	})
+	return !fromNewRow || len(in.indexes) == 0 && len(in.table.Children) == 0 &&
+		!slices.ContainsFunc(in.table.UniqueKeys, func(key schema.UniqueKey) bool {
+			return !slices.Contains(key.Parts, schema.KeyPart{Column: a.column})
+		})
 }
 
 // isOfNewRow reports whether a reference names a column by the row alias and its own name.
@@ -87,7 +89,9 @@ func (u *upsert) clause(r *row, table string) string {
 	edits = append(edits, in.requalified(in.update, table)...)
 	for _, reference := range text.References(in.update) {
 		if column := in.column(statement.Reference{Name: reference.Name}); column >= 0 && u.isOfNewRow(reference) {
-			edits = append(edits, statement.Edit{Span: reference.Span, SQL: text.Quote(reference.Qualifier) + "." + in.name(column)})
+			edits = append(edits, statement.Edit{
+				Span: reference.Span, SQL: text.Quote(reference.Qualifier) + "." + in.name(column),
+			})
 		}
 	}
 	return " ON DUPLICATE KEY UPDATE " + joined(u.assignments, ", ", func(a assignment) string {
@@ -112,7 +116,8 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 			values = append(values, a.value)
 		}
 	}
-	if u.edits, err = in.evaluateSubqueries(ctx, values); err != nil || isEmpty(in.query) {
+	u.edits, err = in.evaluateSubqueries(ctx, values)
+	if err != nil || isEmpty(in.query) {
 		return err
 	}
 	return u.findSources(ctx)
@@ -123,7 +128,9 @@ var unknownColumn = regexp.MustCompile(`(?s)^Unknown column '(.*)' in '`)
 // findSources asks the home node which names mean nothing without the query, one at a time.
 func (u *upsert) findSources(ctx context.Context) error {
 	in, text := u.in, u.in.text
-	candidates := slices.DeleteFunc(text.References(in.update), func(r statement.Reference) bool { return in.column(r) >= 0 })
+	candidates := slices.DeleteFunc(text.References(in.update), func(r statement.Reference) bool {
+		return in.column(r) >= 0
+	})
 	for len(candidates) > 0 {
 		blank := &row{sources: slices.Repeat([]string{"NULL"}, len(u.sources))}
 		_, err := in.Conns.Describe(ctx, []byte("INSERT INTO "+in.tableName()+" () VALUES ()"+u.tail(blank)))
@@ -133,7 +140,8 @@ func (u *upsert) findSources(ctx context.Context) error {
 		unknown, before := unknownColumn.FindStringSubmatch(sqlerr.From(err).Message), len(candidates)
 		candidates = slices.DeleteFunc(candidates, func(r statement.Reference) bool {
 			name := strings.TrimPrefix(r.Qualifier+"."+r.Name, ".")
-			meant := unknown != nil && (name == unknown[1] || r.Qualifier != "" && strings.HasSuffix(unknown[1], "."+name))
+			meant := unknown != nil &&
+				(name == unknown[1] || r.Qualifier != "" && strings.HasSuffix(unknown[1], "."+name))
 			if meant {
 				u.sources = append(u.sources, r)
 			}

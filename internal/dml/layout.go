@@ -38,12 +38,15 @@ type globalIndex struct {
 func (w *Writer) layout(text statement.Statement, table *schema.Table) *layout {
 	l := &layout{Writer: w, text: text, table: table, width: len(table.Columns)}
 	for _, index := range table.Indexes {
-		if index.Unique && !slices.ContainsFunc(index.Columns, func(column int) bool { return !table.Columns[column].NotNull }) {
+		if index.Unique && !slices.ContainsFunc(index.Columns, func(column int) bool {
+			return !table.Columns[column].NotNull
+		}) {
 			l.identity = index.Columns
 			break
 		}
 	}
-	if l.keyless = l.identity == nil; l.keyless {
+	l.keyless = l.identity == nil
+	if l.keyless {
 		l.identity = l.storedColumns()
 	}
 	for i := range table.GlobalIndexes {
@@ -75,7 +78,9 @@ func (index globalIndex) entry(row image) image {
 
 // storedColumns lists the columns that can be written.
 func (l *layout) storedColumns() []int {
-	return slices.DeleteFunc(consecutive(0, len(l.table.Columns)), func(column int) bool { return l.table.Columns[column].Generated })
+	return slices.DeleteFunc(consecutive(0, len(l.table.Columns)), func(column int) bool {
+		return l.table.Columns[column].Generated
+	})
 }
 
 func (l *layout) tableName() string { return l.text.QuoteTable(l.table.Name) }
@@ -107,7 +112,8 @@ func joined[T any](items []T, separator string, print func(T) string) string {
 // client's settings. more has further assignments.
 func (l *layout) hint(more ...string) string {
 	variables := append([]string{"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0",
-		"sql_auto_is_null=0", "sql_select_limit=18446744073709551615", "max_execution_time=0", exactjson.Depth}, more...)
+		"sql_auto_is_null=0", "sql_select_limit=18446744073709551615", "max_execution_time=0",
+		exactjson.Depth}, more...)
 	// Only in UTC is no hour ambiguous, but a generated column must see the client's zone.
 	if !slices.ContainsFunc(l.table.Columns, func(c schema.Column) bool { return c.Generated }) {
 		variables = append(variables, "time_zone='+00:00'")
@@ -199,8 +205,11 @@ func (l *layout) is(row image) string {
 	}
 	return joined(l.identity, " AND ", func(column int) string {
 		t := l.table.Columns[column].Type
-		exact := output(t, l.name(column)) + " <=> " + literal(types.StringType(0, types.Binary, types.Coercible), row[column])
-		if slices.ContainsFunc(l.table.Indexes, func(index schema.Index) bool { return slices.Contains(index.Columns, column) }) {
+		exact := output(t, l.name(column)) + " <=> " + literal(types.StringType(0, types.Binary, types.Coercible),
+			row[column])
+		if slices.ContainsFunc(l.table.Indexes, func(index schema.Index) bool {
+			return slices.Contains(index.Columns, column)
+		}) {
 			return l.equals([]int{column}, row[column:]) + " AND " + exact
 		}
 		return exact
@@ -212,7 +221,9 @@ func (l *layout) among(rows []image) string {
 	if l.keyless || len(l.identity) > 1 {
 		return joined(rows, " OR ", l.is)
 	}
-	return l.name(l.identity[0]) + " IN (" + joined(rows, ",", func(row image) string { return l.literal(row, l.identity[0]) }) + ")"
+	return l.name(l.identity[0]) + " IN (" + joined(rows, ",", func(row image) string {
+		return l.literal(row, l.identity[0])
+	}) + ")"
 }
 
 // byOwner sorts items by the node that each one's row belongs on.
@@ -273,7 +284,9 @@ func batches[T any](items []T, limit int, row func(T) image) (runs [][]T) {
 
 // send has the nodes that own some items run the statements that sql makes of them, and returns the
 // number of affected rows. stored gives what an item's row becomes.
-func send[T any](ctx context.Context, l *layout, items []T, limit int, row, stored func(T) image, sql func([]T) string) (affected uint64, err error) {
+func send[T any](
+	ctx context.Context, l *layout, items []T, limit int, row, stored func(T) image, sql func([]T) string,
+) (affected uint64, err error) {
 	for _, run := range batches(items, limit, row) {
 		owned, err := byOwner(ctx, l, run, row)
 		if err != nil {

@@ -41,7 +41,8 @@ func (f *fileFormat) scanRow(data []byte, fields []field) (_ []field, length int
 			return fields, at
 		}
 		found, next, lineEnded := f.scanField(data, at)
-		if fields, at = append(fields, found), next; lineEnded {
+		fields, at = append(fields, found), next
+		if lineEnded {
 			return fields, at
 		}
 	}
@@ -91,7 +92,8 @@ func startsWith(data, terminator []byte) bool {
 // and takes the first byte of a UTF-8 character at its word.
 func (f *fileFormat) skipLine(data []byte, at int) int {
 	for ; at < len(data); at++ {
-		if c := data[at]; f.utf8 && c >= 0xC2 && c < 0xF8 {
+		c := data[at]
+		if f.utf8 && c >= 0xC2 && c < 0xF8 {
 			at += [...]int{1, 1, 2, 3}[c>>4-0xC]
 			if at >= len(data) || int(data[at]) == f.escape {
 				continue
@@ -146,7 +148,8 @@ func (r *rowReader) skip(lines uint64) error {
 func (r *rowReader) take(scan func() int) ([]byte, error) {
 	lookahead := len(r.format.fieldEnd) + len(r.format.lineEnd)
 	for {
-		if length := scan(); r.ended || length+lookahead < len(r.unread) {
+		length := scan()
+		if r.ended || length+lookahead < len(r.unread) {
 			taken := r.unread[:length]
 			r.unread = r.unread[length:]
 			return taken, nil
@@ -169,7 +172,8 @@ func (r *rowReader) fill() error {
 	for len(r.unread) < cap(r.buffer) {
 		n, err := r.source.Read(r.buffer[len(r.unread):cap(r.buffer)])
 		r.unread = r.buffer[:len(r.unread)+n]
-		if r.ended = errors.Is(err, io.EOF); r.ended {
+		r.ended = errors.Is(err, io.EOF)
+		if r.ended {
 			return nil
 		} else if err != nil {
 			return err

@@ -12,7 +12,8 @@ import (
 
 // FuzzRows checks that a file's rows are its bytes in order, wherever the reads of it happen to end.
 func FuzzRows(f *testing.F) {
-	f.Add([]byte("h\r\n1,\"a\"\"\r\nb\"\r\n2,é\\\r\n,x\r\n3,\"open"), []byte(","), []byte("\r\n"), []byte{}, []byte(`"`), []byte(`\`), uint8(1), true)
+	f.Add([]byte("h\r\n1,\"a\"\"\r\nb\"\r\n2,é\\\r\n,x\r\n3,\"open"), []byte(","), []byte("\r\n"), []byte{},
+		[]byte(`"`), []byte(`\`), uint8(1), true)
 	f.Add([]byte("xx>a||b;;>c"), []byte("||"), []byte(";;"), []byte(">"), []byte("'"), []byte("'"), uint8(0), false)
 	f.Fuzz(func(t *testing.T, file, fieldEnd, lineEnd, lineStart, quote, escape []byte, skip uint8, utf8 bool) {
 		first := func(option []byte) int {
@@ -21,9 +22,15 @@ func FuzzRows(f *testing.F) {
 			}
 			return int(option[0])
 		}
-		format := &fileFormat{fieldEnd: fieldEnd, lineEnd: append(lineEnd, '\n'), lineStart: lineStart, quote: first(quote), escape: first(escape), fields: 2, utf8: utf8}
+		format := &fileFormat{
+			fieldEnd: fieldEnd, lineEnd: append(lineEnd, '\n'), lineStart: lineStart, quote: first(quote),
+			escape: first(escape), fields: 2, utf8: utf8,
+		}
 		read := func(bufferSize int) (rows [][]string, all []byte) {
-			reader := &rowReader{format: format, source: iotest.OneByteReader(bytes.NewReader(file)), buffer: make([]byte, 0, bufferSize)}
+			reader := &rowReader{
+				format: format, source: iotest.OneByteReader(bytes.NewReader(file)),
+				buffer: make([]byte, 0, bufferSize),
+			}
 			require.NoError(t, reader.skip(uint64(skip%3)))
 			for {
 				row, fields, err := reader.next()

@@ -23,7 +23,10 @@ type loadRouter struct {
 
 func newLoadRouter(l *Load, in *inserter, collation types.Collation) *loadRouter {
 	text, table := l.text, in.table
-	r := &loadRouter{inserter: in, collation: collation, fieldOf: slices.Repeat([]int{-1}, len(table.Columns)), key: make(image, in.width)}
+	r := &loadRouter{
+		inserter: in, collation: collation, fieldOf: slices.Repeat([]int{-1}, len(table.Columns)),
+		key: make(image, in.width),
+	}
 	columns := visibleColumns(table)
 	if items := text.Split(l.list); len(items) > 0 {
 		columns = columns[:0]
@@ -66,9 +69,12 @@ func (r *loadRouter) route(ctx context.Context, fields []field, b *batch) bool {
 		if at < 0 || at >= len(fields) || !fields[at].plain {
 			return false
 		}
-		v := types.Value{Type: types.StringType(len(fields[at].text), r.collation, types.Coercible), Bytes: fields[at].text}
+		v := types.Value{
+			Type: types.StringType(len(fields[at].text), r.collation, types.Coercible), Bytes: fields[at].text,
+		}
 		var ok bool
-		if r.key[column], ok = plainField(&r.table.Columns[column], v); !ok {
+		r.key[column], ok = plainField(&r.table.Columns[column], v)
+		if !ok {
 			return false
 		}
 	}

@@ -19,7 +19,9 @@ const loadRows, readBytes = 100_000, 256 << 10
 
 // Load carries out LOAD DATA with the file that open returns, which it asks for only once the
 // statement has been vetted.
-func (w *Writer) Load(ctx context.Context, l *Load, open func(name string) (io.ReadCloser, error)) (result Result, err error) {
+func (w *Writer) Load(
+	ctx context.Context, l *Load, open func(name string) (io.ReadCloser, error),
+) (result Result, err error) {
 	spread, err := IsSpread(w.Snapshot, l.Target)
 	table := w.Snapshot.Table(l.Target)
 	switch {
@@ -69,14 +71,20 @@ type loader struct {
 	source *Load
 }
 
-func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes) (Result, error) {
+func (w *Writer) loadSpread(
+	ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes,
+) (Result, error) {
 	t, err := w.target(l.text, table, l.Target.Table, 0)
 	if err != nil {
 		return Result{}, err
 	}
 	replace := l.text.Is(l.text.Find(0, "INTO", "TABLE")-1, "REPLACE")
-	ld := &loader{inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()), source: l}
-	if ld.total.notes = notices; ld.ids != nil {
+	ld := &loader{
+		inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()),
+		source:   l,
+	}
+	ld.total.notes = notices
+	if ld.ids != nil {
 		defer ld.ids.finish()
 	}
 	err = w.Atomically(ctx, func() error {
@@ -91,7 +99,8 @@ func (w *Writer) loadSpread(ctx context.Context, l *Load, table *schema.Table, f
 		deleted, skipped = skipped, 0
 	}
 	result := total.result(wire.OK{AffectedRows: total.affected,
-		Info: fmt.Sprintf("Records: %d  Deleted: %d  Skipped: %d  Warnings: %d", total.rows, deleted, skipped, total.raised)})
+		Info: fmt.Sprintf("Records: %d  Deleted: %d  Skipped: %d  Warnings: %d", total.rows, deleted, skipped,
+			total.raised)})
 	result.GeneratedID = total.generatedID
 	return result, err
 }
@@ -128,14 +137,17 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	rows := &rowReader{format: &l.format, source: file, buffer: make([]byte, 0, readBytes)}
 	err := rows.skip(l.skipLines)
 	for b := (&batch{first: 1}); err == nil; {
-		if err = b.read(ctx, rows, router); err != nil || len(b.ends) == 0 {
+		err = b.read(ctx, rows, router)
+		if err != nil || len(b.ends) == 0 {
 			break
 		}
 		if b.plain {
 			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b) })
 		}
-		if router.closed = router.closed || NeedsHome(err); !b.plain || NeedsHome(err) {
-			err = ld.stage(ctx, l.sqlFor(ld.bench.benchName()), bytes.NewReader(b.data), consecutive(b.first, len(b.ends)))
+		router.closed = router.closed || NeedsHome(err)
+		if !b.plain || NeedsHome(err) {
+			err = ld.stage(ctx, l.sqlFor(ld.bench.benchName()), bytes.NewReader(b.data),
+				consecutive(b.first, len(b.ends)))
 		}
 	}
 	return err
@@ -143,7 +155,10 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 
 // read replaces the batch with the rows that follow it.
 func (b *batch) read(ctx context.Context, rows *rowReader, router *loadRouter) error {
-	*b = batch{first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], plain: true, nodes: b.nodes[:0], ids: b.ids[:0]}
+	*b = batch{
+		first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], plain: true, nodes: b.nodes[:0],
+		ids: b.ids[:0],
+	}
 	for len(b.data) < batchBytes && len(b.ends) < loadRows {
 		row, fields, err := rows.next()
 		if errors.Is(err, io.EOF) {
@@ -186,7 +201,8 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 			owner = schema.Home
 		}
 		data, numbers := b.pick(owner)
-		if sent[node] = numbers; len(numbers) == 0 {
+		sent[node] = numbers
+		if len(numbers) == 0 {
 			return wire.OK{}, nil
 		}
 		ok, err := ld.Conns.Load(ctx, node, sql, bytes.NewReader(data))
@@ -205,12 +221,16 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 		}
 		// The counts are Records, Deleted and Skipped. A row that breaks a check is in none of them.
 		counts := infoCounts(r.Info)
-		if len(counts) < 3 || counts[0] > uint64(len(sent[node])) || counts[0]+uint64(r.Warnings) < min(uint64(len(sent[node])), uint64(saturated(loadRows))) {
+		if len(counts) < 3 || counts[0] > uint64(len(sent[node])) ||
+			counts[0]+uint64(r.Warnings) < min(uint64(len(sent[node])), uint64(saturated(loadRows))) {
 			return errMiscounted
 		}
-		done.add(tally{rows: counts[0], affected: r.AffectedRows, duplicates: counts[1] + counts[2], notes: r.notes(sent[node])}, ld.MaxWarnings*len(replies))
+		done.add(tally{
+			rows: counts[0], affected: r.AffectedRows, duplicates: counts[1] + counts[2], notes: r.notes(sent[node]),
+		}, ld.MaxWarnings*len(replies))
 	}
-	if ld.total.add(done, ld.MaxWarnings); ld.ids != nil {
+	ld.total.add(done, ld.MaxWarnings)
+	if ld.ids != nil {
 		for _, id := range b.ids {
 			ld.ids.given(id)
 		}
@@ -238,7 +258,8 @@ func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers
 	}
 	for after, left := "0", int(r.AffectedRows); left > 0; {
 		var images []image
-		if images, after, err = b.page(ctx, after); err != nil {
+		images, after, err = b.page(ctx, after)
+		if err != nil {
 			return err
 		}
 		rows := make([]*row, len(images))

@@ -40,7 +40,8 @@ func IsAboutText(w sqlerr.Warning) bool { return slices.Contains(aboutText, w.Co
 
 var aboutText = []uint16{
 	mysql.ER_PARSE_ERROR, // in a hint
-	mysql.ER_WARN_DEPRECATED_SYNTAX, mysql.ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT, mysql.WARN_NON_ASCII_SEPARATOR_NOT_IMPLEMENTED,
+	mysql.ER_WARN_DEPRECATED_SYNTAX, mysql.ER_WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT,
+	mysql.WARN_NON_ASCII_SEPARATOR_NOT_IMPLEMENTED,
 	mysql.ER_WARN_VIEW_WITHOUT_KEY,
 	3005, // DELAYED is ignored
 	3719, // utf8 means utf8mb3
@@ -75,7 +76,9 @@ func (n *notes) keep(limit int) {
 			rows[w.Message], _ = strconv.Atoi(match[1])
 		}
 	}
-	slices.SortStableFunc(n.list, func(a, b sqlerr.Warning) int { return cmp.Compare(rows[a.Message], rows[b.Message]) })
+	slices.SortStableFunc(n.list, func(a, b sqlerr.Warning) int {
+		return cmp.Compare(rows[a.Message], rows[b.Message])
+	})
 	n.list = n.list[:min(len(n.list), limit)]
 }
 

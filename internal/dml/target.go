@@ -37,22 +37,28 @@ func (w *Writer) target(text statement.Statement, named *schema.Table, alias str
 		"as it has a check option or is defined on another view", named.Name)
 	view, err := statement.Scan(named.View, named.Database, lex.Mode{Version: text.Mode.Version})
 	from := view.Find(0, "FROM")
-	if err != nil || from < 0 || named.ViewChecked || text.Mode.NoBackslashEscapes && strings.Contains(named.View, `\`) {
+	if err != nil || from < 0 || named.ViewChecked || text.Mode.NoBackslashEscapes &&
+		strings.Contains(named.View, `\`) {
 		return nil, cmp.Or(err, error(refusal))
 	}
 	items := view.Split(statement.Span{From: 1, To: from})
 	shown := func(i int) statement.Reference {
-		reference, _ := view.ReferenceIn(statement.Span{From: items[i].From, To: items[i].To - len([]string{"AS", "name"})})
+		reference, _ := view.ReferenceIn(statement.Span{
+			From: items[i].From, To: items[i].To - len([]string{"AS", "name"}),
+		})
 		return reference
 	}
 	refs := view.TableRefs(statement.Span{From: from + 1, To: view.FindClause(from, "WHERE", "ORDER")})
-	at := slices.IndexFunc(refs, func(ref statement.TableRef) bool { return len(refs) == 1 || ref.Alias == shown(column).Qualifier })
+	at := slices.IndexFunc(refs, func(ref statement.TableRef) bool {
+		return len(refs) == 1 || ref.Alias == shown(column).Qualifier
+	})
 	if at < 0 || w.Snapshot.Table(refs[at].Name) == nil || w.Snapshot.Table(refs[at].Name).View != "" {
 		return nil, refusal
 	}
 	t.layout, t.view, t.inner = w.layout(text, w.Snapshot.Table(refs[at].Name)), view, refs[at]
 	for i := range t.columns {
-		if t.columns[i] = -1; shown(i).Qualifier == t.inner.Alias {
+		t.columns[i] = -1
+		if shown(i).Qualifier == t.inner.Alias {
 			t.columns[i] = t.table.Column(shown(i).Name)
 		}
 	}
@@ -76,7 +82,9 @@ func (t *target) isCalled(name string) bool {
 func (t *target) requalified(span statement.Span, table string) (edits []statement.Edit) {
 	for _, reference := range t.text.References(span) {
 		// A bare name is left alone where it can be, as it may be a keyword.
-		if column := t.column(reference); column >= 0 && (reference.Qualifier != "" || !strings.EqualFold(reference.Name, t.table.Columns[column].Name)) {
+		column := t.column(reference)
+		if column >= 0 &&
+			(reference.Qualifier != "" || !strings.EqualFold(reference.Name, t.table.Columns[column].Name)) {
 			edits = append(edits, statement.Edit{Span: reference.Span, SQL: table + "." + t.name(column)})
 		}
 	}
@@ -94,12 +102,15 @@ func (t *target) operand(column int) string {
 // exposed returns a view as a derived table that also has all its table's columns.
 func (t *target) exposed() string {
 	from := t.view.Find(0, "FROM")
-	sql, names := t.view.Source(statement.Span{To: from}), joined(t.named.Columns, ", ", func(c schema.Column) string { return lex.QuoteName(c.Name) })
+	sql, names := t.view.Source(statement.Span{To: from}), joined(t.named.Columns, ", ", func(c schema.Column) string {
+		return lex.QuoteName(c.Name)
+	})
 	for i, column := range t.table.Columns {
 		sql += ", " + lex.QuoteName(t.inner.Alias) + "." + lex.QuoteName(column.Name)
 		names += fmt.Sprint(", shoal_", i)
 	}
-	return t.text.InClientCharset("(" + sql + " " + t.view.Source(t.view.From(from)) + ") AS " + lex.QuoteName(t.alias) + " (" + names + ")")
+	return t.text.InClientCharset("(" + sql + " " + t.view.Source(t.view.From(from)) + ") AS " +
+		lex.QuoteName(t.alias) + " (" + names + ")")
 }
 
 // assignment is `column = value`, with the column of a base table.
@@ -119,10 +130,14 @@ func IsSpread(snapshot *schema.Snapshot, name schema.Name) (bool, error) {
 }
 
 // readsAny reports whether the queries in a span may read a table of one of the placements.
-func readsAny(snapshot *schema.Snapshot, text statement.Statement, span statement.Span, placements ...schema.Placement) bool {
+func readsAny(
+	snapshot *schema.Snapshot, text statement.Statement, span statement.Span, placements ...schema.Placement,
+) bool {
 	if !text.HasQuery(span) {
 		return false
 	}
 	tables, err := text.Reads(span, snapshot)
-	return err != nil || slices.ContainsFunc(tables, func(t *schema.Table) bool { return slices.Contains(placements, t.Placement) })
+	return err != nil || slices.ContainsFunc(tables, func(t *schema.Table) bool {
+		return slices.Contains(placements, t.Placement)
+	})
 }

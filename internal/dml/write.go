@@ -127,7 +127,8 @@ func (w *Writer) check(ctx context.Context, text statement.Statement) (notes, er
 	}
 	var found notes
 	for _, row := range shown.Rows {
-		if warning := (sqlerr.Warning{Level: string(row[0]), Code: uint16(positiveID(row[1])), Message: string(row[2])}); IsAboutText(warning) {
+		warning := (sqlerr.Warning{Level: string(row[0]), Code: uint16(positiveID(row[1])), Message: string(row[2])})
+		if IsAboutText(warning) {
 			found.list, found.raised = append(found.list, warning), found.raised+1
 		}
 	}
@@ -233,7 +234,8 @@ func oneCopy(table *schema.Table, replies []reply) ([]reply, error) {
 	return replies[:1], nil
 }
 
-var errCopiesDisagree = errors.New("the statement would change a different number of rows in each copy of a broadcast table, so it changed none")
+var errCopiesDisagree = errors.New(
+	"the statement would change a different number of rows in each copy of a broadcast table, so it changed none")
 
 // inSteps has step deal with n rows, all at once if it can. After a fault that one row may be to
 // blame for it goes on in smaller steps, and while they are smooth it lengthens them again.
@@ -260,8 +262,11 @@ const checkViolated, checkViolatedOnMariaDB = 3819, 4025
 // isRowFault reports whether an error is about a row's values, and leaves the transaction alive.
 func isRowFault(err error) bool {
 	e := sqlerr.From(err)
-	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"}, e.State[:min(len(e.State), 2)]) ||
-		slices.Contains([]uint16{mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.ER_NO_DEFAULT_FOR_FIELD, checkViolated}, e.Code)
+	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"},
+		e.State[:min(len(e.State), 2)]) ||
+		slices.Contains([]uint16{
+			mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.ER_NO_DEFAULT_FOR_FIELD, checkViolated,
+		}, e.Code)
 }
 
 // breaksConstraint reports whether IGNORE would skip the row that an error is about.

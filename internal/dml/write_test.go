@@ -18,7 +18,8 @@ func TestAdd(t *testing.T) {
 	Add(&total, wire.OK{AffectedRows: 2, Warnings: 65000, Info: "Rows matched: 9  Changed: 2  Warnings: 65000"})
 	Add(&total, wire.OK{AffectedRows: 1})
 	Add(&total, wire.OK{AffectedRows: 3, Warnings: 1000, Info: "Rows matched: 3  Changed: 3  Warnings: 1000"})
-	assert.Equal(t, wire.OK{AffectedRows: 6, Warnings: 65535, Info: "Rows matched: 12  Changed: 5  Warnings: 66000"}, total)
+	assert.Equal(t, wire.OK{AffectedRows: 6, Warnings: 65535, Info: "Rows matched: 12  Changed: 5  Warnings: 66000"},
+		total)
 }
 
 func TestMessagesNameTheClientsRow(t *testing.T) {
@@ -33,13 +34,19 @@ func TestMessagesNameTheClientsRow(t *testing.T) {
 	}
 }
 
-var crlfCSV = fileFormat{fieldEnd: []byte(","), lineEnd: []byte("\r\n"), quote: '"', escape: '\\', fields: 2, utf8: true}
+var crlfCSV = fileFormat{
+	fieldEnd: []byte(","), lineEnd: []byte("\r\n"), quote: '"', escape: '\\', fields: 2, utf8: true,
+}
 
 func TestRowsDoNotDependOnWhereReadsEnd(t *testing.T) {
-	want := []string{"1,plain\r\n", "2,\"two\r\nlines\"\r\n", "\"3\"\"\",a\\\r\nb\r\n", "\r\n", "4,é,extra\r\n", "5,\"open"}
+	want := []string{
+		"1,plain\r\n", "2,\"two\r\nlines\"\r\n", "\"3\"\"\",a\\\r\nb\r\n", "\r\n", "4,é,extra\r\n", "5,\"open",
+	}
 	file := "header\r\n" + strings.Join(want, "")
 	for size := range len(file) + 1 {
-		reader := &rowReader{format: &crlfCSV, source: iotest.OneByteReader(strings.NewReader(file)), buffer: make([]byte, 0, size)}
+		reader := &rowReader{
+			format: &crlfCSV, source: iotest.OneByteReader(strings.NewReader(file)), buffer: make([]byte, 0, size),
+		}
 		require.NoError(t, reader.skip(1))
 		var got []string
 		for {
@@ -55,7 +62,9 @@ func TestRowsDoNotDependOnWhereReadsEnd(t *testing.T) {
 }
 
 func TestABrokenStreamIsNotTheEndOfAFile(t *testing.T) {
-	reader := &rowReader{format: &crlfCSV, source: io.MultiReader(strings.NewReader("1,a"), iotest.ErrReader(io.ErrUnexpectedEOF))}
+	reader := &rowReader{
+		format: &crlfCSV, source: io.MultiReader(strings.NewReader("1,a"), iotest.ErrReader(io.ErrUnexpectedEOF)),
+	}
 	_, _, err := reader.next()
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }

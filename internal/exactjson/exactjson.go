@@ -69,13 +69,15 @@ func Literal(packed []byte) (string, error) {
 const Varbinary = "base64:type15:"
 
 var casts = map[string]string{
-	"INTEGER": "SIGNED", "UNSIGNED INTEGER": "UNSIGNED", "DOUBLE": "DOUBLE", "DATE": "DATE", "DATETIME": "DATETIME(6)", "TIME": "TIME(6)",
+	"INTEGER": "SIGNED", "UNSIGNED INTEGER": "UNSIGNED", "DOUBLE": "DOUBLE", "DATE": "DATE", "DATETIME": "DATETIME(6)",
+	"TIME": "TIME(6)",
 }
 
 // scalarLiteral returns SQL for a value, given its JSON_TYPE and its unquoted text.
 func scalarLiteral(kind, text string) (string, error) {
 	cast := casts[kind]
-	if _, fraction, _ := strings.Cut(text, "."); kind == "DECIMAL" {
+	_, fraction, _ := strings.Cut(text, ".")
+	if kind == "DECIMAL" {
 		cast = fmt.Sprintf("DECIMAL(65, %d)", len(fraction))
 	}
 	if encoded, isVarbinary := strings.CutPrefix(text, Varbinary); isVarbinary {

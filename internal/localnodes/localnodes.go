@@ -36,11 +36,13 @@ func Start(ctx context.Context, dir string, count int) (_ *Set, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
 	set := new(Set)
-	if set.lock, err = lockFolder(dir); err != nil {
+	set.lock, err = lockFolder(dir)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -101,7 +103,8 @@ func (s *Set) create(ctx context.Context, mysqld, template string) error {
 				initialized = true
 			}
 			port = []byte(freePort(taken))
-			if err = os.WriteFile(filepath.Join(template, portFile), port, 0o600); err == nil {
+			err = os.WriteFile(filepath.Join(template, portFile), port, 0o600)
+			if err == nil {
 				err = copyFolder(node.dir, template)
 			}
 		}
@@ -110,7 +113,8 @@ func (s *Set) create(ctx context.Context, mysqld, template string) error {
 		}
 		// Either kind of server would damage the other's files.
 		if _, err := os.Stat(filepath.Join(node.dir, "mysql.ibd")); (err != nil) != IsMariaDB() {
-			return fmt.Errorf("%s was made by the other of MySQL and MariaDB than %s: set MYSQL_BIN to that one, or use another folder", node.dir, mysqld)
+			return fmt.Errorf("%s was made by the other of MySQL and MariaDB than %s: set MYSQL_BIN to that one, "+
+				"or use another folder", node.dir, mysqld)
 		}
 		node.port, taken[string(port)] = string(port), true
 	}
@@ -158,7 +162,8 @@ func copyFolder(to, from string) error {
 func freePort(taken map[string]bool) string {
 	var port string
 	for range 100 {
-		if port = strconv.Itoa(20000 + rand.IntN(10000)); !taken[port] && checkFree(port) == nil {
+		port = strconv.Itoa(20000 + rand.IntN(10000))
+		if !taken[port] && checkFree(port) == nil {
 			break
 		}
 	}

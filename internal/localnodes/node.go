@@ -37,14 +37,16 @@ func (n *Node) Start(ctx context.Context) (err error) {
 		noFiles = os.DevNull
 	}
 	n.process, err = spawn(n.dir, server(n.mysqld, n.dir,
-		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port, "--socket=mysql.sock", "--pid-file=mysql.pid",
+		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port, "--socket=mysql.sock",
+		"--pid-file=mysql.pid",
 		"--loose-mysqlx=OFF", "--local-infile=ON", "--secure-file-priv="+noFiles,
 		// Commits survive the death of the server, though not of the machine.
 		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0"))
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("mysqld did not start in %v; see %s", startTimeout, n.process.log))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("mysqld did not start in %v; see %s",
+		startTimeout, n.process.log))
 	defer cancel()
 	for !n.accepts(ctx) {
 		select {

@@ -24,7 +24,10 @@ type process struct {
 }
 
 func spawn(dir string, command []string) (*process, error) {
-	p := &process{command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh"}, command...)...), log: dir + ".log", exited: make(chan struct{})}
+	p := &process{
+		command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh"}, command...)...), log: dir + ".log",
+		exited: make(chan struct{}),
+	}
 	log, err := os.Create(p.log)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,8 @@ func Program(name string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil && os.Getenv("MYSQL_BIN") == "" {
 		return path, nil
 	}
-	return "", fmt.Errorf("cannot find %s: install MySQL 8.4 or MariaDB 10.11 (on Debian, mariadb-server-core and mariadb-client-core), "+
+	return "", fmt.Errorf("cannot find %s: install MySQL 8.4 or MariaDB 10.11 (on Debian, "+
+		"mariadb-server-core and mariadb-client-core), "+
 		"or set MYSQL_BIN to its folder", name)
 }
 
@@ -29,11 +30,13 @@ func serverFolder() string {
 		return folder
 	}
 	cache := os.Getenv("XDG_CACHE_HOME")
-	if home, _ := os.UserHomeDir(); cache == "" {
+	home, _ := os.UserHomeDir()
+	if cache == "" {
 		cache = filepath.Join(home, ".cache")
 	}
 	installed, _ := filepath.Glob(filepath.Join(cache, "shoal", "mysql-*", "bin", "mysqld"))
-	for _, candidate := range append(append([]string{"mysqld"}, installed...), "/usr/sbin/mysqld", filepath.Join(cache, "shoal/mariadb/usr/sbin/mysqld")) {
+	for _, candidate := range append(append([]string{"mysqld"}, installed...), "/usr/sbin/mysqld",
+		filepath.Join(cache, "shoal/mariadb/usr/sbin/mysqld")) {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return filepath.Dir(path)
 		}
@@ -54,8 +57,11 @@ func initializer(mysqld, dir string) ([]string, error) {
 		return server(mysqld, dir, "--initialize-insecure"), nil
 	}
 	install, err := Program("mariadb-install-db")
-	return []string{install, "--no-defaults", "--basedir=" + filepath.Dir(filepath.Dir(install)), "--datadir=" + dir, "--tmpdir=" + dir,
-		"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"}, err
+	return []string{
+		install, "--no-defaults", "--basedir=" + filepath.Dir(filepath.Dir(install)), "--datadir=" + dir,
+		"--tmpdir=" + dir,
+		"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve",
+	}, err
 }
 
 // server returns the command line of a server with more flags.

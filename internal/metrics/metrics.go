@@ -48,7 +48,8 @@ func (s *Statements) Record(shape *Shape, sample Sample) {
 	}
 	reach.buckets[bucket].Add(1)
 	reach.sum.Add(int64(sample.Took))
-	if s.rows.Add(sample.Rows); sample.Failed {
+	s.rows.Add(sample.Rows)
+	if sample.Failed {
 		s.failed.Add(1)
 	}
 	if shape != nil {

@@ -13,7 +13,9 @@ func spell(text []byte) string { return string(text) }
 
 func TestCountingAKnownShapeAllocatesNothing(t *testing.T) {
 	s, text := new(Statements), []byte("SELECT ?")
-	require.Zero(t, testing.AllocsPerRun(100, func() { s.Record(s.Find("d", text, spell), Sample{Took: time.Millisecond, Nodes: 1}) }))
+	require.Zero(t, testing.AllocsPerRun(100, func() {
+		s.Record(s.Find("d", text, spell), Sample{Took: time.Millisecond, Nodes: 1})
+	}))
 }
 
 func TestConcurrentCountsAddUp(t *testing.T) {
@@ -22,7 +24,9 @@ func TestConcurrentCountsAddUp(t *testing.T) {
 	for range 8 {
 		running.Go(func() {
 			for i := range 1000 {
-				s.Record(s.Find("d", fmt.Append(nil, i%10), spell), Sample{Took: time.Duration(i%10) * time.Second, Nodes: 4, Rows: 2, Failed: i%10 == 9})
+				s.Record(s.Find("d", fmt.Append(nil, i%10), spell), Sample{
+					Took: time.Duration(i%10) * time.Second, Nodes: 4, Rows: 2, Failed: i%10 == 9,
+				})
 			}
 		})
 	}
@@ -30,7 +34,9 @@ func TestConcurrentCountsAddUp(t *testing.T) {
 	ranked := Rank(append(s.Summaries(), s.Summaries()...))
 	require.Len(t, ranked, 10)
 	top := ranked[0]
-	require.Equal(t, Summary{top.Digest, "d", "9", 1600, 1600, 3200, 6400, 1600 * 9 * time.Second, 9 * time.Second, top.LastSeen}, top)
+	require.Equal(t, Summary{
+		top.Digest, "d", "9", 1600, 1600, 3200, 6400, 1600 * 9 * time.Second, 9 * time.Second, top.LastSeen,
+	}, top)
 	require.EqualValues(t, 8000, s.Totals().ByReach[2].Count())
 }
 

@@ -39,7 +39,8 @@ func (s *Statements) Find(database string, text []byte, spell func([]byte) strin
 				place, cheapest = i, shape
 			}
 		}
-		if shape := (&Shape{digest: digest, database: database, text: spell(text)}); set[place].CompareAndSwap(cheapest, shape) {
+		if shape := (&Shape{digest: digest, database: database, text: spell(text)}); set[place].CompareAndSwap(cheapest,
+			shape) {
 			return shape
 		}
 	}
@@ -52,7 +53,8 @@ func (s *Shape) record(sample Sample) {
 	s.calls.Add(1)
 	s.took.Add(int64(sample.Took))
 	s.rows.Add(sample.Rows)
-	if s.nodes.Add(uint64(sample.Nodes)); sample.Failed {
+	s.nodes.Add(uint64(sample.Nodes))
+	if sample.Failed {
 		s.failed.Add(1)
 	}
 	raise(&s.longest, int64(sample.Took))
@@ -80,8 +82,10 @@ func (s *Statements) Summaries() (list []Summary) {
 		for way := range s.shapes[set] {
 			if shape := s.shapes[set][way].Load(); shape != nil && shape.calls.Load() > 0 {
 				list = append(list, Summary{
-					shape.digest, shape.database, shape.text, shape.calls.Load(), shape.failed.Load(), shape.rows.Load(), shape.nodes.Load(),
-					time.Duration(shape.took.Load()), time.Duration(shape.longest.Load()), time.Unix(shape.lastSecond.Load(), 0),
+					shape.digest, shape.database, shape.text, shape.calls.Load(), shape.failed.Load(),
+					shape.rows.Load(), shape.nodes.Load(),
+					time.Duration(shape.took.Load()), time.Duration(shape.longest.Load()),
+					time.Unix(shape.lastSecond.Load(), 0),
 				})
 			}
 		}
@@ -99,8 +103,10 @@ func Rank(summaries []Summary) (ranked []Summary) {
 			continue
 		}
 		sum := &ranked[place]
-		sum.Calls, sum.Failed, sum.Rows, sum.Nodes = sum.Calls+s.Calls, sum.Failed+s.Failed, sum.Rows+s.Rows, sum.Nodes+s.Nodes
-		if sum.Took, sum.Longest = sum.Took+s.Took, max(sum.Longest, s.Longest); s.LastSeen.After(sum.LastSeen) {
+		sum.Calls, sum.Failed, sum.Rows, sum.Nodes = sum.Calls+s.Calls, sum.Failed+s.Failed, sum.Rows+s.Rows,
+			sum.Nodes+s.Nodes
+		sum.Took, sum.Longest = sum.Took+s.Took, max(sum.Longest, s.Longest)
+		if s.LastSeen.After(sum.LastSeen) {
 			sum.LastSeen = s.LastSeen
 		}
 	}

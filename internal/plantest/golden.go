@@ -40,7 +40,8 @@ func Golden(t *testing.T, path string, plan func(*testing.T, Case) []string) {
 		t.Run(fmt.Sprint(i+1), func(t *testing.T) {
 			c := parseCase(t, input)
 			got := strings.Join(plan(t, c), "\n")
-			if blocks[i] = input + "\n----\n" + got; !*update {
+			blocks[i] = input + "\n----\n" + got
+			if !*update {
 				assert.Equal(t, want, got, "%s\nIf the new plan is right, run the test with -update.", c.SQL)
 			}
 		})

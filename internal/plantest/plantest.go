@@ -25,7 +25,8 @@ func Shop() *schema.Snapshot {
 	for bucket := range s.Owners {
 		s.Owners[bucket] = bucket % len(s.Nodes)
 	}
-	add := func(name string, placement schema.Placement, rows int64, shardKey, indexed []int, columns ...schema.Column) {
+	add := func(name string, placement schema.Placement, rows int64, shardKey, indexed []int,
+		columns ...schema.Column) {
 		t := &schema.Table{
 			Name: schema.Name{Database: database, Table: name}, Placement: placement, Rows: rows, ShardKey: shardKey,
 			Columns: append([]schema.Column{number("id", rows)}, columns...),
@@ -39,10 +40,13 @@ func Shop() *schema.Snapshot {
 	}
 	add("customer", schema.Sharded, 100_000, []int{0}, nil, text("name", 90_000), number("country_id", 50))
 	add("orders", schema.Sharded, 1_000_000, []int{1}, []int{1}, number("customer_id", 100_000), number("total", 1000))
-	add("item", schema.Sharded, 4_000_000, []int{0}, []int{1}, number("order_id", 1_000_000), number("product_id", 20_000))
+	add("item", schema.Sharded, 4_000_000, []int{0}, []int{1}, number("order_id", 1_000_000),
+		number("product_id", 20_000))
 	add("product", schema.Sharded, 20_000, []int{0}, nil, text("name", 20_000), number("price", 500))
 	add("member", schema.Sharded, 100_000, []int{0}, []int{1}, text("email", 100_000))
-	s.Tables[schema.Name{Database: database, Table: "member"}].GlobalIndexes = []schema.GlobalIndex{{Name: "email", Parts: []schema.KeyPart{{Column: 1}}}}
+	s.Tables[schema.Name{Database: database, Table: "member"}].GlobalIndexes = []schema.GlobalIndex{{
+		Name: "email", Parts: []schema.KeyPart{{Column: 1}},
+	}}
 	add("country", schema.Broadcast, 50, nil, nil, text("name", 50))
 	add("tier", schema.Single, 5, nil, nil, number("least", 5))
 	add("note", schema.Single, 1000, nil, nil, number("tier_id", 5))
@@ -55,21 +59,29 @@ func number(name string, distinct int64) schema.Column {
 }
 
 func text(name string, distinct int64) schema.Column {
-	return schema.Column{Name: name, Type: types.StringType(30, types.Utf8mb4Default, types.Implicit), Stats: schema.ColumnStats{Distinct: distinct}}
+	return schema.Column{
+		Name: name, Type: types.StringType(30, types.Utf8mb4Default, types.Implicit),
+		Stats: schema.ColumnStats{Distinct: distinct},
+	}
 }
 
 // Bind returns the logical plan of a query that calls only functions with kernels, and its builder.
 func Bind(t testing.TB, snapshot *schema.Snapshot, sql string) (rel.Query, *rel.Builder) {
 	t.Helper()
 	builder := &rel.Builder{
-		Settings: &functions.Settings{Collation: types.Utf8mb4Default, DivPrecisionIncrement: 4, GroupConcatMaxLen: 1024, MaxAllowedPacket: 1 << 26},
+		Settings: &functions.Settings{
+			Collation: types.Utf8mb4Default, DivPrecisionIncrement: 4, GroupConcatMaxLen: 1024,
+			MaxAllowedPacket: 1 << 26,
+		},
 		Typer: func(call *rel.Call) (types.Type, error) {
 			return types.Type{}, fmt.Errorf("only a node knows the type of %s", call.Fn.Name)
 		},
 	}
 	var tokens lex.Text
 	require.NoError(t, tokens.Scan([]byte(sql), lex.Mode{}), sql)
-	statement, err := sqlparse.Parse(&tokens, lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default}, 0)
+	statement, err := sqlparse.Parse(&tokens, lex.Charsets{
+		Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default,
+	}, 0)
 	require.NoError(t, err, sql)
 	bound, err := sqlparse.Bind(statement, sqlparse.Env{Schema: snapshot, Database: database}, builder)
 	require.NoError(t, err, sql)

@@ -73,7 +73,9 @@ func (b *Builder) Resolve(request functions.Request, args ...Expr) Expr {
 	request = b.complete(request, args)
 	fn, err := functions.Resolve(request)
 	if errors.Is(err, functions.ErrNoKernel) {
-		fn = &functions.Call{Name: request.Name, Option: request.Option, Volatility: functions.VolatilityOf(request.Name, len(args))}
+		fn = &functions.Call{
+			Name: request.Name, Option: request.Option, Volatility: functions.VolatilityOf(request.Name, len(args)),
+		}
 		fn.Type, err = b.Typer(NewCall(fn, args, false))
 	}
 	if err != nil {
@@ -142,7 +144,8 @@ func (b *Builder) connect(name string, conds []Expr) Expr {
 func ColumnName(function string) string {
 	name := []byte(function)
 	for i, c := range name {
-		if name[i] = c | 0x20; name[i] < 'a' || name[i] > 'z' {
+		name[i] = c | 0x20
+		if name[i] < 'a' || name[i] > 'z' {
 			name[i] = '_'
 		}
 	}

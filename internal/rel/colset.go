@@ -108,7 +108,8 @@ func (s ColSet) combine(t ColSet, op func(a, b uint64) uint64) ColSet {
 	words := make([]uint64, max(len(s.words), len(t.words)))
 	used := 0
 	for i := range words {
-		if words[i] = op(s.word(i), t.word(i)); words[i] != 0 {
+		words[i] = op(s.word(i), t.word(i))
+		if words[i] != 0 {
 			used = i + 1
 		}
 	}

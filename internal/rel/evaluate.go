@@ -27,7 +27,8 @@ func Evaluate(e Expr, param func(*Param) types.Value, settings *functions.Settin
 			if !ok || len(e.Fn.ArgTypes) == 0 {
 				return value, false
 			}
-			if args[i], ok = ConvertValue(value, e.Fn.ArgTypes[i], settings); !ok {
+			args[i], ok = ConvertValue(value, e.Fn.ArgTypes[i], settings)
+			if !ok {
 				return value, false
 			}
 		}

@@ -9,7 +9,8 @@ type Filter struct {
 
 // NewFilter returns the filtered input, which is the input itself if there are no conditions.
 func NewFilter(input Node, conds ...Expr) Node {
-	if conds = Conjuncts(conds...); len(conds) == 0 {
+	conds = Conjuncts(conds...)
+	if len(conds) == 0 {
 		return input
 	}
 	f := &Filter{Input: input, Conds: conds}

@@ -79,7 +79,9 @@ func AsEquality(cond Expr, side ColSet) (Equality, bool) {
 	}
 	for l, r := range [2]int{1, 0} {
 		if call.Args[l].Facts().Cols.Overlaps(side) && !call.Args[r].Facts().Cols.Overlaps(side) {
-			return Equality{call.Args[l], call.Args[r], call.Fn.ArgTypes[l], call.Fn.ArgTypes[r], call.Fn.Name == "<=>"}, true
+			return Equality{
+				call.Args[l], call.Args[r], call.Fn.ArgTypes[l], call.Fn.ArgTypes[r], call.Fn.Name == "<=>",
+			}, true
 		}
 	}
 	return Equality{}, false

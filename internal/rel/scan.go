@@ -46,7 +46,8 @@ func NewScan(s Scan) *Scan {
 	for _, index := range s.Table.Indexes {
 		// Each node enforces its own indexes, so only one that holds the shard key is unique overall.
 		global := !slices.ContainsFunc(s.Table.ShardKey, func(k int) bool { return !slices.Contains(index.Columns, k) })
-		if columns, ok := s.Columns(index.Columns); ok && index.Unique && global && SetOf(columns...).SubsetOf(s.props.NotNull) {
+		columns, ok := s.Columns(index.Columns)
+		if ok && index.Unique && global && SetOf(columns...).SubsetOf(s.props.NotNull) {
 			s.props.Keys = append(s.props.Keys, SetOf(columns...))
 		}
 	}

@@ -17,7 +17,8 @@ func Balance(owners [schema.Buckets]int, nodes []int) [schema.Buckets]int {
 	richest := slices.Clone(nodes)
 	slices.SortStableFunc(richest, func(a, b int) int { return surplus[b] - surplus[a] })
 	for rank, node := range richest {
-		if surplus[node] -= len(owners) / len(nodes); rank < len(owners)%len(nodes) {
+		surplus[node] -= len(owners) / len(nodes)
+		if rank < len(owners)%len(nodes) {
 			surplus[node]--
 		}
 	}

@@ -19,7 +19,8 @@ func TestBalanceEvensOutAndMovesNoMoreThanItMust(t *testing.T) {
 		had, has, moved := map[int]int{}, map[int]int{}, 0
 		for bucket := range before {
 			had[before[bucket]]++
-			if has[after[bucket]]++; before[bucket] != after[bucket] {
+			has[after[bucket]]++
+			if before[bucket] != after[bucket] {
 				moved++
 			}
 		}
@@ -27,7 +28,8 @@ func TestBalanceEvensOutAndMovesNoMoreThanItMust(t *testing.T) {
 		share, kept, richer := schema.Buckets/len(nodes), 0, 0
 		for _, node := range nodes {
 			require.Contains(t, []int{share, share + 1}, has[node])
-			if kept += min(had[node], share); had[node] > share {
+			kept += min(had[node], share)
+			if had[node] > share {
 				richer++
 			}
 		}

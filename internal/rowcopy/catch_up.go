@@ -47,7 +47,10 @@ func (m *Mirror) CatchUp(ctx context.Context) error {
 
 // Doubted returns the flows in which rows may have changed that the logs did not name. [Mirror.Compare] finds them.
 func (m *Mirror) Doubted() []*Flow {
-	return slices.DeleteFunc(slices.Clone(m.flows), func(f *Flow) bool { _, doubted := m.pending[clue{flow: f}]; return !doubted })
+	return slices.DeleteFunc(slices.Clone(m.flows), func(f *Flow) bool {
+		_, doubted := m.pending[clue{flow: f}]
+		return !doubted
+	})
 }
 
 // Settle makes the copies equal to their originals, which nobody may be changing. It gives up with
@@ -156,7 +159,8 @@ func (m *Mirror) refreshSome(ctx context.Context, f *Flow, via *key, values []st
 		if got, err := m.tally(ctx, f, f.copies(group), f.key.among(values)); err != nil {
 			return err
 		} else if got != want {
-			if m.inexact[f]++; m.inexact[f] > maxInexact {
+			m.inexact[f]++
+			if m.inexact[f] > maxInexact {
 				return errInexact(f)
 			}
 			return m.postpone(f, values, errInexact(f))
@@ -180,7 +184,8 @@ func (m *Mirror) readBackStored(ctx context.Context, f *Flow, keys []string) err
 func (m *Mirror) noteReferring(ctx context.Context, f *Flow, via *key, values []string) error {
 	for _, e := range []end{f.originals(), f.copies(f.targets())} {
 		for _, node := range e.nodes {
-			sql := "SELECT " + f.key.outputs() + " FROM " + e.table + " WHERE " + via.among(values) + " AND " + f.selects(node)
+			sql := "SELECT " + f.key.outputs() + " FROM " + e.table + " WHERE " + via.among(values) + " AND " +
+				f.selects(node)
 			err := scan(ctx, m.readers, node, sql, func(fields [][]byte) error {
 				m.pending.add(clue{flow: f, value: f.key.value(fields)})
 				return nil
@@ -200,8 +205,10 @@ func (m *Mirror) postpone(f *Flow, keys []string, obstacle error) error {
 	for _, key := range keys {
 		m.pending.add(clue{flow: f, value: key})
 	}
-	if m.obstacle = obstacle; f.Doubtful && sqlerr.Is(obstacle, mysql.ER_DUP_ENTRY) {
-		if m.duplicates++; m.duplicates > maxDuplicates {
+	m.obstacle = obstacle
+	if f.Doubtful && sqlerr.Is(obstacle, mysql.ER_DUP_ENTRY) {
+		m.duplicates++
+		if m.duplicates > maxDuplicates {
 			return obstacle
 		}
 	}

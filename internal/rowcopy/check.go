@@ -13,11 +13,14 @@ import (
 
 // Check returns what is wrong with where a table's rows are. The connections must have [Settings],
 // and one snapshot of all nodes.
-func Check(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table) (faults []string, err error) {
+func Check(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table,
+) (faults []string, err error) {
 	if table.Placement == schema.Broadcast {
 		return checkCopies(ctx, conns, snapshot, table)
 	}
-	if faults, err = checkOwners(ctx, conns, snapshot, table, "rows"); err != nil {
+	faults, err = checkOwners(ctx, conns, snapshot, table, "rows")
+	if err != nil {
 		return nil, err
 	}
 	for _, index := range table.GlobalIndexes {
@@ -29,14 +32,19 @@ func Check(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, 
 		if err != nil {
 			return nil, err
 		}
-		if faults = append(faults, astray...); rows != entries {
-			faults = append(faults, fmt.Sprintf("The global index %s does not agree with the table: it has %d entries for %d keys", index.Name, entries.rows, rows.rows))
+		faults = append(faults, astray...)
+		if rows != entries {
+			faults = append(faults,
+				fmt.Sprintf("The global index %s does not agree with the table: it has %d entries for %d keys",
+					index.Name, entries.rows, rows.rows))
 		}
 	}
 	return faults, nil
 }
 
-func checkCopies(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table) (faults []string, err error) {
+func checkCopies(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table,
+) (faults []string, err error) {
 	sql := shapeOf(table, columnNames(table)).tallySQL() + " FROM " + quote(table.Name)
 	var home tally
 	for node, address := range snapshot.Nodes {
@@ -46,13 +54,16 @@ func checkCopies(ctx context.Context, conns *shards.Conns, snapshot *schema.Snap
 		} else if node == schema.Home {
 			home = got
 		} else if got != home {
-			faults = append(faults, fmt.Sprintf("Node %s: its copy of %d rows differs from the home node's of %d", address, got.rows, home.rows))
+			faults = append(faults, fmt.Sprintf("Node %s: its copy of %d rows differs from the home node's of %d",
+				address, got.rows, home.rows))
 		}
 	}
 	return faults, nil
 }
 
-func checkOwners(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, what string) (faults []string, err error) {
+func checkOwners(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, what string,
+) (faults []string, err error) {
 	if snapshot.Moving && table.Placement == schema.Sharded {
 		return nil, nil // any node may rightly have copies
 	}
@@ -80,7 +91,10 @@ func belongs(snapshot *schema.Snapshot, table *schema.Table, node int) string {
 }
 
 // tallyIndex sums up the entries that a table's rows call for, and those that its global index has.
-func tallyIndex(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, nodes []int, table *schema.Table, index schema.GlobalIndex) (rows, entries tally, err error) {
+func tallyIndex(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, nodes []int, table *schema.Table,
+	index schema.GlobalIndex,
+) (rows, entries tally, err error) {
 	sum := func(of *schema.Table, operands []string, condition string) (tally, error) {
 		return tallyOf(ctx, conns, nodes, func(node int) string {
 			sql := shapeOf(index.Entries, operands).tallySQL() + " FROM " + quote(of.Name) + " WHERE " + condition
@@ -90,7 +104,8 @@ func tallyIndex(ctx context.Context, conns *shards.Conns, snapshot *schema.Snaps
 			return sql
 		})
 	}
-	if rows, err = sum(table, EntryOperands(table, index), HasEntry(table, index)); err == nil {
+	rows, err = sum(table, EntryOperands(table, index), HasEntry(table, index))
+	if err == nil {
 		entries, err = sum(index.Entries, columnNames(index.Entries), "TRUE")
 	}
 	return rows, entries, err

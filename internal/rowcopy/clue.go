@@ -22,7 +22,8 @@ type clues map[clue]struct{}
 const maxClues = 200_000
 
 func (cs clues) add(c clue) {
-	if cs[c] = struct{}{}; len(cs) <= maxClues {
+	cs[c] = struct{}{}
+	if len(cs) <= maxClues {
 		return
 	}
 	for c := range cs {
@@ -60,7 +61,8 @@ func watchesOf(snapshot *schema.Snapshot, flows []*Flow) map[schema.Name][]watch
 		for lines, i := []lineage{{table: name}}, 0; i < len(lines); i++ {
 			for name, parent := range snapshot.Tables {
 				for n, reference := range parent.Children {
-					if snapshot.Fold(reference.Child) != lines[i].table || reference.OnDelete == schema.Restrict && reference.OnUpdate == schema.Restrict {
+					if snapshot.Fold(reference.Child) != lines[i].table || reference.OnDelete == schema.Restrict &&
+						reference.OnUpdate == schema.Restrict {
 						continue
 					}
 					next := lineage{name, reference.ParentColumns, reference.Columns}
@@ -71,7 +73,8 @@ func watchesOf(snapshot *schema.Snapshot, flows []*Flow) map[schema.Name][]watch
 					if next.ours != nil && w.logged.isLogged() {
 						w.via = keyOf(f.From, next.ours)
 					}
-					if watches[name] = append(watches[name], w); !slices.ContainsFunc(lines[1:], next.equals) {
+					watches[name] = append(watches[name], w)
+					if !slices.ContainsFunc(lines[1:], next.equals) {
 						lines = append(lines, next)
 					}
 				}
@@ -133,5 +136,6 @@ func (w watch) canRead(e *replication.RowsEvent) bool {
 	lacks := func(skipped []int) bool {
 		return slices.ContainsFunc(w.logged.ordinals, func(column int) bool { return slices.Contains(skipped, column) })
 	}
-	return len(e.Rows) > 0 && slices.Max(w.logged.ordinals) < int(e.ColumnCount) && !slices.ContainsFunc(e.SkippedColumns, lacks)
+	return len(e.Rows) > 0 && slices.Max(w.logged.ordinals) < int(e.ColumnCount) &&
+		!slices.ContainsFunc(e.SkippedColumns, lacks)
 }

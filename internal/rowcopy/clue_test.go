@@ -19,7 +19,9 @@ func TestACascadeIsTracedThroughTheStartOfAForeignKey(t *testing.T) {
 		return made
 	}
 	tie := func(child *schema.Table, columns []int, parent *schema.Table, parentColumns ...int) {
-		parent.Children = append(parent.Children, schema.ForeignKey{Child: child.Name, Columns: columns, ParentColumns: parentColumns, OnDelete: schema.Cascade})
+		parent.Children = append(parent.Children, schema.ForeignKey{
+			Child: child.Name, Columns: columns, ParentColumns: parentColumns, OnDelete: schema.Cascade,
+		})
 	}
 	users, shops := table("users", "id"), table("shops", "id")
 	orders, items := table("orders", "id", "user", "shop"), table("items", "sale", "buyer")

@@ -26,7 +26,8 @@ func (m *Mirror) Fill(ctx context.Context, f *Flow) (uint64, error) {
 	})
 	for i := 0; i < len(f.groups) && err == nil; i++ {
 		var got tally
-		if got, err = m.tally(ctx, f, f.copies(f.groups[i]), "TRUE"); err == nil && got != want {
+		got, err = m.tally(ctx, f, f.copies(f.groups[i]), "TRUE")
+		if err == nil && got != want {
 			err = errInexact(f)
 		}
 	}
@@ -37,7 +38,9 @@ func (m *Mirror) Fill(ctx context.Context, f *Flow) (uint64, error) {
 func (m *Mirror) Sweep(ctx context.Context, f *Flow) error {
 	m.use()
 	for _, entries := range f.shapes[1:] {
-		if err := shards.Each(m.all(), func(node int) error { return m.write(ctx, node, "TRUNCATE "+quote(entries.table.Name)) }); err != nil {
+		if err := shards.Each(m.all(), func(node int) error {
+			return m.write(ctx, node, "TRUNCATE "+quote(entries.table.Name))
+		}); err != nil {
 			return err
 		}
 	}
@@ -60,7 +63,8 @@ func (m *Mirror) Sweep(ctx context.Context, f *Flow) error {
 
 func (m *Mirror) sweepBlindly(ctx context.Context, f *Flow, node int) (clean bool, err error) {
 	start := time.Now()
-	deleted, err := m.writers.Fetch(ctx, node, fmt.Sprint("DELETE", f.from(f.copies(nil), node, "TRUE"), " LIMIT ", chunkRows))
+	deleted, err := m.writers.Fetch(ctx, node, fmt.Sprint("DELETE", f.from(f.copies(nil), node, "TRUE"),
+		" LIMIT ", chunkRows))
 	if err != nil || deleted.OK.AffectedRows == 0 {
 		return err == nil, err
 	}
@@ -98,11 +102,14 @@ func (m *Mirror) sweepByKey(ctx context.Context, f *Flow, node int) (clean bool,
 	return true, nil
 }
 
-func (m *Mirror) keysOf(ctx context.Context, conns *shards.Conns, f *Flow, node int, condition, lock string) (keys []string, err error) {
-	err = scan(ctx, conns, node, "SELECT "+f.key.outputs()+f.from(f.copies(nil), node, condition)+lock, func(fields [][]byte) error {
-		keys = append(keys, f.key.value(fields))
-		return nil
-	})
+func (m *Mirror) keysOf(
+	ctx context.Context, conns *shards.Conns, f *Flow, node int, condition, lock string,
+) (keys []string, err error) {
+	err = scan(ctx, conns, node, "SELECT "+f.key.outputs()+f.from(f.copies(nil), node, condition)+lock,
+		func(fields [][]byte) error {
+			keys = append(keys, f.key.value(fields))
+			return nil
+		})
 	return keys, err
 }
 
@@ -111,7 +118,8 @@ func (m *Mirror) deleteUnlocked(ctx context.Context, f *Flow, node int, keys []s
 		return 0, err
 	}
 	keys, err = m.keysOf(ctx, m.writers, f, node, f.key.among(keys), " FOR UPDATE SKIP LOCKED")
-	if copies := f.copies(nil); err == nil && len(keys) > 0 {
+	copies := f.copies(nil)
+	if err == nil && len(keys) > 0 {
 		err = m.write(ctx, node, "DELETE "+copies.table+f.from(copies, node, f.key.among(keys)))
 	}
 	return len(keys), cmp.Or(err, m.write(context.WithoutCancel(ctx), node, "COMMIT"))

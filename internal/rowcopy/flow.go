@@ -52,8 +52,12 @@ func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Flow {
 
 // Query returns the flow of a table expression's rows into an empty table. It can only be filled.
 func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Table) *Flow {
-	f := &Flow{From: to, source: from, to: to, shapes: []*shape{shapeOf(to, columnNames(to))}, sources: sources, owners: &snapshot.Owners}
-	if f.groups = [][]int{holders(snapshot, to)}; to.Placement == schema.Broadcast {
+	f := &Flow{
+		From: to, source: from, to: to, shapes: []*shape{shapeOf(to, columnNames(to))}, sources: sources,
+		owners: &snapshot.Owners,
+	}
+	f.groups = [][]int{holders(snapshot, to)}
+	if to.Placement == schema.Broadcast {
 		for node := 1; node < len(snapshot.Nodes); node++ {
 			f.groups = append(f.groups, []int{node})
 		}
@@ -83,7 +87,10 @@ func Buckets(table *schema.Table, before, after *[schema.Buckets]int) *Flow {
 }
 
 func within(table *schema.Table) *Flow {
-	return &Flow{From: table, source: quote(table.Name), to: table, key: sharedKey(table, table), shapes: []*shape{shapeOf(table, columnNames(table))}}
+	return &Flow{
+		From: table, source: quote(table.Name), to: table, key: sharedKey(table, table),
+		shapes: []*shape{shapeOf(table, columnNames(table))},
+	}
 }
 
 // HasKey reports whether the flow can follow changes, which takes a key to tell the rows by.
@@ -131,7 +138,8 @@ func (f *Flow) share(node int) float64 {
 	var owned, leaving float64
 	for bucket, owner := range f.before {
 		if owner == node {
-			if owned++; f.owners[bucket] != node {
+			owned++
+			if f.owners[bucket] != node {
 				leaving++
 			}
 		}

@@ -23,7 +23,8 @@ import (
 
 // A change is in the log a moment before it can be read, but commits take effect in the log's order. So
 // a mirror writes a mark, and then knows that it can read whatever came before that in the log.
-const createMarks = "CREATE TABLE IF NOT EXISTS shoal.log_marks (id TINYINT NOT NULL PRIMARY KEY, mark BIGINT NOT NULL) ENGINE = InnoDB"
+const createMarks = "CREATE TABLE IF NOT EXISTS shoal.log_marks (id TINYINT NOT NULL PRIMARY KEY, " +
+	"mark BIGINT NOT NULL) ENGINE = InnoDB"
 
 var marksTable = schema.Name{Database: schema.CatalogDatabase, Table: "log_marks"}
 
@@ -59,7 +60,8 @@ type follower struct {
 // WhyUnfollowable returns why a node's changes cannot be followed, or nothing if they can.
 func WhyUnfollowable(ctx context.Context, conns *shards.Conns, node int) (string, error) {
 	conns.Use(Settings)
-	shown, err := conns.Fetch(ctx, node, `SELECT CASE WHEN VERSION() LIKE '%MariaDB%' THEN 'is MariaDB, whose binary log Shoal does not read'
+	shown, err := conns.Fetch(ctx, node,
+		`SELECT CASE WHEN VERSION() LIKE '%MariaDB%' THEN 'is MariaDB, whose binary log Shoal does not read'
 		WHEN NOT @@global.log_bin THEN 'has no binary log' WHEN @@global.binlog_format <> 'ROW' THEN 'has a binlog_format other than ROW'
 		WHEN @@global.binlog_row_image = 'MINIMAL' THEN 'has binlog_row_image = MINIMAL' ELSE '' END`)
 	defer conns.Warnings()
@@ -103,10 +105,14 @@ func logStatus(ctx context.Context, conns *shards.Conns, node int) ([][]byte, er
 }
 
 // follow starts to read a node's log at its end. writers are the mirror's own connections.
-func follow(ctx context.Context, cluster *shards.Cluster, writers *shards.Conns, node int, snapshot *schema.Snapshot, flows []*Flow) (*follower, error) {
+func follow(
+	ctx context.Context, cluster *shards.Cluster, writers *shards.Conns, node int, snapshot *schema.Snapshot,
+	flows []*Flow,
+) (*follower, error) {
 	account := cluster.Nodes()[node]
 	f := &follower{
-		node: node, address: account.Address, stopped: make(chan struct{}), snapshot: snapshot, flows: flows, watches: watchesOf(snapshot, flows),
+		node: node, address: account.Address, stopped: make(chan struct{}), snapshot: snapshot, flows: flows,
+		watches:  watchesOf(snapshot, flows),
 		prepared: map[string]clues{}, unmarked: clues{}, marked: clues{}, seen: make(chan struct{}, 1),
 	}
 	f.mentions = mentionsOf(snapshot, f.watches)
@@ -153,9 +159,12 @@ func (f *follower) config(cluster *shards.Cluster, account shards.Node) replicat
 	port, _ := strconv.ParseUint(portText, 10, 16)
 	dialled := false
 	return replication.BinlogSyncerConfig{
-		ServerID: 1<<31 | rand.Uint32(), Flavor: mysql.MySQLFlavor, Host: host, Port: uint16(port), User: account.User, Password: account.Password,
-		TLSConfig: cluster.TLS(host), TimestampStringLocation: time.UTC, HeartbeatPeriod: heartbeat, ReadTimeout: 6 * heartbeat,
-		DisableRetrySync: true, Logger: slog.New(slog.DiscardHandler), SynchronousEventHandler: f, EventCacheCount: 1, RowsEventDecodeFunc: f.decode,
+		ServerID: 1<<31 | rand.Uint32(), Flavor: mysql.MySQLFlavor, Host: host, Port: uint16(port), User: account.User,
+		Password:  account.Password,
+		TLSConfig: cluster.TLS(host), TimestampStringLocation: time.UTC, HeartbeatPeriod: heartbeat,
+		ReadTimeout:      6 * heartbeat,
+		DisableRetrySync: true, Logger: slog.New(slog.DiscardHandler), SynchronousEventHandler: f, EventCacheCount: 1,
+		RowsEventDecodeFunc: f.decode,
 		// A second connection would be for a KILL, whose victim may be another's after the node's restart.
 		Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
 			if dialled {
@@ -168,7 +177,8 @@ func (f *follower) config(cluster *shards.Cluster, account shards.Node) replicat
 }
 
 func (f *follower) unreadable(err error) error {
-	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "Node %s is unavailable: reading its binary log: %v", f.address, err)
+	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "Node %s is unavailable: reading its binary log: %v",
+		f.address, err)
 }
 
 func (f *follower) close() { f.syncer.Close() }
@@ -176,7 +186,8 @@ func (f *follower) close() { f.syncer.Close() }
 // collect passes on the clues to all that has been committed so far and that it has not passed on before.
 func (f *follower) collect(ctx context.Context, writers *shards.Conns, take func(clues)) error {
 	mark := rand.Int64()
-	if _, err := writers.Fetch(ctx, f.node, fmt.Sprintf("REPLACE INTO shoal.log_marks VALUES (1, %d)", mark)); err != nil {
+	_, err := writers.Fetch(ctx, f.node, fmt.Sprintf("REPLACE INTO shoal.log_marks VALUES (1, %d)", mark))
+	if err != nil {
 		return err
 	}
 	for {
@@ -191,7 +202,8 @@ func (f *follower) collect(ctx context.Context, writers *shards.Conns, take func
 		found, reached := f.marked, f.mark == mark
 		f.marked = clues{}
 		f.mu.Unlock()
-		if take(found); reached {
+		take(found)
+		if reached {
 			return nil
 		}
 	}

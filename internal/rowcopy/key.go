@@ -43,7 +43,9 @@ func sharedKey(a, b *schema.Table) *key {
 // isLogged reports whether a binary log gives the key's values exactly.
 func (k *key) isLogged() bool {
 	return !slices.ContainsFunc(k.columns, func(c schema.Column) bool {
-		return c.Generated || slices.Contains([]types.Kind{types.Float, types.Double, types.Set, types.JSON, types.Geometry}, c.Type.Kind)
+		return c.Generated || slices.Contains([]types.Kind{
+			types.Float, types.Double, types.Set, types.JSON, types.Geometry,
+		}, c.Type.Kind)
 	})
 }
 
@@ -99,7 +101,8 @@ func (k *key) logged(row []any) string {
 		case []byte:
 			fields[i] = v
 		case int64:
-			if fields[i] = strconv.AppendInt(nil, v, 10); column.Type.Kind == types.Bit {
+			fields[i] = strconv.AppendInt(nil, v, 10)
+			if column.Type.Kind == types.Bit {
 				fields[i] = strconv.AppendUint(nil, uint64(v), 10)
 			}
 		default:
@@ -115,7 +118,8 @@ func (k *key) logged(row []any) string {
 // among returns the condition that the key has one of some values. IN is quicker, but does not compare
 // all types as = does: in a row, an ENUM never equals its number.
 func (k *key) among(values []string) string {
-	if kind := k.columns[0].Type.Kind; len(k.names) == 1 && (kind == types.Int || kind == types.Uint || kind == types.String) {
+	kind := k.columns[0].Type.Kind
+	if len(k.names) == 1 && (kind == types.Int || kind == types.Uint || kind == types.String) {
 		return k.list() + " IN (" + strings.Join(values, ",") + ")"
 	}
 	alternatives := make([]string, len(values))

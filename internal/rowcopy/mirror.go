@@ -141,7 +141,8 @@ func (m *Mirror) Compare(ctx context.Context, flows []*Flow) error {
 	m.use()
 	err := m.gather(ctx)
 	for i := 0; i < len(flows) && err == nil; i++ {
-		if err = m.compare(ctx, flows[i], true); err == nil {
+		err = m.compare(ctx, flows[i], true)
+		if err == nil {
 			err = m.compareEntries(ctx, flows[i])
 		}
 	}
@@ -156,7 +157,8 @@ func (m *Mirror) compare(ctx context.Context, f *Flow, paced bool) error {
 		want, err := m.tally(ctx, f, f.originals(), chunk)
 		for i := 0; i < len(f.groups) && err == nil; i++ {
 			var got tally
-			if got, err = m.tally(ctx, f, f.copies(f.groups[i]), chunk); err == nil && got != want {
+			got, err = m.tally(ctx, f, f.copies(f.groups[i]), chunk)
+			if err == nil && got != want {
 				err = m.noteDifferences(ctx, f, f.groups[i], chunk)
 			}
 		}
@@ -205,12 +207,15 @@ func (m *Mirror) compareEntries(ctx context.Context, f *Flow) error {
 }
 
 func errInexact(f *Flow) error {
-	return sqlerr.Unsupported("moving the rows of %s, since a node does not store some value exactly as it was read", f.From.Table)
+	return sqlerr.Unsupported("moving the rows of %s, since a node does not store some value exactly as it was read",
+		f.From.Table)
 }
 
 // inChunks calls visit with conditions that part all keys into ranges, in order. A paced pass keeps to
 // the rate, and catches up now and then.
-func (m *Mirror) inChunks(ctx context.Context, f *Flow, paced bool, visit func(chunk string) (rows, written int, err error)) error {
+func (m *Mirror) inChunks(
+	ctx context.Context, f *Flow, paced bool, visit func(chunk string) (rows, written int, err error),
+) error {
 	for low, more := "", true; more; {
 		start := time.Now()
 		high, err := m.chunkEnd(ctx, f, f.originals(), low)
@@ -285,7 +290,8 @@ func (m *Mirror) Estimate(ctx context.Context, flows []*Flow) (int64, error) {
 	for _, f := range flows {
 		for _, node := range f.sources {
 			plan, err := m.readers.Fetch(ctx, node, "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM "+f.source)
-			if m.readers.Warnings(); err != nil {
+			m.readers.Warnings()
+			if err != nil {
 				return 0, err
 			}
 			if at := slices.IndexFunc(plan.Columns, func(c wire.Column) bool { return c.Name == "rows" }); at >= 0 {

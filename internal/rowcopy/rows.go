@@ -44,7 +44,8 @@ func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit 
 		_, err = stream.Read(1024, func(payload []byte) error {
 			for i := range fields {
 				var ok bool
-				if fields[i], _, payload, ok = wire.NextField(payload); !ok {
+				fields[i], _, payload, ok = wire.NextField(payload)
+				if !ok {
 					return wire.ErrMalformed
 				}
 			}
@@ -58,7 +59,9 @@ func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit 
 }
 
 // read passes on some outputs of the flow's rows that meet a condition, node after node.
-func (m *Mirror) read(ctx context.Context, f *Flow, e end, outputs, condition string, visit func(fields [][]byte) error) error {
+func (m *Mirror) read(
+	ctx context.Context, f *Flow, e end, outputs, condition string, visit func(fields [][]byte) error,
+) error {
 	for _, node := range e.nodes {
 		if err := scan(ctx, m.readers, node, "SELECT "+outputs+f.from(e, node, condition), visit); err != nil {
 			return err
@@ -68,7 +71,9 @@ func (m *Mirror) read(ctx context.Context, f *Flow, e end, outputs, condition st
 }
 
 // tallyOf adds up the tallies that a query gives on some nodes.
-func tallyOf(ctx context.Context, conns *shards.Conns, nodes []int, sql func(node int) string) (total tally, err error) {
+func tallyOf(
+	ctx context.Context, conns *shards.Conns, nodes []int, sql func(node int) string,
+) (total tally, err error) {
 	var mu sync.Mutex
 	err = shards.Each(nodes, func(node int) error {
 		return scan(ctx, conns, node, sql(node), func(fields [][]byte) error {
@@ -82,7 +87,9 @@ func tallyOf(ctx context.Context, conns *shards.Conns, nodes []int, sql func(nod
 }
 
 func (m *Mirror) tally(ctx context.Context, f *Flow, e end, condition string) (tally, error) {
-	return tallyOf(ctx, m.readers, e.nodes, func(node int) string { return f.shapes[0].tallySQL() + f.from(e, node, condition) })
+	return tallyOf(ctx, m.readers, e.nodes, func(node int) string {
+		return f.shapes[0].tallySQL() + f.from(e, node, condition)
+	})
 }
 
 // carry reads the originals that meet a condition, and passes them on in batches. Their checksums are
@@ -106,7 +113,8 @@ func (m *Mirror) carry(ctx context.Context, f *Flow, condition string, summed bo
 		for i, s := range f.shapes {
 			if !s.isVoid(fields) {
 				r.parts[i].node = s.node(f.owners, fields)
-				if r.parts[i].values, err = s.values(fields); err != nil {
+				r.parts[i].values, err = s.values(fields)
+				if err != nil {
 					return err
 				}
 			}
@@ -115,7 +123,8 @@ func (m *Mirror) carry(ctx context.Context, f *Flow, condition string, summed bo
 		if f.key != nil {
 			r.key = f.key.value(fields)
 		}
-		if batch = append(batch, r); bytes >= batchBytes {
+		batch = append(batch, r)
+		if bytes >= batchBytes {
 			err, batch, bytes = deliver(batch), nil, 0
 		}
 		return err
@@ -132,7 +141,9 @@ func (m *Mirror) store(ctx context.Context, f *Flow, rows []row) error {
 		return m.storeOn(ctx, f, rows, m.all())
 	}
 	return shards.Each(f.targets(), func(node int) error {
-		return m.storeOn(ctx, f, slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.parts[0].isFor(node) }), []int{node})
+		return m.storeOn(ctx, f, slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+			return !r.parts[0].isFor(node)
+		}), []int{node})
 	})
 }
 
@@ -191,7 +202,8 @@ func (m *Mirror) insert(ctx context.Context, f *Flow, rows []row, nodes []int) e
 	if err != nil {
 		ending = "ROLLBACK"
 	}
-	if failure := shards.Each(nodes, func(node int) error { return m.write(context.WithoutCancel(ctx), node, ending) }); failure != nil {
+	failure := shards.Each(nodes, func(node int) error { return m.write(context.WithoutCancel(ctx), node, ending) })
+	if failure != nil {
 		return failure
 	}
 	return err
@@ -202,7 +214,8 @@ func (f *Flow) asUserKnowsIt(s *shape, err error) error {
 	if s.index == "" || !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
 		return err
 	}
-	return sqlerr.New(mysql.ER_DUP_ENTRY, "%s", strings.Replace(sqlerr.From(err).Message, s.table.Table+".PRIMARY", f.From.Table+"."+s.index, 1))
+	return sqlerr.New(mysql.ER_DUP_ENTRY, "%s", strings.Replace(sqlerr.From(err).Message, s.table.Table+".PRIMARY",
+		f.From.Table+"."+s.index, 1))
 }
 
 func (m *Mirror) write(ctx context.Context, node int, sql string) error {
@@ -236,7 +249,8 @@ func (m *Mirror) eraseEntries(ctx context.Context, f *Flow, s *shape, condition 
 		return nil
 	})
 	for node, list := range values {
-		if name := quote(s.table.Name); err == nil {
+		name := quote(s.table.Name)
+		if err == nil {
 			err = m.write(ctx, node, "DELETE "+name+" FROM "+name+k.hint()+" WHERE "+k.among(list))
 		}
 	}

@@ -34,7 +34,8 @@ func shapeOf(table *schema.Table, operands []string) *shape {
 			outputs, prints = append(outputs, c.output), append(prints, "IFNULL(CRC32("+c.print+"), -1)")
 		}
 	}
-	s.outputs, s.checksum = strings.Join(outputs, ", "), "CRC32(CONCAT_WS(',', "+strings.Join(append(prints, "0"), ", ")+"))"
+	s.outputs, s.checksum = strings.Join(outputs, ", "),
+		"CRC32(CONCAT_WS(',', "+strings.Join(append(prints, "0"), ", ")+"))"
 	s.insert = "INSERT INTO " + quote(table.Name) + " (" + strings.Join(names, ", ") + ") VALUES "
 	return s
 }

@@ -143,7 +143,8 @@ func hashedNumber(v types.Value) []byte {
 	if len(number) == 0 {
 		number = append(number, '0')
 	}
-	if fraction = bytes.TrimRight(fraction, "0"); len(fraction) > 0 {
+	fraction = bytes.TrimRight(fraction, "0")
+	if len(fraction) > 0 {
 		number = append(append(number, '.'), fraction...)
 	}
 	if negative && string(number) != "0" {

@@ -24,7 +24,9 @@ func HashProbes() (probes []HashProbe) {
 		for _, sample := range []string{"Shoal_0-9 ", "Äßé\u00a0", "Жλ魚😀"} {
 			text := types.Transcode([]byte(sample), types.Utf8mb4Default, collation)
 			operand := fmt.Sprintf("(_%s X'%X' COLLATE `%s`)", collation.Charset(), text, name)
-			probes = append(probes, HashProbe{name, table.BucketSQL([]string{operand}), table.Bucket([]types.Value{{Type: t, Bytes: text}})})
+			probes = append(probes, HashProbe{
+				name, table.BucketSQL([]string{operand}), table.Bucket([]types.Value{{Type: t, Bytes: text}}),
+			})
 		}
 	}
 	return probes

@@ -20,8 +20,9 @@ func typeNamed(name string) types.Type {
 		return types.StringType(10, collation, types.Implicit)
 	}
 	return map[string]types.Type{
-		"int": types.IntType, "uint": types.UintType, "year": {Kind: types.Year, Length: 4}, "decimal": types.DecimalType(7, 2),
-		"double": types.DoubleType, "date": {Kind: types.Date}, "datetime": {Kind: types.DateTime, Scale: 3},
+		"int": types.IntType, "uint": types.UintType, "year": {Kind: types.Year, Length: 4},
+		"decimal": types.DecimalType(7, 2),
+		"double":  types.DoubleType, "date": {Kind: types.Date}, "datetime": {Kind: types.DateTime, Scale: 3},
 		"timestamp": {Kind: types.Timestamp}, "time": {Kind: types.Time, Scale: 3},
 	}[name]
 }

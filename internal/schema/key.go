@@ -49,14 +49,16 @@ func StoredKey(column *Column, v types.Value) (stored types.Value, ok bool) {
 		stored, ok = exactKey(t, v)
 		return stored, ok && fitsInteger(stored, uint8(t.Length), true)
 	case types.Numeric:
-		if stored, ok = exactNumber(t, v); !ok {
+		stored, ok = exactNumber(t, v)
+		if !ok {
 			return stored, false
 		}
 		digits, negative := bytes.CutPrefix(hashedNumber(stored), []byte{'-'})
 		whole, _, _ := bytes.Cut(bytes.TrimPrefix(digits, []byte{'0'}), []byte{'.'})
 		return stored, len(whole) <= int(t.Length)-int(t.Scale) && (!negative || !column.Unsigned)
 	case types.String:
-		if stored, ok = exactKey(t, v); !ok {
+		stored, ok = exactKey(t, v)
+		if !ok {
 			return stored, false
 		}
 		if t.Collation.MaxBytes() == 1 {
@@ -87,7 +89,10 @@ func comparedNumber(column types.Type, v types.Value) (types.Value, bool) {
 		}
 		return types.UintValue(n), len(v.Bytes) > 0 && len(v.Bytes) <= 6
 	case v.Type.Kind == types.Double && v.Type.Scale == types.FloatingScale:
-		v = types.Value{Type: types.StringType(0, types.Binary, types.Coercible), Bytes: strconv.AppendFloat(nil, v.Float, 'f', -1, 64)}
+		v = types.Value{
+			Type:  types.StringType(0, types.Binary, types.Coercible),
+			Bytes: strconv.AppendFloat(nil, v.Float, 'f', -1, 64),
+		}
 	case v.Type.Kind != types.String:
 		return exactNumber(column, v)
 	}
@@ -147,7 +152,8 @@ func exactKey(column types.Type, v types.Value) (types.Value, bool) {
 		// Any other text may stand for a member's number. The catalog reads characters beyond
 		// utf8mb3 in a member as question marks.
 		member, ok := exactString(column, v)
-		return member, ok && !bytes.ContainsRune(member.Bytes, '?') && slices.Contains(*column.Members, string(member.Bytes))
+		return member, ok && !bytes.ContainsRune(member.Bytes, '?') && slices.Contains(*column.Members,
+			string(member.Bytes))
 	}
 	return v, false
 }
@@ -201,10 +207,12 @@ func exactString(column types.Type, v types.Value) (types.Value, bool) {
 		return v, false
 	}
 	text := types.Transcode(v.Bytes, v.Type.Collation, column.Collation)
-	if !bytes.Equal(types.Transcode(text, column.Collation, v.Type.Collation), v.Bytes) || !hashable(column.Collation, text) {
+	if !bytes.Equal(types.Transcode(text, column.Collation, v.Type.Collation), v.Bytes) ||
+		!hashable(column.Collation, text) {
 		return v, false
 	}
-	if missing := int(column.Length) - len(text); missing > 0 && column.Collation == types.Binary && column.Has(types.FixedLength) {
+	missing := int(column.Length) - len(text)
+	if missing > 0 && column.Collation == types.Binary && column.Has(types.FixedLength) {
 		text = slices.Concat(text, make([]byte, missing))
 	}
 	return types.Value{Type: column, Bytes: text}, true

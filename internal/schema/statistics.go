@@ -41,7 +41,8 @@ func Fingerprint(v types.Value) (uint64, bool) {
 func (s ColumnStats) Below(position float64, orAt bool) (float64, bool) {
 	bounds := s.Bounds
 	if len(bounds) < 2 {
-		if bounds = []float64{s.Min, s.Max}; s.Max <= s.Min {
+		bounds = []float64{s.Min, s.Max}
+		if s.Max <= s.Min {
 			return 0, false
 		}
 	}

@@ -32,7 +32,8 @@ func New(code uint16, format string, args ...any) *Error {
 
 // Unsupported returns error 1235, naming what Shoal cannot do.
 func Unsupported(format string, args ...any) *Error {
-	return New(mysql.ER_NOT_SUPPORTED_YET, "This version of Shoal doesn't yet support '%s'", fmt.Sprintf(format, args...))
+	return New(mysql.ER_NOT_SUPPORTED_YET, "This version of Shoal doesn't yet support '%s'",
+		fmt.Sprintf(format, args...))
 }
 
 // Interrupted returns the error of a killed statement.

@@ -37,7 +37,8 @@ func (s Statement) References(span Span) (references []Reference) {
 	for i := span.From; i < span.To; i++ {
 		if s.IsName(i) {
 			r := s.referenceAt(i)
-			if i = r.To - 1; !s.Is(r.To, "(") {
+			i = r.To - 1
+			if !s.Is(r.To, "(") {
 				references = append(references, r)
 			}
 		}
@@ -93,7 +94,8 @@ func (s Statement) Subqueries(span Span) (parts []Span, ok bool) {
 			return nil, false
 		case s.IsAny(i-1, "EXISTS"):
 			part.From--
-		case s.IsAny(before, "IN", "ANY", "SOME", "ALL", "EXISTS"), s.IsAny(part.To, "UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT"),
+		case s.IsAny(before, "IN", "ANY", "SOME", "ALL", "EXISTS"), s.IsAny(part.To, "UNION", "EXCEPT", "INTERSECT",
+			"ORDER", "LIMIT"),
 			s.Is(i+1, "SELECT") && len(s.Split(Span{i + 2, min(end, part.To-1)})) > 1:
 			return nil, false
 		}
@@ -116,10 +118,12 @@ func (s Statement) Edited(span Span, edits []Edit) string {
 	var sql []byte
 	for _, edit := range edits {
 		if edit.From >= span.From && edit.To <= span.To {
-			if sql = s.Append(sql, span.From, edit.From); len(sql) > 0 {
+			sql = s.Append(sql, span.From, edit.From)
+			if len(sql) > 0 {
 				sql = append(sql, ' ')
 			}
-			if sql, span.From = append(sql, edit.SQL...), edit.To; span.From < span.To {
+			sql, span.From = append(sql, edit.SQL...), edit.To
+			if span.From < span.To {
 				sql = append(sql, ' ')
 			}
 		}

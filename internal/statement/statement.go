@@ -30,7 +30,9 @@ type Span struct{ From, To int }
 
 // Scan reads SQL that a node printed, which is in UTF-8.
 func Scan(sql, database string, mode lex.Mode) (Statement, error) {
-	s := Statement{new(lex.Text), database, lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default}}
+	s := Statement{
+		new(lex.Text), database, lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default},
+	}
 	return s, s.Scan([]byte(sql), mode)
 }
 
@@ -164,7 +166,8 @@ func (s Statement) Check(ctx context.Context, conns *shards.Conns) error {
 func CheckWritable(snapshot *schema.Snapshot, database string) error {
 	switch {
 	case snapshot.Fold(schema.Name{Database: database}).Database == schema.CatalogDatabase:
-		return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied to database '%s', which holds Shoal's catalog", database)
+		return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied to database '%s', which holds Shoal's catalog",
+			database)
 	case snapshot.IsSystem(database):
 		return sqlerr.Unsupported("changes to the system database %s", database)
 	}

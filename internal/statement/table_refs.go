@@ -15,7 +15,8 @@ type TableRef struct {
 
 // afterTable has the words that can follow a table's name and are not an alias.
 var afterTable = []string{
-	"JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "NATURAL", "STRAIGHT_JOIN", "ON", "USING", "USE", "IGNORE", "FORCE", "PARTITION",
+	"JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "NATURAL", "STRAIGHT_JOIN", "ON", "USING", "USE", "IGNORE", "FORCE",
+	"PARTITION",
 }
 
 // TableRefs lists the tables of a FROM clause that MySQL has accepted, without those of its subqueries.

@@ -41,7 +41,8 @@ func describe(column *schema.Column, sample [][][]byte, field int, rows int64) (
 	share := min(float64(len(sample))/float64(max(rows, 1)), 1)
 	s.Nulls, s.Distinct = int64(float64(len(sample)-values)/share), distinctOf(counts, values, share)
 	s.Common = mostCommon(counts, values)
-	if slices.Sort(positions); len(positions) > 0 {
+	slices.Sort(positions)
+	if len(positions) > 0 {
 		s.Min, s.Max = positions[0], positions[len(positions)-1]
 	}
 	for step, steps := 0, min(histogramSteps, len(positions)-1); steps > 0 && step <= steps; step++ {
@@ -80,10 +81,13 @@ func distinctOf(counts map[uint64]int, values int, share float64) int64 {
 func mostCommon(counts map[uint64]int, values int) map[uint64]float64 {
 	const deviations = 5
 	mean := float64(values) / float64(max(len(counts), 1))
-	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b uint64) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b uint64) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
 	common := map[uint64]float64{}
 	for _, fingerprint := range ranked[:min(len(ranked), commonValues)] {
-		if count := float64(counts[fingerprint]); len(ranked) <= commonValues || count > mean+deviations*(math.Sqrt(mean)+1) {
+		count := float64(counts[fingerprint])
+		if len(ranked) <= commonValues || count > mean+deviations*(math.Sqrt(mean)+1) {
 			common[fingerprint] = count / float64(values)
 		}
 	}

@@ -35,7 +35,9 @@ type mark struct {
 }
 
 // refreshSettings make a node give up at once on a table that is locked, and not answer from its cache.
-var refreshSettings = shards.ServiceSettings.WithVariables(map[string]string{"lock_wait_timeout": "1", "information_schema_stats_expiry": "0"})
+var refreshSettings = shards.ServiceSettings.WithVariables(map[string]string{
+	"lock_wait_timeout": "1", "information_schema_stats_expiry": "0",
+})
 
 // Refresh returns new versions of some tables, by the old. It stops once it has spent a few seconds. A
 // table that fails does not keep it from the others.
@@ -58,7 +60,8 @@ func (r *Refresher) Refresh(ctx context.Context, snapshot *schema.Snapshot) (map
 		if last.isOutdated(current) && time.Since(start) < enough {
 			began := time.Now()
 			measured, failure := Sample(ctx, conns, snapshot, table, int64(current.rows))
-			if last.at, last.took = time.Now(), time.Since(began); failure != nil {
+			last.at, last.took = time.Now(), time.Since(began)
+			if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 			} else {
 				fresh[table], last.activity, last.counted = measured, current, measured.Rows
@@ -92,7 +95,8 @@ func survey(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot)
 	const ofUsers = " NOT IN ('mysql', 'sys', 'performance_schema', 'information_schema', 'shoal')"
 	all := map[schema.Name]activity{}
 	for node := range snapshot.Nodes {
-		sizes, err := conns.Fetch(ctx, node, "SELECT table_schema, table_name, table_rows, 0 FROM information_schema.tables WHERE table_schema"+ofUsers)
+		sizes, err := conns.Fetch(ctx, node,
+			"SELECT table_schema, table_name, table_rows, 0 FROM information_schema.tables WHERE table_schema"+ofUsers)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +108,8 @@ func survey(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot)
 		}
 		for _, row := range rows {
 			name := snapshot.Fold(schema.Name{Database: string(row[0]), Table: string(row[1])})
-			if table := snapshot.Tables[name]; table != nil && table.View == "" && !table.Closed && node < nodesOf(snapshot, table) {
+			table := snapshot.Tables[name]
+			if table != nil && table.View == "" && !table.Closed && node < nodesOf(snapshot, table) {
 				all[name] = activity{all[name].rows + number(row[2]), all[name].writes + number(row[3])}
 			}
 		}

@@ -28,7 +28,9 @@ const (
 
 // Sample returns a copy of a base table, which is thought to have so many rows, with statistics from a
 // random sample. conns must use [shards.ServiceSettings].
-func Sample(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, expected int64) (*schema.Table, error) {
+func Sample(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, expected int64,
+) (*schema.Table, error) {
 	nodes, rows := nodesOf(snapshot, table), float64(max(expected, 1))
 	wanted := min(sampleRows, sampleFields/len(table.Columns))
 	s := sampler{conns: conns, table: table, scanned: min(scannedRows*float64(nodes)/rows, 1), most: 2 * wanted}
@@ -52,7 +54,8 @@ func Sample(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot,
 	}
 	for i := range measured.Columns {
 		column := &measured.Columns[i]
-		if column.Stats = describe(column, sample, i, measured.Rows); isUnique(table, i) {
+		column.Stats = describe(column, sample, i, measured.Rows)
+		if isUnique(table, i) {
 			column.Stats.Distinct = measured.Rows - column.Stats.Nulls
 		}
 	}
@@ -103,7 +106,8 @@ func (s sampler) stretches(ctx context.Context, node int) (string, error) {
 		return "", nil
 	}
 	name := lex.QuoteName(key.Name)
-	reply, err := s.conns.Fetch(ctx, node, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", name, lex.QuoteName(s.table.Database), lex.QuoteName(s.table.Table)))
+	reply, err := s.conns.Fetch(ctx, node, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", name,
+		lex.QuoteName(s.table.Database), lex.QuoteName(s.table.Table)))
 	if err != nil {
 		return "", err
 	}

@@ -32,7 +32,8 @@ func (s *sketch) estimate() int64 {
 	const m = float64(registers)
 	var sum, empty float64
 	for _, rank := range s {
-		if sum += math.Ldexp(1, -int(rank)); rank == 0 {
+		sum += math.Ldexp(1, -int(rank))
+		if rank == 0 {
 			empty++
 		}
 	}

@@ -24,7 +24,9 @@ import (
 )
 
 // Measure returns a copy of a base table with fresh statistics. conns must use [shards.ServiceSettings].
-func Measure(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table) (*schema.Table, error) {
+func Measure(
+	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table,
+) (*schema.Table, error) {
 	nodes := nodesOf(snapshot, table)
 	summaries := make([]summary, len(table.Columns))
 	var merging sync.Mutex
@@ -56,7 +58,8 @@ func Measure(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot
 	for i := range summaries {
 		s := &summaries[i]
 		measured.Rows = s.values + s.stats.Nulls
-		if s.stats.Distinct = min(s.sketch.estimate(), s.values); isUnique(table, i) {
+		s.stats.Distinct = min(s.sketch.estimate(), s.values)
+		if isUnique(table, i) {
 			s.stats.Distinct = s.values
 		}
 		s.stats.Distribution = measured.Columns[i].Stats.Distribution

@@ -75,7 +75,8 @@ func AppendTranscoded(dst, text []byte, from, to Collation) (_ []byte, whole boo
 		text = text[min(width, len(text)):]
 		end := len(dst)
 		dst = append(dst, 0, 0, 0, 0)
-		if width = target.EncodeRune(dst[end:], r); width <= 0 {
+		width = target.EncodeRune(dst[end:], r)
+		if width <= 0 {
 			width, whole = target.EncodeRune(dst[end:], '?'), false
 		}
 		dst = dst[:end+width]

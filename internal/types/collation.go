@@ -93,7 +93,8 @@ func CollationByName(name string) (Collation, bool) {
 
 // DefaultCollation returns the default collation of a character set.
 func DefaultCollation(charset string) (Collation, bool) {
-	if charset = strings.ToLower(charset); charset == "utf8" {
+	charset = strings.ToLower(charset)
+	if charset == "utf8" {
 		charset = "utf8mb3"
 	}
 	c, ok := knownCollations.defaults[charset]

@@ -20,7 +20,8 @@ func (c Collation) common() *commonWeights {
 	info.loadWeights.Do(func() {
 		info.weights.space = c.appendSortBytes(nil, Transcode([]byte{' '}, ASCIIGeneralCI, c))
 		_, family, _ := strings.Cut(info.name, "_")
-		plain := family == "0900_ai_ci" || family == "general_ci" || family == "unicode_ci" || family == "swedish_ci" && !info.utf8
+		plain := family == "0900_ai_ci" || family == "general_ci" || family == "unicode_ci" ||
+			family == "swedish_ci" && !info.utf8
 		if !plain || !info.utf8 && info.maxBytes > 1 || info.rules == nil {
 			return
 		}

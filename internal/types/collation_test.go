@@ -31,7 +31,10 @@ func TestTranscode(t *testing.T) {
 
 func TestKeysAgreeWithComparison(t *testing.T) {
 	random, alphabet := rand.New(rand.NewPCG(3, 4)), []rune("aAb_  \t\x00éß😀")
-	for _, name := range []string{"utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs", "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_swedish_ci", "utf16_bin", "binary"} {
+	for _, name := range []string{
+		"utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs", "utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin",
+		"latin1_swedish_ci", "utf16_bin", "binary",
+	} {
 		c, _ := CollationByName(name)
 		pair, collator := NewVector(StringType(4, c, Implicit), 2), NewCollator(c)
 		order, _ := OrderKey(pair.Type)
@@ -48,7 +51,8 @@ func TestKeysAgreeWithComparison(t *testing.T) {
 			want := cmp.Compare(collator.compareWeights(c.appendSortBytes(nil, a), c.appendSortBytes(nil, b)), 0)
 			require.Equal(t, want, cmp.Compare(collator.Compare(a, b), 0), "%s %q", name, pair.Bytes)
 			require.Equal(t, want, bytes.Compare(order(nil, pair, 0), order(nil, pair, 1)), "%s %q", name, pair.Bytes)
-			require.Equal(t, want == 0, bytes.Equal(identity(nil, pair, 0), identity(nil, pair, 1)), "%s %q", name, pair.Bytes)
+			require.Equal(t, want == 0, bytes.Equal(identity(nil, pair, 0), identity(nil, pair, 1)), "%s %q",
+				name, pair.Bytes)
 		}
 	}
 }

@@ -55,7 +55,8 @@ func NewDecimal(coefficient int64, scale int) (d Decimal) {
 
 // SetInt sets d to n with a scale of 0.
 func (d *Decimal) SetInt(n int64) {
-	if d.setNarrow(n, 0); n == math.MinInt64 {
+	d.setNarrow(n, 0)
+	if n == math.MinInt64 {
 		d.wide, d.negative = true, true
 	}
 }
@@ -148,7 +149,8 @@ func (d *Decimal) Add(a, b *Decimal) bool {
 	} else if a.scale > b.scale {
 		y, okB = b.narrowAt(scale)
 	}
-	if sum := x + y; okA && okB && (sum^x)&(sum^y) >= 0 && sum != math.MinInt64 {
+	sum := x + y
+	if okA && okB && (sum^x)&(sum^y) >= 0 && sum != math.MinInt64 {
 		d.setNarrow(sum, scale)
 		return true
 	}
@@ -164,7 +166,8 @@ func (d *Decimal) Sub(a, b *Decimal) bool {
 	} else if a.scale > b.scale {
 		y, okB = b.narrowAt(scale)
 	}
-	if difference := x - y; okA && okB && (x^y)&(x^difference) >= 0 && difference != math.MinInt64 {
+	difference := x - y
+	if okA && okB && (x^y)&(x^difference) >= 0 && difference != math.MinInt64 {
 		d.setNarrow(difference, scale)
 		return true
 	}
@@ -270,7 +273,8 @@ func (d Decimal) Trim(scale int) Decimal {
 
 // Int64 returns d rounded to an integer, or the nearest limit and false if that does not fit.
 func (d Decimal) Int64(rounding Rounding) (int64, bool) {
-	switch d = d.Round(0, rounding); {
+	d = d.Round(0, rounding)
+	switch {
 	case !d.wide:
 		return d.low, true
 	case d.negative:
@@ -281,7 +285,8 @@ func (d Decimal) Int64(rounding Rounding) (int64, bool) {
 
 // Uint64 returns d rounded to an integer, or the nearest limit and false if that does not fit.
 func (d Decimal) Uint64(rounding Rounding) (uint64, bool) {
-	switch d = d.Round(0, rounding); {
+	d = d.Round(0, rounding)
+	switch {
 	case d.Sign() < 0:
 		return 0, false
 	case d.high != [3]uint64{} || d.top != 0:

@@ -11,7 +11,8 @@ func (d *Decimal) AppendPacked(dst []byte) []byte {
 	if !d.wide {
 		return dst
 	}
-	if dst[len(dst)-1] = wide; d.negative {
+	dst[len(dst)-1] = wide
+	if d.negative {
 		dst[len(dst)-1] = negative
 	}
 	for _, word := range d.high {
@@ -24,7 +25,8 @@ func (d *Decimal) AppendPacked(dst []byte) []byte {
 func (d *Decimal) Unpack(data []byte) []byte {
 	low, n := binary.Varint(data)
 	*d = Decimal{low: low, scale: data[n], wide: data[n+1] > 0, negative: data[n+1] > 1}
-	if data = data[n+2:]; !d.wide {
+	data = data[n+2:]
+	if !d.wide {
 		return data
 	}
 	for i := range d.high {

@@ -26,7 +26,9 @@ func exact(d Decimal) *big.Rat {
 
 // randomDecimal favours the edges of a word, and stays small enough that no digit of a product is lost.
 func randomDecimal(t testing.TB, random *rand.Rand) Decimal {
-	digits := [...]string{"0", "1", "5", "9223372036854775807", "9223372036854775808", "18446744073709551616", "3037000500"}[random.IntN(7)]
+	digits := [...]string{
+		"0", "1", "5", "9223372036854775807", "9223372036854775808", "18446744073709551616", "3037000500",
+	}[random.IntN(7)]
 	if random.IntN(3) > 0 {
 		digits = ""
 		for range 1 + random.IntN(1+random.IntN(18)) + 9*random.IntN(2) {
@@ -109,7 +111,9 @@ func TestDecimalRounding(t *testing.T) {
 		rounding Rounding
 		want     string
 	}{
-		{"-2.5", 0, HalfAwayFromZero, "-3"}, {"-2.1", 0, Floor, "-3"}, {"-2.9", 0, Ceiling, "-2"}, {"2.1", 0, Ceiling, "3"},
+		{"-2.5", 0, HalfAwayFromZero, "-3"}, {"-2.1", 0, Floor, "-3"}, {"-2.9", 0, Ceiling, "-2"}, {
+			"2.1", 0, Ceiling, "3",
+		},
 		{"-0.4", 0, HalfAwayFromZero, "0"}, {"150", -2, HalfAwayFromZero, "200"}, {"150", -400, HalfAwayFromZero, "0"},
 		{"-99999999999999999999.01", 1, Floor, "-99999999999999999999.1"},
 	} {

@@ -62,7 +62,8 @@ func scanNumeral(text []byte) (n numeral, length int) {
 	const hugeExponent = 1 << 24
 	var rest []byte
 	n.negative, rest = cutSign(text)
-	if n.whole, rest = leadingDigits(rest); len(rest) > 0 && rest[0] == '.' {
+	n.whole, rest = leadingDigits(rest)
+	if len(rest) > 0 && rest[0] == '.' {
 		n.fraction, rest = leadingDigits(rest[1:])
 	}
 	if len(n.whole)+len(n.fraction) == 0 {
@@ -74,7 +75,8 @@ func scanNumeral(text []byte) (n numeral, length int) {
 			for _, c := range digits {
 				n.exponent = min(10*n.exponent+int(c-'0'), hugeExponent)
 			}
-			if rest = after; negative {
+			rest = after
+			if negative {
 				n.exponent = -n.exponent
 			}
 		}
@@ -119,7 +121,8 @@ func parseWideDecimal(text []byte) (d Decimal, ok bool) {
 		value, _ := parseDigits(chunk)
 		w.x.Add(w.z.Mul(&w.x, bigPowers[len(chunk)]), w.y.SetUint64(value))
 	}
-	if w.z.Mul(&w.x, bigPowers[point+scale-len(digits)]); n.negative {
+	w.z.Mul(&w.x, bigPowers[point+scale-len(digits)])
+	if n.negative {
 		w.z.Neg(&w.z)
 	}
 	ok = w.store(&d, scale, anyScale)

@@ -36,7 +36,8 @@ func (w *workspace) load(z *big.Int, d *Decimal, shift int) *big.Int {
 	for i, word := range [...]uint64{d.high[2], d.high[1], d.high[0], uint64(d.low)} {
 		binary.BigEndian.PutUint64(buffer[4+8*i:], word)
 	}
-	if w.rest.SetBytes(buffer[:]); d.negative {
+	w.rest.SetBytes(buffer[:])
+	if d.negative {
 		w.rest.Neg(&w.rest)
 	}
 	return z.Mul(&w.rest, bigPowers[shift])

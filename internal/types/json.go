@@ -69,7 +69,8 @@ func jsonKey(sorting bool) KeyFunc {
 
 // next skips separators and returns the byte that follows, or 0 at the end.
 func (c *JSONComparer) next() byte {
-	if c.rest = bytes.TrimLeft(c.rest, " ,:"); len(c.rest) == 0 {
+	c.rest = bytes.TrimLeft(c.rest, " ,:")
+	if len(c.rest) == 0 {
 		return 0
 	}
 	return c.rest[0]
@@ -166,7 +167,8 @@ func RespelledJSONNumbers(document []byte) (respelled [][]byte) {
 			continue
 		}
 		number := document[:len(document)-len(bytes.TrimLeft(document, "0123456789.e+-"))]
-		if document = document[max(len(number), 1):]; len(number) <= surelyExact && !bytes.HasSuffix(number, []byte{'0'}) {
+		document = document[max(len(number), 1):]
+		if len(number) <= surelyExact && !bytes.HasSuffix(number, []byte{'0'}) {
 			continue
 		}
 		if f, ok := ParseFloat(number); ok && (bytes.ContainsRune(number, '.') || math.Abs(f) > math.MaxUint64) {
@@ -181,7 +183,8 @@ func RespelledJSONNumbers(document []byte) (respelled [][]byte) {
 // AppendJSONDouble appends a DOUBLE as a document shows it.
 func AppendJSONDouble(dst []byte, f float64) []byte {
 	start := len(dst)
-	if dst = AppendFloat(dst, f, DoubleType); !bytes.ContainsAny(dst[start:], ".e") {
+	dst = AppendFloat(dst, f, DoubleType)
+	if !bytes.ContainsAny(dst[start:], ".e") {
 		dst = append(dst, ".0"...)
 	}
 	return dst

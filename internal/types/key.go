@@ -152,7 +152,8 @@ func decimalOrder(dst []byte, v *Vector, i int32) []byte {
 
 // appendNumberOrder appends the key of 0.digits * 10^point. Only zero may have a leading zero.
 func appendNumberOrder(dst []byte, negative bool, digits []byte, point int) []byte {
-	if digits = bytes.TrimRight(digits, "0"); len(digits) == 0 {
+	digits = bytes.TrimRight(digits, "0")
+	if len(digits) == 0 {
 		return append(dst, zeroKey)
 	}
 	start := len(dst)

@@ -11,7 +11,8 @@ import (
 func parseDigits(text []byte) (n uint64, ok bool) {
 	for _, c := range text {
 		high, low := bits.Mul64(n, 10)
-		if n = low + uint64(c-'0'); c-'0' > 9 || high != 0 || n < low {
+		n = low + uint64(c-'0')
+		if c-'0' > 9 || high != 0 || n < low {
 			return 0, false
 		}
 	}
@@ -67,7 +68,8 @@ func AppendFloat(dst []byte, f float64, t Type) []byte {
 	case len(digits) == 0:
 		return append(dst, '0')
 	case point <= -maxPlainZeros || point > maxPlainZeros && point >= len(digits):
-		if dst = append(dst, digits[0]); len(digits) > 1 {
+		dst = append(dst, digits[0])
+		if len(digits) > 1 {
 			dst = append(append(dst, '.'), digits[1:]...)
 		}
 		return strconv.AppendInt(append(dst, 'e'), int64(point-1), 10)

@@ -109,7 +109,8 @@ func DateOfDayNumber(n int) Moment {
 	year, dayOfYear := 100*century+quarters/daysIn4Years, quarters%daysIn4Years/4
 	month := (5*dayOfYear + 2) / 153
 	day := dayOfYear - (153*month+2)/5 + 1
-	if month += 3; month > 12 {
+	month += 3
+	if month > 12 {
 		year, month = year+1, month-12
 	}
 	return NewDate(int(year), int(month), int(day))
@@ -135,7 +136,8 @@ func AppendTime(dst []byte, micros int64, scale int) []byte {
 	dst = AppendPadded(dst, uint64(micros/Hour), 2)
 	dst = appendTwoDigits(append(dst, ':'), int(micros/Minute%60))
 	dst = appendTwoDigits(append(dst, ':'), int(micros/Second%60))
-	if scale = min(scale, MaxFraction); scale > 0 {
+	scale = min(scale, MaxFraction)
+	if scale > 0 {
 		dst = AppendPadded(append(dst, '.'), uint64(micros%Second)/powersOfTen[MaxFraction-scale], scale)
 	}
 	return dst
@@ -180,7 +182,8 @@ func ParseTime(text []byte) (int64, bool) {
 	minutes, okMinutes := parseDigits(rest[1:3])
 	seconds, okSeconds := parseDigits(rest[4:6])
 	micros := int64(hours)*Hour + int64(minutes)*Minute + int64(seconds)*Second
-	if rest = rest[6:]; len(rest) > 0 {
+	rest = rest[6:]
+	if len(rest) > 0 {
 		fraction, ok := parseDigits(rest[1:])
 		if !ok || rest[0] != '.' || len(rest) > 1+MaxFraction {
 			return 0, false

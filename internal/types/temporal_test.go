@@ -11,7 +11,8 @@ func TestDayNumbersFollowTheCalendar(t *testing.T) {
 	day := time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC)
 	for n := 366; n <= MaxDayNumber; n, day = n+1, day.Add(24*time.Hour) {
 		year, month, dayOfMonth := day.Date()
-		if date := NewDate(year, int(month), dayOfMonth); date.DayNumber() != n || DateOfDayNumber(n) != date || !date.IsRealDay() {
+		date := NewDate(year, int(month), dayOfMonth)
+		if date.DayNumber() != n || DateOfDayNumber(n) != date || !date.IsRealDay() {
 			t.Fatalf("day %d is %s, not day %d or %s", n, day, date.DayNumber(), DateOfDayNumber(n).AppendDate(nil))
 		}
 	}

@@ -71,7 +71,8 @@ func appendDoubleSQL(dst []byte, f float64) []byte {
 
 func appendDecimalSQL(dst []byte, d Decimal, t Type) []byte {
 	d = d.Trim(int(t.Scale))
-	if d = d.Round(max(d.Scale(), int(t.Scale)), TowardZero); d.Scale() > 0 || d.IntegerDigits() > len("18446744073709551615") {
+	d = d.Round(max(d.Scale(), int(t.Scale)), TowardZero)
+	if d.Scale() > 0 || d.IntegerDigits() > len("18446744073709551615") {
 		return d.AppendText(dst)
 	}
 	return fmt.Appendf(dst, "CAST(%s AS DECIMAL(%d))", d, min(max(int(t.Length), d.IntegerDigits(), 1), MaxPrecision))
@@ -92,7 +93,8 @@ func appendStringSQL(dst, text []byte, c Collation) []byte {
 	}
 	dst = append(dst, '\'')
 	for _, b := range text {
-		if dst = append(dst, b); b == '\'' {
+		dst = append(dst, b)
+		if b == '\'' {
 			dst = append(dst, b)
 		}
 	}

@@ -30,7 +30,8 @@ func (v *Vector) ParseText(i int32, text []byte) error {
 		v.Floats[i], ok = ParseFloat(text)
 	case Numeric:
 		d := &v.Decimals[i]
-		if *d, ok = ParseDecimal(text); d.scale > v.Type.Scale {
+		*d, ok = ParseDecimal(text)
+		if d.scale > v.Type.Scale {
 			*d = d.Trim(int(v.Type.Scale))
 		}
 	case Date, DateTime, Timestamp:
@@ -38,7 +39,8 @@ func (v *Vector) ParseText(i int32, text []byte) error {
 		m, ok = ParseMoment(text)
 		v.Ints[i] = int64(m)
 	case Time:
-		if v.Ints[i], ok = ParseTime(text); ok && v.Ints[i] == 0 && text[0] == '-' {
+		v.Ints[i], ok = ParseTime(text)
+		if ok && v.Ints[i] == 0 && text[0] == '-' {
 			return ErrNegativeZeroTime
 		}
 	default:

@@ -35,7 +35,8 @@ func appendBinaryRow(dst, text []byte, columns []Column) ([]byte, error) {
 	dst = append(dst, make([]byte, (len(columns)+unusedNullBits+7)/8)...)
 	for i := range columns {
 		field, null, rest, ok := NextField(text)
-		if text = rest; !ok {
+		text = rest
+		if !ok {
 			return nil, ErrMalformed
 		} else if null {
 			dst[nulls+(i+unusedNullBits)/8] |= 1 << ((i + unusedNullBits) % 8)
@@ -86,7 +87,8 @@ func temporalParts(text []byte) (parts [6]uint32, count int, micros uint32) {
 		}
 	}
 	for i := range 6 {
-		if micros *= 10; i < len(fraction) {
+		micros *= 10
+		if i < len(fraction) {
 			micros += uint32(fraction[i] - '0')
 		}
 	}
@@ -104,7 +106,8 @@ func appendBinaryMoment(dst, text []byte) ([]byte, bool) {
 	case p[0]|p[1]|p[2] != 0:
 		size = 4
 	}
-	whole := append(dst, byte(size), byte(p[0]), byte(p[0]>>8), byte(p[1]), byte(p[2]), byte(p[3]), byte(p[4]), byte(p[5])) //nolint:gocritic // It is cut to size below.
+	whole := append(dst, byte(size), byte(p[0]), byte(p[0]>>8), byte(p[1]), byte(p[2]), byte(p[3]),
+		byte(p[4]), byte(p[5])) //nolint:gocritic // It is cut to size below.
 	return binary.LittleEndian.AppendUint32(whole, micros)[:len(dst)+1+size], count == 3 || count == 6
 }
 

@@ -82,7 +82,8 @@ func (c *Client) writeScratch(packet []byte) error {
 
 // WriteOK answers a statement that has no rows. The status sent is the client's, not ok's.
 func (c *Client) WriteOK(ok OK) error {
-	if ok.Status = c.Status; c.changes == nil {
+	ok.Status = c.Status
+	if c.changes == nil {
 		return c.writeScratch(ok.append(c.scratch, okMark))
 	}
 	ok.Status |= mysql.SERVER_SESSION_STATE_CHANGED

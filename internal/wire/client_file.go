@@ -34,7 +34,8 @@ func (f *clientFile) Read(p []byte) (n int, err error) {
 		if f.ended {
 			return 0, io.EOF
 		}
-		if f.unread, err = f.conn.ReadPacket(); err != nil {
+		f.unread, err = f.conn.ReadPacket()
+		if err != nil {
 			return 0, err
 		}
 		f.ended = len(f.unread) == 0

@@ -93,7 +93,9 @@ type compressor struct {
 // Compress makes all that follows pass through a codec.
 func (c *Conn) Compress(codec *Codec) {
 	c.Layer(func(readAhead []byte) io.ReadWriter {
-		c.compressor = &compressor{Reader: io.MultiReader(bytes.NewReader(readAhead), c.stream), Writer: c.stream, codec: codec}
+		c.compressor = &compressor{
+			Reader: io.MultiReader(bytes.NewReader(readAhead), c.stream), Writer: c.stream, codec: codec,
+		}
 		return c.compressor
 	})
 }
@@ -143,7 +145,9 @@ func (c *compressor) Write(p []byte) (int, error) {
 		frame, size = append(frame[:compressedHeaderSize], p...), 0
 	}
 	stored := len(frame) - compressedHeaderSize
-	copy(frame, []byte{byte(stored), byte(stored >> 8), byte(stored >> 16), c.sequence, byte(size), byte(size >> 8), byte(size >> 16)})
+	copy(frame, []byte{
+		byte(stored), byte(stored >> 8), byte(stored >> 16), c.sequence, byte(size), byte(size >> 8), byte(size >> 16),
+	})
 	c.sequence++
 	if _, err := c.Writer.Write(frame); err != nil {
 		return 0, err

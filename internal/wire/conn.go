@@ -72,7 +72,8 @@ func (c *Conn) ReadPacket() ([]byte, error) {
 		return nil, c.readErr
 	}
 	payload, err := c.readPacket()
-	if c.readErr = err; c.compressor != nil {
+	c.readErr = err
+	if c.compressor != nil {
 		c.sequence = c.compressor.sequence
 	}
 	return payload, err
@@ -97,7 +98,8 @@ func (c *Conn) readPacket() ([]byte, error) {
 		if size < maxFrame {
 			return c.large, nil
 		}
-		if size, err = c.readHeader(); err != nil {
+		size, err = c.readHeader()
+		if err != nil {
 			return nil, err
 		}
 	}

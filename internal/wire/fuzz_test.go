@@ -25,7 +25,8 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, choice uint8) {
 		const limit = 1 << 16
 		var stream bytes.Buffer
-		raw, writer, reader := NewClient(duplex{bytes.NewReader(data), io.Discard}, limit), NewNode(&stream), NewClient(&stream, len(data)+1)
+		raw, writer, reader := NewClient(duplex{bytes.NewReader(data), io.Discard}, limit), NewNode(&stream),
+			NewClient(&stream, len(data)+1)
 		if codec := codecs[int(choice)%len(codecs)]; codec != nil {
 			raw.Compress(codec)
 			writer.Compress(codec)
@@ -33,7 +34,8 @@ func FuzzFrames(f *testing.F) {
 		}
 		for {
 			_, argument, err := raw.ReadCommand()
-			if require.Less(t, len(argument), limit); err != nil {
+			require.Less(t, len(argument), limit)
+			if err != nil {
 				require.NotErrorIs(t, err, io.EOF)
 				break
 			}
@@ -47,7 +49,8 @@ func FuzzFrames(f *testing.F) {
 
 // FuzzPackets gives the decoders of whole packets anything, and checks that what they accept encodes back alike.
 func FuzzPackets(f *testing.F) {
-	f.Add([]byte("\x0d\xa2\x28\x00\x00\x00\x00\x01\xff" + string(make([]byte, 23)) + "root\x00\x01x" + "db\x00plugin\x00"))
+	f.Add([]byte("\x0d\xa2\x28\x00\x00\x00\x00\x01\xff" + string(make([]byte, 23)) + "root\x00\x01x" +
+		"db\x00plugin\x00"))
 	f.Add([]byte("\x01\x01\x00\x01\xfe\x00\x01a\x01bSELECT 1"))
 	f.Add((&Column{Schema: "d", Name: "c", Type: mysql.MYSQL_TYPE_TIME}).append(nil))
 	f.Add((&OK{AffectedRows: 300, Info: "Records"}).append(nil, okMark))
@@ -72,7 +75,9 @@ func FuzzPackets(f *testing.F) {
 			require.NoError(t, err)
 			require.Equal(t, ok, again)
 		}
-		for _, fieldType := range []byte{mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIME} {
+		for _, fieldType := range []byte{
+			mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIME,
+		} {
 			if row, err := appendBinaryRow(nil, packet, []Column{{Type: fieldType}}); err == nil && row[1] == 0 {
 				r := reader{rest: row[2:]}
 				value := Parameter{Type: fieldType, Data: r.value(fieldType)}
@@ -84,8 +89,11 @@ func FuzzPackets(f *testing.F) {
 
 // FuzzParameters checks that an execution which is accepted reaches a node with the same values.
 func FuzzParameters(f *testing.F) {
-	f.Add([]byte("\x00\x01\x00\x00\x00\x02\x01\x08\x80\x06\x00\x0c\x00\x01\x02\x03\x04\x05\x06\x07\x08\x04\xe8\x07\x02\x1d"), []byte{}, uint8(3), false)
-	f.Add([]byte("\x09\x01\x00\x00\x00\x02\x00\x01\xfc\x00\x00\xfe\x00\x01a\x01b"), []byte("\x00\x00long"), uint8(1), true)
+	f.Add([]byte(
+		"\x00\x01\x00\x00\x00\x02\x01\x08\x80\x06\x00\x0c\x00\x01\x02\x03\x04\x05\x06\x07\x08\x04\xe8\x07\x02\x1d"),
+		[]byte{}, uint8(3), false)
+	f.Add([]byte("\x09\x01\x00\x00\x00\x02\x00\x01\xfc\x00\x00\xfe\x00\x01a\x01b"), []byte("\x00\x00long"),
+		uint8(1), true)
 	f.Fuzz(func(t *testing.T, execution, long []byte, count uint8, attributes bool) {
 		given, passed := NewBinding(int(count)), NewBinding(int(count))
 		_ = given.AddLongData(long)

@@ -57,7 +57,8 @@ func ParseLogin(packet []byte, offered uint32) (Credentials, error) {
 	r.fixed(4) // the largest packet that the client takes
 	c.Collation = uint16(r.fixed(1))
 	r.bytes(loginHeadSize - 9)
-	if c.User = string(r.terminated()); c.Capabilities&mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA != 0 {
+	c.User = string(r.terminated())
+	if c.Capabilities&mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA != 0 {
 		c.Response = bytes.Clone(r.bytes(r.count()))
 	} else {
 		c.Response = bytes.Clone(r.bytes(r.fixed(1)))
@@ -75,7 +76,8 @@ func ParseChangeUser(argument []byte, capabilities uint32) (Credentials, error) 
 	r := reader{rest: argument}
 	c := Credentials{Capabilities: capabilities, User: string(r.terminated())}
 	c.Response = bytes.Clone(r.bytes(r.fixed(1)))
-	if c.Database = string(r.terminated()); len(r.rest) > 0 {
+	c.Database = string(r.terminated())
+	if len(r.rest) > 0 {
 		c.Collation = uint16(r.fixed(2))
 	}
 	c.readPlugin(&r)
@@ -83,7 +85,8 @@ func ParseChangeUser(argument []byte, capabilities uint32) (Credentials, error) 
 }
 
 func (c *Credentials) readPlugin(r *reader) {
-	if c.Plugin = mysql.AUTH_NATIVE_PASSWORD; c.Capabilities&mysql.CLIENT_PLUGIN_AUTH != 0 && len(r.rest) > 0 {
+	c.Plugin = mysql.AUTH_NATIVE_PASSWORD
+	if c.Capabilities&mysql.CLIENT_PLUGIN_AUTH != 0 && len(r.rest) > 0 {
 		c.Plugin = string(r.terminated())
 	}
 }

@@ -44,7 +44,8 @@ func NewNode(stream io.ReadWriter) *Node {
 
 // Queue buffers a command. Several may be queued before the first reply is read.
 func (n *Node) Queue(command byte, argument []byte) error {
-	if n.Restart(); command == mysql.COM_RESET_CONNECTION {
+	n.Restart()
+	if command == mysql.COM_RESET_CONNECTION {
 		n.statements.kept = nil
 	} else if n.Respell != nil && (command == mysql.COM_QUERY || command == mysql.COM_STMT_PREPARE) {
 		argument = n.Respell(argument)

@@ -39,7 +39,8 @@ func (n *Node) ReadStatement() (p Prepared, err error) {
 	r := reader{rest: packet[1:]}
 	p.ID = uint32(r.fixed(4))
 	columns, parameters := int(r.fixed(2)), int(r.fixed(2))
-	if p.Warnings = uint16(r.fixed(3) >> 8); r.short || packet[0] != okMark {
+	p.Warnings = uint16(r.fixed(3) >> 8)
+	if r.short || packet[0] != okMark {
 		return p, ErrMalformed
 	}
 	if parameters > 0 {

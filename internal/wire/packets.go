@@ -40,14 +40,16 @@ func ParseColumn(packet []byte) (Column, error) {
 	if !ok {
 		return c, ErrMalformed
 	}
-	c.Schema, c.Table, c.OrgTable, c.Name, c.OrgName = string(names[1]), string(names[2]), string(names[3]), string(names[4]), string(names[5])
+	c.Schema, c.Table, c.OrgTable, c.Name, c.OrgName = string(names[1]), string(names[2]), string(names[3]),
+		string(names[4]), string(names[5])
 	return c, nil
 }
 
 // splitColumn returns a definition's names apart from the rest, and so does not allocate.
 func splitColumn(packet []byte) (names [6][]byte, nameless Column, ok bool) {
 	for i := range names {
-		if names[i], _, packet, ok = NextField(packet); !ok {
+		names[i], _, packet, ok = NextField(packet)
+		if !ok {
 			return names, nameless, false
 		}
 	}
@@ -113,5 +115,7 @@ func parseError(packet []byte) error {
 	if len(packet) < 9 || packet[3] != '#' {
 		return ErrMalformed
 	}
-	return &sqlerr.Error{Code: binary.LittleEndian.Uint16(packet[1:]), State: string(packet[4:9]), Message: string(packet[9:])}
+	return &sqlerr.Error{
+		Code: binary.LittleEndian.Uint16(packet[1:]), State: string(packet[4:9]), Message: string(packet[9:]),
+	}
 }

@@ -107,10 +107,12 @@ func (b *Binding) Read(argument []byte, attributes bool) (cursor bool, err error
 	for i := range b.Parameters {
 		p := &b.Parameters[i]
 		data, isLong := b.long[i]
-		if p.Null = !isLong && (nulls[i/8]>>(i%8)&1 != 0 || p.Type == mysql.MYSQL_TYPE_NULL); !p.Null && !isLong {
+		p.Null = !isLong && (nulls[i/8]>>(i%8)&1 != 0 || p.Type == mysql.MYSQL_TYPE_NULL)
+		if !p.Null && !isLong {
 			data = r.value(p.Type)
 		}
-		if p.Data = data; !p.Null && !p.valid(isLong) {
+		p.Data = data
+		if !p.Null && !p.valid(isLong) {
 			return false, ErrMalformed
 		}
 	}
@@ -180,7 +182,8 @@ func (p *Parameter) AppendTemporal(dst []byte) []byte {
 			dst = append(dst, '-')
 		}
 		hours = 24 * r.fixed(4)
-	} else if dst = fmt.Appendf(dst, "%04d-%02d-%02d", r.fixed(2), r.fixed(1), r.fixed(1)); p.Type == mysql.MYSQL_TYPE_DATE {
+	} else if dst = fmt.Appendf(dst, "%04d-%02d-%02d", r.fixed(2), r.fixed(1),
+		r.fixed(1)); p.Type == mysql.MYSQL_TYPE_DATE {
 		return dst
 	} else {
 		dst = append(dst, ' ')
@@ -222,7 +225,8 @@ func (b *Binding) appendExecute(dst []byte, statement uint32) []byte {
 func SkipAttributes(argument []byte) ([]byte, error) {
 	r := reader{rest: argument}
 	count := r.count()
-	if r.count(); count == 0 || r.short { // the second count is that of the sets, which is always 1
+	r.count()
+	if count == 0 || r.short { // the second count is that of the sets, which is always 1
 		return r.rest, r.err()
 	} else if count > math.MaxUint16 {
 		return nil, ErrMalformed

@@ -39,7 +39,10 @@ func Quicken(socket net.Conn) net.Conn {
 	if err != nil {
 		return socket
 	}
-	s := &quickSocket{TCPConn: tcp, raw: raw, reading: transfer{call: syscall.SYS_RECVFROM}, writing: transfer{call: syscall.SYS_SENDTO}}
+	s := &quickSocket{
+		TCPConn: tcp, raw: raw, reading: transfer{call: syscall.SYS_RECVFROM},
+		writing: transfer{call: syscall.SYS_SENDTO},
+	}
 	s.reading.try, s.writing.try = s.reading.attempt, s.writing.attempt
 	return s
 }
@@ -47,7 +50,8 @@ func Quicken(socket net.Conn) net.Conn {
 // attempt reports false if the socket is not ready.
 func (t *transfer) attempt(fd uintptr) bool {
 	for {
-		n, _, errno := syscall.RawSyscall6(t.call, fd, uintptr(unsafe.Pointer(&t.data[0])), uintptr(len(t.data)), syscall.MSG_NOSIGNAL, 0, 0)
+		n, _, errno := syscall.RawSyscall6(t.call, fd, uintptr(unsafe.Pointer(&t.data[0])), uintptr(len(t.data)),
+			syscall.MSG_NOSIGNAL, 0, 0)
 		if errno != syscall.EINTR {
 			t.moved, t.errno = int(n), errno
 			return errno != syscall.EAGAIN
@@ -56,7 +60,8 @@ func (t *transfer) attempt(fd uintptr) bool {
 }
 
 func (t *transfer) outcome(name string, err error) (int, error) {
-	if t.data = nil; err != nil {
+	t.data = nil
+	if err != nil {
 		return 0, err
 	} else if t.errno != 0 {
 		return 0, os.NewSyscallError(name, t.errno)

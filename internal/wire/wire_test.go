@@ -30,7 +30,9 @@ func noise(size int) []byte {
 
 func TestPacketsOfEverySizeSurvive(t *testing.T) {
 	const buffer = 4096
-	for _, size := range []int{0, 1, buffer - headerSize, buffer, buffer + 1, maxFrame - 1, maxFrame, maxFrame + 1, 2 * maxFrame} {
+	for _, size := range []int{
+		0, 1, buffer - headerSize, buffer, buffer + 1, maxFrame - 1, maxFrame, maxFrame + 1, 2 * maxFrame,
+	} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			var stream bytes.Buffer
 			payloads := [][]byte{noise(size), []byte("next")}
@@ -99,7 +101,9 @@ func TestFields(t *testing.T) {
 func TestRepliesReadBackAsWritten(t *testing.T) {
 	var stream bytes.Buffer
 	client, node := NewClient(&stream, 0), NewNode(&stream)
-	columns := []Column{{"db", "t", "table", "c", "column", 255, 40, mysql.MYSQL_TYPE_VAR_STRING, mysql.NOT_NULL_FLAG, 31}}
+	columns := []Column{{
+		"db", "t", "table", "c", "column", 255, 40, mysql.MYSQL_TYPE_VAR_STRING, mysql.NOT_NULL_FLAG, 31,
+	}}
 	ok := OK{AffectedRows: 300, LastInsertID: 1 << 63, Status: client.Status, Warnings: 2, Info: "Records: 300"}
 	failure := sqlerr.Interrupted()
 	require.NoError(t, client.WriteOK(ok))
@@ -124,7 +128,8 @@ func TestRepliesReadBackAsWritten(t *testing.T) {
 }
 
 func TestClosingAFileSkipsItsRest(t *testing.T) {
-	const input = "\x05\x00\x00\x00\x03load" + "\x03\x00\x00\x02abc" + "\x03\x00\x00\x03def" + "\x00\x00\x00\x04" + "\x01\x00\x00\x00\x0e"
+	const input = "\x05\x00\x00\x00\x03load" + "\x03\x00\x00\x02abc" + "\x03\x00\x00\x03def" + "\x00\x00\x00\x04" +
+		"\x01\x00\x00\x00\x0e"
 	var output bytes.Buffer
 	client := NewClient(duplex{iotest.OneByteReader(bytes.NewBufferString(input)), &output}, 100)
 	_, statement, err := client.ReadCommand()

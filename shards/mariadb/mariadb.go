@@ -41,7 +41,8 @@ func respellAt(t *lex.Text, i int) (spelling string, tokens int) {
 	switch kind := t.Kind(i); {
 	case kind == lex.SystemVariable:
 		return respellVariable(t, i)
-	case kind == lex.String && string(t.Raw(i)) == "'utf8mb4_0900_ai_ci'" && t.Is(i-1, "=") && t.Kind(i-2) == lex.SystemVariable && t.Is(0, "SET"):
+	case kind == lex.String && string(t.Raw(i)) == "'utf8mb4_0900_ai_ci'" && t.Is(i-1, "=") &&
+		t.Kind(i-2) == lex.SystemVariable && t.Is(0, "SET"):
 		return "'utf8mb4_general_ci'", 1
 	case t.Is(i, "(", "SELECT") && t.IsAny(i-1, "FROM", "JOIN", "STRAIGHT_JOIN"):
 		return respellDerived(t, i)
@@ -52,12 +53,14 @@ func respellAt(t *lex.Text, i int) (spelling string, tokens int) {
 		return respellLocks(t, i)
 	case t.Is(i, "ANY_VALUE", "(") && !t.Is(i-1, "."):
 		return "", 1
-	case t.Is(i, "CAST", "(") && t.Kind(i+2) == lex.Integer && (len(t.Raw(i+2)) == len("2000") || string(t.Raw(i+2)) == "0") && t.Is(i+3, "AS", "YEAR", ")"):
+	case t.Is(i, "CAST", "(") && t.Kind(i+2) == lex.Integer &&
+		(len(t.Raw(i+2)) == len("2000") || string(t.Raw(i+2)) == "0") && t.Is(i+3, "AS", "YEAR", ")"):
 		return "(" + string(t.Raw(i+2)) + ")", 6
 	case t.Is(i, "RELEASE_ALL_LOCKS", "(", ")"):
 		return "(RELEASE_ALL_LOCKS() - IFNULL(GET_LOCK(" + EpochLock + ", 0), 0))", 3
 	case t.Is(i, "REGEXP_LIKE", "("):
-		if comma, end := t.Find(i+2, ","), t.Close(i+1); comma > 0 && comma < end && !within(t.Find(comma+1, ","), end) {
+		comma, end := t.Find(i+2, ","), t.Close(i+1)
+		if comma > 0 && comma < end && !within(t.Find(comma+1, ","), end) {
 			return "((" + part(t, i+2, comma) + ") REGEXP (" + part(t, comma+1, end) + "))", end + 1 - i
 		}
 	case t.Is(i, "VALUES", "ROW", "(") && t.Is(i-1, "("):
@@ -74,7 +77,8 @@ var (
 	renamed = map[string]string{"transaction_isolation": "tx_isolation", "transaction_read_only": "tx_read_only"}
 	// absent has the variables that Shoal reads or sets and MariaDB lacks, with the values that it acts as if they had.
 	absent = map[string]string{
-		"cte_max_recursion_depth": "1000", "max_execution_time": "0", "information_schema_stats_expiry": "0", "block_encryption_mode": "'aes-128-ecb'",
+		"cte_max_recursion_depth": "1000", "max_execution_time": "0", "information_schema_stats_expiry": "0",
+		"block_encryption_mode": "'aes-128-ecb'",
 	}
 )
 
@@ -113,11 +117,13 @@ func respellDerived(t *lex.Text, i int) (string, int) {
 	if t.Is(alias, "AS") {
 		alias++
 	}
-	if query < 0 || !t.IsName(alias) || !t.Is(alias+1, "(") || t.Close(alias+1) < 0 || t.Kind(alias) != lex.QuotedName && alias == query+1 {
+	if query < 0 || !t.IsName(alias) || !t.Is(alias+1, "(") || t.Close(alias+1) < 0 ||
+		t.Kind(alias) != lex.QuotedName && alias == query+1 {
 		return "", 0
 	}
 	end := t.Close(alias+1) + 1
-	return "(WITH shoal_derived " + part(t, alias+1, end) + " AS " + part(t, i, query+1) + " SELECT * FROM shoal_derived) " + string(t.Raw(alias)), end - i
+	return "(WITH shoal_derived " + part(t, alias+1, end) + " AS " + part(t, i, query+1) +
+		" SELECT * FROM shoal_derived) " + string(t.Raw(alias)), end - i
 }
 
 // respellRows turns a table of rows into a union.
@@ -142,8 +148,10 @@ var (
 	settingHint = regexp.MustCompile(`(?i)\bSET_VAR\s*\(\s*(\w+)\s*=\s*([\w.]+|'[^'\\]*')\s*\)`)
 	// hintable are the variables of both servers that can change an answer.
 	hintable = []string{
-		"auto_increment_increment", "auto_increment_offset", "div_precision_increment", "foreign_key_checks", "group_concat_max_len",
-		"sql_auto_is_null", "sql_mode", "sql_safe_updates", "sql_select_limit", "time_zone", "timestamp", "unique_checks",
+		"auto_increment_increment", "auto_increment_offset", "div_precision_increment", "foreign_key_checks",
+		"group_concat_max_len",
+		"sql_auto_is_null", "sql_mode", "sql_safe_updates", "sql_select_limit", "time_zone", "timestamp",
+		"unique_checks",
 	}
 )
 

@@ -99,7 +99,8 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 	socket, foundRows := conn.socket, conn.Profile.FoundRows
 	dialer := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
 	capabilities := func(c *client.Conn) error {
-		if c.BufferSize = 1024; p.config.TLS != nil {
+		c.BufferSize = 1024
+		if p.config.TLS != nil {
 			config := p.config.TLS.Clone()
 			config.ServerName, _, _ = net.SplitHostPort(p.config.Address)
 			c.SetTLSConfig(config)
@@ -113,7 +114,8 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 		}
 		return err
 	}
-	c, err := client.ConnectWithDialer(ctx, "tcp", p.config.Address, p.config.User, p.config.Password, "", dialer, capabilities)
+	c, err := client.ConnectWithDialer(ctx, "tcp", p.config.Address, p.config.User, p.config.Password, "", dialer,
+		capabilities)
 	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
 		return refusal
 	} else if err != nil {

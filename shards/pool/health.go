@@ -104,7 +104,8 @@ func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration
 		last := h.Status()
 		next := Status{Since: last.Since}
 		next.RoundTrip, next.Failure = p.ping(ctx)
-		if next.Server = p.server; ctx.Err() != nil {
+		next.Server = p.server
+		if ctx.Err() != nil {
 			return
 		}
 		if next.Failure == nil {
@@ -112,7 +113,8 @@ func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration
 		} else if misses++; misses == 1 {
 			continue
 		}
-		if next.Silent = isTimeout(next.Failure); next.Silent && !p.missedBefore && !last.Silent {
+		next.Silent = isTimeout(next.Failure)
+		if next.Silent && !p.missedBefore && !last.Silent {
 			continue
 		} else if next.Silent {
 			next.Failure = fmt.Errorf("it has not answered for %v", timeout)
@@ -121,7 +123,8 @@ func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration
 		if flipped || last.Since.IsZero() {
 			next.Since = time.Now()
 		}
-		if h.status.Store(&next); next.Silent {
+		h.status.Store(&next)
+		if next.Silent {
 			h.sever()
 		}
 		if flipped {
@@ -136,7 +139,8 @@ func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration
 }
 
 func isTimeout(err error) bool {
-	return errors.Is(err, errDialTimeout) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
+	return errors.Is(err, errDialTimeout) || errors.Is(err, os.ErrDeadlineExceeded) ||
+		errors.Is(err, context.DeadlineExceeded)
 }
 
 // prober keeps the connection for pings.
@@ -151,7 +155,8 @@ type prober struct {
 func (p *prober) ping(ctx context.Context) (roundTrip time.Duration, err error) {
 	defer func() { p.missedBefore, p.missed = p.missed, isTimeout(err) }()
 	if p.conn == nil {
-		if p.conn, err = p.pool.dial(ctx, false); isCrowded(err) {
+		p.conn, err = p.pool.dial(ctx, false)
+		if isCrowded(err) {
 			return 0, nil
 		} else if err != nil {
 			return 0, err
@@ -160,7 +165,8 @@ func (p *prober) ping(ctx context.Context) (roundTrip time.Duration, err error) 
 	}
 	start := time.Now()
 	p.conn.SetDeadline(start.Add(p.pool.config.DialTimeout))
-	if err = p.conn.Send(mysql.COM_PING, nil); err == nil {
+	err = p.conn.Send(mysql.COM_PING, nil)
+	if err == nil {
 		_, err = p.conn.ReadReply()
 	}
 	if err != nil {

@@ -26,12 +26,14 @@ func (p *Pool) KillQuery(victim *Conn, deadline time.Time) (err error) {
 		return ctx.Err()
 	}
 	if k.conn == nil {
-		if k.conn, err = p.dial(ctx, false); err != nil {
+		k.conn, err = p.dial(ctx, false)
+		if err != nil {
 			return err
 		}
 	}
 	k.conn.SetDeadline(deadline)
-	if err = k.conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", victim.id)); err == nil {
+	err = k.conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", victim.id))
+	if err == nil {
 		_, err = k.conn.ReadReply()
 	}
 	if err != nil {

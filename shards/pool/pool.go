@@ -86,7 +86,8 @@ func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Con
 			conn.slotted = slotted
 			return conn, nil
 		}
-		if p.free(slotted); !isCrowded(err) || patience <= 0 {
+		p.free(slotted)
+		if !isCrowded(err) || patience <= 0 {
 			return nil, err
 		}
 		if since.IsZero() {

@@ -52,7 +52,8 @@ func maxConnections(node *wire.Node) (limit int, err error) {
 		return 0, err
 	}
 	var row []byte
-	if _, err = node.ReadReply(); err == nil {
+	_, err = node.ReadReply()
+	if err == nil {
 		_, err = node.ReadColumns(1)
 	}
 	if err == nil {

@@ -24,7 +24,8 @@ func ParseServer(version string) (Server, error) {
 	}
 	var major, minor, patch int
 	_, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch)
-	if s.Version = major*10000 + minor*100 + patch; err != nil || s.Version < oldest {
+	s.Version = major*10000 + minor*100 + patch
+	if err != nil || s.Version < oldest {
 		return s, fmt.Errorf("its version is %q: upgrade it to MySQL 8.0.30 or MariaDB 10.11, or later", version)
 	}
 	return s, nil

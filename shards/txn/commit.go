@@ -69,7 +69,8 @@ func (t *Tx) commitOne(ctx context.Context, node int) error {
 	if err == nil {
 		return nil
 	}
-	if t.conns.Abandon(node); shards.IsLost(err) || ctx.Err() != nil {
+	t.conns.Abandon(node)
+	if shards.IsLost(err) || ctx.Err() != nil {
 		return Unknown(err)
 	}
 	return err
@@ -147,5 +148,6 @@ func rolledBack(cause error) error {
 func Unknown(cause error) error {
 	const resolutionUnknown = "08007"
 	return &sqlerr.Error{Code: mysql.ER_ERROR_DURING_COMMIT, State: resolutionUnknown,
-		Message: "The outcome is unknown: the transaction is either committed on all its nodes or on none. " + sqlerr.From(cause).Message}
+		Message: "The outcome is unknown: the transaction is either committed on all its nodes or on none. " +
+			sqlerr.From(cause).Message}
 }

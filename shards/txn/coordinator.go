@@ -57,8 +57,9 @@ type Coordinator struct {
 // NewCoordinator returns a coordinator for a cluster whose nodes have the [Tables].
 func NewCoordinator(cluster *shards.Cluster) *Coordinator {
 	c := &Coordinator{
-		cluster: cluster, gate: gate{cluster: cluster.Reserve(2), waiting: map[string]*pass{}}, service: cluster.Reserve(2),
-		wake: make(chan struct{}, 1), active: map[xid]*Tx{},
+		cluster: cluster, gate: gate{cluster: cluster.Reserve(2), waiting: map[string]*pass{}},
+		service: cluster.Reserve(2),
+		wake:    make(chan struct{}, 1), active: map[xid]*Tx{},
 	}
 	c.nextSlot.Store(rand.Uint32())
 	return c

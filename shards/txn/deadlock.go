@@ -18,7 +18,8 @@ import (
 const detectionInterval = 250 * time.Millisecond
 
 // ErrDeadlock is what the victim of a deadlock gets. Its transaction is rolled back.
-var ErrDeadlock = sqlerr.New(mysql.ER_LOCK_DEADLOCK, "Deadlock found when trying to get lock; try restarting transaction")
+var ErrDeadlock = sqlerr.New(mysql.ER_LOCK_DEADLOCK,
+	"Deadlock found when trying to get lock; try restarting transaction")
 
 // A party to a wait is a transaction of any proxy's, or else a connection, whose name sorts before
 // all xids.
@@ -77,7 +78,8 @@ func (c *Coordinator) detectForever(ctx context.Context) {
 		case <-time.After(time.Until(time.Now().Truncate(detectionInterval).Add(detectionInterval))):
 		}
 		var slow map[xid]*Tx
-		if steps, slow = c.slowStatements(steps); len(slow) == 0 {
+		steps, slow = c.slowStatements(steps)
+		if len(slow) == 0 {
 			before = Reading{}
 			continue
 		}
@@ -111,7 +113,8 @@ func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint6
 	defer c.mu.Unlock()
 	steps, slow = map[xid]uint64{}, map[xid]*Tx{}
 	for id, t := range c.active {
-		if steps[id] = t.step.Load(); steps[id]%2 == 1 && steps[id] == before[id] {
+		steps[id] = t.step.Load()
+		if steps[id]%2 == 1 && steps[id] == before[id] {
 			slow[id] = t
 		}
 	}

@@ -53,9 +53,11 @@ func gateEntries(slot uint32, nodes []int) []string {
 func markSQL(slot uint32, changes ...change) string {
 	var rows, cases []byte
 	for _, c := range changes {
-		rows, cases = fmt.Appendf(rows, ",(%d,%d,%d)", slot, c.peer, c.mark), fmt.Appendf(cases, " WHEN %d THEN %d", c.peer, c.mark)
+		rows, cases = fmt.Appendf(rows, ",(%d,%d,%d)", slot, c.peer, c.mark), fmt.Appendf(cases, " WHEN %d THEN %d",
+			c.peer, c.mark)
 	}
-	return fmt.Sprintf("INSERT INTO shoal.commit_gate VALUES %s ON DUPLICATE KEY UPDATE mark = mark ^ CASE peer%s END", rows[1:], cases)
+	return fmt.Sprintf("INSERT INTO shoal.commit_gate VALUES %s ON DUPLICATE KEY UPDATE mark = mark ^ CASE peer%s END",
+		rows[1:], cases)
 }
 
 // gate closes the nodes' gates for this proxy's readers.
@@ -125,7 +127,8 @@ func (g *gate) run(key string, p *pass) {
 	close(p.opened)
 }
 
-var errInDoubt = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "No consistent snapshot could be taken, because a commit on several nodes is in doubt")
+var errInDoubt = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT,
+	"No consistent snapshot could be taken, because a commit on several nodes is in doubt")
 
 func waitedInVain(err error) bool {
 	return err != errInDoubt && (sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) || sqlerr.Is(err, mysql.ER_LOCK_DEADLOCK)) //nolint:errorlint // The cause comes back bare.
@@ -137,7 +140,8 @@ func (p *pass) lock(ctx context.Context) error {
 	type pair struct{ node, peer int }
 	marks := map[pair]uint64{}
 	for _, node := range p.nodes {
-		result, err := p.conns.Send(ctx, node, "START TRANSACTION", "SELECT peer, BIT_XOR(mark) FROM shoal.commit_gate GROUP BY peer LOCK IN SHARE MODE").Wait()
+		result, err := p.conns.Send(ctx, node, "START TRANSACTION",
+			"SELECT peer, BIT_XOR(mark) FROM shoal.commit_gate GROUP BY peer LOCK IN SHARE MODE").Wait()
 		if err != nil {
 			return err
 		}

@@ -77,7 +77,8 @@ func (c *Coordinator) recoverOnce(ctx context.Context, before map[xid]doubt) map
 			doubts[id], old[id] = d, d
 		}
 	}
-	if c.inDoubt.Store(uint64(len(old))); len(old) > 0 {
+	c.inDoubt.Store(uint64(len(old)))
+	if len(old) > 0 {
 		c.dropOwned(ctx, old)
 	}
 	for id, d := range old {
@@ -151,7 +152,8 @@ func (c *Coordinator) settle(ctx context.Context, id xid, nodes []int, committed
 	for _, node := range nodes {
 		// A branch that is unknown was settled by another proxy, or will be listed again.
 		if _, err := c.ask(ctx, node, id.xa(verb)); err == nil {
-			slog.Info("settled a transaction that was in doubt", "transaction", id, "node", node, "committed", committed)
+			slog.Info("settled a transaction that was in doubt", "transaction", id, "node", node,
+				"committed", committed)
 		} else if !sqlerr.Is(err, mysql.ER_XAER_NOTA) {
 			slog.Warn("could not settle a transaction that is in doubt", "transaction", id, "node", node, "error", err)
 		}
@@ -165,8 +167,10 @@ func (c *Coordinator) purge(ctx context.Context) (more bool) {
 	old := make([][][][]byte, c.cluster.Size())
 	for node := range old {
 		var err error
-		if old[node], err = c.ask(ctx, node, fmt.Sprintf("SELECT id FROM shoal.commit_decisions WHERE id < %s AND decided_at < %d ORDER BY id LIMIT %d",
-			xidAt(cutoff, 0).literal(), cutoff.Unix(), purgeBatch)); err != nil {
+		old[node], err = c.ask(ctx, node,
+			fmt.Sprintf("SELECT id FROM shoal.commit_decisions WHERE id < %s AND decided_at < %d ORDER BY id LIMIT %d",
+				xidAt(cutoff, 0).literal(), cutoff.Unix(), purgeBatch))
+		if err != nil {
 			return false
 		}
 	}
@@ -180,7 +184,9 @@ func (c *Coordinator) purge(ctx context.Context) (more bool) {
 		}
 		if len(spent) > 0 {
 			// The hint keeps a small table from being scanned, which would wait for pending rows.
-			_, err := c.ask(ctx, node, "DELETE shoal.commit_decisions FROM shoal.commit_decisions FORCE INDEX (PRIMARY) WHERE id IN ("+strings.Join(spent, ",")+")")
+			_, err := c.ask(ctx, node,
+				"DELETE shoal.commit_decisions FROM shoal.commit_decisions FORCE INDEX (PRIMARY) WHERE id IN ("+
+					strings.Join(spent, ",")+")")
 			if err != nil && ctx.Err() == nil {
 				slog.Warn("could not purge old decisions", "node", node, "error", err)
 			}

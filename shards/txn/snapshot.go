@@ -87,7 +87,8 @@ func (t *Tx) beforeCommittedRead(ctx context.Context, r Read) (err error) {
 // have passed before.
 func (t *Tx) LeaveGate() error {
 	leave := t.leaveGate
-	if t.leaveGate = nil; leave == nil {
+	t.leaveGate = nil
+	if leave == nil {
 		return nil
 	}
 	return leave()
@@ -105,7 +106,8 @@ func (t *Tx) PinAll(ctx context.Context, needed []int) error {
 		err := t.conns.Pin(ctx, node)
 		if err == nil {
 			nodes = append(nodes, node)
-		} else if needed == nil || slices.Contains(needed, node) || !sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
+		} else if needed == nil || slices.Contains(needed, node) ||
+			!sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
 			return err
 		}
 	}
@@ -124,7 +126,8 @@ func (t *Tx) pin(ctx context.Context, nodes []int) (err error) {
 	// Snapshots that were not vetted must not be read by a later statement.
 	opened := false
 	defer func() {
-		if t.hasSnapshot = err == nil; err != nil && opened && t.canRestart() && t.conns.Aborted() == nil {
+		t.hasSnapshot = err == nil
+		if err != nil && opened && t.canRestart() && t.conns.Aborted() == nil {
 			t.rollBackBranches()
 		} else if err != nil && opened {
 			t.conns.Abandon(nodes[0])
@@ -184,7 +187,8 @@ func (t *Tx) endReading() {
 	t.endBranches(t.nodes(), "COMMIT AND NO CHAIN NO RELEASE")
 	t.forgetBranches()
 	t.conns.End()
-	if t.viewOnly = false; t.forStatement {
+	t.viewOnly = false
+	if t.forStatement {
 		t.close()
 	} else {
 		t.conns.Begin(t)

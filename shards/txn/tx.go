@@ -44,7 +44,9 @@ func (o Options) Into(settings *shards.Settings) *shards.Settings {
 	if o.ReadOnly {
 		readOnly = "1"
 	}
-	return settings.WithVariables(map[string]string{"transaction_isolation": "'" + string(o.Isolation) + "'", "transaction_read_only": readOnly})
+	return settings.WithVariables(map[string]string{
+		"transaction_isolation": "'" + string(o.Isolation) + "'", "transaction_read_only": readOnly,
+	})
 }
 
 func (o Options) sql() string {
@@ -235,7 +237,8 @@ func (t *Tx) Lost() error {
 	if t.lost == nil {
 		return nil
 	}
-	return sqlerr.New(mysql.ER_XA_RBROLLBACK, "The transaction was rolled back, and must be ended with ROLLBACK: %s", sqlerr.From(t.lost).Message)
+	return sqlerr.New(mysql.ER_XA_RBROLLBACK, "The transaction was rolled back, and must be ended with ROLLBACK: %s",
+		sqlerr.From(t.lost).Message)
 }
 
 // EndStatement is called after each statement, with its outcome.

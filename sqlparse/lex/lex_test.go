@@ -61,7 +61,9 @@ func TestTokens(t *testing.T) {
 }
 
 func TestBadText(t *testing.T) {
-	for _, sql := range []string{"'a", `'a\'`, "`a", "a /* b", "/*! a", "/*!99999 /* a */", "a\x00", "@'a", "x'1", "b'2'", `x'41''\'`} {
+	for _, sql := range []string{
+		"'a", `'a\'`, "`a", "a /* b", "/*! a", "/*!99999 /* a */", "a\x00", "@'a", "x'1", "b'2'", `x'41''\'`,
+	} {
 		assert.True(t, sqlerr.Is(new(Text).Scan([]byte(sql), standard), mysql.ER_PARSE_ERROR), sql)
 	}
 	assert.ErrorContains(t, new(Text).Scan([]byte("a\nb 'c"), standard), "near ''c' at line 2")
@@ -88,8 +90,11 @@ func TestLiteralValues(t *testing.T) {
 		kind types.Kind
 		text string
 	}{
-		"9223372036854775807": {types.Int, "9223372036854775807"}, "9223372036854775808": {types.Uint, "9223372036854775808"},
-		"18446744073709551616": {types.Numeric, "18446744073709551616"}, "007.50": {types.Numeric, "7.50"}, "25e-1": {types.Double, "2.5"},
+		"9223372036854775807": {types.Int, "9223372036854775807"}, "9223372036854775808": {
+			types.Uint, "9223372036854775808",
+		},
+		"18446744073709551616": {types.Numeric, "18446744073709551616"}, "007.50": {types.Numeric, "7.50"},
+		"25e-1": {types.Double, "2.5"},
 		"0x141": {types.String, "\x01A"}, "b'101000001'": {types.String, "\x01A"},
 		`'a''b"\n\0\Z\q\%\\'`: {types.String, "a'b\"\n\x00\x1aq\\%\\"},
 	} {
@@ -106,7 +111,9 @@ func TestLiteralValues(t *testing.T) {
 func TestShapes(t *testing.T) {
 	classes := [][]string{
 		{"a = 1", "a = 9223372036854775807", "/* b */ a = 2; -- c"},
-		{"a = 9223372036854775808"}, {"a = 18446744073709551616"}, {"a = 1.5", "a = 100.0"}, {"a = 1.50"}, {"a = 1e0", "a = 2.55e9"},
+		{"a = 9223372036854775808"}, {"a = 18446744073709551616"}, {"a = 1.5", "a = 100.0"}, {"a = 1.50"}, {
+			"a = 1e0", "a = 2.55e9",
+		},
 		{"a = 'b'", `a = "1"`, "a = ''"}, {"a = 0x1", "a = x'ffff'"}, {"a = `b`"}, {"A = 1"}, {"a =  1"}, {"a = -1"},
 	}
 	classOf := map[string]int{}
@@ -150,7 +157,8 @@ func FuzzScan(f *testing.F) {
 		for i, token := range text.Tokens {
 			require.True(t, end <= token.Start && token.Start < token.End && int(token.End) <= len(sql), "token %d", i)
 			require.Equal(t, token.Kind.IsLiteral(), slices.Contains(text.Literals, int32(i)))
-			if end = token.End; !token.Kind.IsLiteral() {
+			end = token.End
+			if !token.Kind.IsLiteral() {
 				require.LessOrEqual(t, len(text.Name(i)), len(text.Raw(i)))
 			} else if _, err := text.Value(i, utf8mb4); err != nil {
 				require.Error(t, text.CheckLiterals())

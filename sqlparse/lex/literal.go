@@ -44,7 +44,8 @@ func (t *Text) Value(i int, charsets Charsets) (types.Value, error) {
 	}
 	f, err := strconv.ParseFloat(string(raw), 64)
 	if err != nil {
-		return types.Value{}, sqlerr.New(mysql.ER_ILLEGAL_VALUE_FOR_TYPE, "Illegal double '%.192s' value found during parsing", raw)
+		return types.Value{}, sqlerr.New(mysql.ER_ILLEGAL_VALUE_FOR_TYPE,
+			"Illegal double '%.192s' value found during parsing", raw)
 	}
 	return types.Value{Type: types.DoubleType, Float: f}, nil
 }

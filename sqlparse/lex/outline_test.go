@@ -14,8 +14,9 @@ func TestOutline(t *testing.T) {
 		"DELETE FROM t WHERE (a, b) IN ((1, 2), (3, 4)) LIMIT 5":      "DELETE FROM t WHERE (a, b) IN ((...)) LIMIT ?",
 		"INSERT INTO t VALUES (NULL, 'a'), (-2, X'00'), (3, NOW())":   "INSERT INTO t VALUES (...), (?, NOW())",
 		"CREATE USER u IDENTIFIED BY 'secret'":                        "CREATE USER u IDENTIFIED BY ?",
-		"SELECT " + strings.Repeat("a", 2000):                         "SELECT " + strings.Repeat("a", maxOutline-7) + "...",
-		"-1 (":                                                        "-? (",
+		"SELECT " + strings.Repeat("a", 2000): "SELECT " +
+			strings.Repeat("a", maxOutline-7) + "...",
+		"-1 (": "-? (",
 	} {
 		var text Text
 		require.NoError(t, text.Scan([]byte(sql), Mode{}))

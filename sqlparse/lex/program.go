@@ -12,7 +12,8 @@ type blocks struct {
 func (b *blocks) open(t *Text) bool {
 	i := b.next
 	if i == 0 {
-		if i = t.programBody(); i < 0 {
+		i = t.programBody()
+		if i < 0 {
 			return false
 		}
 	}
@@ -45,7 +46,8 @@ func (b *blocks) open(t *Text) bool {
 }
 
 var characteristics = []string{
-	"COMMENT", "LANGUAGE", "SQL", "NOT", "DETERMINISTIC", "CONTAINS", "NO", "READS", "MODIFIES", "DATA", "SECURITY", "DEFINER", "INVOKER",
+	"COMMENT", "LANGUAGE", "SQL", "NOT", "DETERMINISTIC", "CONTAINS", "NO", "READS", "MODIFIES", "DATA", "SECURITY",
+	"DEFINER", "INVOKER",
 }
 
 // programBody returns where the body of a procedure, function, trigger or event starts, or -1 if the
@@ -56,7 +58,8 @@ func (t *Text) programBody() int {
 	}
 	i := 1
 	if t.Is(i, "DEFINER", "=") {
-		if i += 3; t.Is(i, "(", ")") {
+		i += 3
+		if t.Is(i, "(", ")") {
 			i += 2
 		} else if t.Kind(i) == UserVariable {
 			i++
@@ -72,12 +75,14 @@ func (t *Text) programBody() int {
 	case t.Is(i, "EVENT"):
 		return after("DO")
 	case t.Is(i, "TRIGGER"):
-		if i = after("FOR", "EACH", "ROW"); t.IsAny(i, "FOLLOWS", "PRECEDES") {
+		i = after("FOR", "EACH", "ROW")
+		if t.IsAny(i, "FOLLOWS", "PRECEDES") {
 			i += 2
 		}
 		return i
 	case t.Is(i, "PROCEDURE"):
-		if i = after("("); i < 0 {
+		i = after("(")
+		if i < 0 {
 			return -1
 		}
 		for i = t.Close(i-1) + 1; t.Kind(i) == String || t.IsAny(i, characteristics...); {

@@ -66,7 +66,8 @@ func (s *scanner) comment() bool {
 	versioned := s.at(opening-1) == '!'
 	if versioned {
 		version, digits := s.commentVersion(opening)
-		if onlyMySQL := opening == len("/*!") && 50700 <= version && version <= 99999; version <= s.mode.Version && (!s.mode.MariaDB || !onlyMySQL) {
+		onlyMySQL := opening == len("/*!") && 50700 <= version && version <= 99999
+		if version <= s.mode.Version && (!s.mode.MariaDB || !onlyMySQL) {
 			s.pos += opening + digits
 			s.inVersionComment = true
 			return true
@@ -125,7 +126,8 @@ func (s *scanner) token() Kind {
 		return s.symbol()
 	}
 	start := s.pos
-	if s.skip(isWordByte); s.mode.LegacyCharset && s.mayHoldSpace(start) {
+	s.skip(isWordByte)
+	if s.mode.LegacyCharset && s.mayHoldSpace(start) {
 		return End
 	}
 	return Word
@@ -137,13 +139,16 @@ func (s *scanner) mayHoldSpace(start int) bool {
 	const firstLetter, macSpace, dosSpace = 0xa1, 0xca, 0xff
 	word := s.sql[start:s.pos]
 	return len(word) > 0 && word[0] >= 0x80 && bytes.HasSuffix(s.sql[:start], []byte("--")) ||
-		slices.ContainsFunc(word, func(c byte) bool { return c >= 0x80 && c < firstLetter || c == macSpace || c == dosSpace })
+		slices.ContainsFunc(word, func(c byte) bool {
+			return c >= 0x80 && c < firstLetter || c == macSpace || c == dosSpace
+		})
 }
 
 // digits consumes the quoted part of x'..' or b'..', in which a quote cannot be doubled.
 func (s *scanner) digits(kind Kind, isValid func(byte) bool) Kind {
 	s.pos++
-	if s.skip(isValid); s.at(0) != '\'' {
+	s.skip(isValid)
+	if s.at(0) != '\'' {
 		return End
 	}
 	s.pos++
@@ -171,12 +176,14 @@ func (s *scanner) quoted(kind Kind, escapes bool) Kind {
 
 func (s *scanner) variable() Kind {
 	kind := UserVariable
-	if s.pos++; s.at(0) == '@' {
+	s.pos++
+	if s.at(0) == '@' {
 		kind = SystemVariable
 		s.pos++
 	}
 	start := s.pos
-	if s.skip(func(c byte) bool { return isWordByte(c) || c == '.' }); s.mode.LegacyCharset && s.mayHoldSpace(start) {
+	s.skip(func(c byte) bool { return isWordByte(c) || c == '.' })
+	if s.mode.LegacyCharset && s.mayHoldSpace(start) {
 		return End
 	}
 	if last, c := s.sql[s.pos-1], s.at(0); (last == '@' || last == '.') && (c == '`' || c == '\'' || c == '"') {
@@ -197,7 +204,8 @@ func (s *scanner) number() Kind {
 		s.skip(isBit)
 		kind = Bits
 	default:
-		if s.skip(isDigit); s.at(0) == '.' {
+		s.skip(isDigit)
+		if s.at(0) == '.' {
 			s.pos++
 			s.skip(isDigit)
 			kind = Decimal

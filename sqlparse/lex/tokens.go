@@ -64,7 +64,8 @@ func (t *Text) Close(i int) int {
 		case '(':
 			depth++
 		case ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -82,7 +83,8 @@ func (t *Text) Find(i int, words ...string) int {
 		case t.Is(i, ")"):
 			return -1
 		case t.Is(i, "("):
-			if i = t.Close(i); i < 0 {
+			i = t.Close(i)
+			if i < 0 {
 				return -1
 			}
 		}
@@ -141,7 +143,8 @@ func unquote(raw []byte, escapes bool) []byte {
 func AppendQuoted(dst, text []byte, mode Mode) []byte {
 	dst = append(slices.Grow(dst, len(text)+2), '\'')
 	for _, c := range text {
-		if dst = append(dst, c); c == '\'' || c == '\\' && !mode.NoBackslashEscapes {
+		dst = append(dst, c)
+		if c == '\'' || c == '\\' && !mode.NoBackslashEscapes {
 			dst = append(dst, c)
 		}
 	}
