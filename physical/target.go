@@ -17,7 +17,7 @@ type Target struct {
 	Via *rel.IndexRoute
 	// ByLookup says that the lookup column is the shard key, so each value goes to one node.
 	ByLookup bool
-	// OneCopy says that a broadcast table must be read on the home node.
+	// OneCopy says that a broadcast table must be read on [schema.BroadcastReader].
 	OneCopy bool
 }
 
@@ -41,8 +41,11 @@ type Evaluator func(rel.Expr) (types.Value, bool)
 // Nodes appends the nodes that may hold the target's rows, in ascending order. pinned is false if
 // that is every node for want of knowing better.
 func (t Target) Nodes(dst []int, snapshot *schema.Snapshot, evaluate Evaluator) (nodes []int, pinned bool) {
+	if t.Table.Placement == schema.Broadcast {
+		return append(dst, schema.BroadcastReader), true
+	}
 	if t.Table.Placement != schema.Sharded {
-		return append(dst, schema.Home), true
+		return append(dst, schema.SingleOwner), true
 	}
 	if t.Route != nil {
 		var buffer [4]types.Value
@@ -107,7 +110,7 @@ func Targets(plan rel.Node) []Target {
 // OnlyNode returns the node that holds every row the targets may read, if one does. That node can
 // answer the statement as it stands.
 func OnlyNode(targets []Target, snapshot *schema.Snapshot, evaluate Evaluator) (int, bool) {
-	only, found := schema.Home, false
+	only, found := schema.BroadcastReader, false
 	for _, target := range targets {
 		if target.Placement() == schema.Broadcast {
 			continue

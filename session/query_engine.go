@@ -55,7 +55,8 @@ func (s *Session) compute(ctx context.Context, p *plan, text *lex.Text, out *wir
 }
 
 func (s *Session) execution(p *plan, planned *physical.Plan, text *lex.Text, env vexec.Env) (*vexec.Execution, error) {
-	env.Conns, env.Snapshot, env.Settings, env.Client, env.Warn = s.conns, p.snapshot, &s.state.functions, s, s.warn
+	env.Source, env.Snapshot = rowSource{s.conns}, p.snapshot
+	env.Settings, env.Client, env.Warn = &s.state.functions, s, s.warn
 	env.Param, env.BatchSize = s.parameters(text), s.engine.Tuning.BatchSize
 	if p.traits.Assigns {
 		env.BatchSize = 1

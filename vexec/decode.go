@@ -9,7 +9,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
-	"github.com/shoal-sql/shoal/shards"
 )
 
 // decoder turns a node's text rows into vectors.
@@ -59,7 +58,7 @@ func (d *decoder) row(slot int32, payload []byte) error {
 // reader reads one node's stream in batches.
 type reader struct {
 	decoder
-	stream *shards.Stream
+	stream Rows
 	meter  *meter
 	pulled *atomic.Int64
 	batch  Batch
@@ -69,7 +68,7 @@ type reader struct {
 }
 
 // start sends a statement, whose stream open returns.
-func (r *reader) start(open func() (*shards.Stream, error)) (err error) {
+func (r *reader) start(open func() (Rows, error)) (err error) {
 	r.meter.sent()
 	r.ended = false
 	return r.meter.wait(func() error {
@@ -79,8 +78,8 @@ func (r *reader) start(open func() (*shards.Stream, error)) (err error) {
 }
 
 // run emits the whole result of a statement.
-func (r *reader) run(ctx context.Context, conns *shards.Conns, node int, sql []byte, emit emit) error {
-	if err := r.start(func() (*shards.Stream, error) { return conns.Start(ctx, node, sql) }); err != nil {
+func (r *reader) run(ctx context.Context, nodes RowSource, node int, sql []byte, emit emit) error {
+	if err := r.start(func() (Rows, error) { return nodes.Start(ctx, node, sql) }); err != nil {
 		return err
 	}
 	return r.drain(emit)

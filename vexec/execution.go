@@ -19,7 +19,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
-	"github.com/shoal-sql/shoal/shards"
 )
 
 // DefaultBatchSize is the most rows in a batch, unless Env says otherwise.
@@ -30,7 +29,7 @@ var ErrEnough = errors.New("no more rows are wanted")
 
 // Env is what one run of a plan works with.
 type Env struct {
-	Conns    *shards.Conns
+	Source   RowSource
 	Snapshot *schema.Snapshot
 	Settings *functions.Settings
 	Client   functions.Client
@@ -87,7 +86,7 @@ func New(plan *physical.Plan, env Env) (*Execution, error) {
 	}
 	x.accounts.Budget = env.Budget
 	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
-	x.now = sync.OnceValues(func() (string, error) { return x.homeVariable("timestamp") })
+	x.now = sync.OnceValues(func() (string, error) { return x.Source.Variable(x.call.Context, "timestamp") })
 	b := newBuilder(x)
 	x.root = b.into(plan.Root, plan.Cols, "Result", x.output)
 	if x.Verbatim {
@@ -113,15 +112,6 @@ func (x *Execution) Skipped() uint64 {
 
 // Pulled returns the number of rows that the nodes have sent in the run.
 func (x *Execution) Pulled() int64 { return x.pulled.Load() }
-
-// homeVariable reads a numeric system variable.
-func (x *Execution) homeVariable(name string) (string, error) {
-	result, err := x.Conns.Fetch(x.call.Context, schema.Home, "SELECT @@"+name)
-	if err != nil {
-		return "", err
-	}
-	return string(result.Rows[0][0]), nil
-}
 
 // Known returns the value of an expression of this run's parameters, if it can be had without running.
 func (x *Execution) Known(e rel.Expr) (types.Value, bool) {

@@ -2,7 +2,6 @@ package vexec
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -12,7 +11,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/physical"
-	"github.com/shoal-sql/shoal/shards"
 )
 
 // nodeScan sends a fragment to the nodes, and has a lane for each.
@@ -95,7 +93,7 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 	}
 	// In ascending order, so that two scans cannot each hold a connection that the other waits for.
 	for _, node := range s.nodes {
-		if err := s.Conns.Pin(ctx, node); err != nil {
+		if err := s.Source.Pin(ctx, node); err != nil {
 			return 0, err
 		}
 	}
@@ -175,7 +173,7 @@ func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
 func (s *nodeScan) read(ctx context.Context, r *reader, i int, keys []types.Value, emit emit) error {
 	for first := true; first || len(keys) > 0; first = false {
 		n := fitting(keys)
-		if err := r.run(ctx, s.Conns, s.nodes[i], s.fill(nil, i, keys[:n]), emit); err != nil {
+		if err := r.run(ctx, s.Source, s.nodes[i], s.fill(nil, i, keys[:n]), emit); err != nil {
 			return err
 		}
 		keys = keys[n:]
@@ -193,7 +191,7 @@ func fitting(keys []types.Value) (n int) {
 
 // readAll sets all nodes to work, and then reads one after another.
 func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
-	streams := make([]*shards.Stream, 0, len(s.nodes))
+	streams := make([]Rows, 0, len(s.nodes))
 	defer func() {
 		for _, stream := range streams {
 			stream.Close()
@@ -221,18 +219,16 @@ func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
 
 // start sends the ith node its statement. Only one goroutine may use it.
 func (s *nodeScan) start(ctx context.Context, r *reader, i int, keys []types.Value) error {
-	return r.start(func() (*shards.Stream, error) {
+	return r.start(func() (Rows, error) {
 		if s.binding != nil {
 			s.sql = s.op.SQL.Append(s.sql[:0], physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot})
-			stream, err := s.Conns.StartExecution(ctx, s.nodes[i], shards.Execution{
-				SQL: string(s.sql), Binding: s.binding,
-			})
-			if !errors.Is(err, shards.ErrNotPrepared) {
+			stream, ok, err := s.Source.StartPrepared(ctx, s.nodes[i], s.sql, s.binding)
+			if ok || err != nil {
 				return stream, err
 			}
 		}
 		s.sql = s.fill(s.sql[:0], i, keys)
-		return s.Conns.Start(ctx, s.nodes[i], s.sql)
+		return s.Source.Start(ctx, s.nodes[i], s.sql)
 	})
 }
 

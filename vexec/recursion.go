@@ -46,7 +46,7 @@ func (b *builder) recursion(n *physical.Node, op *physical.Recursion) flow {
 }
 
 func (r *recursion) produce(ctx context.Context, _ int, emit emit) error {
-	setting, err := r.homeVariable("cte_max_recursion_depth")
+	setting, err := r.Source.Variable(r.call.Context, "cte_max_recursion_depth")
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
@@ -18,7 +17,7 @@ import (
 // maxStatement is about the most SQL that Shoal puts in one statement when it can split the work.
 const maxStatement = 1 << 20
 
-// remoteCall has the home node evaluate a function for which there is no kernel.
+// remoteCall has a node evaluate a function for which there is no kernel.
 type remoteCall struct {
 	*Execution
 	*physical.Remote
@@ -127,7 +126,7 @@ func (r *remoteCall) ask(rows types.Sel) error {
 	}
 	r.sql = r.AppendFrom(r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation}),
 		r.json)
-	stream, err := r.Conns.Query(r.call.Context, schema.Home, r.sql)
+	stream, err := r.Source.Evaluate(r.call.Context, r.sql)
 	if err != nil {
 		return err
 	}
