@@ -24,6 +24,7 @@ var layers = []string{
 	"internal/schema functions sqlparse/lex",
 	"internal/rel",
 	"sqlparse rbo physical",
+	"sqlparse/bind",
 	"cbo internal/plantest",
 	"shards/mariadb shards/pool",
 	"shards",
@@ -40,7 +41,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	shards/mariadb`)
+	sqlparse/bind shards/mariadb`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

@@ -107,7 +107,7 @@ func (s *Session) executeNeedingHome(
 		return s.refuse(ctx, text, "a user variable that both a query of sharded tables and a stored program use")
 	case planned && needs.programs:
 		return s.withStoredPrograms(ctx, text.SQL, nil, false, func() error { return h(s, ctx, text, out) })
-	case planned || !needs.locks && !traits.Personal && text == original:
+	case planned || !needs.locks && !traits.UsesSessionState && text == original:
 		return h(s, ctx, text, out)
 	}
 	if out.Names == nil && isSelect(original) && len(traits.Into) == 0 {

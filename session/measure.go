@@ -34,7 +34,7 @@ func (s *Session) startMeasuring(text *lex.Text) {
 	if m.shape == nil {
 		m.start = time.Now()
 	}
-	m.outline = text.AppendOutline(m.outline[:0])
+	m.outline = text.AppendDigest(m.outline[:0])
 	m.shape = s.engine.Statements.Find(s.database, m.outline, func(outline []byte) string {
 		return strings.ToValidUTF8(s.inUTF8(withoutSecrets(bytes.Clone(outline), text.Mode)), "\uFFFD")
 	})

@@ -17,6 +17,7 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/rbo"
 	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -25,7 +26,7 @@ type plan struct {
 	snapshot *schema.Snapshot
 	traits   sqlparse.Traits
 	// bound is nil if the home node has all that the statement needs, whatever its literals are.
-	bound *sqlparse.Bound
+	bound *bind.Bound
 	// tables lists the tables and views that the statement names, and written those that it changes.
 	tables, written []schema.Name
 	// targets say where the rows of each table that it reads may be.
@@ -92,7 +93,7 @@ func (s *Session) newPlan(ctx context.Context, text *lex.Text, trace func(rbo.Fi
 	spread, refusal := s.findTables(ctx, p, text, stmt)
 	if refusal != nil {
 		return nil, refusal
-	} else if !spread && (!p.traits.Personal || p.traits.Writes) {
+	} else if !spread && (!p.traits.UsesSessionState || p.traits.Writes) {
 		return p, nil
 	}
 	if err == nil {
@@ -140,7 +141,7 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 		Builder: &rel.Builder{Settings: &settings, Typer: s.typer(ctx)}, Trace: trace, Skip: s.engine.Tuning.SkipRule,
 	}
 	defer func() { p.rules.Typer = nil }() // the plan must not hold on to this session
-	env := sqlparse.Env{
+	env := bind.Env{
 		Schema: p.snapshot, Database: s.database, Client: s, Unset: s.unsetVariables(p.traits),
 		InReadingOrder: p.inReadingOrder,
 		RepeatsHours:   func() bool { return s.repeatsHours(ctx, p.rules.Builder) },
@@ -148,7 +149,7 @@ func (s *Session) bind(ctx context.Context, p *plan, stmt *sqlparse.Statement, t
 			return s.isStoredFunction(ctx, p.rules.Builder, database, name)
 		},
 	}
-	p.bound, err = sqlparse.Bind(stmt, env, p.rules.Builder)
+	p.bound, err = bind.Bind(stmt, env, p.rules.Builder)
 	if err != nil {
 		return err
 	}
@@ -211,7 +212,7 @@ func (s *Session) parameters(text *lex.Text) func(*rel.Param) types.Value {
 
 // onlyNode returns the node that can answer the statement as it stands, if there is one.
 func (s *Session) onlyNode(p *plan, param func(*rel.Param) types.Value) (int, bool) {
-	if p.bound != nil && p.traits.Personal && !p.traits.Writes {
+	if p.bound != nil && p.traits.UsesSessionState && !p.traits.Writes {
 		return 0, false
 	}
 	node, only := physical.OnlyNode(p.targets, p.snapshot, s.evaluator(param))

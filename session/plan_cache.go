@@ -72,7 +72,7 @@ func (c *planCache) get(key planKey, text *lex.Text) *plan {
 		entry, _ := c.entries.Get(key)
 		return entry
 	}
-	*shape = text.AppendShape((*shape)[:0])
+	*shape = text.AppendFingerprint((*shape)[:0])
 	entry := find()
 	if len(entry.pinned) > 0 {
 		*shape = appendLiterals(*shape, text, entry.pinned)
@@ -82,7 +82,7 @@ func (c *planCache) get(key planKey, text *lex.Text) *plan {
 }
 
 func (c *planCache) put(key planKey, text *lex.Text, pinned []int, p *plan) {
-	shape := text.AppendShape(nil)
+	shape := text.AppendFingerprint(nil)
 	key.shape = string(shape)
 	if len(pinned) > 0 {
 		c.entries.Add(key, planEntry{pinned: pinned})

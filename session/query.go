@@ -13,7 +13,7 @@ func (s *Session) query(ctx context.Context, text *lex.Text, out *wire.Client) e
 	p, err := s.heldPlan(ctx, text)
 	if err == nil && p.traits.Writes {
 		return s.change(ctx, p, text, out)
-	} else if err == nil && p.traits.Personal && p.bound == nil {
+	} else if err == nil && p.traits.UsesSessionState && p.bound == nil {
 		text, err = s.withClientValues(text)
 	}
 	if err != nil {

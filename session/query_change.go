@@ -15,7 +15,7 @@ import (
 
 // change runs an UPDATE or DELETE.
 func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire.Client) (err error) {
-	if p.traits.Personal {
+	if p.traits.UsesSessionState {
 		text, err = s.withValuesForWrite(text)
 		if err != nil {
 			return err
@@ -24,7 +24,7 @@ func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire
 	if p.bound == nil {
 		return s.writing(text, p.snapshot).relayHome(ctx, out)
 	}
-	for replan := p.traits.Personal; ; replan = true {
+	for replan := p.traits.UsesSessionState; ; replan = true {
 		if replan {
 			p, err = s.heldPlan(ctx, text)
 			if err != nil {
@@ -89,7 +89,7 @@ func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
 	local := !disturbs && scans >= w.Scans && len(w.Tables) > 0
 	if node, single := s.onlyNode(p, param); single && local && !copied {
 		// A node reports the LAST_INSERT_ID(expr) of an UPDATE, but nothing else that is assigned.
-		if node == schema.Home || !p.traits.Personal ||
+		if node == schema.Home || !p.traits.UsesSessionState ||
 			!p.traits.Assigns && (w.Assigned != nil || !st.Assigns(st.From(0))) {
 			return relayed, []int{node}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/vexec"
 )
@@ -28,7 +29,7 @@ type result struct {
 	row, field  []byte
 }
 
-func (s *Session) newResult(out *wire.Client, columns []wire.Column, bound *sqlparse.Bound) *result {
+func (s *Session) newResult(out *wire.Client, columns []wire.Column, bound *bind.Bound) *result {
 	r := &result{
 		session: s, out: out, columns: columns, countAll: bound.CountAll, window: vexec.Counter{
 			Offset: bound.Offset, Count: bound.Count,

@@ -2,25 +2,20 @@ package sqlparse
 
 import (
 	"fmt"
-	"slices"
-
-	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// lockingClause is one FOR UPDATE or FOR SHARE.
-type lockingClause struct {
-	// lock is the clause without OF, and tables are the names after OF.
-	lock   string
-	tables []string
+// LockingClause is one FOR UPDATE or FOR SHARE.
+type LockingClause struct {
+	// Lock is the clause without OF, and Tables are the names after OF.
+	Lock   string
+	Tables []string
 }
 
-type lockingClauses []lockingClause
-
 // lockingClausesAt reads the locking clauses from token i on, and returns the token after them.
-func (s *Statement) lockingClausesAt(i int) (clauses lockingClauses, end int) {
-	t := s.text
+func (s *Statement) lockingClausesAt(i int) (clauses []LockingClause, end int) {
+	t := s.Text
 	skip := func(words ...string) bool {
 		found := t.Is(i, words...)
 		if found {
@@ -29,12 +24,12 @@ func (s *Statement) lockingClausesAt(i int) (clauses lockingClauses, end int) {
 		return found
 	}
 	for {
-		var clause lockingClause
+		var clause LockingClause
 		switch {
 		case skip("FOR", "UPDATE"):
-			clause.lock = "FOR UPDATE"
+			clause.Lock = "FOR UPDATE"
 		case skip("FOR", "SHARE"), skip("LOCK", "IN", "SHARE", "MODE"):
-			clause.lock = "FOR SHARE"
+			clause.Lock = "FOR SHARE"
 		default:
 			return clauses, i
 		}
@@ -42,13 +37,13 @@ func (s *Statement) lockingClausesAt(i int) (clauses lockingClauses, end int) {
 			if t.Is(i+1, ".") && t.IsName(i+2) {
 				i += 2
 			}
-			clause.tables, i = append(clause.tables, s.name(i)), i+1
+			clause.Tables, i = append(clause.Tables, s.Name(i)), i+1
 			skip(".", "*")
 		}
 		if skip("NOWAIT") {
-			clause.lock += " NOWAIT"
+			clause.Lock += " NOWAIT"
 		} else if skip("SKIP", "LOCKED") {
-			clause.lock += " SKIP LOCKED"
+			clause.Lock += " SKIP LOCKED"
 		}
 		clauses = append(clauses, clause)
 	}
@@ -58,10 +53,10 @@ func (s *Statement) lockingClausesAt(i int) (clauses lockingClauses, end int) {
 // clause whose time limit is their index.
 func hideLocks(s *Statement, i int) (string, int) {
 	_, end := s.lockingClausesAt(i)
-	if end == i || s.text.Is(i, "FOR", "SHARE") && inSubstring(s.text, i) {
+	if end == i || s.Text.Is(i, "FOR", "SHARE") && inSubstring(s.Text, i) {
 		return "", 0
 	}
-	s.hidden = append(s.hidden, span{i, end})
+	s.hidden = append(s.hidden, lex.Span{From: i, To: end})
 	return fmt.Sprintf("FOR UPDATE WAIT %d", len(s.hidden)-1), end - i
 }
 
@@ -78,26 +73,4 @@ func inSubstring(t *lex.Text, i int) bool {
 		}
 	}
 	return false
-}
-
-// locks returns the clauses that apply to a block's tables. They reach into a view, but not into a
-// derived table or subquery.
-func (b *binder) locks(stmt *ast.SelectStmt) lockingClauses {
-	if stmt.LockInfo == nil || stmt.LockInfo.LockType == ast.SelectLockNone {
-		return lockingClauses{{lock: b.lockedViews[stmt]}}
-	}
-	clauses, _ := b.stmt.lockingClausesAt(b.hiddenTokens(int(stmt.LockInfo.WaitSec)).from)
-	return clauses
-}
-
-// of returns the lock on the table that goes by a name, or "".
-func (clauses lockingClauses) of(name string, b *binder) string {
-	for _, clause := range clauses {
-		if clause.tables == nil || slices.ContainsFunc(clause.tables, func(table string) bool {
-			return b.sameTable(table, name)
-		}) {
-			return clause.lock
-		}
-	}
-	return ""
 }

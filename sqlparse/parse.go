@@ -1,8 +1,10 @@
-// Package sqlparse turns a statement's tokens into a bound logical plan.
+// Package sqlparse turns the tokens of a query, UPDATE or DELETE into a syntax tree.
 //
-// [Parse] makes a syntax tree with TiDB's parser, and [Bind] resolves its names as MySQL does. The
-// binder is not the judge of what is valid: the home node is asked that, so its errors are MySQL's
-// own. Package lex, below this one, gives tokens, literals and the shape that plans are cached by.
+// [Parse] uses TiDB's parser, and rewrites the constructs that it cannot read into stand-ins that it
+// can. [TraitsOf] tells a few facts from the tokens alone. Shoal does not decide what is valid SQL: it
+// asks the home node, so that errors are MySQL's own.
+//
+// Package lex makes the tokens, and package bind turns the tree into relational nodes.
 package sqlparse
 
 import (
@@ -21,14 +23,14 @@ import (
 
 // Statement is a parsed statement. It refers to its text, and is valid as long as that is.
 type Statement struct {
-	text     *lex.Text
-	charsets lex.Charsets
-	mode     functions.SQLMode
-	root     ast.StmtNode
+	Text     *lex.Text
+	Charsets lex.Charsets
+	Mode     functions.SQLMode
+	Root     ast.StmtNode
 	// These have each MATCH, DEFAULT(...) and JSON_TYPE, which a table's scan must provide for.
-	searches      []*ast.MatchAgainst
-	typeQuestions []*ast.FuncCallExpr
-	defaults      []*ast.DefaultExpr
+	Searches      []*ast.MatchAgainst
+	JSONTypeCalls []*ast.FuncCallExpr
+	Defaults      []*ast.DefaultExpr
 	spelling
 }
 
@@ -36,7 +38,7 @@ var parsers = sync.Pool{New: func() any { return parser.New() }}
 
 // Parse parses a statement. An error means only that Shoal cannot read it; MySQL may.
 func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Statement, error) {
-	s := &Statement{text: text, charsets: charsets, mode: mode}
+	s := &Statement{Text: text, Charsets: charsets, Mode: mode}
 	if err := checkSize(text); err != nil {
 		return nil, err
 	}
@@ -51,10 +53,10 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 	if len(roots) != 1 {
 		return nil, text.SyntaxError(0)
 	}
-	s.root = roots[0]
-	s.root.Accept(intervalReach{s})
-	s.searches, s.defaults = find[*ast.MatchAgainst](s.root), find[*ast.DefaultExpr](s.root)
-	s.typeQuestions = findTypeQuestions(s.root)
+	s.Root = roots[0]
+	s.Root.Accept(intervalReach{s})
+	s.Searches, s.Defaults = Find[*ast.MatchAgainst](s.Root), Find[*ast.DefaultExpr](s.Root)
+	s.JSONTypeCalls = findJSONTypeCalls(s.Root)
 	return s, nil
 }
 
@@ -77,28 +79,29 @@ func parserMode(mode functions.SQLMode) tidb.SQLMode {
 // Tables lists the names in the statement that could be tables or views.
 func (s *Statement) Tables(database string) []schema.Name {
 	var names []schema.Name
-	for _, table := range find[*ast.TableName](s.root) {
-		names = append(names, qualified(table, database))
+	for _, table := range Find[*ast.TableName](s.Root) {
+		names = append(names, QualifiedName(table, database))
 	}
 	return names
 }
 
 // Defines reports whether the statement has a common table expression of that name.
 func (s *Statement) Defines(name string) bool {
-	return slices.ContainsFunc(find[*ast.WithClause](s.root), func(with *ast.WithClause) bool {
+	return slices.ContainsFunc(Find[*ast.WithClause](s.Root), func(with *ast.WithClause) bool {
 		return slices.ContainsFunc(with.CTEs, func(c *ast.CommonTableExpression) bool { return c.Name.O == name })
 	})
 }
 
-func qualified(table *ast.TableName, database string) schema.Name {
+// QualifiedName returns a table's name, in the given database unless it names its own.
+func QualifiedName(table *ast.TableName, database string) schema.Name {
 	if table.Schema.O != "" {
 		database = table.Schema.O
 	}
 	return schema.Name{Database: database, Table: table.Name.O}
 }
 
-// find returns the nodes of one type in a syntax tree.
-func find[N ast.Node](root ast.Node) []N {
+// Find returns the nodes of one type in a syntax tree.
+func Find[N ast.Node](root ast.Node) []N {
 	var f finder[N]
 	root.Accept(&f)
 	return f.found
@@ -114,3 +117,31 @@ func (f *finder[N]) Enter(n ast.Node) (ast.Node, bool) {
 }
 
 func (*finder[N]) Leave(n ast.Node) (ast.Node, bool) { return n, true }
+
+// JSONTypeColumn returns the column of JSON_TYPE(column) or JSON_TYPE(column->'path'), or nil.
+func JSONTypeColumn(node *ast.FuncCallExpr) *ast.ColumnName {
+	if node.FnName.L != ast.JSONType || len(node.Args) != 1 {
+		return nil
+	}
+	document := node.Args[0]
+	if extract, ok := document.(*ast.FuncCallExpr); ok && extract.FnName.L == ast.JSONExtract &&
+		len(extract.Args) == 2 {
+		if _, constant := extract.Args[1].(*Literal); constant {
+			document = extract.Args[0]
+		}
+	}
+	if column, ok := document.(*ast.ColumnNameExpr); ok {
+		return column.Name
+	}
+	return nil
+}
+
+// findJSONTypeCalls leaves out a statement with ROLLUP, whose totals have no document to ask about.
+func findJSONTypeCalls(root ast.Node) []*ast.FuncCallExpr {
+	if slices.ContainsFunc(Find[*ast.GroupByClause](root), func(by *ast.GroupByClause) bool { return by.Rollup }) {
+		return nil
+	}
+	return slices.DeleteFunc(Find[*ast.FuncCallExpr](root), func(node *ast.FuncCallExpr) bool {
+		return JSONTypeColumn(node) == nil
+	})
+}

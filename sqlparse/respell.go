@@ -22,22 +22,14 @@ type spelling struct {
 	// introducers has the character set that precedes a literal, by token.
 	introducers map[int]types.Collation
 	// aliases has the derived tables with column lists, by the stand-in name that the parser sees.
-	aliases map[string]alias
+	aliases map[string]Alias
 	// hidden has the runs of tokens that the binder reads itself; the parser sees their index.
-	hidden []span
+	hidden []lex.Span
 	// escapes is the same for the operands of ESCAPE, whose index must be one byte.
-	escapes []span
+	escapes []lex.Span
 	// ahead has the stand-ins for tokens that are yet to be reached.
 	ahead map[int]standIn
 }
-
-type alias struct {
-	name    string
-	columns []string
-}
-
-// span is the tokens from up to but excluding to.
-type span struct{ from, to int }
 
 // standIn is what the parser sees in place of some tokens.
 type standIn struct {
@@ -69,10 +61,10 @@ func init() {
 }
 
 func (s *Statement) respell() string {
-	t := s.text
+	t := s.Text
 	s.spelling = spelling{
 		offsets: make([]int, 0, len(t.Tokens)), literalAt: map[int]int{},
-		introducers: map[int]types.Collation{}, aliases: map[string]alias{}, ahead: map[int]standIn{},
+		introducers: map[int]types.Collation{}, aliases: map[string]Alias{}, ahead: map[int]standIn{},
 	}
 	var sql []byte
 	literals := 0
@@ -94,9 +86,9 @@ func (s *Statement) respell() string {
 			s.literalAt[len(sql)] = literals
 			sql = append(sql, t.Raw(i)...)
 		case kind == lex.QuotedName:
-			sql = append(sql, lex.QuoteName(s.name(i))...)
+			sql = append(sql, lex.QuoteName(s.Name(i))...)
 		default:
-			sql = append(sql, s.inUTF8(t.Raw(i))...)
+			sql = append(sql, s.InUTF8(t.Raw(i))...)
 		}
 		i += max(n, 1)
 	}
@@ -107,7 +99,7 @@ func (s *Statement) respellAt(i int) (string, int) {
 	if planned, ok := s.ahead[i]; ok {
 		return planned.text, planned.tokens
 	}
-	if s.text.IsName(i) && !s.text.Is(i-1, ".") {
+	if s.Text.IsName(i) && !s.Text.Is(i-1, ".") {
 		for _, respell := range respellings {
 			if text, n := respell(s, i); n > 0 {
 				return text, n
@@ -117,8 +109,8 @@ func (s *Statement) respellAt(i int) (string, int) {
 	return "", 0
 }
 
-// written returns what the client wrote for a piece of the parser's text.
-func (s *Statement) written(offset, length int) string {
+// SourceText returns what the client wrote for a piece of the parser's text.
+func (s *Statement) SourceText(offset, length int) string {
 	from, _ := slices.BinarySearch(s.offsets, offset)
 	to, _ := slices.BinarySearch(s.offsets, offset+length)
 	if _, introduced := s.introducers[from]; introduced {
@@ -127,30 +119,32 @@ func (s *Statement) written(offset, length int) string {
 	if from >= to {
 		return ""
 	}
-	return s.inUTF8(s.text.SQL[s.text.Tokens[from].Start:s.text.Tokens[to-1].End])
+	return s.InUTF8(s.Text.SQL[s.Text.Tokens[from].Start:s.Text.Tokens[to-1].End])
 }
 
-func (s *Statement) name(i int) string { return s.inUTF8([]byte(s.text.Name(i))) }
+// Name returns the name that token i spells, in UTF-8.
+func (s *Statement) Name(i int) string { return s.InUTF8([]byte(s.Text.Name(i))) }
 
-func (s *Statement) inUTF8(text []byte) string {
-	return string(types.Transcode(text, s.charsets.Client, types.Utf8mb4Default))
+// InUTF8 converts text from the client's character set.
+func (s *Statement) InUTF8(text []byte) string {
+	return string(types.Transcode(text, s.Charsets.Client, types.Utf8mb4Default))
 }
 
 // replace respells a run of words.
 func replace(text string, words ...string) respelling {
 	return func(s *Statement, i int) (string, int) {
-		if !s.text.Is(i, words...) {
+		if !s.Text.Is(i, words...) {
 			return "", 0
 		}
 		return text, len(words)
 	}
 }
 
-func dropInto(s *Statement, i int) (string, int) { return "", intoLength(s.text, i) }
+func dropInto(s *Statement, i int) (string, int) { return "", intoLength(s.Text, i) }
 
 // dropIntroducer takes over _charset and N, of which the parser knows only a few.
 func dropIntroducer(s *Statement, i int) (string, int) {
-	t := s.text
+	t := s.Text
 	next := t.Kind(i + 1)
 	if t.Kind(i) != lex.Word || next != lex.String && next != lex.Hex && next != lex.Bits {
 		return "", 0
@@ -169,14 +163,14 @@ func dropIntroducer(s *Statement, i int) (string, int) {
 
 // hideColumnList stands in for the d (a, b) of (SELECT ...) AS d (a, b).
 func hideColumnList(s *Statement, i int) (string, int) {
-	t := s.text
+	t := s.Text
 	if !t.Is(i+1, "(") || !t.Is(i-1, ")") && !t.Is(i-2, ")", "AS") || isReserved(t, i) || t.Is(i, "AGAINST") ||
 		t.Is(i, "ESCAPE") {
 		return "", 0
 	}
-	hidden := alias{name: s.name(i)}
+	hidden := Alias{Name: s.Name(i)}
 	for at := i + 2; t.IsName(at); at += 2 {
-		hidden.columns = append(hidden.columns, s.name(at))
+		hidden.Columns = append(hidden.Columns, s.Name(at))
 		if t.Is(at+1, ")") {
 			// No real name ends in a space.
 			standIn := fmt.Sprintf("%d ", len(s.aliases))
@@ -212,8 +206,8 @@ func quoteUnreserved(s *Statement, i int) (string, int) {
 	for _, word := range []string{
 		"until", "array", "ilike", "current_role", "tidb_current_tso", "stats_extended", "tablesample",
 	} {
-		if s.text.Is(i, word) && !s.text.Is(i+1, "(") {
-			return lex.QuoteName(s.text.Name(i)), 1
+		if s.Text.Is(i, word) && !s.Text.Is(i+1, "(") {
+			return lex.QuoteName(s.Text.Name(i)), 1
 		}
 	}
 	return "", 0
@@ -221,20 +215,20 @@ func quoteUnreserved(s *Statement, i int) (string, int) {
 
 // hideRest hides the tokens from a word to the end of the call at i, behind a text with their index.
 func (s *Statement) hideRest(i int, format string, from ...string) bool {
-	at, end := s.text.Find(i+2, from...), s.text.Close(i+1)
+	at, end := s.Text.Find(i+2, from...), s.Text.Close(i+1)
 	if at < 0 || end < 0 {
 		return false
 	}
 	s.ahead[at] = standIn{fmt.Sprintf(format, len(s.hidden)), end - at}
-	s.hidden = append(s.hidden, span{at, end})
+	s.hidden = append(s.hidden, lex.Span{From: at, To: end})
 	return true
 }
 
 // hideCastTarget makes every target BINARY(index), since the parser lacks or misreads many.
 func hideCastTarget(s *Statement, i int) (string, int) {
-	if s.text.Is(i, "CONVERT", "(") {
+	if s.Text.Is(i, "CONVERT", "(") {
 		s.hideRest(i, ", BINARY(%d)", ",")
-	} else if s.text.Is(i, "CAST", "(") && !s.hideRest(i, " AS BINARY(%d)", "AT", "TIME", "ZONE") {
+	} else if s.Text.Is(i, "CAST", "(") && !s.hideRest(i, " AS BINARY(%d)", "AT", "TIME", "ZONE") {
 		s.hideRest(i, " AS BINARY(%d)", "AS")
 	}
 	return "", 0
@@ -242,7 +236,7 @@ func hideCastTarget(s *Statement, i int) (string, int) {
 
 // hideJSONPath hides JSON_VALUE's path with the RETURNING, ON EMPTY and ON ERROR after it.
 func hideJSONPath(s *Statement, i int) (string, int) {
-	if s.text.Is(i, "JSON_VALUE", "(") {
+	if s.Text.Is(i, "JSON_VALUE", "(") {
 		s.hideRest(i, ", %d", ",")
 	}
 	return "", 0
@@ -251,7 +245,7 @@ func hideJSONPath(s *Statement, i int) (string, int) {
 // hideEscape hides the operand of ESCAPE, where the parser takes only a string of one byte.
 func hideEscape(s *Statement, i int) (string, int) {
 	const mostEscapes = 0x7f
-	t, last := s.text, i+1
+	t, last := s.Text, i+1
 	if !t.Is(i, "ESCAPE") || !endsOperand(t, i-1) {
 		return "", 0
 	}
@@ -268,25 +262,25 @@ func hideEscape(s *Statement, i int) (string, int) {
 	if last < 0 {
 		return "", 0
 	}
-	operand := span{i + 1, last + 1}
-	index := slices.IndexFunc(s.escapes, func(other span) bool {
-		return slices.Equal(t.Append(nil, other.from, other.to), t.Append(nil, operand.from, operand.to))
+	operand := lex.Span{From: i + 1, To: last + 1}
+	index := slices.IndexFunc(s.escapes, func(other lex.Span) bool {
+		return slices.Equal(t.Append(nil, other.From, other.To), t.Append(nil, operand.From, operand.To))
 	})
 	if index < 0 {
 		index, s.escapes = len(s.escapes), append(s.escapes, operand)
 	}
 	if index >= mostEscapes {
-		return "ESCAPE ESCAPE", operand.to - i // which the parser rejects
+		return "ESCAPE ESCAPE", operand.To - i // which the parser rejects
 	}
-	return "ESCAPE " + quote([]byte{byte(index + 1)}, t.Mode.NoBackslashEscapes), operand.to - i
+	return "ESCAPE " + quote([]byte{byte(index + 1)}, t.Mode.NoBackslashEscapes), operand.To - i
 }
 
 // quoteSeparator turns a hexadecimal or bit SEPARATOR into a string.
 func quoteSeparator(s *Statement, i int) (string, int) {
-	next := s.text.Kind(i + 1)
-	if s.text.Is(i, "SEPARATOR") && (next == lex.Hex || next == lex.Bits) {
-		if value, err := s.text.Value(i+1, s.charsets); err == nil {
-			return "SEPARATOR " + quote(value.Bytes, s.text.Mode.NoBackslashEscapes), 2
+	next := s.Text.Kind(i + 1)
+	if s.Text.Is(i, "SEPARATOR") && (next == lex.Hex || next == lex.Bits) {
+		if value, err := s.Text.Value(i+1, s.Charsets); err == nil {
+			return "SEPARATOR " + quote(value.Bytes, s.Text.Mode.NoBackslashEscapes), 2
 		}
 	}
 	return "", 0
@@ -302,16 +296,16 @@ func quote(text []byte, noBackslashEscapes bool) string {
 
 // postfixRollup turns ROLLUP (a, b) into a, b WITH ROLLUP.
 func postfixRollup(s *Statement, i int) (string, int) {
-	if !s.text.Is(i-2, "GROUP", "BY", "ROLLUP", "(") {
+	if !s.Text.Is(i-2, "GROUP", "BY", "ROLLUP", "(") {
 		return "", 0
 	}
-	s.ahead[s.text.Close(i+1)] = standIn{" WITH ROLLUP", 1}
+	s.ahead[s.Text.Close(i+1)] = standIn{" WITH ROLLUP", 1}
 	return "", 2
 }
 
 // markInterval keeps INTERVAL (n) DAY + d from being read as a call of INTERVAL().
 func markInterval(s *Statement, i int) (string, int) {
-	if s.text.Is(i, "INTERVAL", "(") && s.text.Find(i+2, ",") < 0 && s.text.Is(s.text.Close(i+1)+2, "+") {
+	if s.Text.Is(i, "INTERVAL", "(") && s.Text.Find(i+2, ",") < 0 && s.Text.Is(s.Text.Close(i+1)+2, "+") {
 		return "INTERVAL +", 1
 	}
 	return "", 0
@@ -319,7 +313,7 @@ func markInterval(s *Statement, i int) (string, int) {
 
 // markVariableOffset puts a marker where LAG or LEAD has a user variable for its offset.
 func markVariableOffset(s *Statement, i int) (string, int) {
-	if t := s.text; t.Is(i, "LAG", "(") || t.Is(i, "LEAD", "(") {
+	if t := s.Text; t.Is(i, "LAG", "(") || t.Is(i, "LEAD", "(") {
 		if comma := t.Find(i+2, ","); comma >= 0 && t.Kind(comma+1) == lex.UserVariable {
 			s.ahead[comma+1] = standIn{"?", 1}
 		}
@@ -329,8 +323,38 @@ func markVariableOffset(s *Statement, i int) (string, int) {
 
 // completeMemberOf adds the OF that MySQL can do without.
 func completeMemberOf(s *Statement, i int) (string, int) {
-	if s.text.Is(i, "MEMBER", "(") && endsOperand(s.text, i-1) {
+	if s.Text.Is(i, "MEMBER", "(") && endsOperand(s.Text, i-1) {
 		return "MEMBER OF", 1
+	}
+	return "", 0
+}
+
+// encloseMatch respells a MATCH in parentheses, without which the parser takes it for no operand. It
+// also supplies those around the columns, which a view's text lacks.
+func encloseMatch(s *Statement, i int) (string, int) {
+	t := s.Text
+	if !t.Is(i, "MATCH") {
+		return "", 0
+	}
+	against := t.Find(i+1, "AGAINST", "(")
+	if against < 0 {
+		return "", 0
+	}
+	s.ahead[t.Close(against+1)] = (standIn{"))", 1})
+	if t.Is(i+1, "(") {
+		return "(MATCH", 1
+	}
+	s.ahead[against] = standIn{") AGAINST", 1}
+	return "(MATCH (", 1
+}
+
+// jsonTableAlias marks the stand-in. No real name ends in a space.
+const jsonTableAlias = "json_table %d "
+
+// hideJSONTable respells JSON_TABLE as a lateral table that selects the document.
+func hideJSONTable(s *Statement, i int) (string, int) {
+	if s.Text.Is(i, "JSON_TABLE", "(") && s.hideRest(i, " AS `"+jsonTableAlias+"`", ",") {
+		return "LATERAL (SELECT", 2
 	}
 	return "", 0
 }

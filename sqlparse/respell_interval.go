@@ -37,7 +37,7 @@ func (v intervalReach) Leave(n ast.Node) (ast.Node, bool) {
 	if !ok || sum.FnName.L != ast.DateAdd {
 		return n, true
 	}
-	if token, _ := slices.BinarySearch(v.offsets, sum.OriginTextPosition()); !v.text.Is(token, "INTERVAL") {
+	if token, _ := slices.BinarySearch(v.offsets, sum.OriginTextPosition()); !v.Text.Is(token, "INTERVAL") {
 		return n, true
 	}
 	*first, sum.Args[0] = sum.Args[0], outer

@@ -12,8 +12,8 @@ import (
 // Traits are what a statement's tokens tell of its ties to one client. They do not depend on its
 // being parsed.
 type Traits struct {
-	// Personal says that a node would answer for its own connection where Shoal must for the client's.
-	Personal bool
+	// UsesSessionState says that a node would answer for its own connection where Shoal must for the client's.
+	UsesSessionState bool
 	// Variables lists the user variables that the statement names, in lower case.
 	Variables []string
 	// Assigns says that an expression sets a user variable.
@@ -36,24 +36,25 @@ func TraitsOf(t *lex.Text) Traits {
 	for i := 0; i < len(t.Tokens); i++ {
 		switch t.Kind(i) {
 		case lex.UserVariable:
-			traits.Personal = true
+			traits.UsesSessionState = true
 			traits.Variables = append(traits.Variables, variableName(t, i))
 			traits.Assigns = traits.Assigns || t.Is(i+1, ":=")
 		case lex.SystemVariable:
-			traits.Personal = traits.Personal || functions.IsClientFact(systemVariableFact(t.Name(i)))
+			fact := SystemVariableFact(t.Name(i))
+			traits.UsesSessionState = traits.UsesSessionState || functions.IsClientFact(fact)
 		case lex.Word:
 			if n := intoLength(t, i); n > 0 {
 				for at := i + 1; at < i+n; at += 2 {
 					traits.Into = append(traits.Into, variableName(t, at))
 				}
-				traits.Personal = true
+				traits.UsesSessionState = true
 				i += n - 1
 			} else if t.Is(i+1, "(") || t.Is(i, "CURRENT_USER") {
 				name := strings.ToUpper(t.Name(i))
-				traits.Personal = traits.Personal || functions.IsClientFact(name) || name == "BENCHMARK" ||
-					pinsConnection[name]
+				traits.UsesSessionState = traits.UsesSessionState || functions.IsClientFact(name) ||
+					name == "BENCHMARK" || PinsConnection(name)
 			} else if t.Is(i, "SQL_CALC_FOUND_ROWS") {
-				traits.Personal = true
+				traits.UsesSessionState = true
 			} else if t.Is(i, "FOR", "UPDATE") {
 				traits.Locks, traits.ForUpdate = true, true
 			} else if t.Is(i, "FOR", "SHARE") || t.Is(i, "LOCK", "IN") {
@@ -64,15 +65,20 @@ func TraitsOf(t *lex.Text) Traits {
 	return traits
 }
 
-// pinsConnection has the functions whose state would stay behind on a pooled connection.
-var pinsConnection = map[string]bool{
-	"GET_LOCK": true, "RELEASE_LOCK": true, "RELEASE_ALL_LOCKS": true, "IS_FREE_LOCK": true, "IS_USED_LOCK": true,
+// PinsConnection reports whether a function, named in upper case, uses state that belongs to a node's
+// connection, and that would stay behind when the connection goes back to its pool.
+func PinsConnection(function string) bool {
+	switch function {
+	case "GET_LOCK", "RELEASE_LOCK", "RELEASE_ALL_LOCKS", "IS_FREE_LOCK", "IS_USED_LOCK":
+		return true
+	}
+	return false
 }
 
 func variableName(t *lex.Text, i int) string { return strings.ToLower(t.Name(i)) }
 
-// systemVariableFact returns the name under which a session variable would be a client's fact.
-func systemVariableFact(name string) string {
+// SystemVariableFact returns the name under which a session variable would be a client's fact.
+func SystemVariableFact(name string) string {
 	name = strings.TrimPrefix(strings.TrimPrefix(strings.ToUpper(name), "SESSION."), "LOCAL.")
 	if name == "LAST_INSERT_ID" || name == "IDENTITY" {
 		return "LAST_INSERT_ID"
@@ -123,12 +129,13 @@ func FinalOffset(t *lex.Text) uint64 {
 }
 
 // HasZoneOffset reports whether a literal may be a date with a time zone offset. Only a node can read
-// one, so the statement needs another plan than others of its shape.
+// one, so the statement needs another plan than others of its fingerprint.
 func HasZoneOffset(t *lex.Text) bool {
-	return slices.ContainsFunc(t.Literals, func(i int32) bool { return endsInZoneOffset(t.Raw(int(i))) })
+	return slices.ContainsFunc(t.Literals, func(i int32) bool { return EndsInZoneOffset(t.Raw(int(i))) })
 }
 
-func endsInZoneOffset(quoted []byte) bool {
+// EndsInZoneOffset reports whether a quoted string may be a date with a time zone offset.
+func EndsInZoneOffset(quoted []byte) bool {
 	sign := len(quoted) - len("+00:00'")
 	return sign >= len("'0-1-1 0:0:0") && (quoted[sign] == '+' || quoted[sign] == '-') && quoted[sign+3] == ':'
 }

@@ -14,7 +14,7 @@ import (
 func (s *Statement) Written(database string, snapshot *schema.Snapshot) []schema.Name {
 	var refs *ast.TableRefsClause
 	changes := func(string, *schema.Table) bool { return true }
-	switch stmt := s.root.(type) {
+	switch stmt := s.Root.(type) {
 	case *ast.UpdateStmt:
 		refs = stmt.TableRefs
 		changes = func(alias string, table *schema.Table) bool {
@@ -40,7 +40,8 @@ func (s *Statement) Written(database string, snapshot *schema.Snapshot) []schema
 	var names []schema.Name
 	for _, source := range sourcesOf(refs.TableRefs) {
 		if table, ok := source.Source.(*ast.TableName); ok {
-			if name := qualified(table, database); changes(cmp.Or(source.AsName.O, name.Table), snapshot.Table(name)) {
+			name := QualifiedName(table, database)
+			if changes(cmp.Or(source.AsName.O, name.Table), snapshot.Table(name)) {
 				names = append(names, name)
 			}
 		}

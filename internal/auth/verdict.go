@@ -54,7 +54,7 @@ func (r *Rights) judgeQuery(ctx context.Context, q Request) (Verdict, error) {
 	var buffer [256]byte
 	snapshot := r.directory.catalog.Snapshot()
 	key := verdictKey{
-		sha256.Sum256(q.AppendShape(buffer[:0])), q.Database, q.Settings.Variable("sql_mode"), q.Charsets,
+		sha256.Sum256(q.AppendFingerprint(buffer[:0])), q.Database, q.Settings.Variable("sql_mode"), q.Charsets,
 		snapshot.Version,
 	}
 	if verdict, known := r.verdicts.Get(key); known && q.Temporary == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -83,7 +84,7 @@ func Bind(t testing.TB, snapshot *schema.Snapshot, sql string) (rel.Query, *rel.
 		Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default,
 	}, 0)
 	require.NoError(t, err, sql)
-	bound, err := sqlparse.Bind(statement, sqlparse.Env{Schema: snapshot, Database: database}, builder)
+	bound, err := bind.Bind(statement, bind.Env{Schema: snapshot, Database: database}, builder)
 	require.NoError(t, err, sql)
 	return bound.Query, builder
 }

@@ -1,12 +1,12 @@
 package lex
 
-// maxOutline bounds the work and the memory that an outline takes.
-const maxOutline = 1024
+// maxDigest bounds the work and the memory that a digest takes.
+const maxDigest = 1024
 
-// AppendOutline adds the statement as statistics show it: without comments, with ? for each literal, and
-// with ... for the rest of a list of literals or of rows. Unlike a shape, it says nothing of types.
-func (t *Text) AppendOutline(dst []byte) []byte {
-	limit := len(dst) + maxOutline
+// AppendDigest adds the statement as statistics show it: without comments, with ? for each literal, and
+// with ... for the rest of a list of literals or of rows. Unlike a fingerprint, it says nothing of types.
+func (t *Text) AppendDigest(dst []byte) []byte {
+	limit := len(dst) + maxDigest
 	for i := 0; i < len(t.Tokens); i++ {
 		token := t.Tokens[i]
 		if i > 0 && token.Start > t.Tokens[i-1].End {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestOutline(t *testing.T) {
+func TestDigest(t *testing.T) {
 	for sql, want := range map[string]string{
 		"/* x */ SELECT  a-1,\n'b' FROM t WHERE c = -2 AND d IS NULL": "SELECT a-?, ? FROM t WHERE c = ? AND d IS NULL",
 		"SELECT f(1, 2) FROM t WHERE id IN (1)":                       "SELECT f(?, ?) FROM t WHERE id IN (...)",
@@ -15,13 +15,13 @@ func TestOutline(t *testing.T) {
 		"INSERT INTO t VALUES (NULL, 'a'), (-2, X'00'), (3, NOW())":   "INSERT INTO t VALUES (...), (?, NOW())",
 		"CREATE USER u IDENTIFIED BY 'secret'":                        "CREATE USER u IDENTIFIED BY ?",
 		"SELECT " + strings.Repeat("a", 2000): "SELECT " +
-			strings.Repeat("a", maxOutline-7) + "...",
+			strings.Repeat("a", maxDigest-7) + "...",
 		"-1 (": "-? (",
 	} {
 		var text Text
 		require.NoError(t, text.Scan([]byte(sql), Mode{}))
-		buffer := text.AppendOutline(nil)
+		buffer := text.AppendDigest(nil)
 		require.Equal(t, want, string(buffer))
-		require.Zero(t, testing.AllocsPerRun(10, func() { buffer = text.AppendOutline(buffer[:0]) }))
+		require.Zero(t, testing.AllocsPerRun(10, func() { buffer = text.AppendDigest(buffer[:0]) }))
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 )
 
-// AppendShape adds the statement with each literal reduced to its type. Statements of one shape
+// AppendFingerprint adds the statement with each literal reduced to its type. Statements of one fingerprint
 // differ only in the values of their literals and in comments before or after them.
-func (t *Text) AppendShape(dst []byte) []byte {
+func (t *Text) AppendFingerprint(dst []byte) []byte {
 	if len(t.Tokens) == 0 {
 		return dst
 	}

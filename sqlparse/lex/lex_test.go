@@ -108,7 +108,7 @@ func TestLiteralValues(t *testing.T) {
 	assert.Equal(t, "é", string(value.Bytes))
 }
 
-func TestShapes(t *testing.T) {
+func TestFingerprints(t *testing.T) {
 	classes := [][]string{
 		{"a = 1", "a = 9223372036854775807", "/* b */ a = 2; -- c"},
 		{"a = 9223372036854775808"}, {"a = 18446744073709551616"}, {"a = 1.5", "a = 100.0"}, {"a = 1.50"}, {
@@ -119,11 +119,11 @@ func TestShapes(t *testing.T) {
 	classOf := map[string]int{}
 	for class, statements := range classes {
 		for _, sql := range statements {
-			shape := string(scanned(t, sql, standard).AppendShape(nil))
-			known, seen := classOf[shape]
+			fingerprint := string(scanned(t, sql, standard).AppendFingerprint(nil))
+			known, seen := classOf[fingerprint]
 			assert.Equal(t, sql != statements[0], seen, sql)
 			assert.True(t, !seen || known == class, sql)
-			classOf[shape] = class
+			classOf[fingerprint] = class
 		}
 	}
 }
@@ -131,12 +131,12 @@ func TestShapes(t *testing.T) {
 func TestAReusedTextAllocatesNothing(t *testing.T) {
 	sql := []byte("SELECT /*+ h */ a, `b` FROM t /*!80000 WHERE */ id IN (1, 2.5, 'it''s') AND c <=> @d -- e")
 	var text Text
-	var shape []byte
+	var fingerprint []byte
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		if text.Scan(sql, standard) != nil || !text.Is(0, "select") {
 			t.Fail()
 		}
-		shape = text.AppendShape(shape[:0])
+		fingerprint = text.AppendFingerprint(fingerprint[:0])
 	}))
 }
 

@@ -19,7 +19,7 @@ type Charsets struct {
 }
 
 // Value returns the value of literal token i, which may share the statement's memory. Statements of
-// one shape give values of one kind and scale.
+// one fingerprint give values of one kind and scale.
 func (t *Text) Value(i int, charsets Charsets) (types.Value, error) {
 	raw := t.Raw(i)
 	switch t.Kind(i) {

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -10,15 +10,16 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
 	name := strings.ToLower(node.Name)
-	switch fact := systemVariableFact(name); {
+	switch fact := sqlparse.SystemVariableFact(name); {
 	case node.IsSystem && !node.IsGlobal && (functions.IsClientFact(fact) || functions.IsSettingFact(fact)):
 		return b.clientFact(fact)
-	case node.IsSystem && node.IsGlobal && functions.IsClientFact(systemVariableFact("global."+name)):
-		return b.clientFact(systemVariableFact("global." + name))
+	case node.IsSystem && node.IsGlobal && functions.IsClientFact(sqlparse.SystemVariableFact("global."+name)):
+		return b.clientFact(sqlparse.SystemVariableFact("global." + name))
 	case node.IsSystem:
 		if !isPlainName(strings.ToUpper(strings.ReplaceAll(name, ".", ""))) {
 			return b.Fail(sqlerr.Unsupported("the system variable %s", name))
@@ -112,10 +113,8 @@ func (b *binder) countVariable(node ast.ExprNode) string {
 	switch node := node.(type) {
 	case *ast.VariableExpr:
 		return strings.ToLower(node.Name)
-	case *literal:
-		if token, found := slices.BinarySearch(b.stmt.offsets, node.position); found && node.value == (marker{}) {
-			return variableName(b.stmt.text, token)
-		}
+	case *sqlparse.Literal:
+		return b.stmt.OffsetVariable(node)
 	}
 	return ""
 }

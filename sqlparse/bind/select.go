@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 type clause uint8
@@ -131,8 +132,8 @@ func (b *binder) clauses(stmt *ast.SelectStmt, sc *scope) {
 	blk.clause = selectClause
 	b.selectList(stmt.Fields, sc)
 	for _, spec := range stmt.WindowSpecs { // an aggregate groups the block even if the window is unused
-		for _, call := range find[*ast.AggregateFuncExpr](&spec) {
-			if len(find[*ast.SubqueryExpr](&spec)) == 0 && len(blk.aggregates) == 0 {
+		for _, call := range sqlparse.Find[*ast.AggregateFuncExpr](&spec) {
+			if len(sqlparse.Find[*ast.SubqueryExpr](&spec)) == 0 && len(blk.aggregates) == 0 {
 				b.expr(call, sc)
 			}
 		}
@@ -191,12 +192,12 @@ func (b *binder) itemName(written *ast.SelectField) string {
 	switch e := bare(written.Expr).(type) {
 	case *ast.ColumnNameExpr:
 		return e.Name.Name.O
-	case *literal:
-		if text, ok := e.value.(string); ok {
-			return b.stmt.inUTF8([]byte(text))
+	case *sqlparse.Literal:
+		if text, ok := e.Value.(string); ok {
+			return b.stmt.InUTF8([]byte(text))
 		}
 	}
-	return b.stmt.written(written.Offset, len(strings.TrimSpace(written.Text())))
+	return b.stmt.SourceText(written.Offset, len(strings.TrimSpace(written.Text())))
 }
 
 // byItem binds an item of GROUP BY or ORDER BY, where a number is a position in the select list and
@@ -223,8 +224,8 @@ func position(node ast.ExprNode) (int, bool) {
 	switch node := bare(node).(type) {
 	case *ast.PositionExpr:
 		return node.N, true
-	case *literal:
-		n, ok := node.value.(int64)
+	case *sqlparse.Literal:
+		n, ok := node.Value.(int64)
 		return int(n), ok
 	}
 	return 0, false

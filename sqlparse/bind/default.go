@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -14,7 +14,7 @@ import (
 // defaultColumns returns a column for each of a table's fields that a DEFAULT(...) may mean.
 func (b *binder) defaultColumns(fields []field) (columns []*rel.Column) {
 	for _, f := range fields {
-		if slices.ContainsFunc(b.stmt.defaults, func(node *ast.DefaultExpr) bool {
+		if slices.ContainsFunc(b.stmt.Defaults, func(node *ast.DefaultExpr) bool {
 			return node.Name != nil && node.Name.Name.L == strings.ToLower(f.name)
 		}) {
 			column := b.NewColumn("default", f.col.Type())
@@ -27,7 +27,7 @@ func (b *binder) defaultColumns(fields []field) (columns []*rel.Column) {
 
 func (b *binder) columnDefault(node *ast.DefaultExpr, sc *scope) rel.Expr {
 	if node.Name == nil {
-		return b.Fail(b.stmt.text.SyntaxError(0))
+		return b.Fail(b.stmt.Text.SyntaxError(0))
 	}
 	named, _ := b.column(node.Name, sc).(*rel.Column)
 	column := b.defaults[named]

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -25,21 +26,21 @@ const (
 	inName
 )
 
-func (b *binder) literal(node *literal) rel.Expr {
-	switch value := node.value.(type) {
+func (b *binder) literal(node *sqlparse.Literal) rel.Expr {
+	switch value := node.Value.(type) {
 	case nil:
 		return rel.Null
 	case bool:
 		return &rel.Const{Value: types.BoolValue(value)}
-	case marker:
-		return b.Fail(b.stmt.text.SyntaxError(0))
+	case sqlparse.Marker:
+		return b.Fail(b.stmt.Text.SyntaxError(0))
 	}
-	index, ok := b.stmt.literalAt[node.position]
+	index, ok := b.stmt.LiteralIndex(node)
 	if !ok {
 		return b.madeUp(node)
 	}
-	token := int(b.stmt.text.Literals[index])
-	value, plain, err := b.stmt.literalValue(token)
+	token := int(b.stmt.Text.Literals[index])
+	value, plain, err := b.stmt.LiteralValue(token)
 	switch {
 	case err != nil:
 		return b.Fail(err)
@@ -56,51 +57,23 @@ func (b *binder) literal(node *literal) rel.Expr {
 	return &rel.Param{Index: index, Sample: value}
 }
 
-// literalValue returns a value that outlives the text, and whether it is just its token's.
-func (s *Statement) literalValue(token int) (value types.Value, plain bool, err error) {
-	charsets := s.charsets
-	introducer, introduced := s.introducers[token]
-	if introduced {
-		charsets = lex.Charsets{Client: introducer, Connection: introducer}
-	}
-	value, err = s.text.Value(token, charsets)
-	if err != nil {
-		return value, false, err
-	}
-	value.Bytes = bytes.Clone(value.Bytes)
-	last := token
-	for ; s.text.Kind(token) == lex.String && s.text.Kind(last+1) == lex.String; last++ {
-		more, _ := s.text.Value(last+1, charsets)
-		value.Bytes = append(value.Bytes, more.Bytes...)
-	}
-	if introducer.Foreign() && !types.IsASCII(value.Bytes) {
-		return value, false, sqlerr.Unsupported("a literal in the character set %s on sharded tables",
-			introducer.Charset())
-	}
-	plain = !introduced && last == token
-	if !plain {
-		value.Type = types.StringType(len(value.Bytes), charsets.Connection, types.Coercible)
-	}
-	return value, plain, nil
-}
-
 // madeUp binds a value that the grammar took out of its token or supplied itself.
-func (b *binder) madeUp(node *literal) rel.Expr {
-	if text, ok := node.value.(string); ok {
-		converted := types.Transcode([]byte(text), b.stmt.charsets.Client, b.stmt.charsets.Connection)
+func (b *binder) madeUp(node *sqlparse.Literal) rel.Expr {
+	if text, ok := node.Value.(string); ok {
+		converted := types.Transcode([]byte(text), b.stmt.Charsets.Client, b.stmt.Charsets.Connection)
 		return &rel.Const{Value: types.Value{
-			Type: types.StringType(len(converted), b.stmt.charsets.Connection, types.Coercible), Bytes: converted,
+			Type: types.StringType(len(converted), b.stmt.Charsets.Connection, types.Coercible), Bytes: converted,
 		}}
 	}
 	spelled := node.GetString()
-	if f, ok := node.value.(float64); ok {
+	if f, ok := node.Value.(float64); ok {
 		spelled = fmt.Sprintf("%e", f)
 	}
 	var number lex.Text
 	if err := number.Scan([]byte(spelled), lex.Mode{}); err != nil {
 		return b.Fail(err)
 	}
-	value, err := number.Value(0, b.stmt.charsets)
+	value, err := number.Value(0, b.stmt.Charsets)
 	if err != nil {
 		return b.Fail(err)
 	}
@@ -155,7 +128,7 @@ func (b *binder) inSessionZone(e, other rel.Expr) rel.Expr {
 	column, isColumn := other.(*rel.Column)
 	if !isParam || !isColumn || column.Table == nil || !column.Type().Kind.HasDate() ||
 		column.Type().Kind == types.Date ||
-		!endsInZoneOffset(b.stmt.text.Raw(int(b.stmt.text.Literals[param.Index]))) {
+		!sqlparse.EndsInZoneOffset(b.stmt.Text.Raw(int(b.stmt.Text.Literals[param.Index]))) {
 		return e
 	}
 	return b.castTo(b.pin(e), castTarget{words: []string{"DATETIME"}, numbers: []int{types.MaxFraction}})
@@ -190,7 +163,7 @@ func integer(n int) rel.Expr { return &rel.Const{Value: types.IntValue(int64(n))
 
 // text returns a string that the grammar put among a function's arguments, or "" for NULL.
 func text(node ast.ExprNode) string {
-	if l, ok := node.(*literal); ok && l.value != nil {
+	if l, ok := node.(*sqlparse.Literal); ok && l.Value != nil {
 		return l.GetString()
 	}
 	return ""

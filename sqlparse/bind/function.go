@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -41,7 +42,7 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		request.Name != "IS NULL":
 		return b.storedFunction(lex.QuoteName(cmp.Or(node.Schema.O, b.env.Database))+"."+lex.QuoteName(node.FnName.O),
 			node.Args, sc)
-	case pinsConnection[name]:
+	case sqlparse.PinsConnection(name):
 		return b.Fail(sqlerr.Unsupported("%s()", name))
 	case node.FnName.L == ast.DateLiteral:
 		return b.temporalLiteral(types.Date, "DATE", node.Args[0])
@@ -148,29 +149,28 @@ func (b *binder) takeKeywords(request *functions.Request, written []ast.ExprNode
 }
 
 // jsonValueClauses returns all that follows JSON_VALUE's document, as SQL for a node.
-func (b *binder) jsonValueClauses(tokens span) string {
-	t := b.stmt.text
+func (b *binder) jsonValueClauses(tokens lex.Span) string {
+	t := b.stmt.Text
+	mode := lex.Mode{NoBackslashEscapes: b.Settings.Mode.Has(functions.NoBackslashEscapes)}
 	var sql strings.Builder
-	for i := tokens.from; i < tokens.to; i++ {
+	for i := tokens.From; i < tokens.To; i++ {
 		if t.Spaced(i) {
 			sql.WriteByte(' ')
 		}
 		if t.Kind(i) == lex.String { // a view's strings are written for another sql_mode
-			sql.WriteString(quote([]byte(b.stmt.inUTF8(t.Unquoted(i))),
-				b.Settings.Mode.Has(functions.NoBackslashEscapes)))
+			sql.Write(lex.AppendQuoted(nil, []byte(b.stmt.InUTF8(t.Unquoted(i))), mode))
 		} else {
-			sql.WriteString(b.stmt.inUTF8(t.Raw(i)))
+			sql.WriteString(b.stmt.InUTF8(t.Raw(i)))
 		}
 	}
 	return sql.String()
 }
 
-// hiddenTokens returns the tokens that an index stands for. Only in a statement that MySQL rejects
-// can the number be the client's own.
-func (b *binder) hiddenTokens(index int) span {
-	if index < 0 || index >= len(b.stmt.hidden) {
-		b.Fail(b.stmt.text.SyntaxError(0))
-		return span{}
+// hiddenTokens returns the tokens that an index in the tree stands for.
+func (b *binder) hiddenTokens(index int) lex.Span {
+	tokens, err := b.stmt.Hidden(index)
+	if err != nil {
+		b.Fail(err)
 	}
-	return b.stmt.hidden[index]
+	return tokens
 }

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // The text of a document does not tell a DECIMAL in it from other numbers. So the JSON_TYPE of a column,
@@ -19,28 +20,10 @@ type typeQuestion struct {
 	column *rel.Column
 }
 
-// askedColumn returns the column of JSON_TYPE(column) or JSON_TYPE(column->'path'), or nil.
-func askedColumn(node *ast.FuncCallExpr) *ast.ColumnName {
-	if node.FnName.L != ast.JSONType || len(node.Args) != 1 {
-		return nil
-	}
-	document := node.Args[0]
-	if extract, ok := document.(*ast.FuncCallExpr); ok && extract.FnName.L == ast.JSONExtract &&
-		len(extract.Args) == 2 {
-		if _, constant := extract.Args[1].(*literal); constant {
-			document = extract.Args[0]
-		}
-	}
-	if column, ok := document.(*ast.ColumnNameExpr); ok {
-		return column.Name
-	}
-	return nil
-}
-
 // typeColumns returns a column for each JSON_TYPE that may mean the table with these fields.
 func (b *binder) typeColumns(fields []field) (columns []*rel.Column) {
-	for _, node := range b.stmt.typeQuestions {
-		for _, f := range b.matches(askedColumn(node), fields) {
+	for _, node := range b.stmt.JSONTypeCalls {
+		for _, f := range b.matches(sqlparse.JSONTypeColumn(node), fields) {
 			if f.col.Type().Kind != types.JSON {
 				continue
 			}
@@ -59,22 +42,12 @@ func (b *binder) typeColumns(fields []field) (columns []*rel.Column) {
 
 // scannedType returns the column that a scan has for a call, or nil.
 func (b *binder) scannedType(node *ast.FuncCallExpr, sc *scope) *rel.Column {
-	if !slices.Contains(b.stmt.typeQuestions, node) {
+	if !slices.Contains(b.stmt.JSONTypeCalls, node) {
 		return nil
 	}
-	named, _ := b.column(askedColumn(node), sc).(*rel.Column)
+	named, _ := b.column(sqlparse.JSONTypeColumn(node), sc).(*rel.Column)
 	if column := b.kinds[typeQuestion{node, named}]; column != nil && sc.reaches(column) {
 		return column
 	}
 	return nil
-}
-
-// findTypeQuestions leaves out a statement with ROLLUP, whose totals have no document to ask about.
-func findTypeQuestions(root ast.Node) []*ast.FuncCallExpr {
-	if slices.ContainsFunc(find[*ast.GroupByClause](root), func(by *ast.GroupByClause) bool { return by.Rollup }) {
-		return nil
-	}
-	return slices.DeleteFunc(find[*ast.FuncCallExpr](root), func(node *ast.FuncCallExpr) bool {
-		return askedColumn(node) == nil
-	})
 }

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"github.com/go-mysql-org/go-mysql/mysql"

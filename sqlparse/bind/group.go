@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // aggregateCall is an aggregate whose arguments are not yet columns.
@@ -91,19 +92,20 @@ func (b *binder) aggregateRequest(name string, written []ast.ExprNode, sc *scope
 	name, separator := strings.ToUpper(name), ""
 	if name == "GROUP_CONCAT" {
 		last := len(written) - 1
-		separator = b.stmt.inUTF8([]byte(text(written[last])))
+		separator = b.stmt.InUTF8([]byte(text(written[last])))
 		written = written[:last]
 	}
 	args := b.pinAll(b.exprs(written, sc))
 	if name == "COUNT" && len(written) == 1 {
-		if star, ok := written[0].(*literal); ok && star.position < 0 {
+		if star, ok := written[0].(*sqlparse.Literal); ok && star.Implicit() {
 			args = nil
 		}
 	}
 	if last := len(args) - 1; strings.HasPrefix(name, "JSON_") && last >= 0 {
 		if _, err := functions.ResolveAggregate(b.Request(name, "", args)); errors.Is(err, functions.ErrNoKernel) {
 			// A node makes the value JSON.
-			args[last] = b.Call("JSON_EXTRACT", b.Call("JSON_ARRAY", args[last]), b.madeUp(&literal{value: "$[0]"}))
+			args[last] = b.Call("JSON_EXTRACT", b.Call("JSON_ARRAY", args[last]),
+				b.madeUp(&sqlparse.Literal{Value: "$[0]"}))
 		}
 	}
 	return b.Request(name, separator, args), args

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // cte is one common table expression. It is bound anew for each reference, unless they share its rows.
@@ -52,7 +53,7 @@ func (b *binder) refersTo(query ast.Node, definition *cte) bool {
 }
 
 func (b *binder) mentions(query ast.Node, definition *cte) int {
-	return len(slices.DeleteFunc(find[*ast.TableName](query), func(t *ast.TableName) bool {
+	return len(slices.DeleteFunc(sqlparse.Find[*ast.TableName](query), func(t *ast.TableName) bool {
 		return t.Schema.O != "" || !b.sameTable(t.Name.O, definition.name)
 	}))
 }
@@ -86,9 +87,9 @@ func (b *binder) expand(definition *cte) relation {
 	props := r.plan.Props()
 	switch shares := props.Volatile() || b.worthSharing(r); {
 	case shares && props.Outer.Empty() &&
-		b.mentions(b.stmt.root, definition)-b.mentions(definition.query, definition) > 1:
+		b.mentions(b.stmt.Root, definition)-b.mentions(definition.query, definition) > 1:
 		r.stored = true
-		r = b.derived(r, alias{})
+		r = b.derived(r, sqlparse.Alias{})
 		definition.spooled = &spooled{
 			r, &rel.Query{Plan: r.plan, Cols: append(r.columns(), r.order.Columns()...), Order: r.order},
 		}

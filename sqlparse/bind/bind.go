@@ -1,4 +1,9 @@
-package sqlparse
+// Package bind turns a syntax tree into relational nodes, resolving names and types as MySQL does.
+//
+// [Bind] is the way in. It does not decide what is valid SQL: when it fails, the caller asks the home
+// node, whose error comes first. Literals that cannot change the plan become parameters, so that
+// statements with the same fingerprint share a plan.
+package bind
 
 import (
 	"fmt"
@@ -10,6 +15,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // Env is what names are resolved against.
@@ -53,10 +59,10 @@ type Bound struct {
 type binder struct {
 	*rel.Builder
 	env    Env
-	stmt   *Statement
+	stmt   *sqlparse.Statement
 	root   ast.Node // of the outermost statement
 	bound  *Bound
-	traits Traits
+	traits sqlparse.Traits
 
 	// parameterize is set in conditions, where a literal's value changes no result type.
 	parameterize bool
@@ -75,17 +81,17 @@ type binder struct {
 }
 
 // Bind resolves a SELECT, DO, UPDATE or DELETE.
-func Bind(stmt *Statement, env Env, builder *rel.Builder) (*Bound, error) {
+func Bind(stmt *sqlparse.Statement, env Env, builder *rel.Builder) (*Bound, error) {
 	b := &binder{
-		Builder: builder, env: env, stmt: stmt, root: stmt.root, traits: TraitsOf(stmt.text),
-		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.text.Literals)),
+		Builder: builder, env: env, stmt: stmt, root: stmt.Root, traits: sqlparse.TraitsOf(stmt.Text),
+		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.Text.Literals)),
 		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{},
 		instants: map[*rel.Column]*rel.Column{},
 		defaults: map[*rel.Column]*rel.Column{}, kinds: map[typeQuestion]*rel.Column{},
 		lockedViews: map[ast.Node]string{},
 	}
 	var result relation
-	switch root := stmt.root.(type) {
+	switch root := stmt.Root.(type) {
 	case *ast.SelectStmt, *ast.SetOprStmt:
 		result = b.outermost(root)
 	case *ast.DoStmt:
@@ -124,8 +130,8 @@ func (b *binder) outermost(root ast.Node) relation {
 		limit = &root.Limit
 	}
 	b.bound.Limited, b.finalLimit = *limit != nil, *limit
-	first := find[*ast.SelectStmt](root)
-	if b.traits.Personal {
+	first := sqlparse.Find[*ast.SelectStmt](root)
+	if b.traits.UsesSessionState {
 		for _, s := range first {
 			b.bound.CountAll = b.bound.CountAll || s.SelectStmtOpts != nil && s.CalcFoundRows
 		}

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // query binds a SELECT, a set operation or either in parentheses.
@@ -70,7 +71,8 @@ func (b *binder) ordered(blocks []ast.Node, order *ast.OrderByClause, limit *ast
 // reachesInside reports whether an ORDER BY after parentheses needs more than the result's columns.
 func reachesInside(order *ast.OrderByClause) bool {
 	qualified := func(name *ast.ColumnName) bool { return name.Table.O != "" }
-	return len(find[*ast.AggregateFuncExpr](order)) > 0 || slices.ContainsFunc(find[*ast.ColumnName](order), qualified)
+	return len(sqlparse.Find[*ast.AggregateFuncExpr](order)) > 0 ||
+		slices.ContainsFunc(sqlparse.Find[*ast.ColumnName](order), qualified)
 }
 
 // unordered returns the block if there is just one, and it has no ORDER BY or LIMIT of its own.

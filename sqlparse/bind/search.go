@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // MATCH ... AGAINST reads a table's index rather than values, so it is a column of the table's scan.
@@ -23,7 +24,7 @@ type search struct {
 
 // searchColumns returns a column for each MATCH that may mean the table with these fields.
 func (b *binder) searchColumns(fields []field) (columns []*rel.Column) {
-	for _, node := range b.stmt.searches {
+	for _, node := range b.stmt.Searches {
 		var searched []*rel.Column
 		for _, name := range node.ColumnNames {
 			for _, f := range b.matches(name, fields) {
@@ -49,7 +50,7 @@ func (b *binder) searchColumns(fields []field) (columns []*rel.Column) {
 func (b *binder) searchText(node *ast.MatchAgainst) rel.Expr {
 	defer set(&b.parameterize, true)()
 	defer set(&b.inSelectList, 1)() // it may be part of a column's name
-	if len(find[*ast.SubqueryExpr](node.Against)) > 0 {
+	if len(sqlparse.Find[*ast.SubqueryExpr](node.Against)) > 0 {
 		return b.Fail(sqlerr.Unsupported("a subquery in AGAINST"))
 	}
 	return b.expr(node.Against, &scope{})
@@ -94,29 +95,10 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 // comparedWithZero returns the MATCH of MATCH ... > 0 and its like, or nil.
 func comparedWithZero(node *ast.BinaryOperationExpr) ast.ExprNode {
 	match, isMatch := bare(node.L).(*ast.MatchAgainst)
-	zero, isLiteral := bare(node.R).(*literal)
-	if isMatch && isLiteral && zero.value == any(int64(0)) &&
+	zero, isLiteral := bare(node.R).(*sqlparse.Literal)
+	if isMatch && isLiteral && zero.Value == any(int64(0)) &&
 		(node.Op == opcode.GT || node.Op == opcode.EQ || node.Op == opcode.NE) {
 		return match
 	}
 	return nil
-}
-
-// encloseMatch respells a MATCH in parentheses, without which the parser takes it for no operand. It
-// also supplies those around the columns, which a view's text lacks.
-func encloseMatch(s *Statement, i int) (string, int) {
-	t := s.text
-	if !t.Is(i, "MATCH") {
-		return "", 0
-	}
-	against := t.Find(i+1, "AGAINST", "(")
-	if against < 0 {
-		return "", 0
-	}
-	s.ahead[t.Close(against+1)] = (standIn{"))", 1})
-	if t.Is(i+1, "(") {
-		return "(MATCH", 1
-	}
-	s.ahead[against] = standIn{") AGAINST", 1}
-	return "(MATCH (", 1
 }

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -30,14 +31,14 @@ func (c castTarget) number(n, otherwise int) int {
 	return otherwise
 }
 
-func (s *Statement) castTarget(tokens span) castTarget {
+func readCastTarget(t *lex.Text, tokens lex.Span) castTarget {
 	var c castTarget
-	for i := tokens.from; i < tokens.to; i++ {
-		if s.text.Kind(i) == lex.Integer {
-			n, _ := strconv.ParseUint(string(s.text.Raw(i)), 10, 32) // the home node rejects a larger one
+	for i := tokens.From; i < tokens.To; i++ {
+		if t.Kind(i) == lex.Integer {
+			n, _ := strconv.ParseUint(string(t.Raw(i)), 10, 32) // the home node rejects a larger one
 			c.numbers = append(c.numbers, int(n))
-		} else if s.text.Kind(i) != lex.Symbol {
-			c.words = append(c.words, strings.ToUpper(s.text.Name(i)))
+		} else if t.Kind(i) != lex.Symbol {
+			c.words = append(c.words, strings.ToUpper(t.Name(i)))
 		}
 	}
 	return c
@@ -63,13 +64,13 @@ func (b *binder) cast(node *ast.FuncCastExpr, sc *scope) rel.Expr {
 		return b.castTo(arg, castTarget{words: []string{"BINARY"}})
 	}
 	tokens := b.hiddenTokens(node.Tp.GetFlen())
-	if b.stmt.text.Is(tokens.from, "AT") { // MySQL allows no zone but UTC, and drops the fraction
+	if b.stmt.Text.Is(tokens.From, "AT") { // MySQL allows no zone but UTC, and drops the fraction
 		zone := b.Resolve(functions.Request{Name: "@@", Option: "time_zone"})
-		arg = b.Call("CONVERT_TZ", arg, zone, b.madeUp(&literal{value: "+00:00"}))
-		arg = b.Call("DATE_FORMAT", arg, b.madeUp(&literal{value: "%Y-%m-%d %T"}))
-		tokens.from = max(tokens.from, b.stmt.text.Find(tokens.from, "AS"))
+		arg = b.Call("CONVERT_TZ", arg, zone, b.madeUp(&sqlparse.Literal{Value: "+00:00"}))
+		arg = b.Call("DATE_FORMAT", arg, b.madeUp(&sqlparse.Literal{Value: "%Y-%m-%d %T"}))
+		tokens.From = max(tokens.From, b.stmt.Text.Find(tokens.From, "AS"))
 	}
-	return b.castTo(arg, b.stmt.castTarget(span{tokens.from + 1, tokens.to}))
+	return b.castTo(arg, readCastTarget(b.stmt.Text, lex.Span{From: tokens.From + 1, To: tokens.To}))
 }
 
 func (b *binder) castTo(arg rel.Expr, to castTarget) rel.Expr {

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -41,7 +42,7 @@ func (b *binder) exprs(nodes []ast.ExprNode, sc *scope) []rel.Expr {
 
 func (b *binder) expr(node ast.ExprNode, sc *scope) rel.Expr {
 	switch node := bare(node).(type) {
-	case *literal:
+	case *sqlparse.Literal:
 		return b.literal(node)
 	case *ast.ColumnNameExpr:
 		return b.column(node.Name, sc)
@@ -162,27 +163,28 @@ func (b *binder) like(node *ast.PatternLikeOrIlikeExpr, sc *scope) rel.Expr {
 	if !node.IsLike { // the stand-in for SOUNDS LIKE
 		return b.Call("=", b.Call("SOUNDEX", args[0]), b.Call("SOUNDEX", args[1]))
 	}
-	index := int(node.Escape) - 1
-	if node.EscapeExplicit && index >= 0 && index < len(b.stmt.escapes) {
-		args = append(args, b.hiddenExpr(b.stmt.escapes[index], sc))
-	} else if node.EscapeExplicit {
-		return b.Fail(sqlerr.Unsupported("this ESCAPE"))
+	if node.EscapeExplicit {
+		escape, ok := b.stmt.Escape(node)
+		if !ok {
+			return b.Fail(sqlerr.Unsupported("this ESCAPE"))
+		}
+		args = append(args, b.hiddenExpr(escape, sc))
 	}
 	return b.Call("LIKE", args...)
 }
 
 // hiddenExpr binds an expression that the parser did not see. The plan depends on its literals.
-func (b *binder) hiddenExpr(tokens span, sc *scope) rel.Expr {
+func (b *binder) hiddenExpr(tokens lex.Span, sc *scope) rel.Expr {
 	var text lex.Text
-	if err := text.Scan(b.stmt.text.Append([]byte("DO "), tokens.from, tokens.to), b.stmt.text.Mode); err != nil {
+	if err := text.Scan(b.stmt.Text.Append([]byte("DO "), tokens.From, tokens.To), b.stmt.Text.Mode); err != nil {
 		return b.Fail(err)
 	}
-	stmt, err := Parse(&text, b.stmt.charsets, b.stmt.mode)
+	stmt, err := sqlparse.Parse(&text, b.stmt.Charsets, b.stmt.Mode)
 	if err != nil {
 		return b.Fail(err)
 	}
-	do, ok := stmt.root.(*ast.DoStmt)
-	if !ok || len(find[*ast.TableName](do)) > 0 {
+	do, ok := stmt.Root.(*ast.DoStmt)
+	if !ok || len(sqlparse.Find[*ast.TableName](do)) > 0 {
 		return b.Fail(sqlerr.Unsupported("a subquery in ESCAPE"))
 	}
 	defer set(&b.stmt, stmt)()

@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -40,24 +41,21 @@ func (b *binder) from(node ast.ResultSetNode, c fromContext) relation {
 }
 
 func (b *binder) source(source *ast.TableSource, c fromContext) relation {
-	as := alias{name: source.AsName.O}
-	if hidden, ok := b.stmt.aliases[as.name]; ok {
-		as = hidden
-	}
+	as := b.stmt.Alias(source)
 	switch node := source.Source.(type) {
 	case *ast.TableName:
-		if as.name == "" {
-			as.name = node.Name.O
+		if as.Name == "" {
+			as.Name = node.Name.O
 		}
 		if definition := b.findCTE(node, c.outer); definition != nil {
-			return b.derived(b.expand(definition), alias{as.name, definition.columns})
+			return b.derived(b.expand(definition), sqlparse.Alias{Name: as.Name, Columns: definition.columns})
 		}
-		return b.table(node, as.name, c.locks.of(as.name, b))
+		return b.table(node, as.Name, c.locks.of(as.Name, b))
 	case *ast.Join:
 		return b.from(node, c)
 	}
 	if document, rest := b.asJSONTable(source.Source); document != nil {
-		return b.jsonTable(document, rest, as.name, c.lateral)
+		return b.jsonTable(document, rest, as.Name, c.lateral)
 	} else if source.Lateral {
 		return b.derived(b.query(source.Source, c.lateral), as)
 	}
@@ -65,7 +63,7 @@ func (b *binder) source(source *ast.TableSource, c fromContext) relation {
 }
 
 func (b *binder) table(node *ast.TableName, as, lock string) relation {
-	name := qualified(node, b.env.Database)
+	name := sqlparse.QualifiedName(node, b.env.Database)
 	table := b.env.Schema.Table(name)
 	switch {
 	case table == nil:
@@ -111,13 +109,13 @@ func (b *binder) view(view *schema.Table, as, lock string) relation {
 			view.Table))
 	}
 	var text lex.Text
-	if err := text.Scan([]byte(view.View), lex.Mode{Version: b.stmt.text.Mode.Version}); err != nil {
+	if err := text.Scan([]byte(view.View), lex.Mode{Version: b.stmt.Text.Mode.Version}); err != nil {
 		return b.failed(err)
 	}
 	charsets := lex.Charsets{
-		Client: types.Utf8mb4Default, Connection: cmp.Or(view.ViewCollation, b.stmt.charsets.Connection),
+		Client: types.Utf8mb4Default, Connection: cmp.Or(view.ViewCollation, b.stmt.Charsets.Connection),
 	}
-	stmt, err := Parse(&text, charsets, functions.SQLMode(0))
+	stmt, err := sqlparse.Parse(&text, charsets, functions.SQLMode(0))
 	if err != nil {
 		return b.failed(err)
 	}
@@ -128,15 +126,15 @@ func (b *binder) view(view *schema.Table, as, lock string) relation {
 	for i, column := range view.Columns {
 		names[i] = column.Name
 	}
-	b.lockedViews[stmt.root] = lock
-	r := b.query(stmt.root, nil)
+	b.lockedViews[stmt.Root] = lock
+	r := b.query(stmt.Root, nil)
 	r.stored = r.stored || view.ViewStored
-	return b.derived(r, alias{as, names})
+	return b.derived(r, sqlparse.Alias{Name: as, Columns: names})
 }
 
 // derived gives a query's result the names of a table.
-func (b *binder) derived(r relation, as alias) relation {
-	if as.columns != nil && len(as.columns) != len(r.fields) {
+func (b *binder) derived(r relation, as sqlparse.Alias) relation {
+	if as.Columns != nil && len(as.Columns) != len(r.fields) {
 		return b.failed(sqlerr.New(mysql.ER_VIEW_WRONG_LIST,
 			"In definition of view, derived table or common table expression, SELECT list and column names list "+
 				"have different column counts"))
@@ -144,9 +142,9 @@ func (b *binder) derived(r relation, as alias) relation {
 	p := b.projector(r.plan)
 	fields := make([]field, len(r.fields))
 	for i, f := range r.fields {
-		fields[i] = field{table: as.name, name: f.name, col: f.col}
-		if as.columns != nil {
-			fields[i].name = as.columns[i]
+		fields[i] = field{table: as.Name, name: f.name, col: f.col}
+		if as.Columns != nil {
+			fields[i].name = as.Columns[i]
 		}
 		if r.stored {
 			fields[i].col = p.column(b.stored(f.col))

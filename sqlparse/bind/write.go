@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/sqlparse"
 )
 
 // Write describes an UPDATE or DELETE. The plan serves only to find the nodes that it concerns.
@@ -32,8 +33,8 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 			b.refuse("assigning to %s", assignment.Column.Name.O)
 		}
 		subqueries = append(subqueries, b.subqueriesOf(assignment.Expr, sc)...)
-		for _, value := range find[*literal](assignment.Expr) {
-			if index, ok := b.stmt.literalAt[value.position]; ok && len(subqueries) == 0 {
+		for _, value := range sqlparse.Find[*sqlparse.Literal](assignment.Expr) {
+			if index, ok := b.stmt.LiteralIndex(value); ok && len(subqueries) == 0 {
 				b.uses[index] |= asParameter
 			}
 		}
@@ -74,9 +75,9 @@ func (b *binder) subqueriesOfOrder(order *ast.OrderByClause, sc *scope) []rel.Ex
 // subqueriesOf binds the outermost subqueries of a clause.
 func (b *binder) subqueriesOf(clause ast.Node, sc *scope) (bound []rel.Expr) {
 	var nested []*ast.SubqueryExpr
-	for _, subquery := range find[*ast.SubqueryExpr](clause) {
+	for _, subquery := range sqlparse.Find[*ast.SubqueryExpr](clause) {
 		if !slices.Contains(nested, subquery) {
-			nested = find[*ast.SubqueryExpr](subquery)
+			nested = sqlparse.Find[*ast.SubqueryExpr](subquery)
 			bound = append(bound, b.subquery(rel.Subquery{Kind: rel.Exists, Plan: b.query(subquery, sc).plan}))
 		}
 	}

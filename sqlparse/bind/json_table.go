@@ -1,7 +1,6 @@
-package sqlparse
+package bind
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -9,39 +8,23 @@ import (
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // A node evaluates JSON_TABLE as a function of the document, which packs the table's rows into one
 // value. Shoal unpacks them.
 
-// jsonTableAlias marks the stand-in. No real name ends in a space.
-const jsonTableAlias = "json_table %d "
-
-// hideJSONTable respells JSON_TABLE as a lateral table that selects the document.
-func hideJSONTable(s *Statement, i int) (string, int) {
-	if s.text.Is(i, "JSON_TABLE", "(") && s.hideRest(i, " AS `"+jsonTableAlias+"`", ",") {
-		return "LATERAL (SELECT", 2
-	}
-	return "", 0
-}
-
 // asJSONTable returns the document of a JSON_TABLE and the tokens after it, or nil.
-func (b *binder) asJSONTable(source ast.Node) (document ast.ExprNode, rest span) {
-	stmt, ok := source.(*ast.SelectStmt)
-	if !ok || stmt.Fields == nil {
+func (b *binder) asJSONTable(source ast.Node) (document ast.ExprNode, rest lex.Span) {
+	document, index := sqlparse.JSONTable(source)
+	if document == nil {
 		return nil, rest
 	}
-	var index int
-	first := stmt.Fields.Fields[0]
-	_, err := fmt.Sscanf(first.AsName.O, jsonTableAlias, &index)
-	if err != nil || first.AsName.O != fmt.Sprintf(jsonTableAlias, index) {
-		return nil, rest
-	}
-	return first.Expr, b.hiddenTokens(index)
+	return document, b.hiddenTokens(index)
 }
 
-func (b *binder) jsonTable(written ast.ExprNode, rest span, as string, sc *scope) relation {
+func (b *binder) jsonTable(written ast.ExprNode, rest lex.Span, as string, sc *scope) relation {
 	document := b.pin(b.expr(written, sc))
 	call := func(selected string) rel.Expr {
 		query := "(SELECT " + selected + " FROM JSON_TABLE(\x00" + b.jsonValueClauses(rest) + ") jt)"
@@ -68,9 +51,9 @@ func (b *binder) jsonTable(written ast.ExprNode, rest span, as string, sc *scope
 }
 
 // jsonTableColumns returns the names in the COLUMNS clauses, those of NESTED PATH included.
-func (b *binder) jsonTableColumns(tokens span) (names []string) {
-	t := b.stmt.text
-	for i := tokens.from + 1; i < tokens.to; i++ {
+func (b *binder) jsonTableColumns(tokens lex.Span) (names []string) {
+	t := b.stmt.Text
+	for i := tokens.From + 1; i < tokens.To; i++ {
 		nested := t.Is(i, "NESTED") && (t.Is(i+1, "PATH") || t.Kind(i+1) == lex.String)
 		// A name before a string is its character set.
 		if !t.IsName(i) || nested || t.Kind(i+1) == lex.String || !t.Is(i-1, ",") && !t.Is(i-2, "COLUMNS", "(") {
@@ -78,7 +61,7 @@ func (b *binder) jsonTableColumns(tokens span) (names []string) {
 		} else if t.Is(i+1, "ENUM") || t.Is(i+1, "SET") {
 			b.refuse("an ENUM or SET column in JSON_TABLE")
 		}
-		names = append(names, b.stmt.name(i))
+		names = append(names, b.stmt.Name(i))
 	}
 	return names
 }

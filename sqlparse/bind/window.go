@@ -1,4 +1,4 @@
-package sqlparse
+package bind
 
 import (
 	"cmp"
