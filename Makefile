@@ -25,13 +25,13 @@ test:
 
 # Everyday SQL, commits, recovery and deadlocks, with MariaDB as the nodes and as the reference.
 MARIADB_CASES = route-and-merge|joins|subqueries|switches|across-shards|statement-atomicity|string-key-collation
-MARIADB_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z]*\).*/\1/p' integration/commit_test.go | tr '\n' '|')TestReadersNeverSeeHalfATransfer|TestACrossNodeDeadlockHasOneVictim|TestDev
+MARIADB_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z]*\).*/\1/p' integration/faults/commit_test.go | tr '\n' '|')TestReadersNeverSeeHalfATransfer|TestACrossNodeDeadlockHasOneVictim|TestDev
 test-mariadb:
 	MYSQL_BIN="$$(scripts/get-mariadb)" && export MYSQL_BIN && \
-		go test -count=1 -timeout 30m ./integration -run '^TestCases$$/./^($(MARIADB_CASES))$$|^($(MARIADB_TESTS))$$'
+		go test -count=1 -timeout 30m ./integration/... -run '^TestCases$$/./^($(MARIADB_CASES))$$|^($(MARIADB_TESTS))$$'
 
 random:
-	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration -run TestRandomQueries -v \
+	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration/random -run TestRandomQueries -v \
 		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5 -random.faults 20
 
 bench:

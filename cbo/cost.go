@@ -4,7 +4,7 @@ import (
 	"math"
 )
 
-// Costs in microseconds of CPU time. BenchmarkCosts in package integration measures them.
+// Costs in microseconds of CPU time. BenchmarkCosts in integration/sql measures them.
 const (
 	roundTrip = 120            // one statement to one node
 	pullRow   = network * 0.12 // a node sends a row and Shoal reads it

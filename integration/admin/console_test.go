@@ -1,0 +1,181 @@
+package admin
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/integration/harness"
+)
+
+var consoleLine = regexp.MustCompile(`https?://\S+:\d+/`)
+
+// console returns the address of the proxy's status page.
+func console(p *harness.Proxy) string { return consoleLine.FindString(p.Log()) }
+
+var httpClient = &http.Client{Transport: &http.Transport{
+	TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true,
+}}
+
+// fetch makes a request as user:password, unless that is empty. It is a POST if there is a body.
+func fetch(p *harness.Proxy, t *testing.T, login, path, body string, headers ...string) (status int, reply string) {
+	t.Helper()
+	request, err := http.NewRequest(map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""],
+		console(p)+path, strings.NewReader(body))
+	require.NoError(t, err)
+	if user, password, given := strings.Cut(login, ":"); given {
+		request.SetBasicAuth(user, password)
+	}
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	request.Host = request.Header.Get("Host")
+	response, err := httpClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(text)
+}
+
+func status(p *harness.Proxy, t *testing.T, login, path string, headers ...string) int {
+	t.Helper()
+	status, _ := fetch(p, t, login, path, "", headers...)
+	return status
+}
+
+const withHTTP = "--http=127.0.0.1:0"
+
+func TestHealthAndMetrics(t *testing.T) {
+	l, proxy := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), withHTTP, "--drain-timeout", "10m")
+	c := harness.Connect(t, proxy.Address, l.Database)
+	c.Exec(l.Read(0), l.Read(0), harness.LedgerTotal)
+	c.Ask("SELECT nothing")
+	_, metrics := fetch(proxy, t, "", "metrics", "")
+	for _, line := range []string{
+		`shoal_statement_duration_seconds_count{nodes="several"} 1`, "shoal_statement_errors_total 1",
+		"shoal_clients 1", "shoal_ready 1",
+		`shoal_node_up{node="` + harness.Nodes()[3] + `"} 1`,
+	} {
+		require.Contains(t, metrics, "\n"+line+"\n")
+	}
+	require.NotContains(t, metrics, l.Database)
+
+	c.Exec("BEGIN")
+	for _, path := range []string{"healthz", "readyz"} {
+		require.Equal(t, http.StatusOK, status(proxy, t, "", path))
+	}
+	proxy.Signal(t, syscall.SIGTERM)
+	for _, path := range []string{"healthz", "readyz"} {
+		harness.WaitUntil(t, path+" is red", func() bool { return status(proxy, t, "", path) == http.StatusServiceUnavailable })
+	}
+	c.Exec("COMMIT")
+	<-proxy.Exited
+}
+
+func TestTheConsoleIsForAdministrators(t *testing.T) {
+	l, proxy := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), withHTTP)
+	user := l.NewUser()
+	for _, path := range []string{"", "status.js", "api/views/statements", "api/history", "debug/pprof/heap"} {
+		for login, want := range map[string]int{
+			"": 401, "root:wrong": 401, "nobody:": 401, user + ":": 401, user + ":pass": 403, "root:": 200,
+		} {
+			require.Equal(t, want, status(proxy, t, login, path), "%q asks for %q", login, path)
+		}
+	}
+	require.Equal(t, http.StatusNotFound, status(proxy, t, "root:", "debug/pprof/cmdline"))
+	for _, header := range []string{
+		"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: null", "Referer: http://other.test/",
+		"Host: other.test",
+	} {
+		require.Equal(t, http.StatusForbidden, status(proxy, t, "root:", "debug/pprof/heap", header), header)
+	}
+
+	plan := func(login, sql string, headers ...string) (int, string) {
+		body := fmt.Sprintf(`{"database": %q, "sql": %q, "analyze": true}`, l.Database, sql)
+		return fetch(proxy, t, login, "api/plan", body, append([]string{"Content-Type: application/json"},
+			headers...)...)
+	}
+	l.Shoal.Exec("GRANT SUPER ON *.* TO "+user, "GRANT INSERT ON "+l.Database+".* TO "+user)
+	_, reply := plan(user+":pass", harness.LedgerTotal)
+	require.Contains(t, reply, "SELECT command denied", "a plan takes the account's own rights")
+	for header, want := range map[string]int{
+		"Accept: */*": 200, "Content-Type: text/plain": 415, "Origin: http://other.test": 403,
+	} {
+		status, _ := plan("root:", harness.LedgerTotal, header)
+		require.Equal(t, want, status, header)
+	}
+	for _, sql := range []string{"DELETE FROM account", "SELECT 1; DELETE FROM account", ""} {
+		status, _ := plan("root:", sql)
+		require.Equal(t, http.StatusUnprocessableEntity, status, sql)
+	}
+	require.Equal(t, "40", l.Shoal.Value("SELECT COUNT(*) FROM account"))
+
+	secure := harness.StartProxy(t, harness.Nodes(), withHTTP, "--http-tls")
+	l.Shoal.Exec("ALTER USER " + user + " REQUIRE SSL")
+	require.Equal(t, http.StatusForbidden, status(proxy, t, user+":pass", ""))
+	require.Equal(t, http.StatusOK, status(secure, t, user+":pass", ""))
+	l.Shoal.Exec("ALTER USER " + user + " ACCOUNT LOCK")
+	require.Equal(t, http.StatusUnauthorized, status(secure, t, user+":pass", ""))
+}
+
+func TestTheStatusPageInABrowser(t *testing.T) {
+	const markup = "<img src=x onerror=alert(1)>"
+	l, proxy := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), withHTTP)
+	c := harness.Connect(t, proxy.Address, l.Database)
+	c.Exec("CREATE TABLE `"+markup+"` (id INT) PARTITION BY KEY(id)", "INSERT INTO `"+markup+"` VALUES (1)")
+
+	b := newBrowser(t)
+	b.call("Page.navigate", fields{"url": strings.Replace(console(proxy), "//", "//root:@", 1)}, nil)
+	shows := func(id, text string) {
+		t.Helper()
+		harness.WaitUntil(t, id+" shows "+text, func() bool {
+			return strings.Contains(b.evaluate("document.getElementById('"+id+"')?.textContent"), text)
+		})
+	}
+	shows("summary", "4 of 4 nodes up")
+	shows("nodes", harness.Nodes()[3])
+	shows("proxies", harness.SharedProxy().Address)
+	shows("tables", l.Database+"."+markup)
+	shows("jobs", markup)
+	shows("statements", "Rows pulled")
+	harness.WaitUntil(t, "the chart shows the statements", func() bool {
+		c.Exec(harness.LedgerTotal)
+		rate, _ := strconv.ParseFloat(b.evaluate("document.querySelector('#throughput b')?.textContent"), 64)
+		return rate > 0
+	})
+
+	explain := func(sql string) {
+		b.evaluate(fmt.Sprintf(
+			"(database.value = %q, sql.value = %q, document.querySelector('[value=analyze]').click())",
+			l.Database, sql))
+	}
+	explain("SELECT ROW_NUMBER() OVER (ORDER BY balance) FROM account WHERE id <> -LENGTH('" + markup + "')")
+	shows("plan", "NodeScan")
+	require.Regexp(t, `^NodeScan 40 rows .*\d m?s`,
+		b.evaluate("[...document.querySelectorAll('#plan li li .operator')].at(-1).textContent"))
+	b.screenshot("status")
+	explain("SELECT `" + markup + "` FROM account")
+	shows("plan", "Unknown column '"+markup+"'")
+	require.Equal(t, "0", b.evaluate("document.querySelectorAll('main img').length"))
+	require.Equal(t, "true",
+		b.evaluate("performance.getEntriesByType('resource').every((entry) => new URL(entry.name).host === location.host)"))
+
+	b.resize(400, 800)
+	harness.WaitUntil(t, "the page fits a phone", func() bool {
+		return b.evaluate("document.documentElement.scrollWidth <= 400") == "true"
+	})
+	proxy.Stop()
+	shows("problems", "This proxy does not answer")
+	b.screenshot("narrow")
+	require.Empty(t, b.faults)
+}

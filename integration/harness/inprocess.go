@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/proxy"
+	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+func NewCluster(t testing.TB, addresses []string) *shards.Cluster {
+	var nodes []shards.Node
+	for _, address := range addresses {
+		nodes = append(nodes, shards.Node{Address: address, User: "root"})
+	}
+	cluster := shards.NewCluster(nodes, shards.Options{})
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+// OpenCatalog opens the catalog of some nodes in this process, as a starting proxy does. Only what
+// it has read can be used.
+func OpenCatalog(t testing.TB, addresses []string, options catalog.Options) (*catalog.Catalog, error) {
+	cluster := NewCluster(t, addresses)
+	defer cluster.Close()
+	return catalog.Open(t.Context(), cluster, options)
+}
+
+// observer follows the catalog as another proxy would, which is cheaper than reading it anew for each check.
+var observer = sync.OnceValues(func() (*catalog.Catalog, error) {
+	return catalog.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: Nodes()[0], User: "root"}},
+		shards.Options{}), catalog.Options{})
+})
+
+// tuning leaves a third of the queries alone, and plans the others oddly.
+func tuning(seed, n uint64) session.Tuning {
+	source := rand.New(rand.NewPCG(n, seed))
+	tuning := session.Tuning{BatchSize: []int{0, 0, 1, 2, 3, 7}[source.IntN(6)]}
+	tuning.Memory = []int64{0, 0, 0, 1, 2000}[n%5] // so little that operators spill
+	tuning.Small = n%2 == 0
+	if n%3 > 0 {
+		tuning.Perturb = func(cost float64) float64 { return (cost + 1) * math.Pow(10, 4*source.Float64()-2) }
+	}
+	skipped := map[string]bool{}
+	if n%3 == 2 {
+		tuning.SkipRule = func(rule string) bool {
+			if _, decided := skipped[rule]; !decided {
+				skipped[rule] = source.IntN(4) == 0
+			}
+			return skipped[rule]
+		}
+	}
+	return tuning
+}
+
+// StartInProcessProxy runs a proxy in this process, where its planner can be tuned, over nodes of its own.
+func StartInProcessProxy(t testing.TB, size int) *InProcessProxy {
+	t.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	t.Cleanup(cancel)
+	set := StartNodes(t, size)
+	var nodes []shards.Node
+	for _, address := range Addresses(set) {
+		nodes = append(nodes, shards.Node{Address: address, User: "root"})
+	}
+	cluster := shards.NewCluster(nodes, shards.Options{})
+	t.Cleanup(cluster.Close)
+	tables, err := catalog.Open(ctx, cluster, catalog.Options{AllowEmptyPassword: true})
+	require.NoError(t, err)
+	engine, err := session.NewEngine(ctx, cluster, tables)
+	require.NoError(t, err)
+	server, err := proxy.New(engine, tables, slog.Default())
+	require.NoError(t, err)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Serve(ctx, listener) })
+	t.Cleanup(func() {
+		cancel()
+		serving.Wait()
+	})
+	return &InProcessProxy{Address: listener.Addr().String(), engine: engine}
+}
+
+// MaxProxies is how many proxies a cluster can have at once.
+const MaxProxies = catalog.Seats
+
+// readSnapshot reads the shared cluster's catalog anew.
+func readSnapshot(t testing.TB) *schema.Snapshot {
+	t.Helper()
+	c, err := OpenCatalog(t, Nodes()[:1], catalog.Options{})
+	require.NoError(t, err)
+	return c.Snapshot()
+}
+
+// observedSnapshot returns the shared cluster's catalog as the observer has it.
+func observedSnapshot(t testing.TB) *schema.Snapshot {
+	t.Helper()
+	c, err := observer()
+	require.NoError(t, err)
+	return c.Snapshot()
+}
+
+// InProcessProxy is a proxy that runs in the test's process, where its planner can be tuned.
+type InProcessProxy struct {
+	Address string
+	engine  *session.Engine
+}
+
+// Tune sets the batch size, memory, costs and rules for the nth query of a seed.
+func (p *InProcessProxy) Tune(seed, n uint64) { p.engine.Tuning = tuning(seed, n) }
+
+// TreatPlansAsFrequent makes the proxy take every plan for one that runs often and quickly.
+func (p *InProcessProxy) TreatPlansAsFrequent() { p.engine.Tuning.Small = true }
