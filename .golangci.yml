@@ -9,6 +9,7 @@ linters:
     - errorlint
     - gocritic
     - intrange
+    - lll
     - makezero
     - misspell
     - nolintlint
@@ -20,6 +21,9 @@ linters:
   settings:
     gocritic:
       disabled-checks: [ifElseChain]
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -39,6 +43,9 @@ linters:
         - name: var-declaration
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - path: _test\.go
+        linters: [lll]
 
 formatters:
   enable: [gofmt]

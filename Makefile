@@ -2,7 +2,7 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build dist run test test-mariadb random fuzz lint bench
+.PHONY: build dist run test test-quick test-mariadb test-race random fuzz lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -14,21 +14,21 @@ dist:
 run: build
 	@MYSQL_BIN="$$(scripts/get-mysql --or-mariadb)" && export MYSQL_BIN && exec bin/shoal dev $(ARGS)
 
-# The integration tests build the binary themselves, which Go's test cache cannot see. Without a JDK
-# only the test of JDBC fails.
+# A tool that cannot be installed fails only the tests that need it.
 test:
 	-scripts/get-jdbc
 	-scripts/get-chromium
 	-scripts/get-mariadb
-	$(WITH_MYSQL) go test -count=1 -timeout 1h ./...
-	$(MAKE) test-mariadb
+	@scripts/run-tests mysql mariadb
 
-# Everyday SQL, commits, recovery and deadlocks, with MariaDB as the nodes and as the reference.
-MARIADB_CASES = route-and-merge|joins|subqueries|switches|across-shards|statement-atomicity|string-key-collation
-MARIADB_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z]*\).*/\1/p' integration/faults/commit_test.go | tr '\n' '|')TestReadersNeverSeeHalfATransfer|TestACrossNodeDeadlockHasOneVictim|TestDev
+test-quick:
+	@scripts/run-tests quick
+
 test-mariadb:
-	MYSQL_BIN="$$(scripts/get-mariadb)" && export MYSQL_BIN && \
-		go test -count=1 -timeout 30m ./integration/... -run '^TestCases$$/./^($(MARIADB_CASES))$$|^($(MARIADB_TESTS))$$'
+	@scripts/run-tests mariadb
+
+test-race:
+	@scripts/run-tests quick_race concurrent_race
 
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration/random -run TestRandomQueries -v \

@@ -29,7 +29,7 @@ func TestBadCommandLinesAreExplained(t *testing.T) {
 		"--nodes must be":        {"dev", "--nodes", "0"},
 		"SUBCOMMANDS":            {"nonsense"},
 	} {
-		_, err := harness.LaunchProxy(nil, arguments...)
+		_, err := harness.LaunchProxy(t, nil, arguments...)
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "secret")
 	}
@@ -49,13 +49,12 @@ var (
 )
 
 func TestDev(t *testing.T) {
-	dir := t.TempDir()
+	dir := harness.DataDir(t)
 	arguments := []string{"dev", "--nodes", "2", "--dir", dir, "--listen", "127.0.0.1:0"}
 	// run starts shoal dev, and returns a client and a way to end it that waits for the nodes to go too.
 	run := func() (banner string, c *harness.Conn, end func(os.Signal)) {
-		dev, err := harness.LaunchProxy(nil, arguments...)
+		dev, err := harness.LaunchProxy(t, nil, arguments...)
 		require.NoError(t, err)
-		t.Cleanup(dev.Stop)
 		harness.WaitUntil(t, "the banner is complete", func() bool { return len(bannerNode.FindAllString(dev.Log(), -1)) == 2 })
 		require.Equal(t, http.StatusOK, status(dev, t, "root:", ""))
 		return dev.Log(), harness.Connect(t, dev.Address, "shop"), func(signal os.Signal) {
@@ -76,7 +75,7 @@ func TestDev(t *testing.T) {
 	for _, sql := range queries {
 		require.NotEmpty(t, c.Rows(sql), sql)
 	}
-	_, err := harness.LaunchProxy(nil, arguments...)
+	_, err := harness.LaunchProxy(t, nil, arguments...)
 	require.ErrorContains(t, err, "in use by another process")
 	c.Exec("INSERT INTO customers VALUES (5000, 'Kept', 'NO')")
 	end(os.Kill)
@@ -85,6 +84,6 @@ func TestDev(t *testing.T) {
 	require.Equal(t, "Kept", c.Value("SELECT name FROM customers WHERE id = 5000"))
 	end(os.Interrupt)
 
-	_, err = harness.LaunchProxy(nil, "dev", "--nodes", "3", "--dir", dir, "--listen", "127.0.0.1:0")
+	_, err = harness.LaunchProxy(t, nil, "dev", "--nodes", "3", "--dir", dir, "--listen", "127.0.0.1:0")
 	require.ErrorContains(t, err, "holds a cluster of 2 nodes")
 }

@@ -18,9 +18,8 @@ import (
 
 // proxyStoppingAt runs another proxy that dies, or is paused, at a step.
 func proxyStoppingAt(t *testing.T, step string, environment ...string) *harness.Proxy {
-	p, err := harness.LaunchProxy(append(environment, "SHOAL_FAILPOINT="+step), harness.ServeArguments(harness.Nodes())...)
+	p, err := harness.LaunchProxy(t, append(environment, "SHOAL_FAILPOINT="+step), harness.ServeArguments(harness.Nodes())...)
 	require.NoError(t, err)
-	t.Cleanup(p.Stop)
 	return p
 }
 

@@ -51,6 +51,7 @@ func (a Answer) Code() uint16 {
 // Connect logs in as root, in utf8mb4, for the length of a test. The database may be empty.
 func Connect(t testing.TB, address, database string, capabilities ...uint32) *Conn {
 	t.Helper()
+	watchSharedProxy(t, address)
 	socket, err := net.Dial("tcp", address)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = socket.Close() })

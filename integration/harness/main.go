@@ -12,8 +12,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/shoal-sql/shoal/internal/localnodes"
@@ -29,20 +32,21 @@ const HomeNode = 0
 var shared struct {
 	dir     string
 	servers *localnodes.Set
-	proxy   *Proxy
+	proxy   atomic.Pointer[Proxy]
 }
 
 // Main runs a package's tests and stops what they shared. Each package calls it from TestMain.
 func Main(m *testing.M) {
-	shared.dir = must(os.MkdirTemp("", "shoal-test-"))
+	shared.dir = must(os.MkdirTemp(os.Getenv("SHOAL_TEST_DATA"), "shoal-test-"))
 	exit(m.Run())
 }
 
 func exit(code int) {
-	if shared.proxy != nil {
-		shared.proxy.Stop()
-		if log := shared.proxy.Log(); strings.Contains(log, "panic") || strings.Contains(log, "DATA RACE") {
-			fmt.Fprintln(os.Stderr, "The proxy reported a fault. Its log:\n"+log)
+	if proxy := shared.proxy.Load(); proxy != nil {
+		proxy.Stop()
+		// A fault may have been logged while no test was connected.
+		if fault := faultIn(proxy.Log()); fault != "" {
+			fmt.Fprintf(os.Stderr, "The shared proxy reported a fault (%s):\n%s\n", saveLog(proxy.Log()), fault)
 			code = 1
 		}
 	}
@@ -82,17 +86,29 @@ var builtBinary = sync.OnceValue(func() string { return must(build()) })
 var servers = sync.OnceValue(func() []string { return must(startServers()) })
 
 var sharedProxy = sync.OnceValue(func() *Proxy {
-	shared.proxy = must(LaunchProxy(nil, ServeArguments(servers()[:NodeCount], "--allow-empty-password")...))
-	return shared.proxy
+	p := must(spawnProxy(nil, ServeArguments(servers()[:NodeCount], "--allow-empty-password")))
+	shared.proxy.Store(must(p, p.awaitReady()))
+	return p
 })
 
+// build compiles shoal, unless scripts/run-tests has done so for all packages.
 func build() (string, error) {
+	if path := os.Getenv("SHOAL_TEST_BINARY"); path != "" {
+		return path, nil
+	}
 	path := filepath.Join(shared.dir, "shoal")
-	output, err := exec.Command("go", "build", "-tags", "failpoints", "-o", path, "../../cmd/shoal").CombinedOutput()
-	if err != nil {
+	race := fmt.Sprint("-race=", raceDetector())
+	command := exec.Command("go", "build", race, "-tags", "failpoints", "-o", path, "../../cmd/shoal")
+	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building shoal: %w\n%s", err, output)
 	}
 	return path, nil
+}
+
+// raceDetector reports whether the tests were built with -race.
+func raceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func startServers() (addresses []string, err error) {
@@ -103,7 +119,7 @@ func startServers() (addresses []string, err error) {
 		}
 		return addresses, nil
 	}
-	set, err := localnodes.Start(context.Background(), shared.dir, NodeCount+1)
+	set, err := localnodes.StartWithTemplates(context.Background(), shared.dir, NodeCount+1, templates())
 	if err != nil {
 		return nil, err
 	}

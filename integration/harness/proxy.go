@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -14,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Timeout bounds every wait for something that should happen at once, on however slow a machine.
 const (
+	// Timeout bounds every wait for something that should happen at once, on however slow a machine.
 	Timeout = time.Minute
-	Tick    = 10 * time.Millisecond
+	// Tick is the pause between two checks of a condition.
+	Tick = 10 * time.Millisecond
 )
 
 // Proxy is a running shoal binary.
@@ -42,16 +44,27 @@ func ServeArguments(nodes []string, flags ...string) []string {
 // StartProxy runs another proxy over the nodes for the length of a test.
 func StartProxy(t testing.TB, nodes []string, flags ...string) *Proxy {
 	t.Helper()
-	p, err := LaunchProxy(nil, ServeArguments(nodes, append(flags, "--allow-empty-password")...)...)
+	p, err := LaunchProxy(t, nil, ServeArguments(nodes, append(flags, "--allow-empty-password")...)...)
 	require.NoError(t, err)
-	t.Cleanup(p.Stop)
 	return p
 }
 
-var readyLine = regexp.MustCompile(`serving(?: address=|","address":")(\S+):(\d+)[\s"]|-h (\S+) -P (\d+) `)
+// LaunchProxy runs shoal with more environment variables for the length of a test, and waits until it is ready.
+// The test fails if the process reports a panic or a data race.
+func LaunchProxy(t testing.TB, environment []string, arguments ...string) (*Proxy, error) {
+	p, err := spawnProxy(environment, arguments)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(func() {
+		wasRunning := p.running()
+		p.Stop()
+		reviewLog(t, "proxy "+p.Address, p.Log(), wasRunning)
+	})
+	return p, p.awaitReady()
+}
 
-// LaunchProxy runs shoal with more environment variables and waits until it says that it is ready.
-func LaunchProxy(environment []string, arguments ...string) (*Proxy, error) {
+func spawnProxy(environment, arguments []string) (*Proxy, error) {
 	// The shell becomes shoal, and leaves a watcher that kills it if the tests die and so close the pipe.
 	const tether = `(read -r _ <&3 || kill -KILL $$) >/dev/null 2>&1 & exec "$@" 3<&-`
 	theirs, ours, err := os.Pipe()
@@ -65,8 +78,8 @@ func LaunchProxy(environment []string, arguments ...string) (*Proxy, error) {
 	}
 	p.Command.ExtraFiles = []*os.File{theirs}
 	// Plans must not change under a test, so it has to ask for automatic statistics.
-	p.Command.Env, p.Command.Stdout, p.Command.Stderr = append(append(os.Environ(), "SHOAL_STATISTICS_INTERVAL=0"),
-		environment...), p, p
+	p.Command.Env = slices.Concat(os.Environ(), []string{"SHOAL_STATISTICS_INTERVAL=0"}, environment)
+	p.Command.Stdout, p.Command.Stderr = p, p
 	if err := p.Command.Start(); err != nil {
 		return nil, err
 	}
@@ -76,28 +89,43 @@ func LaunchProxy(environment []string, arguments ...string) (*Proxy, error) {
 		_ = ours.Close()
 		close(p.Exited)
 	}()
-	for timeout := time.After(Timeout); ; {
+	return p, nil
+}
+
+var readyLine = regexp.MustCompile(`serving(?: address=|","address":")(\S+):(\d+)[\s"]|-h (\S+) -P (\d+) `)
+
+// awaitReady takes the proxy's address from the line in which it says that it is ready.
+func (p *Proxy) awaitReady() error {
+	for deadline := time.Now().Add(Timeout); ; time.Sleep(Tick) {
+		running := p.running()
 		if match := readyLine.FindStringSubmatch(p.Log()); match != nil {
 			p.Address = match[1] + match[3] + ":" + match[2] + match[4]
-			return p, nil
+			return nil
 		}
-		select {
-		case <-time.After(Tick):
-			continue
-		case <-p.Exited:
-		case <-timeout:
+		if !running || time.Now().After(deadline) {
+			p.Stop()
+			return fmt.Errorf("shoal did not start:\n%s", p.Log())
 		}
-		p.Stop()
-		return nil, fmt.Errorf("shoal did not start:\n%s", p.Log())
 	}
 }
 
+func (p *Proxy) running() bool {
+	select {
+	case <-p.Exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// Write adds to the proxy's log.
 func (p *Proxy) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.output.Write(data)
 }
 
+// Log returns all that the proxy has printed.
 func (p *Proxy) Log() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -110,6 +138,7 @@ func (p *Proxy) Stop() {
 	<-p.Exited
 }
 
+// Signal sends a signal to the process.
 func (p *Proxy) Signal(t *testing.T, signal syscall.Signal) {
 	require.NoError(t, p.Command.Process.Signal(signal))
 }

@@ -37,7 +37,7 @@ func TestTheMySQLClient(t *testing.T) {
 func TestLoginWithAPassword(t *testing.T) {
 	const password = "a pässword longer than the twenty bytes of a salt"
 	node := harness.Addresses(harness.StartNodes(t, 1))
-	_, err := harness.LaunchProxy([]string{"SHOAL_ROOT_PASSWORD="}, harness.ServeArguments(node)...)
+	_, err := harness.LaunchProxy(t, []string{"SHOAL_ROOT_PASSWORD="}, harness.ServeArguments(node)...)
 	require.ErrorContains(t, err, "SHOAL_ROOT_PASSWORD")
 
 	// Each proxy starts with a cold cache. Only the first is told the password.
@@ -48,9 +48,8 @@ func TestLoginWithAPassword(t *testing.T) {
 		{"--default-auth=sha256_password"},
 		{"--default-auth=sha256_password", "--ssl-mode=DISABLED", "--get-server-public-key"},
 	} {
-		proxy, err := harness.LaunchProxy(environment, harness.ServeArguments(node)...)
+		proxy, err := harness.LaunchProxy(t, environment, harness.ServeArguments(node)...)
 		require.NoError(t, err)
-		t.Cleanup(proxy.Stop)
 		environment = nil
 		login := func(more ...string) string {
 			return harness.RunCLI(t, proxy.Address, "SELECT 7", append(more, flags...)...)
@@ -71,7 +70,7 @@ func TestLoginWithAPassword(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "shoal.toml")
 		require.NoError(t, os.WriteFile(file,
 			fmt.Appendf(nil, "listen = 'overridden'\nnode = ['mysql://root@%s']\npool-size = 2\n", node[0]), 0o600))
-		proxy, err := harness.LaunchProxy([]string{"SHOAL_LISTEN=127.0.0.1:0"}, "serve", "--config", file)
+		proxy, err := harness.LaunchProxy(t, []string{"SHOAL_LISTEN=127.0.0.1:0"}, "serve", "--config", file)
 		require.NoError(t, err)
 		defer proxy.Stop()
 		config := mysql.NewConfig()

@@ -22,7 +22,7 @@ func TestMariaDB(t *testing.T) {
 	t.Run("it does not mix with MySQL", func(t *testing.T) {
 		const refusal = "a cluster must be all MySQL or all MariaDB"
 		for _, mixed := range [][]string{{nodes[0], harness.Reference()}, {harness.Reference(), nodes[0]}} {
-			_, err := harness.LaunchProxy(nil, harness.ServeArguments(mixed, "--allow-empty-password")...)
+			_, err := harness.LaunchProxy(t, nil, harness.ServeArguments(mixed, "--allow-empty-password")...)
 			require.ErrorContains(t, err, refusal)
 			require.Empty(t, harness.Connect(t, mixed[0], "").Rows("SHOW DATABASES LIKE 'shoal'"), "nothing was created")
 		}

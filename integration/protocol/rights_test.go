@@ -255,9 +255,9 @@ func TestTLSOnBothSides(t *testing.T) {
 	require.Equal(t, "TLSv1.3\n", harness.RunCLI(t, secure.Address, nodeSide, "-N", "--ssl-mode=VERIFY_CA",
 		"--ssl-ca="+trusted))
 
-	_, err := harness.LaunchProxy(nil, harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-identity", "--node-ca", trusted)...)
+	_, err := harness.LaunchProxy(t, nil, harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-identity", "--node-ca", trusted)...)
 	require.ErrorContains(t, err, "cannot validate certificate for 127.0.0.1")
-	_, err = harness.LaunchProxy(nil, harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-ca", "--node-ca",
+	_, err = harness.LaunchProxy(t, nil, harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-ca", "--node-ca",
 		folder+"client-cert.pem")...)
 	require.ErrorContains(t, err, "unknown authority")
 }

@@ -3,6 +3,7 @@ package random
 import (
 	"flag"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,14 @@ var (
 
 const queriesPerSchema = 250
 
+// excusedLimit returns how many differences another plan of MySQL's may excuse. A long run has 2.4 in a thousand
+// queries; the limit is half as many again, plus an allowance for chance in short runs. Without a limit, a
+// fault of Shoal's could hide among MySQL's own.
+func excusedLimit(queries int) int {
+	expected := 0.0024 * float64(queries)
+	return int(1.5*expected + 4*math.Sqrt(expected) + 2)
+}
+
 // TestRandomQueries compares Shoal with one MySQL on random queries, under random batch sizes, rule
 // subsets and costs. A refusal is a difference like any other.
 func TestRandomQueries(t *testing.T) {
@@ -40,6 +49,8 @@ func TestRandomQueries(t *testing.T) {
 			t.Logf("%d queries: %d gave rows, %d an error on both sides, and on %d MySQL's own plans disagreed",
 				run.queries, run.withRows, run.errors, run.unsettled)
 			require.Greater(t, 3*run.withRows, run.queries, "too few queries give rows")
+			require.LessOrEqual(t, run.unsettled, excusedLimit(run.queries),
+				"too many differences were excused by another plan of MySQL's")
 		})
 	}
 }

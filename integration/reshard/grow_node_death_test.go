@@ -15,12 +15,11 @@ var deathStride = flag.Int("death.stride", 9, "1 kills each node at each step of
 
 // killerOf starts a proxy that kills a server when its job reaches a step.
 func (g *growth) killerOf(victim *harness.Conn, step int) *harness.Proxy {
-	killer, err := harness.LaunchProxy([]string{
+	killer, err := harness.LaunchProxy(g.t, []string{
 		fmt.Sprint("SHOAL_FAILPOINT=move.step:", step), fmt.Sprint("SHOAL_FAILPOINT_VICTIM=", victim.ServerProcess()),
 	},
 		harness.ServeArguments(g.servers[:1])...)
 	require.NoError(g.t, err)
-	g.t.Cleanup(killer.Stop)
 	return killer
 }
 

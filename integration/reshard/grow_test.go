@@ -66,7 +66,7 @@ func (g *growth) requireSound(database string, tables ...string) {
 // dieAt runs a statement on a proxy that is killed at a step, and reports whether the job got that far.
 func (g *growth) dieAt(step int, database, sql string) bool {
 	g.t.Helper()
-	doomed, err := harness.LaunchProxy([]string{fmt.Sprint("SHOAL_FAILPOINT=move.step:", step)},
+	doomed, err := harness.LaunchProxy(g.t, []string{fmt.Sprint("SHOAL_FAILPOINT=move.step:", step)},
 		harness.ServeArguments(g.servers[:1])...)
 	require.NoError(g.t, err)
 	defer doomed.Stop()

@@ -51,9 +51,8 @@ func TestQueriesThatSpillAnswerTheSame(t *testing.T) {
 
 func TestADiskThatFailsCostsOnlyTheQuery(t *testing.T) {
 	folder := t.TempDir()
-	proxy, err := harness.LaunchProxy([]string{"TMPDIR=" + folder}, harness.ServeArguments(harness.Nodes())...)
+	proxy, err := harness.LaunchProxy(t, []string{"TMPDIR=" + folder}, harness.ServeArguments(harness.Nodes())...)
 	require.NoError(t, err)
-	t.Cleanup(proxy.Stop)
 	w := bigTwin(t, proxy.Address)
 	w.Shoal.Exec("SET shoal_query_memory = 4096")
 	w.Check(spillingQueries[0])

@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -31,7 +29,13 @@ type Set struct {
 
 // Start runs count servers with their data under dir, creating those that are new, and returns when
 // all accept clients.
-func Start(ctx context.Context, dir string, count int) (_ *Set, err error) {
+func Start(ctx context.Context, dir string, count int) (*Set, error) {
+	return StartWithTemplates(ctx, dir, count, "")
+}
+
+// StartWithTemplates is like [Start], but keeps the data directory that new nodes are copied from in the folder
+// templates. Sets that share that folder, even in different processes, initialize a server only once.
+func StartWithTemplates(ctx context.Context, dir string, count int, templates string) (_ *Set, err error) {
 	mysqld, err := Program("mysqld")
 	if err != nil {
 		return nil, err
@@ -53,7 +57,7 @@ func Start(ctx context.Context, dir string, count int) (_ *Set, err error) {
 	for i := range count {
 		set.Nodes = append(set.Nodes, &Node{mysqld: mysqld, dir: nodeFolder(dir, i)})
 	}
-	if err := set.create(ctx, mysqld, filepath.Join(dir, "template")); err != nil {
+	if err := set.create(ctx, mysqld, templates); err != nil {
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -89,24 +93,22 @@ func lockFolder(dir string) (*os.File, error) {
 	return lock, nil
 }
 
-// create gives each new node a port and data. Initializing takes seconds, so it is done once and copied.
-func (s *Set) create(ctx context.Context, mysqld, template string) error {
-	defer os.RemoveAll(template)
-	initialized, taken := false, map[string]bool{}
+// create gives each new node a port and data.
+func (s *Set) create(ctx context.Context, mysqld, templates string) error {
+	if templates == "" {
+		templates = filepath.Join(s.lock.Name(), "template")
+		// An earlier start may have been killed before it removed its template.
+		if err := os.RemoveAll(templates); err != nil {
+			return err
+		}
+		defer os.RemoveAll(templates)
+	}
+	taken := map[string]bool{}
 	for _, node := range s.Nodes {
 		port, err := os.ReadFile(filepath.Join(node.dir, portFile))
+		node.port = string(port)
 		if errors.Is(err, fs.ErrNotExist) {
-			if !initialized {
-				if err := initialize(ctx, mysqld, template); err != nil {
-					return err
-				}
-				initialized = true
-			}
-			port = []byte(freePort(taken))
-			err = os.WriteFile(filepath.Join(template, portFile), port, 0o600)
-			if err == nil {
-				err = copyFolder(node.dir, template)
-			}
+			err = node.create(ctx, templates, taken)
 		}
 		if err != nil {
 			return err
@@ -116,66 +118,9 @@ func (s *Set) create(ctx context.Context, mysqld, template string) error {
 			return fmt.Errorf("%s was made by the other of MySQL and MariaDB than %s: set MYSQL_BIN to that one, "+
 				"or use another folder", node.dir, mysqld)
 		}
-		node.port, taken[string(port)] = string(port), true
+		taken[node.port] = true
 	}
 	return nil
-}
-
-func initialize(ctx context.Context, mysqld, dir string) error {
-	if err := os.RemoveAll(dir); err != nil {
-		return err
-	}
-	command, err := initializer(mysqld, dir)
-	if err != nil {
-		return err
-	}
-	process, err := spawn(dir, command)
-	if err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		process.stop(syscall.SIGKILL)
-		return context.Cause(ctx)
-	case <-process.exited:
-	}
-	if process.err != nil {
-		return process.failure()
-	}
-	// Without this file each copy makes up a server UUID of its own.
-	return errors.Join(os.RemoveAll(filepath.Join(dir, "auto.cnf")), os.Remove(process.log))
-}
-
-func copyFolder(to, from string) error {
-	partial := to + ".partial"
-	if err := os.RemoveAll(partial); err != nil {
-		return err
-	}
-	if err := os.CopyFS(partial, os.DirFS(from)); err != nil {
-		return err
-	}
-	// This fails rather than replace a folder that has data.
-	return os.Rename(partial, to)
-}
-
-// freePort picks a port below the range of outgoing connections, so that it is likely to stay free.
-func freePort(taken map[string]bool) string {
-	var port string
-	for range 100 {
-		port = strconv.Itoa(20000 + rand.IntN(10000))
-		if !taken[port] && checkFree(port) == nil {
-			break
-		}
-	}
-	return port
-}
-
-func checkFree(port string) error {
-	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, port))
-	if err != nil {
-		return err
-	}
-	return listener.Close()
 }
 
 // Stop shuts the servers down cleanly and waits for them.
@@ -190,5 +135,10 @@ func (s *Set) stop(signal syscall.Signal) {
 		group.Go(func() error { node.stop(signal); return nil })
 	}
 	_ = group.Wait()
+	for _, node := range s.Nodes {
+		if node.reservation != nil {
+			_ = node.reservation.Close()
+		}
+	}
 	_ = s.lock.Close()
 }

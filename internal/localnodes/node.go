@@ -3,8 +3,10 @@ package localnodes
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -20,6 +22,32 @@ const (
 type Node struct {
 	mysqld, dir, port string
 	process           *process
+	// reservation keeps other sets from choosing the port. Only a node that this process created has one.
+	reservation io.Closer
+}
+
+// create gives a new node a port that is not among those taken, and a copy of the template.
+func (n *Node) create(ctx context.Context, templates string, taken map[string]bool) error {
+	source, err := template(ctx, n.mysqld, templates)
+	if err != nil {
+		return err
+	}
+	n.port, n.reservation, err = reservePort(taken)
+	if err != nil {
+		return err
+	}
+	partial := n.dir + ".partial"
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	if err := os.CopyFS(partial, os.DirFS(source)); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(partial, portFile), []byte(n.port), 0o600); err != nil {
+		return err
+	}
+	// This fails rather than replace a folder that has data.
+	return os.Rename(partial, n.dir)
 }
 
 // Address returns the node's host:port.
@@ -27,26 +55,26 @@ func (n *Node) Address() string { return net.JoinHostPort(loopback, n.port) }
 
 // Start runs a node that is not running, and returns when it accepts clients.
 func (n *Node) Start(ctx context.Context) (err error) {
-	// Whoever else had the port would be taken for the node.
+	// If another server listened on the port, it would be mistaken for the node.
 	if err := checkFree(n.port); err != nil {
 		return fmt.Errorf("the node in %s needs its port: %w", n.dir, err)
 	}
-	// MariaDB cannot be told to keep away from all files.
+	// MariaDB has no value of secure-file-priv that forbids all files, so it gets a path that holds none.
 	noFiles := "NULL"
 	if IsMariaDB() {
 		noFiles = os.DevNull
 	}
 	n.process, err = spawn(n.dir, server(n.mysqld, n.dir,
-		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port, "--socket=mysql.sock",
-		"--pid-file=mysql.pid",
+		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port,
+		"--socket=mysql.sock", "--pid-file=mysql.pid",
 		"--loose-mysqlx=OFF", "--local-infile=ON", "--secure-file-priv="+noFiles,
 		// Commits survive the death of the server, though not of the machine.
 		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0"))
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("mysqld did not start in %v; see %s",
-		startTimeout, n.process.log))
+	tooSlow := fmt.Errorf("mysqld did not start in %v; see %s", startTimeout, n.process.log)
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, tooSlow)
 	defer cancel()
 	for !n.accepts(ctx) {
 		select {

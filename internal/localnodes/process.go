@@ -25,8 +25,9 @@ type process struct {
 
 func spawn(dir string, command []string) (*process, error) {
 	p := &process{
-		command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh"}, command...)...), log: dir + ".log",
-		exited: make(chan struct{}),
+		command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh"}, command...)...),
+		log:     dir + ".log",
+		exited:  make(chan struct{}),
 	}
 	log, err := os.Create(p.log)
 	if err != nil {

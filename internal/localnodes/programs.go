@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 // Program returns the path of one of the programs that come with the server. The server is that in the
@@ -20,9 +21,8 @@ func Program(name string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil && os.Getenv("MYSQL_BIN") == "" {
 		return path, nil
 	}
-	return "", fmt.Errorf("cannot find %s: install MySQL 8.4 or MariaDB 10.11 (on Debian, "+
-		"mariadb-server-core and mariadb-client-core), "+
-		"or set MYSQL_BIN to its folder", name)
+	return "", fmt.Errorf("cannot find %s: install MySQL 8.4 or MariaDB 10.11 "+
+		"(on Debian, mariadb-server-core and mariadb-client-core), or set MYSQL_BIN to its folder", name)
 }
 
 func serverFolder() string {
@@ -35,8 +35,8 @@ func serverFolder() string {
 		cache = filepath.Join(home, ".cache")
 	}
 	installed, _ := filepath.Glob(filepath.Join(cache, "shoal", "mysql-*", "bin", "mysqld"))
-	for _, candidate := range append(append([]string{"mysqld"}, installed...), "/usr/sbin/mysqld",
-		filepath.Join(cache, "shoal/mariadb/usr/sbin/mysqld")) {
+	fallbacks := []string{"/usr/sbin/mysqld", filepath.Join(cache, "shoal/mariadb/usr/sbin/mysqld")}
+	for _, candidate := range slices.Concat([]string{"mysqld"}, installed, fallbacks) {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return filepath.Dir(path)
 		}
@@ -58,8 +58,8 @@ func initializer(mysqld, dir string) ([]string, error) {
 	}
 	install, err := Program("mariadb-install-db")
 	return []string{
-		install, "--no-defaults", "--basedir=" + filepath.Dir(filepath.Dir(install)), "--datadir=" + dir,
-		"--tmpdir=" + dir,
+		install, "--no-defaults", "--basedir=" + filepath.Dir(filepath.Dir(install)),
+		"--datadir=" + dir, "--tmpdir=" + dir,
 		"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve",
 	}, err
 }
@@ -68,7 +68,7 @@ func initializer(mysqld, dir string) ([]string, error) {
 func server(mysqld, dir string, flags ...string) []string {
 	command := []string{mysqld, "--no-defaults", "--datadir=" + dir, "--character-set-server=utf8mb4"}
 	if IsMariaDB() {
-		// A server that starts deletes all temporary tables in its tmpdir, and another's would crash.
+		// At its start MariaDB deletes all temporary tables in its tmpdir, which would crash a server that shared it.
 		command = append(command, "--tmpdir="+dir)
 	}
 	if os.Geteuid() == 0 {
