@@ -22,7 +22,7 @@ func oltp(r *rig) {
 			fmt.Printf("| %s | %s | %.0f | %.0f | %.2f |\n", workload, protocol, rates[0], rates[1], rates[0]/rates[1])
 		}
 	}
-	// Each client stays on one node, which has a quarter of the rows, and so finds the row of every fourth key.
+	// Each client stays on one node. That node has a quarter of the rows, so only one lookup in four finds a row.
 	spread := r.haproxy(servers[1:]...)
 	points := func(s *server) func() float64 {
 		return func() float64 { return s.runSysbench(workloads[0], clients, true).perSecond }

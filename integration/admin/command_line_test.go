@@ -38,7 +38,7 @@ func TestBadCommandLinesAreExplained(t *testing.T) {
 func TestVersionNamesTheBuild(t *testing.T) {
 	said, err := exec.Command(harness.Binary(), "version").Output()
 	require.NoError(t, err)
-	built := harness.Connect(t, harness.SharedProxy().Address, "").ProxyField(harness.SharedProxy(), "version")
+	built := harness.Client(t, "").ProxyField(harness.SharedProxy(), "version")
 	require.Equal(t, []string{"shoal", built, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH},
 		strings.Fields(string(said)))
 }
@@ -55,8 +55,10 @@ func TestDev(t *testing.T) {
 	run := func() (banner string, c *harness.Conn, end func(os.Signal)) {
 		dev, err := harness.LaunchProxy(t, nil, arguments...)
 		require.NoError(t, err)
-		harness.WaitUntil(t, "the banner is complete", func() bool { return len(bannerNode.FindAllString(dev.Log(), -1)) == 2 })
-		require.Equal(t, http.StatusOK, status(dev, t, "root:", ""))
+		harness.WaitUntil(t, "the banner is complete", func() bool {
+			return len(bannerNode.FindAllString(dev.Log(), -1)) == 2
+		})
+		require.Equal(t, http.StatusOK, status(t, dev, "root:", ""))
 		return dev.Log(), harness.Connect(t, dev.Address, "shop"), func(signal os.Signal) {
 			require.NoError(t, dev.Command.Process.Signal(signal))
 			<-dev.Exited

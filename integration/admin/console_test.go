@@ -26,7 +26,7 @@ var httpClient = &http.Client{Transport: &http.Transport{
 }}
 
 // fetch makes a request as user:password, unless that is empty. It is a POST if there is a body.
-func fetch(p *harness.Proxy, t *testing.T, login, path, body string, headers ...string) (status int, reply string) {
+func fetch(t *testing.T, p *harness.Proxy, login, path, body string, headers ...string) (status int, reply string) {
 	t.Helper()
 	request, err := http.NewRequest(map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""],
 		console(p)+path, strings.NewReader(body))
@@ -47,20 +47,21 @@ func fetch(p *harness.Proxy, t *testing.T, login, path, body string, headers ...
 	return response.StatusCode, string(text)
 }
 
-func status(p *harness.Proxy, t *testing.T, login, path string, headers ...string) int {
+func status(t *testing.T, p *harness.Proxy, login, path string, headers ...string) int {
 	t.Helper()
-	status, _ := fetch(p, t, login, path, "", headers...)
+	status, _ := fetch(t, p, login, path, "", headers...)
 	return status
 }
 
 const withHTTP = "--http=127.0.0.1:0"
 
 func TestHealthAndMetrics(t *testing.T) {
-	l, proxy := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), withHTTP, "--drain-timeout", "10m")
+	l := harness.NewLedger(t)
+	proxy := harness.StartProxy(t, harness.Nodes(), withHTTP, "--drain-timeout", "10m")
 	c := harness.Connect(t, proxy.Address, l.Database)
 	c.Exec(l.Read(0), l.Read(0), harness.LedgerTotal)
 	c.Ask("SELECT nothing")
-	_, metrics := fetch(proxy, t, "", "metrics", "")
+	_, metrics := fetch(t, proxy, "", "metrics", "")
 	for _, line := range []string{
 		`shoal_statement_duration_seconds_count{nodes="several"} 1`, "shoal_statement_errors_total 1",
 		"shoal_clients 1", "shoal_ready 1",
@@ -72,11 +73,13 @@ func TestHealthAndMetrics(t *testing.T) {
 
 	c.Exec("BEGIN")
 	for _, path := range []string{"healthz", "readyz"} {
-		require.Equal(t, http.StatusOK, status(proxy, t, "", path))
+		require.Equal(t, http.StatusOK, status(t, proxy, "", path))
 	}
 	proxy.Signal(t, syscall.SIGTERM)
 	for _, path := range []string{"healthz", "readyz"} {
-		harness.WaitUntil(t, path+" is red", func() bool { return status(proxy, t, "", path) == http.StatusServiceUnavailable })
+		harness.WaitUntil(t, path+" is red", func() bool {
+			return status(t, proxy, "", path) == http.StatusServiceUnavailable
+		})
 	}
 	c.Exec("COMMIT")
 	<-proxy.Exited
@@ -89,20 +92,20 @@ func TestTheConsoleIsForAdministrators(t *testing.T) {
 		for login, want := range map[string]int{
 			"": 401, "root:wrong": 401, "nobody:": 401, user + ":": 401, user + ":pass": 403, "root:": 200,
 		} {
-			require.Equal(t, want, status(proxy, t, login, path), "%q asks for %q", login, path)
+			require.Equal(t, want, status(t, proxy, login, path), "%q asks for %q", login, path)
 		}
 	}
-	require.Equal(t, http.StatusNotFound, status(proxy, t, "root:", "debug/pprof/cmdline"))
+	require.Equal(t, http.StatusNotFound, status(t, proxy, "root:", "debug/pprof/cmdline"))
 	for _, header := range []string{
 		"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: null", "Referer: http://other.test/",
 		"Host: other.test",
 	} {
-		require.Equal(t, http.StatusForbidden, status(proxy, t, "root:", "debug/pprof/heap", header), header)
+		require.Equal(t, http.StatusForbidden, status(t, proxy, "root:", "debug/pprof/heap", header), header)
 	}
 
 	plan := func(login, sql string, headers ...string) (int, string) {
 		body := fmt.Sprintf(`{"database": %q, "sql": %q, "analyze": true}`, l.Database, sql)
-		return fetch(proxy, t, login, "api/plan", body, append([]string{"Content-Type: application/json"},
+		return fetch(t, proxy, login, "api/plan", body, append([]string{"Content-Type: application/json"},
 			headers...)...)
 	}
 	l.Shoal.Exec("GRANT SUPER ON *.* TO "+user, "GRANT INSERT ON "+l.Database+".* TO "+user)
@@ -122,10 +125,10 @@ func TestTheConsoleIsForAdministrators(t *testing.T) {
 
 	secure := harness.StartProxy(t, harness.Nodes(), withHTTP, "--http-tls")
 	l.Shoal.Exec("ALTER USER " + user + " REQUIRE SSL")
-	require.Equal(t, http.StatusForbidden, status(proxy, t, user+":pass", ""))
-	require.Equal(t, http.StatusOK, status(secure, t, user+":pass", ""))
+	require.Equal(t, http.StatusForbidden, status(t, proxy, user+":pass", ""))
+	require.Equal(t, http.StatusOK, status(t, secure, user+":pass", ""))
 	l.Shoal.Exec("ALTER USER " + user + " ACCOUNT LOCK")
-	require.Equal(t, http.StatusUnauthorized, status(secure, t, user+":pass", ""))
+	require.Equal(t, http.StatusUnauthorized, status(t, secure, user+":pass", ""))
 }
 
 func TestTheStatusPageInABrowser(t *testing.T) {

@@ -22,7 +22,9 @@ func TestViewsOfNodesAndTables(t *testing.T) {
 		l.Shoal.Rows(
 			"SELECT SUM(state = 'up'), SUM(buckets), SUM(is_home), MAX(IF(is_home, address, NULL)) FROM shoal.nodes"))
 	require.Equal(t, [][]string{
-		{"account", "sharded", "id", "4"}, {"copied", "broadcast", harness.Null, "4"}, {"o'ne", "single", harness.Null, "1"},
+		{"account", "sharded", "id", "4"}, {"copied", "broadcast", harness.Null, "4"}, {
+			"o'ne", "single", harness.Null, "1",
+		},
 	},
 		l.Shoal.Rows(
 			"SELECT table_name, t.placement, shard_key, COUNT(node) FROM shoal.tables t JOIN `shoal`.`shards` USING (table_schema, table_name) "+
@@ -33,9 +35,10 @@ func TestViewsOfNodesAndTables(t *testing.T) {
 	require.Equal(t, [][]string{{"40"}, {"2"}, {"0"}},
 		l.Shoal.Rows("SELECT estimated_rows FROM shoal.tables WHERE table_schema = DATABASE()"))
 	require.Equal(t, "160", l.Shoal.Value("SELECT COUNT(*) FROM account, shoal.nodes"))
-	l.Shoal.Exec("PREPARE p FROM 'SELECT buckets FROM shoal.nodes WHERE address = ?'", "SET @a = '"+harness.Nodes()[1]+"'")
+	l.Shoal.Exec("PREPARE p FROM 'SELECT buckets FROM shoal.nodes WHERE address = ?'",
+		"SET @a = '"+harness.Nodes()[1]+"'")
 	require.Equal(t, "256", l.Shoal.Value("EXECUTE p USING @a"))
-	require.Len(t, harness.Connect(t, harness.SharedProxy().Address, "shoal").Rows("SELECT * FROM nodes"), harness.NodeCount)
+	require.Len(t, harness.Client(t, "shoal").Rows("SELECT * FROM nodes"), harness.NodeCount)
 
 	l.Shoal.Exec("CREATE FUNCTION counted() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM shoal.nodes)")
 	require.NotNil(t, l.Shoal.Ask("SELECT counted()").Err, "a stored program does not find the view empty")
@@ -49,8 +52,8 @@ func TestViewsOfNodesAndTables(t *testing.T) {
 
 func TestStatementsAreRankedAcrossProxiesAndSlowOnesLogged(t *testing.T) {
 	l, slowLog := harness.NewLedger(t), filepath.Join(t.TempDir(), "slow.log")
-	second := harness.Connect(t, harness.StartProxy(t, harness.Nodes(), "--slow-query-log", slowLog, "--slow-query-time", "300ms").Address,
-		l.Database)
+	proxy := harness.StartProxy(t, harness.Nodes(), "--slow-query-log", slowLog, "--slow-query-time", "300ms")
+	second := harness.Connect(t, proxy.Address, l.Database)
 	for i, c := range []*harness.Conn{l.Shoal, second, second} {
 		c.Exec(fmt.Sprint("SELECT id FROM account WHERE balance < ", i+1), l.Read(0))
 		c.Fails(mysql.ER_BAD_FIELD_ERROR, "SELECT nothing FROM account")

@@ -212,8 +212,7 @@ func TestATableMadeOnTheHomeNodeCanBeSharded(t *testing.T) {
 func TestReadersGoOnAndWritersWaitDuringARebuild(t *testing.T) {
 	s := harness.NewStorageTwin(t)
 	s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES "+harness.EightRows)
-	changer, writer, blocker := harness.Connect(t, harness.SharedProxy().Address, s.Database), harness.Connect(t, harness.SharedProxy().Address,
-		s.Database), s.Node(2)
+	changer, writer, blocker := s.Client(), s.Client(), s.Node(2)
 	stall := func() {
 		blocker.Exec("LOCK TABLES t WRITE")
 		changer.Send(mysql.COM_QUERY, "ALTER TABLE t PARTITION BY KEY(id)")

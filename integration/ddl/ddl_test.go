@@ -67,7 +67,8 @@ func TestRenameAndTruncateKeepThePlacement(t *testing.T) {
 		"CREATE TABLE c (id INT, n INT) BROADCAST",
 		"INSERT INTO a VALUES "+harness.EightRows, "INSERT INTO c VALUES "+harness.EightRows,
 		"RENAME TABLE a TO tmp, b TO a, tmp TO b", "ALTER TABLE c RENAME TO d", "RENAME TABLE d TO a",
-		"INSERT INTO a VALUES "+harness.EightRows, "INSERT INTO b VALUES "+harness.EightRows, "INSERT INTO d VALUES (9,9)",
+		"INSERT INTO a VALUES "+harness.EightRows, "INSERT INTO b VALUES "+harness.EightRows,
+		"INSERT INTO d VALUES (9,9)",
 		"CREATE TABLE c (id INT, n INT)", "INSERT INTO c VALUES "+harness.EightRows)
 	s.ChangeSchema("RENAME TABLE a TO tmp, d TO a, tmp TO d")
 	for _, name := range []string{"a", "b", "c", "d"} {

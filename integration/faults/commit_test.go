@@ -18,7 +18,8 @@ import (
 
 // proxyStoppingAt runs another proxy that dies, or is paused, at a step.
 func proxyStoppingAt(t *testing.T, step string, environment ...string) *harness.Proxy {
-	p, err := harness.LaunchProxy(t, append(environment, "SHOAL_FAILPOINT="+step), harness.ServeArguments(harness.Nodes())...)
+	p, err := harness.LaunchProxy(t, append(environment, "SHOAL_FAILPOINT="+step),
+		harness.ServeArguments(harness.Nodes())...)
 	require.NoError(t, err)
 	return p
 }
@@ -30,8 +31,8 @@ func awaitRecovery(t *testing.T, nodes []string) {
 	}
 }
 
-// requireRecoveryInTenSeconds counts the pauses between its looks at the nodes, so time in which the
-// machine stalls is not held against the proxy.
+// requireRecoveryInTenSeconds fails if a branch stays in doubt for ten seconds. It adds up its own sleeps rather than
+// read the clock, so that a stall of the machine does not count.
 func requireRecoveryInTenSeconds(t *testing.T) {
 	const pause = 50 * time.Millisecond
 	var waited time.Duration
@@ -188,7 +189,7 @@ func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
 		c.Exec("UPDATE t SET v = 0")
 	}
 
-	// What follows the loss of a branch must not commit, with or without the rest.
+	// Once a branch is lost, no later statement of the transaction may run or commit.
 	lost := change(2)
 	c.Exec("BEGIN", change(0), lost)
 	set.Nodes[2].Kill()
@@ -208,7 +209,7 @@ func TestOnlySpentDecisionsArePurged(t *testing.T) {
 		"XA PREPARE "+branch)
 	decider.Exec("REPLACE INTO shoal.commit_decisions VALUES (" + spent + ", 0), (" + needed + ", 0)")
 	harness.WaitUntil(t, "the decisions are gone", func() bool {
-		// MariaDB does not say whose the branch is, so there nobody but its owner can end the stall.
+		// MariaDB does not tell which connection owns a branch, so recovery cannot end it. The owner must leave.
 		if localnodes.IsMariaDB() && len(decider.Rows("SELECT 1 FROM shoal.commit_decisions WHERE id = "+spent)) == 0 {
 			_ = follower.Socket.Close()
 		}

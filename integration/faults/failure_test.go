@@ -30,7 +30,7 @@ func TestADeadNodeIsNamedAndUsedAgain(t *testing.T) {
 	require.NoError(t, second.Start(t.Context()))
 	require.Len(t, c.Rows(scatter), 8)
 
-	// A restart between two statements costs neither of them, though the pool's connections are dead.
+	// A restart between two statements fails neither, although the pooled connections are dead.
 	set.Nodes[0].Kill()
 	require.NoError(t, set.Nodes[0].Start(t.Context()))
 	require.Len(t, c.Rows(scatter), 8)

@@ -13,9 +13,9 @@ import (
 	"github.com/shoal-sql/shoal/integration/harness"
 )
 
-// forgetTheDead saves the second for which a cluster waits before it expels a proxy. Unlike an
-// expulsion, it leaves that proxy's statements running on the nodes.
-func forgetTheDead(s *harness.StorageTwin) {
+// removeDeadProxies deletes dead proxies from the catalog, which saves the second that a cluster waits before it expels
+// one. Unlike an expulsion, it leaves their statements running on the nodes.
+func removeDeadProxies(s *harness.StorageTwin) {
 	const dead = " WHERE IS_FREE_LOCK(CONCAT('shoal.proxy.', epoch))"
 	home := s.Nodes[harness.HomeNode]
 	alive := func() bool { return home.Value("SELECT COUNT(*) FROM shoal.catalog_proxies"+dead) == "0" }
@@ -47,13 +47,13 @@ func crashAtEveryStep(s *harness.StorageTwin, sql string, reverse ...string) {
 			require.EqualValues(s.T, mysql.OK_HEADER, reply[0], "%s: %s", sql, reply)
 		}
 		doomed.Stop()
-		forgetTheDead(s)
+		removeDeadProxies(s)
 		s.Shoal.Exec("DROP PROCEDURE IF EXISTS nothing") // any change first ends the earlier ones
-		harness.WaitUntil(s.T.(*testing.T), "no table is half filled", func() bool {
+		harness.WaitUntil(s.T, "no table is half filled", func() bool {
 			return len(s.Nodes[harness.HomeNode].Rows("SHOW TABLES LIKE '#%'")) == 0
 		})
 		s.Shoal.Exec("DROP PROCEDURE IF EXISTS nothing")
-		harness.AwaitJobs(s.T.(*testing.T), s.Nodes[harness.HomeNode])
+		harness.AwaitJobs(s.T, s.Nodes[harness.HomeNode])
 		id, phase := lastJob(s)
 		finished := id != before && phase == "done" &&
 			!strings.Contains(s.Nodes[harness.HomeNode].Value("SELECT statement FROM shoal.jobs WHERE id = "+id), "#")
@@ -122,7 +122,8 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 func TestAJobOutlivesItsProxyAndThatProxysStatement(t *testing.T) {
 	for _, pauses := range []bool{false, true} {
 		s := harness.NewStorageTwin(t)
-		s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+harness.EightRows)
+		s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)",
+			"INSERT INTO t VALUES "+harness.EightRows)
 		doomed, blocker := harness.StartProxy(t, harness.Nodes()), s.Node(3)
 		blocker.Exec("BEGIN", "SELECT * FROM t")
 		const sql = "ALTER TABLE t DROP n, ADD x INT DEFAULT 5"
@@ -189,7 +190,7 @@ func TestAJobWaitsForANodeThatFails(t *testing.T) {
 			"in shoal.jobs must end")
 		c.Exec("INSERT INTO bystander VALUES (1)")
 		if x.fate == "finish" {
-			// The home node's part of the table must not pass for the whole.
+			// The statement must not read only the home node's rows of t.
 			c.Send(mysql.COM_QUERY, "INSERT INTO bystander SELECT id + 10 FROM t")
 		}
 		require.NoError(t, set.Nodes[1].Start(t.Context()))

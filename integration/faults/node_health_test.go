@@ -18,7 +18,8 @@ func TestNodesAreCheckedAndWatched(t *testing.T) {
 	t.Run("a node that is unfit is told what to change", func(t *testing.T) {
 		second := harness.Connect(t, nodes[1], "")
 		refusal := func(url string) string {
-			_, err := harness.LaunchProxy(t, nil, append(harness.ServeArguments(nodes[:1], "--allow-empty-password"), "--node", url)...)
+			_, err := harness.LaunchProxy(t, nil,
+				append(harness.ServeArguments(nodes[:1], "--allow-empty-password"), "--node", url)...)
 			require.Error(t, err)
 			return err.Error()
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// awaitDisconnection fails unless the client is cut off, perhaps with a last word.
+// awaitDisconnection waits until the proxy has closed the connection, with or without an error packet.
 func awaitDisconnection(c *harness.Conn) {
-	harness.WaitUntil(c.T.(*testing.T), "the client is disconnected", func() bool { return wire.HungUp(c.Socket) })
+	harness.WaitUntil(c.T, "the client is disconnected", func() bool { return wire.HungUp(c.Socket) })
 }
 
 func TestKillAndTheProcessListReachEveryProxy(t *testing.T) {
@@ -43,10 +43,11 @@ func TestKillAndTheProcessListReachEveryProxy(t *testing.T) {
 
 func TestConnectionIDsStayApartWhenAllSeatsHaveBeenUsed(t *testing.T) {
 	home := harness.Connect(t, harness.Nodes()[0], "")
-	home.Exec(fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_seats VALUES (%d, 1, '2001-01-01', '{}')", harness.MaxProxies))
+	home.Exec(fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_seats VALUES (%d, 1, '2001-01-01', '{}')",
+		harness.MaxProxies))
 	t.Cleanup(func() { home.Exec(fmt.Sprint("DELETE FROM shoal.catalog_seats WHERE seat = ", harness.MaxProxies)) })
 	last := harness.StartProxy(t, harness.Nodes())
-	c, ours := harness.Connect(t, last.Address, ""), harness.Connect(t, harness.SharedProxy().Address, "")
+	c, ours := harness.Connect(t, last.Address, ""), harness.Client(t, "")
 	require.Equal(t, fmt.Sprint(harness.MaxProxies), c.ProxyField(last, "id"))
 	require.Equal(t, fmt.Sprint(c.ID), c.Value("SELECT CONNECTION_ID()"))
 	require.EqualValues(t, harness.MaxProxies, c.ID>>21)
@@ -54,21 +55,20 @@ func TestConnectionIDsStayApartWhenAllSeatsHaveBeenUsed(t *testing.T) {
 }
 
 func TestTheOldestProxyLeadsUntilItStops(t *testing.T) {
-	second := harness.StartProxy(t, harness.Nodes())
-	c := harness.Connect(t, second.Address, "")
-	harness.WaitUntil(t, "the old proxy leads", func() bool {
-		return c.ProxyField(harness.SharedProxy(), "is_leader")+c.ProxyField(second, "is_leader") == "10"
-	})
+	old, young := harness.SharedProxy(), harness.StartProxy(t, harness.Nodes())
+	c := harness.Connect(t, young.Address, "")
+	oldLeads := func() bool { return c.ProxyField(old, "is_leader") == "1" && c.ProxyField(young, "is_leader") == "0" }
+	harness.WaitUntil(t, "the old proxy leads", oldLeads)
 
-	harness.SharedProxy().Signal(t, syscall.SIGSTOP)
+	old.Signal(t, syscall.SIGSTOP)
 	defer func() {
-		harness.SharedProxy().Signal(t, syscall.SIGCONT)
+		old.Signal(t, syscall.SIGCONT)
 		harness.WaitUntil(t, "the old proxy leads again", func() bool {
-			return c.ProxyField(harness.SharedProxy(), "CONCAT(state, is_leader)")+c.ProxyField(second, "is_leader") == "serving10"
+			return c.ProxyField(old, "state") == "serving" && oldLeads()
 		})
 	}()
-	harness.WaitUntil(t, "the young proxy leads", func() bool { return c.ProxyField(second, "is_leader") == "1" })
-	harness.WaitUntil(t, "the old proxy is expelled", func() bool { return c.ProxyField(harness.SharedProxy(), "state") == "" })
+	harness.WaitUntil(t, "the young proxy leads", func() bool { return c.ProxyField(young, "is_leader") == "1" })
+	harness.WaitUntil(t, "the old proxy is expelled", func() bool { return c.ProxyField(old, "state") == "" })
 }
 
 // deafProxy runs a proxy whose gossip goes to sockets that nobody reads.
@@ -138,7 +138,7 @@ func TestALeaseOutlastsASchemaChangeOnTheHomeNode(t *testing.T) {
 	w.Shoal.Exec("CREATE TABLE a (id INT PRIMARY KEY, n INT, UNIQUE KEY (id, n)) PARTITION BY KEY(id)",
 		"CREATE TABLE b (id INT)")
 	holder, renamer, home := w.Node(0), w.Node(0), w.Node(0)
-	// The rename has a to itself while it waits for b.
+	// The rename holds the exclusive metadata lock of table a while it waits for that of b.
 	holder.Exec("BEGIN", "SELECT * FROM b")
 	renamer.Send(mysql.COM_QUERY, "RENAME TABLE a TO c, c TO a, b TO d, d TO b")
 	harness.WaitUntil(t, "the rename waits", func() bool {
@@ -163,7 +163,8 @@ func TestALeaseOutlastsASchemaChangeOnTheHomeNode(t *testing.T) {
 
 func TestSIGTERMDrains(t *testing.T) {
 	l, leaving := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), "--drain-timeout", "10m")
-	idle, open := harness.Connect(t, leaving.Address, l.Database), harness.Connect(t, leaving.Address, l.Database)
+	idle := harness.Connect(t, leaving.Address, l.Database)
+	open := harness.Connect(t, leaving.Address, l.Database)
 	open.Exec("BEGIN", l.Add(1, 1))
 	leaving.Signal(t, syscall.SIGTERM)
 	awaitDisconnection(idle)
@@ -179,7 +180,8 @@ func TestSIGTERMDrains(t *testing.T) {
 
 func TestTheGraceOfADrainEnds(t *testing.T) {
 	l, leaving := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), "--drain-timeout", "200ms")
-	open, busy := harness.Connect(t, leaving.Address, l.Database), harness.Connect(t, leaving.Address, l.Database)
+	open := harness.Connect(t, leaving.Address, l.Database)
+	busy := harness.Connect(t, leaving.Address, l.Database)
 	open.Exec("BEGIN", l.Add(1, 1))
 	busy.Send(mysql.COM_QUERY, "SELECT SLEEP(600)")
 	leaving.Signal(t, syscall.SIGTERM)

@@ -69,6 +69,12 @@ func Connect(t testing.TB, address, database string, capabilities ...uint32) *Co
 	return &Conn{T: t, ID: c.GetConnectionID(), Socket: socket, Wire: wire.NewNode(socket)}
 }
 
+// Client connects to the shared proxy as root. The database may be empty.
+func Client(t testing.TB, database string, capabilities ...uint32) *Conn {
+	t.Helper()
+	return Connect(t, SharedProxy().Address, database, capabilities...)
+}
+
 // Ask runs a statement, which may fail. LOAD DATA LOCAL gets the file that it names.
 func (c *Conn) Ask(sql string) Answer {
 	c.T.Helper()
@@ -137,7 +143,8 @@ func (c *Conn) Receive() (a Answer) {
 	}
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return Answer{Err: refusal}
-	} else if !errors.Is(err, io.EOF) {
+	}
+	if !errors.Is(err, io.EOF) {
 		require.NoError(c.T, err)
 	}
 	a.OK = c.Wire.Last

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// EightRows is a VALUES list for a table of two integer columns.
 const EightRows = "(1,1),(2,2),(3,3),(4,4),(5,5),(6,6),(7,7),(8,8)"
 
 // LoadSQL saves a file and returns the statement that loads it. rest starts at REPLACE or INTO.

@@ -119,7 +119,7 @@ func startServers() (addresses []string, err error) {
 		}
 		return addresses, nil
 	}
-	set, err := localnodes.StartWithTemplates(context.Background(), shared.dir, NodeCount+1, templates())
+	set, err := startSet(context.Background(), shared.dir, NodeCount+1)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ type Request struct {
 	Thread, Command, SQL string
 }
 
+// NewLoggedTwin sends the nodes' general logs to a table for the length of a test.
 func NewLoggedTwin(t *testing.T) LoggedTwin {
 	w := LoggedTwin{NewStorageTwin(t)}
 	for _, node := range w.Nodes {
@@ -55,6 +56,7 @@ func (w LoggedTwin) Queries(table, sql string) []Request {
 	return slices.DeleteFunc(all, func(r Request) bool { return r.Command != "Query" })
 }
 
+// NodesOf returns the node of each request.
 func NodesOf(requests []Request) (nodes []int) {
 	for _, r := range requests {
 		nodes = append(nodes, r.Node)

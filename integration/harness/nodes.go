@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,9 +12,22 @@ import (
 	"github.com/shoal-sql/shoal/internal/localnodes"
 )
 
-// templates returns the folder of the data directories that new nodes are copied from.
-func templates() string {
-	return filepath.Join(cmp.Or(os.Getenv("SHOAL_TEST_DATA"), shared.dir), "templates")
+// smallServer halves a server's memory and shortens its start, by leaving out statistics that nothing here reads.
+var smallServer = []string{
+	"--innodb-log-buffer-size=8M",
+	"--loose-performance-schema-digests-size=200",
+	"--loose-performance-schema-accounts-size=0",
+	"--loose-performance-schema-hosts-size=0",
+	"--loose-performance-schema-users-size=0",
+	"--loose-performance-schema-events-stages-history-long-size=0",
+	"--loose-performance-schema-events-statements-history-long-size=0",
+	"--loose-performance-schema-events-transactions-history-long-size=0",
+	"--loose-performance-schema-events-waits-history-long-size=0",
+}
+
+func startSet(ctx context.Context, dir string, count int) (*localnodes.Set, error) {
+	templates := filepath.Join(cmp.Or(os.Getenv("SHOAL_TEST_DATA"), shared.dir), "templates")
+	return localnodes.StartWith(ctx, dir, count, localnodes.Options{Templates: templates, Flags: smallServer})
 }
 
 // DataDir returns an empty folder for the data of servers, which is removed after the test.
@@ -26,7 +40,7 @@ func DataDir(t testing.TB) string {
 
 // StartNodes starts servers for a test that would disturb the shared ones.
 func StartNodes(t testing.TB, count int) *localnodes.Set {
-	set, err := localnodes.StartWithTemplates(t.Context(), DataDir(t), count, templates())
+	set, err := startSet(t.Context(), DataDir(t), count)
 	require.NoError(t, err)
 	t.Cleanup(set.Kill)
 	return set

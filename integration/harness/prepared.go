@@ -33,6 +33,7 @@ type PreparedStatement struct {
 	Flags      byte
 }
 
+// TryPrepare prepares a statement, which may fail.
 func (c *Conn) TryPrepare(sql string) (*PreparedStatement, *sqlerr.Error) {
 	c.T.Helper()
 	c.Send(mysql.COM_STMT_PREPARE, sql)
@@ -44,6 +45,7 @@ func (c *Conn) TryPrepare(sql string) (*PreparedStatement, *sqlerr.Error) {
 	return &PreparedStatement{Conn: c, Prepared: p}, nil
 }
 
+// Prepare prepares a statement that must be accepted.
 func (c *Conn) Prepare(sql string) *PreparedStatement {
 	c.T.Helper()
 	p, refusal := c.TryPrepare(sql)
@@ -62,31 +64,32 @@ func (p *PreparedStatement) start(arguments ...any) {
 	nulls := make([]byte, (len(arguments)+7)/8)
 	var kinds, values []byte
 	for i, argument := range arguments {
+		var kind, flags byte
 		switch a := argument.(type) {
 		case nil:
-			kinds, nulls[i/8] = append(kinds, mysql.MYSQL_TYPE_NULL, 0), nulls[i/8]|1<<(i%8)
+			kind = mysql.MYSQL_TYPE_NULL
+			nulls[i/8] |= 1 << (i % 8)
 		case int:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_LONGLONG, 0),
-				binary.LittleEndian.AppendUint64(values, uint64(a))
+			kind, values = mysql.MYSQL_TYPE_LONGLONG, binary.LittleEndian.AppendUint64(values, uint64(a))
 		case int8:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_TINY, 0), append(values, byte(a))
+			kind, values = mysql.MYSQL_TYPE_TINY, append(values, byte(a))
 		case uint64:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_LONGLONG, 0x80), binary.LittleEndian.AppendUint64(values, a)
+			kind, values = mysql.MYSQL_TYPE_LONGLONG, binary.LittleEndian.AppendUint64(values, a)
+			flags = mysql.PARAM_UNSIGNED
 		case float32:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_FLOAT, 0), binary.LittleEndian.AppendUint32(values,
-				math.Float32bits(a))
+			kind, values = mysql.MYSQL_TYPE_FLOAT, binary.LittleEndian.AppendUint32(values, math.Float32bits(a))
 		case float64:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_DOUBLE, 0), binary.LittleEndian.AppendUint64(values,
-				math.Float64bits(a))
+			kind, values = mysql.MYSQL_TYPE_DOUBLE, binary.LittleEndian.AppendUint64(values, math.Float64bits(a))
 		case string:
-			kinds, values = append(kinds, mysql.MYSQL_TYPE_VAR_STRING, 0), wire.AppendField(values, []byte(a))
+			kind, values = mysql.MYSQL_TYPE_VAR_STRING, wire.AppendField(values, []byte(a))
 		case TypedValue:
-			kinds, values = append(kinds, a.Type, 0), wire.AppendField(values, []byte(a.Data))
+			kind, values = a.Type, wire.AppendField(values, []byte(a.Data))
 		case LongData:
-			kinds = append(kinds, byte(a), 0)
+			kind = byte(a)
 		default:
 			p.T.Fatalf("no parameter type for %T", a)
 		}
+		kinds = append(kinds, kind, flags)
 	}
 	kinds = append([]byte{1}, kinds...)
 	if p.KeepsTypes {
@@ -102,6 +105,7 @@ func (p *PreparedStatement) Execute(arguments ...any) Answer {
 	return p.ReceiveBinary()
 }
 
+// ReceiveBinary reads the answer to an execution. If that opened a cursor, the answer has no rows.
 func (p *PreparedStatement) ReceiveBinary() (a Answer) {
 	p.T.Helper()
 	count, err := p.Wire.ReadReply()
@@ -114,6 +118,7 @@ func (p *PreparedStatement) ReceiveBinary() (a Answer) {
 	return p.ended(a, err)
 }
 
+// Fetch reads some rows from the statement's cursor.
 func (p *PreparedStatement) Fetch(columns []wire.Column, rows uint32) Answer {
 	p.T.Helper()
 	p.Command(mysql.COM_STMT_FETCH, string(binary.LittleEndian.AppendUint32(nil, rows)))
@@ -134,7 +139,8 @@ func (p *PreparedStatement) readRows(columns []wire.Column) Answer {
 func (p *PreparedStatement) ended(a Answer, err error) Answer {
 	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok {
 		return Answer{Err: refusal}
-	} else if !errors.Is(err, io.EOF) {
+	}
+	if !errors.Is(err, io.EOF) {
 		require.NoError(p.T, err)
 	}
 	a.OK = p.Wire.Last
@@ -142,9 +148,9 @@ func (p *PreparedStatement) ended(a Answer, err error) Answer {
 }
 
 var numberWidths = map[byte]int{
-	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_YEAR: 2, mysql.MYSQL_TYPE_INT24: 4,
-	mysql.MYSQL_TYPE_LONG:  4,
-	mysql.MYSQL_TYPE_FLOAT: 4, mysql.MYSQL_TYPE_LONGLONG: 8, mysql.MYSQL_TYPE_DOUBLE: 8,
+	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_YEAR: 2,
+	mysql.MYSQL_TYPE_INT24: 4, mysql.MYSQL_TYPE_LONG: 4, mysql.MYSQL_TYPE_FLOAT: 4,
+	mysql.MYSQL_TYPE_LONGLONG: 8, mysql.MYSQL_TYPE_DOUBLE: 8,
 }
 
 func binaryFields(payload []byte, columns []wire.Column) []string {
@@ -155,7 +161,8 @@ func binaryFields(payload []byte, columns []wire.Column) []string {
 		if nulls[(i+2)/8]>>((i+2)%8)&1 != 0 {
 			row[i] = Null
 			continue
-		} else if width == 0 {
+		}
+		if width == 0 {
 			field, _, after, _ := wire.NextField(rest)
 			row[i], rest = string(field), after
 			continue
@@ -198,5 +205,3 @@ func (w *Twin) CheckPrepared(sql string, executions ...[]any) {
 		}
 	}
 }
-
-func Args(arguments ...any) []any { return arguments }

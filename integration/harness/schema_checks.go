@@ -16,7 +16,7 @@ var (
 	placementClause = regexp.MustCompile(`(?s)\n/\*!\d+ (BROADCAST|PARTITION BY KEY).*`)
 )
 
-// ObservedTable returns what the observer knows of a table, or nil.
+// ObservedTable is like Table, but cheaper: it asks a catalog that follows changes as another proxy would.
 func (s *StorageTwin) ObservedTable(name string) *schema.Table {
 	s.T.Helper()
 	s.Snapshot = observedSnapshot(s.T)

@@ -20,6 +20,7 @@ type StorageTwin struct {
 	Snapshot *schema.Snapshot
 }
 
+// NewStorageTwin returns a twin with a direct connection to each node.
 func NewStorageTwin(t testing.TB) *StorageTwin {
 	s := &StorageTwin{Twin: NewTwin(t)}
 	for i := range Nodes() {
@@ -35,6 +36,7 @@ func (s *StorageTwin) Table(name string) *schema.Table {
 	return s.Snapshot.Table(schema.Name{Database: s.Database, Table: name})
 }
 
+// KeyOperands returns the quoted names of the shard key's columns.
 func KeyOperands(table *schema.Table) []string {
 	var operands []string
 	for _, column := range table.ShardKey {
@@ -60,6 +62,7 @@ func (s *StorageTwin) CheckRows(name string) {
 	s.CheckTable(table)
 }
 
+// CheckTable is like CheckRows, for a table of the latest snapshot.
 func (s *StorageTwin) CheckTable(table *schema.Table) {
 	s.T.Helper()
 	name, all := table.Table, "SELECT * FROM "+lex.QuoteName(table.Table)
@@ -83,8 +86,8 @@ func (s *StorageTwin) CheckEntries(table *schema.Table) {
 			case part.Column < 0:
 				parts = append(parts, "("+part.Expression+")")
 			case part.Prefix > 0:
-				parts = append(parts, fmt.Sprintf("LEFT(%s, %d)", lex.QuoteName(table.Columns[part.Column].Name),
-					part.Prefix))
+				parts = append(parts,
+					fmt.Sprintf("LEFT(%s, %d)", lex.QuoteName(table.Columns[part.Column].Name), part.Prefix))
 			default:
 				parts = append(parts, lex.QuoteName(table.Columns[part.Column].Name))
 			}
@@ -102,6 +105,7 @@ func qualifiedName(table *schema.Table) string {
 	return lex.QuoteName(table.Database) + "." + lex.QuoteName(table.Table)
 }
 
+// CheckOwners checks that no node holds a row which belongs on another.
 func (s *StorageTwin) CheckOwners(table *schema.Table) {
 	s.T.Helper()
 	for i, node := range s.Nodes {
@@ -124,7 +128,7 @@ func (s *StorageTwin) SameOnAll(sql string) [][]string {
 	return rows
 }
 
-// CheckExactly is like check, but also compares the info text, the error's message and the warnings.
+// CheckExactly is like Check, but also compares the info text, the error's message and the warnings.
 func (s *StorageTwin) CheckExactly(statements ...string) {
 	s.T.Helper()
 	for _, sql := range statements {

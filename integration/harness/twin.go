@@ -22,11 +22,13 @@ type Twin struct {
 	Shoal, MySQL *Conn
 }
 
+// NewTwin creates a database behind the shared proxy and on the reference, for the length of a test.
 func NewTwin(t testing.TB) *Twin {
 	t.Helper()
 	return NewTwinAt(t, SharedProxy().Address)
 }
 
+// NewTwinAt is like [NewTwin], for another proxy.
 func NewTwinAt(t testing.TB, proxy string) *Twin {
 	t.Helper()
 	database := "test_" + strings.ToLower(rand.Text()[:10])
@@ -67,6 +69,12 @@ func (w *Twin) Refused(statements ...string) {
 			w.T.Errorf("%.400s\n    %s, but it should be refused", sql, Outcome(got))
 		}
 	}
+}
+
+// Client connects to the twin's database through the shared proxy.
+func (w *Twin) Client() *Conn {
+	w.T.Helper()
+	return Client(w.T, w.Database)
 }
 
 // Node connects to the twin's database on one of the nodes, behind Shoal's back.
@@ -133,6 +141,7 @@ func Difference(sql string, got, want Answer) string {
 	return ""
 }
 
+// Outcome sums up an answer: its error, its number of rows, or the fields of its OK packet.
 func Outcome(a Answer) string {
 	switch {
 	case a.Err != nil:
@@ -144,6 +153,7 @@ func Outcome(a Answer) string {
 		a.OK.Warnings > 0)
 }
 
+// Headings returns the name and kind of each column.
 func Headings(columns []wire.Column) []string {
 	var list []string
 	for _, column := range columns {

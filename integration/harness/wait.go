@@ -8,7 +8,7 @@ import (
 )
 
 // WaitUntil polls on the test's own goroutine, so that the condition may use its connections.
-func WaitUntil(t *testing.T, what string, condition func() bool) {
+func WaitUntil(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(Timeout); !condition(); time.Sleep(Tick) {
 		require.True(t, time.Now().Before(deadline), "waited in vain until %s", what)
@@ -21,7 +21,8 @@ func (c *Conn) WaitingForTables() string {
 		"SELECT COUNT(*) FROM performance_schema.processlist WHERE db = DATABASE() AND state LIKE '%metadata lock'")
 }
 
-func AwaitJobs(t *testing.T, c *Conn) {
+// AwaitJobs waits until no job is running.
+func AwaitJobs(t testing.TB, c *Conn) {
 	t.Helper()
 	WaitUntil(t, "all jobs have ended", func() bool {
 		return len(c.Rows("SELECT id FROM shoal.jobs WHERE ended_at IS NULL")) == 0

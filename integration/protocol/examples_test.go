@@ -40,8 +40,9 @@ func TestTheJDBCExample(t *testing.T) {
 	for _, options := range []string{
 		"", "&useServerPrepStmts=true&useCompression=true", "&rewriteBatchedStatements=true",
 	} {
-		url := fmt.Sprintf("jdbc:mariadb://%s/%s?user=root%s", harness.SharedProxy().Address, harness.NewTwin(t).Database, options)
-		require.Equal(t, "from 70.00 to 130.00, 800.00 in all\n", runProgram(t, "java", "-cp", jar+":"+classes,
-			"Transfer", url), options)
+		url := fmt.Sprintf("jdbc:mariadb://%s/%s?user=root%s", harness.SharedProxy().Address,
+			harness.NewTwin(t).Database, options)
+		require.Equal(t, "from 70.00 to 130.00, 800.00 in all\n",
+			runProgram(t, "java", "-cp", jar+":"+classes, "Transfer", url), options)
 	}
 }

@@ -32,7 +32,7 @@ func awaitUpdates(t *testing.T, node *harness.Conn, count string) {
 
 func TestKillQuery(t *testing.T) {
 	w, locker := blockedTwin(t)
-	killer, kill := harness.Connect(t, harness.SharedProxy().Address, ""), fmt.Sprint("KILL QUERY ", w.Shoal.ID)
+	killer, kill := harness.Client(t, ""), fmt.Sprint("KILL QUERY ", w.Shoal.ID)
 	w.Shoal.Send(mysql.COM_QUERY, "UPDATE t SET n = 1")
 	awaitUpdates(t, locker, "1")
 	killer.Exec(kill)
@@ -47,7 +47,7 @@ func TestKillQuery(t *testing.T) {
 func TestEndingAConnectionStopsItsStatement(t *testing.T) {
 	for name, end := range map[string]func(*testing.T, *harness.Conn){
 		"KILL": func(t *testing.T, c *harness.Conn) {
-			harness.Connect(t, harness.SharedProxy().Address, "").Exec(fmt.Sprint("KILL ", c.ID))
+			harness.Client(t, "").Exec(fmt.Sprint("KILL ", c.ID))
 			_, err := c.Wire.ReadReply()
 			require.True(t, c.Wire.Broken(), err)
 		},
@@ -81,7 +81,8 @@ func TestMaxExecutionTime(t *testing.T) {
 	require.Nil(t, w.Check("DELETE FROM t WHERE id = 1 AND SLEEP(0.1) = 0").Err, "only a SELECT has a limit")
 }
 
-// A shape that was quick last time has its nodes read in turn, the first perhaps behind its transaction's start.
+// A query that was quick last time reads its nodes one after another, and its first request may be sent together with
+// the start of its transaction. KILL must work on that path too.
 func TestAQueryThatUsedToBeQuickCanBeKilled(t *testing.T) {
 	w := harness.NewTwin(t)
 	w.Check("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", harness.InsertRows("t", 40, func(i int) string {
@@ -96,7 +97,7 @@ func TestAQueryThatUsedToBeQuickCanBeKilled(t *testing.T) {
 		last.Exec("LOCK TABLES t WRITE")
 		w.Shoal.Send(mysql.COM_QUERY, count)
 		harness.WaitUntil(t, "the last node has the query", func() bool { return last.WaitingForTables() == "1" })
-		harness.Connect(t, harness.SharedProxy().Address, "").Exec(fmt.Sprint("KILL QUERY ", w.Shoal.ID))
+		harness.Client(t, "").Exec(fmt.Sprint("KILL QUERY ", w.Shoal.ID))
 		require.EqualValues(t, mysql.ER_QUERY_INTERRUPTED, w.Shoal.Receive().Code())
 		require.Equal(t, "0", last.WaitingForTables())
 		first.Exec("UNLOCK TABLES")
@@ -109,7 +110,7 @@ func TestAStalledClientIsDropped(t *testing.T) {
 	w := harness.NewTwin(t)
 	w.Shoal.Exec("CREATE TABLE t (a INT) PARTITION BY KEY(a)")
 	for _, sql := range []string{"SELECT REPEAT('x', 60000000)", "LOAD DATA LOCAL INFILE 'never sent' INTO TABLE t"} {
-		stalled := harness.Connect(t, harness.SharedProxy().Address, w.Database)
+		stalled := w.Client()
 		stalled.Exec("SET net_read_timeout = 1, net_write_timeout = 1")
 		stalled.Send(mysql.COM_QUERY, sql)
 		harness.WaitUntil(t, "the reply starts", func() bool { return wire.Readable(stalled.Socket) })

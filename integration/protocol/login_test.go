@@ -14,7 +14,7 @@ import (
 )
 
 func TestTheMySQLClient(t *testing.T) {
-	w := harness.NewTwin(t)
+	w, proxy := harness.NewTwin(t), harness.SharedProxy().Address
 	script := `
 		USE ` + w.Database + `
 		-- a comment
@@ -27,11 +27,11 @@ func TestTheMySQLClient(t *testing.T) {
 	flags := []string{"--force", "--table", "--show-warnings", "--comments", "--default-character-set=utf8mb4"}
 	want := harness.RunCLI(t, harness.Reference(), fmt.Sprintf(script, ""), flags...)
 	require.Contains(t, want, "| één   |")
-	require.Equal(t, want, harness.RunCLI(t, harness.SharedProxy().Address, fmt.Sprintf(script, " PARTITION BY KEY(id)"), flags...))
+	require.Equal(t, want, harness.RunCLI(t, proxy, fmt.Sprintf(script, " PARTITION BY KEY(id)"), flags...))
 
-	require.Contains(t, harness.RunCLI(t, harness.SharedProxy().Address, "", "missing"), "ERROR 1049 (42000): Unknown database 'missing'")
-	require.Contains(t, harness.RunCLI(t, harness.SharedProxy().Address, "", "--default-character-set=gbk"), "ERROR 1235")
-	require.Contains(t, harness.RunCLI(t, harness.SharedProxy().Address, "", "-pnot-empty"), "ERROR 1045")
+	require.Contains(t, harness.RunCLI(t, proxy, "", "missing"), "ERROR 1049 (42000): Unknown database 'missing'")
+	require.Contains(t, harness.RunCLI(t, proxy, "", "--default-character-set=gbk"), "ERROR 1235")
+	require.Contains(t, harness.RunCLI(t, proxy, "", "-pnot-empty"), "ERROR 1045")
 }
 
 func TestLoginWithAPassword(t *testing.T) {

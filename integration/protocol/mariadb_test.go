@@ -24,9 +24,10 @@ func TestMariaDB(t *testing.T) {
 		for _, mixed := range [][]string{{nodes[0], harness.Reference()}, {harness.Reference(), nodes[0]}} {
 			_, err := harness.LaunchProxy(t, nil, harness.ServeArguments(mixed, "--allow-empty-password")...)
 			require.ErrorContains(t, err, refusal)
-			require.Empty(t, harness.Connect(t, mixed[0], "").Rows("SHOW DATABASES LIKE 'shoal'"), "nothing was created")
+			require.Empty(t, harness.Connect(t, mixed[0], "").Rows("SHOW DATABASES LIKE 'shoal'"),
+				"nothing was created")
 		}
-		require.Contains(t, harness.Connect(t, harness.SharedProxy().Address, "").Fails(mysql.ER_WRONG_ARGUMENTS,
+		require.Contains(t, harness.Client(t, "").Fails(mysql.ER_WRONG_ARGUMENTS,
 			"CALL shoal.add_node('mysql://root@"+nodes[0]+"')"), refusal)
 	})
 
@@ -34,7 +35,8 @@ func TestMariaDB(t *testing.T) {
 		harness.Connect(t, nodes[0], "").Exec("CREATE DATABASE d",
 			"CREATE TABLE d.versioned (id INT PRIMARY KEY) WITH SYSTEM VERSIONING")
 		c := harness.Connect(t, harness.StartProxy(t, nodes).Address, "d")
-		c.Exec("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+harness.EightRows,
+		c.Exec("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)",
+			"INSERT INTO t VALUES "+harness.EightRows,
 			"CREATE TABLE hosts (id INT PRIMARY KEY, address INET6)",
 			"INSERT INTO hosts VALUES (1, '10::'), (2, '9::')",
 			"CREATE OR REPLACE VIEW v AS SELECT id FROM t", "ANALYZE TABLE t")

@@ -14,10 +14,12 @@ import (
 
 var (
 	aDate     = harness.TypedValue{Type: mysql.MYSQL_TYPE_DATE, Data: "\xe8\x07\x02\x1d"}
-	aDateTime = harness.TypedValue{Type: mysql.MYSQL_TYPE_DATETIME, Data: "\xe8\x07\x02\x1d\x17\x3b\x3b\x40\xe2\x01\x00"}
-	aTime     = harness.TypedValue{Type: mysql.MYSQL_TYPE_TIME, Data: "\x01\x02\x00\x00\x00\x03\x04\x05"}
-	aDecimal  = harness.TypedValue{Type: mysql.MYSQL_TYPE_NEWDECIMAL, Data: "2.50"}
-	aBlob     = harness.TypedValue{Type: mysql.MYSQL_TYPE_BLOB, Data: "\x00\xff'\\"}
+	aDateTime = harness.TypedValue{
+		Type: mysql.MYSQL_TYPE_DATETIME, Data: "\xe8\x07\x02\x1d\x17\x3b\x3b\x40\xe2\x01\x00",
+	}
+	aTime    = harness.TypedValue{Type: mysql.MYSQL_TYPE_TIME, Data: "\x01\x02\x00\x00\x00\x03\x04\x05"}
+	aDecimal = harness.TypedValue{Type: mysql.MYSQL_TYPE_NEWDECIMAL, Data: "2.50"}
+	aBlob    = harness.TypedValue{Type: mysql.MYSQL_TYPE_BLOB, Data: "\x00\xff'\\"}
 )
 
 func kindsTwin(t *testing.T) *harness.Twin {
@@ -35,8 +37,9 @@ func kindsTwin(t *testing.T) *harness.Twin {
 
 func TestPreparedRowsAreExactOnBothPaths(t *testing.T) {
 	w := kindsTwin(t)
-	w.CheckPrepared("SELECT * FROM k WHERE id = ?", harness.Args(1), harness.Args(2), harness.Args(3), harness.Args(4), harness.Args(9), harness.Args(nil), harness.Args("1"),
-		harness.Args(2.0), harness.Args(int8(3)))
+	w.CheckPrepared("SELECT * FROM k WHERE id = ?", []any{1}, []any{2}, []any{3}, []any{4}, []any{9},
+		[]any{nil}, []any{"1"},
+		[]any{2.0}, []any{int8(3)})
 	for _, sql := range []string{
 		"SELECT * FROM k WHERE id > ? ORDER BY id",
 		"SELECT COUNT(*), SUM(d), AVG(i), MIN(f), MAX(dt), MIN(ti), MAX(y), SUM(g) FROM k WHERE id > ?",
@@ -44,60 +47,63 @@ func TestPreparedRowsAreExactOnBothPaths(t *testing.T) {
 		"SELECT a.f, b.da FROM k a JOIN k b ON a.i = b.id WHERE a.id > ?",
 		"SELECT f FROM k WHERE id > ? UNION SELECT 0.5",
 	} {
-		w.CheckPrepared(sql, harness.Args(0))
+		w.CheckPrepared(sql, []any{0})
 	}
 }
 
 func TestParametersMeanWhatTheyDoInMySQL(t *testing.T) {
 	w := kindsTwin(t)
-	numbers := [][]any{
-		harness.Args(2), harness.Args(-128), harness.Args(uint64(1<<64 - 1)), harness.Args(2.5), harness.Args(float32(0.1)), harness.Args("2"), harness.Args("2.5"),
-		harness.Args(aDecimal), harness.Args(nil),
-	}
-	texts := [][]any{
-		harness.Args("een"), harness.Args("2"), harness.Args(""), harness.Args("it's \\"), harness.Args("\x00\xff'\\"), harness.Args(aBlob), harness.Args(2), harness.Args(nil),
-	}
-	moments := [][]any{harness.Args(aDate), harness.Args(aDateTime), harness.Args("2024-02-29"), harness.Args("2024-02-29 23:59:59.123456")}
+	numbers := [][]any{{2}, {-128}, {uint64(1<<64 - 1)}, {2.5}, {float32(0.1)}, {"2"}, {"2.5"}, {aDecimal}, {nil}}
+	texts := [][]any{{"een"}, {"2"}, {""}, {"it's \\"}, {"\x00\xff'\\"}, {aBlob}, {2}, {nil}}
+	moments := [][]any{{aDate}, {aDateTime}, {"2024-02-29"}, {"2024-02-29 23:59:59.123456"}}
 	for condition, values := range map[string][][]any{
-		"i = ?": numbers, "u = ?": numbers, "d = ?": numbers, "g < ?": numbers, "i-? = 0": numbers[:2],
-		"id IN (?, 3)": numbers,
-		"s = ?":        texts[:4], "b = ?": texts, "s LIKE CONCAT(?, '%')": texts[:4], "? IS NULL": texts, "e = ?": {
-			harness.Args("x"), harness.Args(2),
-		},
-		"da = ?": moments, "dt = ?": moments, "dt >= ? - INTERVAL 1 DAY": moments, "ti = ?": {
-			harness.Args(aTime), harness.Args("-51:04:05"),
-		},
+		"i = ?":                    numbers,
+		"u = ?":                    numbers,
+		"d = ?":                    numbers,
+		"g < ?":                    numbers,
+		"i-? = 0":                  numbers[:2],
+		"id IN (?, 3)":             numbers,
+		"s = ?":                    texts[:4],
+		"b = ?":                    texts,
+		"s LIKE CONCAT(?, '%')":    texts[:4],
+		"? IS NULL":                texts,
+		"e = ?":                    {{"x"}, {2}},
+		"da = ?":                   moments,
+		"dt = ?":                   moments,
+		"dt >= ? - INTERVAL 1 DAY": moments,
+		"ti = ?":                   {{aTime}, {"-51:04:05"}},
 	} {
 		w.CheckPrepared("SELECT id FROM k WHERE "+condition, values...)
 	}
 	for item, values := range map[string][][]any{
-		"?": {
-			harness.Args(2), harness.Args(-2.5), harness.Args("één"), harness.Args(aDecimal), harness.Args(nil), harness.Args(aDate), harness.Args(aDateTime), harness.Args(aTime),
-		},
-		"? 'alias'": {harness.Args("a")},
-		"i + ?":     {harness.Args(2), harness.Args("2"), harness.Args(2.5)}, "d * ?": {harness.Args(2), harness.Args(aDecimal), harness.Args(2.5)}, "g + ?": {
-			harness.Args(2), harness.Args("2"),
-		},
-		"? + ?": {harness.Args(1, 2)}, "CONCAT(s, ?)": {harness.Args("x"), harness.Args(2)}, "COALESCE(da, ?)": {
-			harness.Args(aDate), harness.Args("2024-02-29"),
-		},
-		"IF(id > ?, ?, s)": {harness.Args(2, "big")}, "LEFT(s, ?)": {harness.Args(1)},
-		"SUM(id) OVER (ORDER BY id ROWS ? PRECEDING)": {harness.Args(1)},
+		"?":                {{2}, {-2.5}, {"één"}, {aDecimal}, {nil}, {aDate}, {aDateTime}, {aTime}},
+		"? 'alias'":        {{"a"}},
+		"i + ?":            {{2}, {"2"}, {2.5}},
+		"d * ?":            {{2}, {aDecimal}, {2.5}},
+		"g + ?":            {{2}, {"2"}},
+		"? + ?":            {{1, 2}},
+		"CONCAT(s, ?)":     {{"x"}, {2}},
+		"COALESCE(da, ?)":  {{aDate}, {"2024-02-29"}},
+		"IF(id > ?, ?, s)": {{2, "big"}},
+		"LEFT(s, ?)":       {{1}},
+
+		"SUM(id) OVER (ORDER BY id ROWS ? PRECEDING)": {[]any{1}},
 	} {
 		w.CheckPrepared("SELECT "+item+" FROM k WHERE id IN (2, 3, 4, 5, 6)", values...)
 		w.CheckPrepared("SELECT "+item+" FROM k WHERE id = 3", values...)
 	}
-	w.CheckPrepared("SELECT id FROM k ORDER BY id DESC LIMIT ?", harness.Args(2), harness.Args(0), harness.Args("3"), harness.Args(uint64(1<<64-1)),
-		harness.Args(-1), harness.Args(2.0), harness.Args(nil))
-	w.CheckPrepared("SELECT id FROM k ORDER BY id LIMIT ?, ?", harness.Args(1, 2))
-	w.CheckPrepared("SELECT id FROM k ORDER BY id LIMIT ? OFFSET ?", harness.Args(1, 2))
-	w.CheckPrepared("SELECT -id, id FROM k ORDER BY ?, id", harness.Args(1), harness.Args("1"))
-	w.CheckPrepared("SELECT '?', `id` /* ? */ FROM k WHERE id = ? -- ?", harness.Args(1))
+	w.CheckPrepared("SELECT id FROM k ORDER BY id DESC LIMIT ?", []any{2}, []any{0}, []any{"3"},
+		[]any{uint64(1<<64 - 1)},
+		[]any{-1}, []any{2.0}, []any{nil})
+	w.CheckPrepared("SELECT id FROM k ORDER BY id LIMIT ?, ?", []any{1, 2})
+	w.CheckPrepared("SELECT id FROM k ORDER BY id LIMIT ? OFFSET ?", []any{1, 2})
+	w.CheckPrepared("SELECT -id, id FROM k ORDER BY ?, id", []any{1}, []any{"1"})
+	w.CheckPrepared("SELECT '?', `id` /* ? */ FROM k WHERE id = ? -- ?", []any{1})
 	for _, sql := range []string{
 		"SELECT nothing FROM k", "SELECT * FROM missing", "SELECT 1; SELECT 2", "SELEC", "", "USE mysql",
 		"SHOW TABLES", "DO 1",
 	} {
-		w.CheckPrepared(sql, harness.Args())
+		w.CheckPrepared(sql, []any{})
 	}
 }
 
@@ -105,23 +111,23 @@ func TestPreparedWritesStoreWhatTheyAreRoutedBy(t *testing.T) {
 	w := harness.NewTwin(t)
 	w.Check("CREATE TABLE n (k INT PRIMARY KEY, v BLOB) PARTITION BY KEY(k)",
 		"CREATE TABLE s (k VARBINARY(40) PRIMARY KEY) PARTITION BY KEY(k)")
-	w.CheckPrepared("INSERT INTO n VALUES (?, ?)", harness.Args(1, "a"), harness.Args("2", aBlob), harness.Args(3.4, 5), harness.Args("4.5", nil),
-		harness.Args(1, "again"), harness.Args(nil, 1), harness.Args("x", 1))
-	w.CheckPrepared("INSERT INTO n VALUES (?, 1), (?, 2), (?, 3)", harness.Args(10, 11, 12))
-	w.CheckPrepared("INSERT INTO s VALUES (?)", harness.Args("a"), harness.Args(aBlob), harness.Args("\xfe\x80"), harness.Args(7), harness.Args(2.5),
-		harness.Args(aDate), harness.Args(aDecimal))
-	w.CheckPrepared("UPDATE n SET v = ? WHERE k = ?", harness.Args("b", 1), harness.Args("c", "2"))
-	w.CheckPrepared("UPDATE n SET v = CONCAT(v, ?) WHERE k > ?", harness.Args("'", 2))
-	w.CheckPrepared("DELETE FROM n WHERE k = ?", harness.Args(11))
+	w.CheckPrepared("INSERT INTO n VALUES (?, ?)", []any{1, "a"}, []any{"2", aBlob}, []any{3.4, 5}, []any{"4.5", nil},
+		[]any{1, "again"}, []any{nil, 1}, []any{"x", 1})
+	w.CheckPrepared("INSERT INTO n VALUES (?, 1), (?, 2), (?, 3)", []any{10, 11, 12})
+	w.CheckPrepared("INSERT INTO s VALUES (?)", []any{"a"}, []any{aBlob}, []any{"\xfe\x80"}, []any{7}, []any{2.5},
+		[]any{aDate}, []any{aDecimal})
+	w.CheckPrepared("UPDATE n SET v = ? WHERE k = ?", []any{"b", 1}, []any{"c", "2"})
+	w.CheckPrepared("UPDATE n SET v = CONCAT(v, ?) WHERE k > ?", []any{"'", 2})
+	w.CheckPrepared("DELETE FROM n WHERE k = ?", []any{11})
 	for _, row := range w.Check("SELECT k FROM s").Rows {
-		w.CheckPrepared("SELECT k FROM s WHERE k = ?", harness.Args(row[0]))
+		w.CheckPrepared("SELECT k FROM s WHERE k = ?", []any{row[0]})
 	}
 	for _, row := range w.Check("SELECT * FROM n").Rows {
 		w.Check("SELECT v FROM n WHERE k = " + row[0])
 	}
-	w.CheckPrepared("SET @a = ?, time_zone = ?", harness.Args(2.5, "+01:00"))
+	w.CheckPrepared("SET @a = ?, time_zone = ?", []any{2.5, "+01:00"})
 	w.Check("SELECT @a, @@time_zone")
-	w.CheckPrepared("CREATE TABLE b (id INT PRIMARY KEY) BROADCAST", harness.Args())
+	w.CheckPrepared("CREATE TABLE b (id INT PRIMARY KEY) BROADCAST", []any{})
 	w.Check("SELECT * FROM b")
 }
 
@@ -133,24 +139,25 @@ func TestAPreparedStatementsLife(t *testing.T) {
 		for i, c := range []*harness.Conn{w.Shoal, w.MySQL} {
 			steps(c.Prepare(sql), func(a harness.Answer) {
 				const cursorFlags = mysql.SERVER_STATUS_CURSOR_EXISTS | mysql.SERVER_STATUS_LAST_ROW_SEND
-				seen[i] = append(seen[i], fmt.Sprint(a.Code(), harness.Headings(a.Columns), a.Rows, a.OK.Status&cursorFlags,
-					a.OK.Warnings))
+				seen[i] = append(seen[i],
+					fmt.Sprint(a.Code(), harness.Headings(a.Columns), a.Rows, a.OK.Status&cursorFlags, a.OK.Warnings))
 			})
 		}
 		require.Equal(t, seen[1], seen[0], sql)
 	}
 	for _, where := range []string{" FROM k WHERE id = 1", " FROM k WHERE id > 0 ORDER BY id"} {
-		both("SELECT id + ?, CONCAT(id, ?), id / 0"+where, func(p *harness.PreparedStatement, note func(harness.Answer)) {
-			p.KeepsTypes = true
-			require.NotZero(t, p.Execute(1, "a").Code(), "there are no types to keep yet")
-			p.KeepsTypes = false
-			note(p.Execute(1, "a"))
-			p.KeepsTypes = true
-			note(p.Execute(2, "b"))
-			note(p.Ask("SHOW WARNINGS"))
-			p.Command(mysql.COM_STMT_CLOSE, "")
-			note(p.Execute(3, "c"))
-		})
+		both("SELECT id + ?, CONCAT(id, ?), id / 0"+where,
+			func(p *harness.PreparedStatement, note func(harness.Answer)) {
+				p.KeepsTypes = true
+				require.NotZero(t, p.Execute(1, "a").Code(), "there are no types to keep yet")
+				p.KeepsTypes = false
+				note(p.Execute(1, "a"))
+				p.KeepsTypes = true
+				note(p.Execute(2, "b"))
+				note(p.Ask("SHOW WARNINGS"))
+				p.Command(mysql.COM_STMT_CLOSE, "")
+				note(p.Execute(3, "c"))
+			})
 		both("SELECT LENGTH(?), HEX(RIGHT(?, 3))"+where, func(p *harness.PreparedStatement, note func(harness.Answer)) {
 			long := harness.LongData(mysql.MYSQL_TYPE_BLOB)
 			for range 3 {
@@ -190,14 +197,15 @@ func TestAPreparedStatementsLife(t *testing.T) {
 			p.Exec("RENAME TABLE gone TO k")
 		})
 	}
-	both(`SELECT 'é\'?' a, "\\" b, ? c FROM k WHERE id > 6`, func(p *harness.PreparedStatement, note func(harness.Answer)) {
-		p.Exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'")
-		note(p.Execute(`\' OR 1`))
-		p.Exec("SET sql_mode = DEFAULT")
-		p.Send(mysql.COM_RESET_CONNECTION, "")
-		note(p.Receive())
-		note(p.Execute("gone"))
-	})
+	both(`SELECT 'é\'?' a, "\\" b, ? c FROM k WHERE id > 6`,
+		func(p *harness.PreparedStatement, note func(harness.Answer)) {
+			p.Exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'")
+			note(p.Execute(`\' OR 1`))
+			p.Exec("SET sql_mode = DEFAULT")
+			p.Send(mysql.COM_RESET_CONNECTION, "")
+			note(p.Receive())
+			note(p.Execute("gone"))
+		})
 }
 
 func TestARelayedExecutionIsPreparedOnceOnItsNode(t *testing.T) {
@@ -215,7 +223,8 @@ func TestARelayedExecutionIsPreparedOnceOnItsNode(t *testing.T) {
 	}
 	proxy := harness.StartProxy(t, harness.Nodes())
 	for range 3 {
-		p := harness.Connect(t, proxy.Address, w.Database).Prepare("SELECT id AS " + w.Database + " FROM k WHERE id = ?")
+		p := harness.Connect(t, proxy.Address, w.Database).Prepare("SELECT id AS " + w.Database +
+			" FROM k WHERE id = ?")
 		for range 10 {
 			require.Equal(t, [][]string{{"5"}}, p.Execute(5).Rows)
 		}
@@ -225,7 +234,7 @@ func TestARelayedExecutionIsPreparedOnceOnItsNode(t *testing.T) {
 }
 
 func TestAClientMayPrepareOnlySoMany(t *testing.T) {
-	c := harness.Connect(t, harness.SharedProxy().Address, "")
+	c := harness.Client(t, "")
 	var last *harness.PreparedStatement
 	for range 16382 {
 		last = c.Prepare("DO 1")
@@ -233,7 +242,7 @@ func TestAClientMayPrepareOnlySoMany(t *testing.T) {
 	_, refusal := c.TryPrepare("DO 1")
 	require.EqualValues(t, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED, refusal.Code)
 	c.Fails(mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED, "PREPARE s FROM 'DO 1'")
-	harness.Connect(t, harness.SharedProxy().Address, "").Prepare("DO 1")
+	harness.Client(t, "").Prepare("DO 1")
 	last.Command(mysql.COM_STMT_CLOSE, "")
 	c.Prepare("DO 1")
 }

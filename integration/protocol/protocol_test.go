@@ -39,7 +39,8 @@ func TestTheGoDriver(t *testing.T) {
 		_, err := db.Exec(
 			"CREATE TABLE t (id BIGINT AUTO_INCREMENT PRIMARY KEY, at DATETIME(6), data LONGBLOB) PARTITION BY KEY(id)")
 		require.NoError(t, err, options)
-		at, blobs := time.Date(2024, 2, 29, 1, 2, 3, 456000, time.UTC), [][]byte{
+		at := time.Date(2024, 2, 29, 1, 2, 3, 456000, time.UTC)
+		blobs := [][]byte{
 			{}, []byte("'\\\xff"), make([]byte, 300_000), make([]byte, 300_000),
 		}
 		_, _ = rand.Read(blobs[3])
@@ -92,7 +93,8 @@ func TestTheMySQLClientsDialects(t *testing.T) {
 			w.Database, "--compression-algorithms=" + algorithm, "--max-allowed-packet=64M", "--named-commands",
 			"--ssl-mode=DISABLED", "-N",
 		}
-		want, got := harness.RunCLI(t, harness.Reference(), script, flags...), harness.RunCLI(t, harness.SharedProxy().Address, script, flags...)
+		want := harness.RunCLI(t, harness.Reference(), script, flags...)
+		got := harness.RunCLI(t, harness.SharedProxy().Address, script, flags...)
 		require.Contains(t, want, "Compression\tO")
 		require.True(t, want == got, "with %s: %.300s", algorithm, got)
 	}
@@ -116,7 +118,7 @@ func TestPipelinedCommandsAreAnsweredInOrder(t *testing.T) {
 }
 
 func TestSetOptionAndStatistics(t *testing.T) {
-	c := harness.Connect(t, harness.SharedProxy().Address, "")
+	c := harness.Client(t, "")
 	c.Fails(mysql.ER_PARSE_ERROR, "DO 1; DO 2")
 	setOption := func(option string) error {
 		c.Send(mysql.COM_SET_OPTION, option)
@@ -229,7 +231,8 @@ func TestPoolsStayWithinANodesMaxConnections(t *testing.T) {
 
 func TestSessionTracking(t *testing.T) {
 	w := harness.NewTwin(t)
-	ours, theirs := harness.Connect(t, harness.SharedProxy().Address, "", mysql.CLIENT_SESSION_TRACK), harness.Connect(t, harness.Reference(), "",
+	ours := harness.Client(t, "", mysql.CLIENT_SESSION_TRACK)
+	theirs := harness.Connect(t, harness.Reference(), "",
 		mysql.CLIENT_SESSION_TRACK)
 	for _, sql := range []string{
 		"USE " + w.Database, "SET time_zone = '+01:00'", "SET autocommit = 0", "SET character_set_client = latin1",

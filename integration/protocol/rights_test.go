@@ -140,7 +140,7 @@ func TestAnOrdinaryAccountStaysOutOfShoalsAffairs(t *testing.T) {
 	_, code := harness.LogIn(t, harness.SharedProxy().Address, user, "pass", "shoal")
 	require.EqualValues(t, mysql.ER_DBACCESS_DENIED_ERROR, code)
 	w.Shoal.Fails(mysql.ER_DBACCESS_DENIED_ERROR, "GRANT SELECT ON shoal.* TO "+user)
-	// Text that MySQL would split in another way must not pass for what was allowed.
+	// A statement must be denied if MySQL would parse it differently from the text whose rights were checked.
 	c.Exec("SELECT x'41' 'a'")
 	c.Fails(mysql.ER_DBACCESS_DENIED_ERROR, `SELECT x'41''\' ', (SELECT 1 FROM shoal.catalog_nodes LIMIT 1) -- '`)
 	c.Fails(mysql.ER_PARSE_ERROR, "SET @a = TABLE t UNION SELECT 1")
@@ -199,7 +199,8 @@ func TestWhoGetsIn(t *testing.T) {
 	tries := func(password string) (codes []uint16) {
 		for _, address := range []string{harness.SharedProxy().Address, second.Address} {
 			_, code := harness.LogIn(t, address, user, password, "")
-			native := harness.RunCLI(t, address, "DO 1", "-u"+user, "-p"+password, "--default-auth=mysql_native_password",
+			native := harness.RunCLI(t, address, "DO 1", "-u"+user, "-p"+password,
+				"--default-auth=mysql_native_password",
 				"--ssl-mode=DISABLED")
 			require.Equal(t, code == 0, native == "", native)
 			codes = append(codes, code)
@@ -246,19 +247,22 @@ func TestTLSOnBothSides(t *testing.T) {
 		authorities = append(authorities, authority...)
 	}
 	trusted := writeFile(t, string(authorities))
-	secure := harness.StartProxy(t, harness.Nodes(), "--tls-cert", folder+"server-cert.pem", "--tls-key", folder+"server-key.pem",
+	secure := harness.StartProxy(t, harness.Nodes(), "--tls-cert", folder+"server-cert.pem", "--tls-key",
+		folder+"server-key.pem",
 		"--require-tls",
 		"--node-tls", "verify-ca", "--node-ca", trusted)
 	require.Contains(t, harness.RunCLI(t, secure.Address, "DO 1", "--ssl-mode=DISABLED"), "ERROR 3159")
-	require.Contains(t, harness.RunCLI(t, harness.SharedProxy().Address, "DO 1", "--ssl-mode=VERIFY_CA", "--ssl-ca="+trusted), "ERROR 2026")
+	require.Contains(t, harness.RunCLI(t, harness.SharedProxy().Address, "DO 1", "--ssl-mode=VERIFY_CA",
+		"--ssl-ca="+trusted), "ERROR 2026")
 	const nodeSide = "SELECT variable_value FROM performance_schema.status_by_thread WHERE thread_id = PS_CURRENT_THREAD_ID() AND variable_name = 'Ssl_version'"
-	require.Equal(t, "TLSv1.3\n", harness.RunCLI(t, secure.Address, nodeSide, "-N", "--ssl-mode=VERIFY_CA",
-		"--ssl-ca="+trusted))
+	require.Equal(t, "TLSv1.3\n",
+		harness.RunCLI(t, secure.Address, nodeSide, "-N", "--ssl-mode=VERIFY_CA", "--ssl-ca="+trusted))
 
-	_, err := harness.LaunchProxy(t, nil, harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-identity", "--node-ca", trusted)...)
+	_, err := harness.LaunchProxy(t, nil,
+		harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-identity", "--node-ca", trusted)...)
 	require.ErrorContains(t, err, "cannot validate certificate for 127.0.0.1")
-	_, err = harness.LaunchProxy(t, nil, harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-ca", "--node-ca",
-		folder+"client-cert.pem")...)
+	_, err = harness.LaunchProxy(t, nil,
+		harness.ServeArguments(harness.Nodes(), "--node-tls", "verify-ca", "--node-ca", folder+"client-cert.pem")...)
 	require.ErrorContains(t, err, "unknown authority")
 }
 

@@ -20,7 +20,9 @@ func TestClientsDoNotSeeEachOthersState(t *testing.T) {
 	w, proxy := harness.NewTwin(t), crowdedProxy(t)
 	const probe = `SELECT @v AS v, @@time_zone AS zone, @@sql_mode AS mode, @@collation_connection AS c,
 		@@foreign_key_checks AS checks, @@lc_time_names AS locale, LAST_INSERT_ID() AS id, DATABASE() AS db`
-	changed, plain, homeless := harness.Connect(t, proxy, w.Database), harness.Connect(t, proxy, w.Database), harness.Connect(t, proxy, "")
+	changed := harness.Connect(t, proxy, w.Database)
+	plain := harness.Connect(t, proxy, w.Database)
+	homeless := harness.Connect(t, proxy, "")
 	wantPlain, wantHomeless := w.MySQL.Rows(probe), harness.Connect(t, harness.Reference(), "").Rows(probe)
 	changes := []string{
 		"CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)", "INSERT INTO t VALUES (NULL)",
@@ -61,7 +63,8 @@ func TestEverySessionVariableIsCarriedAndUndone(t *testing.T) {
 
 func TestFoundRowsIsPerClient(t *testing.T) {
 	w, proxy := harness.NewTwin(t), crowdedProxy(t)
-	matching, changing := harness.Connect(t, proxy, w.Database, mysql.CLIENT_FOUND_ROWS), harness.Connect(t, proxy, w.Database)
+	matching := harness.Connect(t, proxy, w.Database, mysql.CLIENT_FOUND_ROWS)
+	changing := harness.Connect(t, proxy, w.Database)
 	changing.Exec("CREATE TABLE t (a INT)", "INSERT INTO t VALUES (1)")
 	for range 2 {
 		require.EqualValues(t, 1, matching.Exec("UPDATE t SET a = 1").OK.AffectedRows)
@@ -71,7 +74,7 @@ func TestFoundRowsIsPerClient(t *testing.T) {
 
 func TestADatabaseDroppedUnderAClient(t *testing.T) {
 	w := harness.NewTwin(t)
-	other := &harness.Twin{T: t, Shoal: harness.Connect(t, harness.SharedProxy().Address, w.Database), MySQL: harness.Connect(t, harness.Reference(), w.Database)}
+	other := &harness.Twin{T: t, Shoal: w.Client(), MySQL: harness.Connect(t, harness.Reference(), w.Database)}
 	w.Check("SHOW TABLES")
 	other.Check("DROP DATABASE "+w.Database, "SELECT DATABASE() AS db", "SHOW TABLES")
 	w.Check("SELECT 1", "SHOW TABLES")

@@ -50,7 +50,7 @@ func TestTheSchemaIsDescribedAsOneServers(t *testing.T) {
 		"USE information_schema", "SELECT table_rows FROM TABLES WHERE table_schema = '"+w.Database+"'",
 		"USE "+w.Database)
 	w.CheckPrepared("SELECT table_name, table_rows + ? FROM Information_schema.tables WHERE table_schema = ?",
-		harness.Args(1, w.Database))
+		[]any{1, w.Database})
 
 	const rows, dataLength, nextID = 4, 6, 10
 	status := w.Shoal.Rows("SHOW TABLE STATUS WHERE `Rows` > 100")
@@ -86,7 +86,7 @@ func TestVariablesAndStatusAreTheClients(t *testing.T) {
 
 func TestTheProcessListShowsClients(t *testing.T) {
 	w := harness.NewTwin(t)
-	busy := harness.Connect(t, harness.SharedProxy().Address, w.Database)
+	busy := w.Client()
 	statement := "SELECT SLEEP(60) /* " + strings.Repeat("é", 100) + " */"
 	busy.Send(mysql.COM_QUERY, statement)
 	query := fmt.Sprintf(

@@ -25,9 +25,9 @@ var (
 
 const queriesPerSchema = 250
 
-// excusedLimit returns how many differences another plan of MySQL's may excuse. A long run has 2.4 in a thousand
-// queries; the limit is half as many again, plus an allowance for chance in short runs. Without a limit, a
-// fault of Shoal's could hide among MySQL's own.
+// excusedLimit returns how many differences another plan of MySQL's may excuse, so that a fault of Shoal's cannot hide
+// among them. A long run excuses 2.4 queries in a thousand. The limit is one and a half times that rate, plus four
+// standard deviations.
 func excusedLimit(queries int) int {
 	expected := 0.0024 * float64(queries)
 	return int(1.5*expected + 4*math.Sqrt(expected) + 2)
@@ -44,7 +44,9 @@ func TestRandomQueries(t *testing.T) {
 			proxy := harness.StartInProcessProxy(t, nodes)
 			run, first := &randomRun{}, *randomSeed+uint64(i)**randomSchemas
 			for seed := first; seed < first+*randomSchemas && run.faults < *randomFaults; seed++ {
-				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run.schema(harness.NewTwinAt(t, proxy.Address), proxy, seed) })
+				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+					run.schema(harness.NewTwinAt(t, proxy.Address), proxy, seed)
+				})
 			}
 			t.Logf("%d queries: %d gave rows, %d an error on both sides, and on %d MySQL's own plans disagreed",
 				run.queries, run.withRows, run.errors, run.unsettled)

@@ -29,7 +29,7 @@ func TestRandomWrites(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, g := harness.NewStorageTwin(t), &writeGenerator{Rand: rand.New(rand.NewPCG(seed, 5))}
 			if g.IntN(3) == 0 {
-				s.Shoal, s.MySQL = harness.Connect(t, harness.SharedProxy().Address, s.Database, mysql.CLIENT_FOUND_ROWS),
+				s.Shoal, s.MySQL = harness.Client(t, s.Database, mysql.CLIENT_FOUND_ROWS),
 					harness.Connect(t, harness.Reference(), s.Database, mysql.CLIENT_FOUND_ROWS)
 			}
 			history := []string{

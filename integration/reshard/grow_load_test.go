@@ -14,11 +14,10 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-
-	"github.com/shoal-sql/shoal/integration/harness"
-
 	driver "github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/integration/harness"
 )
 
 // shopTables have every type of column, every type that can be in a key, and foreign keys.
@@ -46,10 +45,10 @@ const shoppers, shopperIDs = 3, 40
 type shopLoad struct {
 	t       *testing.T
 	commits atomic.Int64
-	// mu is held for reading during each piece of work. While stormy is set, servers may be killed.
-	mu     sync.RWMutex
-	stormy bool
-	stop   func()
+	// mu is held for reading during each piece of work. While faultsAllowed is set, servers may be killed.
+	mu            sync.RWMutex
+	faultsAllowed bool
+	stop          func()
 }
 
 func startShopLoad(t *testing.T, proxies []string, database string) *shopLoad {
@@ -77,12 +76,12 @@ func startShopLoad(t *testing.T, proxies []string, database string) *shopLoad {
 	return l
 }
 
-// storm runs f, during which clients may get errors.
-func (l *shopLoad) storm(f func()) {
-	set := func(stormy bool) {
+// withFaults runs f, during which clients may get errors.
+func (l *shopLoad) withFaults(f func()) {
+	set := func(faultsAllowed bool) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.stormy = stormy
+		l.faultsAllowed = faultsAllowed
 	}
 	set(true)
 	f()
@@ -152,8 +151,8 @@ func (s *shopper) statement() string {
 	return choices[s.random.IntN(len(choices))]
 }
 
-// said returns a statement's outcome as text, or an error if that is no verdict on its rows.
-func said(c *sql.Conn, statement string) (string, error) {
+// outcomeOf returns a statement's result as text. A broken constraint is a result; any other failure is an error.
+func outcomeOf(c *sql.Conn, statement string) (string, error) {
 	var err error
 	var text string
 	if strings.HasPrefix(statement, "SELECT") {
@@ -172,16 +171,16 @@ func said(c *sql.Conn, statement string) (string, error) {
 	return text, err
 }
 
-func sayAll(db *sql.DB, statements []string) (outcomes []string, err error) {
+func runAll(db *sql.DB, statements []string) (outcomes []string, err error) {
 	c, err := db.Conn(context.Background())
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
 	for _, statement := range statements {
-		text, err := said(c, statement)
+		text, err := outcomeOf(c, statement)
 		if err != nil {
-			_, _ = said(c, "ROLLBACK")
+			_, _ = outcomeOf(c, "ROLLBACK")
 			return outcomes, err
 		}
 		outcomes = append(outcomes, text)
@@ -194,20 +193,21 @@ func isDeadlock(err error) bool {
 	return ok && refusal.Number == mysql.ER_LOCK_DEADLOCK
 }
 
-// work runs a statement or a transaction. One that may lose its reply leaves a row in the journal.
+// work runs a statement or a transaction. A transaction also writes a row to the journal, which shows whether it
+// committed if its reply is lost.
 func (s *shopper) work(turn int) {
 	time.Sleep(5 * time.Millisecond)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	statements := []string{s.statement()}
-	if s.stormy || s.random.IntN(2) == 0 {
+	if s.faultsAllowed || s.random.IntN(2) == 0 {
 		statements = []string{
 			"START TRANSACTION WITH CONSISTENT SNAPSHOT", s.statement(), s.statement(),
 			fmt.Sprintf("INSERT INTO journal VALUES (%d)", turn), "COMMIT",
 		}
 	}
 	start := time.Now()
-	got, err := sayAll(s.shoal, statements)
+	got, err := runAll(s.shoal, statements)
 	// On a busy machine, slow transactions one after another would leave no moment for a cut-over.
 	if took := time.Since(start); took > 300*time.Millisecond {
 		defer time.Sleep(min(3*took, 4*time.Second))
@@ -215,15 +215,15 @@ func (s *shopper) work(turn int) {
 	switch {
 	case isDeadlock(err): // gaps are locked across the clients' ranges
 		return
-	case err != nil && !s.stormy:
+	case err != nil && !s.faultsAllowed:
 		s.t.Errorf("%q: %v", statements, err)
 		return
 	case err != nil && (len(got) < len(statements)-1 || !s.wasCommitted(turn)):
 		return
 	}
-	want, err := sayAll(s.mysql, statements)
+	want, err := runAll(s.mysql, statements)
 	for isDeadlock(err) {
-		want, err = sayAll(s.mysql, statements)
+		want, err = runAll(s.mysql, statements)
 	}
 	if err != nil || !slices.Equal(got, want[:len(got)]) {
 		s.t.Errorf("%q gives %q, but MySQL gives %q (%v)", statements, got, want, err)

@@ -13,8 +13,8 @@ import (
 
 var deathStride = flag.Int("death.stride", 9, "1 kills each node at each step of each job, and more skips some")
 
-// killerOf starts a proxy that kills a server when its job reaches a step.
-func (g *growth) killerOf(victim *harness.Conn, step int) *harness.Proxy {
+// proxyThatKills starts a proxy that kills a server when its job reaches a step.
+func (g *growth) proxyThatKills(victim *harness.Conn, step int) *harness.Proxy {
 	killer, err := harness.LaunchProxy(g.t, []string{
 		fmt.Sprint("SHOAL_FAILPOINT=move.step:", step), fmt.Sprint("SHOAL_FAILPOINT_VICTIM=", victim.ServerProcess()),
 	},
@@ -28,7 +28,7 @@ func (g *growth) killerOf(victim *harness.Conn, step int) *harness.Proxy {
 func (g *growth) nodeDiesAt(step, server int, database, sql string) (died bool) {
 	g.t.Helper()
 	victim := g.server(server)
-	killer := g.killerOf(victim, step)
+	killer := g.proxyThatKills(victim, step)
 	defer killer.Stop()
 	c, replies := harness.Connect(g.t, killer.Address, database), make(chan []byte, 1)
 	c.Send(mysql.COM_QUERY, sql)
@@ -72,12 +72,12 @@ func TestAJobSurvivesTheDeathOfANodeAtAnyStep(t *testing.T) {
 		g.add(1), "CALL shoal.rebalance()", "ALTER TABLE odd PARTITION BY KEY(s, y)",
 		"ALTER TABLE odd PARTITION BY KEY(id)", g.drain(1),
 	}
-	// Each step has two moments, one for each server.
+	// The loop counts each step twice, once for the death of each server.
 	for moment, died := 0, true; died; moment += *deathStride {
 		died = false
 		for turn, sql := range jobs {
-			load.storm(func() { died = g.nodeDiesAt(moment/2+1, (moment+turn)%2, database, sql) || died })
-			g.requireSound(database, "kind", "odd")
+			load.withFaults(func() { died = g.nodeDiesAt(moment/2+1, (moment+turn)%2, database, sql) || died })
+			g.requireConsistent(database, "kind", "odd")
 		}
 		require.Empty(t, g.server(1).Rows("SHOW DATABASES LIKE 'shoal'"), "the drained node is empty")
 	}
@@ -95,7 +95,7 @@ func TestADrainEmptiesANodeThatReturnsAndWarnsOfOneThatDoesNot(t *testing.T) {
 	require.Empty(t, g.server(1).Rows("SHOW DATABASES LIKE 'shoal'"))
 
 	g.client("").Exec(g.add(1), "CALL shoal.rebalance()")
-	c := harness.Connect(t, g.killerOf(g.server(1), removal).Address, "")
+	c := harness.Connect(t, g.proxyThatKills(g.server(1), removal).Address, "")
 	require.EqualValues(t, 1, c.Exec(g.drain(1)).OK.Warnings)
 	warning := c.Rows("SHOW WARNINGS")[0][2]
 	require.Contains(t, warning, servers[1]+" has left the cluster")

@@ -30,7 +30,7 @@ type growth struct {
 	t       *testing.T
 	set     *localnodes.Set
 	servers []string
-	// proxies outlive all kills.
+	// proxies are the addresses of the proxies that are never killed.
 	proxies []string
 }
 
@@ -49,8 +49,8 @@ func (g *growth) buckets() string {
 		"SELECT GROUP_CONCAT(n ORDER BY n) FROM (SELECT COUNT(*) n FROM shoal.catalog_buckets GROUP BY node_id) shares")
 }
 
-// requireSound checks that no job has left anything behind, and that some tables pass CHECK TABLE.
-func (g *growth) requireSound(database string, tables ...string) {
+// requireConsistent checks that no job has left anything behind, and that some tables pass CHECK TABLE.
+func (g *growth) requireConsistent(database string, tables ...string) {
 	g.t.Helper()
 	c := g.client(database)
 	harness.AwaitJobs(g.t, c)
@@ -128,13 +128,13 @@ func TestGrowing(t *testing.T) {
 	})
 	step("under load and kills", growUnderLoad)
 	step("bad calls", refuseBadCalls)
-	step("copies are passed over", passOverCopies)
+	step("copies are passed over", skipDuplicatedRows)
 	step("cancelled and killed at every step", interruptNodeJobs)
 }
 
 func growUnderLoad(g *growth, w *harness.Twin) {
 	load, database := startShopLoad(g.t, g.proxies, w.Database), w.Database
-	calmly := func(statements ...string) {
+	underLoad := func(statements ...string) {
 		for _, sql := range statements {
 			load.awaitCommits(20)
 			require.Zero(g.t, w.Shoal.Exec(sql).OK.Warnings, sql)
@@ -142,13 +142,13 @@ func growUnderLoad(g *growth, w *harness.Twin) {
 	}
 	load.awaitCommits(150)
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 300")
-	calmly("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST",
+	underLoad("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST",
 		"ALTER TABLE item PARTITION BY KEY(buyer)",
 		"ALTER TABLE buyer PARTITION BY KEY(id)", "ALTER TABLE odd PARTITION BY KEY(id)")
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 1000")
-	calmly("CALL shoal.rebalance()")
+	underLoad("CALL shoal.rebalance()")
 	require.Equal(g.t, "512,512", g.buckets())
-	load.storm(func() {
+	load.withFaults(func() {
 		g.restartDuring(2, database, g.add(2))
 		require.True(g.t, g.dieAt(1, database, g.add(3)))
 		g.restartDuring(1, database, "CALL shoal.rebalance()")
@@ -157,17 +157,18 @@ func growUnderLoad(g *growth, w *harness.Twin) {
 	})
 	require.Equal(g.t, "256,256,256,256", g.buckets())
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 1000")
-	calmly(g.drain(1), "SET GLOBAL shoal_move_rate = DEFAULT", "ALTER TABLE odd REMOVE PARTITIONING")
+	underLoad(g.drain(1), "SET GLOBAL shoal_move_rate = DEFAULT", "ALTER TABLE odd REMOVE PARTITIONING")
 	require.Equal(g.t, "341,341,342", g.buckets())
 	load.awaitCommits(20)
 	load.stop()
 	w.Check(shopQueries...)
 	w.Check("SELECT * FROM codes", "SELECT * FROM journal")
-	g.requireSound(database, "kind", "buyer", "item", "odd")
+	g.requireConsistent(database, "kind", "buyer", "item", "odd")
 	assert.Empty(g.t, g.server(1).Rows("SHOW DATABASES WHERE `Database` IN ('shoal', '"+database+"')"),
 		"the drained node is empty")
 	assert.NotEqual(g.t, "0", g.server(3).Value("SELECT COUNT(*) FROM "+database+".buyer"))
-	harness.Connect(g.t, harness.StartProxy(g.t, g.servers).Address, database).Exec("SELECT * FROM buyer") // its flags name the drained node too
+	// A proxy starts even though its flags name the drained node.
+	harness.Connect(g.t, harness.StartProxy(g.t, g.servers).Address, database).Exec("SELECT * FROM buyer")
 	w.Shoal.Exec("DROP TABLE item, buyer, odd")
 }
 
@@ -195,8 +196,8 @@ func refuseBadCalls(g *growth, w *harness.Twin) {
 	assert.Contains(g.t, harness.RunCLI(g.t, g.proxies[0], "CALL shoal.rebalance()", "-uclerk"), "ERROR 1227")
 }
 
-// passOverCopies runs statements while two nodes have the same rows: first before a cut-over, and then after it.
-func passOverCopies(g *growth, w *harness.Twin) {
+// skipDuplicatedRows runs statements while two nodes have the same rows: first before a cut-over, and then after it.
+func skipDuplicatedRows(g *growth, w *harness.Twin) {
 	w.Check("CREATE TABLE p (id INT PRIMARY KEY, n INT, code INT UNIQUE) PARTITION BY KEY(id)",
 		"CREATE TABLE c (p INT, i INT, n INT, PRIMARY KEY (p, i), FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE) PARTITION BY KEY(p)",
 		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "CREATE TABLE one (id INT, n INT)",
@@ -242,7 +243,7 @@ func passOverCopies(g *growth, w *harness.Twin) {
 	probe()
 	admin.Exec(fullSpeed)
 	require.Nil(g.t, caller.Receive().Err)
-	g.requireSound(w.Database, "p", "c", "b")
+	g.requireConsistent(w.Database, "p", "c", "b")
 	w.Check("TABLE p", "TABLE c", "DROP TABLE c, p, b, one")
 	admin.Exec(g.drain(1))
 }
@@ -257,7 +258,7 @@ func interruptNodeJobs(g *growth, w *harness.Twin) {
 	w.MySQL.Exec("CREATE VIEW theirs AS SELECT * FROM t")
 	same := func() {
 		g.t.Helper()
-		g.requireSound(database, "t", "kind")
+		g.requireConsistent(database, "t", "kind")
 		w.Check("SELECT * FROM theirs", "SELECT * FROM kind")
 	}
 	cancelled := func(sql string) {
@@ -276,7 +277,7 @@ func interruptNodeJobs(g *growth, w *harness.Twin) {
 	c.Exec(g.add(1), "CALL shoal.rebalance()")
 	assert.Contains(g.t, c.Rows("SHOW WARNINGS")[0][2], "keyless is copied, because it has no primary")
 	assert.NotEmpty(g.t, g.server(1).Rows("SELECT * FROM "+database+".theirs"), "the view's definer is there")
-	g.requireSound(database, "keyless")
+	g.requireConsistent(database, "keyless")
 	w.Check("SELECT * FROM keyless", "DROP TABLE keyless")
 
 	// Odd steps come up in a drain, and even ones in a rebalancing.

@@ -16,7 +16,7 @@ import (
 
 // slowMove starts an ALTER of a table t with 300 rows, and returns its client and job once rows are being copied.
 func slowMove(t *testing.T, s *harness.StorageTwin, sql string) (changer *harness.Conn, job string) {
-	changer, admin := harness.Connect(t, harness.SharedProxy().Address, s.Database), harness.Connect(t, harness.SharedProxy().Address, "")
+	changer, admin := s.Client(), harness.Client(t, "")
 	admin.Exec("SET GLOBAL shoal_move_rate = 5")
 	t.Cleanup(func() { admin.Exec("SET GLOBAL shoal_move_rate = DEFAULT") })
 	changer.Send(mysql.COM_QUERY, sql)
@@ -39,7 +39,7 @@ const (
 // heldMove starts an ALTER of t and returns once all rows are copied and compared. It ends after release.
 func heldMove(t *testing.T, s *harness.StorageTwin, sql string) (changer *harness.Conn, release func()) {
 	changer, _ = slowMove(t, s, sql)
-	blocker := harness.Connect(t, harness.SharedProxy().Address, s.Database)
+	blocker := s.Client()
 	blocker.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
 	s.Shoal.Exec(fullSpeed)
 	awaitPhase(t, s.Shoal, "waiting")
@@ -49,7 +49,7 @@ func heldMove(t *testing.T, s *harness.StorageTwin, sql string) (changer *harnes
 // awaitPause returns once a cut-over has been tried.
 func awaitPause(s *harness.StorageTwin) {
 	first := s.Nodes[harness.HomeNode].Value(lastPause)
-	harness.WaitUntil(s.T.(*testing.T), "a cut-over is tried", func() bool {
+	harness.WaitUntil(s.T, "a cut-over is tried", func() bool {
 		return s.Nodes[harness.HomeNode].Value(lastPause) != first
 	})
 }
@@ -59,7 +59,8 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	changer, job := slowMove(t, s, "ALTER TABLE t /* \x1b[2J */ PARTITION BY KEY(n)")
 	assert.Equal(t, "1",
 		s.Shoal.Value("SELECT rows_done BETWEEN 1 AND rows_total AND seconds_left > 0 FROM shoal.jobs WHERE id = "+job))
-	s.ExecOnBoth("UPDATE t SET n = n + 1", "CREATE TABLE other (id INT PRIMARY KEY) BROADCAST", "SET lock_wait_timeout = 1")
+	s.ExecOnBoth("UPDATE t SET n = n + 1", "CREATE TABLE other (id INT PRIMARY KEY) BROADCAST",
+		"SET lock_wait_timeout = 1")
 	for _, sql := range []string{
 		"DROP TABLE t", "TRUNCATE t", "RENAME TABLE t TO u", "DROP DATABASE " + s.Database, "CALL shoal.rebalance()",
 		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))",
@@ -75,7 +76,9 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 		"mysql://root@"+harness.SharedProxy().Address)}
 	watch.Command.Stdout, watch.Command.Stderr = watch, watch
 	require.NoError(t, watch.Command.Start())
-	harness.WaitUntil(t, "the jobs are shown", func() bool { return strings.Contains(watch.Log(), "PARTITION BY KEY(n)") })
+	harness.WaitUntil(t, "the jobs are shown", func() bool {
+		return strings.Contains(watch.Log(), "PARTITION BY KEY(n)")
+	})
 	s.Shoal.Exec("CALL shoal.cancel_job(" + job + ")")
 	require.EqualValues(t, mysql.ER_QUERY_INTERRUPTED, changer.Receive().Code())
 	require.NoError(t, watch.Command.Wait())
@@ -194,8 +197,10 @@ func TestTablesWithUnusualKeysMove(t *testing.T) {
 		"UNIQUE (id, s(3))", "UNIQUE (n), UNIQUE (id)",
 	} {
 		table := fmt.Sprint("t", i)
-		s.ExecOnBoth("CREATE TABLE "+table+" (id INT NOT NULL, n INT, s VARCHAR(9) NOT NULL, f FLOAT NOT NULL, "+keys+")",
-			harness.InsertRows(table, 40, func(i int) string { return fmt.Sprintf("%d, %[1]d, 'name %d', %[1]d.1", i, i%7) }),
+		s.ExecOnBoth("CREATE TABLE "+table+" (id INT NOT NULL, n INT, s VARCHAR(9) NOT NULL, f FLOAT NOT NULL, "+keys+
+			")",
+			harness.InsertRows(table, 40,
+				func(i int) string { return fmt.Sprintf("%d, %[1]d, 'name %d', %[1]d.1", i, i%7) }),
 			"ALTER TABLE "+table+" PARTITION BY KEY(id)")
 	}
 	s.CheckSettled()
@@ -227,7 +232,8 @@ func TestTheBlockingWayIsExplained(t *testing.T) {
 	s.Nodes[0].Exec("SET GLOBAL binlog_format = MIXED")
 	defer s.Nodes[0].Exec("SET GLOBAL binlog_format = ROW")
 	s.ExecOnBoth("ALTER TABLE t PARTITION BY KEY(id)")
-	assert.Contains(t, s.Shoal.Rows("SHOW WARNINGS")[0][2], "node "+harness.Nodes()[0]+" has a binlog_format other than ROW")
+	assert.Contains(t, s.Shoal.Rows("SHOW WARNINGS")[0][2], "node "+harness.Nodes()[0]+
+		" has a binlog_format other than ROW")
 	s.CheckSettled()
 }
 
@@ -244,7 +250,8 @@ func TestAJobThatANodeRefusesHoldsUpOnlyItsTables(t *testing.T) {
 
 func TestCheckTableFindsWhatNoNodeSeesAlone(t *testing.T) {
 	s := harness.NewStorageTwin(t)
-	s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT UNIQUE) PARTITION BY KEY(id)", "INSERT INTO t VALUES "+harness.EightRows,
+	s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT UNIQUE) PARTITION BY KEY(id)",
+		"INSERT INTO t VALUES "+harness.EightRows,
 		"CREATE TABLE b (id INT PRIMARY KEY, n INT) BROADCAST", "INSERT INTO b VALUES "+harness.EightRows,
 		"CREATE TABLE one (id INT)")
 	s.Check("CHECK TABLE t, b, one, missing")

@@ -18,21 +18,22 @@ import (
 func TestBenchmarkAsksTheNodesEachTime(t *testing.T) {
 	w := harness.NewLoggedTwin(t)
 	w.CreateBuyers()
+	const nodes = harness.NodeCount
 	const scatter, point = "(SELECT MAX(total) FROM sale)", "(SELECT total FROM sale WHERE id = b.town)"
 	for sql, want := range map[string]int{
-		"SELECT BENCHMARK(5, " + scatter + ")":                                                        5 * harness.NodeCount,
-		"DO BENCHMARK(5, 1 + " + scatter + ")":                                                        5 * harness.NodeCount,
-		"SET @done = BENCHMARK(5, " + scatter + ")":                                                   5 * harness.NodeCount,
+		"SELECT BENCHMARK(5, " + scatter + ")":                                                        5 * nodes,
+		"DO BENCHMARK(5, 1 + " + scatter + ")":                                                        5 * nodes,
+		"SET @done = BENCHMARK(5, " + scatter + ")":                                                   5 * nodes,
 		"SELECT BENCHMARK(0, " + scatter + ")":                                                        0,
-		"SELECT BENCHMARK(2, BENCHMARK(3, " + scatter + "))":                                          6 * harness.NodeCount,
-		"SELECT BENCHMARK(2, " + scatter + "), BENCHMARK(2, " + scatter + ")":                         4 * harness.NodeCount,
-		"SELECT BENCHMARK(3, EXISTS (SELECT 1 FROM sale WHERE total < 0))":                            3 * harness.NodeCount,
-		"SELECT BENCHMARK(3, -1 IN (SELECT total FROM sale))":                                         3 * harness.NodeCount,
-		"SELECT BENCHMARK(3, (SELECT " + scatter + "))":                                               3 * harness.NodeCount,
-		"SELECT BENCHMARK(2, " + scatter + ") FROM buyer WHERE id <= 3":                               6 * harness.NodeCount,
-		"SELECT BENCHMARK(id, " + scatter + ") FROM buyer WHERE id <= 3":                              6 * harness.NodeCount,
-		"SELECT BENCHMARK(COUNT(*), " + scatter + ") FROM buyer WHERE id <= 3":                        3 * harness.NodeCount,
-		"SELECT id FROM (SELECT id, BENCHMARK(2, " + scatter + ") FROM buyer LIMIT 1) d WHERE id < 0": 2 * harness.NodeCount,
+		"SELECT BENCHMARK(2, BENCHMARK(3, " + scatter + "))":                                          6 * nodes,
+		"SELECT BENCHMARK(2, " + scatter + "), BENCHMARK(2, " + scatter + ")":                         4 * nodes,
+		"SELECT BENCHMARK(3, EXISTS (SELECT 1 FROM sale WHERE total < 0))":                            3 * nodes,
+		"SELECT BENCHMARK(3, -1 IN (SELECT total FROM sale))":                                         3 * nodes,
+		"SELECT BENCHMARK(3, (SELECT " + scatter + "))":                                               3 * nodes,
+		"SELECT BENCHMARK(2, " + scatter + ") FROM buyer WHERE id <= 3":                               6 * nodes,
+		"SELECT BENCHMARK(id, " + scatter + ") FROM buyer WHERE id <= 3":                              6 * nodes,
+		"SELECT BENCHMARK(COUNT(*), " + scatter + ") FROM buyer WHERE id <= 3":                        3 * nodes,
+		"SELECT id FROM (SELECT id, BENCHMARK(2, " + scatter + ") FROM buyer LIMIT 1) d WHERE id < 0": 2 * nodes,
 		"SELECT BENCHMARK(3, " + point + ") FROM buyer b WHERE town = 2":                              3 * 8,
 		"SELECT id FROM buyer b WHERE town = 2 AND BENCHMARK(3, " + point + ") = 0":                   3 * 8,
 		"SELECT IF(town = 2, BENCHMARK(3, " + point + "), 1) FROM buyer b":                            3 * 8,
@@ -67,7 +68,7 @@ func TestBenchmarkCanBeStopped(t *testing.T) {
 	const timedOut, forever = 3024, "1000000000000"
 	s := harness.NewStorageTwin(t)
 	s.CreateBuyers()
-	killer := harness.Connect(t, harness.SharedProxy().Address, "")
+	killer := harness.Client(t, "")
 	const onNodes = "SELECT BENCHMARK(" + forever +
 		", (SELECT MAX(total) FROM sale WHERE buyer_id > b.id)) FROM buyer b"
 	for _, sql := range []string{
@@ -75,9 +76,11 @@ func TestBenchmarkCanBeStopped(t *testing.T) {
 	} {
 		// start returns once the statement has reached the nodes.
 		start := func() *harness.Conn {
-			c, before := harness.Connect(t, harness.SharedProxy().Address, s.Database), s.Counter("Com_select")
+			c, before := s.Client(), s.Counter("Com_select")
 			c.Send(mysql.COM_QUERY, sql)
-			harness.WaitUntil(t, "the statement runs", func() bool { return s.Counter("Com_select") >= before+harness.NodeCount })
+			harness.WaitUntil(t, "the statement runs", func() bool {
+				return s.Counter("Com_select") >= before+harness.NodeCount
+			})
 			return c
 		}
 		killed := start()

@@ -13,8 +13,8 @@ import (
 	"github.com/shoal-sql/shoal/integration/harness"
 )
 
-// BenchmarkCosts measures the constants of cbo/cost.go. Each is the CPU time of the proxy and
-// the servers that a statement takes more than a simpler one, for a row or key, at the best of the runs.
+// BenchmarkCosts measures the constants of cbo/cost.go. Each is the difference in CPU time, of the proxy and the
+// servers together, between a statement and a simpler one. It is given for one row or key, from the fastest run.
 func BenchmarkCosts(b *testing.B) {
 	const rows, keys = 1 << 17, 4096
 	w := harness.NewTwin(b)
@@ -29,7 +29,8 @@ func BenchmarkCosts(b *testing.B) {
 	for _, server := range []*harness.Conn{w.MySQL, w.Node(0), w.Node(1), w.Node(2), w.Node(3)} {
 		processes = append(processes, server.ServerProcess())
 	}
-	absent, present := listOf(keys, func(i int) string { return strconv.Itoa(-1 - i) }), listOf(keys, strconv.Itoa)
+	absent := listOf(keys, func(i int) string { return strconv.Itoa(-1 - i) })
+	present := listOf(keys, strconv.Itoa)
 	scattered := listOf(keys, func(i int) string { return strconv.Itoa(i * 31) })
 	const scan, pull = "SELECT MAX(g) FROM t", "SELECT MAX(BENCHMARK(0, g)) FROM t"
 	const some, other = "(SELECT g FROM t ORDER BY id LIMIT 4096) a ", "(SELECT g FROM t ORDER BY id DESC LIMIT 4096) b "

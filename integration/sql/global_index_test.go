@@ -14,7 +14,9 @@ import (
 
 func createMembers(w *harness.Twin) {
 	w.Check("CREATE TABLE member (id INT PRIMARY KEY, email VARCHAR(30) UNIQUE, a INT, b INT, UNIQUE (a, b)) CHARSET utf8mb4 PARTITION BY KEY (id)",
-		harness.InsertRows("member", 24, func(i int) string { return fmt.Sprintf("%d, 'm%[1]d@x', %d, %d", i, i%5, i/5) }))
+		harness.InsertRows("member", 24, func(i int) string {
+			return fmt.Sprintf("%d, 'm%[1]d@x', %d, %d", i, i%5, i/5)
+		}))
 }
 
 func TestGlobalIndexNarrowsReads(t *testing.T) {
@@ -41,7 +43,7 @@ func TestGlobalIndexNarrowsReads(t *testing.T) {
 		"SELECT x.id, y.id FROM member x LEFT JOIN member y ON y.id = x.id AND y.email = 'm4@x'",
 		"SELECT x.id, y.id FROM member x JOIN member y ON y.id = x.a WHERE x.email = 'm9@x'",
 		"SELECT id, (SELECT COUNT(*) FROM member y WHERE y.email = 'm9@x' AND y.id > x.id) FROM member x",
-		// The entries that others see know nothing of a transaction's own changes.
+		// A transaction must find its own uncommitted changes through the index.
 		"BEGIN", "UPDATE member SET id = id + 100", "INSERT INTO member VALUES (50, 'new@x', NULL, NULL)",
 		"DELETE FROM member WHERE email = 'm2@x'",
 		"SELECT id FROM member WHERE email = 'm1@x'", "SELECT id FROM member WHERE email = 'm5@x' FOR SHARE",
@@ -53,7 +55,7 @@ func TestGlobalIndexFindsARowThatMoves(t *testing.T) {
 	createMembers(w)
 	var moving sync.WaitGroup
 	var done atomic.Bool
-	mover := harness.Connect(t, harness.SharedProxy().Address, w.Database)
+	mover := w.Client()
 	moving.Go(func() {
 		defer done.Store(true)
 		for id := 100; id < 130; id++ {

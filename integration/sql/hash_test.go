@@ -43,8 +43,8 @@ var awkwardKeys = []string{
 	"'799:59:59'", "'900:00:00'",
 }
 
-// However a key is spelled, its row goes to the owner of the bucket that SQL computes from the stored
-// value, and a lookup that Go is sure of finds every row that MySQL says is equal.
+// However a key is spelled, its row must be stored on the owner of the bucket that SQL computes from the stored value.
+// A lookup that the proxy routes by its own hash must find every row that MySQL finds.
 func TestKeysOfEveryTypeAreFoundWhereTheyAreStored(t *testing.T) {
 	keyTypes := []string{
 		"TINYINT", "TINYINT UNSIGNED", "MEDIUMINT UNSIGNED", "INT(6) ZEROFILL", "BIGINT", "BIGINT UNSIGNED",
@@ -65,7 +65,8 @@ func TestKeysOfEveryTypeAreFoundWhereTheyAreStored(t *testing.T) {
 		name := fmt.Sprint("t", n)
 		s.Check(fmt.Sprintf("CREATE TABLE %s (spelling INT, k %s) PARTITION BY KEY(k)", name, keyType))
 		table := s.Table(name)
-		// The keys that Go can place go together, so that they do not take the others' way through a node.
+		// Keys that the proxy can hash itself get a statement of their own, or a node would evaluate them with the
+		// others.
 		var plain, others []string
 		for i, key := range awkwardKeys {
 			row := fmt.Sprintf("(%d, %s)", i, key)
@@ -112,7 +113,7 @@ func checkLookups(t *testing.T, mysql *harness.Conn, table *schema.Table, keyTyp
 	}
 }
 
-// Go and a node agree on every character of the planes in use, a run of them at a time.
+// The proxy and a node must hash every character of the assigned Unicode planes alike.
 func TestStringsHashAlikeInGoAndSQL(t *testing.T) {
 	const run, lastRune = 16, 0x1FFFF
 	mysql := harness.Connect(t, harness.Reference(), "")

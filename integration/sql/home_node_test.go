@@ -41,19 +41,19 @@ func TestTemporaryTables(t *testing.T) {
 		"BEGIN", "DELETE FROM t", "CREATE TEMPORARY TABLE inside LIKE t", "INSERT INTO inside VALUES (1, 'x', 1)",
 		"DROP TEMPORARY TABLE sums", "ROLLBACK",
 		"SELECT COUNT(*) FROM t", "SELECT * FROM inside")
-	harness.Connect(t, harness.SharedProxy().Address, w.Database).Fails(mysql.ER_NO_SUCH_TABLE, "SELECT * FROM inside")
+	w.Client().Fails(mysql.ER_NO_SUCH_TABLE, "SELECT * FROM inside")
 }
 
 func TestATemporaryTableHidesItsNamesakeFromItsOwnerOnly(t *testing.T) {
 	w := homeTwin(t)
-	other := harness.Connect(t, harness.SharedProxy().Address, w.Database)
+	other := w.Client()
 	queries := []string{"SELECT COUNT(*) FROM t", "SELECT * FROM t WHERE id = 2", "SELECT * FROM t WHERE id = 3"}
 	w.Check("CREATE VIEW v AS SELECT id FROM t")
 	w.Check(queries...)
 	w.Check("CREATE TEMPORARY TABLE t (id INT, other INT)", "INSERT INTO t VALUES (2, 20), (3, 30), (3, 31)",
 		"UPDATE t SET other = other + 1")
 	w.Check(queries...)
-	w.CheckPrepared("SELECT * FROM t WHERE id = ?", harness.Args(2), harness.Args(3))
+	w.CheckPrepared("SELECT * FROM t WHERE id = ?", []any{2}, []any{3})
 	w.Refused("SELECT * FROM v", "RENAME TABLE t TO u")
 	require.Equal(t, "6", other.Value(queries[0]))
 	w.Check("DELETE FROM t", "DROP TABLE t")
@@ -62,7 +62,7 @@ func TestATemporaryTableHidesItsNamesakeFromItsOwnerOnly(t *testing.T) {
 
 func TestNamedLocks(t *testing.T) {
 	w := homeTwin(t)
-	// Each statement would find its lock gone, or another's, if connections were shared meanwhile.
+	// If the clients shared connections, each would lose its lock or hold another's.
 	proxy := harness.StartProxy(t, harness.Nodes(), "--pool-size", "1")
 	a, b := harness.Connect(t, proxy.Address, w.Database), harness.Connect(t, proxy.Address, w.Database)
 	a.Exec("SET @got = GET_LOCK(DATABASE(), 0)", "SELECT GET_LOCK(DATABASE(), 0) INTO @again")
@@ -97,12 +97,12 @@ func TestStoredProgramsSeeTheirCallersState(t *testing.T) {
 		"SELECT counted()", "SET @x = counted()", "SELECT counted(), @x", "SELECT @calls",
 		"CREATE FUNCTION scaled(n INT) RETURNS INT DETERMINISTIC RETURN n * @factor", "SELECT scaled(id), @x FROM t")
 	w.Refused("SELECT scaled(id), @factor FROM t")
-	require.Equal(t, "1", harness.Connect(t, harness.SharedProxy().Address, w.Database).Value("SELECT counted()"))
+	require.Equal(t, "1", w.Client().Value("SELECT counted()"))
 }
 
 func TestCall(t *testing.T) {
 	w := homeTwin(t)
-	w.Shoal, w.MySQL = harness.Connect(t, harness.SharedProxy().Address, w.Database, mysql.CLIENT_MULTI_RESULTS,
+	w.Shoal, w.MySQL = harness.Client(t, w.Database, mysql.CLIENT_MULTI_RESULTS,
 		mysql.CLIENT_PS_MULTI_RESULTS),
 		harness.Connect(t, harness.Reference(), w.Database, mysql.CLIENT_MULTI_RESULTS, mysql.CLIENT_PS_MULTI_RESULTS)
 	w.Check(`CREATE PROCEDURE outs(IN a INT, OUT b DECIMAL(5,2), INOUT c VARCHAR(9) CHARSET latin1, OUT d DOUBLE) BEGIN

@@ -77,7 +77,7 @@ func TestBroadcastCopiesStayIdentical(t *testing.T) {
 	assert.Equal(t, [][]string{{"1,2,11,21,31", "5"}},
 		s.Nodes[0].Rows("SELECT GROUP_CONCAT(id ORDER BY id), COUNT(DISTINCT token) FROM t"))
 
-	// The time that the copies shared must not stay on the pooled connections.
+	// The timestamp that was set to keep the copies equal must not stay on the pooled connections.
 	s.Shoal.Exec("CREATE TABLE clock (n INT, at DATETIME(6))", "INSERT INTO clock VALUES (1, NOW(6))",
 		"INSERT INTO clock VALUES (2, NOW(6))")
 	assert.Equal(t, "2", s.Nodes[0].Value("SELECT COUNT(DISTINCT at) FROM clock WHERE at > (SELECT MAX(since) FROM t)"))
@@ -90,7 +90,7 @@ func TestConcurrentWritersNeitherDeadlockNorSplitCopies(t *testing.T) {
 		"CREATE TABLE spread (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)")
 	var running sync.WaitGroup
 	for writer := range writers {
-		c := harness.Connect(t, harness.SharedProxy().Address, s.Database)
+		c := s.Client()
 		running.Go(func() {
 			for range rounds {
 				assert.Nil(t,

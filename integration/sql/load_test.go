@@ -68,7 +68,7 @@ func TestFilesLoadAsOnOneMySQL(t *testing.T) {
 	}
 }
 
-// Files made of nothing but the characters that matter find the corners of MySQL's reader.
+// Random files of only separators, quotes and escapes reach the edge cases of MySQL's reader.
 func TestRandomFilesLoadAsOnOneMySQL(t *testing.T) {
 	pieces := []string{
 		",", ",", ",", "\n", "\n", "\n", "\r\n", `"`, `"`, `\`, "N", "NULL", "a", "b", "c", "é", "1", ">", " ",
@@ -103,8 +103,8 @@ func TestLoadOfManyBatchesIsOneWrite(t *testing.T) {
 	}
 	s := harness.NewStorageTwin(t)
 	s.Check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, pad TEXT) PARTITION BY KEY(id)")
-	s.Shoal.Fails(mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, harness.LoadSQL(t, file.String()+"x\tbad id\n",
-		"REPLACE INTO TABLE t"))
+	s.Shoal.Fails(mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD,
+		harness.LoadSQL(t, file.String()+"x\tbad id\n", "REPLACE INTO TABLE t"))
 	assert.Empty(t, s.Gather("SELECT id FROM t"))
 
 	s.CheckExactly(harness.LoadSQL(t, file.String()+"7000x\tlate warning\n", "INTO TABLE t"),
@@ -122,7 +122,8 @@ func TestLoadsGenerateIDsAndKeepUniqueKeys(t *testing.T) {
 			harness.LoadSQL(t, "a\t1\nb\t2\nA\t3\nc\t4\n\\N\t5\n", "INTO TABLE t (email, team)"),
 			harness.LoadSQL(t, "\\N\td\t1\n50\te\t2\n0\tf\t3\n1\tg\t4\n", "IGNORE INTO TABLE t"),
 			harness.LoadSQL(t, "2\tc\t9\n60\th\t2\n\\N\th\t3\n", "REPLACE INTO TABLE t"),
-			strings.Replace(harness.LoadSQL(t, `<r><row email="x" team="7"/><row email="d" team="8"/></r>`, "INTO TABLE t"),
+			strings.Replace(harness.LoadSQL(t, `<r><row email="x" team="7"/><row email="d" team="8"/></r>`,
+				"INTO TABLE t"),
 				"DATA", "XML", 1),
 		} {
 			s.CheckExactly(load)
@@ -149,7 +150,8 @@ func TestVolatileValuesOfALoadAreComputedOnce(t *testing.T) {
 func TestLoadsThatAreRefused(t *testing.T) {
 	s := harness.NewStorageTwin(t)
 	s.Check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT * FROM t")
-	s.Refused(harness.LoadSQL(t, "1\n", "INTO TABLE t (id) SET n = (SELECT MAX(n) FROM v)"), harness.LoadSQL(t, "1\n", "INTO TABLE v"),
+	s.Refused(harness.LoadSQL(t, "1\n", "INTO TABLE t (id) SET n = (SELECT MAX(n) FROM v)"),
+		harness.LoadSQL(t, "1\n", "INTO TABLE v"),
 		"LOAD DATA INFILE 'rows.txt' INTO TABLE t")
 	s.Shoal.Fails(mysql.ER_DBACCESS_DENIED_ERROR, harness.LoadSQL(t, "x\n", "INTO TABLE shoal.catalog_nodes"))
 	assert.Empty(t, s.Gather("SELECT id FROM t"))

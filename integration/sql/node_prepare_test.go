@@ -10,7 +10,8 @@ import (
 	"github.com/shoal-sql/shoal/integration/harness"
 )
 
-// The engine is tuned to take every plan for a frequent one, since a slow machine has no small runs.
+// newFrequent returns a twin whose proxy treats every plan as frequent and quick. Left to itself, the proxy would find
+// no run quick enough on a slow machine.
 func newFrequent(t *testing.T) *harness.Twin {
 	proxy := harness.StartInProcessProxy(t, 2)
 	proxy.TreatPlansAsFrequent()
@@ -28,7 +29,8 @@ func newFrequent(t *testing.T) *harness.Twin {
 
 func TestFrequentFragmentsArePrepared(t *testing.T) {
 	w := newFrequent(t)
-	node := harness.Connect(t, w.Shoal.Value("SELECT address FROM shoal.catalog_nodes ORDER BY node_id DESC LIMIT 1"), "")
+	node := harness.Connect(t, w.Shoal.Value("SELECT address FROM shoal.catalog_nodes ORDER BY node_id DESC LIMIT 1"),
+		"")
 	executions := func() string {
 		return node.Value("SELECT SUM(count_execute) FROM performance_schema.prepared_statements_instances")
 	}

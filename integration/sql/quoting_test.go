@@ -14,7 +14,7 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// syntaxPieces end or begin something in one dialect or another.
+// syntaxPieces open or close a string, name or comment under some sql_mode or character set.
 var syntaxPieces = []string{
 	"'", "''", `"`, "`", `\`, `\\`, `\'`, "?", ";", "-- ", "#", "/*", "*/", "/*!", "%", "_", "{keys}", "%s", "@a",
 	") OR 1 OR (", "x", "\n", "\x1a",
@@ -50,14 +50,15 @@ func TestValuesAndNamesStayData(t *testing.T) {
 			w.MySQL.Exec(create)
 			for id := 0; id < 8*len(modes); id += 2 {
 				// A lead byte that nothing completes must not swallow the quote after it.
-				value, bytes := hostileText(random, letter, "\x00"), hostileText(random, "\xbf", "\xe2\x82",
+				value := hostileText(random, letter, "\x00")
+				bytes := hostileText(random, "\xbf", "\xe2\x82",
 					"\x81", "\x00")
 				w.Check(fmt.Sprintf("SET sql_mode = '%s'", modes[id/8]))
-				w.CheckPrepared(spell("INSERT INTO $t VALUES (?, ?, ?), (? + 100, ?, ?)"), harness.Args(id, value, bytes, id,
-					value, harness.TypedValue{Type: mysql.MYSQL_TYPE_BLOB, Data: bytes}))
+				w.CheckPrepared(spell("INSERT INTO $t VALUES (?, ?, ?), (? + 100, ?, ?)"), []any{id, value, bytes, id,
+					value, harness.TypedValue{Type: mysql.MYSQL_TYPE_BLOB, Data: bytes}})
 				w.CheckPrepared(spell("SELECT $k, HEX(CONCAT($s, ?)) h FROM $t WHERE $s = ? AND $b = ?"),
-					harness.Args(value, value, bytes))
-				w.CheckPrepared(spell("SET $v = ?"), harness.Args(value))
+					[]any{value, value, bytes})
+				w.CheckPrepared(spell("SET $v = ?"), []any{value})
 				w.Check(spell(fmt.Sprintf("INSERT INTO $t VALUES (%d, $v, $v)", id+1)),
 					spell("SELECT $k FROM $t WHERE $s = $v"),
 					spell(fmt.Sprintf("SELECT b.$k FROM $t a JOIN $t b ON a.$s = b.$s WHERE a.$k = %d", id)),

@@ -3,6 +3,7 @@ package sql
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -34,7 +35,8 @@ func TestOneShapeIsRoutedAnewForEachRun(t *testing.T) {
 		condition := fmt.Sprintf("id IN (1, %d)", id)
 		owners := w.Owners("buyer", condition)
 		spreads[len(owners)] = true
-		assert.Equal(t, owners, harness.NodesOf(w.Queries("buyer", "SELECT COUNT(*), MAX(name) FROM buyer WHERE "+condition)),
+		assert.Equal(t, owners,
+			harness.NodesOf(w.Queries("buyer", "SELECT COUNT(*), MAX(name) FROM buyer WHERE "+condition)),
 			condition)
 	}
 	assert.Len(t, spreads, 2, "some pairs share a node, and some do not")
@@ -43,7 +45,7 @@ func TestOneShapeIsRoutedAnewForEachRun(t *testing.T) {
 func TestAPlanIsKeptUntilTheSchemaChanges(t *testing.T) {
 	w := harness.NewLoggedTwin(t)
 	w.CreateBuyers()
-	// Planning is what makes the home node describe a statement.
+	// Shoal has the home node prepare a statement only when it plans it.
 	plans := func(sql string) bool {
 		return slices.ContainsFunc(w.Requests("buyer", func() { w.Check(sql) }), func(r harness.Request) bool {
 			return r.Command == "Prepare"
@@ -56,7 +58,10 @@ func TestAPlanIsKeptUntilTheSchemaChanges(t *testing.T) {
 		{"ALTER TABLE buyer MODIFY town DECIMAL(4,1)"},
 		{"RENAME TABLE buyer TO former", "RENAME TABLE sale TO buyer"},
 		{"DROP TABLE buyer"},
-		{"CREATE TABLE buyer (town INT, id INT) PARTITION BY KEY(town)", "INSERT INTO buyer VALUES " + harness.EightRows},
+		{
+			"CREATE TABLE buyer (town INT, id INT) PARTITION BY KEY(town)", "INSERT INTO buyer VALUES " +
+				harness.EightRows,
+		},
 		{"DROP TABLE buyer", "CREATE TABLE buyer (town INT, id INT)", "INSERT INTO buyer VALUES " + harness.EightRows},
 	} {
 		w.Check(change...)
@@ -116,22 +121,21 @@ func TestAStatementHasOneConnectionToEachNode(t *testing.T) {
 func TestUnownedRowsAreSkippedWhileBucketsMove(t *testing.T) {
 	s := harness.NewStorageTwin(t)
 	s.CreateBuyers()
-	s.Check("CREATE TABLE card (buyer_id INT, n INT) PARTITION BY KEY(buyer_id)", "INSERT INTO card VALUES "+harness.EightRows)
+	s.Check("CREATE TABLE card (buyer_id INT, n INT) PARTITION BY KEY(buyer_id)", "INSERT INTO card VALUES "+
+		harness.EightRows)
 	const strayTown = "999"
 	for _, node := range s.Nodes {
-		node.Exec("INSERT IGNORE"+harness.InsertRows("buyer", 40, func(i int) string {
-			return fmt.Sprint(i, ", 'stray', ", strayTown)
-		})[len("INSERT"):],
-			"INSERT IGNORE"+
-				harness.InsertRows("sale", 120, func(i int) string { return fmt.Sprint(i, ", 1, 1000") })[len("INSERT"):])
+		buyers := harness.InsertRows("buyer", 40, func(i int) string { return fmt.Sprint(i, ", 'stray', ", strayTown) })
+		sales := harness.InsertRows("sale", 120, func(i int) string { return fmt.Sprint(i, ", 1, 1000") })
+		for _, insert := range []string{buyers, sales} {
+			node.Exec(strings.Replace(insert, "INSERT", "INSERT IGNORE", 1))
+		}
 	}
 	strays := s.Gather("SELECT * FROM buyer WHERE town = " + strayTown)
 	require.Len(t, strays, 40*(harness.NodeCount-1))
 	s.Nodes[0].Exec("UPDATE shoal.catalog_state SET moving = TRUE")
 	t.Cleanup(func() { s.Nodes[0].Exec("UPDATE shoal.catalog_state SET moving = FALSE") })
-	moving := &harness.Twin{
-		T: t, Database: s.Database, Shoal: harness.Connect(t, harness.StartProxy(t, harness.Nodes()[:1]).Address, s.Database), MySQL: s.MySQL,
-	}
+	moving := harness.JoinTwin(t, harness.StartProxy(t, harness.Nodes()[:1]).Address, s.Database)
 
 	moving.Check("SELECT * FROM buyer", "SELECT * FROM buyer WHERE id = 7",
 		"SELECT * FROM buyer WHERE id IN (1, 2, 3) OR id = 9",

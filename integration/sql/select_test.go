@@ -60,7 +60,7 @@ func TestLockingClausesReachOnlyTheirTables(t *testing.T) {
 		"INSERT INTO job VALUES (1, 1), (2, 1), (3, 2), (4, 2), (5, 2), (6, 1)",
 		"INSERT INTO detail VALUES (1), (2), (3), (4), (5), (6)",
 		"INSERT INTO owner VALUES (1), (2)")
-	other := &harness.Twin{T: t, Shoal: harness.Connect(t, harness.SharedProxy().Address, w.Database), MySQL: harness.Connect(t, harness.Reference(), w.Database)}
+	other := &harness.Twin{T: t, Shoal: w.Client(), MySQL: harness.Connect(t, harness.Reference(), w.Database)}
 	for _, holding := range []string{
 		"SELECT job.id FROM job JOIN detail d USING (id) FOR UPDATE OF job",
 		"SELECT job.id FROM job JOIN detail d USING (id) FOR SHARE OF job FOR UPDATE OF d NOWAIT",
@@ -127,9 +127,10 @@ func TestHugeStatements(t *testing.T) {
 
 func TestListedKeysComeInKeyOrder(t *testing.T) {
 	w := harness.NewTwin(t)
-	w.Check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)", harness.InsertRows("t", 20, func(i int) string {
-		return fmt.Sprint(i, ", ", -i)
-	}))
+	w.Check("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY (id)", harness.InsertRows("t", 20,
+		func(i int) string {
+			return fmt.Sprint(i, ", ", -i)
+		}))
 	for _, sql := range []string{
 		"SELECT n FROM t WHERE id IN (9, 3, 12, 4, 17, 5)",
 		"SELECT id, n FROM t WHERE id = 9 OR id = 10 OR id = 11 OR id = 2 LIMIT 3",

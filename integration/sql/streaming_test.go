@@ -18,14 +18,14 @@ const wideRows, wideBytes = 100_000, 4000
 // the buffers between a node and a client.
 func newWideTable(t *testing.T) *harness.StorageTwin {
 	s := harness.NewStorageTwin(t)
-	s.Shoal.Exec("CREATE TABLE wide (id INT PRIMARY KEY) PARTITION BY KEY(id)", harness.InsertRows("wide", wideRows,
-		strconv.Itoa),
+	s.Shoal.Exec("CREATE TABLE wide (id INT PRIMARY KEY) PARTITION BY KEY(id)",
+		harness.InsertRows("wide", wideRows, strconv.Itoa),
 		fmt.Sprintf("ALTER TABLE wide ADD pad VARCHAR(%d) AS (REPEAT('x', %[1]d))", wideBytes))
 	return s
 }
 
 // pulled returns the bytes that the nodes send from the start of an action until they fall silent.
-func pulled(s *harness.StorageTwin, t *testing.T, action func()) int {
+func pulled(t *testing.T, s *harness.StorageTwin, action func()) int {
 	const pollBytes, quietPolls = 10_000, 20
 	start := s.Counter("Bytes_sent")
 	action()
@@ -52,11 +52,11 @@ func TestNodesSendOnlyWhatIsTaken(t *testing.T) {
 		"SELECT id, pad FROM wide WHERE BENCHMARK(1, id) = 0 LIMIT 5":             whole / 2,
 		"SELECT id, pad FROM wide WHERE BENCHMARK(1, id) = 0 ORDER BY id LIMIT 5": whole / 2,
 	} {
-		assert.Less(t, pulled(s, t, func() { assert.Len(t, s.Shoal.Rows(sql), 5) }), most, sql)
+		assert.Less(t, pulled(t, s, func() { assert.Len(t, s.Shoal.Rows(sql), 5) }), most, sql)
 	}
 	for _, sql := range []string{"SELECT id, pad FROM wide", "SELECT id, pad FROM wide ORDER BY id"} {
-		idle := harness.Connect(t, harness.SharedProxy().Address, s.Database)
-		assert.Less(t, pulled(s, t, func() {
+		idle := s.Client()
+		assert.Less(t, pulled(t, s, func() {
 			idle.Send(mysql.COM_QUERY, sql)
 			harness.WaitUntil(t, "the reply starts", func() bool { return wire.Readable(idle.Socket) })
 		}), whole/2, "%s for a client that does not read", sql)

@@ -68,7 +68,8 @@ func TestAChangeWaitsForTransactionsOfItsTableOnly(t *testing.T) {
 func TestAPausedProxyDoesNotActOnAnOldCatalog(t *testing.T) {
 	l := harness.NewLedger(t)
 	paused := harness.StartProxy(t, harness.Nodes())
-	idle, busy := harness.Connect(t, paused.Address, l.Database), harness.Connect(t, paused.Address, l.Database)
+	idle := harness.Connect(t, paused.Address, l.Database)
+	busy := harness.Connect(t, paused.Address, l.Database)
 	idle.Exec("INSERT INTO account (id) VALUES (100)")
 	busy.Exec("BEGIN", l.Add(1, 1))
 	require.NoError(t, paused.Command.Process.Signal(syscall.SIGSTOP))

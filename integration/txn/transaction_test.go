@@ -19,8 +19,8 @@ func TestReadersNeverSeeHalfATransfer(t *testing.T) {
 	other := harness.StartProxy(t, harness.Nodes())
 	var clients errgroup.Group
 	for i := range 4 {
-		c, random := harness.Connect(t, []string{harness.SharedProxy().Address, other.Address}[i%2], l.Database),
-			rand.New(rand.NewPCG(5, uint64(i)))
+		c := harness.Connect(t, []string{harness.SharedProxy().Address, other.Address}[i%2], l.Database)
+		random := rand.New(rand.NewPCG(5, uint64(i)))
 		clients.Go(func() error {
 			for range 100 {
 				from := random.IntN(39)
@@ -48,7 +48,10 @@ func TestReadersNeverSeeHalfATransfer(t *testing.T) {
 			{"SET transaction_isolation = 'READ-COMMITTED'"},
 			{"SET transaction_isolation = 'READ-COMMITTED'", "BEGIN", harness.LedgerTotal, l.Read(2)},
 			{"SET transaction_isolation = 'READ-COMMITTED'", "BEGIN", write},
-			{"SET transaction_isolation = 'READ-COMMITTED', shoal_snapshot = strict", "BEGIN", write, harness.LedgerTotal},
+			{
+				"SET transaction_isolation = 'READ-COMMITTED', shoal_snapshot = strict", "BEGIN", write,
+				harness.LedgerTotal,
+			},
 			{"SET transaction_isolation = 'SERIALIZABLE'"},
 		} {
 			l.Shoal.Exec(before...)
@@ -75,7 +78,11 @@ func TestWhatEachIsolationLevelSees(t *testing.T) {
 		{[]string{"SET autocommit = 0", harness.LedgerTotal}, false},
 		{[]string{"BEGIN", "SAVEPOINT s", harness.LedgerTotal, "ROLLBACK TO s"}, false},
 		{[]string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", harness.LedgerTotal}, true},
-		{[]string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", "COMMIT", "BEGIN", harness.LedgerTotal}, false},
+		{
+			[]string{
+				"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", "COMMIT", "BEGIN", harness.LedgerTotal,
+			}, false,
+		},
 		{[]string{"BEGIN", l.Read(3), "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"}, false},
 	} {
 		reader := l.Client()
@@ -115,7 +122,9 @@ func TestLockingReadsHoldOnEveryNode(t *testing.T) {
 	l := harness.NewLedger(t)
 	other := l.Client()
 	for _, lock := range [][]string{
-		{"BEGIN", harness.LedgerTotal + " FOR UPDATE"}, {"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "BEGIN", harness.LedgerTotal},
+		{"BEGIN", harness.LedgerTotal + " FOR UPDATE"}, {
+			"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "BEGIN", harness.LedgerTotal,
+		},
 	} {
 		l.Shoal.Exec(lock...)
 		for node := range harness.NodeCount {
@@ -132,9 +141,11 @@ func TestTheStatusTellsOfTheTransaction(t *testing.T) {
 	l := harness.NewLedger(t)
 	const flags = mysql.SERVER_STATUS_IN_TRANS | mysql.SERVER_STATUS_AUTOCOMMIT | mysql.SERVER_STATUS_IN_TRANS_READONLY
 	for _, sql := range []string{
-		harness.LedgerTotal, "BEGIN", l.Read(1), "COMMIT", "START TRANSACTION READ ONLY", harness.LedgerTotal, "ROLLBACK",
+		harness.LedgerTotal, "BEGIN", l.Read(1), "COMMIT", "START TRANSACTION READ ONLY",
+		harness.LedgerTotal, "ROLLBACK",
 		"SET autocommit = 0", "SELECT 1",
-		l.Read(2), "COMMIT", harness.LedgerTotal, "COMMIT", l.Add(1, 1), "CREATE TABLE other (a INT)", "DELETE FROM account",
+		l.Read(2), "COMMIT", harness.LedgerTotal, "COMMIT", l.Add(1, 1), "CREATE TABLE other (a INT)",
+		"DELETE FROM account",
 		"SET autocommit = 1",
 	} {
 		require.Equal(t, l.MySQL.Exec(sql).OK.Status&flags, l.Shoal.Exec(sql).OK.Status&flags, sql)
@@ -244,7 +255,8 @@ func TestMoreTransactionsThanConnections(t *testing.T) {
 		clients.Go(func() error {
 			for range 10 {
 				for _, sql := range []string{
-					"BEGIN", l.Read(i % harness.NodeCount), l.Add(0, 1), l.Add(1+i%3, -1), "COMMIT", harness.LedgerTotal,
+					"BEGIN", l.Read(i % harness.NodeCount), l.Add(0, 1), l.Add(1+i%3, -1), "COMMIT",
+					harness.LedgerTotal,
 				} {
 					if got := c.Ask(sql); got.Err != nil {
 						return got.Err
@@ -260,7 +272,7 @@ func TestMoreTransactionsThanConnections(t *testing.T) {
 
 func TestShoalsOwnVariables(t *testing.T) {
 	other := harness.StartProxy(t, harness.Nodes())
-	c := harness.Connect(t, harness.SharedProxy().Address, "")
+	c := harness.Client(t, "")
 	c.Exec("SET GLOBAL shoal_snapshot = 'STRICT'")
 	defer c.Exec("SET GLOBAL shoal_snapshot = DEFAULT")
 	const both = "SELECT @@shoal_snapshot, @@global.shoal_snapshot"

@@ -43,13 +43,13 @@ func TestUniqueKeysHoldAmongConcurrentWriters(t *testing.T) {
 	var inserted sync.Map
 	together(s, clients, proxies, func(_ int, c *harness.Conn) {
 		for email := range emails {
-			if got := askAgain(c, fmt.Sprintf("INSERT INTO t (email) VALUES (%d)",
-				email)); got.Code() != mysql.ER_DUP_ENTRY && assert.Nil(t, got.Err) {
+			got := askAgain(c, fmt.Sprintf("INSERT INTO t (email) VALUES (%d)", email))
+			if got.Code() != mysql.ER_DUP_ENTRY && assert.Nil(t, got.Err) {
 				_, again := inserted.LoadOrStore(email, true)
 				assert.False(t, again, email)
 			}
-			assert.Nil(t, askAgain(c, fmt.Sprintf("INSERT INTO t (email) VALUES (%d) ON DUPLICATE KEY UPDATE n = n + 1",
-				emails+email)).Err)
+			assert.Nil(t, askAgain(c,
+				fmt.Sprintf("INSERT INTO t (email) VALUES (%d) ON DUPLICATE KEY UPDATE n = n + 1", emails+email)).Err)
 		}
 	})
 	assert.Equal(t, [][]string{{"1", fmt.Sprint(emails)}, {fmt.Sprint(clients), fmt.Sprint(emails)}},
@@ -96,7 +96,9 @@ func TestIDsAreUniqueAcrossProxiesAndConsecutiveInAStatement(t *testing.T) {
 	together(s, clients, proxies, func(client int, c *harness.Conn) {
 		for n := range statements {
 			statement := client*statements + n
-			got := c.Ask(harness.InsertRows("t", rows, func(i int) string { return fmt.Sprint("NULL, ", statement, ", ", i) }))
+			got := c.Ask(harness.InsertRows("t", rows, func(i int) string {
+				return fmt.Sprint("NULL, ", statement, ", ", i)
+			}))
 			assert.Nil(t, got.Err)
 			assert.Equal(t, [][]string{{fmt.Sprint(got.OK.LastInsertID)}},
 				c.Ask(fmt.Sprint("SELECT DISTINCT id - n + 1 FROM t WHERE statement = ", statement)).Rows)

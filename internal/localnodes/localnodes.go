@@ -30,12 +30,20 @@ type Set struct {
 // Start runs count servers with their data under dir, creating those that are new, and returns when
 // all accept clients.
 func Start(ctx context.Context, dir string, count int) (*Set, error) {
-	return StartWithTemplates(ctx, dir, count, "")
+	return StartWith(ctx, dir, count, Options{})
 }
 
-// StartWithTemplates is like [Start], but keeps the data directory that new nodes are copied from in the folder
-// templates. Sets that share that folder, even in different processes, initialize a server only once.
-func StartWithTemplates(ctx context.Context, dir string, count int, templates string) (_ *Set, err error) {
+// Options are what tests change about their servers.
+type Options struct {
+	// Templates is a folder that keeps the data directory from which new nodes are copied. Sets that share it, even
+	// in different processes, initialize a server only once.
+	Templates string
+	// Flags are added to each server's command line.
+	Flags []string
+}
+
+// StartWith is like [Start], with options.
+func StartWith(ctx context.Context, dir string, count int, options Options) (_ *Set, err error) {
 	mysqld, err := Program("mysqld")
 	if err != nil {
 		return nil, err
@@ -55,9 +63,9 @@ func StartWithTemplates(ctx context.Context, dir string, count int, templates st
 		}
 	}()
 	for i := range count {
-		set.Nodes = append(set.Nodes, &Node{mysqld: mysqld, dir: nodeFolder(dir, i)})
+		set.Nodes = append(set.Nodes, &Node{mysqld: mysqld, dir: nodeFolder(dir, i), flags: options.Flags})
 	}
-	if err := set.create(ctx, mysqld, templates); err != nil {
+	if err := set.create(ctx, mysqld, options.Templates); err != nil {
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)

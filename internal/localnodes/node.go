@@ -21,6 +21,7 @@ const (
 // Node is one server.
 type Node struct {
 	mysqld, dir, port string
+	flags             []string
 	process           *process
 	// reservation keeps other sets from choosing the port. Only a node that this process created has one.
 	reservation io.Closer
@@ -64,12 +65,13 @@ func (n *Node) Start(ctx context.Context) (err error) {
 	if IsMariaDB() {
 		noFiles = os.DevNull
 	}
-	n.process, err = spawn(n.dir, server(n.mysqld, n.dir,
+	command := server(n.mysqld, n.dir,
 		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port,
 		"--socket=mysql.sock", "--pid-file=mysql.pid",
 		"--loose-mysqlx=OFF", "--local-infile=ON", "--secure-file-priv="+noFiles,
 		// Commits survive the death of the server, though not of the machine.
-		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0"))
+		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0")
+	n.process, err = spawn(n.dir, append(command, n.flags...))
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// A group, DISTINCT, MIN, MAX or LIMIT may keep any of several equal strings, and another collation
-// can then tell which: MAX of 'a' and 'A' may or may not equal a _bin column's 'a'. So the choice is
-// made among the raw strings, and its outcome is spelled in one way before anything else reads it.
+// A group, DISTINCT, MIN, MAX or LIMIT may keep any of several equal strings, and a comparison under another collation
+// can reveal which: MAX of 'a' and 'A' may or may not equal a _bin column's 'a'. So the generator converts the kept
+// string to one canonical spelling before anything else reads it. This file calls that settling.
 
 // isOpen reports whether equal values of a class can differ.
 func (g *generator) isOpen(c class) bool { return c == text && g.schema.Lookalikes }
