@@ -22,9 +22,8 @@ func TestViewsOfNodesAndTables(t *testing.T) {
 		l.Shoal.Rows(
 			"SELECT SUM(state = 'up'), SUM(buckets), SUM(is_home), MAX(IF(is_home, address, NULL)) FROM shoal.nodes"))
 	require.Equal(t, [][]string{
-		{"account", "sharded", "id", "4"}, {"copied", "broadcast", harness.Null, "4"}, {
-			"o'ne", "single", harness.Null, "1",
-		},
+		{"account", "sharded", "id", "4"}, {"copied", "broadcast", harness.Null, "4"},
+		{"o'ne", "single", harness.Null, "1"},
 	},
 		l.Shoal.Rows(
 			"SELECT table_name, t.placement, shard_key, COUNT(node) FROM shoal.tables t JOIN `shoal`.`shards` USING (table_schema, table_name) "+

@@ -44,9 +44,8 @@ func TestRowsSurviveEveryChangeOfPlacement(t *testing.T) {
 		clause string
 		want   schema.Placement
 	}{
-		{"PARTITION BY KEY(id)", schema.Sharded}, {"PARTITION BY KEY(k, day) PARTITIONS 4", schema.Sharded}, {
-			"BROADCAST", schema.Broadcast,
-		},
+		{"PARTITION BY KEY(id)", schema.Sharded}, {"PARTITION BY KEY(k, day) PARTITIONS 4", schema.Sharded},
+		{"BROADCAST", schema.Broadcast},
 		{"PARTITION BY KEY(e)", schema.Sharded}, {"REMOVE PARTITIONING", schema.Single},
 	} {
 		assert.Equal(t, "Records: 4  Duplicates: 0  Warnings: 0", s.Shoal.Exec("ALTER TABLE t "+step.clause).OK.Info)

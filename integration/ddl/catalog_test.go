@@ -126,9 +126,8 @@ func TestSnapshotDescribesColumnsAndIndexes(t *testing.T) {
 		},
 	}, table.Columns)
 	assert.Equal(t, []schema.Index{
-		{Name: "PRIMARY", Columns: []int{0}, Unique: true}, {Name: "a_prefix", Columns: []int{1}}, {
-			Name: "code", Columns: []int{2}, Unique: true,
-		},
+		{Name: "PRIMARY", Columns: []int{0}, Unique: true}, {Name: "a_prefix", Columns: []int{1}},
+		{Name: "code", Columns: []int{2}, Unique: true},
 	}, table.Indexes)
 	code := []schema.KeyPart{{Column: 2}}
 	assert.Equal(t, []schema.UniqueKey{

@@ -29,8 +29,8 @@ func TestPlacementClausesRestoreFromShowCreateTable(t *testing.T) {
 		s.MySQL.Exec(shown, "DROP TABLE t")
 		s.Shoal.Exec("CREATE TABLE twin LIKE t", "DROP TABLE t", shown)
 		assert.Equal(t, shown, s.Shoal.Rows("SHOW CREATE TABLE t")[0][1], clause)
-		assert.Equal(t, strings.Replace(shown, "`t`", "`twin`", 1), s.Shoal.Rows("SHOW CREATE TABLE twin")[0][1],
-			clause)
+		want := strings.Replace(shown, "`t`", "`twin`", 1)
+		assert.Equal(t, want, s.Shoal.Rows("SHOW CREATE TABLE twin")[0][1], clause)
 		s.Shoal.Exec("DROP TABLE t, twin")
 		assert.Empty(t, s.Gather("SHOW TABLES"))
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
@@ -200,8 +201,8 @@ func (w *Twin) CheckPrepared(sql string, executions ...[]any) {
 			theirs.Command(mysql.COM_STMT_CLOSE, "")
 		}
 		if fault != "" {
-			w.T.Errorf("%.400s with %.80q\n    %.600s", sql, fmt.Sprintf("%#v", arguments)[len("[]interface {}"):],
-				fault)
+			shown := strings.TrimPrefix(fmt.Sprintf("%#v", arguments), "[]interface {}")
+			w.T.Errorf("%.400s with %.80q\n    %.600s", sql, shown, fault)
 		}
 	}
 }

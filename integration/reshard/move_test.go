@@ -197,10 +197,9 @@ func TestTablesWithUnusualKeysMove(t *testing.T) {
 		"UNIQUE (id, s(3))", "UNIQUE (n), UNIQUE (id)",
 	} {
 		table := fmt.Sprint("t", i)
-		s.ExecOnBoth("CREATE TABLE "+table+" (id INT NOT NULL, n INT, s VARCHAR(9) NOT NULL, f FLOAT NOT NULL, "+keys+
-			")",
-			harness.InsertRows(table, 40,
-				func(i int) string { return fmt.Sprintf("%d, %[1]d, 'name %d', %[1]d.1", i, i%7) }),
+		columns := "(id INT NOT NULL, n INT, s VARCHAR(9) NOT NULL, f FLOAT NOT NULL, " + keys + ")"
+		row := func(i int) string { return fmt.Sprintf("%d, %[1]d, 'name %d', %[1]d.1", i, i%7) }
+		s.ExecOnBoth("CREATE TABLE "+table+" "+columns, harness.InsertRows(table, 40, row),
 			"ALTER TABLE "+table+" PARTITION BY KEY(id)")
 	}
 	s.CheckSettled()
@@ -232,8 +231,8 @@ func TestTheBlockingWayIsExplained(t *testing.T) {
 	s.Nodes[0].Exec("SET GLOBAL binlog_format = MIXED")
 	defer s.Nodes[0].Exec("SET GLOBAL binlog_format = ROW")
 	s.ExecOnBoth("ALTER TABLE t PARTITION BY KEY(id)")
-	assert.Contains(t, s.Shoal.Rows("SHOW WARNINGS")[0][2], "node "+harness.Nodes()[0]+
-		" has a binlog_format other than ROW")
+	assert.Contains(t, s.Shoal.Rows("SHOW WARNINGS")[0][2],
+		"node "+harness.Nodes()[0]+" has a binlog_format other than ROW")
 	s.CheckSettled()
 }
 

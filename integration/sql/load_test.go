@@ -58,8 +58,8 @@ func TestFilesLoadAsOnOneMySQL(t *testing.T) {
 	for table, placement := range map[string]string{
 		"by_id": "PARTITION BY KEY(id)", "by_name": "PARTITION BY KEY(name)", "copied": "BROADCAST", "single": "",
 	} {
-		s.Check("CREATE TABLE " + table + " (id INT NOT NULL DEFAULT 42, name VARCHAR(10), note VARCHAR(20)) " +
-			placement)
+		const columns = " (id INT NOT NULL DEFAULT 42, name VARCHAR(10), note VARCHAR(20)) "
+		s.Check("CREATE TABLE " + table + columns + placement)
 		for name, file := range files {
 			t.Log(table, name)
 			s.CheckExactly(harness.LoadSQL(t, file[0], "INTO TABLE "+table+" "+file[1]))

@@ -29,8 +29,8 @@ func newFrequent(t *testing.T) *harness.Twin {
 
 func TestFrequentFragmentsArePrepared(t *testing.T) {
 	w := newFrequent(t)
-	node := harness.Connect(t, w.Shoal.Value("SELECT address FROM shoal.catalog_nodes ORDER BY node_id DESC LIMIT 1"),
-		"")
+	lastNode := w.Shoal.Value("SELECT address FROM shoal.catalog_nodes ORDER BY node_id DESC LIMIT 1")
+	node := harness.Connect(t, lastNode, "")
 	executions := func() string {
 		return node.Value("SELECT SUM(count_execute) FROM performance_schema.prepared_statements_instances")
 	}

@@ -35,9 +35,8 @@ func TestOneShapeIsRoutedAnewForEachRun(t *testing.T) {
 		condition := fmt.Sprintf("id IN (1, %d)", id)
 		owners := w.Owners("buyer", condition)
 		spreads[len(owners)] = true
-		assert.Equal(t, owners,
-			harness.NodesOf(w.Queries("buyer", "SELECT COUNT(*), MAX(name) FROM buyer WHERE "+condition)),
-			condition)
+		sent := w.Queries("buyer", "SELECT COUNT(*), MAX(name) FROM buyer WHERE "+condition)
+		assert.Equal(t, owners, harness.NodesOf(sent), condition)
 	}
 	assert.Len(t, spreads, 2, "some pairs share a node, and some do not")
 }

@@ -79,9 +79,8 @@ func TestWhatEachIsolationLevelSees(t *testing.T) {
 		{[]string{"BEGIN", "SAVEPOINT s", harness.LedgerTotal, "ROLLBACK TO s"}, false},
 		{[]string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", harness.LedgerTotal}, true},
 		{
-			[]string{
-				"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", "COMMIT", "BEGIN", harness.LedgerTotal,
-			}, false,
+			[]string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", "COMMIT", "BEGIN", harness.LedgerTotal},
+			false,
 		},
 		{[]string{"BEGIN", l.Read(3), "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"}, false},
 	} {
@@ -122,9 +121,8 @@ func TestLockingReadsHoldOnEveryNode(t *testing.T) {
 	l := harness.NewLedger(t)
 	other := l.Client()
 	for _, lock := range [][]string{
-		{"BEGIN", harness.LedgerTotal + " FOR UPDATE"}, {
-			"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "BEGIN", harness.LedgerTotal,
-		},
+		{"BEGIN", harness.LedgerTotal + " FOR UPDATE"},
+		{"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", "BEGIN", harness.LedgerTotal},
 	} {
 		l.Shoal.Exec(lock...)
 		for node := range harness.NodeCount {
@@ -141,12 +139,11 @@ func TestTheStatusTellsOfTheTransaction(t *testing.T) {
 	l := harness.NewLedger(t)
 	const flags = mysql.SERVER_STATUS_IN_TRANS | mysql.SERVER_STATUS_AUTOCOMMIT | mysql.SERVER_STATUS_IN_TRANS_READONLY
 	for _, sql := range []string{
-		harness.LedgerTotal, "BEGIN", l.Read(1), "COMMIT", "START TRANSACTION READ ONLY",
-		harness.LedgerTotal, "ROLLBACK",
-		"SET autocommit = 0", "SELECT 1",
-		l.Read(2), "COMMIT", harness.LedgerTotal, "COMMIT", l.Add(1, 1), "CREATE TABLE other (a INT)",
-		"DELETE FROM account",
-		"SET autocommit = 1",
+		harness.LedgerTotal,
+		"BEGIN", l.Read(1), "COMMIT",
+		"START TRANSACTION READ ONLY", harness.LedgerTotal, "ROLLBACK",
+		"SET autocommit = 0", "SELECT 1", l.Read(2), "COMMIT", harness.LedgerTotal, "COMMIT",
+		l.Add(1, 1), "CREATE TABLE other (a INT)", "DELETE FROM account", "SET autocommit = 1",
 	} {
 		require.Equal(t, l.MySQL.Exec(sql).OK.Status&flags, l.Shoal.Exec(sql).OK.Status&flags, sql)
 	}

@@ -82,9 +82,8 @@ func TestAQueueGivesEachRowToOneWorker(t *testing.T) {
 			assert.Equal(t, "Rows matched: 1  Changed: 1  Warnings: 0", got.OK.Info, got.Err)
 		}
 	})
-	assert.Equal(t, fmt.Sprint(workers),
-		s.Shoal.Value(fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 FROM job GROUP BY worker HAVING COUNT(*) = %d) d",
-			each)))
+	withFullShare := fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 FROM job GROUP BY worker HAVING COUNT(*) = %d) d", each)
+	assert.Equal(t, fmt.Sprint(workers), s.Shoal.Value(withFullShare))
 }
 
 func TestIDsAreUniqueAcrossProxiesAndConsecutiveInAStatement(t *testing.T) {
