@@ -22,7 +22,7 @@ var layers = []string{
 	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes",
 	"internal/types internal/wire internal/exactjson",
 	"internal/schema functions sqlparse/lex",
-	"internal/rel",
+	"internal/rel sqlparse/rewrite",
 	"sqlparse rbo physical",
 	"sqlparse/bind",
 	"cbo internal/plantest",
@@ -41,7 +41,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	sqlparse/bind shards/mariadb`)
+	sqlparse/bind sqlparse/rewrite shards/mariadb`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

@@ -1,11 +1,5 @@
 package sqlparse
 
-import (
-	"fmt"
-
-	"github.com/shoal-sql/shoal/sqlparse/lex"
-)
-
 // LockingClause is one FOR UPDATE or FOR SHARE.
 type LockingClause struct {
 	// Lock is the clause without OF, and Tables are the names after OF.
@@ -47,30 +41,4 @@ func (s *Statement) lockingClausesAt(i int) (clauses []LockingClause, end int) {
 		}
 		clauses = append(clauses, clause)
 	}
-}
-
-// hideLocks stands in for a block's locking clauses, of which the parser takes only one, with a
-// clause whose time limit is their index.
-func hideLocks(s *Statement, i int) (string, int) {
-	_, end := s.lockingClausesAt(i)
-	if end == i || s.Text.Is(i, "FOR", "SHARE") && inSubstring(s.Text, i) {
-		return "", 0
-	}
-	s.hidden = append(s.hidden, lex.Span{From: i, To: end})
-	return fmt.Sprintf("FOR UPDATE WAIT %d", len(s.hidden)-1), end - i
-}
-
-// inSubstring tells SUBSTRING(a FROM 1 FOR share) from a locking clause.
-func inSubstring(t *lex.Text, i int) bool {
-	for depth := 0; i >= 0 && (depth > 0 || !t.Is(i, "SELECT")); i-- {
-		if t.Is(i, ")") {
-			depth++
-		} else if t.Is(i, "(") {
-			depth--
-			if depth < 0 {
-				return t.Is(i-1, "SUBSTRING") || t.Is(i-1, "SUBSTR")
-			}
-		}
-	}
-	return false
 }

@@ -13,11 +13,13 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser"
 	"github.com/pingcap/tidb/pkg/parser/ast"
+	"github.com/pingcap/tidb/pkg/parser/charset"
 	tidb "github.com/pingcap/tidb/pkg/parser/mysql"
 
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -31,7 +33,8 @@ type Statement struct {
 	Searches      []*ast.MatchAgainst
 	JSONTypeCalls []*ast.FuncCallExpr
 	Defaults      []*ast.DefaultExpr
-	spelling
+	positions
+	standIns
 }
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
@@ -42,7 +45,7 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 	if err := checkSize(text); err != nil {
 		return nil, err
 	}
-	sql := s.respell()
+	sql := s.print(s.rewrite())
 	p, _ := parsers.Get().(*parser.Parser)
 	defer parsers.Put(p)
 	p.SetSQLMode(parserMode(mode))
@@ -58,6 +61,18 @@ func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Stat
 	s.Searches, s.Defaults = Find[*ast.MatchAgainst](s.Root), Find[*ast.DefaultExpr](s.Root)
 	s.JSONTypeCalls = findJSONTypeCalls(s.Root)
 	return s, nil
+}
+
+// The parser knows only some of MySQL's character sets and collations.
+func init() {
+	for _, c := range types.Collations() {
+		if _, err := charset.GetCharsetInfo(c.Charset()); err != nil {
+			charset.AddCharset(&charset.Charset{Name: c.Charset(), Collations: map[string]*charset.Collation{}})
+		}
+		if _, err := charset.GetCollationByName(c.Name()); err != nil {
+			charset.AddCollation(&charset.Collation{ID: int(c), CharsetName: c.Charset(), Name: c.Name()})
+		}
+	}
 }
 
 func parserMode(mode functions.SQLMode) tidb.SQLMode {

@@ -6,11 +6,27 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // Where TiDB's parser cannot read a construct, the tree has a stand-in for it. The methods in this file
 // lead from a stand-in back to what the client wrote.
+
+// standIns records what the rewrites have kept from the parser.
+type standIns struct {
+	// introducers has the character set that precedes a literal, by token.
+	introducers map[int]types.Collation
+	// aliases has the derived tables with column lists, by the name that the parser sees.
+	aliases map[string]Alias
+	// hidden has the spans that the binder reads itself. The parser sees their index.
+	hidden []lex.Span
+	// escapes is the same for the operands of ESCAPE, whose index must fit in one byte.
+	escapes []lex.Span
+}
+
+// jsonTableAlias marks the stand-in for a JSON_TABLE. No real name ends in a space.
+const jsonTableAlias = "json_table %d "
 
 // Alias is the name of a table in a FROM clause, with its list of column names if it has one.
 type Alias struct {
