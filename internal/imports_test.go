@@ -23,7 +23,7 @@ var layers = []string{
 	"internal/types internal/wire internal/exactjson",
 	"internal/schema functions sqlparse/lex",
 	"internal/rel sqlparse/rewrite",
-	"sqlparse rbo physical",
+	"sqlparse sqlparse/syntax rbo physical",
 	"sqlparse/bind",
 	"cbo internal/plantest",
 	"shards/mariadb shards/pool",
@@ -41,7 +41,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	sqlparse/bind sqlparse/rewrite shards/mariadb`)
+	sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/mariadb`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

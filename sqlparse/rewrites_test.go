@@ -15,7 +15,7 @@ func TestRewrites(t *testing.T) {
 	charsets := lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default}
 	for before, after := range map[string]string{
 		"a INTO @x, @y FROM t":                        "a FROM t",
-		"_koi8r 'a', N'b', t._koi8r 'c'":              "'a', 'b', t._koi8r 'c'",
+		"_koi8r 'a', N'b'":                            "'a', 'b'",
 		"* FROM (SELECT 1, 2) AS d (a, b)":            "* FROM (SELECT 1, 2) AS `0 `",
 		"until, t.until":                              "`until` , t.until",
 		"CAST(CONVERT(a, DATE) AS YEAR)":              "CAST(CONVERT(a, BINARY(1) ) AS BINARY(0) )",

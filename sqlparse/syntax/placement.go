@@ -1,0 +1,130 @@
+package syntax
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// BroadcastVersion is the version in the comment that hides BROADCAST from a plain MySQL.
+const BroadcastVersion = 99999
+
+// Placement is what a statement says about where a table's rows live. Without a clause it is single.
+type Placement struct {
+	// Span holds the tokens that no node may see. It is empty for a BROADCAST in a version comment.
+	lex.Span
+	Kind schema.Placement
+	// Key names the shard key's columns. If it is empty, the primary key is meant.
+	Key        []string
+	ByHash     bool
+	Partitions int
+	// Err says that the clause is malformed or not supported.
+	Err error
+}
+
+// placement looks for a placement clause among the table options in a span.
+func (in Input) placement(options lex.Span) (p Placement) {
+	if at := in.Find(options.From, "PARTITION", "BY"); options.Contains(at) {
+		p.Err = in.readPartitioning(&p, at)
+	}
+	last := options.To - 1
+	written := !options.Empty() && in.isBroadcast(last)
+	switch {
+	case p.Err != nil, !written && !in.hasHiddenBroadcast():
+	case p.Kind == schema.Sharded:
+		p.Err = sqlerr.Unsupported("a table that is both sharded and BROADCAST")
+	case written:
+		p.Kind, p.Span = schema.Broadcast, lex.At(last)
+	default:
+		p.Kind = schema.Broadcast
+	}
+	return p
+}
+
+// beforeNames are the tokens that are followed by a name rather than by a new option.
+var beforeNames = []string{
+	"=", ",", "LIKE", "TABLESPACE", "ENGINE", "DROP", "COLUMN", "INDEX", "KEY", "AFTER", "TO", "AS", "RENAME",
+	"CHECK", "CONSTRAINT", "PARTITION", "REFERENCES", "TABLE", "BY",
+}
+
+// isBroadcast reports whether token i is the option BROADCAST, and not something of that name.
+func (in Input) isBroadcast(i int) bool {
+	followsTableName := i == 3 && in.Is(1, "TABLE")
+	return in.Is(i, "BROADCAST") && (followsTableName || !in.Is(i-1, ".") && !in.IsAny(i-1, beforeNames...))
+}
+
+// hasHiddenBroadcast reports whether BROADCAST ends the statement in a comment, as SHOW CREATE TABLE prints it.
+func (in Input) hasHiddenBroadcast() bool {
+	last := in.Tokens[len(in.Tokens)-1]
+	if !bytes.Contains(in.SQL[last.End:], []byte("/*!")) {
+		return false
+	}
+	var revealed lex.Text
+	mode := in.Mode
+	mode.Version = BroadcastVersion
+	if revealed.Scan(in.SQL, mode) != nil {
+		return false
+	}
+	i := len(revealed.Tokens) - 1
+	return revealed.Is(i, "BROADCAST") && revealed.Tokens[i].Start >= last.End
+}
+
+// readPartitioning reads the PARTITION BY at a token. RANGE and LIST are left to MySQL.
+func (in Input) readPartitioning(p *Placement, at int) error {
+	i := in.Skip(at+2, "LINEAR")
+	if !in.IsAny(i, "KEY", "HASH") {
+		return nil
+	}
+	p.Kind, p.ByHash = schema.Sharded, in.Is(i, "HASH")
+	i++
+	if !p.ByHash && in.Is(i, "ALGORITHM", "=") {
+		i += 3
+	}
+	i, err := in.readShardKey(p, i)
+	if err != nil {
+		return err
+	}
+	if in.Is(i, "PARTITIONS") {
+		n, err := strconv.ParseUint(string(in.Raw(i+1)), 10, 64)
+		if err != nil {
+			return in.SyntaxError(i + 1)
+		}
+		if n == 0 {
+			return sqlerr.New(mysql.ER_NO_PARTS_ERROR, "Number of partitions = 0 is not an allowed value")
+		}
+		p.Partitions, i = int(min(n, math.MaxInt32)), i+2
+	}
+	if in.Is(i, "(", "PARTITION") || in.Is(i, "SUBPARTITION") {
+		return sqlerr.Unsupported("named partitions or subpartitions of a sharded table")
+	}
+	p.Span = between(at, i)
+	return nil
+}
+
+// readShardKey reads the list of columns at token i, and returns the place after it.
+func (in Input) readShardKey(p *Placement, i int) (next int, err error) {
+	columns, next, err := in.List(i)
+	if err != nil {
+		return next, err
+	}
+	if p.ByHash && len(columns) != 1 {
+		return next, in.SyntaxError(next - 1)
+	}
+	for _, column := range columns {
+		switch {
+		case column.Len() == 1 && in.IsName(column.From):
+		case p.ByHash:
+			return next, sqlerr.Unsupported("PARTITION BY HASH of an expression: name a column")
+		default:
+			return next, in.SyntaxError(column.From)
+		}
+	}
+	p.Key = in.Identifiers(columns)
+	return next, nil
+}

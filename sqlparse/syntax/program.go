@@ -1,0 +1,168 @@
+package syntax
+
+import (
+	"cmp"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Program is CREATE, ALTER or DROP of a trigger, procedure, function or event.
+type Program struct {
+	Header
+	Name ObjectName
+	// Table is that of a trigger that is being defined, or nil. It is in the trigger's database by default.
+	Table *ObjectName
+	// NewName follows RENAME TO, or is nil.
+	NewName *ObjectName
+	// HasParameters says that a parenthesis follows the name, as it does in a stored routine.
+	HasParameters bool
+	// Loadable says that the function is in a shared library.
+	Loadable bool
+	// ScheduleCalls says that an event's schedule has parentheses, other than those of NOW() and its like.
+	ScheduleCalls bool
+	Body          ProgramBody
+}
+
+// ProgramBody is what a stored program's text says about the tables that it uses. Its lists may have too
+// many names, but never too few.
+type ProgramBody struct {
+	// Parts are the pieces between the semicolons.
+	Parts []ProgramPart
+	// Written has the tables that the program may change, and Calls the procedures that it calls.
+	Written, Calls []schema.Name
+	// Unchecked names a statement whose effect Shoal cannot check or keep on the home node, if there is one.
+	Unchecked string
+	// Err says that the body could not be read.
+	Err error
+}
+
+// ProgramPart is a piece of a stored program. Its Input has the program's database as the default.
+type ProgramPart struct {
+	lex.Span
+	Input Input
+}
+
+func (in Input) program(h Header) *Program {
+	p := &Program{Header: h, Name: in.objectName(h.To)}
+	next := p.Name.To
+	p.HasParameters = in.Is(next, "(")
+	p.Loadable = in.Is(next, "RETURNS") && in.Is(next+2, "SONAME")
+	p.ScheduleCalls = h.Object == "EVENT" && in.scheduleCalls(in.Find(h.To, "ON", "SCHEDULE"))
+	if at := in.Find(h.To, "RENAME", "TO"); at >= 0 {
+		p.NewName = new(in.objectName(at + 2))
+	}
+	if h.Verb != "DROP" {
+		p.readBody(in.withDatabase(cmp.Or(p.Name.Name.Database, in.Database)))
+	}
+	return p
+}
+
+// scheduleCalls returns [Program.ScheduleCalls] for the schedule at token i, which is -1 if there is none.
+func (in Input) scheduleCalls(i int) bool {
+	for ; i >= 0 && i < len(in.Tokens); i++ {
+		if in.IsAny(i, "DO") && !in.Is(i+1, "(") {
+			break
+		}
+		readsClock := in.Is(i+1, ")") && in.IsAny(i-1, "NOW", "CURRENT_TIMESTAMP", "CURDATE", "UTC_TIMESTAMP")
+		if in.Is(i, "(") && !readsClock {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Program) readBody(in Input) {
+	from := p.Keyword + 1
+	switch p.Object {
+	case "EVENT":
+		from = in.Find(from, "DO")
+	case "TRIGGER":
+		p.Table = new(in.objectName(in.Find(from, "ON") + 1))
+		from, p.Body.Err = p.Table.To, p.Table.Err
+	}
+	for from >= 0 && p.Body.Err == nil {
+		p.Body.readParts(in, from)
+		if in.Rest == nil {
+			return
+		}
+		// Text that the lexer took for further statements may still be part of the body.
+		in, p.Body.Err = in.Rescan(string(in.Rest))
+		from = 0
+	}
+}
+
+func (b *ProgramBody) readParts(in Input, from int) {
+	for i := from; i <= len(in.Tokens); i++ {
+		if i < len(in.Tokens) && !in.Is(i, ";") {
+			continue
+		}
+		part := ProgramPart{Span: between(from, i), Input: in}
+		b.Parts = append(b.Parts, part)
+		for at := from; at < i; at++ {
+			if in.Kind(at) == lex.Word && !in.Is(at-1, ".") {
+				b.readWord(part, at)
+			}
+		}
+		from = i + 1
+	}
+}
+
+// readWord records what the statement that may begin at token i writes or calls.
+func (b *ProgramBody) readWord(part ProgramPart, i int) {
+	in := part.Input
+	switch word := in.keyword(i); word {
+	case "CREATE", "DROP", "ALTER", "RENAME", "GRANT", "REVOKE", "KILL":
+		if !in.Is(i+1, "TEMPORARY") && !in.Is(i-1, "SHOW") {
+			b.Unchecked = word
+		}
+	case "PREPARE":
+		if in.Is(i+2, "FROM") {
+			b.Unchecked = "dynamic SQL"
+		}
+	case "XA":
+		if in.IsAny(i+1, "START", "BEGIN", "END", "PREPARE", "COMMIT", "ROLLBACK", "RECOVER") {
+			b.Unchecked = word
+		}
+	case "CALL":
+		b.Calls = in.appendName(b.Calls, i+1)
+	case "INSERT", "REPLACE", "TRUNCATE", "HANDLER":
+		b.Written = in.appendName(b.Written, in.skipModifiers(i+1))
+	case "UPDATE":
+		if !in.IsAny(i-1, "FOR", "KEY", "ON") {
+			b.Written = part.appendTables(b.Written, i+1, "SET")
+		}
+	case "DELETE":
+		if !in.Is(i-1, "ON") {
+			b.Written = part.appendTables(b.Written, i+1, "WHERE")
+		}
+	}
+}
+
+func (in Input) skipModifiers(i int) int {
+	for in.IsAny(i, "LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "QUICK", "IGNORE", "INTO", "TABLE") {
+		i++
+	}
+	return i
+}
+
+func (in Input) appendName(names []schema.Name, i int) []schema.Name {
+	if name, _, err := in.TableName(i); err == nil {
+		return append(names, name)
+	}
+	return names
+}
+
+// appendTables appends each name that stands where a table could, from token i up to a keyword.
+func (p ProgramPart) appendTables(names []schema.Name, i int, until string) []schema.Name {
+	in, end := p.Input, p.To
+	if at := in.Find(i, until); at >= 0 {
+		end = min(end, at)
+	}
+	for first := in.skipModifiers(i); i < end; i++ {
+		if i == first || in.IsAny(i-1, "FROM", "USING", "JOIN", "STRAIGHT_JOIN", "OJ", ",", "(") {
+			names = in.appendName(names, i)
+		}
+	}
+	return names
+}

@@ -1,0 +1,136 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// DefineUsers is CREATE USER or ALTER USER.
+type DefineUsers struct {
+	Header
+	Users   []User
+	Options UserOptions
+	Err     error
+}
+
+// User is an account with the password that it is to have.
+type User struct {
+	lex.Span
+	Account Account
+	// Password is nil if the statement gives none.
+	Password *string
+}
+
+// UserOptions apply to all accounts of a statement. Nil leaves a setting as it is.
+type UserOptions struct{ Locked, RequiresTLS *bool }
+
+// SetPassword is SET PASSWORD.
+type SetPassword struct {
+	Header
+	User User
+	Err  error
+}
+
+func (d *DefineUsers) read() error {
+	in := d.Input
+	for i := d.To; ; {
+		user, err := in.user(i)
+		if err != nil {
+			return err
+		}
+		d.Users = append(d.Users, user)
+		if !in.Is(user.To, ",") {
+			return in.readUserOptions(&d.Options, user.To)
+		}
+		i = user.To + 1
+	}
+}
+
+func (in Input) user(i int) (user User, err error) {
+	account := in.account(i)
+	user = User{Span: account.Span, Account: account}
+	switch {
+	case account.Err != nil:
+		err = account.Err
+	case account.isAnonymous():
+		err = sqlerr.Unsupported("anonymous accounts")
+	case in.Is(user.To, "IDENTIFIED"):
+		user.Password, user.To, err = in.password(user.To + 1)
+	}
+	return user, err
+}
+
+// password reads what follows IDENTIFIED. Both plugins mean the same, since every account can log in with
+// either.
+func (in Input) password(i int) (password *string, next int, err error) {
+	if in.Is(i, "WITH") {
+		plugin := in.Name(i + 1)
+		if in.Kind(i+1) == lex.String {
+			plugin = string(in.Unquoted(i + 1))
+		}
+		plugin = strings.ToLower(plugin)
+		if plugin != mysql.AUTH_CACHING_SHA2_PASSWORD && plugin != mysql.AUTH_NATIVE_PASSWORD {
+			return nil, i, sqlerr.Unsupported("the authentication plugin %.64s", plugin)
+		}
+		i += 2
+		if !in.IsAny(i, "BY", "AS") {
+			return new(""), i, nil
+		}
+	}
+	switch {
+	case in.Is(i, "AS"), in.Is(i, "BY", "RANDOM"):
+		return nil, i, sqlerr.Unsupported("a password that is given as a hash or made at random")
+	case in.Is(i, "BY") && in.Kind(i+1) == lex.String:
+		return new(string(in.Unquoted(i + 1))), i + 2, nil
+	}
+	return nil, i, errAccountSyntax()
+}
+
+var unsupportedUserOptions = []string{
+	"REQUIRE", "WITH", "PASSWORD", "DEFAULT", "COMMENT", "ATTRIBUTE", "FAILED_LOGIN_ATTEMPTS", "PASSWORD_LOCK_TIME",
+	"REPLACE", "RETAIN", "DISCARD", "AND",
+}
+
+func (in Input) readUserOptions(options *UserOptions, i int) error {
+	for i < len(in.Tokens) {
+		switch {
+		case in.Is(i, "ACCOUNT") && in.IsAny(i+1, "LOCK", "UNLOCK"):
+			options.Locked = new(in.Is(i+1, "LOCK"))
+			i += 2
+		case in.Is(i, "REQUIRE") && in.IsAny(i+1, "SSL", "NONE"):
+			options.RequiresTLS = new(in.Is(i+1, "SSL"))
+			i += 2
+		case in.Is(i, "PASSWORD", "EXPIRE") && in.IsAny(i+2, "NEVER", "DEFAULT"):
+			i += 3
+		case in.IsAny(i, unsupportedUserOptions...):
+			return sqlerr.Unsupported("this %s option of an account", in.keyword(i))
+		default:
+			return errAccountSyntax()
+		}
+	}
+	return nil
+}
+
+func (in Input) setPassword(h Header) *SetPassword {
+	account := Account{Span: between(2, 2), Current: true}
+	if in.Is(2, "FOR") {
+		account = in.account(3)
+	}
+	h.To = account.From
+	s := &SetPassword{Header: h, User: User{Span: in.From(account.From), Account: account}}
+	switch i := account.To; {
+	case account.Err != nil:
+		s.Err = account.Err
+	case in.Is(i, "TO"), in.IsAny(i+2, "REPLACE", "RETAIN"):
+		s.Err = sqlerr.Unsupported("this form of SET PASSWORD")
+	case !in.Is(i, "="), in.Kind(i+1) != lex.String, i+2 != len(in.Tokens):
+		s.Err = errAccountSyntax()
+	default:
+		s.User.Password = new(string(in.Unquoted(i + 1)))
+	}
+	return s
+}
