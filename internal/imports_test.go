@@ -20,7 +20,8 @@ const module = "github.com/shoal-sql/shoal/"
 // layers lists every package from the bottom up. A package may import only from the layers before its own.
 var layers = []string{
 	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes",
-	"internal/types internal/wire internal/exactjson",
+	"internal/exactjson",
+	"internal/types internal/wire",
 	"internal/schema functions sqlparse/lex",
 	"internal/rel sqlparse/rewrite",
 	"sqlparse sqlparse/syntax rbo physical",
@@ -41,7 +42,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/mariadb`)
+	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/mariadb`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}
