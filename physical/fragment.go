@@ -148,7 +148,8 @@ func (p *printer) join(j *rel.Join) *block {
 	b, right := p.flat(p.block(j.Left)), p.flat(p.block(j.Right))
 	if j.Kind == rel.Left && !right.computed.Empty() {
 		if computesConstant(j.Right) {
-			right.limit = " LIMIT 18446744073709551615" // MySQL would merge the block and take a constant for never NULL
+			// Without a LIMIT, MySQL would merge the block and assume that a constant is never NULL.
+			right.limit = " LIMIT 18446744073709551615"
 		}
 		right = p.wrap(right) // or an unmatched row would compute them from NULLs
 	}

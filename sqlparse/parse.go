@@ -29,7 +29,7 @@ type Statement struct {
 	Charsets lex.Charsets
 	Mode     functions.SQLMode
 	Root     ast.StmtNode
-	// These have each MATCH, DEFAULT(...) and JSON_TYPE, which a table's scan must provide for.
+	// These list each MATCH, JSON_TYPE of a column and DEFAULT(...), which a table's scan must compute.
 	Searches      []*ast.MatchAgainst
 	JSONTypeCalls []*ast.FuncCallExpr
 	Defaults      []*ast.DefaultExpr
@@ -151,7 +151,7 @@ func JSONTypeColumn(node *ast.FuncCallExpr) *ast.ColumnName {
 	return nil
 }
 
-// findJSONTypeCalls leaves out a statement with ROLLUP, whose totals have no document to ask about.
+// findJSONTypeCalls finds none in a statement with ROLLUP, whose total rows have no document.
 func findJSONTypeCalls(root ast.Node) []*ast.FuncCallExpr {
 	if slices.ContainsFunc(Find[*ast.GroupByClause](root), func(by *ast.GroupByClause) bool { return by.Rollup }) {
 		return nil

@@ -10,7 +10,7 @@ import (
 const (
 	// maxChain bounds nested operators. MySQL's default stack gives out at about as many.
 	maxChain = 10_000
-	// maxTerms bounds the ANDs, ORs and tables, which cost the parser a level each but MySQL none.
+	// maxTerms bounds the ANDs, ORs and tables. Each adds a level to TiDB's tree, though not to MySQL's.
 	maxTerms = 200_000
 )
 

@@ -9,10 +9,10 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// Traits are what a statement's tokens tell of its ties to one client. They do not depend on its
-// being parsed.
+// Traits are facts about a statement that can be read from its tokens, even if it cannot be parsed.
 type Traits struct {
-	// UsesSessionState says that a node would answer for its own connection where Shoal must for the client's.
+	// UsesSessionState says that the statement reads or sets state of the client's session, which a node's pooled
+	// connection does not have.
 	UsesSessionState bool
 	// Variables lists the user variables that the statement names, in lower case.
 	Variables []string

@@ -52,7 +52,8 @@ func inParallel(n int, work func(i int)) {
 		return
 	}
 	var taken atomic.Int64
-	_ = inLanes(context.Background(), min(n, max(runtime.GOMAXPROCS(0)-1, 1)), func(context.Context, int) error { // only a panic is an error
+	lanes := min(n, max(runtime.GOMAXPROCS(0)-1, 1))
+	_ = inLanes(context.Background(), lanes, func(context.Context, int) error { // only a panic is an error
 		for i := taken.Add(1); i <= int64(n); i = taken.Add(1) {
 			work(int(i - 1))
 		}

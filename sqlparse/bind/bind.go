@@ -54,8 +54,8 @@ type Bound struct {
 	Named []int
 }
 
-// binder holds the state of binding one statement. After an error it carries on with stand-ins,
-// and Bind reports the first.
+// binder holds the state of binding one statement. After an error it continues with placeholders, and Bind reports the
+// first error.
 type binder struct {
 	*rel.Builder
 	env    Env
@@ -66,13 +66,14 @@ type binder struct {
 
 	// parameterize is set in conditions, where a literal's value changes no result type.
 	parameterize bool
-	// inSelectList counts the select lists being bound, and inView the texts other than the statement's.
+	// inSelectList counts the select lists being bound. inView counts the texts being bound that are not the
+	// statement's own, such as views, whose literals cannot be parameters.
 	inSelectList, inView int
 	uses                 []literalUse
-	// shownAs has the columns that print otherwise than they compute, with their form for printing.
+	// shownAs maps a column to a second form of it that is used only for printing.
 	shownAs map[*rel.Column]*rel.Column
 	// These have the columns that scans compute.
-	kinds              map[typeQuestion]*rel.Column
+	kinds              map[jsonTypeCall]*rel.Column
 	searches           map[search]*rel.Column
 	defaults, instants map[*rel.Column]*rel.Column
 	// lockedViews has the locking clause of each view's query.
@@ -87,7 +88,7 @@ func Bind(stmt *sqlparse.Statement, env Env, builder *rel.Builder) (*Bound, erro
 		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.Text.Literals)),
 		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{},
 		instants: map[*rel.Column]*rel.Column{},
-		defaults: map[*rel.Column]*rel.Column{}, kinds: map[typeQuestion]*rel.Column{},
+		defaults: map[*rel.Column]*rel.Column{}, kinds: map[jsonTypeCall]*rel.Column{},
 		lockedViews: map[ast.Node]string{},
 	}
 	var result relation

@@ -66,8 +66,8 @@ func (b *binder) cast(node *ast.FuncCastExpr, sc *scope) rel.Expr {
 	tokens := b.hiddenTokens(node.Tp.GetFlen())
 	if b.stmt.Text.Is(tokens.From, "AT") { // MySQL allows no zone but UTC, and drops the fraction
 		zone := b.Resolve(functions.Request{Name: "@@", Option: "time_zone"})
-		arg = b.Call("CONVERT_TZ", arg, zone, b.madeUp(&sqlparse.Literal{Value: "+00:00"}))
-		arg = b.Call("DATE_FORMAT", arg, b.madeUp(&sqlparse.Literal{Value: "%Y-%m-%d %T"}))
+		arg = b.Call("CONVERT_TZ", arg, zone, b.tokenless(&sqlparse.Literal{Value: "+00:00"}))
+		arg = b.Call("DATE_FORMAT", arg, b.tokenless(&sqlparse.Literal{Value: "%Y-%m-%d %T"}))
 		tokens.From = max(tokens.From, b.stmt.Text.Find(tokens.From, "AS"))
 	}
 	return b.castTo(arg, readCastTarget(b.stmt.Text, lex.Span{From: tokens.From + 1, To: tokens.To}))

@@ -100,8 +100,8 @@ func (b *binder) expand(definition *cte) relation {
 	return r
 }
 
-// worthSharing follows MySQL, which computes once what it cannot merge into the readers. A document
-// would lose some of what it holds on the way.
+// worthSharing reports whether the references should share one computed result. MySQL does that for a query that it
+// cannot merge into its readers. A JSON column is not shared, since it would lose the types of its scalars.
 func (b *binder) worthSharing(r relation) bool {
 	readsTable := false
 	rel.Walk(r.plan, func(n rel.Node) {

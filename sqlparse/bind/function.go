@@ -59,7 +59,8 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 	case name == "CUBE":
 		const secondaryEngineFailed = 3889
 		return b.Fail(sqlerr.New(secondaryEngineFailed,
-			`Secondary engine operation failed. Reason: "No secondary engine defined for at least one of the query tables".`))
+			`Secondary engine operation failed. `+
+				`Reason: "No secondary engine defined for at least one of the query tables".`))
 	case name == "GROUPING":
 		return b.grouping(node, sc)
 	case name == "LAST_INSERT_ID" && len(node.Args) == 1:

@@ -74,8 +74,8 @@ func (b *binder) aggregate(node *ast.AggregateFuncExpr, sc *scope) rel.Expr {
 	return call.agg.Col
 }
 
-// enterAggregate opens the FROM clauses of all enclosing blocks to an aggregate's arguments, since the
-// aggregate may belong to any of them. It returns what closes them again.
+// enterAggregate makes the FROM clauses of all enclosing blocks visible to an aggregate's arguments, since the
+// aggregate may belong to any of them. It returns the function that undoes this.
 func enterAggregate(sc *scope) (leave func()) {
 	add := func(n int) {
 		for s := sc; s != nil; s = s.parent {
@@ -105,7 +105,7 @@ func (b *binder) aggregateRequest(name string, written []ast.ExprNode, sc *scope
 		if _, err := functions.ResolveAggregate(b.Request(name, "", args)); errors.Is(err, functions.ErrNoKernel) {
 			// A node makes the value JSON.
 			args[last] = b.Call("JSON_EXTRACT", b.Call("JSON_ARRAY", args[last]),
-				b.madeUp(&sqlparse.Literal{Value: "$[0]"}))
+				b.tokenless(&sqlparse.Literal{Value: "$[0]"}))
 		}
 	}
 	return b.Request(name, separator, args), args

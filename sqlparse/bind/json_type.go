@@ -14,8 +14,8 @@ import (
 // The text of a document does not tell a DECIMAL in it from other numbers. So the JSON_TYPE of a column,
 // or of a path in it, is computed by the scan.
 
-// typeQuestion is a JSON_TYPE in the text, and the column that it is about.
-type typeQuestion struct {
+// jsonTypeCall is a JSON_TYPE in the text, and the column that it is about.
+type jsonTypeCall struct {
 	node   *ast.FuncCallExpr
 	column *rel.Column
 }
@@ -34,7 +34,7 @@ func (b *binder) typeColumns(fields []field) (columns []*rel.Column) {
 			kind := b.Resolve(functions.Request{Name: "JSON_TYPE"}, document)
 			column := b.NewColumn("json_type", kind.Type())
 			column.Scanned = kind
-			b.kinds[typeQuestion{node, f.col}], columns = column, append(columns, column)
+			b.kinds[jsonTypeCall{node, f.col}], columns = column, append(columns, column)
 		}
 	}
 	return columns
@@ -46,7 +46,7 @@ func (b *binder) scannedType(node *ast.FuncCallExpr, sc *scope) *rel.Column {
 		return nil
 	}
 	named, _ := b.column(sqlparse.JSONTypeColumn(node), sc).(*rel.Column)
-	if column := b.kinds[typeQuestion{node, named}]; column != nil && sc.reaches(column) {
+	if column := b.kinds[jsonTypeCall{node, named}]; column != nil && sc.reaches(column) {
 		return column
 	}
 	return nil

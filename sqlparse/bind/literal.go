@@ -37,7 +37,7 @@ func (b *binder) literal(node *sqlparse.Literal) rel.Expr {
 	}
 	index, ok := b.stmt.LiteralIndex(node)
 	if !ok {
-		return b.madeUp(node)
+		return b.tokenless(node)
 	}
 	token := int(b.stmt.Text.Literals[index])
 	value, plain, err := b.stmt.LiteralValue(token)
@@ -57,8 +57,8 @@ func (b *binder) literal(node *sqlparse.Literal) rel.Expr {
 	return &rel.Param{Index: index, Sample: value}
 }
 
-// madeUp binds a value that the grammar took out of its token or supplied itself.
-func (b *binder) madeUp(node *sqlparse.Literal) rel.Expr {
+// tokenless binds a literal that has no token: the parser either rewrote its value or supplied it.
+func (b *binder) tokenless(node *sqlparse.Literal) rel.Expr {
 	if text, ok := node.Value.(string); ok {
 		converted := types.Transcode([]byte(text), b.stmt.Charsets.Client, b.stmt.Charsets.Connection)
 		return &rel.Const{Value: types.Value{
@@ -121,8 +121,8 @@ func (b *binder) unsigned(node ast.ExprNode) uint64 {
 	return 0
 }
 
-// inSessionZone has a node read a condition's literal with a time zone offset, if it is compared with
-// a column of moments. Only there does MySQL heed the offset without being asked to.
+// inSessionZone has a node convert a literal with a time zone offset, if a condition compares it with a date or time
+// column. MySQL applies the offset implicitly only there.
 func (b *binder) inSessionZone(e, other rel.Expr) rel.Expr {
 	param, isParam := e.(*rel.Param)
 	column, isColumn := other.(*rel.Column)

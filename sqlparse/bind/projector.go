@@ -86,7 +86,7 @@ func (b *binder) toDecimal(e rel.Expr, precision, scale int) rel.Expr {
 	return b.Resolve(functions.Request{Name: "CAST", Option: spelled, Target: types.DecimalType(precision, scale)}, e)
 }
 
-// coerce converts as MySQL does without being asked.
+// coerce applies MySQL's implicit conversion to a type.
 func (b *binder) coerce(e rel.Expr, to types.Type) rel.Expr {
 	if e.Type() == to {
 		return e

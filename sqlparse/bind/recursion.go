@@ -44,7 +44,7 @@ func (b *binder) recursion(definition *cte, union *ast.SetOprStmt) relation {
 	return b.orderAndLimit(renamed(seed, rel.NewRecursion(recursion), recursion.Cols), nil, union.Limit, sc)
 }
 
-// fitted checks a round's numbers against the columns that the first part has made.
+// fitted checks that the numbers of an iteration fit the column types that the non-recursive part has set.
 func (b *binder) fitted(round, seed relation, names []string) relation {
 	p, columns := b.projector(round.plan), round.columns()
 	for i, first := range seed.fields[:min(len(seed.fields), len(columns))] {

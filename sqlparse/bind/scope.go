@@ -72,7 +72,7 @@ func (b *binder) columnAt(name *ast.ColumnName, s *scope) rel.Expr {
 	return nil
 }
 
-// havingColumn prefers what is grouped by, then the select list; other columns are out of reach.
+// havingColumn looks a name up in GROUP BY and then in the select list. HAVING sees no other columns.
 func (b *binder) havingColumn(name *ast.ColumnName, s *scope) rel.Expr {
 	candidates := b.matches(name, s.names.qualified)
 	among := func(exprs []rel.Expr) rel.Expr {

@@ -283,7 +283,7 @@ func (blk *block) replace(defs []rel.Def) {
 		}
 	}
 	inSubqueries := rel.NewSubstitution(renames...)
-	// Remembering results keeps an expression that two clauses share one expression.
+	// Results are remembered so that an expression which two clauses share stays shared.
 	seen := map[rel.Expr]rel.Expr{}
 	var rewrite func(rel.Expr) rel.Expr
 	rewrite = func(e rel.Expr) rel.Expr {
@@ -304,7 +304,8 @@ func (blk *block) replace(defs []rel.Def) {
 	}
 }
 
-// computeShared computes once the select items that other clauses name, if twice would be noticed.
+// computeShared computes once the select items that other clauses name, where a second evaluation could change the
+// result.
 func (b *binder) computeShared(plan rel.Node, blk *block) rel.Node {
 	var windowed rel.ColSet
 	for _, w := range blk.windows {

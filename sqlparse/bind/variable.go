@@ -40,8 +40,8 @@ func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
 // unsetVariable is a NULL whose type its context decides.
 var unsetVariable = &rel.Const{Value: rel.Null.Value}
 
-// withTypedVariables gives a variable that was never set the type that MySQL does where that shows:
-// among numbers, a DOUBLE if one is, or else a DECIMAL with all the decimals there can be.
+// withTypedVariables types a variable that was never set as MySQL does, where the type affects the result. Among
+// numbers it is a DOUBLE if one of them is, and otherwise a DECIMAL of the largest scale.
 func (b *binder) withTypedVariables(function string, args []rel.Expr) []rel.Expr {
 	if len(b.env.Unset) == 0 {
 		return args
