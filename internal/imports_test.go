@@ -19,7 +19,7 @@ const module = "github.com/shoal-sql/shoal/"
 
 // layers lists every package from the bottom up. A package may import only from the layers before its own.
 var layers = []string{
-	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes",
+	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes internal/poll internal/spill",
 	"internal/exactjson",
 	"internal/types internal/wire",
 	"internal/schema functions sqlparse/lex",
@@ -27,10 +27,16 @@ var layers = []string{
 	"sqlparse sqlparse/syntax rbo physical",
 	"sqlparse/bind",
 	"cbo internal/plantest",
-	"shards/mariadb shards/pool",
+	"shards/dialect",
+	"shards/pool",
 	"shards",
 	"shards/txn vexec",
-	"internal/catalog internal/stats internal/statement internal/cluster",
+	"internal/lease internal/stats internal/statement",
+	"internal/nodecheck",
+	"internal/catalog internal/cluster/gossip",
+	"internal/cluster internal/sequence internal/auth/accounts",
+	"internal/mdl",
+	"internal/services internal/jobs",
 	"internal/rowcopy internal/dml internal/auth",
 	"internal/ddl",
 	"session",
@@ -42,7 +48,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/mariadb`)
+	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/dialect`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

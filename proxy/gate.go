@@ -16,7 +16,9 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/cluster"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
@@ -24,18 +26,19 @@ import (
 // gate decides who gets in. An account's first login on a proxy is checked against what the catalog
 // stores, which is slow on purpose, and reveals a digest with which later ones are checked quickly.
 type gate struct {
-	catalog    *catalog.Catalog
+	accounts   *accounts.Store
+	member     *cluster.Member
 	requireTLS bool
 	key        *rsa.PrivateKey
 	publicKey  []byte
 	tls        *tls.Config
 	// decoy stands in for an unknown user, so that the login looks the same and takes as long.
-	decoy *catalog.Account
+	decoy *accounts.Account
 	// These map a stored password hash to each plugin's digest. A new password has a new hash.
 	sha2Digests, nativeDigests sync.Map
 }
 
-func newGate(accounts *catalog.Catalog) (*gate, error) {
+func newGate(shared *services.Services) (*gate, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, fmt.Errorf("generating a key: %w", err)
@@ -52,10 +55,10 @@ func newGate(accounts *catalog.Catalog) (*gate, error) {
 	if err != nil {
 		return nil, fmt.Errorf("generating a certificate: %w", err)
 	}
-	decoy := &catalog.Account{}
+	decoy := &accounts.Account{}
 	decoy.SetPassword(rand.Text())
 	return &gate{
-		catalog: accounts, key: key,
+		accounts: shared.Accounts, member: shared.Member, key: key,
 		publicKey: pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicKey}),
 		tls:       &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}},
 		decoy:     decoy,
@@ -63,14 +66,14 @@ func newGate(accounts *catalog.Catalog) (*gate, error) {
 }
 
 // admit returns the account of a client that knows its password and may use it.
-func (g *gate) admit(ctx context.Context, c *client, claimed wire.Credentials, host string) (*catalog.Account, error) {
+func (g *gate) admit(ctx context.Context, c *client, claimed wire.Credentials, host string) (*accounts.Account, error) {
 	if g.requireTLS && c.secure == nil {
 		const secureTransportRequired = 3159
 		return nil, sqlerr.New(secureTransportRequired,
 			"Connections using insecure transport are prohibited while --require-tls is set.")
 	}
 	address, _ := netip.ParseAddr(host)
-	account := cmp.Or(g.catalog.Accounts().Match(claimed.User, address), g.decoy)
+	account := cmp.Or(g.accounts.Current().Match(claimed.User, address), g.decoy)
 	answer, knows, err := g.authenticate(ctx, c, claimed, account)
 	switch usedPassword := map[bool]string{true: "YES", false: "NO"}[len(answer) > 0]; {
 	case err != nil:
@@ -88,7 +91,7 @@ func (g *gate) admit(ctx context.Context, c *client, claimed wire.Credentials, h
 
 // authenticate speaks the plugin that the client began with, if it is one of the two.
 func (g *gate) authenticate(
-	ctx context.Context, c *client, claimed wire.Credentials, account *catalog.Account,
+	ctx context.Context, c *client, claimed wire.Credentials, account *accounts.Account,
 ) (answer []byte, knows bool, err error) {
 	answer = claimed.Response
 	canSwitch := c.out.Has(mysql.CLIENT_PLUGIN_AUTH)

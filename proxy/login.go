@@ -112,7 +112,7 @@ func (c *client) changeUser(ctx context.Context, argument []byte) error {
 // open checks who a client is, and replaces whatever session it has with a new one.
 func (c *client) open(ctx context.Context, claimed wire.Credentials) error {
 	host, port, _ := net.SplitHostPort(c.socket.RemoteAddr().String())
-	unconfirmed := c.server.gate.catalog.Confirm(ctx) != nil
+	unconfirmed := c.server.gate.member.Confirm(ctx) != nil
 	account, err := c.server.gate.admit(ctx, c, claimed, host)
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (c *client) open(ctx context.Context, claimed wire.Credentials) error {
 	c.collation = cmp.Or(types.Collation(claimed.Collation), c.collation)
 	login := session.Login{
 		ID: c.id, User: claimed.User, Host: host, Port: port, Database: claimed.Database,
-		Account: account.AccountName, Unconfirmed: unconfirmed,
+		Account: account.Name, Unconfirmed: unconfirmed,
 		Collation: c.collation, Capabilities: c.out.Capabilities, Disconnect: c.disconnect,
 	}
 	if c.secure != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
@@ -28,7 +28,7 @@ func (g *gate) knowsSHA2(c *client, hash, scramble []byte) (bool, error) {
 
 // verify checks a password the slow way, and keeps its digest.
 func (g *gate) verify(hash, password []byte) bool {
-	right := catalog.VerifyPassword(hash, string(password))
+	right := accounts.VerifyPassword(hash, string(password))
 	if right {
 		g.sha2Digests.Store(string(hash), doubleHash(password))
 	}

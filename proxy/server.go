@@ -15,7 +15,6 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session"
@@ -49,9 +48,9 @@ type Security struct {
 	RequireTLS bool
 }
 
-// New returns a server for the catalog's accounts.
-func New(engine *session.Engine, accounts *catalog.Catalog, log *slog.Logger) (*Server, error) {
-	gate, err := newGate(accounts)
+// New returns a server for an engine's clients.
+func New(engine *session.Engine, log *slog.Logger) (*Server, error) {
+	gate, err := newGate(engine.Services)
 	if err != nil {
 		return nil, err
 	}

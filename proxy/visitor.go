@@ -37,21 +37,21 @@ func (s *Server) Visit(ctx context.Context, user, password, address string, secu
 	g := s.gate
 	host, port, _ := net.SplitHostPort(address)
 	from, _ := netip.ParseAddr(host)
-	unconfirmed := g.catalog.Confirm(ctx) != nil
-	account := cmp.Or(g.catalog.Accounts().Match(user, from), g.decoy)
+	unconfirmed := g.member.Confirm(ctx) != nil
+	account := cmp.Or(g.accounts.Current().Match(user, from), g.decoy)
 	if !g.knowsPassword(account.PasswordHash, password) || account == g.decoy || account.Locked {
 		s.engine.CountFailedLogin()
 		return nil, ErrBadLogin
 	} else if !secure && (g.requireTLS || account.RequiresTLS) {
 		return nil, ErrNeedsTLS
 	}
-	if administers, err := s.engine.Administers(ctx, account.AccountName); err != nil {
+	if administers, err := s.engine.Administers(ctx, account.Name); err != nil {
 		return nil, err
 	} else if !administers {
 		return nil, ErrNotAdministrator
 	}
 	return &Visitor{s.engine, session.Login{
-		User: user, Host: host, Port: port, Account: account.AccountName, Unconfirmed: unconfirmed,
+		User: user, Host: host, Port: port, Account: account.Name, Unconfirmed: unconfirmed,
 		Collation: types.Utf8mb4Default, Capabilities: mysql.CLIENT_PROTOCOL_41, Disconnect: func() {},
 	}}, nil
 }

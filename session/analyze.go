@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/stats"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -18,18 +18,18 @@ import (
 // ctx is done.
 func (e *Engine) KeepStatistics(ctx context.Context, interval time.Duration) {
 	const restPerWork = 5
-	refresher := stats.Refresher{Cluster: e.cluster.Reserve(1)}
+	refresher := stats.Refresher{Cluster: e.Nodes.Reserve(1)}
 	for rest := interval; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(rest):
 		}
-		if !e.Leads() {
+		if !e.Peers.IsLeader() {
 			continue
 		}
 		start := time.Now()
-		fresh, err := refresher.Refresh(ctx, e.catalog.Snapshot())
+		fresh, err := refresher.Refresh(ctx, e.Catalog.Snapshot())
 		rest = max(interval, restPerWork*time.Since(start))
 		err = errors.Join(err, e.storeStatistics(ctx, fresh))
 		if err != nil && ctx.Err() == nil {
@@ -43,7 +43,7 @@ func (e *Engine) storeStatistics(ctx context.Context, fresh map[*schema.Table]*s
 	if len(fresh) == 0 {
 		return nil
 	}
-	return e.catalog.Change(ctx, func(change *catalog.Change) (err error) {
+	return e.Locks.Change(ctx, func(change *mdl.Change) (err error) {
 		for old, measured := range fresh {
 			if err == nil && change.Snapshot().Table(old.Name) == old {
 				err = change.SetStatistics(ctx, old.Name, measured)
@@ -66,16 +66,16 @@ func (s *Session) analyze(ctx context.Context, text *lex.Text, out *wire.Client)
 			return err
 		}
 	}
-	s.conns.Warnings() // only the home node's are the client's
+	s.conns.TakeWarnings() // only the home node's are the client's
 	return s.replyFetched(out, report)
 }
 
 func (s *Session) measure(ctx context.Context, table *schema.Table) error {
-	measured, err := stats.Measure(ctx, s.conns, s.engine.catalog.Snapshot(), table)
+	measured, err := stats.Measure(ctx, s.conns, s.engine.Catalog.Snapshot(), table)
 	if err != nil {
 		return err
 	}
-	return s.engine.catalog.Change(ctx, func(change *catalog.Change) error {
+	return s.engine.Locks.Change(ctx, func(change *mdl.Change) error {
 		if change.Snapshot().Table(table.Name) == nil {
 			return nil // dropped meanwhile
 		}

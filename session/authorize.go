@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -90,7 +91,7 @@ func (s *Session) defineTemporary(ctx context.Context, name schema.Name) (string
 		"character_set_results": s.state.relay.Variable("character_set_client"), "sql_quote_show_create": "1",
 	}))
 	defer s.conns.Use(s.state.relay)
-	shown, err := s.conns.Fetch(ctx, schema.Home, "SHOW CREATE TABLE "+st.QuoteTable(name))
+	shown, err := s.conns.Fetch(ctx, shards.SingleTables, "SHOW CREATE TABLE "+st.QuoteTable(name))
 	if err != nil {
 		return "", err
 	}
@@ -157,7 +158,7 @@ func (s *Session) userTablesOf(text *lex.Text) (tables []*schema.Table) {
 		names = stmt.Tables(s.database)
 	}
 	for _, name := range names {
-		if table := s.engine.catalog.Snapshot().Table(name); table != nil {
+		if table := s.engine.Catalog.Snapshot().Table(name); table != nil {
 			tables = append(tables, table)
 		}
 	}
@@ -166,7 +167,7 @@ func (s *Session) userTablesOf(text *lex.Text) (tables []*schema.Table) {
 
 // viewsSpread reports whether a table is a view of any that is not single.
 func (s *Session) viewsSpread(table *schema.Table) bool {
-	snapshot := s.engine.catalog.Snapshot()
+	snapshot := s.engine.Catalog.Snapshot()
 	return slices.ContainsFunc(viewedBy(snapshot, table), func(name schema.Name) bool {
 		return snapshot.Table(name).Placement != schema.Single
 	})
@@ -177,7 +178,7 @@ func (s *Session) asAccount(ctx context.Context, f func() error) error {
 	rights, err := s.rights()
 	if err == nil && !rights.IsAdministrator() {
 		// No fence stops these connections.
-		err = s.engine.catalog.Confirm(ctx)
+		err = s.engine.Member.Confirm(ctx)
 		if err == nil {
 			rights, err = s.rights()
 		}

@@ -3,10 +3,11 @@ package session
 import (
 	"context"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/ddl"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -24,13 +25,13 @@ func (s *Session) call(ctx context.Context, text *lex.Text, out *wire.Client) er
 	if s.namesSpread(&lex.Text{SQL: text.SQL, Mode: text.Mode, Tokens: text.Tokens[next:]}) {
 		return s.refuse(ctx, text, "a sharded table or a view in the arguments of CALL")
 	}
-	snapshot, err := s.hold(ctx, catalog.Write)
+	snapshot, err := s.hold(ctx, mdl.Write)
 	if err != nil {
 		return err
 	} else if err := s.checkCall(ctx, snapshot, name); err != nil {
 		return err
 	}
-	defer s.conns.Wrote(schema.Home)
+	defer s.conns.MarkWritten(shards.SingleTables)
 	return s.relayWithVariables(ctx, text, out)
 }
 

@@ -4,10 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -28,7 +29,7 @@ func (s *Session) checkTables(ctx context.Context, text *lex.Text, out *wire.Cli
 			continue
 		}
 		name := s.inResultCharset(table.String())
-		report.Rows = slices.DeleteFunc(report.Rows, func(row [][]byte) bool {
+		report.Rows = slices.DeleteFunc(report.Rows, func(row shards.Row) bool {
 			return slices.Equal(row[0], name) && string(row[2]) == "status"
 		})
 		for _, fault := range append(faults, "Corrupt") {
@@ -44,7 +45,7 @@ func (s *Session) faultsOf(ctx context.Context, name schema.Name) ([]string, err
 	if s.isTemporary(name) {
 		return nil, nil
 	}
-	snapshot, err := s.hold(ctx, catalog.Read, name)
+	snapshot, err := s.hold(ctx, mdl.Read, name)
 	if err != nil || snapshot.Table(name) == nil {
 		return nil, err
 	}

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -26,13 +27,13 @@ func (s *Session) checksum(ctx context.Context, text *lex.Text, out *wire.Client
 			return err
 		}
 		if !s.isTemporary(name) {
-			if err := s.engine.catalog.Discover(ctx, name); err != nil {
+			if err := s.engine.Catalog.Discover(ctx, name); err != nil {
 				return err
 			}
 		}
 		names, spelled = append(names, name), append(spelled, string(text.Append(nil, at+1, next)))
 	}
-	snapshot, err := s.hold(ctx, catalog.Read, names...)
+	snapshot, err := s.hold(ctx, mdl.Read, names...)
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func (s *Session) checksum(ctx context.Context, text *lex.Text, out *wire.Client
 		return t != nil && t.Placement == schema.Sharded
 	}
 	read := txn.Read{
-		Nodes: []int{schema.Home}, Plain: true, Mode: s.snapshotMode(), Options: txn.OptionsOf(s.state.relay),
+		Nodes: []int{schema.SingleOwner}, Plain: true, Mode: s.snapshotMode(), Options: txn.OptionsOf(s.state.relay),
 	}
 	if slices.ContainsFunc(names, isSharded) {
 		if snapshot.Moving {
@@ -54,7 +55,7 @@ func (s *Session) checksum(ctx context.Context, text *lex.Text, out *wire.Client
 	if err := s.tx.BeforeRead(ctx, read); err != nil {
 		return err
 	}
-	shown, err := s.conns.Fetch(ctx, schema.Home, string(text.SQL))
+	shown, err := s.conns.Fetch(ctx, shards.SingleTables, string(text.SQL))
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (s *Session) checksum(ctx context.Context, text *lex.Text, out *wire.Client
 		}
 		sum := uint32(unsigned(row[1]))
 		for _, node := range read.Nodes[1:] {
-			part, err := s.conns.Fetch(ctx, node, "CHECKSUM TABLE "+spelled[i])
+			part, err := s.conns.Fetch(ctx, shards.On(node), "CHECKSUM TABLE "+spelled[i])
 			if err != nil {
 				return err
 			} else if part.Rows[0][1] == nil {

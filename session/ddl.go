@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/ddl"
 	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -15,7 +15,7 @@ import (
 )
 
 func init() {
-	background(func(ctx context.Context, e *Engine) { ddl.Resume(ctx, e.catalog) })
+	background(func(ctx context.Context, e *Engine) { ddl.Resume(ctx, e.Services) })
 }
 
 func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) error {
@@ -24,19 +24,19 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 		// These change nothing, and answer with a report.
 		if name, next, err := st.TableName(2); err == nil && name.Database != schema.CatalogDatabase &&
 			st.IsAny(next, "ANALYZE", "CHECK", "OPTIMIZE", "REPAIR") && st.Is(next+1, "PARTITION") {
-			return s.relay(ctx, schema.Home, text.SQL, out)
+			return s.relay(ctx, shards.MetadataStore, text.SQL, out)
 		}
 	}
 	text, err := s.withQueryValues(ctx, text)
 	if err != nil {
 		return err
 	}
-	result, err := ddl.Run(ctx, s.engine.catalog, ddl.Request{
+	result, err := ddl.Run(ctx, s.engine.Services, ddl.Request{
 		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
 		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
-		HasLocks:        s.holder.Locked(),
+		HasLocks:        s.holder.HasLockedTables(),
 		MayChange: func(name schema.Name) error {
-			return s.checkLocked(s.engine.catalog.Snapshot(), name, catalog.Write)
+			return s.checkLocked(s.engine.Catalog.Snapshot(), name, mdl.Write)
 		},
 		Insert: func(ctx context.Context, text *lex.Text) (dml.Result, error) {
 			defer s.holder.Release() // another change may be waiting for them, and this statement's next must wait for that
@@ -46,7 +46,7 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 	if err != nil {
 		return err
 	}
-	fold := s.engine.catalog.Snapshot().Fold
+	fold := s.engine.Catalog.Snapshot().Fold
 	if fold(schema.Name{Database: result.DroppedDatabase}) == fold(schema.Name{Database: s.database}) {
 		s.database = ""
 	}
@@ -81,19 +81,19 @@ func (s *Session) showCreateTable(ctx context.Context, text *lex.Text, out *wire
 	if err != nil {
 		return err
 	}
-	if err := s.engine.catalog.Discover(ctx, name); err != nil {
+	if err := s.engine.Catalog.Discover(ctx, name); err != nil {
 		return err
 	}
-	table := s.engine.catalog.Snapshot().Table(name)
+	table := s.engine.Catalog.Snapshot().Table(name)
 	if table == nil || table.Placement == schema.Single {
-		return s.relay(ctx, schema.Home, text.SQL, out)
+		return s.relay(ctx, shards.MetadataStore, text.SQL, out)
 	}
-	shown, err := s.conns.Fetch(ctx, schema.Home, string(text.SQL))
+	shown, err := s.conns.Fetch(ctx, shards.MetadataStore, string(text.SQL))
 	if err != nil {
 		return err
 	}
 	for _, row := range shown.Rows {
-		row[1], err = ddl.Show(ctx, s.engine.catalog, s.conns, table, row[1], s.inResultCharset)
+		row[1], err = ddl.Show(ctx, s.engine.Services, s.conns, table, row[1], s.inResultCharset)
 		if err != nil {
 			return err
 		}

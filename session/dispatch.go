@@ -148,7 +148,7 @@ func (s *Session) dispatch(ctx context.Context, text *lex.Text, out *wire.Client
 	h := handlerOf(text)
 	if h == nil {
 		return s.refuse(ctx, text, statementName(text))
-	} else if form := onlyMariaDBs(text); form != "" {
+	} else if form := s.conns.Dialect().UnsupportedStatement(text); form != "" {
 		return s.refuse(ctx, text, form)
 	}
 	if err := s.tx.Lost(); err != nil && !survivesLoss(text) {

@@ -14,10 +14,9 @@ import (
 	"sync"
 
 	"github.com/shoal-sql/shoal/internal/auth"
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
-	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/vexec"
 )
 
@@ -28,11 +27,9 @@ type Engine struct {
 	// Memory is shared by all queries. Its limit may be set before the first.
 	Memory vexec.Memory
 
-	cluster      *shards.Cluster
-	catalog      *catalog.Catalog
-	plans        *planCache
-	transactions *txn.Coordinator
-	directory    *auth.Directory
+	*services.Services
+	plans     *planCache
+	directory *auth.Directory
 	// trials is for what is asked of a node beside a client's transaction.
 	trials *shards.Cluster
 	clientRegistry
@@ -46,7 +43,8 @@ type Engine struct {
 }
 
 // NewEngine returns an engine whose sessions start with the home node's defaults. It works until ctx is done.
-func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Catalog) (*Engine, error) {
+func NewEngine(ctx context.Context, shared *services.Services) (*Engine, error) {
+	cluster := shared.Nodes
 	conns := cluster.NewConns()
 	defer conns.Finish()
 	values, err := readVariables(ctx, conns, followedVariables)
@@ -59,8 +57,8 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{cluster: cluster, catalog: catalog, plans: newPlanCache(), version: global["version"].text}
-	blank := state{relay: shards.ServiceSettings}
+	e := &Engine{Services: shared, plans: newPlanCache(), version: global["version"].text}
+	blank := state{dialect: cluster.Dialect(), relay: shards.ServiceSettings}
 	var major, minor, patch int
 	_, versionErr := fmt.Sscanf(e.version, "%d.%d.%d", &major, &minor, &patch)
 	e.maxPacket, err = strconv.Atoi(global["max_allowed_packet"].text)
@@ -71,8 +69,8 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 		blank.follow("net_write_timeout", global["global.net_write_timeout"].text)); err != nil {
 		return nil, fmt.Errorf("reading the home node's settings: %w", err)
 	}
-	blank.mode.MariaDB = cluster.IsMariaDB()
-	if blank.mode.MariaDB {
+	blank.mode = blank.dialect.LexMode(blank.mode)
+	if blank.dialect.Features().DefaultsToGeneralCI {
 		types.DefaultToGeneralCI()
 	}
 	blank.mode.Version = major*10000 + minor*100 + patch
@@ -81,9 +79,12 @@ func NewEngine(ctx context.Context, cluster *shards.Cluster, catalog *catalog.Ca
 	if err != nil {
 		return nil, err
 	}
-	e.transactions, e.trials = txn.NewCoordinator(cluster), cluster.Reserve(2)
-	e.directory = auth.NewDirectory(catalog, e.trials)
+	e.trials = cluster.Reserve(2)
+	e.directory = auth.NewDirectory(shared, e.trials)
 	e.initRegistry()
+	if err := e.declareReports(ctx); err != nil {
+		return nil, err
+	}
 	for _, work := range backgroundWork {
 		go work(ctx, e)
 	}
@@ -99,10 +100,7 @@ func background(work func(ctx context.Context, e *Engine)) {
 
 // Version returns the server version to tell clients, which is the home node's.
 func (e *Engine) Version() string {
-	if e.defaults.mode.MariaDB {
-		return "5.5.5-" + e.version // as MariaDB itself greets, and its drivers expect
-	}
-	return e.version
+	return e.Nodes.Dialect().Greeting(e.version)
 }
 
 // MaxPacket returns the size of the largest command that a client may send.

@@ -15,6 +15,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/rbo"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/vexec"
 )
@@ -125,7 +126,7 @@ func (x *explanation) relayed(ctx context.Context, p *plan, node int) error {
 		}
 	}
 	prefix := map[bool]string{true: "EXPLAIN ANALYZE ", false: "EXPLAIN FORMAT=TREE "}[x.mode == "ANALYZE"]
-	result, err := x.conns.Fetch(ctx, node, prefix+string(text.SQL))
+	result, err := x.conns.Fetch(ctx, shards.On(node), prefix+string(text.SQL))
 	if err != nil || len(result.Rows) == 0 {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
@@ -15,21 +15,21 @@ import (
 
 // hold is called by every statement that uses tables. It begins a transaction if autocommit is off,
 // and returns a snapshot in which the tables stay as they are until the statement or transaction ends.
-func (s *Session) hold(ctx context.Context, access catalog.Access, names ...schema.Name) (*schema.Snapshot, error) {
+func (s *Session) hold(ctx context.Context, access mdl.Access, names ...schema.Name) (*schema.Snapshot, error) {
 	s.beginImplicitly()
-	if access == catalog.Write {
+	if access == mdl.Write {
 		s.mayWrite = true
 		s.tx.MayLock()
 	}
-	snapshot := s.engine.catalog.Snapshot()
-	s.holder.Patience = s.state.lockLimit
+	snapshot := s.engine.Catalog.Snapshot()
+	s.holder.Timeout = s.state.lockLimit
 	held := access
-	if access == catalog.Write && !isLogged(s.state.relay) {
-		held = catalog.Unlogged
+	if access == mdl.Write && !isLogged(s.state.relay) {
+		held = mdl.Unlogged
 	}
 	if len(names) == 0 {
-		err := s.holder.Enter(ctx, held)
-		return s.withTemporary(s.engine.catalog.Snapshot()), err
+		err := s.holder.AcquireLayout(ctx, held)
+		return s.withTemporary(s.engine.Catalog.Snapshot()), err
 	}
 	for _, name := range names {
 		if s.withTemporary(snapshot).Table(name) != snapshot.Table(name) {
@@ -37,14 +37,14 @@ func (s *Session) hold(ctx context.Context, access catalog.Access, names ...sche
 		}
 		err := s.checkLocked(snapshot, name, access)
 		if err == nil {
-			snapshot, err = s.holder.Hold(ctx, name, held)
+			snapshot, err = s.holder.Acquire(ctx, name, held)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	// Even a statement on system tables alone may give its transaction a snapshot.
-	return s.withTemporary(snapshot), s.holder.Enter(ctx, catalog.Read)
+	return s.withTemporary(snapshot), s.holder.AcquireLayout(ctx, mdl.Read)
 }
 
 // isLogged reports whether the nodes log a client's writes as they do by default.
@@ -54,11 +54,11 @@ func isLogged(settings *shards.Settings) bool {
 }
 
 // checkLocked keeps a client that has locked tables to those.
-func (s *Session) checkLocked(snapshot *schema.Snapshot, name schema.Name, access catalog.Access) error {
-	if !s.holder.Locked() || snapshot.IsSystem(name.Database) {
+func (s *Session) checkLocked(snapshot *schema.Snapshot, name schema.Name, access mdl.Access) error {
+	if !s.holder.HasLockedTables() || snapshot.IsSystem(name.Database) {
 		return nil
 	}
-	if locked, ok := s.holder.LockOn(name); !ok {
+	if locked, ok := s.holder.LockedFor(name); !ok {
 		return sqlerr.New(mysql.ER_TABLE_NOT_LOCKED, "Table '%s' was not locked with LOCK TABLES", name.Table)
 	} else if locked < access {
 		return sqlerr.New(mysql.ER_TABLE_NOT_LOCKED_FOR_WRITE,
@@ -85,20 +85,20 @@ func (p *plan) noteTables(names []schema.Name, stmt *sqlparse.Statement, databas
 func (s *Session) holdTables(ctx context.Context, p *plan) (current bool, err error) {
 	if len(p.tables) == 0 {
 		if s.tx.Open() {
-			_, err = s.hold(ctx, catalog.Read)
+			_, err = s.hold(ctx, mdl.Read)
 		}
 		return true, err
 	}
 	if len(p.written) > 0 {
-		if _, err := s.hold(ctx, catalog.Write, p.written...); err != nil {
+		if _, err := s.hold(ctx, mdl.Write, p.written...); err != nil {
 			return false, err
 		}
 	}
-	snapshot, err := s.hold(ctx, catalog.Read, p.tables...)
+	snapshot, err := s.hold(ctx, mdl.Read, p.tables...)
 	// Views name further tables.
 	for i := 0; i < len(p.targets) && err == nil; i++ {
 		if name := p.targets[i].Table.Name; !slices.Contains(p.tables, name) {
-			snapshot, err = s.hold(ctx, catalog.Read, name)
+			snapshot, err = s.hold(ctx, mdl.Read, name)
 		}
 	}
 	return err == nil && snapshot.Version == p.snapshot.Version, err

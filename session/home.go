@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -24,7 +25,7 @@ type homeState struct {
 func (s *Session) keepHome() {
 	if needed := len(s.home.temporary) > 0 || s.home.holdsLocks; needed != s.home.kept {
 		s.home.kept = needed
-		s.conns.Keep(schema.Home, needed)
+		s.conns.Keep(shards.SingleTables, needed)
 	}
 }
 
@@ -37,7 +38,7 @@ func (s *Session) releaseHome() {
 
 // checkHome disconnects a client whose locks and temporary tables are gone, as one MySQL would have.
 func (s *Session) checkHome() {
-	if s.home.kept && s.conns.Lost(schema.Home) {
+	if s.home.kept && s.conns.Lost(shards.SingleTables) {
 		s.Kill()
 	}
 }
@@ -63,7 +64,7 @@ func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
 		}
 	}
 	needs.systemTables = needs.systemTables || isSystemSchema(s.database)
-	needs.programs = needs.programs && s.engine.programs.mayKeepState(s.engine.catalog.Snapshot())
+	needs.programs = needs.programs && s.engine.programs.mayKeepState(s.engine.Catalog.Snapshot())
 	return needs
 }
 
@@ -142,13 +143,13 @@ func setsOnlyUserVariables(text *lex.Text) bool {
 
 // queryHome has the home node run a query of tables that it has all of, with the client's variables.
 func (s *Session) queryHome(ctx context.Context, text *lex.Text, traits sqlparse.Traits, out *wire.Client) error {
-	p := &plan{traits: traits, snapshot: s.withTemporary(s.engine.catalog.Snapshot())}
+	p := &plan{traits: traits, snapshot: s.withTemporary(s.engine.Catalog.Snapshot())}
 	p.noteTables(s.wordsAsNames(text), nil, s.database)
 	if current, err := s.holdTables(ctx, p); err != nil {
 		return err
 	} else if !current && s.namesSpread(text) {
 		return s.refuse(ctx, text, "this statement on a table that has just been sharded")
-	} else if err := s.beforeRelayedRead(ctx, p, schema.Home); err != nil {
+	} else if err := s.beforeRelayedRead(ctx, p, schema.SingleOwner); err != nil {
 		return err
 	}
 	return s.relayWithVariables(ctx, text, out)

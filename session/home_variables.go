@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -32,7 +32,7 @@ func (s *Session) relayWithVariables(ctx context.Context, text *lex.Text, out *w
 		return err
 	}
 	return s.withStoredPrograms(ctx, text.SQL, names, text.Is(0, "CALL"), func() error {
-		return s.relayAsIs(ctx, schema.Home, text.SQL, out)
+		return s.relayAsIs(ctx, shards.SingleTables, text.SQL, out)
 	})
 }
 
@@ -63,10 +63,10 @@ func (s *Session) lendVariables(ctx context.Context, names []string, run func() 
 			set = value.AppendSQLIn(set, s.state.charsets.Connection)
 		}
 	}
-	if _, err := s.conns.Fetch(ctx, schema.Home, string(set)); err != nil {
+	if _, err := s.conns.Fetch(ctx, shards.SingleTables, string(set)); err != nil {
 		return err
 	}
-	s.conns.Soil(schema.Home)
+	s.conns.MarkDirty(shards.SingleTables)
 	err := run()
 	// As in MySQL, what was assigned before a failure stays.
 	if lost := s.takeVariablesBack(context.WithoutCancel(ctx), names, lent); lost != nil && err == nil {
@@ -83,7 +83,7 @@ func (s *Session) takeVariablesBack(ctx context.Context, names []string, lentID 
 		sql = fmt.Appendf(sql, ", (SELECT @%s LIMIT 0), CAST(@%[1]s AS BINARY), CAST(COLLATION(@%[1]s) AS BINARY)",
 			lex.QuoteName(name))
 	}
-	result, err := s.conns.Fetch(ctx, schema.Home, string(sql)+" LIMIT 1")
+	result, err := s.conns.Fetch(ctx, shards.SingleTables, string(sql)+" LIMIT 1")
 	if err != nil {
 		return err
 	}

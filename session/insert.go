@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -59,7 +59,7 @@ func (s *Session) prepareInsert(ctx context.Context, text *lex.Text) (*writing, 
 	sources := insert.Sources()
 	if err == nil && len(sources) > 0 {
 		// Some of these names are not those of tables.
-		snapshot, err = s.hold(ctx, catalog.Read, slices.DeleteFunc(sources, func(name schema.Name) bool {
+		snapshot, err = s.hold(ctx, mdl.Read, slices.DeleteFunc(sources, func(name schema.Name) bool {
 			return snapshot.Table(name) == nil
 		})...)
 	}
@@ -78,7 +78,7 @@ func (s *Session) explainInsert(ctx context.Context, text *lex.Text) ([]string, 
 	if err != nil {
 		return nil, err
 	}
-	how, nodes := relayed, []int{schema.Home}
+	how, nodes := relayed, []int{schema.SingleOwner}
 	if forHome, err := insert.IsForHome(w.Snapshot); err != nil {
 		return nil, err
 	} else if !forHome {

@@ -20,7 +20,7 @@ type interrupts struct {
 
 	mu         sync.Mutex
 	running    bool
-	command    *shards.Lasting
+	command    *shards.LongLivedContext
 	endCommand context.CancelCauseFunc
 }
 
@@ -32,7 +32,7 @@ func (i *interrupts) begin() context.Context {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.command == nil || i.command.Err() != nil {
-		i.command = new(shards.Lasting)
+		i.command = new(shards.LongLivedContext)
 		i.command.Context, i.endCommand = context.WithCancelCause(i.session)
 	}
 	i.running = true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -20,8 +21,6 @@ type killOrder struct {
 	User       string
 	Privileged bool
 }
-
-var killTopic = newTopic("kill", (*Engine).carryOut)
 
 // carryOut returns 0, or the number of MySQL's error.
 func (e *Engine) carryOut(_ context.Context, order killOrder) uint16 {
@@ -75,14 +74,14 @@ func (s *Session) kill(ctx context.Context, text *lex.Text, out *wire.Client) er
 
 func (e *Engine) deliver(ctx context.Context, order killOrder) (code uint16, err error) {
 	code = e.carryOut(ctx, order)
-	if code != mysql.ER_NO_SUCH_THREAD || seatOf(order.ID) == e.seat() {
+	if code != mysql.ER_NO_SUCH_THREAD || seatOf(order.ID) == e.Peers.Self().ID {
 		return code, nil
 	}
-	for _, other := range e.otherProxies(ctx) {
-		if other.Seat == seatOf(order.ID) && other.Leased {
-			code, err = killTopic.ask(ctx, e, peerOf(other), order)
+	for _, other := range e.Peers.Others(ctx) {
+		if other.ID == seatOf(order.ID) && other.HasLease {
+			code, err = e.topics.kill.Ask(ctx, other, order)
 			if err != nil {
-				return 0, unreachable(other, err)
+				return 0, cluster.Unreachable(other, err)
 			}
 		}
 	}

@@ -106,7 +106,7 @@ func (s *Session) lookUp(
 	query := selectByKey(l.table.BucketSQL(shardKey), entries.Table, func(i int) string { return fmt.Sprint("k", i) },
 		literals)
 	for _, asked = range owners {
-		result, err := conns.Fetch(ctx, asked, query)
+		result, err := conns.Fetch(ctx, shards.On(asked), query)
 		if err != nil {
 			return 0, false, err
 		} else if len(result.Rows) > 0 {
@@ -130,7 +130,7 @@ func (l lookup) confirm(ctx context.Context, conns *shards.Conns) (bool, error) 
 		if len(queries) == 0 {
 			continue
 		}
-		result, err := conns.Fetch(ctx, node, strings.Join(queries, " UNION ALL "))
+		result, err := conns.Fetch(ctx, shards.On(node), strings.Join(queries, " UNION ALL "))
 		if err != nil || len(result.Rows) != len(queries) {
 			return false, err
 		}

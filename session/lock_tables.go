@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -24,21 +24,21 @@ func (s *Session) lockTables(ctx context.Context, text *lex.Text, out *wire.Clie
 	if err != nil {
 		return err
 	}
-	s.holder.Unlock()
+	s.holder.UnlockTables()
 	s.holder.Release()
 	for name, access := range tables {
 		if err := s.addViewed(ctx, tables, name, access); err != nil {
 			return err
 		}
 	}
-	if err := s.holder.Lock(ctx, tables); err != nil {
+	if err := s.holder.LockTables(ctx, tables); err != nil {
 		return err
 	}
 	return s.replyOK(out, wire.OK{})
 }
 
-func (s *Session) tablesToLock(text *lex.Text) (map[schema.Name]catalog.Access, error) {
-	tables, aliases := map[schema.Name]catalog.Access{}, map[schema.Name]bool{}
+func (s *Session) tablesToLock(text *lex.Text) (map[schema.Name]mdl.Access, error) {
+	tables, aliases := map[schema.Name]mdl.Access{}, map[schema.Name]bool{}
 	w := words{text, 2}
 	for more := true; more; more = w.skip(",") {
 		name, next, err := s.statement(text).TableName(w.at)
@@ -51,9 +51,9 @@ func (s *Session) tablesToLock(text *lex.Text) (map[schema.Name]catalog.Access, 
 			alias.Table = text.Name(w.at)
 			w.at++
 		}
-		access := catalog.Read
+		access := mdl.Read
 		if w.skip("WRITE") {
-			access = catalog.Write
+			access = mdl.Write
 		} else if !w.skip("READ", "LOCAL") && !w.skip("READ") {
 			return nil, text.SyntaxError(w.at)
 		}
@@ -67,12 +67,12 @@ func (s *Session) tablesToLock(text *lex.Text) (map[schema.Name]catalog.Access, 
 
 // addViewed checks that a table can be locked and, if it is a view, adds what it reads.
 func (s *Session) addViewed(
-	ctx context.Context, tables map[schema.Name]catalog.Access, name schema.Name, access catalog.Access,
+	ctx context.Context, tables map[schema.Name]mdl.Access, name schema.Name, access mdl.Access,
 ) error {
-	if err := s.engine.catalog.Discover(ctx, name); err != nil {
+	if err := s.engine.Catalog.Discover(ctx, name); err != nil {
 		return err
 	}
-	shared := s.engine.catalog.Snapshot()
+	shared := s.engine.Catalog.Snapshot()
 	switch table := s.withTemporary(shared).Table(name); {
 	case shared.IsSystem(name.Database):
 		return sqlerr.Unsupported("LOCK TABLES on a system table")
@@ -111,9 +111,9 @@ func (s *Session) unlockTables(_ context.Context, text *lex.Text, out *wire.Clie
 	if err := (&words{text, 2}).end(); err != nil {
 		return err
 	}
-	if s.holder.Locked() {
+	if s.holder.HasLockedTables() {
 		err := s.commit()
-		s.holder.Unlock()
+		s.holder.UnlockTables()
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -40,25 +40,25 @@ func (s *Session) maintainOnNodes(
 	for _, item := range st.Split(st.From(afterLogOption(st) + 1)) {
 		name, next, err := st.TableName(item.From)
 		if err == nil {
-			err = s.engine.catalog.Discover(ctx, name)
+			err = s.engine.Catalog.Discover(ctx, name)
 		}
 		if err == nil && name.Database == schema.CatalogDatabase && !text.Is(0, "CHECK") {
-			err = statement.CheckWritable(s.engine.catalog.Snapshot(), name.Database)
+			err = statement.CheckWritable(s.engine.Catalog.Snapshot(), name.Database)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
-		if table := s.engine.catalog.Snapshot().Table(name); table != nil && table.View == "" {
+		if table := s.engine.Catalog.Snapshot().Table(name); table != nil && table.View == "" {
 			tables = append(tables, table)
 		}
 		if next < item.To {
 			break // the commas of a histogram clause part columns
 		}
 	}
-	if _, err := s.hold(ctx, catalog.Read); err != nil {
+	if _, err := s.hold(ctx, mdl.Read); err != nil {
 		return nil, nil, err
 	}
-	report, err = s.conns.Fetch(ctx, schema.Home, string(text.SQL))
+	report, err = s.conns.Fetch(ctx, shards.MetadataStore, string(text.SQL))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,15 +66,15 @@ func (s *Session) maintainOnNodes(
 	if !slices.ContainsFunc(tables, func(table *schema.Table) bool { return table.Placement != schema.Single }) {
 		return report, tables, nil
 	}
-	defer s.conns.Warnings() // only the home node's are the client's
+	defer s.conns.TakeWarnings() // only the home node's are the client's
 	homeRows := report.Rows
-	for node, address := range s.engine.catalog.Snapshot().Nodes[1:] {
-		other, err := s.conns.Fetch(ctx, node+1, string(text.SQL))
+	for node, address := range s.engine.Catalog.Snapshot().Nodes[1:] {
+		other, err := s.conns.Fetch(ctx, shards.On(node+1), string(text.SQL))
 		if err != nil {
 			return nil, nil, err
 		}
 		for _, row := range other.Rows {
-			if !slices.ContainsFunc(homeRows, func(said [][]byte) bool {
+			if !slices.ContainsFunc(homeRows, func(said shards.Row) bool {
 				return slices.EqualFunc(said, row, bytes.Equal)
 			}) {
 				row[len(row)-1] = append([]byte("Node "+address+": "), row[len(row)-1]...)
@@ -94,8 +94,8 @@ func (s *Session) flushTables(ctx context.Context, text *lex.Text, out *wire.Cli
 		return s.refuse(ctx, text,
 			"FLUSH TABLES with a lock: use LOCK TABLES, or a transaction WITH CONSISTENT SNAPSHOT")
 	}
-	for node := range s.engine.catalog.Snapshot().Nodes {
-		if _, err := s.conns.Fetch(ctx, node, string(text.SQL)); err != nil {
+	for node := range s.engine.Catalog.Snapshot().Nodes {
+		if _, err := s.conns.Fetch(ctx, shards.On(node), string(text.SQL)); err != nil {
 			return err
 		}
 	}

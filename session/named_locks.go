@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -21,13 +21,13 @@ const countNamedLocks = `SELECT COUNT(*) = 0 OR SUM(object_type = 'USER LEVEL LO
 
 // reviewLocks finds out whether the client holds any named lock. In doubt it is taken to.
 func (s *Session) reviewLocks(ctx context.Context) {
-	result, err := s.conns.Fetch(context.WithoutCancel(ctx), schema.Home, countNamedLocks)
+	result, err := s.conns.Fetch(context.WithoutCancel(ctx), shards.LockService, countNamedLocks)
 	s.home.holdsLocks = err != nil || unsigned(result.Rows[0][0]) != 0
 	if !s.home.holdsLocks {
 		s.setLockHolder(0)
 	} else {
-		s.conns.Soil(schema.Home)
-		s.setLockHolder(s.conns.ID(schema.Home))
+		s.conns.MarkDirty(shards.LockService)
+		s.setLockHolder(s.conns.ConnectionID(shards.LockService))
 	}
 	s.keepHome()
 	s.checkHome()
@@ -41,7 +41,7 @@ func (s *Session) setLockHolder(id uint32) {
 
 // withLockHolders makes IS_USED_LOCK() give a client's id rather than that of its connection to the node.
 func (s *Session) withLockHolders(ctx context.Context, text *lex.Text) (*lex.Text, error) {
-	if err := s.conns.Pin(ctx, schema.Home); err != nil {
+	if err := s.conns.Pin(ctx, shards.LockService); err != nil {
 		return nil, err
 	}
 	var edit edits
@@ -51,7 +51,7 @@ func (s *Session) withLockHolders(ctx context.Context, text *lex.Text) (*lex.Tex
 			continue
 		}
 		if cases == "" {
-			cases = fmt.Sprintf(" WHEN %d THEN %d", s.conns.ID(schema.Home), s.login.ID)
+			cases = fmt.Sprintf(" WHEN %d THEN %d", s.conns.ConnectionID(shards.LockService), s.login.ID)
 			for _, other := range s.allProcesses(ctx) {
 				if other.LockHolder != 0 {
 					cases += fmt.Sprintf(" WHEN %d THEN %d", other.LockHolder, other.ID)

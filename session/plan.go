@@ -67,7 +67,7 @@ func (s *Session) planFor(ctx context.Context, text *lex.Text) (*plan, error) {
 	if len(text.SQL) > maxCachedText || s.namesTemporary(text) {
 		return s.newPlan(ctx, text, nil)
 	}
-	key := s.planKey(text, s.engine.catalog.Snapshot().Version)
+	key := s.planKey(text, s.engine.Catalog.Snapshot().Version)
 	if p := s.engine.plans.get(key, text); p != nil {
 		if p.bound == nil {
 			return p, nil
@@ -216,7 +216,7 @@ func (s *Session) onlyNode(p *plan, param func(*rel.Param) types.Value) (int, bo
 		return 0, false
 	}
 	node, only := physical.OnlyNode(p.targets, p.snapshot, s.evaluator(param))
-	return node, only && (node == schema.Home || p.bound == nil || !p.bound.CallsStored)
+	return node, only && (node == schema.SingleOwner || p.bound == nil || !p.bound.CallsStored)
 }
 
 func (s *Session) evaluator(param func(*rel.Param) types.Value) physical.Evaluator {

@@ -11,11 +11,11 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/rel"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -31,7 +31,7 @@ func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.
 		}
 	}
 	if len(typed) > 0 {
-		if _, err := s.conns.Fetch(ctx, schema.Home, "SET "+strings.Join(typed, ", ")); err != nil {
+		if _, err := s.conns.Fetch(ctx, shards.Validator, "SET "+strings.Join(typed, ", ")); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Session) describe(ctx context.Context, text *lex.Text, traits sqlparse.
 	if text.Is(0, "DO") {
 		sql = text.Append([]byte("SELECT "), 1, len(text.Tokens))
 	}
-	result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("(%s\n) LIMIT 0", bytes.TrimRight(sql, "; \t\r\n")))
+	result, err := s.conns.Fetch(ctx, shards.Validator, fmt.Sprintf("(%s\n) LIMIT 0", bytes.TrimRight(sql, "; \t\r\n")))
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 	return func(call *rel.Call) (types.Type, error) {
 		s.conns.Use(s.state.engine)
 		defer s.conns.Use(s.state.relay)
-		defer s.conns.Warnings() // they are about this question, not the client's statement
+		defer s.conns.TakeWarnings() // they are about this question, not the client's statement
 		remote := physical.NewRemote(call, s.state.functions.Collation)
 		filling := physical.Filling{Connection: s.state.functions.Collation}
 		for _, hole := range remote.Expr.Values() {
@@ -136,7 +136,7 @@ func (s *Session) typer(ctx context.Context) rel.Typer {
 		if t.Kind != types.String {
 			return t, nil
 		}
-		result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT COLLATION(%s), COERCIBILITY(%[1]s)%s",
+		result, err := s.conns.Fetch(ctx, shards.Validator, fmt.Sprintf("SELECT COLLATION(%s), COERCIBILITY(%[1]s)%s",
 			expr, from))
 		if err != nil {
 			return t, err

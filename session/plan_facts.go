@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/rel"
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // repeatsHours reports whether the session's time zone may be one that puts its clocks back.
@@ -15,7 +15,7 @@ func (s *Session) repeatsHours(ctx context.Context, b *rel.Builder) bool {
 	if zone == "SYSTEM" {
 		name, known := s.engine.plans.systemZone.Load().(string)
 		if !known {
-			result, err := s.conns.Fetch(ctx, schema.Home, "SELECT @@system_time_zone LIMIT 1")
+			result, err := s.conns.Fetch(ctx, shards.Validator, "SELECT @@system_time_zone LIMIT 1")
 			if err != nil {
 				b.Fail(err)
 				return false
@@ -34,7 +34,7 @@ func (s *Session) isStoredFunction(ctx context.Context, b *rel.Builder, database
 	if _, builtIn := s.engine.plans.builtIn.Load(name); builtIn {
 		return false
 	}
-	result, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
+	result, err := s.conns.Fetch(ctx, shards.MetadataStore, fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
 		"WHERE routine_schema = _utf8mb4 X'%x' AND routine_name = '%s' AND routine_type = 'FUNCTION' LIMIT 1",
 		database, name))
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 func (s *Session) findTables(
 	ctx context.Context, p *plan, text *lex.Text, stmt *sqlparse.Statement,
 ) (spread bool, err error) {
-	p.snapshot = s.engine.catalog.Snapshot()
+	p.snapshot = s.engine.Catalog.Snapshot()
 	var names []schema.Name
 	if stmt != nil {
 		names = stmt.Tables(s.database)
@@ -30,10 +30,10 @@ func (s *Session) findTables(
 		} else if stmt != nil && name.Database != "" && !p.snapshot.Knows(name) && !stmt.Defines(name.Table) &&
 			!s.isTemporary(name) {
 			// It may be newer than the snapshot, and until it exists there is nothing to remember.
-			if err := s.engine.catalog.Discover(ctx, name); err != nil {
+			if err := s.engine.Catalog.Discover(ctx, name); err != nil {
 				return false, err
 			}
-			p.snapshot, p.singleUse = s.engine.catalog.Snapshot(), true
+			p.snapshot, p.singleUse = s.engine.Catalog.Snapshot(), true
 		}
 	}
 	if s.namesTemporary(text) {
@@ -49,7 +49,7 @@ func (s *Session) findTables(
 
 // namesSpread reports whether any word of a statement names a table of which the home node may not have all rows.
 func (s *Session) namesSpread(text *lex.Text) bool {
-	snapshot := s.withTemporary(s.engine.catalog.Snapshot())
+	snapshot := s.withTemporary(s.engine.Catalog.Snapshot())
 	return slices.ContainsFunc(s.wordsAsNames(text), func(name schema.Name) bool {
 		t := snapshot.Table(name)
 		return t != nil && (t.View != "" || t.Placement == schema.Sharded)

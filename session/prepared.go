@@ -8,10 +8,10 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
-	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -58,7 +58,7 @@ type prepared struct {
 	// longBytes counts the long data for the next execution, and longErr is what was wrong with it.
 	longBytes int
 	longErr   error
-	cursor    *shards.Cursor
+	cursor    *spill.Queue
 }
 
 func (p *prepared) closeCursor() {
@@ -112,7 +112,7 @@ type descriptionKey struct {
 // describePrepared finds a statement's markers and has it described. Descriptions are shared, since
 // many drivers prepare a statement anew for each execution.
 func (s *Session) describePrepared(ctx context.Context, p *prepared) error {
-	text, version := new(lex.Text), s.engine.catalog.Snapshot().Version
+	text, version := new(lex.Text), s.engine.Catalog.Snapshot().Version
 	switch err := text.Scan([]byte(p.sql), p.mode); {
 	case err != nil:
 		return err
@@ -206,7 +206,7 @@ func (s *Session) runPrepared(
 		p.respell(s.state.mode, s.state.charsets)
 		ps.bytes += len(p.sql)
 	}
-	if p.respelled || p.version != s.engine.catalog.Snapshot().Version {
+	if p.respelled || p.version != s.engine.Catalog.Snapshot().Version {
 		if err := s.describePrepared(ctx, p); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (s *Session) Execute(packet []byte, out *wire.Client) {
 			return errMalformedPacket
 		}
 		if wantsCursor && len(p.description.Columns) > 0 {
-			p.cursor = shards.NewCursor()
+			p.cursor = s.conns.NewQueue(cursorMemory)
 			out.Cursor = p.cursor.Add
 		}
 		ps.running, out.Binary = p, true
@@ -182,3 +182,6 @@ func (p *prepared) needsNoConversion() bool {
 	}
 	return true
 }
+
+// cursorMemory is how much of a cursor's rows is kept in memory.
+const cursorMemory = 1 << 20

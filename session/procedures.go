@@ -26,12 +26,12 @@ type ownProcedure struct {
 var ownProcedures = map[string]ownProcedure{
 	"add_node": {1, (*Session).addNode},
 	"rebalance": {0, func(s *Session, ctx context.Context, request ddl.Request, _ []string) (ddl.Result, error) {
-		return ddl.Rebalance(ctx, s.engine.catalog, request)
+		return ddl.Rebalance(ctx, s.engine.Services, request)
 	}},
 	"drain_node": {
 		1, func(s *Session, ctx context.Context, request ddl.Request, arguments []string) (ddl.Result, error) {
 			request.Shown = fmt.Sprintf("CALL shoal.drain_node('%s')", arguments[0])
-			return ddl.DrainNode(ctx, s.engine.catalog, request, arguments[0])
+			return ddl.DrainNode(ctx, s.engine.Services, request, arguments[0])
 		},
 	},
 	"cancel_job": {1, func(s *Session, ctx context.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
@@ -39,7 +39,7 @@ var ownProcedures = map[string]ownProcedure{
 		if err != nil {
 			return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "shoal.cancel_job takes an id from shoal.jobs")
 		}
-		return ddl.Result{}, ddl.Cancel(ctx, s.engine.catalog, id)
+		return ddl.Result{}, ddl.Cancel(ctx, s.engine.Services, id)
 	}},
 }
 
@@ -53,7 +53,7 @@ func (s *Session) callsOwn(text *lex.Text) bool {
 		return false
 	}
 	name, _, err := s.statement(text).TableName(1)
-	return err == nil && s.engine.catalog.Snapshot().Fold(name).Database == schema.CatalogDatabase
+	return err == nil && s.engine.Catalog.Snapshot().Fold(name).Database == schema.CatalogDatabase
 }
 
 func (s *Session) callOwn(ctx context.Context, text *lex.Text, out *wire.Client) error {
@@ -62,7 +62,7 @@ func (s *Session) callOwn(ctx context.Context, text *lex.Text, out *wire.Client)
 	procedure, known := ownProcedures[strings.ToLower(name.Table)]
 	if !known {
 		return sqlerr.New(mysql.ER_SP_DOES_NOT_EXIST, "PROCEDURE %s does not exist", name)
-	} else if s.holder.Locked() {
+	} else if s.holder.HasLockedTables() {
 		return sqlerr.New(mysql.ER_LOCK_OR_ACTIVE_TRANSACTION,
 			"Can't execute the given command because you have active locked tables or an active transaction")
 	}
@@ -102,7 +102,7 @@ func (s *Session) argumentsOf(ctx context.Context, text *lex.Text, at int) (argu
 			return nil, sqlerr.Unsupported("a subquery in the arguments of a procedure of Shoal's")
 		}
 		err := s.asAccount(ctx, func() error {
-			value, err := s.conns.Fetch(ctx, schema.Home, "SELECT CAST(CONVERT(("+st.Source(item)+
+			value, err := s.conns.Fetch(ctx, shards.Validator, "SELECT CAST(CONVERT(("+st.Source(item)+
 				") USING utf8mb4) AS BINARY) LIMIT 1")
 			if err == nil {
 				arguments = append(arguments, string(value.Rows[0][0]))
@@ -122,5 +122,5 @@ func (s *Session) addNode(ctx context.Context, request ddl.Request, arguments []
 		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "Incorrect arguments to shoal.add_node: %v", err)
 	}
 	request.Shown = fmt.Sprintf("CALL shoal.add_node('mysql://%s@%s')", url.User(node.User), node.Address)
-	return ddl.AddNode(ctx, s.engine.catalog, request, node)
+	return ddl.AddNode(ctx, s.engine.Services, request, node)
 }

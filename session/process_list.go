@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
@@ -71,10 +72,6 @@ type listedProcess struct {
 	SQL *string
 }
 
-var processesTopic = newTopic("processes", func(e *Engine, _ context.Context, _ struct{}) []listedProcess {
-	return e.ownProcesses()
-})
-
 func (e *Engine) ownProcesses() (list []listedProcess) {
 	for _, s := range e.allSessions() {
 		p, login := s.process.read(), &s.login
@@ -92,7 +89,7 @@ func (e *Engine) ownProcesses() (list []listedProcess) {
 
 // allProcesses returns the sessions of all proxies, by their ids.
 func (s *Session) allProcesses(ctx context.Context) []listedProcess {
-	list := append(s.engine.ownProcesses(), gather(ctx, s.engine, processesTopic, s.warn)...)
+	list := append(s.engine.ownProcesses(), cluster.Gather(ctx, s.engine.topics.processes, s.warn)...)
 	slices.SortFunc(list, func(a, b listedProcess) int { return cmp.Compare(a.ID, b.ID) })
 	return list
 }

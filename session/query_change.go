@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -38,8 +39,8 @@ func (s *Session) change(ctx context.Context, p *plan, text *lex.Text, out *wire
 		}
 	}
 	way, nodes := s.wayOfChange(p, text)
-	if way == relayed && nodes[0] != schema.Home {
-		if err := s.relay(ctx, nodes[0], text.SQL, out); !dml.NeedsHome(err) {
+	if way == relayed && nodes[0] != schema.SingleOwner {
+		if err := s.relay(ctx, shards.On(nodes[0]), text.SQL, out); !dml.NeedsHome(err) {
 			return err
 		}
 		way = computed
@@ -70,7 +71,7 @@ const (
 // wayOfChange returns the simplest way that gives a statement MySQL's outcome, and the nodes that it reads.
 func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
 	if p.bound == nil {
-		return relayed, []int{schema.Home}
+		return relayed, []int{schema.SingleOwner}
 	}
 	w, st, param := p.bound.Write, s.statement(text), s.parameters(text)
 	disturbs := slices.ContainsFunc(w.Assigned, func(c *rel.Column) bool {
@@ -89,7 +90,7 @@ func (s *Session) wayOfChange(p *plan, text *lex.Text) (way, []int) {
 	local := !disturbs && scans >= w.Scans && len(w.Tables) > 0
 	if node, single := s.onlyNode(p, param); single && local && !copied {
 		// A node reports the LAST_INSERT_ID(expr) of an UPDATE, but nothing else that is assigned.
-		if node == schema.Home || !p.traits.UsesSessionState ||
+		if node == schema.SingleOwner || !p.traits.UsesSessionState ||
 			!p.traits.Assigns && (w.Assigned != nil || !st.Assigns(st.From(0))) {
 			return relayed, []int{node}
 		}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/vexec"
 )
@@ -107,10 +107,10 @@ func (s *Session) runAndWarn(
 
 func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution, emit func(*vexec.Batch) error) error {
 	if p.bound.CallsStored { // which may write
-		if _, err := s.hold(ctx, catalog.Write); err != nil {
+		if _, err := s.hold(ctx, mdl.Write); err != nil {
 			return err
 		}
-		defer s.conns.Wrote(schema.Home)
+		defer s.conns.MarkWritten(shards.SingleTables)
 	}
 	var err error
 	x.Located, err = s.beforeRead(ctx, p, x.Param)
@@ -138,7 +138,7 @@ func (s *Session) runExecution(ctx context.Context, p *plan, x *vexec.Execution,
 		}
 		return emit(b)
 	})
-	return cmp.Or(err, s.tx.LeaveGate(), killed())
+	return cmp.Or(err, s.tx.ReleaseBarrier(), killed())
 }
 
 // onlyRow returns the row of a query, which is nil if it has none, and the number of rows found.

@@ -7,6 +7,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/bind"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -110,7 +111,7 @@ func (r *result) end(skipped uint64) error {
 
 // relayQuery has a node answer a statement, and counts the rows that its OFFSET skipped as found.
 func (s *Session) relayQuery(ctx context.Context, node int, p *plan, text *lex.Text, out *wire.Client) error {
-	err := s.relay(ctx, node, text.SQL, out)
+	err := s.relay(ctx, shards.On(node), text.SQL, out)
 	offset := sqlparse.FinalOffset(text)
 	if err != nil || offset == 0 || p.traits.Writes {
 		return err
@@ -120,7 +121,7 @@ func (s *Session) relayQuery(ctx context.Context, node int, p *plan, text *lex.T
 	}
 	// Only the node knows how many there were to skip. The client has had its reply, so a failure
 	// is for its next statement to meet.
-	if result, err := s.conns.Fetch(ctx, node, "SELECT FOUND_ROWS() LIMIT 1"); err == nil {
+	if result, err := s.conns.Fetch(ctx, shards.On(node), "SELECT FOUND_ROWS() LIMIT 1"); err == nil {
 		s.foundRows, _ = strconv.ParseUint(string(result.Rows[0][0]), 10, 64)
 	}
 	return nil

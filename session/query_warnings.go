@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/shoal-sql/shoal/internal/rel"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -18,7 +18,7 @@ var deprecations = []uint16{1287, 1681, 3719, 3720, 3778}
 
 // notices returns the warnings of the statement that the home node has just described.
 func (s *Session) notices(ctx context.Context) ([]sqlerr.Warning, error) {
-	result, err := s.conns.Fetch(ctx, schema.Home, "SHOW WARNINGS")
+	result, err := s.conns.Fetch(ctx, shards.Validator, "SHOW WARNINGS")
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (s *Session) passOnNotices(ctx context.Context) (bool, error) {
 // settleWarnings takes the nodes' warnings for a query that the engine has run. One that does not
 // depend on a row comes from every node, and is kept only as often as one MySQL raises it.
 func (s *Session) settleWarnings(ctx context.Context, p *plan, text *lex.Text, notices []sqlerr.Warning) {
-	warnings, raised := s.conns.CountedWarnings()
+	warnings, raised := s.conns.TakeCountedWarnings()
 	unlisted := raised - len(warnings)
 	warnings = slices.DeleteFunc(warnings, func(w sqlerr.Warning) bool {
 		return slices.Contains(deprecations, w.Code) || slices.Contains(notices, w)
@@ -78,8 +78,8 @@ func (s *Session) warningsWithoutRows(ctx context.Context, p *plan, text *lex.Te
 	}
 	defer s.conns.Use(s.state.engine)
 	s.conns.Use(s.state.relay)
-	_, err := s.conns.Fetch(ctx, schema.Home, "EXPLAIN "+string(sqlparse.WithoutInto(text)))
-	warnings := s.conns.Warnings()
+	_, err := s.conns.Fetch(ctx, shards.Validator, "EXPLAIN "+string(sqlparse.WithoutInto(text)))
+	warnings := s.conns.TakeWarnings()
 	if err == nil {
 		return warnings
 	}

@@ -73,7 +73,7 @@ func (s *Session) announceRead(ctx context.Context, p *plan, read txn.Read) erro
 		})
 	}
 	if !s.mayWrite {
-		s.conns.OnlyReads()
+		s.conns.MarkReadOnly()
 	}
 	read.Mode, read.Options = s.snapshotMode(), txn.OptionsOf(s.state.relay)
 	return s.tx.BeforeRead(ctx, read)

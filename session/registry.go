@@ -2,12 +2,14 @@ package session
 
 import (
 	"context"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/metrics"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
@@ -28,7 +30,7 @@ type clientRegistry struct {
 	counts                             statementCounts
 
 	draining atomic.Bool
-	peers    peers
+	topics   topics
 
 	descriptions *lru.Cache[descriptionKey, wire.Prepared]
 	programs     programsCache
@@ -41,8 +43,9 @@ func (e *Engine) ExpectClients(limit int) { e.maxConnections = limit }
 
 func (e *Engine) initRegistry() {
 	e.started = time.Now()
+	e.addTopics()
 	e.descriptions, _ = lru.New[descriptionKey, wire.Prepared](sharedDescriptions) // fails only for a size of zero
-	e.programs.cluster, e.surveys = e.cluster.Reserve(1), e.cluster.Reserve(1)
+	e.programs.cluster, e.surveys = e.Nodes.Reserve(1), e.Nodes.Reserve(1)
 }
 
 // Connect counts a new client and reports whether there is room for it. If so, [Engine.Disconnect] must follow.
@@ -67,7 +70,7 @@ func (e *Engine) Disconnect() { e.connected.Add(-1) }
 func (e *Engine) CountFailedLogin() { e.failedLogins.Add(1) }
 
 // Administers reports whether an account may see the catalog's database, and so all that goes on.
-func (e *Engine) Administers(ctx context.Context, account catalog.AccountName) (bool, error) {
+func (e *Engine) Administers(ctx context.Context, account accounts.Name) (bool, error) {
 	rights, err := e.directory.Rights(account)
 	if err != nil {
 		return false, err
@@ -82,26 +85,47 @@ func (e *Engine) Drain() { e.draining.Store(true) }
 func (e *Engine) Draining() bool { return e.draining.Load() }
 
 // InTransaction reports whether the client is in the middle of a transaction or of LOCK TABLES.
-func (s *Session) InTransaction() bool { return s.tx.Open() || s.holder.Locked() }
+func (s *Session) InTransaction() bool { return s.tx.Open() || s.holder.HasLockedTables() }
 
 // A connection id is the proxy's seat and a counter. It fits the signed integer that some drivers keep it in.
-const idsPerSeat = (1 << 31) / (catalog.Seats + 1)
+const idsPerSeat = (1 << 31) / (cluster.MaxProxyID + 1)
 
 func seatOf(id uint32) int { return int(id / idsPerSeat) }
-
-func (e *Engine) seat() int {
-	if self := e.peers.self.Load(); self != nil {
-		return self.Seat
-	}
-	return 0
-}
 
 // NewConnectionID returns an id that no session of any proxy has.
 func (e *Engine) NewConnectionID() uint32 {
 	for {
-		id := uint32(e.seat())*idsPerSeat + e.lastID.Add(1)%idsPerSeat
+		id := uint32(e.Peers.Self().ID)*idsPerSeat + e.lastID.Add(1)%idsPerSeat
 		if _, taken := e.sessions.Load(id); !taken && id != 0 {
 			return id
+		}
+	}
+}
+
+type topics struct {
+	kill       cluster.Topic[killOrder, uint16]
+	processes  cluster.Topic[struct{}, []listedProcess]
+	statements cluster.Topic[struct{}, []metrics.Summary]
+	vitals     cluster.Topic[struct{}, Vitals]
+}
+
+func (e *Engine) addTopics() {
+	e.topics = topics{
+		kill: cluster.NewTopic(e.Peers, "kill", e.carryOut),
+		processes: cluster.NewTopic(e.Peers, "processes", func(context.Context, struct{}) []listedProcess {
+			return e.ownProcesses()
+		}),
+		statements: cluster.NewTopic(e.Peers, "statements", func(context.Context, struct{}) []metrics.Summary {
+			return e.Statements.Summaries()
+		}),
+		vitals: cluster.NewTopic(e.Peers, "vitals", func(context.Context, struct{}) Vitals { return e.Vitals() }),
+	}
+	e.Peers.OnNewID = func(id int) {
+		slog.Warn("another proxy has taken this one's range of connection ids; disconnecting the clients")
+		for _, s := range e.allSessions() {
+			if seatOf(s.login.ID) != id {
+				s.Kill()
+			}
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
@@ -23,11 +23,11 @@ func init() {
 }
 
 // NodeStates returns how each node looks from this proxy, the home node first.
-func (e *Engine) NodeStates() []shards.NodeState { return e.cluster.States() }
+func (e *Engine) NodeStates() []shards.NodeState { return e.Nodes.States() }
 
 func (e *Engine) nodeRows(context.Context, func(sqlerr.Warning)) (rows [][]any) {
 	buckets := map[int]int{}
-	for _, owner := range e.catalog.Snapshot().Owners {
+	for _, owner := range e.Catalog.Snapshot().Owners {
 		buckets[owner]++
 	}
 	for i, node := range e.NodeStates() {
@@ -42,7 +42,7 @@ func (e *Engine) nodeRows(context.Context, func(sqlerr.Warning)) (rows [][]any) 
 			ping = inMilliseconds(node.RoundTrip)
 		}
 		rows = append(rows, []any{
-			node.Address, state, i == schema.Home, buckets[i], version, ping, node.Open, node.InUse,
+			node.Address, state, i == shards.MetadataStore.Node(), buckets[i], version, ping, node.Open, node.InUse,
 			inUTC(node.Since), failure,
 		})
 	}
@@ -60,36 +60,32 @@ type Vitals struct {
 	txn.Counts
 }
 
-var vitalsTopic = newTopic("vitals", func(e *Engine, _ context.Context, _ struct{}) Vitals { return e.Vitals() })
-
 // Vitals returns this proxy's state and counts.
 func (e *Engine) Vitals() Vitals {
 	v := Vitals{
-		InTouch: e.catalog.InTouch(), Draining: e.Draining(), Leads: e.Leads(), Clients: e.connected.Load(),
+		InTouch: e.Member.InTouch(), Draining: e.Draining(), Leads: e.Peers.IsLeader(), Clients: e.connected.Load(),
 		Calls: e.counts.all.Load(), Arrivals: e.arrivals.Load(), FailedLogins: e.failedLogins.Load(),
 		TurnedAway: e.turnedAway.Load(),
-		Counts:     e.transactions.Counts(),
+		Counts:     e.Transactions.Counts(),
 	}
-	if ring := e.peers.ring.Load(); ring != nil {
-		v.Peers = len(ring.Others())
-	}
+	v.Peers = e.Peers.Reachable()
 	return v
 }
 
 func (e *Engine) proxyRows(ctx context.Context, _ func(sqlerr.Warning)) (rows [][]any) {
-	self := e.peers.self.Load()
-	if self == nil {
+	self := e.Peers.Self()
+	if self.ID == 0 {
 		return nil
 	}
-	replies := append(vitalsTopic.askOthers(ctx, e, struct{}{}), reply[Vitals]{from: *self, answer: e.Vitals()})
-	slices.SortFunc(replies, func(a, b reply[Vitals]) int { return cmp.Compare(a.from.Seat, b.from.Seat) })
+	replies := append(e.topics.vitals.AskOthers(ctx, struct{}{}), cluster.Reply[Vitals]{From: self, Answer: e.Vitals()})
+	slices.SortFunc(replies, func(a, b cluster.Reply[Vitals]) int { return cmp.Compare(a.From.ID, b.From.ID) })
 	for _, r := range replies {
 		var state string
 		var leads, clients, calls any
-		switch p, v := r.from, r.answer; {
-		case r.err != nil && p.Leased:
+		switch p, v := r.From, r.Answer; {
+		case r.Err != nil && p.HasLease:
 			state = "unreachable"
-		case r.err != nil:
+		case r.Err != nil:
 			state = "lost"
 		case v.Draining:
 			state = "draining"
@@ -98,12 +94,12 @@ func (e *Engine) proxyRows(ctx context.Context, _ func(sqlerr.Warning)) (rows []
 		default:
 			state = "serving"
 		}
-		if r.err == nil {
-			leads, clients, calls = r.answer.Leads, r.answer.Clients, r.answer.Calls
+		if r.Err == nil {
+			leads, clients, calls = r.Answer.Leads, r.Answer.Clients, r.Answer.Calls
 		}
-		p := r.from
+		p := r.From
 		rows = append(rows, []any{
-			p.Seat, p.Clients, state, p.Name == self.Name, leads, clients, calls, orNull(p.HTTP), p.Gossip, p.Version,
+			p.ID, p.Clients, state, p.Name == self.Name, leads, clients, calls, orNull(p.HTTP), p.Gossip, p.Version,
 			inUTC(p.Started),
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/metrics"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
@@ -18,12 +19,9 @@ func init() {
 	}, (*Engine).statementRows}
 }
 
-var statementsTopic = newTopic("statements", func(e *Engine, _ context.Context, _ struct{}) []metrics.Summary {
-	return e.Statements.Summaries()
-})
-
 func (e *Engine) statementRows(ctx context.Context, warn func(sqlerr.Warning)) (rows [][]any) {
-	for _, s := range metrics.Rank(append(e.Statements.Summaries(), gather(ctx, e, statementsTopic, warn)...)) {
+	for _, s := range metrics.Rank(append(e.Statements.Summaries(), cluster.Gather(ctx, e.topics.statements,
+		warn)...)) {
 		rows = append(rows, []any{
 			orNull(s.Database), s.Text, s.Calls, s.Failed,
 			inMilliseconds(s.Took), inMilliseconds(s.Took / time.Duration(s.Calls)), inMilliseconds(s.Longest),

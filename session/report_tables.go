@@ -10,6 +10,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 func init() {
@@ -34,7 +35,7 @@ type spread struct {
 }
 
 func (e *Engine) readSpread(ctx context.Context, warn func(sqlerr.Warning)) spread {
-	s := spread{snapshot: e.catalog.Snapshot()}
+	s := spread{snapshot: e.Catalog.Snapshot()}
 	s.tables = slices.DeleteFunc(slices.Collect(maps.Values(s.snapshot.Tables)), func(t *schema.Table) bool {
 		return t.View != "" || s.snapshot.IsSystem(t.Database)
 	})
@@ -49,7 +50,7 @@ func (e *Engine) readSpread(ctx context.Context, warn func(sqlerr.Warning)) spre
 	var asking sync.WaitGroup
 	for node := range s.sizes {
 		asking.Go(func() {
-			result, err := conns.Fetch(ctx, node,
+			result, err := conns.Fetch(ctx, shards.On(node),
 				`SELECT table_schema, table_name, table_rows, data_length + index_length FROM information_schema.tables
 				WHERE table_type = 'BASE TABLE' AND table_schema NOT IN ('mysql', 'sys', 'performance_schema', 'shoal')`)
 			failures[node] = err
@@ -92,7 +93,7 @@ func (e *Engine) tableRows(ctx context.Context, warn func(sqlerr.Warning)) (rows
 		complete := true
 		for node, sizes := range s.holders(t) {
 			complete, total.bytes = complete && sizes != nil, total.bytes+sizes[t.Name].bytes
-			if t.Placement == schema.Sharded || node == schema.Home {
+			if t.Placement == schema.Sharded || node == schema.SingleOwner {
 				total.rows += sizes[t.Name].rows
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -79,7 +80,7 @@ func (s *Session) reportAt(text *lex.Text, i int) (name string, start int) {
 	if text.Is(i-1, ".") {
 		named.Database, start = text.Name(i-2), i-2
 	}
-	named = s.engine.catalog.Snapshot().Fold(named)
+	named = s.engine.Catalog.Snapshot().Fold(named)
 	if named.Database != schema.CatalogDatabase || reports[named.Table].rows == nil {
 		return "", i
 	}
@@ -89,7 +90,7 @@ func (s *Session) reportAt(text *lex.Text, i int) (name string, start int) {
 // declareReports gives the home node the views that it lacks. Read there, as by a stored program, they
 // fail rather than seem empty.
 func (e *Engine) declareReports(ctx context.Context) error {
-	conns := e.catalog.NewConns()
+	conns := e.Catalog.NewConns()
 	defer conns.Finish()
 	for name, r := range reports {
 		if _, err := conns.Describe(ctx, fmt.Appendf(nil, "SELECT %s FROM shoal.`%s`", strings.Join(r.names(), ", "),
@@ -99,7 +100,7 @@ func (e *Engine) declareReports(ctx context.Context) error {
 		sql := fmt.Sprintf("CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.`%s` AS SELECT * FROM "+
 			"JSON_TABLE('[[]]', '$[*]' COLUMNS (%s PATH '$[0]')) report "+
 			"WHERE (SELECT 1 UNION ALL SELECT 2)", name, strings.Join(r.columns, " PATH '$[0]', "))
-		if _, err := conns.Fetch(ctx, schema.Home, sql); err != nil {
+		if _, err := conns.Fetch(ctx, shards.MetadataStore, sql); err != nil {
 			return fmt.Errorf("creating the view shoal.%s: %w", name, err)
 		}
 	}
@@ -131,7 +132,7 @@ func (e *Engine) Report(ctx context.Context, name string) (rows []map[string]any
 func (e *Engine) recentJobs(ctx context.Context, warn func(sqlerr.Warning)) (names []string, rows [][]any) {
 	conns := e.surveys.NewConns()
 	defer conns.Finish()
-	result, err := conns.Fetch(ctx, schema.Home,
+	result, err := conns.Fetch(ctx, shards.MetadataStore,
 		"SELECT * FROM shoal.jobs ORDER BY ended_at IS NULL DESC, id DESC LIMIT 10")
 	if err != nil {
 		warn(warningOf(err))

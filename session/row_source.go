@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/vexec"
@@ -14,16 +13,18 @@ import (
 // in an interface allocates nothing.
 type rowSource struct{ conns *shards.Conns }
 
-func (s rowSource) Pin(ctx context.Context, node int) error { return s.conns.Pin(ctx, node) }
+func (s rowSource) Pin(ctx context.Context, node int) error { return s.conns.Pin(ctx, shards.On(node)) }
 
 func (s rowSource) Start(ctx context.Context, node int, sql []byte) (vexec.Rows, error) {
-	return asRows(s.conns.Start(ctx, node, sql))
+	return asRows(s.conns.Start(ctx, shards.On(node), sql))
 }
 
 func (s rowSource) StartPrepared(
 	ctx context.Context, node int, sql []byte, params *wire.Binding,
 ) (vexec.Rows, bool, error) {
-	rows, err := asRows(s.conns.StartExecution(ctx, node, shards.Execution{SQL: string(sql), Binding: params}))
+	rows, err := asRows(s.conns.StartExecution(ctx, shards.On(node), shards.Execution{
+		SQL: string(sql), Binding: params,
+	}))
 	if errors.Is(err, shards.ErrNotPrepared) {
 		return nil, false, nil
 	}
@@ -31,11 +32,11 @@ func (s rowSource) StartPrepared(
 }
 
 func (s rowSource) Evaluate(ctx context.Context, sql []byte) (vexec.Rows, error) {
-	return asRows(s.conns.Query(ctx, schema.Evaluator, sql))
+	return asRows(s.conns.Query(ctx, shards.Validator, sql))
 }
 
 func (s rowSource) Variable(ctx context.Context, name string) (string, error) {
-	result, err := s.conns.Fetch(ctx, schema.Evaluator, "SELECT @@"+name)
+	result, err := s.conns.Fetch(ctx, shards.Validator, "SELECT @@"+name)
 	if err != nil {
 		return "", err
 	}

@@ -8,8 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -22,7 +21,7 @@ type Login struct {
 	ID               uint32
 	User, Host, Port string
 	// Account is the one that User and Host matched.
-	Account catalog.AccountName
+	Account accounts.Name
 	// Unconfirmed says that the proxy could not tell whether its accounts were the latest.
 	Unconfirmed bool
 	// Cipher and TLSVersion are empty without TLS.
@@ -68,8 +67,8 @@ type Session struct {
 
 // Open starts a session, which ends with ctx at the latest. It fails if the database does not exist.
 func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
-	s := &Session{engine: e, login: login, conns: e.cluster.NewConns()}
-	s.tx = e.transactions.NewTx(s.conns, s.interrupts.interruptWith)
+	s := &Session{engine: e, login: login, conns: e.Nodes.NewConns()}
+	s.tx = e.Transactions.NewTx(s.conns, s.interrupts.interruptWith)
 	if err := s.reset(); err != nil {
 		return nil, err
 	}
@@ -81,9 +80,9 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		s.state.setDatabase(s.database)
 	}
 	s.interrupts.init(ctx)
-	s.holder = e.catalog.NewHolder(s.Kill)
+	s.holder = e.Locks.NewOwner(s.Kill)
 	if login.Unconfirmed {
-		s.holder.Distrust()
+		s.holder.MarkUnconfirmed()
 	}
 	s.publish(nil)
 	s.tracked = s.trackedState()
@@ -96,7 +95,7 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 func (s *Session) reset() (err error) {
 	collation := s.login.Collation
 	_, known := types.CollationByName(collation.Name())
-	if !known || s.engine.defaults.mode.MariaDB && strings.Contains(collation.Name(), "_0900_") {
+	if !known || !s.conns.Dialect().HasCollation(collation.Name()) {
 		collation, _ = types.DefaultCollation("utf8mb4")
 	}
 	values := map[string]variable{
@@ -222,7 +221,8 @@ func (s *Session) chooseDatabase(ctx context.Context, name []byte) error {
 	}
 	return s.asAccount(ctx, func() error {
 		s.conns.Use(s.state.engine.WithDatabase("")) // the account may have lost its right to the present one
-		result, err := s.conns.Fetch(ctx, schema.Home, "SHOW CREATE DATABASE "+lex.QuoteName(s.inUTF8(name)))
+		result, err := s.conns.Fetch(ctx, shards.PrivilegeChecker,
+			"SHOW CREATE DATABASE "+lex.QuoteName(s.inUTF8(name)))
 		if err != nil {
 			return s.unshadowed(err)
 		}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -134,8 +134,6 @@ var storedAs = map[string]string{
 	"character_set_connection": "collation_connection",
 	"character_set_database":   "collation_database",
 	"character_set_server":     "collation_server",
-	// MariaDB's names
-	"tx_isolation": "transaction_isolation", "tx_read_only": "transaction_read_only",
 }
 
 // nextTransaction is the scope of a characteristic that is spelled with @@ and nothing else.
@@ -171,7 +169,7 @@ func (s *Session) addSystemAssignment(
 		return nil
 	}
 	list.system = append(list.system, assignment)
-	list.named = append(list.named, cmp.Or(storedAs[name], name))
+	list.named = append(list.named, cmp.Or(storedAs[name], s.conns.Dialect().Variable(name)))
 	return nil
 }
 
@@ -185,10 +183,10 @@ func (s *Session) trySystemVariables(ctx context.Context, list *assignments) (st
 	conns := cmp.Or(rights.Shadow, s.engine.trials).NewConns()
 	defer conns.Finish()
 	conns.Use(s.state.relay)
-	if _, err := conns.Fetch(ctx, schema.Home, "SET "+strings.Join(list.system, ", ")); err != nil {
+	if _, err := conns.Fetch(ctx, shards.Validator, "SET "+strings.Join(list.system, ", ")); err != nil {
 		return state{}, err
 	}
-	for _, warning := range conns.Warnings() {
+	for _, warning := range conns.TakeWarnings() {
 		s.warn(warning)
 	}
 	values, err := readVariables(ctx, conns, slices.Concat(followedVariables, list.named))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -53,7 +52,7 @@ func (s *Session) show(ctx context.Context, text *lex.Text, out *wire.Client) er
 	} else if amend != nil {
 		return s.showAmended(ctx, text, amend, out)
 	}
-	return s.relay(ctx, schema.Home, text.SQL, out)
+	return s.relay(ctx, shards.MetadataStore, text.SQL, out)
 }
 
 func hasSubquery(text *lex.Text) bool {
@@ -77,7 +76,7 @@ func (s *Session) showAmended(ctx context.Context, text *lex.Text, amend amendme
 		}
 		end, condition = where, string(text.Append(nil, where+1, end))
 	}
-	shown, err := s.conns.Fetch(ctx, schema.Home, string(text.Append(nil, 0, end)))
+	shown, err := s.conns.Fetch(ctx, shards.MetadataStore, string(text.Append(nil, 0, end)))
 	if err != nil {
 		return err
 	}
@@ -117,5 +116,5 @@ func (s *Session) describeOrExplain(ctx context.Context, text *lex.Text, out *wi
 	if !text.IsName(1) || text.IsAny(1, explainedKeywords...) || len(text.Tokens) > end+1 {
 		return s.explain(ctx, text, out)
 	}
-	return s.relay(ctx, schema.Home, text.SQL, out)
+	return s.relay(ctx, shards.MetadataStore, text.SQL, out)
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -26,7 +25,7 @@ func tableOf(columns []string, rows [][]*string, more ...string) string {
 }
 
 // rowsWhere has the home node choose the rows that meet a condition of the client's.
-func (s *Session) rowsWhere(ctx context.Context, shown *shards.Result, condition string) ([][][]byte, error) {
+func (s *Session) rowsWhere(ctx context.Context, shown *shards.Result, condition string) ([]shards.Row, error) {
 	var columns []string
 	for _, column := range shown.Columns {
 		declared := "TEXT CHARACTER SET utf8mb4"
@@ -49,13 +48,13 @@ func (s *Session) rowsWhere(ctx context.Context, shown *shards.Result, condition
 			}
 		}
 	}
-	chosen, err := s.conns.Fetch(ctx, schema.Home,
+	chosen, err := s.conns.Fetch(ctx, shards.Validator,
 		fmt.Sprintf("SELECT `#` FROM %s shown WHERE (%s) ORDER BY 1 LIMIT %d",
 			tableOf(columns, rows, "`#` FOR ORDINALITY"), condition, uint64(math.MaxUint64)))
 	if err != nil {
 		return nil, err
 	}
-	var kept [][][]byte
+	var kept []shards.Row
 	for _, row := range chosen.Rows {
 		kept = append(kept, shown.Rows[unsigned(row[0])-1])
 	}

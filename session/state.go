@@ -10,15 +10,16 @@ import (
 	"time"
 
 	"github.com/shoal-sql/shoal/functions"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // state is a client's system variables, in the forms that Shoal and the nodes need them.
 type state struct {
+	dialect   dialect.Dialect
 	functions functions.Settings
 	mode      lex.Mode
 	charsets  lex.Charsets
@@ -72,7 +73,7 @@ func readVariables(ctx context.Context, conns *shards.Conns, names []string) (ma
 	for _, name := range names {
 		list = append(list, "CAST(@@"+name+" AS BINARY), COERCIBILITY(@@"+name+")")
 	}
-	result, err := conns.Fetch(ctx, schema.Home, "SELECT "+strings.Join(list, ", ")+" LIMIT 1")
+	result, err := conns.Fetch(ctx, shards.Validator, "SELECT "+strings.Join(list, ", ")+" LIMIT 1")
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func readVariables(ctx context.Context, conns *shards.Conns, names []string) (ma
 		case text == nil:
 			values[name] = variable{literal: "NULL"}
 		case slices.Contains(coercibility, '0'+byte(types.FromNumber)):
-			// MariaDB shows a switch as a word when it is cast.
+			// A node may show a switch as a word when it is cast.
 			number := cmp.Or(map[string]string{"ON": "1", "OFF": "0"}[string(text)], string(text))
 			values[name] = variable{number, number}
 		default:
@@ -152,9 +153,8 @@ func (st *state) follow(name, text string) (err error) {
 	case "net_write_timeout":
 		st.writeLimit, err = time.ParseDuration(text + "s")
 	case "sql_mode":
-		if strings.Contains(text, "ORACLE") || strings.Contains(text, "MSSQL") ||
-			strings.Contains(text, "EMPTY_STRING_IS_NULL") || strings.Contains(text, "SIMULTANEOUS") {
-			return sqlerr.Unsupported("MariaDB's sql_mode %s", text)
+		if err := st.dialect.CheckSQLMode(text); err != nil {
+			return err
 		}
 		st.sqlMode, st.functions.Mode = text, functions.ParseSQLMode(text)
 		st.mode.ANSIQuotes = st.functions.Mode.Has(functions.ANSIQuotes)

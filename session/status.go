@@ -90,7 +90,7 @@ func (s *Session) amendStatus(ctx context.Context, text *lex.Text, shown *shards
 	global := text.Is(1, "GLOBAL")
 	summed := func(name []byte) bool { return storageCounters.Match(name) || global && workCounters.Match(name) }
 	values := s.ownStatus(global)
-	if slices.ContainsFunc(shown.Rows, func(row [][]byte) bool { return summed(row[0]) }) {
+	if slices.ContainsFunc(shown.Rows, func(row shards.Row) bool { return summed(row[0]) }) {
 		results, err := s.fetchEverywhere(ctx, "SHOW GLOBAL STATUS")
 		if err != nil {
 			return err
@@ -105,7 +105,7 @@ func (s *Session) amendStatus(ctx context.Context, text *lex.Text, shown *shards
 		}
 	}
 	// The home node has all these names, and has chosen among them.
-	shown.Rows = slices.DeleteFunc(shown.Rows, func(row [][]byte) bool { return values[string(row[0])] == nil })
+	shown.Rows = slices.DeleteFunc(shown.Rows, func(row shards.Row) bool { return values[string(row[0])] == nil })
 	for _, row := range shown.Rows {
 		row[1] = fmt.Append([]byte{}, values[string(row[0])])
 	}
@@ -130,6 +130,6 @@ func (s *Session) amendVariables(_ context.Context, text *lex.Text, shown *shard
 	for name, value := range kept {
 		shown.Rows = append(shown.Rows, [][]byte{[]byte(name), []byte(value)})
 	}
-	slices.SortStableFunc(shown.Rows, func(a, b [][]byte) int { return bytes.Compare(a[0], b[0]) })
+	slices.SortStableFunc(shown.Rows, func(a, b shards.Row) int { return bytes.Compare(a[0], b[0]) })
 	return nil
 }

@@ -54,7 +54,7 @@ const selectPrograms = `SELECT routine_schema, routine_name, routine_definition,
 	UNION ALL SELECT trigger_schema, event_object_table, action_statement, 0 FROM information_schema.triggers WHERE trigger_schema <> 'sys'`
 
 func (s *Session) storedPrograms(ctx context.Context) (*storedPrograms, error) {
-	cache, snapshot := &s.engine.programs, s.engine.catalog.Snapshot()
+	cache, snapshot := &s.engine.programs, s.engine.Catalog.Snapshot()
 	if latest := cache.latest.Load(); latest != nil && latest.version >= snapshot.Version {
 		return latest, nil
 	}
@@ -65,7 +65,7 @@ func (s *Session) storedPrograms(ctx context.Context) (*storedPrograms, error) {
 	}
 	conns := cache.cluster.NewConns()
 	defer conns.Finish()
-	result, err := conns.Fetch(ctx, schema.Home, selectPrograms)
+	result, err := conns.Fetch(ctx, shards.MetadataStore, selectPrograms)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (s *Session) withStoredPrograms(
 		s.beginImplicitly() // they may use tables that the statement does not name
 		s.tx.MayLock()
 		variables = slices.Concat(variables, programs.variables)
-		defer s.conns.Wrote(schema.Home)
+		defer s.conns.MarkWritten(shards.SingleTables)
 		if programs.locks {
 			defer s.reviewLocks(ctx)
 		}

@@ -119,7 +119,7 @@ func (s *Session) clusterView(ctx context.Context, text *lex.Text, name string) 
 	view, found := systemViews[name], totals{}
 	for _, source := range view.totals {
 		if mayRead(text, source.columns) {
-			if err := source.add(s, ctx, slices.Collect(maps.Values(s.engine.catalog.Snapshot().Tables)),
+			if err := source.add(s, ctx, slices.Collect(maps.Values(s.engine.Catalog.Snapshot().Tables)),
 				found); err != nil {
 				return "", err
 			}
@@ -174,7 +174,7 @@ func amendedColumn(name string, key []string, values map[string]string) string {
 const ownDatabases = "^" + schema.CatalogDatabase + "($|_job_)"
 
 func (s *Session) isOwnDatabase(name string) bool {
-	return strings.HasPrefix(name, schema.CatalogDatabase) && s.engine.catalog.Snapshot().IsSystem(name)
+	return strings.HasPrefix(name, schema.CatalogDatabase) && s.engine.Catalog.Snapshot().IsSystem(name)
 }
 
 // asksForOwnDatabase reports whether the client is looking for what is otherwise left out of lists.
@@ -186,7 +186,7 @@ func (s *Session) asksForOwnDatabase(text *lex.Text) bool {
 
 func (s *Session) hideOwnDatabases(_ context.Context, text *lex.Text, shown *shards.Result) error {
 	if !s.asksForOwnDatabase(text) {
-		shown.Rows = slices.DeleteFunc(shown.Rows, func(row [][]byte) bool { return s.isOwnDatabase(string(row[0])) })
+		shown.Rows = slices.DeleteFunc(shown.Rows, func(row shards.Row) bool { return s.isOwnDatabase(string(row[0])) })
 	}
 	return nil
 }

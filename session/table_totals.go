@@ -54,11 +54,11 @@ func (s *Session) fetchEverywhere(ctx context.Context, sql string) ([]*shards.Re
 	conns := s.engine.surveys.NewConns()
 	defer conns.Finish()
 	conns.Use(uncachedStatistics)
-	results := make([]*shards.Result, len(s.engine.catalog.Snapshot().Nodes))
+	results := make([]*shards.Result, len(s.engine.Catalog.Snapshot().Nodes))
 	var group errgroup.Group
 	for node := range results {
 		group.Go(func() (err error) {
-			results[node], err = conns.Fetch(ctx, node, sql)
+			results[node], err = conns.Fetch(ctx, shards.On(node), sql)
 			return err
 		})
 	}
@@ -117,7 +117,7 @@ func (s *Session) addNextIDs(ctx context.Context, tables []*schema.Table, to tot
 		if t.Placement != schema.Single && slices.ContainsFunc(t.Columns, func(c schema.Column) bool {
 			return c.AutoIncrement
 		}) {
-			next, err := s.engine.catalog.NextID(ctx, t)
+			next, err := s.engine.Sequences.For(t.Name).Peek(ctx, t)
 			if err != nil {
 				return err
 			}
@@ -157,7 +157,7 @@ var tableStatusHeadings = map[string]string{
 }
 
 func (s *Session) amendTableStatus(ctx context.Context, text *lex.Text, shown *shards.Result) error {
-	snapshot, database := s.engine.catalog.Snapshot(), s.shownDatabase(text, 3)
+	snapshot, database := s.engine.Catalog.Snapshot(), s.shownDatabase(text, 3)
 	var tables []*schema.Table
 	var rows [][][]byte
 	for _, row := range shown.Rows {
@@ -192,7 +192,7 @@ func (s *Session) amendIndexes(ctx context.Context, text *lex.Text, shown *shard
 	} else if text.Is(at+1, ".") {
 		name.Database = s.shownDatabase(text, at+3)
 	}
-	t, found := s.withTemporary(s.engine.catalog.Snapshot()).Table(name), totals{}
+	t, found := s.withTemporary(s.engine.Catalog.Snapshot()).Table(name), totals{}
 	if t == nil {
 		return nil
 	} else if err := s.addCardinalities(ctx, []*schema.Table{t}, found); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -36,7 +37,7 @@ func (s *Session) withTemporary(snapshot *schema.Snapshot) *schema.Snapshot {
 }
 
 func (s *Session) isTemporary(name schema.Name) bool {
-	return s.home.temporary[s.engine.catalog.Snapshot().Fold(name)] != nil
+	return s.home.temporary[s.engine.Catalog.Snapshot().Fold(name)] != nil
 }
 
 // namesTemporary reports whether a statement may use a temporary table, so that its plan is not for others.
@@ -55,12 +56,12 @@ func (s *Session) reviewTemporary(ctx context.Context, names ...schema.Name) {
 		h.temporary = map[schema.Name]*schema.Table{}
 	}
 	for _, name := range names {
-		name = s.engine.catalog.Snapshot().Fold(name)
+		name = s.engine.Catalog.Snapshot().Fold(name)
 		if table, err := catalog.Temporary(context.WithoutCancel(ctx), s.conns, name); err != nil {
 			s.Kill()
 		} else if table != nil {
 			h.temporary[name] = table
-			s.conns.Soil(schema.Home)
+			s.conns.MarkDirty(shards.SingleTables)
 		} else {
 			delete(h.temporary, name)
 		}
@@ -96,7 +97,7 @@ func (s *Session) handlerWithTemporary(h handler, text *lex.Text) (handler, erro
 // checkHidden refuses what would read a temporary table on the home node and the table of the same
 // name on the others: a view of it, or a change of the schema.
 func (s *Session) checkHidden(text *lex.Text) error {
-	shared := s.engine.catalog.Snapshot()
+	shared := s.engine.Catalog.Snapshot()
 	for name := range s.home.temporary {
 		if hidden := shared.Table(name); hidden == nil {
 			continue
@@ -128,7 +129,7 @@ func (s *Session) changeTemporary(ctx context.Context, text *lex.Text, out *wire
 		}
 	}
 	defer s.reviewTemporary(ctx, names...)
-	return s.relayAsIs(ctx, schema.Home, text.SQL, out)
+	return s.relayAsIs(ctx, shards.SingleTables, text.SQL, out)
 }
 
 // dropMixed runs a DROP TABLE that names temporary tables, and leaves any others to h.
@@ -166,6 +167,6 @@ func (s *Session) dropMixed(ctx context.Context, h handler, text *lex.Text, out 
 
 func (s *Session) dropQuietly(ctx context.Context, spelled string, names ...schema.Name) {
 	s.conns.Use(s.state.relay)
-	_, _ = s.conns.Fetch(context.WithoutCancel(ctx), schema.Home, "DROP TEMPORARY TABLE "+spelled) // the review sees how it went
+	_, _ = s.conns.Fetch(context.WithoutCancel(ctx), shards.SingleTables, "DROP TEMPORARY TABLE "+spelled) // the review sees how it went
 	s.reviewTemporary(ctx, names...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -23,7 +24,7 @@ func (s *Session) createTemporary(ctx context.Context, text *lex.Text, out *wire
 		return text.SyntaxError(2)
 	} else if err != nil {
 		return err
-	} else if s.engine.catalog.Snapshot().IsSystem(name.Database) {
+	} else if s.engine.Catalog.Snapshot().IsSystem(name.Database) {
 		return s.refuse(ctx, text, "a temporary table in a system database")
 	}
 	query := queryStart(text, next)
@@ -34,7 +35,7 @@ func (s *Session) createTemporary(ctx context.Context, text *lex.Text, out *wire
 	}
 	defer s.reviewTemporary(ctx, name)
 	if query < 0 {
-		return s.relayAsIs(ctx, schema.Home, text.SQL, out)
+		return s.relayAsIs(ctx, shards.SingleTables, text.SQL, out)
 	}
 	return s.queryHome(ctx, text, sqlparse.Traits{}, out)
 }
@@ -61,7 +62,7 @@ func (s *Session) createAndFill(
 	ctx context.Context, text *lex.Text, name schema.Name, spelled string, query int, out *wire.Client,
 ) error {
 	selecting := &lex.Text{SQL: text.SQL, Mode: text.Mode, Tokens: text.Tokens[query:]}
-	if shared := s.engine.catalog.Snapshot(); shared.Table(name) != nil &&
+	if shared := s.engine.Catalog.Snapshot(); shared.Table(name) != nil &&
 		slices.ContainsFunc(s.wordsAsNames(selecting), func(word schema.Name) bool {
 			return shared.Fold(word) == shared.Fold(name)
 		}) {
@@ -89,7 +90,8 @@ func (s *Session) createAndFill(
 		return err
 	}
 	err = s.lendVariables(ctx, sqlparse.TraitsOf(text).Variables, func() error {
-		_, err := s.conns.Fetch(ctx, schema.Home, fmt.Sprintf("%s (%s) LIMIT 0", text.Append(nil, 0, query), selected))
+		_, err := s.conns.Fetch(ctx, shards.SingleTables, fmt.Sprintf("%s (%s) LIMIT 0",
+			text.Append(nil, 0, query), selected))
 		return err
 	})
 	s.reviewTemporary(ctx, name)

@@ -7,7 +7,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/auth"
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -17,13 +17,12 @@ import (
 )
 
 func init() {
-	background(func(ctx context.Context, e *Engine) { e.transactions.Run(ctx) })
 }
 
 // transactionState is a client's transaction and what governs the next.
 type transactionState struct {
 	tx     *txn.Tx
-	holder *catalog.Holder
+	holder *mdl.Owner
 	// kept holds the session's values of the variables that Shoal keeps itself.
 	kept       map[string]string
 	autocommit bool
@@ -39,9 +38,9 @@ type transactionState struct {
 func (s *Session) resetTransactions() {
 	s.tx.Rollback()
 	if s.holder != nil {
-		s.holder.Unlock()
+		s.holder.UnlockTables()
 	}
-	s.kept, s.autocommit, s.next = s.engine.catalog.Variables(), true, nil
+	s.kept, s.autocommit, s.next = s.engine.Catalog.Variables(), true, nil
 }
 
 func (s *Session) transactionStatus() (status uint16) {
@@ -116,8 +115,8 @@ func commitsFirst(h handler) handler {
 		if err := s.commit(); err != nil {
 			return err
 		}
-		s.commitsItself, s.next, s.holder.Patience = true, nil, s.state.lockLimit
-		return h(s, s.holder.In(ctx), text, out)
+		s.commitsItself, s.next, s.holder.Timeout = true, nil, s.state.lockLimit
+		return h(s, mdl.WithOwner(ctx, s.holder), text, out)
 	}
 }
 
@@ -140,9 +139,9 @@ func (s *Session) afterRelay(node int, err error) error {
 	if !s.mayWrite {
 		return err
 	} else if shards.IsLost(err) && !s.tx.Open() {
-		return txn.Unknown(err)
-	} else if node == schema.Home {
-		s.conns.Wrote(node) // a trigger may have, whatever the count says
+		return txn.OutcomeUnknown(err)
+	} else if node == schema.SingleOwner {
+		s.conns.MarkWritten(shards.On(node)) // a trigger may have, whatever the count says
 	}
 	return err
 }

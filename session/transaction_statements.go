@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards/txn"
@@ -45,7 +45,7 @@ func (s *Session) begin(ctx context.Context, text *lex.Text, out *wire.Client) e
 	if err := w.end(); err != nil {
 		return err
 	}
-	s.holder.Unlock()
+	s.holder.UnlockTables()
 	if err := s.commit(); err != nil {
 		return err
 	}
@@ -58,9 +58,9 @@ func (s *Session) begin(ctx context.Context, text *lex.Text, out *wire.Client) e
 			Message: "InnoDB: WITH CONSISTENT SNAPSHOT was ignored because this phrase can only be used with " +
 				"REPEATABLE READ isolation level."})
 	} else if snapshot {
-		_, err := s.hold(ctx, catalog.Read)
+		_, err := s.hold(ctx, mdl.Read)
 		if err == nil {
-			err = s.tx.PinAll(ctx, nil)
+			err = s.tx.SnapshotAll(ctx, nil)
 		}
 		if err != nil {
 			s.tx.Rollback()
@@ -96,7 +96,7 @@ func (s *Session) endTransaction(_ context.Context, text *lex.Text, out *wire.Cl
 		return err
 	}
 	if chain {
-		s.holder.Unlock()
+		s.holder.UnlockTables()
 		s.holder.Release()
 		s.tx.Begin(options)
 	}
@@ -124,7 +124,7 @@ func (s *Session) rollBackTo(w words, out *wire.Client) error {
 
 // dropOwnRollbackWarnings hides what a node says of the temporary tables that Shoal's writes use.
 func (s *Session) dropOwnRollbackWarnings() {
-	for _, warning := range s.conns.Warnings() {
+	for _, warning := range s.conns.TakeWarnings() {
 		aboutTemporary := warning.Code == mysql.ER_WARNING_NOT_COMPLETE_ROLLBACK_WITH_CREATED_TEMP_TABLE ||
 			warning.Code == mysql.ER_WARNING_NOT_COMPLETE_ROLLBACK_WITH_DROPPED_TEMP_TABLE
 		if !aboutTemporary || len(s.home.temporary) > 0 {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -61,7 +61,7 @@ func (s *Session) variable(name string) string {
 }
 
 func (s *Session) globalVariable(name string) string {
-	return cmp.Or(s.engine.catalog.Variables()[name], keptVariables[name].values[0])
+	return cmp.Or(s.engine.Catalog.Variables()[name], keptVariables[name].values[0])
 }
 
 // keptVariables returns all of them as SHOW VARIABLES prints them.
@@ -145,7 +145,7 @@ func (s *Session) assignKept(ctx context.Context, assignments []keptAssignment) 
 		var err error
 		switch {
 		case a.global:
-			err = s.engine.catalog.Change(ctx, func(change *catalog.Change) error {
+			err = s.engine.Locks.Change(ctx, func(change *mdl.Change) error {
 				return change.SetVariable(ctx, a.name, a.value)
 			})
 		case a.name != "autocommit":

@@ -47,7 +47,7 @@ func (s *Session) warn(warning sqlerr.Warning) {
 
 // collectWarnings adds the nodes' warnings to the statement's, and returns the count for its reply.
 func (s *Session) collectWarnings() uint16 {
-	warnings, raised := s.conns.CountedWarnings()
+	warnings, raised := s.conns.TakeCountedWarnings()
 	for _, warning := range warnings {
 		s.warn(warning)
 	}

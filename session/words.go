@@ -1,8 +1,6 @@
 package session
 
-import (
-	"github.com/shoal-sql/shoal/sqlparse/lex"
-)
+import "github.com/shoal-sql/shoal/sqlparse/lex"
 
 // words reads a short statement from left to right.
 type words struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/functions"
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
@@ -38,7 +38,7 @@ func (s *Session) writing(text *lex.Text, snapshot *schema.Snapshot) *writing {
 	}
 	w := &writing{s: s, text: s.statement(text)}
 	w.Writer = dml.Writer{
-		Session: w, Conns: s.conns, Catalog: s.engine.catalog, Snapshot: snapshot, Mode: s.state.functions.Mode,
+		Session: w, Conns: s.conns, Sequences: s.engine.Sequences, Snapshot: snapshot, Mode: s.state.functions.Mode,
 		FoundRows: s.hasCapability(mysql.CLIENT_FOUND_ROWS), MaxWarnings: s.state.maxWarnings,
 		LocksGaps: options.Isolation == txn.RepeatableRead || options.Isolation == txn.Serializable,
 	}
@@ -59,7 +59,7 @@ func (s *Session) withValuesForWrite(text *lex.Text) (*lex.Text, error) {
 
 // holdWritten holds tables that a statement writes, and those that it reaches through views and foreign keys.
 func (s *Session) holdWritten(ctx context.Context, names ...schema.Name) (*schema.Snapshot, error) {
-	snapshot, err := s.hold(ctx, catalog.Write, names...)
+	snapshot, err := s.hold(ctx, mdl.Write, names...)
 	if err != nil || !slices.ContainsFunc(names, func(name schema.Name) bool {
 		table := snapshot.Table(name)
 		return table != nil && (table.View != "" || len(table.Children) > 0)
@@ -69,15 +69,15 @@ func (s *Session) holdWritten(ctx context.Context, names ...schema.Name) (*schem
 	tables, err := statement.BaseTables(snapshot, names...)
 	for _, name := range dml.Cascades(snapshot, tables) {
 		// As in MySQL, LOCK TABLES need not have named these.
-		_, locked := s.holder.LockOn(name)
+		_, locked := s.holder.LockedFor(name)
 		if err == nil && !locked && !snapshot.IsSystem(name.Database) {
-			_, err = s.holder.Hold(ctx, name, catalog.Write)
+			_, err = s.holder.Acquire(ctx, name, mdl.Write)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.hold(ctx, catalog.Write)
+	return s.hold(ctx, mdl.Write)
 }
 
 // run carries out the statement, and leaves LAST_INSERT_ID() as MySQL would.
@@ -101,9 +101,9 @@ func (w *writing) run(f func() (dml.Result, error)) (dml.Result, error) {
 	if err == nil {
 		return result, nil
 	}
-	s.conns.Warnings()
+	s.conns.TakeWarnings()
 	if !s.tx.Open() && w.OutcomeUnknown(err) { // the warnings are about Shoal's own undoing
-		err = txn.Unknown(err)
+		err = txn.OutcomeUnknown(err)
 	}
 	return result, err
 }
@@ -118,7 +118,7 @@ func (w *writing) reply(out *wire.Client, f func() (dml.Result, error)) error {
 
 // relayHome has the home node answer.
 func (w *writing) relayHome(ctx context.Context, out *wire.Client) error {
-	return w.LendVariables(ctx, func() error { return w.s.relayAsIs(ctx, schema.Home, w.text.SQL, out) })
+	return w.LendVariables(ctx, func() error { return w.s.relayAsIs(ctx, shards.SingleTables, w.text.SQL, out) })
 }
 
 func (w *writing) Settings() *shards.Settings { return w.s.state.relay }
@@ -131,7 +131,7 @@ func (w *writing) StopClock(ctx context.Context) error {
 	if w.Settings().Variable("timestamp") != "" {
 		return nil
 	}
-	now, err := w.Conns.Fetch(ctx, schema.Home, "SELECT CAST(@@timestamp AS BINARY) LIMIT 1")
+	now, err := w.Conns.Fetch(ctx, shards.Validator, "SELECT CAST(@@timestamp AS BINARY) LIMIT 1")
 	if err == nil {
 		w.setClock(string(now.Rows[0][0]))
 	}

@@ -1,7 +1,8 @@
 // Package shards runs statements on the MySQL nodes.
 //
-// A [Cluster] owns a pool for each node. A client works through its [Conns], which borrows at most one
-// connection per node until the statement ends and first gives it the client's [Settings].
+// A [Cluster] owns a connection pool for each node. A client works through its [Conns], which borrows at most one
+// connection per node until the statement ends, and first gives it the client's [Settings]. Each request names its
+// [Target]: a role, and the node that serves it.
 //
 // MySQL's own errors come back unchanged as *sqlerr.Error, and a node that fails gives an error that
 // names its address. When a request's context is done its query is killed on the node.
@@ -10,32 +11,16 @@ package shards
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/spill"
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
 )
-
-// Node says how to reach one MySQL server.
-type Node struct{ Address, User, Password string }
-
-// ParseNode reads mysql://user:password@host:port. Its errors never repeat the password.
-func ParseNode(text string) (Node, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || u.User.Username() == "" ||
-		len(u.Path) > 1 || u.RawQuery != "" || u.Fragment != "" {
-		return Node{}, errors.New(
-			"a node is written mysql://user:password@host:port, with special characters percent-encoded")
-	}
-	password, _ := u.User.Password()
-	return Node{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), u.User.Username(), password}, nil
-}
 
 // Options bound the use of each node. A zero field takes its default.
 type Options struct {
@@ -45,8 +30,10 @@ type Options struct {
 	WaitTimeout, DialTimeout time.Duration
 	// TLS, if not nil, is required of every node. Its ServerName is set to each node's host.
 	TLS *tls.Config
+	// Memory counts the rows that are buffered in the proxy. It may be nil.
+	Memory *spill.Memory
 
-	healths *healths
+	health *healthByAddress
 }
 
 // The defaults of [Options]. Two proxies' pools fit in MySQL's default max_connections.
@@ -58,19 +45,19 @@ const (
 
 // Cluster is the set of nodes. It is safe for concurrent use.
 type Cluster struct {
-	options   Options
-	overdraft pool.Overdraft
-	changing  sync.Mutex
-	members   atomic.Pointer[[]member]
-	// transactions holds a value for each open transaction that has a connection. There are no more
-	// of them than a pool has connections, so they cannot exhaust the pools and wait for each other.
+	options  Options
+	overflow pool.Overflow
+	changing sync.Mutex
+	members  atomic.Pointer[[]member]
+	// transactions is a semaphore for the open transactions that have a connection. It admits no more than one pool has
+	// connections, so transactions cannot exhaust the pools and wait for each other.
 	transactions chan struct{}
 	// reserves follow this cluster's list of nodes. changing guards the slice.
 	reserves []*Cluster
-	// epoch is what new pools are marked with, unless unfenced. changing guards it.
+	// epoch is the proxy epoch that new connections are tagged with, unless unfenced is set. changing guards both.
 	epoch    uint64
 	unfenced bool
-	// parent, if not nil, has the nodes other than home.
+	// parent is set in a cluster made by [Cluster.AsUser], and serves all nodes but the privilege checker.
 	parent *Cluster
 }
 
@@ -85,38 +72,11 @@ func NewCluster(nodes []Node, options Options) *Cluster {
 	options.PoolSize = cmp.Or(options.PoolSize, DefaultPoolSize)
 	options.WaitTimeout = cmp.Or(options.WaitTimeout, DefaultWaitTimeout)
 	options.DialTimeout = cmp.Or(options.DialTimeout, DefaultDialTimeout)
-	options.healths = cmp.Or(options.healths, new(healths))
-	c := &Cluster{options: options, overdraft: pool.NewOverdraft(), transactions: make(chan struct{}, options.PoolSize)}
+	options.health = cmp.Or(options.health, new(healthByAddress))
+	c := &Cluster{options: options, overflow: pool.NewOverflow(), transactions: make(chan struct{}, options.PoolSize)}
 	c.members.Store(new([]member))
 	c.SetNodes(nodes)
 	return c
-}
-
-// Reserve returns a cluster of the same nodes with pools of its own, for work of Shoal's that must
-// not wait behind clients. It follows c's list of nodes and is closed with c.
-func (c *Cluster) Reserve(size int) *Cluster {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	options := c.options
-	options.PoolSize = size
-	reserve := NewCluster(c.Nodes(), options)
-	reserve.SetEpoch(c.epoch)
-	c.reserves = append(c.reserves, reserve)
-	return reserve
-}
-
-// Extended returns a cluster of the nodes as they are now and then some more, which the caller must
-// close. The further servers need no table of fences.
-func (c *Cluster) Extended(size int, more ...Node) *Cluster {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	options := c.options
-	options.PoolSize = size
-	extended := NewCluster(append(c.Nodes(), more...), options)
-	for i := range c.Size() {
-		(*extended.members.Load())[i].epoch = c.epoch
-	}
-	return extended
 }
 
 // TLS returns what a connection of one's own to a node on a host must use, or nil.
@@ -128,21 +88,12 @@ func (c *Cluster) TLS(host string) *tls.Config {
 	return config
 }
 
-// HomeAs returns a cluster that reaches the home node as another MySQL user, and the other nodes as c
-// does. The node closes its connections when they lie idle, since there may be many such users.
-func (c *Cluster) HomeAs(user, password string, size int) *Cluster {
-	options := c.options
-	options.PoolSize = size
-	guest := NewCluster([]Node{{c.Nodes()[home].Address, user, password}}, options)
-	guest.parent = c
-	return guest
-}
-
-// member returns a node, and whether it is reached as a user of [Cluster.HomeAs].
-func (c *Cluster) member(node int) (m member, asGuest bool, err error) {
+// member returns a node, and whether it is reached as the user of [Cluster.AsUser].
+func (c *Cluster) member(node int) (m member, asUser bool, err error) {
 	if members := *c.members.Load(); node < len(members) {
 		return members[node], c.parent != nil, nil
-	} else if c.parent == nil {
+	}
+	if c.parent == nil {
 		return m, false, fmt.Errorf("the cluster has no node %d", node)
 	}
 	return c.parent.member(node)
@@ -154,6 +105,18 @@ func (c *Cluster) Retire() {
 		m.pool.Close()
 	}
 }
+
+// Dialect returns the dialect of the nodes. It is MySQL's until the home node has been reached.
+func (c *Cluster) Dialect() dialect.Dialect {
+	members := *c.members.Load()
+	if len(members) == 0 {
+		return dialect.MySQL
+	}
+	return members[homeNode].pool.Health().Dialect()
+}
+
+// Memory returns [Options.Memory].
+func (c *Cluster) Memory() *spill.Memory { return c.options.Memory }
 
 // Size returns the number of nodes.
 func (c *Cluster) Size() int { return len(*c.members.Load()) }
@@ -188,7 +151,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 			continue
 		}
 		members[i] = member{node, pool.New(pool.Config{
-			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.healths.of(node.Address),
+			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.health.of(node.Address),
 			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
 			TLS: c.options.TLS,
 		}), c.epoch}

@@ -34,6 +34,6 @@ func TestASilentNodeTimesOut(t *testing.T) {
 	cluster := NewCluster([]Node{{Address: listener.Addr().String(), User: "root"}},
 		Options{DialTimeout: 20 * time.Millisecond})
 	defer cluster.Close()
-	_, err = cluster.NewConns().Fetch(t.Context(), 0, "SELECT 1")
+	_, err = cluster.NewConns().Fetch(t.Context(), On(0), "SELECT 1")
 	require.ErrorContains(t, err, "Node "+listener.Addr().String()+" is unavailable")
 }

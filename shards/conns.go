@@ -5,36 +5,36 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
 )
 
-// home is the index of the home node.
-const home = 0
-
-// Conns is one client's connections: at most one for each node, pinned by the first request to that
-// node and kept until [Conns.Finish]. It is safe for concurrent use; requests to one node take turns.
+// Conns is one client's connections, at most one for each node. The first request to a node borrows its connection,
+// which is kept until [Conns.Finish]. Conns is safe for concurrent use, and runs the requests to one node one at a
+// time.
 type Conns struct {
 	cluster  *Cluster
 	borrower pool.Borrower
 	settings atomic.Pointer[Settings]
-	// transaction and onlyReads change only between requests.
+	// transaction and readOnly change only between requests.
 	transaction Transaction
-	onlyReads   bool
+	readOnly    bool
 	usage       Usage
 
-	// admitting guards admitted, which says that the transaction has its place in cluster.transactions.
+	// admitting guards admitted, which says that the transaction holds a slot of cluster.transactions.
 	admitting sync.Mutex
 	admitted  bool
 
 	mu sync.Mutex
-	// links only grows, so a copy of the slice may be walked without the lock.
-	links []*link
+	// sessions only grows, so a copy of the slice may be read without the lock.
+	sessions []*nodeSession
 }
 
 // NewConns returns a set of connections with [ServiceSettings].
 func (c *Cluster) NewConns() *Conns {
-	conns := &Conns{cluster: c, borrower: pool.Borrower{Overdraft: c.overdraft}}
+	conns := &Conns{cluster: c, borrower: pool.Borrower{Overflow: c.overflow}}
 	conns.Use(ServiceSettings)
 	return conns
 }
@@ -48,128 +48,113 @@ func (c *Conns) Use(settings *Settings) {
 	c.settings.Store(settings)
 }
 
-// Pin takes a connection to the node now rather than at the first request.
-func (c *Conns) Pin(ctx context.Context, node int) error {
-	l := c.link(node)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.conn != nil {
-		return nil
-	}
-	return c.connect(ctx, l, node)
-}
-
-// Keep makes the node's connection stay with the client between statements, with whatever state is on
-// it, until it has been called as often with false.
-func (c *Conns) Keep(node int, keep bool) {
-	l := c.link(node)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if keep {
-		l.kept++
-	} else if l.kept > 0 {
-		l.kept--
-	}
-}
-
 // Finish ends a statement, closing its streams. The connections that are neither in a transaction nor
 // kept go back to their pools. No request may be running.
 func (c *Conns) Finish() {
-	c.onlyReads = false
-	for _, l := range c.allLinks() {
-		l.mu.Lock()
-		l.endRequests()
-		c.usage.collect(l)
-		l.warnings, l.warningCount, l.warned = nil, 0, false
-		if !l.joined && l.kept == 0 {
-			l.release()
+	c.readOnly = false
+	for _, n := range c.allSessions() {
+		n.mu.Lock()
+		n.endRequests()
+		c.usage.collect(n)
+		n.warnings, n.warningCount, n.warned = nil, 0, false
+		if !n.joined && n.kept == 0 {
+			n.release()
 		}
-		l.mu.Unlock()
+		n.mu.Unlock()
 	}
 	if c.transaction == nil {
-		c.borrower.Settle()
+		c.borrower.Release()
 	}
 }
 
 // Close gives back every connection. A node rolls back what was not committed.
 func (c *Conns) Close() {
 	c.End()
-	for _, l := range c.allLinks() {
-		l.kept = 0
+	for _, n := range c.allSessions() {
+		n.kept = 0
 	}
 	c.Finish()
 }
 
-// Warnings takes the warnings that the nodes have raised in this statement, in the order of the nodes.
-func (c *Conns) Warnings() []sqlerr.Warning {
-	warnings, _ := c.CountedWarnings()
+// TakeWarnings returns and clears the warnings that the nodes have raised in this statement, in the order of the nodes.
+func (c *Conns) TakeWarnings() []sqlerr.Warning {
+	warnings, _ := c.TakeCountedWarnings()
 	return warnings
 }
 
-// CountedWarnings is like [Conns.Warnings], and also says how many were raised: a node lists no more
-// than max_error_count of them.
-func (c *Conns) CountedWarnings() (warnings []sqlerr.Warning, raised int) {
-	for _, l := range c.allLinks() {
-		l.mu.Lock()
-		l.fetchWarnings()
-		warnings, raised = append(warnings, l.warnings...), raised+l.warningCount
-		l.warnings, l.warningCount = nil, 0
-		l.mu.Unlock()
+// TakeCountedWarnings is like [Conns.TakeWarnings], and also says how many were raised, since a node lists no more than
+// max_error_count of them.
+func (c *Conns) TakeCountedWarnings() (warnings []sqlerr.Warning, raised int) {
+	for _, n := range c.allSessions() {
+		n.mu.Lock()
+		n.fetchWarnings()
+		warnings, raised = append(warnings, n.warnings...), raised+n.warningCount
+		n.warnings, n.warningCount = nil, 0
+		n.mu.Unlock()
 	}
 	return warnings, raised
 }
 
-func (c *Conns) allLinks() []*link {
+func (c *Conns) allSessions() []*nodeSession {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.links
+	return c.sessions
 }
 
-func (c *Conns) link(node int) *link {
+func (c *Conns) session(to Target) *nodeSession {
+	node := to.Node()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.links) <= node {
-		c.links = append(c.links, newLink())
+	for len(c.sessions) <= node {
+		c.sessions = append(c.sessions, newNodeSession(c.cluster.options.Memory))
 	}
-	return c.links[node]
+	return c.sessions[node]
 }
 
-// acquire returns the node's link, locked and ready for a request.
-func (c *Conns) acquire(ctx context.Context, node int) (*link, error) {
-	l := c.link(node)
-	l.mu.Lock()
-	err := c.connect(ctx, l, node)
+// acquire returns the session with the target's node, locked and ready for a request.
+func (c *Conns) acquire(ctx context.Context, to Target) (*nodeSession, error) {
+	n := c.session(to)
+	n.mu.Lock()
+	err := c.connect(ctx, n, to.Node())
 	if err == nil {
-		err = l.apply(ctx, c.settings.Load(), false)
+		err = n.apply(ctx, c.settings.Load(), false)
 	}
 	if err != nil {
-		l.mu.Unlock()
+		n.mu.Unlock()
 		return nil, err
 	}
-	c.join(l, node)
-	l.usage.Nodes = 1
-	return l, nil
+	c.join(n, to.Node())
+	n.usage.Nodes = 1
+	return n, nil
 }
 
-// connect sees to it that a link has a connection on which nothing is left to read.
-func (c *Conns) connect(ctx context.Context, l *link, node int) error {
+// connect makes sure that a session has a connection with no unread reply on it.
+func (c *Conns) connect(ctx context.Context, n *nodeSession, node int) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if l.reading != nil {
-		l.reading.setAside()
+	if n.streaming != nil {
+		n.streaming.bufferRest()
 	}
-	l.fetchWarnings()
-	if l.failure != nil {
-		return l.failure
+	n.fetchWarnings()
+	if n.failure != nil {
+		return n.failure
 	}
-	if err := c.admit(ctx); err != nil || l.conn != nil {
+	if err := c.admit(ctx); err != nil || n.conn != nil {
 		return err
 	}
-	m, asGuest, err := c.cluster.member(node)
+	m, asUser, err := c.cluster.member(node)
 	if err != nil {
 		return err
 	}
-	l.proxyEpoch, l.asGuest = m.epoch, asGuest
-	return l.pin(ctx, m.pool, c.settings.Load(), &c.borrower)
+	n.proxyEpoch, n.asUser = m.epoch, asUser
+	return n.pin(ctx, m.pool, c.settings.Load(), &c.borrower)
+}
+
+// Dialect returns the dialect of the nodes.
+func (c *Conns) Dialect() dialect.Dialect { return c.cluster.Dialect() }
+
+// NewQueue returns a queue for a statement's rows, which counts towards the proxy's memory limit.
+func (c *Conns) NewQueue(limit int) *spill.Queue {
+	return spill.NewQueue(limit, c.cluster.options.Memory)
 }

@@ -7,16 +7,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
 )
 
 // DefaultNodeTimeout is how long a node may be silent before its statements fail.
 const DefaultNodeTimeout = 5 * time.Second
 
-// healths holds the health of each address, for a cluster and all that are derived from it.
-type healths struct{ byAddress sync.Map }
+// healthByAddress is shared by a cluster and all clusters that are derived from it.
+type healthByAddress struct{ byAddress sync.Map }
 
-func (hs *healths) of(address string) *pool.Health {
+func (hs *healthByAddress) of(address string) *pool.Health {
 	h, _ := hs.byAddress.LoadOrStore(address, pool.NewHealth())
 	return h.(*pool.Health)
 }
@@ -49,9 +50,9 @@ func (c *Cluster) Watch(ctx context.Context, timeout time.Duration) {
 			if !slices.ContainsFunc(members, func(m member) bool { return m.Node == node }) {
 				stop()
 				delete(watched, node)
-				// Nobody would find it back.
+				// Without a watcher, a status of "down" would never be cleared if the node were added again.
 				if !slices.ContainsFunc(members, func(m member) bool { return m.Address == node.Address }) {
-					c.options.healths.byAddress.Delete(node.Address)
+					c.options.health.byAddress.Delete(node.Address)
 				}
 			}
 		}
@@ -80,19 +81,12 @@ func (m member) watch(ctx context.Context, timeout time.Duration) context.Cancel
 	return stop
 }
 
-// Beside returns a cluster of other nodes that is reached as c's are, and that no fence keeps out.
-func (c *Cluster) Beside(nodes []Node) *Cluster {
-	options := c.options
-	options.PoolSize = 1
-	return NewCluster(nodes, options)
-}
-
 // Server returns the kind of server that a node is.
-func (c *Conns) Server(ctx context.Context, node int) (pool.Server, error) {
-	l, err := c.acquire(ctx, node)
+func (c *Conns) Server(ctx context.Context, to Target) (dialect.Server, error) {
+	n, err := c.acquire(ctx, to)
 	if err != nil {
-		return pool.Server{}, err
+		return dialect.Server{}, err
 	}
-	defer l.mu.Unlock()
-	return l.conn.Server, nil
+	defer n.mu.Unlock()
+	return n.conn.Server, nil
 }

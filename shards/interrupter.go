@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	// patience lets a request that is nearly over end without a KILL.
-	patience = 3 * time.Millisecond
+	// killDelay lets a request that is nearly over end without a KILL.
+	killDelay = 3 * time.Millisecond
 	// killInterval repeats the KILL, which is lost if it overtakes its query.
 	killInterval = 50 * time.Millisecond
 	// killGrace is how long a node has to answer a killed request before its connection is dropped.
 	killGrace = time.Second
 )
 
-// Lasting is a context that serves many requests of one [Conns]. It stays watched between them, so
-// that a request allocates nothing. It must be cancelled in the end.
-type Lasting struct{ context.Context }
+// LongLivedContext is a context that serves many requests of one [Conns]. It is watched once rather than for each
+// request, so that a request allocates nothing. It must be cancelled in the end.
+type LongLivedContext struct{ context.Context }
 
 // interrupter kills a running request when its context is done. The request still waits for the
 // node's answer, so that a write is never reported as interrupted and then commits.
@@ -30,12 +30,12 @@ type interrupter struct {
 	disarm func() bool
 	ended  chan struct{}
 	killed chan bool
-	// standing watches the latest Lasting context.
-	standing *standingWatch
+	// longLived watches the latest [LongLivedContext].
+	longLived *longLivedWatch
 }
 
-type standingWatch struct {
-	ctx *Lasting
+type longLivedWatch struct {
+	ctx *LongLivedContext
 	// armed says that a request is running. Whoever clears it decides whether that is interrupted.
 	armed  atomic.Bool
 	disarm func() bool
@@ -46,24 +46,24 @@ func (i *interrupter) init() { i.ended, i.killed = make(chan struct{}), make(cha
 // watch covers a request from now until stop.
 func (i *interrupter) watch(ctx context.Context, p *pool.Pool, conn *pool.Conn) {
 	i.pool, i.conn = p, conn
-	lasting, lasts := ctx.(*Lasting)
-	if !lasts {
+	longLived, isLongLived := ctx.(*LongLivedContext)
+	if !isLongLived {
 		i.disarm = context.AfterFunc(ctx, i.run)
 		return
 	}
-	if i.standing == nil || i.standing.ctx != lasting {
-		i.stand(lasting)
+	if i.longLived == nil || i.longLived.ctx != longLived {
+		i.watchLongLived(longLived)
 	}
-	i.disarm = i.standing.disarm
-	i.standing.armed.Store(true)
+	i.disarm = i.longLived.disarm
+	i.longLived.armed.Store(true)
 	if ctx.Err() != nil && i.disarm() {
-		i.disarm = context.AfterFunc(ctx, i.run) // the standing watch may have fired before it was armed
+		i.disarm = context.AfterFunc(ctx, i.run) // the long-lived watch may have fired before it was armed
 	}
 }
 
-func (i *interrupter) stand(ctx *Lasting) {
-	w := &standingWatch{ctx: ctx}
-	i.standing, w.disarm = w, func() bool { return w.armed.CompareAndSwap(true, false) }
+func (i *interrupter) watchLongLived(ctx *LongLivedContext) {
+	w := &longLivedWatch{ctx: ctx}
+	i.longLived, w.disarm = w, func() bool { return w.armed.CompareAndSwap(true, false) }
 	context.AfterFunc(ctx, func() {
 		if w.disarm() {
 			i.run()
@@ -76,7 +76,7 @@ func (i *interrupter) watching() bool { return i.disarm != nil }
 // expire interrupts the request as if its context were done.
 func (i *interrupter) expire() {
 	if i.disarm() {
-		i.disarm = time.AfterFunc(patience, i.run).Stop
+		i.disarm = time.AfterFunc(killDelay, i.run).Stop
 	}
 }
 
@@ -94,7 +94,7 @@ func (i *interrupter) stop() (killed bool) {
 func (i *interrupter) run() {
 	deadline := time.Now().Add(killGrace)
 	i.conn.SetDeadline(deadline)
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(killDelay)
 	defer timer.Stop()
 	for killed := false; ; killed = true {
 		select {

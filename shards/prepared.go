@@ -15,39 +15,39 @@ const maxKeptText = 16 << 10
 
 // Prepare has the home node check a statement and describe its parameters and result, without running it.
 func (c *Conns) Prepare(ctx context.Context, sql []byte) (wire.Prepared, error) {
-	l, err := c.acquire(ctx, home)
+	n, err := c.acquire(ctx, Validator)
 	if err != nil {
 		return wire.Prepared{}, err
 	}
-	defer l.mu.Unlock()
-	p, err := l.prepare(ctx, sql)
+	defer n.mu.Unlock()
+	p, err := n.prepare(ctx, sql)
 	if err == nil {
-		l.closeStatement(p.ID)
+		n.closeStatement(p.ID)
 	}
 	return p, err
 }
 
-func (l *link) prepare(ctx context.Context, sql []byte) (p wire.Prepared, err error) {
-	err = l.send(ctx, mysql.COM_STMT_PREPARE, sql)
+func (n *nodeSession) prepare(ctx context.Context, sql []byte) (p wire.Prepared, err error) {
+	err = n.send(ctx, mysql.COM_STMT_PREPARE, sql)
 	if err == nil {
-		p, err = l.conn.ReadStatement()
+		p, err = n.conn.ReadStatement()
 	}
-	err = l.conclude(ctx, err)
-	if l.conn == nil && err == nil {
+	err = n.endRequest(ctx, err)
+	if n.conn == nil && err == nil {
 		return p, context.Cause(ctx) // the connection did not outlive a KILL
-	} else if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) && l.conn.CloseKept() {
-		return l.prepare(ctx, sql)
+	} else if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) && n.conn.CloseKept() {
+		return n.prepare(ctx, sql)
 	}
 	return p, err
 }
 
-func (l *link) closeStatement(id uint32) {
-	if l.conn == nil {
+func (n *nodeSession) closeStatement(id uint32) {
+	if n.conn == nil {
 		return
 	}
-	l.conn.CloseStatement(id)
-	if l.conn.Broken() {
-		_ = l.lose(context.Background(), l.conn.Flush(), false) // the statement has had its answer
+	n.conn.CloseStatement(id)
+	if n.conn.Broken() {
+		_ = n.discardConn(context.Background(), n.conn.Flush(), false) // the statement has had its answer
 	}
 }
 
@@ -61,22 +61,22 @@ type Execution struct {
 
 // RelayExecution is [Conns.Relay] for a prepared statement, whose rows are binary. The statement stays
 // prepared on the connection, for whichever client gets that next.
-func (c *Conns) RelayExecution(ctx context.Context, node int, x Execution, to *wire.Client) (Relayed, error) {
-	l, err := c.acquire(ctx, node)
+func (c *Conns) RelayExecution(ctx context.Context, to Target, x Execution, client *wire.Client) (Relayed, error) {
+	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return Relayed{}, err
 	}
-	defer l.mu.Unlock()
-	id, kept, err := l.statementFor(ctx, x)
+	defer n.mu.Unlock()
+	id, kept, err := n.statementFor(ctx, x)
 	if err != nil {
 		return Relayed{}, err
 	} else if !kept {
-		defer l.closeStatement(id)
+		defer n.closeStatement(id)
 	}
-	if err := l.send(ctx, mysql.COM_STMT_EXECUTE, l.conn.Execution(id, x.Binding)); err != nil {
-		return Relayed{}, l.conclude(ctx, err)
+	if err := n.send(ctx, mysql.COM_STMT_EXECUTE, n.conn.Execution(id, x.Binding)); err != nil {
+		return Relayed{}, n.endRequest(ctx, err)
 	}
-	return l.copyReply(ctx, to, true)
+	return n.copyReply(ctx, client, true)
 }
 
 // ErrNotPrepared says that a statement could not be kept prepared, and has not run.
@@ -84,58 +84,40 @@ var ErrNotPrepared = errors.New("the statement is not prepared")
 
 // StartExecution is [Conns.Start] for a statement that stays prepared, which spares the node the parsing.
 // The stream's rows are text all the same.
-func (c *Conns) StartExecution(ctx context.Context, node int, x Execution) (*Stream, error) {
+func (c *Conns) StartExecution(ctx context.Context, to Target, x Execution) (*Stream, error) {
 	if !x.worthKeeping() {
 		return nil, ErrNotPrepared
 	}
-	l, err := c.acquire(ctx, node)
+	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	defer l.mu.Unlock()
-	id, _, err := l.statementFor(ctx, x)
+	defer n.mu.Unlock()
+	id, _, err := n.statementFor(ctx, x)
 	if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
 		return nil, ErrNotPrepared
 	} else if err != nil {
 		return nil, err
 	}
-	return l.start(ctx, mysql.COM_STMT_EXECUTE, l.conn.Execution(id, x.Binding))
+	return n.start(ctx, mysql.COM_STMT_EXECUTE, n.conn.Execution(id, x.Binding))
 }
 
 func (x Execution) worthKeeping() bool { return !x.Once && len(x.SQL) <= maxKeptText }
 
 // statementFor finds or prepares a statement. The caller must close one that is not kept.
-func (l *link) statementFor(ctx context.Context, x Execution) (id uint32, kept bool, err error) {
-	profile := &l.conn.Profile
+func (n *nodeSession) statementFor(ctx context.Context, x Execution) (id uint32, kept bool, err error) {
+	profile := &n.conn.Profile
 	key := wire.StatementKey{
 		SQL: x.SQL, Database: profile.Database, Settings: profile.Assignments, Types: x.Binding.Types(),
 	}
-	id, kept = l.conn.Kept(key)
+	id, kept = n.conn.Kept(key)
 	if kept {
 		return id, true, nil
 	}
-	p, err := l.prepare(ctx, []byte(x.SQL))
+	p, err := n.prepare(ctx, []byte(x.SQL))
 	kept = err == nil && x.worthKeeping()
 	if kept {
-		l.conn.Keep(key, p.ID)
+		n.conn.Keep(key, p.ID)
 	}
 	return p.ID, kept, err
 }
-
-// cursorMemory is how much of a cursor's rows is kept in memory.
-const cursorMemory = 1 << 20
-
-// Cursor holds a result until its client has fetched it, so that no connection has to wait for that.
-type Cursor struct{ rows spillBuffer }
-
-// NewCursor returns a cursor that is to be filled, then read, and then closed.
-func NewCursor() *Cursor { return &Cursor{spillBuffer{memoryLimit: cursorMemory}} }
-
-// Add adds a copy of a row.
-func (c *Cursor) Add(row []byte) error { return c.rows.add(row) }
-
-// Next returns the next row, which is valid until the next call, or io.EOF.
-func (c *Cursor) Next() ([]byte, error) { return c.rows.next() }
-
-// Close drops the rows.
-func (c *Cursor) Close() { c.rows.close() }

@@ -11,7 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// Relayed is what passed through in a relay. Of a procedure's results it tells only the last.
+// Relayed summarizes a relayed reply. For a procedure it describes the last result only.
 type Relayed struct {
 	OK      wire.OK
 	Rows    uint64
@@ -20,42 +20,42 @@ type Relayed struct {
 
 // Relay runs a statement on a node and copies the whole reply to a client, without decoding rows. An
 // error is returned rather than written. A killed statement gets whatever the node makes of the KILL.
-func (c *Conns) Relay(ctx context.Context, node int, sql []byte, to *wire.Client) (Relayed, error) {
-	l, err := c.acquire(ctx, node)
+func (c *Conns) Relay(ctx context.Context, to Target, sql []byte, client *wire.Client) (Relayed, error) {
+	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return Relayed{}, err
 	}
-	defer l.mu.Unlock()
-	if err := l.send(ctx, mysql.COM_QUERY, sql); err != nil {
-		return Relayed{}, l.conclude(ctx, err)
+	defer n.mu.Unlock()
+	if err := n.send(ctx, mysql.COM_QUERY, sql); err != nil {
+		return Relayed{}, n.endRequest(ctx, err)
 	}
-	return l.copyReply(ctx, to, false)
+	return n.copyReply(ctx, client, false)
 }
 
-// ofProcedure are the flags by which a node says that a result is one of several from a CALL.
-const ofProcedure = mysql.SERVER_MORE_RESULTS_EXISTS | mysql.SERVER_PS_OUT_PARAMS
+// procedureFlags are the flags by which a node says that a result is one of several from a CALL.
+const procedureFlags = mysql.SERVER_MORE_RESULTS_EXISTS | mysql.SERVER_PS_OUT_PARAMS
 
 // copyReply copies the reply to a request and ends it. binary says that the node sends binary rows.
-func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (relayed Relayed, err error) {
+func (n *nodeSession) copyReply(ctx context.Context, to *wire.Client, binary bool) (relayed Relayed, err error) {
 	status := to.Status
 	for {
 		var columns int
-		columns, err = l.conn.ReadReply()
+		columns, err = n.conn.ReadReply()
 		if columns == 0 {
 			break
 		}
-		if err = l.copyColumns(to, columns, binary); err != nil {
+		if err = n.copyColumns(to, columns, binary); err != nil {
 			break
 		}
-		rows, readErr, writeErr := l.copyRows(to, binary)
-		l.usage.Rows += rows
-		more := to.Status != status || l.conn.Last.Status&ofProcedure != 0
+		rows, readErr, writeErr := n.copyRows(to, binary)
+		n.usage.Rows += rows
+		more := to.Status != status || n.conn.Last.Status&procedureFlags != 0
 		switch {
 		case writeErr != nil && more:
-			_ = l.conclude(ctx, errors.New("a procedure's results were abandoned"))
+			_ = n.endRequest(ctx, errors.New("a procedure's results were abandoned"))
 			return relayed, writeErr
 		case writeErr != nil:
-			l.abandon(ctx)
+			n.abandon(ctx)
 			return relayed, writeErr
 		}
 		err = readErr
@@ -63,10 +63,10 @@ func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (rel
 			relayed.Rows, relayed.HasRows = rows, true
 			break
 		}
-		_ = to.EndRows(l.conn.Last.Warnings) // a client's write errors persist
+		_ = to.EndRows(n.conn.Last.Warnings) // a client's write errors persist
 		to.Status = status
 	}
-	relayed.OK, err = l.end(ctx, err)
+	relayed.OK, err = n.endStatement(ctx, err)
 	if err != nil {
 		return relayed, err
 	} else if relayed.HasRows {
@@ -76,30 +76,30 @@ func (l *link) copyReply(ctx context.Context, to *wire.Client, binary bool) (rel
 }
 
 // copyColumns reports only the node's errors. The client's persist, so its next write reports them.
-func (l *link) copyColumns(to *wire.Client, count int, binary bool) error {
+func (n *nodeSession) copyColumns(to *wire.Client, count int, binary bool) error {
 	if to.Binary != binary || to.Names != nil {
-		columns, err := l.conn.ReadColumns(count)
+		columns, err := n.conn.ReadColumns(count)
 		if err == nil {
-			to.Status |= l.conn.Last.Status & ofProcedure
+			to.Status |= n.conn.Last.Status & procedureFlags
 			_ = to.WriteColumns(columns)
 		}
 		return err
 	}
 	_ = to.WriteColumnCount(count)
-	err := l.copyDefinitions(to)
+	err := n.copyDefinitions(to)
 	if err == nil {
-		to.Status |= l.conn.Last.Status & ofProcedure
+		to.Status |= n.conn.Last.Status & procedureFlags
 		_ = to.EndColumns()
 	}
 	return err
 }
 
-func (l *link) copyRows(to *wire.Client, binary bool) (rows uint64, readErr, writeErr error) {
-	if l.conn.Last.Status&ofProcedure != 0 && !to.Has(mysql.CLIENT_MULTI_RESULTS|mysql.CLIENT_MULTI_STATEMENTS) {
+func (n *nodeSession) copyRows(to *wire.Client, binary bool) (rows uint64, readErr, writeErr error) {
+	if n.conn.Last.Status&procedureFlags != 0 && !to.Has(mysql.CLIENT_MULTI_RESULTS|mysql.CLIENT_MULTI_STATEMENTS) {
 		return 0, nil, sqlerr.New(mysql.ER_SP_BADSELECT, "The procedure can't return a result set in the given context")
 	}
 	for ; writeErr == nil; rows++ {
-		row, err := l.conn.ReadItem()
+		row, err := n.conn.ReadItem()
 		switch {
 		case errors.Is(err, io.EOF):
 			return rows, nil, nil
@@ -116,25 +116,25 @@ func (l *link) copyRows(to *wire.Client, binary bool) (rows uint64, readErr, wri
 
 // RelayFieldList has the home node answer a COM_FIELD_LIST.
 func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to *wire.Client) error {
-	l, err := c.acquire(ctx, home)
+	n, err := c.acquire(ctx, MetadataStore)
 	if err != nil {
 		return err
 	}
-	defer l.mu.Unlock()
-	err = l.send(ctx, mysql.COM_FIELD_LIST, argument)
+	defer n.mu.Unlock()
+	err = n.send(ctx, mysql.COM_FIELD_LIST, argument)
 	if err == nil {
-		err = l.copyDefinitions(to)
+		err = n.copyDefinitions(to)
 	}
-	if err = l.conclude(ctx, err); err != nil {
+	if err = n.endRequest(ctx, err); err != nil {
 		return err
 	}
 	return to.EndRows(0)
 }
 
 // copyDefinitions copies a list of column definitions, but not its end. It reports only the node's errors.
-func (l *link) copyDefinitions(to *wire.Client) error {
+func (n *nodeSession) copyDefinitions(to *wire.Client) error {
 	for {
-		definition, err := l.conn.ReadItem()
+		definition, err := n.conn.ReadItem()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

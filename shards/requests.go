@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -12,28 +13,39 @@ import (
 // Result is the whole reply to a statement.
 type Result struct {
 	Columns []wire.Column
-	// Rows holds each row's fields as text. A nil field is NULL.
-	Rows [][][]byte
-	OK   wire.OK
+	Rows    []Row
+	OK      wire.OK
 }
 
 // Fetch runs a statement whose result is small, or that has no rows.
-func (c *Conns) Fetch(ctx context.Context, node int, sql string) (*Result, error) {
-	l, err := c.acquire(ctx, node)
+func (c *Conns) Fetch(ctx context.Context, to Target, sql string) (*Result, error) {
+	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	defer l.mu.Unlock()
-	return l.fetch(ctx, sql)
+	defer n.mu.Unlock()
+	return n.fetch(ctx, sql)
 }
 
-func (l *link) fetch(ctx context.Context, sql string) (*Result, error) {
-	count, err := l.query(ctx, []byte(sql))
+// FetchRow runs a query that gives one row, and scans that row into dest.
+func (c *Conns) FetchRow(ctx context.Context, to Target, sql string, dest ...any) error {
+	result, err := c.Fetch(ctx, to, sql)
+	if err != nil {
+		return err
+	}
+	if len(result.Rows) != 1 {
+		return fmt.Errorf("a node sent %d rows where one was expected", len(result.Rows))
+	}
+	return result.Rows[0].Scan(dest...)
+}
+
+func (n *nodeSession) fetch(ctx context.Context, sql string) (*Result, error) {
+	count, err := n.query(ctx, []byte(sql))
 	result := new(Result)
 	if err == nil {
-		err = l.readResult(result, count)
+		err = n.readResult(result, count)
 	}
-	result.OK, err = l.end(ctx, err)
+	result.OK, err = n.endStatement(ctx, err)
 	if err != nil {
 		return nil, err
 	}
@@ -44,31 +56,19 @@ func (l *link) fetch(ctx context.Context, sql string) (*Result, error) {
 }
 
 // readResult reads the rest of a reply that has the given number of columns.
-func (l *link) readResult(result *Result, count int) (err error) {
+func (n *nodeSession) readResult(result *Result, count int) (err error) {
 	if count == 0 {
 		return nil
 	}
-	result.Columns, err = l.conn.ReadColumns(count)
+	result.Columns, err = n.conn.ReadColumns(count)
 	if err != nil {
 		return err
 	}
-	return l.eachItem(func(payload []byte) error {
-		fields, err := splitRow(bytes.Clone(payload), count)
+	return n.readList(func(payload []byte) error {
+		fields, err := SplitRow(bytes.Clone(payload), count)
 		result.Rows = append(result.Rows, fields)
 		return err
 	})
-}
-
-func splitRow(payload []byte, count int) ([][]byte, error) {
-	fields := make([][]byte, count)
-	for i := range fields {
-		var ok bool
-		fields[i], _, payload, ok = wire.NextField(payload)
-		if !ok {
-			return nil, wire.ErrMalformed
-		}
-	}
-	return fields, nil
 }
 
 // Describe has the home node check a statement and describe its result, without running it.
@@ -79,38 +79,38 @@ func (c *Conns) Describe(ctx context.Context, sql []byte) ([]wire.Column, error)
 
 // Load runs a LOAD DATA LOCAL statement with data as its file. If reading data fails, the connection
 // is dropped, which undoes the statement.
-func (c *Conns) Load(ctx context.Context, node int, sql string, data io.Reader) (wire.OK, error) {
-	l, err := c.acquire(ctx, node)
+func (c *Conns) Load(ctx context.Context, to Target, sql string, data io.Reader) (wire.OK, error) {
+	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return wire.OK{}, err
 	}
-	defer l.mu.Unlock()
-	_, err = l.query(ctx, []byte(sql))
+	defer n.mu.Unlock()
+	_, err = n.query(ctx, []byte(sql))
 	if _, wanted := errors.AsType[*wire.FileWanted](err); !wanted {
-		return l.end(ctx, err)
+		return n.endStatement(ctx, err)
 	}
-	if err := l.copyFile(ctx, data); err != nil {
+	if err := n.copyFile(ctx, data); err != nil {
 		// The protocol can only end a file, not withdraw it.
-		_ = l.conclude(ctx, errors.New("a load was abandoned"))
+		_ = n.endRequest(ctx, errors.New("a load was abandoned"))
 		return wire.OK{}, err
 	}
-	_ = l.conn.WritePacket(nil)
-	err = l.conn.Flush()
+	_ = n.conn.WritePacket(nil)
+	err = n.conn.Flush()
 	if err == nil {
-		_, err = l.conn.ReadReply()
+		_, err = n.conn.ReadReply()
 	}
-	return l.end(ctx, err)
+	return n.endStatement(ctx, err)
 }
 
 // copyFile sends data until it ends or the node stops taking it, which the next flush reports.
-func (l *link) copyFile(ctx context.Context, data io.Reader) error {
+func (n *nodeSession) copyFile(ctx context.Context, data io.Reader) error {
 	chunk := make([]byte, 32<<10)
 	for {
-		n, err := data.Read(chunk)
+		size, err := data.Read(chunk)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case n > 0 && l.conn.WritePacket(chunk[:n]) != nil, err == io.EOF:
+		case size > 0 && n.conn.WritePacket(chunk[:size]) != nil, err == io.EOF:
 			return nil
 		case err != nil:
 			return err

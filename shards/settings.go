@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/shards/pool"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // Settings are the session state that a node connection must have before it runs a request: the
@@ -42,6 +43,16 @@ func (s *Settings) Database() string { return s.profile.Database }
 // Variable returns the SQL literal that a system variable is set to, or "" if it has the node's default.
 func (s *Settings) Variable(name string) string { return s.variables[name] }
 
+// lexMode returns how a server of a version reads SQL under these settings.
+func (s *Settings) lexMode(version int) lex.Mode {
+	sqlMode := s.Variable("sql_mode")
+	return lex.Mode{
+		ANSIQuotes:         strings.Contains(sqlMode, "ANSI_QUOTES"),
+		NoBackslashEscapes: strings.Contains(sqlMode, "NO_BACKSLASH_ESCAPES"),
+		Version:            version,
+	}
+}
+
 // WithDatabase returns the settings with another default database, named in UTF-8.
 func (s *Settings) WithDatabase(name string) *Settings {
 	changed := *s
@@ -76,18 +87,18 @@ func (s *Settings) WithVariables(values map[string]string) *Settings {
 	return changed
 }
 
-// surplus returns the variables that a connection has and s lacks.
-func (s *Settings) surplus(have *pool.Profile) []string {
+// extraVariables returns the variables that a connection has and s lacks.
+func (s *Settings) extraVariables(have *pool.Profile) []string {
 	return slices.DeleteFunc(slices.Clone(have.Variables), func(name string) bool { return s.variables[name] != "" })
 }
 
 // initialValues are for the variables that have no global value.
 var initialValues = map[string]string{"timestamp": "DEFAULT", "sql_log_bin": "1"}
 
-// undo returns a statement that gives variables the values they have on a new connection, and that
-// lets the connection read a database's name as UTF-8. DEFAULT would not do: for foreign_key_checks
-// it means off.
-func undo(variables []string) []byte {
+// resetVariablesSQL returns a statement that gives variables the values that they have on a new connection. DEFAULT
+// would be wrong: for foreign_key_checks it means off. The statement also makes the connection read a database's name
+// as UTF-8.
+func resetVariablesSQL(variables []string) []byte {
 	sql := []byte("SET character_set_client='utf8mb4'")
 	for _, name := range variables {
 		sql = append(sql, ",@@session."+name+"="+cmp.Or(initialValues[name], "@@global."+name)...)

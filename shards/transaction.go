@@ -3,7 +3,6 @@ package shards
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -11,48 +10,49 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// Transaction is what [Conns] needs to know of a transaction: what to tell a node before a request.
+// Transaction tells [Conns] which statements a node must run before its next request, such as XA START.
 type Transaction interface {
 	// Prelude appends the statements that must succeed on the node before its next request, which
 	// the connection will run under the given settings. Calls for different nodes may be concurrent.
 	Prelude(statements []string, node int, settings *Settings) []string
 }
 
-// branch is a link's part in a transaction.
+// branch is a node session's part in a transaction.
 type branch struct {
 	// joined says that the connection belongs to the transaction, and wrote that it changed rows.
 	joined, wrote bool
 	// aborted is the error with which the node rolled the whole branch back.
 	aborted error
-	// prelude is yet to be sent. With pipelined, the request need not wait for its replies.
+	// prelude holds the statements that must precede the next request. With pipelined, the request is sent without
+	// waiting for their replies.
 	prelude   []string
 	pipelined bool
 }
 
 // Begin opens a transaction. Each connection that is used from now on stays until [Conns.End].
 func (c *Conns) Begin(t Transaction) {
-	// Nobody may hold a connection while waiting to be admitted.
-	for _, l := range c.allLinks() {
-		l.mu.Lock()
-		if l.reading == nil && l.kept == 0 && !l.dirty {
-			l.fetchWarnings()
-			l.release()
+	// Idle connections go back first: holding one while waiting for admission could deadlock.
+	for _, n := range c.allSessions() {
+		n.mu.Lock()
+		if n.streaming == nil && n.kept == 0 && !n.dirty {
+			n.fetchWarnings()
+			n.release()
 		}
-		l.mu.Unlock()
+		n.mu.Unlock()
 	}
 	c.transaction = t
 }
 
 // End forgets the transaction, whose branches the caller has ended or abandoned. The statement goes on.
 func (c *Conns) End() {
-	for _, l := range c.allLinks() {
-		l.mu.Lock()
-		if l.joined && l.kept == 0 {
-			l.failure = nil
+	for _, n := range c.allSessions() {
+		n.mu.Lock()
+		if n.joined && n.kept == 0 {
+			n.failure = nil
 		}
-		l.branch = branch{prelude: l.prelude[:0]}
-		l.joinedID.Store(0)
-		l.mu.Unlock()
+		n.branch = branch{prelude: n.prelude[:0]}
+		n.joinedID.Store(0)
+		n.mu.Unlock()
 	}
 	c.transaction = nil
 	if c.admitted {
@@ -61,35 +61,35 @@ func (c *Conns) End() {
 	}
 }
 
-// OnlyReads says that the statement changes nothing, so that no harm is done if a request of its is
-// sent together with a prelude that fails.
-func (c *Conns) OnlyReads() { c.onlyReads = true }
+// MarkReadOnly says that the statement changes nothing. Its requests are then pipelined with their preludes, since a
+// read does no harm if its prelude fails.
+func (c *Conns) MarkReadOnly() { c.readOnly = true }
 
-// Wrote says that the transaction may have changed rows on the node, though no reply counted any.
-func (c *Conns) Wrote(node int) {
-	l := c.link(node)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.wrote = l.joined
+// MarkWritten says that the transaction may have changed rows on the node, though no reply counted any.
+func (c *Conns) MarkWritten(to Target) {
+	n := c.session(to)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.wrote = n.joined
 }
 
 // HasWritten reports whether the transaction may have changed rows on the node.
-func (c *Conns) HasWritten(node int) bool {
-	l := c.link(node)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.wrote
+func (c *Conns) HasWritten(to Target) bool {
+	n := c.session(to)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.wrote
 }
 
-// Aborted returns the error with which the transaction lost a branch, if it has.
+// Aborted returns the error with which a node rolled back or lost its branch, or nil.
 func (c *Conns) Aborted() error {
-	for _, l := range c.allLinks() {
-		l.mu.Lock()
-		err := l.aborted
-		if l.joined && err == nil {
-			err = l.failure
+	for _, n := range c.allSessions() {
+		n.mu.Lock()
+		err := n.aborted
+		if n.joined && err == nil {
+			err = n.failure
 		}
-		l.mu.Unlock()
+		n.mu.Unlock()
 		if err != nil {
 			return err
 		}
@@ -98,22 +98,22 @@ func (c *Conns) Aborted() error {
 }
 
 // Abandon closes the connection to a node. Its branch is rolled back, unless it is prepared.
-func (c *Conns) Abandon(node int) {
-	l := c.link(node)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.endRequests()
-	if l.conn != nil {
-		_ = l.lose(context.Background(), errors.New("its connection was given up"), false)
+func (c *Conns) Abandon(to Target) {
+	n := c.session(to)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.endRequests()
+	if n.conn != nil {
+		_ = n.discardConn(context.Background(), errors.New("its connection was given up"), false)
 	}
 }
 
 // CloseStreams discards the rows that the statement has not read.
 func (c *Conns) CloseStreams() {
-	for _, l := range c.allLinks() {
-		l.mu.Lock()
-		l.endRequests()
-		l.mu.Unlock()
+	for _, n := range c.allSessions() {
+		n.mu.Lock()
+		n.endRequests()
+		n.mu.Unlock()
 	}
 }
 
@@ -144,72 +144,13 @@ func (c *Conns) admit(ctx context.Context) error {
 	return nil
 }
 
-// join makes a link part of the transaction, if there is one.
-func (c *Conns) join(l *link, node int) {
+// join makes a session part of the transaction, if there is one.
+func (c *Conns) join(n *nodeSession, node int) {
 	if c.transaction != nil {
-		l.joined, l.pipelined = true, c.onlyReads
-		l.joinedID.Store(l.conn.ID())
-		l.prelude = c.transaction.Prelude(l.prelude, node, c.settings.Load())
+		n.joined, n.pipelined = true, c.readOnly
+		n.joinedID.Store(n.conn.ID())
+		n.prelude = c.transaction.Prelude(n.prelude, node, c.settings.Load())
 	}
-}
-
-// maxPipelined keeps a request that follows a prelude within one packet and the socket's buffer.
-const maxPipelined = 32 << 10
-
-// post sends a request, whose reply is next after [link.passPrelude]. A write waits for the prelude's
-// replies, since it would commit by itself if its branch had not begun.
-func (l *link) post(ctx context.Context, command byte, argument []byte) (err error) {
-	if len(l.prelude) > 0 {
-		l.queuePrelude()
-		if l.pipelined && len(argument) <= maxPipelined {
-			_ = l.conn.Send(command, argument) // awaitPrelude reports it
-			return nil
-		}
-		err = l.awaitPrelude()
-	}
-	l.interrupter.watch(ctx, l.pool, l.conn)
-	if err != nil {
-		return err
-	}
-	return l.conn.Send(command, argument)
-}
-
-// passPrelude reads the replies to a prelude that was sent together with the request, if there is one.
-func (l *link) passPrelude(ctx context.Context) error {
-	if len(l.prelude) == 0 {
-		return nil
-	}
-	err := l.awaitPrelude()
-	l.interrupter.watch(ctx, l.pool, l.conn)
-	l.conn.NextReply()
-	return err
-}
-
-func (l *link) queuePrelude() {
-	for _, sql := range l.prelude {
-		_ = l.conn.Queue(mysql.COM_QUERY, []byte(sql)) // a failure to write shows at the first read
-	}
-}
-
-// awaitPrelude sends what is queued and reads the prelude's replies. No KILL may come between, so it
-// has a deadline instead. Its error is not the node's own, and so costs the connection.
-func (l *link) awaitPrelude() error {
-	count := len(l.prelude)
-	l.prelude = l.prelude[:0]
-	if err := l.conn.Flush(); err != nil || count == 0 {
-		return err
-	}
-	l.conn.SetDeadline(time.Now().Add(choreTimeout))
-	defer l.conn.SetDeadline(time.Time{})
-	for range count {
-		err := l.conn.ReadQueuedReply()
-		if refusal, answered := errors.AsType[*sqlerr.Error](err); answered {
-			return fmt.Errorf("it could not take part in the transaction: %s", refusal.Message)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // rollsBackAll reports whether an error means that the node has undone the whole branch.
@@ -220,4 +161,14 @@ func rollsBackAll(e *sqlerr.Error) bool {
 		return true
 	}
 	return false
+}
+
+// JoinedIDs returns, by node, the ids of the connections that are in the transaction, or 0. Any goroutine
+// may call it, also while a request runs.
+func (c *Conns) JoinedIDs() []uint32 {
+	var ids []uint32
+	for _, n := range c.allSessions() {
+		ids = append(ids, n.joinedID.Load())
+	}
+	return ids
 }

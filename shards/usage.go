@@ -8,16 +8,16 @@ type Usage struct {
 	Nodes int
 	Rows  uint64
 
-	counted []*link
+	counted []*nodeSession
 }
 
 // collect adds a link's share. A statement may finish with its connections more than once.
-func (u *Usage) collect(l *link) {
-	if l.usage.Nodes > 0 && !slices.Contains(u.counted, l) {
-		u.Nodes, u.counted = u.Nodes+1, append(u.counted, l)
+func (u *Usage) collect(n *nodeSession) {
+	if n.usage.Nodes > 0 && !slices.Contains(u.counted, n) {
+		u.Nodes, u.counted = u.Nodes+1, append(u.counted, n)
 	}
-	u.Rows += l.usage.Rows
-	l.usage.Nodes, l.usage.Rows = 0, 0
+	u.Rows += n.usage.Rows
+	n.usage.Nodes, n.usage.Rows = 0, 0
 }
 
 // TakeUsage returns the usage up to the latest [Conns.Finish], and starts counting anew.

@@ -24,7 +24,7 @@ const devHTTP = "127.0.0.1:3380"
 
 func devCommand() *ffcli.Command {
 	config := proxyConfig{http: devHTTP}
-	config.catalog.AllowEmptyPassword, config.catalog.Volatile = true, true
+	config.services.AllowEmptyPassword, config.services.Volatile = true, true
 	flags := flag.NewFlagSet("dev", flag.ExitOnError)
 	config.addFlags(flags)
 	count := flags.Int("nodes", 4, "number of MySQL servers")

@@ -14,8 +14,10 @@ import (
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/console"
+	"github.com/shoal-sql/shoal/internal/services"
+	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/proxy"
 	"github.com/shoal-sql/shoal/session"
 	"github.com/shoal-sql/shoal/shards"
@@ -30,7 +32,7 @@ type proxyConfig struct {
 	maxClients   int
 	memoryMiB    int64
 	pools        shards.Options
-	catalog      catalog.Options
+	services     services.Options
 	tls          tlsConfig
 	logs         logConfig
 	gossip       gossipConfig
@@ -110,14 +112,15 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	defer cancel()
 	started := context.AfterFunc(stop, cancel)
 
-	cluster := shards.NewCluster(nodes, c.pools)
-	go cluster.Watch(ctx, c.nodeTimeout)
-	defer cluster.Close()
-	tables, err := catalog.Open(ctx, cluster, c.catalog)
+	c.pools.Memory = &spill.Memory{Limit: c.memoryMiB << 20}
+	pools := shards.NewCluster(nodes, c.pools)
+	go pools.Watch(ctx, c.nodeTimeout)
+	defer pools.Close()
+	shared, err := services.Open(ctx, pools, c.services)
 	if err != nil {
 		return err
 	}
-	engine, err := session.NewEngine(ctx, cluster, tables)
+	engine, err := session.NewEngine(ctx, shared)
 	if err != nil {
 		return err
 	}
@@ -125,16 +128,16 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	if c.statistics > 0 {
 		go engine.KeepStatistics(ctx, c.statistics)
 	}
-	server, err := proxy.New(engine, tables, slog.Default())
+	server, err := proxy.New(engine, slog.Default())
 	if err != nil {
 		return err
 	}
 	server.MaxConnections, server.Grace = c.maxClients, c.drainTimeout
 	server.Secure(c.tls.toClients)
-	card := catalog.Card{
+	self := cluster.Descriptor{
 		Clients: c.gossip.reachable(listener), HTTP: c.consoleURL(), Version: version(), Started: time.Now(),
 	}
-	leave, err := engine.MeetPeers(ctx, card, c.gossip.bind, c.gossip.advertise)
+	leave, err := shared.Peers.Start(self, c.gossip.bind, c.gossip.advertise)
 	if err != nil {
 		return fmt.Errorf("joining the other proxies: %w", err)
 	}
@@ -165,7 +168,7 @@ func serveCommand() *ffcli.Command {
 			urls = append(urls, strings.Fields(list)...)
 			return nil
 		})
-	flags.BoolVar(&config.catalog.AllowEmptyPassword, "allow-empty-password", false,
+	flags.BoolVar(&config.services.AllowEmptyPassword, "allow-empty-password", false,
 		"create a cluster even if SHOAL_ROOT_PASSWORD is not set")
 
 	return subcommand(flags, "shoal serve --node URL [--node URL ...] [flags]", "Run a proxy in front of MySQL nodes",
@@ -185,7 +188,7 @@ func serveCommand() *ffcli.Command {
 				return err
 			}
 			defer listener.Close()
-			config.catalog.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
+			config.services.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
 			return config.serve(ctx, listener, nodes, func() {
 				slog.Info("serving", "address", listener.Addr().String(), "http", config.consoleURL(),
 					"version", version())

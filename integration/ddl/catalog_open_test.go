@@ -8,8 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/integration/harness"
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 )
 
 // One story, because its two servers are slow to start: a MySQL with data becomes a cluster's home.
@@ -20,14 +21,14 @@ func TestCatalogFromFirstStartToNewerVersion(t *testing.T) {
 	home.Exec("CREATE DATABASE old CHARACTER SET latin1", "USE old", "CREATE TABLE z (id INT PRIMARY KEY)",
 		"INSERT INTO z VALUES (1)",
 		"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES z (id))", "CREATE VIEW a AS SELECT * FROM z")
-	refused := func(nodes []string, options catalog.Options, message string) {
+	refused := func(nodes []string, options services.Options, message string) {
 		t.Helper()
 		_, err := harness.OpenCatalog(t, nodes, options)
 		require.ErrorContains(t, err, message)
 	}
-	secret := catalog.Options{RootPassword: "secret"}
+	secret := services.Options{RootPassword: "secret"}
 
-	refused(nodes, catalog.Options{}, "SHOAL_ROOT_PASSWORD")
+	refused(nodes, services.Options{}, "SHOAL_ROOT_PASSWORD")
 	assert.Empty(t, home.Rows("SHOW DATABASES LIKE 'shoal'"))
 	refused([]string{nodes[0], harness.Nodes()[1]}, secret, "already belongs to the cluster whose home node is")
 	other.Exec("CREATE DATABASE old", "CREATE TABLE old.mine (id INT)")
@@ -38,22 +39,22 @@ func TestCatalogFromFirstStartToNewerVersion(t *testing.T) {
 
 	first, err := harness.OpenCatalog(t, nodes, secret)
 	require.NoError(t, err)
-	assert.Equal(t, schema.Single, first.Snapshot().Table(schema.Name{Database: "old", Table: "z"}).Placement)
+	assert.Equal(t, schema.Single, first.Catalog.Snapshot().Table(schema.Name{Database: "old", Table: "z"}).Placement)
 	assert.Equal(t, home.Rows("SHOW FULL TABLES FROM old"), other.Rows("SHOW FULL TABLES FROM old"))
 	assert.Equal(t, home.Rows("SHOW CREATE DATABASE old"), other.Rows("SHOW CREATE DATABASE old"))
 	assert.Equal(t, "1", home.Value("SELECT COUNT(*) FROM old.z"))
 	assert.Equal(t, "0", other.Value("SELECT COUNT(*) FROM old.z"))
 
-	again, err := harness.OpenCatalog(t, nodes[:1], catalog.Options{RootPassword: "ignored"})
+	again, err := harness.OpenCatalog(t, nodes[:1], services.Options{RootPassword: "ignored"})
 	require.NoError(t, err)
-	assert.Equal(t, first.Snapshot(), again.Snapshot())
-	assert.Equal(t, nodes, again.Snapshot().Nodes)
-	assert.True(t, catalog.VerifyPassword(again.Accounts().All()[0].PasswordHash, "secret"))
+	assert.Equal(t, first.Catalog.Snapshot(), again.Catalog.Snapshot())
+	assert.Equal(t, nodes, again.Catalog.Snapshot().Nodes)
+	assert.True(t, accounts.VerifyPassword(again.Accounts.Current().All()[0].PasswordHash, "secret"))
 	assert.NotContains(t, home.Value("SELECT password_hash FROM shoal.catalog_accounts"), "secret")
 
 	moved, err := harness.OpenCatalog(t, []string{nodes[0], alias}, secret)
 	require.NoError(t, err)
-	assert.Equal(t, []string{nodes[0], alias}, moved.Snapshot().Nodes)
+	assert.Equal(t, []string{nodes[0], alias}, moved.Catalog.Snapshot().Nodes)
 	refused([]string{nodes[0], harness.Reference()}, secret, "shoal.add_node")
 	refused([]string{nodes[1], nodes[0]}, secret, "whose home node is "+nodes[0])
 

@@ -11,8 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/proxy"
 	"github.com/shoal-sql/shoal/session"
 	"github.com/shoal-sql/shoal/shards"
@@ -30,16 +31,16 @@ func NewCluster(t testing.TB, addresses []string) *shards.Cluster {
 
 // OpenCatalog opens the catalog of some nodes in this process, as a starting proxy does. Only what
 // it has read can be used.
-func OpenCatalog(t testing.TB, addresses []string, options catalog.Options) (*catalog.Catalog, error) {
+func OpenCatalog(t testing.TB, addresses []string, options services.Options) (*services.Services, error) {
 	cluster := NewCluster(t, addresses)
 	defer cluster.Close()
-	return catalog.Open(t.Context(), cluster, options)
+	return services.Open(t.Context(), cluster, options)
 }
 
 // observer follows the catalog as another proxy would, which is cheaper than reading it anew for each check.
-var observer = sync.OnceValues(func() (*catalog.Catalog, error) {
-	return catalog.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: Nodes()[0], User: "root"}},
-		shards.Options{}), catalog.Options{})
+var observer = sync.OnceValues(func() (*services.Services, error) {
+	return services.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: Nodes()[0], User: "root"}},
+		shards.Options{}), services.Options{})
 })
 
 // tuning leaves a third of the queries alone, and plans the others oddly.
@@ -75,11 +76,11 @@ func StartInProcessProxy(t testing.TB, size int) *InProcessProxy {
 	}
 	cluster := shards.NewCluster(nodes, shards.Options{})
 	t.Cleanup(cluster.Close)
-	tables, err := catalog.Open(ctx, cluster, catalog.Options{AllowEmptyPassword: true})
+	shared, err := services.Open(ctx, cluster, services.Options{AllowEmptyPassword: true})
 	require.NoError(t, err)
-	engine, err := session.NewEngine(ctx, cluster, tables)
+	engine, err := session.NewEngine(ctx, shared)
 	require.NoError(t, err)
-	server, err := proxy.New(engine, tables, slog.Default())
+	server, err := proxy.New(engine, slog.Default())
 	require.NoError(t, err)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -93,14 +94,14 @@ func StartInProcessProxy(t testing.TB, size int) *InProcessProxy {
 }
 
 // MaxProxies is how many proxies a cluster can have at once.
-const MaxProxies = catalog.Seats
+const MaxProxies = cluster.MaxProxyID
 
 // readSnapshot reads the shared cluster's catalog anew.
 func readSnapshot(t testing.TB) *schema.Snapshot {
 	t.Helper()
-	c, err := OpenCatalog(t, Nodes()[:1], catalog.Options{})
+	c, err := OpenCatalog(t, Nodes()[:1], services.Options{})
 	require.NoError(t, err)
-	return c.Snapshot()
+	return c.Catalog.Snapshot()
 }
 
 // observedSnapshot returns the shared cluster's catalog as the observer has it.
@@ -108,7 +109,7 @@ func observedSnapshot(t testing.TB) *schema.Snapshot {
 	t.Helper()
 	c, err := observer()
 	require.NoError(t, err)
-	return c.Snapshot()
+	return c.Catalog.Snapshot()
 }
 
 // InProcessProxy is a proxy that runs in the test's process, where its planner can be tuned.

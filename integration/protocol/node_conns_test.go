@@ -31,7 +31,7 @@ func smallCluster(t testing.TB, wait time.Duration) *shards.Cluster {
 
 func fetchValue(t *testing.T, conns *shards.Conns, sql string) string {
 	t.Helper()
-	result, err := conns.Fetch(t.Context(), 0, sql)
+	result, err := conns.Fetch(t.Context(), shards.On(0), sql)
 	require.NoError(t, err)
 	if len(result.Rows) == 0 || result.Rows[0][0] == nil {
 		return harness.Null
@@ -66,7 +66,7 @@ func TestTwoStreamsShareAConnection(t *testing.T) {
 	}
 	for i := range streams {
 		var err error
-		streams[i], err = conns.Query(t.Context(), 0, countTo(rows))
+		streams[i], err = conns.Query(t.Context(), shards.On(0), countTo(rows))
 		require.NoError(t, err)
 		require.NoError(t, read(i))
 	}
@@ -90,21 +90,23 @@ func TestTwoStreamsShareAConnection(t *testing.T) {
 func TestABufferedStreamKeepsItsError(t *testing.T) {
 	conns := smallCluster(t, harness.Timeout).NewConns()
 	defer conns.Finish()
-	stream, err := conns.Query(t.Context(), 0, []byte("SELECT 9223372036854775805 + n FROM ("+string(countTo(5))+") t"))
+	stream, err := conns.Query(t.Context(), shards.On(0),
+		[]byte("SELECT 9223372036854775805 + n FROM ("+string(countTo(5))+") t"))
 	require.NoError(t, err)
 	require.Equal(t, harness.Null, fetchValue(t, conns, "SELECT 1/0"))
 	n, err := stream.Read(10, func([]byte) error { return nil })
 	require.Equal(t, 2, n)
 	require.True(t, sqlerr.Is(err, mysql.ER_DATA_OUT_OF_RANGE), err)
-	require.Equal(t, []sqlerr.Warning{{Level: "Warning", Code: 1365, Message: "Division by 0"}}, conns.Warnings())
+	require.Equal(t, []sqlerr.Warning{{Level: "Warning", Code: 1365, Message: "Division by 0"}}, conns.TakeWarnings())
 }
 
 func TestClosingAnEndlessStreamKeepsTheConnection(t *testing.T) {
 	conns := smallCluster(t, harness.Timeout).NewConns()
 	defer conns.Finish()
 	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
-	stream, err := conns.Query(t.Context(), 0, fmt.Appendf(nil, "SELECT t.*, SLEEP(IF(n > 100, 1000, 0)) FROM (%s) t",
-		countTo(200)))
+	stream, err := conns.Query(t.Context(), shards.On(0),
+		fmt.Appendf(nil, "SELECT t.*, SLEEP(IF(n > 100, 1000, 0)) FROM (%s) t",
+			countTo(200)))
 	require.NoError(t, err)
 	_, err = stream.Read(1, func([]byte) error { return nil })
 	require.NoError(t, err)
@@ -118,7 +120,7 @@ func TestAStreamNeedNotHaveBeenAnswered(t *testing.T) {
 	defer conns.Finish()
 	id := fetchValue(t, conns, "SELECT CONNECTION_ID()")
 	start := func(sql string) *shards.Stream {
-		stream, err := conns.Start(t.Context(), 0, []byte(sql))
+		stream, err := conns.Start(t.Context(), shards.On(0), []byte(sql))
 		require.NoError(t, err)
 		return stream
 	}
@@ -139,7 +141,7 @@ func TestCancelGivesTheCause(t *testing.T) {
 	cause := errors.New("enough")
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, cause)
 	defer cancel()
-	_, err := conns.Fetch(ctx, 0, "SELECT SLEEP(1000)")
+	_, err := conns.Fetch(ctx, shards.On(0), "SELECT SLEEP(1000)")
 	require.Equal(t, cause, err)
 	require.Equal(t, "1", fetchValue(t, conns, "SELECT 1"))
 }
@@ -186,18 +188,18 @@ func TestSettingsChangeWithinAStatement(t *testing.T) {
 func TestAKeptConnectionIsNotReplaced(t *testing.T) {
 	conns := smallCluster(t, harness.Timeout).NewConns()
 	defer conns.Close()
-	conns.Keep(0, true)
+	conns.Keep(shards.On(0), true)
 	fetchValue(t, conns, "SET @mine = 1")
 	conns.Finish()
 	require.Equal(t, "1", fetchValue(t, conns, "SELECT @mine"))
 
 	harness.Connect(t, harness.Nodes()[0], "").Exec("KILL " + fetchValue(t, conns, "SELECT CONNECTION_ID()"))
 	for range 2 {
-		_, err := conns.Fetch(t.Context(), 0, "DO 0")
+		_, err := conns.Fetch(t.Context(), shards.On(0), "DO 0")
 		require.ErrorContains(t, err, harness.Nodes()[0], "a lost connection must not be replaced silently")
 		conns.Finish()
 	}
-	conns.Keep(0, false)
+	conns.Keep(shards.On(0), false)
 	conns.Finish()
 	require.Equal(t, harness.Null, fetchValue(t, conns, "SELECT @mine"))
 }
@@ -209,11 +211,12 @@ func TestAFailedFileLoadsNothing(t *testing.T) {
 	defer conns.Finish()
 	load, lines := "LOAD DATA LOCAL INFILE 'f' INTO TABLE "+w.Database+".t", strings.Repeat("1\n", 100000)
 	broken := errors.New("broken")
-	_, err := conns.Load(t.Context(), 0, load, io.MultiReader(strings.NewReader(lines), iotest.ErrReader(broken)))
+	_, err := conns.Load(t.Context(), shards.On(0), load, io.MultiReader(strings.NewReader(lines),
+		iotest.ErrReader(broken)))
 	require.Equal(t, broken, err)
 	conns.Finish()
 
-	ok, err := conns.Load(t.Context(), 0, load, strings.NewReader("1\n2\n"))
+	ok, err := conns.Load(t.Context(), shards.On(0), load, strings.NewReader("1\n2\n"))
 	require.NoError(t, err)
 	require.EqualValues(t, 2, ok.AffectedRows)
 	require.Equal(t, "2", fetchValue(t, conns, "SELECT COUNT(*) FROM "+w.Database+".t FOR UPDATE"))
@@ -222,11 +225,12 @@ func TestAFailedFileLoadsNothing(t *testing.T) {
 func TestAnExhaustedPoolTimesOut(t *testing.T) {
 	cluster := smallCluster(t, 20*time.Millisecond)
 	holder, overdrawn, late := cluster.NewConns(), cluster.NewConns(), cluster.NewConns()
-	require.NoError(t, holder.Pin(t.Context(), 0))
-	require.NoError(t, overdrawn.Pin(t.Context(), 0))
-	require.ErrorContains(t, late.Pin(t.Context(), 0), harness.Nodes()[0]+" is unavailable: all connections are in use")
+	require.NoError(t, holder.Pin(t.Context(), shards.On(0)))
+	require.NoError(t, overdrawn.Pin(t.Context(), shards.On(0)))
+	require.ErrorContains(t, late.Pin(t.Context(), shards.On(0)),
+		harness.Nodes()[0]+" is unavailable: all connections are in use")
 	holder.Finish()
-	require.NoError(t, late.Pin(t.Context(), 0))
+	require.NoError(t, late.Pin(t.Context(), shards.On(0)))
 	overdrawn.Finish()
 	late.Finish()
 }
@@ -238,8 +242,8 @@ func TestCrossedWaitsDoNotDeadlock(t *testing.T) {
 		clients.Go(func() (err error) {
 			conns := cluster.NewConns()
 			for round := 0; round < 50 && err == nil; round++ {
-				_, first := conns.Fetch(t.Context(), i%2, "DO 0")
-				_, second := conns.Fetch(t.Context(), 1-i%2, "DO 0")
+				_, first := conns.Fetch(t.Context(), shards.On(i%2), "DO 0")
+				_, second := conns.Fetch(t.Context(), shards.On(1-i%2), "DO 0")
 				conns.Finish()
 				err = errors.Join(first, second)
 			}
@@ -257,7 +261,7 @@ func BenchmarkRelay(b *testing.B) {
 	}{Writer: io.Discard}, 0)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := conns.Relay(b.Context(), 0, sql, client); err != nil {
+		if _, err := conns.Relay(b.Context(), shards.On(0), sql, client); err != nil {
 			b.Fatal(err)
 		}
 		conns.Finish()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -19,15 +19,15 @@ func IsAboutAccounts(s statement.Statement) bool {
 		s.Is(0, "SET", "PASSWORD") || s.Is(0, "SHOW", "GRANTS") || s.Is(0, "SHOW", "CREATE", "USER")
 }
 
-func shadowOf(name catalog.AccountName) string { return "'" + name.Shadow() + "'@'%'" }
+func shadowOf(name accounts.Name) string { return "'" + name.Shadow() + "'@'%'" }
 
 // accountAt reads the account at token i, and returns the place after it. CURRENT_USER is that of self.
-func accountAt(s statement.Statement, i int, self *Rights) (name catalog.AccountName, next int, err error) {
+func accountAt(s statement.Statement, i int, self *Rights) (name accounts.Name, next int, err error) {
 	const maxUser, maxHost = 32, 255
 	switch {
 	case s.Is(i, "CURRENT_USER"), s.Is(i, "USER", "(", ")"):
 		if self != nil {
-			name = self.AccountName
+			name = self.Name
 		}
 		return name, s.Skip(i+1, "(", ")"), nil
 	case s.Kind(i) == lex.String:
@@ -53,14 +53,14 @@ func accountAt(s statement.Statement, i int, self *Rights) (name catalog.Account
 
 // userClause is one account of a CREATE or ALTER USER, with the password that it is to have, if any.
 type userClause struct {
-	name     catalog.AccountName
+	name     accounts.Name
 	password *string
 }
 
 // userOptions apply to all accounts of a statement. Nil leaves a setting as it is.
 type userOptions struct{ locked, requiresTLS *bool }
 
-func (o userOptions) applyTo(account *catalog.Account) {
+func (o userOptions) applyTo(account *accounts.Account) {
 	if o.locked != nil {
 		account.Locked = *o.locked
 	}

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -35,14 +36,14 @@ func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte
 		if err != nil {
 			return nil, err
 		}
-		clause, definer = statement.Span{From: at, To: end}, r.directory.catalog.Accounts().Named(name)
+		clause, definer = statement.Span{From: at, To: end}, r.directory.accounts.Current().Named(name)
 		// A dump names the shadow.
-		for _, account := range r.directory.catalog.Accounts().All() {
-			if name == (catalog.AccountName{User: account.Shadow(), Host: "%"}) {
+		for _, account := range r.directory.accounts.Current().All() {
+			if name == (accounts.Name{User: account.Shadow(), Host: "%"}) {
 				definer = account
 			}
 		}
-		if definer == nil || definer.AccountName != r.AccountName {
+		if definer == nil || definer.Name != r.Name {
 			if err := r.RequireAny(ctx, "SUPER", "SET_ANY_DEFINER"); err != nil {
 				return nil, err
 			}
@@ -53,8 +54,8 @@ func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte
 	}
 	named := ""
 	if !definer.IsAdministrator() {
-		named = "DEFINER = " + shadowOf(definer.AccountName)
-		if err := r.directory.spreadDefiner(ctx, definer.AccountName); err != nil {
+		named = "DEFINER = " + shadowOf(definer.Name)
+		if err := r.directory.spreadDefiner(ctx, definer.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -64,15 +65,15 @@ func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte
 
 // spreadDefiner lets the copies of a view work on the other nodes. Whether it may be used is decided on
 // the home node, so there the definer is a user that may do much but cannot log in.
-func (d *Directory) spreadDefiner(ctx context.Context, name catalog.AccountName) error {
+func (d *Directory) spreadDefiner(ctx context.Context, name accounts.Name) error {
 	for node := range d.cluster.Size() {
-		if node == schema.Home {
+		if node == shards.PrivilegeChecker.Node() {
 			continue
 		}
 		for _, sql := range []string{
 			"CREATE USER IF NOT EXISTS %s ACCOUNT LOCK", "GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO %s",
 		} {
-			if _, err := d.ask(ctx, node, fmt.Sprintf(sql, shadowOf(name))); err != nil {
+			if _, err := d.ask(ctx, shards.On(node), fmt.Sprintf(sql, shadowOf(name))); err != nil {
 				return err
 			}
 		}
@@ -90,10 +91,10 @@ func (r *Rights) AfterDefinition(ctx context.Context, s statement.Statement) err
 	if err != nil {
 		return err
 	}
-	return r.directory.catalog.Change(ctx, func(change *catalog.Change) error {
-		change.TouchAccounts()
+	return r.directory.locks.Change(ctx, func(change *mdl.Change) error {
+		accounts.Touch(change.Change)
 		_, err := r.directory.askHome(ctx, fmt.Sprintf("GRANT EXECUTE, ALTER ROUTINE ON %s %s.%s TO %s",
-			s.Name(next-1), lex.QuoteName(name.Database), lex.QuoteName(name.Table), shadowOf(r.AccountName)))
+			s.Name(next-1), lex.QuoteName(name.Database), lex.QuoteName(name.Table), shadowOf(r.Name)))
 		return err
 	})
 }

@@ -17,16 +17,20 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 )
 
 // Directory hands out the rights of accounts. It is safe for concurrent use.
 type Directory struct {
-	catalog *catalog.Catalog
-	cluster *shards.Cluster
+	catalog  *catalog.Catalog
+	accounts *accounts.Store
+	locks    *mdl.Manager
+	cluster  *shards.Cluster
 
 	mu      sync.Mutex
 	current atomic.Pointer[edition]
@@ -34,13 +38,13 @@ type Directory struct {
 
 // edition is the rights that were looked up under one version of the accounts.
 type edition struct {
-	accounts *catalog.Accounts
-	rights   sync.Map // catalog.AccountName → *Rights
+	accounts *accounts.Set
+	rights   sync.Map // accounts.Name → *Rights
 }
 
 // NewDirectory returns a directory that asks the cluster's home node.
-func NewDirectory(c *catalog.Catalog, cluster *shards.Cluster) *Directory {
-	d := &Directory{catalog: c, cluster: cluster}
+func NewDirectory(s *services.Services, cluster *shards.Cluster) *Directory {
+	d := &Directory{catalog: s.Catalog, accounts: s.Accounts, locks: s.Locks, cluster: cluster}
 	d.current.Store(&edition{})
 	return d
 }
@@ -49,8 +53,8 @@ func NewDirectory(c *catalog.Catalog, cluster *shards.Cluster) *Directory {
 const shadowConnections = 8
 
 // Rights returns what an account may do now. One that has been dropped may do nothing.
-func (d *Directory) Rights(name catalog.AccountName) (*Rights, error) {
-	if e := d.current.Load(); e.accounts == d.catalog.Accounts() {
+func (d *Directory) Rights(name accounts.Name) (*Rights, error) {
+	if e := d.current.Load(); e.accounts == d.accounts.Current() {
 		if rights, ok := e.rights.Load(name); ok {
 			return rights.(*Rights), nil
 		}
@@ -58,14 +62,14 @@ func (d *Directory) Rights(name catalog.AccountName) (*Rights, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	e := d.current.Load()
-	if accounts := d.catalog.Accounts(); e.accounts != accounts {
+	if latest := d.accounts.Current(); e.accounts != latest {
 		// A MySQL connection keeps the privileges that it logged in with.
 		for _, rights := range e.rights.Range {
 			if shadow := rights.(*Rights).Shadow; shadow != nil {
 				shadow.Retire()
 			}
 		}
-		e = &edition{accounts: accounts}
+		e = &edition{accounts: latest}
 		d.current.Store(e)
 	}
 	if rights, ok := e.rights.Load(name); ok {
@@ -78,7 +82,7 @@ func (d *Directory) Rights(name catalog.AccountName) (*Rights, error) {
 	}
 	rights := &Rights{Account: account, directory: d}
 	if !account.IsAdministrator() {
-		rights.Shadow, rights.verdicts = d.cluster.HomeAs(account.Shadow(), account.ShadowPassword, shadowConnections),
+		rights.Shadow, rights.verdicts = d.cluster.AsUser(account.Shadow(), account.ShadowPassword, shadowConnections),
 			newVerdicts()
 	}
 	e.rights.Store(name, rights)
@@ -90,17 +94,17 @@ var shadowMention = regexp.MustCompile(
 
 // Unshadow returns a node's message or output with the names of accounts in place of their shadows'.
 // Where MySQL names the host that a client came from, it becomes clientHost.
-func (d *Directory) Unshadow(text, clientHost string, others ...catalog.AccountName) string {
+func (d *Directory) Unshadow(text, clientHost string, others ...accounts.Name) string {
 	if !strings.Contains(text, "shoal_") {
 		return text
 	}
 	names := slices.Clone(others)
-	for _, account := range d.catalog.Accounts().All() {
-		names = append(names, account.AccountName)
+	for _, account := range d.accounts.Current().All() {
+		names = append(names, account.Name)
 	}
 	return shadowMention.ReplaceAllStringFunc(text, func(mention string) string {
 		parts := shadowMention.FindStringSubmatch(mention)
-		at := slices.IndexFunc(names, func(name catalog.AccountName) bool { return name.Shadow() == parts[2] })
+		at := slices.IndexFunc(names, func(name accounts.Name) bool { return name.Shadow() == parts[2] })
 		if at < 0 {
 			return mention
 		}
@@ -124,7 +128,7 @@ func (d *Directory) Unshadow(text, clientHost string, others ...catalog.AccountN
 }
 
 // ask runs a statement on a node as the service account.
-func (d *Directory) ask(ctx context.Context, node int, sql string) ([][][]byte, error) {
+func (d *Directory) ask(ctx context.Context, node shards.Target, sql string) ([]shards.Row, error) {
 	conns := d.cluster.NewConns()
 	defer conns.Finish()
 	result, err := conns.Fetch(ctx, node, sql)
@@ -134,6 +138,6 @@ func (d *Directory) ask(ctx context.Context, node int, sql string) ([][][]byte, 
 	return result.Rows, nil
 }
 
-func (d *Directory) askHome(ctx context.Context, sql string) ([][][]byte, error) {
-	return d.ask(ctx, schema.Home, sql)
+func (d *Directory) askHome(ctx context.Context, sql string) ([]shards.Row, error) {
+	return d.ask(ctx, shards.PrivilegeChecker, sql)
 }

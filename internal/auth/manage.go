@@ -10,7 +10,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
@@ -23,10 +24,10 @@ type management struct {
 	Request
 	ctx      context.Context
 	rights   *Rights
-	change   *catalog.Change
-	accounts *catalog.Accounts
+	change   *mdl.Change
+	accounts *accounts.Set
 	// named lists the accounts that the statement names, which need not exist.
-	named    []catalog.AccountName
+	named    []accounts.Name
 	warnings []sqlerr.Warning
 }
 
@@ -34,12 +35,12 @@ type management struct {
 // returns, every proxy has the change.
 func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error) {
 	d, m := r.directory, &management{Request: q, ctx: ctx}
-	err := d.catalog.Change(ctx, func(change *catalog.Change) (err error) {
-		m.rights, err = d.Rights(r.AccountName)
+	err := d.locks.Change(ctx, func(change *mdl.Change) (err error) {
+		m.rights, err = d.Rights(r.Name)
 		if err != nil {
 			return err
 		}
-		m.change, m.accounts = change, d.catalog.Accounts()
+		m.change, m.accounts = change, d.accounts.Current()
 		switch strings.ToUpper(q.Name(0)) {
 		case "CREATE":
 			return m.create()
@@ -72,8 +73,8 @@ func (r *Rights) asClient(
 	conns := cmp.Or(r.Shadow, r.directory.cluster).NewConns()
 	defer conns.Finish()
 	conns.Use(settings)
-	result, err := conns.Fetch(ctx, schema.Home, sql)
-	return result, conns.Warnings(), err
+	result, err := conns.Fetch(ctx, shards.PrivilegeChecker, sql)
+	return result, conns.TakeWarnings(), err
 }
 
 func (m *management) run(sql string) error {
@@ -83,7 +84,7 @@ func (m *management) run(sql string) error {
 }
 
 // find returns an account that the statement names, or nil. Only its like may touch the administrator.
-func (m *management) find(name catalog.AccountName) (*catalog.Account, error) {
+func (m *management) find(name accounts.Name) (*accounts.Account, error) {
 	m.named = append(m.named, name)
 	account := m.accounts.Named(name)
 	if account != nil && account.IsAdministrator() {
@@ -96,7 +97,7 @@ func (m *management) find(name catalog.AccountName) (*catalog.Account, error) {
 	return account, nil
 }
 
-func (m *management) failedFor(name catalog.AccountName) error {
+func (m *management) failedFor(name accounts.Name) error {
 	return sqlerr.New(mysql.ER_CANNOT_USER, "Operation %s USER failed for %s", strings.ToUpper(m.Name(0)), name)
 }
 
@@ -107,7 +108,7 @@ func (m *management) create() error {
 		return err
 	}
 	var shadows []string
-	var created []*catalog.Account
+	var created []*accounts.Account
 	for _, user := range users {
 		existing, err := m.find(user.name)
 		if err != nil {
@@ -119,10 +120,10 @@ func (m *management) create() error {
 			continue
 		}
 		// The password also suits a node that asks for every kind of character.
-		account := &catalog.Account{AccountName: user.name, ShadowPassword: rand.Text() + "a1!"}
+		account := &accounts.Account{Name: user.name, ShadowPassword: rand.Text() + "a1!"}
 		shadows = append(shadows, fmt.Sprintf("%s IDENTIFIED BY '%s'", shadowOf(user.name), account.ShadowPassword))
-		if existing == nil && !slices.ContainsFunc(created, func(a *catalog.Account) bool {
-			return a.AccountName == user.name
+		if existing == nil && !slices.ContainsFunc(created, func(a *accounts.Account) bool {
+			return a.Name == user.name
 		}) {
 			account.SetPassword(*cmp.Or(user.password, new("")))
 			options.applyTo(account)
@@ -135,7 +136,7 @@ func (m *management) create() error {
 		" PASSWORD EXPIRE NEVER"); err != nil {
 		return err
 	}
-	return m.change.SaveAccounts(context.WithoutCancel(m.ctx), nil, created)
+	return accounts.Save(context.WithoutCancel(m.ctx), m.change.Change, nil, created)
 }
 
 func (m *management) alter() error {
@@ -149,13 +150,13 @@ func (m *management) alter() error {
 
 func (m *management) alterUsers(verb string, users []userClause, options userOptions) error {
 	var shadows []string
-	var altered []*catalog.Account
+	var altered []*accounts.Account
 	for _, user := range users {
 		account, err := m.find(user.name)
 		if err != nil {
 			return err
 		}
-		ownPassword := user.name == m.rights.AccountName && options == userOptions{}
+		ownPassword := user.name == m.rights.Name && options == userOptions{}
 		if !ownPassword && (account == nil || !account.IsAdministrator()) {
 			shadows = append(shadows, shadowOf(user.name))
 		}
@@ -174,11 +175,11 @@ func (m *management) alterUsers(verb string, users []userClause, options userOpt
 			return err
 		}
 	}
-	return m.change.SaveAccounts(m.ctx, nil, altered)
+	return accounts.Save(m.ctx, m.change.Change, nil, altered)
 }
 
 func (m *management) setPassword() (err error) {
-	user, i := userClause{name: m.rights.AccountName}, 2
+	user, i := userClause{name: m.rights.Name}, 2
 	if m.Is(i, "FOR") {
 		user.name, i, err = accountAt(m.Statement, i+1, m.rights)
 		if err != nil {
@@ -199,9 +200,9 @@ func (m *management) setPassword() (err error) {
 }
 
 // list reads the accounts from token i on, and returns the place after them.
-func (m *management) list(i int) (names []catalog.AccountName, next int, err error) {
+func (m *management) list(i int) (names []accounts.Name, next int, err error) {
 	for more := true; more; i, more = m.Skip(i, ","), m.Is(i, ",") {
-		var name catalog.AccountName
+		var name accounts.Name
 		name, i, err = accountAt(m.Statement, i, m.rights)
 		if err != nil {
 			return nil, i, err
@@ -212,7 +213,7 @@ func (m *management) list(i int) (names []catalog.AccountName, next int, err err
 }
 
 // shadows returns the list of the accounts' shadows as SQL, and whether the administrator was left out.
-func (m *management) shadows(names []catalog.AccountName) (list string, administrator bool, err error) {
+func (m *management) shadows(names []accounts.Name) (list string, administrator bool, err error) {
 	var shadows []string
 	for _, name := range names {
 		if account, err := m.find(name); err != nil {
@@ -242,9 +243,9 @@ func (m *management) drop() error {
 		return err
 	}
 	for node := 1; node < m.rights.directory.cluster.Size() && shadows != ""; node++ {
-		_, _ = m.rights.directory.ask(m.ctx, node, "DROP USER IF EXISTS "+shadows) // nobody can log in as one that stays
+		_, _ = m.rights.directory.ask(m.ctx, shards.On(node), "DROP USER IF EXISTS "+shadows) // nobody can log in as one that stays
 	}
-	return m.change.SaveAccounts(context.WithoutCancel(m.ctx), names, nil)
+	return accounts.Save(context.WithoutCancel(m.ctx), m.change.Change, names, nil)
 }
 
 func (m *management) rename() error {
@@ -276,8 +277,9 @@ func (m *management) rename() error {
 		return err
 	}
 	account = new(*account)
-	account.AccountName = name
-	return m.change.SaveAccounts(context.WithoutCancel(m.ctx), []catalog.AccountName{from}, []*catalog.Account{account})
+	account.Name = name
+	return accounts.Save(context.WithoutCancel(m.ctx), m.change.Change, []accounts.Name{from},
+		[]*accounts.Account{account})
 }
 
 func (m *management) grantOrRevoke() error {
@@ -308,6 +310,6 @@ func (m *management) grantOrRevoke() error {
 	case shadows == "":
 		return nil
 	}
-	m.change.TouchAccounts()
+	accounts.Touch(m.change.Change)
 	return m.run(fmt.Sprintf("%s %s %s", m.Append(nil, 0, first), shadows, m.Append(nil, end, len(m.Tokens))))
 }

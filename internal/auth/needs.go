@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
 // MySQL checks the privileges for a schema change only as it runs it, and Shoal runs those as the
@@ -115,14 +116,14 @@ func (c *check) object(at int, privilege string) {
 func (c *check) existing(at int, view, prefix string) {
 	name, _, err := c.TableName(at)
 	c.fail(err)
-	if c.err != nil || c.Mode.MariaDB { // which has no system users
+	if c.err != nil || !c.rights.directory.cluster.Dialect().Features().SystemUsers {
 		return
 	}
 	rows, err := c.rights.directory.askHome(c.ctx,
 		fmt.Sprintf("SELECT 1 FROM information_schema.%s o JOIN mysql.global_grants g "+
 			"ON CAST(CONCAT(g.user, '@', g.host) AS BINARY) = CAST(o.definer AS BINARY) WHERE g.priv = 'SYSTEM_USER' "+
 			"AND o.%s_schema = %s AND o.%[2]s_name = %[4]s",
-			view, prefix, literal(name.Database), literal(name.Table)))
+			view, prefix, types.TextSQL(name.Database), types.TextSQL(name.Table)))
 	c.fail(err)
 	if len(rows) > 0 {
 		c.fail(c.rights.RequireAny(c.ctx, "SYSTEM_USER"))
@@ -303,7 +304,7 @@ func (c *check) dropTrigger(at int) {
 	c.fail(err)
 	rows, err := c.rights.directory.askHome(c.ctx,
 		fmt.Sprintf("SELECT event_object_table FROM information_schema.triggers "+
-			"WHERE trigger_schema = %s AND trigger_name = %s", literal(name.Database), literal(name.Table)))
+			"WHERE trigger_schema = %s AND trigger_name = %s", types.TextSQL(name.Database), types.TextSQL(name.Table)))
 	c.fail(err)
 	if len(rows) > 0 {
 		c.need(schema.Name{Database: name.Database, Table: string(rows[0][0])}, "TRIGGER")
@@ -330,12 +331,12 @@ func (c *check) alterRoutine(at int) {
 	}
 	rows, err := c.rights.directory.askHome(c.ctx,
 		fmt.Sprintf("SELECT 1 FROM mysql.procs_priv WHERE user = '%s' AND db = %s AND routine_name = %s "+
-			"AND routine_type = %s AND FIND_IN_SET('Alter Routine', proc_priv)", c.rights.AccountName.Shadow(),
-			literal(name.Database), literal(name.Table), literal(strings.ToUpper(c.Name(1)))))
+			"AND routine_type = %s AND FIND_IN_SET('Alter Routine', proc_priv)", c.rights.Name.Shadow(),
+			types.TextSQL(name.Database), types.TextSQL(name.Table), types.TextSQL(strings.ToUpper(c.Name(1)))))
 	c.fail(err)
 	if len(rows) == 0 {
 		c.fail(sqlerr.New(mysql.ER_PROCACCESS_DENIED_ERROR, "alter routine command denied to user %s for routine '%s'",
-			c.rights.AccountName, name))
+			c.rights.Name, name))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
@@ -17,7 +17,7 @@ import (
 
 // Rights is what one account may do, until accounts or privileges change.
 type Rights struct {
-	*catalog.Account
+	*accounts.Account
 	// Shadow reaches the home node as the account. It is nil for the administrator.
 	Shadow *shards.Cluster
 
@@ -40,7 +40,7 @@ func (r *Rights) readGrants(ctx context.Context) ([]grant, error) {
 		SELECT grantee, privilege_type p, '' d, '' t FROM information_schema.user_privileges
 		UNION ALL SELECT grantee, privilege_type, table_schema, '' FROM information_schema.schema_privileges
 		UNION ALL SELECT grantee, privilege_type, table_schema, table_name FROM information_schema.table_privileges) g
-		WHERE grantee = '''%s''@''%%'''`, r.AccountName.Shadow()))
+		WHERE grantee = '''%s''@''%%'''`, r.Name.Shadow()))
 	if err != nil {
 		return nil, err
 	}
@@ -63,9 +63,9 @@ func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (boo
 	// Of the patterns that match a database, only the most specific counts.
 	pattern := ""
 	for _, g := range grants {
-		if g.on.Database != "" && g.on.Table == "" && on.Database != "" && catalog.MatchesPattern(g.on.Database,
+		if g.on.Database != "" && g.on.Table == "" && on.Database != "" && accounts.MatchesPattern(g.on.Database,
 			on.Database) &&
-			(pattern == "" || catalog.Specificity(g.on.Database) > catalog.Specificity(pattern)) {
+			(pattern == "" || accounts.Specificity(g.on.Database) > accounts.Specificity(pattern)) {
 			pattern = g.on.Database
 		}
 	}
@@ -106,7 +106,7 @@ func (r *Rights) require(ctx context.Context, on schema.Name, privileges ...stri
 			return r.deniedDatabase(on.Database)
 		default:
 			return sqlerr.New(mysql.ER_TABLEACCESS_DENIED_ERROR, "%s command denied to user '%s'@'' for table '%s'",
-				privilege, r.AccountName.Shadow(), on.Table)
+				privilege, r.Name.Shadow(), on.Table)
 		}
 	}
 	return nil
@@ -114,7 +114,7 @@ func (r *Rights) require(ctx context.Context, on schema.Name, privileges ...stri
 
 func (r *Rights) deniedDatabase(database string) error {
 	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'",
-		r.AccountName, database)
+		r.Name, database)
 }
 
 // CheckDatabase keeps all but those with SUPER from Shoal's catalog, whatever global privileges they have.
@@ -126,5 +126,3 @@ func (r *Rights) CheckDatabase(ctx context.Context, database string) error {
 	}
 	return r.deniedDatabase(database)
 }
-
-func literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%X'", text) }

@@ -12,7 +12,7 @@ import (
 
 // Show answers SHOW GRANTS and SHOW CREATE USER with a heading and lines, in UTF-8.
 func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []string, err error) {
-	name, end, grants := r.AccountName, 2, q.Is(1, "GRANTS")
+	name, end, grants := r.Name, 2, q.Is(1, "GRANTS")
 	if !grants || q.Is(2, "FOR") {
 		name, end, err = accountAt(q.Statement, 3, r)
 		if err != nil {
@@ -23,12 +23,12 @@ func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []s
 		return "", nil, sqlerr.Unsupported("roles")
 	} else if end != len(q.Tokens) {
 		return "", nil, q.SyntaxError(end)
-	} else if name != r.AccountName {
+	} else if name != r.Name {
 		if err := r.require(ctx, schema.Name{Database: "mysql", Table: "user"}, "SELECT"); err != nil {
 			return "", nil, err
 		}
 	}
-	account, quoted := r.directory.catalog.Accounts().Named(name), lex.QuoteName(name.User)+"@"+lex.QuoteName(name.Host)
+	account, quoted := r.directory.accounts.Current().Named(name), lex.QuoteName(name.User)+"@"+lex.QuoteName(name.Host)
 	heading = " for " + name.User + "@" + name.Host
 	switch {
 	case account == nil && grants:

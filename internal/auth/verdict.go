@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -70,8 +71,8 @@ func (r *Rights) judgeQuery(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, err
 	}
 	verdict, err := r.examine(ctx, snapshot, q.Statement)
-	if err == nil && q.Mode.MariaDB && q.Is(0, "CALL") {
-		// MariaDB checks the right to a procedure only as it runs it.
+	if err == nil && !r.directory.cluster.Dialect().Features().ChecksCallWhenPrepared && q.Is(0, "CALL") {
+		// The node checks the right to the procedure only as it runs it.
 		procedure, _, _ := q.TableName(1)
 		var may bool
 		may, err = r.Has(ctx, "EXECUTE", schema.Name{Database: procedure.Database})
@@ -89,7 +90,7 @@ func (r *Rights) tryAsShadow(ctx context.Context, q Request, f func(*shards.Conn
 	defer conns.Finish()
 	conns.Use(q.Settings)
 	for _, definition := range q.Temporary {
-		if _, err := conns.Fetch(ctx, schema.Home, definition); err != nil {
+		if _, err := conns.Fetch(ctx, shards.PrivilegeChecker, definition); err != nil {
 			return err
 		}
 	}
@@ -146,7 +147,7 @@ func (r *Rights) examine(
 				name.Database = s.Identifier(i - 2)
 			}
 			if s.Is(i+1, "(") || s.Is(0, "CALL") {
-				called = append(called, literal(name.Table))
+				called = append(called, types.TextSQL(name.Table))
 			}
 			verdict.AsShadow = verdict.AsShadow || snapshot.IsSystem(name.Database) || strings.EqualFold(name.Table,
 				"LOAD_FILE") ||
@@ -169,7 +170,7 @@ func (r *Rights) examine(
 			"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
 			strings.Join(slices.Compact(called), ",")))
 	verdict.Writes = len(invoked) > 0
-	verdict.AsShadow = verdict.AsShadow || slices.ContainsFunc(invoked, func(row [][]byte) bool {
+	verdict.AsShadow = verdict.AsShadow || slices.ContainsFunc(invoked, func(row shards.Row) bool {
 		return string(row[0]) == "INVOKER"
 	})
 	return verdict, err
@@ -181,7 +182,7 @@ func (r *Rights) judgeLoad(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, r.RequireAny(ctx, "FILE")
 	}
 	if err := r.tryAsShadow(ctx, q, func(conns *shards.Conns) error {
-		_, err := conns.Load(ctx, schema.Home, string(q.SQL), strings.NewReader(""))
+		_, err := conns.Load(ctx, shards.PrivilegeChecker, string(q.SQL), strings.NewReader(""))
 		return err
 	}); err != nil {
 		return Verdict{}, err

@@ -6,24 +6,25 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
 var actions = map[string]schema.Action{"CASCADE": schema.Cascade, "SET NULL": schema.SetNull}
 
 // addChildren gives the tables of a scope the foreign keys that refer to them.
-func (db store) addChildren(
-	ctx context.Context, snapshot *schema.Snapshot, in scope, tables map[schema.Name]*schema.Table,
+func (db Store) addChildren(
+	ctx context.Context, snapshot *schema.Snapshot, in Scope, tables map[schema.Name]*schema.Table,
 ) error {
-	keys, err := db.query(ctx,
+	keys, err := db.Query(ctx,
 		`SELECT * FROM (SELECT unique_constraint_schema table_schema, referenced_table_name table_name,
 		constraint_schema, table_name child, constraint_name, delete_rule, update_rule
-		FROM information_schema.referential_constraints) r WHERE `+in.where()+
+		FROM information_schema.referential_constraints) r WHERE `+in.Where()+
 			" ORDER BY constraint_schema, constraint_name")
 	if err != nil {
 		return err
 	}
 	for _, r := range keys {
-		parent, child := tables[snapshot.Fold(r.name())], r[2:].name()
+		parent, child := tables[snapshot.Fold(nameOf(r))], nameOf(r[2:])
 		if parent == nil || snapshot.IsSystem(child.Database) {
 			continue
 		}
@@ -31,20 +32,20 @@ func (db store) addChildren(
 		if err != nil {
 			return err
 		}
-		pairs, err := db.query(ctx,
+		pairs, err := db.Query(ctx,
 			"SELECT column_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
-				scope(child).where()+" AND referenced_column_name IS NOT NULL AND constraint_name = "+
-				literal(r.text(4))+
+				Scope(child).Where()+" AND referenced_column_name IS NOT NULL AND constraint_name = "+
+				types.TextSQL(r.Text(4))+
 				" ORDER BY ordinal_position")
 		if err != nil {
 			return err
 		}
-		key := schema.ForeignKey{Child: child, OnDelete: actions[r.text(5)], OnUpdate: actions[r.text(6)]}
+		key := schema.ForeignKey{Child: child, OnDelete: actions[r.Text(5)], OnUpdate: actions[r.Text(6)]}
 		for _, pair := range pairs {
 			key.Columns = append(key.Columns, slices.IndexFunc(columns, func(name string) bool {
-				return strings.EqualFold(name, pair.text(0))
+				return strings.EqualFold(name, pair.Text(0))
 			}))
-			key.ParentColumns = append(key.ParentColumns, parent.Column(pair.text(1)))
+			key.ParentColumns = append(key.ParentColumns, parent.Column(pair.Text(1)))
 		}
 		// Without foreign_key_checks a key can name columns that its parent does not have.
 		if !slices.Contains(key.ParentColumns, -1) {
@@ -55,7 +56,7 @@ func (db store) addChildren(
 }
 
 // columnNames returns those of a table, which is nil unless it has been read already.
-func (db store) columnNames(ctx context.Context, name schema.Name, table *schema.Table) ([]string, error) {
+func (db Store) columnNames(ctx context.Context, name schema.Name, table *schema.Table) ([]string, error) {
 	var names []string
 	if table != nil {
 		for _, column := range table.Columns {
@@ -63,10 +64,10 @@ func (db store) columnNames(ctx context.Context, name schema.Name, table *schema
 		}
 		return names, nil
 	}
-	rows, err := db.query(ctx, "SELECT column_name FROM information_schema.columns WHERE "+scope(name).where()+
+	rows, err := db.Query(ctx, "SELECT column_name FROM information_schema.columns WHERE "+Scope(name).Where()+
 		" ORDER BY ordinal_position")
 	for _, r := range rows {
-		names = append(names, r.text(0))
+		names = append(names, r.Text(0))
 	}
 	return names, err
 }

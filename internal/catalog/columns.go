@@ -1,35 +1,45 @@
 package catalog
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// MariaDB shows every default as SQL, and is made to show them as MySQL does.
 const selectColumns = `SELECT table_schema, table_name, column_name, data_type, column_type, character_maximum_length,
-	numeric_precision, COALESCE(numeric_scale, datetime_precision), collation_name, is_nullable, /*!80000 extra, column_default */
-	/*M! CONCAT(extra, IF(column_default REGEXP '^(NULL|[bx]?''(?s:.)*''|[-0-9][-+0-9.e]*)$', '', IF(column_default IS NULL, '', ' DEFAULT_GENERATED'))),
-		REPLACE(NULLIF(column_default, 'NULL'), CHAR(92), CHAR(92, 92)) */
+		numeric_precision, COALESCE(numeric_scale, datetime_precision), collation_name, is_nullable, %s
 	FROM information_schema.columns`
 
-// The fields of selectColumns.
-const (
-	fieldName = iota + 2
-	fieldDataType
-	fieldColumnType
-	fieldCharacters
-	fieldPrecision
-	fieldScale
-	fieldCollation
-	fieldNullable
-	fieldExtra
-	fieldDefault
-)
+// columnRow is a column as information_schema describes it.
+type columnRow struct {
+	name, dataType, columnType   string
+	characters, precision, scale int64
+	collation, nullable, extra   string
+	defaultValue                 string
+	hasScale, hasDefault         bool
+}
+
+func addColumns(t *schema.Table, rows []shards.Row, d dialect.Dialect) error {
+	const scale, defaultValue = 7, 11
+	for _, fields := range rows {
+		r := columnRow{hasScale: fields[scale] != nil, hasDefault: fields[defaultValue] != nil}
+		err := fields.Scan(nil, nil, &r.name, &r.dataType, &r.columnType, &r.characters, &r.precision, &r.scale,
+			&r.collation, &r.nullable, &r.extra, &r.defaultValue)
+		if err != nil {
+			return err
+		}
+		t.Columns = append(t.Columns, columnOf(r))
+		t.Opaque = cmp.Or(t.Opaque, opaquePart(r, d))
+	}
+	return nil
+}
 
 var integerBits = map[string]uint8{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 
@@ -43,35 +53,35 @@ var kinds = map[string]types.Kind{
 	"geomcollection": types.Geometry, "geometrycollection": types.Geometry,
 }
 
-// columnOf reads a row of selectColumns.
-func columnOf(r row) schema.Column {
-	extra := strings.ToUpper(r.text(fieldExtra))
+func columnOf(r columnRow) schema.Column {
+	extra := strings.ToUpper(r.extra)
 	column := schema.Column{
-		Name:          r.text(fieldName),
+		Name:          r.name,
 		Type:          typeOf(r),
-		NotNull:       r.text(fieldNullable) == "NO",
+		NotNull:       r.nullable == "NO",
 		Invisible:     strings.Contains(extra, "INVISIBLE"),
 		AutoIncrement: strings.Contains(extra, "AUTO_INCREMENT"),
 		Generated:     strings.Contains(extra, " GENERATED"),
 		OnUpdateNow:   strings.Contains(extra, "ON UPDATE"),
-		Large: strings.HasSuffix(r.text(fieldDataType), "text") ||
-			strings.HasSuffix(r.text(fieldDataType), "blob"),
-		Bits: integerBits[r.text(fieldDataType)],
+		Large: strings.HasSuffix(r.dataType, "text") ||
+			strings.HasSuffix(r.dataType, "blob"),
+		Bits: integerBits[r.dataType],
 	}
-	column.Unsigned = column.Type.Kind.IsNumber() && strings.Contains(r.text(fieldColumnType), " unsigned")
+	column.Unsigned = column.Type.Kind.IsNumber() && strings.Contains(r.columnType, " unsigned")
 	if strings.Contains(extra, "DEFAULT_GENERATED") {
-		column.DefaultExpression = Expression(r.text(fieldDefault))
+		column.DefaultExpression = Expression(r.defaultValue)
 	}
-	column.DefaultsToNull = !column.NotNull && !column.Generated && r[fieldDefault] == nil
+	column.DefaultsToNull = !column.NotNull && !column.Generated && !r.hasDefault
 	return column
 }
 
-// opaquePart returns the column's type or collation, if that is one that only MariaDB has.
-func opaquePart(r row) string {
-	if dataType := r.text(fieldDataType); dataType == "uuid" || strings.HasPrefix(dataType, "inet") {
-		return "the type " + strings.ToUpper(dataType)
-	} else if _, known := types.CollationByName(r.text(fieldCollation)); !known && r[fieldCollation] != nil {
-		return "the collation " + r.text(fieldCollation)
+// opaquePart names the column's type or collation if Shoal cannot compare its values.
+func opaquePart(r columnRow, d dialect.Dialect) string {
+	if d.OpaqueType(r.dataType) {
+		return "the type " + strings.ToUpper(r.dataType)
+	}
+	if _, known := types.CollationByName(r.collation); !known && r.collation != "" {
+		return "the collation " + r.collation
 	}
 	return ""
 }
@@ -93,13 +103,13 @@ func Expression(shown string) string {
 	return string(sql)
 }
 
-func typeOf(r row) types.Type {
-	dataType, declared := r.text(fieldDataType), r.text(fieldColumnType)
+func typeOf(r columnRow) types.Type {
+	dataType, declared := r.dataType, r.columnType
 	kind, ok := kinds[dataType]
 	if !ok {
 		kind = types.String
 	}
-	t := types.Type{Kind: kind, Length: uint32(r.int(fieldPrecision)), Scale: uint8(r.int(fieldScale))}
+	t := types.Type{Kind: kind, Length: uint32(r.precision), Scale: uint8(r.scale)}
 	switch kind {
 	case types.Int:
 		if strings.Contains(declared, " unsigned") {
@@ -109,7 +119,7 @@ func typeOf(r row) types.Type {
 			t.Length++ // information_schema counts the digits of the signed type
 		}
 	case types.Float, types.Double:
-		if r[fieldScale] == nil {
+		if !r.hasScale {
 			t.Scale = types.FloatingScale
 		}
 	case types.Year:
@@ -117,8 +127,8 @@ func typeOf(r row) types.Type {
 	case types.JSON:
 		t.Collation, t.Coercibility = types.Utf8mb4Bin, types.Implicit
 	case types.String, types.Enum, types.Set, types.Geometry:
-		t.Length, t.Collation, t.Coercibility = uint32(r.int(fieldCharacters)), types.Binary, types.Implicit
-		if collation, ok := types.CollationByName(r.text(fieldCollation)); ok {
+		t.Length, t.Collation, t.Coercibility = uint32(r.characters), types.Binary, types.Implicit
+		if collation, ok := types.CollationByName(r.collation); ok {
 			t.Collation = collation
 		}
 		if dataType == "char" || dataType == "binary" {

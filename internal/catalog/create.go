@@ -4,83 +4,98 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 )
 
 // create makes a cluster of the nodes. Every step before the last transaction can be repeated, so
 // a first start that was cut short is simply run again.
-func (db store) create(ctx context.Context, nodes []shards.Node, options Options) error {
-	if err := db.claim(ctx, nodes, options); err != nil {
+func (db Store) create(ctx context.Context, nodes []shards.Node, options Options) error {
+	clusterID, err := db.checkUnclaimed(ctx, nodes)
+	if err != nil {
 		return err
 	}
-	if err := db.exec(ctx, homeTables...); err != nil {
+	firstAccount, err := options.FirstAccount()
+	if err != nil {
+		return err
+	}
+	if err := db.markNodes(ctx, nodes, clusterID); err != nil {
+		return err
+	}
+	if err := db.Exec(ctx, storeTables...); err != nil {
 		return err
 	}
 	for node := range nodes {
-		if err := db.on(node).exec(ctx, nodeTables...); err != nil {
+		if err := db.On(node).Exec(ctx, nodeTables...); err != nil {
 			return err
 		}
 	}
 	for node := 1; node < len(nodes); node++ {
-		if err := db.copySchema(ctx, db.on(node)); err != nil {
+		if err := db.copySchema(ctx, db.On(node)); err != nil {
 			return fmt.Errorf("copying the home node's definitions to %s: %w", nodes[node].Address, err)
 		}
 	}
 	var nodeRows, bucketRows []string
 	for id, node := range nodes {
-		nodeRows = append(nodeRows, fmt.Sprintf("(%d, %s, %s, X'%X')", id, literal(node.Address), literal(node.User),
+		nodeRows = append(nodeRows, fmt.Sprintf("(%d, %s, %s, X'%X')", id, types.TextSQL(node.Address),
+			types.TextSQL(node.User),
 			node.Password))
 	}
 	for bucket := range schema.Buckets {
 		bucketRows = append(bucketRows, fmt.Sprintf("(%d, %d)", bucket, bucket*len(nodes)/schema.Buckets))
 	}
-	return db.commit(ctx,
+	return db.Commit(ctx,
 		"INSERT INTO shoal.catalog_nodes VALUES "+strings.Join(nodeRows, ", "),
 		"INSERT INTO shoal.catalog_buckets VALUES "+strings.Join(bucketRows, ", "),
-		createAdministrator(options.RootPassword),
+		string(firstAccount),
 		fmt.Sprintf("INSERT INTO shoal.catalog_state VALUES (1, %d, %d, 1, FALSE)", FormatVersion, schema.HashVersion))
 }
 
-// claim marks the nodes as this cluster's, once it has seen that all of them are free to be.
-func (db store) claim(ctx context.Context, nodes []shards.Node, options Options) error {
-	cluster := rand.Text()
+// checkUnclaimed makes sure that no node belongs to another cluster, and returns the id for this one. An earlier
+// attempt may have left that id on the home node.
+func (db Store) checkUnclaimed(ctx context.Context, nodes []shards.Node) (clusterID string, err error) {
+	clusterID = rand.Text()
 	for i, node := range nodes {
-		id, err := db.on(i).identify(ctx)
+		id, err := db.On(i).identify(ctx)
 		switch {
 		case err != nil:
-			return err
-		case i == schema.Home && id.cluster != "" && id.node == schema.Home:
-			cluster = id.cluster
-		case id.cluster != "" && id.cluster != cluster:
-			return fmt.Errorf("%s already belongs to the cluster whose home node is %s: name that node first, "+
+			return "", err
+		case i == storeNode && id.cluster != "" && id.node == storeNode:
+			clusterID = id.cluster
+		case id.cluster != "" && id.cluster != clusterID:
+			return "", fmt.Errorf("%s already belongs to the cluster whose home node is %s: name that node first, "+
 				"or, if that cluster is gone, drop the database shoal on %[1]s", node.Address, id.home)
-		case i != schema.Home && id.cluster == "":
-			if err := db.checkNoSharedTables(ctx, db.on(i)); err != nil {
-				return fmt.Errorf("%s cannot join: %w", node.Address, err)
+		case i != storeNode && id.cluster == "":
+			if err := db.checkNoSharedTables(ctx, db.On(i)); err != nil {
+				return "", fmt.Errorf("%s cannot join: %w", node.Address, err)
 			}
 		}
 	}
-	if options.RootPassword == "" && !options.AllowEmptyPassword {
-		return ErrNoRootPassword
-	}
-	// Counting down leaves a server that is named twice with its lower number. The home node also
-	// goes first, since a repeat finds the cluster's id there.
+	return clusterID, nil
+}
+
+// markNodes stores each node's identity on it, and fails if two addresses lead to one server.
+func (db Store) markNodes(ctx context.Context, nodes []shards.Node, clusterID string) error {
 	mark := func(i int) error {
-		return db.on(i).exec(ctx, createDatabase, createIdentity, identitySQL(cluster, i, nodes[schema.Home].Address))
+		identity := identitySQL(clusterID, i, nodes[storeNode].Address)
+		return db.On(i).Exec(ctx, createDatabase, createIdentity, identity)
 	}
-	if err := mark(schema.Home); err != nil {
+	// The metadata store goes first, because a second attempt looks for the cluster's id there.
+	if err := mark(storeNode); err != nil {
 		return err
 	}
-	for i := len(nodes) - 1; i >= 0; i-- {
+	// Counting down leaves a server that is named twice with its lower id.
+	for i := range slices.Backward(nodes) {
 		if err := mark(i); err != nil {
 			return err
 		}
 	}
 	for i, node := range nodes {
-		id, err := db.on(i).identify(ctx)
+		id, err := db.On(i).identify(ctx)
 		if err != nil {
 			return err
 		}

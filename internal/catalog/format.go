@@ -1,16 +1,9 @@
 package catalog
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
-	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 )
 
@@ -30,10 +23,11 @@ const (
 	) ENGINE = InnoDB`
 )
 
-// nodeTables are on every node, and homeTables on the home node only. Files add their own.
-var nodeTables = slices.Clone(txn.Tables)
+// nodeTables are on every node.
+var nodeTables = append(slices.Clone(txn.Tables), shards.FenceTable)
 
-var homeTables = []string{
+// storeTables are on the metadata store only. A view comes after the tables that it reads.
+var storeTables = []string{
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_state (
 		id TINYINT NOT NULL PRIMARY KEY,
 		format_version INT NOT NULL,
@@ -77,73 +71,104 @@ var homeTables = []string{
 		max_position DOUBLE NOT NULL,
 		PRIMARY KEY (table_schema, table_name, column_name)
 	) ENGINE = InnoDB`,
-}
-
-// checkFormat reports whether there is a catalog, and refuses one that it would misread.
-func (db store) checkFormat(ctx context.Context) (exists bool, err error) {
-	rows, err := db.query(ctx, "SELECT format_version, hash_version FROM shoal.catalog_state")
-	switch {
-	case isMissing(err):
-		return false, nil
-	case err != nil || len(rows) == 0:
-		return false, err
-	case rows[0].int(0) != FormatVersion:
-		return true, fmt.Errorf("the catalog has format version %d, but this Shoal reads version %d: run a newer Shoal",
-			rows[0].int(0), FormatVersion)
-	case rows[0].int(1) != schema.HashVersion:
-		return true, fmt.Errorf(
-			"the cluster's rows are placed by hash version %d, but this Shoal computes version %d: run a newer Shoal",
-			rows[0].int(1), schema.HashVersion)
-	}
-	return true, nil
-}
-
-var createdName = regexp.MustCompile(`shoal\.(\w+)`)
-
-// complete gives a catalog the tables and views that it was created without.
-func (db store) complete(ctx context.Context) error {
-	present, err := db.query(ctx, "SHOW TABLES FROM shoal")
-	if err != nil {
-		return err
-	}
-	// A view over a new table is replaced too, so everything after the first gap is run.
-	first := slices.IndexFunc(homeTables, func(sql string) bool {
-		name := createdName.FindStringSubmatch(sql)[1]
-		return !slices.ContainsFunc(present, func(r row) bool { return r.text(0) == name })
-	})
-	if first < 0 {
-		return nil
-	}
-	return db.exec(ctx, homeTables[first:]...)
-}
-
-func isMissing(err error) bool {
-	return sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) || sqlerr.Is(err, mysql.ER_BAD_DB_ERROR)
-}
-
-// readCluster returns a snapshot that lacks only the nodes' addresses and the tables.
-func (db store) readCluster(ctx context.Context) (*schema.Snapshot, error) {
-	if _, err := db.checkFormat(ctx); err != nil {
-		return nil, err
-	}
-	state, err := db.query(ctx, "SELECT version, moving, @@lower_case_table_names FROM shoal.catalog_state")
-	if err != nil {
-		return nil, err
-	}
-	// A node's index in a snapshot is its rank by id.
-	owners, err := db.query(ctx, `SELECT (SELECT COUNT(*) FROM shoal.catalog_nodes n WHERE n.node_id < b.node_id)
-		FROM shoal.catalog_buckets b JOIN shoal.catalog_nodes USING (node_id) ORDER BY bucket`)
-	if err != nil {
-		return nil, err
-	}
-	if len(state) != 1 || len(owners) != schema.Buckets {
-		return nil, errors.New("the catalog is damaged: shoal.catalog_state or shoal.catalog_buckets lacks rows")
-	}
-	snapshot := &schema.Snapshot{
-		Version: uint64(state[0].int(0)), Moving: state[0].int(1) != 0, FoldsNames: state[0].int(2) != 0,
-	}
-	for bucket, owner := range owners {
-		snapshot.Owners[bucket] = int(owner.int(0))
-	}
-	return snapshot, nil
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_accounts (
+		user VARBINARY(128) NOT NULL,
+		host VARBINARY(255) NOT NULL,
+		password_hash BLOB NOT NULL,
+		native_seal BLOB NOT NULL,
+		shadow_password VARBINARY(64) NOT NULL,
+		locked BOOL NOT NULL,
+		requires_tls BOOL NOT NULL,
+		PRIMARY KEY (user, host)
+	) ENGINE = InnoDB`,
+	`CREATE OR REPLACE VIEW shoal.accounts AS
+		SELECT CONVERT(user USING utf8mb4) AS user, CONVERT(host USING utf8mb4) AS host, locked, requires_tls,
+			IF(shadow_password = '', NULL,
+				CONCAT('shoal_', LEFT(SHA2(CONCAT(user, X'00', host), 256), 24))) AS shadow
+		FROM shoal.catalog_accounts`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_claims (
+		id BIGINT NOT NULL PRIMARY KEY,
+		epoch BIGINT NOT NULL,
+		of_change BOOL NOT NULL,
+		bars LONGBLOB NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_column_distributions (
+		table_schema VARBINARY(256) NOT NULL,
+		table_name VARBINARY(256) NOT NULL,
+		column_name VARBINARY(256) NOT NULL,
+		distribution BLOB NOT NULL,
+		PRIMARY KEY (table_schema, table_name, column_name)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_changes (
+		version BIGINT NOT NULL,
+		table_schema VARBINARY(256) NOT NULL,
+		table_name VARBINARY(256) NOT NULL,
+		PRIMARY KEY (version, table_schema, table_name)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_jobs (
+		id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+		statement TEXT NOT NULL,
+		phase VARCHAR(32) NOT NULL,
+		rows_copied BIGINT NOT NULL DEFAULT 0,
+		error TEXT,
+		started_at DATETIME(3) NOT NULL,
+		ended_at DATETIME(3),
+		closed LONGBLOB,
+		plan LONGBLOB,
+		KEY (ended_at)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_job_progress (
+		id BIGINT NOT NULL PRIMARY KEY,
+		stage VARCHAR(32),
+		rows_done BIGINT,
+		rows_total BIGINT,
+		seconds_left BIGINT,
+		error_code INT,
+		cancelled BOOL NOT NULL DEFAULT FALSE
+	) ENGINE = InnoDB`,
+	`CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.jobs AS
+		SELECT id, statement, IFNULL(stage, phase) AS phase, rows_copied, error, started_at, ended_at,
+			rows_done, rows_total, seconds_left
+		FROM shoal.catalog_jobs LEFT JOIN shoal.catalog_job_progress USING (id)`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_drained_nodes (
+		node_id INT NOT NULL PRIMARY KEY,
+		address VARBINARY(300) NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_proxies (
+		epoch BIGINT NOT NULL PRIMARY KEY,
+		version BIGINT NOT NULL,
+		granted BLOB NOT NULL,
+		expelled BOOL NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_sequences (
+		table_schema VARBINARY(256) NOT NULL,
+		table_name VARBINARY(256) NOT NULL,
+		next_id BIGINT UNSIGNED NOT NULL,
+		checked BOOL NOT NULL,
+		PRIMARY KEY (table_schema, table_name)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_id_blocks (
+		table_schema VARBINARY(256) NOT NULL,
+		table_name VARBINARY(256) NOT NULL,
+		holder VARBINARY(64) NOT NULL,
+		first_id BIGINT UNSIGNED NOT NULL,
+		end_id BIGINT UNSIGNED NOT NULL,
+		expires_at DATETIME(6) NOT NULL,
+		revoked BOOL NOT NULL,
+		PRIMARY KEY (table_schema, table_name, holder)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_variables (
+		name VARBINARY(64) NOT NULL PRIMARY KEY,
+		value VARBINARY(255) NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_seats (
+		seat SMALLINT NOT NULL PRIMARY KEY,
+		epoch BIGINT NOT NULL,
+		taken_at DATETIME(6) NOT NULL,
+		card BLOB NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_gossip (
+		id TINYINT NOT NULL PRIMARY KEY,
+		secret VARBINARY(32) NOT NULL
+	) ENGINE = InnoDB`,
 }

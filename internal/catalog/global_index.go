@@ -11,7 +11,7 @@ import (
 
 // addGlobalIndexes replaces the bare names that addPlacement left in a table's global indexes with
 // the tables of entries, and fills in the keys' parts.
-func (db store) addGlobalIndexes(
+func (db Store) addGlobalIndexes(
 	ctx context.Context, snapshot *schema.Snapshot, tables map[schema.Name]*schema.Table,
 ) error {
 	var indexed []*schema.Table
@@ -23,9 +23,9 @@ func (db store) addGlobalIndexes(
 	if len(indexed) == 0 {
 		return nil
 	}
-	in := scope{Database: schema.CatalogDatabase}
+	in := Scope{Database: schema.CatalogDatabase}
 	if len(indexed) == 1 && len(indexed[0].GlobalIndexes) == 1 {
-		in = scope(indexed[0].GlobalIndexes[0].Entries.Name)
+		in = Scope(indexed[0].GlobalIndexes[0].Entries.Name)
 	}
 	entries, err := db.readDefinitions(ctx, snapshot, in, nil)
 	if err != nil {

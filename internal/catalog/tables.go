@@ -1,31 +1,31 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // readTables reads the tables and views in a scope, keyed as the snapshot keys them.
-func (db store) readTables(
-	ctx context.Context, snapshot *schema.Snapshot, in scope,
+func (db Store) readTables(
+	ctx context.Context, snapshot *schema.Snapshot, in Scope,
 ) (map[schema.Name]*schema.Table, error) {
-	jobs, err := db.unfinishedJobs(ctx)
+	closed, err := db.readClosed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tables, err := db.readDefinitions(ctx, snapshot, in, jobs)
+	tables, err := db.readDefinitions(ctx, snapshot, in, closed)
 	if err == nil {
 		err = db.addGlobalIndexes(ctx, snapshot, tables)
 	}
@@ -37,14 +37,14 @@ func (db store) readTables(
 
 // Read returns a table as the home node has it now, or nil.
 func (c *Change) Read(ctx context.Context, name schema.Name) (*schema.Table, error) {
-	in := c.scope(name)
+	in := c.Scope(name)
 	tables, err := c.db.readTables(ctx, c.Snapshot(), in)
 	return tables[schema.Name(in)], err
 }
 
 // Definition returns a table that the catalog does not describe yet, as the home node has it now.
 func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Table, error) {
-	in := c.scope(name)
+	in := c.Scope(name)
 	tables, err := c.db.readDefinitions(ctx, c.Snapshot(), in, nil)
 	table := tables[schema.Name(in)]
 	if err == nil && table == nil {
@@ -53,89 +53,61 @@ func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Tabl
 	return table, err
 }
 
-// readDefinitions starts again if a schema change gets in its way. A connection that has a named lock,
-// such as the lease's, is not made to wait for one but given an error.
-func (db store) readDefinitions(
-	ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job,
+// readDefinitions retries if a concurrent schema change gets in its way. MySQL gives a connection that holds a named
+// lock, as a lease's does, an error instead of letting it wait.
+func (db Store) readDefinitions(
+	ctx context.Context, snapshot *schema.Snapshot, in Scope, closed []closedScope,
 ) (map[schema.Name]*schema.Table, error) {
 	const beingChanged, maxVanished = 1684, 3
-	for vanished := 0; ; time.Sleep(busyInterval) {
-		tables, err := db.readDefinitionsOnce(ctx, snapshot, in, jobs)
-		gone := sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) || sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) ||
-			sqlerr.Is(err, mysql.ER_WRONG_OBJECT)
-		if gone && vanished < maxVanished {
+	var tables map[schema.Name]*schema.Table
+	vanished := 0
+	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (done bool, err error) {
+		tables, err = db.readDefinitionsOnce(ctx, snapshot, in, closed)
+		if (isMissing(err) || sqlerr.Is(err, mysql.ER_WRONG_OBJECT)) && vanished < maxVanished {
 			vanished++
-		} else if !sqlerr.Is(err, beingChanged) {
-			return tables, err
+			return false, nil
 		}
-	}
+		if sqlerr.Is(err, beingChanged) {
+			return false, nil
+		}
+		return true, err
+	})
+	return tables, err
 }
 
-func (db store) readDefinitionsOnce(
-	ctx context.Context, snapshot *schema.Snapshot, in scope, jobs []*Job,
+func (db Store) readDefinitionsOnce(
+	ctx context.Context, snapshot *schema.Snapshot, in Scope, closed []closedScope,
 ) (map[schema.Name]*schema.Table, error) {
-	names, err := db.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+in.where())
+	names, err := db.Query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+in.Where())
 	if err != nil {
 		return nil, err
 	}
 	tables := make(map[schema.Name]*schema.Table, len(names))
 	for _, r := range names {
-		if scratch := in == everything && snapshot.IsSystem(r.text(0)); !scratch {
-			tables[snapshot.Fold(r.name())] = &schema.Table{
-				Name: r.name(), Rows: -1, Closed: closer(jobs, snapshot, r.name()) != nil,
+		if scratch := in == Everything && snapshot.IsSystem(r.Text(0)); !scratch {
+			tables[snapshot.Fold(nameOf(r))] = &schema.Table{
+				Name: nameOf(r), Rows: -1, Closed: closingJob(closed, snapshot.Fold(nameOf(r))) != 0,
 			}
 		}
 	}
-	for _, job := range jobs {
-		// The home node may lack such a table for now.
-		for _, name := range job.Closed {
-			if name.Table != "" && tables[name] == nil && (in == everything || in.holds(name)) {
-				tables[name] = &schema.Table{Name: name, Rows: -1, Closed: true}
-			}
+	for _, c := range closed {
+		// A closed table may be missing from the metadata store for now.
+		name := schema.Name(c.Scope)
+		if name.Table != "" && tables[name] == nil && in.Contains(name) {
+			tables[name] = &schema.Table{Name: name, Rows: -1, Closed: true}
 		}
 	}
 	if len(tables) == 0 {
 		return tables, nil
 	}
-	// Each step gets a table with its rows of one query, and builds on the steps before it.
-	steps := []struct {
-		sql, order string
-		apply      func(*schema.Table, []row) error
-	}{
-		{selectColumns, " ORDER BY ordinal_position", addColumns},
-		{
-			"SELECT table_schema, table_name, placement, shard_key, partitions, global_indexes FROM " +
-				"shoal.catalog_placements", "", addPlacement,
-		},
-		{
-			"SELECT table_schema, table_name, index_name, non_unique, column_name, sub_part, index_type, " +
-				"/*!80000 is_visible, expression */ /*M! IF(ignored = 'NO', 'YES', 'NO'), NULL */ " +
-				"FROM information_schema.statistics", " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
-			func(t *schema.Table, rows []row) error { addIndexes(t, rows); return db.orderUniqueKeys(ctx, t) },
-		},
-		{
-			"SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name FROM " +
-				"information_schema.triggers) t", "",
-			func(t *schema.Table, _ []row) error { t.HasTriggers = true; return nil },
-		},
-		{"SELECT table_schema, table_name, view_definition FROM information_schema.views", "",
-			func(t *schema.Table, rows []row) error { return db.addView(ctx, t, rows[0].text(2)) }},
-		{
-			"SELECT table_schema, table_name, row_count, column_name, distinct_count, null_count, min_position, " +
-				"max_position " +
-				"FROM shoal.catalog_table_statistics JOIN shoal.catalog_column_statistics USING (table_schema, " +
-				"table_name)", "", addStatistics,
-		},
-		{selectDistributions, "", addDistributions},
-	}
-	for _, step := range steps {
-		rows, err := db.query(ctx, step.sql+" WHERE "+in.where()+step.order)
+	for _, step := range db.definitionSteps(ctx) {
+		rows, err := db.Query(ctx, step.sql+" WHERE "+in.Where()+step.order)
 		if err != nil {
 			return nil, err
 		}
-		byTable := make(map[*schema.Table][]row)
+		byTable := make(map[*schema.Table][]shards.Row)
 		for _, r := range rows {
-			if table := tables[snapshot.Fold(r.name())]; table != nil {
+			if table := tables[snapshot.Fold(nameOf(r))]; table != nil {
 				byTable[table] = append(byTable[table], r)
 			}
 		}
@@ -148,30 +120,72 @@ func (db store) readDefinitionsOnce(
 	return tables, nil
 }
 
-func addColumns(t *schema.Table, rows []row) error {
-	for _, r := range rows {
-		t.Columns = append(t.Columns, columnOf(r))
-		t.Opaque = cmp.Or(t.Opaque, opaquePart(r))
-	}
-	return nil
+// definitionStep adds one aspect to the tables. Its query begins with table_schema and table_name.
+type definitionStep struct {
+	sql, order string
+	// apply gets a table and its rows of the query.
+	apply func(*schema.Table, []shards.Row) error
 }
 
-func addPlacement(t *schema.Table, rows []row) error {
+// definitionSteps returns the steps in the order in which they build on each other.
+func (db Store) definitionSteps(ctx context.Context) []definitionStep {
+	d := db.conns.Dialect()
+	return []definitionStep{{
+		sql:   fmt.Sprintf(selectColumns, d.Queries().ColumnExtraAndDefault),
+		order: " ORDER BY ordinal_position",
+		apply: func(t *schema.Table, rows []shards.Row) error { return addColumns(t, rows, d) },
+	}, {
+		sql: "SELECT table_schema, table_name, placement, shard_key, partitions, global_indexes " +
+			"FROM shoal.catalog_placements",
+		apply: addPlacement,
+	}, {
+		sql:   fmt.Sprintf(selectIndexes, d.Queries().IndexVisibleAndExpression),
+		order: " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
+		apply: func(t *schema.Table, rows []shards.Row) error {
+			if err := addIndexes(t, rows); err != nil {
+				return err
+			}
+			return db.orderUniqueKeys(ctx, t)
+		},
+	}, {
+		sql: "SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name " +
+			"FROM information_schema.triggers) t",
+		apply: func(t *schema.Table, _ []shards.Row) error {
+			t.HasTriggers = true
+			return nil
+		},
+	}, {
+		sql:   "SELECT table_schema, table_name, view_definition FROM information_schema.views",
+		apply: func(t *schema.Table, rows []shards.Row) error { return db.addView(ctx, t, rows[0].Text(2)) },
+	}, {
+		sql: selectStatistics, apply: addStatistics,
+	}, {
+		sql: selectDistributions, apply: addDistributions,
+	}}
+}
+
+func addPlacement(t *schema.Table, rows []shards.Row) error {
 	if t.Closed {
 		return nil // the placement may be for another definition
 	}
 	var key []string
 	var entries map[string]string
-	if err := errors.Join(json.Unmarshal(rows[0][3], &key), json.Unmarshal(rows[0][5], &entries)); err != nil {
+	var placement string
+	var partitions int
+	var keyJSON, entriesJSON []byte
+	if err := rows[0].Scan(nil, nil, &placement, &keyJSON, &partitions, &entriesJSON); err != nil {
+		return err
+	}
+	if err := errors.Join(json.Unmarshal(keyJSON, &key), json.Unmarshal(entriesJSON, &entries)); err != nil {
 		return fmt.Errorf("the catalog's placement of %s is damaged: %w", t.Name, err)
 	}
 	for index, table := range entries {
 		name := schema.Name{Database: schema.CatalogDatabase, Table: table}
 		t.GlobalIndexes = append(t.GlobalIndexes, schema.GlobalIndex{Name: index, Entries: &schema.Table{Name: name}})
 	}
-	switch placement := rows[0].text(2); placement {
+	switch placement {
 	case schema.Sharded.String():
-		t.Placement, t.Partitions = schema.Sharded, int(rows[0].int(4))
+		t.Placement, t.Partitions = schema.Sharded, partitions
 	case schema.Broadcast.String():
 		t.Placement = schema.Broadcast
 	default:
@@ -188,54 +202,13 @@ func addPlacement(t *schema.Table, rows []row) error {
 	return nil
 }
 
-func addIndexes(t *schema.Table, rows []row) {
-	const name, nonUnique, columnName, prefix, indexType, visible, expression = 2, 3, 4, 5, 6, 7, 8
-	for len(rows) > 0 {
-		first := rows[0]
-		index := schema.Index{Name: first.text(name)}
-		var parts []schema.KeyPart
-		for ; len(rows) > 0 && rows[0].text(name) == index.Name; rows = rows[1:] {
-			r := rows[0]
-			part := schema.KeyPart{
-				Column: t.Column(r.text(columnName)), Prefix: int(r.int(prefix)),
-				Expression: Expression(r.text(expression)),
-			}
-			if part.Column >= 0 && part.Prefix == 0 && len(index.Columns) == len(parts) {
-				index.Columns = append(index.Columns, part.Column)
-			}
-			parts = append(parts, part)
-		}
-		if first.int(nonUnique) == 0 {
-			t.UniqueKeys = append(t.UniqueKeys, schema.UniqueKey{Name: index.Name, Parts: parts})
-			index.Unique = len(index.Columns) == len(parts)
-		}
-		if len(index.Columns) > 0 && first.text(indexType) == "BTREE" && first.text(visible) == "YES" {
-			t.Indexes = append(t.Indexes, index)
-		}
-	}
-}
-
-// orderUniqueKeys puts a table's keys in the order in which MySQL checks them, which
-// information_schema does not give. A single table's node does that by itself.
-func (db store) orderUniqueKeys(ctx context.Context, table *schema.Table) error {
-	if len(table.UniqueKeys) < 2 || table.Placement == schema.Single {
-		return nil
-	}
-	shown, err := db.query(ctx, "SHOW INDEX FROM "+quote(table.Name))
-	place := func(key schema.UniqueKey) int {
-		return slices.IndexFunc(shown, func(r row) bool { return r.text(2) == key.Name })
-	}
-	slices.SortFunc(table.UniqueKeys, func(a, b schema.UniqueKey) int { return place(a) - place(b) })
-	return err
-}
-
-func (db store) addView(ctx context.Context, t *schema.Table, definition string) error {
+func (db Store) addView(ctx context.Context, t *schema.Table, definition string) error {
 	if definition == "" {
 		return fmt.Errorf("the home node hides the definition of %s: Shoal's account needs the SHOW VIEW privilege",
 			t.Name)
 	}
 	// information_schema drops introducers and characters beyond utf8mb3; SHOW keeps them.
-	shown, err := db.query(ctx, "SHOW CREATE VIEW "+quote(t.Name))
+	shown, err := db.Query(ctx, "SHOW CREATE VIEW "+quote(t.Name))
 	if err != nil {
 		return err
 	}
@@ -249,20 +222,8 @@ func (db store) addView(ctx context.Context, t *schema.Table, definition string)
 		end -= 4 // WITH CASCADED CHECK OPTION
 	}
 	t.View = string(text.Append(nil, text.Find(0, "AS")+1, end))
-	t.ViewCollation, _ = types.CollationByName(shown[0].text(3))
+	t.ViewCollation, _ = types.CollationByName(shown[0].Text(3))
 	t.ViewStored = text.Is(1, "ALGORITHM", "=", "TEMPTABLE")
-	return nil
-}
-
-func addStatistics(t *schema.Table, rows []row) error {
-	for _, r := range rows {
-		t.Rows = r.int(2)
-		if column := t.Column(r.text(3)); column >= 0 {
-			t.Columns[column].Stats = schema.ColumnStats{
-				Distinct: r.int(4), Nulls: r.int(5), Min: r.float(6), Max: r.float(7),
-			}
-		}
-	}
 	return nil
 }
 

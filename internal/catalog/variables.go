@@ -3,27 +3,23 @@ package catalog
 import (
 	"context"
 	"fmt"
+
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
-const variablesTopic = "variables"
+const variablesTopic Topic = "variables"
 
-func init() {
-	homeTables = append(homeTables, `CREATE TABLE IF NOT EXISTS shoal.catalog_variables (
-		name VARBINARY(64) NOT NULL PRIMARY KEY,
-		value VARBINARY(255) NOT NULL
-	) ENGINE = InnoDB`)
-	topics[variablesTopic] = func(ctx context.Context, c *Catalog, db store) error {
-		rows, err := db.query(ctx, "SELECT name, value FROM shoal.catalog_variables")
-		if err != nil {
-			return err
-		}
-		values := map[string]string{}
-		for _, r := range rows {
-			values[r.text(0)] = r.text(1)
-		}
-		c.variables.Store(&values)
-		return nil
+func (c *Catalog) loadVariables(ctx context.Context, db Store) error {
+	rows, err := db.Query(ctx, "SELECT name, value FROM shoal.catalog_variables")
+	if err != nil {
+		return err
 	}
+	values := map[string]string{}
+	for _, row := range rows {
+		values[row.Text(0)] = row.Text(1)
+	}
+	c.variables.Store(&values)
+	return nil
 }
 
 // Variables returns the global values that were given to Shoal's own variables. The map is read-only.
@@ -31,7 +27,7 @@ func (c *Catalog) Variables() map[string]string { return *c.variables.Load() }
 
 // SetVariable stores a global value.
 func (c *Change) SetVariable(ctx context.Context, name, value string) error {
-	c.announce(variablesTopic)
-	return c.db.exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_variables VALUES (%s, %s)", literal(name),
-		literal(value)))
+	c.Announce(variablesTopic)
+	return c.db.Exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_variables VALUES (%s, %s)",
+		types.TextSQL(name), types.TextSQL(value)))
 }

@@ -6,9 +6,10 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -108,7 +109,7 @@ func (j *job) awaitUsers(ctx context.Context, a *alteration) error {
 		(a.placement.kind != schema.Single || a.table.Placement != schema.Single && (a.places || j.addsUnique(a))) {
 		return err
 	}
-	return j.change.Await(ctx, family...)
+	return j.change.AwaitUsers(ctx, family...)
 }
 
 // excludeWriters keeps the table's rows as they are while it is copied.
@@ -125,7 +126,7 @@ func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
 		// To give a copy a foreign key, a node waits for the parent's readers, and they might wait to write.
 		return j.exclude(ctx, j.affected(a)...)
 	}
-	return j.change.ExcludeWriters(ctx, family...)
+	return j.change.BlockWriters(ctx, family...)
 }
 
 // alterSingle changes a table whose rows stay on the home node.
@@ -152,7 +153,7 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	err := j.alterInPlace(ctx, a, a.table, online)
 	j.Settings = client
 	if sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && j.stored.Phase == deciding {
-		return catalog.ErrBusy
+		return mdl.ErrBusy
 	}
 	return err
 }
@@ -200,7 +201,7 @@ func (j *job) renames(a *alteration) bool {
 func (j *job) vetRenaming(ctx context.Context, a *alteration, changed *schema.Table) error {
 	if !j.renames(a) {
 		return nil
-	} else if taken, err := j.exists(ctx, schema.Home, a.to); err != nil {
+	} else if taken, err := j.exists(ctx, shards.MetadataStore, a.to); err != nil {
 		return err
 	} else if taken {
 		return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists", a.to.Table)
@@ -237,7 +238,7 @@ func (j *job) shareClock(ctx context.Context) error {
 	if j.Settings.Variable("timestamp") != "" {
 		return nil
 	}
-	now, err := j.ask(ctx, schema.Home, "SELECT @@timestamp")
+	now, err := j.ask(ctx, shards.Validator, "SELECT @@timestamp")
 	if err == nil {
 		j.Settings = j.Settings.WithVariables(map[string]string{"timestamp": string(now[0][0])})
 	}

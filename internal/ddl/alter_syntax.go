@@ -179,6 +179,6 @@ func (j *job) changeIndex(ctx context.Context, subject int) error {
 
 func (j *job) checkSyntax(ctx context.Context) error {
 	j.Conns.Use(j.Settings)
-	defer j.Conns.Warnings()
+	defer j.Conns.TakeWarnings()
 	return checkSyntax(ctx, j.Conns, j.Statement)
 }

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -19,11 +20,11 @@ type counter struct {
 	Next uint64
 }
 
-func (c counter) store(ctx context.Context, change *catalog.Change) error {
+func (c counter) store(ctx context.Context, change *mdl.Change) error {
 	if c.Next == 0 {
-		return change.DropSequence(ctx, c.Name)
+		return sequence.Drop(ctx, change.Change, c.Name)
 	}
-	return change.SetSequence(ctx, c.Name, c.Next)
+	return sequence.Set(ctx, change.Change, c.Name, c.Next)
 }
 
 // count says where the ids of a table that was recorded go on.
@@ -44,7 +45,7 @@ func (j *job) nextID(ctx context.Context, table *schema.Table) (uint64, error) {
 	if idColumn(table) < 0 {
 		return 0, nil
 	} else if table.Placement != schema.Single {
-		return j.catalog.NextID(ctx, table)
+		return j.services.Sequences.For(table.Name).Peek(ctx, table)
 	}
 	shown, err := j.definitionOf(ctx, table.Name)
 	if err != nil {

@@ -5,8 +5,9 @@ import (
 	"crypto/rand"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -54,7 +55,7 @@ func findQuery(text statement.Statement, body int) statement.Span {
 // would, and renames it. So the table appears whole or not at all, and other changes need not wait
 // for the query.
 func createFromQuery(
-	ctx context.Context, c *catalog.Catalog, request Request, query statement.Span,
+	ctx context.Context, c *services.Services, request Request, query statement.Span,
 ) (result Result, err error) {
 	text := request.Statement
 	at := text.Skip(2, "IF", "NOT", "EXISTS")
@@ -62,9 +63,9 @@ func createFromQuery(
 	if err := checkSyntax(ctx, request.Conns, text); err != nil {
 		return result, err
 	}
-	if err := c.Discover(ctx, name); err != nil {
+	if err := c.Catalog.Discover(ctx, name); err != nil {
 		return result, err
-	} else if c.Snapshot().Table(name) != nil {
+	} else if c.Catalog.Snapshot().Table(name) != nil {
 		j := &job{Request: request}
 		err = j.onHome(ctx, string(withoutPlacement(text))) // for its error or its note
 		return j.result, err
@@ -133,14 +134,14 @@ func withoutRows(text statement.Statement, query statement.Span) string {
 
 // fill inserts a query's rows into a table, whose last columns are the query's.
 func fill(
-	ctx context.Context, c *catalog.Catalog, request Request, verb string, name schema.Name, outputs int,
+	ctx context.Context, c *services.Services, request Request, verb string, name schema.Name, outputs int,
 	query statement.Span,
 ) (Result, error) {
-	if err := c.Discover(ctx, name); err != nil {
+	if err := c.Catalog.Discover(ctx, name); err != nil {
 		return Result{}, err
 	}
 	var columns []string
-	if table := c.Snapshot().Table(name); table != nil {
+	if table := c.Catalog.Snapshot().Table(name); table != nil {
 		for _, column := range table.Columns[max(len(table.Columns)-outputs, 0):] {
 			columns = append(columns, request.Quote(column.Name))
 		}
@@ -156,18 +157,18 @@ func fill(
 
 // lockName takes a named lock on the home node, on a connection that stays the client's until release.
 func lockName(ctx context.Context, conns *shards.Conns, name string) (release func(), err error) {
-	if _, err := conns.Fetch(ctx, schema.Home, "DO GET_LOCK("+literal(name)+", 0)"); err != nil {
+	lock := lease.Named(conns, name)
+	if _, err := lock.TryAcquire(ctx); err != nil {
 		return nil, err
 	}
-	conns.Keep(schema.Home, true)
+	conns.Keep(shards.LockService, true)
 	return func() {
-		// A failure means a broken connection, which has lost the lock with it.
-		_, _ = conns.Fetch(context.WithoutCancel(ctx), schema.Home, "DO RELEASE_LOCK("+literal(name)+")")
-		conns.Keep(schema.Home, false)
+		lock.Release(ctx)
+		conns.Keep(shards.LockService, false)
 	}, nil
 }
 
-func dropFilling(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, name schema.Name) error {
+func dropFilling(ctx context.Context, c *services.Services, conns *shards.Conns, name schema.Name) error {
 	drop, err := statement.Scan("DROP TABLE IF EXISTS "+quoteTable(name), "", lex.Mode{})
 	if err == nil {
 		_, err = runJob(ctx, c, Request{Statement: drop, Conns: conns, Settings: ownSettings},
@@ -179,15 +180,15 @@ func dropFilling(ctx context.Context, c *catalog.Catalog, conns *shards.Conns, n
 }
 
 // dropAbandonedFillings drops the tables that were being filled when their proxy died.
-func dropAbandonedFillings(ctx context.Context, c *catalog.Catalog) error {
-	conns := c.NewConns()
+func dropAbandonedFillings(ctx context.Context, c *services.Services) error {
+	conns := c.Catalog.NewConns()
 	defer conns.Finish()
-	for _, table := range c.Snapshot().Tables {
+	for _, table := range c.Catalog.Snapshot().Tables {
 		if !strings.HasPrefix(table.Table, fillingPrefix) {
 			continue
 		}
-		free, err := conns.Fetch(ctx, schema.Home, "SELECT IS_FREE_LOCK("+literal(table.Table)+")")
-		if err == nil && number(free.Rows[0][0]) == 1 {
+		free, err := lease.Named(conns, table.Table).IsFree(ctx)
+		if free {
 			err = dropFilling(ctx, c, conns, table.Name)
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -126,7 +127,7 @@ func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definitio
 	if err := checkEngine(shown, table); err != nil {
 		return err
 	}
-	if err := checkMariaDBsOwn(shown, table); err != nil {
+	if err := j.checkDialect(shown, table); err != nil {
 		return err
 	}
 	table.GlobalIndexes, err = globalIndexes(table)
@@ -136,15 +137,9 @@ func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definitio
 	return j.vetParents(ctx, shown.Statement, shown.name, table)
 }
 
-// checkMariaDBsOwn refuses, for a table on several nodes, values that Shoal cannot compare, and a history
-// or periods, which it could not move or keep apart.
-func checkMariaDBsOwn(shown definition, table *schema.Table) error {
-	what := table.Opaque
-	for i := range shown.Tokens {
-		if shown.Is(i, "SYSTEM", "VERSIONING") || shown.Is(i, "PERIOD", "FOR") {
-			what = "system versioning or a period"
-		}
-	}
+// checkDialect refuses, for a table on several nodes, the types and features that only the nodes' dialect has.
+func (j *job) checkDialect(shown definition, table *schema.Table) error {
+	what := cmp.Or(j.Conns.Dialect().UnsupportedTable(shown.Text), table.Opaque)
 	if what != "" && table.Placement != schema.Single {
 		return sqlerr.Unsupported("%s in a %s table", what, table.Placement)
 	}

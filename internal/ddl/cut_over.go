@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/failpoint"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -39,13 +39,13 @@ func (m *mover) persist(ctx context.Context, try func(attempt int) error) error 
 	for attempt, start := 0, time.Now(); ; {
 		rest, err := firstRest, m.catchUpFully(ctx)
 		if err == nil {
-			err = m.catalog.RehearsePause(ctx, longestDrain)
+			err = m.services.Locks.ProbePause(ctx, longestDrain)
 		}
 		if err == nil {
 			err = try(attempt)
 			rest, attempt = min(firstRest<<min(attempt, 8), longestRest), attempt+1
 		}
-		if !errors.Is(err, catalog.ErrCrowded) && !errors.Is(err, rowcopy.ErrBehind) {
+		if !errors.Is(err, mdl.ErrPauseTimeout) && !errors.Is(err, rowcopy.ErrBehind) {
 			return err
 		} else if r := m.plan.Reshaping; r != nil && r.Patience > 0 && time.Since(start) > r.Patience {
 			return errImpatient
@@ -60,7 +60,7 @@ func (m *mover) persist(ctx context.Context, try func(attempt int) error) error 
 }
 
 func (j *job) pause(ctx context.Context, attempt int) error {
-	err := j.change.Pause(ctx, drainLimit(attempt))
+	err := j.change.PauseClients(ctx, drainLimit(attempt))
 	if err == nil {
 		failpoint.Reach("move.step")
 	}
@@ -102,7 +102,7 @@ func (m *mover) cutOver(ctx context.Context, attempt int, frozen []*rowcopy.Flow
 				}
 				return err
 			}
-			if isCancelled(ctx, m.catalog, m.stored.ID) {
+			if isCancelled(ctx, m.services, m.stored.ID) {
 				return errCancelled
 			}
 			return nil
@@ -142,7 +142,7 @@ func (j *job) freeze(ctx context.Context, flows []*rowcopy.Flow) error {
 	if err != nil {
 		return err
 	}
-	return j.change.ExcludeWriters(ctx, names...)
+	return j.change.BlockWriters(ctx, names...)
 }
 
 // catchUp goes on for as long as the rounds get shorter, since the last is made with clients waiting.

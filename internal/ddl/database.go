@@ -9,6 +9,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -24,14 +26,14 @@ func (j *job) database(ctx context.Context, i int) (name schema.Name, exists boo
 	if err := statement.CheckWritable(j.snapshot, name.Database); err != nil {
 		return name, false, err
 	}
-	exists, err = j.exists(ctx, schema.Home, name)
+	exists, err = j.exists(ctx, shards.MetadataStore, name)
 	return name, exists, err
 }
 
 // defaultsOf returns the options that give another database the character set of one on the home node.
 func (j *job) defaultsOf(ctx context.Context, database string) (string, error) {
-	rows, err := j.ask(ctx, schema.Home, "SELECT default_character_set_name, default_collation_name "+
-		"FROM information_schema.schemata WHERE schema_name = "+literal(database))
+	rows, err := j.ask(ctx, shards.MetadataStore, "SELECT default_character_set_name, default_collation_name "+
+		"FROM information_schema.schemata WHERE schema_name = "+types.TextSQL(database))
 	if err != nil {
 		return "", err
 	} else if len(rows) == 0 {
@@ -54,8 +56,8 @@ func (j *job) createDatabase(ctx context.Context, i int) error {
 	}
 	// Dropping the database later must not take tables that were never Shoal's.
 	for _, node := range j.others() {
-		rows, err := j.ask(ctx, node, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+
-			literal(name.Database)+" LIMIT 1")
+		rows, err := j.ask(ctx, shards.On(node), "SELECT 1 FROM information_schema.tables WHERE table_schema = "+
+			types.TextSQL(name.Database)+" LIMIT 1")
 		if err != nil {
 			return err
 		}
@@ -131,11 +133,11 @@ func (j *job) dropDatabase(ctx context.Context, i int) error {
 // makeRoom sees to it that the other nodes can take a name that is free on the home node.
 func (j *job) makeRoom(ctx context.Context, name schema.Name) error {
 	database := schema.Name{Database: name.Database}
-	if exists, err := j.exists(ctx, schema.Home, database); !exists {
+	if exists, err := j.exists(ctx, shards.MetadataStore, database); !exists {
 		return err // the home node will refuse the name
 	}
 	for _, node := range j.others() {
-		if taken, err := j.exists(ctx, node, name); err != nil {
+		if taken, err := j.exists(ctx, shards.On(node), name); err != nil {
 			return err
 		} else if taken {
 			return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists on node %s", name.Table,
@@ -150,7 +152,7 @@ func (j *job) makeRoom(ctx context.Context, name schema.Name) error {
 
 // shareDatabase gives a node a database that was made directly on the home node.
 func (j *job) shareDatabase(ctx context.Context, node int, name schema.Name) error {
-	if exists, err := j.exists(ctx, node, name); exists || err != nil {
+	if exists, err := j.exists(ctx, shards.On(node), name); exists || err != nil {
 		return err
 	}
 	defaults, err := j.defaultsOf(ctx, name.Database)

@@ -22,9 +22,10 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
@@ -84,7 +85,7 @@ func records(count uint64) string {
 }
 
 // Run carries out a request and publishes its effect in the catalog.
-func Run(ctx context.Context, c *catalog.Catalog, request Request) (result Result, err error) {
+func Run(ctx context.Context, c *services.Services, request Request) (result Result, err error) {
 	text := request.Statement
 	if togglesKeys(text) {
 		// A dump sends this under LOCK TABLES, and it means nothing to the InnoDB of other nodes.
@@ -123,12 +124,12 @@ var errUnfinished = errors.New("an earlier job is unfinished")
 
 // runJob has work done as the cluster's one change, after the earlier jobs that were cut short have ended.
 func runJob(
-	ctx context.Context, c *catalog.Catalog, request Request, work func(context.Context, *job) error,
+	ctx context.Context, c *services.Services, request Request, work func(context.Context, *job) error,
 ) (Result, error) {
 	defer request.Conns.Use(request.Settings)
 	for refused := map[int64]error{}; ; {
 		var j *job
-		err := c.Change(ctx, func(change *catalog.Change) (err error) {
+		err := c.Locks.Change(ctx, func(change *mdl.Change) (err error) {
 			j = newJob(c, change, request)
 			j.reserved, err = reservations(ctx, c, change, refused)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -22,7 +23,7 @@ type definition struct {
 
 func (j *job) definitionOf(ctx context.Context, name schema.Name) (definition, error) {
 	d := definition{name: name}
-	rows, err := j.ask(ctx, schema.Home, "SHOW CREATE TABLE "+quoteTable(name))
+	rows, err := j.ask(ctx, shards.MetadataStore, "SHOW CREATE TABLE "+quoteTable(name))
 	if err == nil {
 		d.Statement, err = statement.Scan(string(rows[0][1]), name.Database, lex.Mode{Version: j.plan.Version})
 	}
@@ -67,17 +68,17 @@ func (j *job) spreadDefinition(ctx context.Context, name schema.Name) error {
 	if err != nil {
 		return err
 	}
-	want, err := j.digest(ctx, schema.Home, name)
+	want, err := j.digest(ctx, shards.MetadataStore, name)
 	if err != nil {
 		return err
 	}
 	for _, node := range j.others() {
-		have, err := j.digest(ctx, node, name)
+		have, err := j.digest(ctx, shards.On(node), name)
 		if err != nil {
 			return err
 		}
 		if have != "" {
-			if rows, err := j.ask(ctx, node, "SELECT 1 FROM "+quoteTable(name)+" LIMIT 1"); err != nil {
+			if rows, err := j.ask(ctx, shards.On(node), "SELECT 1 FROM "+quoteTable(name)+" LIMIT 1"); err != nil {
 				return err
 			} else if len(rows) > 0 {
 				return fmt.Errorf("node %s has rows in the single table %s that Shoal did not put there",
@@ -117,11 +118,7 @@ func (j *job) clone(ctx context.Context, nodes []int, from, to schema.Name) erro
 
 // checksOf returns the clauses that add a table's CHECK constraints, and those that drop them.
 func (j *job) checksOf(ctx context.Context, name schema.Name) (adds, drops []string, err error) {
-	rows, err := j.ask(ctx, schema.Home, "SELECT constraint_name, check_clause, /*!80000 enforced */ /*M! 1 */ FROM "+
-		"information_schema.table_constraints "+
-		"JOIN information_schema.check_constraints USING (constraint_schema, constraint_name /*M! , "+
-		"table_name */) WHERE /*M! level = 'Table' AND */ constraint_type = 'CHECK' AND "+
-		isTable(name)+" ORDER BY constraint_name")
+	rows, err := j.ask(ctx, shards.MetadataStore, fmt.Sprintf(j.Conns.Dialect().Queries().TableChecks, isTable(name)))
 	for _, row := range rows {
 		quoted := lex.QuoteName(string(row[0]))
 		add := "ADD CONSTRAINT " + quoted + " CHECK (" + catalog.Expression(string(row[1])) + ")"

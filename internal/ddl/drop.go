@@ -7,6 +7,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 func quoteTables(names []schema.Name) string {
@@ -43,7 +44,7 @@ func (j *job) drop(ctx context.Context, subject int) error {
 		}
 		fails = fails || !ifExists
 		// A table that only other nodes have is dropped too, but never outside the cluster's databases.
-		if ours, err := j.exists(ctx, schema.Home, schema.Name{Database: name.Database}); err != nil {
+		if ours, err := j.exists(ctx, shards.MetadataStore, schema.Name{Database: name.Database}); err != nil {
 			return err
 		} else if ours && table == nil {
 			names = append(names, name)

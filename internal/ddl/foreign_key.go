@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // foreignKey is a FOREIGN KEY clause.
@@ -78,7 +79,7 @@ func retarget(
 
 // ties returns the child and the parent of every foreign key on the home node.
 func (j *job) ties(ctx context.Context) (ties [][2]schema.Name, err error) {
-	rows, err := j.ask(ctx, schema.Home,
+	rows, err := j.ask(ctx, shards.MetadataStore,
 		"SELECT DISTINCT constraint_schema, table_name, unique_constraint_schema, referenced_table_name "+
 			"FROM information_schema.referential_constraints")
 	for _, row := range rows {
@@ -163,7 +164,7 @@ func (j *job) vetParents(ctx context.Context, text statement.Statement, self sch
 func (j *job) findRelative(ctx context.Context, name schema.Name) (*schema.Table, error) {
 	if table := j.snapshot.Table(name); table != nil {
 		return table, nil
-	} else if exists, err := j.exists(ctx, schema.Home, name); !exists {
+	} else if exists, err := j.exists(ctx, shards.MetadataStore, name); !exists {
 		return nil, err
 	}
 	return j.change.Definition(ctx, name)

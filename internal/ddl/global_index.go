@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // globalIndexes returns an index, as yet without entries, for each key that no node can enforce alone.
@@ -81,7 +82,7 @@ func (j *job) makeEntries(ctx context.Context, table *schema.Table, model schema
 	if err := j.undoWith(ctx, dropTablesStep(j.all(), entryNames(table)...)); err != nil {
 		return err
 	}
-	declared, err := j.ask(ctx, schema.Home,
+	declared, err := j.ask(ctx, shards.MetadataStore,
 		"SELECT column_type, collation_name FROM information_schema.columns WHERE "+
 			isTable(model)+" ORDER BY ordinal_position")
 	if err != nil {

@@ -12,7 +12,10 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/failpoint"
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -32,13 +35,13 @@ const (
 // job is a request being carried out. One that was resumed has only the request's connections and settings.
 type job struct {
 	Request
-	catalog *catalog.Catalog
-	change  *catalog.Change
+	services *services.Services
+	change   *mdl.Change
 	// snapshot is the catalog before the job, and future is what the job will make of it.
 	snapshot, future *schema.Snapshot
 	// spreads says that the future has a new view, or table on several nodes, which a program might name.
 	spreads bool
-	stored  *catalog.Job
+	stored  *jobs.Job
 	plan    plan
 	result  Result
 	// reserved is what earlier jobs that have not ended keep this one from.
@@ -47,13 +50,13 @@ type job struct {
 	begun func()
 }
 
-func newJob(c *catalog.Catalog, change *catalog.Change, request Request) *job {
+func newJob(c *services.Services, change *mdl.Change, request Request) *job {
 	future := *change.Snapshot()
 	future.Tables = maps.Clone(future.Tables)
 	text := types.Transcode(request.SQL, request.Charsets.Client, types.Utf8mb4Default)
 	return &job{
-		Request: request, catalog: c, change: change, snapshot: change.Snapshot(), future: &future,
-		stored: &catalog.Job{Statement: cmp.Or(request.Shown, string(text)), Phase: preparing},
+		Request: request, services: c, change: change, snapshot: change.Snapshot(), future: &future,
+		stored: &jobs.Job{Statement: cmp.Or(request.Shown, string(text)), Phase: preparing},
 		plan:   plan{Version: request.Mode.Version},
 	}
 }
@@ -61,7 +64,7 @@ func newJob(c *catalog.Catalog, change *catalog.Change, request Request) *job {
 // run does the work, and leaves the job ended if the nodes allow it.
 func (j *job) run(ctx context.Context, work func(context.Context, *job) error) error {
 	working, cancel := context.WithCancelCause(ctx)
-	j.begun = func() { go watchForCancelling(working, j.catalog, j.stored.ID, cancel) }
+	j.begun = func() { go watchForCancelling(working, j.services, j.stored.ID, cancel) }
 	err := j.fenced(working, func() error { return work(working, j) })
 	cancel(nil)
 	if err == nil || j.stored.ID == 0 {
@@ -69,9 +72,9 @@ func (j *job) run(ctx context.Context, work func(context.Context, *job) error) e
 	}
 	// The client's connections may be lost, or still busy with a statement that the fence must end.
 	ctx = context.WithoutCancel(ctx)
-	j.Conns = j.catalog.NewConns()
+	j.Conns = j.services.Catalog.NewConns()
 	defer j.Conns.Finish()
-	unsettled := j.change.NoteFailure(ctx, j.stored, err)
+	unsettled := jobs.NoteFailure(ctx, j.change.Change, j.stored, err)
 	if unsettled == nil {
 		unsettled = j.fenced(ctx, func() error { return j.settle(ctx) })
 	}
@@ -93,7 +96,7 @@ func (j *job) save(ctx context.Context) (err error) {
 	j.plan.Settings = j.Settings
 	j.stored.Plan, err = json.Marshal(j.plan)
 	if err == nil {
-		err = j.change.SaveJob(context.WithoutCancel(ctx), j.stored)
+		err = jobs.Save(context.WithoutCancel(ctx), j.change.Change, j.stored)
 	}
 	if isNew && err == nil {
 		j.begun()
@@ -117,7 +120,7 @@ func (j *job) advance(ctx context.Context, phase string, edits []catalog.Edit) (
 	next.Phase, next.Closed, j.plan.Advanced = phase, nil, time.Now()
 	next.Plan, err = json.Marshal(j.plan)
 	if err == nil {
-		err = j.change.AdvanceJob(context.WithoutCancel(ctx), &next, edits)
+		err = jobs.Advance(context.WithoutCancel(ctx), j.change.Change, &next, edits)
 	}
 	if err == nil {
 		*j.stored = next
@@ -152,7 +155,7 @@ func (j *job) undoWith(ctx context.Context, steps ...step) error {
 func (j *job) exclude(ctx context.Context, names ...schema.Name) error {
 	names, err := j.withRelatives(ctx, names...)
 	if err == nil {
-		err = j.change.Exclude(ctx, names...)
+		err = j.change.LockExclusive(ctx, names...)
 	}
 	if err == nil {
 		j.stored.Closed = append(j.stored.Closed, names...)
@@ -286,9 +289,9 @@ func (j *job) end(ctx context.Context, phase string, edits []catalog.Edit) error
 	ended := *j.stored
 	ended.Phase = phase
 	if phase == done && j.plan.course() != nil {
-		edits = append([]catalog.Edit{catalog.ForgetFailure(j.stored)}, edits...)
+		edits = append([]catalog.Edit{jobs.ForgetFailure(j.stored)}, edits...)
 	}
-	err := j.change.EndJob(ctx, &ended, edits)
+	err := jobs.End(ctx, j.change.Change, &ended, edits)
 	if err == nil {
 		*j.stored = ended
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -16,12 +17,12 @@ type joining struct {
 }
 
 // AddNode makes a server a node that has the schema and the broadcast tables, but no buckets yet.
-func AddNode(ctx context.Context, c *catalog.Catalog, request Request, node shards.Node) (Result, error) {
+func AddNode(ctx context.Context, c *services.Services, request Request, node shards.Node) (Result, error) {
 	return runJob(ctx, c, request, func(ctx context.Context, j *job) error {
 		if err := j.requireFree(schema.Name{}); err != nil {
 			return err
 		}
-		id, err := j.change.VetNode(ctx, node)
+		id, err := j.change.CheckCandidate(ctx, node)
 		if err != nil {
 			return err
 		}
@@ -56,7 +57,8 @@ func (n *joining) begin(ctx context.Context, m *mover) ([]*rowcopy.Flow, error) 
 	if err := m.rereadSpread(ctx, schema.Broadcast); err != nil {
 		return nil, err
 	}
-	return broadcastFlows(m.catalog.Snapshot()), m.catalog.Furnish(ctx, m.Conns, len(m.snapshot.Nodes), n.ID)
+	return broadcastFlows(m.services.Catalog.Snapshot()), m.services.Catalog.Provision(ctx, m.Conns,
+		len(m.snapshot.Nodes), n.ID)
 }
 
 func (n *joining) cutOver(ctx context.Context, j *job, pause func() error) error {

@@ -9,9 +9,11 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/lease"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
-	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -41,13 +43,14 @@ func (p *plan) course() course {
 }
 
 // isMoving reports whether a job is in a phase that needs a mover.
-func isMoving(stored *catalog.Job) bool {
+func isMoving(stored *jobs.Job) bool {
 	return slices.Contains([]string{copying, cleaning, undoing}, stored.Phase)
 }
 
 // mover carries a move on. Its job has no change, and its connections hold the move's lock.
 type mover struct {
 	*job
+	lease   lease.Lease
 	cluster *shards.Cluster
 	readers *shards.Conns
 	mirror  *rowcopy.Mirror
@@ -57,38 +60,50 @@ type mover struct {
 	elusive []*rowcopy.Flow
 }
 
-func moveLock(id int64) string { return fmt.Sprintf("'shoal.move.%d'", id) }
+// moveLease is held by the proxy that runs a move.
+func moveLease(conns *shards.Conns, id int64) lease.Lease {
+	return lease.Named(conns, fmt.Sprint("shoal.move.", id))
+}
+
+// isUnattended reports whether no proxy is running a move.
+func isUnattended(ctx context.Context, c *services.Services, id int64) bool {
+	conns := c.Catalog.NewConns()
+	defer conns.Finish()
+	free, err := moveLease(conns, id).IsFree(ctx)
+	return err == nil && free
+}
 
 // carry takes a move as far as it can, unless someone else is at it.
-func carry(ctx context.Context, c *catalog.Catalog, id int64) {
+func carry(ctx context.Context, c *services.Services, id int64) {
 	for more := true; more; {
 		var err error
 		more, err = carryOnePhase(ctx, c, id)
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("a job cannot go on for now", "job", id, "error", err)
-			_ = c.NoteDelay(ctx, id, err) // the log has it anyway
+			_ = jobs.NoteDelay(ctx, c.Catalog, id, err) // the log has it anyway
 			return
 		}
 	}
 }
 
-func carryOnePhase(ctx context.Context, c *catalog.Catalog, id int64) (more bool, err error) {
+func carryOnePhase(ctx context.Context, c *services.Services, id int64) (more bool, err error) {
 	// The list of nodes must be the one that the job was last stored with.
 	j, err := loadMove(ctx, c, id)
 	if j == nil {
 		return false, err
 	}
 	const connections = 4 // for reading, for writing, for the cut-over, and one to spare
-	m := &mover{job: j, cluster: c.NewCluster(connections, j.plan.outsiders()...)}
+	m := &mover{job: j, cluster: c.Catalog.NewCluster(connections, j.plan.outsiders()...)}
 	defer m.cluster.Close()
 	m.Conns, m.readers = m.cluster.NewConns(), m.cluster.NewConns()
 	defer m.readers.Close()
 	defer m.Conns.Close()
-	if taken, err := m.ask(ctx, schema.Home, "SELECT GET_LOCK("+moveLock(id)+", 0)"); err != nil ||
-		number(taken[0][0]) != 1 {
+	m.Conns.Use(ownSettings)
+	m.lease = moveLease(m.Conns, id)
+	if acquired, err := m.lease.TryAcquire(ctx); !acquired {
 		return false, err
 	}
-	defer func() { _, _ = m.ask(context.WithoutCancel(ctx), schema.Home, "DO RELEASE_LOCK("+moveLock(id)+")") }()
+	defer m.lease.Release(ctx)
 	if now, err := loadMove(ctx, c, id); now == nil || now.stored.Phase != j.stored.Phase ||
 		len(now.snapshot.Nodes) != len(j.snapshot.Nodes) {
 		return err == nil, err
@@ -103,40 +118,39 @@ func carryOnePhase(ctx context.Context, c *catalog.Catalog, id int64) (more bool
 }
 
 // loadMove returns a job as it is stored, or nil if it is not being moved.
-func loadMove(ctx context.Context, c *catalog.Catalog, id int64) (*job, error) {
-	jobs, err := c.UnfinishedJobs(ctx)
-	at := slices.IndexFunc(jobs, func(stored *catalog.Job) bool { return stored.ID == id && isMoving(stored) })
+func loadMove(ctx context.Context, c *services.Services, id int64) (*job, error) {
+	unfinished, err := jobs.ListUnfinished(ctx, c.Catalog)
+	at := slices.IndexFunc(unfinished, func(stored *jobs.Job) bool { return stored.ID == id && isMoving(stored) })
 	if at < 0 {
 		return nil, err
 	}
-	if err := c.Refresh(ctx); err != nil {
+	if err := c.Locks.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	return revive(c, c.Snapshot(), jobs[at])
+	return revive(c, c.Catalog.Snapshot(), unfinished[at])
 }
 
 // takeNodes ends whatever an earlier mover may still be doing on some nodes.
 func (m *mover) takeNodes(ctx context.Context, nodes []int) error {
-	return m.seize(ctx, moveLock(m.stored.ID), slices.DeleteFunc(nodes, func(node int) bool {
-		return node == schema.Home
+	return m.seize(ctx, m.lease, slices.DeleteFunc(nodes, func(node int) bool {
+		return node == shards.LockService.Node()
 	}))
 }
 
 // asChange runs f with the job as it is stored, as the cluster's one change.
 func (m *mover) asChange(ctx context.Context, f func(*job) error) error {
-	return m.catalog.Change(ctx, func(change *catalog.Change) error {
-		// A connection that has failed stays so, and only that can have lost the lock.
-		if _, err := m.ask(ctx, schema.Home, "DO 0"); err != nil {
+	return m.services.Locks.Change(ctx, func(change *mdl.Change) error {
+		if err := m.lease.Check(ctx); err != nil {
 			return err
 		}
-		jobs, err := change.UnfinishedJobs(ctx)
-		at := slices.IndexFunc(jobs, func(stored *catalog.Job) bool {
+		unfinished, err := jobs.Unfinished(ctx, change.Store())
+		at := slices.IndexFunc(unfinished, func(stored *jobs.Job) bool {
 			return stored.ID == m.stored.ID && stored.Phase == m.stored.Phase
 		})
 		if at < 0 {
 			return errors.Join(err, errors.New("the job has gone on to another phase"))
 		}
-		j, err := revive(m.catalog, change.Snapshot(), jobs[at])
+		j, err := revive(m.services, change.Snapshot(), unfinished[at])
 		if err != nil {
 			return err
 		}
@@ -150,10 +164,10 @@ func (m *mover) asChange(ctx context.Context, f func(*job) error) error {
 func (m *mover) copyOrGiveUp(ctx context.Context) error {
 	working, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if isCancelled(ctx, m.catalog, m.stored.ID) {
+	if isCancelled(ctx, m.services, m.stored.ID) {
 		cancel(errCancelled)
 	}
-	go watchForCancelling(working, m.catalog, m.stored.ID, cancel)
+	go watchForCancelling(working, m.services, m.stored.ID, cancel)
 	err := m.copy(working)
 	if cause := context.Cause(working); err != nil && errors.Is(cause, errCancelled) {
 		err = cause
@@ -163,7 +177,7 @@ func (m *mover) copyOrGiveUp(ctx context.Context) error {
 	}
 	cause := err
 	return m.asChange(ctx, func(j *job) error {
-		if err := j.change.NoteFailure(ctx, j.stored, cause); err != nil {
+		if err := jobs.NoteFailure(ctx, j.change.Change, j.stored, cause); err != nil {
 			return err
 		}
 		return j.advance(ctx, undoing, nil)
@@ -195,16 +209,16 @@ func (m *mover) copy(ctx context.Context) error {
 		return err
 	}
 	if len(followed) > 0 {
-		release, err := m.catalog.RequireLogging(ctx)
+		release, err := m.services.Locks.RequireLogging(ctx)
 		if err != nil {
 			return err
 		}
 		defer release()
 	}
-	if err := m.catalog.NoteDelay(ctx, m.stored.ID, nil); err != nil {
+	if err := jobs.NoteDelay(ctx, m.services.Catalog, m.stored.ID, nil); err != nil {
 		return err
 	}
-	if err := m.mirror.Follow(ctx, m.cluster, m.catalog.Snapshot(), followed); err != nil {
+	if err := m.mirror.Follow(ctx, m.cluster, m.services.Catalog.Snapshot(), followed); err != nil {
 		return err
 	}
 	if err := m.start(ctx, copying, followed); err != nil {

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"sync"
 
@@ -10,9 +9,11 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/failpoint"
+	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -21,7 +22,7 @@ import (
 // node has printed.
 var ownSettings = rowcopy.Settings
 
-var home = []int{schema.Home}
+var home = []int{shards.MetadataStore.Node()}
 
 func (j *job) all() []int { return upTo(len(j.snapshot.Nodes)) }
 
@@ -47,13 +48,12 @@ func (j *job) holders(table *schema.Table) []int {
 // fenced runs f once no statement of an earlier job is running on any node. A job's connections hold
 // a named lock, so one that has it now is left from a job that has lost its turn.
 func (j *job) fenced(ctx context.Context, f func() error) error {
-	const lock = "'shoal.job'"
+	lock := lease.Named(j.Conns, "shoal.job")
 	defer func() {
 		j.Conns.Use(ownSettings)
-		// A failure means a broken connection, which has lost the lock with it.
 		_ = shards.Each(j.all(), func(node int) error {
-			_, err := j.Conns.Fetch(context.WithoutCancel(ctx), node, "DO RELEASE_LOCK("+lock+")")
-			return err
+			lock.On(shards.On(node)).Release(ctx)
+			return nil
 		})
 	}()
 	if err := j.seize(ctx, lock, j.all()); err != nil {
@@ -62,22 +62,10 @@ func (j *job) fenced(ctx context.Context, f func() error) error {
 	return f()
 }
 
-// seize takes a named lock on some nodes, and kills whoever has it.
-func (j *job) seize(ctx context.Context, lock string, nodes []int) error {
+// seize takes a lease on some nodes, and kills whoever has it.
+func (j *job) seize(ctx context.Context, lock lease.Lease, nodes []int) error {
 	j.Conns.Use(ownSettings)
-	return shards.Each(nodes, func(node int) error {
-		for wait := 0; ; wait = 1 {
-			reply, err := j.Conns.Fetch(ctx, node,
-				fmt.Sprintf("SELECT GET_LOCK(%s, %d), IFNULL(IS_USED_LOCK(%[1]s), 0)", lock, wait))
-			if err != nil || string(reply.Rows[0][0]) == "1" {
-				return err
-			}
-			_, err = j.Conns.Fetch(ctx, node, "KILL "+string(reply.Rows[0][1]))
-			if err != nil && !sqlerr.Is(err, mysql.ER_NO_SUCH_THREAD) {
-				return err
-			}
-		}
-	})
+	return shards.Each(nodes, func(node int) error { return lock.On(shards.On(node)).Seize(ctx) })
 }
 
 // send runs a step whether it is due or not, and returns each node's reply.
@@ -94,19 +82,19 @@ func (j *job) sendWith(ctx context.Context, settings *shards.Settings, s step) (
 	var first sync.Once
 	run := func(node int) error {
 		defer first.Do(func() { failpoint.Reach("ddl.step") })
-		reply, err := j.Conns.Fetch(ctx, node, string(s.SQL))
+		reply, err := j.Conns.Fetch(ctx, shards.On(node), string(s.SQL))
 		switch {
 		case err == nil:
 			replies[node].OK = reply.OK
 			replies[node].Warnings, err = j.warningsOf(ctx, node, s.AsClient && reply.OK.Warnings > 0)
 		case s.tolerates(err) && s.Otherwise != nil:
-			_, err = j.Conns.Fetch(ctx, node, string(s.Otherwise))
+			_, err = j.Conns.Fetch(ctx, shards.On(node), string(s.Otherwise))
 		case s.tolerates(err):
 			err = nil
 		}
 		return err
 	}
-	defer j.Conns.Warnings()
+	defer j.Conns.TakeWarnings()
 	if !s.InTurn {
 		return replies, shards.Each(s.Nodes, run)
 	}
@@ -123,7 +111,7 @@ func (j *job) warningsOf(ctx context.Context, node int, wanted bool) ([]sqlerr.W
 	if !wanted {
 		return nil, nil
 	}
-	reply, err := j.Conns.Fetch(ctx, node, "SHOW WARNINGS")
+	reply, err := j.Conns.Fetch(ctx, shards.On(node), "SHOW WARNINGS")
 	if err != nil {
 		return nil, err
 	}
@@ -147,30 +135,30 @@ func (j *job) exec(ctx context.Context, nodes []int, statements ...string) error
 // onHome runs a statement of the client's on the home node, and makes its reply the client's.
 func (j *job) onHome(ctx context.Context, sql string) error {
 	j.Conns.Use(j.Settings)
-	reply, err := j.Conns.Fetch(ctx, schema.Home, sql)
+	reply, err := j.Conns.Fetch(ctx, shards.MetadataStore, sql)
 	failpoint.Reach("ddl.step")
 	if err == nil {
-		j.result.OK, j.result.Warnings = reply.OK, j.Conns.Warnings()
+		j.result.OK, j.result.Warnings = reply.OK, j.Conns.TakeWarnings()
 	}
 	return err
 }
 
 // ask runs a query of Shoal's own, written and answered in UTF-8.
-func (j *job) ask(ctx context.Context, node int, sql string) ([][][]byte, error) {
+func (j *job) ask(ctx context.Context, node shards.Target, sql string) ([]shards.Row, error) {
 	j.Conns.Use(ownSettings)
 	reply, err := j.Conns.Fetch(ctx, node, sql)
 	if err != nil {
 		return nil, err
 	}
-	j.Conns.Warnings()
+	j.Conns.TakeWarnings()
 	return reply.Rows, nil
 }
 
 // exists reports whether a node has a table, view or database.
-func (j *job) exists(ctx context.Context, node int, name schema.Name) (bool, error) {
+func (j *job) exists(ctx context.Context, node shards.Target, name schema.Name) (bool, error) {
 	sql := "SELECT 1 FROM information_schema.tables WHERE " + isTable(name)
 	if name.Table == "" {
-		sql = "SELECT 1 FROM information_schema.schemata WHERE schema_name = " + literal(name.Database)
+		sql = "SELECT 1 FROM information_schema.schemata WHERE schema_name = " + types.TextSQL(name.Database)
 	}
 	rows, err := j.ask(ctx, node, sql)
 	return len(rows) > 0, err
@@ -190,11 +178,9 @@ var absent = []uint16{
 	mysql.ER_FK_CANNOT_OPEN_PARENT,
 }
 
-func literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%X'", text) }
-
 // isTable returns the predicate that finds a table in information_schema.
 func isTable(name schema.Name) string {
-	return "table_schema = " + literal(name.Database) + " AND table_name = " + literal(name.Table)
+	return "table_schema = " + types.TextSQL(name.Database) + " AND table_name = " + types.TextSQL(name.Table)
 }
 
 func quoteTable(name schema.Name) string {

@@ -82,7 +82,7 @@ func (j *job) untilChanged(ctx context.Context, name schema.Name, steps ...*step
 	for _, s := range steps {
 		s.Watch, s.Before = &name, make(map[int]string)
 		for _, node := range s.Nodes {
-			digest, err := j.digest(ctx, node, name)
+			digest, err := j.digest(ctx, shards.On(node), name)
 			if err != nil {
 				return err
 			}
@@ -120,7 +120,7 @@ func (j *job) dueOn(ctx context.Context, s step) ([]int, error) {
 	}
 	var due []int
 	for _, node := range s.Nodes {
-		digest, err := j.digest(ctx, node, *s.Watch)
+		digest, err := j.digest(ctx, shards.On(node), *s.Watch)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +135,7 @@ func (j *job) dueOn(ctx context.Context, s step) ([]int, error) {
 var counterOption = regexp.MustCompile(`(\n\) (?:/\*.*?\*/ )?ENGINE=\w+)(?: AUTO_INCREMENT=(\d+))?`)
 
 // digest returns a short text that changes with a definition, or nothing if the node has no such thing.
-func (j *job) digest(ctx context.Context, node int, name schema.Name) (string, error) {
+func (j *job) digest(ctx context.Context, node shards.Target, name schema.Name) (string, error) {
 	if exists, err := j.exists(ctx, node, name); !exists {
 		return "", err
 	} else if name.Table == "" {

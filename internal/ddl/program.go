@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -49,9 +50,9 @@ func (j *job) changeProgram(ctx context.Context, subject int) error {
 	j.change.Touch(name) // for the new version, by which proxies know to look at the programs again
 	if j.Is(subject, "TRIGGER") {
 		// Snapshots say which tables have triggers.
-		rows, err := j.ask(ctx, schema.Home,
+		rows, err := j.ask(ctx, shards.MetadataStore,
 			"SELECT event_object_table FROM information_schema.triggers WHERE trigger_schema = "+
-				literal(name.Database)+" AND trigger_name = "+literal(name.Table))
+				types.TextSQL(name.Database)+" AND trigger_name = "+types.TextSQL(name.Table))
 		if err != nil {
 			return err
 		}
@@ -105,7 +106,7 @@ func (j *job) vetPrograms(ctx context.Context) error {
 		return nil
 	}
 	j.spreads = false
-	rows, err := j.ask(ctx, schema.Home,
+	rows, err := j.ask(ctx, shards.MetadataStore,
 		`SELECT CAST(routine_type AS BINARY), CAST(routine_schema AS BINARY), CAST(routine_name AS BINARY)
 			FROM information_schema.routines WHERE routine_schema <> 'sys'
 		UNION ALL SELECT 'TRIGGER', CAST(trigger_schema AS BINARY), CAST(trigger_name AS BINARY) FROM information_schema.triggers
@@ -135,7 +136,7 @@ func (j *job) vetPrograms(ctx context.Context) error {
 // loadProgram reads a program from the home node, or returns nil if there is none of that name.
 // information_schema would show its strings without their escapes.
 func loadProgram(ctx context.Context, conns *shards.Conns, kind string, name schema.Name) (*program, error) {
-	shown, err := conns.Fetch(ctx, schema.Home, "SHOW CREATE "+kind+" "+quoteTable(name))
+	shown, err := conns.Fetch(ctx, shards.MetadataStore, "SHOW CREATE "+kind+" "+quoteTable(name))
 	if sqlerr.Is(err, mysql.ER_SP_DOES_NOT_EXIST) || sqlerr.Is(err, mysql.ER_EVENT_DOES_NOT_EXIST) {
 		return nil, nil
 	} else if err != nil {

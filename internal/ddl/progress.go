@@ -7,9 +7,10 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/failpoint"
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
@@ -24,14 +25,14 @@ const lookEvery = 250 * time.Millisecond
 
 // gauge is the progress of a mover's pass.
 type gauge struct {
-	progress       catalog.Progress
+	progress       jobs.Progress
 	started, shown time.Time
 	// written counts the rows that were copied since it was last shown.
 	written int64
 }
 
 func (m *mover) rate() int {
-	return int(min(max(number([]byte(cmp.Or(m.catalog.Variables()[RateVariable], DefaultRate))), 1), 1<<30))
+	return int(min(max(number([]byte(cmp.Or(m.services.Catalog.Variables()[RateVariable], DefaultRate))), 1), 1<<30))
 }
 
 // start begins a pass over the rows of some flows.
@@ -43,7 +44,7 @@ func (m *mover) start(ctx context.Context, stage string, flows []*rowcopy.Flow) 
 	if m.progress.Stage == copying && stage != copying {
 		total = cmp.Or(m.progress.Done, total) // they have just been counted
 	}
-	m.progress, m.started = catalog.Progress{Stage: stage, Total: total}, time.Now()
+	m.progress, m.started = jobs.Progress{Stage: stage, Total: total}, time.Now()
 	return m.show(ctx)
 }
 
@@ -59,13 +60,13 @@ func (m *mover) count(ctx context.Context, rows, written int) error {
 func (m *mover) show(ctx context.Context) error {
 	written := m.written
 	m.progress.Spent, m.shown, m.written = time.Since(m.started), time.Now(), 0
-	return m.catalog.ShowProgress(ctx, m.stored.ID, m.progress, written)
+	return jobs.ShowProgress(ctx, m.services.Catalog, m.stored.ID, m.progress, written)
 }
 
 var errCancelled = sqlerr.New(mysql.ER_QUERY_INTERRUPTED, "Query execution was interrupted: the job was cancelled")
 
 // watchForCancelling ends a job's context if the job is cancelled.
-func watchForCancelling(ctx context.Context, c *catalog.Catalog, id int64, cancel context.CancelCauseFunc) {
+func watchForCancelling(ctx context.Context, c *services.Services, id int64, cancel context.CancelCauseFunc) {
 	for rowcopy.Sleep(ctx, lookEvery) == nil {
 		if isCancelled(context.WithoutCancel(ctx), c, id) {
 			cancel(errCancelled)
@@ -73,13 +74,13 @@ func watchForCancelling(ctx context.Context, c *catalog.Catalog, id int64, cance
 	}
 }
 
-func isCancelled(ctx context.Context, c *catalog.Catalog, id int64) bool {
-	state, _ := c.JobState(ctx, id) // without the home node no job gets far
+func isCancelled(ctx context.Context, c *services.Services, id int64) bool {
+	state, _ := jobs.ReadState(ctx, c.Catalog, id) // without the home node no job gets far
 	return state.Cancelled
 }
 
 // awaitMove sees a client's move through, and adds its outcome to the result.
-func awaitMove(ctx context.Context, c *catalog.Catalog, j *job) (Result, error) {
+func awaitMove(ctx context.Context, c *services.Services, j *job) (Result, error) {
 	id := j.stored.ID
 	go carry(context.Background(), c, id)
 	state, err := awaitJob(ctx, c, id)
@@ -88,7 +89,7 @@ func awaitMove(ctx context.Context, c *catalog.Catalog, j *job) (Result, error) 
 		const patience = time.Minute
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
-		if c.CancelJob(ctx, id) == nil {
+		if jobs.Cancel(ctx, c.Catalog, id) == nil {
 			state, _ = awaitJob(ctx, c, id)
 			if state.Phase == done {
 				err = nil
@@ -109,9 +110,9 @@ func awaitMove(ctx context.Context, c *catalog.Catalog, j *job) (Result, error) 
 }
 
 // awaitJob returns once a job has ended, on whichever proxy. It outlasts a restart of the home node.
-func awaitJob(ctx context.Context, c *catalog.Catalog, id int64) (catalog.JobState, error) {
+func awaitJob(ctx context.Context, c *services.Services, id int64) (jobs.State, error) {
 	for pause := 10 * time.Millisecond; ; pause = min(pause+pause/8, lookEvery) {
-		state, err := c.JobState(ctx, id)
+		state, err := jobs.ReadState(ctx, c.Catalog, id)
 		if state.Ended || sqlerr.Is(err, mysql.ER_WRONG_ARGUMENTS) {
 			return state, err
 		}
@@ -122,14 +123,14 @@ func awaitJob(ctx context.Context, c *catalog.Catalog, id int64) (catalog.JobSta
 }
 
 // Cancel has a job undone, and returns when it has been. It fails if the job was too far on for that.
-func Cancel(ctx context.Context, c *catalog.Catalog, id int64) error {
-	state, err := c.JobState(ctx, id)
+func Cancel(ctx context.Context, c *services.Services, id int64) error {
+	state, err := jobs.ReadState(ctx, c.Catalog, id)
 	if err != nil {
 		return err
 	}
 	tooLate := func() bool { return state.Phase == finishing || state.Phase == cleaning || state.Phase == done }
 	if !state.Ended && !tooLate() {
-		if err := c.CancelJob(ctx, id); err != nil {
+		if err := jobs.Cancel(ctx, c.Catalog, id); err != nil {
 			return err
 		}
 		state, err = awaitJob(ctx, c, id)

@@ -11,8 +11,10 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -27,12 +29,14 @@ type rebalancing struct {
 }
 
 // Rebalance gives all nodes equal shares of the buckets.
-func Rebalance(ctx context.Context, c *catalog.Catalog, request Request) (Result, error) {
-	return runJob(ctx, c, request, func(ctx context.Context, j *job) error { return j.rebalance(ctx, schema.Home) })
+func Rebalance(ctx context.Context, c *services.Services, request Request) (Result, error) {
+	return runJob(ctx, c, request, func(ctx context.Context, j *job) error {
+		return j.rebalance(ctx, shards.MetadataStore.Node())
+	})
 }
 
 // DrainNode gives a node's buckets to the others, and takes it out of the cluster.
-func DrainNode(ctx context.Context, c *catalog.Catalog, request Request, address string) (Result, error) {
+func DrainNode(ctx context.Context, c *services.Services, request Request, address string) (Result, error) {
 	return runJob(ctx, c, request, func(ctx context.Context, j *job) error {
 		switch node, err := j.change.FindNode(ctx, address); {
 		case err != nil:
@@ -40,7 +44,7 @@ func DrainNode(ctx context.Context, c *catalog.Catalog, request Request, address
 		case node < 0:
 			return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "There is no such node: give the host:port of one of %s",
 				strings.Join(j.snapshot.Nodes, ", "))
-		case node == schema.Home:
+		case node == shards.MetadataStore.Node():
 			return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s is the home node, which cannot be drained", address)
 		default:
 			return j.rebalance(ctx, node)
@@ -52,12 +56,14 @@ func (j *job) rebalance(ctx context.Context, drained int) error {
 	if err := j.requireFree(schema.Name{}); err != nil {
 		return err
 	}
-	staying := slices.DeleteFunc(j.all(), func(node int) bool { return node == drained && drained != schema.Home })
+	staying := slices.DeleteFunc(j.all(), func(node int) bool {
+		return node == drained && drained != shards.MetadataStore.Node()
+	})
 	r := &rebalancing{
 		Before: j.snapshot.Owners, After: rowcopy.Balance(j.snapshot.Owners, staying), Drained: drained,
 		DrainedID: j.change.NodeID(drained),
 	}
-	if r.Before == r.After && drained == schema.Home {
+	if r.Before == r.After && drained == shards.MetadataStore.Node() {
 		return nil
 	}
 	_, _, reasons, err := j.sortFlows(ctx, bucketFlows(j.snapshot, &r.Before, &r.After))
@@ -105,11 +111,11 @@ func (m *mover) rereadSpread(ctx context.Context, placement schema.Placement) er
 
 func (r *rebalancing) begin(ctx context.Context, m *mover) ([]*rowcopy.Flow, error) {
 	err := m.rereadSpread(ctx, schema.Sharded)
-	if err == nil && !m.catalog.Snapshot().Moving {
+	if err == nil && !m.services.Catalog.Snapshot().Moving {
 		// A statement that was planned before would not pass over the copies.
 		err = m.inPause(ctx, func(j *job) error { return j.change.Apply(ctx, []catalog.Edit{catalog.SetMoving(true)}) })
 	}
-	return bucketFlows(m.catalog.Snapshot(), &r.Before, &r.After), err
+	return bucketFlows(m.services.Catalog.Snapshot(), &r.Before, &r.After), err
 }
 
 func (r *rebalancing) cutOver(ctx context.Context, j *job, pause func() error) error {
@@ -124,8 +130,8 @@ func (r *rebalancing) tidy(ctx context.Context, m *mover) error {
 		if err := r.sweep(ctx, m); err != nil {
 			return err
 		}
-		leaves := r.Drained != schema.Home && m.stored.Phase == cleaning
-		if !m.catalog.Snapshot().Moving && !leaves {
+		leaves := r.Drained != shards.MetadataStore.Node() && m.stored.Phase == cleaning
+		if !m.services.Catalog.Snapshot().Moving && !leaves {
 			return m.asChange(ctx, func(j *job) error { return j.end(ctx, j.outcome(), nil) })
 		}
 		// A snapshot from before the sweep has the rows still.
@@ -180,7 +186,7 @@ const leaverPatience = 30 * time.Second
 func (m *mover) stripAndEnd(ctx context.Context, node, id int) error {
 	failure := m.takeNodes(ctx, []int{node})
 	if failure == nil {
-		failure = catalog.Strip(ctx, m.Conns, node, id)
+		failure = catalog.Deprovision(ctx, m.Conns, node, id)
 	}
 	return m.asChange(ctx, func(j *job) error {
 		if failure == nil {
@@ -196,6 +202,6 @@ func (m *mover) stripAndEnd(ctx context.Context, node, id int) error {
 		warning := address +
 			" has left the cluster, but keeps the database shoal and perhaps tables, to be dropped by hand: " +
 			sqlerr.From(failure).Message
-		return j.end(ctx, done, []catalog.Edit{catalog.LeaveWarning(j.stored, warning)})
+		return j.end(ctx, done, []catalog.Edit{jobs.LeaveWarning(j.stored, warning)})
 	})
 }

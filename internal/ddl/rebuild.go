@@ -8,9 +8,12 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -105,17 +108,17 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 
 func (j *job) vetConstraintNames(ctx context.Context, a *alteration, t *trial) error {
 	// A constraint's name must be unique in its database, which the scratch one could not tell.
-	others, err := j.ask(ctx, schema.Home,
+	others, err := j.ask(ctx, shards.MetadataStore,
 		fmt.Sprintf("SELECT constraint_name, constraint_type FROM information_schema.table_constraints "+
 			"WHERE table_schema IN (%s, %s) AND NOT (%s) AND constraint_type IN ('CHECK', 'FOREIGN KEY')",
-			literal(a.table.Database), literal(a.to.Database), isTable(a.table.Name)))
+			types.TextSQL(a.table.Database), types.TextSQL(a.to.Database), isTable(a.table.Name)))
 	for _, item := range t.after.items {
 		name, kind := t.after.Name(item.From+1), t.after.Name(item.From+2)
 		renamed := name
 		if rest, derived := strings.CutPrefix(name, a.table.Table+"_"); derived {
 			renamed = a.to.Table + "_" + rest
 		}
-		if !t.after.Is(item.From, "CONSTRAINT") || !slices.ContainsFunc(others, func(other [][]byte) bool {
+		if !t.after.Is(item.From, "CONSTRAINT") || !slices.ContainsFunc(others, func(other shards.Row) bool {
 			taken := string(other[0])
 			return (strings.EqualFold(taken, name) || strings.EqualFold(taken, renamed)) &&
 				strings.HasPrefix(string(other[1]), kind)
@@ -188,7 +191,7 @@ func (j *job) copyOnNodes(ctx context.Context, table *schema.Table, to stage) er
 	}
 	var total Result
 	total.add(replies...)
-	return j.change.CountRows(ctx, j.stored, int(total.OK.AffectedRows))
+	return jobs.CountRows(ctx, j.change.Change, j.stored, int(total.OK.AffectedRows))
 }
 
 // placeCopy copies rows to the nodes on which the changed table has them.
@@ -228,7 +231,7 @@ func (j *job) cutOver(ctx context.Context, a *alteration, changed *schema.Table,
 	if err := j.exec(ctx, j.all(), "ANALYZE TABLE "+quoteTable(copied)); err != nil {
 		return err
 	}
-	j.change.Insist()
+	j.change.DisableRestart()
 	if err := j.exclude(ctx, j.affected(a)...); err != nil {
 		return err
 	}

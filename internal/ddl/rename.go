@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 type renaming struct{ from, to schema.Name }
@@ -96,7 +97,7 @@ func (j *job) rename(ctx context.Context, renamings []renaming) error {
 		" (id INT PRIMARY KEY) ENGINE = InnoDB"); err != nil {
 		return err
 	}
-	return j.commit(ctx, &steps[schema.Home], append(slices.Clone(steps[1:]), dropMarker)...)
+	return j.commit(ctx, &steps[shards.MetadataStore.Node()], append(slices.Clone(steps[1:]), dropMarker)...)
 }
 
 // vetNewName checks that a table can take a name which the home node has free.
@@ -122,7 +123,7 @@ func (j *job) possibleOn(
 	ctx context.Context, node int, renamings []renaming, moved []*schema.Table,
 ) (possible []renaming, err error) {
 	for n, r := range renamings {
-		if exists, err := j.exists(ctx, node, moved[n].Name); err != nil {
+		if exists, err := j.exists(ctx, shards.On(node), moved[n].Name); err != nil {
 			return nil, err
 		} else if exists {
 			possible = append(possible, r)

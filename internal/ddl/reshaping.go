@@ -9,11 +9,13 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // reshaping is the move of a table's rows into a copy that has another placement or other keys.
@@ -96,7 +98,7 @@ func (j *job) reshape(ctx context.Context, a *alteration, t *trial) error {
 	if err := j.makeEntries(ctx, changed, r.Copy); err != nil {
 		return err
 	}
-	r.Digest, err = j.digest(ctx, schema.Home, name)
+	r.Digest, err = j.digest(ctx, shards.MetadataStore, name)
 	if err != nil {
 		return err
 	}
@@ -128,14 +130,14 @@ func (j *job) makeCopy(ctx context.Context, a *alteration) (schema.Name, error) 
 	}
 	replies, err := j.send(ctx, asClient(j.all(), j.alterSQL(a, copied)))
 	if err == nil {
-		j.result.add(replies[schema.Home])
+		j.result.add(replies[shards.MetadataStore.Node()])
 	}
 	return copied, err
 }
 
 // tables returns the table as it is, and as its copy is.
 func (r *reshaping) tables(ctx context.Context, j *job) (old, changed *schema.Table, err error) {
-	if digest, err := j.digest(ctx, schema.Home, r.Table); err != nil {
+	if digest, err := j.digest(ctx, shards.MetadataStore, r.Table); err != nil {
 		return nil, nil, err
 	} else if digest != r.Digest {
 		return nil, nil, sqlerr.New(mysql.ER_TABLE_DEF_CHANGED,
@@ -171,7 +173,7 @@ func (r *reshaping) begin(ctx context.Context, m *mover) ([]*rowcopy.Flow, error
 				return nil, err
 			}
 		}
-		if err := m.catalog.ForgetRows(ctx, m.stored.ID); err != nil {
+		if err := jobs.ForgetRows(ctx, m.services.Catalog, m.stored.ID); err != nil {
 			return nil, err
 		}
 	}
@@ -249,7 +251,7 @@ func (r *reshaping) swap(ctx context.Context, j *job, old *schema.Table) ([]step
 
 // requireUnused backs off from someone who has the table open on a node directly, such as a backup.
 func (j *job) requireUnused(ctx context.Context, name schema.Name) error {
-	timed, cancel := context.WithTimeoutCause(ctx, unusedLimit, catalog.ErrCrowded)
+	timed, cancel := context.WithTimeoutCause(ctx, unusedLimit, mdl.ErrPauseTimeout)
 	defer cancel()
 	err := j.exec(timed, j.all(), "LOCK TABLES "+quoteTable(name)+" WRITE")
 	if err != nil && timed.Err() != nil {

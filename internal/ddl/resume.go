@@ -9,8 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
@@ -18,7 +20,7 @@ import (
 const resumeEvery = time.Second
 
 // Resume ends the jobs that were cut short, on whichever proxy, for as long as ctx lasts.
-func Resume(ctx context.Context, c *catalog.Catalog) {
+func Resume(ctx context.Context, c *services.Services) {
 	var reported string
 	for {
 		err := resumeAll(ctx, c)
@@ -32,20 +34,20 @@ func Resume(ctx context.Context, c *catalog.Catalog) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-c.ProxyLost():
+		case <-c.Member.NextExpulsion():
 		case <-time.After(resumeEvery):
 		}
 	}
 }
 
-func resumeAll(ctx context.Context, c *catalog.Catalog) error {
-	jobs, err := c.UnfinishedJobs(ctx)
-	for _, stored := range jobs {
-		if isMoving(stored) && c.IsFree(ctx, moveLock(stored.ID)) {
+func resumeAll(ctx context.Context, c *services.Services) error {
+	unfinished, err := jobs.ListUnfinished(ctx, c.Catalog)
+	for _, stored := range unfinished {
+		if isMoving(stored) && isUnattended(ctx, c, stored.ID) {
 			go carry(ctx, c, stored.ID)
 		}
 	}
-	if !slices.ContainsFunc(jobs, func(stored *catalog.Job) bool { return !isMoving(stored) }) {
+	if !slices.ContainsFunc(unfinished, func(stored *jobs.Job) bool { return !isMoving(stored) }) {
 		return err
 	}
 	// A job that is running has the cluster's one change, so resuming waits and then finds nothing.
@@ -57,20 +59,20 @@ func resumeAll(ctx context.Context, c *catalog.Catalog) error {
 }
 
 // resumeJobs ends the jobs that are not being moved. It passes over any that a node refuses, and returns why.
-func resumeJobs(ctx context.Context, c *catalog.Catalog) (refused map[int64]error, err error) {
+func resumeJobs(ctx context.Context, c *services.Services) (refused map[int64]error, err error) {
 	refused = map[int64]error{}
-	return refused, c.Change(ctx, func(change *catalog.Change) error {
-		jobs, err := change.UnfinishedJobs(ctx)
+	return refused, c.Locks.Change(ctx, func(change *mdl.Change) error {
+		unfinished, err := jobs.Unfinished(ctx, change.Store())
 		if err != nil {
 			return err
 		}
-		for _, stored := range slices.DeleteFunc(jobs, isMoving) {
+		for _, stored := range slices.DeleteFunc(unfinished, isMoving) {
 			err := resume(ctx, c, change, stored)
 			if err == nil {
 				slog.Info("resumed a schema change", "job", stored.ID, "outcome", stored.Phase)
 				continue
 			}
-			_ = change.NoteFailure(ctx, stored, err) // the client and the log are told anyway
+			_ = jobs.NoteFailure(ctx, change.Change, stored, err) // the client and the log are told anyway
 			cause := sqlerr.From(err)
 			refused[stored.ID] = sqlerr.New(cause.Code,
 				"Job %d in shoal.jobs must end before the schema can change again, and cannot yet: %s", stored.ID,
@@ -84,10 +86,10 @@ func resumeJobs(ctx context.Context, c *catalog.Catalog) (refused map[int64]erro
 }
 
 // revive returns a stored job, which has yet to be given a change and connections.
-func revive(c *catalog.Catalog, snapshot *schema.Snapshot, stored *catalog.Job) (*job, error) {
+func revive(c *services.Services, snapshot *schema.Snapshot, stored *jobs.Job) (*job, error) {
 	future := *snapshot
 	future.Tables = maps.Clone(future.Tables)
-	j := &job{catalog: c, snapshot: snapshot, future: &future, stored: stored}
+	j := &job{services: c, snapshot: snapshot, future: &future, stored: stored}
 	if err := json.Unmarshal(stored.Plan, &j.plan); err != nil {
 		return nil, fmt.Errorf("the plan of job %d is damaged: %w", stored.ID, err)
 	}
@@ -95,12 +97,12 @@ func revive(c *catalog.Catalog, snapshot *schema.Snapshot, stored *catalog.Job) 
 	return j, nil
 }
 
-func resume(ctx context.Context, c *catalog.Catalog, change *catalog.Change, stored *catalog.Job) error {
+func resume(ctx context.Context, c *services.Services, change *mdl.Change, stored *jobs.Job) error {
 	j, err := revive(c, change.Snapshot(), stored)
 	if err != nil {
 		return err
 	}
-	j.change, j.Conns = change, c.NewConns()
+	j.change, j.Conns = change, c.Catalog.NewConns()
 	defer j.Conns.Finish()
 	return j.fenced(ctx, func() error {
 		for _, name := range append(j.plan.Touched, j.stored.Closed...) {
@@ -118,18 +120,18 @@ type reservation struct {
 
 // reservations returns those of the unfinished jobs, or errUnfinished if one should be resumed first.
 func reservations(
-	ctx context.Context, c *catalog.Catalog, change *catalog.Change, refused map[int64]error,
+	ctx context.Context, c *services.Services, change *mdl.Change, refused map[int64]error,
 ) (list []reservation, err error) {
-	jobs, err := change.UnfinishedJobs(ctx)
-	for _, stored := range jobs {
+	unfinished, err := jobs.Unfinished(ctx, change.Store())
+	for _, stored := range unfinished {
 		j, err := revive(c, change.Snapshot(), stored)
 		switch {
 		case err != nil:
 			return nil, err
 		case isMoving(stored) && j.plan.Reshaping != nil:
-			list = append(list, reservation{j.plan.Reshaping.Family, catalog.ErrBusy})
+			list = append(list, reservation{j.plan.Reshaping.Family, mdl.ErrBusy})
 		case isMoving(stored):
-			return nil, catalog.ErrBusy
+			return nil, mdl.ErrBusy
 		case refused[stored.ID] == nil:
 			return nil, errUnfinished
 		case len(stored.Closed)+len(j.plan.Touched) == 0:

@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/services"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -15,11 +16,11 @@ import (
 // Show turns the home node's SHOW CREATE TABLE of a sharded or broadcast table into one that restores
 // on Shoal. encode gives text the character set that the definition is in.
 func Show(
-	ctx context.Context, c *catalog.Catalog, conns *shards.Conns, table *schema.Table, definition []byte,
+	ctx context.Context, c *services.Services, conns *shards.Conns, table *schema.Table, definition []byte,
 	encode func(string) []byte,
 ) ([]byte, error) {
 	if hasCounter(table) {
-		next, err := c.NextID(ctx, table)
+		next, err := c.Sequences.For(table.Name).Peek(ctx, table)
 		if err != nil {
 			return nil, err
 		}
@@ -49,8 +50,8 @@ var plainName = regexp.MustCompile(`^[A-Za-z][\w$]*$`)
 // quoteIfNeeded spells a name as MySQL does in a partitioning clause.
 func quoteIfNeeded(ctx context.Context, conns *shards.Conns, name string) (string, error) {
 	if plainName.MatchString(name) {
-		keyword, err := conns.Fetch(ctx, schema.Home, "SELECT 1 FROM information_schema.keywords WHERE word = "+
-			literal(strings.ToUpper(name))+" LIMIT 1")
+		keyword, err := conns.Fetch(ctx, shards.Validator, "SELECT 1 FROM information_schema.keywords WHERE word = "+
+			types.TextSQL(strings.ToUpper(name))+" LIMIT 1")
 		if err != nil || len(keyword.Rows) == 0 {
 			return name, err
 		}

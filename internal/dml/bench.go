@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -40,7 +40,7 @@ func (b *bench) clear(ctx context.Context) (err error) {
 	if !b.created {
 		err = b.create(ctx)
 	} else if b.used {
-		_, err = b.exec(ctx, schema.Home, "DELETE"+b.hint()+" FROM "+b.benchName())
+		_, err = b.exec(ctx, shards.Validator, "DELETE"+b.hint()+" FROM "+b.benchName())
 	}
 	b.used = true
 	return err
@@ -50,7 +50,7 @@ func (b *bench) create(ctx context.Context) error {
 	b.Conns.Use(b.Settings().WithVariables(definitionVariables))
 	defer b.Conns.Use(b.Settings())
 	database := lex.QuoteName(b.table.Database)
-	shown, err := b.fetch(ctx, schema.Home, "SHOW CREATE TABLE "+database+"."+lex.QuoteName(b.table.Table))
+	shown, err := b.fetch(ctx, shards.Validator, "SHOW CREATE TABLE "+database+"."+lex.QuoteName(b.table.Table))
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (b *bench) create(ctx context.Context) error {
 		}
 	}
 	b.created = true
-	_, err = b.exec(ctx, schema.Home,
+	_, err = b.exec(ctx, shards.Validator,
 		fmt.Sprintf("CREATE TEMPORARY TABLE %s.%s (%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
 			database, benchTable, columns, benchRow, options))
 	return err
@@ -89,7 +89,7 @@ func (b *bench) create(ctx context.Context) error {
 func (b *bench) drop(ctx context.Context) {
 	if b.created {
 		// If this fails, the connection is broken and the table has gone with it.
-		_, _ = b.exec(context.WithoutCancel(ctx), schema.Home, "DROP TEMPORARY TABLE IF EXISTS "+b.benchName())
+		_, _ = b.exec(context.WithoutCancel(ctx), shards.Validator, "DROP TEMPORARY TABLE IF EXISTS "+b.benchName())
 	}
 	b.created, b.used = false, false
 }
@@ -108,7 +108,7 @@ func (b *bench) load(ctx context.Context, rows []image) error {
 			number++
 			return fmt.Sprint(number, ",", b.literals(row, columns))
 		})
-		if _, err := b.exec(ctx, schema.Home,
+		if _, err := b.exec(ctx, shards.Validator,
 			"INSERT"+b.hint()+" INTO "+b.benchName()+" ("+benchRow+", "+b.names(columns)+") VALUES ("+values+
 				")"); err != nil {
 			return err
@@ -120,7 +120,7 @@ func (b *bench) load(ctx context.Context, rows []image) error {
 // compute runs a statement that has the client's expressions in it. Its warnings and its error are
 // the client's, and speak of the table and of the rows by these numbers.
 func (b *bench) compute(ctx context.Context, sql string, rows rowNumbers) (notes, error) {
-	r, err := b.exec(ctx, schema.Home, sql)
+	r, err := b.exec(ctx, shards.Validator, sql)
 	return b.notes(r, rows), rows.translateError(reworded(err, b.renamed))
 }
 
@@ -137,7 +137,7 @@ func (b *bench) renamed(message string) string {
 
 // read returns the given number of rows, which must be all that the bench has.
 func (b *bench) read(ctx context.Context, count int) ([]image, error) {
-	rows, err := b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+" FROM "+b.benchName()+
+	rows, err := b.fetch(ctx, shards.Validator, "SELECT"+b.hint()+" "+b.outputs()+" FROM "+b.benchName()+
 		" ORDER BY "+benchRow)
 	if err == nil && len(rows) != count {
 		err = errMiscounted
@@ -174,7 +174,7 @@ func (b *bench) page(ctx context.Context, after string) (rows []image, last stri
 	size := joined(b.storedColumns(), " + ", func(column int) string {
 		return "IFNULL(LENGTH(" + b.name(column) + "), 0)"
 	})
-	sizes, err := b.fetch(ctx, schema.Home,
+	sizes, err := b.fetch(ctx, shards.Validator,
 		fmt.Sprintf("SELECT%s CAST(%s AS BINARY), CAST(%s AS BINARY)%s ORDER BY %[2]s LIMIT %[5]d",
 			b.hint(), benchRow, size, from, batchRows))
 	if err != nil || len(sizes) == 0 {
@@ -183,7 +183,7 @@ func (b *bench) page(ctx context.Context, after string) (rows []image, last stri
 	for i, total := 0, uint64(0); i < len(sizes) && total < batchBytes; i++ {
 		last, total = string(sizes[i][0]), total+positiveID(sizes[i][1])
 	}
-	rows, err = b.fetch(ctx, schema.Home, "SELECT"+b.hint()+" "+b.outputs()+from+" AND "+benchRow+" <= "+last+
+	rows, err = b.fetch(ctx, shards.Validator, "SELECT"+b.hint()+" "+b.outputs()+from+" AND "+benchRow+" <= "+last+
 		" ORDER BY "+benchRow)
 	return rows, last, cmp.Or(err, b.storable(rows))
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
-	"github.com/shoal-sql/shoal/shards"
 )
 
 // changer makes the changes of one statement to one table.
@@ -23,7 +22,7 @@ type changer struct {
 	bench     bench
 	// victims holds what the query says of each row. In a join a row may come up many times, so seen
 	// has those that have.
-	victims *shards.Spool
+	victims *rowQueue
 	seen    map[[16]byte]struct{}
 	// mayVanish says that the statement itself could change a row before its turn comes.
 	mayVanish bool
@@ -65,7 +64,7 @@ func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, 
 			place++
 		}
 		changers[i] = &changer{
-			changed: t, statement: c, bench: bench{layout: t.layout}, victims: shards.NewSpool(), total: &total,
+			changed: t, statement: c, bench: bench{layout: t.layout}, victims: newRowQueue(w.Conns), total: &total,
 		}
 		defer changers[i].victims.Close()
 		changers[i].mayVanish = slices.ContainsFunc(tables, func(other *changed) bool {
@@ -175,7 +174,7 @@ func (c *changer) countCopies(ctx context.Context) error {
 	}
 	distinct := *c.victims
 	defer distinct.Close()
-	*c.victims = *shards.NewSpool()
+	*c.victims = *newRowQueue(c.Conns)
 	for distinct.Len() > 0 {
 		victims, err := distinct.Take(updateRows, batchBytes)
 		if err != nil {

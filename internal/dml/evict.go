@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // While buckets move, a node has copies of rows that it does not own, and holds them to its keys like any
@@ -22,7 +23,8 @@ func (l *layout) hasCopies() bool { return l.Snapshot.Moving && len(l.indexes) >
 
 // evict deletes the copies on a node that meet a condition, and reports whether there were any.
 func (l *layout) evict(ctx context.Context, node int, condition string) (bool, error) {
-	result, err := l.Conns.Fetch(ctx, node, "DELETE"+l.hint("foreign_key_checks=0")+" FROM "+l.tableName()+" WHERE ("+
+	result, err := l.Conns.Fetch(ctx, shards.On(node), "DELETE"+l.hint("foreign_key_checks=0")+" FROM "+
+		l.tableName()+" WHERE ("+
 		condition+") AND NOT "+l.owned(node))
 	return err == nil && result.OK.AffectedRows > 0, err
 }
@@ -55,7 +57,7 @@ func (l *layout) spreadRows(
 	}
 	return l.onNodes(p, func(node int) (wire.OK, error) {
 		for text := sql(node); text != ""; {
-			result, err := l.Conns.Fetch(ctx, node, text)
+			result, err := l.Conns.Fetch(ctx, shards.On(node), text)
 			if err == nil {
 				return result.OK, nil
 			} else if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) && !isSprung(err) {

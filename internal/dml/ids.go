@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sequence"
 )
 
 // autoIncrement returns the table's AUTO_INCREMENT column, or -1.
@@ -20,12 +20,12 @@ func autoIncrement(table *schema.Table) int {
 type ids struct {
 	table    *schema.Table
 	column   int
-	sequence *catalog.Sequence
+	sequence *sequence.Sequence
 	// increment and offset are the auto_increment variables.
 	increment, offset uint64
 	// rows is the number of rows that MySQL expects, or 0 for a bulk insert.
 	rows  uint64
-	taken catalog.IDs
+	taken sequence.Range
 	idState
 }
 
@@ -48,7 +48,7 @@ func (w *Writer) newIDs(table *schema.Table, rows int) *ids {
 		n, _ := strconv.ParseUint(w.Settings().Variable(name), 10, 64)
 		return max(n, 1)
 	}
-	return &ids{table: table, column: column, sequence: w.Catalog.Sequence(table.Name), rows: uint64(rows),
+	return &ids{table: table, column: column, sequence: w.Sequences.For(table.Name), rows: uint64(rows),
 		increment: variable("auto_increment_increment"), offset: variable("auto_increment_offset")}
 }
 
@@ -57,7 +57,7 @@ func (g *ids) aligned(n uint64) uint64 {
 	if n <= g.offset && g.increment > 1 {
 		return g.offset
 	}
-	return catalog.AddIDs(n, (g.increment-(n-g.offset)%g.increment)%g.increment)
+	return sequence.Add(n, (g.increment-(n-g.offset)%g.increment)%g.increment)
 }
 
 // generate returns the id of the next row. remaining counts the rows that are known to follow it,
@@ -69,8 +69,8 @@ func (g *ids) generate(ctx context.Context, remaining int) (uint64, error) {
 		}
 	}
 	id := g.next
-	g.next, g.pending = catalog.AddIDs(id, g.increment), max(g.pending, 1)-1
-	return min(id, catalog.GreatestID(&g.table.Columns[g.column])), nil
+	g.next, g.pending = sequence.Add(id, g.increment), max(g.pending, 1)-1
+	return min(id, sequence.MaxID(&g.table.Columns[g.column])), nil
 }
 
 func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
@@ -83,7 +83,7 @@ func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 	least := max(g.next, g.counter)
 	start := func() {
 		g.next = g.aligned(max(least, g.taken.From))
-		g.limit = catalog.AddIDs(g.next, g.pending*g.increment)
+		g.limit = sequence.Add(g.next, g.pending*g.increment)
 	}
 	start()
 	if g.limit > g.taken.To {
@@ -107,7 +107,7 @@ func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 
 // given notes that the next row brings its own id, which is 0 unless it is positive.
 func (g *ids) given(id uint64) {
-	after := catalog.AddIDs(id, 1)
+	after := sequence.Add(id, 1)
 	if g.next > 0 && id >= g.next {
 		g.next = g.aligned(after)
 	}
@@ -133,12 +133,12 @@ func (g *ids) protect(ctx context.Context, explicit []uint64) error {
 
 func (g *ids) pass(explicit []uint64) {
 	if len(explicit) > 0 {
-		g.sequence.Pass(slices.Max(explicit))
+		g.sequence.Advance(slices.Max(explicit))
 	}
 }
 
 func (g *ids) finish() {
-	g.sequence.Return(catalog.IDs{From: max(g.counter, g.taken.From), To: g.taken.To})
+	g.sequence.Return(sequence.Range{From: max(g.counter, g.taken.From), To: g.taken.To})
 }
 
 // positiveID returns the id in a field, or 0 if it is not one that could be generated.

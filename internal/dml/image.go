@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/exactjson"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // image is a row as it is stored: a field for each column, and then one for each part of a global
@@ -209,7 +210,7 @@ func keyValue(column *schema.Column, field []byte) (types.Value, bool) {
 func (l *layout) owner(ctx context.Context, row image) (int, error) {
 	table := l.table
 	if table.Placement != schema.Sharded {
-		return schema.Home, nil
+		return schema.SingleOwner, nil
 	}
 	key, hashable := make([]types.Value, len(table.ShardKey)), true
 	for i := 0; i < len(key) && hashable; i++ {
@@ -226,7 +227,7 @@ func (l *layout) owner(ctx context.Context, row image) (int, error) {
 			operands[i] = fmt.Sprintf("CAST(%s AS %s)", operands[i], t)
 		}
 	}
-	rows, err := l.fetch(ctx, schema.Home, "SELECT"+l.hint()+" CAST("+table.BucketSQL(operands)+" AS BINARY)")
+	rows, err := l.fetch(ctx, shards.Validator, "SELECT"+l.hint()+" CAST("+table.BucketSQL(operands)+" AS BINARY)")
 	if err != nil {
 		return 0, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
 )
 
 // inserter adds the rows of one statement to its table.
@@ -296,8 +297,7 @@ func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64
 
 // isEngineFault reports whether an error came from the storage engine, which by then has given the row its id.
 func isEngineFault(err error) bool {
-	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !sqlerr.Is(err, checkViolated) &&
-		!sqlerr.Is(err, checkViolatedOnMariaDB)
+	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !dialect.IsCheckViolation(err)
 }
 
 // settleIDs leaves the ids as the outcome of some rows would leave MySQL's.

@@ -10,12 +10,11 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
-	"github.com/shoal-sql/shoal/shards"
 )
 
 // addSelected stores the query's rows. It reads them all first, since the query may read the table.
 func (in *inserter) addSelected(ctx context.Context) error {
-	spool := shards.NewSpool()
+	spool := newRowQueue(in.Conns)
 	defer spool.Close()
 	given := len(in.listed) - in.added
 	width := given
@@ -29,7 +28,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	})
 	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore},
 		func(values []types.Value) error {
-			if len(values) != width { // MariaDB does not check this when it prepares
+			if len(values) != width { // not every dialect checks this when it prepares
 				return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
 			}
 			fields = fields[:0]

@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // isNative reports whether each node can be left to deal with the duplicates of its own rows.
@@ -196,17 +196,17 @@ func (in *inserter) addAtHome(ctx context.Context, rows []*row) error {
 			sql = in.head(in.verb(), false) + " SELECT * FROM (VALUES ROW(" + values + ")) AS shoal_rows" +
 				in.upsert.tail(part[0])
 		}
-		r, err := in.exec(ctx, schema.Home, sql)
+		r, err := in.exec(ctx, shards.SingleTables, sql)
 		if err != nil {
 			return numbersOf(part).translateError(err)
 		}
 		done := in.tally(r, part)
 		if r.LastInsertID != 0 {
 			// The connection's own value is left at zero for the next client.
-			id, err := in.fetch(ctx, schema.Home, "SELECT"+in.hint()+" CAST(LAST_INSERT_ID() AS BINARY)")
+			id, err := in.fetch(ctx, shards.SingleTables, "SELECT"+in.hint()+" CAST(LAST_INSERT_ID() AS BINARY)")
 			if err == nil && positiveID(id[0][0]) == r.LastInsertID {
 				done.generatedID = r.LastInsertID
-				_, err = in.exec(ctx, schema.Home, "DO LAST_INSERT_ID(0)")
+				_, err = in.exec(ctx, shards.SingleTables, "DO LAST_INSERT_ID(0)")
 			}
 			if err != nil {
 				return err

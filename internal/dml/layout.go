@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // layout reads and writes the images of one table's rows.
@@ -149,17 +150,17 @@ func (l *layout) outputs() string {
 }
 
 // fetch runs a query of Shoal's own, whose warnings are none of the client's business.
-func (l *layout) fetch(ctx context.Context, node int, sql string) ([]image, error) {
+func (l *layout) fetch(ctx context.Context, node shards.Target, sql string) ([]image, error) {
 	result, err := l.Conns.Fetch(ctx, node, sql)
 	if err != nil {
 		return nil, err
 	}
 	if result.OK.Warnings > 0 {
-		l.Conns.Warnings()
+		l.Conns.TakeWarnings()
 	}
 	rows := make([]image, len(result.Rows))
 	for i, fields := range result.Rows {
-		rows[i] = fields
+		rows[i] = image(fields)
 	}
 	return rows, nil
 }
@@ -169,7 +170,8 @@ func (l *layout) lock(ctx context.Context, node int, from, condition string) ([]
 	if l.Snapshot.Moving && l.table.Placement == schema.Sharded {
 		condition = "(" + condition + ") AND " + l.owned(node)
 	}
-	return l.fetch(ctx, node, "SELECT"+l.hint()+" "+l.outputs()+" FROM "+from+" WHERE "+condition+" FOR UPDATE")
+	return l.fetch(ctx, shards.On(node), "SELECT"+l.hint()+" "+l.outputs()+" FROM "+from+" WHERE "+condition+
+		" FOR UPDATE")
 }
 
 func (l *layout) owned(node int) string {

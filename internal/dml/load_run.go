@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // loadRows bounds a batch of a file's rows, as batchBytes does, and readBytes is the size of one read.
@@ -33,7 +34,7 @@ func (w *Writer) Load(
 		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
 	}
 	// An empty file gets MySQL's verdict on the statement.
-	verdict, err := w.load(ctx, schema.Home, string(l.text.SQL), strings.NewReader(""))
+	verdict, err := w.load(ctx, shards.Validator, string(l.text.SQL), strings.NewReader(""))
 	if err != nil {
 		return result, err
 	}
@@ -49,18 +50,18 @@ func (w *Writer) Load(
 	return result, errors.Join(err, file.Close())
 }
 
-func (w *Writer) load(ctx context.Context, node int, sql string, file io.Reader) (reply, error) {
+func (w *Writer) load(ctx context.Context, node shards.Target, sql string, file io.Reader) (reply, error) {
 	ok, err := w.Conns.Load(ctx, node, sql, file)
 	return w.withWarnings([]wire.OK{ok})[0], err
 }
 
 func (w *Writer) loadAtHome(ctx context.Context, l *Load, file io.Reader) (Result, error) {
 	w.bare = true
-	r, err := w.load(ctx, schema.Home, string(l.text.SQL), file)
+	r, err := w.load(ctx, shards.SingleTables, string(l.text.SQL), file)
 	if err != nil {
 		return Result{}, err
 	}
-	w.Conns.Wrote(schema.Home)
+	w.Conns.MarkWritten(shards.SingleTables)
 	return w.homeResult(ctx, r)
 }
 
@@ -122,7 +123,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	divisible := l.parseOptions()
 	charset := l.charset
 	if charset == "" {
-		found, err := ld.fetch(ctx, schema.Home, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
+		found, err := ld.fetch(ctx, shards.Validator, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
 		if err != nil {
 			return err
 		}
@@ -198,14 +199,14 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 	replies, err := ld.onNodes(p, func(node int) (wire.OK, error) {
 		owner := node
 		if p == homeFirst {
-			owner = schema.Home
+			owner = schema.SingleOwner
 		}
 		data, numbers := b.pick(owner)
 		sent[node] = numbers
 		if len(numbers) == 0 {
 			return wire.OK{}, nil
 		}
-		ok, err := ld.Conns.Load(ctx, node, sql, bytes.NewReader(data))
+		ok, err := ld.Conns.Load(ctx, shards.On(node), sql, bytes.NewReader(data))
 		return ok, numbers.translateError(err)
 	})
 	if err == nil {
@@ -245,7 +246,7 @@ func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers
 	if err := b.clear(ctx); err != nil {
 		return err
 	}
-	r, err := ld.load(ctx, schema.Home, sql, file)
+	r, err := ld.load(ctx, shards.Validator, sql, file)
 	if err != nil {
 		return numbers.translateError(reworded(err, b.renamed))
 	}

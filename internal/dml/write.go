@@ -20,13 +20,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shoal-sql/shoal/functions"
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
 )
 
 // Session is what a write needs of the client's session.
@@ -59,10 +60,10 @@ type Query struct {
 // Writer runs one statement for one client, who must hold the tables.
 type Writer struct {
 	Session
-	Conns    *shards.Conns
-	Catalog  *catalog.Catalog
-	Snapshot *schema.Snapshot
-	Mode     functions.SQLMode
+	Conns     *shards.Conns
+	Sequences *sequence.Registry
+	Snapshot  *schema.Snapshot
+	Mode      functions.SQLMode
 	// FoundRows is CLIENT_FOUND_ROWS, and LocksGaps says that the isolation is REPEATABLE READ or more.
 	FoundRows, LocksGaps bool
 	// MaxWarnings is max_error_count.
@@ -78,7 +79,7 @@ func (w *Writer) OutcomeUnknown(err error) bool { return w.bare && shards.IsLost
 // AtHome has the home node run a statement as it stands.
 func (w *Writer) AtHome(ctx context.Context, sql []byte) (Result, error) {
 	w.bare = true
-	r, err := w.exec(ctx, schema.Home, string(sql))
+	r, err := w.exec(ctx, shards.SingleTables, string(sql))
 	if err != nil {
 		return Result{}, err
 	}
@@ -95,7 +96,8 @@ func (w *Writer) homeResult(ctx context.Context, r reply) (result Result, err er
 // takeInsertID returns the id that the home node's connection has generated, and leaves it zero for
 // the next client.
 func (w *Writer) takeInsertID(ctx context.Context) (uint64, error) {
-	result, err := w.Conns.Fetch(ctx, schema.Home, "SELECT CAST(LAST_INSERT_ID() AS BINARY), LAST_INSERT_ID(0) LIMIT 1")
+	result, err := w.Conns.Fetch(ctx, shards.SingleTables,
+		"SELECT CAST(LAST_INSERT_ID() AS BINARY), LAST_INSERT_ID(0) LIMIT 1")
 	if err != nil {
 		return 0, err
 	}
@@ -110,7 +112,7 @@ const batchRows, batchBytes = 1023, 4 << 20
 func (w *Writer) undoably(ctx context.Context, f func() error) error {
 	err := w.Atomically(ctx, f)
 	if err != nil {
-		w.Conns.Warnings() // of a bench that the rollback did not drop
+		w.Conns.TakeWarnings() // of a bench that the rollback did not drop
 	}
 	return err
 }
@@ -121,7 +123,7 @@ func (w *Writer) check(ctx context.Context, text statement.Statement) (notes, er
 	if err := text.Check(ctx, w.Conns); err != nil {
 		return notes{}, err
 	}
-	shown, err := w.Conns.Fetch(ctx, schema.Home, "SHOW WARNINGS")
+	shown, err := w.Conns.Fetch(ctx, shards.SingleTables, "SHOW WARNINGS")
 	if err != nil {
 		return notes{}, err
 	}
@@ -132,7 +134,7 @@ func (w *Writer) check(ctx context.Context, text statement.Statement) (notes, er
 			found.list, found.raised = append(found.list, warning), found.raised+1
 		}
 	}
-	w.Conns.Warnings()
+	w.Conns.TakeWarnings()
 	return found, nil
 }
 
@@ -142,7 +144,7 @@ type reply struct {
 	warnings []sqlerr.Warning
 }
 
-func (w *Writer) exec(ctx context.Context, node int, sql string) (reply, error) {
+func (w *Writer) exec(ctx context.Context, node shards.Target, sql string) (reply, error) {
 	result, err := w.Conns.Fetch(ctx, node, sql)
 	if err != nil {
 		return reply{}, err
@@ -154,7 +156,7 @@ func (w *Writer) exec(ctx context.Context, node int, sql string) (reply, error) 
 func (w *Writer) withWarnings(oks []wire.OK) []reply {
 	var warnings []sqlerr.Warning
 	if slices.ContainsFunc(oks, func(ok wire.OK) bool { return ok.Warnings > 0 }) {
-		warnings = w.Conns.Warnings()
+		warnings = w.Conns.TakeWarnings()
 	}
 	replies := make([]reply, len(oks))
 	for i, ok := range oks {
@@ -186,7 +188,7 @@ func (w *Writer) onNodes(p pace, request func(node int) (wire.OK, error)) ([]rep
 			oks[node], err = request(node)
 			return err
 		}
-		if p == inOrder || p == homeFirst && node == schema.Home {
+		if p == inOrder || p == homeFirst && node == schema.BroadcastReader {
 			err = ask()
 		} else {
 			group.Go(ask)
@@ -203,7 +205,7 @@ func (w *Writer) onNodes(p pace, request func(node int) (wire.OK, error)) ([]rep
 // a broadcast table gets the home node's, and only that node's reply is kept.
 func (w *Writer) spread(ctx context.Context, table *schema.Table, p pace, sql func(node int) string) ([]reply, error) {
 	if table.Placement == schema.Broadcast {
-		same := sql(schema.Home)
+		same := sql(schema.BroadcastReader)
 		p, sql = homeFirst, func(int) string { return same }
 	}
 	replies, err := w.onNodes(p, func(node int) (wire.OK, error) {
@@ -211,7 +213,7 @@ func (w *Writer) spread(ctx context.Context, table *schema.Table, p pace, sql fu
 		if text == "" {
 			return wire.OK{}, nil
 		}
-		result, err := w.Conns.Fetch(ctx, node, text)
+		result, err := w.Conns.Fetch(ctx, shards.On(node), text)
 		if err != nil {
 			return wire.OK{}, err
 		}
@@ -228,7 +230,9 @@ func oneCopy(table *schema.Table, replies []reply) ([]reply, error) {
 	if table.Placement != schema.Broadcast {
 		return replies, nil
 	}
-	if slices.ContainsFunc(replies, func(r reply) bool { return r.AffectedRows != replies[schema.Home].AffectedRows }) {
+	if slices.ContainsFunc(replies, func(r reply) bool {
+		return r.AffectedRows != replies[schema.BroadcastReader].AffectedRows
+	}) {
 		return nil, errCopiesDisagree
 	}
 	return replies[:1], nil
@@ -257,22 +261,19 @@ func inSteps(n int, step func(from, to int) (smooth bool, err error)) error {
 	return nil
 }
 
-const checkViolated, checkViolatedOnMariaDB = 3819, 4025
-
 // isRowFault reports whether an error is about a row's values, and leaves the transaction alive.
 func isRowFault(err error) bool {
 	e := sqlerr.From(err)
-	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"},
-		e.State[:min(len(e.State), 2)]) ||
-		slices.Contains([]uint16{
-			mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.ER_NO_DEFAULT_FOR_FIELD, checkViolated,
-		}, e.Code)
+	class := e.State[:min(len(e.State), 2)]
+	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"}, class) ||
+		e.Code == mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || e.Code == mysql.ER_NO_DEFAULT_FOR_FIELD ||
+		dialect.IsCheckViolation(err)
 }
 
 // breaksConstraint reports whether IGNORE would skip the row that an error is about.
 func breaksConstraint(err error) bool {
 	e := sqlerr.From(err)
-	return strings.HasPrefix(e.State, "23") || e.Code == checkViolated
+	return strings.HasPrefix(e.State, "23") || dialect.IsCheckViolation(err)
 }
 
 // NeedsHome reports whether a node has failed a statement for want of a stored function, which only

@@ -51,7 +51,7 @@ func checkCopies(
 		got, err := tallyOf(ctx, conns, []int{node}, func(int) string { return sql })
 		if err != nil {
 			return nil, err
-		} else if node == schema.Home {
+		} else if node == schema.BroadcastReader {
 			home = got
 		} else if got != home {
 			faults = append(faults, fmt.Sprintf("Node %s: its copy of %d rows differs from the home node's of %d",
@@ -87,7 +87,7 @@ func belongs(snapshot *schema.Snapshot, table *schema.Table, node int) string {
 	if table.Placement == schema.Sharded {
 		return snapshot.OwnedSQL(table, shardKey(table, columnNames(table)), node)
 	}
-	return fmt.Sprint(node == schema.Home)
+	return fmt.Sprint(node == schema.SingleOwner)
 }
 
 // tallyIndex sums up the entries that a table's rows call for, and those that its global index has.

@@ -63,7 +63,7 @@ func (m *Mirror) Sweep(ctx context.Context, f *Flow) error {
 
 func (m *Mirror) sweepBlindly(ctx context.Context, f *Flow, node int) (clean bool, err error) {
 	start := time.Now()
-	deleted, err := m.writers.Fetch(ctx, node, fmt.Sprint("DELETE", f.from(f.copies(nil), node, "TRUE"),
+	deleted, err := m.writers.Fetch(ctx, shards.On(node), fmt.Sprint("DELETE", f.from(f.copies(nil), node, "TRUE"),
 		" LIMIT ", chunkRows))
 	if err != nil || deleted.OK.AffectedRows == 0 {
 		return err == nil, err

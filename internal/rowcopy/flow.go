@@ -68,7 +68,7 @@ func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Tab
 // Broadcast returns the flow of a broadcast table to one more node.
 func Broadcast(table *schema.Table, node int) *Flow {
 	f := within(table)
-	f.sources, f.groups = []int{schema.Home}, [][]int{{node}}
+	f.sources, f.groups = []int{schema.BroadcastReader}, [][]int{{node}}
 	return f
 }
 
@@ -184,7 +184,7 @@ func HasEntry(table *schema.Table, index schema.GlobalIndex) string {
 }
 
 func holders(snapshot *schema.Snapshot, table *schema.Table) []int {
-	nodes := []int{schema.Home}
+	nodes := []int{schema.SingleOwner}
 	for node := 1; node < len(snapshot.Nodes) && table.Placement == schema.Sharded; node++ {
 		nodes = append(nodes, node)
 	}

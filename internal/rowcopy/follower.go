@@ -59,12 +59,15 @@ type follower struct {
 
 // WhyUnfollowable returns why a node's changes cannot be followed, or nothing if they can.
 func WhyUnfollowable(ctx context.Context, conns *shards.Conns, node int) (string, error) {
+	if d := conns.Dialect(); !d.Features().ReadableBinlog {
+		return "is " + d.Name() + ", whose binary log Shoal does not read", nil
+	}
 	conns.Use(Settings)
-	shown, err := conns.Fetch(ctx, node,
-		`SELECT CASE WHEN VERSION() LIKE '%MariaDB%' THEN 'is MariaDB, whose binary log Shoal does not read'
-		WHEN NOT @@global.log_bin THEN 'has no binary log' WHEN @@global.binlog_format <> 'ROW' THEN 'has a binlog_format other than ROW'
+	shown, err := conns.Fetch(ctx, shards.On(node),
+		`SELECT CASE WHEN NOT @@global.log_bin THEN 'has no binary log'
+		WHEN @@global.binlog_format <> 'ROW' THEN 'has a binlog_format other than ROW'
 		WHEN @@global.binlog_row_image = 'MINIMAL' THEN 'has binlog_row_image = MINIMAL' ELSE '' END`)
-	defer conns.Warnings()
+	defer conns.TakeWarnings()
 	if err != nil {
 		return "", err
 	} else if reason := string(shown.Rows[0][0]); reason != "" {
@@ -72,10 +75,10 @@ func WhyUnfollowable(ctx context.Context, conns *shards.Conns, node int) (string
 	}
 	status, err := logStatus(ctx, conns, node)
 	if err == nil {
-		_, err = conns.Fetch(ctx, node, "SHOW REPLICAS") // which takes the same privilege as reading the log
+		_, err = conns.Fetch(ctx, shards.On(node), "SHOW REPLICAS") // which takes the same privilege as reading the log
 	}
 	if err == nil {
-		shown, err = conns.Fetch(ctx, node, "SELECT @@binlog_order_commits")
+		shown, err = conns.Fetch(ctx, shards.On(node), "SELECT @@binlog_order_commits")
 	}
 	switch {
 	case sqlerr.Is(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR):
@@ -92,9 +95,9 @@ func WhyUnfollowable(ctx context.Context, conns *shards.Conns, node int) (string
 
 // logStatus returns the log's file, position and two filters.
 func logStatus(ctx context.Context, conns *shards.Conns, node int) ([][]byte, error) {
-	shown, err := conns.Fetch(ctx, node, "SHOW BINARY LOG STATUS")
+	shown, err := conns.Fetch(ctx, shards.On(node), "SHOW BINARY LOG STATUS")
 	if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
-		shown, err = conns.Fetch(ctx, node, "SHOW MASTER STATUS") // before MySQL 8.2
+		shown, err = conns.Fetch(ctx, shards.On(node), "SHOW MASTER STATUS") // before MySQL 8.2
 	}
 	if err != nil {
 		return nil, err
@@ -116,10 +119,10 @@ func follow(
 		prepared: map[string]clues{}, unmarked: clues{}, marked: clues{}, seen: make(chan struct{}, 1),
 	}
 	f.mentions = mentionsOf(snapshot, f.watches)
-	if _, err := writers.Fetch(ctx, node, createMarks); err != nil {
+	if _, err := writers.Fetch(ctx, shards.On(node), createMarks); err != nil {
 		return nil, err
 	}
-	id, err := writers.Fetch(ctx, node, "SELECT CONNECTION_ID()")
+	id, err := writers.Fetch(ctx, shards.On(node), "SELECT CONNECTION_ID()")
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +189,7 @@ func (f *follower) close() { f.syncer.Close() }
 // collect passes on the clues to all that has been committed so far and that it has not passed on before.
 func (f *follower) collect(ctx context.Context, writers *shards.Conns, take func(clues)) error {
 	mark := rand.Int64()
-	_, err := writers.Fetch(ctx, f.node, fmt.Sprintf("REPLACE INTO shoal.log_marks VALUES (1, %d)", mark))
+	_, err := writers.Fetch(ctx, shards.On(f.node), fmt.Sprintf("REPLACE INTO shoal.log_marks VALUES (1, %d)", mark))
 	if err != nil {
 		return err
 	}

@@ -289,8 +289,8 @@ func (m *Mirror) Estimate(ctx context.Context, flows []*Flow) (int64, error) {
 	var total float64
 	for _, f := range flows {
 		for _, node := range f.sources {
-			plan, err := m.readers.Fetch(ctx, node, "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM "+f.source)
-			m.readers.Warnings()
+			plan, err := m.readers.Fetch(ctx, shards.On(node), "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM "+f.source)
+			m.readers.TakeWarnings()
 			if err != nil {
 				return 0, err
 			}

@@ -33,11 +33,11 @@ type part struct {
 
 // scan passes a query's rows to visit, which must not keep the fields.
 func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit func(fields [][]byte) error) error {
-	stream, err := conns.Query(ctx, node, []byte(sql))
+	stream, err := conns.Query(ctx, shards.On(node), []byte(sql))
 	if err != nil {
 		return err
 	}
-	defer conns.Warnings()
+	defer conns.TakeWarnings()
 	defer stream.Close()
 	fields := make([][]byte, len(stream.Columns()))
 	for err == nil {
@@ -219,9 +219,9 @@ func (f *Flow) asUserKnowsIt(s *shape, err error) error {
 }
 
 func (m *Mirror) write(ctx context.Context, node int, sql string) error {
-	result, err := m.writers.Fetch(ctx, node, sql)
+	result, err := m.writers.Fetch(ctx, shards.On(node), sql)
 	if err == nil && result.OK.Warnings > 0 {
-		m.writers.Warnings()
+		m.writers.TakeWarnings()
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func (s *shape) node(owners *[schema.Buckets]int, fields [][]byte) int {
 	case schema.Broadcast:
 		return everyNode
 	}
-	return schema.Home
+	return schema.SingleOwner
 }
 
 // isVoid reports whether the outputs are those of a row that has no entry.

@@ -1,13 +1,11 @@
 package schema
 
-// The home node has several roles. Code that needs one of them names it, and so does not assume that
-// one node has them all.
+// The nodes on which the placements keep or read their rows. Both are the home node. Package shards has the roles that
+// are not about rows.
 const (
 	// SingleOwner is the node that holds the rows of single tables.
-	SingleOwner = Home
-	// BroadcastReader is the node that reads a broadcast table when no other table decides. Locking
-	// reads go there too, so that they all meet at one copy of a row.
-	BroadcastReader = Home
-	// Evaluator is the node that evaluates the expressions that Shoal cannot. It has the stored functions.
-	Evaluator = Home
+	SingleOwner = 0
+	// BroadcastReader is the node that reads a broadcast table when no other table decides. Locking reads and the
+	// first copy of a write go there too, so that they all meet at one copy of a row.
+	BroadcastReader = 0
 )

@@ -12,9 +12,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// Home is the index of the node that holds the catalog and the rows of single tables.
-const Home = 0
-
 // Buckets is the number of buckets that shard keys hash to.
 const Buckets = 1024
 
@@ -81,7 +78,7 @@ type Placement uint8
 
 // The placements.
 const (
-	Single    Placement = iota // all rows on the home node
+	Single    Placement = iota // all rows on [SingleOwner]
 	Sharded                    // each row on the owner of its key's bucket
 	Broadcast                  // all rows on every node
 )
@@ -109,8 +106,8 @@ type Table struct {
 	Children []ForeignKey
 	// HasTriggers can be set only for a single table.
 	HasTriggers bool
-	// Opaque names a type or collation of the table's that only MariaDB has, and whose values Shoal cannot
-	// compare. It too can be set only for a single table.
+	// Opaque names a type or collation of the table's whose values Shoal cannot compare. It too can
+	// be set only for a single table.
 	Opaque string
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex

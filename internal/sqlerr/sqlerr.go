@@ -61,3 +61,8 @@ type Warning struct {
 	Code    uint16
 	Message string
 }
+
+// AsWarning returns the error as a condition of the level Warning.
+func (e *Error) AsWarning() Warning {
+	return Warning{Level: "Warning", Code: e.Code, Message: e.Message}
+}

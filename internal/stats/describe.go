@@ -8,6 +8,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 )
 
 // describe estimates the statistics of a column from its field in a sample of so many rows.
-func describe(column *schema.Column, sample [][][]byte, field int, rows int64) (s schema.ColumnStats) {
+func describe(column *schema.Column, sample []shards.Row, field int, rows int64) (s schema.ColumnStats) {
 	counts, values := map[uint64]int{}, 0
 	var positions []float64
 	for _, row := range sample {

@@ -95,14 +95,14 @@ func survey(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot)
 	const ofUsers = " NOT IN ('mysql', 'sys', 'performance_schema', 'information_schema', 'shoal')"
 	all := map[schema.Name]activity{}
 	for node := range snapshot.Nodes {
-		sizes, err := conns.Fetch(ctx, node,
+		sizes, err := conns.Fetch(ctx, shards.On(node),
 			"SELECT table_schema, table_name, table_rows, 0 FROM information_schema.tables WHERE table_schema"+ofUsers)
 		if err != nil {
 			return nil, err
 		}
 		rows := sizes.Rows
 		// Without the performance schema, only a change in size is noticed.
-		if writes, err := conns.Fetch(ctx, node, "SELECT object_schema, object_name, 0, count_write "+
+		if writes, err := conns.Fetch(ctx, shards.On(node), "SELECT object_schema, object_name, 0, count_write "+
 			"FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema"+ofUsers); err == nil {
 			rows = append(rows, writes.Rows...)
 		}

@@ -35,7 +35,7 @@ func Sample(
 	wanted := min(sampleRows, sampleFields/len(table.Columns))
 	s := sampler{conns: conns, table: table, scanned: min(scannedRows*float64(nodes)/rows, 1), most: 2 * wanted}
 	s.kept = min(float64(wanted)/(rows*s.scanned), 1)
-	parts := make([][][][]byte, nodes)
+	parts := make([][]shards.Row, nodes)
 	group, ctx := errgroup.WithContext(ctx)
 	for node := range nodes {
 		group.Go(func() (err error) {
@@ -49,7 +49,7 @@ func Sample(
 	sample := slices.Concat(parts...)
 	measured := *table
 	measured.Columns, measured.Rows = slices.Clone(table.Columns), int64(float64(len(sample))/s.kept)
-	if s.scanned < 1 || slices.ContainsFunc(parts, func(part [][][]byte) bool { return len(part) == s.most }) {
+	if s.scanned < 1 || slices.ContainsFunc(parts, func(part []shards.Row) bool { return len(part) == s.most }) {
 		measured.Rows = max(expected, int64(len(sample)))
 	}
 	for i := range measured.Columns {
@@ -70,7 +70,7 @@ type sampler struct {
 	most          int
 }
 
-func (s sampler) fetch(ctx context.Context, node int, from string) ([][][]byte, error) {
+func (s sampler) fetch(ctx context.Context, node int, from string) ([]shards.Row, error) {
 	fields := make([]string, len(s.table.Columns))
 	for i := range fields {
 		fields[i] = fmt.Sprint(sampledSQL(&s.table.Columns[i]), " c", i)
@@ -87,7 +87,8 @@ func (s sampler) fetch(ctx context.Context, node int, from string) ([][][]byte, 
 		rows = fmt.Sprintf("SELECT * FROM (%s LIMIT %.0f) scanned WHERE TRUE", rows, 1.5*scannedRows)
 	}
 	// The seed makes the same rows give the same plans.
-	reply, err := s.conns.Fetch(ctx, node, fmt.Sprintf("%s AND RAND(%d) < %g LIMIT %d", rows, node, s.kept, s.most))
+	reply, err := s.conns.Fetch(ctx, shards.On(node), fmt.Sprintf("%s AND RAND(%d) < %g LIMIT %d", rows, node,
+		s.kept, s.most))
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func (s sampler) stretches(ctx context.Context, node int) (string, error) {
 		return "", nil
 	}
 	name := lex.QuoteName(key.Name)
-	reply, err := s.conns.Fetch(ctx, node, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", name,
+	reply, err := s.conns.Fetch(ctx, shards.On(node), fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", name,
 		lex.QuoteName(s.table.Database), lex.QuoteName(s.table.Table)))
 	if err != nil {
 		return "", err

@@ -35,7 +35,7 @@ func Measure(
 		group.Go(func() error {
 			for i := range table.Columns {
 				column := &table.Columns[i]
-				reply, err := conns.Fetch(groupCtx, node, summarySQL(column, rowsOf(snapshot, table, node)))
+				reply, err := conns.Fetch(groupCtx, shards.On(node), summarySQL(column, rowsOf(snapshot, table, node)))
 				if err != nil {
 					return err
 				}

@@ -28,8 +28,8 @@ type Node struct {
 	Last OK
 	// ChangedDatabase says that the server has reported a new default database since it was last cleared.
 	ChangedDatabase bool
-	// Respell, if set, is given each statement before it is sent.
-	Respell func(sql []byte) []byte
+	// Rewrite, if set, is given each statement before it is sent.
+	Rewrite func(sql []byte) []byte
 
 	statements statements
 }
@@ -47,8 +47,8 @@ func (n *Node) Queue(command byte, argument []byte) error {
 	n.Restart()
 	if command == mysql.COM_RESET_CONNECTION {
 		n.statements.kept = nil
-	} else if n.Respell != nil && (command == mysql.COM_QUERY || command == mysql.COM_STMT_PREPARE) {
-		argument = n.Respell(argument)
+	} else if n.Rewrite != nil && (command == mysql.COM_QUERY || command == mysql.COM_STMT_PREPARE) {
+		argument = n.Rewrite(argument)
 	}
 	return n.writePacket([]byte{command}, argument)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 // keptStatements lets two proxies' full pools fit in MySQL's default max_prepared_stmt_count.
@@ -17,16 +18,10 @@ type StatementKey struct {
 	Types string
 }
 
-type keptStatement struct {
-	id uint32
-	// used is the clock at the last execution.
-	used uint64
-}
-
 // statements are those that a connection keeps prepared, for any client to execute.
 type statements struct {
-	kept    map[StatementKey]*keptStatement
-	clock   uint64
+	// kept maps to the statements' ids. It is nil until the first is kept.
+	kept    *simplelru.LRU[StatementKey, uint32]
 	scratch []byte
 }
 
@@ -59,42 +54,29 @@ func (n *Node) CloseStatement(id uint32) {
 
 // Kept returns the id of a statement that was given to [Node.Keep], if the connection still has it.
 func (n *Node) Kept(key StatementKey) (id uint32, ok bool) {
-	kept, ok := n.statements.kept[key]
-	if !ok {
+	if n.statements.kept == nil {
 		return 0, false
 	}
-	n.statements.clock++
-	kept.used = n.statements.clock
-	return kept.id, true
+	return n.statements.kept.Get(key)
 }
 
 // Keep remembers a prepared statement, closing the least recently used one if there are too many.
 func (n *Node) Keep(key StatementKey, id uint32) {
-	s := &n.statements
-	if s.kept == nil {
-		s.kept = map[StatementKey]*keptStatement{}
-	} else if len(s.kept) == keptStatements {
-		var oldest StatementKey
-		used := s.clock + 1
-		for key, kept := range s.kept {
-			if kept.used < used {
-				oldest, used = key, kept.used
-			}
-		}
-		n.CloseStatement(s.kept[oldest].id)
-		delete(s.kept, oldest)
+	if n.statements.kept == nil {
+		evict := func(_ StatementKey, id uint32) { n.CloseStatement(id) }
+		n.statements.kept, _ = simplelru.NewLRU(keptStatements, evict) // fails only for a size of zero
 	}
-	s.kept[key] = &keptStatement{id, s.clock}
+	n.statements.kept.Add(key, id)
 }
 
 // CloseKept closes all the statements that are kept, and reports whether there were any.
 func (n *Node) CloseKept() bool {
 	kept := n.statements.kept
-	for _, statement := range kept {
-		n.CloseStatement(statement.id)
+	if kept == nil || kept.Len() == 0 {
+		return false
 	}
-	n.statements.kept = nil
-	return len(kept) > 0
+	kept.Purge()
+	return true
 }
 
 // Execution returns the argument of a COM_STMT_EXECUTE, which is valid until the next call.

@@ -2,21 +2,21 @@ package pool
 
 import "sync"
 
-// Overdraft is the right to exceed the size of every pool by one connection.
+// Overflow is a token whose one holder may exceed the size of every pool by one connection.
 //
-// Statements hold a connection to one node while they wait for another, so exhausted pools could
-// deadlock. The one borrower that has the overdraft never waits, and its end lets the next go on.
-type Overdraft chan struct{}
+// Statements hold a connection to one node while they wait for another, so exhausted pools could deadlock. The holder
+// of the token never waits, so it finishes and passes the token on.
+type Overflow chan struct{}
 
-// NewOverdraft returns an overdraft for a set of pools to share.
-func NewOverdraft() Overdraft { return make(Overdraft, 1) }
+// NewOverflow returns a token for a set of pools to share.
+func NewOverflow() Overflow { return make(Overflow, 1) }
 
-// Borrower is someone who takes at most one connection from each pool, perhaps at the same time.
+// Borrower identifies a client that takes at most one connection from each pool, perhaps concurrently.
 type Borrower struct {
-	Overdraft Overdraft
+	Overflow Overflow
 
 	mu sync.Mutex
-	// grant is made by the first wait, and closed on getting the overdraft.
+	// grant is made by the first wait, and closed when the borrower gets the overflow token.
 	grant chan struct{}
 }
 
@@ -29,14 +29,14 @@ func (b *Borrower) granted() chan struct{} {
 	return b.grant
 }
 
-// Settle gives up the overdraft, once all connections have been returned.
-func (b *Borrower) Settle() {
+// Release gives up the overflow token, if the borrower has it. All connections must have been returned.
+func (b *Borrower) Release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	select {
 	case <-b.grant:
 		b.grant = nil
-		<-b.Overdraft
+		<-b.Overflow
 	default:
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards/dialect"
 )
 
 // Profile is the session state of a connection.
@@ -38,14 +39,14 @@ type Conn struct {
 	*wire.Node
 	// Profile is kept up to date by whoever changes the session.
 	Profile Profile
-	// Epoch is the pool's epoch when Profile.Database was chosen.
-	Epoch  uint64
-	Server Server
+	// Generation is the pool's generation when Profile.Database was chosen.
+	Generation uint64
+	Server     dialect.Server
 
 	health    *Health
 	socket    net.Conn
 	id        uint32
-	slotted   bool
+	hasSlot   bool
 	idleSince time.Time
 }
 
@@ -57,7 +58,8 @@ func (c *Conn) SetDeadline(t time.Time) {
 	_ = c.socket.SetDeadline(t) // fails only on a closed socket, whose reads and writes fail anyway
 }
 
-// trustedIdleTime spares busy connections a system call. No server restarts this fast.
+// trustedIdleTime is how long a connection may be idle before it is checked, which takes a system call. No server
+// restarts this fast.
 const trustedIdleTime = 20 * time.Millisecond
 
 // isStale reports whether the server has closed an idle connection, or said that it is about to.
@@ -127,7 +129,7 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 		return errors.New("the connection is not encrypted")
 	}
 	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
-	conn.Server, err = ParseServer(c.GetServerVersion())
-	p.config.Health.mariaDB.Store(conn.Server.MariaDB)
+	conn.Server, err = dialect.ParseServer(c.GetServerVersion())
+	p.config.Health.dialect.Store(new(conn.Server.Dialect))
 	return err
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/shards/dialect"
 )
 
 // probeInterval is the pause between two pings of a server.
@@ -21,12 +23,12 @@ var errDialTimeout = errors.New("timed out while connecting")
 
 // Health is what all pools to one address know of the server there.
 //
-// A statement may rightly take hours, so requests have no timeout. The server is pinged instead. While
-// it is silent its connections are closed and no new ones are tried. One that refuses connections needs
-// neither, and is used again by the first caller who finds it back.
+// A statement may take hours, so requests have no timeout, and the server is pinged instead. While it does not answer,
+// its connections are closed and no new ones are tried. A server that refuses connections fails them quickly by itself,
+// so callers keep trying it.
 type Health struct {
 	status  atomic.Pointer[Status]
-	mariaDB atomic.Bool
+	dialect atomic.Pointer[dialect.Dialect]
 
 	mu   sync.Mutex
 	open map[*Conn]struct{}
@@ -38,7 +40,7 @@ type Status struct {
 	Failure error
 	// Silent says that the failure is the lack of any answer.
 	Silent    bool
-	Server    Server
+	Server    dialect.Server
 	RoundTrip time.Duration
 	// Since is when the server last went down or came up. It is zero before the first ping.
 	Since time.Time
@@ -48,14 +50,15 @@ type Status struct {
 func NewHealth() *Health {
 	h := &Health{open: map[*Conn]struct{}{}}
 	h.status.Store(new(Status))
+	h.dialect.Store(&dialect.MySQL)
 	return h
 }
 
 // Status returns the outcome of the latest ping.
 func (h *Health) Status() Status { return *h.status.Load() }
 
-// IsMariaDB reports what the latest new connection found.
-func (h *Health) IsMariaDB() bool { return h.mariaDB.Load() }
+// Dialect returns the dialect that the latest new connection found.
+func (h *Health) Dialect() dialect.Dialect { return *h.dialect.Load() }
 
 // Connections returns the number of connections that are open.
 func (h *Health) Connections() int {
@@ -64,8 +67,8 @@ func (h *Health) Connections() int {
 	return len(h.open)
 }
 
-// Silence returns an error while the server does not answer.
-func (h *Health) Silence() error {
+// Unresponsive returns an error while the server does not answer.
+func (h *Health) Unresponsive() error {
 	if status := h.status.Load(); status.Silent {
 		return status.Failure
 	}
@@ -76,7 +79,7 @@ func (h *Health) add(c *Conn) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	c.health, h.open[c] = h, struct{}{}
-	return h.Silence()
+	return h.Unresponsive()
 }
 
 func (h *Health) remove(c *Conn) {
@@ -85,7 +88,7 @@ func (h *Health) remove(c *Conn) {
 	delete(h.open, c)
 }
 
-func (h *Health) sever() {
+func (h *Health) closeAll() {
 	h.mu.Lock()
 	open := slices.Collect(maps.Keys(h.open))
 	h.mu.Unlock()
@@ -99,7 +102,7 @@ func (h *Health) sever() {
 func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration, changed func(Status)) {
 	config.Health, config.DialTimeout = nil, timeout/2
 	p := prober{pool: New(config)}
-	defer p.hangUp()
+	defer p.disconnect()
 	for misses := 0; ; {
 		last := h.Status()
 		next := Status{Since: last.Since}
@@ -108,15 +111,18 @@ func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration
 		if ctx.Err() != nil {
 			return
 		}
+		misses++
 		if next.Failure == nil {
 			misses = 0
-		} else if misses++; misses == 1 {
-			continue
+		}
+		if misses == 1 {
+			continue // the connection may only have been stale
 		}
 		next.Silent = isTimeout(next.Failure)
 		if next.Silent && !p.missedBefore && !last.Silent {
 			continue
-		} else if next.Silent {
+		}
+		if next.Silent {
 			next.Failure = fmt.Errorf("it has not answered for %v", timeout)
 		}
 		flipped := (last.Failure == nil) != (next.Failure == nil)
@@ -125,7 +131,7 @@ func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration
 		}
 		h.status.Store(&next)
 		if next.Silent {
-			h.sever()
+			h.closeAll()
 		}
 		if flipped {
 			changed(next)
@@ -147,7 +153,7 @@ func isTimeout(err error) bool {
 type prober struct {
 	pool   *Pool
 	conn   *Conn
-	server Server
+	server dialect.Server
 	// missed says that the latest ping timed out, and missedBefore that the one before it did.
 	missed, missedBefore bool
 }
@@ -156,7 +162,7 @@ func (p *prober) ping(ctx context.Context) (roundTrip time.Duration, err error) 
 	defer func() { p.missedBefore, p.missed = p.missed, isTimeout(err) }()
 	if p.conn == nil {
 		p.conn, err = p.pool.dial(ctx, false)
-		if isCrowded(err) {
+		if isServerFull(err) {
 			return 0, nil
 		} else if err != nil {
 			return 0, err
@@ -170,12 +176,12 @@ func (p *prober) ping(ctx context.Context) (roundTrip time.Duration, err error) 
 		_, err = p.conn.ReadReply()
 	}
 	if err != nil {
-		p.hangUp()
+		p.disconnect()
 	}
 	return time.Since(start), err
 }
 
-func (p *prober) hangUp() {
+func (p *prober) disconnect() {
 	if p.conn != nil {
 		p.conn.close()
 		p.conn = nil

@@ -14,8 +14,8 @@ type killer struct {
 	conn *Conn
 }
 
-// KillQuery asks the server to interrupt whatever the victim is running, giving up at the deadline.
-func (p *Pool) KillQuery(victim *Conn, deadline time.Time) (err error) {
+// KillQuery asks the server to interrupt whatever a connection is running, and gives up at the deadline.
+func (p *Pool) KillQuery(target *Conn, deadline time.Time) (err error) {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	k := &p.killer
@@ -32,7 +32,7 @@ func (p *Pool) KillQuery(victim *Conn, deadline time.Time) (err error) {
 		}
 	}
 	k.conn.SetDeadline(deadline)
-	err = k.conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", victim.id))
+	err = k.conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", target.id))
 	if err == nil {
 		_, err = k.conn.ReadReply()
 	}

@@ -31,18 +31,18 @@ type Config struct {
 // ErrExhausted says that no connection became free in time.
 var ErrExhausted = errors.New("all connections are in use")
 
-// variety is how many idle connections the pool collects before it changes one's profile rather than
-// dial, so that a few kinds of client do not keep undoing each other's settings.
-const variety = 8
+// minIdleBeforeReuse is how many idle connections the pool collects before it changes one's profile rather than dial,
+// so that a few kinds of client do not keep undoing each other's settings.
+const minIdleBeforeReuse = 8
 
 // Pool is safe for concurrent use.
 type Pool struct {
 	config Config
-	// slots holds a value for each connection in use. Go serves a channel's waiters in order.
+	// slots is a semaphore for the connections in use. Go serves a channel's waiters in order.
 	slots chan struct{}
-	// epoch counts the times that a database was dropped.
-	epoch  atomic.Uint64
-	killer killer
+	// generation counts the times that a database was dropped.
+	generation atomic.Uint64
+	killer     killer
 	// fitted says that the size has been fitted to the server's limit.
 	fitted atomic.Bool
 	// withheld counts the slots that the pool has filled itself.
@@ -76,30 +76,30 @@ func (p *Pool) InUse() int { return max(len(p.slots)-int(p.withheld.Load()), 0) 
 // Get returns a connection that can be given the wanted profile.
 func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Conn, error) {
 	var since time.Time
-	for patience := p.config.WaitTimeout; ; patience = p.config.WaitTimeout - time.Since(since) {
-		slotted, err := p.admit(ctx, borrower, patience)
+	for timeLeft := p.config.WaitTimeout; ; timeLeft = p.config.WaitTimeout - time.Since(since) {
+		hasSlot, err := p.admit(ctx, borrower, timeLeft)
 		if err != nil {
 			return nil, err
 		}
 		conn, err := p.take(ctx, want)
 		if err == nil {
-			conn.slotted = slotted
+			conn.hasSlot = hasSlot
 			return conn, nil
 		}
-		p.free(slotted)
-		if !isCrowded(err) || patience <= 0 {
+		p.free(hasSlot)
+		if !isServerFull(err) || timeLeft <= 0 {
 			return nil, err
 		}
 		if since.IsZero() {
 			since = time.Now()
 		}
 		p.stopGrowing()
-		time.Sleep(crowdedPause)
+		time.Sleep(serverFullPause)
 	}
 }
 
 func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
-	if err := p.config.Health.Silence(); err != nil {
+	if err := p.config.Health.Unresponsive(); err != nil {
 		return nil, err
 	}
 	conn := p.takeIdle(want)
@@ -121,20 +121,20 @@ func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
 	return conn, nil
 }
 
-// admit waits for a slot, or for the overdraft, which needs none.
-func (p *Pool) admit(ctx context.Context, borrower *Borrower, patience time.Duration) (slotted bool, err error) {
+// admit waits for a slot, or for the overflow token, which needs none.
+func (p *Pool) admit(ctx context.Context, borrower *Borrower, timeLeft time.Duration) (hasSlot bool, err error) {
 	select {
 	case p.slots <- struct{}{}:
 		return true, nil
 	default:
 	}
-	timeout := time.NewTimer(patience)
+	timeout := time.NewTimer(timeLeft)
 	defer timeout.Stop()
 	granted := borrower.granted()
 	select {
 	case p.slots <- struct{}{}:
 		return true, nil
-	case borrower.Overdraft <- struct{}{}:
+	case borrower.Overflow <- struct{}{}:
 		close(granted)
 		return false, nil
 	case <-granted:
@@ -146,8 +146,8 @@ func (p *Pool) admit(ctx context.Context, borrower *Borrower, patience time.Dura
 	}
 }
 
-func (p *Pool) free(slotted bool) {
-	if slotted {
+func (p *Pool) free(hasSlot bool) {
+	if hasSlot {
 		<-p.slots
 	}
 }
@@ -165,7 +165,7 @@ func (p *Pool) takeIdle(want *Profile) *Conn {
 		}
 	}
 	full := len(p.idle)+len(p.slots) > p.config.Size
-	if best >= 0 && (full || len(p.idle) >= variety) {
+	if best >= 0 && (full || len(p.idle) >= minIdleBeforeReuse) {
 		return p.remove(best)
 	}
 	if full && len(p.idle) > 0 {
@@ -182,7 +182,7 @@ func (p *Pool) remove(i int) *Conn {
 
 // Put takes back a connection that is between statements.
 func (p *Pool) Put(conn *Conn) {
-	slotted := conn.slotted
+	hasSlot := conn.hasSlot
 	conn.idleSince = time.Now()
 	p.mu.Lock()
 	if p.closed || len(p.idle) >= p.config.Size {
@@ -191,21 +191,21 @@ func (p *Pool) Put(conn *Conn) {
 		p.idle = append(p.idle, conn)
 	}
 	p.mu.Unlock()
-	p.free(slotted)
+	p.free(hasSlot)
 }
 
 // Discard takes back a connection and closes it.
 func (p *Pool) Discard(conn *Conn) {
 	conn.close()
-	p.free(conn.slotted)
+	p.free(conn.hasSlot)
 }
 
 // DatabaseDropped makes every connection choose its database anew, since the name may now mean
 // another database or none.
-func (p *Pool) DatabaseDropped() { p.epoch.Add(1) }
+func (p *Pool) DatabaseDropped() { p.generation.Add(1) }
 
-// Epoch changes with each [Pool.DatabaseDropped].
-func (p *Pool) Epoch() uint64 { return p.epoch.Load() }
+// Generation changes with each [Pool.DatabaseDropped].
+func (p *Pool) Generation() uint64 { return p.generation.Load() }
 
 // Close closes the idle connections, and the others as they come back.
 func (p *Pool) Close() {

@@ -14,15 +14,28 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
+// A transaction that wrote on several nodes commits in two phases. Its lowest writing node is the decider.
+//
+//  1. The decider inserts a decision row into shoal.commit_decisions, as part of its own uncommitted branch.
+//  2. The other writers are prepared.
+//  3. The decider commits in one phase. It is never prepared.
+//  4. The other writers commit.
+//
+// Invariant: the transaction has committed if and only if its decision row has.
+//
+// The row is inserted before any branch is prepared. So whoever finds a prepared branch can make a locking read of
+// the row, which waits while the decider's branch is open: a row means commit, and no row means that the transaction
+// can never commit. recovery.go does that when a proxy or a node fails between the steps.
+
 const (
-	// commitTimeout bounds each half of a commit, which no client may interrupt.
+	// commitTimeout bounds the steps up to the decision, and again those after it. No client may interrupt them.
 	commitTimeout = time.Minute
 	// endTimeout bounds a rollback. A node that needs longer goes on with it after its connection is closed.
 	endTimeout = 10 * time.Minute
 )
 
 // Commit commits the transaction, if there is one, and ends it whatever happens. An error means that
-// it was rolled back, unless it is one that [Unknown] made.
+// it was rolled back, unless it is one that [OutcomeUnknown] made.
 func (t *Tx) Commit() error {
 	if !t.open {
 		return nil
@@ -36,7 +49,7 @@ func (t *Tx) Commit() error {
 	t.savepoints = t.savepoints[:0]
 	var writers, readers []int
 	for _, node := range t.nodes() {
-		if t.conns.HasWritten(node) {
+		if t.hasWritten(node) {
 			writers = append(writers, node)
 		} else {
 			readers = append(readers, node)
@@ -47,94 +60,95 @@ func (t *Tx) Commit() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	var err error
-	switch len(writers) {
-	case 0:
-	case 1:
-		err = t.commitOne(ctx, writers[0])
-	default:
-		return t.commitMany(ctx, writers, readers)
+	if len(writers) > 1 {
+		return t.commitInTwoPhases(ctx, writers, readers)
 	}
-	if err != nil {
-		t.endBranches(readers, t.id.xa("END"), t.id.xa("ROLLBACK"))
-		return err
+	if len(writers) == 1 {
+		if err := t.commitInOnePhase(ctx, writers[0]); err != nil {
+			t.rollBackOn(readers)
+			return err
+		}
 	}
-	// The readers' locks must last until the changes are committed.
+	// The readers end last, because their locks must be held until the changes are committed.
 	t.awaitEnds(readers, t.sendToAll(ctx, readers, t.id.xa("END"), t.id.commitInOnePhase()))
 	return nil
 }
 
-func (t *Tx) commitOne(ctx context.Context, node int) error {
-	_, err := t.conns.Send(ctx, node, t.id.xa("END"), t.id.commitInOnePhase()).Wait()
+func (t *Tx) commitInOnePhase(ctx context.Context, node int) error {
+	_, err := t.conns.Send(ctx, shards.On(node), t.id.xa("END"), t.id.commitInOnePhase()).Wait()
 	if err == nil {
 		return nil
 	}
-	t.conns.Abandon(node)
+	t.abandon(node)
 	if shards.IsLost(err) || ctx.Err() != nil {
-		return Unknown(err)
+		return OutcomeUnknown(err)
 	}
 	return err
 }
 
-// commitMany commits in two phases. The first writer is the decider: it is never prepared, and its
-// own commit, which holds the decision row, is the transaction's.
-func (t *Tx) commitMany(ctx context.Context, writers, readers []int) error {
-	decider, others, begun := writers[0], writers[1:], time.Now()
+func (t *Tx) commitInTwoPhases(ctx context.Context, writers, readers []int) error {
+	decider, prepared, begun := writers[0], writers[1:], time.Now()
 	if err := t.prepare(ctx, writers); err != nil {
-		// The decider goes first: while its row is pending, recovery leaves the others alone.
-		t.endBranches(writers[:1], t.id.xa("END"), t.id.xa("ROLLBACK"))
-		t.endBranches(slices.Concat(others, readers), t.id.xa("END"), t.id.xa("ROLLBACK"))
+		// The decider goes first: until its row is gone, recovery could not finish a branch that fails to end.
+		t.rollBackOn([]int{decider})
+		t.rollBackOn(slices.Concat(prepared, readers))
 		return rolledBack(err)
 	}
 	failpoint.Reach("commit.prepared")
-	if _, err := t.conns.Send(ctx, decider, t.id.commitInOnePhase()).Wait(); err != nil {
-		t.conns.Abandon(decider)
-		committed, doubt := t.coordinator.awaitDecision(t.id, decider, begun)
-		if doubt != nil {
-			for _, node := range slices.Concat(others, readers) {
-				t.conns.Abandon(node)
-			}
-			return Unknown(err)
-		} else if !committed {
-			t.endBranches(slices.Concat(others, readers), t.id.xa("END"), t.id.xa("ROLLBACK"))
+	if _, err := t.conns.Send(ctx, shards.On(decider), t.id.commitInOnePhase()).Wait(); err != nil {
+		// The commit may have happened with only its reply lost, so the decision row is asked.
+		t.abandon(decider)
+		committed, unreadable := t.coordinator.awaitDecision(t.id, decider, begun)
+		if unreadable != nil {
+			t.abandon(slices.Concat(prepared, readers)...) // recovery ends the prepared branches
+			return OutcomeUnknown(err)
+		}
+		if !committed {
+			t.rollBackOn(slices.Concat(prepared, readers))
 			return rolledBack(err)
 		}
 	}
 	failpoint.Reach("commit.decided")
-	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
-	defer cancel()
-	var finishing []*shards.Batch
-	for _, node := range others {
-		failpoint.Reach("commit.finishing")
-		finishing = append(finishing, t.conns.Send(ctx, node, t.id.xa("COMMIT")))
-	}
-	leaving := t.sendToAll(ctx, readers, t.id.xa("END"), t.id.commitInOnePhase())
-	if !t.awaitEnds(others, finishing) {
-		t.coordinator.Recover()
-	}
-	t.awaitEnds(readers, leaving)
+	t.finishCommit(prepared, readers)
 	failpoint.Reach("commit.finished")
 	return nil
 }
 
-// prepare takes the writers through the gate in ascending order, and prepares all but the decider. No
-// branch is prepared before the decision row is pending, so a missing row means a dead transaction.
+// prepare runs steps 1 and 2. Each writer also enters the commit barrier, in ascending order of the nodes.
 func (t *Tx) prepare(ctx context.Context, writers []int) error {
-	entries := gateEntries(t.coordinator.nextSlot.Add(1)%slots, writers)
+	enterBarrier := barrierEntries(t.coordinator.nextSlot.Add(1)%barrierSlots, writers)
 	decision := fmt.Sprintf("INSERT INTO shoal.commit_decisions VALUES (%s, %d)", t.id.literal(), time.Now().Unix())
 	failpoint.Reach("commit.begun")
-	_, err := t.conns.Send(ctx, writers[0], entries[0], decision, t.id.xa("END")).Wait()
+	_, err := t.conns.Send(ctx, shards.On(writers[0]), enterBarrier[0], decision, t.id.xa("END")).Wait()
 	var preparing []*shards.Batch
 	for i := 1; i < len(writers) && err == nil; i++ {
 		failpoint.Reach("commit.preparing")
-		batch := t.conns.Send(ctx, writers[i], entries[i], t.id.xa("END"), t.id.xa("PREPARE"))
-		preparing, err = append(preparing, batch), batch.Next()
+		batch := t.conns.Send(ctx, shards.On(writers[i]), enterBarrier[i], t.id.xa("END"), t.id.xa("PREPARE"))
+		preparing = append(preparing, batch)
+		// Only the barrier entry is awaited here, so the nodes prepare in parallel.
+		err = batch.Next()
 	}
 	for _, batch := range preparing {
 		_, failure := batch.Wait()
 		err = cmp.Or(err, failure)
 	}
 	return err
+}
+
+// finishCommit runs step 4. It cannot fail the transaction: recovery commits any branch that it does not reach.
+func (t *Tx) finishCommit(prepared, readers []int) {
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	defer cancel()
+	var committing []*shards.Batch
+	for _, node := range prepared {
+		failpoint.Reach("commit.finishing")
+		committing = append(committing, t.conns.Send(ctx, shards.On(node), t.id.xa("COMMIT")))
+	}
+	ending := t.sendToAll(ctx, readers, t.id.xa("END"), t.id.commitInOnePhase())
+	if !t.awaitEnds(prepared, committing) {
+		t.coordinator.Recover()
+	}
+	t.awaitEnds(readers, ending)
 }
 
 func rolledBack(cause error) error {
@@ -144,10 +158,13 @@ func rolledBack(cause error) error {
 	return sqlerr.New(mysql.ER_XA_RBROLLBACK, "The transaction was rolled back: %s", sqlerr.From(cause).Message)
 }
 
-// Unknown returns the error of a commit that may or may not have happened.
-func Unknown(cause error) error {
+// OutcomeUnknown returns the error of a commit that may or may not have happened.
+func OutcomeUnknown(cause error) error {
 	const resolutionUnknown = "08007"
-	return &sqlerr.Error{Code: mysql.ER_ERROR_DURING_COMMIT, State: resolutionUnknown,
+	return &sqlerr.Error{
+		Code:  mysql.ER_ERROR_DURING_COMMIT,
+		State: resolutionUnknown,
 		Message: "The outcome is unknown: the transaction is either committed on all its nodes or on none. " +
-			sqlerr.From(cause).Message}
+			sqlerr.From(cause).Message,
+	}
 }

@@ -1,10 +1,8 @@
-// Package txn makes one transaction of a client's work on several nodes.
+// Package txn runs a client's work on several nodes as one transaction.
 //
-// A [Tx] starts an XA branch on each node as the client reaches it. If one branch wrote, it commits in
-// one phase. If several did, all but one are prepared, and that one commits together with a row that
-// records the decision; the [Coordinator] of any proxy can then finish the others. Snapshots of several
-// nodes are checked against marks that such commits leave, and taken behind a gate if they disagree.
-// docs/transactions.md gives the protocols and what they guarantee.
+// A [Tx] starts an XA branch on each node as the client reaches it. commit.go has the commit protocol, recovery.go ends
+// what a failure has left prepared, barrier.go and snapshot.go give readers a consistent view of several nodes, and
+// deadlock.go finds cycles of lock waits across nodes. docs/transactions.md says what they guarantee.
 package txn
 
 import (
@@ -34,20 +32,21 @@ var Tables = []string{
 // Coordinator is what the transactions of one proxy share. It is safe for concurrent use.
 type Coordinator struct {
 	cluster *shards.Cluster
-	// Readers who wait at the gate must not keep recovery from clearing it, so each has its own pools.
-	gate    gate
+	// The barrier and recovery have separate pools, because readers may wait at the barrier for recovery.
+	barrier barrier
 	service *shards.Cluster
 
+	// nextSlot spreads commits over the rows of the barrier.
 	nextSlot atomic.Uint32
 	// wake starts a pass of recovery ahead of its time.
 	wake chan struct{}
 
 	inDoubt, deadlocks atomic.Uint64
 
-	colleagues atomic.Pointer[Colleagues]
-	// polling guards reading, the latest that this proxy has taken.
+	peers atomic.Pointer[Peers]
+	// polling guards waits, the latest graph that this proxy has read.
 	polling sync.Mutex
-	reading Reading
+	waits   WaitGraph
 
 	mu sync.Mutex
 	// active holds the transactions that have XA branches.
@@ -57,9 +56,11 @@ type Coordinator struct {
 // NewCoordinator returns a coordinator for a cluster whose nodes have the [Tables].
 func NewCoordinator(cluster *shards.Cluster) *Coordinator {
 	c := &Coordinator{
-		cluster: cluster, gate: gate{cluster: cluster.Reserve(2), waiting: map[string]*pass{}},
+		cluster: cluster,
+		barrier: barrier{cluster: cluster.Reserve(2), pending: map[string]*barrierLock{}},
 		service: cluster.Reserve(2),
-		wake:    make(chan struct{}, 1), active: map[xid]*Tx{},
+		wake:    make(chan struct{}, 1),
+		active:  map[xid]*Tx{},
 	}
 	c.nextSlot.Store(rand.Uint32())
 	return c
@@ -76,7 +77,8 @@ func (c *Coordinator) Run(ctx context.Context) {
 
 // Counts is what an operator wants to know of transactions.
 type Counts struct {
-	// InDoubt is those that recovery has found prepared twice in a row, and Deadlocks this proxy's victims so far.
+	// InDoubt counts those that recovery has found prepared twice in a row. Deadlocks counts this proxy's victims so
+	// far.
 	InDoubt, Deadlocks uint64
 }
 
@@ -96,14 +98,14 @@ var serviceSettings = shards.ServiceSettings.WithVariables(map[string]string{
 	"transaction_isolation": "'READ-COMMITTED'", "innodb_lock_wait_timeout": "1",
 })
 
-// ask runs one statement of the coordinator's own on a node.
-func (c *Coordinator) ask(ctx context.Context, node int, sql string) ([][][]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+// query runs one statement of the coordinator's own on a node.
+func (c *Coordinator) query(ctx context.Context, node int, sql string) ([]shards.Row, error) {
+	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
 	conns := c.service.NewConns()
 	defer conns.Finish()
 	conns.Use(serviceSettings)
-	result, err := conns.Fetch(ctx, node, sql)
+	result, err := conns.Fetch(ctx, shards.On(node), sql)
 	if err != nil {
 		return nil, err
 	}
@@ -121,4 +123,4 @@ func (c *Coordinator) onEachNode(f func(node int) error) []error {
 	return failures
 }
 
-const askTimeout = 2 * time.Second
+const serviceTimeout = 2 * time.Second

@@ -13,64 +13,69 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// detectionInterval leaves InnoDB the pause that it needs to refresh INNODB_TRX. All proxies look at
-// the same moments of the clock for the same reason.
+// No node sees a deadlock whose waits are on several nodes, so the proxies join the nodes' lock waits into one graph.
+//
+// Invariant: the victim of a cycle is its youngest transaction. Every proxy picks the same one, and only the victim's
+// own proxy interrupts it.
+
+// detectionInterval is longer than the idle time after which InnoDB refreshes INNODB_TRX. All proxies poll at the same
+// moments of the clock, so that together they leave that idle time too.
 const detectionInterval = 250 * time.Millisecond
 
 // ErrDeadlock is what the victim of a deadlock gets. Its transaction is rolled back.
 var ErrDeadlock = sqlerr.New(mysql.ER_LOCK_DEADLOCK,
 	"Deadlock found when trying to get lock; try restarting transaction")
 
-// A party to a wait is a transaction of any proxy's, or else a connection, whose name sorts before
-// all xids.
+// A party to a wait is the xid of a transaction of any proxy, or else names a connection. A connection sorts before all
+// xids, so it counts as older and is never the victim.
 type party string
 
 // Wait is one party's wait for another's row lock.
 type Wait struct{ Waiter, Holder party }
 
-// Reading is the waits on all nodes at about one time.
-type Reading struct {
+// WaitGraph is the waits on all nodes at about one time.
+type WaitGraph struct {
 	At    time.Time
 	Waits []Wait
 }
 
-// Colleagues are the other proxies. Without them each polls the nodes for itself.
-type Colleagues interface {
-	// LeadersReading returns what [Coordinator.Poll] gives on the proxy that polls for all, unless that
+// Peers are the other proxies. Without them each polls the nodes for itself.
+type Peers interface {
+	// LeaderWaitGraph returns what [Coordinator.PollWaits] gives on the proxy that polls for all, unless that
 	// is this one or cannot be reached.
-	LeadersReading(ctx context.Context) (Reading, bool)
+	LeaderWaitGraph(ctx context.Context) (WaitGraph, bool)
 	// Branches returns what [Coordinator.Branches] gives on each that answers soon.
 	Branches(ctx context.Context) []Branches
 }
 
-// ShareWith makes the coordinator work together with other proxies.
-func (c *Coordinator) ShareWith(others Colleagues) { c.colleagues.Store(&others) }
+// UsePeers makes the coordinator work together with other proxies.
+func (c *Coordinator) UsePeers(others Peers) { c.peers.Store(&others) }
 
-// Poll reads the waits, or returns a reading so fresh that InnoDB would have no other.
-func (c *Coordinator) Poll(ctx context.Context) Reading {
+// PollWaits reads the lock waits of all nodes. It reuses a graph so recent that InnoDB would give the same.
+func (c *Coordinator) PollWaits(ctx context.Context) WaitGraph {
 	c.polling.Lock()
 	defer c.polling.Unlock()
-	if time.Since(c.reading.At) > detectionInterval/2 {
+	if time.Since(c.waits.At) > detectionInterval/2 {
 		waits := slices.Collect(maps.Keys(c.readWaits(ctx)))
-		c.reading = Reading{time.Now(), waits}
+		c.waits = WaitGraph{time.Now(), waits}
 	}
-	return c.reading
+	return c.waits
 }
 
-func (c *Coordinator) nextReading(ctx context.Context) Reading {
-	if others := c.colleagues.Load(); others != nil {
-		if reading, ok := (*others).LeadersReading(ctx); ok {
-			return reading
+func (c *Coordinator) nextWaitGraph(ctx context.Context) WaitGraph {
+	if others := c.peers.Load(); others != nil {
+		if graph, ok := (*others).LeaderWaitGraph(ctx); ok {
+			return graph
 		}
 	}
-	return c.Poll(ctx)
+	return c.PollWaits(ctx)
 }
 
 // detectForever looks for cycles of lock waits whenever a statement of this proxy's takes a while.
 // Each proxy sees the whole graph and stops only its own victims.
 func (c *Coordinator) detectForever(ctx context.Context) {
 	var steps map[xid]uint64
-	var before Reading
+	var before WaitGraph
 	for {
 		select {
 		case <-ctx.Done():
@@ -80,24 +85,15 @@ func (c *Coordinator) detectForever(ctx context.Context) {
 		var slow map[xid]*Tx
 		steps, slow = c.slowStatements(steps)
 		if len(slow) == 0 {
-			before = Reading{}
+			before = WaitGraph{}
 			continue
 		}
-		// The nodes are not read at one instant, so only waits that are seen twice count.
-		reading := c.nextReading(ctx)
-		if reading.At.Equal(before.At) {
+		graph := c.nextWaitGraph(ctx)
+		if graph.At.Equal(before.At) {
 			continue
 		}
-		seen, lasting := map[Wait]bool{}, map[party][]party{}
-		for _, w := range before.Waits {
-			seen[w] = true
-		}
-		for _, w := range reading.Waits {
-			if seen[w] {
-				lasting[w.Waiter] = append(lasting[w.Waiter], w.Holder)
-			}
-		}
-		before = reading
+		lasting := lastingWaits(before, graph)
+		before = graph
 		for id, t := range slow {
 			if isVictim(party(id), lasting) && t.step.Load() == steps[id] {
 				c.deadlocks.Add(1)
@@ -107,7 +103,24 @@ func (c *Coordinator) detectForever(ctx context.Context) {
 	}
 }
 
-// slowStatements returns where each transaction is, and those that are still in the same statement.
+// lastingWaits maps each waiter to its holders, for the waits that are in both graphs. The nodes are not read at one
+// instant, so a single graph can show a cycle that never existed.
+func lastingWaits(before, after WaitGraph) map[party][]party {
+	seen := map[Wait]bool{}
+	for _, w := range before.Waits {
+		seen[w] = true
+	}
+	lasting := map[party][]party{}
+	for _, w := range after.Waits {
+		if seen[w] {
+			lasting[w.Waiter] = append(lasting[w.Waiter], w.Holder)
+		}
+	}
+	return lasting
+}
+
+// slowStatements returns the step of each transaction, and the transactions that are still in the statement that they
+// were in before.
 func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint64, slow map[xid]*Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -121,32 +134,34 @@ func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint6
 	return steps, slow
 }
 
-// MySQL's own thread ids are wrong for a row that was just inserted. On MariaDB, all transactions that
-// have only shared locks have the id 0, so waits for them are left to the timeout.
-const selectWaits = `SELECT DISTINCT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM (
-		/*!80000 SELECT requesting_engine_transaction_id waiter, blocking_engine_transaction_id holder FROM performance_schema.data_lock_waits */
-		/*M! SELECT requesting_trx_id waiter, blocking_trx_id holder FROM information_schema.innodb_lock_waits WHERE requesting_trx_id AND blocking_trx_id */
-	) w JOIN information_schema.innodb_trx r ON r.trx_id = w.waiter JOIN information_schema.innodb_trx b ON b.trx_id = w.holder`
+// selectWaits lists pairs of connection ids, given the dialect's query for pairs of InnoDB transaction ids.
+const selectWaits = `SELECT DISTINCT r.trx_mysql_thread_id, b.trx_mysql_thread_id FROM (%s) w
+	JOIN information_schema.innodb_trx r ON r.trx_id = w.waiter
+	JOIN information_schema.innodb_trx b ON b.trx_id = w.holder`
 
 // readWaits returns who waits for whose row locks. A node that does not answer has none.
 func (c *Coordinator) readWaits(ctx context.Context) map[Wait]bool {
 	var mu sync.Mutex
 	all := map[Wait]bool{}
 	c.onEachNode(func(node int) error {
-		rows, err := c.ask(ctx, node, selectWaits)
+		rows, err := c.query(ctx, node, fmt.Sprintf(selectWaits, c.cluster.Dialect().Queries().LockWaits))
 		if len(rows) == 0 {
 			return err
 		}
-		owners, err := c.owners(ctx, node)
-		partyOf := func(connection []byte) party {
-			if id, ok := owners[number(connection)]; ok {
+		owners, err := c.transactionsByConnection(ctx, node)
+		partyOf := func(connection uint64) party {
+			if id, ok := owners[connection]; ok {
 				return party(id)
 			}
-			return party(fmt.Sprintf("#%d/%s", node, connection))
+			return party(fmt.Sprintf("#%d/%d", node, connection))
 		}
 		waits := map[Wait]bool{}
 		for _, row := range rows {
-			waits[Wait{partyOf(row[0]), partyOf(row[1])}] = true
+			var waiter, holder uint64
+			if err := row.Scan(&waiter, &holder); err != nil {
+				return err
+			}
+			waits[Wait{partyOf(waiter), partyOf(holder)}] = true
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -163,8 +178,10 @@ func isVictim(candidate party, waitsFor map[party][]party) bool {
 		for _, holder := range waitsFor[pending[0]] {
 			if holder == candidate {
 				return true
-			} else if holder < candidate && !seen[holder] {
-				seen[holder], pending = true, append(pending, holder)
+			}
+			if holder < candidate && !seen[holder] {
+				seen[holder] = true
+				pending = append(pending, holder)
 			}
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// savepoint is the client's, or has no name and marks the start of a statement. Ids only grow.
+// savepoint is one that the client has set or, without a name, the start of a statement. Ids only grow.
 //
-// A node hears of savepoints only when it is next used, and then sets one marker for all that it has
-// missed. So a savepoint costs nothing on the nodes that the transaction does not come back to.
+// Savepoints are sent lazily. When a node is next used, one SAVEPOINT there, a marker, stands for all that it has
+// missed. So a savepoint costs nothing on the nodes that the transaction does not use again.
 type savepoint struct {
 	name string
 	id   int
@@ -24,16 +24,18 @@ type savepoint struct {
 func markerName(position int) string { return "shoal_" + strconv.Itoa(position) }
 
 func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
-	if len(t.savepoints) == 0 || t.viewOnly {
+	if len(t.savepoints) == 0 || t.snapshotOnly {
 		return statements
 	}
 	latest := t.savepoints[len(t.savepoints)-1].id
 	if len(b.markers) > 0 && b.markers[len(b.markers)-1] >= latest {
 		return statements
 	}
-	// Rolling back to a savepoint from before InnoDB knew of the branch would drop its snapshot.
+	// Rolling back to a savepoint from before InnoDB's transaction began would drop its snapshot, so an empty read
+	// begins it first.
 	if !b.registered && t.savepoints[0].name != "" {
-		statements, b.registered = append(statements, "DO (SELECT 1 FROM shoal.commit_gate LIMIT 0)"), true
+		statements = append(statements, "DO (SELECT 1 FROM shoal.commit_gate LIMIT 0)")
+		b.registered = true
 	}
 	for len(b.markers) > 0 && !t.needsLastMarker(b) {
 		b.markers = b.markers[:len(b.markers)-1]
@@ -42,6 +44,7 @@ func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
 	return append(statements, "SAVEPOINT "+markerName(len(b.markers)-1))
 }
 
+// needsLastMarker reports whether the branch's last marker stands for a savepoint that still exists.
 func (t *Tx) needsLastMarker(b *branch) bool {
 	last, before := len(b.markers)-1, 0
 	if last > 0 {
@@ -61,7 +64,7 @@ func (t *Tx) Savepoint(name string) {
 	if at, err := t.find(name); err == nil {
 		t.savepoints = slices.Delete(t.savepoints, at, at+1)
 	}
-	t.push(" " + name) // never empty
+	t.push(" " + name) // the space keeps an empty name apart from a statement's savepoint
 }
 
 func (t *Tx) find(name string) (int, error) {
@@ -90,7 +93,8 @@ func (t *Tx) RollbackTo(name string) error {
 	return t.rollBackTo(at)
 }
 
-// rollBackTo gives up a branch that fails, and so the transaction.
+// rollBackTo undoes the work since the savepoint at a position. A branch that fails to do so is abandoned, which loses
+// the transaction.
 func (t *Tx) rollBackTo(at int) (failure error) {
 	id, kept := t.savepoints[at].id, t.savepoints[:at+1]
 	t.savepoints = nil // these statements need no marker before them
@@ -102,12 +106,12 @@ func (t *Tx) rollBackTo(at int) (failure error) {
 		b := &t.branches[node]
 		if position, _ := slices.BinarySearch(b.markers, id); position < len(b.markers) {
 			b.markers = b.markers[:position+1]
-			batches[node] = t.conns.Send(ctx, node, "ROLLBACK TO SAVEPOINT "+markerName(position))
+			batches[node] = t.conns.Send(ctx, shards.On(node), "ROLLBACK TO SAVEPOINT "+markerName(position))
 		}
 	}
 	for node, batch := range batches {
 		if _, err := batch.Wait(); err != nil {
-			t.conns.Abandon(node)
+			t.abandon(node)
 			failure = err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // SnapshotMode is the value of the variable shoal_snapshot.
@@ -27,167 +28,185 @@ type Read struct {
 	Nodes []int
 	// Relayed says that it is one statement on one node.
 	Relayed bool
-	// Plain and Locking say which kinds of reading it does.
+	// Plain says that it reads some table from a snapshot, and Locking that it reads some table with locks.
 	Plain, Locking bool
 	Mode           SnapshotMode
 	// Options apply if no transaction is open.
 	Options Options
 }
 
-// MayLock is called before a statement that is not a query.
+// MayLock is called before a statement that is not a query, and so may take locks.
 func (t *Tx) MayLock() { t.hasLocks = t.open }
 
-// BeforeRead sees to it that the query does not find half of a transaction, as far as its mode says.
-// The query must be followed by [Tx.LeaveGate].
-func (t *Tx) BeforeRead(ctx context.Context, r Read) (err error) {
-	if !t.open {
-		if r.Relayed || !r.Locking && (r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted) {
-			return nil
-		}
+// BeforeRead gives a query a consistent view of its nodes, as far as its mode and the isolation level ask for one.
+// The query must be followed by [Tx.ReleaseBarrier].
+func (t *Tx) BeforeRead(ctx context.Context, r Read) error {
+	switch {
+	case t.open && t.snapshotOnly:
+		t.rollBackBranches() // they hold the snapshot of an earlier query of this statement, perhaps of other nodes
+	case t.open:
+	case r.Relayed, !r.Locking && (r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted):
+		return nil
+	default:
 		t.Begin(r.Options)
-		t.forStatement, t.viewOnly = true, !r.Locking
-	} else if t.viewOnly {
-		t.rollBackBranches() // an earlier query of this statement's may have read other nodes
+		t.forStatement, t.snapshotOnly = true, !r.Locking
 	}
-	locking := r.Locking || t.options.Isolation == Serializable && !t.viewOnly
-	defer func() { t.hasLocks, t.hasSnapshot = t.hasLocks || locking, t.hasSnapshot || r.Plain && err == nil }()
-	switch level := t.options.Isolation; {
-	case !r.Plain || r.Mode == NoSnapshots:
-		return nil
-	case t.viewOnly:
-		return t.pin(ctx, r.Nodes)
-	case level == ReadCommitted && !r.Relayed && !r.Locking:
-		return t.beforeCommittedRead(ctx, r)
-	case level != RepeatableRead || t.hasSnapshot || len(r.Nodes) < 2 && r.Mode != StrictSnapshots:
-		return nil
-	case t.forStatement:
-		return t.pin(ctx, r.Nodes)
-	}
-	return t.PinAll(ctx, r.Nodes)
-}
-
-// beforeCommittedRead serves READ COMMITTED, whose branches keep no snapshot. Branches without locks
-// can be swapped for ones that do. Otherwise only a closed gate helps, which holds up all commits.
-func (t *Tx) beforeCommittedRead(ctx context.Context, r Read) (err error) {
-	if t.canRestart() {
-		t.rollBackBranches()
-		t.viewOnly = true
-		return t.pin(ctx, r.Nodes)
-	}
-	if len(r.Nodes) > 1 && t.leaveGate == nil && (r.Mode == StrictSnapshots || !t.hasSnapshot) {
-		if err := t.connect(ctx, r.Nodes); err != nil {
-			return err
-		}
-		t.leaveGate, err = t.coordinator.gate.close(ctx, r.Nodes)
-	}
+	locks := r.Locking || t.options.Isolation == Serializable && !t.snapshotOnly
+	err := t.prepareView(ctx, r)
+	t.hasLocks = t.hasLocks || locks
+	t.hasSnapshot = t.hasSnapshot || r.Plain && err == nil
 	return err
 }
 
-// LeaveGate lets commits pass again if a query has been keeping them out. An error means that one may
-// have passed before.
-func (t *Tx) LeaveGate() error {
-	leave := t.leaveGate
-	t.leaveGate = nil
-	if leave == nil {
+func (t *Tx) prepareView(ctx context.Context, r Read) error {
+	level := t.options.Isolation
+	switch {
+	case !r.Plain || r.Mode == NoSnapshots:
+		return nil
+	case t.snapshotOnly:
+		return t.snapshot(ctx, r.Nodes)
+	case level == ReadCommitted && !r.Relayed && !r.Locking:
+		return t.prepareReadCommitted(ctx, r)
+	case level != RepeatableRead || t.hasSnapshot:
+		return nil
+	case len(r.Nodes) < 2 && r.Mode != StrictSnapshots:
+		return nil // each node takes its own snapshot when the transaction first reads it
+	case t.forStatement:
+		return t.snapshot(ctx, r.Nodes)
+	}
+	return t.SnapshotAll(ctx, r.Nodes)
+}
+
+// prepareReadCommitted serves READ COMMITTED, where a branch takes a new view for each statement, so the views cannot
+// be opened and checked in advance. If the branches hold no locks, snapshot-only branches replace them for this query.
+// Otherwise the barrier is held for the whole query, which delays all commits on several nodes.
+func (t *Tx) prepareReadCommitted(ctx context.Context, r Read) (err error) {
+	if t.canRestart() {
+		t.rollBackBranches()
+		t.snapshotOnly = true
+		return t.snapshot(ctx, r.Nodes)
+	}
+	isFirstQuery := !t.hasSnapshot
+	if len(r.Nodes) < 2 || t.releaseBarrier != nil || r.Mode != StrictSnapshots && !isFirstQuery {
 		return nil
 	}
-	return leave()
+	if err := t.connect(ctx, r.Nodes); err != nil {
+		return err
+	}
+	t.releaseBarrier, err = t.coordinator.barrier.hold(ctx, r.Nodes)
+	return err
 }
 
+// ReleaseBarrier lets commits pass again if the query has been holding the barrier. An error means that the barrier
+// was lost early, so the query may have seen part of a transaction.
+func (t *Tx) ReleaseBarrier() error {
+	release := t.releaseBarrier
+	t.releaseBarrier = nil
+	if release == nil {
+		return nil
+	}
+	return release()
+}
+
+// canRestart reports whether the branches can be rolled back and begun again without losing a lock or a change.
 func (t *Tx) canRestart() bool {
-	return !t.hasLocks && !slices.ContainsFunc(t.nodes(), t.conns.HasWritten)
+	return !t.hasLocks && !slices.ContainsFunc(t.nodes(), t.hasWritten)
 }
 
-// PinAll gives the transaction one snapshot of all nodes. If some are needed, any other that is down
-// is left out.
-func (t *Tx) PinAll(ctx context.Context, needed []int) error {
+// SnapshotAll gives the transaction one consistent snapshot of all nodes. If needed is not nil, a node that is down
+// and is not in it is left out.
+func (t *Tx) SnapshotAll(ctx context.Context, needed []int) error {
 	var nodes []int
 	for node := range t.coordinator.cluster.Size() {
-		err := t.conns.Pin(ctx, node)
-		if err == nil {
+		err := t.conns.Pin(ctx, shards.On(node))
+		optional := needed != nil && !slices.Contains(needed, node)
+		switch {
+		case err == nil:
 			nodes = append(nodes, node)
-		} else if needed == nil || slices.Contains(needed, node) ||
-			!sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
+		case !optional || !sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE):
 			return err
 		}
 	}
-	return t.pin(ctx, nodes)
+	return t.snapshot(ctx, nodes)
 }
 
-// pin opens snapshots of the nodes that agree on which transactions have committed. It first tries
-// its luck, if it can take the snapshots back.
-func (t *Tx) pin(ctx context.Context, nodes []int) (err error) {
+// snapshot opens snapshots of the nodes that agree on which transactions have committed.
+func (t *Tx) snapshot(ctx context.Context, nodes []int) error {
 	if len(nodes) < 2 {
 		return nil
 	}
 	if err := t.connect(ctx, nodes); err != nil {
 		return err
 	}
-	// Snapshots that were not vetted must not be read by a later statement.
-	opened := false
-	defer func() {
-		t.hasSnapshot = err == nil
-		if err != nil && opened && t.canRestart() && t.conns.Aborted() == nil {
-			t.rollBackBranches()
-		} else if err != nil && opened {
-			t.conns.Abandon(nodes[0])
-		}
-	}()
-	if t.canRestart() {
-		opened = true
-		if agree, err := t.openSnapshots(ctx, nodes); err != nil || agree {
-			return err
-		}
+	opened, err := t.openConsistently(ctx, nodes)
+	t.hasSnapshot = err == nil
+	// A later statement must not read from snapshots that were opened but not verified.
+	switch {
+	case err == nil || !opened:
+	case t.canRestart() && t.conns.Aborted() == nil:
 		t.rollBackBranches()
-		opened = false
+	default:
+		t.abandon(nodes[0]) // losing a branch rolls the whole transaction back
 	}
-	leave, err := t.coordinator.gate.close(ctx, nodes)
-	if err != nil {
-		return err
-	}
-	opened = true
-	_, err = t.openSnapshots(ctx, nodes)
-	return cmp.Or(err, leave())
+	return err
 }
 
-// connect takes the connections first, so that nobody waits for one behind a closed gate.
+// openConsistently opens the snapshots optimistically if the transaction holds no locks. If their marks do not cancel,
+// or if it holds locks, it opens them under the barrier. opened says that some snapshot may be open.
+func (t *Tx) openConsistently(ctx context.Context, nodes []int) (opened bool, err error) {
+	if t.canRestart() {
+		consistent, err := t.openSnapshots(ctx, nodes)
+		if err != nil || consistent {
+			return true, err
+		}
+		t.rollBackBranches()
+	}
+	release, err := t.coordinator.barrier.hold(ctx, nodes)
+	if err != nil {
+		return false, err
+	}
+	_, err = t.openSnapshots(ctx, nodes)
+	return true, cmp.Or(err, release())
+}
+
+// connect takes the connections in advance, so that no reader waits for one while it holds the barrier.
 func (t *Tx) connect(ctx context.Context, nodes []int) error {
 	for _, node := range nodes {
-		if err := t.conns.Pin(ctx, node); err != nil {
+		if err := t.conns.Pin(ctx, shards.On(node)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// openSnapshots reads the gate's marks, which opens the snapshots, and reports whether they agree.
-func (t *Tx) openSnapshots(ctx context.Context, nodes []int) (agree bool, err error) {
+// openSnapshots reads the barrier's marks, which opens each node's snapshot, and reports whether they cancel.
+func (t *Tx) openSnapshots(ctx context.Context, nodes []int) (consistent bool, err error) {
 	sql := []byte("SELECT BIT_XOR(mark) FROM shoal.commit_gate WHERE peer IN (")
 	for _, node := range nodes {
 		sql = append(strconv.AppendInt(sql, int64(node), 10), ',')
 	}
-	var sum uint64
+	var sum, mark uint64
 	for _, batch := range t.sendToAll(ctx, nodes, string(sql[:len(sql)-1])+") LIMIT 1") {
-		if result, failure := batch.Wait(); failure != nil {
-			err = failure
-		} else {
-			sum ^= number(result.Rows[0][0])
+		result, failure := batch.Wait()
+		if failure == nil {
+			failure = result.Rows[0].Scan(&mark)
 		}
+		sum, err = sum^mark, cmp.Or(failure, err)
 	}
 	return sum == 0, err
 }
 
-// endReading ends branches that served only one statement's queries.
-func (t *Tx) endReading() {
-	if !t.viewOnly {
-		_ = t.Commit() // it has locked rows, but changed none
+// endRead ends the branches that served only one statement's queries.
+func (t *Tx) endRead() {
+	if !t.snapshotOnly {
+		_ = t.Commit() // it has locked rows but changed none, so the outcome does not matter
 		return
 	}
 	t.conns.CloseStreams()
 	t.endBranches(t.nodes(), "COMMIT AND NO CHAIN NO RELEASE")
 	t.forgetBranches()
 	t.conns.End()
-	t.viewOnly = false
+	t.snapshotOnly = false
 	if t.forStatement {
 		t.close()
 	} else {

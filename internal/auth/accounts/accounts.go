@@ -1,0 +1,75 @@
+// Package accounts stores the accounts that may log in, and checks their hosts and passwords.
+package accounts
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/types"
+)
+
+// Name is a user and the pattern of the hosts that it may come from, in lower case.
+type Name struct{ User, Host string }
+
+func (n Name) String() string { return "'" + n.User + "'@'" + n.Host + "'" }
+
+// Shadow returns the name of the MySQL user that has the account's privileges on the home node.
+func (n Name) Shadow() string {
+	sum := sha256.Sum256([]byte(n.User + "\x00" + n.Host))
+	return fmt.Sprintf("shoal_%x", sum[:12])
+}
+
+// Account is someone who may log in.
+type Account struct {
+	Name
+	// PasswordHash is for [VerifyPassword].
+	PasswordHash   []byte
+	NativeSeal     NativeSeal
+	ShadowPassword string
+	Locked         bool
+	RequiresTLS    bool
+}
+
+// IsAdministrator reports whether this is the account that the cluster was created with. It has no
+// shadow, and all the rights of the service account.
+func (a *Account) IsAdministrator() bool { return a.ShadowPassword == "" }
+
+// SetPassword replaces both forms in which the password is stored.
+func (a *Account) SetPassword(password string) {
+	a.PasswordHash, a.NativeSeal = HashPassword(password), SealPassword(password)
+}
+
+func (a *Account) saveSQL() string {
+	return fmt.Sprintf("REPLACE INTO shoal.catalog_accounts VALUES (%s, %s, X'%X', X'%X', X'%X', %t, %t)",
+		types.TextSQL(a.User), types.TextSQL(a.Host), a.PasswordHash, []byte(a.NativeSeal), a.ShadowPassword, a.Locked,
+		a.RequiresTLS)
+}
+
+func (n Name) where() string {
+	return "user = " + types.TextSQL(n.User) + " AND host = " + types.TextSQL(n.Host)
+}
+
+// Set is the accounts at one time, most specific host first. Any change, also of privileges, makes a new set.
+type Set struct{ list []*Account }
+
+// All returns the accounts, which must not be changed.
+func (s *Set) All() []*Account { return s.list }
+
+// Named returns the account of that name, or nil.
+func (s *Set) Named(name Name) *Account {
+	return s.first(func(a *Account) bool { return a.Name == name })
+}
+
+// Match returns the account that a user has when coming from an address, or nil.
+func (s *Set) Match(user string, from netip.Addr) *Account {
+	return s.first(func(a *Account) bool { return a.User == user && admits(a.Host, from.Unmap()) })
+}
+
+func (s *Set) first(test func(*Account) bool) *Account {
+	if at := slices.IndexFunc(s.list, test); at >= 0 {
+		return s.list[at]
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package accounts
+
+import (
+	"crypto/pbkdf2"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+)
+
+const (
+	hashFormat     = "pbkdf2-sha256 %d %x %x" // iterations, salt, key
+	hashIterations = 100_000
+	saltBytes      = 16
+)
+
+// HashPassword returns the salted, slow hash under which a password is stored. As in MySQL, that of
+// the empty password is empty.
+func HashPassword(password string) []byte {
+	if password == "" {
+		return []byte{}
+	}
+	salt := make([]byte, saltBytes)
+	rand.Read(salt)
+	key, err := pbkdf2.Key(sha256.New, password, salt, hashIterations, sha256.Size)
+	if err != nil {
+		panic(err) // only for lengths of salt or key other than these
+	}
+	return fmt.Appendf(nil, hashFormat, hashIterations, salt, key)
+}
+
+// VerifyPassword reports whether hash was made from password.
+func VerifyPassword(hash []byte, password string) bool {
+	if len(hash) == 0 {
+		return password == ""
+	}
+	var iterations int
+	var salt, want []byte
+	if _, err := fmt.Sscanf(string(hash), hashFormat, &iterations, &salt, &want); err != nil {
+		return false
+	}
+	got, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
+	return err == nil && subtle.ConstantTimeCompare(got, want) == 1
+}

@@ -1,0 +1,132 @@
+package mdl
+
+import (
+	"context"
+	"errors"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/cluster"
+	"github.com/shoal-sql/shoal/internal/schema"
+)
+
+// Change is a change of the catalog together with its exclusive locks. It holds the cluster's DDL lock, so only one
+// exists at a time. Wherever a method takes a name, one without a table stands for a whole database.
+type Change struct {
+	*catalog.Change
+	manager *Manager
+	locks   []*exclusiveLock
+	// noRestart says that the change has done work that it cannot repeat.
+	noRestart bool
+}
+
+// Change runs f under the DDL lock, and then publishes what f has touched, even if f has failed part of the way. When
+// it returns, every proxy has loaded the change or has been expelled.
+//
+// A table that stays in use must not hold up the changes of all other tables. So a method that locks may fail with
+// [ErrBusy], which f returns. The DDL lock is then released for a moment, and f runs again from the start.
+func (m *Manager) Change(ctx context.Context, f func(*Change) error) error {
+	return retryWhileBusy(ctx, func() error {
+		if m.changing.Acquire(ctx, 1) != nil {
+			return context.Cause(ctx)
+		}
+		defer m.changing.Release(1)
+		return m.catalog.WithDDLLock(ctx, func(db catalog.Store) error {
+			if err := m.Sync(ctx, db); err != nil {
+				return err
+			}
+			change := &Change{Change: m.catalog.NewChange(db), manager: m}
+			err := f(change)
+			if publishErr := change.publish(context.WithoutCancel(ctx)); publishErr != nil {
+				return errors.Join(err, publishErr)
+			}
+			return err
+		})
+	})
+}
+
+// LockExclusive waits for the clients that use some tables, and blocks all others until the change is published. It
+// touches the tables. The owner of ctx, if it has one, is not waited for.
+func (c *Change) LockExclusive(ctx context.Context, names ...schema.Name) error {
+	return c.lock(ctx, Read, names)
+}
+
+// BlockWriters is like [Change.LockExclusive], but lets clients read the tables.
+func (c *Change) BlockWriters(ctx context.Context, names ...schema.Name) error {
+	return c.lock(ctx, Write, names)
+}
+
+// DisableRestart makes later locks keep the DDL lock while they retry, rather than fail with [ErrBusy].
+func (c *Change) DisableRestart() { c.noRestart = true }
+
+// AwaitUsers returns once the transactions that use some tables have ended. It keeps no lock.
+func (c *Change) AwaitUsers(ctx context.Context, names ...schema.Name) error {
+	lock, err := c.manager.tryLock(ctx, c.Store(), c.request(Read, names))
+	if err == nil {
+		c.manager.unlock(c.Store(), lock)
+	}
+	return err
+}
+
+func (c *Change) request(blocked Access, names []schema.Name) request {
+	r := request{forChange: true, timeout: attemptTimeout}
+	for _, name := range names {
+		r.targets = append(r.targets, target{c.Scope(name), blocked})
+	}
+	return r
+}
+
+func (c *Change) lock(ctx context.Context, blocked Access, names []schema.Name) error {
+	attempt := func() error { return c.tryLock(ctx, c.request(blocked, names)) }
+	var err error
+	if c.noRestart {
+		err = retryWhileBusy(ctx, attempt)
+	} else {
+		err = attempt()
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		c.Touch(name)
+	}
+	return nil
+}
+
+func (c *Change) tryLock(ctx context.Context, r request) error {
+	lock, err := c.manager.tryLock(ctx, c.Store(), r)
+	if err == nil {
+		c.locks = append(c.locks, lock)
+	}
+	return err
+}
+
+// publish logs the change and deletes its locks in one transaction, so a proxy that sees the locks gone also sees the
+// new version. If that fails, [Manager.Acknowledge] makes up for it later.
+func (c *Change) publish(ctx context.Context) error {
+	m, db := c.manager, c.Store()
+	statements := c.LogStatements()
+	if statements == nil {
+		return nil
+	}
+	for _, lock := range c.locks {
+		statements = append(statements, lock.deleteSQL())
+	}
+	err := db.Commit(ctx, statements...)
+	if err == nil {
+		err = m.Sync(ctx, db)
+	}
+	for _, lock := range c.locks {
+		m.table.removeRequest(lock.id)
+	}
+	if err != nil {
+		m.unpublished.Store(true)
+		return err
+	}
+	return m.awaitVersion(ctx, db)
+}
+
+// awaitVersion returns once every other proxy has loaded this proxy's version of the catalog, or has been expelled.
+func (m *Manager) awaitVersion(ctx context.Context, db catalog.Store) error {
+	version := m.catalog.Version()
+	return m.member.AwaitOthers(ctx, db, func(p cluster.Progress) bool { return p.Version >= version })
+}

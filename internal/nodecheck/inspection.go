@@ -1,0 +1,208 @@
+package nodecheck
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/lease"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
+)
+
+// inspection is what was found on one node.
+type inspection struct {
+	shards.Node
+	conns     *shards.Conns
+	target    shards.Target
+	joining   bool
+	dialect   dialect.Dialect
+	variables map[string]string
+	// marker is a lease that the inspection holds, by which a second address of the same server is recognised. The
+	// server's UUID would not do, since it is copied with the data.
+	marker lease.Lease
+
+	faults, advice []string
+	durability     string
+}
+
+func (n *inspection) fault(format string, arguments ...any) {
+	n.faults = append(n.faults, fmt.Sprintf(format, arguments...))
+}
+
+func (n *inspection) advise(format string, arguments ...any) {
+	n.advice = append(n.advice, fmt.Sprintf(format, arguments...))
+}
+
+// zoneOffsets tells time zones apart by what they make of a day in winter and one in summer.
+const zoneOffsets = "CONCAT(UNIX_TIMESTAMP('2024-01-15'), '/', UNIX_TIMESTAMP('2024-07-15'))"
+
+func (n *inspection) query(ctx context.Context, sql string) ([]shards.Row, error) {
+	result, err := n.conns.Fetch(ctx, n.target, sql)
+	if err != nil {
+		return nil, err
+	}
+	return result.Rows, nil
+}
+
+func (n *inspection) read(ctx context.Context) error {
+	server, err := n.conns.Server(ctx, n.target)
+	if err != nil {
+		return err
+	}
+	n.dialect, n.variables = server.Dialect, map[string]string{}
+	for _, sql := range []string{"SHOW GLOBAL VARIABLES", "SELECT 'zone offsets', " + zoneOffsets} {
+		rows, err := n.query(ctx, sql)
+		if err != nil {
+			return err
+		}
+		for _, r := range rows {
+			n.variables[r.Text(0)] = r.Text(1)
+		}
+	}
+	n.marker = lease.Named(n.conns, "shoal.check."+rand.Text()).On(n.target)
+	return n.marker.Acquire(ctx)
+}
+
+func (n *inspection) check(ctx context.Context, earlier []*inspection, home *inspection) error {
+	if n.dialect != home.dialect {
+		n.fault("it runs %s and the home node %s, but a cluster must be all MySQL or all MariaDB",
+			n.variables["version"], home.variables["version"])
+		return nil
+	}
+	for _, other := range earlier {
+		free, err := other.marker.On(n.target).IsFree(ctx)
+		if err != nil {
+			return err
+		}
+		if !free {
+			n.fault("%s and %s are the same MySQL server, so name it only once", other.Address, n.Address)
+			return nil
+		}
+	}
+	n.checkSettings(home)
+	if err := n.checkPrivileges(ctx); err != nil || len(n.faults) > 0 {
+		return err
+	}
+	if err := n.checkInstruments(ctx); err != nil {
+		return err
+	}
+	return n.checkHash(ctx)
+}
+
+func (n *inspection) checkSettings(home *inspection) {
+	v := n.variables
+	expect := func(report func(string, ...any), name, want, why string) {
+		if have, exists := v[name]; exists && !strings.EqualFold(have, want) {
+			report("set %s=%s, %s", name, want, why)
+		}
+	}
+	// An existing node may be read-only for a moment, while a replica takes over.
+	if n.joining {
+		expect(n.fault, "read_only", "OFF", "or name the primary")
+	} else {
+		expect(n.advise, "read_only", "OFF", "or name the primary")
+	}
+	expect(n.fault, "default_storage_engine", "InnoDB", "which transactions need")
+	expect(n.fault, "innodb_rollback_on_timeout", "OFF", "so that a lock timeout undoes one statement only")
+	expect(n.fault, "wsrep_on", "OFF", "since Galera has no XA")
+	expect(n.fault, "lower_case_table_names", home.variables["lower_case_table_names"], "as on the home node")
+	if n.dialect.Features().PerformanceSchema {
+		expect(n.fault, "performance_schema", "ON", "where Shoal finds deadlocks and the connections of a lost proxy")
+	}
+	if v["log_bin"] == "ON" && v["binlog_format"] == "STATEMENT" {
+		n.fault("set binlog_format=ROW, since XA transactions cannot be logged as statements")
+	}
+	if v["zone offsets"] != home.variables["zone offsets"] {
+		n.fault("give it the home node's time zone, with default_time_zone or on its machine")
+	}
+	expect(n.advise, "local_infile", "ON", "which LOAD DATA needs")
+	expect(n.advise, "max_allowed_packet", home.variables["max_allowed_packet"], "as on the home node")
+	if v["innodb_flush_log_at_trx_commit"] != "1" || v["log_bin"] == "ON" && v["sync_binlog"] != "1" {
+		n.durability = "set innodb_flush_log_at_trx_commit=1 and sync_binlog=1"
+	}
+}
+
+// Nothing works without the first privileges. The others are for particular statements.
+var (
+	neededPrivileges = []string{
+		"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "INDEX", "PROCESS", "CREATE VIEW",
+	}
+	usefulPrivileges = []string{
+		"REFERENCES", "SHOW VIEW", "TRIGGER", "EXECUTE", "CREATE ROUTINE", "ALTER ROUTINE", "EVENT",
+		"CREATE TEMPORARY TABLES", "LOCK TABLES", "CREATE USER", "GRANT OPTION",
+	}
+)
+
+func (n *inspection) checkPrivileges(ctx context.Context) error {
+	grants, err := n.query(ctx, "SHOW GRANTS")
+	held := map[string]bool{}
+	for _, grant := range grants {
+		if list, rest, global := strings.Cut(strings.TrimPrefix(grant.Text(0), "GRANT "), " ON *.* TO "); global {
+			for privilege := range strings.SplitSeq(list, ",") {
+				held[strings.TrimSpace(privilege)] = true
+			}
+			held["GRANT OPTION"] = held["GRANT OPTION"] || strings.Contains(rest, " WITH GRANT OPTION")
+		}
+	}
+	demand := func(report func(string, ...any), privileges ...string) {
+		lacking := slices.DeleteFunc(slices.Clone(privileges), func(p string) bool {
+			return held[p] || held["ALL PRIVILEGES"] && p != "GRANT OPTION"
+		})
+		if len(lacking) > 0 {
+			report("run GRANT ALL ON *.* TO the account %s WITH GRANT OPTION, since it lacks %s", n.User,
+				strings.Join(lacking, ", "))
+		}
+	}
+	needed := neededPrivileges
+	if n.dialect.Features().XARecoverPrivilege {
+		needed = append([]string{"XA_RECOVER_ADMIN"}, needed...)
+	}
+	demand(n.fault, needed...)
+	demand(n.advise, usefulPrivileges...)
+	return err
+}
+
+// checkInstruments makes sure that performance_schema tells which connection has which XA transaction.
+func (n *inspection) checkInstruments(ctx context.Context) error {
+	if !n.dialect.Features().PerformanceSchema {
+		return nil
+	}
+	off, err := n.query(ctx, `SELECT 'consumer', name FROM performance_schema.setup_consumers
+		WHERE enabled = 'NO'
+			AND name IN ('global_instrumentation', 'thread_instrumentation', 'events_transactions_current')
+		UNION ALL SELECT 'instrument', name FROM performance_schema.setup_instruments
+		WHERE enabled = 'NO' AND name = 'transaction'`)
+	for _, r := range off {
+		n.fault("enable the %s %s in performance_schema.setup_%[1]ss", r.Text(0), r.Text(1))
+	}
+	return err
+}
+
+func (n *inspection) checkHash(ctx context.Context) error {
+	probes := slices.DeleteFunc(schema.HashProbes(), func(p schema.HashProbe) bool {
+		return !n.dialect.HasCollation(p.Collation)
+	})
+	var list, wrong []string
+	for _, probe := range probes {
+		list = append(list, probe.SQL)
+	}
+	buckets, err := n.query(ctx, "SELECT "+strings.Join(list, ", "))
+	if err != nil {
+		return err
+	}
+	for i, probe := range probes {
+		if buckets[0].Text(i) != strconv.Itoa(probe.Bucket) {
+			wrong = append(wrong, probe.Collation)
+		}
+	}
+	if len(wrong) > 0 {
+		n.fault("it weighs strings in %s otherwise than Shoal's hash does, so use MySQL 8.4 or MariaDB 10.11",
+			strings.Join(slices.Compact(wrong), ", "))
+	}
+	return nil
+}

@@ -1,0 +1,253 @@
+package shards
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/spill"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards/dialect"
+	"github.com/shoal-sql/shoal/shards/pool"
+)
+
+// serviceTimeout bounds the small requests that Shoal makes for itself, such as SHOW WARNINGS.
+const serviceTimeout = 5 * time.Second
+
+// nodeSession is one client's use of one node: the borrowed connection and the state on it. Its methods need the lock
+// held.
+type nodeSession struct {
+	mu   sync.Mutex
+	pool *pool.Pool
+	conn *pool.Conn // nil until pinned
+	// proxyEpoch is the epoch that the pool's connections are tagged with. asUser says that the pool is that of
+	// [Cluster.AsUser].
+	proxyEpoch uint64
+	asUser     bool
+	// failure is the error with which the connection was lost. Requests fail with it until release, because a new
+	// connection would silently lack the old one's transaction and locks.
+	failure error
+	// dirty says that a statement has left session state on the connection.
+	dirty bool
+	// lostDatabase is the client's default database, if that has been dropped.
+	lostDatabase string
+	// kept counts the reasons to keep the connection between statements.
+	kept int
+	branch
+	usage Usage
+	// joinedID may be read without the lock.
+	joinedID atomic.Uint32
+
+	interrupter interrupter
+	// streaming is the stream whose rows are still on the connection. buffered has those whose rows were moved to a
+	// queue.
+	streaming *Stream
+	buffered  map[*Stream]struct{}
+	memory    *spill.Memory
+	// converter serves a stream of binary rows.
+	converter wire.RowConverter
+
+	// warned says that the last request raised warnings which have not been fetched.
+	warned       bool
+	warnings     []sqlerr.Warning
+	warningCount int
+}
+
+func newNodeSession(memory *spill.Memory) *nodeSession {
+	n := &nodeSession{memory: memory, buffered: map[*Stream]struct{}{}}
+	n.interrupter.init()
+	return n
+}
+
+// send starts a request, which must be ended with endStatement or endRequest.
+func (n *nodeSession) send(ctx context.Context, command byte, argument []byte) error {
+	if err := n.write(ctx, command, argument); err != nil {
+		return err
+	}
+	return n.skipPreludeReplies(ctx)
+}
+
+// query sends a statement and returns the number of columns in its reply.
+func (n *nodeSession) query(ctx context.Context, sql []byte) (columns int, err error) {
+	if err := n.send(ctx, mysql.COM_QUERY, sql); err != nil {
+		return 0, err
+	}
+	return n.conn.ReadReply()
+}
+
+// endStatement ends a statement whose reply has been read up to err, and returns its outcome.
+func (n *nodeSession) endStatement(ctx context.Context, err error) (wire.OK, error) {
+	if err != nil && !errors.Is(err, io.EOF) {
+		return wire.OK{}, n.endRequest(ctx, err)
+	}
+	ok := n.conn.Last
+	if ok.Status&mysql.SERVER_STATUS_DB_DROPPED != 0 {
+		n.pool.DatabaseDropped()
+	}
+	n.wrote = n.wrote || n.joined && ok.AffectedRows > 0
+	n.dirty = n.dirty || ok.Status&mysql.SERVER_SESSION_STATE_CHANGED != 0
+	n.warned, n.warningCount = ok.Warnings > 0, n.warningCount+int(ok.Warnings)
+	return ok, n.endRequest(ctx, nil)
+}
+
+// endRequest stops watching a request for cancellation, and translates its error for the caller.
+func (n *nodeSession) endRequest(ctx context.Context, err error) error {
+	killed := n.interrupter.stop()
+	nodeErr, answered := errors.AsType[*sqlerr.Error](err)
+	if err != nil && (!answered || n.conn.Broken() || dialect.EndsConnection(nodeErr)) {
+		return n.discardConn(ctx, err, killed)
+	}
+	if killed {
+		// A KILL that arrived after the request had ended would hit the next statement, so an empty one absorbs it.
+		n.warned = false
+		if err := n.serviceRequest(mysql.COM_QUERY, "DO 0", nil); err != nil &&
+			!sqlerr.Is(err, mysql.ER_QUERY_INTERRUPTED) {
+			_ = n.discardConn(ctx, err, killed) // the request itself has succeeded or failed already
+		}
+	}
+	switch {
+	case err == nil:
+		return nil
+	case n.joined && rollsBackAll(nodeErr):
+		n.aborted = nodeErr
+	case nodeErr.Code == mysql.ER_QUERY_INTERRUPTED && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case nodeErr.Code == mysql.ER_NO_DB_ERROR && n.lostDatabase != "":
+		return sqlerr.New(mysql.ER_BAD_DB_ERROR, "Unknown database '%s'", n.lostDatabase)
+	}
+	return nodeErr
+}
+
+// discardConn closes the connection, which err has made unusable. If only a KILL caused that and the connection held no
+// state, the next request may take a new one.
+func (n *nodeSession) discardConn(ctx context.Context, err error, killed bool) error {
+	failure := lostConnection{nodeFailure(n.pool, err)}
+	if !killed || n.joined || n.kept > 0 || n.conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS != 0 {
+		n.failure = failure
+	}
+	n.pool.Discard(n.conn)
+	n.conn, n.dirty, n.warned = nil, false, false
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return failure
+}
+
+// lostConnection is the failure of a request that the node may have carried out.
+type lostConnection struct{ error }
+
+func (n lostConnection) Unwrap() error { return n.error }
+
+// IsLost reports whether err is the loss of a connection, which leaves open what its request did.
+func IsLost(err error) bool {
+	_, lost := errors.AsType[lostConnection](err)
+	return lost
+}
+
+func nodeFailure(node *pool.Pool, err error) error {
+	if silence := node.Health().Unresponsive(); silence != nil {
+		err = silence
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the connection was closed")
+	}
+	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "Node %s is unavailable: %v", node.Address(), err)
+}
+
+// serviceRequest runs a small request of Shoal's own under a deadline, and passes any rows to row.
+func (n *nodeSession) serviceRequest(command byte, argument string, row func(payload []byte) error) error {
+	n.conn.SetDeadline(time.Now().Add(serviceTimeout))
+	defer n.conn.SetDeadline(time.Time{})
+	if err := n.conn.Send(command, []byte(argument)); err != nil {
+		return err
+	}
+	columns, err := n.conn.ReadReply()
+	if err != nil || columns == 0 {
+		return err
+	}
+	if _, err := n.conn.ReadColumns(columns); err != nil {
+		return err
+	}
+	return n.readList(row)
+}
+
+// readList passes the rest of a list of rows or column definitions to visit.
+func (n *nodeSession) readList(visit func(payload []byte) error) error {
+	for {
+		payload, err := n.conn.ReadItem()
+		if err == nil {
+			err = visit(payload)
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// abandon ends a statement whose remaining rows nobody wants.
+func (n *nodeSession) abandon(ctx context.Context) {
+	n.interrupter.expire()
+	// the caller has no use for the error either
+	_, _ = n.endStatement(ctx, n.readList(func([]byte) error { return nil }))
+}
+
+// fetchWarnings collects the last request's warnings, which the next would erase.
+func (n *nodeSession) fetchWarnings() {
+	if !n.warned {
+		return
+	}
+	n.warned = false
+	err := n.serviceRequest(mysql.COM_QUERY, "SHOW WARNINGS", func(payload []byte) error {
+		row, err := SplitRow(payload, 3)
+		if err != nil {
+			return err
+		}
+		var w sqlerr.Warning
+		err = row.Scan(&w.Level, &w.Code, &w.Message)
+		n.warnings = append(n.warnings, w)
+		return err
+	})
+	if err != nil {
+		lost := sqlerr.From(n.discardConn(context.Background(), err, false))
+		n.warnings = append(n.warnings, sqlerr.Warning{Level: "Warning", Code: lost.Code, Message: lost.Message})
+	}
+}
+
+// endRequests ends whatever the statement has left open.
+func (n *nodeSession) endRequests() {
+	if n.streaming != nil {
+		n.streaming.close()
+	} else if n.interrupter.watching() {
+		_ = n.endRequest(context.Background(), errors.New("a request was cut short")) // by a panic
+	}
+	if len(n.buffered) > 0 {
+		for stream := range n.buffered {
+			stream.close()
+		}
+	}
+}
+
+// release returns the connection to its pool, first resetting any state that its profile does not describe.
+func (n *nodeSession) release() {
+	conn := n.conn
+	switch {
+	case conn == nil:
+	case conn.ChangedDatabase:
+		n.pool.Discard(conn)
+	case !n.dirty && conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS == 0:
+		n.pool.Put(conn)
+	case n.serviceRequest(mysql.COM_RESET_CONNECTION, "", nil) != nil:
+		n.pool.Discard(conn)
+	default:
+		conn.Profile.Assignments, conn.Profile.Variables = "", nil
+		n.pool.Put(conn)
+	}
+	n.conn, n.failure, n.dirty, n.lostDatabase = nil, nil, false, ""
+}

@@ -1,0 +1,71 @@
+package shards
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+// maxPipelined keeps a request that follows a prelude within one packet and the socket's buffer.
+const maxPipelined = 32 << 10
+
+// write sends the prelude and a request, whose reply comes after [nodeSession.skipPreludeReplies]. Unless the statement
+// is read-only it waits for the prelude first, because a change would autocommit if its XA START had failed.
+func (n *nodeSession) write(ctx context.Context, command byte, argument []byte) (err error) {
+	if len(n.prelude) > 0 {
+		n.queuePrelude()
+		if n.pipelined && len(argument) <= maxPipelined {
+			_ = n.conn.Send(command, argument) // awaitPrelude reports it
+			return nil
+		}
+		err = n.awaitPrelude()
+	}
+	n.interrupter.watch(ctx, n.pool, n.conn)
+	if err != nil {
+		return err
+	}
+	return n.conn.Send(command, argument)
+}
+
+// skipPreludeReplies reads the replies to a prelude that was sent together with the request, if there is one.
+func (n *nodeSession) skipPreludeReplies(ctx context.Context) error {
+	if len(n.prelude) == 0 {
+		return nil
+	}
+	err := n.awaitPrelude()
+	n.interrupter.watch(ctx, n.pool, n.conn)
+	n.conn.NextReply()
+	return err
+}
+
+func (n *nodeSession) queuePrelude() {
+	for _, sql := range n.prelude {
+		_ = n.conn.Queue(mysql.COM_QUERY, []byte(sql)) // a failure to write shows at the first read
+	}
+}
+
+// awaitPrelude sends what is queued and reads the prelude's replies. A KILL must not interrupt a prelude, so it has a
+// deadline instead. A failure is returned as a plain error, which makes endRequest close the connection.
+func (n *nodeSession) awaitPrelude() error {
+	count := len(n.prelude)
+	n.prelude = n.prelude[:0]
+	if err := n.conn.Flush(); err != nil || count == 0 {
+		return err
+	}
+	n.conn.SetDeadline(time.Now().Add(serviceTimeout))
+	defer n.conn.SetDeadline(time.Time{})
+	for range count {
+		err := n.conn.ReadQueuedReply()
+		if nodeErr, answered := errors.AsType[*sqlerr.Error](err); answered {
+			return fmt.Errorf("it could not take part in the transaction: %s", nodeErr.Message)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}

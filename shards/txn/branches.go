@@ -1,0 +1,131 @@
+package txn
+
+import (
+	"context"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// branch is the transaction's state on one node.
+type branch struct {
+	begun bool
+	// registered says that InnoDB has started its own transaction for the branch.
+	registered bool
+	// markers lists the savepoints that exist on the node. Each entry is the id of the latest savepoint that the marker
+	// stands for.
+	markers []int
+}
+
+// Prelude implements [shards.Transaction].
+func (t *Tx) Prelude(statements []string, node int, settings *shards.Settings) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.branches) <= node {
+		t.branches = append(t.branches, branch{})
+	}
+	b := &t.branches[node]
+	if !b.begun {
+		statements = t.appendStart(statements, OptionsOf(settings))
+		b.begun = true
+	}
+	return t.appendSavepoints(statements, b)
+}
+
+func (t *Tx) appendStart(statements []string, session Options) []string {
+	options := t.options
+	if t.snapshotOnly {
+		options.Isolation = RepeatableRead
+	}
+	if options != session {
+		statements = append(statements, options.sql())
+	}
+	if t.snapshotOnly {
+		return append(statements, "START TRANSACTION")
+	}
+	if t.id == "" {
+		t.id = newXID()
+		t.coordinator.mu.Lock()
+		t.coordinator.active[t.id] = t
+		t.coordinator.mu.Unlock()
+	}
+	return append(statements, t.id.xa("START"))
+}
+
+// nodes lists the nodes that have a branch, in ascending order.
+func (t *Tx) nodes() []int {
+	nodes := make([]int, 0, len(t.branches))
+	for node := range t.branches {
+		if t.branches[node].begun {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// forgetBranches is called once the branches have ended, so that new ones may begin.
+func (t *Tx) forgetBranches() {
+	if t.id != "" {
+		t.coordinator.mu.Lock()
+		delete(t.coordinator.active, t.id)
+		t.coordinator.mu.Unlock()
+	}
+	t.id, t.branches, t.hasSnapshot, t.hasLocks = "", t.branches[:0], false, false
+}
+
+// rollBackBranches rolls back on all nodes. The transaction stays open, and begins new branches when it is next used.
+func (t *Tx) rollBackBranches() {
+	nodes := t.nodes()
+	if len(nodes) == 0 {
+		return
+	}
+	t.conns.CloseStreams()
+	if t.snapshotOnly {
+		t.endBranches(nodes, "ROLLBACK AND NO CHAIN NO RELEASE")
+	} else {
+		t.rollBackOn(nodes)
+	}
+	t.forgetBranches()
+}
+
+// rollBackOn rolls back the XA branches on some nodes, whether they are active or prepared.
+func (t *Tx) rollBackOn(nodes []int) { t.endBranches(nodes, t.id.xa("END"), t.id.xa("ROLLBACK")) }
+
+// abandon closes the connections to some nodes, which rolls back any branch there that is not prepared.
+func (t *Tx) abandon(nodes ...int) {
+	for _, node := range nodes {
+		t.conns.Abandon(shards.On(node))
+	}
+}
+
+func (t *Tx) hasWritten(node int) bool { return t.conns.HasWritten(shards.On(node)) }
+
+// endBranches runs the statements that end a branch on all the nodes at once, and reports whether all succeeded. Only
+// the last statement's outcome counts, because XA END fails after a deadlock or a prepare.
+func (t *Tx) endBranches(nodes []int, statements ...string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), endTimeout)
+	defer cancel()
+	return t.awaitEnds(nodes, t.sendToAll(ctx, nodes, statements...))
+}
+
+func (t *Tx) sendToAll(ctx context.Context, nodes []int, statements ...string) []*shards.Batch {
+	batches := make([]*shards.Batch, len(nodes))
+	for i, node := range nodes {
+		batches[i] = t.conns.Send(ctx, shards.On(node), statements...)
+	}
+	return batches
+}
+
+// awaitEnds waits for the batches that end some branches, and abandons each branch whose last statement failed.
+func (t *Tx) awaitEnds(nodes []int, batches []*shards.Batch) (all bool) {
+	all = true
+	for i, batch := range batches {
+		// An error reply has no status, and every OK reply has this flag.
+		if last, _ := batch.Wait(); last.OK.Status&mysql.SERVER_STATUS_AUTOCOMMIT == 0 {
+			t.abandon(nodes[i])
+			all = false
+		}
+	}
+	return all
+}
