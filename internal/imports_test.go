@@ -31,7 +31,7 @@ var layers = []string{
 	"shards/pool",
 	"shards",
 	"shards/txn vexec",
-	"internal/lease internal/stats internal/statement",
+	"internal/lease internal/stats",
 	"internal/nodecheck",
 	"internal/catalog internal/cluster/gossip",
 	"internal/cluster internal/sequence internal/auth/accounts",

@@ -21,7 +21,7 @@ func (s *Session) manageAccounts(ctx context.Context, text *lex.Text, out *wire.
 		return err
 	}
 	warnings, err := rights.Manage(ctx, auth.Request{
-		Statement: s.statement(text), Settings: s.state.relay, Host: s.login.Host,
+		Input: s.statement(text), Settings: s.state.relay, Host: s.login.Host,
 	})
 	for _, warning := range warnings {
 		s.warn(warning)
@@ -38,7 +38,7 @@ func (s *Session) showAccount(ctx context.Context, text *lex.Text, out *wire.Cli
 	if err != nil {
 		return err
 	}
-	heading, lines, err := rights.Show(ctx, auth.Request{Statement: s.statement(text)})
+	heading, lines, err := rights.Show(ctx, auth.Request{Input: s.statement(text)})
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (s *Session) judge(ctx context.Context, rights *auth.Rights, text *lex.Text
 	} else if s.callsOwn(text) {
 		return auth.Verdict{}, rights.RequireAny(ctx, "SUPER")
 	}
-	request := auth.Request{Statement: s.statement(text), Settings: s.state.relay}
+	request := auth.Request{Input: s.statement(text), Settings: s.state.relay}
 	if s.namesTemporary(text) {
 		for _, name := range s.wordsAsNames(text) {
 			if !s.isTemporary(name) || slices.Contains(request.TemporaryNames, name) {

@@ -32,7 +32,7 @@ func (s *Session) ddl(ctx context.Context, text *lex.Text, out *wire.Client) err
 		return err
 	}
 	result, err := ddl.Run(ctx, s.engine.Services, ddl.Request{
-		Statement: s.statement(text), Conns: s.conns, Settings: s.state.relay,
+		Input: s.statement(text), Conns: s.conns, Settings: s.state.relay,
 		ShardsByDefault: s.variable("shoal_default_placement") == "sharded",
 		HasLocks:        s.holder.HasLockedTables(),
 		MayChange: func(name schema.Name) error {

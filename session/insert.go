@@ -8,9 +8,9 @@ import (
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // insert runs INSERT and REPLACE.
@@ -73,7 +73,7 @@ func (s *Session) prepareInsert(ctx context.Context, text *lex.Text) (*writing, 
 func (s *Session) explainInsert(ctx context.Context, text *lex.Text) ([]string, error) {
 	w, insert, err := s.prepareInsert(ctx, text)
 	if err == nil {
-		err = w.text.Check(ctx, s.conns)
+		err = s.conns.Validate(ctx, w.text.SQL)
 	}
 	if err != nil {
 		return nil, err
@@ -95,8 +95,8 @@ func (s *Session) explainInsert(ctx context.Context, text *lex.Text) ([]string, 
 	return []string{string(how), "  on: " + strings.Join(names, ", "), "  sql: " + s.inUTF8(text.SQL)}, nil
 }
 
-func (s *Session) statement(text *lex.Text) statement.Statement {
-	return statement.Statement{Text: text, Database: s.database, Charsets: s.state.charsets}
+func (s *Session) statement(text *lex.Text) syntax.Input {
+	return syntax.Input{Text: text, Database: s.database, Charsets: s.state.charsets}
 }
 
 // replyResult answers a statement whose warnings were taken from the nodes as it ran.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 func init() {
@@ -27,7 +27,7 @@ func (s *Session) maintain(ctx context.Context, text *lex.Text, out *wire.Client
 }
 
 // afterLogOption returns the place of the word that follows a maintenance statement's verb.
-func afterLogOption(text statement.Statement) int {
+func afterLogOption(text syntax.Input) int {
 	return text.Skip(text.Skip(1, "NO_WRITE_TO_BINLOG"), "LOCAL")
 }
 
@@ -43,7 +43,7 @@ func (s *Session) maintainOnNodes(
 			err = s.engine.Catalog.Discover(ctx, name)
 		}
 		if err == nil && name.Database == schema.CatalogDatabase && !text.Is(0, "CHECK") {
-			err = statement.CheckWritable(s.engine.Catalog.Snapshot(), name.Database)
+			err = s.engine.Catalog.Snapshot().CheckWritable(name.Database)
 		}
 		if err != nil {
 			return nil, nil, err

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -25,7 +24,7 @@ func (s *Session) findTables(
 	for _, name := range names {
 		if p.snapshot.IsSystem(name.Database) {
 			if p.traits.Writes {
-				return false, statement.CheckWritable(p.snapshot, name.Database)
+				return false, p.snapshot.CheckWritable(name.Database)
 			}
 		} else if stmt != nil && name.Database != "" && !p.snapshot.Knows(name) && !stmt.Defines(name.Table) &&
 			!s.isTemporary(name) {

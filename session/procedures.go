@@ -74,7 +74,7 @@ func (s *Session) callOwn(ctx context.Context, text *lex.Text, out *wire.Client)
 			"Incorrect number of arguments for PROCEDURE %s; expected %d, got %d", name, procedure.arguments,
 			len(arguments))
 	}
-	result, err := procedure.run(s, ctx, ddl.Request{Statement: st, Conns: s.conns, Settings: s.state.relay}, arguments)
+	result, err := procedure.run(s, ctx, ddl.Request{Input: st, Conns: s.conns, Settings: s.state.relay}, arguments)
 	if err != nil {
 		return err
 	}

@@ -13,13 +13,13 @@ import (
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 	"github.com/shoal-sql/shoal/vexec"
 )
 
@@ -27,7 +27,7 @@ import (
 type writing struct {
 	dml.Writer
 	s            *Session
-	text         statement.Statement
+	text         syntax.Input
 	clockStopped bool
 }
 
@@ -66,7 +66,7 @@ func (s *Session) holdWritten(ctx context.Context, names ...schema.Name) (*schem
 	}) {
 		return snapshot, err
 	}
-	tables, err := statement.BaseTables(snapshot, names...)
+	tables, err := syntax.BaseTables(snapshot, names...)
 	for _, name := range dml.Cascades(snapshot, tables) {
 		// As in MySQL, LOCK TABLES need not have named these.
 		_, locked := s.holder.LockedFor(name)

@@ -13,7 +13,7 @@ import (
 // maxKeptText keeps bulky statements, which are seldom repeated, from filling a node's memory.
 const maxKeptText = 16 << 10
 
-// Prepare has the home node check a statement and describe its parameters and result, without running it.
+// Prepare has the validator check a statement and describe its parameters and result, without running it.
 func (c *Conns) Prepare(ctx context.Context, sql []byte) (wire.Prepared, error) {
 	n, err := c.acquire(ctx, Validator)
 	if err != nil {

@@ -114,7 +114,7 @@ func (n *nodeSession) copyRows(to *wire.Client, binary bool) (rows uint64, readE
 	return rows, nil, writeErr
 }
 
-// RelayFieldList has the home node answer a COM_FIELD_LIST.
+// RelayFieldList has the metadata store answer a COM_FIELD_LIST.
 func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to *wire.Client) error {
 	n, err := c.acquire(ctx, MetadataStore)
 	if err != nil {

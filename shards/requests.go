@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
@@ -71,7 +74,16 @@ func (n *nodeSession) readResult(result *Result, count int) (err error) {
 	})
 }
 
-// Describe has the home node check a statement and describe its result, without running it.
+// Validate returns the error that the validator finds in a statement without running it. A statement that cannot be
+// prepared passes.
+func (c *Conns) Validate(ctx context.Context, sql []byte) error {
+	if _, err := c.Describe(ctx, sql); !sqlerr.Is(err, mysql.ER_UNSUPPORTED_PS) {
+		return err
+	}
+	return nil
+}
+
+// Describe has the validator check a statement and describe its result, without running it.
 func (c *Conns) Describe(ctx context.Context, sql []byte) ([]wire.Column, error) {
 	p, err := c.Prepare(ctx, sql)
 	return p.Columns, err

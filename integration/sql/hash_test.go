@@ -12,9 +12,9 @@ import (
 
 	"github.com/shoal-sql/shoal/integration/harness"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 var keyCollations = []string{
@@ -88,7 +88,7 @@ func TestKeysOfEveryTypeAreFoundWhereTheyAreStored(t *testing.T) {
 }
 
 func literalValue(t *testing.T, sql string) (types.Value, bool) {
-	text, err := statement.Scan(sql, "", lex.Mode{})
+	text, err := syntax.Scan(sql, "", lex.Mode{})
 	require.NoError(t, err)
 	return text.Literal(text.From(0))
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // IsAboutAccounts reports whether a statement is one for [Rights.Manage] or [Rights.Show].
-func IsAboutAccounts(s statement.Statement) bool {
+func IsAboutAccounts(s syntax.Input) bool {
 	return s.IsAny(0, "GRANT", "REVOKE") || s.IsAny(0, "CREATE", "ALTER", "DROP", "RENAME") && s.Is(1, "USER") ||
 		s.Is(0, "SET", "PASSWORD") || s.Is(0, "SHOW", "GRANTS") || s.Is(0, "SHOW", "CREATE", "USER")
 }
@@ -22,7 +22,7 @@ func IsAboutAccounts(s statement.Statement) bool {
 func shadowOf(name accounts.Name) string { return "'" + name.Shadow() + "'@'%'" }
 
 // accountAt reads the account at token i, and returns the place after it. CURRENT_USER is that of self.
-func accountAt(s statement.Statement, i int, self *Rights) (name accounts.Name, next int, err error) {
+func accountAt(s syntax.Input, i int, self *Rights) (name accounts.Name, next int, err error) {
 	const maxUser, maxHost = 32, 255
 	switch {
 	case s.Is(i, "CURRENT_USER"), s.Is(i, "USER", "(", ")"):
@@ -70,7 +70,7 @@ func (o userOptions) applyTo(account *accounts.Account) {
 }
 
 // parseUsers reads the rest of a CREATE or ALTER USER from token i.
-func parseUsers(s statement.Statement, i int, self *Rights) (users []userClause, options userOptions, err error) {
+func parseUsers(s syntax.Input, i int, self *Rights) (users []userClause, options userOptions, err error) {
 	for more := true; more; i, more = s.Skip(i, ","), s.Is(i, ",") {
 		var user userClause
 		user.name, i, err = accountAt(s, i, self)
@@ -106,7 +106,7 @@ func parseUsers(s statement.Statement, i int, self *Rights) (users []userClause,
 }
 
 // parseIdentified takes either plugin to mean the same, since every account can log in with both.
-func parseIdentified(s statement.Statement, i int) (password *string, next int, err error) {
+func parseIdentified(s syntax.Input, i int) (password *string, next int, err error) {
 	if s.Is(i, "WITH") {
 		plugin := s.Name(i + 1)
 		if s.Kind(i+1) == lex.String {

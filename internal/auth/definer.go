@@ -7,9 +7,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/mdl"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 var definedKinds = []string{
@@ -19,7 +19,7 @@ var definedKinds = []string{
 // WithDefiner returns the SQL of a statement that defines a view or a stored program, with a shadow as
 // its definer. Without one it would be the service account's. It returns nil if the statement may run
 // as it is.
-func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte, error) {
+func (r *Rights) WithDefiner(ctx context.Context, s syntax.Input) ([]byte, error) {
 	if !s.IsAny(0, "CREATE", "ALTER") {
 		return nil, nil
 	}
@@ -27,16 +27,16 @@ func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte
 	if !slices.Contains(definedKinds, kind) {
 		return nil, nil
 	}
-	clause, definer := statement.Span{From: next - 1, To: next - 1}, r.Account
+	clause, definer := lex.Span{From: next - 1, To: next - 1}, r.Account
 	if s.Is(next-4, "SQL", "SECURITY") {
-		clause = statement.Span{From: next - 4, To: next - 4}
+		clause = lex.Span{From: next - 4, To: next - 4}
 	}
 	if at := s.Find(0, "DEFINER", "="); at >= 0 && at < next {
 		name, end, err := accountAt(s, at+2, r)
 		if err != nil {
 			return nil, err
 		}
-		clause, definer = statement.Span{From: at, To: end}, r.directory.accounts.Current().Named(name)
+		clause, definer = lex.Span{From: at, To: end}, r.directory.accounts.Current().Named(name)
 		// A dump names the shadow.
 		for _, account := range r.directory.accounts.Current().All() {
 			if name == (accounts.Name{User: account.Shadow(), Host: "%"}) {
@@ -59,7 +59,7 @@ func (r *Rights) WithDefiner(ctx context.Context, s statement.Statement) ([]byte
 			return nil, err
 		}
 	}
-	return fmt.Appendf(nil, "%s %s %s", s.Source(statement.Span{To: clause.From}), named,
+	return fmt.Appendf(nil, "%s %s %s", s.Source(lex.Span{To: clause.From}), named,
 		s.Source(s.From(clause.To))), nil
 }
 
@@ -82,7 +82,7 @@ func (d *Directory) spreadDefiner(ctx context.Context, name accounts.Name) error
 }
 
 // AfterDefinition gives the maker of a routine the privileges that MySQL does.
-func (r *Rights) AfterDefinition(ctx context.Context, s statement.Statement) error {
+func (r *Rights) AfterDefinition(ctx context.Context, s syntax.Input) error {
 	kind, next := subjectOf(s)
 	if r.IsAdministrator() || kind != "CREATE PROCEDURE" && kind != "CREATE FUNCTION" || s.Is(next, "IF") {
 		return nil

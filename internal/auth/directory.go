@@ -82,8 +82,7 @@ func (d *Directory) Rights(name accounts.Name) (*Rights, error) {
 	}
 	rights := &Rights{Account: account, directory: d}
 	if !account.IsAdministrator() {
-		rights.Shadow, rights.verdicts = d.cluster.AsUser(account.Shadow(), account.ShadowPassword, shadowConnections),
-			newVerdicts()
+		rights.Shadow = d.cluster.AsUser(account.Shadow(), account.ShadowPassword, shadowConnections)
 	}
 	e.rights.Store(name, rights)
 	return rights, nil

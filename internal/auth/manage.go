@@ -103,7 +103,7 @@ func (m *management) failedFor(name accounts.Name) error {
 
 func (m *management) create() error {
 	first := m.Skip(2, "IF", "NOT", "EXISTS")
-	users, options, err := parseUsers(m.Statement, first, m.rights)
+	users, options, err := parseUsers(m.Input, first, m.rights)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (m *management) create() error {
 
 func (m *management) alter() error {
 	first := m.Skip(2, "IF", "EXISTS")
-	users, options, err := parseUsers(m.Statement, first, m.rights)
+	users, options, err := parseUsers(m.Input, first, m.rights)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (m *management) alterUsers(verb string, users []userClause, options userOpt
 func (m *management) setPassword() (err error) {
 	user, i := userClause{name: m.rights.Name}, 2
 	if m.Is(i, "FOR") {
-		user.name, i, err = accountAt(m.Statement, i+1, m.rights)
+		user.name, i, err = accountAt(m.Input, i+1, m.rights)
 		if err != nil {
 			return err
 		}
@@ -203,7 +203,7 @@ func (m *management) setPassword() (err error) {
 func (m *management) list(i int) (names []accounts.Name, next int, err error) {
 	for more := true; more; i, more = m.Skip(i, ","), m.Is(i, ",") {
 		var name accounts.Name
-		name, i, err = accountAt(m.Statement, i, m.rights)
+		name, i, err = accountAt(m.Input, i, m.rights)
 		if err != nil {
 			return nil, i, err
 		}
@@ -249,13 +249,13 @@ func (m *management) drop() error {
 }
 
 func (m *management) rename() error {
-	from, to, err := accountAt(m.Statement, 2, m.rights)
+	from, to, err := accountAt(m.Input, 2, m.rights)
 	if err != nil {
 		return err
 	} else if !m.Is(to, "TO") {
 		return m.SyntaxError(to)
 	}
-	name, end, err := accountAt(m.Statement, to+1, m.rights)
+	name, end, err := accountAt(m.Input, to+1, m.rights)
 	if err != nil {
 		return err
 	} else if end != len(m.Tokens) || name.User == "" {

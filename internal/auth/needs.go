@@ -11,8 +11,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // MySQL checks the privileges for a schema change only as it runs it, and Shoal runs those as the
@@ -44,7 +45,7 @@ var rules = map[string]rule{
 var synonyms = map[string]string{"SCHEMA": "DATABASE", "TABLES": "TABLE"}
 
 // subjectOf returns a statement's verb and subject as rules has them, and the place after the subject.
-func subjectOf(s statement.Statement) (kind string, next int) {
+func subjectOf(s syntax.Input) (kind string, next int) {
 	verb := strings.ToUpper(s.Name(0))
 	if verb == "TRUNCATE" {
 		return "TRUNCATE TABLE", s.Skip(1, "TABLE")
@@ -77,7 +78,7 @@ func (r *Rights) judgeByRules(ctx context.Context, q Request) error {
 	if q.IsAny(0, "FLUSH") {
 		return r.RequireAny(ctx, "RELOAD")
 	}
-	kind, at := subjectOf(q.Statement)
+	kind, at := subjectOf(q.Input)
 	if rules[kind] == nil {
 		return r.RequireAny(ctx, "SUPER")
 	}
@@ -178,7 +179,7 @@ func (c *check) createTable(at int) {
 	}
 	selecting := c.query(query, len(c.Tokens))
 	if c.err == nil {
-		c.err = c.rights.refuseAsShadow(c.ctx, selecting.Statement)
+		c.err = c.rights.refuseAsShadow(c.ctx, selecting.Input)
 	}
 }
 
@@ -196,7 +197,7 @@ func (c *check) queryStart(from int) int {
 }
 
 func (c *check) query(from, to int) Request {
-	query, err := c.part("", statement.Span{From: from, To: to})
+	query, err := c.part("", lex.Span{From: from, To: to})
 	c.fail(err)
 	if c.err == nil {
 		_, c.err = c.rights.judgeQuery(c.ctx, query)
@@ -261,7 +262,7 @@ func (c *check) lockTables(at int) {
 		if name, _, _ := c.TableName(item.From); !slices.Contains(c.TemporaryNames, name) {
 			c.object(item.From, "LOCK TABLES")
 			// As in MySQL, the right to read any column will do.
-			selecting, err := c.part("SELECT 1 FROM "+c.QuoteTable(name), statement.Span{})
+			selecting, err := c.part("SELECT 1 FROM "+c.QuoteTable(name), lex.Span{})
 			c.fail(err)
 			if c.err == nil {
 				_, c.err = c.rights.judgeQuery(c.ctx, selecting)

@@ -22,7 +22,6 @@ type Rights struct {
 	Shadow *shards.Cluster
 
 	directory *Directory
-	verdicts  *verdicts
 	grants    atomic.Pointer[[]grant]
 }
 

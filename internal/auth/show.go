@@ -14,7 +14,7 @@ import (
 func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []string, err error) {
 	name, end, grants := r.Name, 2, q.Is(1, "GRANTS")
 	if !grants || q.Is(2, "FOR") {
-		name, end, err = accountAt(q.Statement, 3, r)
+		name, end, err = accountAt(q.Input, 3, r)
 		if err != nil {
 			return "", nil, err
 		}

@@ -2,31 +2,32 @@ package auth
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Request is a statement and what gives it its meaning.
 type Request struct {
-	statement.Statement
+	syntax.Input
 	// Settings and Host are the client's.
 	Settings *shards.Settings
 	Host     string
 	// Temporary holds the definitions of the client's temporary tables that the statement names.
 	Temporary      []string
 	TemporaryNames []schema.Name
+	// Cache may be nil.
+	Cache VerdictCache
 }
 
 // Verdict is how a statement that is allowed must run.
@@ -35,51 +36,47 @@ type Verdict struct {
 	AsShadow, Writes bool
 }
 
-type verdictKey struct {
-	shape             [sha256.Size]byte
-	database, sqlMode string
-	charsets          lex.Charsets
-	catalog           uint64
+// VerdictCache remembers the statements that an account was allowed to run, by their fingerprints.
+type VerdictCache interface {
+	// Slot returns the place of an account's verdict on a statement under the current schema. It holds nil until the
+	// statement has been allowed.
+	Slot(r *Rights, text *lex.Text) *atomic.Pointer[Verdict]
 }
 
-type verdicts = lru.Cache[verdictKey, Verdict]
-
-func newVerdicts() *verdicts {
-	const size = 4096
-	cache, _ := lru.New[verdictKey, Verdict](size) // fails only for a size of zero
-	return cache
-}
-
-// judgeQuery has the shadow prepare a query, a write or a CALL. Only permissions are remembered.
+// judgeQuery authorizes a query, a write or a CALL.
 func (r *Rights) judgeQuery(ctx context.Context, q Request) (Verdict, error) {
-	var buffer [256]byte
+	if q.Cache == nil || q.Temporary != nil {
+		return r.prepareAsShadow(ctx, q)
+	}
+	slot := q.Cache.Slot(r, q.Text)
+	if known := slot.Load(); known != nil {
+		return *known, nil
+	}
+	verdict, err := r.prepareAsShadow(ctx, q)
+	if err == nil {
+		slot.Store(new(verdict))
+	}
+	return verdict, err
+}
+
+func (r *Rights) prepareAsShadow(ctx context.Context, q Request) (Verdict, error) {
 	snapshot := r.directory.catalog.Snapshot()
-	key := verdictKey{
-		sha256.Sum256(q.AppendFingerprint(buffer[:0])), q.Database, q.Settings.Variable("sql_mode"), q.Charsets,
-		snapshot.Version,
-	}
-	if verdict, known := r.verdicts.Get(key); known && q.Temporary == nil {
-		return verdict, nil
-	}
-	if err := r.checkMentions(ctx, q.Statement); err != nil {
+	if err := r.checkMentions(ctx, q.Input); err != nil {
 		return Verdict{}, err
 	}
 	if err := r.tryAsShadow(ctx, q, func(conns *shards.Conns) error {
-		_, err := conns.Describe(ctx, forNode(q.Statement))
+		_, err := conns.Describe(ctx, forNode(q.Input))
 		return err
 	}); err != nil {
 		return Verdict{}, err
 	}
-	verdict, err := r.examine(ctx, snapshot, q.Statement)
+	verdict, err := r.examine(ctx, snapshot, q.Input)
 	if err == nil && !r.directory.cluster.Dialect().Features().ChecksCallWhenPrepared && q.Is(0, "CALL") {
 		// The node checks the right to the procedure only as it runs it.
 		procedure, _, _ := q.TableName(1)
 		var may bool
 		may, err = r.Has(ctx, "EXECUTE", schema.Name{Database: procedure.Database})
 		verdict.AsShadow = verdict.AsShadow || !may
-	}
-	if err == nil && q.Temporary == nil {
-		r.verdicts.Add(key, verdict)
 	}
 	return verdict, err
 }
@@ -98,7 +95,7 @@ func (r *Rights) tryAsShadow(ctx context.Context, q Request, f func(*shards.Conn
 }
 
 // forNode returns a statement with a string in place of each variable that only Shoal knows.
-func forNode(s statement.Statement) []byte {
+func forNode(s syntax.Input) []byte {
 	var sql []byte
 	var copied int32
 	for i, token := range s.Tokens {
@@ -113,7 +110,7 @@ func forNode(s statement.Statement) []byte {
 }
 
 // checkMentions refuses a statement in which a word may stand for the catalog's database.
-func (r *Rights) checkMentions(ctx context.Context, s statement.Statement) error {
+func (r *Rights) checkMentions(ctx context.Context, s syntax.Input) error {
 	for i := range s.Tokens {
 		if !s.IsName(i) || s.Is(i-1, ".") {
 			continue
@@ -131,11 +128,11 @@ func (r *Rights) checkMentions(ctx context.Context, s statement.Statement) error
 // examine finds what in a statement, or in the views that it may name, would see the service account's
 // privileges. A stored program with SQL SECURITY DEFINER does not.
 func (r *Rights) examine(
-	ctx context.Context, snapshot *schema.Snapshot, s statement.Statement,
+	ctx context.Context, snapshot *schema.Snapshot, s syntax.Input,
 ) (verdict Verdict, err error) {
 	var called []string
 	seen := map[*schema.Table]bool{}
-	for pending := []statement.Statement{s}; len(pending) > 0; pending = pending[1:] {
+	for pending := []syntax.Input{s}; len(pending) > 0; pending = pending[1:] {
 		s := pending[0]
 		verdict.AsShadow = verdict.AsShadow || snapshot.IsSystem(s.Database)
 		for i := range s.Tokens {
@@ -153,7 +150,7 @@ func (r *Rights) examine(
 				"LOAD_FILE") ||
 				s.Is(i-1, "INTO") && s.IsAny(i, "OUTFILE", "DUMPFILE")
 			if view := snapshot.Table(name); view != nil && view.View != "" && !seen[view] {
-				definition, err := statement.Scan(view.View, view.Database, lex.Mode{})
+				definition, err := syntax.Scan(view.View, view.Database, lex.Mode{})
 				if err != nil {
 					return verdict, err
 				}
@@ -187,11 +184,11 @@ func (r *Rights) judgeLoad(ctx context.Context, q Request) (Verdict, error) {
 	}); err != nil {
 		return Verdict{}, err
 	}
-	return Verdict{}, r.refuseAsShadow(ctx, q.Statement)
+	return Verdict{}, r.refuseAsShadow(ctx, q.Input)
 }
 
 // refuseAsShadow refuses a statement that cannot run as the shadow, if it would have to.
-func (r *Rights) refuseAsShadow(ctx context.Context, s statement.Statement) error {
+func (r *Rights) refuseAsShadow(ctx context.Context, s syntax.Input) error {
 	verdict, err := r.examine(ctx, r.directory.catalog.Snapshot(), s)
 	if err == nil && verdict.AsShadow {
 		return ErrNeedsShadow("this statement")
@@ -216,17 +213,17 @@ func (r *Rights) Judge(ctx context.Context, q Request) (Verdict, error) {
 		return r.judgeQuery(ctx, q)
 	case q.IsAny(0, "BEGIN", "START", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "UNLOCK", "USE", "PREPARE",
 		"EXECUTE", "DEALLOCATE"),
-		q.Is(0, "DROP", "PREPARE"), q.Is(0, "DROP", "TEMPORARY"), IsAboutAccounts(q.Statement):
+		q.Is(0, "DROP", "PREPARE"), q.Is(0, "DROP", "TEMPORARY"), IsAboutAccounts(q.Input):
 		return Verdict{}, nil
 	}
-	if err := r.checkMentions(ctx, q.Statement); err != nil {
+	if err := r.checkMentions(ctx, q.Input); err != nil {
 		return Verdict{}, err
 	}
 	switch {
 	case q.IsAny(0, "SET", "KILL"):
 		return r.judgeExpressions(ctx, q)
 	case q.IsAny(0, "SHOW"):
-		verdict, err := r.examine(ctx, r.directory.catalog.Snapshot(), q.Statement)
+		verdict, err := r.examine(ctx, r.directory.catalog.Snapshot(), q.Input)
 		return Verdict{AsShadow: true, Writes: verdict.Writes && q.Find(0, "WHERE") >= 0}, err
 	case q.IsAny(0, "EXPLAIN", "DESCRIBE", "DESC"):
 		return r.judgeExplain(ctx, q)
@@ -237,7 +234,7 @@ func (r *Rights) Judge(ctx context.Context, q Request) (Verdict, error) {
 }
 
 // part returns a request for some of the statement's tokens, after a prefix.
-func (q Request) part(prefix string, span statement.Span) (Request, error) {
+func (q Request) part(prefix string, span lex.Span) (Request, error) {
 	sql, mode := prefix+q.Source(span), q.Mode
 	q.Text = new(lex.Text)
 	return q, q.Scan([]byte(sql), mode)

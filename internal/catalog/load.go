@@ -18,6 +18,8 @@ const LayoutTopic Topic = "layout"
 // Scope returns how the log of changes names the topic: as a table without a database.
 func (t Topic) Scope() Scope { return Scope{Table: string(t)} }
 
+func (s Scope) isTopic() bool { return s.Database == "" && s != Everything }
+
 // Subscribe has load called whenever a topic has changed. It must come before the first [Catalog.CatchUp].
 func (c *Catalog) Subscribe(topic Topic, load func(context.Context, Store) error) {
 	c.topics[topic] = load
@@ -49,8 +51,7 @@ func (c *Catalog) CatchUp(ctx context.Context, db Store, version uint64) error {
 			}
 		}
 	}
-	isTopic := func(in Scope) bool { return in.Database == "" && in != Everything }
-	if err := c.reload(ctx, db, slices.DeleteFunc(touched, isTopic)); err != nil {
+	if err := c.reload(ctx, db, touched); err != nil {
 		return err
 	}
 	c.version.Store(version)
@@ -93,17 +94,25 @@ func (c *Catalog) reload(ctx context.Context, db Store, scopes []Scope) error {
 		next.Nodes = append(next.Nodes, node.Address)
 	}
 	next.Tables = map[schema.Name]*schema.Table{}
-	if last := c.Snapshot(); last != nil {
+	last := c.Snapshot()
+	if last != nil {
 		next.Version = last.Version + 1
 		maps.Copy(next.Tables, last.Tables)
 	}
 	for _, in := range scopes {
+		if in.isTopic() {
+			continue
+		}
 		tables, err := db.readTables(ctx, next, in)
 		if err != nil {
 			return err
 		}
 		maps.DeleteFunc(next.Tables, func(name schema.Name, _ *schema.Table) bool { return in.Contains(name) })
 		maps.Copy(next.Tables, tables)
+	}
+	next.SchemaVersion = next.Version
+	if last != nil && onlyStatisticsDiffer(last, next, scopes) {
+		next.SchemaVersion = last.SchemaVersion
 	}
 	c.snapshot.Store(next)
 	return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -88,4 +90,30 @@ func statisticsEdits(in Scope, table *schema.Table) []Edit {
 		Edit("INSERT INTO shoal.catalog_column_statistics "+
 			"(table_schema, table_name, column_name, distinct_count, null_count, min_position, "+
 			"max_position) VALUES "+strings.Join(rows, ", ")))
+}
+
+// onlyStatisticsDiffer reports whether reloading some scopes has brought new statistics and nothing else.
+func onlyStatisticsDiffer(before, after *schema.Snapshot, reloaded []Scope) bool {
+	if before.Owners != after.Owners || before.Moving != after.Moving || !slices.Equal(before.Nodes, after.Nodes) {
+		return false
+	}
+	differ := false
+	for _, in := range reloaded {
+		// A scope that is not one table finds none.
+		old, fresh := before.Tables[schema.Name(in)], after.Tables[schema.Name(in)]
+		if old == nil || fresh == nil || !reflect.DeepEqual(withoutStatistics(old), withoutStatistics(fresh)) {
+			return false
+		}
+		differ = differ || !reflect.DeepEqual(old, fresh)
+	}
+	return differ
+}
+
+func withoutStatistics(table *schema.Table) schema.Table {
+	bare := *table
+	bare.Rows, bare.Columns = 0, slices.Clone(table.Columns)
+	for i := range bare.Columns {
+		bare.Columns[i].Stats = schema.ColumnStats{}
+	}
+	return bare
 }

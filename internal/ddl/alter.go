@@ -27,7 +27,7 @@ func (j *job) alterTable(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	} else if table == nil || table.View != "" {
-		return j.onHome(ctx, string(withoutPlacement(j.Statement))) // for its error
+		return j.onHome(ctx, string(withoutPlacement(j.Input))) // for its error
 	} else if at := j.Find(body, "EXCHANGE", "PARTITION"); at >= 0 {
 		return j.exchangePartition(ctx, table, j.Find(at, "TABLE"))
 	}
@@ -97,7 +97,7 @@ func (j *job) copyRows(ctx context.Context, a *alteration, t *trial, excluded bo
 
 // affected returns the names that an alteration is about.
 func (j *job) affected(a *alteration) []schema.Name {
-	return append(parentsOf(j.Statement, a.to.Database), a.table.Name, a.to)
+	return append(parentsOf(j.Input, a.to.Database), a.table.Name, a.to)
 }
 
 // awaitUsers waits for open transactions here, where the job can give way, rather than on the nodes,
@@ -122,7 +122,7 @@ func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
 	if err != nil {
 		return err
 	}
-	if len(parentsOf(shown.Statement, a.table.Database))+len(parentsOf(j.Statement, a.to.Database)) > 0 {
+	if len(parentsOf(shown.Input, a.table.Database))+len(parentsOf(j.Input, a.to.Database)) > 0 {
 		// To give a copy a foreign key, a node waits for the parent's readers, and they might wait to write.
 		return j.exclude(ctx, j.affected(a)...)
 	}
@@ -133,7 +133,7 @@ func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
 func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	self := a.table.Name
 	self.Database = a.to.Database
-	if err := j.vetParents(ctx, j.Statement, self, a.table); err != nil {
+	if err := j.vetParents(ctx, j.Input, self, a.table); err != nil {
 		return err
 	}
 	// A node that cannot have the table holds none of its rows, and is skipped.
@@ -142,7 +142,7 @@ func (j *job) alterSingle(ctx context.Context, a *alteration) error {
 	}
 	// Plans made for the old definition are right for the new one if it only has more at its end.
 	adds := func(i int) bool { return j.Is(i, "ADD") || j.goesUnnoticed(i) }
-	online := j.only(a, adds) && len(parentsOf(j.Statement, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 &&
+	online := j.only(a, adds) && len(parentsOf(j.Input, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 &&
 		j.Find(0, "AFTER") < 0
 	if !online || !j.only(a, j.addsColumn) {
 		return j.alterInPlace(ctx, a, a.table, online)
@@ -176,7 +176,7 @@ func (j *job) alterInPlace(ctx context.Context, a *alteration, changed *schema.T
 	if a.to != name {
 		rename = append(rename, "RENAME TO "+j.QuoteTable(a.to))
 	}
-	decision := asClient(home, string(blank(j.Statement, a.placement.clause)))
+	decision := asClient(home, string(blank(j.Input, a.placement.clause)))
 	if changed.Placement != schema.Single {
 		decision.SQL = []byte(j.alterSQL(a, name, slices.Concat(rename, j.sources(a.manner))...))
 	}

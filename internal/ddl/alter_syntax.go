@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // alteration is an ALTER TABLE taken apart.
@@ -15,9 +15,9 @@ type alteration struct {
 	// to is the table's name afterwards.
 	to schema.Name
 	// changes are the clauses other than RENAME TO, ALGORITHM, LOCK and partitioning.
-	changes []statement.Span
+	changes []lex.Span
 	// manner holds the ALGORITHM and LOCK clauses, and algorithm and lock the words that they name.
-	manner          []statement.Span
+	manner          []lex.Span
 	algorithm, lock string
 	// placement is the one that the statement asks for, if places is set.
 	placement placement
@@ -33,10 +33,10 @@ type alteration struct {
 // readAlteration reads the statement from the token after the table's name. Its syntax must be right.
 func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int) (a *alteration, err error) {
 	a = &alteration{
-		table: table, to: table.Name, counter: givenCounter(j.Statement, body), newNames: map[string]string{},
+		table: table, to: table.Name, counter: givenCounter(j.Input, body), newNames: map[string]string{},
 	}
 	list := j.From(body)
-	a.placement, err = parsePlacement(j.Statement, list)
+	a.placement, err = parsePlacement(j.Input, list)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (j *job) readAlteration(ctx context.Context, table *schema.Table, body int)
 	remove := j.Find(body, "REMOVE", "PARTITIONING")
 	a.places = a.placement.kind != schema.Single
 	if at := max(j.Find(body, "PARTITION", "BY"), remove); at >= 0 && at < list.To {
-		a.places, a.partitioning, list.To = true, j.Source(statement.Span{From: at, To: list.To}), at
+		a.places, a.partitioning, list.To = true, j.Source(lex.Span{From: at, To: list.To}), at
 	}
 	if a.placement.kind == schema.Sharded || remove >= 0 && table.Placement != schema.Single {
 		shown, err := j.definitionOf(ctx, table.Name)
@@ -108,7 +108,7 @@ func (a *alteration) origins(changed *schema.Table) []int {
 
 // only reports whether the table keeps its name and placement, and each change passes a test of its first token.
 func (j *job) only(a *alteration, test func(i int) bool) bool {
-	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change statement.Span) bool {
+	return !a.places && a.to == a.table.Name && !slices.ContainsFunc(a.changes, func(change lex.Span) bool {
 		return !test(change.From)
 	})
 }
@@ -128,7 +128,7 @@ func (j *job) addsColumn(i int) bool {
 func (j *job) alterSQL(a *alteration, name schema.Name, first ...string) string {
 	clauses := first
 	for _, change := range a.changes {
-		clauses = append(clauses, retarget(j.Statement, change, a.to.Database, func(parent schema.Name) schema.Name {
+		clauses = append(clauses, retarget(j.Input, change, a.to.Database, func(parent schema.Name) schema.Name {
 			folded := j.snapshot.Fold(parent)
 			if folded == j.snapshot.Fold(a.to) || folded == j.snapshot.Fold(a.table.Name) {
 				if name != a.table.Name {
@@ -141,7 +141,7 @@ func (j *job) alterSQL(a *alteration, name schema.Name, first ...string) string 
 	return "ALTER TABLE " + j.QuoteTable(name) + " " + strings.Join(clauses, ", ") + " " + a.partitioning
 }
 
-func (j *job) sources(spans []statement.Span) []string {
+func (j *job) sources(spans []lex.Span) []string {
 	sources := make([]string, len(spans))
 	for i, span := range spans {
 		sources[i] = j.Source(span)
@@ -159,18 +159,18 @@ func (j *job) changeIndex(ctx context.Context, subject int) error {
 	if err != nil {
 		return err
 	}
-	sql := "ALTER TABLE " + j.Source(statement.Span{From: on + 1, To: next})
+	sql := "ALTER TABLE " + j.Source(lex.Span{From: on + 1, To: next})
 	if j.Is(0, "CREATE") {
-		sql += " ADD " + j.Source(statement.Span{From: 1, To: on}) + " "
+		sql += " ADD " + j.Source(lex.Span{From: 1, To: on}) + " "
 	} else {
-		sql += " " + j.Source(statement.Span{From: 0, To: on}) + " "
+		sql += " " + j.Source(lex.Span{From: 0, To: on}) + " "
 	}
 	for i := next; i < len(j.Tokens); i++ {
 		if j.IsAny(i, "ALGORITHM", "LOCK") && j.Find(next, j.Name(i)) == i {
-			sql, next = sql+j.Source(statement.Span{From: next, To: i})+", ", i
+			sql, next = sql+j.Source(lex.Span{From: next, To: i})+", ", i
 		}
 	}
-	j.Statement, err = rescan(j.Statement, sql+j.Source(j.From(next)))
+	j.Input, err = rescan(j.Input, sql+j.Source(j.From(next)))
 	if err != nil {
 		return err
 	}
@@ -180,5 +180,5 @@ func (j *job) changeIndex(ctx context.Context, subject int) error {
 func (j *job) checkSyntax(ctx context.Context) error {
 	j.Conns.Use(j.Settings)
 	defer j.Conns.TakeWarnings()
-	return checkSyntax(ctx, j.Conns, j.Statement)
+	return checkSyntax(ctx, j.Conns, j.Input)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sequence"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // counter is the AUTO_INCREMENT value that a job leaves a table with. The catalog counts for sharded
@@ -58,7 +58,7 @@ func (j *job) nextID(ctx context.Context, table *schema.Table) (uint64, error) {
 }
 
 // givenCounter returns the value of a statement's AUTO_INCREMENT option, or 0.
-func givenCounter(text statement.Statement, from int) (next uint64) {
+func givenCounter(text syntax.Input, from int) (next uint64) {
 	for at := text.Find(from, "AUTO_INCREMENT"); at >= 0; at = text.Find(at+1, "AUTO_INCREMENT") {
 		if value := text.Skip(at+1, "="); text.Kind(value) == lex.Integer {
 			next = max(number(text.Raw(value)), 1)

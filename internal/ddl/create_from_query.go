@@ -8,9 +8,9 @@ import (
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // fillingPrefix begins the name that a table has while CREATE TABLE ... SELECT fills it. Its creator
@@ -18,27 +18,27 @@ import (
 const fillingPrefix = "#shoal_filling_"
 
 // queryOfCreate returns the query of a CREATE TABLE ... SELECT, or an empty span.
-func queryOfCreate(text statement.Statement) statement.Span {
+func queryOfCreate(text syntax.Input) lex.Span {
 	_, body, err := text.TableName(text.Skip(2, "IF", "NOT", "EXISTS"))
 	if err != nil || !text.Is(0, "CREATE", "TABLE") {
-		return statement.Span{}
+		return lex.Span{}
 	}
 	return findQuery(text, body)
 }
 
 // QueryOf returns the query of a CREATE TABLE ... SELECT, or nothing for any other statement.
-func QueryOf(text statement.Statement) string {
+func QueryOf(text syntax.Input) string {
 	return text.Source(withoutLeadIn(text, queryOfCreate(text)))
 }
 
-func withoutLeadIn(text statement.Statement, query statement.Span) statement.Span {
+func withoutLeadIn(text syntax.Input, query lex.Span) lex.Span {
 	query.From = text.Skip(text.Skip(text.Skip(query.From, "IGNORE"), "REPLACE"), "AS")
 	return query
 }
 
 // findQuery returns the query after a new table's definition, with the words that lead up to it, or
 // the empty span at the statement's end.
-func findQuery(text statement.Statement, body int) statement.Span {
+func findQuery(text syntax.Input, body int) lex.Span {
 	for i := body; i < len(text.Tokens); i++ {
 		if text.IsAny(i, "SELECT", "TABLE") || text.Is(i, "VALUES", "ROW") ||
 			text.IsAny(i, "WITH") && !text.Is(i+1, "PARSER") {
@@ -55,9 +55,9 @@ func findQuery(text statement.Statement, body int) statement.Span {
 // would, and renames it. So the table appears whole or not at all, and other changes need not wait
 // for the query.
 func createFromQuery(
-	ctx context.Context, c *services.Services, request Request, query statement.Span,
+	ctx context.Context, c *services.Services, request Request, query lex.Span,
 ) (result Result, err error) {
-	text := request.Statement
+	text := request.Input
 	at := text.Skip(2, "IF", "NOT", "EXISTS")
 	name, body, _ := text.TableName(at)
 	if err := checkSyntax(ctx, request.Conns, text); err != nil {
@@ -90,8 +90,8 @@ func createFromQuery(
 	defer release()
 
 	create := request
-	create.Statement, err = rescan(text, "CREATE TABLE "+text.QuoteTable(filling)+" "+
-		text.Source(statement.Span{From: body, To: query.From})+withoutRows(text, rows))
+	create.Input, err = rescan(text, "CREATE TABLE "+text.QuoteTable(filling)+" "+
+		text.Source(lex.Span{From: body, To: query.From})+withoutRows(text, rows))
 	if err != nil {
 		return result, err
 	}
@@ -124,7 +124,7 @@ func createFromQuery(
 }
 
 // withoutRows returns the end of a CREATE TABLE that takes a query's columns but none of its rows.
-func withoutRows(text statement.Statement, query statement.Span) string {
+func withoutRows(text syntax.Input, query lex.Span) string {
 	// Another LIMIT inside would have MySQL store the result first, and change some types.
 	if at := text.Find(query.From, "LIMIT"); at >= 0 {
 		query.To = at
@@ -135,7 +135,7 @@ func withoutRows(text statement.Statement, query statement.Span) string {
 // fill inserts a query's rows into a table, whose last columns are the query's.
 func fill(
 	ctx context.Context, c *services.Services, request Request, verb string, name schema.Name, outputs int,
-	query statement.Span,
+	query lex.Span,
 ) (Result, error) {
 	if err := c.Catalog.Discover(ctx, name); err != nil {
 		return Result{}, err
@@ -146,7 +146,7 @@ func fill(
 			columns = append(columns, request.Quote(column.Name))
 		}
 	}
-	insert, err := rescan(request.Statement, verb+" INTO "+request.QuoteTable(name)+" ("+strings.Join(columns, ", ")+
+	insert, err := rescan(request.Input, verb+" INTO "+request.QuoteTable(name)+" ("+strings.Join(columns, ", ")+
 		") "+request.Source(query))
 	if err != nil {
 		return Result{}, err
@@ -169,9 +169,9 @@ func lockName(ctx context.Context, conns *shards.Conns, name string) (release fu
 }
 
 func dropFilling(ctx context.Context, c *services.Services, conns *shards.Conns, name schema.Name) error {
-	drop, err := statement.Scan("DROP TABLE IF EXISTS "+quoteTable(name), "", lex.Mode{})
+	drop, err := syntax.Scan("DROP TABLE IF EXISTS "+quoteTable(name), "", lex.Mode{})
 	if err == nil {
-		_, err = runJob(ctx, c, Request{Statement: drop, Conns: conns, Settings: ownSettings},
+		_, err = runJob(ctx, c, Request{Input: drop, Conns: conns, Settings: ownSettings},
 			func(ctx context.Context, j *job) error {
 				return j.drop(ctx, 1)
 			})

@@ -9,23 +9,23 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // createTable creates a table on the home node, where Shoal can read and vet it, and then on the others.
 // If the statement has a query, that must yield no rows.
 func (j *job) createTable(ctx context.Context, i int) error {
-	ifNotExists := statement.Span{From: i, To: j.Skip(i, "IF", "NOT", "EXISTS")}
+	ifNotExists := lex.Span{From: i, To: j.Skip(i, "IF", "NOT", "EXISTS")}
 	name, existing, body, err := j.target(ctx, ifNotExists.To)
 	if err != nil {
 		return err
 	}
-	query := findQuery(j.Statement, body)
-	p, err := parsePlacement(j.Statement, statement.Span{From: body, To: query.From})
+	query := findQuery(j.Input, body)
+	p, err := parsePlacement(j.Input, lex.Span{From: body, To: query.From})
 	if err != nil {
 		return err
 	} else if existing != nil {
-		return j.onHome(ctx, string(blank(j.Statement, p.clause))) // for its error or its note
+		return j.onHome(ctx, string(blank(j.Input, p.clause))) // for its error or its note
 	}
 	model, err := j.modelOf(ctx, body)
 	if err != nil {
@@ -33,7 +33,7 @@ func (j *job) createTable(ctx context.Context, i int) error {
 	} else if model != nil && p.kind == schema.Single {
 		p = placementOf(model)
 	}
-	if err := j.exclude(ctx, append(parentsOf(j.Statement, name.Database), name)...); err != nil {
+	if err := j.exclude(ctx, append(parentsOf(j.Input, name.Database), name)...); err != nil {
 		return err
 	}
 	if err := j.makeRoom(ctx, name); err != nil {
@@ -42,7 +42,7 @@ func (j *job) createTable(ctx context.Context, i int) error {
 	if err := j.undoWith(ctx, dropTablesStep(j.all(), name).while(name)); err != nil {
 		return err
 	}
-	sql := string(blank(j.Statement, p.clause, ifNotExists))
+	sql := string(blank(j.Input, p.clause, ifNotExists))
 	if err := j.onHome(ctx, sql); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (j *job) createTable(ctx context.Context, i int) error {
 	}
 	j.record(name, table)
 	if hasCounter(table) {
-		j.count(name, givenCounter(j.Statement, body))
+		j.count(name, givenCounter(j.Input, body))
 	}
 	return j.commit(ctx, nil)
 }
@@ -134,7 +134,7 @@ func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definitio
 	if err != nil {
 		return err
 	}
-	return j.vetParents(ctx, shown.Statement, shown.name, table)
+	return j.vetParents(ctx, shown.Input, shown.name, table)
 }
 
 // checkDialect refuses, for a table on several nodes, the types and features that only the nodes' dialect has.

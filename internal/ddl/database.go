@@ -8,10 +8,10 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // database reads the name of a database that the statement changes, and asks whether it exists.
@@ -20,10 +20,10 @@ func (j *job) database(ctx context.Context, i int) (name schema.Name, exists boo
 		return name, false, j.SyntaxError(i)
 	}
 	name.Database = j.Identifier(i)
-	if err := statement.CheckDatabaseName(name.Database); err != nil {
+	if err := syntax.CheckDatabaseName(name.Database); err != nil {
 		return name, false, err
 	}
-	if err := statement.CheckWritable(j.snapshot, name.Database); err != nil {
+	if err := j.snapshot.CheckWritable(name.Database); err != nil {
 		return name, false, err
 	}
 	exists, err = j.exists(ctx, shards.MetadataStore, name)
@@ -92,7 +92,7 @@ func (j *job) alterDatabase(ctx context.Context, i int) error {
 	if !j.IsAny(i, "DEFAULT", "CHARACTER", "CHAR", "CHARSET", "COLLATE", "ENCRYPTION", "READ") {
 		name = j.Identifier(i)
 	}
-	if err := statement.CheckWritable(j.snapshot, name); err != nil {
+	if err := j.snapshot.CheckWritable(name); err != nil {
 		return err
 	}
 	if name != "" {

@@ -27,14 +27,14 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Request is a CREATE, DROP, ALTER, RENAME or TRUNCATE statement and the client that sent it.
 type Request struct {
-	statement.Statement
+	syntax.Input
 	Conns *shards.Conns
 	// Settings are the client's, which Conns is using.
 	Settings *shards.Settings
@@ -86,7 +86,7 @@ func records(count uint64) string {
 
 // Run carries out a request and publishes its effect in the catalog.
 func Run(ctx context.Context, c *services.Services, request Request) (result Result, err error) {
-	text := request.Statement
+	text := request.Input
 	if togglesKeys(text) {
 		// A dump sends this under LOCK TABLES, and it means nothing to the InnoDB of other nodes.
 		j := &job{Request: request}
@@ -106,14 +106,14 @@ func Run(ctx context.Context, c *services.Services, request Request) (result Res
 	return result, err
 }
 
-func togglesKeys(text statement.Statement) bool {
+func togglesKeys(text syntax.Input) bool {
 	name, next, err := text.TableName(2)
 	return err == nil && text.Is(0, "ALTER", "TABLE") && name.Database != schema.CatalogDatabase &&
 		text.IsAny(next, "DISABLE", "ENABLE") && text.Is(next+1, "KEYS") && next+2 == len(text.Tokens)
 }
 
 // checkSyntax returns MySQL's error if it cannot parse a statement.
-func checkSyntax(ctx context.Context, conns *shards.Conns, text statement.Statement) error {
+func checkSyntax(ctx context.Context, conns *shards.Conns, text syntax.Input) error {
 	if _, err := conns.Describe(ctx, withoutPlacement(text)); sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
 		return err
 	}
@@ -159,7 +159,7 @@ var subjects = []string{
 	"USER", "ROLE", "TABLESPACE", "SERVER", "INSTANCE", "LOGFILE", "RESOURCE", "REFERENCE", "PREPARE",
 }
 
-func findSubject(text statement.Statement) int {
+func findSubject(text syntax.Input) int {
 	i := 1
 	for i < len(text.Tokens) && (!text.IsAny(i, subjects...) || text.Is(i-1, "=")) {
 		i++
@@ -171,7 +171,7 @@ func (j *job) dispatch(ctx context.Context) error {
 	if j.Is(0, "TRUNCATE") {
 		return j.truncate(ctx)
 	}
-	i := findSubject(j.Statement)
+	i := findSubject(j.Input)
 	if i == len(j.Tokens) {
 		return j.SyntaxError(1)
 	}
@@ -206,7 +206,7 @@ func (j *job) dispatch(ctx context.Context) error {
 func (j *job) target(ctx context.Context, i int) (name schema.Name, table *schema.Table, next int, err error) {
 	name, next, err = j.TableName(i)
 	if err == nil {
-		err = statement.CheckWritable(j.snapshot, name.Database)
+		err = j.snapshot.CheckWritable(name.Database)
 	}
 	if err == nil {
 		err = j.requireFree(name)
@@ -221,7 +221,7 @@ func (j *job) target(ctx context.Context, i int) (name schema.Name, table *schem
 }
 
 // rescan returns other SQL as if the client had sent it.
-func rescan(like statement.Statement, sql string) (statement.Statement, error) {
+func rescan(like syntax.Input, sql string) (syntax.Input, error) {
 	mode := like.Mode
 	like.Text = new(lex.Text)
 	return like, like.Scan([]byte(sql), mode)

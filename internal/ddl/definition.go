@@ -8,24 +8,24 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // definition is the home node's SHOW CREATE TABLE.
 type definition struct {
-	statement.Statement
+	syntax.Input
 	name schema.Name
 	// items are the columns, in order, and then the keys and constraints.
-	items []statement.Span
+	items []lex.Span
 }
 
 func (j *job) definitionOf(ctx context.Context, name schema.Name) (definition, error) {
 	d := definition{name: name}
 	rows, err := j.ask(ctx, shards.MetadataStore, "SHOW CREATE TABLE "+quoteTable(name))
 	if err == nil {
-		d.Statement, err = statement.Scan(string(rows[0][1]), name.Database, lex.Mode{Version: j.plan.Version})
+		d.Input, err = syntax.Scan(string(rows[0][1]), name.Database, lex.Mode{Version: j.plan.Version})
 	}
 	if err == nil {
 		d.items, _, err = d.List(3)
@@ -49,7 +49,7 @@ func (d definition) foreignKeys(from, to schema.Name) []string {
 	var clauses []string
 	for _, item := range d.items {
 		if d.Is(item.From, "CONSTRAINT") && d.Is(item.From+2, "FOREIGN") {
-			clauses = append(clauses, "ADD "+retarget(d.Statement, item, d.name.Database,
+			clauses = append(clauses, "ADD "+retarget(d.Input, item, d.name.Database,
 				func(parent schema.Name) schema.Name {
 					if parent == from {
 						return to

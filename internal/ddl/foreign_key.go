@@ -8,8 +8,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // foreignKey is a FOREIGN KEY clause.
@@ -22,7 +23,7 @@ type foreignKey struct {
 
 // foreignKeys returns those that a statement defines on a table of the given database. It skips any
 // that MySQL will find malformed.
-func foreignKeys(text statement.Statement, database string) []foreignKey {
+func foreignKeys(text syntax.Input, database string) []foreignKey {
 	text.Database = database // a parent is looked for beside its child
 	var keys []foreignKey
 	for i := range text.Tokens {
@@ -53,7 +54,7 @@ func foreignKeys(text statement.Statement, database string) []foreignKey {
 	return keys
 }
 
-func parentsOf(text statement.Statement, database string) []schema.Name {
+func parentsOf(text syntax.Input, database string) []schema.Name {
 	var parents []schema.Name
 	for _, key := range foreignKeys(text, database) {
 		parents = append(parents, key.parent)
@@ -63,13 +64,13 @@ func parentsOf(text statement.Statement, database string) []schema.Name {
 
 // retarget returns a span's SQL with the full name of another table after each REFERENCES.
 func retarget(
-	text statement.Statement, span statement.Span, database string, other func(parent schema.Name) schema.Name,
+	text syntax.Input, span lex.Span, database string, other func(parent schema.Name) schema.Name,
 ) string {
 	text.Database = database
 	var sql strings.Builder
 	for i := span.From; i < span.To; i++ {
 		if parent, next, err := text.TableName(i + 1); err == nil && text.IsAny(i, "REFERENCES") {
-			sql.WriteString(text.Source(statement.Span{From: span.From, To: i + 1}) + " " +
+			sql.WriteString(text.Source(lex.Span{From: span.From, To: i + 1}) + " " +
 				text.QuoteTable(other(parent)) + " ")
 			span.From = next
 		}
@@ -139,11 +140,11 @@ func (j *job) childrenOf(ctx context.Context, name schema.Name) (children []sche
 }
 
 // vetParents vets the foreign keys that a statement gives a child, which it knows by the name self.
-func (j *job) vetParents(ctx context.Context, text statement.Statement, self schema.Name, child *schema.Table) error {
+func (j *job) vetParents(ctx context.Context, text syntax.Input, self schema.Name, child *schema.Table) error {
 	for _, key := range foreignKeys(text, self.Database) {
 		parent := child
 		if j.snapshot.Fold(key.parent) != j.snapshot.Fold(self) {
-			err := statement.CheckWritable(j.snapshot, key.parent.Database)
+			err := j.snapshot.CheckWritable(key.parent.Database)
 			if err == nil {
 				parent, err = j.findRelative(ctx, key.parent)
 			}
@@ -188,7 +189,7 @@ func (j *job) vetChildren(
 		if err != nil {
 			return err
 		}
-		for _, key := range foreignKeys(shown.Statement, childName.Database) {
+		for _, key := range foreignKeys(shown.Input, childName.Database) {
 			if j.snapshot.Fold(key.parent) != j.snapshot.Fold(name) {
 				continue
 			}

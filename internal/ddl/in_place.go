@@ -4,8 +4,9 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // keepsKey reports whether the changed table has the old one's placement, and key columns that are alike.
@@ -54,7 +55,7 @@ func (t *trial) testsColumns(old *schema.Table) bool {
 				return true
 			}
 		case kind.IsTemporal() || kind == types.Geometry:
-			if item := t.after.items[i]; !has(t.after.Statement, item, "DEFAULT") {
+			if item := t.after.items[i]; !has(t.after.Input, item, "DEFAULT") {
 				return true
 			}
 		}
@@ -79,7 +80,7 @@ func (t *trial) testsKeys(old *schema.Table) bool {
 			return true
 		}
 	}
-	before, text := t.before.lines(), t.after.Statement
+	before, text := t.before.lines(), t.after.Input
 	for _, item := range t.after.items[len(t.table.Columns):] {
 		if text.Is(item.From, "CONSTRAINT") || slices.Contains(before, text.Source(item)) {
 			continue
@@ -100,7 +101,7 @@ func (t *trial) testsKeys(old *schema.Table) bool {
 }
 
 // has reports whether a keyword stands in a span, outside parentheses.
-func has(text statement.Statement, span statement.Span, keyword string) bool {
+func has(text syntax.Input, span lex.Span, keyword string) bool {
 	at := text.Find(span.From, keyword)
 	return at >= 0 && at < span.To
 }

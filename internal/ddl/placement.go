@@ -10,9 +10,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // broadcastVersion is the version in the comment that hides BROADCAST from a plain MySQL.
@@ -26,11 +26,11 @@ type placement struct {
 	byHash     bool
 	partitions int
 	// clause holds the tokens that no node may see.
-	clause statement.Span
+	clause lex.Span
 }
 
 // parsePlacement looks for a placement clause among the table options in a span.
-func parsePlacement(text statement.Statement, options statement.Span) (p placement, err error) {
+func parsePlacement(text syntax.Input, options lex.Span) (p placement, err error) {
 	if at := text.Find(options.From, "PARTITION", "BY"); at >= 0 && at < options.To {
 		p, err = parsePartitioning(text, at)
 		if err != nil {
@@ -47,13 +47,13 @@ func parsePlacement(text statement.Statement, options statement.Span) (p placeme
 	}
 	p.kind = schema.Broadcast
 	if written {
-		p.clause = statement.Span{From: last, To: options.To}
+		p.clause = lex.Span{From: last, To: options.To}
 	}
 	return p, nil
 }
 
 // takesName reports whether a name, rather than a new option, follows token i.
-func takesName(text statement.Statement, i int) bool {
+func takesName(text syntax.Input, i int) bool {
 	if i == 2 && text.Is(1, "TABLE") {
 		return false // the table's name
 	}
@@ -62,7 +62,7 @@ func takesName(text statement.Statement, i int) bool {
 		"TO", "AS", "RENAME", "CHECK", "CONSTRAINT", "PARTITION", "REFERENCES", "TABLE", "BY", ",")
 }
 
-func hasHiddenBroadcast(text statement.Statement) bool {
+func hasHiddenBroadcast(text syntax.Input) bool {
 	last := text.Tokens[len(text.Tokens)-1]
 	if !bytes.Contains(text.SQL[last.End:], []byte("/*!")) {
 		return false
@@ -78,7 +78,7 @@ func hasHiddenBroadcast(text statement.Statement) bool {
 }
 
 // parsePartitioning reads the PARTITION BY at token at. RANGE and LIST are left to MySQL.
-func parsePartitioning(text statement.Statement, at int) (placement, error) {
+func parsePartitioning(text syntax.Input, at int) (placement, error) {
 	i := text.Skip(at+2, "LINEAR")
 	if !text.IsAny(i, "KEY", "HASH") {
 		return placement{}, nil
@@ -117,12 +117,12 @@ func parsePartitioning(text statement.Statement, at int) (placement, error) {
 	if text.Is(i, "(", "PARTITION") || text.Is(i, "SUBPARTITION") {
 		return p, sqlerr.Unsupported("named partitions or subpartitions of a sharded table")
 	}
-	p.clause = statement.Span{From: at, To: i}
+	p.clause = lex.Span{From: at, To: i}
 	return p, nil
 }
 
 // blank returns the statement with spaces in place of some tokens, so that comments stay whole.
-func blank(text statement.Statement, spans ...statement.Span) []byte {
+func blank(text syntax.Input, spans ...lex.Span) []byte {
 	sql := bytes.Clone(text.SQL)
 	for _, span := range spans {
 		for _, token := range text.Tokens[span.From:span.To] {
@@ -135,13 +135,13 @@ func blank(text statement.Statement, spans ...statement.Span) []byte {
 }
 
 // withoutPlacement returns the statement as MySQL can parse it.
-func withoutPlacement(text statement.Statement) []byte {
+func withoutPlacement(text syntax.Input) []byte {
 	end := len(text.Tokens)
 	if query := queryOfCreate(text); query.From < query.To {
 		end = query.From
 	}
 	if text.Is(end-1, "BROADCAST") && !takesName(text, end-2) {
-		return blank(text, statement.Span{From: end - 1, To: end})
+		return blank(text, lex.Span{From: end - 1, To: end})
 	}
 	return text.SQL
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // programKinds are the kinds of stored program. They live and run on the home node only, so they may
@@ -23,7 +23,7 @@ var programKinds = []string{"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"}
 func (j *job) changeProgram(ctx context.Context, subject int) error {
 	name, next, err := j.TableName(j.Skip(j.Skip(subject+1, "IF", "EXISTS"), "IF", "NOT", "EXISTS"))
 	if err == nil {
-		err = statement.CheckWritable(j.snapshot, name.Database)
+		err = j.snapshot.CheckWritable(name.Database)
 	}
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (j *job) changeProgram(ctx context.Context, subject int) error {
 	if j.Is(next, "RETURNS") && j.Is(next+2, "SONAME") {
 		return sqlerr.Unsupported("loadable functions")
 	}
-	p, err := readProgram(j.Statement, name)
+	p, err := readProgram(j.Input, name)
 	if err == nil && p.escape != "" {
 		err = p.refuse("which has " + p.escape)
 	}
@@ -75,11 +75,11 @@ func (p *program) vet(snapshot *schema.Snapshot) error {
 		}
 		written = append(slices.Clip(written), p.table)
 	}
-	tables, err := statement.BaseTables(snapshot, written...)
+	tables, err := syntax.BaseTables(snapshot, written...)
 	for _, table := range tables {
 		if table.Placement != schema.Single {
 			return p.refuse("which changes the " + table.Placement.String() + " table " + table.Table)
-		} else if err := statement.CheckWritable(snapshot, table.Database); err != nil {
+		} else if err := snapshot.CheckWritable(table.Database); err != nil {
 			return err
 		}
 	}
@@ -151,7 +151,7 @@ func loadProgram(ctx context.Context, conns *shards.Conns, kind string, name sch
 		return nil, sqlerr.Unsupported(
 			"the %s %s, whose text the home node hides: Shoal's account needs the SHOW_ROUTINE privilege", kind, name)
 	}
-	text, err := statement.Scan(string(sql), name.Database, lex.Mode{
+	text, err := syntax.Scan(string(sql), name.Database, lex.Mode{
 		ANSIQuotes:         slices.Contains(modes, "ANSI_QUOTES"),
 		NoBackslashEscapes: slices.Contains(modes, "NO_BACKSLASH_ESCAPES"), Version: broadcastVersion,
 	})

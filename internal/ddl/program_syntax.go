@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // program is what a stored program's text says about the tables it uses. It errs towards too many.
@@ -22,12 +22,12 @@ type program struct {
 }
 
 type part struct {
-	statement.Statement
-	span statement.Span
+	syntax.Input
+	span lex.Span
 }
 
 // readProgram reads a statement that creates, alters or drops a program.
-func readProgram(text statement.Statement, name schema.Name) (*program, error) {
+func readProgram(text syntax.Input, name schema.Name) (*program, error) {
 	subject := findSubject(text)
 	p := &program{kind: text.Name(subject), name: name}
 	text.Database = name.Database
@@ -50,7 +50,7 @@ func readProgram(text statement.Statement, name schema.Name) (*program, error) {
 	for {
 		for i := from; i <= len(text.Tokens); i++ {
 			if i == len(text.Tokens) || text.Is(i, ";") {
-				p.read(part{text, statement.Span{From: from, To: i}})
+				p.read(part{text, lex.Span{From: from, To: i}})
 				from = i + 1
 			}
 		}

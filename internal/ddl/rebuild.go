@@ -218,7 +218,7 @@ func (j *job) placeCopy(
 	if j.result.OK.Info == "" {
 		j.result.OK = wire.OK{AffectedRows: count, Info: records(count)}
 	}
-	verify := len(parentsOf(j.Statement, a.to.Database)) > 0 && j.Settings.Variable("foreign_key_checks") != "0"
+	verify := len(parentsOf(j.Input, a.to.Database)) > 0 && j.Settings.Variable("foreign_key_checks") != "0"
 	return copied, j.tie(ctx, j.all(), shown, copied.name, verify)
 }
 

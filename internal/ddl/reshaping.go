@@ -14,8 +14,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // reshaping is the move of a table's rows into a copy that has another placement or other keys.
@@ -42,7 +42,7 @@ type reshaping struct {
 // leaves it to Shoal how.
 func (j *job) keepsValues(a *alteration) bool {
 	return a.to == a.table.Name && a.algorithm != "COPY" && (a.lock == "" || a.lock == "DEFAULT" || a.lock == "NONE") &&
-		!j.HasLocks && !slices.ContainsFunc(a.changes, func(change statement.Span) bool {
+		!j.HasLocks && !slices.ContainsFunc(a.changes, func(change lex.Span) bool {
 		return j.keyChanged(change.From) == ""
 	})
 }
@@ -65,7 +65,7 @@ func (j *job) keyChanged(i int) string {
 }
 
 func (j *job) addsUnique(a *alteration) bool {
-	return slices.ContainsFunc(a.changes, func(change statement.Span) bool {
+	return slices.ContainsFunc(a.changes, func(change lex.Span) bool {
 		return j.keyChanged(change.From) == "UNIQUE"
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -115,7 +114,7 @@ func (j *job) tryOn(ctx context.Context, a *alteration, name schema.Name, t *tri
 	manner := j.sources(a.manner)
 	if a.places && a.lock == "NONE" && j.keepsValues(a) {
 		// Whether that can be kept to is not for MySQL to say.
-		manner = j.sources(slices.DeleteFunc(slices.Clone(a.manner), func(clause statement.Span) bool {
+		manner = j.sources(slices.DeleteFunc(slices.Clone(a.manner), func(clause lex.Span) bool {
 			return j.Is(clause.From, "LOCK")
 		}))
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 )
 
 // defineView carries out CREATE VIEW and ALTER VIEW. A node's copy sees only that node's rows, so the
@@ -23,7 +22,7 @@ func (j *job) defineView(ctx context.Context, i int) error {
 		// A view can be written through.
 		names[n] = source.Name
 		if source.Database == schema.CatalogDatabase {
-			return statement.CheckWritable(j.snapshot, source.Database)
+			return j.snapshot.CheckWritable(source.Database)
 		}
 	}
 	if err := j.exclude(ctx, name); err != nil {

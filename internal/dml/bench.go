@@ -9,9 +9,10 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // benchTable is the bench's name, and benchRow that of the column that numbers its rows.
@@ -54,7 +55,7 @@ func (b *bench) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	definition, err := statement.Scan(string(shown[0][1]), "", lex.Mode{Version: b.text.Mode.Version})
+	definition, err := syntax.Scan(string(shown[0][1]), "", lex.Mode{Version: b.text.Mode.Version})
 	if err != nil {
 		return err
 	}
@@ -62,21 +63,21 @@ func (b *bench) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	columns := joined(items[:len(b.table.Columns)], ", ", func(item statement.Span) string {
+	columns := joined(items[:len(b.table.Columns)], ", ", func(item lex.Span) string {
 		at := definition.Find(item.From, "AUTO_INCREMENT")
 		if at < 0 || at >= item.To {
 			return definition.Source(item)
 		}
-		cut := statement.Span{From: at, To: at + 1}
+		cut := lex.Span{From: at, To: at + 1}
 		if b.newRows {
 			cut.From = definition.Find(item.From, "NOT", "NULL")
 		}
-		return definition.Edited(item, []statement.Edit{{Span: cut}})
+		return rewrite.New(definition.Text, rewrite.Edit{Span: cut}).Span(item)
 	})
 	options := " ENGINE = InnoDB"
 	for _, option := range []string{"CHARSET", "COLLATE"} {
 		if at := definition.Find(end, option, "="); at >= 0 {
-			options += " " + definition.Source(statement.Span{From: at, To: at + 3})
+			options += " " + definition.Source(lex.Span{From: at, To: at + 3})
 		}
 	}
 	b.created = true

@@ -10,9 +10,10 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/exactjson"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // changer makes the changes of one statement to one table.
@@ -37,7 +38,7 @@ type changeTally struct {
 
 // Change carries out any UPDATE or DELETE. A query finds and locks the rows, and the bench computes
 // what becomes of them.
-func (w *Writer) Change(ctx context.Context, text statement.Statement) (Result, error) {
+func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) {
 	notices, err := w.check(ctx, text)
 	if err != nil {
 		return Result{}, err
@@ -263,7 +264,7 @@ func (c *changer) step(ctx context.Context, victims []victim, number int) (smoot
 
 // compute has the bench make the assignments.
 func (c *changer) compute(ctx context.Context, victims []victim, number int) error {
-	var edits []statement.Edit
+	var edits []rewrite.Edit
 	for n, part := range c.lifted {
 		value := string(victims[0].lifted[n])
 		if slices.ContainsFunc(victims, func(v victim) bool { return string(v.lifted[n]) != value }) {
@@ -271,7 +272,7 @@ func (c *changer) compute(ctx context.Context, victims []victim, number int) err
 				return fmt.Sprintf(" WHEN %d THEN %s", i+1, victims[i].lifted[n])
 			}) + " END"
 		}
-		edits = append(edits, statement.Edit{Span: part.Span, SQL: value})
+		edits = append(edits, rewrite.Edit{Span: part.Span, SQL: value})
 	}
 	edits = append(edits, c.requalified(c.statement.set, benchTable)...)
 	sql := "UPDATE" + clientHint(c.text, "sql_safe_updates=0")
@@ -279,7 +280,7 @@ func (c *changer) compute(ctx context.Context, victims []victim, number int) err
 		sql += " IGNORE"
 	}
 	sql += " " + c.bench.benchName() + " SET " + joined(c.assignments, ", ", func(a assignment) string {
-		return c.name(a.column) + " = " + c.text.Edited(a.value, edits)
+		return c.name(a.column) + " = " + rewrite.New(c.text.Text, edits...).Span(a.value)
 	}) + " ORDER BY " + benchRow
 	rows := make([]image, len(victims))
 	for i, v := range victims {

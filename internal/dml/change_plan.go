@@ -5,14 +5,16 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // changed is one of the tables that an UPDATE or DELETE changes.
 type changed struct {
 	*target
-	ref         statement.TableRef
+	ref         syntax.TableRef
 	assignments []assignment
 	// The query gives, for each row, the fields of located and then the values of lifted.
 	located []int
@@ -21,7 +23,7 @@ type changed struct {
 
 // lifted is a part of an assignment that needs more than the row, and so is left to the query.
 type lifted struct {
-	statement.Span
+	lex.Span
 	// column is the one assigned, if the part is the whole value.
 	column *schema.Column
 }
@@ -29,7 +31,7 @@ type lifted struct {
 var errChangeForm = sqlerr.Unsupported("this form of UPDATE or DELETE across nodes")
 
 // changedTables returns the tables that the statement changes.
-func (w *Writer) changedTables(c *change, refs []statement.TableRef) (tables []*changed, err error) {
+func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*changed, err error) {
 	open := c.text.Split(c.set)
 	for _, ref := range refs {
 		named := w.Snapshot.Table(ref.Name)
@@ -42,7 +44,7 @@ func (w *Writer) changedTables(c *change, refs []statement.TableRef) (tables []*
 			columns: consecutive(0, len(named.Columns)),
 		}
 		var own []assignment
-		open = slices.DeleteFunc(open, func(item statement.Span) bool {
+		open = slices.DeleteFunc(open, func(item lex.Span) bool {
 			name, value, _ := c.text.Assignment(item)
 			if column := outer.column(name); column >= 0 {
 				own = append(own, assignment{column, value})
@@ -77,13 +79,13 @@ func (w *Writer) changedTables(c *change, refs []statement.TableRef) (tables []*
 }
 
 // assign adds an assignment, and lifts what the bench cannot compute.
-func (t *changed) assign(a assignment, refs []statement.TableRef) error {
+func (t *changed) assign(a assignment, refs []syntax.TableRef) error {
 	defer func() { t.assignments = append(t.assignments, a) }()
 	text := t.text
 	parts, divisible := text.Subqueries(a.value)
-	var foreign []statement.Span
+	var foreign []lex.Span
 	for _, reference := range text.References(a.value) {
-		inSubquery := slices.ContainsFunc(parts, func(part statement.Span) bool {
+		inSubquery := slices.ContainsFunc(parts, func(part lex.Span) bool {
 			return part.From <= reference.From && reference.To <= part.To
 		})
 		if !inSubquery && t.isForeign(reference, refs) {
@@ -111,29 +113,29 @@ func (t *changed) assign(a assignment, refs []statement.TableRef) error {
 }
 
 // isForeign reports whether a name may be a column that the table's own row lacks.
-func (t *changed) isForeign(reference statement.Reference, refs []statement.TableRef) bool {
+func (t *changed) isForeign(reference syntax.Reference, refs []syntax.TableRef) bool {
 	if t.column(reference) >= 0 || t.text.IsAny(reference.From, "NULL", "TRUE", "FALSE", "DEFAULT") {
 		return false
 	}
-	return reference.Qualifier != "" || slices.ContainsFunc(refs, func(ref statement.TableRef) bool {
+	return reference.Qualifier != "" || slices.ContainsFunc(refs, func(ref syntax.TableRef) bool {
 		table := t.Snapshot.Table(ref.Name)
 		return table == nil || table.Column(reference.Name) >= 0
 	})
 }
 
 // usesAssigned reports whether an expression may read a column that the assignments so far change.
-func (t *changed) usesAssigned(span statement.Span) bool {
+func (t *changed) usesAssigned(span lex.Span) bool {
 	parts, divisible := t.text.Subqueries(span)
 	if !divisible {
-		parts = []statement.Span{span}
+		parts = []lex.Span{span}
 	}
-	return slices.ContainsFunc(t.text.References(span), func(reference statement.Reference) bool {
+	return slices.ContainsFunc(t.text.References(span), func(reference syntax.Reference) bool {
 		column := t.column(reference)
 		if !slices.ContainsFunc(t.assignments, func(a assignment) bool { return a.column == column }) {
 			return false
 		}
 		// In a subquery, a bare name is that of the subquery's own tables if one of them has it.
-		return reference.Qualifier != "" || !slices.ContainsFunc(parts, func(part statement.Span) bool {
+		return reference.Qualifier != "" || !slices.ContainsFunc(parts, func(part lex.Span) bool {
 			return t.inSubquery(part, reference) && slices.ContainsFunc(t.text.TableNames(part),
 				func(name schema.Name) bool {
 					table := t.Snapshot.Table(name)
@@ -143,7 +145,7 @@ func (t *changed) usesAssigned(span statement.Span) bool {
 	})
 }
 
-func (t *changed) inSubquery(span statement.Span, reference statement.Reference) bool {
+func (t *changed) inSubquery(span lex.Span, reference syntax.Reference) bool {
 	for i := span.From; i < min(reference.From, span.To); i++ {
 		if t.text.Is(i, "(") && t.text.IsQuery(i+1) && t.text.Close(i) >= reference.To {
 			return true
@@ -153,12 +155,12 @@ func (t *changed) inSubquery(span statement.Span, reference statement.Reference)
 }
 
 // querySQL returns the SELECT of the rows that the statement changes.
-func (c *change) querySQL(tables []*changed, refs []statement.TableRef) string {
+func (c *change) querySQL(tables []*changed, refs []syntax.TableRef) string {
 	text := c.text
-	var views []statement.Edit
+	var views []rewrite.Edit
 	list := joined(tables, ", ", func(t *changed) string {
 		if t.named != t.table {
-			views = append(views, statement.Edit{Span: t.ref.Span, SQL: t.exposed()})
+			views = append(views, rewrite.Edit{Span: t.ref.Span, SQL: t.exposed()})
 		}
 		return joined(t.located, ", ", func(column int) string {
 			if t.table.Columns[column].Type.Kind == types.JSON {
@@ -176,7 +178,7 @@ func (c *change) querySQL(tables []*changed, refs []statement.TableRef) string {
 		}
 		order += joined(columns, ", ", tables[0].operand)
 	}
-	return text.Source(c.with) + " SELECT " + list + " FROM " + text.Edited(c.tables, views) + " " +
+	return text.Source(c.with) + " SELECT " + list + " FROM " + rewrite.New(text.Text, views...).Span(c.tables) + " " +
 		text.Source(c.where) + " " + order + " " + text.Source(c.limit)
 }
 
@@ -195,10 +197,10 @@ func (t *changed) readingOrder(c *change) (columns []int) {
 }
 
 // indexFor returns the columns of the first index whose leading column a clause names, or nil.
-func (t *changed) indexFor(clause statement.Span) []int {
+func (t *changed) indexFor(clause lex.Span) []int {
 	references := t.text.References(clause)
 	for _, index := range t.table.Indexes {
-		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r statement.Reference) bool {
+		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r syntax.Reference) bool {
 			return t.column(r) == index.Columns[0]
 		}) {
 			return index.Columns

@@ -8,8 +8,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // copiedColumns lists the VARCHAR columns that a statement fills straight from others of their kind.
@@ -39,11 +40,11 @@ func (c copiedColumns) translate(err error) error {
 }
 
 // selectsColumn reports whether the value at some place in a query's rows is a column as it stands.
-func selectsColumn(text statement.Statement, query statement.Span, place int) bool {
+func selectsColumn(text syntax.Input, query lex.Span, place int) bool {
 	if !text.Is(query.From, "SELECT") {
 		return true // the rows are a table's, or pass through a temporary one
 	}
-	items := text.Split(statement.Span{From: query.From + 1, To: min(query.To, text.FindClause(query.From, "FROM"))})
+	items := text.Split(lex.Span{From: query.From + 1, To: min(query.To, text.FindClause(query.From, "FROM"))})
 	if place >= len(items) || text.Is(items[place].To-1, "*") {
 		return true
 	}

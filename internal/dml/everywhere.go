@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // CanRepeat reports whether an UPDATE or DELETE of one table, which [Disturbs] nothing and reads no
 // table that a node lacks, comes out right if each node runs it on its own rows.
-func (w *Writer) CanRepeat(text statement.Statement, table *schema.Table) bool {
+func (w *Writer) CanRepeat(text syntax.Input, table *schema.Table) bool {
 	c, all := parseChange(text), text.From(0)
 	if !isEmpty(c.limit) || text.Assigns(all) {
 		return false
@@ -23,7 +24,7 @@ func (w *Writer) CanRepeat(text statement.Statement, table *schema.Table) bool {
 
 // Repeat runs a statement that [Writer.CanRepeat] on the nodes that may have rows for it.
 func (w *Writer) Repeat(
-	ctx context.Context, text statement.Statement, table *schema.Table, nodes []int,
+	ctx context.Context, text syntax.Input, table *schema.Table, nodes []int,
 ) (Result, error) {
 	var replies []reply
 	err := w.Atomically(ctx, func() (err error) {
@@ -59,8 +60,8 @@ func (l *layout) onOwnedRows(node int) string {
 	c := parseChange(l.text)
 	where := " WHERE " + l.owned(node)
 	if !isEmpty(c.where) {
-		where += " AND (" + l.text.Source(statement.Span{From: c.where.From + 1, To: c.where.To}) + ")"
+		where += " AND (" + l.text.Source(lex.Span{From: c.where.From + 1, To: c.where.To}) + ")"
 	}
-	return l.text.Source(statement.Span{To: c.with.To + 1}) + clientHint(l.text) + " " +
-		l.text.Source(statement.Span{From: c.with.To + 1, To: c.where.From}) + where + " " + l.text.Source(c.order)
+	return l.text.Source(lex.Span{To: c.with.To + 1}) + clientHint(l.text) + " " +
+		l.text.Source(lex.Span{From: c.with.To + 1, To: c.where.From}) + where + " " + l.text.Source(c.order)
 }

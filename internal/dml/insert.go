@@ -59,13 +59,13 @@ func (t *tally) warn(more notes, maxWarnings int) {
 // Insert carries out an INSERT or REPLACE that is not for the home node alone.
 func (w *Writer) Insert(ctx context.Context, ins *Insert) (Result, error) {
 	if err := ins.parseBody(); err != nil {
-		return Result{}, ins.text.Refuse(ctx, w.Conns, err)
+		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
 	}
 	result, err := w.tryInsert(ctx, ins, false)
 	if NeedsHome(err) {
 		result, err = w.tryInsert(ctx, ins, true)
 	} else if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
-		err = ins.text.Refuse(ctx, w.Conns, err) // whose message quotes the client's text
+		err = cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err) // whose message quotes the client's text
 	}
 	return result, err
 }
@@ -74,7 +74,7 @@ func (w *Writer) Insert(ctx context.Context, ins *Insert) (Result, error) {
 func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onBench bool) (Result, error) {
 	in, err := w.newInserter(ins)
 	if err != nil {
-		return Result{}, ins.text.Refuse(ctx, w.Conns, err)
+		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
 	}
 	in.onBench = in.onBench || onBench
 	if in.ids != nil {

@@ -8,8 +8,10 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // addSelected stores the query's rows. It reads them all first, since the query may read the table.
@@ -81,14 +83,15 @@ func (in *inserter) querySQL() string {
 		return text.Source(query)
 	}
 	for text.Is(query.From, "(") && text.Close(query.From) == query.To-1 {
-		query = statement.Span{From: query.From + 1, To: query.To - 1}
+		query = lex.Span{From: query.From + 1, To: query.To - 1}
 	}
-	sources := joined(in.upsert.sources, "", func(r statement.Reference) string { return ", " + text.Source(r.Span) })
+	sources := joined(in.upsert.sources, "", func(r syntax.Reference) string { return ", " + text.Source(r.Span) })
 	at := text.FindClause(query.From, "FROM", "TABLE")
 	if text.Is(at, "TABLE") {
 		sources = "SELECT *" + sources
 	}
-	return text.Edited(query, []statement.Edit{{Span: statement.Span{From: at, To: at + 1}, SQL: sources + " FROM"}})
+	return rewrite.New(text.Text, rewrite.Edit{Span: lex.Span{From: at, To: at + 1}, SQL: sources + " FROM"}).Span(
+		query)
 }
 
 // subqueriesAtOnce bounds the select list of the query that evaluates subqueries.
@@ -96,8 +99,8 @@ const subqueriesAtOnce = 50
 
 // evaluateSubqueries returns the edits that put values in place of the expressions' subqueries, in order.
 func (in *inserter) evaluateSubqueries(
-	ctx context.Context, expressions []statement.Span,
-) (edits []statement.Edit, err error) {
+	ctx context.Context, expressions []lex.Span,
+) (edits []rewrite.Edit, err error) {
 	text := in.text
 	correlated := sqlerr.Unsupported("a subquery across nodes that depends on the row being inserted")
 	for _, expression := range expressions {
@@ -106,7 +109,7 @@ func (in *inserter) evaluateSubqueries(
 		}
 		parts, ok := text.Subqueries(expression)
 		if !ok {
-			parts = []statement.Span{expression}
+			parts = []lex.Span{expression}
 		}
 		for _, part := range parts {
 			for i := part.From; i < part.To; i++ {
@@ -114,11 +117,11 @@ func (in *inserter) evaluateSubqueries(
 					return nil, correlated
 				}
 			}
-			edits = append(edits, statement.Edit{Span: part})
+			edits = append(edits, rewrite.Edit{Span: part})
 		}
 	}
 	for some := range slices.Chunk(edits, subqueriesAtOnce) {
-		sql := "SELECT " + joined(some, ", ", func(edit statement.Edit) string { return text.Source(edit.Span) })
+		sql := "SELECT " + joined(some, ", ", func(edit rewrite.Edit) string { return text.Source(edit.Span) })
 		err := in.Query(ctx, Query{SQL: sql, Ignore: in.ignore}, func(values []types.Value) (err error) {
 			for i := 0; i < len(values) && err == nil; i++ {
 				some[i].SQL, err = valueLiteral(values[i], nil)

@@ -8,9 +8,10 @@ import (
 
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // row is a new row on its way.
@@ -61,7 +62,7 @@ func batchLength(rows []*row) int {
 }
 
 // valueRows returns the rows that the statement spells out.
-func (in *inserter) valueRows(edits []statement.Edit) []*row {
+func (in *inserter) valueRows(edits []rewrite.Edit) []*row {
 	text, rows := in.text, make([]*row, len(in.values))
 	for i, spans := range in.values {
 		values := make([]string, len(spans), len(in.listed))
@@ -70,7 +71,7 @@ func (in *inserter) valueRows(edits []statement.Edit) []*row {
 			for count < len(edits) && edits[count].To <= span.To {
 				count++
 			}
-			values[n], edits = text.Edited(span, edits[:count]), edits[count:]
+			values[n], edits = rewrite.New(text.Text, edits[:count]...).Span(span), edits[count:]
 		}
 		rows[i] = in.newRow(i+1, len(rows)-i-1, values)
 	}
@@ -87,7 +88,7 @@ func (in *inserter) newRow(number, remaining int, values []string) *row {
 // needsOneEvaluation reports whether the rows' values would be wrong if several nodes computed them:
 // they assign something, or could make the copies of a broadcast table differ.
 func (in *inserter) needsOneEvaluation() bool {
-	text, span := in.text, statement.Span{}
+	text, span := in.text, lex.Span{}
 	if len(in.values) > 0 {
 		span = in.body()
 		if !isEmpty(in.update) {
@@ -107,7 +108,7 @@ func (in *inserter) needsOneEvaluation() bool {
 }
 
 // isUnsteady reports whether two nodes could give an expression different values.
-func isUnsteady(table *schema.Table, text statement.Statement, span statement.Span) bool {
+func isUnsteady(table *schema.Table, text syntax.Input, span lex.Span) bool {
 	if volatility, _ := text.Volatility(span); volatility >= functions.Volatile {
 		return true
 	}
@@ -121,16 +122,16 @@ func isUnsteady(table *schema.Table, text statement.Statement, span statement.Sp
 
 func hasVolatileDefault(table *schema.Table, columns []int) bool {
 	return slices.ContainsFunc(columns, func(column int) bool {
-		return statement.DefaultVolatility(&table.Columns[column]) >= functions.Volatile
+		return syntax.DefaultVolatility(&table.Columns[column]) >= functions.Volatile
 	})
 }
 
 // readsClock reports whether a write to the table can depend on the time. A TIME that is stored in
 // a DATETIME does, unseen, so for copies that must be identical it is always assumed.
-func readsClock(table *schema.Table, text statement.Statement) bool {
+func readsClock(table *schema.Table, text syntax.Input) bool {
 	volatility, _ := text.Volatility(text.From(0))
 	return volatility >= functions.Stable || slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
-		return c.OnUpdateNow || statement.DefaultVolatility(&c) >= functions.Stable ||
+		return c.OnUpdateNow || syntax.DefaultVolatility(&c) >= functions.Stable ||
 			table.Placement == schema.Broadcast && c.Type.Kind.HasDate()
 	})
 }
@@ -163,7 +164,7 @@ func (in *inserter) arePlain(rows []*row) bool {
 }
 
 // readPlain reads some of a row's columns into an image. It scans their values with scratch.
-func (in *inserter) readPlain(scratch statement.Statement, r *row, into image, columns []int) bool {
+func (in *inserter) readPlain(scratch syntax.Input, r *row, into image, columns []int) bool {
 	for _, ordinal := range columns {
 		column := &in.table.Columns[ordinal]
 		v, ok := types.NullValue(types.NullType), column.AutoIncrement || column.DefaultsToNull
@@ -256,7 +257,7 @@ func (in *inserter) benchSQL(rows []*row) string {
 
 // clientHint returns the statement's optimizer hints, which may set variables that change what is
 // stored, after some assignments of Shoal's.
-func clientHint(text statement.Statement, more ...string) string {
+func clientHint(text syntax.Input, more ...string) string {
 	if text.Hint == nil && len(more) == 0 {
 		return ""
 	}

@@ -6,7 +6,8 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Insert is an INSERT or REPLACE as the client wrote it.
@@ -14,31 +15,31 @@ type Insert struct {
 	// Target is the table or view that the statement names.
 	Target schema.Name
 
-	text            statement.Statement
+	text            syntax.Input
 	replace, ignore bool
 	// modifiers follow the verb, and partition the table's name.
-	modifiers, partition statement.Span
+	modifiers, partition lex.Span
 
 	// columnNames lists the columns, if the statement does.
-	columnNames []statement.Reference
+	columnNames []syntax.Reference
 	// The new rows are given either as values or by a query.
-	values [][]statement.Span
-	query  statement.Span
+	values [][]lex.Span
+	query  lex.Span
 	// rowAlias is what follows AS after the values, and update the assignments for a duplicate.
-	rowAlias, update statement.Span
+	rowAlias, update lex.Span
 }
 
 // ParseInsert reads an INSERT or REPLACE as far as its table.
-func ParseInsert(text statement.Statement) (*Insert, error) {
+func ParseInsert(text syntax.Input) (*Insert, error) {
 	i := 1
 	if text.IsAny(i, "LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY") {
 		i++
 	}
 	ins := &Insert{text: text, replace: text.Is(0, "REPLACE"), ignore: text.Is(i, "IGNORE")}
-	ins.modifiers = statement.Span{From: 1, To: text.Skip(i, "IGNORE")}
+	ins.modifiers = lex.Span{From: 1, To: text.Skip(i, "IGNORE")}
 	var err error
 	ins.Target, i, err = text.TableName(text.Skip(ins.modifiers.To, "INTO"))
-	ins.partition = (statement.Span{From: i, To: i})
+	ins.partition = (lex.Span{From: i, To: i})
 	if text.Is(i, "PARTITION", "(") {
 		ins.partition.To = max(text.Close(i+1), i) + 1
 	}
@@ -46,7 +47,7 @@ func ParseInsert(text statement.Statement) (*Insert, error) {
 }
 
 // body is all that follows the table.
-func (ins *Insert) body() statement.Span { return ins.text.From(ins.partition.To) }
+func (ins *Insert) body() lex.Span { return ins.text.From(ins.partition.To) }
 
 // Sources returns the names of the tables and views that the statement may read.
 func (ins *Insert) Sources() []schema.Name {
@@ -90,13 +91,13 @@ func (ins *Insert) parseBody() error {
 	case text.IsAny(i, "VALUES", "VALUE"):
 		i = ins.parseValues(i)
 	case text.IsQuery(i):
-		ins.query, i = statement.Span{From: i, To: end}, end
+		ins.query, i = lex.Span{From: i, To: end}, end
 	default:
 		return errInsertForm
 	}
 	if text.Is(i, "AS") && text.IsName(i+1) && !ins.replace &&
 		(i+2 == end || text.Is(i+2, "(") && text.Close(i+2)+1 == end) {
-		ins.rowAlias, i = statement.Span{From: i + 1, To: end}, end
+		ins.rowAlias, i = lex.Span{From: i + 1, To: end}, end
 	}
 	if i != end {
 		return errInsertForm
@@ -104,7 +105,7 @@ func (ins *Insert) parseBody() error {
 	return nil
 }
 
-func isEmpty(span statement.Span) bool { return span.From >= span.To }
+func isEmpty(span lex.Span) bool { return span.From >= span.To }
 
 // parseValues reads the rows after VALUES, and returns the place after them or -1.
 func (ins *Insert) parseValues(i int) int {
@@ -123,8 +124,8 @@ func (ins *Insert) parseValues(i int) int {
 func (ins *Insert) parseAssignments(from, end int) int {
 	text := ins.text
 	end = min(end, text.FindClause(from, "AS"))
-	var values []statement.Span
-	for _, item := range text.Split(statement.Span{From: from, To: end}) {
+	var values []lex.Span
+	for _, item := range text.Split(lex.Span{From: from, To: end}) {
 		name, value, ok := text.Assignment(item)
 		if !ok {
 			return -1
@@ -151,7 +152,7 @@ func (ins *Insert) columnsOf(t *target) ([]int, error) {
 	}
 	distinct := slices.Compact(slices.Sorted(slices.Values(columns)))
 	if slices.Contains(distinct, -1) || len(distinct) < len(columns) ||
-		slices.ContainsFunc(ins.values, func(values []statement.Span) bool { return len(values) != len(columns) }) {
+		slices.ContainsFunc(ins.values, func(values []lex.Span) bool { return len(values) != len(columns) }) {
 		return nil, errInsertForm
 	}
 	return columns, nil

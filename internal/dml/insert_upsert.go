@@ -10,7 +10,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // upsert is ON DUPLICATE KEY UPDATE. A nil one stands for a statement without it.
@@ -20,8 +22,8 @@ type upsert struct {
 	// onBench says that the duplicate's node cannot be left to make the assignments.
 	onBench bool
 	// edits replace the subqueries with their values, and sources lists the uses of the query's columns.
-	edits   []statement.Edit
-	sources []statement.Reference
+	edits   []rewrite.Edit
+	sources []syntax.Reference
 }
 
 func (in *inserter) newUpsert() (*upsert, error) {
@@ -50,7 +52,7 @@ func (u *upsert) keepsValue(a assignment) bool {
 	in, text, value := u.in, u.in.text, a.value
 	fromNewRow := text.Is(value.From, "VALUES", "(") && text.Close(value.From+1) == value.To-1
 	if fromNewRow {
-		value = statement.Span{From: value.From + 2, To: value.To - 1}
+		value = lex.Span{From: value.From + 2, To: value.To - 1}
 	}
 	reference, ok := text.ReferenceIn(value)
 	if u.isOfNewRow(reference) {
@@ -66,7 +68,7 @@ func (u *upsert) keepsValue(a assignment) bool {
 }
 
 // isOfNewRow reports whether a reference names a column by the row alias and its own name.
-func (u *upsert) isOfNewRow(reference statement.Reference) bool {
+func (u *upsert) isOfNewRow(reference syntax.Reference) bool {
 	in := u.in
 	return !isEmpty(in.rowAlias) && !in.renamesColumns() && reference.Qualifier == in.text.Identifier(in.rowAlias.From)
 }
@@ -84,18 +86,18 @@ func (u *upsert) clause(r *row, table string) string {
 	in, text := u.in, u.in.text
 	edits := slices.Clone(u.edits)
 	for i, source := range u.sources {
-		edits = append(edits, statement.Edit{Span: source.Span, SQL: r.sources[i]})
+		edits = append(edits, rewrite.Edit{Span: source.Span, SQL: r.sources[i]})
 	}
 	edits = append(edits, in.requalified(in.update, table)...)
 	for _, reference := range text.References(in.update) {
-		if column := in.column(statement.Reference{Name: reference.Name}); column >= 0 && u.isOfNewRow(reference) {
-			edits = append(edits, statement.Edit{
+		if column := in.column(syntax.Reference{Name: reference.Name}); column >= 0 && u.isOfNewRow(reference) {
+			edits = append(edits, rewrite.Edit{
 				Span: reference.Span, SQL: text.Quote(reference.Qualifier) + "." + in.name(column),
 			})
 		}
 	}
 	return " ON DUPLICATE KEY UPDATE " + joined(u.assignments, ", ", func(a assignment) string {
-		return in.name(a.column) + " = " + text.Edited(a.value, edits)
+		return in.name(a.column) + " = " + rewrite.New(text.Text, edits...).Span(a.value)
 	})
 }
 
@@ -110,7 +112,7 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 		elsewhere = elsewhere[:1] // the bench and a single table are on the home node
 		u.onBench = u.onBench || text.HasQuery(in.update)
 	}
-	var values []statement.Span
+	var values []lex.Span
 	for _, a := range u.assignments {
 		if readsAny(in.Snapshot, text, a.value, elsewhere...) {
 			values = append(values, a.value)
@@ -128,7 +130,7 @@ var unknownColumn = regexp.MustCompile(`(?s)^Unknown column '(.*)' in '`)
 // findSources asks the home node which names mean nothing without the query, one at a time.
 func (u *upsert) findSources(ctx context.Context) error {
 	in, text := u.in, u.in.text
-	candidates := slices.DeleteFunc(text.References(in.update), func(r statement.Reference) bool {
+	candidates := slices.DeleteFunc(text.References(in.update), func(r syntax.Reference) bool {
 		return in.column(r) >= 0
 	})
 	for len(candidates) > 0 {
@@ -138,7 +140,7 @@ func (u *upsert) findSources(ctx context.Context) error {
 			return err
 		}
 		unknown, before := unknownColumn.FindStringSubmatch(sqlerr.From(err).Message), len(candidates)
-		candidates = slices.DeleteFunc(candidates, func(r statement.Reference) bool {
+		candidates = slices.DeleteFunc(candidates, func(r syntax.Reference) bool {
 			name := strings.TrimPrefix(r.Qualifier+"."+r.Name, ".")
 			meant := unknown != nil &&
 				(name == unknown[1] || r.Qualifier != "" && strings.HasSuffix(unknown[1], "."+name))

@@ -8,16 +8,16 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/exactjson"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // layout reads and writes the images of one table's rows.
 type layout struct {
 	*Writer
 	// text is the client's statement, in whose character set all SQL is written.
-	text  statement.Statement
+	text  syntax.Input
 	table *schema.Table
 	// identity lists the columns that tell rows apart. If the table has no key for that, keyless is
 	// set and they are all its columns.
@@ -36,7 +36,7 @@ type globalIndex struct {
 	fields []int
 }
 
-func (w *Writer) layout(text statement.Statement, table *schema.Table) *layout {
+func (w *Writer) layout(text syntax.Input, table *schema.Table) *layout {
 	l := &layout{Writer: w, text: text, table: table, width: len(table.Columns)}
 	for _, index := range table.Indexes {
 		if index.Unique && !slices.ContainsFunc(index.Columns, func(column int) bool {

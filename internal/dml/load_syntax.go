@@ -6,9 +6,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Load is a LOAD DATA or LOAD XML statement on its way to the nodes.
@@ -17,7 +17,7 @@ type Load struct {
 	Target schema.Name
 	File   string
 
-	text statement.Statement
+	text syntax.Input
 	// body is where the statement goes on after the table's name.
 	body int
 
@@ -25,11 +25,11 @@ type Load struct {
 	format    fileFormat
 	skipLines uint64
 	// options is the character set and the format, list the columns and variables, and set what follows SET.
-	options, list, set statement.Span
+	options, list, set lex.Span
 }
 
 // ParseLoad reads a statement that loads a file of the client's, as far as its table.
-func ParseLoad(text statement.Statement) (*Load, error) {
+func ParseLoad(text syntax.Input) (*Load, error) {
 	infile, into := text.Find(0, "INFILE"), text.Find(0, "INTO", "TABLE")
 	switch {
 	case text.Is(1, "INDEX"):
@@ -72,13 +72,13 @@ func (l *Load) parseOptions() (divisible bool) {
 		l.charset, i = strings.ToLower(text.Name(next)), next+1
 	}
 	i = l.parseFormat(i)
-	l.options = statement.Span{From: l.body, To: i}
+	l.options = lex.Span{From: l.body, To: i}
 	if text.Is(i, "IGNORE") {
 		lines, _ := text.Value(i+1, text.Charsets)
 		l.skipLines, i = uint64(lines.Int), i+3
 	}
 	if text.Is(i, "(") {
-		l.list = statement.Span{From: i + 1, To: text.Close(i)}
+		l.list = lex.Span{From: i + 1, To: text.Close(i)}
 		i = l.list.To + 1
 	}
 	fixedWidth := len(l.format.fieldEnd) == 0 && l.format.quote == none
@@ -88,7 +88,7 @@ func (l *Load) parseOptions() (divisible bool) {
 
 // into returns the statement up to and including its table, with another in place of that.
 func (l *Load) into(table string) string {
-	return l.text.Source(statement.Span{To: l.text.Find(0, "INTO", "TABLE")}) + " INTO TABLE " + table
+	return l.text.Source(lex.Span{To: l.text.Find(0, "INTO", "TABLE")}) + " INTO TABLE " + table
 }
 
 // parseFormat reads the FIELDS and LINES clauses and returns the place after them.

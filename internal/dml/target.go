@@ -8,8 +8,9 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // target is a base table that a statement writes, under the names by which the statement knows it.
@@ -21,13 +22,13 @@ type target struct {
 	// columns gives the table's column for each of named's, or -1.
 	columns []int
 	// view is the definition of a view, and inner the table's place in it.
-	view  statement.Statement
-	inner statement.TableRef
+	view  syntax.Input
+	inner syntax.TableRef
 }
 
 // target returns what is written through a table or view. Of a view with several tables it is the one
 // that has the view's given column.
-func (w *Writer) target(text statement.Statement, named *schema.Table, alias string, column int) (*target, error) {
+func (w *Writer) target(text syntax.Input, named *schema.Table, alias string, column int) (*target, error) {
 	t := &target{named: named, alias: alias, columns: consecutive(0, len(named.Columns))}
 	if named.View == "" {
 		t.layout = w.layout(text, named)
@@ -35,21 +36,21 @@ func (w *Writer) target(text statement.Statement, named *schema.Table, alias str
 	}
 	refusal := sqlerr.Unsupported("writing to a sharded or broadcast table through the view %s, "+
 		"as it has a check option or is defined on another view", named.Name)
-	view, err := statement.Scan(named.View, named.Database, lex.Mode{Version: text.Mode.Version})
+	view, err := syntax.Scan(named.View, named.Database, lex.Mode{Version: text.Mode.Version})
 	from := view.Find(0, "FROM")
 	if err != nil || from < 0 || named.ViewChecked || text.Mode.NoBackslashEscapes &&
 		strings.Contains(named.View, `\`) {
 		return nil, cmp.Or(err, error(refusal))
 	}
-	items := view.Split(statement.Span{From: 1, To: from})
-	shown := func(i int) statement.Reference {
-		reference, _ := view.ReferenceIn(statement.Span{
+	items := view.Split(lex.Span{From: 1, To: from})
+	shown := func(i int) syntax.Reference {
+		reference, _ := view.ReferenceIn(lex.Span{
 			From: items[i].From, To: items[i].To - len([]string{"AS", "name"}),
 		})
 		return reference
 	}
-	refs := view.TableRefs(statement.Span{From: from + 1, To: view.FindClause(from, "WHERE", "ORDER")})
-	at := slices.IndexFunc(refs, func(ref statement.TableRef) bool {
+	refs := view.TableRefs(lex.Span{From: from + 1, To: view.FindClause(from, "WHERE", "ORDER")})
+	at := slices.IndexFunc(refs, func(ref syntax.TableRef) bool {
 		return len(refs) == 1 || ref.Alias == shown(column).Qualifier
 	})
 	if at < 0 || w.Snapshot.Table(refs[at].Name) == nil || w.Snapshot.Table(refs[at].Name).View != "" {
@@ -66,7 +67,7 @@ func (w *Writer) target(text statement.Statement, named *schema.Table, alias str
 }
 
 // column returns the table's column that a reference means, or -1.
-func (t *target) column(reference statement.Reference) int {
+func (t *target) column(reference syntax.Reference) int {
 	at := t.named.Column(reference.Name)
 	if at < 0 || reference.Qualifier != "" && !t.isCalled(reference.Qualifier) {
 		return -1
@@ -79,13 +80,13 @@ func (t *target) isCalled(name string) bool {
 }
 
 // requalified returns the edits that make an expression mean the same for the table of that name.
-func (t *target) requalified(span statement.Span, table string) (edits []statement.Edit) {
+func (t *target) requalified(span lex.Span, table string) (edits []rewrite.Edit) {
 	for _, reference := range t.text.References(span) {
 		// A bare name is left alone where it can be, as it may be a keyword.
 		column := t.column(reference)
 		if column >= 0 &&
 			(reference.Qualifier != "" || !strings.EqualFold(reference.Name, t.table.Columns[column].Name)) {
-			edits = append(edits, statement.Edit{Span: reference.Span, SQL: table + "." + t.name(column)})
+			edits = append(edits, rewrite.Edit{Span: reference.Span, SQL: table + "." + t.name(column)})
 		}
 	}
 	return edits
@@ -102,7 +103,7 @@ func (t *target) operand(column int) string {
 // exposed returns a view as a derived table that also has all its table's columns.
 func (t *target) exposed() string {
 	from := t.view.Find(0, "FROM")
-	sql, names := t.view.Source(statement.Span{To: from}), joined(t.named.Columns, ", ", func(c schema.Column) string {
+	sql, names := t.view.Source(lex.Span{To: from}), joined(t.named.Columns, ", ", func(c schema.Column) string {
 		return lex.QuoteName(c.Name)
 	})
 	for i, column := range t.table.Columns {
@@ -116,22 +117,22 @@ func (t *target) exposed() string {
 // assignment is `column = value`, with the column of a base table.
 type assignment struct {
 	column int
-	value  statement.Span
+	value  lex.Span
 }
 
 // IsSpread reports whether a write to a table or view can concern a node other than the home node.
 // It refuses one to a system database.
 func IsSpread(snapshot *schema.Snapshot, name schema.Name) (bool, error) {
-	bases, err := statement.BaseTables(snapshot, name)
+	bases, err := syntax.BaseTables(snapshot, name)
 	for _, base := range bases {
-		err = cmp.Or(err, statement.CheckWritable(snapshot, base.Database))
+		err = cmp.Or(err, snapshot.CheckWritable(base.Database))
 	}
 	return slices.ContainsFunc(bases, func(t *schema.Table) bool { return t.Placement != schema.Single }), err
 }
 
 // readsAny reports whether the queries in a span may read a table of one of the placements.
 func readsAny(
-	snapshot *schema.Snapshot, text statement.Statement, span statement.Span, placements ...schema.Placement,
+	snapshot *schema.Snapshot, text syntax.Input, span lex.Span, placements ...schema.Placement,
 ) bool {
 	if !text.HasQuery(span) {
 		return false

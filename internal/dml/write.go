@@ -23,11 +23,11 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/statement"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/dialect"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Session is what a write needs of the client's session.
@@ -119,8 +119,8 @@ func (w *Writer) undoably(ctx context.Context, f func() error) error {
 
 // check has the home node vet a statement, and returns its warnings about the text. They stand for
 // those of the SQL that is made from it.
-func (w *Writer) check(ctx context.Context, text statement.Statement) (notes, error) {
-	if err := text.Check(ctx, w.Conns); err != nil {
+func (w *Writer) check(ctx context.Context, text syntax.Input) (notes, error) {
+	if err := w.Conns.Validate(ctx, text.SQL); err != nil {
 		return notes{}, err
 	}
 	shown, err := w.Conns.Fetch(ctx, shards.SingleTables, "SHOW WARNINGS")

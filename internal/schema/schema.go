@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -19,6 +22,8 @@ const Buckets = 1024
 type Snapshot struct {
 	// Version grows with every change, statistics included.
 	Version uint64
+	// SchemaVersion is the Version of the latest change to anything but statistics.
+	SchemaVersion uint64
 	// Nodes holds each node's host:port.
 	Nodes []string
 	// Owners maps each bucket to an index in Nodes.
@@ -71,6 +76,18 @@ func (s *Snapshot) IsSystem(database string) bool {
 		return true
 	}
 	return strings.EqualFold(database, "information_schema") || strings.HasPrefix(folded, ScratchPrefix)
+}
+
+// CheckWritable refuses a change to a database that is not a user's.
+func (s *Snapshot) CheckWritable(database string) error {
+	switch {
+	case s.Fold(Name{Database: database}).Database == CatalogDatabase:
+		return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied to database '%s', which holds Shoal's catalog",
+			database)
+	case s.IsSystem(database):
+		return sqlerr.Unsupported("changes to the system database %s", database)
+	}
+	return nil
 }
 
 // Placement says which nodes hold a table's rows.
