@@ -12,68 +12,69 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-var definedKinds = []string{
+// kindsWithDefiner are the statements that store a definer.
+var kindsWithDefiner = []string{
 	"CREATE VIEW", "ALTER VIEW", "CREATE TRIGGER", "CREATE PROCEDURE", "CREATE FUNCTION", "CREATE EVENT", "ALTER EVENT",
 }
 
-// WithDefiner returns the SQL of a statement that defines a view or a stored program, with a shadow as
-// its definer. Without one it would be the service account's. It returns nil if the statement may run
-// as it is.
-func (r *Rights) WithDefiner(ctx context.Context, s syntax.Input) ([]byte, error) {
-	if !s.IsAny(0, "CREATE", "ALTER") {
+// WithDefiner returns the SQL of a statement that defines a view or a stored program, with a shadow as its
+// definer. Otherwise the definer would be the service account. It returns nil if the statement may run as it is.
+func (r *Rights) WithDefiner(ctx context.Context, in syntax.Input) ([]byte, error) {
+	if !in.IsAny(0, "CREATE", "ALTER") {
 		return nil, nil
 	}
-	kind, next := subjectOf(s)
-	if !slices.Contains(definedKinds, kind) {
+	h := syntax.Parse(in).Head()
+	if !slices.Contains(kindsWithDefiner, h.Kind()) {
 		return nil, nil
 	}
-	clause, definer := lex.Span{From: next - 1, To: next - 1}, r.Account
-	if s.Is(next-4, "SQL", "SECURITY") {
-		clause = lex.Span{From: next - 4, To: next - 4}
+	definer, err := r.definer(ctx, h.Definer)
+	if definer == nil || err != nil {
+		return nil, err
 	}
-	if at := s.Find(0, "DEFINER", "="); at >= 0 && at < next {
-		name, end, err := accountAt(s, at+2, r)
-		if err != nil {
-			return nil, err
-		}
-		clause, definer = lex.Span{From: at, To: end}, r.directory.accounts.Current().Named(name)
-		// A dump names the shadow.
-		for _, account := range r.directory.accounts.Current().All() {
-			if name == (accounts.Name{User: account.Shadow(), Host: "%"}) {
-				definer = account
-			}
-		}
-		if definer == nil || definer.Name != r.Name {
-			if err := r.RequireAny(ctx, "SUPER", "SET_ANY_DEFINER"); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if definer == nil {
-		return nil, nil
-	}
-	named := ""
+	clause := ""
 	if !definer.IsAdministrator() {
-		named = "DEFINER = " + shadowOf(definer.Name)
-		if err := r.directory.spreadDefiner(ctx, definer.Name); err != nil {
+		clause = "DEFINER = " + shadowSQL(definer.Name)
+		if err := r.directory.createDefinerOnDataNodes(ctx, definer.Name); err != nil {
 			return nil, err
 		}
 	}
-	return fmt.Appendf(nil, "%s %s %s", s.Source(lex.Span{To: clause.From}), named,
-		s.Source(s.From(clause.To))), nil
+	before, after := lex.Span{To: h.DefinerClause.From}, in.From(h.DefinerClause.To)
+	return fmt.Appendf(nil, "%s %s %s", in.Source(before), clause, in.Source(after)), nil
 }
 
-// spreadDefiner lets the copies of a view work on the other nodes. Whether it may be used is decided on
-// the home node, so there the definer is a user that may do much but cannot log in.
-func (d *Directory) spreadDefiner(ctx context.Context, name accounts.Name) error {
-	for node := range d.cluster.Size() {
-		if node == shards.PrivilegeChecker.Node() {
-			continue
+// definer returns the account that a DEFINER clause names, or nil if it is none of Shoal's. Naming anyone else
+// requires a privilege.
+func (r *Rights) definer(ctx context.Context, clause *syntax.Account) (*accounts.Account, error) {
+	if clause == nil {
+		return r.Account, nil
+	}
+	if clause.Err != nil {
+		return nil, clause.Err
+	}
+	name, all := r.resolve(*clause), r.directory.accounts.Current()
+	definer := all.Named(name)
+	// A dump names the shadow instead of the account.
+	for _, account := range all.All() {
+		if name == (accounts.Name{User: account.Shadow(), Host: "%"}) {
+			definer = account
 		}
-		for _, sql := range []string{
-			"CREATE USER IF NOT EXISTS %s ACCOUNT LOCK", "GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO %s",
-		} {
-			if _, err := d.ask(ctx, shards.On(node), fmt.Sprintf(sql, shadowOf(name))); err != nil {
+	}
+	if definer != nil && definer.Name == r.Name {
+		return definer, nil
+	}
+	return definer, r.RequireAny(ctx, "SUPER", "SET_ANY_DEFINER")
+}
+
+// createDefinerOnDataNodes lets the copies of a view work on every node. The privilege checker decides who may use
+// the view, so on the other nodes the definer has broad privileges but cannot log in.
+func (d *Directory) createDefinerOnDataNodes(ctx context.Context, name accounts.Name) error {
+	statements := []string{
+		"CREATE USER IF NOT EXISTS " + shadowSQL(name) + " ACCOUNT LOCK",
+		"GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO " + shadowSQL(name),
+	}
+	for _, node := range d.otherNodes() {
+		for _, sql := range statements {
+			if _, err := d.query(ctx, node, sql); err != nil {
 				return err
 			}
 		}
@@ -81,20 +82,26 @@ func (d *Directory) spreadDefiner(ctx context.Context, name accounts.Name) error
 	return nil
 }
 
-// AfterDefinition gives the maker of a routine the privileges that MySQL does.
-func (r *Rights) AfterDefinition(ctx context.Context, s syntax.Input) error {
-	kind, next := subjectOf(s)
-	if r.IsAdministrator() || kind != "CREATE PROCEDURE" && kind != "CREATE FUNCTION" || s.Is(next, "IF") {
+// AfterDefinition grants the creator of a routine EXECUTE and ALTER ROUTINE on it, as MySQL does.
+func (r *Rights) AfterDefinition(ctx context.Context, in syntax.Input) error {
+	if r.IsAdministrator() {
 		return nil
 	}
-	name, _, err := s.TableName(next)
-	if err != nil {
-		return err
+	p, ok := syntax.Parse(in).(*syntax.Program)
+	if !ok || p.Kind() != "CREATE PROCEDURE" && p.Kind() != "CREATE FUNCTION" {
+		return nil
 	}
+	if in.Is(p.Keyword+1, "IF") { // the routine may have existed, and be someone else's
+		return nil
+	}
+	if p.Name.Err != nil {
+		return p.Name.Err
+	}
+	grant := fmt.Sprintf("GRANT EXECUTE, ALTER ROUTINE ON %s %s.%s TO %s",
+		p.Object, lex.QuoteName(p.Name.Name.Database), lex.QuoteName(p.Name.Name.Table), shadowSQL(r.Name))
 	return r.directory.locks.Change(ctx, func(change *mdl.Change) error {
 		accounts.Touch(change.Change)
-		_, err := r.directory.askHome(ctx, fmt.Sprintf("GRANT EXECUTE, ALTER ROUTINE ON %s %s.%s TO %s",
-			s.Name(next-1), lex.QuoteName(name.Database), lex.QuoteName(name.Table), shadowOf(r.Name)))
+		_, err := r.directory.query(ctx, shards.PrivilegeChecker, grant)
 		return err
 	})
 }

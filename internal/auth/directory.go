@@ -1,25 +1,21 @@
 // Package auth decides what an account may do, and carries out the statements about accounts.
 //
-// Shoal's pools use one service account. Every other account has a shadow on the home node: a MySQL
-// user with its privileges. A query or write is allowed if the shadow can prepare it. What cannot be
-// prepared is checked against the shadow's privileges by the rules in needs.go, and what depends on
-// privileges while it runs is run as the shadow.
+// Shoal's pools use one service account. Every other account has a shadow: a MySQL user with the account's privileges,
+// on the node that serves as the privilege checker. A query or write is allowed if the shadow can prepare it. Schema
+// statements cannot be prepared, so the rules in schema_rules.go check them against the shadow's privileges. A
+// statement that checks privileges while it runs is run as the shadow.
 package auth
 
 import (
-	"cmp"
 	"context"
-	"regexp"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
-	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
@@ -27,25 +23,26 @@ import (
 
 // Directory hands out the rights of accounts. It is safe for concurrent use.
 type Directory struct {
-	catalog  *catalog.Catalog
-	accounts *accounts.Store
+	catalog  interface{ Snapshot() *schema.Snapshot }
+	accounts interface{ Current() *accounts.Set }
 	locks    *mdl.Manager
 	cluster  *shards.Cluster
 
+	// mu serializes the filling and replacing of current. Readers do not take it.
 	mu      sync.Mutex
-	current atomic.Pointer[edition]
+	current atomic.Pointer[rightsCache]
 }
 
-// edition is the rights that were looked up under one version of the accounts.
-type edition struct {
+// rightsCache holds the rights that were looked up under one version of the accounts.
+type rightsCache struct {
 	accounts *accounts.Set
 	rights   sync.Map // accounts.Name → *Rights
 }
 
-// NewDirectory returns a directory that asks the cluster's home node.
+// NewDirectory returns a directory that keeps its shadows on the cluster's privilege checker.
 func NewDirectory(s *services.Services, cluster *shards.Cluster) *Directory {
 	d := &Directory{catalog: s.Catalog, accounts: s.Accounts, locks: s.Locks, cluster: cluster}
-	d.current.Store(&edition{})
+	d.current.Store(&rightsCache{})
 	return d
 }
 
@@ -54,89 +51,58 @@ const shadowConnections = 8
 
 // Rights returns what an account may do now. One that has been dropped may do nothing.
 func (d *Directory) Rights(name accounts.Name) (*Rights, error) {
-	if e := d.current.Load(); e.accounts == d.accounts.Current() {
-		if rights, ok := e.rights.Load(name); ok {
+	if cache := d.current.Load(); cache.accounts == d.accounts.Current() {
+		if rights, ok := cache.rights.Load(name); ok {
 			return rights.(*Rights), nil
 		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	e := d.current.Load()
-	if latest := d.accounts.Current(); e.accounts != latest {
-		// A MySQL connection keeps the privileges that it logged in with.
-		for _, rights := range e.rights.Range {
+	cache := d.current.Load()
+	if latest := d.accounts.Current(); cache.accounts != latest {
+		// A MySQL connection keeps the privileges that it logged in with, so the old connections must go.
+		for _, rights := range cache.rights.Range {
 			if shadow := rights.(*Rights).Shadow; shadow != nil {
 				shadow.Retire()
 			}
 		}
-		e = &edition{accounts: latest}
-		d.current.Store(e)
+		cache = &rightsCache{accounts: latest}
+		d.current.Store(cache)
 	}
-	if rights, ok := e.rights.Load(name); ok {
+	if rights, ok := cache.rights.Load(name); ok {
 		return rights.(*Rights), nil
 	}
-	account := e.accounts.Named(name)
+	account := cache.accounts.Named(name)
 	if account == nil {
-		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user %s: the account no longer exists",
-			name)
+		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR,
+			"Access denied for user %s: the account no longer exists", name)
 	}
 	rights := &Rights{Account: account, directory: d}
 	if !account.IsAdministrator() {
 		rights.Shadow = d.cluster.AsUser(account.Shadow(), account.ShadowPassword, shadowConnections)
 	}
-	e.rights.Store(name, rights)
+	cache.rights.Store(name, rights)
 	return rights, nil
 }
 
-var shadowMention = regexp.MustCompile(
-	"(['`]?)(shoal_[0-9a-f]{24})['`]?(@['`]?([0-9A-Za-z%.:_-]*)['`]?| on host '%'|' on host '%')?")
-
-// Unshadow returns a node's message or output with the names of accounts in place of their shadows'.
-// Where MySQL names the host that a client came from, it becomes clientHost.
-func (d *Directory) Unshadow(text, clientHost string, others ...accounts.Name) string {
-	if !strings.Contains(text, "shoal_") {
-		return text
-	}
-	names := slices.Clone(others)
-	for _, account := range d.accounts.Current().All() {
-		names = append(names, account.Name)
-	}
-	return shadowMention.ReplaceAllStringFunc(text, func(mention string) string {
-		parts := shadowMention.FindStringSubmatch(mention)
-		at := slices.IndexFunc(names, func(name accounts.Name) bool { return name.Shadow() == parts[2] })
-		if at < 0 {
-			return mention
-		}
-		name, mark := names[at], parts[1]
-		quote := func(s string) string {
-			if mark == "`" {
-				s = strings.ReplaceAll(s, mark, mark+mark)
-			}
-			return mark + s + mark
-		}
-		switch {
-		case parts[3] == "":
-			return quote(name.User)
-		case parts[3][0] != '@':
-			return quote(name.User) + " on host " + quote(name.Host)
-		case parts[4] != "%":
-			name.Host = cmp.Or(clientHost, name.Host)
-		}
-		return quote(name.User) + "@" + quote(name.Host)
-	})
-}
-
-// ask runs a statement on a node as the service account.
-func (d *Directory) ask(ctx context.Context, node shards.Target, sql string) ([]shards.Row, error) {
+// query runs a statement as the service account.
+func (d *Directory) query(ctx context.Context, target shards.Target, sql string) ([]shards.Row, error) {
 	conns := d.cluster.NewConns()
 	defer conns.Finish()
-	result, err := conns.Fetch(ctx, node, sql)
+	result, err := conns.Fetch(ctx, target, sql)
 	if err != nil {
 		return nil, err
 	}
 	return result.Rows, nil
 }
 
-func (d *Directory) askHome(ctx context.Context, sql string) ([]shards.Row, error) {
-	return d.ask(ctx, shards.PrivilegeChecker, sql)
+// otherNodes returns every node but the privilege checker.
+func (d *Directory) otherNodes() []shards.Target {
+	var nodes []shards.Target
+	for node := range d.cluster.Size() {
+		if node != shards.PrivilegeChecker.Node() {
+			nodes = append(nodes, shards.On(node))
+		}
+	}
+	return nodes
 }

@@ -13,16 +13,25 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Rights is what one account may do, until accounts or privileges change.
 type Rights struct {
 	*accounts.Account
-	// Shadow reaches the home node as the account. It is nil for the administrator.
+	// Shadow reaches the privilege checker as the account. It is nil for the administrator.
 	Shadow *shards.Cluster
 
 	directory *Directory
 	grants    atomic.Pointer[[]grant]
+}
+
+// resolve returns the name of an account in one of this account's statements.
+func (r *Rights) resolve(account syntax.Account) accounts.Name {
+	if account.Current {
+		return r.Name
+	}
+	return accounts.Name{User: account.User, Host: account.Host}
 }
 
 // grant is one privilege. Its database is empty if it is global, and a pattern if its table is empty.
@@ -35,17 +44,18 @@ func (r *Rights) readGrants(ctx context.Context) ([]grant, error) {
 	if grants := r.grants.Load(); grants != nil {
 		return *grants, nil
 	}
-	rows, err := r.directory.askHome(ctx, fmt.Sprintf(`SELECT p, CAST(d AS BINARY), CAST(t AS BINARY) FROM (
+	sql := fmt.Sprintf(`SELECT p, CAST(d AS BINARY), CAST(t AS BINARY) FROM (
 		SELECT grantee, privilege_type p, '' d, '' t FROM information_schema.user_privileges
 		UNION ALL SELECT grantee, privilege_type, table_schema, '' FROM information_schema.schema_privileges
 		UNION ALL SELECT grantee, privilege_type, table_schema, table_name FROM information_schema.table_privileges) g
-		WHERE grantee = '''%s''@''%%'''`, r.Name.Shadow()))
+		WHERE grantee = '''%s''@''%%'''`, r.Name.Shadow())
+	rows, err := r.directory.query(ctx, shards.PrivilegeChecker, sql)
 	if err != nil {
 		return nil, err
 	}
 	grants := make([]grant, len(rows))
 	for i, row := range rows {
-		grants[i] = grant{string(row[0]), schema.Name{Database: string(row[1]), Table: string(row[2])}}
+		grants[i] = grant{row.Text(0), schema.Name{Database: row.Text(1), Table: row.Text(2)}}
 	}
 	r.grants.Store(&grants)
 	return grants, nil
@@ -58,20 +68,33 @@ func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (boo
 		return true, nil
 	}
 	grants, err := r.readGrants(ctx)
-	on = r.directory.catalog.Snapshot().Fold(on)
-	// Of the patterns that match a database, only the most specific counts.
-	pattern := ""
+	if err != nil {
+		return false, err
+	}
+	return allows(grants, privilege, r.directory.catalog.Snapshot().Fold(on)), nil
+}
+
+func allows(grants []grant, privilege string, on schema.Name) bool {
+	database := schema.Name{Database: bestPattern(grants, on.Database)}
+	return slices.ContainsFunc(grants, func(g grant) bool {
+		covers := g.on.Database == "" || g.on == database || g.on.Table != "" && g.on == on
+		return covers && g.privilege == privilege
+	})
+}
+
+// bestPattern returns the most specific pattern that matches a database, or "". As in MySQL, the privileges of
+// the other matching patterns do not count.
+func bestPattern(grants []grant, database string) (best string) {
 	for _, g := range grants {
-		if g.on.Database != "" && g.on.Table == "" && on.Database != "" && accounts.MatchesPattern(g.on.Database,
-			on.Database) &&
-			(pattern == "" || accounts.Specificity(g.on.Database) > accounts.Specificity(pattern)) {
-			pattern = g.on.Database
+		pattern := g.on.Database
+		if database == "" || pattern == "" || g.on.Table != "" || !accounts.MatchesPattern(pattern, database) {
+			continue
+		}
+		if best == "" || accounts.Specificity(pattern) > accounts.Specificity(best) {
+			best = pattern
 		}
 	}
-	return slices.ContainsFunc(grants, func(g grant) bool {
-		return g.privilege == privilege && (g.on.Database == "" || g.on == schema.Name{Database: pattern} ||
-			g.on.Table != "" && g.on == on)
-	}), err
+	return best
 }
 
 // HasAny reports whether the account has one of some global privileges.
@@ -112,15 +135,15 @@ func (r *Rights) require(ctx context.Context, on schema.Name, privileges ...stri
 }
 
 func (r *Rights) deniedDatabase(database string) error {
-	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'",
-		r.Name, database)
+	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'", r.Name, database)
 }
 
 // CheckDatabase keeps all but those with SUPER from Shoal's catalog, whatever global privileges they have.
 func (r *Rights) CheckDatabase(ctx context.Context, database string) error {
 	if !strings.EqualFold(database, schema.CatalogDatabase) {
 		return nil
-	} else if super, err := r.HasAny(ctx, "SUPER"); super || err != nil {
+	}
+	if super, err := r.HasAny(ctx, "SUPER"); super || err != nil {
 		return err
 	}
 	return r.deniedDatabase(database)

@@ -15,7 +15,7 @@ type Name struct{ User, Host string }
 
 func (n Name) String() string { return "'" + n.User + "'@'" + n.Host + "'" }
 
-// Shadow returns the name of the MySQL user that has the account's privileges on the home node.
+// Shadow returns the name of the MySQL user that has the account's privileges on the privilege checker.
 func (n Name) Shadow() string {
 	sum := sha256.Sum256([]byte(n.User + "\x00" + n.Host))
 	return fmt.Sprintf("shoal_%x", sum[:12])

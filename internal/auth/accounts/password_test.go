@@ -18,7 +18,7 @@ func TestPasswords(t *testing.T) {
 }
 
 func TestAStoredPasswordHashStaysValid(t *testing.T) {
-	assert.True(t,
-		VerifyPassword(
-			[]byte("pbkdf2-sha256 1000 000102030405060708090a0b0c0d0e0f 4efb2bbb6d2eb58ea8deaed54417ae2fd87fd50a8a8568709363da60d4560606"), "secret"))
+	const stored = "pbkdf2-sha256 1000 000102030405060708090a0b0c0d0e0f " +
+		"4efb2bbb6d2eb58ea8deaed54417ae2fd87fd50a8a8568709363da60d4560606"
+	assert.True(t, VerifyPassword([]byte(stored), "secret"))
 }

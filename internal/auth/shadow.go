@@ -1,0 +1,54 @@
+package auth
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
+)
+
+// shadowSQL returns the full name of an account's shadow.
+func shadowSQL(name accounts.Name) string { return "'" + name.Shadow() + "'@'%'" }
+
+// shadowMention matches a shadow in a message. Its groups are the quote mark, the user, all that follows the user,
+// and the host after an @.
+var shadowMention = regexp.MustCompile(
+	"(['`]?)(shoal_[0-9a-f]{24})['`]?(@['`]?([0-9A-Za-z%.:_-]*)['`]?| on host '%'|' on host '%')?")
+
+// Unshadow returns a node's message or output with the names of accounts in place of their shadows'.
+// Where MySQL names the host that a client came from, it becomes clientHost.
+func (d *Directory) Unshadow(text, clientHost string, others ...accounts.Name) string {
+	if !strings.Contains(text, "shoal_") {
+		return text
+	}
+	names := slices.Clone(others)
+	for _, account := range d.accounts.Current().All() {
+		names = append(names, account.Name)
+	}
+	return shadowMention.ReplaceAllStringFunc(text, func(mention string) string {
+		parts := shadowMention.FindStringSubmatch(mention)
+		mark, user, suffix, host := parts[1], parts[2], parts[3], parts[4]
+		at := slices.IndexFunc(names, func(name accounts.Name) bool { return name.Shadow() == user })
+		if at < 0 {
+			return mention
+		}
+		name := names[at]
+		quote := func(s string) string {
+			if mark == "`" {
+				s = strings.ReplaceAll(s, mark, mark+mark)
+			}
+			return mark + s + mark
+		}
+		switch {
+		case suffix == "":
+			return quote(name.User)
+		case suffix[0] != '@':
+			return quote(name.User) + " on host " + quote(name.Host)
+		case host != "%":
+			name.Host = cmp.Or(clientHost, name.Host)
+		}
+		return quote(name.User) + "@" + quote(name.Host)
+	})
+}

@@ -1,0 +1,157 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+func errOperationFailed(verb string, name accounts.Name) error {
+	return sqlerr.New(mysql.ER_CANNOT_USER, "Operation %s USER failed for %s", verb, name)
+}
+
+func applyOptions(account *accounts.Account, options syntax.UserOptions) {
+	if options.Locked != nil {
+		account.Locked = *options.Locked
+	}
+	if options.RequiresTLS != nil {
+		account.RequiresTLS = *options.RequiresTLS
+	}
+}
+
+// saveAfterShadows changes the catalog even if the client has gone, because the shadows have changed already.
+func (c *accountChange) saveAfterShadows(deleted []accounts.Name, stored ...*accounts.Account) error {
+	return accounts.Save(context.WithoutCancel(c.ctx), c.change.Change, deleted, stored)
+}
+
+func (c *accountChange) createUsers(s *syntax.DefineUsers) error {
+	var shadows []string
+	var created []*accounts.Account
+	for _, user := range s.Users {
+		name := c.rights.resolve(user.Account)
+		existing, err := c.find(name)
+		switch {
+		case err != nil:
+			return err
+		case isAdministrator(existing) && s.IfNotExists.Empty():
+			return errOperationFailed("CREATE", name)
+		case isAdministrator(existing):
+			continue
+		}
+		// The suffix satisfies a node whose password policy asks for every class of character.
+		account := &accounts.Account{Name: name, ShadowPassword: rand.Text() + "a1!"}
+		shadows = append(shadows, fmt.Sprintf("%s IDENTIFIED BY '%s'", shadowSQL(name), account.ShadowPassword))
+		repeated := slices.ContainsFunc(created, func(a *accounts.Account) bool { return a.Name == name })
+		if existing == nil && !repeated {
+			account.SetPassword(*cmp.Or(user.Password, new("")))
+			applyOptions(account, s.Options)
+			created = append(created, account)
+		}
+	}
+	if len(shadows) == 0 {
+		return nil
+	}
+	if err := c.runAsClient(headerSQL(s) + " " + strings.Join(shadows, ", ") + " PASSWORD EXPIRE NEVER"); err != nil {
+		return err
+	}
+	return c.saveAfterShadows(nil, created...)
+}
+
+func (c *accountChange) alterUsers(header string, users []syntax.User, options syntax.UserOptions) error {
+	var shadows []string
+	var altered []*accounts.Account
+	for _, user := range users {
+		name := c.rights.resolve(user.Account)
+		account, err := c.find(name)
+		if err != nil {
+			return err
+		}
+		onlyOwnPassword := name == c.rights.Name && options == syntax.UserOptions{}
+		if !onlyOwnPassword && !isAdministrator(account) {
+			shadows = append(shadows, shadowSQL(name))
+		}
+		if account == nil {
+			continue
+		}
+		changed := *account
+		applyOptions(&changed, options)
+		if user.Password != nil {
+			changed.SetPassword(*user.Password)
+		}
+		altered = append(altered, &changed)
+	}
+	// Unlocking a shadow changes nothing, but makes MySQL check the privileges for ALTER USER.
+	if len(shadows) > 0 {
+		if err := c.runAsClient(header + " " + strings.Join(shadows, ", ") + " ACCOUNT UNLOCK"); err != nil {
+			return err
+		}
+	}
+	return accounts.Save(c.ctx, c.change.Change, nil, altered)
+}
+
+func (c *accountChange) setPassword(s *syntax.SetPassword) error {
+	if s.Err != nil {
+		return s.Err
+	}
+	err := c.alterUsers("ALTER USER", []syntax.User{s.User}, syntax.UserOptions{})
+	if sqlerr.Is(err, mysql.ER_CANNOT_USER) {
+		return sqlerr.New(mysql.ER_PASSWORD_NO_MATCH, "Can't find any matching row in the user table")
+	}
+	return err
+}
+
+func (c *accountChange) dropUsers(s *syntax.DropUsers) error {
+	if s.Err != nil {
+		return s.Err
+	}
+	shadows, _, err := c.shadowList(s.Accounts)
+	if err != nil {
+		return err
+	}
+	if shadows != "" {
+		if err := c.runAsClient(headerSQL(s) + " " + shadows); err != nil {
+			return err
+		}
+		for _, node := range c.rights.directory.otherNodes() {
+			// A failure is harmless, since nobody can log in as a definer on these nodes.
+			_, _ = c.rights.directory.query(c.ctx, node, "DROP USER IF EXISTS "+shadows)
+		}
+	}
+	return c.saveAfterShadows(c.named)
+}
+
+func (c *accountChange) renameUser(s *syntax.RenameUser) error {
+	if s.Err != nil {
+		return s.Err
+	}
+	from, to := c.rights.resolve(s.Old), c.rights.resolve(s.New)
+	account, err := c.find(from)
+	if err != nil {
+		return err
+	}
+	taken, err := c.find(to)
+	if err != nil {
+		return err
+	}
+	if taken != nil {
+		return cmp.Or(c.rights.RequireAny(c.ctx, "CREATE USER"), errOperationFailed("RENAME", from))
+	}
+	if !isAdministrator(account) {
+		// This fails if the account does not exist, since it then has no shadow.
+		if err := c.runAsClient("RENAME USER " + shadowSQL(from) + " TO " + shadowSQL(to)); err != nil {
+			return err
+		}
+	}
+	renamed := *account
+	renamed.Name = to
+	return c.saveAfterShadows([]accounts.Name{from}, &renamed)
+}
