@@ -16,7 +16,8 @@ const (
 	commonValues   = 32
 )
 
-// describe estimates the statistics of a column from its field in a sample of so many rows.
+// describe estimates the statistics of a column from one field of a sample. The whole table has the given number of
+// rows.
 func describe(column *schema.Column, sample []shards.Row, field int, rows int64) (s schema.ColumnStats) {
 	counts, values := map[uint64]int{}, 0
 	var positions []float64
@@ -40,7 +41,8 @@ func describe(column *schema.Column, sample []shards.Row, field int, rows int64)
 		return s
 	}
 	share := min(float64(len(sample))/float64(max(rows, 1)), 1)
-	s.Nulls, s.Distinct = int64(float64(len(sample)-values)/share), distinctOf(counts, values, share)
+	s.Nulls = int64(float64(len(sample)-values) / share)
+	s.Distinct = distinctOf(counts, values, share)
 	s.Common = mostCommon(counts, values)
 	slices.Sort(positions)
 	if len(positions) > 0 {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -27,9 +26,9 @@ type activity struct{ rows, writes float64 }
 // mark is a table's activity when it was measured.
 type mark struct {
 	activity
-	// counted is the row count that was stored then. Another says that someone else has measured since.
+	// counted is the row count that was stored then. If the stored count differs now, another proxy has measured since.
 	counted int64
-	// at and took keep the time spent on a busy table to a small share.
+	// at and took say when it was measured and for how long, to limit the time spent on a busy table.
 	at   time.Time
 	took time.Duration
 }
@@ -39,8 +38,8 @@ var refreshSettings = shards.ServiceSettings.WithVariables(map[string]string{
 	"lock_wait_timeout": "1", "information_schema_stats_expiry": "0",
 })
 
-// Refresh returns new versions of some tables, by the old. It stops once it has spent a few seconds. A
-// table that fails does not keep it from the others.
+// Refresh returns a map from some tables to their measured copies. It stops once it has spent a few seconds. If one
+// table fails, it goes on with the others.
 func (r *Refresher) Refresh(ctx context.Context, snapshot *schema.Snapshot) (map[*schema.Table]*schema.Table, error) {
 	const enough = 3 * time.Second
 	conns := r.Cluster.NewConns()
@@ -50,7 +49,9 @@ func (r *Refresher) Refresh(ctx context.Context, snapshot *schema.Snapshot) (map
 	if err != nil {
 		return nil, err
 	}
-	start, fresh, marks := time.Now(), map[*schema.Table]*schema.Table{}, map[schema.Name]mark{}
+	start := time.Now()
+	fresh := map[*schema.Table]*schema.Table{}
+	marks := map[schema.Name]mark{}
 	for name, current := range now {
 		table := snapshot.Tables[name]
 		last, known := r.marks[name]
@@ -64,7 +65,9 @@ func (r *Refresher) Refresh(ctx context.Context, snapshot *schema.Snapshot) (map
 			if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 			} else {
-				fresh[table], last.activity, last.counted = measured, current, measured.Rows
+				fresh[table] = measured
+				last.activity = current
+				last.counted = measured.Rows
 			}
 		}
 		marks[name] = last
@@ -93,31 +96,33 @@ func (m mark) isOutdated(current activity) bool {
 // survey adds up each base table's activity over the nodes that have one copy of it.
 func survey(ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot) (map[schema.Name]activity, error) {
 	const ofUsers = " NOT IN ('mysql', 'sys', 'performance_schema', 'information_schema', 'shoal')"
+	const sizesSQL = "SELECT table_schema, table_name, table_rows, 0 " +
+		"FROM information_schema.tables WHERE table_schema" + ofUsers
+	const writesSQL = "SELECT object_schema, object_name, 0, count_write " +
+		"FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema" + ofUsers
 	all := map[schema.Name]activity{}
 	for node := range snapshot.Nodes {
-		sizes, err := conns.Fetch(ctx, shards.On(node),
-			"SELECT table_schema, table_name, table_rows, 0 FROM information_schema.tables WHERE table_schema"+ofUsers)
+		sizes, err := conns.Fetch(ctx, shards.On(node), sizesSQL)
 		if err != nil {
 			return nil, err
 		}
 		rows := sizes.Rows
 		// Without the performance schema, only a change in size is noticed.
-		if writes, err := conns.Fetch(ctx, shards.On(node), "SELECT object_schema, object_name, 0, count_write "+
-			"FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema"+ofUsers); err == nil {
+		if writes, err := conns.Fetch(ctx, shards.On(node), writesSQL); err == nil {
 			rows = append(rows, writes.Rows...)
 		}
 		for _, row := range rows {
-			name := snapshot.Fold(schema.Name{Database: string(row[0]), Table: string(row[1])})
+			var name schema.Name
+			var part activity
+			if err := row.Scan(&name.Database, &name.Table, &part.rows, &part.writes); err != nil {
+				return nil, err
+			}
+			name = snapshot.Fold(name)
 			table := snapshot.Tables[name]
 			if table != nil && table.View == "" && !table.Closed && node < nodesOf(snapshot, table) {
-				all[name] = activity{all[name].rows + number(row[2]), all[name].writes + number(row[3])}
+				all[name] = activity{all[name].rows + part.rows, all[name].writes + part.writes}
 			}
 		}
 	}
 	return all, nil
-}
-
-func number(text []byte) float64 {
-	n, _ := strconv.ParseFloat(string(text), 64) // NULL is as good as 0
-	return n
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -17,17 +16,17 @@ import (
 )
 
 const (
-	// A sample has about so many rows, or fewer if they would have more fields than this.
+	// A sample has about sampleRows rows, or fewer if they would have more than sampleFields fields.
 	sampleRows   = 30_000
 	sampleFields = 400_000
-	// sampledChars is as much of a string as is looked at.
+	// sampledChars is the length of the prefix of a string that is sampled.
 	sampledChars = 128
 	// scannedRows is about the most that a node reads for a sample.
 	scannedRows = 250_000.0
 )
 
-// Sample returns a copy of a base table, which is thought to have so many rows, with statistics from a
-// random sample. conns must use [shards.ServiceSettings].
+// Sample returns a copy of a base table with statistics from a random sample. expected is an estimate of its rows.
+// conns must use [shards.ServiceSettings].
 func Sample(
 	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, expected int64,
 ) (*schema.Table, error) {
@@ -48,7 +47,8 @@ func Sample(
 	}
 	sample := slices.Concat(parts...)
 	measured := *table
-	measured.Columns, measured.Rows = slices.Clone(table.Columns), int64(float64(len(sample))/s.kept)
+	measured.Columns = slices.Clone(table.Columns)
+	measured.Rows = int64(float64(len(sample)) / s.kept)
 	if s.scanned < 1 || slices.ContainsFunc(parts, func(part []shards.Row) bool { return len(part) == s.most }) {
 		measured.Rows = max(expected, int64(len(sample)))
 	}
@@ -77,27 +77,28 @@ func (s sampler) fetch(ctx context.Context, node int, from string) ([]shards.Row
 	}
 	rows := "SELECT " + strings.Join(fields, ", ") + " FROM " + from
 	if s.scanned < 1 {
-		stretches, err := s.stretches(ctx, node)
+		keyRanges, err := s.keyRanges(ctx, node)
 		if err != nil {
 			return nil, err
-		} else if stretches != "" {
-			rows += " AND (" + stretches + ")"
 		}
-		// The limit also holds if the keys crowd into one stretch.
+		if keyRanges != "" {
+			rows += " AND (" + keyRanges + ")"
+		}
+		// The limit bounds the scan even if most keys lie in one range.
 		rows = fmt.Sprintf("SELECT * FROM (%s LIMIT %.0f) scanned WHERE TRUE", rows, 1.5*scannedRows)
 	}
 	// The seed makes the same rows give the same plans.
-	reply, err := s.conns.Fetch(ctx, shards.On(node), fmt.Sprintf("%s AND RAND(%d) < %g LIMIT %d", rows, node,
-		s.kept, s.most))
+	sql := fmt.Sprintf("%s AND RAND(%d) < %g LIMIT %d", rows, node, s.kept, s.most)
+	reply, err := s.conns.Fetch(ctx, shards.On(node), sql)
 	if err != nil {
 		return nil, err
 	}
 	return reply.Rows, nil
 }
 
-// stretches returns a condition for ranges from all over an integer primary key. With any other key it
+// keyRanges returns a condition for ranges from all over an integer primary key. With any other key it
 // returns none, and a node reads its first rows.
-func (s sampler) stretches(ctx context.Context, node int) (string, error) {
+func (s sampler) keyRanges(ctx context.Context, node int) (string, error) {
 	const count = 256
 	if len(s.table.Indexes) == 0 || s.table.Indexes[0].Name != "PRIMARY" {
 		return "", nil
@@ -107,14 +108,18 @@ func (s sampler) stretches(ctx context.Context, node int) (string, error) {
 		return "", nil
 	}
 	name := lex.QuoteName(key.Name)
-	reply, err := s.conns.Fetch(ctx, shards.On(node), fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s.%s", name,
-		lex.QuoteName(s.table.Database), lex.QuoteName(s.table.Table)))
+	table := lex.QuoteName(s.table.Database) + "." + lex.QuoteName(s.table.Table)
+	reply, err := s.conns.Fetch(ctx, shards.On(node), fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", name, table))
 	if err != nil {
 		return "", err
 	}
-	low, _ := strconv.ParseFloat(string(reply.Rows[0][0]), 64) // 0 for an empty table
-	high, _ := strconv.ParseFloat(string(reply.Rows[0][1]), 64)
-	step, places, ranges := (high-low)/count, rand.New(rand.NewPCG(uint64(node), 0)), make([]string, count)
+	var low, high float64 // 0 for an empty table
+	if err := reply.Rows[0].Scan(&low, &high); err != nil {
+		return "", err
+	}
+	step := (high - low) / count
+	places := rand.New(rand.NewPCG(uint64(node), 0))
+	ranges := make([]string, count)
 	for i := range ranges {
 		start := low + step*(float64(i)+places.Float64()*(1-s.scanned))
 		ranges[i] = fmt.Sprintf("%s BETWEEN %.0f AND %.0f", name, start, start+step*s.scanned)

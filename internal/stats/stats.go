@@ -10,9 +10,7 @@ package stats
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -40,10 +38,11 @@ func Measure(
 					return err
 				}
 				merging.Lock()
-				for _, row := range reply.Rows {
-					summaries[i].add(column.Type, row)
-				}
+				err = summaries[i].add(column.Type, reply.Rows)
 				merging.Unlock()
+				if err != nil {
+					return err
+				}
 			}
 			return nil
 		})
@@ -68,7 +67,7 @@ func Measure(
 	return measured, nil
 }
 
-// nodesOf returns the number of nodes, from the first on, that have one copy of the table between them.
+// nodesOf returns how many nodes, from the first on, together hold exactly one copy of the table.
 func nodesOf(snapshot *schema.Snapshot, table *schema.Table) int {
 	if table.Placement == schema.Sharded {
 		return len(snapshot.Nodes)
@@ -121,23 +120,35 @@ type summary struct {
 	stats  schema.ColumnStats
 }
 
-func (s *summary) add(t types.Type, row [][]byte) {
-	count, _ := strconv.ParseInt(string(row[1]), 10, 64)
-	hash, err := strconv.ParseUint(string(row[0]), 10, 32)
-	if err != nil {
-		s.stats.Nulls += count
-		return
-	}
-	s.values += count
-	s.sketch.add(uint32(hash))
-	for _, extreme := range row[2:] {
-		at, ok := position(t, extreme)
-		if ok && s.ranged {
-			s.stats.Min, s.stats.Max = math.Min(s.stats.Min, at), math.Max(s.stats.Max, at)
-		} else if ok {
-			s.stats.Min, s.stats.Max, s.ranged = at, at, true
+func (s *summary) add(t types.Type, rows []shards.Row) error {
+	for _, row := range rows {
+		var hash uint64
+		var count int64
+		if err := row.Scan(&hash, &count); err != nil {
+			return err
+		}
+		if row[0] == nil {
+			s.stats.Nulls += count
+			continue
+		}
+		s.values += count
+		s.sketch.add(uint32(hash))
+		for _, extreme := range row[2:] {
+			if at, ok := position(t, extreme); ok {
+				s.include(at)
+			}
 		}
 	}
+	return nil
+}
+
+// include widens the range to a position.
+func (s *summary) include(at float64) {
+	if !s.ranged {
+		s.stats.Min, s.stats.Max, s.ranged = at, at, true
+	}
+	s.stats.Min = min(s.stats.Min, at)
+	s.stats.Max = max(s.stats.Max, at)
 }
 
 func position(t types.Type, text []byte) (float64, bool) {
