@@ -47,7 +47,8 @@ func (x Explainer) node(n *Node) []string {
 	var shown []*rel.Subquery
 	for _, s := range rel.Subqueries(exprs...) {
 		if !slices.Contains(shown, s) {
-			shown, details = append(shown, s), append(details, x.subplan(s.Label(), x.Plan.Subplans[s])...)
+			shown = append(shown, s)
+			details = append(details, x.subplan(s.Label(), x.Plan.Subplans[s])...)
 		}
 	}
 	for _, input := range n.Inputs {
@@ -68,8 +69,8 @@ func (x Explainer) repeats(exprs []rel.Expr) []string {
 	var lines []string
 	for _, e := range exprs {
 		if call, ok := e.(*rel.Call); ok && call.Fn.Repeats && x.Actual != nil {
-			lines = append(lines, fmt.Sprintf("repeated: %s  (%s)", rel.Format(call.Args[len(call.Args)-1]),
-				x.Actual(call)))
+			repeated := rel.Format(call.Args[len(call.Args)-1])
+			lines = append(lines, fmt.Sprintf("repeated: %s  (%s)", repeated, x.Actual(call)))
 		}
 		lines = append(lines, x.repeats(rel.Operands(e))...)
 	}

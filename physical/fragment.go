@@ -16,7 +16,7 @@ type Fragment struct {
 	rel.Query
 	// Lookup, if set, limits the rows to those with one of a run's keys in this column.
 	Lookup *rel.Column
-	// Inspected has the columns whose documents Shoal will do more with than pass them on.
+	// Inspected has the JSON columns that Shoal computes with, rather than only passing them on.
 	Inspected rel.ColSet
 }
 
@@ -53,7 +53,7 @@ type printer struct {
 type block struct {
 	from          SQL
 	where, having []SQL
-	// cols has the SQL of every column in reach.
+	// cols has the SQL of every column in scope.
 	cols  map[*rel.Column]SQL
 	local rel.ColSet
 	// computed has the columns that are expressions.
@@ -104,7 +104,8 @@ func (p *printer) block(n rel.Node) *block {
 				b.beyondHaving = b.beyondHaving.With(n.Defs[i].Col)
 			}
 		}
-		b.local, b.computed = b.local.Union(n.Defined()), b.computed.Union(n.Defined())
+		b.local = b.local.Union(n.Defined())
+		b.computed = b.computed.Union(n.Defined())
 	case *rel.Aggregate:
 		b = p.aggregate(b, n)
 	case *rel.Limit:
@@ -151,11 +152,12 @@ func (p *printer) join(j *rel.Join) *block {
 			// Without a LIMIT, MySQL would merge the block and assume that a constant is never NULL.
 			right.limit = " LIMIT 18446744073709551615"
 		}
-		right = p.wrap(right) // or an unmatched row would compute them from NULLs
+		right = p.wrap(right) // otherwise an unmatched row would compute the expressions from NULLs
 	}
 	maps.Copy(b.cols, right.cols)
 	maps.Copy(b.sortedAs, right.sortedAs)
-	b.local, b.computed = b.local.Union(right.local), b.computed.Union(right.computed)
+	b.local = b.local.Union(right.local)
+	b.computed = b.computed.Union(right.computed)
 	on := p.exprs(b, j.On)
 	if j.Kind == rel.Inner {
 		b.where = append(b.where, right.where...)
@@ -165,8 +167,8 @@ func (p *printer) join(j *rel.Join) *block {
 	if !j.Kind.KeepsRight() {
 		b.local = b.local.Minus(right.local)
 		right.where = on
-		b.where = append(b.where, concat(map[rel.JoinKind]string{rel.Anti: "NOT "}[j.Kind], "EXISTS (",
-			right.statement(nil, false), ")"))
+		exists := concat(onlyIf(j.Kind == rel.Anti, "NOT "), "EXISTS (", right.statement(nil, false), ")")
+		b.where = append(b.where, exists)
 		return b
 	}
 	if right.joined {
@@ -175,9 +177,9 @@ func (p *printer) join(j *rel.Join) *block {
 	if len(on) == 0 {
 		on = []SQL{text("TRUE")}
 	}
-	b.from = concat(b.from, map[rel.JoinKind]string{rel.Left: " LEFT"}[j.Kind], " JOIN ", right.from, " ON ",
-		joined(on, " AND "))
-	b.joined, b.locks = true, append(b.locks, right.locks...)
+	b.from = concat(b.from, onlyIf(j.Kind == rel.Left, " LEFT"), " JOIN ", right.from, " ON ", joined(on, " AND "))
+	b.joined = true
+	b.locks = append(b.locks, right.locks...)
 	return b
 }
 
@@ -190,7 +192,9 @@ func (p *printer) aggregate(b *block, a *rel.Aggregate) *block {
 	if sortsBySecondaryIndex(a) && b.table != "" {
 		b.hint = "/*+ NO_GROUP_INDEX(" + b.table + ") */ "
 	}
-	b.grouped, b.keys, b.groupBy = true, rel.SetOf(a.Keys...), p.exprs(b, rel.Exprs(a.Keys))
+	b.grouped = true
+	b.keys = rel.SetOf(a.Keys...)
+	b.groupBy = p.exprs(b, rel.Exprs(a.Keys))
 	b.beyondHaving = b.keys
 	clear(b.sortedAs)
 	calls := make([]SQL, len(a.Aggs))
@@ -283,16 +287,17 @@ func (b *block) statement(columns []*rel.Column, sent bool) SQL {
 		if !ok {
 			by = text(columnAlias(key.Col))
 		}
-		order = append(order, concat(by, map[bool]string{true: " DESC"}[key.Desc]))
+		order = append(order, concat(by, onlyIf(key.Desc, " DESC")))
 	}
 	sql := concat("SELECT "+b.hint, joined(list, ", "), " FROM ", b.from)
 	for _, clause := range []struct {
 		keyword, separator string
 		items              []SQL
 	}{
-		{" WHERE ", " AND ", b.where}, {" GROUP BY ", ", ", b.groupBy}, {" HAVING ", " AND ", b.having}, {
-			" ORDER BY ", ", ", order,
-		},
+		{" WHERE ", " AND ", b.where},
+		{" GROUP BY ", ", ", b.groupBy},
+		{" HAVING ", " AND ", b.having},
+		{" ORDER BY ", ", ", order},
 	} {
 		if len(clause.items) > 0 {
 			sql = concat(sql, clause.keyword, joined(clause.items, clause.separator))

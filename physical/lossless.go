@@ -6,7 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// lossless keeps a value from being rounded or respelled on its way out of a SELECT.
+// lossless returns a select item whose text keeps the value exactly.
 func lossless(sql SQL, t types.Type, sent bool) SQL {
 	const maxPrecision, maxScale = 65, 30
 	switch {
@@ -22,8 +22,8 @@ func lossless(sql SQL, t types.Type, sent bool) SQL {
 	return sql
 }
 
-// emptyUnlessPlain sends a document that does not equal its own text as the empty string, which no
-// document is. That is one with a date, time or binary string in it, which reads back as a string.
+// emptyUnlessPlain makes a node send the empty string for a document that differs from its own text, because it has a
+// date, a time or a binary string in it. No real document is empty.
 func emptyUnlessPlain(document SQL) SQL {
 	asText := concat("CAST(", document, " AS CHAR CHARACTER SET utf8mb4)")
 	return concat("IF(", document, " <> CAST(", asText, " AS JSON), '', ", asText, ")")

@@ -32,7 +32,8 @@ type NodeScan struct {
 func (s *NodeScan) Describe() string {
 	if len(s.Merge) > 0 {
 		return "NodeScan merged by " + s.Merge.String()
-	} else if s.Shipped != nil {
+	}
+	if s.Shipped != nil {
 		return "NodeScan shipping " + rel.List(s.Shipped.Cols)
 	}
 	return "NodeScan"
@@ -50,8 +51,8 @@ type Join struct {
 	Residual []rel.Expr
 	// NullAware makes a NULL in the only key match everything, as NOT IN needs.
 	NullAware bool
-	// Lookup, if set, makes the table anew for each chunk of the first input, from just the rows
-	// whose column of this name has one of the chunk's values of Keys[0].
+	// Lookup, if set, makes the join rebuild its table for each chunk of the first input. It then fetches only the rows
+	// in which this column has one of the chunk's values of Keys[0].
 	Lookup *rel.Column
 	// InOrder says that a lookup join must keep the order of its first input.
 	InOrder bool

@@ -1,8 +1,8 @@
 // Package physical describes how a statement runs: a tree of operators whose leaves are SQL for the
 // nodes.
 //
-// Everything here is data. A [Plan] is immutable and shared by all runs of a statement's shape;
-// what differs between runs goes into the holes of its [SQL]. Package vexec runs plans.
+// Everything here is data. A [Plan] is immutable and shared by all runs of statements with one fingerprint. What
+// differs between runs goes into the holes of its [SQL]. Package vexec runs plans.
 package physical
 
 import "github.com/shoal-sql/shoal/internal/rel"
@@ -40,8 +40,8 @@ type Subplan struct {
 	PerRow *Node
 	// Bundled says that PerRow's fragments can be known in advance, and sent for many rows together.
 	Bundled bool
-	// Batched, if set, answers for many. It reads the feed of Ordinal, which has that column and then
-	// the outer ones, and gives the ordinal beside each result row.
+	// Batched, if set, answers for many outer rows at once. Its input is a feed with the column Ordinal and then the
+	// outer columns, and each of its result rows has the ordinal of its outer row.
 	Batched *Node
 	Ordinal *rel.Column
 	// BatchFrom is the number of outer rows from which Batched is the cheaper.

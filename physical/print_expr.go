@@ -28,10 +28,12 @@ func (p exprPrinter) print(dst SQL, e rel.Expr) SQL {
 		return append(dst, Piece{Text: string(appendLiteral(nil, c.Value, p.connection))})
 	}
 	call := e.(*rel.Call) //nolint:forcetypeassert // leaf takes every other kind of expression
-	if rows := asRowList(call); rows != nil && p.operand && len(rows[0]) > 1 {
+	rows := asRowList(call)
+	if rows != nil && p.operand && len(rows[0]) > 1 {
 		// MySQL would think a negated list never true of a NULL, and drop an outer join's unmatched rows.
 		return p.rowList(append(dst, Piece{Text: "COALESCE"}), rows)
-	} else if rows != nil {
+	}
+	if rows != nil {
 		return p.rowList(dst, rows)
 	}
 	p.operand = p.operand || call.Fn.Name != "AND" && call.Fn.Name != "OR"
@@ -48,14 +50,16 @@ func (p exprPrinter) argument(dst SQL, call *rel.Call, i int) SQL {
 	arg := call.Args[i]
 	// An outer column reaches the node as a constant, which MySQL looks up in indexes that do not fit.
 	if p.comparesOuter(call) {
-		t, as, local := arg.Type(), call.Fn.ArgTypes[i], arg.Facts().Cols.Overlaps(*p.local)
+		t := arg.Type()
+		as := call.Fn.ArgTypes[i]
+		local := arg.Facts().Cols.Overlaps(*p.local)
 		switch {
 		case !local && !arg.Facts().Cols.Empty() && t.Kind.IsNumber() && !t.Kind.IsInteger():
-			// It rounds a constant expression, though not a literal, for an index on integers.
+			// MySQL rounds a constant expression, though not a literal, for an index on integers.
 			return append(dst, Piece{Value: asArgument(call, i)})
 		case local && t.Kind == types.String && as.Kind == types.String && as.Collation != t.Collation &&
 			as.Collation != types.Binary:
-			// It takes any index for a _bin collation, though that may not ignore trailing spaces.
+			// MySQL uses any index for a _bin collation, even one that treats trailing spaces differently.
 			dst = p.print(append(dst, Piece{Text: "(CONVERT("}), arg)
 			return append(dst,
 				Piece{Text: " USING " + as.Collation.Charset() + ") COLLATE " + as.Collation.Name() + ")"})
@@ -77,8 +81,8 @@ func (p exprPrinter) comparesOuter(call *rel.Call) bool {
 // comparisons are the operators that an index can serve.
 var comparisons = []string{"=", "<=>", "<", "<=", ">", ">=", "BETWEEN", "IN"}
 
-// asArgument converts a computed value beforehand if its literal would be converted differently:
-// no literal is an ENUM or a FLOAT, or has a column's hold on its collation.
+// asArgument converts a computed value beforehand if MySQL would convert its literal differently. No literal is an ENUM
+// or a FLOAT, or has the coercibility of a column.
 func asArgument(call *rel.Call, i int) rel.Expr {
 	arg := call.Args[i]
 	if _, isParam := arg.(*rel.Param); isParam || len(call.Fn.ArgTypes) == 0 {

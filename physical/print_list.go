@@ -7,8 +7,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// fewestListed is the number of alternatives from which a node is better off with a list, which it
-// searches by halves, than with an OR, which it tries term by term for every row.
+// fewestListed is the number of alternatives from which a list is faster than an OR. A node does a binary search of a
+// list, but tries every term of an OR for every row.
 const fewestListed = 8
 
 // asRowList reads (a = 1 AND b = 2) OR (a = 3 AND b = 4) OR ... as the rows (a, b), (1, 2), (3, 4) and
@@ -24,7 +24,8 @@ func asRowList(or *rel.Call) (rows [][]rel.Expr) {
 			if equality == nil || !listsAlike(equality.Args[0], equality.Args[1]) {
 				return nil
 			}
-			subjects, values = append(subjects, equality.Args[0]), append(values, equality.Args[1])
+			subjects = append(subjects, equality.Args[0])
+			values = append(values, equality.Args[1])
 		}
 		if rows == nil {
 			rows = [][]rel.Expr{subjects}
@@ -65,7 +66,8 @@ func (p exprPrinter) rowList(dst SQL, rows [][]rel.Expr) SQL {
 	for i, row := range rows {
 		before := [...]string{"((", ") IN ((", "), ("}[min(i, 2)]
 		for _, e := range row {
-			dst, before = p.print(append(dst, Piece{Text: before}), e), ", "
+			dst = p.print(append(dst, Piece{Text: before}), e)
+			before = ", "
 		}
 	}
 	return append(dst, Piece{Text: ")))"})

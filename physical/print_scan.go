@@ -23,9 +23,11 @@ func (p *printer) scan(s *rel.Scan) *block {
 		b.locks = []lock{{alias, s.Lock}}
 	}
 	ofRow := exprPrinter{connection: p.connection, leaf: func(e rel.Expr) SQL {
-		if c, ok := e.(*rel.Column); ok {
+		c, ok := e.(*rel.Column)
+		if ok {
 			return text(name(c.Ordinal))
-		} else if e.Facts().Cols.Empty() && rel.Computed(e, rel.ColSet{}) {
+		}
+		if e.Facts().Cols.Empty() && rel.Computed(e, rel.ColSet{}) {
 			return SQL{{Value: e}}
 		}
 		return nil

@@ -40,7 +40,8 @@ func NewRemote(call *rel.Call, connection types.Collation) *Remote {
 		}
 		at := slices.Index(r.Shipped, e)
 		if at < 0 {
-			at, r.Shipped = len(r.Shipped), append(r.Shipped, e)
+			at = len(r.Shipped)
+			r.Shipped = append(r.Shipped, e)
 		}
 		return text(shippedValue(at, e.Type()))
 	}}
@@ -133,7 +134,7 @@ func shippedValue(i int, t types.Type) string {
 }
 
 func shippedType(t types.Type) string {
-	zeroFill := map[bool]string{true: " ZEROFILL"}[t.Has(types.ZeroFill)]
+	zeroFill := onlyIf(t.Has(types.ZeroFill), " ZEROFILL")
 	switch t.Kind {
 	case types.Null, types.Int:
 		return "BIGINT"
@@ -153,15 +154,17 @@ func shippedType(t types.Type) string {
 			return fmt.Sprintf("%s(255,%d)", name, t.Scale)
 		}
 		return name
-	case types.Year, types.Date:
-		return map[types.Kind]string{types.Year: "YEAR", types.Date: "DATE"}[t.Kind]
+	case types.Year:
+		return "YEAR"
+	case types.Date:
+		return "DATE"
 	case types.Enum, types.Set:
 		members := make([]string, len(*t.Members))
 		for i, member := range *t.Members {
 			members[i] = "X'" + hex.EncodeToString([]byte(member)) + "'"
 		}
-		return map[types.Kind]string{types.Enum: "ENUM(", types.Set: "SET("}[t.Kind] + strings.Join(members, ",") +
-			")" + inCollation(t.Collation)
+		name := map[types.Kind]string{types.Enum: "ENUM", types.Set: "SET"}[t.Kind]
+		return name + "(" + strings.Join(members, ",") + ")" + inCollation(t.Collation)
 	}
 	if t.Kind == types.JSON || travelsAsHex(t) {
 		return "LONGTEXT" + inCollation(types.Utf8mb4Bin)

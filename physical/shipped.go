@@ -10,7 +10,7 @@ import (
 // ShippedType is the type of the text in which shipped rows travel: a JSON array of what [AppendRow] makes.
 var ShippedType = types.StringType(0, types.Utf8mb4Bin, types.Coercible)
 
-// CanShip reports whether a node would take a column of shipped rows for just what it is.
+// CanShip reports whether a column keeps its exact type when its rows are shipped to a node.
 func CanShip(c *rel.Column) bool {
 	const longest = 255 // a longer string would make the node's temporary tables slow
 	switch t := c.Type(); {
@@ -44,8 +44,10 @@ func declaredType(c *rel.Column) string {
 	case types.Numeric:
 		return t.String()
 	default:
-		name := map[uint8]string{8: "TINYINT", 16: "SMALLINT", 24: "MEDIUMINT", 32: "INT",
-			64: "BIGINT"}[c.Table.Columns[c.Ordinal].Bits]
-		return name + map[bool]string{true: " UNSIGNED"}[c.Table.Columns[c.Ordinal].Unsigned]
+		column := &c.Table.Columns[c.Ordinal]
+		return integerTypes[column.Bits] + onlyIf(column.Unsigned, " UNSIGNED")
 	}
 }
+
+// integerTypes names MySQL's integer types by their bits.
+var integerTypes = map[uint8]string{8: "TINYINT", 16: "SMALLINT", 24: "MEDIUMINT", 32: "INT", 64: "BIGINT"}

@@ -113,6 +113,14 @@ func (s SQL) Describe(evaluate Evaluator) string {
 // text returns SQL without holes.
 func text(s string) SQL { return SQL{{Text: s}} }
 
+// onlyIf returns s if the condition holds, and otherwise nothing.
+func onlyIf(condition bool, s string) string {
+	if condition {
+		return s
+	}
+	return ""
+}
+
 // concat joins strings and SQL.
 func concat(parts ...any) SQL {
 	var sql SQL

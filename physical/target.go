@@ -38,8 +38,8 @@ func (t Target) Placement() schema.Placement {
 // Evaluator gives the value of a route's expression in this run, if it can.
 type Evaluator func(rel.Expr) (types.Value, bool)
 
-// Nodes appends the nodes that may hold the target's rows, in ascending order. pinned is false if
-// that is every node for want of knowing better.
+// Nodes appends the nodes that may hold the target's rows, in ascending order. pinned is false if the route did not
+// narrow them down.
 func (t Target) Nodes(dst []int, snapshot *schema.Snapshot, evaluate Evaluator) (nodes []int, pinned bool) {
 	if t.Table.Placement == schema.Broadcast {
 		return append(dst, schema.BroadcastReader), true

@@ -8,8 +8,8 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// hashAggregate numbers the groups by their keys, and has each call fold rows into them. Once it is
-// full, the rows of any other group are sorted by key, and aggregated a few groups at a time at the end.
+// hashAggregate numbers the groups by their keys, and has each call fold rows into them. Once its memory is full, the
+// rows of new groups are sorted by key, and aggregated a few groups at a time at the end.
 type hashAggregate struct {
 	*Execution
 	key       *rowKey
@@ -18,9 +18,9 @@ type hashAggregate struct {
 	groups    *table
 	calls     []*aggregateCall
 
-	lease lease
-	full  bool
-	// overflow is nil in a partial aggregate, which makes room by passing on what it has.
+	memory reservation
+	full   bool
+	// overflow is nil in a partial aggregate, which frees memory by emitting its groups early.
 	overflow *externalSort
 
 	ids, fresh, known, deferred []int32
@@ -29,10 +29,10 @@ type hashAggregate struct {
 	out                         Batch
 }
 
-// stateSize is what a call is taken to keep for a group.
+// stateSize is the estimated number of bytes that a call keeps for a group.
 const stateSize = 64
 
-func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
+func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) openPipeline {
 	f := b.build(n.Inputs[0])
 	out := slices.Clone(op.Keys)
 	for _, agg := range op.Aggs {
@@ -41,7 +41,7 @@ func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
 	newStage := func() *hashAggregate {
 		a := &hashAggregate{
 			Execution: b.Execution, key: b.equalityKey(typesOf(op.Keys), nil), positions: f.layout.positions(op.Keys),
-			groups: newTable(op.Keys), lease: lease{accounts: &b.accounts},
+			groups: newTable(op.Keys), memory: reservation{resources: &b.resources},
 		}
 		for _, agg := range op.Aggs {
 			a.calls = append(a.calls, b.aggregateCall(agg, f.layout))
@@ -54,7 +54,7 @@ func (b *builder) aggregate(n *physical.Node, op *physical.HashAggregate) flow {
 		return b.breaking(f, n, whole, out)
 	}
 	b.through(f, n, func() stage { return newStage() }).name = "PartialHashAggregate"
-	return flow{f.pipeline, out}
+	return openPipeline{f.pipeline, out}
 }
 
 func (a *hashAggregate) reset() {
@@ -67,7 +67,7 @@ func (a *hashAggregate) reset() {
 func (a *hashAggregate) clear() {
 	a.numbers.reset()
 	a.groups.reset()
-	a.lease.release()
+	a.memory.release()
 	for _, c := range a.calls {
 		c.reset()
 	}
@@ -85,7 +85,7 @@ func (a *hashAggregate) push(ctx context.Context, in *Batch, emit emit) error {
 	return a.emitGroups(ctx, emit)
 }
 
-// fold takes rows. With closed, those of new groups go to the overflow.
+// fold aggregates a batch. With closed set, the rows of new groups go to the overflow.
 func (a *hashAggregate) fold(ctx context.Context, in *Batch, closed bool) error {
 	a.ids = append(a.ids[:0], make([]int32, in.Rows.Span())...)
 	taken := *in
@@ -105,15 +105,17 @@ func (a *hashAggregate) fold(ctx context.Context, in *Batch, closed bool) error 
 		}
 		size += c.seen.size()
 	}
-	fits, err := a.lease.hold(size)
+	fits, err := a.memory.resize(size)
 	a.full = a.full || !fits
 	return err
 }
 
 // number finds the rows' groups, and returns the rows that have one.
 func (a *hashAggregate) number(in *Batch, closed bool) types.Sel {
-	a.vectors, a.fresh, a.known, a.deferred = pick(a.vectors[:0], in.Cols, a.positions), a.fresh[:0], a.known[:0],
-		a.deferred[:0]
+	a.vectors = pick(a.vectors[:0], in.Cols, a.positions)
+	a.fresh = a.fresh[:0]
+	a.known = a.known[:0]
+	a.deferred = a.deferred[:0]
 	for _, row := range in.Rows {
 		a.scratch = a.key.append(a.scratch[:0], a.vectors, row)
 		if !closed {
@@ -122,7 +124,10 @@ func (a *hashAggregate) number(in *Batch, closed bool) types.Sel {
 			if isNew {
 				a.fresh = append(a.fresh, row)
 			}
-		} else if a.ids[row] = a.numbers.find(a.scratch); a.ids[row] >= 0 {
+			continue
+		}
+		a.ids[row] = a.numbers.find(a.scratch)
+		if a.ids[row] >= 0 {
 			a.known = append(a.known, row)
 		} else {
 			a.deferred = append(a.deferred, row)

@@ -18,17 +18,17 @@ type aggregateCall struct {
 	args  *columnsOf
 	out   *types.Vector
 
-	// distinct is set for DISTINCT, which passes on a group's first row with each value. Once seen has
-	// no room to grow, the values that it lacks wait in unsure.
+	// distinct is set for DISTINCT, which counts each value once in a group. When seen may no longer grow, rows whose
+	// values it lacks wait in pending.
 	distinct *rowKey
 	seen     keySet
 	unseen   types.Sel
-	unsure   *externalSort
+	pending  *externalSort
 	// order is set for an ORDER BY inside the call, whose rows wait in ordered until all are there.
 	order   *rowKey
 	ordered *externalSort
 
-	// A row that waits has its arguments, then its group and then its key for order.
+	// The columns of a waiting row are its arguments, its group and its sort key.
 	group, orderKey *types.Vector
 	waiting         []*types.Vector
 	ids             []int32
@@ -44,11 +44,11 @@ func (b *builder) aggregateCall(agg rel.Agg, l layout) *aggregateCall {
 	if !agg.Distinct && len(agg.Order) == 0 {
 		return c
 	}
-	c.group, c.orderKey = types.NewVector(types.IntType, 0),
-		types.NewVector(types.StringType(0, types.Binary, types.Implicit), 0)
+	c.group = types.NewVector(types.IntType, 0)
+	c.orderKey = types.NewVector(types.StringType(0, types.Binary, types.Implicit), 0)
 	waiting := append(slices.Clone(argTypes), c.group.Type, c.orderKey.Type)
 	if agg.Distinct {
-		c.distinct, c.unsure = b.equalityKey(argTypes, nil), b.newSort(waiting)
+		c.distinct, c.pending = b.equalityKey(argTypes, nil), b.newSort(waiting)
 	}
 	if len(agg.Order) > 0 {
 		c.order, c.ordered = b.orderKey(agg.Order, l), b.newSort(waiting)
@@ -59,7 +59,7 @@ func (b *builder) aggregateCall(agg rel.Agg, l layout) *aggregateCall {
 func (c *aggregateCall) reset() {
 	c.state.Reset()
 	c.seen.reset()
-	for _, waiting := range []*externalSort{c.unsure, c.ordered} {
+	for _, waiting := range []*externalSort{c.pending, c.ordered} {
 		if waiting != nil {
 			waiting.reset()
 		}
@@ -76,12 +76,13 @@ func (c *aggregateCall) fold(ctx context.Context, in *Batch, ids []int32, full b
 	if c.distinct != nil {
 		rows = c.withoutSeen(args, ids, rows, full)
 		if full {
-			return c.unsure.addRows(ctx, c.toWait(in, args, ids, rows), rows)
+			return c.pending.addRows(ctx, c.toWait(in, args, ids, rows), rows)
 		}
 	}
 	if len(rows) == 0 {
 		return nil
-	} else if c.order == nil {
+	}
+	if c.order == nil {
 		return c.state.Add(&c.call, args, ids, rows)
 	}
 	return c.addOrdered(ctx, c.toWait(in, args, ids, rows), rows)
@@ -97,7 +98,7 @@ func (c *aggregateCall) withoutSeen(args []*types.Vector, ids []int32, rows type
 			}
 		} else if c.seen.find(c.scratch) < 0 {
 			c.unseen = append(c.unseen, row)
-			c.unsure.keys.addBytes(c.scratch)
+			c.pending.keys.addBytes(c.scratch)
 		}
 	}
 	return c.unseen
@@ -136,8 +137,8 @@ func (c *aggregateCall) addWaiting(in *Batch) error {
 
 // finish folds the rows that have waited.
 func (c *aggregateCall) finish(ctx context.Context) error {
-	if c.unsure != nil && !c.unsure.isEmpty() {
-		if err := c.foldUnsure(ctx); err != nil {
+	if c.pending != nil && !c.pending.isEmpty() {
+		if err := c.foldPending(ctx); err != nil {
 			return err
 		}
 	}
@@ -151,8 +152,8 @@ func (c *aggregateCall) finish(ctx context.Context) error {
 	return rows.each(ctx, c.BatchSize, nil, c.addWaiting)
 }
 
-func (c *aggregateCall) foldUnsure(ctx context.Context) error {
-	rows, err := c.unsure.cursor(ctx)
+func (c *aggregateCall) foldPending(ctx context.Context) error {
+	rows, err := c.pending.cursor(ctx)
 	if err != nil {
 		return err
 	}
@@ -161,12 +162,14 @@ func (c *aggregateCall) foldUnsure(ctx context.Context) error {
 		c.unseen = c.unseen[:0]
 		for _, row := range in.Rows {
 			if key := rows.keys.at(int(row)); !bytes.Equal(key, last) {
-				c.unseen, last = append(c.unseen, row), append(last[:0], key...)
+				c.unseen = append(c.unseen, row)
+				last = append(last[:0], key...)
 			}
 		}
 		if len(c.unseen) == 0 {
 			return nil
-		} else if c.order != nil {
+		}
+		if c.order != nil {
 			return c.addOrdered(ctx, in.Cols, c.unseen)
 		}
 		return c.addWaiting(&Batch{in.Cols, c.unseen})

@@ -8,8 +8,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// anyRow decides x IN (subquery) and its like under three-valued logic: true if a row's comparisons
-// are all true, else NULL if a row's are none false, else false.
+// anyRow evaluates x IN (subquery) and x op ANY (subquery). The result is true if all comparisons with some row are
+// true. Otherwise it is NULL if no comparison with some row is false, and otherwise false.
 type anyRow struct {
 	*caller
 	out  *types.Vector
@@ -41,7 +41,7 @@ func (b *builder) anyRow(s *rel.Subquery, c *caller, out *types.Vector, l layout
 		}
 		return a
 	}
-	// Stand-ins name the pair's columns, since the left values are expressions.
+	// The left values are expressions, so the pair's columns are made up here.
 	names := &rel.Builder{}
 	var pair layout
 	for _, e := range slices.Concat(s.Left, rel.Exprs(s.Cols)) {
@@ -50,7 +50,8 @@ func (b *builder) anyRow(s *rel.Subquery, c *caller, out *types.Vector, l layout
 	for i, test := range s.Tests {
 		a.tests = append(a.tests, b.compile(rel.NewCall(test, []rel.Expr{pair[i], pair[len(s.Left)+i]}, false), pair))
 	}
-	a.left, a.pairs.Cols = b.compileColumns(s.Left, typesOf(s.Left), l), newVectors(pair)
+	a.left = b.compileColumns(s.Left, typesOf(s.Left), l)
+	a.pairs.Cols = newVectors(pair)
 	return a
 }
 
@@ -64,7 +65,8 @@ func (a *anyRow) read(in *Batch, rows types.Sel) error {
 	for _, row := range rows {
 		for candidate := a.heads[row]; err == nil && candidate != none &&
 			a.out.Ints[row] == 0; candidate = a.next[candidate] {
-			a.leftRows, a.rightRows = append(a.leftRows, row), append(a.rightRows, candidate)
+			a.leftRows = append(a.leftRows, row)
+			a.rightRows = append(a.rightRows, candidate)
 			if len(a.leftRows) == DefaultBatchSize {
 				err = a.compare(left)
 			}
@@ -94,7 +96,8 @@ func (a *anyRow) compare(left []*types.Vector) error {
 	for pair, row := range a.leftRows {
 		unknown, refuted := false, false
 		for _, truth := range a.truths {
-			unknown, refuted = unknown || truth.Nulls[pair], refuted || !truth.Nulls[pair] && truth.Ints[pair] == 0
+			unknown = unknown || truth.Nulls[pair]
+			refuted = refuted || !truth.Nulls[pair] && truth.Ints[pair] == 0
 		}
 		if refuted || a.out.Ints[row] == 1 {
 			continue

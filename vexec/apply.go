@@ -12,13 +12,13 @@ type apply struct {
 	meter *meter
 }
 
-func (b *builder) apply(n *physical.Node, op *physical.Apply) flow {
+func (b *builder) apply(n *physical.Node, op *physical.Apply) openPipeline {
 	left := b.build(n.Inputs[0])
 	pairs, out := joinLayouts(op.Kind, left.layout, op.Right.Cols, n.Cols, op.On)
 	b.serially(left, n, &apply{
 		b.matcher(op.Kind, left.layout, op.Right.Cols, pairs, op.On), b.caller(op.Right, left.layout), b.meter(n),
 	})
-	return flow{left.pipeline, out}
+	return openPipeline{left.pipeline, out}
 }
 
 func (a *apply) push(ctx context.Context, in *Batch, emit emit) error {

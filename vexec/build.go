@@ -38,13 +38,13 @@ func (b *builder) fail(err error) {
 	}
 }
 
-// flow is a pipeline that still lacks its sink, and the layout of its batches.
-type flow struct {
+// openPipeline is a pipeline that still lacks its sink, with the layout of its batches.
+type openPipeline struct {
 	*pipeline
 	layout layout
 }
 
-func (b *builder) build(n *physical.Node) flow {
+func (b *builder) build(n *physical.Node) openPipeline {
 	switch op := n.Op.(type) {
 	case *physical.NodeScan:
 		if op.Shipped != nil {
@@ -94,12 +94,12 @@ func (b *builder) step(n *physical.Node) step {
 }
 
 // from starts a pipeline at a source with one lane.
-func (b *builder) from(n *physical.Node, s source, columns layout) flow {
-	return flow{&pipeline{source: s, origin: b.step(n)}, columns}
+func (b *builder) from(n *physical.Node, s source, columns layout) openPipeline {
+	return openPipeline{&pipeline{source: s, origin: b.step(n)}, columns}
 }
 
 // through adds a step that runs in every lane, unless its expressions or an earlier step forbid that.
-func (b *builder) through(f flow, n *physical.Node, newStage func() stage) *step {
+func (b *builder) through(f openPipeline, n *physical.Node, newStage func() stage) *step {
 	s := b.step(n)
 	// The first stage is made now, so that a plan that cannot run fails before it starts.
 	s.newStage, s.stages = newStage, []stage{newStage()}
@@ -113,29 +113,30 @@ func (b *builder) through(f flow, n *physical.Node, newStage func() stage) *step
 }
 
 // serially adds a step that all rows go through, one batch at a time.
-func (b *builder) serially(f flow, n *physical.Node, only stage) *step {
+func (b *builder) serially(f openPipeline, n *physical.Node, only stage) *step {
 	s := b.step(n)
-	s.stages, f.serial = []stage{only}, append(f.serial, &s)
+	s.stages = []stage{only}
+	f.serial = append(f.serial, &s)
 	return &s
 }
 
 // breaking ends a pipeline in a stage that needs all of its input, and starts another on its output.
-func (b *builder) breaking(f flow, n *physical.Node, h holder, columns layout) flow {
+func (b *builder) breaking(f openPipeline, n *physical.Node, h statefulStage, columns layout) openPipeline {
 	b.serially(f, n, filling{h})
-	next := b.from(n, draining{holder: h}, columns)
+	next := b.from(n, draining{statefulStage: h}, columns)
 	next.after = []*pipeline{f.pipeline}
 	return next
 }
 
-// filling is a breaker as a sink.
-type filling struct{ holder }
+// filling is a stage that needs all of its input, used as the sink of one pipeline.
+type filling struct{ statefulStage }
 
 func (filling) flush(context.Context, emit) error { return nil }
 
-// draining is a breaker as a source.
+// draining is the same stage, used as the source of the next pipeline.
 type draining struct {
 	oneLane
-	holder
+	statefulStage
 }
 
 func (d draining) produce(ctx context.Context, _ int, emit emit) error { return d.flush(ctx, emit) }
@@ -145,7 +146,9 @@ func (b *builder) into(n *physical.Node, columns []*rel.Column, name string, sin
 	return b.ending(b.build(n), n, columns, name, sink)
 }
 
-func (b *builder) ending(f flow, n *physical.Node, columns []*rel.Column, name string, sink *forward) *pipeline {
+func (b *builder) ending(
+	f openPipeline, n *physical.Node, columns []*rel.Column, name string, sink *forward,
+) *pipeline {
 	sink.positions = f.layout.positions(columns)
 	if slices.Contains(sink.positions, -1) {
 		b.fail(fmt.Errorf("internal error: %s lacks one of %s", n.Op.Describe(), rel.List(columns)))

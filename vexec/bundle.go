@@ -12,10 +12,10 @@ import (
 // bundleSize is the most outer rows whose fragments go to a node in one statement.
 const bundleSize = 128
 
-// bundle fetches what a scan would read for each of many outer rows in one round trip, as a UNION ALL
-// of its fragments, and then stands in for the scan while the plan is run for each.
+// bundle fetches in one round trip what a scan would read for each of many outer rows, as a UNION ALL of the fragments.
+// It then replaces the scan while the plan runs for each of those rows.
 type bundle struct {
-	// source is the scan, or the merge of it, which serves when nothing is fetched.
+	// source is the scan, or its merge. It is used when nothing was fetched ahead.
 	source
 	scan  *nodeScan
 	order *rowKey
@@ -26,8 +26,8 @@ type bundle struct {
 	armOf  []int32
 	rowsOf [][]int32
 	rows   *sortedRows
-	// playing is the outer row that the plan is running for, or -1.
-	playing int
+	// current is the outer row that the plan is running for, or -1.
+	current int
 }
 
 func (b *builder) bundle(s source, scan *nodeScan) *bundle {
@@ -43,7 +43,7 @@ func (b *builder) bundle(s source, scan *nodeScan) *bundle {
 func (b *bundle) reset() {
 	b.arms.reset()
 	b.rows.reset()
-	b.statements, b.armOf, b.playing = map[int][]byte{}, b.armOf[:0], -1
+	b.statements, b.armOf, b.current = map[int][]byte{}, b.armOf[:0], -1
 }
 
 // add notes the fragment for the current outer values.
@@ -67,7 +67,7 @@ func (b *bundle) add(ctx context.Context) error {
 
 func (b *bundle) full() bool { return len(b.armOf) == bundleSize || len(b.arms.data) > maxStatement }
 
-// fetch runs the statements, and sorts their rows into the fragments' own.
+// fetch runs the statements, and assigns each row to its fragment.
 func (b *bundle) fetch(ctx context.Context) error {
 	var armOfRow []int32
 	keep := &fanIn{next: func(in *Batch) error {
@@ -95,15 +95,15 @@ func (b *bundle) fetch(ctx context.Context) error {
 }
 
 func (b *bundle) open(ctx context.Context) (int, error) {
-	if b.playing < 0 {
+	if b.current < 0 {
 		return b.source.open(ctx)
 	}
 	return 1, nil
 }
 
 func (b *bundle) produce(ctx context.Context, lane int, emit emit) error {
-	if b.playing < 0 {
+	if b.current < 0 {
 		return b.source.produce(ctx, lane, emit)
 	}
-	return b.rows.read(b.rowsOf[b.armOf[b.playing]], b.scan.BatchSize, emit)
+	return b.rows.read(b.rowsOf[b.armOf[b.current]], b.scan.BatchSize, emit)
 }

@@ -30,12 +30,15 @@ func (d *decoder) row(slot int32, payload []byte) error {
 		payload = rest
 		if !ok {
 			return errMalformedRow
-		} else if null || v.Type.Kind == types.Null {
+		}
+		if null || v.Type.Kind == types.Null {
 			v.SetNull(slot)
 			continue
-		} else if len(field) == 0 && v.Type.Kind == types.JSON { // the node's mark for what text cannot carry
+		}
+		if len(field) == 0 && v.Type.Kind == types.JSON { // a node sends this for a document that has no exact text
 			return types.ErrOpaqueJSON
-		} else if v.Type.Kind == types.Bit { // which is asked for as a number
+		}
+		if v.Type.Kind == types.Bit { // the fragment selects it as a number
 			bits, err := strconv.ParseUint(string(field), 10, 64)
 			v.Ints[slot] = int64(bits)
 			if err != nil {
@@ -120,7 +123,7 @@ func (r *reader) next() error {
 		return err
 	})
 	r.pulled.Add(int64(n))
-	r.batch = (Batch{r.vectors, types.All(int(n))})
+	r.batch = Batch{r.vectors, types.All(int(n))}
 	if int(n) == r.size {
 		r.size = min(r.size*growth, r.limit)
 	}

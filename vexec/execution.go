@@ -1,9 +1,9 @@
 // Package vexec runs physical plans over batches of column vectors.
 //
-// A plan is cut at its breakers into pipelines: a source, stages and a sink. A source has a lane for
-// each node that it reads, and each lane is a goroutine that pushes its batches through the stages by
-// plain calls. So a slow client slows the nodes, nothing is queued, and a batch is never copied on its
-// way. Where lanes must meet they take turns at a lock.
+// A plan is cut into pipelines at the operators that need all of their input. A pipeline is a source, stages and a
+// sink. A source has a lane for each node that it reads. Each lane is a goroutine that pushes its batches through the
+// stages by plain calls. So nothing is queued or copied on the way, and a slow client slows the nodes. Stages that must
+// see the rows of all lanes run under a lock.
 package vexec
 
 import (
@@ -42,7 +42,7 @@ type Env struct {
 	// BatchSize is 1 to evaluate row by row, as assignments need.
 	BatchSize int
 	Budget    Budget
-	// Small says that few rows are expected, and soon. They are read on the caller's goroutine.
+	// Small says that the query is expected to return few rows quickly. They are read on the caller's goroutine.
 	Small bool
 	// Frequent says that the plan has had many small runs, so that its fragments are worth preparing.
 	Frequent bool
@@ -58,11 +58,11 @@ type Env struct {
 // Execution is a plan made ready for one run.
 type Execution struct {
 	Env
-	accounts accounts
-	plan     *physical.Plan
-	root     *pipeline
-	output   *forward
-	// call is the statement as kernels see it.
+	resources resources
+	plan      *physical.Plan
+	root      *pipeline
+	output    *forward
+	// call is the context that function kernels get.
 	call functions.Context
 	// subplans are shared by all mentions of a subquery. They run on one goroutine at a time.
 	subplans map[*physical.Subplan]*subplan
@@ -84,7 +84,7 @@ func New(plan *physical.Plan, env Env) (*Execution, error) {
 	x := &Execution{
 		Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{},
 	}
-	x.accounts.Budget = env.Budget
+	x.resources.Budget = env.Budget
 	x.call = functions.Context{Warn: env.Warn, Client: env.Client}
 	x.now = sync.OnceValues(func() (string, error) { return x.Source.Variable(x.call.Context, "timestamp") })
 	b := newBuilder(x)
@@ -98,7 +98,7 @@ func New(plan *physical.Plan, env Env) (*Execution, error) {
 // Run passes the result to emit, one batch at a time. A batch is valid only during the call.
 func (x *Execution) Run(ctx context.Context, emit func(*Batch) error) error {
 	x.call.Context, x.output.emit = ctx, emit
-	defer x.accounts.close()
+	defer x.resources.close()
 	return x.root.run(ctx)
 }
 
@@ -113,7 +113,7 @@ func (x *Execution) Skipped() uint64 {
 // Pulled returns the number of rows that the nodes have sent in the run.
 func (x *Execution) Pulled() int64 { return x.pulled.Load() }
 
-// Known returns the value of an expression of this run's parameters, if it can be had without running.
+// Known returns the value of an expression that depends only on this run's parameters.
 func (x *Execution) Known(e rel.Expr) (types.Value, bool) {
 	return rel.Evaluate(e, x.Param, x.Settings)
 }

@@ -74,7 +74,7 @@ func (b *builder) compileAs(e rel.Expr, to types.Type, l layout) evaluator {
 	return b.converted(e, to, l, isRepeated(e))
 }
 
-// converted is compileAs for an operand that may be repeated on purpose, conversion and all.
+// converted is like compileAs. It also serves an operand that is repeated on purpose, with its conversion.
 func (b *builder) converted(e rel.Expr, to types.Type, l layout, repeated bool) evaluator {
 	eval := b.compile(e, l)
 	if e.Type() == to {
@@ -128,7 +128,8 @@ func (b *builder) callOf(call *rel.Call, l layout) evaluator {
 
 func hasKernel(call *rel.Call) bool { return call.Fn.NewKernel != nil || call.Fn.NewLazy != nil }
 
-// repeatsOnNode reports whether each repeat would be a round trip that a node can save by repeating.
+// repeatsOnNode reports whether the repeated argument needs a node. That node then does the repeating, to save round
+// trips.
 func repeatsOnNode(e rel.Expr) bool {
 	var lacksKernel func(rel.Expr) bool
 	lacksKernel = func(e rel.Expr) bool {
@@ -140,7 +141,9 @@ func repeatsOnNode(e rel.Expr) bool {
 
 // eager evaluates the arguments and then the kernel. With shortcut, Const arguments give a Const result.
 func (b *builder) eager(fn *functions.Call, args []evaluator, shortcut bool) evaluator {
-	kernel, out, values := fn.NewKernel(), types.NewVector(fn.Type, 0), make([]*types.Vector, len(args))
+	kernel := fn.NewKernel()
+	out := types.NewVector(fn.Type, 0)
+	values := make([]*types.Vector, len(args))
 	ctx := &b.call
 	return func(in *Batch, rows types.Sel) (*types.Vector, error) {
 		constant := shortcut
@@ -164,7 +167,9 @@ func (b *builder) eager(fn *functions.Call, args []evaluator, shortcut bool) eva
 
 // lazy hands the kernel its arguments unevaluated.
 func (b *builder) lazy(fn *functions.Call, args []evaluator) evaluator {
-	kernel, out, callbacks := fn.NewLazy(), types.NewVector(fn.Type, 0), make([]functions.Lazy, len(args))
+	kernel := fn.NewLazy()
+	out := types.NewVector(fn.Type, 0)
+	callbacks := make([]functions.Lazy, len(args))
 	var current *Batch
 	for i, arg := range args {
 		callbacks[i] = func(rows types.Sel) (*types.Vector, error) { return arg(current, rows) }
@@ -185,7 +190,7 @@ func measured(eval evaluator, m *meter) evaluator {
 	}
 }
 
-// compileColumn compiles an expression into a column of a batch: of just that type, and never Const.
+// compileColumn compiles an expression into a column of a batch, which has exactly the given type and is never Const.
 func (b *builder) compileColumn(e rel.Expr, t types.Type, l layout) evaluator {
 	eval, filled := b.compileAs(e, t, l), types.NewVector(t, 0)
 	var relabeled types.Vector

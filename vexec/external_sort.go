@@ -6,17 +6,18 @@ import (
 	"context"
 	"slices"
 
+	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// externalSort orders any number of rows by their keys, equal ones as they came. It is how every operator
-// spills: when its rows no longer fit, it writes them to disk as a sorted run, and merges the runs later.
+// externalSort is a stable sort of any number of rows by their keys. Every operator spills through it: when its rows no
+// longer fit, it writes them to disk as a sorted run, and merges the runs later.
 type externalSort struct {
 	// sortedRows has the rows that are not on disk.
 	*sortedRows
-	lease lease
-	file  *spillFile
-	runs  []run
+	memory reservation
+	file   *spill.File
+	runs   []run
 	// inOrder says that sortedRows.order is up to date.
 	inOrder bool
 	scratch []byte
@@ -26,12 +27,12 @@ type externalSort struct {
 const mergeWidth = 64
 
 func (x *Execution) newSort(of []types.Type) *externalSort {
-	return &externalSort{sortedRows: &sortedRows{table: tableOf(of)}, lease: lease{accounts: &x.accounts}}
+	return &externalSort{sortedRows: &sortedRows{table: tableOf(of)}, memory: reservation{resources: &x.resources}}
 }
 
 func (s *externalSort) reset() {
 	s.sortedRows.reset()
-	s.lease.release()
+	s.memory.release()
 	s.runs, s.inOrder = s.runs[:0], false
 }
 
@@ -40,44 +41,55 @@ func (s *externalSort) isEmpty() bool { return s.rows == 0 && len(s.runs) == 0 }
 // addRows takes rows whose keys the caller has added.
 func (s *externalSort) addRows(ctx context.Context, vectors []*types.Vector, rows []int32) error {
 	s.add(vectors, rows)
-	if fits, err := s.lease.hold(s.size()); fits || err != nil {
+	if fits, err := s.memory.resize(s.size()); fits || err != nil {
 		return err
 	}
 	return s.spill(ctx)
 }
 
+// spill writes the rows in memory as a run. Whenever mergeWidth runs have the same level, it merges them into one.
 func (s *externalSort) spill(ctx context.Context) (err error) {
 	if s.file == nil {
-		s.file, err = s.lease.newFile()
+		s.file, err = s.memory.newFile()
 	} else if len(s.runs) == 0 {
-		err = s.file.empty()
+		err = spillError(s.file.Truncate())
 	}
 	if err != nil {
 		return err
 	}
-	start := s.file.size
+	start := s.file.Size()
 	for _, row := range s.sorted() {
-		s.scratch = appendRow(s.scratch[:0], s.cols, row)
-		s.file.write(s.keys.at(int(row)), s.scratch)
+		s.scratch = appendKey(s.scratch[:0], s.keys.at(int(row)))
+		s.scratch = appendRow(s.scratch, s.cols, row)
+		s.file.Append(s.scratch)
 	}
 	s.sortedRows.reset()
-	s.lease.release()
+	s.memory.release()
 	for level := 0; ; level++ {
-		written, err := s.file.endRun(start, level)
-		s.runs = append(s.runs, written)
+		if err := s.file.Flush(); err != nil {
+			return spillError(err)
+		}
+		s.runs = append(s.runs, run{start: start, end: s.file.Size(), level: level})
 		first := len(s.runs) - mergeWidth
-		if err != nil || first < 0 || s.runs[first].level != level {
+		if first < 0 || s.runs[first].level != level {
+			return nil
+		}
+		start = s.file.Size()
+		if err := s.appendMerged(ctx, s.runs[first:]); err != nil {
 			return err
 		}
-		start = s.file.size
-		m, err := s.merge(s.runs[first:])
-		for s.runs = s.runs[:first]; err == nil && len(m) > 0; err = m.advance(ctx) {
-			s.file.write(m[0].key, m[0].row)
-		}
-		if err != nil {
-			return err
-		}
+		s.runs = s.runs[:first]
 	}
+}
+
+// appendMerged writes the records of some runs to the end of the file, in order.
+func (s *externalSort) appendMerged(ctx context.Context, runs []run) error {
+	m, err := s.merge(runs)
+	for err == nil && len(m) > 0 {
+		s.file.Append(m[0].record)
+		err = m.advance(ctx)
+	}
+	return err
 }
 
 // merger is a heap of runs, with the least record at the top.
@@ -90,10 +102,12 @@ type mergedRun struct {
 
 func (s *externalSort) merge(runs []run) (m merger, err error) {
 	for age, r := range runs {
-		reader := s.file.open(r)
-		if more, err := reader.next(); err != nil {
+		reader := &runReader{records: s.file.Section(r.start, r.end)}
+		more, err := reader.next()
+		if err != nil {
 			return nil, err
-		} else if more {
+		}
+		if more {
 			m = append(m, mergedRun{reader, age})
 		}
 	}
@@ -141,7 +155,7 @@ type cursor struct {
 	buffer *table
 }
 
-// cursor ends the adding of rows.
+// cursor returns a new cursor. No rows may be added after it.
 func (s *externalSort) cursor(ctx context.Context) (c *cursor, err error) {
 	c = &cursor{sort: s, buffer: tableOf(s.types())}
 	c.Cols = c.buffer.cols
@@ -157,7 +171,7 @@ func (s *externalSort) cursor(ctx context.Context) (c *cursor, err error) {
 			return nil, err
 		}
 	}
-	s.sortedRows = &sortedRows{table: tableOf(s.types())} // what follows needs the room
+	s.sortedRows = &sortedRows{table: tableOf(s.types())} // frees the vectors for the operators that follow
 	c.merger, err = s.merge(s.runs)
 	return c, err
 }
@@ -166,7 +180,8 @@ func (s *externalSort) cursor(ctx context.Context) (c *cursor, err error) {
 func (c *cursor) peek() ([]byte, bool) {
 	if len(c.unread) > 0 {
 		return c.sort.keys.at(int(c.unread[0])), true
-	} else if len(c.merger) > 0 {
+	}
+	if len(c.merger) > 0 {
 		return c.merger[0].key, true
 	}
 	return nil, false
@@ -205,9 +220,11 @@ func (c *cursor) next(ctx context.Context, limit int, wanted func(key []byte) bo
 // each passes on batches for as long as next gives any.
 func (c *cursor) each(ctx context.Context, limit int, wanted func(key []byte) bool, emit emit) error {
 	for {
-		if more, err := c.next(ctx, limit, wanted); err != nil || !more {
+		more, err := c.next(ctx, limit, wanted)
+		if err != nil || !more {
 			return err
-		} else if err := emit(&c.Batch); err != nil {
+		}
+		if err := emit(&c.Batch); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ type filter struct {
 	out Batch
 }
 
-func (b *builder) filter(n *physical.Node, op *physical.Filter) flow {
+func (b *builder) filter(n *physical.Node, op *physical.Filter) openPipeline {
 	f := b.build(n.Inputs[0])
 	b.through(f, n, func() stage { return &filter{predicate: b.predicate(op.Conds, f.layout)} })
 	return f

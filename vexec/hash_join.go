@@ -54,7 +54,7 @@ type probe struct {
 	hashes []uint32
 }
 
-func (b *builder) join(n *physical.Node, op *physical.Join) flow {
+func (b *builder) join(n *physical.Node, op *physical.Join) openPipeline {
 	right := layout(n.Inputs[1].Cols)
 	table := &hashTable{
 		table: newTable(right), own: &keyedRows{joinKeys: b.joinKeys(op, true, right)}, batchSize: b.BatchSize,
@@ -68,7 +68,8 @@ func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 		b.lookups[op.Lookup] = asked
 	}
 	table.spill = &joinSpill{
-		lease: lease{accounts: &b.accounts}, build: b.newSort(typesOf(right)), probes: b.newSort(typesOf(left.layout)),
+		memory: reservation{resources: &b.resources}, build: b.newSort(typesOf(right)),
+		probes: b.newSort(typesOf(left.layout)),
 	}
 	input := b.build(n.Inputs[1])
 	b.through(input, n, func() stage {
@@ -89,10 +90,10 @@ func (b *builder) join(n *physical.Node, op *physical.Join) flow {
 	}
 	pairs, out := joinLayouts(op.Kind, left.layout, right, n.Cols, op.Residual)
 	if !op.Kind.KeepsUnmatched() && len(left.serial) == 0 {
-		left.futile = append(left.futile, table.isEmpty)
+		left.knownEmpty = append(left.knownEmpty, table.isEmpty)
 	}
 	b.through(left, n, func() stage { return spillingProbe{b.probe(op, table, left.layout, right, pairs)} })
-	return flow{left.pipeline, out}
+	return openPipeline{left.pipeline, out}
 }
 
 func (b *builder) probe(op *physical.Join, table *hashTable, left, right, pairs layout) *probe {

@@ -11,8 +11,8 @@ import (
 
 // hashTable is a join's second input, with its rows chained by key. Without keys all are one chain.
 //
-// Lanes encode and hash their keys side by side, and take turns only to append them. When all rows are
-// there, the index is made at its final size, in parts that are filled side by side too.
+// Lanes encode and hash their keys in parallel, and lock the table only to append them. When all rows have arrived, the
+// index is built at its final size, in parts that are filled in parallel too.
 type hashTable struct {
 	*table
 	// mu guards the table while lanes fill it.
@@ -26,7 +26,7 @@ type hashTable struct {
 
 	hasNull   bool
 	batchSize int
-	// own encodes the rows that are read back.
+	// own encodes the keys of rows that are read back from disk.
 	own   *keyedRows
 	spill *joinSpill
 	// filter, if set, is given the keys for the scan of the first input.
@@ -52,13 +52,14 @@ func (k *keyedRows) encode(in *Batch) error {
 	for _, row := range in.Rows {
 		if key, ok := k.of(row); ok {
 			k.list.addBytes(key)
-			k.rows, k.hashes = append(k.rows, row), append(k.hashes, hashOf(key))
+			k.rows = append(k.rows, row)
+			k.hashes = append(k.hashes, hashOf(key))
 		}
 	}
 	return nil
 }
 
-// filler is one lane's way into a table.
+// filler is the stage that adds one lane's rows to a table.
 type filler struct {
 	table     *hashTable
 	keyed     keyedRows
@@ -128,7 +129,7 @@ func (h *hashTable) indexPart(part int) {
 		}
 	}
 	h.parts[part] = append(h.parts[part][:0], make([]uint64, 1<<bits.Len(uint(rows+rows/2)))...)
-	// Backwards, so that a chain has its rows as they came.
+	// Rows are inserted last to first, so that each chain is in the order of arrival.
 	for row := h.rows - 1; row >= 0; row-- {
 		if hash := h.hashes[row]; h.partOf(hash) == part {
 			slot := h.slot(h.keys.at(row), hash)

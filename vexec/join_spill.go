@@ -12,7 +12,7 @@ import (
 // joinSpill takes over when a join's table does not fit. Both inputs are sorted by the hash of their
 // keys, and joined a range of hashes at a time. The rows of one key must still fit.
 type joinSpill struct {
-	lease         lease
+	memory        reservation
 	active        bool
 	build, probes *externalSort
 
@@ -24,13 +24,13 @@ type joinSpill struct {
 
 func (s *joinSpill) reset() {
 	s.active = false
-	s.lease.release()
+	s.memory.release()
 	s.build.reset()
 }
 
-// addHash gives a row its place in the order.
+// addHash adds a row's sort key, which is the scrambled hash of its join key.
 func addHash(to *externalSort, hash uint32) {
-	const scramble = 2654435761 // or the hashes of a range would crowd into one end of the table
+	const scramble = 2654435761 // so that a range of sort keys still spreads over the whole hash table
 	var key [4]byte
 	binary.BigEndian.PutUint32(key[:], hash*scramble)
 	to.keys.addBytes(key[:])
@@ -50,7 +50,7 @@ func (h *hashTable) insertOrSpill(ctx context.Context, in *Batch, keyed *keyedRo
 	}
 	// Without keys there is nothing to divide the rows by.
 	op := keyed.op
-	fits, err := s.lease.hold(h.size() + h.filter.size())
+	fits, err := s.memory.resize(h.size() + h.filter.size())
 	if fits || err != nil || len(op.Keys) == 0 || op.InOrder || h.rows == 0 {
 		return err
 	}
@@ -58,7 +58,7 @@ func (h *hashTable) insertOrSpill(ctx context.Context, in *Batch, keyed *keyedRo
 	if h.filter != nil {
 		*h.filter = keyRequest{all: true}
 	}
-	s.lease.release()
+	s.memory.release()
 	held, hashes := h.table, h.hashes
 	h.table, h.keys, h.hashes = tableOf(h.types()), keyList{}, nil
 	return held.read(types.All(held.rows), h.batchSize, func(in *Batch) error {
@@ -82,7 +82,8 @@ func (p spillingProbe) push(ctx context.Context, in *Batch, emit emit) error {
 	s := p.table.spill
 	if !s.active {
 		return p.probe.push(ctx, in, emit)
-	} else if err := p.keys.evaluate(in); err != nil {
+	}
+	if err := p.keys.evaluate(in); err != nil {
 		return err
 	}
 	p.hashes = p.hashes[:0]
@@ -119,7 +120,7 @@ func (p spillingProbe) flush(ctx context.Context, emit emit) error {
 				return err
 			}
 			h.insert(in, h.own)
-			fits, err := s.lease.hold(h.size())
+			fits, err := s.memory.resize(h.size())
 			full = full || !fits
 			return err
 		})
@@ -127,10 +128,8 @@ func (p spillingProbe) flush(ctx context.Context, emit emit) error {
 		var limit []byte
 		limit, more = build.peek()
 		if err == nil {
-			err = probes.each(ctx, h.batchSize, func(hash []byte) bool {
-				return !more || bytes.Compare(hash, limit) < 0
-			},
-				func(in *Batch) error { return p.probe.push(ctx, in, emit) })
+			inRange := func(hash []byte) bool { return !more || bytes.Compare(hash, limit) < 0 }
+			err = probes.each(ctx, h.batchSize, inRange, func(in *Batch) error { return p.probe.push(ctx, in, emit) })
 		}
 	}
 	return err

@@ -14,7 +14,7 @@ import (
 // inLanes runs a function in n goroutines, and returns the first error of any, which also ends the
 // others' context. A panic is raised again in the caller, where it costs only one connection.
 func inLanes(ctx context.Context, n int, run func(ctx context.Context, lane int) error) error {
-	// After a met LIMIT the others get a moment to end by themselves, which is cheaper than a KILL.
+	// Once a LIMIT is reached, the other lanes get a moment to end by themselves, which is cheaper than a KILL.
 	const grace = 20 * time.Millisecond
 	ctx, cancel := context.WithCancelCause(ctx)
 	var (
@@ -74,11 +74,11 @@ func recovering(f func() error) (err error) {
 	return f()
 }
 
-// fanIn lets lanes take turns at what follows them.
+// fanIn passes the batches of several lanes on, one at a time.
 type fanIn struct {
 	next emit
 	turn sync.Mutex
-	// refused is what next said when it took no more.
+	// refused is the first error of next. All later pushes return it.
 	refused error
 }
 

@@ -22,7 +22,7 @@ type limit struct {
 	out          Batch
 }
 
-func (b *builder) limit(n *physical.Node, op *physical.Limit) flow {
+func (b *builder) limit(n *physical.Node, op *physical.Limit) openPipeline {
 	f := b.build(n.Inputs[0])
 	l := &limit{bounds: Counter{op.Offset, op.Count}}
 	b.serially(f, n, l)
@@ -31,7 +31,7 @@ func (b *builder) limit(n *physical.Node, op *physical.Limit) flow {
 		b.skipped = func() uint64 { return op.Offset - l.left.Offset }
 	}
 	if op.Count == 0 {
-		f.after, f.futile = nil, []func() bool{func() bool { return true }}
+		f.after, f.knownEmpty = nil, []func() bool{func() bool { return true }}
 	}
 	return f
 }

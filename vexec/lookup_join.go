@@ -25,8 +25,8 @@ type lookupJoin struct {
 }
 
 func (b *builder) lookupJoin(
-	n *physical.Node, op *physical.Join, left flow, table *hashTable, fetch *pipeline, asked *keyRequest,
-) flow {
+	n *physical.Node, op *physical.Join, left openPipeline, table *hashTable, fetch *pipeline, asked *keyRequest,
+) openPipeline {
 	right := layout(n.Inputs[1].Cols)
 	pairs, out := joinLayouts(op.Kind, left.layout, right, n.Cols, op.Residual)
 	j := &lookupJoin{
@@ -34,7 +34,7 @@ func (b *builder) lookupJoin(
 		asked: asked, meter: b.meter(n),
 	}
 	b.serially(left, n, j).nested = []*pipeline{fetch}
-	return flow{left.pipeline, out}
+	return openPipeline{left.pipeline, out}
 }
 
 func (j *lookupJoin) reset() {
@@ -70,9 +70,8 @@ func (j *lookupJoin) flush(ctx context.Context, emit emit) error {
 	}
 	p := spillingProbe{j.probe}
 	p.expect(1)
-	if err := j.waiting.read(types.All(j.waiting.rows), j.batchSize, func(in *Batch) error {
-		return p.push(ctx, in, emit)
-	}); err != nil {
+	push := func(in *Batch) error { return p.push(ctx, in, emit) }
+	if err := j.waiting.read(types.All(j.waiting.rows), j.batchSize, push); err != nil {
 		return err
 	}
 	return p.flush(ctx, emit)

@@ -60,7 +60,8 @@ func (m *matcher) join(ctx context.Context, left *Batch, right *table, first, ne
 		}
 		for candidate := first[row]; candidate != none &&
 			(!oneIsEnough || !m.matched[row]); candidate = next[candidate] {
-			m.leftRows, m.rightRows = append(m.leftRows, row), append(m.rightRows, candidate)
+			m.leftRows = append(m.leftRows, row)
+			m.rightRows = append(m.rightRows, candidate)
 			if len(m.leftRows) == m.batchSize {
 				if err := m.test(ctx, left, right, emit); err != nil {
 					return err
@@ -78,7 +79,8 @@ func (m *matcher) join(ctx context.Context, left *Batch, right *table, first, ne
 func (m *matcher) test(ctx context.Context, left *Batch, right *table, emit emit) (err error) {
 	if len(m.leftRows) == 0 {
 		return nil
-	} else if ctx.Err() != nil {
+	}
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	m.gather(left, right)
@@ -123,7 +125,8 @@ func (m *matcher) finish(left *Batch, right *table, emit emit) error {
 	m.out = (Batch{left.Cols, m.chosen})
 	if m.kind == rel.Left {
 		for _, row := range m.chosen {
-			m.leftRows, m.rightRows = append(m.leftRows, row), append(m.rightRows, none)
+			m.leftRows = append(m.leftRows, row)
+			m.rightRows = append(m.rightRows, none)
 		}
 		m.gather(left, right)
 		m.out = m.pairs

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
@@ -16,67 +17,66 @@ type Memory struct {
 	used  atomic.Int64
 }
 
-// Budget is the room of one query. The zero value has no limit.
+// Budget is the memory that one query may use. The zero value has no limit.
 type Budget struct {
-	// Limit is the number of bytes past which its operators spill.
+	// Limit is the number of bytes past which the query's operators spill.
 	Limit int64
 	// Shared may be nil.
 	Shared *Memory
 }
 
-// accounts are what one run holds, in memory and on disk.
-type accounts struct {
+// resources is what one execution holds, in memory and on disk.
+type resources struct {
 	Budget
 	used atomic.Int64
 
 	mu    sync.Mutex
-	files []*spillFile
+	files []*spill.File
 }
 
-// close gives everything back, however the run has ended.
-func (a *accounts) close() {
-	used := a.used.Swap(0)
-	if a.Shared != nil {
-		a.Shared.used.Add(-used)
+// close gives everything back, however the execution has ended.
+func (r *resources) close() {
+	used := r.used.Swap(0)
+	if r.Shared != nil {
+		r.Shared.used.Add(-used)
 	}
-	for _, file := range a.files {
-		file.close()
+	for _, file := range r.files {
+		file.Close()
 	}
 }
 
-// lease is one operator's share of the room.
-type lease struct {
-	*accounts
+// reservation is the memory that is counted for one operator.
+type reservation struct {
+	*resources
 	held int64
 }
 
-// slack allows for the room that slices have to grow in, and for what they leave to the collector.
-const slack = 2
+// overhead multiplies the size of data, to allow for the spare capacity of slices and for garbage.
+const overhead = 2
 
-// hold says how many bytes of data the operator has now, and reports whether it may keep them. One that
-// has little may, since spilling it would not help.
-func (l *lease) hold(bytes int) (fits bool, err error) {
-	change := slack*int64(bytes) - l.held
-	l.held += change
-	used := l.used.Add(change)
-	fits = l.Limit == 0 || used <= l.Limit || l.held <= l.Limit/16
-	if l.Shared == nil {
+// resize records how many bytes of data the operator has now, and reports whether it may keep them. An
+// operator with little data may, since spilling that would not help.
+func (r *reservation) resize(bytes int) (fits bool, err error) {
+	change := overhead*int64(bytes) - r.held
+	r.held += change
+	used := r.used.Add(change)
+	fits = r.Limit == 0 || used <= r.Limit || r.held <= r.Limit/16
+	if r.Shared == nil {
 		return fits, nil
 	}
-	const little = 1 << 20
-	switch shared := l.Shared.used.Add(change); {
-	case l.Shared.Limit == 0 || shared <= l.Shared.Limit || l.held <= little:
+	switch shared := r.Shared.used.Add(change); {
+	case r.Shared.Limit == 0 || shared <= r.Shared.Limit || r.held <= spill.Small:
 		return fits, nil
-	case shared > 2*l.Shared.Limit && change > 0:
+	case shared > 2*r.Shared.Limit && change > 0:
 		return false, sqlerr.New(mysql.ER_OUT_OF_RESOURCES,
-			"Out of memory: the proxy's queries hold twice the %d bytes that they may", l.Shared.Limit)
+			"Out of memory: the proxy's queries hold twice the %d bytes that they may", r.Shared.Limit)
 	}
 	return false, nil
 }
 
-// release says that the operator has let go of its data.
-func (l *lease) release() {
-	if l.held != 0 {
-		_, _ = l.hold(0) // only growth can fail
+// release records that the operator has no data any more.
+func (r *reservation) release() {
+	if r.held != 0 {
+		_, _ = r.resize(0) // only growth can fail
 	}
 }

@@ -17,7 +17,7 @@ type orderedMerge struct {
 	offsets []int32
 }
 
-// mergeInput is a stream's current batch, of which the rows from taken to at are merged but not yet sent.
+// mergeInput is a stream's current batch. Its rows from taken up to at are merged but not yet emitted.
 type mergeInput struct {
 	*reader
 	keys      keyList
@@ -67,7 +67,7 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 		if input.at < len(input.batch.Rows) {
 			continue
 		}
-		// The batch is about to be reused, so what was picked must go first.
+		// The batch is about to be reused, so the rows that were picked from it are emitted first.
 		if err := m.send(inputs, picks, emit); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (m *orderedMerge) produce(ctx context.Context, _ int, emit emit) error {
 	}
 }
 
-// start sends all nodes their queries. One that locks rows has its first before the next is asked.
+// start sends all nodes their queries. If the query locks rows, each node must answer before the next is asked.
 func (m *orderedMerge) start(ctx context.Context, inputs []*mergeInput) (err error) {
 	for i := 0; err == nil && i < len(inputs); i++ {
 		err = m.scan.start(ctx, inputs[i].reader, i, m.scan.keys[m.scan.nodes[i]])

@@ -11,7 +11,7 @@ import (
 // meter measures one operator, or one repeated argument. A nil meter measures nothing, at no cost.
 type meter struct {
 	runs, rows, bytes, statements atomic.Int64
-	// busy is time spent in the operator and after it; passed is the part after it.
+	// busy is the time spent in the operator and in those that follow it. passed is the time of the latter alone.
 	busy, passed, waited atomic.Int64
 }
 

@@ -33,7 +33,7 @@ type nodeScan struct {
 	sql       []byte
 }
 
-func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) flow {
+func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) openPipeline {
 	s := &nodeScan{
 		Execution: b.Execution, op: op, columns: n.Cols, meter: b.meter(n),
 		holes: b.compileValues(op.SQL.Values()), route: map[rel.Expr]evaluator{}, lookup: b.lookups[op.Lookup],
@@ -73,7 +73,8 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 	for i, hole := range s.holes {
 		switch v, err := hole(noInput, noInput.Rows); {
 		case sqlerr.Is(err, mysql.ER_SUBQUERY_NO_1_ROW):
-			s.values, s.ambiguous = append(s.values, types.Value{}), append(s.ambiguous, i)
+			s.values = append(s.values, types.Value{})
+			s.ambiguous = append(s.ambiguous, i)
 		case err != nil:
 			return 0, err
 		default:
@@ -112,7 +113,8 @@ func (s *nodeScan) addLanes(n int) {
 			columns, whole = wholeRow, len(columns)
 		}
 		lane := s.newLane(columns)
-		lane.wholeFields, s.lanes = whole, append(s.lanes, lane)
+		lane.wholeFields = whole
+		s.lanes = append(s.lanes, lane)
 	}
 }
 

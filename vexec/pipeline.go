@@ -18,8 +18,8 @@ type stage interface {
 	push(ctx context.Context, in *Batch, emit emit) error
 }
 
-// holder is a stage that keeps rows or counts between batches.
-type holder interface {
+// statefulStage is a stage that keeps rows or counts between batches.
+type statefulStage interface {
 	stage
 	// reset forgets the last run.
 	reset()
@@ -27,15 +27,15 @@ type holder interface {
 	flush(ctx context.Context, emit emit) error
 }
 
-// gathering is a stage whose lanes leave work to the last of them.
-type gathering interface {
-	// expect is called on one of them before each run.
+// laneCounter is a stage whose last lane to finish does work for all lanes, so it must know their number.
+type laneCounter interface {
+	// expect is called on the first lane's stage before each run.
 	expect(lanes int)
 }
 
 func expect(steps []*step, lanes int) {
 	for _, s := range steps {
-		if g, ok := s.stages[0].(gathering); ok {
+		if g, ok := s.stages[0].(laneCounter); ok {
 			g.expect(lanes)
 		}
 	}
@@ -55,8 +55,8 @@ type step struct {
 type pipeline struct {
 	// after are run to their ends first.
 	after []*pipeline
-	// futile, if one of them says so, means that the pipeline would give no rows.
-	futile []func() bool
+	// knownEmpty has tests that run before the source. If one is true, the pipeline would give no rows.
+	knownEmpty []func() bool
 
 	source source
 	origin step
@@ -66,7 +66,7 @@ type pipeline struct {
 	parallel, serial []*step
 }
 
-// stopped is ErrEnough on its way up from a serial step to that step's own pipeline.
+// stopped replaces ErrEnough from a serial step, so that only that step's own pipeline ends.
 type stopped struct {
 	pipeline *pipeline
 	at       int
@@ -99,8 +99,8 @@ func (p *pipeline) stoppedAt(err error, otherwise int) (int, error) {
 
 // feed runs the lanes into the serial steps.
 func (p *pipeline) feed(ctx context.Context, serial emit) error {
-	for _, futile := range p.futile {
-		if futile() {
+	for _, knownEmpty := range p.knownEmpty {
+		if knownEmpty() {
 			return nil
 		}
 	}
@@ -109,7 +109,8 @@ func (p *pipeline) feed(ctx context.Context, serial emit) error {
 	expect(p.parallel, lanes)
 	if err != nil || lanes == 0 {
 		return err
-	} else if lanes == 1 {
+	}
+	if lanes == 1 {
 		return p.lane(ctx, 0, p.chain(ctx, p.parallel, 0, serial))
 	}
 	meeting := &fanIn{next: serial}
@@ -131,18 +132,18 @@ func (p *pipeline) lane(ctx context.Context, lane int, chain []emit) error {
 	return err
 }
 
-// chain readies a lane's stages, and returns the way into each, and then into what follows them.
+// chain resets a lane's stages. It returns the function that pushes into each stage, followed by last.
 func (p *pipeline) chain(ctx context.Context, steps []*step, lane int, last emit) []emit {
 	chain := make([]emit, len(steps)+1)
 	chain[len(steps)] = last
 	for i := len(steps) - 1; i >= 0; i-- {
 		s := steps[i]
 		stage, next := s.stages[lane], s.meter.output(chain[i+1])
-		if h, ok := stage.(holder); ok {
+		if h, ok := stage.(statefulStage); ok {
 			h.reset()
 		}
 		chain[i] = s.meter.input(func(in *Batch) error {
-			// A sink still takes a batch that is done: a killed BENCHMARK gives its 0.
+			// A sink takes a finished batch even after a cancel, because a killed BENCHMARK returns 0.
 			if next != nil && ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -157,7 +158,7 @@ func (p *pipeline) chain(ctx context.Context, steps []*step, lane int, last emit
 }
 
 func (s *step) flush(ctx context.Context, lane int, next emit) error {
-	if h, ok := s.stages[lane].(holder); ok {
+	if h, ok := s.stages[lane].(statefulStage); ok {
 		return s.meter.time(func() error { return h.flush(ctx, s.meter.output(next)) })
 	}
 	return nil

@@ -13,15 +13,16 @@ type project struct {
 	out  Batch
 }
 
-func (b *builder) project(n *physical.Node, op *physical.Project) flow {
+func (b *builder) project(n *physical.Node, op *physical.Project) openPipeline {
 	f := b.build(n.Inputs[0])
 	extended := slices.Clone(f.layout)
 	var as []types.Type
 	for _, def := range op.Defs {
-		extended, as = append(extended, def.Col), append(as, def.Col.Type())
+		extended = append(extended, def.Col)
+		as = append(as, def.Col.Type())
 	}
 	b.through(f, n, func() stage { return &project{defs: b.compileColumns(op.Exprs(), as, f.layout)} })
-	return flow{f.pipeline, extended}
+	return openPipeline{f.pipeline, extended}
 }
 
 func (p *project) push(_ context.Context, in *Batch, emit emit) error {

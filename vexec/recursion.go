@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -22,17 +23,17 @@ type recursion struct {
 	sinks        [2]forward
 	round, fresh *table
 	// key is set for UNION DISTINCT.
-	key   *rowKey
-	seen  keySet
-	lease lease
+	key    *rowKey
+	seen   keySet
+	memory reservation
 }
 
 const errRecursionDepth = 3636
 
-func (b *builder) recursion(n *physical.Node, op *physical.Recursion) flow {
+func (b *builder) recursion(n *physical.Node, op *physical.Recursion) openPipeline {
 	r := &recursion{
 		Execution: b.Execution, op: op, round: newTable(op.Cols), fresh: newTable(op.Cols),
-		lease: lease{accounts: &b.accounts},
+		memory: reservation{resources: &b.resources},
 	}
 	if op.Distinct {
 		r.key = b.equalityKey(typesOf(op.Cols), nil)
@@ -50,14 +51,16 @@ func (r *recursion) produce(ctx context.Context, _ int, emit emit) error {
 	if err != nil {
 		return err
 	}
-	maxDepth, _ := strconv.Atoi(setting)
+	maxDepth, err := strconv.Atoi(setting)
+	if err != nil {
+		return fmt.Errorf("reading cte_max_recursion_depth: %w", err)
+	}
 	r.seen.reset()
 	r.sinks[0].emit, r.sinks[1].emit = r.keep, r.keep
 	for depth, next := 0, r.seed; ; depth, next = depth+1, r.step {
 		if depth > maxDepth {
-			return sqlerr.New(errRecursionDepth,
-				"Recursive query aborted after %d iterations. Try increasing @@cte_max_recursion_depth to a larger "+
-					"value.", depth)
+			return sqlerr.New(errRecursionDepth, "Recursive query aborted after %d iterations. "+
+				"Try increasing @@cte_max_recursion_depth to a larger value.", depth)
 		}
 		r.fresh.reset()
 		if err := next.run(ctx); err != nil || r.fresh.rows == 0 {
@@ -88,7 +91,7 @@ func (r *recursion) keep(in *Batch) error {
 		rows = append(rows, row)
 	}
 	r.fresh.add(in.Cols, rows)
-	_, err := r.lease.hold(r.round.bytes + r.fresh.bytes + r.seen.size())
+	_, err := r.memory.resize(r.round.bytes + r.fresh.bytes + r.seen.size())
 	return err
 }
 

@@ -38,11 +38,13 @@ func (b *builder) remote(call *rel.Call, l layout) evaluator {
 		Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation),
 		out: types.NewVector(call.Type(), 0),
 	}
-	r.params, r.operands = b.compileValues(r.Select.Values()), b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
+	r.params = b.compileValues(r.Select.Values())
+	r.operands = b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
 	if slices.ContainsFunc(typesOf(r.Shipped), types.Type.HasExtraDecimals) {
 		b.fail(sqlerr.Unsupported("a function of a value with more than %d decimals across nodes", types.MaxScale))
 	}
-	r.isType, r.usesType = call.Fn.Name == "JSON_TYPE", slices.ContainsFunc(call.Args, callsJSONType)
+	r.isType = call.Fn.Name == "JSON_TYPE"
+	r.usesType = slices.ContainsFunc(call.Args, callsJSONType)
 	r.timed = call.Facts().Volatility != functions.Immutable
 	r.decoder.vectors = []*types.Vector{r.out}
 	return r.evaluate
@@ -64,9 +66,11 @@ func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) 
 		}
 		if err := r.ask(rows[:n]); err != nil {
 			return nil, err
-		} else if r.showsRespelledNumber(operands, rows[:n]) {
+		}
+		if r.showsAlteredNumber(operands, rows[:n]) {
 			return nil, sqlerr.Unsupported("a function of JSON that holds a DECIMAL such as 1.50, across nodes")
-		} else if r.guessesNumberType(operands, rows[:n]) {
+		}
+		if r.guessesNumberType(operands, rows[:n]) {
 			return nil, sqlerr.Unsupported(
 				"JSON_TYPE of a number that has left its node, other than of a table's column or a path in it")
 		}
@@ -75,9 +79,9 @@ func (r *remoteCall) evaluate(in *Batch, rows types.Sel) (*types.Vector, error) 
 	return r.out, nil
 }
 
-// showsRespelledNumber reports whether a result may show a number that lost digits when the node read
+// showsAlteredNumber reports whether a result may show a number that lost digits when the node read
 // a document from its text.
-func (r *remoteCall) showsRespelledNumber(operands []*types.Vector, rows types.Sel) bool {
+func (r *remoteCall) showsAlteredNumber(operands []*types.Vector, rows types.Sel) bool {
 	for _, v := range operands {
 		if v.Type.Kind != types.JSON || r.out.Type.Kind.Storage() != types.InBytes {
 			continue
@@ -102,8 +106,7 @@ func (r *remoteCall) guessesNumberType(operands []*types.Vector, rows types.Sel)
 	for _, v := range operands {
 		if v.Type.Kind == types.JSON && slices.ContainsFunc(rows, func(i int32) bool {
 			return r.usesType && !v.Nulls[i] && bytes.ContainsAny(v.Bytes[i], "0123456789") ||
-				r.isType && !r.out.Nulls[i] && (bytes.HasSuffix(r.out.Bytes[i], []byte("INTEGER")) ||
-					string(r.out.Bytes[i]) == "DOUBLE")
+				r.isType && !r.out.Nulls[i] && isNumberType(r.out.Bytes[i])
 		}) {
 			return true
 		}
@@ -111,6 +114,11 @@ func (r *remoteCall) guessesNumberType(operands []*types.Vector, rows types.Sel)
 	return false
 }
 
+func isNumberType(jsonType []byte) bool {
+	return bytes.HasSuffix(jsonType, []byte("INTEGER")) || string(jsonType) == "DOUBLE"
+}
+
+// ask has a node evaluate the call for the rows in r.json.
 func (r *remoteCall) ask(rows types.Sel) error {
 	params, err := values(nil, r.params)
 	if err != nil {
@@ -124,8 +132,8 @@ func (r *remoteCall) ask(rows types.Sel) error {
 		}
 		r.sql = fmt.Appendf(r.sql, "/*+ SET_VAR(timestamp=%s) */ ", now)
 	}
-	r.sql = r.AppendFrom(r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation}),
-		r.json)
+	r.sql = r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation})
+	r.sql = r.AppendFrom(r.sql, r.json)
 	stream, err := r.Source.Evaluate(r.call.Context, r.sql)
 	if err != nil {
 		return err
@@ -141,7 +149,8 @@ func (r *remoteCall) ask(rows types.Sel) error {
 	})
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
-	} else if got != len(rows) {
+	}
+	if got != len(rows) {
 		return fmt.Errorf("internal error: the home node answered %d rows of %d", got, len(rows))
 	}
 	return nil

@@ -22,7 +22,7 @@ type shipper struct {
 	vectors []*types.Vector
 }
 
-func (b *builder) ship(n *physical.Node, op *physical.NodeScan) flow {
+func (b *builder) ship(n *physical.Node, op *physical.NodeScan) openPipeline {
 	const batchesInAPart = 8
 	f := b.build(n.Inputs[0])
 	s := &shipper{
@@ -33,7 +33,7 @@ func (b *builder) ship(n *physical.Node, op *physical.NodeScan) flow {
 	s.scan = b.ending(b.nodeScan(n, op), n, n.Cols, "Answers", &s.answers)
 	step := b.serially(f, n, s)
 	step.name, step.meter, step.nested = "Ship", nil, []*pipeline{s.scan}
-	return flow{f.pipeline, n.Cols}
+	return openPipeline{f.pipeline, n.Cols}
 }
 
 func (s *shipper) reset() { s.rows, s.json = 0, s.json[:0] }

@@ -53,8 +53,8 @@ func (s *sortedRows) sorted() []int32 {
 	return s.order
 }
 
-// sorter is Sort and TopN. With a limit it now and then drops the rows beyond it, and from then on
-// turns away any row that sorts after the last one kept.
+// sorter is Sort and TopN. With a limit it periodically drops the rows beyond it, and then rejects any row that sorts
+// after the last one kept.
 type sorter struct {
 	limit     *rel.Limit
 	batchSize int
@@ -62,7 +62,7 @@ type sorter struct {
 	positions []int
 	rows      *externalSort
 	spare     *sortedRows
-	// count is the number of rows that were not turned away.
+	// count is the number of rows that were not rejected.
 	count uint64
 	// per is the position of the ordinal whose rows are limited separately, or -1.
 	per int
@@ -77,7 +77,7 @@ type sorter struct {
 
 const firstTrim = 4096
 
-func (b *builder) sort(n *physical.Node, limit *rel.Limit) flow {
+func (b *builder) sort(n *physical.Node, limit *rel.Limit) openPipeline {
 	f := b.build(n.Inputs[0])
 	kept := layout(limit.Reads().With(n.Cols...).Keep(f.layout))
 	s := &sorter{
@@ -103,7 +103,8 @@ func (s *sorter) ordinal(vectors []*types.Vector, row int32) int {
 }
 
 func (s *sorter) push(ctx context.Context, in *Batch, _ emit) error {
-	s.vectors, s.admitted = pick(s.vectors[:0], in.Cols, s.positions), s.admitted[:0]
+	s.vectors = pick(s.vectors[:0], in.Cols, s.positions)
+	s.admitted = s.admitted[:0]
 	for _, row := range in.Rows {
 		s.scratch = s.key.append(s.scratch[:0], s.vectors, row)
 		n := s.ordinal(s.vectors, row)
@@ -115,7 +116,8 @@ func (s *sorter) push(ctx context.Context, in *Batch, _ emit) error {
 	s.count += uint64(len(s.admitted))
 	if err := s.rows.addRows(ctx, s.vectors, s.admitted); err != nil {
 		return err
-	} else if s.rows.rows >= s.trimAt && uint64(s.rows.rows)/2 > s.limit.End() {
+	}
+	if s.rows.rows >= s.trimAt && uint64(s.rows.rows)/2 > s.limit.End() {
 		s.trim()
 	}
 	return nil

@@ -17,7 +17,7 @@ type valuesSource struct {
 	rows []*columnsOf
 }
 
-func (b *builder) values(n *physical.Node, op *physical.Values) flow {
+func (b *builder) values(n *physical.Node, op *physical.Values) openPipeline {
 	s := &valuesSource{}
 	for _, row := range op.Rows {
 		s.rows = append(s.rows, b.compileColumns(row, typesOf(op.Cols), nil))
@@ -45,7 +45,7 @@ type feedSource struct {
 }
 
 // The same feed may be read by a pipeline and by one nested in it, so each has its own view.
-func (b *builder) feed(n *physical.Node, op *physical.Feed) flow {
+func (b *builder) feed(n *physical.Node, op *physical.Feed) openPipeline {
 	return b.from(n, &feedSource{rows: b.feeds[op.Source], view: newTable(op.Cols), batchSize: b.BatchSize}, op.Cols)
 }
 
@@ -62,12 +62,12 @@ type unionSource struct {
 	types    []types.Type
 }
 
-func (b *builder) union(n *physical.Node, op *physical.Union) flow {
+func (b *builder) union(n *physical.Node, op *physical.Union) openPipeline {
 	s := &unionSource{types: typesOf(op.Cols)}
 	for i, input := range n.Inputs {
 		sink := &forward{}
-		s.sinks, s.branches = append(s.sinks, sink), append(s.branches, b.into(input, op.Branches[i].Cols,
-			"UnionBranch", sink))
+		s.sinks = append(s.sinks, sink)
+		s.branches = append(s.branches, b.into(input, op.Branches[i].Cols, "UnionBranch", sink))
 	}
 	f := b.from(n, s, op.Cols)
 	f.origin.nested = s.branches

@@ -15,7 +15,7 @@ type spool struct {
 	batchSize int
 }
 
-func (b *builder) spool(n *physical.Node, op *physical.Spool) flow {
+func (b *builder) spool(n *physical.Node, op *physical.Spool) openPipeline {
 	if s := b.spools[op.Rows]; s != nil {
 		return b.from(n, s, op.Cols)
 	}

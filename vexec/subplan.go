@@ -11,7 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// maxCached is the number of rows or outer values after which a subplan forgets what it has found.
+// maxCached is the number of rows or outer values at which a subplan clears its cache.
 const maxCached = 1 << 18
 
 // subplan answers a correlated plan for the rows of a batch. It is built once and re-run.
@@ -21,7 +21,8 @@ type subplan struct {
 	number          int
 	perRow, batched *pipeline
 	bundles         []*bundle
-	// outer has a vector for each outer column while perRow runs; feed, a row for each while batched does.
+	// outer has a vector for each outer column while perRow runs. feed has a row for each set of outer values while
+	// batched runs.
 	outer []*types.Vector
 	feed  *table
 
@@ -34,7 +35,7 @@ type subplan struct {
 	asked []int32
 	key   []byte
 
-	lease lease
+	memory reservation
 	// full says that the results are to be forgotten before more are found.
 	full bool
 }
@@ -45,7 +46,7 @@ func (b *builder) subplan(spec *physical.Subplan) *subplan {
 	}
 	s := &subplan{
 		Execution: b.Execution, spec: spec, results: newTable(spec.Cols), number: len(b.subplans) + 1,
-		lease: lease{accounts: &b.accounts},
+		memory: reservation{resources: &b.resources},
 	}
 	b.subplans[spec] = s
 	inner := newBuilder(b.Execution)
@@ -67,8 +68,8 @@ func (b *builder) subplan(spec *physical.Subplan) *subplan {
 	return s
 }
 
-// collect chains rows to the outer values that they are for: those of the ordinal after the columns,
-// or the only ones.
+// collect adds result rows to the chains of their outer values. In a batched run, the ordinal after the columns says
+// which chain.
 func (s *subplan) collect(in *Batch) error {
 	for _, row := range in.Rows {
 		chain, stored := s.asked[0], int32(len(s.next))
@@ -80,14 +81,15 @@ func (s *subplan) collect(in *Batch) error {
 		} else {
 			s.next[s.last[chain]] = stored
 		}
-		s.last[chain], s.next = stored, append(s.next, none)
+		s.last[chain] = stored
+		s.next = append(s.next, none)
 	}
 	s.results.add(in.Cols, in.Rows)
 	return s.account()
 }
 
 func (s *subplan) account() error {
-	fits, err := s.lease.hold(s.results.bytes + s.known.size() + 4*len(s.next) + 8*len(s.first))
+	fits, err := s.memory.resize(s.results.bytes + s.known.size() + 4*len(s.next) + 8*len(s.first))
 	s.full = !fits
 	return err
 }
@@ -115,7 +117,8 @@ func (c *caller) answer(in *Batch, rows types.Sel) error {
 	if !c.spec.Cached || len(outer) > 0 && (c.full || max(len(c.next), len(c.first)) > maxCached) {
 		c.forget()
 	}
-	c.heads, c.missing = append(c.heads[:0], make([]int32, rows.Span())...), c.missing[:0]
+	c.heads = append(c.heads[:0], make([]int32, rows.Span())...)
+	c.missing = c.missing[:0]
 	for _, row := range rows {
 		chain, isNew := int32(len(c.first)), true
 		if c.spec.Cached {
@@ -124,7 +127,9 @@ func (c *caller) answer(in *Batch, rows types.Sel) error {
 		}
 		c.heads[row] = chain
 		if isNew {
-			c.first, c.last, c.missing = append(c.first, none), append(c.last, none), append(c.missing, row)
+			c.first = append(c.first, none)
+			c.last = append(c.last, none)
+			c.missing = append(c.missing, row)
 		}
 	}
 	if err := c.runMissing(outer); err != nil {
@@ -149,7 +154,8 @@ func (c *caller) runMissing(outer []*types.Vector) error {
 		c.asked = c.asked[:0]
 		c.feed.cols[0].Resize(len(c.missing))
 		for ordinal, row := range c.missing {
-			c.feed.cols[0].Ints[ordinal], c.asked = int64(ordinal), append(c.asked, c.heads[row])
+			c.feed.cols[0].Ints[ordinal] = int64(ordinal)
+			c.asked = append(c.asked, c.heads[row])
 		}
 		for i, v := range outer {
 			c.feed.cols[i+1].Append(v, c.missing)
@@ -167,7 +173,7 @@ func (c *caller) runMissing(outer []*types.Vector) error {
 	return nil
 }
 
-// runEach runs the plan for each of the first rows, as many as it could fetch ahead for.
+// runEach runs the plan once for each of the leading rows whose fragments could be fetched ahead.
 func (c *caller) runEach(outer []*types.Vector, rows []int32) (n int, err error) {
 	bind := func(i int) {
 		for column, v := range outer {
@@ -192,7 +198,7 @@ func (c *caller) runEach(outer []*types.Vector, rows []int32) (n int, err error)
 	}
 	for i := 0; i < n && err == nil; i++ {
 		for _, b := range bundles {
-			b.playing = i
+			b.current = i
 		}
 		bind(i)
 		c.asked = append(c.asked[:0], c.heads[rows[i]])

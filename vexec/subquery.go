@@ -8,8 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// subquery evaluates a subquery for just the rows that reach it, which is what makes it a lazy
-// argument like any other.
+// subquery evaluates a subquery only for the rows that reach it, so that it can be a lazy argument.
 func (b *builder) subquery(s *rel.Subquery, l layout) evaluator {
 	c, out := b.caller(b.plan.Subplans[s], l), types.NewVector(s.Type(), 0)
 	var read func(in *Batch, rows types.Sel) error

@@ -19,7 +19,7 @@ type unnestSource struct {
 	batchSize int
 }
 
-func (b *builder) unnest(n *physical.Node, op *physical.Unnest) flow {
+func (b *builder) unnest(n *physical.Node, op *physical.Unnest) openPipeline {
 	packed := b.compileColumn(op.Packed, op.Packed.Type(), nil)
 	return b.from(n, &unnestSource{
 		columns: op.Cols, packed: packed, vectors: vectorsOf(typesOf(op.Cols)), batchSize: b.BatchSize,

@@ -12,7 +12,7 @@ import (
 // wholeRow is the one column of a verbatim run.
 var wholeRow = []types.Type{{Kind: types.String, Collation: types.Binary}}
 
-// onlyGathers reports whether a plan's result is the nodes' rows, spelled as they spell them.
+// onlyGathers reports whether a plan's result is the nodes' rows, byte for byte.
 func onlyGathers(plan *physical.Plan) bool {
 	scan, ok := plan.Root.Op.(*physical.NodeScan)
 	return ok && scan.Shipped == nil && len(scan.Merge) == 0 && slices.Equal(plan.Root.Cols, plan.Cols) &&

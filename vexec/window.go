@@ -13,14 +13,14 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// window sorts its input by partition and order, and reads it twice: once for what the functions need
-// of some whole partitions, and once to pass those rows on with the results. So the rows may be on disk.
+// window sorts its input by partition and order, and reads it twice. The first pass computes the functions for some
+// whole partitions, and the second emits those rows with the results. So the rows can stay on disk.
 type window struct {
 	*Execution
 	partition, order *rowKey
 	input            *externalSort
 	calls            []*windowCall
-	lease            lease
+	memory           reservation
 
 	// starts says of each row whether it is the first of its peers or of its partition.
 	starts []start
@@ -47,10 +47,10 @@ type windowCall struct {
 	byValue [2][2]*rowKey
 }
 
-func (b *builder) window(n *physical.Node, op *physical.Window) flow {
+func (b *builder) window(n *physical.Node, op *physical.Window) openPipeline {
 	f := b.build(n.Inputs[0])
 	w := &window{
-		Execution: b.Execution, input: b.newSort(typesOf(f.layout)), lease: lease{accounts: &b.accounts},
+		Execution: b.Execution, input: b.newSort(typesOf(f.layout)), memory: reservation{resources: &b.resources},
 		partition: b.orderKey(rel.Ascending(op.Partition), f.layout), order: b.orderKey(op.Order, f.layout),
 	}
 	var bounds, results layout
@@ -64,9 +64,12 @@ func (b *builder) window(n *physical.Node, op *physical.Window) flow {
 				}
 			}
 		}
-		w.calls, results = append(w.calls, c), append(results, call.Col)
+		w.calls = append(w.calls, c)
+		results = append(results, call.Col)
 	}
-	w.bounds, w.boundsAt, w.results = newTable(bounds), f.layout.positions(bounds), newTable(results)
+	w.bounds = newTable(bounds)
+	w.boundsAt = f.layout.positions(bounds)
+	w.results = newTable(results)
 	return b.breaking(f, n, w, slices.Concat(f.layout, results))
 }
 
@@ -86,7 +89,7 @@ func (w *window) push(ctx context.Context, in *Batch, _ emit) error {
 func partitionOf(key []byte) []byte { return key[:binary.BigEndian.Uint32(key[len(key)-4:])] }
 
 func (w *window) flush(ctx context.Context, emit emit) error {
-	defer w.lease.release()
+	defer w.memory.release()
 	ahead, err := w.input.cursor(ctx)
 	if err != nil {
 		return err
@@ -96,7 +99,8 @@ func (w *window) flush(ctx context.Context, emit emit) error {
 		err = w.collect(ctx, ahead)
 		if err != nil || len(w.starts) == 0 {
 			break
-		} else if err = w.compute(ctx); err != nil {
+		}
+		if err = w.compute(ctx); err != nil {
 			break
 		}
 		err = w.results.read(types.All(len(w.starts)), w.BatchSize, func(results *Batch) error {
@@ -110,7 +114,7 @@ func (w *window) flush(ctx context.Context, emit emit) error {
 	return err
 }
 
-// collect reads whole partitions until there is no room for more.
+// collect reads whole partitions until the memory budget is used up.
 func (w *window) collect(ctx context.Context, rows *cursor) error {
 	w.starts = w.starts[:0]
 	w.bounds.reset()
@@ -126,7 +130,8 @@ func (w *window) collect(ctx context.Context, rows *cursor) error {
 		if full && begins == ofPartition {
 			return false
 		}
-		w.starts, last = append(w.starts, begins), append(last[:0], key...)
+		w.starts = append(w.starts, begins)
+		last = append(last[:0], key...)
 		return true
 	}
 	return rows.each(ctx, w.BatchSize, wanted, func(in *Batch) error {
@@ -138,7 +143,8 @@ func (w *window) collect(ctx context.Context, rows *cursor) error {
 			args, err := c.args.evaluate(in, in.Rows)
 			if err != nil {
 				return err
-			} else if c.values == nil {
+			}
+			if c.values == nil {
 				c.values = tableOf((&table{cols: args}).types())
 			} else if first {
 				c.values.reset()
@@ -146,7 +152,7 @@ func (w *window) collect(ctx context.Context, rows *cursor) error {
 			c.values.add(args, in.Rows)
 			size += c.values.bytes
 		}
-		fits, err := w.lease.hold(size)
+		fits, err := w.memory.resize(size)
 		full = full || !fits
 		return err
 	})
