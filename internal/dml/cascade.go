@@ -11,11 +11,30 @@ import (
 // maxCascade is the depth at which InnoDB gives up.
 const maxCascade = 15
 
+// hasAction reports whether a foreign key can change its child table.
+func hasAction(key schema.ForeignKey) bool {
+	return key.OnDelete != schema.Restrict || key.OnUpdate != schema.Restrict
+}
+
+// isRestrictedBy reports whether a foreign key refuses this kind of change to a parent that has children.
+func (c rowChange) isRestrictedBy(key schema.ForeignKey) bool {
+	if c.after == nil {
+		return key.OnDelete == schema.Restrict
+	}
+	return key.OnUpdate == schema.Restrict
+}
+
+// concernsChildren reports whether the change takes away a key that children can refer to.
+func (c rowChange) concernsChildren(key schema.ForeignKey) bool {
+	keepsKey := c.after != nil && !c.before.differsAt(c.after, key.ParentColumns)
+	isNull := func(column int) bool { return c.before[column] == nil }
+	return !keepsKey && !slices.ContainsFunc(key.ParentColumns, isNull)
+}
+
 // reachesIndex reports whether a foreign key's actions can change a table that has a global index.
 func reachesIndex(snapshot *schema.Snapshot, key schema.ForeignKey, seen []*schema.Table) bool {
 	child := snapshot.Table(key.Child)
-	if child == nil || slices.Contains(seen, child) || key.OnDelete == schema.Restrict &&
-		key.OnUpdate == schema.Restrict {
+	if child == nil || slices.Contains(seen, child) || !hasAction(key) {
 		return false
 	}
 	return len(child.GlobalIndexes) > 0 || slices.ContainsFunc(child.Children, func(key schema.ForeignKey) bool {
@@ -29,9 +48,8 @@ func Cascades(snapshot *schema.Snapshot, tables []*schema.Table) []schema.Name {
 	for i := 0; i < len(tables); i++ {
 		names = append(names, tables[i].Name)
 		for _, key := range tables[i].Children {
-			acts := key.OnDelete != schema.Restrict || key.OnUpdate != schema.Restrict
 			child := snapshot.Table(key.Child)
-			if acts && child != nil && !slices.Contains(tables, child) {
+			if hasAction(key) && child != nil && !slices.Contains(tables, child) {
 				tables = append(slices.Clip(tables), child)
 			}
 		}
@@ -39,31 +57,31 @@ func Cascades(snapshot *schema.Snapshot, tables []*schema.Table) []schema.Name {
 	return names
 }
 
-func (l *layout) children() []schema.ForeignKey {
-	if l.Settings().Variable("foreign_key_checks") == "0" {
+func (tw *tableWriter) children() []schema.ForeignKey {
+	if tw.Settings().Variable("foreign_key_checks") == "0" {
 		return nil
 	}
-	return l.table.Children
+	return tw.table.Children
 }
 
 // followCascades brings the global indexes of child tables up to date with what the nodes will do to
 // those tables when they make the changes.
-func (l *layout) followCascades(ctx context.Context, changes []rowChange, depth int) error {
+func (tw *tableWriter) followCascades(ctx context.Context, changes []rowChange, depth int) error {
 	if depth == 0 {
-		if err := l.evictChildren(ctx, changes, 0); err != nil {
+		if err := tw.evictChildren(ctx, changes, 0); err != nil {
 			return err
 		}
 	}
-	for _, key := range l.children() {
-		if depth > maxCascade || len(changes) == 0 || !reachesIndex(l.Snapshot, key, nil) {
+	for _, key := range tw.children() {
+		if depth > maxCascade || len(changes) == 0 || !reachesIndex(tw.Snapshot, key, nil) {
 			continue
 		}
-		child := l.layout(l.text, l.Snapshot.Table(key.Child))
+		child := tw.newTableWriter(tw.text, tw.Snapshot.Table(key.Child))
 		for _, c := range changes {
-			if c.after == nil && key.OnDelete == schema.Restrict || c.after != nil && key.OnUpdate == schema.Restrict {
+			if c.isRestrictedBy(key) {
 				continue
 			}
-			effects, err := l.effects(ctx, key, child, c)
+			effects, err := tw.effects(ctx, key, child, c)
 			if err == nil {
 				err = child.withEntries(ctx, effects, func() error {
 					return child.followCascades(ctx, effects, depth+1)
@@ -79,18 +97,21 @@ func (l *layout) followCascades(ctx context.Context, changes []rowChange, depth 
 
 // moveChildren does for the children of moving rows what ON UPDATE says, which no node can. The rows
 // must be on both their old and their new node.
-func (l *layout) moveChildren(ctx context.Context, moves []rowChange) error {
-	for _, key := range l.children() {
-		table := l.Snapshot.Table(key.Child)
+func (tw *tableWriter) moveChildren(ctx context.Context, moves []rowChange) error {
+	for _, key := range tw.children() {
+		table := tw.Snapshot.Table(key.Child)
 		if table == nil || len(moves) == 0 {
 			continue
 		}
-		child := l.layout(l.text, table)
+		child := tw.newTableWriter(tw.text, table)
 		for _, c := range moves {
-			effects, err := l.effects(ctx, key, child, c)
-			if err == nil && len(effects) > 0 && key.OnUpdate == schema.Restrict {
-				err = l.update(ctx, []rowChange{c}) // for the node to refuse in its own words
-			} else if err == nil {
+			effects, err := tw.effects(ctx, key, child, c)
+			if err != nil {
+				return err
+			}
+			if len(effects) > 0 && key.OnUpdate == schema.Restrict {
+				err = tw.update(ctx, []rowChange{c}) // so that the node refuses it with its own error
+			} else {
 				_, err = child.apply(ctx, effects)
 			}
 			if err != nil {
@@ -103,21 +124,20 @@ func (l *layout) moveChildren(ctx context.Context, moves []rowChange) error {
 
 // effects locks the children that a change of their parent concerns, and returns what the foreign key's
 // action makes of them.
-func (l *layout) effects(ctx context.Context, key schema.ForeignKey, child *layout, c rowChange) ([]rowChange, error) {
+func (tw *tableWriter) effects(
+	ctx context.Context, key schema.ForeignKey, child *tableWriter, c rowChange,
+) ([]rowChange, error) {
 	referred := c.before.pick(key.ParentColumns)
-	if c.after != nil && !c.before.differsAt(c.after, key.ParentColumns) || slices.ContainsFunc(referred,
-		func(field []byte) bool {
-			return field == nil
-		}) {
+	if !c.concernsChildren(key) {
 		return nil, nil
 	}
-	node, err := l.owner(ctx, c.before)
+	node, err := tw.owner(ctx, c.before)
 	if err != nil {
 		return nil, err
 	}
 	nodes := []int{node}
-	if l.table.Placement == schema.Broadcast && child.table.Placement == schema.Sharded {
-		nodes = consecutive(0, len(l.Snapshot.Nodes))
+	if tw.table.Placement == schema.Broadcast && child.table.Placement == schema.Sharded {
+		nodes = consecutive(0, len(tw.Snapshot.Nodes))
 	}
 	var effects []rowChange
 	for _, node := range nodes {
@@ -147,10 +167,10 @@ func (l *layout) effects(ctx context.Context, key schema.ForeignKey, child *layo
 }
 
 // computesKeyFrom reports whether a global index has a part that only MySQL can compute from the columns.
-func (l *layout) computesKeyFrom(columns []int) bool {
-	return slices.ContainsFunc(l.indexes, func(index globalIndex) bool {
+func (tw *tableWriter) computesKeyFrom(columns []int) bool {
+	return slices.ContainsFunc(tw.indexes, func(index globalIndex) bool {
 		return slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
-			return part.Column < 0 || l.table.Columns[part.Column].Generated ||
+			return part.Column < 0 || tw.table.Columns[part.Column].Generated ||
 				part.Prefix > 0 && slices.Contains(columns, part.Column)
 		})
 	})

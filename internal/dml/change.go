@@ -18,14 +18,14 @@ import (
 
 // changer makes the changes of one statement to one table.
 type changer struct {
-	*changed
+	*changedTable
 	statement *change
-	bench     bench
-	// victims holds what the query says of each row. In a join a row may come up many times, so seen
-	// has those that have.
-	victims *rowQueue
-	seen    map[[16]byte]struct{}
-	// mayVanish says that the statement itself could change a row before its turn comes.
+	scratch   scratchTable
+	// queue holds the query's values for each target row. A join may give a row many times, so seen has the hashes of
+	// the rows that are queued already.
+	queue *rowQueue
+	seen  map[[16]byte]struct{}
+	// mayVanish says that the statement itself could change or delete a row before it reaches that row.
 	mayVanish bool
 	copied    copiedColumns
 	total     *changeTally
@@ -36,10 +36,10 @@ type changeTally struct {
 	tally
 }
 
-// Change carries out any UPDATE or DELETE. A query finds and locks the rows, and the bench computes
-// what becomes of them.
+// Change carries out any UPDATE or DELETE. A query finds and locks the rows, and the scratch table computes their new
+// values.
 func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) {
-	notices, err := w.check(ctx, text)
+	textWarnings, err := w.validate(ctx, text)
 	if err != nil {
 		return Result{}, err
 	}
@@ -54,7 +54,8 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 			"You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ")
 	}
 	var total changeTally
-	query, changers := Query{SQL: c.querySQL(tables, refs), Ignore: c.ignore}, make([]*changer, len(tables))
+	query := Query{SQL: c.querySQL(tables, refs), Ignore: c.ignore}
+	changers := make([]*changer, len(tables))
 	place := 0
 	for i, t := range tables {
 		place += len(t.located)
@@ -65,10 +66,11 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 			place++
 		}
 		changers[i] = &changer{
-			changed: t, statement: c, bench: bench{layout: t.layout}, victims: newRowQueue(w.Conns), total: &total,
+			changedTable: t, statement: c, scratch: scratchTable{tableWriter: t.tableWriter},
+			queue: newRowQueue(w.Conns), total: &total,
 		}
-		defer changers[i].victims.Close()
-		changers[i].mayVanish = slices.ContainsFunc(tables, func(other *changed) bool {
+		defer changers[i].queue.Close()
+		changers[i].mayVanish = slices.ContainsFunc(tables, func(other *changedTable) bool {
 			return other != t && other.table == t.table || len(other.table.Children) > 0 || other.table.HasTriggers
 		})
 		query.Changed = append(query.Changed, t.table)
@@ -77,7 +79,7 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 		}
 	}
 	err = w.Atomically(ctx, func() error {
-		if slices.ContainsFunc(tables, func(t *changed) bool { return readsClock(t.table, text) }) {
+		if slices.ContainsFunc(tables, func(t *changedTable) bool { return readsClock(t.table, text) }) {
 			if err := w.StopClock(ctx); err != nil {
 				return err
 			}
@@ -87,7 +89,7 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	total.respell(notices)
+	total.replaceTextWarnings(textWarnings)
 	ok := wire.OK{AffectedRows: total.changed}
 	if !c.deletes {
 		ok.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: %d", total.matched, total.changed, total.raised)
@@ -102,12 +104,13 @@ func (w *Writer) changeAll(ctx context.Context, query Query, changers []*changer
 	err := w.Query(ctx, query, func(values []types.Value) (err error) {
 		for i := 0; i < len(changers) && err == nil; i++ {
 			width := len(changers[i].located) + len(changers[i].lifted)
-			err, values = changers[i].note(values[:width]), values[width:]
+			err = changers[i].enqueue(values[:width])
+			values = values[width:]
 		}
 		return err
 	})
 	for i := 0; i < len(changers) && err == nil; i++ {
-		err = changers[i].countCopies(ctx)
+		err = changers[i].requeueIdentical(ctx)
 	}
 	if err != nil {
 		return err
@@ -120,8 +123,8 @@ func (w *Writer) changeAll(ctx context.Context, query Query, changers []*changer
 	})
 }
 
-// note spools the table's part of one of the query's rows.
-func (c *changer) note(values []types.Value) error {
+// enqueue queues this table's part of one of the query's rows.
+func (c *changer) enqueue(values []types.Value) error {
 	fields, absent := make(image, len(values)), true
 	for i, v := range values {
 		if i >= len(c.located) {
@@ -131,13 +134,14 @@ func (c *changer) note(values []types.Value) error {
 				return err
 			}
 			fields[i] = []byte(sql)
-			if part.column != nil && c.victims.Len() == 0 {
+			if part.column != nil && c.queue.Len() == 0 {
 				if _, isColumn := c.text.ReferenceIn(part.Span); isColumn {
-					c.copied.note(part.column, v.Type)
+					c.copied.record(part.column, v.Type)
 				}
 			}
 		} else if !v.Null {
-			fields[i], absent = append([]byte{}, v.Bytes...), false
+			fields[i] = append([]byte{}, v.Bytes...)
+			absent = false
 			if v.Type.Kind == types.JSON {
 				fields[i] = exactjson.Unwrap(fields[i])
 			}
@@ -153,13 +157,13 @@ func (c *changer) note(values []types.Value) error {
 		}
 		c.seen[[16]byte(sum[:])] = struct{}{}
 	}
-	return c.victims.Add(fields)
+	return c.queue.Add(fields)
 }
 
-// lockVictims returns the rows that some of the spooled ones stand for, by the key of their identity.
-func (c *changer) lockVictims(ctx context.Context, victims [][][]byte) (map[string][]image, error) {
-	wanted := make([]image, len(victims))
-	for i, fields := range victims {
+// lockTargets locks and reads some of the queued rows, and returns them by the key of their identity.
+func (c *changer) lockTargets(ctx context.Context, targets [][][]byte) (map[string][]image, error) {
+	wanted := make([]image, len(targets))
+	for i, fields := range targets {
 		wanted[i] = make(image, c.width)
 		for n, column := range c.located {
 			wanted[i][column] = fields[n]
@@ -168,23 +172,23 @@ func (c *changer) lockVictims(ctx context.Context, victims [][][]byte) (map[stri
 	return c.find(ctx, wanted)
 }
 
-// countCopies spools a joined row of a table without a key as often as the table has it.
-func (c *changer) countCopies(ctx context.Context) error {
+// requeueIdentical is for a join on a table without a key. It queues each row as many times as the table has it.
+func (c *changer) requeueIdentical(ctx context.Context) error {
 	if c.seen == nil || !c.keyless {
 		return nil
 	}
-	distinct := *c.victims
+	distinct := *c.queue
 	defer distinct.Close()
-	*c.victims = *newRowQueue(c.Conns)
+	*c.queue = *newRowQueue(c.Conns)
 	for distinct.Len() > 0 {
-		victims, err := distinct.Take(updateRows, batchBytes)
+		targets, err := distinct.Take(updateRows, batchBytes)
 		if err != nil {
 			return err
 		}
-		found, err := c.lockVictims(ctx, victims)
-		for _, fields := range victims {
+		found, err := c.lockTargets(ctx, targets)
+		for _, fields := range targets {
 			for n := len(found[image(fields[:len(c.identity)]).key()]); n > 0 && err == nil; n-- {
-				err = c.victims.Add(fields)
+				err = c.queue.Add(fields)
 			}
 		}
 		if err != nil {
@@ -194,58 +198,58 @@ func (c *changer) countCopies(ctx context.Context) error {
 	return nil
 }
 
-// victim is a locked row, with the values of the lifted parts for it.
-type victim struct {
+// targetRow is a locked row that the statement changes, with its values of the lifted parts.
+type targetRow struct {
 	image
 	lifted [][]byte
-	// after is set once the bench has computed it.
+	// after is set once the scratch table has computed it.
 	after image
 }
 
 func (c *changer) run(ctx context.Context) error {
-	defer c.bench.drop(ctx)
-	for number := 1; c.victims.Len() > 0; {
-		spooled, err := c.victims.Take(updateRows, batchBytes)
+	defer c.scratch.drop(ctx)
+	for number := 1; c.queue.Len() > 0; {
+		queued, err := c.queue.Take(updateRows, batchBytes)
 		if err != nil {
 			return err
 		}
-		found, err := c.lockVictims(ctx, spooled)
+		found, err := c.lockTargets(ctx, queued)
 		if err != nil {
 			return err
 		}
-		var victims []victim
-		for _, fields := range spooled {
+		var targets []targetRow
+		for _, fields := range queued {
 			if key := image(fields[:len(c.identity)]).key(); len(found[key]) > 0 {
-				victims, found[key] = append(victims, victim{image: found[key][0], lifted: fields[len(c.located):]}),
-					found[key][1:]
+				targets = append(targets, targetRow{image: found[key][0], lifted: fields[len(c.located):]})
+				found[key] = found[key][1:]
 			} else if !c.mayVanish {
 				return fmt.Errorf("a locked row of %s was not found again by its key, so nothing was changed",
 					c.table.Name)
 			}
 		}
-		err = inSteps(len(victims), func(from, to int) (bool, error) {
-			return c.step(ctx, victims[from:to], number+from)
+		err = inSteps(len(targets), func(from, to int) (bool, error) {
+			return c.step(ctx, targets[from:to], number+from)
 		})
 		if err != nil {
 			return err
 		}
-		number += len(victims)
+		number += len(targets)
 	}
 	return nil
 }
 
 // step changes some rows, the first of which has the given number.
-func (c *changer) step(ctx context.Context, victims []victim, number int) (smooth bool, err error) {
+func (c *changer) step(ctx context.Context, targets []targetRow, number int) (mayGrow bool, err error) {
 	if !c.statement.deletes {
 		// A row is computed only once, even if its change is repeated.
-		if first := slices.IndexFunc(victims, func(v victim) bool { return v.after == nil }); first >= 0 {
-			if err := c.compute(ctx, victims[first:], number+first); err != nil {
+		if first := slices.IndexFunc(targets, func(v targetRow) bool { return v.after == nil }); first >= 0 {
+			if err := c.compute(ctx, targets[first:], number+first); err != nil {
 				return false, err
 			}
 		}
 	}
-	changes := make([]rowChange, len(victims))
-	for i, v := range victims {
+	changes := make([]rowChange, len(targets))
+	for i, v := range targets {
 		changes[i] = rowChange{v.image, v.after}
 	}
 	deleted, skipped, err := c.applyOrSkip(ctx, changes, c.statement.ignore)
@@ -253,7 +257,8 @@ func (c *changer) step(ctx context.Context, victims []victim, number int) (smoot
 		return false, err
 	}
 	c.total.warn(skipped, c.MaxWarnings)
-	c.total.matched, c.total.changed = c.total.matched+uint64(len(changes)), c.total.changed+deleted
+	c.total.matched += uint64(len(changes))
+	c.total.changed += deleted
 	for _, change := range changes {
 		if change.after != nil && change.changes() && skipped.raised == 0 {
 			c.total.changed++
@@ -262,36 +267,36 @@ func (c *changer) step(ctx context.Context, victims []victim, number int) (smoot
 	return skipped.raised == 0, nil
 }
 
-// compute has the bench make the assignments.
-func (c *changer) compute(ctx context.Context, victims []victim, number int) error {
-	var edits []rewrite.Edit
+// compute makes the assignments in the scratch table.
+func (c *changer) compute(ctx context.Context, targets []targetRow, number int) error {
+	edits := rewrite.New(c.text.Text)
 	for n, part := range c.lifted {
-		value := string(victims[0].lifted[n])
-		if slices.ContainsFunc(victims, func(v victim) bool { return string(v.lifted[n]) != value }) {
-			value = "CASE " + benchRow + joined(consecutive(0, len(victims)), "", func(i int) string {
-				return fmt.Sprintf(" WHEN %d THEN %s", i+1, victims[i].lifted[n])
+		value := string(targets[0].lifted[n])
+		if slices.ContainsFunc(targets, func(v targetRow) bool { return string(v.lifted[n]) != value }) {
+			value = "CASE " + scratchRow + joined(consecutive(0, len(targets)), "", func(i int) string {
+				return fmt.Sprintf(" WHEN %d THEN %s", i+1, targets[i].lifted[n])
 			}) + " END"
 		}
-		edits = append(edits, rewrite.Edit{Span: part.Span, SQL: value})
+		edits.Replace(part.Span, value)
 	}
-	edits = append(edits, c.requalified(c.statement.set, benchTable)...)
+	c.requalify(edits, c.statement.set, scratchName)
 	sql := "UPDATE" + clientHint(c.text, "sql_safe_updates=0")
 	if c.statement.ignore {
 		sql += " IGNORE"
 	}
-	sql += " " + c.bench.benchName() + " SET " + joined(c.assignments, ", ", func(a assignment) string {
-		return c.name(a.column) + " = " + rewrite.New(c.text.Text, edits...).Span(a.value)
-	}) + " ORDER BY " + benchRow
-	rows := make([]image, len(victims))
-	for i, v := range victims {
+	sql += " " + c.scratch.sqlName() + " SET " + joined(c.assignments, ", ", func(a assignment) string {
+		return c.name(a.column) + " = " + edits.Span(a.value)
+	}) + " ORDER BY " + scratchRow
+	rows := make([]image, len(targets))
+	for i, v := range targets {
 		rows[i] = v.image
 	}
-	changes, warnings, err := c.bench.change(ctx, rows, sql, consecutive(number, len(rows)))
+	changes, warnings, err := c.scratch.change(ctx, rows, sql, consecutive(number, len(rows)))
 	if err != nil {
 		return c.copied.translate(err)
 	}
-	for i := range victims {
-		victims[i].after = changes[i].after
+	for i := range targets {
+		targets[i].after = changes[i].after
 	}
 	c.total.warn(warnings, c.MaxWarnings)
 	return nil

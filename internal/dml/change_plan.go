@@ -11,8 +11,8 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// changed is one of the tables that an UPDATE or DELETE changes.
-type changed struct {
+// changedTable is one of the tables that an UPDATE or DELETE changes.
+type changedTable struct {
 	*target
 	ref         syntax.TableRef
 	assignments []assignment
@@ -21,7 +21,7 @@ type changed struct {
 	lifted  []lifted
 }
 
-// lifted is a part of an assignment that needs more than the row, and so is left to the query.
+// lifted is a part of an assignment that reads more than the row, so that the query must evaluate it.
 type lifted struct {
 	lex.Span
 	// column is the one assigned, if the part is the whole value.
@@ -31,7 +31,7 @@ type lifted struct {
 var errChangeForm = sqlerr.Unsupported("this form of UPDATE or DELETE across nodes")
 
 // changedTables returns the tables that the statement changes.
-func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*changed, err error) {
+func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*changedTable, err error) {
 	open := c.text.Split(c.set)
 	for _, ref := range refs {
 		named := w.Snapshot.Table(ref.Name)
@@ -40,7 +40,7 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 		}
 		// Which base table is meant is not known yet, so this has the names of the view, if it is one.
 		outer := &target{
-			layout: w.layout(c.text, named), named: named, alias: ref.Alias,
+			tableWriter: w.newTableWriter(c.text, named), named: named, alias: ref.Alias,
 			columns: consecutive(0, len(named.Columns)),
 		}
 		var own []assignment
@@ -55,8 +55,12 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 		if c.deletes && !c.deletesFrom(outer) || !c.deletes && len(own) == 0 {
 			continue
 		}
-		t := &changed{ref: ref}
-		t.target, err = w.target(c.text, named, ref.Alias, append(own, assignment{})[0].column)
+		t := &changedTable{ref: ref}
+		column := 0
+		if len(own) > 0 {
+			column = own[0].column
+		}
+		t.target, err = w.target(c.text, named, ref.Alias, column)
 		if err != nil {
 			return nil, err
 		}
@@ -78,8 +82,8 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 	return tables, nil
 }
 
-// assign adds an assignment, and lifts what the bench cannot compute.
-func (t *changed) assign(a assignment, refs []syntax.TableRef) error {
+// assign adds an assignment, and lifts what the scratch table cannot compute.
+func (t *changedTable) assign(a assignment, refs []syntax.TableRef) error {
 	defer func() { t.assignments = append(t.assignments, a) }()
 	text := t.text
 	parts, divisible := text.Subqueries(a.value)
@@ -113,7 +117,7 @@ func (t *changed) assign(a assignment, refs []syntax.TableRef) error {
 }
 
 // isForeign reports whether a name may be a column that the table's own row lacks.
-func (t *changed) isForeign(reference syntax.Reference, refs []syntax.TableRef) bool {
+func (t *changedTable) isForeign(reference syntax.Reference, refs []syntax.TableRef) bool {
 	if t.column(reference) >= 0 || t.text.IsAny(reference.From, "NULL", "TRUE", "FALSE", "DEFAULT") {
 		return false
 	}
@@ -124,7 +128,7 @@ func (t *changed) isForeign(reference syntax.Reference, refs []syntax.TableRef) 
 }
 
 // usesAssigned reports whether an expression may read a column that the assignments so far change.
-func (t *changed) usesAssigned(span lex.Span) bool {
+func (t *changedTable) usesAssigned(span lex.Span) bool {
 	parts, divisible := t.text.Subqueries(span)
 	if !divisible {
 		parts = []lex.Span{span}
@@ -134,18 +138,18 @@ func (t *changed) usesAssigned(span lex.Span) bool {
 		if !slices.ContainsFunc(t.assignments, func(a assignment) bool { return a.column == column }) {
 			return false
 		}
+		hasColumn := func(name schema.Name) bool {
+			table := t.Snapshot.Table(name)
+			return table != nil && table.Column(reference.Name) >= 0
+		}
 		// In a subquery, a bare name is that of the subquery's own tables if one of them has it.
 		return reference.Qualifier != "" || !slices.ContainsFunc(parts, func(part lex.Span) bool {
-			return t.inSubquery(part, reference) && slices.ContainsFunc(t.text.TableNames(part),
-				func(name schema.Name) bool {
-					table := t.Snapshot.Table(name)
-					return table != nil && table.Column(reference.Name) >= 0
-				})
+			return t.inSubquery(part, reference) && slices.ContainsFunc(t.text.TableNames(part), hasColumn)
 		})
 	})
 }
 
-func (t *changed) inSubquery(span lex.Span, reference syntax.Reference) bool {
+func (t *changedTable) inSubquery(span lex.Span, reference syntax.Reference) bool {
 	for i := span.From; i < min(reference.From, span.To); i++ {
 		if t.text.Is(i, "(") && t.text.IsQuery(i+1) && t.text.Close(i) >= reference.To {
 			return true
@@ -155,10 +159,10 @@ func (t *changed) inSubquery(span lex.Span, reference syntax.Reference) bool {
 }
 
 // querySQL returns the SELECT of the rows that the statement changes.
-func (c *change) querySQL(tables []*changed, refs []syntax.TableRef) string {
+func (c *change) querySQL(tables []*changedTable, refs []syntax.TableRef) string {
 	text := c.text
 	var views []rewrite.Edit
-	list := joined(tables, ", ", func(t *changed) string {
+	list := joined(tables, ", ", func(t *changedTable) string {
 		if t.named != t.table {
 			views = append(views, rewrite.Edit{Span: t.ref.Span, SQL: t.exposed()})
 		}
@@ -166,7 +170,7 @@ func (c *change) querySQL(tables []*changed, refs []syntax.TableRef) string {
 			if t.table.Columns[column].Type.Kind == types.JSON {
 				return t.operand(column) // which the query keeps exact
 			}
-			return output(t.table.Columns[column].Type, t.operand(column))
+			return t.table.Columns[column].Type.ExactSQL(t.operand(column))
 		}) + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
 	})
 	order := text.Source(c.order)
@@ -184,7 +188,7 @@ func (c *change) querySQL(tables []*changed, refs []syntax.TableRef) string {
 
 // readingOrder returns the columns by which one MySQL would probably read the rows: those of an index
 // that the condition can use, and then the row's identity.
-func (t *changed) readingOrder(c *change) (columns []int) {
+func (t *changedTable) readingOrder(c *change) (columns []int) {
 	if t.keyless {
 		return nil
 	}
@@ -197,7 +201,7 @@ func (t *changed) readingOrder(c *change) (columns []int) {
 }
 
 // indexFor returns the columns of the first index whose leading column a clause names, or nil.
-func (t *changed) indexFor(clause lex.Span) []int {
+func (t *changedTable) indexFor(clause lex.Span) []int {
 	references := t.text.References(clause)
 	for _, index := range t.table.Indexes {
 		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r syntax.Reference) bool {
@@ -209,9 +213,9 @@ func (t *changed) indexFor(clause lex.Span) []int {
 	return nil
 }
 
-// isSafe reports whether sql_safe_updates lets the statement run. MySQL goes by its plan, and Shoal by
-// whether there is a key that a plan could use.
-func (c *change) isSafe(t *changed, joins bool) bool {
+// isSafe reports whether sql_safe_updates lets the statement run. MySQL decides by its plan. Shoal only asks whether
+// there is a key that a plan could use.
+func (c *change) isSafe(t *changedTable, joins bool) bool {
 	if joins {
 		return !isEmpty(c.where)
 	}

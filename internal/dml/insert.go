@@ -19,44 +19,48 @@ import (
 type inserter struct {
 	*Insert
 	*target
-	bench bench
+	scratch scratchTable
 	// ids is nil unless the table's ids are Shoal's to generate.
-	ids *ids
-	// listed has the columns in the order of a row's values. The last added of them are not the client's.
+	ids *idGenerator
+	// listed has the columns in the order of a row's values. added counts those at its end that Shoal has added.
 	listed []int
 	added  int
 	// many says that MySQL would treat the statement as one of several rows.
 	many bool
-	// keys lists the columns without which a row cannot be placed. If onBench is set, even those are
-	// not enough, and the bench computes every row.
-	keys    []int
-	onBench bool
-	upsert  *upsert
-	total   tally
+	// keys lists the columns that are needed to place a row. onScratch says that the scratch table must compute every
+	// row, even one whose keys are literals.
+	keys      []int
+	onScratch bool
+	upsert    *upsert
+	total     tally
 }
 
-// tally is what some rows came to.
+// tally is the counts and warnings of some rows.
 type tally struct {
 	rows, affected, duplicates uint64
 	// written says that a row was added or changed, in a table with ids. lastID is the last row's.
 	written             bool
 	lastID, generatedID uint64
-	notes
+	warningList
 }
 
 func (t *tally) add(more tally, maxWarnings int) {
-	t.rows, t.affected, t.duplicates = t.rows+more.rows, t.affected+more.affected, t.duplicates+more.duplicates
-	t.written, t.lastID, t.generatedID = t.written || more.written, more.lastID, cmp.Or(t.generatedID, more.generatedID)
-	t.warn(more.notes, maxWarnings)
+	t.rows += more.rows
+	t.affected += more.affected
+	t.duplicates += more.duplicates
+	t.written = t.written || more.written
+	t.lastID = more.lastID
+	t.generatedID = cmp.Or(t.generatedID, more.generatedID)
+	t.warn(more.warningList, maxWarnings)
 }
 
-func (t *tally) warn(more notes, maxWarnings int) {
+func (t *tally) warn(more warningList, maxWarnings int) {
 	more.keep(maxWarnings)
-	t.notes.add(more)
+	t.warningList.add(more)
 	t.list = t.list[:min(len(t.list), maxWarnings)]
 }
 
-// Insert carries out an INSERT or REPLACE that is not for the home node alone.
+// Insert carries out an INSERT or REPLACE that involves a sharded or broadcast table.
 func (w *Writer) Insert(ctx context.Context, ins *Insert) (Result, error) {
 	if err := ins.parseBody(); err != nil {
 		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
@@ -70,18 +74,18 @@ func (w *Writer) Insert(ctx context.Context, ins *Insert) (Result, error) {
 	return result, err
 }
 
-// tryInsert makes one attempt at the statement. With onBench, the home node evaluates all its expressions.
-func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onBench bool) (Result, error) {
+// tryInsert makes one attempt at the statement. With onScratch, all its expressions are evaluated in the scratch table.
+func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onScratch bool) (Result, error) {
 	in, err := w.newInserter(ins)
 	if err != nil {
 		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
 	}
-	in.onBench = in.onBench || onBench
+	in.onScratch = in.onScratch || onScratch
 	if in.ids != nil {
 		defer in.ids.finish()
 	}
 	if err := in.run(ctx); err != nil {
-		return Result{GeneratedID: in.total.generatedID}, err // which MySQL keeps too
+		return Result{GeneratedID: in.total.generatedID}, err // MySQL also keeps the id after a failure
 	}
 	total := in.total
 	ok := wire.OK{AffectedRows: total.affected, LastInsertID: total.generatedID}
@@ -114,14 +118,14 @@ func (w *Writer) newInserter(ins *Insert) (*inserter, error) {
 		return nil, err
 	}
 	in := t.newInserter(ins, listed)
-	in.onBench = in.onBench || in.needsOneEvaluation()
+	in.onScratch = in.onScratch || in.needsOneEvaluation()
 	in.upsert, err = in.newUpsert()
 	return in, err
 }
 
-// insertTarget is like [Writer.target], but leaves a view of single tables to the home node.
+// insertTarget is like [Writer.target], but treats a view of single tables as a table, since their node resolves it.
 func (w *Writer) insertTarget(ins *Insert, named *schema.Table, column int) (*target, error) {
-	if spread, _ := IsSpread(w.Snapshot, named.Name); !spread && named.View != "" {
+	if distributed, _ := isDistributed(w.Snapshot, named.Name); !distributed && named.View != "" {
 		table := *named
 		table.View, named = "", &table
 	}
@@ -130,19 +134,25 @@ func (w *Writer) insertTarget(ins *Insert, named *schema.Table, column int) (*ta
 
 func (t *target) newInserter(ins *Insert, listed []int) *inserter {
 	in := &inserter{
-		Insert: ins, target: t, bench: bench{layout: t.layout, newRows: true}, ids: t.newIDs(t.table, len(ins.values)),
-		listed: listed,
-		many:   len(ins.values) != 1, keys: slices.Clone(t.table.ShardKey),
+		Insert:  ins,
+		target:  t,
+		scratch: scratchTable{tableWriter: t.tableWriter, newRows: true},
+		ids:     t.newIDs(t.table, len(ins.values)),
+		listed:  listed,
+		many:    len(ins.values) != 1,
+		keys:    slices.Clone(t.table.ShardKey),
 	}
 	if in.ids != nil {
 		in.keys = append(in.keys, in.ids.column)
 		if !slices.Contains(listed, in.ids.column) {
-			in.listed, in.added = append(in.listed, in.ids.column), 1
+			in.listed = append(in.listed, in.ids.column)
+			in.added = 1
 		}
 	}
 	for _, index := range t.indexes {
 		for _, part := range index.Parts {
-			in.keys, in.onBench = append(in.keys, part.Column), in.onBench || !isWhole(part)
+			in.keys = append(in.keys, part.Column)
+			in.onScratch = in.onScratch || !isWhole(part)
 		}
 	}
 	return in
@@ -156,19 +166,19 @@ func (in *inserter) run(ctx context.Context) error {
 			return err
 		}
 	}
-	// Only some of the nodes' SQL, if any, will have the query and the assignments as they were written.
+	// The nodes may not get the query and the assignments as they were written, so the text is validated here.
 	if reads || in.upsert != nil {
-		notices, err := in.check(ctx, text)
+		textWarnings, err := in.validate(ctx, text)
 		if err != nil {
 			return err
 		}
-		defer in.total.respell(notices)
+		defer in.total.replaceTextWarnings(textWarnings)
 	}
 	return in.Atomically(ctx, func() error {
-		defer in.bench.drop(ctx)
-		// A sharded table's lone row is computed in one place.
-		if (in.many || reads || in.upsert != nil || in.table.Placement != schema.Sharded) &&
-			readsClock(in.table, text) {
+		defer in.scratch.drop(ctx)
+		// A single row of a sharded table is computed on one node, so it needs no common clock.
+		severalPlaces := in.many || reads || in.upsert != nil || in.table.Placement != schema.Sharded
+		if severalPlaces && readsClock(in.table, text) {
 			if err := in.StopClock(ctx); err != nil {
 				return err
 			}
@@ -196,26 +206,26 @@ func (in *inserter) tryOneNode(ctx context.Context, rows []*row) (done bool, err
 		if in.awaitKeys(rows) {
 			return false, nil
 		}
-		owned, err := byOwner(ctx, in.layout, rows, imageOf)
+		owned, err := byOwner(ctx, in.tableWriter, rows, imageOf)
 		if err != nil || !slices.ContainsFunc(owned, func(part []*row) bool { return len(part) == len(rows) }) {
 			return err != nil, err
 		}
 	}
 	_, err = in.step(ctx, rows, func(_ context.Context, f func() error) error { return f() })
-	in.bare = shards.IsLost(err)
-	// How far the ids went before a failure is found out by doing it again.
+	in.relayed = shards.IsLost(err)
+	// If several rows with ids failed, they are repeated in steps to find out how many ids MySQL would have used.
 	return err == nil || len(rows) == 1 || in.ids == nil || !isRowFault(err), err
 }
 
 // add stores the statement's next rows.
 func (in *inserter) add(ctx context.Context, rows []*row) error {
 	if in.table.Placement == schema.Single {
-		return in.addAtHome(ctx, rows)
+		return in.addToSingleTable(ctx, rows)
 	}
 	for len(rows) > 0 {
 		batch := rows[:batchLength(rows)]
 		err := inSteps(len(batch), func(from, to int) (bool, error) {
-			if err := in.settle(ctx, batch[from:to]); err != nil {
+			if err := in.resolveKeys(ctx, batch[from:to]); err != nil {
 				return false, err
 			}
 			return in.step(ctx, batch[from:to], in.undoably)
@@ -228,16 +238,16 @@ func (in *inserter) add(ctx context.Context, rows []*row) error {
 	return nil
 }
 
-// step stores rows whose keys are known, and reports whether they met no duplicate that Shoal had to
-// see to. atomically must undo what a failure of several rows leaves behind.
+// step stores rows whose keys are known. It reports whether the next step may be larger, which it may unless a single
+// row met a duplicate. atomically must undo what a failure of several rows leaves behind.
 func (in *inserter) step(
 	ctx context.Context, rows []*row, atomically func(context.Context, func() error) error,
-) (smooth bool, err error) {
+) (mayGrow bool, err error) {
 	var before idState
 	if in.ids != nil {
 		before = in.ids.idState
 	}
-	explicit, err := in.giveIDs(ctx, rows)
+	explicit, err := in.assignIDs(ctx, rows)
 	if err != nil {
 		return false, err
 	}
@@ -256,7 +266,7 @@ func (in *inserter) step(
 		done, err = in.sendFresh(ctx, rows)
 	}
 	if in.ids != nil {
-		in.settleIDs(rows, before, explicit, &done, err)
+		in.accountIDs(rows, before, explicit, &done, err)
 	}
 	if err == nil {
 		in.total.add(done, in.MaxWarnings)
@@ -264,8 +274,8 @@ func (in *inserter) step(
 	return len(rows) > 1 || done.duplicates == 0 && done.affected == 1, err
 }
 
-// giveIDs generates the ids that the rows ask for, and returns the others.
-func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64, err error) {
+// assignIDs generates the ids that the rows ask for, and returns the explicit ones.
+func (in *inserter) assignIDs(ctx context.Context, rows []*row) (explicit []uint64, err error) {
 	if in.ids == nil {
 		return nil, nil
 	}
@@ -288,7 +298,7 @@ func (in *inserter) giveIDs(ctx context.Context, rows []*row) (explicit []uint64
 			return nil, err
 		}
 		r.image[in.ids.column] = fmt.Append(nil, id)
-		if !r.stored {
+		if !r.computed {
 			r.values[at] = string(r.image[in.ids.column])
 		}
 	}
@@ -300,8 +310,8 @@ func isEngineFault(err error) bool {
 	return breaksConstraint(err) && !sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && !dialect.IsCheckViolation(err)
 }
 
-// settleIDs leaves the ids as the outcome of some rows would leave MySQL's.
-func (in *inserter) settleIDs(rows []*row, before idState, explicit []uint64, done *tally, err error) {
+// accountIDs updates the generator as MySQL would after this outcome of some rows.
+func (in *inserter) accountIDs(rows []*row, before idState, explicit []uint64, done *tally, err error) {
 	inserted := len(rows) > 1 || in.replace || done.affected == 1 && done.written
 	switch {
 	case err != nil && (len(rows) > 1 || !rows[0].collided && !isEngineFault(err)):
@@ -310,7 +320,7 @@ func (in *inserter) settleIDs(rows []*row, before idState, explicit []uint64, do
 	case err != nil || !inserted:
 		in.ids.skipped(before, rows[0].asksID)
 	default:
-		in.ids.pass(explicit)
+		in.ids.advance(explicit)
 		if at := slices.IndexFunc(rows, asksID); at >= 0 {
 			done.generatedID = positiveID(rows[at].image[in.ids.column])
 		}

@@ -24,7 +24,7 @@ func (in *inserter) sendOne(ctx context.Context, r *row) (tally, error) {
 	for attempt := 0; ; attempt++ {
 		done, err := in.sendFresh(ctx, []*row{r})
 		if in.needsLeniency([]*row{r}, err) {
-			if err := in.store(ctx, []*row{r}); err != nil {
+			if err := in.computeRows(ctx, []*row{r}); err != nil {
 				return done, err
 			}
 			continue
@@ -48,22 +48,20 @@ func (in *inserter) sendOne(ctx context.Context, r *row) (tally, error) {
 // duplicatesOf locks the rows that a new row collides with, in the order in which MySQL would meet them.
 // Unless the statement replaces them it stops at the first. thorough has it look for a generated id too.
 func (in *inserter) duplicatesOf(ctx context.Context, r *row, thorough bool) (found []duplicate, err error) {
-	if err := in.settleUniqueKeys(ctx, r); err != nil {
+	if err := in.resolveUniqueKeys(ctx, r); err != nil {
 		return nil, err
 	}
+	isID := func(part schema.KeyPart) bool { return part.Column == in.ids.column }
 	for _, key := range in.table.UniqueKeys {
-		if !thorough && r.asksID && slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool {
-			return part.Column == in.ids.column
-		}) {
+		if !thorough && r.asksID && slices.ContainsFunc(key.Parts, isID) {
 			continue
 		}
-		d, err := in.holderOf(ctx, r.image, key)
+		d, err := in.duplicateOn(ctx, r.image, key)
 		if err != nil {
 			return nil, err
 		}
-		if d.image != nil && !slices.ContainsFunc(found, func(other duplicate) bool {
-			return !other.differsAt(d.image, in.identity)
-		}) {
+		isSameRow := func(other duplicate) bool { return !other.differsAt(d.image, in.identity) }
+		if d.image != nil && !slices.ContainsFunc(found, isSameRow) {
 			found = append(found, d)
 			if !in.replace {
 				break
@@ -73,81 +71,67 @@ func (in *inserter) duplicatesOf(ctx context.Context, r *row, thorough bool) (fo
 	return found, nil
 }
 
-// settleUniqueKeys gives a row's image the fields of all the table's unique keys.
-func (in *inserter) settleUniqueKeys(ctx context.Context, r *row) error {
+// resolveUniqueKeys gives a row's image the fields of all the table's unique keys.
+func (in *inserter) resolveUniqueKeys(ctx context.Context, r *row) error {
 	var columns []int
 	for _, key := range in.table.UniqueKeys {
 		for _, part := range key.Parts {
 			columns = append(columns, part.Column)
 		}
 	}
-	scratch := in.text
-	scratch.Text = new(lex.Text)
-	if r.stored || !slices.Contains(columns, -1) && in.readPlain(scratch, r, r.image, columns) {
+	scanner := in.text
+	scanner.Text = new(lex.Text)
+	if r.computed || !slices.Contains(columns, -1) && in.readPlain(scanner, r, r.image, columns) {
 		return nil
 	}
-	return in.store(ctx, []*row{r})
+	return in.computeRows(ctx, []*row{r})
 }
 
-// holderOf locks and returns the row that has the same key as the given one, if there is one.
-func (l *layout) holderOf(ctx context.Context, row image, key schema.UniqueKey) (d duplicate, err error) {
-	if slices.ContainsFunc(key.Parts, func(part schema.KeyPart) bool {
-		return part.Column >= 0 && row[part.Column] == nil
-	}) {
+// duplicateOn locks and returns the row that has the same key as the given one, if there is one.
+func (tw *tableWriter) duplicateOn(ctx context.Context, row image, key schema.UniqueKey) (d duplicate, err error) {
+	isNull := func(part schema.KeyPart) bool { return part.Column >= 0 && row[part.Column] == nil }
+	if slices.ContainsFunc(key.Parts, isNull) {
 		return d, nil
 	}
-	place, condition := row, l.hasKey(row, key)
+	place, condition := row, tw.hasKey(row, key)
 	var entry []image
-	at := slices.IndexFunc(l.indexes, func(index globalIndex) bool { return index.Name == key.Name })
+	at := slices.IndexFunc(tw.indexes, func(index globalIndex) bool { return index.Name == key.Name })
 	if at >= 0 {
-		entry, err = l.indexes[at].lookUp(ctx, row)
+		entry, err = tw.indexes[at].lookUp(ctx, row)
 		if err != nil || len(entry) == 0 {
 			return d, err
 		}
-		place = make(image, l.width)
-		for i, column := range l.table.ShardKey {
+		place = make(image, tw.width)
+		for i, column := range tw.table.ShardKey {
 			place[column] = entry[0][len(key.Parts)+i]
 		}
-		condition += " AND " + l.equals(l.table.ShardKey, place.pick(l.table.ShardKey))
+		condition += " AND " + tw.equals(tw.table.ShardKey, place.pick(tw.table.ShardKey))
 	}
-	d.node, err = l.owner(ctx, place)
+	d.node, err = tw.owner(ctx, place)
 	if err != nil {
 		return d, err
 	}
-	rows, err := l.lock(ctx, d.node, l.tableName(), condition)
+	rows, err := tw.lock(ctx, d.node, tw.tableName(), condition)
 	if len(rows) > 0 {
 		d.image = rows[0]
 	} else if err == nil && at >= 0 {
-		// The row was deleted behind Shoal's back, and its entry must not block the key for ever.
-		_, err = l.indexes[at].entries.remove(ctx, entry)
+		// The row was deleted directly on its node, and its entry must not block the key for ever.
+		_, err = tw.indexes[at].entries.remove(ctx, entry)
 	}
 	return d, err
 }
 
-// lookUp locks the entry that has a row's key.
-func (index globalIndex) lookUp(ctx context.Context, row image) ([]image, error) {
-	wanted := index.entry(row)
-	if wanted == nil {
-		return nil, nil
-	}
-	node, err := index.entries.owner(ctx, wanted)
-	if err != nil {
-		return nil, err
-	}
-	return index.entries.lock(ctx, node, index.entries.tableName(), index.entries.is(wanted))
-}
-
 // hasKey returns the condition that a row has the same key as the given one.
-func (l *layout) hasKey(row image, key schema.UniqueKey) string {
+func (tw *tableWriter) hasKey(row image, key schema.UniqueKey) string {
 	return joined(key.Parts, " AND ", func(part schema.KeyPart) string {
-		value := l.operand(part, func(column int) string { return l.literal(row, column) })
+		value := tw.operand(part, func(column int) string { return tw.literal(row, column) })
 		if part.Column < 0 {
-			value = "(SELECT " + value + " FROM (SELECT " + joined(consecutive(0, len(l.table.Columns)), ", ",
-				func(column int) string {
-					return typedLiteral(l.table.Columns[column].Type, row[column]) + " AS " + l.name(column)
-				}) + ") AS shoal_new)"
+			fields := joined(consecutive(0, len(tw.table.Columns)), ", ", func(column int) string {
+				return tw.table.Columns[column].Type.CollatedFieldSQL(row[column]) + " AS " + tw.name(column)
+			})
+			value = "(SELECT " + value + " FROM (SELECT " + fields + ") AS shoal_new)"
 		}
-		return l.operand(part, l.name) + " = " + value
+		return tw.operand(part, tw.name) + " = " + value
 	})
 }
 
@@ -183,35 +167,35 @@ func (in *inserter) replaceWith(ctx context.Context, r *row, duplicates []duplic
 	return done, err
 }
 
-// collide has a row meet its duplicate. Where it can it sends the row to the duplicate's node, which
-// then fails, warns or updates exactly as one MySQL would.
+// collide handles a row that has a duplicate. Where it can, it sends the row to the duplicate's node, which then fails,
+// warns or updates exactly as one MySQL would.
 func (in *inserter) collide(ctx context.Context, r *row, d duplicate) (done tally, err error) {
 	own, err := in.owner(ctx, r.image)
 	if err != nil {
 		return done, err
 	}
 	// On another node than its own, a row lacks its parents.
-	variables, astray := []string{"unique_checks=1"}, own != d.node
-	if in.upsert == nil && astray {
+	variables, onOtherNode := []string{"unique_checks=1"}, own != d.node
+	if in.upsert == nil && onOtherNode {
 		variables = append(variables, "foreign_key_checks=0")
-	} else if in.upsert != nil && (in.upsert.onBench || r.stored || astray && in.ignore) {
-		return in.updateOnBench(ctx, r, d)
+	} else if in.upsert != nil && (in.upsert.onScratch || r.computed || onOtherNode && in.ignore) {
+		return in.updateOnScratch(ctx, r, d)
 	}
 	if _, err := in.evictDuplicates(ctx, d.node, r.image); err != nil {
 		return done, err
 	}
 	rows := []*row{r}
-	replies, err := in.spread(ctx, in.table, inOrder, func(node int) string {
+	replies, err := in.execOnNodes(ctx, in.table, inOrder, func(node int) string {
 		if node != d.node {
 			return ""
 		}
 		return in.sql("INSERT", rows, in.upsert.tail(r), variables...)
 	})
 	switch {
-	case astray && in.upsert != nil && sqlerr.Is(err, mysql.ER_NO_REFERENCED_ROW_2):
-		return in.updateOnBench(ctx, r, d)
+	case onOtherNode && in.upsert != nil && sqlerr.Is(err, mysql.ER_NO_REFERENCED_ROW_2):
+		return in.updateOnScratch(ctx, r, d)
 	case in.needsLeniency(rows, err):
-		if err := in.store(ctx, rows); err != nil {
+		if err := in.computeRows(ctx, rows); err != nil {
 			return done, err
 		}
 		return in.collide(ctx, r, d)
@@ -237,21 +221,21 @@ func (in *inserter) upsertDuplicates(changed bool) uint64 {
 	return 0
 }
 
-// updateOnBench runs ON DUPLICATE KEY UPDATE on a copy of the duplicate, and applies the change.
-func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tally, error) {
+// updateOnScratch runs ON DUPLICATE KEY UPDATE on a copy of the duplicate, and applies the change.
+func (in *inserter) updateOnScratch(ctx context.Context, r *row, d duplicate) (tally, error) {
 	rows := []*row{r}
-	sql := in.benchSQL(rows) + in.aliasFor(in.added+len(in.benchColumns(r))-len(in.listed)+1) +
-		in.upsert.clause(r, benchTable)
-	changes, warnings, err := in.bench.change(ctx, []image{d.image}, sql, numbersOf(rows))
+	sql := in.scratchSQL(rows) + in.aliasFor(in.added+len(in.scratchColumns(r))-len(in.listed)+1) +
+		in.upsert.clause(r, scratchName)
+	changes, warnings, err := in.scratch.change(ctx, []image{d.image}, sql, numbersOf(rows))
 	if err == nil {
 		err = in.checkAssignedID(r, changes[0].after)
 	}
 	if err != nil {
 		return tally{}, err
 	}
-	done := tally{rows: 1, notes: warnings}
+	done := tally{rows: 1, warningList: warnings}
 	_, skipped, err := in.applyOrSkip(ctx, changes, in.ignore)
-	done.notes.add(skipped)
+	done.warningList.add(skipped)
 	changed := changes[0].changes() && skipped.raised == 0
 	switch {
 	case changed:
@@ -261,7 +245,8 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 	}
 	done.duplicates = in.upsertDuplicates(changed)
 	if in.ids != nil {
-		done.written, done.lastID = changed, reportedID(changes[0].after[in.ids.column])
+		done.written = changed
+		done.lastID = reportedID(changes[0].after[in.ids.column])
 	}
 	return done, err
 }
@@ -269,9 +254,8 @@ func (in *inserter) updateOnBench(ctx context.Context, r *row, d duplicate) (tal
 // checkAssignedID keeps a duplicate from being assigned an id that the statement generates for another row.
 func (in *inserter) checkAssignedID(r *row, updated image) error {
 	const conflict = 1869
-	if !r.asksID || !slices.ContainsFunc(in.upsert.assignments, func(a assignment) bool {
-		return a.column == in.ids.column
-	}) {
+	assignsID := func(a assignment) bool { return a.column == in.ids.column }
+	if !r.asksID || !slices.ContainsFunc(in.upsert.assignments, assignsID) {
 		return nil
 	}
 	id := positiveID(updated[in.ids.column])
@@ -284,15 +268,15 @@ func (in *inserter) checkAssignedID(r *row, updated image) error {
 
 // applyOrSkip is like apply, but undoes changes that fail. With ignore, a lone change that breaks a
 // constraint gives a warning instead.
-func (l *layout) applyOrSkip(
+func (tw *tableWriter) applyOrSkip(
 	ctx context.Context, changes []rowChange, ignore bool,
-) (deleted uint64, skipped notes, err error) {
+) (deleted uint64, skipped warningList, err error) {
 	if len(changes) == 1 && !ignore {
-		deleted, err = l.apply(ctx, changes) // a failure ends the statement
+		deleted, err = tw.apply(ctx, changes) // a failure ends the statement
 		return deleted, skipped, err
 	}
-	err = l.undoably(ctx, func() (err error) {
-		deleted, err = l.apply(ctx, changes)
+	err = tw.undoably(ctx, func() (err error) {
+		deleted, err = tw.apply(ctx, changes)
 		return err
 	})
 	if err != nil && len(changes) == 1 && breaksConstraint(err) {

@@ -16,8 +16,8 @@ import (
 
 // addSelected stores the query's rows. It reads them all first, since the query may read the table.
 func (in *inserter) addSelected(ctx context.Context) error {
-	spool := newRowQueue(in.Conns)
-	defer spool.Close()
+	queue := newRowQueue(in.Conns)
+	defer queue.Close()
 	given := len(in.listed) - in.added
 	width := given
 	if in.upsert != nil {
@@ -28,34 +28,34 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool {
 		return !takesText(&in.table.Columns[in.listed[i]])
 	})
-	err := in.Query(ctx, Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore},
-		func(values []types.Value) error {
-			if len(values) != width { // not every dialect checks this when it prepares
-				return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
-			}
-			fields = fields[:0]
-			for i, v := range values {
-				var column *schema.Column
-				if i < given {
-					column = &in.table.Columns[in.listed[i]]
-					if spool.Len() == 0 && selectsColumn(in.text, in.query, i) {
-						copied.note(column, v.Type)
-					}
+	query := Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore}
+	err := in.Query(ctx, query, func(values []types.Value) error {
+		if len(values) != width { // not every dialect checks this when it prepares
+			return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
+		}
+		fields = fields[:0]
+		for i, v := range values {
+			var column *schema.Column
+			if i < given {
+				column = &in.table.Columns[in.listed[i]]
+				if queue.Len() == 0 && selectsColumn(in.text, in.query, i) {
+					copied.record(column, v.Type)
 				}
-				sql, err := valueLiteral(v, column)
-				if err != nil {
-					return err
-				}
-				fields = append(fields, []byte(sql))
 			}
-			return spool.Add(fields)
-		})
+			sql, err := valueLiteral(v, column)
+			if err != nil {
+				return err
+			}
+			fields = append(fields, []byte(sql))
+		}
+		return queue.Add(fields)
+	})
 	if err != nil {
 		return err
 	}
 	return in.LendVariables(ctx, func() error {
-		for number := 1; spool.Len() > 0; {
-			taken, err := spool.Take(batchRows, batchBytes)
+		for number := 1; queue.Len() > 0; {
+			taken, err := queue.Take(batchRows, batchBytes)
 			if err != nil {
 				return err
 			}
@@ -65,7 +65,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 				for n, field := range fields {
 					values[n] = string(field)
 				}
-				rows[i] = in.newRow(number, spool.Len()+len(rows)-i-1, values[:given:given])
+				rows[i] = in.newRow(number, queue.Len()+len(rows)-i-1, values[:given:given])
 				rows[i].sources, number = values[given:], number+1
 			}
 			if err := in.add(ctx, rows); err != nil {
@@ -90,8 +90,9 @@ func (in *inserter) querySQL() string {
 	if text.Is(at, "TABLE") {
 		sources = "SELECT *" + sources
 	}
-	return rewrite.New(text.Text, rewrite.Edit{Span: lex.Span{From: at, To: at + 1}, SQL: sources + " FROM"}).Span(
-		query)
+	edits := rewrite.New(text.Text)
+	edits.Replace(lex.At(at), sources+" FROM")
+	return edits.Span(query)
 }
 
 // subqueriesAtOnce bounds the select list of the query that evaluates subqueries.
@@ -130,7 +131,8 @@ func (in *inserter) evaluateSubqueries(
 		})
 		if sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR) {
 			return nil, correlated
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

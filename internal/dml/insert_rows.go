@@ -14,16 +14,16 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// row is a new row on its way.
+// row is a row that is to be inserted.
 type row struct {
 	// number counts from 1, and remaining is how many rows are known to follow.
 	number, remaining int
 	// values has SQL for each listed column, and sources for each of the query's columns that the
 	// assignments for a duplicate use.
 	values, sources []string
-	// image has the row's keys or, once stored is set, all its fields. values is then out of date.
-	image  image
-	stored bool
+	// image has the row's keys. Once computed is set it has all fields, and values is out of date.
+	image    image
+	computed bool
 	// asksID says that the row's id is to be generated, and collided that it has met a duplicate.
 	asksID, collided bool
 	// gaveID says that the duplicate has taken the id that was generated for the row.
@@ -34,7 +34,7 @@ func imageOf(r *row) image { return r.image }
 
 func asksID(r *row) bool { return r.asksID }
 
-func isStored(r *row) bool { return r.stored }
+func isComputed(r *row) bool { return r.computed }
 
 func numbersOf(rows []*row) rowNumbers {
 	numbers := make(rowNumbers, len(rows))
@@ -63,15 +63,12 @@ func batchLength(rows []*row) int {
 
 // valueRows returns the rows that the statement spells out.
 func (in *inserter) valueRows(edits []rewrite.Edit) []*row {
-	text, rows := in.text, make([]*row, len(in.values))
+	editor := rewrite.New(in.text.Text, edits...)
+	rows := make([]*row, len(in.values))
 	for i, spans := range in.values {
 		values := make([]string, len(spans), len(in.listed))
 		for n, span := range spans {
-			count := 0
-			for count < len(edits) && edits[count].To <= span.To {
-				count++
-			}
-			values[n], edits = rewrite.New(text.Text, edits[:count]...).Span(span), edits[count:]
+			values[n] = editor.Span(span)
 		}
 		rows[i] = in.newRow(i+1, len(rows)-i-1, values)
 	}
@@ -104,11 +101,11 @@ func (in *inserter) needsOneEvaluation() bool {
 	omitted := slices.DeleteFunc(in.storedColumns(), func(column int) bool {
 		return slices.Contains(in.listed, column)
 	})
-	return isUnsteady(in.table, text, span) || hasVolatileDefault(in.table, omitted)
+	return isNondeterministic(in.table, text, span) || hasVolatileDefault(in.table, omitted)
 }
 
-// isUnsteady reports whether two nodes could give an expression different values.
-func isUnsteady(table *schema.Table, text syntax.Input, span lex.Span) bool {
+// isNondeterministic reports whether two nodes could give an expression different values.
+func isNondeterministic(table *schema.Table, text syntax.Input, span lex.Span) bool {
 	if volatility, _ := text.Volatility(span); volatility >= functions.Volatile {
 		return true
 	}
@@ -126,8 +123,8 @@ func hasVolatileDefault(table *schema.Table, columns []int) bool {
 	})
 }
 
-// readsClock reports whether a write to the table can depend on the time. A TIME that is stored in
-// a DATETIME does, unseen, so for copies that must be identical it is always assumed.
+// readsClock reports whether a write to the table can depend on the time. Storing a TIME in a DATETIME does, which the
+// text does not show. So it is assumed for a broadcast table with dates, whose copies must agree.
 func readsClock(table *schema.Table, text syntax.Input) bool {
 	volatility, _ := text.Volatility(text.From(0))
 	return volatility >= functions.Stable || slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
@@ -136,25 +133,25 @@ func readsClock(table *schema.Table, text syntax.Input) bool {
 	})
 }
 
-// settle finds out the rows' keys: by reading their literals or, failing that, on the bench.
-func (in *inserter) settle(ctx context.Context, rows []*row) error {
+// resolveKeys finds the rows' keys, from their literals or else in the scratch table.
+func (in *inserter) resolveKeys(ctx context.Context, rows []*row) error {
 	if in.arePlain(rows) {
 		return nil
 	}
-	return in.store(ctx, slices.DeleteFunc(slices.Clone(rows), isStored))
+	return in.computeRows(ctx, slices.DeleteFunc(slices.Clone(rows), isComputed))
 }
 
 // arePlain reads the rows' keys, and reports whether all are literals that can be stored in only one way.
 func (in *inserter) arePlain(rows []*row) bool {
-	scratch := in.text
-	scratch.Text = new(lex.Text)
+	scanner := in.text
+	scanner.Text = new(lex.Text)
 	for _, r := range rows {
-		if in.onBench || r.stored {
+		if in.onScratch || r.computed {
 			return false
 		}
 		if r.image == nil {
 			keys := make(image, in.width)
-			if !in.readPlain(scratch, r, keys, in.keys) {
+			if !in.readPlain(scanner, r, keys, in.keys) {
 				return false
 			}
 			in.setImage(r, keys)
@@ -163,15 +160,16 @@ func (in *inserter) arePlain(rows []*row) bool {
 	return true
 }
 
-// readPlain reads some of a row's columns into an image. It scans their values with scratch.
-func (in *inserter) readPlain(scratch syntax.Input, r *row, into image, columns []int) bool {
+// readPlain reads some of a row's columns into an image. It scans their values with scanner.
+func (in *inserter) readPlain(scanner syntax.Input, r *row, into image, columns []int) bool {
 	for _, ordinal := range columns {
 		column := &in.table.Columns[ordinal]
-		v, ok := types.NullValue(types.NullType), column.AutoIncrement || column.DefaultsToNull
+		v := types.NullValue(types.NullType)
+		ok := column.AutoIncrement || column.DefaultsToNull
 		if at := slices.Index(in.listed, ordinal); at >= 0 && !strings.EqualFold(r.values[at], "DEFAULT") {
-			ok = scratch.Scan([]byte(r.values[at]), in.text.Mode) == nil
+			ok = scanner.Scan([]byte(r.values[at]), in.text.Mode) == nil
 			if ok {
-				v, ok = scratch.Literal(scratch.From(0))
+				v, ok = scanner.Literal(scanner.From(0))
 			}
 		}
 		if ok && (!v.Null || !column.AutoIncrement) {
@@ -184,7 +182,7 @@ func (in *inserter) readPlain(scratch syntax.Input, r *row, into image, columns 
 	return true
 }
 
-// setImage gives a row its image, from the first of which it is known whether it asks for an id.
+// setImage gives a row its image. The first image decides whether the row asks for an id.
 func (in *inserter) setImage(r *row, fields image) {
 	if r.image == nil && in.ids != nil {
 		r.asksID = in.isRequestForID(fields[in.ids.column])
@@ -196,36 +194,37 @@ func (w *Writer) isRequestForID(field []byte) bool {
 	return field == nil || string(field) == "0" && !w.Mode.Has(functions.NoAutoValueOnZero)
 }
 
-// store has the bench compute the rows, which from then on are sent as images.
-func (in *inserter) store(ctx context.Context, rows []*row) error {
+// computeRows computes the rows in the scratch table. From then on they are sent as images.
+func (in *inserter) computeRows(ctx context.Context, rows []*row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	if err := in.bench.clear(ctx); err != nil {
+	if err := in.scratch.clear(ctx); err != nil {
 		return err
 	}
-	warnings, err := in.bench.compute(ctx, in.benchSQL(rows), numbersOf(rows))
+	warnings, err := in.scratch.compute(ctx, in.scratchSQL(rows), numbersOf(rows))
 	if err != nil {
 		return err
 	}
-	images, err := in.bench.read(ctx, len(rows))
+	images, err := in.scratch.read(ctx, len(rows))
 	if err != nil {
 		return err
 	}
 	for i, r := range rows {
 		in.setImage(r, images[i])
-		r.stored = true
+		r.computed = true
 	}
 	in.total.warn(warnings, in.MaxWarnings)
 	return nil
 }
 
-// isLenient reports whether MySQL would take a NULL for a NOT NULL column, as it does not from a lone row.
+// isLenient reports whether MySQL would store a default for a NULL in a NOT NULL column. It never does in a statement
+// of one row.
 func (in *inserter) isLenient() bool { return in.many && !in.Mode.Has(functions.StrictTables) }
 
-// benchColumns returns the columns that the bench is given for a row, the listed ones first.
-func (in *inserter) benchColumns(r *row) []int {
-	if !r.stored {
+// scratchColumns returns the columns that the scratch table is given for a row, the listed ones first.
+func (in *inserter) scratchColumns(r *row) []int {
+	if !r.computed {
 		return in.listed
 	}
 	return slices.Concat(in.listed, slices.DeleteFunc(in.storedColumns(), func(column int) bool {
@@ -233,19 +232,21 @@ func (in *inserter) benchColumns(r *row) []int {
 	}))
 }
 
-// benchSQL returns the statement that puts rows on the bench, numbered from 1.
-func (in *inserter) benchSQL(rows []*row) string {
-	sql, columns, number := "INSERT"+clientHint(in.text), in.benchColumns(rows[0]), 0
+// scratchSQL returns the statement that inserts rows into the scratch table, numbered from 1.
+func (in *inserter) scratchSQL(rows []*row) string {
+	sql := "INSERT" + clientHint(in.text)
+	columns := in.scratchColumns(rows[0])
+	number := 0
 	if in.ignore || in.isLenient() && len(rows) == 1 {
 		sql += " IGNORE"
 	}
 	names := joined(columns, "", func(column int) string { return in.name(column) + ", " })
-	return sql + " INTO " + in.bench.benchName() + " (" + names + benchRow + ") VALUES " +
+	return sql + " INTO " + in.scratch.sqlName() + " (" + names + scratchRow + ") VALUES " +
 		joined(rows, ",", func(r *row) string {
 			number++
 			return "(" + joined(consecutive(0, len(columns)), "", func(i int) string {
 				switch {
-				case !r.stored:
+				case !r.computed:
 					return r.values[i] + ","
 				case in.table.Columns[columns[i]].Generated:
 					return "DEFAULT,"
@@ -277,11 +278,11 @@ func (w *Writer) Destinations(ctx context.Context, ins *Insert) ([]int, error) {
 	nodes, rows := consecutive(0, len(w.Snapshot.Nodes)), in.valueRows(nil)
 	switch {
 	case in.table.Placement == schema.Single:
-		return nodes[:1], nil
+		return []int{schema.SingleOwner}, nil
 	case in.table.Placement == schema.Broadcast || len(rows) == 0 || !in.arePlain(rows) || in.awaitKeys(rows):
 		return nodes, nil
 	}
-	owned, err := byOwner(ctx, in.layout, rows, imageOf)
+	owned, err := byOwner(ctx, in.tableWriter, rows, imageOf)
 	return slices.DeleteFunc(nodes, func(node int) bool { return err == nil && len(owned[node]) == 0 }), err
 }
 

@@ -13,24 +13,24 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// isNative reports whether each node can be left to deal with the duplicates of its own rows.
+// isNative reports whether each node can handle the duplicates of its own rows by itself.
 func (in *inserter) isNative(rows []*row) bool {
 	switch {
 	case len(in.indexes) > 0:
 		return false
 	case in.replace:
 		return !Disturbs(in.Snapshot, in.table, -1)
-	case in.upsert != nil && (in.upsert.onBench || rows[0].stored || len(rows) > 1 && len(in.upsert.sources) > 0):
+	case in.upsert != nil && (in.upsert.onScratch || rows[0].computed || len(rows) > 1 && len(in.upsert.sources) > 0):
 		return false
 	}
 	// A row that is not inserted passes its id on to the next.
 	return len(rows) == 1 || !in.ignore && in.upsert == nil || !slices.ContainsFunc(rows, asksID)
 }
 
-// head returns a statement for some rows up to its list of columns.
-func (in *inserter) head(verb string, stored bool, variables ...string) string {
+// head returns the start of a statement, up to and including its list of columns.
+func (in *inserter) head(verb string, computed bool, variables ...string) string {
 	text, hint, columns := in.text, clientHint(in.text, variables...), in.listed
-	if stored {
+	if computed {
 		hint, columns = in.hint(variables...), in.storedColumns()
 	}
 	modifiers := text.Source(in.modifiers)
@@ -48,25 +48,25 @@ func (in *inserter) verb() string {
 	return "INSERT"
 }
 
-// sql returns a statement for rows that are all stored or all not.
+// sql returns a statement for some rows. Either all of them have been computed or none has.
 func (in *inserter) sql(verb string, rows []*row, tail string, variables ...string) string {
 	values := func(r *row) string { return strings.Join(r.values, ",") }
-	if rows[0].stored {
+	if rows[0].computed {
 		columns := in.storedColumns()
 		values = func(r *row) string { return in.literals(r.image, columns) }
 	}
-	return in.head(verb, rows[0].stored, variables...) + " VALUES (" + joined(rows, "),(", values) + ")" + tail
+	return in.head(verb, rows[0].computed, variables...) + " VALUES (" + joined(rows, "),(", values) + ")" + tail
 }
 
 // sendNative sends each node its rows with the client's own treatment of duplicates.
 func (in *inserter) sendNative(ctx context.Context, rows []*row) (tally, error) {
 	p := inOrder
 	if !in.replace && !in.ignore && in.upsert == nil {
-		p = atOnce
+		p = inParallel
 	}
 	done, err := in.send(ctx, rows, p, in.verb(), in.upsert.tail(rows[0]))
 	if in.needsLeniency(rows, err) {
-		err = in.store(ctx, rows)
+		err = in.computeRows(ctx, rows)
 		if err == nil {
 			return in.sendOne(ctx, rows[0])
 		}
@@ -76,15 +76,15 @@ func (in *inserter) sendNative(ctx context.Context, rows []*row) (tally, error) 
 
 // needsLeniency reports whether a row failed only because it was sent alone.
 func (in *inserter) needsLeniency(rows []*row, err error) bool {
-	return sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && len(rows) == 1 && !rows[0].stored && in.isLenient()
+	return sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && len(rows) == 1 && !rows[0].computed && in.isLenient()
 }
 
-func (in *inserter) send(ctx context.Context, rows []*row, p pace, verb, tail string) (done tally, err error) {
-	owned, err := byOwner(ctx, in.layout, rows, imageOf)
+func (in *inserter) send(ctx context.Context, rows []*row, p fanOut, verb, tail string) (done tally, err error) {
+	owned, err := byOwner(ctx, in.tableWriter, rows, imageOf)
 	if err != nil {
 		return done, err
 	}
-	replies, err := in.spreadRows(ctx, p, func(node int) string {
+	replies, err := in.storeOnNodes(ctx, p, func(node int) string {
 		if len(owned[node]) == 0 {
 			return ""
 		}
@@ -110,10 +110,10 @@ func (in *inserter) send(ctx context.Context, rows []*row, p pace, verb, tail st
 // tally reads a node's reply to some rows.
 func (in *inserter) tally(r reply, rows []*row) tally {
 	t := tally{rows: uint64(len(rows)), affected: r.AffectedRows, written: r.LastInsertID != 0, lastID: r.LastInsertID}
-	if !rows[0].stored {
-		t.notes = r.notes(numbersOf(rows))
+	if !rows[0].computed {
+		t.warningList = r.warningList(numbersOf(rows))
 	} else if in.ignore {
-		// The bench has warned of the values, so only what was skipped is news.
+		// The scratch table has given the warnings about the values, so only those about skipped rows are new.
 		t.list = slices.DeleteFunc(r.warnings, func(w sqlerr.Warning) bool {
 			return !breaksConstraint(sqlerr.New(w.Code, ""))
 		})
@@ -141,12 +141,15 @@ func (in *inserter) tally(r reply, rows []*row) tally {
 // errConflict says that a row has a duplicate, or that IGNORE skipped it.
 var errConflict = errors.New("a new row met a duplicate that was gone when Shoal looked for it")
 
-// trap is an expression that fails. Assigned ON DUPLICATE KEY, it reports a duplicate like a plain INSERT
-// but locks it for update, so that two statements that go on to change it cannot deadlock.
-const trap, sprungTrap = "~0 + 74657", " + 74657"
+// overflowSQL is an expression that fails. Assigned in ON DUPLICATE KEY UPDATE, it makes a duplicate an error, as in a
+// plain INSERT, but locks the duplicate for update. So two statements that go on to change it cannot deadlock.
+const overflowSQL = "~0" + overflowMark
 
-func (l *layout) trap() string {
-	return " ON DUPLICATE KEY UPDATE " + l.name(l.storedColumns()[0]) + " = " + trap
+// overflowMark identifies overflowSQL in an error message.
+const overflowMark = " + 74657"
+
+func (tw *tableWriter) failOnDuplicate() string {
+	return " ON DUPLICATE KEY UPDATE " + tw.name(tw.storedColumns()[0]) + " = " + overflowSQL
 }
 
 // sendFresh stores rows and their entries if none has a duplicate, and otherwise fails with errConflict.
@@ -154,11 +157,11 @@ func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err
 	skipped := false
 	err = in.undoably(ctx, func() (err error) {
 		for _, index := range in.indexes {
-			if err := index.entries.insert(ctx, index.entriesOf(rows), index.entries.trap()); err != nil {
+			if err := index.entries.insert(ctx, index.entriesOf(rows), index.entries.failOnDuplicate()); err != nil {
 				return err
 			}
 		}
-		done, err = in.send(ctx, rows, inOrder, "INSERT", in.trap())
+		done, err = in.send(ctx, rows, inOrder, "INSERT", in.failOnDuplicate())
 		if err == nil && done.affected < done.rows {
 			skipped, err = true, errConflict
 		}
@@ -167,23 +170,14 @@ func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err
 	switch {
 	case skipped && len(rows) == 1 && errors.Is(err, errConflict):
 		return done, nil // it broke a constraint other than a key
-	case isSprung(err):
+	case failedOnDuplicate(err):
 		return done, errConflict
 	}
 	return done, err
 }
 
-func (index globalIndex) entriesOf(rows []*row) (entries []image) {
-	for _, r := range rows {
-		if entry := index.entry(r.image); entry != nil {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
-
-// addAtHome stores rows in a single table, whose ids and duplicates are the home node's business.
-func (in *inserter) addAtHome(ctx context.Context, rows []*row) error {
+// addToSingleTable stores rows in a single table, whose node generates the ids and handles the duplicates.
+func (in *inserter) addToSingleTable(ctx context.Context, rows []*row) error {
 	size := len(rows)
 	if in.upsert != nil && len(in.upsert.sources) > 0 {
 		size = 1
@@ -201,18 +195,29 @@ func (in *inserter) addAtHome(ctx context.Context, rows []*row) error {
 			return numbersOf(part).translateError(err)
 		}
 		done := in.tally(r, part)
-		if r.LastInsertID != 0 {
-			// The connection's own value is left at zero for the next client.
-			id, err := in.fetch(ctx, shards.SingleTables, "SELECT"+in.hint()+" CAST(LAST_INSERT_ID() AS BINARY)")
-			if err == nil && positiveID(id[0][0]) == r.LastInsertID {
-				done.generatedID = r.LastInsertID
-				_, err = in.exec(ctx, shards.SingleTables, "DO LAST_INSERT_ID(0)")
-			}
-			if err != nil {
-				return err
-			}
+		done.generatedID, err = in.takeIfGenerated(ctx, r.LastInsertID)
+		if err != nil {
+			return err
 		}
 		in.total.add(done, in.MaxWarnings)
 	}
 	return nil
+}
+
+// takeIfGenerated returns the id of a reply if the node of the single tables generated it, and otherwise 0. It leaves
+// the connection's LAST_INSERT_ID() at zero for the next client.
+func (in *inserter) takeIfGenerated(ctx context.Context, id uint64) (uint64, error) {
+	if id == 0 {
+		return 0, nil
+	}
+	rows, err := in.fetch(ctx, shards.SingleTables, "SELECT"+in.hint()+" CAST(LAST_INSERT_ID() AS BINARY)")
+	if err != nil {
+		return 0, err
+	}
+	var generated uint64
+	if err := shards.Row(rows[0]).Scan(&generated); err != nil || generated != id {
+		return 0, err
+	}
+	_, err = in.exec(ctx, shards.SingleTables, "DO LAST_INSERT_ID(0)")
+	return id, err
 }

@@ -57,10 +57,10 @@ func (ins *Insert) Sources() []schema.Name {
 	return ins.text.TableNames(ins.body())
 }
 
-// IsForHome reports whether the home node has all that the statement reads and writes.
+// IsForHome reports whether the node of the single tables has all that the statement reads and writes.
 func (ins *Insert) IsForHome(snapshot *schema.Snapshot) (bool, error) {
-	spread, err := IsSpread(snapshot, ins.Target)
-	return !spread && !readsAny(snapshot, ins.text, ins.body(), schema.Sharded), err
+	distributed, err := isDistributed(snapshot, ins.Target)
+	return !distributed && !readsAny(snapshot, ins.text, ins.body(), schema.Sharded), err
 }
 
 var errInsertForm = sqlerr.Unsupported("this form of INSERT or REPLACE across nodes")
@@ -115,7 +115,8 @@ func (ins *Insert) parseValues(i int) int {
 		if err != nil || slices.ContainsFunc(values, isEmpty) {
 			return -1
 		}
-		ins.values, i = append(ins.values, values), next
+		ins.values = append(ins.values, values)
+		i = next
 	}
 	return i
 }
@@ -130,7 +131,8 @@ func (ins *Insert) parseAssignments(from, end int) int {
 		if !ok {
 			return -1
 		}
-		ins.columnNames, values = append(ins.columnNames, name), append(values, value)
+		ins.columnNames = append(ins.columnNames, name)
+		values = append(values, value)
 	}
 	ins.values = append(ins.values, values)
 	if len(values) == 0 {

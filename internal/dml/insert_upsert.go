@@ -19,8 +19,8 @@ import (
 type upsert struct {
 	in          *inserter
 	assignments []assignment
-	// onBench says that the duplicate's node cannot be left to make the assignments.
-	onBench bool
+	// onScratch says that the assignments must be made in the scratch table, not on the duplicate's node.
+	onScratch bool
 	// edits replace the subqueries with their values, and sources lists the uses of the query's columns.
 	edits   []rewrite.Edit
 	sources []syntax.Reference
@@ -32,8 +32,8 @@ func (in *inserter) newUpsert() (*upsert, error) {
 	}
 	text := in.text
 	u := &upsert{in: in}
-	u.onBench = text.Assigns(in.update) || in.table.Placement == schema.Broadcast &&
-		isUnsteady(in.table, text, in.update)
+	u.onScratch = text.Assigns(in.update) ||
+		in.table.Placement == schema.Broadcast && isNondeterministic(in.table, text, in.update)
 	for _, item := range text.Split(in.update) {
 		name, value, ok := text.Assignment(item)
 		a := assignment{in.column(name), value}
@@ -41,7 +41,7 @@ func (in *inserter) newUpsert() (*upsert, error) {
 			return nil, errInsertForm
 		}
 		u.assignments = append(u.assignments, a)
-		u.onBench = u.onBench || Disturbs(in.Snapshot, in.table, a.column) && !u.keepsValue(a)
+		u.onScratch = u.onScratch || Disturbs(in.Snapshot, in.table, a.column) && !u.keepsValue(a)
 	}
 	return u, nil
 }
@@ -84,20 +84,18 @@ func (u *upsert) tail(r *row) string {
 // clause returns the clause for a row that goes to the table of that name.
 func (u *upsert) clause(r *row, table string) string {
 	in, text := u.in, u.in.text
-	edits := slices.Clone(u.edits)
+	edits := rewrite.New(text.Text, u.edits...)
 	for i, source := range u.sources {
-		edits = append(edits, rewrite.Edit{Span: source.Span, SQL: r.sources[i]})
+		edits.Replace(source.Span, r.sources[i])
 	}
-	edits = append(edits, in.requalified(in.update, table)...)
+	in.requalify(edits, in.update, table)
 	for _, reference := range text.References(in.update) {
 		if column := in.column(syntax.Reference{Name: reference.Name}); column >= 0 && u.isOfNewRow(reference) {
-			edits = append(edits, rewrite.Edit{
-				Span: reference.Span, SQL: text.Quote(reference.Qualifier) + "." + in.name(column),
-			})
+			edits.Replace(reference.Span, text.Quote(reference.Qualifier)+"."+in.name(column))
 		}
 	}
 	return " ON DUPLICATE KEY UPDATE " + joined(u.assignments, ", ", func(a assignment) string {
-		return in.name(a.column) + " = " + rewrite.New(text.Text, edits...).Span(a.value)
+		return in.name(a.column) + " = " + edits.Span(a.value)
 	})
 }
 
@@ -109,8 +107,8 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 	in, text := u.in, u.in.text
 	elsewhere := []schema.Placement{schema.Sharded, schema.Single}
 	if in.table.Placement != schema.Sharded {
-		elsewhere = elsewhere[:1] // the bench and a single table are on the home node
-		u.onBench = u.onBench || text.HasQuery(in.update)
+		elsewhere = elsewhere[:1] // the scratch table is on the node of the single tables
+		u.onScratch = u.onScratch || text.HasQuery(in.update)
 	}
 	var values []lex.Span
 	for _, a := range u.assignments {
@@ -127,7 +125,8 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 
 var unknownColumn = regexp.MustCompile(`(?s)^Unknown column '(.*)' in '`)
 
-// findSources asks the home node which names mean nothing without the query, one at a time.
+// findSources finds the names that refer to the query's columns. It prepares the statement without the query, and the
+// validator reports them as unknown, one at a time.
 func (u *upsert) findSources(ctx context.Context) error {
 	in, text := u.in, u.in.text
 	candidates := slices.DeleteFunc(text.References(in.update), func(r syntax.Reference) bool {
@@ -139,7 +138,8 @@ func (u *upsert) findSources(ctx context.Context) error {
 		if !sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR) {
 			return err
 		}
-		unknown, before := unknownColumn.FindStringSubmatch(sqlerr.From(err).Message), len(candidates)
+		unknown := unknownColumn.FindStringSubmatch(sqlerr.From(err).Message)
+		before := len(candidates)
 		candidates = slices.DeleteFunc(candidates, func(r syntax.Reference) bool {
 			name := strings.TrimPrefix(r.Qualifier+"."+r.Name, ".")
 			meant := unknown != nil &&

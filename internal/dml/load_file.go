@@ -41,7 +41,8 @@ func (f *fileFormat) scanRow(data []byte, fields []field) (_ []field, length int
 			return fields, at
 		}
 		found, next, lineEnded := f.scanField(data, at)
-		fields, at = append(fields, found), next
+		fields = append(fields, found)
+		at = next
 		if lineEnded {
 			return fields, at
 		}
@@ -88,8 +89,8 @@ func startsWith(data, terminator []byte) bool {
 	return len(terminator) > 0 && data[0] == terminator[0] && bytes.HasPrefix(data, terminator)
 }
 
-// skipLine returns the place after the next line terminator. Like MySQL, it pays no heed to quotes,
-// and takes the first byte of a UTF-8 character at its word.
+// skipLine returns the place after the next line terminator. Like MySQL, it ignores quotes, and trusts the length that
+// the first byte of a UTF-8 character gives.
 func (f *fileFormat) skipLine(data []byte, at int) int {
 	for ; at < len(data); at++ {
 		c := data[at]
@@ -144,7 +145,7 @@ func (r *rowReader) skip(lines uint64) error {
 	return nil
 }
 
-// take returns as many unread bytes as scan asks for, once the bytes to come cannot change its mind.
+// take returns as many unread bytes as scan asks for, once further input cannot change scan's answer.
 func (r *rowReader) take(scan func() int) ([]byte, error) {
 	lookahead := len(r.format.fieldEnd) + len(r.format.lineEnd)
 	for {
@@ -175,7 +176,8 @@ func (r *rowReader) fill() error {
 		r.ended = errors.Is(err, io.EOF)
 		if r.ended {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -16,9 +16,9 @@ type loadRouter struct {
 	fieldOf []int
 	// leastFields is how many fields a row needs for no volatile default to matter.
 	leastFields int
-	// closed says that no row can be sent on.
-	closed bool
-	key    image
+	// disabled says that every row needs the scratch table.
+	disabled bool
+	key      image
 }
 
 func newLoadRouter(l *Load, in *inserter, collation types.Collation) *loadRouter {
@@ -46,22 +46,23 @@ func newLoadRouter(l *Load, in *inserter, collation types.Collation) *loadRouter
 			r.fieldOf[in.column(name)] = -1
 		}
 	}
-	r.closed = len(in.indexes) > 0 || in.replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.set)
+	r.disabled = len(in.indexes) > 0 || in.replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.set)
 	if table.Placement == schema.Broadcast {
-		r.closed = r.closed || isUnsteady(table, text, l.set)
+		r.disabled = r.disabled || isNondeterministic(table, text, l.set)
 		for column, at := range r.fieldOf {
 			if hasVolatileDefault(table, []int{column}) {
-				r.closed, r.leastFields = r.closed || at < 0, max(r.leastFields, at+1)
+				r.disabled = r.disabled || at < 0
+				r.leastFields = max(r.leastFields, at+1)
 			}
 		}
 	}
 	return r
 }
 
-// route adds the node and the id of a row to its batch. It reports false if the row needs the bench:
+// route adds the node and the id of a row to its batch. It reports false if the row needs the scratch table:
 // it asks for an id, or its key is not plain.
 func (r *loadRouter) route(ctx context.Context, fields []field, b *batch) bool {
-	if r.closed || len(fields) < r.leastFields {
+	if r.disabled || len(fields) < r.leastFields {
 		return false
 	}
 	for _, column := range r.keys {

@@ -18,23 +18,23 @@ import (
 // loadRows bounds a batch of a file's rows, as batchBytes does, and readBytes is the size of one read.
 const loadRows, readBytes = 100_000, 256 << 10
 
-// Load carries out LOAD DATA with the file that open returns, which it asks for only once the
-// statement has been vetted.
+// Load carries out LOAD DATA with the file that open returns. It asks for the file only once the statement has been
+// validated.
 func (w *Writer) Load(
 	ctx context.Context, l *Load, open func(name string) (io.ReadCloser, error),
 ) (result Result, err error) {
-	spread, err := IsSpread(w.Snapshot, l.Target)
+	distributed, err := isDistributed(w.Snapshot, l.Target)
 	table := w.Snapshot.Table(l.Target)
 	switch {
 	case err != nil:
 		return result, err
 	case readsAny(w.Snapshot, l.text, l.set, schema.Sharded):
 		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET")
-	case spread && table.View != "":
+	case distributed && table.View != "":
 		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
 	}
-	// An empty file gets MySQL's verdict on the statement.
-	verdict, err := w.load(ctx, shards.Validator, string(l.text.SQL), strings.NewReader(""))
+	// Loading an empty file makes MySQL validate the statement.
+	dryRun, err := w.load(ctx, shards.Validator, string(l.text.SQL), strings.NewReader(""))
 	if err != nil {
 		return result, err
 	}
@@ -42,38 +42,38 @@ func (w *Writer) Load(
 	if err != nil {
 		return result, err
 	}
-	if spread {
-		result, err = w.loadSpread(ctx, l, table, file, verdict.notes(nil))
+	if distributed {
+		result, err = w.loadDistributed(ctx, l, table, file, dryRun.warningList(nil))
 	} else {
-		result, err = w.loadAtHome(ctx, l, file)
+		result, err = w.loadSingleTable(ctx, l, file)
 	}
 	return result, errors.Join(err, file.Close())
 }
 
-func (w *Writer) load(ctx context.Context, node shards.Target, sql string, file io.Reader) (reply, error) {
-	ok, err := w.Conns.Load(ctx, node, sql, file)
+func (w *Writer) load(ctx context.Context, target shards.Target, sql string, file io.Reader) (reply, error) {
+	ok, err := w.Conns.Load(ctx, target, sql, file)
 	return w.withWarnings([]wire.OK{ok})[0], err
 }
 
-func (w *Writer) loadAtHome(ctx context.Context, l *Load, file io.Reader) (Result, error) {
-	w.bare = true
+func (w *Writer) loadSingleTable(ctx context.Context, l *Load, file io.Reader) (Result, error) {
+	w.relayed = true
 	r, err := w.load(ctx, shards.SingleTables, string(l.text.SQL), file)
 	if err != nil {
 		return Result{}, err
 	}
 	w.Conns.MarkWritten(shards.SingleTables)
-	return w.homeResult(ctx, r)
+	return w.singleTablesResult(ctx, r)
 }
 
-// loader sends a file to the nodes. A batch whose rows all have plain keys goes to them as it is.
-// Any other is loaded on the bench, whose rows are then inserted like those of any statement.
+// loader sends a file to the nodes. A batch whose rows all have plain keys goes to them as it is. Any other batch is
+// loaded into the scratch table, whose rows are then inserted like those of any statement.
 type loader struct {
 	*inserter
 	source *Load
 }
 
-func (w *Writer) loadSpread(
-	ctx context.Context, l *Load, table *schema.Table, file io.Reader, notices notes,
+func (w *Writer) loadDistributed(
+	ctx context.Context, l *Load, table *schema.Table, file io.Reader, textWarnings warningList,
 ) (Result, error) {
 	t, err := w.target(l.text, table, l.Target.Table, 0)
 	if err != nil {
@@ -84,12 +84,12 @@ func (w *Writer) loadSpread(
 		inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()),
 		source:   l,
 	}
-	ld.total.notes = notices
+	ld.total.warningList = textWarnings
 	if ld.ids != nil {
 		defer ld.ids.finish()
 	}
 	err = w.Atomically(ctx, func() error {
-		defer ld.bench.drop(ctx)
+		defer ld.scratch.drop(ctx)
 		if err := w.StopClock(ctx); err != nil {
 			return err
 		}
@@ -99,9 +99,9 @@ func (w *Writer) loadSpread(
 	if replace {
 		deleted, skipped = skipped, 0
 	}
-	result := total.result(wire.OK{AffectedRows: total.affected,
-		Info: fmt.Sprintf("Records: %d  Deleted: %d  Skipped: %d  Warnings: %d", total.rows, deleted, skipped,
-			total.raised)})
+	info := fmt.Sprintf("Records: %d  Deleted: %d  Skipped: %d  Warnings: %d",
+		total.rows, deleted, skipped, total.raised)
+	result := total.result(wire.OK{AffectedRows: total.affected, Info: info})
 	result.GeneratedID = total.generatedID
 	return result, err
 }
@@ -132,7 +132,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	collation, _ := types.DefaultCollation(charset)
 	l.format.utf8 = collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
 	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !l.format.utf8 {
-		return ld.stage(ctx, l.into(ld.bench.benchName())+" "+l.text.Source(l.text.From(l.body)), file, nil)
+		return ld.stage(ctx, l.into(ld.scratch.sqlName())+" "+l.text.Source(l.text.From(l.body)), file, nil)
 	}
 	router := newLoadRouter(l, ld.inserter, collation)
 	rows := &rowReader{format: &l.format, source: file, buffer: make([]byte, 0, readBytes)}
@@ -145,10 +145,10 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 		if b.plain {
 			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b) })
 		}
-		router.closed = router.closed || NeedsHome(err)
+		router.disabled = router.disabled || NeedsHome(err)
 		if !b.plain || NeedsHome(err) {
-			err = ld.stage(ctx, l.sqlFor(ld.bench.benchName()), bytes.NewReader(b.data),
-				consecutive(b.first, len(b.ends)))
+			numbers := consecutive(b.first, len(b.ends))
+			err = ld.stage(ctx, l.sqlFor(ld.scratch.sqlName()), bytes.NewReader(b.data), numbers)
 		}
 	}
 	return err
@@ -157,18 +157,20 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 // read replaces the batch with the rows that follow it.
 func (b *batch) read(ctx context.Context, rows *rowReader, router *loadRouter) error {
 	*b = batch{
-		first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], plain: true, nodes: b.nodes[:0],
-		ids: b.ids[:0],
+		first: b.first + len(b.ends), data: b.data[:0], ends: b.ends[:0], plain: true,
+		nodes: b.nodes[:0], ids: b.ids[:0],
 	}
 	for len(b.data) < batchBytes && len(b.ends) < loadRows {
 		row, fields, err := rows.next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		b.data = append(b.data, row...)
-		b.ends, b.plain = append(b.ends, len(b.data)), b.plain && router.route(ctx, fields, b)
+		b.ends = append(b.ends, len(b.data))
+		b.plain = b.plain && router.route(ctx, fields, b)
 	}
 	return nil
 }
@@ -178,7 +180,8 @@ func (b *batch) pick(node int) (data []byte, numbers rowNumbers) {
 	start := 0
 	for i, end := range b.ends {
 		if b.nodes[i] == node {
-			data, numbers = append(data, b.data[start:end]...), append(numbers, b.first+i)
+			data = append(data, b.data[start:end]...)
+			numbers = append(numbers, b.first+i)
 		}
 		start = end
 	}
@@ -187,9 +190,11 @@ func (b *batch) pick(node int) (data []byte, numbers rowNumbers) {
 
 // sendPlain gives each node its rows of a plain batch.
 func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
-	p, sql, sent := atOnce, ld.source.sqlFor(ld.tableName()), make([]rowNumbers, len(ld.Snapshot.Nodes))
+	p := inParallel
+	sql := ld.source.sqlFor(ld.tableName())
+	sent := make([]rowNumbers, len(ld.Snapshot.Nodes))
 	if ld.table.Placement == schema.Broadcast {
-		p = homeFirst
+		p = firstCopyFirst
 	}
 	if ld.ids != nil {
 		if err := ld.ids.protect(ctx, b.ids); err != nil {
@@ -198,8 +203,8 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 	}
 	replies, err := ld.onNodes(p, func(node int) (wire.OK, error) {
 		owner := node
-		if p == homeFirst {
-			owner = schema.SingleOwner
+		if p == firstCopyFirst {
+			owner = schema.BroadcastReader
 		}
 		data, numbers := b.pick(owner)
 		sent[node] = numbers
@@ -227,7 +232,8 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 			return errMiscounted
 		}
 		done.add(tally{
-			rows: counts[0], affected: r.AffectedRows, duplicates: counts[1] + counts[2], notes: r.notes(sent[node]),
+			rows: counts[0], affected: r.AffectedRows, duplicates: counts[1] + counts[2],
+			warningList: r.warningList(sent[node]),
 		}, ld.MaxWarnings*len(replies))
 	}
 	ld.total.add(done, ld.MaxWarnings)
@@ -235,22 +241,22 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 		for _, id := range b.ids {
 			ld.ids.given(id)
 		}
-		ld.ids.pass(b.ids)
+		ld.ids.advance(b.ids)
 	}
 	return nil
 }
 
-// stage loads a file or a part of one on the bench, and inserts the rows from there.
+// stage loads a file or a part of one into the scratch table, and inserts the rows from there.
 func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers rowNumbers) error {
-	b := &ld.bench
+	b := &ld.scratch
 	if err := b.clear(ctx); err != nil {
 		return err
 	}
-	r, err := ld.load(ctx, shards.Validator, sql, file)
+	r, err := ld.load(ctx, shards.SingleTables, sql, file)
 	if err != nil {
 		return numbers.translateError(reworded(err, b.renamed))
 	}
-	ld.total.warn(b.notes(r, numbers), ld.MaxWarnings)
+	ld.total.warn(b.warningList(r, numbers), ld.MaxWarnings)
 	if numbers != nil && r.AffectedRows != uint64(len(numbers)) {
 		return errMiscounted
 	}
@@ -266,7 +272,7 @@ func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers
 		rows := make([]*row, len(images))
 		for i, fields := range images {
 			left--
-			rows[i] = &row{remaining: left, stored: true}
+			rows[i] = &row{remaining: left, computed: true}
 			ld.setImage(rows[i], fields)
 		}
 		if err := ld.add(ctx, rows); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// Load is a LOAD DATA or LOAD XML statement on its way to the nodes.
+// Load is a LOAD DATA or LOAD XML statement.
 type Load struct {
 	// Target is the table that the statement names, and File the client's file.
 	Target schema.Name

@@ -28,10 +28,10 @@ func (r *Result) SetWarningCount(count uint64) {
 	}
 }
 
-// notes collects the warnings of a statement's parts.
-type notes struct {
+// warningList collects the warnings of a statement's parts.
+type warningList struct {
 	list []sqlerr.Warning
-	// raised counts the unlisted ones too.
+	// raised also counts the warnings that are not in the list.
 	raised int
 }
 
@@ -47,7 +47,7 @@ var aboutText = []uint16{
 	3719, // utf8 means utf8mb3
 }
 
-func (n *notes) add(more notes) {
+func (n *warningList) add(more warningList) {
 	earlier := n.list
 	n.raised += more.raised
 	for _, w := range more.list {
@@ -59,14 +59,14 @@ func (n *notes) add(more notes) {
 	}
 }
 
-// respell puts the warnings about the client's text in place of those about Shoal's.
-func (n *notes) respell(notices notes) {
+// replaceTextWarnings puts the warnings about the client's text in place of those about Shoal's SQL.
+func (n *warningList) replaceTextWarnings(textWarnings warningList) {
 	rest := slices.DeleteFunc(slices.Clone(n.list), IsAboutText)
-	n.list, n.raised = slices.Concat(notices.list, rest), n.raised-len(n.list)+len(rest)+notices.raised
+	n.list, n.raised = slices.Concat(textWarnings.list, rest), n.raised-len(n.list)+len(rest)+textWarnings.raised
 }
 
 // keep puts the warnings in the order of the rows that they name, and drops all but the first few.
-func (n *notes) keep(limit int) {
+func (n *warningList) keep(limit int) {
 	if len(n.list) < 2 {
 		return
 	}
@@ -82,23 +82,23 @@ func (n *notes) keep(limit int) {
 	n.list = n.list[:min(len(n.list), limit)]
 }
 
-func (n *notes) result(ok wire.OK) Result {
+func (n *warningList) result(ok wire.OK) Result {
 	ok.Warnings = saturated(n.raised)
 	return Result{OK: ok, Warnings: n.list}
 }
 
-// notes returns the reply's warnings, with the client's numbers for the rows that they name.
-func (r reply) notes(rows rowNumbers) notes {
+// warningList returns the reply's warnings, with the client's numbers for the rows that they name.
+func (r reply) warningList(rows rowNumbers) warningList {
 	for i := range r.warnings {
 		r.warnings[i].Message, _ = rows.translate(r.warnings[i].Message)
 	}
-	return notes{r.warnings, int(r.Warnings)}
+	return warningList{r.warnings, int(r.Warnings)}
 }
 
 // ignored returns an error as the warning that IGNORE makes of it.
-func ignored(err error) notes {
+func ignored(err error) warningList {
 	e := sqlerr.From(err)
-	return notes{[]sqlerr.Warning{{Level: "Warning", Code: e.Code, Message: e.Message}}, 1}
+	return warningList{[]sqlerr.Warning{{Level: "Warning", Code: e.Code, Message: e.Message}}, 1}
 }
 
 var number, lastNumber = regexp.MustCompile(`\d+`), regexp.MustCompile(`\d+$`)

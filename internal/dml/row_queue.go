@@ -20,37 +20,38 @@ func newRowQueue(conns *shards.Conns) *rowQueue {
 }
 
 // Add copies a row to the end. All rows have as many fields, and a nil field is NULL.
-func (s *rowQueue) Add(fields [][]byte) error {
-	s.payload, s.width = s.payload[:0], len(fields)
+func (q *rowQueue) Add(fields [][]byte) error {
+	q.payload, q.width = q.payload[:0], len(fields)
 	for _, field := range fields {
 		if field == nil {
-			s.payload = wire.AppendNull(s.payload)
+			q.payload = wire.AppendNull(q.payload)
 		} else {
-			s.payload = wire.AppendField(s.payload, field)
+			q.payload = wire.AppendField(q.payload, field)
 		}
 	}
-	s.rows++
-	return s.buffer.Add(s.payload)
+	q.rows++
+	return q.buffer.Add(q.payload)
 }
 
 // Len returns the number of rows that have not been taken.
-func (s *rowQueue) Len() int { return s.rows }
+func (q *rowQueue) Len() int { return q.rows }
 
 // Take returns the oldest rows: up to limit of them, and no more once they have the given size.
-func (s *rowQueue) Take(limit, bytes int) (rows [][][]byte, err error) {
-	for ; s.rows > 0 && len(rows) < limit && bytes > 0; s.rows-- {
-		payload, err := s.buffer.Next()
+func (q *rowQueue) Take(limit, bytes int) (rows [][][]byte, err error) {
+	for ; q.rows > 0 && len(rows) < limit && bytes > 0; q.rows-- {
+		payload, err := q.buffer.Next()
 		if err != nil {
 			return nil, err
 		}
-		fields, err := shards.SplitRow(append([]byte{}, payload...), s.width)
+		fields, err := shards.SplitRow(append([]byte{}, payload...), q.width)
 		if err != nil {
 			return nil, err
 		}
-		rows, bytes = append(rows, fields), bytes-len(payload)
+		rows = append(rows, fields)
+		bytes -= len(payload)
 	}
 	return rows, nil
 }
 
 // Close frees the queue's file.
-func (s *rowQueue) Close() { s.buffer.Close() }
+func (q *rowQueue) Close() { q.buffer.Close() }

@@ -15,7 +15,7 @@ import (
 
 // target is a base table that a statement writes, under the names by which the statement knows it.
 type target struct {
-	*layout
+	*tableWriter
 	// named is the table itself or a view of it, and alias what qualifies its columns.
 	named *schema.Table
 	alias string
@@ -26,27 +26,26 @@ type target struct {
 	inner syntax.TableRef
 }
 
-// target returns what is written through a table or view. Of a view with several tables it is the one
+// target returns the base table that is written through a table or view. If a view has several tables, it is the one
 // that has the view's given column.
 func (w *Writer) target(text syntax.Input, named *schema.Table, alias string, column int) (*target, error) {
 	t := &target{named: named, alias: alias, columns: consecutive(0, len(named.Columns))}
 	if named.View == "" {
-		t.layout = w.layout(text, named)
+		t.tableWriter = w.newTableWriter(text, named)
 		return t, nil
 	}
 	refusal := sqlerr.Unsupported("writing to a sharded or broadcast table through the view %s, "+
 		"as it has a check option or is defined on another view", named.Name)
 	view, err := syntax.Scan(named.View, named.Database, lex.Mode{Version: text.Mode.Version})
 	from := view.Find(0, "FROM")
-	if err != nil || from < 0 || named.ViewChecked || text.Mode.NoBackslashEscapes &&
-		strings.Contains(named.View, `\`) {
+	misreadsEscapes := text.Mode.NoBackslashEscapes && strings.Contains(named.View, `\`)
+	if err != nil || from < 0 || named.ViewChecked || misreadsEscapes {
 		return nil, cmp.Or(err, error(refusal))
 	}
 	items := view.Split(lex.Span{From: 1, To: from})
 	shown := func(i int) syntax.Reference {
-		reference, _ := view.ReferenceIn(lex.Span{
-			From: items[i].From, To: items[i].To - len([]string{"AS", "name"}),
-		})
+		const aliasTokens = 2 // a node ends each item with AS and a name
+		reference, _ := view.ReferenceIn(lex.Span{From: items[i].From, To: items[i].To - aliasTokens})
 		return reference
 	}
 	refs := view.TableRefs(lex.Span{From: from + 1, To: view.FindClause(from, "WHERE", "ORDER")})
@@ -56,7 +55,9 @@ func (w *Writer) target(text syntax.Input, named *schema.Table, alias string, co
 	if at < 0 || w.Snapshot.Table(refs[at].Name) == nil || w.Snapshot.Table(refs[at].Name).View != "" {
 		return nil, refusal
 	}
-	t.layout, t.view, t.inner = w.layout(text, w.Snapshot.Table(refs[at].Name)), view, refs[at]
+	t.tableWriter = w.newTableWriter(text, w.Snapshot.Table(refs[at].Name))
+	t.view = view
+	t.inner = refs[at]
 	for i := range t.columns {
 		t.columns[i] = -1
 		if shown(i).Qualifier == t.inner.Alias {
@@ -79,17 +80,16 @@ func (t *target) isCalled(name string) bool {
 	return name == t.alias || t.Snapshot.FoldsNames && strings.EqualFold(name, t.alias)
 }
 
-// requalified returns the edits that make an expression mean the same for the table of that name.
-func (t *target) requalified(span lex.Span, table string) (edits []rewrite.Edit) {
+// requalify makes an expression mean the same for the table of that name.
+func (t *target) requalify(edits *rewrite.Editor, span lex.Span, table string) {
 	for _, reference := range t.text.References(span) {
 		// A bare name is left alone where it can be, as it may be a keyword.
 		column := t.column(reference)
 		if column >= 0 &&
 			(reference.Qualifier != "" || !strings.EqualFold(reference.Name, t.table.Columns[column].Name)) {
-			edits = append(edits, rewrite.Edit{Span: reference.Span, SQL: table + "." + t.name(column)})
+			edits.Replace(reference.Span, table+"."+t.name(column))
 		}
 	}
-	return edits
 }
 
 // operand returns SQL for one of the table's columns, in a query that has the target as [target.exposed].
@@ -103,9 +103,8 @@ func (t *target) operand(column int) string {
 // exposed returns a view as a derived table that also has all its table's columns.
 func (t *target) exposed() string {
 	from := t.view.Find(0, "FROM")
-	sql, names := t.view.Source(lex.Span{To: from}), joined(t.named.Columns, ", ", func(c schema.Column) string {
-		return lex.QuoteName(c.Name)
-	})
+	sql := t.view.Source(lex.Span{To: from})
+	names := joined(t.named.Columns, ", ", func(c schema.Column) string { return lex.QuoteName(c.Name) })
 	for i, column := range t.table.Columns {
 		sql += ", " + lex.QuoteName(t.inner.Alias) + "." + lex.QuoteName(column.Name)
 		names += fmt.Sprint(", shoal_", i)
@@ -120,9 +119,9 @@ type assignment struct {
 	value  lex.Span
 }
 
-// IsSpread reports whether a write to a table or view can concern a node other than the home node.
-// It refuses one to a system database.
-func IsSpread(snapshot *schema.Snapshot, name schema.Name) (bool, error) {
+// isDistributed reports whether a table, or any base table of a view, is sharded or broadcast. It refuses a write to a
+// system database.
+func isDistributed(snapshot *schema.Snapshot, name schema.Name) (bool, error) {
 	bases, err := syntax.BaseTables(snapshot, name)
 	for _, base := range bases {
 		err = cmp.Or(err, snapshot.CheckWritable(base.Database))
@@ -131,9 +130,7 @@ func IsSpread(snapshot *schema.Snapshot, name schema.Name) (bool, error) {
 }
 
 // readsAny reports whether the queries in a span may read a table of one of the placements.
-func readsAny(
-	snapshot *schema.Snapshot, text syntax.Input, span lex.Span, placements ...schema.Placement,
-) bool {
+func readsAny(snapshot *schema.Snapshot, text syntax.Input, span lex.Span, placements ...schema.Placement) bool {
 	if !text.HasQuery(span) {
 		return false
 	}

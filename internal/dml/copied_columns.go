@@ -13,12 +13,13 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// copiedColumns lists the VARCHAR columns that a statement fills straight from others of their kind.
-// MySQL has another error for a value that is too long there than for a literal, which is what a node gets.
+// copiedColumns lists the VARCHAR columns that a statement fills directly from other VARCHAR columns. MySQL reports a
+// value that is too long there with another error than for a literal. The nodes get literals, so their error is
+// translated.
 type copiedColumns []string
 
-// note is told that a column gets the values of another, which has the given type.
-func (c *copiedColumns) note(column *schema.Column, from types.Type) {
+// record adds a column that is filled from one of the given type, if both are such VARCHARs.
+func (c *copiedColumns) record(column *schema.Column, from types.Type) {
 	varies := func(t types.Type) bool { return t.Kind == types.String && !t.Has(types.FixedLength) }
 	isShort := func(t types.Type) bool { return int(t.Length)*t.Collation.MaxBytes() < 256 }
 	to := column.Type

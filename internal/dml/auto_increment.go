@@ -15,9 +15,9 @@ func autoIncrement(table *schema.Table) int {
 	return slices.IndexFunc(table.Columns, func(c schema.Column) bool { return c.AutoIncrement })
 }
 
-// ids generates the AUTO_INCREMENT values of one statement. It follows the steps of MySQL and InnoDB,
-// within ids that it has taken from the table's sequence, and gives back those that they would not use up.
-type ids struct {
+// idGenerator generates the AUTO_INCREMENT values of one statement. It follows the steps of MySQL and InnoDB within a
+// range that it has taken from the table's sequence, and returns the ids that they would not use up.
+type idGenerator struct {
 	table    *schema.Table
 	column   int
 	sequence *sequence.Sequence
@@ -29,7 +29,7 @@ type ids struct {
 	idState
 }
 
-// idState is the part of ids that goes back when rows are undone in order to be repeated.
+// idState is the part of a generator that is restored when rows are undone in order to be repeated.
 type idState struct {
 	// next is the statement's next id, or 0 before its first. It is in the interval from first up to limit.
 	next, first, limit uint64
@@ -39,21 +39,23 @@ type idState struct {
 }
 
 // newIDs returns nil unless the table has ids that are Shoal's to generate.
-func (w *Writer) newIDs(table *schema.Table, rows int) *ids {
+func (w *Writer) newIDs(table *schema.Table, rows int) *idGenerator {
 	column := autoIncrement(table)
 	if column < 0 || table.Placement == schema.Single {
 		return nil
 	}
 	variable := func(name string) uint64 {
-		n, _ := strconv.ParseUint(w.Settings().Variable(name), 10, 64)
+		n, _ := strconv.ParseUint(w.Settings().Variable(name), 10, 64) // empty unless the client has set it
 		return max(n, 1)
 	}
-	return &ids{table: table, column: column, sequence: w.Sequences.For(table.Name), rows: uint64(rows),
-		increment: variable("auto_increment_increment"), offset: variable("auto_increment_offset")}
+	return &idGenerator{
+		table: table, column: column, sequence: w.Sequences.For(table.Name), rows: uint64(rows),
+		increment: variable("auto_increment_increment"), offset: variable("auto_increment_offset"),
+	}
 }
 
 // aligned returns the least id that is at least n and that the variables allow.
-func (g *ids) aligned(n uint64) uint64 {
+func (g *idGenerator) aligned(n uint64) uint64 {
 	if n <= g.offset && g.increment > 1 {
 		return g.offset
 	}
@@ -62,7 +64,7 @@ func (g *ids) aligned(n uint64) uint64 {
 
 // generate returns the id of the next row. remaining counts the rows that are known to follow it,
 // whose ids are taken now so that they are consecutive.
-func (g *ids) generate(ctx context.Context, remaining int) (uint64, error) {
+func (g *idGenerator) generate(ctx context.Context, remaining int) (uint64, error) {
 	if g.next == 0 || g.next >= g.limit {
 		if err := g.nextInterval(ctx, uint64(remaining)); err != nil {
 			return 0, err
@@ -73,7 +75,7 @@ func (g *ids) generate(ctx context.Context, remaining int) (uint64, error) {
 	return min(id, sequence.MaxID(&g.table.Columns[g.column])), nil
 }
 
-func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
+func (g *idGenerator) nextInterval(ctx context.Context, remaining uint64) error {
 	if g.pending == 0 {
 		g.pending = min(uint64(1)<<min(g.intervals, 16), math.MaxUint16)
 		if g.intervals == 0 && g.rows > 0 {
@@ -106,7 +108,7 @@ func (g *ids) nextInterval(ctx context.Context, remaining uint64) error {
 }
 
 // given notes that the next row brings its own id, which is 0 unless it is positive.
-func (g *ids) given(id uint64) {
+func (g *idGenerator) given(id uint64) {
 	after := sequence.Add(id, 1)
 	if g.next > 0 && id >= g.next {
 		g.next = g.aligned(after)
@@ -115,7 +117,7 @@ func (g *ids) given(id uint64) {
 }
 
 // skipped notes that the last row, before which the state was the given one, was not inserted.
-func (g *ids) skipped(before idState, generated bool) {
+func (g *idGenerator) skipped(before idState, generated bool) {
 	if generated {
 		g.next -= g.increment
 	} else {
@@ -123,21 +125,21 @@ func (g *ids) skipped(before idState, generated bool) {
 	}
 }
 
-// protect must come before explicit ids are stored, and pass after.
-func (g *ids) protect(ctx context.Context, explicit []uint64) error {
+// protect must be called before explicit ids are stored, and advance after that.
+func (g *idGenerator) protect(ctx context.Context, explicit []uint64) error {
 	if len(explicit) == 0 {
 		return nil
 	}
 	return g.sequence.Protect(ctx, g.table, explicit)
 }
 
-func (g *ids) pass(explicit []uint64) {
+func (g *idGenerator) advance(explicit []uint64) {
 	if len(explicit) > 0 {
 		g.sequence.Advance(slices.Max(explicit))
 	}
 }
 
-func (g *ids) finish() {
+func (g *idGenerator) finish() {
 	g.sequence.Return(sequence.Range{From: max(g.counter, g.taken.From), To: g.taken.To})
 }
 
@@ -156,8 +158,8 @@ func reportedID(field []byte) uint64 {
 }
 
 // withNewIDs moves the table's counter past the ids that write gives to existing rows.
-func (l *layout) withNewIDs(ctx context.Context, changes []rowChange, write func() error) error {
-	g := l.newIDs(l.table, 0)
+func (tw *tableWriter) withNewIDs(ctx context.Context, changes []rowChange, write func() error) error {
+	g := tw.newIDs(tw.table, 0)
 	if g == nil {
 		return write()
 	}
@@ -172,7 +174,7 @@ func (l *layout) withNewIDs(ctx context.Context, changes []rowChange, write func
 		err = write()
 	}
 	if err == nil {
-		g.pass(explicit)
+		g.advance(explicit)
 	}
 	return err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// CanRepeat reports whether an UPDATE or DELETE of one table, which [Disturbs] nothing and reads no
-// table that a node lacks, comes out right if each node runs it on its own rows.
+// CanRepeat reports whether an UPDATE or DELETE of one table is correct if each node runs it on its own rows. The
+// caller has checked that it [Disturbs] nothing, and reads no table that a node lacks.
 func (w *Writer) CanRepeat(text syntax.Input, table *schema.Table) bool {
 	c, all := parseChange(text), text.From(0)
 	if !isEmpty(c.limit) || text.Assigns(all) {
@@ -19,10 +19,10 @@ func (w *Writer) CanRepeat(text syntax.Input, table *schema.Table) bool {
 	}
 	// Without gap locks, another writer's rows could reach one copy before the statement and one after.
 	return table.Placement != schema.Broadcast || w.LocksGaps && !c.ignore && !text.HasQuery(all) &&
-		!isUnsteady(table, text, all)
+		!isNondeterministic(table, text, all)
 }
 
-// Repeat runs a statement that [Writer.CanRepeat] on the nodes that may have rows for it.
+// Repeat runs a statement on the nodes that may have rows for it. [Writer.CanRepeat] must have accepted it.
 func (w *Writer) Repeat(
 	ctx context.Context, text syntax.Input, table *schema.Table, nodes []int,
 ) (Result, error) {
@@ -33,22 +33,22 @@ func (w *Writer) Repeat(
 				return err
 			}
 		}
-		replies, err = w.spread(ctx, table, inOrder, func(node int) string {
+		replies, err = w.execOnNodes(ctx, table, inOrder, func(node int) string {
 			switch {
 			case !slices.Contains(nodes, node):
 				return ""
 			case w.Snapshot.Moving && table.Placement == schema.Sharded:
-				return w.layout(text, table).onOwnedRows(node)
+				return w.newTableWriter(text, table).onOwnedRows(node)
 			}
 			return string(text.SQL)
 		})
 		return err
 	})
 	var ok wire.OK
-	var warnings notes
+	var warnings warningList
 	for _, r := range replies {
 		Add(&ok, r.OK)
-		warnings.add(r.notes(nil))
+		warnings.add(r.warningList(nil))
 	}
 	result := warnings.result(ok)
 	result.SetWarningCount(uint64(warnings.raised))
@@ -56,12 +56,12 @@ func (w *Writer) Repeat(
 }
 
 // onOwnedRows adds to the statement's WHERE that a row must belong to the node.
-func (l *layout) onOwnedRows(node int) string {
-	c := parseChange(l.text)
-	where := " WHERE " + l.owned(node)
+func (tw *tableWriter) onOwnedRows(node int) string {
+	c := parseChange(tw.text)
+	where := " WHERE " + tw.owned(node)
 	if !isEmpty(c.where) {
-		where += " AND (" + l.text.Source(lex.Span{From: c.where.From + 1, To: c.where.To}) + ")"
+		where += " AND (" + tw.text.Source(lex.Span{From: c.where.From + 1, To: c.where.To}) + ")"
 	}
-	return l.text.Source(lex.Span{To: c.with.To + 1}) + clientHint(l.text) + " " +
-		l.text.Source(lex.Span{From: c.with.To + 1, To: c.where.From}) + where + " " + l.text.Source(c.order)
+	return tw.text.Source(lex.Span{To: c.with.To + 1}) + clientHint(tw.text) + " " +
+		tw.text.Source(lex.Span{From: c.with.To + 1, To: c.where.From}) + where + " " + tw.text.Source(c.order)
 }

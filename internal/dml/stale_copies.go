@@ -1,0 +1,133 @@
+package dml
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// While buckets move, a node has copies of rows that it does not own, and its unique and foreign keys apply to them
+// too. A copy that makes a client's write fail is evicted, which means deleted. The move sees that in the binary log,
+// and copies the row again if it still exists.
+
+// hasCopies reports whether a row can collide with a copy. That takes a global index, since any other unique key only
+// collides within the row's own bucket.
+func (tw *tableWriter) hasCopies() bool { return tw.Snapshot.Moving && len(tw.indexes) > 0 }
+
+// evict deletes the copies on a node that meet a condition, and reports whether there were any.
+func (tw *tableWriter) evict(ctx context.Context, node int, condition string) (bool, error) {
+	sql := fmt.Sprintf("DELETE%s FROM %s WHERE (%s) AND NOT %s",
+		tw.hint("foreign_key_checks=0"), tw.tableName(), condition, tw.owned(node))
+	result, err := tw.Conns.Fetch(ctx, shards.On(node), sql)
+	return err == nil && result.OK.AffectedRows > 0, err
+}
+
+// evictDuplicates deletes the copies on a node that have a global key of one of some rows.
+func (tw *tableWriter) evictDuplicates(ctx context.Context, node int, rows ...image) (evicted bool, err error) {
+	for i := 0; i < len(tw.indexes) && tw.hasCopies() && err == nil; i++ {
+		index := tw.indexes[i]
+		keyed := slices.DeleteFunc(slices.Clone(rows), func(row image) bool { return index.entry(row) == nil })
+		for some := range slices.Chunk(keyed, updateRows) {
+			var found bool
+			found, err = tw.evict(ctx, node, joined(some, " OR ", func(row image) string {
+				return tw.hasKey(row, schema.UniqueKey{Parts: index.Parts})
+			}))
+			if err != nil {
+				break
+			}
+			evicted = evicted || found
+		}
+	}
+	return evicted, err
+}
+
+// storeOnNodes is like execOnNodes, for statements that store rows. If one collides with a copy, it evicts the copy and
+// runs the statement again.
+func (tw *tableWriter) storeOnNodes(
+	ctx context.Context, p fanOut, sql func(node int) string, stored func(node int) []image,
+) ([]reply, error) {
+	if !tw.hasCopies() {
+		return tw.execOnNodes(ctx, tw.table, p, sql)
+	}
+	return tw.onNodes(p, func(node int) (wire.OK, error) {
+		for text := sql(node); text != ""; {
+			result, err := tw.Conns.Fetch(ctx, shards.On(node), text)
+			if err == nil {
+				return result.OK, nil
+			}
+			if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) && !failedOnDuplicate(err) {
+				return wire.OK{}, err
+			}
+			evicted, failure := tw.evictDuplicates(ctx, node, stored(node)...)
+			if failure != nil {
+				return wire.OK{}, failure
+			}
+			if !evicted {
+				return wire.OK{}, err
+			}
+		}
+		return wire.OK{}, nil
+	})
+}
+
+func failedOnDuplicate(err error) bool {
+	return sqlerr.Is(err, mysql.ER_DATA_OUT_OF_RANGE) && strings.Contains(err.Error(), overflowMark)
+}
+
+// hasCopiedChildren reports whether a stale copy could keep a row of a table from being changed. The
+// children of a sharded row are in its own bucket.
+func hasCopiedChildren(snapshot *schema.Snapshot, table *schema.Table) bool {
+	return snapshot.Moving && table.Placement == schema.Broadcast && len(table.Children) > 0
+}
+
+// evictChildren deletes the copies that refer to the keys that some changes remove, directly or through cascades.
+func (tw *tableWriter) evictChildren(ctx context.Context, changes []rowChange, depth int) error {
+	if !hasCopiedChildren(tw.Snapshot, tw.table) || depth > maxCascade {
+		return nil
+	}
+	for _, key := range tw.children() {
+		table := tw.Snapshot.Table(key.Child)
+		if table == nil || table.Placement == schema.Single {
+			continue
+		}
+		for _, c := range changes {
+			if err := tw.evictChildrenOf(ctx, key, tw.newTableWriter(tw.text, table), c, depth); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (tw *tableWriter) evictChildrenOf(
+	ctx context.Context, key schema.ForeignKey, child *tableWriter, c rowChange, depth int,
+) error {
+	referred := c.before.pick(key.ParentColumns)
+	if !c.concernsChildren(key) {
+		return nil
+	}
+	if child.table.Placement == schema.Broadcast {
+		if c.isRestrictedBy(key) {
+			return nil
+		}
+		effects, err := tw.effects(ctx, key, child, c)
+		if err != nil {
+			return err
+		}
+		return child.evictChildren(ctx, effects, depth+1)
+	}
+	for node := range tw.Snapshot.Nodes {
+		if _, err := child.evict(ctx, node, child.equals(key.Columns, referred)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
