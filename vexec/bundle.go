@@ -79,12 +79,13 @@ func (b *bundle) fetch(ctx context.Context) error {
 		return nil
 	}}
 	nodes := slices.Sorted(maps.Keys(b.statements))
-	if err := b.scan.each(ctx, len(nodes), func(ctx context.Context, i int) error {
+	err := b.scan.each(ctx, len(nodes), func(ctx context.Context, i int) error {
 		lane := b.scan.newLane(append([]types.Type{types.IntType}, typesOf(b.scan.columns)...))
 		return b.scan.meter.time(func() error {
 			return lane.run(ctx, b.scan.Source, nodes[i], b.statements[nodes[i]], keep.push)
 		})
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	b.rowsOf = make([][]int32, b.arms.len())

@@ -16,10 +16,11 @@ var wholeRow = []types.Type{{Kind: types.String, Collation: types.Binary}}
 func onlyGathers(plan *physical.Plan) bool {
 	scan, ok := plan.Root.Op.(*physical.NodeScan)
 	return ok && scan.Shipped == nil && len(scan.Merge) == 0 && slices.Equal(plan.Root.Cols, plan.Cols) &&
-		!slices.ContainsFunc(plan.Cols, isRespelled)
+		!slices.ContainsFunc(plan.Cols, mayPrintDifferently)
 }
 
-func isRespelled(c *rel.Column) bool {
+// mayPrintDifferently reports whether the text that a node sends for a column may differ from what the client gets.
+func mayPrintDifferently(c *rel.Column) bool {
 	switch t := c.Type(); t.Kind {
 	case types.Int, types.Uint, types.Numeric, types.Date, types.DateTime, types.Timestamp, types.Time, types.String,
 		types.Enum, types.Set:
