@@ -156,10 +156,10 @@ func TestABundleSendsOneStatementForManyOuterRows(t *testing.T) {
 	nodes := new(fakeNodes)
 	nodes.answer = func(node int, sql string) []string {
 		if strings.HasPrefix(sql, "item") {
-			return map[int][]string{0: {"1", "2", "1"}}[node]
+			return map[int][]string{0: {"1 0 0", "2 0 0", "1 0 0"}}[node]
 		}
 		assert.Equal(t, "SELECT 0, arm.* FROM (for 1) arm UNION ALL SELECT 1, arm.* FROM (for 2) arm", sql)
-		return map[int][]string{2: {"1 20"}, 3: {"0 NULL"}}[node]
+		return map[int][]string{2: {"1 5 cap 20"}, 3: {"0 3 pen NULL"}}[node]
 	}
 	rows, err := q.run(t, nodes, vexec.Env{})
 	require.NoError(t, err)
