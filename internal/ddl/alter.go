@@ -6,253 +6,255 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/shards"
-	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// alterTable changes a table in place if the home node's verdict holds for all nodes, and otherwise
-// rebuilds it. To tell which, and to vet the outcome, the change is first tried on an empty copy.
-func (j *job) alterTable(ctx context.Context, i int) error {
-	if err := j.checkSyntax(ctx); err != nil {
+// alter is an ALTER TABLE being carried out.
+type alter struct {
+	*statement
+	*alteration
+}
+
+// changeIndex carries out CREATE INDEX and DROP INDEX as the ALTER TABLE that they stand for.
+func (s *statement) changeIndex(ctx context.Context, index *syntax.Index) error {
+	if err := s.checkSyntax(ctx, index); err != nil {
 		return err
 	}
-	name, table, body, err := j.target(ctx, i)
+	if index.Table.Err != nil {
+		return index.Table.Err
+	}
+	tree, err := rescan[*syntax.AlterTable](index.Input, index.AlterSQL())
+	if err != nil {
+		return err
+	}
+	return s.alterTable(ctx, tree)
+}
+
+func (s *statement) alterTable(ctx context.Context, tree *syntax.AlterTable) error {
+	if err := s.checkSyntax(ctx, tree); err != nil {
+		return err
+	}
+	table, err := s.target(ctx, tree.Table)
 	if err == nil && table != nil {
-		// A column that was added directly on the home node must not be left out of a copy.
-		table, err = j.change.Read(ctx, name)
+		// The snapshot may lack a column that was added directly on the node, and a copy would then lose it.
+		table, err = s.job.Change.Read(ctx, tree.Table.Name)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if table == nil || table.View != "" {
-		return j.onHome(ctx, string(withoutPlacement(j.Input))) // for its error
-	} else if at := j.Find(body, "EXCHANGE", "PARTITION"); at >= 0 {
-		return j.exchangePartition(ctx, table, j.Find(at, "TABLE"))
+	case table == nil || table.View != "":
+		return s.job.Forward(ctx, syntax.WithoutBroadcast(tree)) // for MySQL's error
+	case tree.Exchange != nil:
+		return s.exchangePartition(ctx, tree, table)
+	case tree.Placement.Err != nil:
+		return tree.Placement.Err
 	}
-	a, err := j.readAlteration(ctx, table, body)
-	if err != nil {
-		return err
-	} else if err := j.awaitUsers(ctx, a); err != nil {
-		return err
-	} else if table.Placement == schema.Single && a.placement.kind == schema.Single {
-		return j.alterSingle(ctx, a)
-	} else if j.IsAny(body, "DISCARD", "IMPORT") {
-		return sqlerr.Unsupported("%s TABLESPACE of a %s table", j.Raw(body), table.Placement)
-	}
-	online, keepsValues := j.only(a, j.goesUnnoticed), j.keepsValues(a)
-	if !online && !keepsValues {
-		if err := j.excludeWriters(ctx, a); err != nil {
-			return err
-		}
-	}
-	t, err := j.try(ctx, a)
-	if err != nil {
-		return err
-	}
-	if !j.fitsInPlace(a, t) {
-		err := j.copyRows(ctx, a, t, !online && !keepsValues)
-		const references = "REFERENCES " // MySQL leaves out the database of a parent beside its child
-		return reworded(err, j.scratch(altered).Database, table.Database, j.scratch(placed).Database, table.Database,
-			references+lex.QuoteName(table.Database)+".", references)
-	}
-	if err := j.shareClock(ctx); err != nil {
-		return err
-	}
-	j.result.sumsNodes = table.Placement == schema.Sharded
-	unused := slices.DeleteFunc(entryNames(table), func(name schema.Name) bool {
-		return slices.Contains(entryNames(t.table), name)
-	})
-	j.plan.Steps = append(j.plan.Steps, dropTablesStep(j.all(), unused...))
-	return j.alterInPlace(ctx, a, t.table, online)
-}
-
-// copyRows carries out an alteration that takes a new table: under load if it can, and otherwise with
-// the writers waiting, as they may be already.
-func (j *job) copyRows(ctx context.Context, a *alteration, t *trial, excluded bool) (err error) {
-	var reasons []string
-	if j.keepsValues(a) {
-		reasons, err = j.whyNotOnline(ctx, a, t)
-		if err != nil {
-			return err
-		} else if len(reasons) == 0 {
-			return j.reshape(ctx, a, t)
-		}
-	}
-	if a.lock == "NONE" {
-		reasons = append(reasons, "rows are copied, because more changes than the table's placement and keys")
-		return sqlerr.New(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
-			"LOCK=NONE is not supported. Reason: Writers must wait while %s. Try LOCK=SHARED.", reasons[0])
-	}
-	if !excluded {
-		err = j.excludeWriters(ctx, a)
-	}
-	if err == nil {
-		err = j.rebuild(ctx, a, t)
-	}
-	j.warnOfWaiting(reasons)
-	return err
-}
-
-// affected returns the names that an alteration is about.
-func (j *job) affected(a *alteration) []schema.Name {
-	return append(parentsOf(j.Input, a.to.Database), a.table.Name, a.to)
-}
-
-// awaitUsers waits for open transactions here, where the job can give way, rather than on the nodes,
-// where it would hold up all other changes.
-func (j *job) awaitUsers(ctx context.Context, a *alteration) error {
-	family, err := j.withRelatives(ctx, j.affected(a)...)
-	// A move waits only at its cut-over, unless the trial must get at a parent.
-	if err != nil || len(family) == 1 && j.keepsValues(a) &&
-		(a.placement.kind != schema.Single || a.table.Placement != schema.Single && (a.places || j.addsUnique(a))) {
-		return err
-	}
-	return j.change.AwaitUsers(ctx, family...)
-}
-
-// excludeWriters keeps the table's rows as they are while it is copied.
-func (j *job) excludeWriters(ctx context.Context, a *alteration) error {
-	family, err := j.withRelatives(ctx, j.affected(a)...)
-	if err != nil {
-		return err
-	}
-	shown, err := j.definitionOf(ctx, a.table.Name)
-	if err != nil {
-		return err
-	}
-	if len(parentsOf(shown.Input, a.table.Database))+len(parentsOf(j.Input, a.to.Database)) > 0 {
-		// To give a copy a foreign key, a node waits for the parent's readers, and they might wait to write.
-		return j.exclude(ctx, j.affected(a)...)
-	}
-	return j.change.BlockWriters(ctx, family...)
-}
-
-// alterSingle changes a table whose rows stay on the home node.
-func (j *job) alterSingle(ctx context.Context, a *alteration) error {
-	self := a.table.Name
-	self.Database = a.to.Database
-	if err := j.vetParents(ctx, j.Input, self, a.table); err != nil {
-		return err
-	}
-	// A node that cannot have the table holds none of its rows, and is skipped.
-	if err := j.spreadDefinition(ctx, a.table.Name); err != nil && !isRefusal(err) {
-		return err
-	}
-	// Plans made for the old definition are right for the new one if it only has more at its end.
-	adds := func(i int) bool { return j.Is(i, "ADD") || j.goesUnnoticed(i) }
-	online := j.only(a, adds) && len(parentsOf(j.Input, a.to.Database)) == 0 && j.Find(0, "FIRST") < 0 &&
-		j.Find(0, "AFTER") < 0
-	if !online || !j.only(a, j.addsColumn) {
-		return j.alterInPlace(ctx, a, a.table, online)
-	}
-	// That is quick, so it can start again if a transaction has come in the way meanwhile.
-	client := j.Settings
-	j.Settings = client.WithVariables(map[string]string{"lock_wait_timeout": "1"})
-	err := j.alterInPlace(ctx, a, a.table, online)
-	j.Settings = client
-	if sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && j.stored.Phase == deciding {
-		return mdl.ErrBusy
-	}
-	return err
-}
-
-// alterInPlace has every node run the statement, once the home node has. An online one leaves the table in use.
-func (j *job) alterInPlace(ctx context.Context, a *alteration, changed *schema.Table, online bool) error {
-	name := a.table.Name
-	if !online {
-		if err := j.exclude(ctx, j.affected(a)...); err != nil {
-			return err
-		}
-	}
-	if err := j.vetRenaming(ctx, a, changed); err != nil {
-		return err
-	}
-	if err := j.recordAltered(ctx, a, changed); err != nil {
-		return err
-	}
-	var rename []string
-	if a.to != name {
-		rename = append(rename, "RENAME TO "+j.QuoteTable(a.to))
-	}
-	decision := asClient(home, string(blank(j.Input, a.placement.clause)))
-	if changed.Placement != schema.Single {
-		decision.SQL = []byte(j.alterSQL(a, name, slices.Concat(rename, j.sources(a.manner))...))
-	}
-	// Whether a node can do as ALGORITHM says depends on the table's past there.
-	elsewhere := asClient(j.others(), j.alterSQL(a, name, rename...)).inTurn(online)
-	if changed.Placement == schema.Single {
-		elsewhere.Tolerates = absent
-		if j.Find(0, "TABLESPACE") >= 0 && (j.Find(0, "DISCARD") >= 0 || j.Find(0, "IMPORT") >= 0) {
-			elsewhere.Nodes = nil
-		}
-	}
-	if err := j.untilChanged(ctx, name, &decision, &elsewhere); err != nil {
-		return err
-	}
-	return j.commit(ctx, &decision, elsewhere)
-}
-
-func (j *job) renames(a *alteration) bool {
-	return j.snapshot.Fold(a.to) != j.snapshot.Fold(a.table.Name)
-}
-
-func (j *job) vetRenaming(ctx context.Context, a *alteration, changed *schema.Table) error {
-	if !j.renames(a) {
-		return nil
-	} else if taken, err := j.exists(ctx, shards.MetadataStore, a.to); err != nil {
-		return err
-	} else if taken {
-		return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists", a.to.Table)
-	}
-	return j.vetNewName(ctx, a.to, changed)
-}
-
-// recordAltered records the table as it will be, perhaps under a new name.
-func (j *job) recordAltered(ctx context.Context, a *alteration, changed *schema.Table) error {
-	renames := j.renames(a)
-	if renames {
-		j.record(a.table.Name, nil)
-		j.count(a.table.Name, 0)
-	}
-	j.record(a.to, changed)
-	if !hasCounter(changed) && !hasCounter(a.table) || hasCounter(changed) && hasCounter(a.table) && !renames &&
-		a.counter == 0 {
-		return nil
-	}
-	next, err := j.counterAfter(ctx, a)
-	j.count(a.to, next)
-	return err
-}
-
-func (j *job) counterAfter(ctx context.Context, a *alteration) (uint64, error) {
-	if a.counter > 0 {
-		return a.counter, nil
-	}
-	return j.nextID(ctx, a.table)
-}
-
-// shareClock gives a new column's DEFAULT CURRENT_TIMESTAMP one value on all nodes.
-func (j *job) shareClock(ctx context.Context) error {
-	if j.Settings.Variable("timestamp") != "" {
-		return nil
-	}
-	now, err := j.ask(ctx, shards.Validator, "SELECT @@timestamp")
-	if err == nil {
-		j.Settings = j.Settings.WithVariables(map[string]string{"timestamp": string(now[0][0])})
-	}
-	return err
+	return alter{s, newAlteration(tree, table, s.snapshot)}.carryOut(ctx)
 }
 
 // exchangePartition swaps rows between two single tables, which changes no definition.
-func (j *job) exchangePartition(ctx context.Context, table *schema.Table, keyword int) error {
-	_, other, _, err := j.target(ctx, keyword+1)
+func (s *statement) exchangePartition(ctx context.Context, tree *syntax.AlterTable, table *schema.Table) error {
+	other, err := s.target(ctx, *tree.Exchange)
 	if err != nil {
 		return err
 	}
 	if table.Placement != schema.Single || other != nil && other.Placement != schema.Single {
 		return sqlerr.Unsupported("EXCHANGE PARTITION with a sharded or broadcast table")
 	}
-	return j.onHome(ctx, string(j.SQL))
+	return s.job.Forward(ctx, tree.Input.SQL)
+}
+
+func (a alter) carryOut(ctx context.Context) error {
+	if err := a.resolvePartitioning(ctx); err != nil {
+		return err
+	}
+	for _, change := range a.tree.Changes {
+		if change.Kind != syntax.RenameTable {
+			continue
+		}
+		if _, err := a.target(ctx, change.NewName); err != nil {
+			return err
+		}
+	}
+	if err := a.awaitUsers(ctx); err != nil {
+		return err
+	}
+	if a.table.Placement == schema.Single && a.tree.Placement.Kind == schema.Single {
+		return a.alterSingle(ctx)
+	}
+	if a.tree.Transport != "" {
+		return sqlerr.Unsupported("%s TABLESPACE of a %s table", a.tree.Transport, a.table.Placement)
+	}
+	return a.alterDistributed(ctx)
+}
+
+// resolvePartitioning handles a clause that is about Shoal's sharding. For the nodes, it removes MySQL's own partitions
+// if the table has any, and is otherwise nothing.
+func (a alter) resolvePartitioning(ctx context.Context) error {
+	becomesSingle := a.tree.RemovesPartitioning && a.table.Placement != schema.Single
+	if a.tree.Placement.Kind != schema.Sharded && !becomesSingle {
+		return nil
+	}
+	shown, err := tabledef.Read(ctx, a.job, a.table.Name)
+	if err != nil {
+		return err
+	}
+	a.partitioning = ""
+	if shown.Partitioned {
+		a.partitioning = "REMOVE PARTITIONING"
+	}
+	return nil
+}
+
+// mayRepartition reports whether rows, if they must be copied, may be copied online. A cut-over would wait for ever
+// for the client's own LOCK TABLES.
+func (a alter) mayRepartition() bool { return a.allowsRepartition() && !a.request.HasLocks }
+
+// awaitUsers waits for open transactions in Shoal, where the job can give up the DDL lock meanwhile. Waiting on the
+// nodes would hold up all other schema changes.
+func (a alter) awaitUsers(ctx context.Context) error {
+	relatives, err := tabledef.WithRelatives(ctx, a.job, a.affected()...)
+	if err != nil {
+		return err
+	}
+	copiesRows := a.tree.Placement.Kind != schema.Single ||
+		a.table.Placement != schema.Single && (a.setsPlacement || a.addsUnique())
+	if copiesRows && a.mayRepartition() && len(relatives) == 1 {
+		return nil // a move waits only at its cut-over, unless its dry run must lock a parent
+	}
+	return a.job.Change.AwaitUsers(ctx, relatives...)
+}
+
+// alterSingle changes a table that is single and stays so.
+func (a alter) alterSingle(ctx context.Context) error {
+	self := schema.Name{Database: a.to.Database, Table: a.table.Table}
+	if err := a.foreignKeyCheck().parents(ctx, a.tree.ForeignKeys, self, a.table); err != nil {
+		return err
+	}
+	// A node that refuses the definition holds none of the table's rows, and is skipped.
+	if err := tabledef.Spread(ctx, a.job, a.table.Name); err != nil && !jobs.IsRefusal(err) {
+		return err
+	}
+	online := a.onlyAppends()
+	if !online || !a.hasOnly(syntax.AddColumn) {
+		return a.alterInPlace(ctx, a.table, online)
+	}
+	// Adding a column is quick, so the job can start again if a new transaction has come in its way.
+	settings := a.nodes.ClientSettings
+	a.nodes.ClientSettings = settings.WithVariables(map[string]string{"lock_wait_timeout": "1"})
+	err := a.alterInPlace(ctx, a.table, online)
+	a.nodes.ClientSettings = settings
+	if sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && a.job.Phase() == jobs.Deciding {
+		return mdl.ErrBusy
+	}
+	return err
+}
+
+// alterDistributed changes a table that is or becomes sharded or broadcast. A dry run on an empty clone shows the
+// outcome. If the metadata store's answer will hold for all nodes, they change the table in place. Otherwise it is
+// rebuilt.
+func (a alter) alterDistributed(ctx context.Context) error {
+	blocksWriters := !a.isInvisible() && !a.mayRepartition()
+	if blocksWriters {
+		if err := a.blockWriters(ctx); err != nil {
+			return err
+		}
+	}
+	outcome, err := a.dryRun(ctx)
+	if err != nil {
+		return err
+	}
+	if !outcome.fitsInPlace(a.tree) || !tabledef.ReuseEntryTables(a.table, outcome.table, outcome.origins) {
+		return a.rebuild(ctx, outcome, blocksWriters)
+	}
+	if err := a.nodes.FreezeClock(ctx); err != nil {
+		return err
+	}
+	a.job.Result.SumsNodes = a.table.Placement == schema.Sharded
+	unused := slices.DeleteFunc(tabledef.EntryTables(a.table), func(name schema.Name) bool {
+		return slices.Contains(tabledef.EntryTables(outcome.table), name)
+	})
+	a.job.Plan.Steps = append(a.job.Plan.Steps, jobs.DropTables(a.nodes.All(), unused...))
+	return a.alterInPlace(ctx, outcome.table, a.isInvisible())
+}
+
+// blockWriters keeps the table's rows as they are while it is copied.
+func (a alter) blockWriters(ctx context.Context) error {
+	shown, err := tabledef.Read(ctx, a.job, a.table.Name)
+	if err != nil {
+		return err
+	}
+	if len(shown.ForeignKeys)+len(a.newParents()) > 0 {
+		// To give a copy a foreign key, a node waits for the parent's readers. One of those might be waiting to write.
+		return tabledef.LockExclusive(ctx, a.job, a.affected()...)
+	}
+	return tabledef.BlockWriters(ctx, a.job, a.affected()...)
+}
+
+// alterInPlace has every node run the statement, once the metadata store has. If online, clients keep using the table.
+func (a alter) alterInPlace(ctx context.Context, changed *schema.Table, online bool) error {
+	if !online {
+		if err := tabledef.LockExclusive(ctx, a.job, a.affected()...); err != nil {
+			return err
+		}
+	}
+	if err := a.checkRenaming(ctx, changed); err != nil {
+		return err
+	}
+	if err := a.draft.RecordAlteration(ctx, a.resultingIn(changed)); err != nil {
+		return err
+	}
+	decision, others := a.inPlaceSteps(changed.Placement, a.nodes.Others())
+	others.InTurn = online
+	if err := a.nodes.UntilChanged(ctx, a.table.Name, &decision, &others); err != nil {
+		return err
+	}
+	return a.draft.Commit(ctx, &decision, others)
+}
+
+// inPlaceSteps returns the statement for the metadata store and that for the other nodes, given the new placement.
+func (a *alteration) inPlaceSteps(placement schema.Placement, otherNodes []int) (decision, others jobs.Step) {
+	in, name := a.tree.Input, a.table.Name
+	var rename []string
+	if a.to != name {
+		rename = []string{"RENAME TO " + in.QuoteTable(a.to)}
+	}
+	// The other nodes get no ALGORITHM or LOCK: whether a node can comply depends on the table's history there.
+	others = jobs.ClientStep(otherNodes, a.sql(name, rename...))
+	if placement != schema.Single {
+		return jobs.ClientStep(metadataStore, a.sql(name, slices.Concat(rename, a.optionsSQL())...)), others
+	}
+	others.Tolerates = missingObjectErrors
+	if a.tree.MovesTablespace {
+		others.Nodes = nil
+	}
+	editor := rewrite.New(in.Text)
+	editor.Blank(a.tree.Placement.Span)
+	return jobs.ClientStep(metadataStore, string(editor.SQL())), others
+}
+
+func (a *alteration) resultingIn(changed *schema.Table) tabledef.Alteration {
+	return tabledef.Alteration{Old: a.table, New: changed, To: a.to, Counter: a.tree.Counter}
+}
+
+// checkRenaming checks that the table can take its new name, if it gets one.
+func (a alter) checkRenaming(ctx context.Context, changed *schema.Table) error {
+	if !a.renames() {
+		return nil
+	}
+	taken, err := a.nodes.Exists(ctx, shards.MetadataStore, a.to)
+	if err != nil {
+		return err
+	}
+	if taken {
+		return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists", a.to.Table)
+	}
+	return a.prepareNewName(ctx, a.to, changed)
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"strings"
 
+	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
@@ -13,183 +15,154 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// fillingPrefix begins the name that a table has while CREATE TABLE ... SELECT fills it. Its creator
-// holds the home node's named lock of the same name.
-const fillingPrefix = "#shoal_filling_"
-
-// queryOfCreate returns the query of a CREATE TABLE ... SELECT, or an empty span.
-func queryOfCreate(text syntax.Input) lex.Span {
-	_, body, err := text.TableName(text.Skip(2, "IF", "NOT", "EXISTS"))
-	if err != nil || !text.Is(0, "CREATE", "TABLE") {
-		return lex.Span{}
-	}
-	return findQuery(text, body)
-}
+// stagingPrefix begins the name that a table has while CREATE TABLE ... SELECT fills it. Its creator holds a lease of
+// the same name, so a staging table whose lease is free has been abandoned.
+const stagingPrefix = "#shoal_filling_"
 
 // QueryOf returns the query of a CREATE TABLE ... SELECT, or nothing for any other statement.
-func QueryOf(text syntax.Input) string {
-	return text.Source(withoutLeadIn(text, queryOfCreate(text)))
-}
-
-func withoutLeadIn(text syntax.Input, query lex.Span) lex.Span {
-	query.From = text.Skip(text.Skip(text.Skip(query.From, "IGNORE"), "REPLACE"), "AS")
-	return query
-}
-
-// findQuery returns the query after a new table's definition, with the words that lead up to it, or
-// the empty span at the statement's end.
-func findQuery(text syntax.Input, body int) lex.Span {
-	for i := body; i < len(text.Tokens); i++ {
-		if text.IsAny(i, "SELECT", "TABLE") || text.Is(i, "VALUES", "ROW") ||
-			text.IsAny(i, "WITH") && !text.Is(i+1, "PARSER") {
-			for text.IsAny(i-1, "(", "AS", "IGNORE", "REPLACE") && i > body {
-				i--
-			}
-			return text.From(i)
-		}
+func QueryOf(in syntax.Input) string {
+	if tree, ok := syntax.Parse(in).(*syntax.CreateTable); ok && tree.FromQuery() {
+		return in.Source(tree.Query)
 	}
-	return text.From(len(text.Tokens))
+	return ""
 }
 
-// createFromQuery creates an empty table under a name that nobody else knows, fills it as any INSERT
-// would, and renames it. So the table appears whole or not at all, and other changes need not wait
-// for the query.
+// createFromQuery creates an empty staging table, fills it as any INSERT would, and renames it. So the table appears
+// whole or not at all, and the query runs without the DDL lock.
 func createFromQuery(
-	ctx context.Context, c *services.Services, request Request, query lex.Span,
-) (result Result, err error) {
-	text := request.Input
-	at := text.Skip(2, "IF", "NOT", "EXISTS")
-	name, body, _ := text.TableName(at)
-	if err := checkSyntax(ctx, request.Conns, text); err != nil {
-		return result, err
+	ctx context.Context, s *services.Services, request Request, tree *syntax.CreateTable,
+) (Result, error) {
+	name := tree.Table.Name
+	if err := checkSyntax(ctx, request.Conns, tree); err != nil {
+		return Result{}, err
 	}
-	if err := c.Catalog.Discover(ctx, name); err != nil {
-		return result, err
-	} else if c.Catalog.Snapshot().Table(name) != nil {
-		j := &job{Request: request}
-		err = j.onHome(ctx, string(withoutPlacement(text))) // for its error or its note
-		return j.result, err
+	if err := s.Catalog.Discover(ctx, name); err != nil {
+		return Result{}, err
 	}
-	verb := "INSERT"
-	if text.Is(query.From, "IGNORE") {
-		verb = "INSERT IGNORE"
-	} else if text.Is(query.From, "REPLACE") {
-		verb = "REPLACE"
+	if s.Catalog.Snapshot().Table(name) != nil {
+		return forward(ctx, request, syntax.WithoutBroadcast(tree)) // for MySQL's error or note
 	}
-	rows := withoutLeadIn(text, query)
-	outputs, err := request.Conns.Describe(ctx, []byte(text.Source(rows)))
+	outputs, err := request.Conns.Describe(ctx, []byte(request.Source(tree.Query)))
 	if err != nil {
-		return result, err
+		return Result{}, err
 	}
-	filling := schema.Name{Database: name.Database, Table: fillingPrefix + strings.ToLower(rand.Text()[:12])}
-	defer func() { err = reworded(err, filling.Table, name.Table) }()
-	release, err := lockName(ctx, request.Conns, filling.Table)
-	if err != nil {
-		return result, err
+	t := stagingTable{
+		services: s, request: request, tree: tree, outputs: len(outputs),
+		name: schema.Name{Database: name.Database, Table: stagingPrefix + strings.ToLower(rand.Text()[:12])},
 	}
-	defer release()
+	result, err := t.build(ctx)
+	for i := range result.Warnings {
+		result.Warnings[i].Message = strings.ReplaceAll(result.Warnings[i].Message, t.name.Table, name.Table)
+	}
+	return Result{Result: result}, jobs.Reworded(err, t.name.Table, name.Table)
+}
 
-	create := request
-	create.Input, err = rescan(text, "CREATE TABLE "+text.QuoteTable(filling)+" "+
-		text.Source(lex.Span{From: body, To: query.From})+withoutRows(text, rows))
-	if err != nil {
-		return result, err
+// stagingTable is the table of a CREATE TABLE ... SELECT before it gets its name.
+type stagingTable struct {
+	services *services.Services
+	request  Request
+	tree     *syntax.CreateTable
+	name     schema.Name
+	// outputs is the number of the query's columns, which are the table's last.
+	outputs int
+}
+
+func (t stagingTable) build(ctx context.Context) (dml.Result, error) {
+	conns := t.request.Conns
+	held := lease.Named(conns, t.name.Table)
+	if _, err := held.TryAcquire(ctx); err != nil {
+		return dml.Result{}, err
 	}
-	created, err := runJob(ctx, c, create, func(ctx context.Context, j *job) error { return j.createTable(ctx, 2) })
+	conns.Keep(shards.LockService, true)
+	defer conns.Keep(shards.LockService, false)
+	defer held.Release(ctx)
+
+	created, err := t.create(ctx)
 	if err != nil {
-		return result, err
+		return dml.Result{}, err
 	}
-	result, err = fill(ctx, c, request, verb, filling, len(outputs), rows)
+	inserted, err := t.fill(ctx)
 	if err == nil {
-		_, err = runJob(ctx, c, request, func(ctx context.Context, j *job) error {
-			return j.rename(ctx, []renaming{{filling, name}})
+		_, err = runStatement(ctx, t.services, t.request, func(ctx context.Context, s *statement) error {
+			return s.rename(ctx, []renaming{{t.name, t.tree.Table.Name}})
 		})
 	}
 	if err != nil {
 		// If this fails too, the table is dropped later as abandoned.
-		_ = dropFilling(context.WithoutCancel(ctx), c, request.Conns, filling)
-		request.Conns.Use(request.Settings)
-		return Result{}, err
+		_ = dropStagingTable(context.WithoutCancel(ctx), t.services, conns, t.name)
+		conns.Use(t.request.Settings)
+		return dml.Result{}, err
 	}
-	if result.OK.Info == "" {
-		result.OK.Info = records(result.OK.AffectedRows)
+	if inserted.OK.Info == "" {
+		inserted.OK.Info = jobs.RecordsInfo(inserted.OK.AffectedRows)
 	}
-	created.OK.Info, created.OK.AffectedRows = "", 0
-	created.add(result.Result)
-	created.OK.LastInsertID = result.OK.LastInsertID
-	for i := range created.Warnings {
-		created.Warnings[i].Message = strings.ReplaceAll(created.Warnings[i].Message, filling.Table, name.Table)
-	}
-	return created, nil
+	total := jobs.Result{Result: created.Result}
+	total.OK.Info, total.OK.AffectedRows = "", 0
+	total.Add(inserted)
+	total.OK.LastInsertID = inserted.OK.LastInsertID
+	return total.Result, nil
 }
 
-// withoutRows returns the end of a CREATE TABLE that takes a query's columns but none of its rows.
-func withoutRows(text syntax.Input, query lex.Span) string {
-	// Another LIMIT inside would have MySQL store the result first, and change some types.
-	if at := text.Find(query.From, "LIMIT"); at >= 0 {
+// create creates the table with the query's columns but none of its rows.
+func (t stagingTable) create(ctx context.Context) (Result, error) {
+	request, query := t.request, t.tree.Query
+	// With a second LIMIT inside, MySQL would materialize the result first, which changes some types.
+	if at := request.Find(query.From, "LIMIT"); at >= 0 {
 		query.To = at
 	}
-	return " AS (" + text.Source(query) + ") LIMIT 0"
-}
-
-// fill inserts a query's rows into a table, whose last columns are the query's.
-func fill(
-	ctx context.Context, c *services.Services, request Request, verb string, name schema.Name, outputs int,
-	query lex.Span,
-) (Result, error) {
-	if err := c.Catalog.Discover(ctx, name); err != nil {
-		return Result{}, err
-	}
-	var columns []string
-	if table := c.Catalog.Snapshot().Table(name); table != nil {
-		for _, column := range table.Columns[max(len(table.Columns)-outputs, 0):] {
-			columns = append(columns, request.Quote(column.Name))
-		}
-	}
-	insert, err := rescan(request.Input, verb+" INTO "+request.QuoteTable(name)+" ("+strings.Join(columns, ", ")+
-		") "+request.Source(query))
+	tree, err := rescan[*syntax.CreateTable](request.Input, "CREATE TABLE "+request.QuoteTable(t.name)+" "+
+		request.Source(t.tree.Body)+" AS ("+request.Source(query)+") LIMIT 0")
 	if err != nil {
 		return Result{}, err
 	}
-	inserted, err := request.Insert(ctx, insert.Text)
-	return Result{Result: inserted}, err
+	request.Input = tree.Input
+	return runStatement(ctx, t.services, request, func(ctx context.Context, s *statement) error {
+		return s.createTable(ctx, tree)
+	})
 }
 
-// lockName takes a named lock on the home node, on a connection that stays the client's until release.
-func lockName(ctx context.Context, conns *shards.Conns, name string) (release func(), err error) {
-	lock := lease.Named(conns, name)
-	if _, err := lock.TryAcquire(ctx); err != nil {
-		return nil, err
+// insertVerbs has the statement that treats duplicates as each option of CREATE TABLE ... SELECT does.
+var insertVerbs = map[string]string{"": "INSERT", "IGNORE": "INSERT IGNORE", "REPLACE": "REPLACE"}
+
+func (t stagingTable) fill(ctx context.Context) (dml.Result, error) {
+	if err := t.services.Catalog.Discover(ctx, t.name); err != nil {
+		return dml.Result{}, err
 	}
-	conns.Keep(shards.LockService, true)
-	return func() {
-		lock.Release(ctx)
-		conns.Keep(shards.LockService, false)
-	}, nil
+	in := t.request.Input
+	var columns []string
+	if table := t.services.Catalog.Snapshot().Table(t.name); table != nil {
+		for _, column := range table.Columns[max(len(table.Columns)-t.outputs, 0):] {
+			columns = append(columns, in.Quote(column.Name))
+		}
+	}
+	insert, err := in.Rescan(insertVerbs[t.tree.OnDuplicate] + " INTO " + in.QuoteTable(t.name) +
+		" (" + strings.Join(columns, ", ") + ") " + in.Source(t.tree.Query))
+	if err != nil {
+		return dml.Result{}, err
+	}
+	return t.request.Insert(ctx, insert.Text)
 }
 
-func dropFilling(ctx context.Context, c *services.Services, conns *shards.Conns, name schema.Name) error {
-	drop, err := syntax.Scan("DROP TABLE IF EXISTS "+quoteTable(name), "", lex.Mode{})
-	if err == nil {
-		_, err = runJob(ctx, c, Request{Input: drop, Conns: conns, Settings: ownSettings},
-			func(ctx context.Context, j *job) error {
-				return j.drop(ctx, 1)
-			})
+func dropStagingTable(ctx context.Context, s *services.Services, conns *shards.Conns, name schema.Name) error {
+	in, err := syntax.Scan("DROP TABLE IF EXISTS "+jobs.Quote(name), "", lex.Mode{})
+	if err != nil {
+		return err
 	}
+	_, err = run(ctx, s, Request{Input: in, Conns: conns, Settings: jobs.OwnSettings}, syntax.Parse(in))
 	return err
 }
 
-// dropAbandonedFillings drops the tables that were being filled when their proxy died.
-func dropAbandonedFillings(ctx context.Context, c *services.Services) error {
-	conns := c.Catalog.NewConns()
+// dropAbandonedStagingTables drops the tables that were being filled when their proxy died.
+func dropAbandonedStagingTables(ctx context.Context, s *services.Services) error {
+	conns := s.Catalog.NewConns()
 	defer conns.Finish()
-	for _, table := range c.Catalog.Snapshot().Tables {
-		if !strings.HasPrefix(table.Table, fillingPrefix) {
+	for _, table := range s.Catalog.Snapshot().Tables {
+		if !strings.HasPrefix(table.Table, stagingPrefix) {
 			continue
 		}
-		free, err := lease.Named(conns, table.Table).IsFree(ctx)
-		if free {
-			err = dropFilling(ctx, c, conns, table.Name)
+		abandoned, err := lease.Named(conns, table.Table).IsFree(ctx)
+		if abandoned {
+			err = dropStagingTable(ctx, s, conns, table.Name)
 		}
 		if err != nil {
 			return err

@@ -7,151 +7,155 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/internal/tabledef"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// createTable creates a table on the home node, where Shoal can read and vet it, and then on the others.
-// If the statement has a query, that must yield no rows.
-func (j *job) createTable(ctx context.Context, i int) error {
-	ifNotExists := lex.Span{From: i, To: j.Skip(i, "IF", "NOT", "EXISTS")}
-	name, existing, body, err := j.target(ctx, ifNotExists.To)
+// createTable creates a table on the metadata store, where Shoal can read and validate it, and then on the other
+// nodes. If the statement has a query, that must yield no rows.
+func (s *statement) createTable(ctx context.Context, tree *syntax.CreateTable) error {
+	existing, err := s.target(ctx, tree.Table)
+	if err := cmp.Or(err, tree.Placement.Err); err != nil {
+		return err
+	}
+	editor := rewrite.New(tree.Input.Text)
+	editor.Blank(tree.Placement.Span)
+	if existing != nil {
+		return s.job.Forward(ctx, editor.SQL()) // for MySQL's error or note
+	}
+	editor.Blank(tree.IfNotExists)
+	name, sql := tree.Table.Name, editor.SQL()
+	model, err := s.modelOf(ctx, tree)
 	if err != nil {
 		return err
 	}
-	query := findQuery(j.Input, body)
-	p, err := parsePlacement(j.Input, lex.Span{From: body, To: query.From})
-	if err != nil {
-		return err
-	} else if existing != nil {
-		return j.onHome(ctx, string(blank(j.Input, p.clause))) // for its error or its note
-	}
-	model, err := j.modelOf(ctx, body)
-	if err != nil {
-		return err
-	} else if model != nil && p.kind == schema.Single {
-		p = placementOf(model)
-	}
-	if err := j.exclude(ctx, append(parentsOf(j.Input, name.Database), name)...); err != nil {
+	locked := append(parentsOf(tree.ForeignKeys, name.Database), name)
+	if err := tabledef.LockExclusive(ctx, s.job, locked...); err != nil {
 		return err
 	}
-	if err := j.makeRoom(ctx, name); err != nil {
+	if err := tabledef.PrepareName(ctx, s.job, name); err != nil {
 		return err
 	}
-	if err := j.undoWith(ctx, dropTablesStep(j.all(), name).while(name)); err != nil {
+	if err := s.job.UndoWith(ctx, jobs.DropTables(s.nodes.All(), name).While(name)); err != nil {
 		return err
 	}
-	sql := string(blank(j.Input, p.clause, ifNotExists))
-	if err := j.onHome(ctx, sql); err != nil {
+	if err := s.job.Forward(ctx, sql); err != nil {
 		return err
 	}
-	table, shown, err := j.readNewTable(ctx, name)
+	table, err := s.validateNewTable(ctx, tree, model)
 	if err != nil {
 		return err
 	}
-	if j.ShardsByDefault && p.kind == schema.Single && model == nil && !shown.isPartitioned() {
-		p = j.defaultPlacement(table, shown)
-	}
-	if err := j.vetTable(ctx, table, shown, p); err != nil {
-		return err
-	}
-	if err := j.vetChildren(ctx, name, table, nil); err != nil {
-		return err
-	}
-	_, err = j.send(ctx, asClient(j.others(), sql))
-	if isRefusal(err) && (query.From < query.To || j.Is(j.Skip(body, "("), "LIKE")) {
-		// What the table was made from may be on the home node only.
-		err = j.spreadDefinition(ctx, name)
-	}
-	if err == nil {
-		err = j.makeEntries(ctx, table, name)
+	_, err = s.nodes.Send(ctx, jobs.ClientStep(s.nodes.Others(), string(sql)))
+	if jobs.IsRefusal(err) && (!tree.Query.Empty() || tree.Like != nil) {
+		// What the table was made from may exist on the metadata store only.
+		err = tabledef.Spread(ctx, s.job, name)
 	}
 	if err != nil {
 		return err
 	}
-	j.record(name, table)
-	if hasCounter(table) {
-		j.count(name, givenCounter(j.Input, body))
+	if err := tabledef.CreateEntryTables(ctx, s.job, table, name); err != nil {
+		return err
 	}
-	return j.commit(ctx, nil)
+	s.draft.Record(name, table)
+	if tabledef.HasCounter(table) {
+		s.draft.SetCounter(name, tree.Counter)
+	}
+	return s.draft.Commit(ctx, nil)
 }
 
 // modelOf returns the table that CREATE TABLE ... LIKE names, or nil.
-func (j *job) modelOf(ctx context.Context, body int) (*schema.Table, error) {
-	like := j.Skip(body, "(")
-	if !j.Is(like, "LIKE") {
+func (s *statement) modelOf(ctx context.Context, tree *syntax.CreateTable) (*schema.Table, error) {
+	if tree.Like == nil {
 		return nil, nil
 	}
-	name, _, err := j.TableName(like + 1)
-	if err != nil || j.snapshot.IsSystem(name.Database) {
-		return nil, err
+	if tree.Like.Err != nil || s.snapshot.IsSystem(tree.Like.Name.Database) {
+		return nil, tree.Like.Err
 	}
-	return j.change.Find(ctx, name)
+	return s.job.Change.Find(ctx, tree.Like.Name)
 }
 
-// readNewTable returns a table that the job has made on the home node.
-func (j *job) readNewTable(ctx context.Context, name schema.Name) (*schema.Table, definition, error) {
-	table, err := j.change.Definition(ctx, name)
+// validateNewTable returns the table that the metadata store has just created, with its placement. That is the first
+// there is of the statement's, the model's and the default.
+func (s *statement) validateNewTable(
+	ctx context.Context, tree *syntax.CreateTable, model *schema.Table,
+) (*schema.Table, error) {
+	table, shown, err := readNewTable(ctx, s.job, tree.Table.Name)
 	if err != nil {
-		return nil, definition{}, err
+		return nil, err
 	}
-	shown, err := j.definitionOf(ctx, name)
+	placement := tree.Placement
+	switch {
+	case placement.Kind != schema.Single:
+	case model != nil:
+		placement = tabledef.PlacementOf(model)
+	case s.request.ShardsByDefault && !shown.Partitioned:
+		if reason := whyNotShardable(*table, shown); reason != "" {
+			s.job.Result.Warn("Table '" + table.Table + "' is not sharded, because " + reason +
+				". PARTITION BY KEY can name other columns")
+		} else {
+			placement = byPrimaryKey
+		}
+	}
+	if err := s.placeAndValidate(ctx, table, shown, placement); err != nil {
+		return nil, err
+	}
+	return table, s.foreignKeyCheck().children(ctx, tree.Table.Name, table, nil)
+}
+
+// readNewTable returns a table that the job has made on the metadata store.
+func readNewTable(ctx context.Context, j *jobs.Job, name schema.Name) (*schema.Table, tabledef.Definition, error) {
+	table, err := j.Change.Definition(ctx, name)
+	if err != nil {
+		return nil, tabledef.Definition{}, err
+	}
+	shown, err := tabledef.Read(ctx, j, name)
 	return table, shown, err
 }
 
-// defaultPlacement shards a table by its primary key, or else leaves it single with a warning.
-func (j *job) defaultPlacement(table *schema.Table, shown definition) placement {
-	p, tried := placement{kind: schema.Sharded}, *table
-	var reason string
-	if err := p.applyTo(&tried); sqlerr.Is(err, mysql.ER_FIELD_NOT_FOUND_PART_ERROR) {
-		reason = "it has no primary key of whole columns"
-	} else if err != nil {
-		reason = "its primary key cannot be a shard key"
-	} else if checkEngine(shown, &tried) != nil {
-		reason = "its engine is not InnoDB"
-	} else {
-		return p
+var byPrimaryKey = syntax.Placement{Kind: schema.Sharded}
+
+// whyNotShardable returns why a table cannot be sharded by its primary key, or nothing if it can.
+func whyNotShardable(table schema.Table, shown tabledef.Definition) string {
+	err := tabledef.Place(&table, byPrimaryKey)
+	switch {
+	case sqlerr.Is(err, mysql.ER_FIELD_NOT_FOUND_PART_ERROR):
+		return "it has no primary key of whole columns"
+	case err != nil:
+		return "its primary key cannot be a shard key"
+	case !isTransactional(shown):
+		return "its engine is not InnoDB"
 	}
-	j.warn("Table '" + table.Table + "' is not sharded, because " + reason +
-		". PARTITION BY KEY can name other columns")
-	return placement{}
+	return ""
 }
 
-// vetTable gives a table that was read from the home node its placement and global indexes, if Shoal
-// can keep its promises about it.
-func (j *job) vetTable(ctx context.Context, table *schema.Table, shown definition, p placement) (err error) {
-	if err := p.applyTo(table); err != nil {
+func isTransactional(shown tabledef.Definition) bool {
+	return strings.EqualFold(shown.Engine, "InnoDB")
+}
+
+// placeAndValidate gives a table that was read from the metadata store its placement and global indexes. It refuses
+// one that would not work on several nodes as it does on one.
+func (s *statement) placeAndValidate(
+	ctx context.Context, table *schema.Table, shown tabledef.Definition, placement syntax.Placement,
+) (err error) {
+	if err := tabledef.Place(table, placement); err != nil {
 		return err
 	}
-	if err := checkEngine(shown, table); err != nil {
-		return err
+	if table.Placement != schema.Single {
+		if !isTransactional(shown) {
+			return sqlerr.Unsupported("ENGINE=%s for a %s table", shown.Engine, table.Placement)
+		}
+		if feature := cmp.Or(s.nodes.Conns.Dialect().UnsupportedTable(shown.Input.Text), table.Opaque); feature != "" {
+			return sqlerr.Unsupported("%s in a %s table", feature, table.Placement)
+		}
 	}
-	if err := j.checkDialect(shown, table); err != nil {
-		return err
-	}
-	table.GlobalIndexes, err = globalIndexes(table)
+	table.GlobalIndexes, err = tabledef.GlobalIndexes(table)
 	if err != nil {
 		return err
 	}
-	return j.vetParents(ctx, shown.Input, shown.name, table)
-}
-
-// checkDialect refuses, for a table on several nodes, the types and features that only the nodes' dialect has.
-func (j *job) checkDialect(shown definition, table *schema.Table) error {
-	what := cmp.Or(j.Conns.Dialect().UnsupportedTable(shown.Text), table.Opaque)
-	if what != "" && table.Placement != schema.Single {
-		return sqlerr.Unsupported("%s in a %s table", what, table.Placement)
-	}
-	return nil
-}
-
-// checkEngine refuses, for a table on several nodes, an engine that cannot roll back.
-func checkEngine(shown definition, table *schema.Table) error {
-	at := shown.Find(0, "ENGINE")
-	engine := shown.Name(at + 2)
-	if table.Placement != schema.Single && !strings.EqualFold(engine, "InnoDB") {
-		return sqlerr.Unsupported("ENGINE=%s for a %s table", engine, table.Placement)
-	}
-	return nil
+	return s.foreignKeyCheck().parents(ctx, shown.ForeignKeys, shown.Name, table)
 }

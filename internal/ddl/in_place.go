@@ -4,104 +4,97 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/internal/types"
-	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// keepsKey reports whether the changed table has the old one's placement, and key columns that are alike.
-func (t *trial) keepsKey(old *schema.Table, alike func(was, is schema.Column) bool) bool {
-	return t.table.Placement == old.Placement && slices.EqualFunc(old.ShardKey, t.table.ShardKey,
-		func(was, is int) bool {
-			return t.origins[is] == was && alike(old.Columns[was], t.table.Columns[is])
-		})
+// fitsInPlace reports whether each node can change its own part of the table, and cannot fail because of its rows. A
+// node that failed after another had succeeded would leave a change that can be neither finished nor undone.
+func (o *outcome) fitsInPlace(tree *syntax.AlterTable) bool {
+	sameHash := func(was, is schema.Column) bool { return schema.KeyKind(was.Type) == schema.KeyKind(is.Type) }
+	if o.copies || !o.keepsShardKey(sameHash) || o.numbersRows() {
+		return false
+	}
+	if o.columnsCanFail() || o.keysCanFail() || tree.Validates || tree.SetsRowFormat {
+		return false
+	}
+	// A resumed job tells from a node's definition whether that node has run the statement. The definition stays the
+	// same when a partition is emptied, or when a column is dropped and added again.
+	keepsColumns := slices.IsSorted(o.origins) && !slices.Contains(o.origins, -1)
+	return !tree.TruncatesPartition && (keepsColumns || !slices.Equal(o.before.Lines(), o.after.Lines()))
+}
+
+// movesRows reports whether a rebuild may leave a row on a node where it does not belong.
+func (o *outcome) movesRows() bool {
+	sameValues := func(was, is schema.Column) bool { return tabledef.SameType(was, is) && was.NotNull == is.NotNull }
+	return o.table.Placement != schema.Sharded || !o.keepsShardKey(sameValues) || o.numbersRows()
+}
+
+// keepsShardKey reports whether the changed table has the old one's placement, and key columns that are alike.
+func (o *outcome) keepsShardKey(alike func(was, is schema.Column) bool) bool {
+	sameColumn := func(was, is int) bool {
+		return o.origins[is] == was && alike(o.old.Columns[was], o.table.Columns[is])
+	}
+	return o.table.Placement == o.old.Placement && slices.EqualFunc(o.old.ShardKey, o.table.ShardKey, sameColumn)
 }
 
 // numbersRows reports whether the change generates ids for the rows that are there.
-func (t *trial) numbersRows(old *schema.Table) bool {
-	column := idColumn(t.table)
-	return column >= 0 && (t.origins[column] < 0 || t.origins[column] != idColumn(old))
+func (o *outcome) numbersRows() bool {
+	column := tabledef.IDColumn(o.table)
+	return column >= 0 && (o.origins[column] < 0 || o.origins[column] != tabledef.IDColumn(o.old))
 }
 
-// fitsInPlace reports whether each node can change its own part of the table, and cannot fail on its
-// rows. If so, the changed table has been given the entries of the old one's global indexes.
-func (j *job) fitsInPlace(a *alteration, t *trial) bool {
-	old := a.table
-	sameHash := func(was, is schema.Column) bool { return schema.KeyKind(was.Type) == schema.KeyKind(is.Type) }
-	if t.copies || !t.keepsKey(old, sameHash) || t.numbersRows(old) || t.testsColumns(old) || t.testsKeys(old) {
-		return false
-	}
-	if j.Find(0, "WITH", "VALIDATION") >= 0 || j.Find(0, "ROW_FORMAT") >= 0 || j.Find(0, "KEY_BLOCK_SIZE") >= 0 {
-		return false
-	}
-	// Nothing would show which nodes have emptied a partition, or replaced columns with their likes.
-	inOrder := slices.IsSorted(t.origins) && !slices.Contains(t.origins, -1)
-	if j.Find(0, "TRUNCATE", "PARTITION") >= 0 || !inOrder && slices.Equal(t.before.lines(), t.after.lines()) {
-		return false
-	}
-	return keepEntries(old, t.table, t.origins)
-}
-
-// testsColumns reports whether a row can lack a value that a column now needs, or generates anew.
-func (t *trial) testsColumns(old *schema.Table) bool {
-	for i, column := range t.table.Columns {
-		switch origin, kind := t.origins[i], column.Type.Kind; {
-		case column.Generated && origin >= 0 &&
-			t.after.Source(t.after.items[i]) != t.before.Source(t.before.items[origin]):
+// columnsCanFail reports whether a row can lack a value that a column now needs, or must compute one anew.
+func (o *outcome) columnsCanFail() bool {
+	before, after := o.before.Lines(), o.after.Lines()
+	for i, column := range o.table.Columns {
+		origin := o.origins[i]
+		if origin < 0 {
+			// These types have no implicit default that is valid in every sql_mode.
+			needsDefault := column.Type.Kind.IsTemporal() || column.Type.Kind == types.Geometry
+			if column.NotNull && needsDefault && !o.after.Items[i].HasDefault {
+				return true
+			}
+			continue
+		}
+		if column.Generated && after[i] != before[origin] || column.NotNull && !o.old.Columns[origin].NotNull {
 			return true
-		case !column.NotNull:
-		case origin >= 0:
-			if !old.Columns[origin].NotNull {
-				return true
-			}
-		case kind.IsTemporal() || kind == types.Geometry:
-			if item := t.after.items[i]; !has(t.after.Input, item, "DEFAULT") {
-				return true
-			}
 		}
 	}
 	return false
 }
 
-// testsKeys reports whether there is a new key that must be unique, or whose values must be computed.
-func (t *trial) testsKeys(old *schema.Table) bool {
+// keysCanFail reports whether there is a new key that must be unique, or whose values must be computed.
+func (o *outcome) keysCanFail() bool {
+	if slices.ContainsFunc(o.table.UniqueKeys, o.isNewUniqueKey) {
+		return true
+	}
+	isComputed := func(name string) bool {
+		column := o.table.Column(name)
+		return column < 0 || o.table.Columns[column].Generated
+	}
+	before := o.before.Lines()
+	for _, item := range o.after.Items[len(o.table.Columns):] {
+		isNewKey := item.Keyword != "CONSTRAINT" && !slices.Contains(before, o.after.Input.Source(item.Span))
+		if isNewKey && (item.Keyword == "SPATIAL" || slices.ContainsFunc(item.Parts, isComputed)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNewUniqueKey reports whether no key of the old table guarantees that a key of the changed one holds.
+func (o *outcome) isNewUniqueKey(key schema.UniqueKey) bool {
 	samePart := func(was, is schema.KeyPart) bool {
 		if is.Column < 0 {
 			return was == is
 		}
-		origin := t.origins[is.Column]
+		origin := o.origins[is.Column]
 		return origin >= 0 && was == schema.KeyPart{Column: origin, Prefix: is.Prefix} &&
-			old.Columns[origin].Type.Collation == t.table.Columns[is.Column].Type.Collation
+			o.old.Columns[origin].Type.Collation == o.table.Columns[is.Column].Type.Collation
 	}
-	for _, key := range t.table.UniqueKeys {
-		if !slices.ContainsFunc(old.UniqueKeys, func(was schema.UniqueKey) bool {
-			return slices.EqualFunc(was.Parts, key.Parts, samePart)
-		}) {
-			return true
-		}
-	}
-	before, text := t.before.lines(), t.after.Input
-	for _, item := range t.after.items[len(t.table.Columns):] {
-		if text.Is(item.From, "CONSTRAINT") || slices.Contains(before, text.Source(item)) {
-			continue
-		}
-		open := item.From
-		for !text.Is(open, "(") {
-			open++
-		}
-		parts, _, _ := text.List(open)
-		if text.Is(item.From, "SPATIAL") || slices.ContainsFunc(text.Identifiers(parts), func(name string) bool {
-			column := t.table.Column(name)
-			return column < 0 || t.table.Columns[column].Generated
-		}) {
-			return true
-		}
-	}
-	return false
-}
-
-// has reports whether a keyword stands in a span, outside parentheses.
-func has(text syntax.Input, span lex.Span, keyword string) bool {
-	at := text.Find(span.From, keyword)
-	return at >= 0 && at < span.To
+	return !slices.ContainsFunc(o.old.UniqueKeys, func(was schema.UniqueKey) bool {
+		return slices.EqualFunc(was.Parts, key.Parts, samePart)
+	})
 }

@@ -9,83 +9,115 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/rebuild"
+	"github.com/shoal-sql/shoal/internal/reshard"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/internal/types"
-	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
-	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// stage is a table that has the rows of the one being rebuilt.
-type stage struct {
-	name schema.Name
-	// holders together have each row once.
-	holders []int
-}
-
-// rebuild makes the changed table beside the old one, which can be read meanwhile, and then puts it in
-// the old one's place. The nodes first alter copies of their rows; then rows that belong elsewhere move.
-func (j *job) rebuild(ctx context.Context, a *alteration, t *trial) (err error) {
-	old, changed := a.table, t.table
-	if err := j.prepareRebuild(ctx, a, t); err != nil {
-		return err
-	}
-	sameValues := func(was, is schema.Column) bool { return sameType(was, is) && was.NotNull == is.NotNull }
-	moves := changed.Placement != schema.Sharded || !t.keepsKey(old, sameValues) || t.numbersRows(old)
-	rows := stage{old.Name, j.holders(old)}
-	if len(a.changes) > 0 || a.partitioning != "" || !moves {
-		rows, err = j.alterCopy(ctx, a, t, moves)
+// rebuild carries out an alteration that takes a new table. That is filled online if it can be, and otherwise with the
+// writers blocked, as they may be already.
+func (a alter) rebuild(ctx context.Context, o *outcome, writersBlocked bool) (err error) {
+	r := &rebuild.Rebuild{Alteration: a.resultingIn(o.table), Job: a.job}
+	defer func() { err = r.Reworded(err) }()
+	var reasons []string
+	if a.mayRepartition() {
+		reasons, err = reshard.WhyNotOnline(ctx, r)
 		if err != nil {
 			return err
 		}
+		if len(reasons) == 0 {
+			return a.rebuildOnline(ctx, r, o)
+		}
 	}
-	if moves {
-		rows, err = j.placeCopy(ctx, a, changed, rows)
-		if err != nil {
+	if a.lock == "NONE" {
+		reasons = append(reasons, "rows are copied, because more changes than the table's placement and keys")
+		return sqlerr.New(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
+			"LOCK=NONE is not supported. Reason: Writers must wait while %s. Try LOCK=SHARED.", reasons[0])
+	}
+	if !writersBlocked {
+		if err := a.blockWriters(ctx); err != nil {
 			return err
 		}
 	}
-	if err := j.makeEntries(ctx, changed, rows.name); err != nil {
-		return err
-	}
-	if err := j.fillEntries(ctx, changed, rows.name); err != nil {
-		return err
-	}
-	return j.cutOver(ctx, a, changed, rows.name)
+	err = a.rebuildBlocking(ctx, r, o)
+	reshard.WarnOfBlocking(a.job, reasons) // even after an error, since the job may still be finished
+	return err
 }
 
-// prepareRebuild vets a rebuild, and sees to it that all nodes have the table that they are to clone.
-func (j *job) prepareRebuild(ctx context.Context, a *alteration, t *trial) error {
-	if err := j.vetRebuild(ctx, a, t); err != nil {
+func (a alter) rebuildOnline(ctx context.Context, r *rebuild.Rebuild, o *outcome) error {
+	if err := a.prepareRebuild(ctx, r, o); err != nil {
 		return err
 	}
-	j.foresee(a.table.Name, nil)
-	j.foresee(a.to, t.table)
-	if err := j.vetPrograms(ctx); err != nil || a.table.Placement != schema.Single {
-		return err
+	var alterScratch rebuild.AlterFunc
+	if a.hasWorkForNodes() {
+		alterScratch = func(scratch schema.Name) string { return a.sql(scratch) }
 	}
-	return j.spreadDefinition(ctx, a.table.Name)
+	a.job.Result.CountsCopiedRows = len(a.changes) == 0
+	return reshard.Repartition(ctx, r, alterScratch, a.addsUnique())
 }
 
-// vetRebuild finds what would stop the new table from taking the old one's place.
-func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
+func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outcome) error {
+	if err := a.prepareRebuild(ctx, r, o); err != nil {
+		return err
+	}
+	fill := rebuild.Fill{
+		MovesRows:           o.movesRows(),
+		NumbersRows:         o.numbersRows(),
+		VerifiesForeignKeys: len(a.newParents()) > 0 && a.nodes.ClientSettings.Variable("foreign_key_checks") != "0",
+	}
+	if a.hasWorkForNodes() || !fill.MovesRows {
+		fill.Alter = func(scratch schema.Name) string { return a.sql(scratch, a.optionsSQL()...) }
+	}
+	if err := r.FillBlocking(ctx, fill); err != nil {
+		return err
+	}
+	return r.Swap(ctx, func() error {
+		a.job.Change.DisableRestart() // starting again would throw the copy away
+		return tabledef.LockExclusive(ctx, a.job, a.affected()...)
+	})
+}
+
+// prepareRebuild finds what would stop the new table from taking the old one's place, since a swap cannot be undone.
+func (a alter) prepareRebuild(ctx context.Context, r *rebuild.Rebuild, o *outcome) error {
 	if a.table.HasTriggers {
-		return sqlerr.Unsupported("triggers on a %s table: drop those of %s first", t.table.Placement, a.table.Table)
+		return sqlerr.Unsupported("triggers on a %s table: drop those of %s first", o.table.Placement, a.table.Table)
 	}
-	if _, err := j.defaultsOf(ctx, a.to.Database); err != nil {
+	if err := a.checkDatabases(ctx); err != nil {
 		return err
 	}
-	// This drops nothing, but fails in a database that is read-only.
+	if err := a.checkRenaming(ctx, o.table); err != nil {
+		return err
+	}
+	if err := a.checkChildrenCanFollow(ctx); err != nil {
+		return err
+	}
+	if err := a.checkConstraintNames(ctx, o.after); err != nil {
+		return err
+	}
+	return r.Prepare(ctx)
+}
+
+// checkDatabases fails if the table's new database is missing, or if that or its old one is read-only.
+func (a alter) checkDatabases(ctx context.Context) error {
+	if _, err := tabledef.DatabaseDefaults(ctx, a.job, a.to.Database); err != nil {
+		return err
+	}
 	for _, database := range slices.Compact([]string{a.table.Database, a.to.Database}) {
-		if _, err := j.send(ctx, dropTablesStep(home, schema.Name{Database: database,
-			Table: fillingPrefix})); err != nil {
+		// No table has this name, but MySQL refuses the statement in a read-only database.
+		probe := jobs.DropTables(metadataStore, schema.Name{Database: database, Table: stagingPrefix})
+		if _, err := a.nodes.Send(ctx, probe); err != nil {
 			return err
 		}
 	}
-	if err := j.vetRenaming(ctx, a, t.table); err != nil {
-		return err
-	}
+	return nil
+}
+
+// checkChildrenCanFollow refuses what only an ALTER TABLE of the table itself would carry into its children's keys.
+func (a alter) checkChildrenCanFollow(ctx context.Context) error {
 	for _, key := range a.table.Children {
 		for _, column := range key.ParentColumns {
 			name := a.table.Columns[column].Name
@@ -95,155 +127,45 @@ func (j *job) vetRebuild(ctx context.Context, a *alteration, t *trial) error {
 			}
 		}
 	}
-	if j.renames(a) {
-		if waiting, err := j.childrenOf(ctx, a.to); err != nil {
-			return err
-		} else if len(waiting) > 0 {
-			return sqlerr.Unsupported("taking a name that a foreign key of %s waits for, "+
-				"in an ALTER TABLE that copies rows: use two statements", waiting[0])
-		}
+	if !a.renames() {
+		return nil
 	}
-	return j.vetConstraintNames(ctx, a, t)
-}
-
-func (j *job) vetConstraintNames(ctx context.Context, a *alteration, t *trial) error {
-	// A constraint's name must be unique in its database, which the scratch one could not tell.
-	others, err := j.ask(ctx, shards.MetadataStore,
-		fmt.Sprintf("SELECT constraint_name, constraint_type FROM information_schema.table_constraints "+
-			"WHERE table_schema IN (%s, %s) AND NOT (%s) AND constraint_type IN ('CHECK', 'FOREIGN KEY')",
-			types.TextSQL(a.table.Database), types.TextSQL(a.to.Database), isTable(a.table.Name)))
-	for _, item := range t.after.items {
-		name, kind := t.after.Name(item.From+1), t.after.Name(item.From+2)
-		renamed := name
-		if rest, derived := strings.CutPrefix(name, a.table.Table+"_"); derived {
-			renamed = a.to.Table + "_" + rest
-		}
-		if !t.after.Is(item.From, "CONSTRAINT") || !slices.ContainsFunc(others, func(other shards.Row) bool {
-			taken := string(other[0])
-			return (strings.EqualFold(taken, name) || strings.EqualFold(taken, renamed)) &&
-				strings.HasPrefix(string(other[1]), kind)
-		}) {
-			continue
-		}
-		if kind == "CHECK" {
-			const duplicateCheckName = 3822
-			return sqlerr.New(duplicateCheckName, "Duplicate check constraint name '%s'.", name)
-		}
-		return sqlerr.New(mysql.ER_FK_DUP_NAME, "Duplicate foreign key constraint name '%s'", name)
+	waiting, err := tabledef.Children(ctx, a.job, a.to)
+	if len(waiting) > 0 {
+		return sqlerr.Unsupported("taking a name that a foreign key of %s waits for, "+
+			"in an ALTER TABLE that copies rows: use two statements", waiting[0])
 	}
 	return err
 }
 
-// alterCopy has the nodes run the client's changes on copies of their rows.
-func (j *job) alterCopy(ctx context.Context, a *alteration, t *trial, moves bool) (copied stage, err error) {
-	old := a.table
-	copied.name, err = j.makeScratch(ctx, j.all(), altered, old.Name)
+// checkConstraintNames checks that each constraint's name is unique in the table's database, which the dry run in its
+// scratch database could not.
+func (a alter) checkConstraintNames(ctx context.Context, after tabledef.Definition) error {
+	others, err := a.nodes.Query(ctx, shards.MetadataStore, fmt.Sprintf(
+		"SELECT constraint_name, constraint_type FROM information_schema.table_constraints "+
+			"WHERE table_schema IN (%s, %s) AND NOT (%s) AND constraint_type IN ('CHECK', 'FOREIGN KEY')",
+		types.TextSQL(a.table.Database), types.TextSQL(a.to.Database), jobs.WhereTable(a.table.Name)))
 	if err != nil {
-		return copied, err
+		return err
 	}
-	if err := j.clone(ctx, j.all(), old.Name, copied.name); err != nil {
-		return copied, err
-	}
-	copied.holders = j.holders(old)
-	if t.numbersRows(old) && old.Placement == schema.Sharded {
-		// Only a node that sees all rows can number them.
-		gathered := schema.Table{Name: copied.name, Columns: old.Columns}
-		copied.holders = home
-		_, err = j.transfer(ctx, j.all(), quoteTable(old.Name), &gathered)
-	} else {
-		err = j.copyOnNodes(ctx, old, copied)
-	}
-	if err != nil {
-		return copied, err
-	}
-	shown, err := j.definitionOf(ctx, old.Name)
-	if err == nil {
-		err = j.tie(ctx, j.all(), shown, copied.name, false)
-	}
-	if err == nil {
-		err = j.shareClock(ctx)
-	}
-	if err != nil {
-		return copied, err
-	}
-	settings := j.Settings
-	if moves {
-		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "0"}) // a row may not be beside its parent yet
-	}
-	replies, err := j.sendWith(ctx, settings, asClient(j.all(), j.alterSQL(a, copied.name, j.sources(a.manner)...)))
-	if err == nil {
-		j.result.add(replies[:len(copied.holders)]...)
-	}
-	return copied, err
-}
-
-func (j *job) copyOnNodes(ctx context.Context, table *schema.Table, to stage) error {
-	var columns []string
-	for _, column := range table.Columns {
-		if !column.Generated {
-			columns = append(columns, lex.QuoteName(column.Name))
+	for _, item := range after.Items {
+		renamed := item.Name
+		if rest, derived := strings.CutPrefix(item.Name, a.table.Table+"_"); derived {
+			renamed = a.to.Table + "_" + rest // MySQL renames it with the table
 		}
+		clashes := func(other shards.Row) bool {
+			name, kind := other.Text(0), other.Text(1)
+			return strings.HasPrefix(kind, item.Constraint) &&
+				(strings.EqualFold(name, item.Name) || strings.EqualFold(name, renamed))
+		}
+		if item.Keyword != "CONSTRAINT" || !slices.ContainsFunc(others, clashes) {
+			continue
+		}
+		if item.Constraint == "CHECK" {
+			const duplicateCheckName = 3822
+			return sqlerr.New(duplicateCheckName, "Duplicate check constraint name '%s'.", item.Name)
+		}
+		return sqlerr.New(mysql.ER_FK_DUP_NAME, "Duplicate foreign key constraint name '%s'", item.Name)
 	}
-	replies, err := j.send(ctx, own(to.holders, fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s",
-		quoteTable(to.name), strings.Join(columns, ", "), quoteTable(table.Name))))
-	if err != nil {
-		return err
-	}
-	var total Result
-	total.add(replies...)
-	return jobs.CountRows(ctx, j.change.Change, j.stored, int(total.OK.AffectedRows))
-}
-
-// placeCopy copies rows to the nodes on which the changed table has them.
-func (j *job) placeCopy(
-	ctx context.Context, a *alteration, changed *schema.Table, rows stage,
-) (copied stage, err error) {
-	copied.name, err = j.makeScratch(ctx, j.all(), placed, a.table.Name)
-	if err != nil {
-		return copied, err
-	}
-	shown, err := j.definitionOf(ctx, rows.name)
-	if err == nil {
-		err = j.clone(ctx, j.all(), rows.name, copied.name)
-	}
-	if err != nil {
-		return copied, err
-	}
-	target := *changed
-	target.Name, copied.holders = copied.name, j.holders(changed)
-	count, err := j.transfer(ctx, rows.holders, quoteTable(rows.name), &target)
-	if err != nil {
-		return copied, err
-	}
-	if j.result.OK.Info == "" {
-		j.result.OK = wire.OK{AffectedRows: count, Info: records(count)}
-	}
-	verify := len(parentsOf(j.Input, a.to.Database)) > 0 && j.Settings.Variable("foreign_key_checks") != "0"
-	return copied, j.tie(ctx, j.all(), shown, copied.name, verify)
-}
-
-// cutOver drops the old table before the new one takes its name, since the foreign keys of other
-// tables would follow the old one if it were renamed.
-func (j *job) cutOver(ctx context.Context, a *alteration, changed *schema.Table, copied schema.Name) error {
-	if err := j.passCounter(ctx, a, changed, copied); err != nil {
-		return err
-	}
-	if err := j.exec(ctx, j.all(), "ANALYZE TABLE "+quoteTable(copied)); err != nil {
-		return err
-	}
-	j.change.DisableRestart()
-	if err := j.exclude(ctx, j.affected(a)...); err != nil {
-		return err
-	}
-	if err := j.recordAltered(ctx, a, changed); err != nil {
-		return err
-	}
-	name := a.table.Name
-	rename := "RENAME TABLE " + quoteTable(copied) + " TO " + quoteTable(name)
-	if j.renames(a) {
-		rename += ", " + quoteTable(name) + " TO " + quoteTable(a.to)
-	}
-	return j.commit(ctx, nil,
-		dropTablesStep(j.all(), name).while(copied), own(j.all(), rename).while(copied),
-		dropTablesStep(j.all(), entryNames(a.table)...))
+	return nil
 }

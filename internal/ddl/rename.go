@@ -6,136 +6,171 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 type renaming struct{ from, to schema.Name }
 
-func (j *job) renameTables(ctx context.Context, i int) error {
+func (s *statement) renameTables(ctx context.Context, tree *syntax.RenameTables) error {
 	var renamings []renaming
-	for more := true; more; more = j.Is(i-1, ",") {
-		from, _, next, err := j.target(ctx, i)
-		if err != nil {
+	for _, pair := range tree.Renamings {
+		if _, err := s.target(ctx, pair.Old); err != nil {
 			return err
 		}
-		if !j.Is(next, "TO") {
-			return j.SyntaxError(next)
-		}
-		to, _, next, err := j.target(ctx, next+1)
-		if err != nil {
+		if _, err := s.target(ctx, pair.New); err != nil {
 			return err
 		}
-		renamings, i = append(renamings, renaming{from, to}), next+1
+		renamings = append(renamings, renaming{pair.Old.Name, pair.New.Name})
 	}
-	if i <= len(j.Tokens) {
-		return j.SyntaxError(i - 1)
+	if tree.Err != nil {
+		return tree.Err
 	}
-	return j.rename(ctx, renamings)
+	return s.rename(ctx, renamings)
 }
 
-// rename carries out renamings as one statement, in which a table of the job's is renamed too: after
-// a swap, nothing else might show that it has run.
-func (j *job) rename(ctx context.Context, renamings []renaming) error {
-	var names []schema.Name
-	var moved []*schema.Table // by each renaming
-	before, after := make(map[schema.Name]*schema.Table), make(map[schema.Name]*schema.Table)
+// renameEffect is what a list of renamings does. Its names are folded.
+type renameEffect struct {
+	// names has every name that the list mentions, and before and after what each stands for, if anything.
+	names         []schema.Name
+	before, after map[schema.Name]*schema.Table
+	// moved has the table of each renaming.
+	moved []*schema.Table
+}
+
+// simulateRenamings returns the effect of some renamings, or nil if one lacks its table or finds its new name taken.
+func simulateRenamings(
+	renamings []renaming, snapshot *schema.Snapshot, find func(schema.Name) (*schema.Table, error),
+) (*renameEffect, error) {
+	e := &renameEffect{before: map[schema.Name]*schema.Table{}, after: map[schema.Name]*schema.Table{}}
 	for _, r := range renamings {
-		from, to := j.snapshot.Fold(r.from), j.snapshot.Fold(r.to)
+		from, to := snapshot.Fold(r.from), snapshot.Fold(r.to)
 		for _, name := range []schema.Name{from, to} {
-			if slices.Contains(names, name) {
+			if slices.Contains(e.names, name) {
 				continue
 			}
-			table, err := j.change.Find(ctx, name)
+			table, err := find(name)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			names, before[name], after[name] = append(names, name), table, table
+			e.names = append(e.names, name)
+			e.before[name], e.after[name] = table, table
 		}
-		if after[from] == nil || after[to] != nil {
-			return j.onHome(ctx, j.renameSQL(renamings)) // for its error
+		if e.after[from] == nil || e.after[to] != nil {
+			return nil, nil
 		}
-		moved = append(moved, after[from])
-		after[from], after[to] = nil, after[from]
+		e.moved = append(e.moved, e.after[from])
+		e.after[from], e.after[to] = nil, e.after[from]
 	}
-	if err := j.exclude(ctx, names...); err != nil {
+	return e, nil
+}
+
+// rename carries out renamings as one statement on each node.
+func (s *statement) rename(ctx context.Context, renamings []renaming) error {
+	effect, err := simulateRenamings(renamings, s.snapshot, func(name schema.Name) (*schema.Table, error) {
+		return s.job.Change.Find(ctx, name)
+	})
+	if err != nil {
 		return err
 	}
-	for n, r := range renamings {
-		if before[j.snapshot.Fold(r.to)] != nil {
+	if effect == nil {
+		return s.job.Forward(ctx, []byte(renameSQL(s.request.Input, renamings))) // for MySQL's error
+	}
+	if err := tabledef.LockExclusive(ctx, s.job, effect.names...); err != nil {
+		return err
+	}
+	for i, r := range renamings {
+		if effect.before[s.snapshot.Fold(r.to)] != nil {
 			continue
 		}
-		if err := j.vetNewName(ctx, r.to, moved[n]); err != nil {
+		if err := s.prepareNewName(ctx, r.to, effect.moved[i]); err != nil {
 			return err
 		}
 	}
-	for _, name := range names {
-		if err := j.recordRenamed(ctx, name, after[name]); err != nil {
+	for _, name := range effect.names {
+		if err := s.recordRenamed(ctx, name, effect.after[name]); err != nil {
 			return err
 		}
 	}
-	if err := j.begin(ctx); err != nil {
+	return s.commitRenamings(ctx, renamings, effect.moved)
+}
+
+// commitRenamings renames a marker table in the same statement. After two like tables have swapped names, nothing else
+// would show a resumed job whether a node has run it.
+func (s *statement) commitRenamings(ctx context.Context, renamings []renaming, moved []*schema.Table) error {
+	if err := s.job.Begin(ctx); err != nil {
 		return err
 	}
 	marker := renaming{
-		schema.Name{Database: schema.CatalogDatabase, Table: fmt.Sprint("renaming_", j.stored.ID)},
-		schema.Name{Database: schema.CatalogDatabase, Table: fmt.Sprint("renamed_", j.stored.ID)},
+		from: schema.Name{Database: schema.CatalogDatabase, Table: fmt.Sprint("renaming_", s.job.ID())},
+		to:   schema.Name{Database: schema.CatalogDatabase, Table: fmt.Sprint("renamed_", s.job.ID())},
 	}
-	var steps []step
-	for _, node := range j.all() {
-		possible, err := j.possibleOn(ctx, node, renamings, moved)
+	var decision jobs.Step
+	var steps []jobs.Step
+	for _, node := range s.nodes.All() {
+		possible, err := possibleOn(ctx, s.nodes, node, renamings, moved)
 		if err != nil {
 			return err
 		}
-		steps = append(steps, asClient([]int{node}, j.renameSQL(append(possible, marker))).while(marker.from))
+		step := jobs.ClientStep([]int{node}, renameSQL(s.request.Input, append(possible, marker))).While(marker.from)
+		if node == shards.MetadataStore.Node() {
+			decision = step
+		} else {
+			steps = append(steps, step)
+		}
 	}
-	dropMarker := dropTablesStep(j.all(), marker.from, marker.to)
-	if err := j.undoWith(ctx, dropMarker); err != nil {
+	dropMarker := jobs.DropTables(s.nodes.All(), marker.from, marker.to)
+	if err := s.job.UndoWith(ctx, dropMarker); err != nil {
 		return err
 	}
-	if err := j.exec(ctx, j.all(), "CREATE TABLE "+quoteTable(marker.from)+
-		" (id INT PRIMARY KEY) ENGINE = InnoDB"); err != nil {
+	createMarker := "CREATE TABLE " + jobs.Quote(marker.from) + " (id INT PRIMARY KEY) ENGINE = InnoDB"
+	if err := s.nodes.Exec(ctx, s.nodes.All(), createMarker); err != nil {
 		return err
 	}
-	return j.commit(ctx, &steps[shards.MetadataStore.Node()], append(slices.Clone(steps[1:]), dropMarker)...)
+	return s.draft.Commit(ctx, &decision, append(steps, dropMarker)...)
 }
 
-// vetNewName checks that a table can take a name which the home node has free.
-func (j *job) vetNewName(ctx context.Context, name schema.Name, table *schema.Table) error {
-	if err := j.makeRoom(ctx, name); err != nil {
+// prepareNewName checks that a table can take a name which is free on the metadata store.
+func (s *statement) prepareNewName(ctx context.Context, name schema.Name, table *schema.Table) error {
+	if err := tabledef.PrepareName(ctx, s.job, name); err != nil {
 		return err
 	}
-	return j.vetChildren(ctx, name, table, nil)
+	return s.foreignKeyCheck().children(ctx, name, table, nil)
 }
 
-func (j *job) recordRenamed(ctx context.Context, name schema.Name, table *schema.Table) (err error) {
+func (s *statement) recordRenamed(ctx context.Context, name schema.Name, table *schema.Table) (err error) {
+	s.draft.Record(name, table)
 	var next uint64
-	j.record(name, table)
-	if table != nil && hasCounter(table) {
-		next, err = j.nextID(ctx, table)
+	if table != nil && tabledef.HasCounter(table) {
+		next, err = tabledef.NextID(ctx, s.job, table)
 	}
-	j.count(name, next)
+	s.draft.SetCounter(name, next)
 	return err
 }
 
 // possibleOn leaves out the renamings of what a node lacks, such as a view that calls a stored function.
-func (j *job) possibleOn(
-	ctx context.Context, node int, renamings []renaming, moved []*schema.Table,
+func possibleOn(
+	ctx context.Context, nodes *jobs.Executor, node int, renamings []renaming, moved []*schema.Table,
 ) (possible []renaming, err error) {
-	for n, r := range renamings {
-		if exists, err := j.exists(ctx, shards.On(node), moved[n].Name); err != nil {
+	for i, r := range renamings {
+		exists, err := nodes.Exists(ctx, shards.On(node), moved[i].Name)
+		if err != nil {
 			return nil, err
-		} else if exists {
+		}
+		if exists {
 			possible = append(possible, r)
 		}
 	}
 	return possible, nil
 }
 
-func (j *job) renameSQL(renamings []renaming) string {
+func renameSQL(in syntax.Input, renamings []renaming) string {
 	pairs := make([]string, len(renamings))
 	for i, r := range renamings {
-		pairs[i] = j.QuoteTable(r.from) + " TO " + j.QuoteTable(r.to)
+		pairs[i] = in.QuoteTable(r.from) + " TO " + in.QuoteTable(r.to)
 	}
 	return "RENAME TABLE " + strings.Join(pairs, ", ")
 }

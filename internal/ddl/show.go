@@ -6,30 +6,33 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
+	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// Show turns the home node's SHOW CREATE TABLE of a sharded or broadcast table into one that restores
+// Show turns a node's SHOW CREATE TABLE of a sharded or broadcast table into one that restores
 // on Shoal. encode gives text the character set that the definition is in.
 func Show(
-	ctx context.Context, c *services.Services, conns *shards.Conns, table *schema.Table, definition []byte,
+	ctx context.Context, s *services.Services, conns *shards.Conns, table *schema.Table, definition []byte,
 	encode func(string) []byte,
 ) ([]byte, error) {
-	if hasCounter(table) {
-		next, err := c.Sequences.For(table.Name).Peek(ctx, table)
+	if tabledef.HasCounter(table) {
+		next, err := s.Sequences.For(table.Name).Peek(ctx, table)
 		if err != nil {
 			return nil, err
 		}
-		definition = withCounter(definition, next)
+		definition = jobs.WithCounter(definition, next)
 	}
 	if table.Placement == schema.Broadcast {
-		return append(definition, "\n/*!"+strconv.Itoa(broadcastVersion)+" BROADCAST */"...), nil
+		return append(definition, "\n/*!"+strconv.Itoa(syntax.BroadcastVersion)+" BROADCAST */"...), nil
 	}
-	key := placementOf(table).key
+	key := tabledef.PlacementOf(table).Key
 	for i, name := range key {
 		var err error
 		key[i], err = quoteIfNeeded(ctx, conns, name)

@@ -22,95 +22,97 @@ const (
 // ErrBehind says that the copies could not be brought up to date in the time that clients may wait.
 var ErrBehind = errors.New("the copies are behind")
 
-// gather takes the clues to all changes that have been committed so far.
-func (m *Mirror) gather(ctx context.Context) error {
-	m.busy = false
-	return shards.Each(m.followed(), func(node int) error {
-		return m.followers[node].collect(ctx, m.writers, func(found clues) {
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			m.pending.merge(found)
-			m.busy = m.busy || len(found) > 0
+// collectDirty takes the dirty keys to all changes that have been committed so far.
+func (a *Applier) collectDirty(ctx context.Context) error {
+	a.busy = false
+	return shards.Each(a.watched(), func(node int) error {
+		return a.binlogs[node].collect(ctx, a.writers, func(found dirtySet) {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.dirty.merge(found)
+			a.busy = a.busy || len(found) > 0
 		})
 	})
 }
 
 // CatchUp copies again the rows that have changed, as far as the logs say which.
-func (m *Mirror) CatchUp(ctx context.Context) error {
-	m.use()
-	defer func() { m.caughtUp = time.Now() }()
-	if err := m.gather(ctx); err != nil {
+func (a *Applier) CatchUp(ctx context.Context) error {
+	a.useSettings()
+	defer func() { a.caughtUp = time.Now() }()
+	if err := a.collectDirty(ctx); err != nil {
 		return err
 	}
-	return m.refresh(ctx, func() bool { return true })
+	return a.recopy(ctx, func() bool { return true })
 }
 
-// Doubted returns the flows in which rows may have changed that the logs did not name. [Mirror.Compare] finds them.
-func (m *Mirror) Doubted() []*Flow {
-	return slices.DeleteFunc(slices.Clone(m.flows), func(f *Flow) bool {
-		_, doubted := m.pending[clue{flow: f}]
-		return !doubted
+// WhollyDirty returns the transfers in which rows may have changed that the logs did not name. [Applier.Compare] finds them.
+func (a *Applier) WhollyDirty() []*Transfer {
+	return slices.DeleteFunc(slices.Clone(a.transfers), func(t *Transfer) bool {
+		_, dirty := a.dirty[dirtyKey{transfer: t}]
+		return !dirty
 	})
 }
 
-// Settle makes the copies equal to their originals, which nobody may be changing. It gives up with
+// FinalCatchUp makes the copies equal to their originals, which nobody may be changing. It gives up with
 // [ErrBehind] after limit, or at once if there is more to compare than fits in that.
-func (m *Mirror) Settle(ctx context.Context, limit time.Duration) error {
-	m.use()
+func (a *Applier) FinalCatchUp(ctx context.Context, limit time.Duration) error {
+	a.useSettings()
 	deadline := time.Now().Add(limit)
 	timed, cancel := context.WithDeadlineCause(ctx, deadline, ErrBehind)
 	defer cancel()
-	if err := RequireDecided(timed, m.readers, m.all()); err != nil {
+	if err := RequireNonePrepared(timed, a.readers, a.all()); err != nil {
 		return err
 	}
-	if err := m.gather(timed); err != nil {
+	if err := a.collectDirty(timed); err != nil {
 		return err
 	}
 	var comparing time.Duration
-	for _, f := range m.Doubted() {
-		comparing += m.compareTime[f]
+	for _, t := range a.WhollyDirty() {
+		comparing += a.compareTime[t]
 	}
 	if comparing > limit/2 {
 		return ErrBehind
 	}
-	for _, f := range m.Doubted() {
-		if err := m.compare(ctx, f, false); err != nil {
+	for _, t := range a.WhollyDirty() {
+		if err := a.compare(ctx, t, false); err != nil {
 			return err
 		}
 	}
 	// The first round removes every stale copy, so a row that collides in the second really is a duplicate.
 	for range 2 {
-		if err := m.refresh(ctx, func() bool { return time.Now().Before(deadline) }); err != nil {
+		if err := a.recopy(ctx, func() bool { return time.Now().Before(deadline) }); err != nil {
 			return err
 		}
 	}
-	if len(m.pending) == 0 {
+	if len(a.dirty) == 0 {
 		return nil
-	} else if m.obstacle == nil || IsLockConflict(m.obstacle) || len(m.Doubted()) > 0 {
+	}
+	if a.postponedBy == nil || IsLockConflict(a.postponedBy) || len(a.WhollyDirty()) > 0 {
 		return ErrBehind
 	}
-	return m.obstacle
+	return a.postponedBy
 }
 
-// RequireDecided returns [ErrBehind] if a node has a prepared transaction, which may yet change rows.
-func RequireDecided(ctx context.Context, conns *shards.Conns, nodes []int) error {
+// RequireNonePrepared returns [ErrBehind] if a node has a prepared transaction, which may yet change rows.
+func RequireNonePrepared(ctx context.Context, conns *shards.Conns, nodes []int) error {
 	return shards.Each(nodes, func(node int) error {
-		return scan(ctx, conns, node, "XA RECOVER", func([][]byte) error { return ErrBehind })
+		return scan(ctx, conns, node, "XA RECOVER", func(shards.Row) error { return ErrBehind })
 	})
 }
 
-// refresh deals with the pending clues once, for as long as there is time.
-func (m *Mirror) refresh(ctx context.Context, inTime func() bool) error {
-	m.obstacle, m.duplicates = nil, 0
+// recopy deals with the pending dirty keys once, for as long as there is time.
+func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
+	a.postponedBy, a.duplicates = nil, 0
 	type batch struct {
-		flow *Flow
-		via  *key
+		transfer *Transfer
+		via      *key
 	}
+	// Values of foreign keys come first, because they turn into more dirty keys.
 	for _, referring := range []bool{true, false} {
 		values := map[batch][]string{}
-		for c := range m.pending {
+		for c := range a.dirty {
 			if c.value != "" && (c.via != nil) == referring {
-				values[batch{c.flow, c.via}] = append(values[batch{c.flow, c.via}], c.value)
+				values[batch{c.transfer, c.via}] = append(values[batch{c.transfer, c.via}], c.value)
 			}
 		}
 		for b, list := range values {
@@ -120,9 +122,9 @@ func (m *Mirror) refresh(ctx context.Context, inTime func() bool) error {
 					return ErrBehind
 				}
 				for _, value := range some {
-					delete(m.pending, clue{b.flow, b.via, value})
+					delete(a.dirty, dirtyKey{b.transfer, b.via, value})
 				}
-				if err := m.refreshSome(ctx, b.flow, b.via, some); err != nil {
+				if err := a.recopyKeys(ctx, b.transfer, b.via, some); err != nil {
 					return err
 				}
 			}
@@ -131,49 +133,54 @@ func (m *Mirror) refresh(ctx context.Context, inTime func() bool) error {
 	return nil
 }
 
-func (m *Mirror) refreshSome(ctx context.Context, f *Flow, via *key, values []string) error {
+func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values []string) error {
 	if via != nil {
-		return m.noteReferring(ctx, f, via, values)
+		return a.noteReferring(ctx, t, via, values)
 	}
-	if err := m.erase(ctx, f, values); IsLockConflict(err) {
-		return m.postpone(f, values, err)
-	} else if err != nil {
+	err := a.deleteKeys(ctx, t, values)
+	if IsLockConflict(err) {
+		return a.postpone(t, values, err)
+	}
+	if err != nil {
 		return err
 	}
-	var want tally
-	earlier := m.obstacle
-	m.obstacle = nil
-	err := m.carry(ctx, f, f.key.among(values), true, func(rows []row) error {
+	var want summary
+	earlier := a.postponedBy
+	a.postponedBy = nil
+	err = a.readBatches(ctx, t, t.key.among(values), true, func(rows []row) error {
 		for _, r := range rows {
-			want.add(tally{1, r.checksum})
+			want.add(summary{1, r.checksum})
 		}
-		return m.store(ctx, f, rows)
+		return a.store(ctx, t, rows)
 	})
 	if err != nil {
 		return err
-	} else if m.obstacle != nil {
-		return m.readBackStored(ctx, f, values)
 	}
-	m.obstacle = earlier
-	for _, group := range f.groups {
-		if got, err := m.tally(ctx, f, f.copies(group), f.key.among(values)); err != nil {
+	if a.postponedBy != nil {
+		return a.readBackStored(ctx, t, values)
+	}
+	a.postponedBy = earlier
+	for _, group := range t.groups {
+		got, err := a.summarize(ctx, t, t.copies(group), t.key.among(values))
+		if err != nil {
 			return err
-		} else if got != want {
-			m.inexact[f]++
-			if m.inexact[f] > maxInexact {
-				return errInexact(f)
+		}
+		if got != want {
+			a.inexact[t]++
+			if a.inexact[t] > maxInexact {
+				return errInexact(t)
 			}
-			return m.postpone(f, values, errInexact(f))
+			return a.postpone(t, values, errInexact(t))
 		}
 	}
-	m.inexact[f] = 0
+	a.inexact[t] = 0
 	return nil
 }
 
 // readBackStored checks a batch row by row, since some of it was postponed.
-func (m *Mirror) readBackStored(ctx context.Context, f *Flow, keys []string) error {
-	for _, group := range f.groups {
-		if err := m.noteDifferences(ctx, f, group, f.key.among(keys)); err != nil {
+func (a *Applier) readBackStored(ctx context.Context, t *Transfer, keys []string) error {
+	for _, group := range t.groups {
+		if err := a.noteDifferences(ctx, t, group, t.key.among(keys)); err != nil {
 			return err
 		}
 	}
@@ -181,13 +188,13 @@ func (m *Mirror) readBackStored(ctx context.Context, f *Flow, keys []string) err
 }
 
 // noteReferring takes the rows and copies whose foreign key has one of some values to have changed.
-func (m *Mirror) noteReferring(ctx context.Context, f *Flow, via *key, values []string) error {
-	for _, e := range []end{f.originals(), f.copies(f.targets())} {
+func (a *Applier) noteReferring(ctx context.Context, t *Transfer, via *key, values []string) error {
+	for _, e := range []side{t.originals(), t.copies(t.targets())} {
 		for _, node := range e.nodes {
-			sql := "SELECT " + f.key.outputs() + " FROM " + e.table + " WHERE " + via.among(values) + " AND " +
-				f.selects(node)
-			err := scan(ctx, m.readers, node, sql, func(fields [][]byte) error {
-				m.pending.add(clue{flow: f, value: f.key.value(fields)})
+			sql := "SELECT " + t.key.outputs() + " FROM " + e.table + " WHERE " + via.among(values) + " AND " +
+				t.selects(node)
+			err := scan(ctx, a.readers, node, sql, func(fields shards.Row) error {
+				a.dirty.add(dirtyKey{transfer: t, value: t.key.value(fields)})
 				return nil
 			})
 			if err != nil {
@@ -199,17 +206,17 @@ func (m *Mirror) noteReferring(ctx context.Context, f *Flow, via *key, values []
 }
 
 // postpone leaves some keys for the next round.
-func (m *Mirror) postpone(f *Flow, keys []string, obstacle error) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+func (a *Applier) postpone(t *Transfer, keys []string, postponedBy error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, key := range keys {
-		m.pending.add(clue{flow: f, value: key})
+		a.dirty.add(dirtyKey{transfer: t, value: key})
 	}
-	m.obstacle = obstacle
-	if f.Doubtful && sqlerr.Is(obstacle, mysql.ER_DUP_ENTRY) {
-		m.duplicates++
-		if m.duplicates > maxDuplicates {
-			return obstacle
+	a.postponedBy = postponedBy
+	if t.AddsUnique && sqlerr.Is(postponedBy, mysql.ER_DUP_ENTRY) {
+		a.duplicates++
+		if a.duplicates > maxDuplicates {
+			return postponedBy
 		}
 	}
 	return nil

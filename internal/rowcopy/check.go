@@ -24,15 +24,15 @@ func Check(
 		return nil, err
 	}
 	for _, index := range table.GlobalIndexes {
-		astray, err := checkOwners(ctx, conns, snapshot, index.Entries, "entries of the global index "+index.Name)
+		misplaced, err := checkOwners(ctx, conns, snapshot, index.Entries, "entries of the global index "+index.Name)
 		if err != nil {
 			return nil, err
 		}
-		rows, entries, err := tallyIndex(ctx, conns, snapshot, holders(snapshot, table), table, index)
+		rows, entries, err := summarizeIndex(ctx, conns, snapshot, Holders(snapshot, table), table, index)
 		if err != nil {
 			return nil, err
 		}
-		faults = append(faults, astray...)
+		faults = append(faults, misplaced...)
 		if rows != entries {
 			faults = append(faults,
 				fmt.Sprintf("The global index %s does not agree with the table: it has %d entries for %d keys",
@@ -45,17 +45,18 @@ func Check(
 func checkCopies(
 	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table,
 ) (faults []string, err error) {
-	sql := shapeOf(table, columnNames(table)).tallySQL() + " FROM " + quote(table.Name)
-	var home tally
+	sql := formatOf(table, columnNames(table)).summarySQL() + " FROM " + quote(table.Name)
+	var want summary
 	for node, address := range snapshot.Nodes {
-		got, err := tallyOf(ctx, conns, []int{node}, func(int) string { return sql })
+		got, err := summaryOf(ctx, conns, []int{node}, func(int) string { return sql })
 		if err != nil {
 			return nil, err
-		} else if node == schema.BroadcastReader {
-			home = got
-		} else if got != home {
+		}
+		if node == schema.BroadcastReader {
+			want = got
+		} else if got != want {
 			faults = append(faults, fmt.Sprintf("Node %s: its copy of %d rows differs from the home node's of %d",
-				address, got.rows, home.rows))
+				address, got.rows, want.rows))
 		}
 	}
 	return faults, nil
@@ -68,15 +69,17 @@ func checkOwners(
 		return nil, nil // any node may rightly have copies
 	}
 	for node, address := range snapshot.Nodes {
-		astray, err := tallyOf(ctx, conns, []int{node}, func(int) string {
+		misplaced, err := summaryOf(ctx, conns, []int{node}, func(int) string {
 			return "SELECT COUNT(*), 0 FROM " + quote(table.Name) + " WHERE NOT " + belongs(snapshot, table, node)
 		})
 		if table.Placement == schema.Single && sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
-		} else if astray.rows > 0 {
-			faults = append(faults, fmt.Sprintf("Node %s: %d %s belong on another node", address, astray.rows, what))
+		}
+		if misplaced.rows > 0 {
+			faults = append(faults, fmt.Sprintf("Node %s: %d %s belong on another node", address, misplaced.rows, what))
 		}
 	}
 	return faults, nil
@@ -90,14 +93,14 @@ func belongs(snapshot *schema.Snapshot, table *schema.Table, node int) string {
 	return fmt.Sprint(node == schema.SingleOwner)
 }
 
-// tallyIndex sums up the entries that a table's rows call for, and those that its global index has.
-func tallyIndex(
+// summarizeIndex sums up the entries that a table's rows call for, and those that its global index has.
+func summarizeIndex(
 	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, nodes []int, table *schema.Table,
 	index schema.GlobalIndex,
-) (rows, entries tally, err error) {
-	sum := func(of *schema.Table, operands []string, condition string) (tally, error) {
-		return tallyOf(ctx, conns, nodes, func(node int) string {
-			sql := shapeOf(index.Entries, operands).tallySQL() + " FROM " + quote(of.Name) + " WHERE " + condition
+) (rows, entries summary, err error) {
+	sum := func(of *schema.Table, operands []string, condition string) (summary, error) {
+		return summaryOf(ctx, conns, nodes, func(node int) string {
+			sql := formatOf(index.Entries, operands).summarySQL() + " FROM " + quote(of.Name) + " WHERE " + condition
 			if snapshot.Moving {
 				sql += " AND " + belongs(snapshot, of, node)
 			}

@@ -10,50 +10,51 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// Fill copies the rows of a flow that nobody is changing and that has no copies yet, and returns
+// Fill copies the rows of a transfer that nobody is changing and that has no copies yet, and returns
 // their number. It fails unless the targets then hold exactly what was read.
-func (m *Mirror) Fill(ctx context.Context, f *Flow) (uint64, error) {
-	m.use()
-	var want tally
-	err := m.carry(ctx, f, "TRUE", true, func(rows []row) error {
+func (a *Applier) Fill(ctx context.Context, t *Transfer) (uint64, error) {
+	a.useSettings()
+	var want summary
+	err := a.readBatches(ctx, t, "TRUE", true, func(rows []row) error {
 		for _, r := range rows {
-			want.add(tally{1, r.checksum})
+			want.add(summary{1, r.checksum})
 		}
-		if err := m.insert(ctx, f, rows, f.written(m.all())); err != nil || m.Advance == nil {
+		if err := a.insert(ctx, t, rows, t.written(a.all())); err != nil || a.OnProgress == nil {
 			return err
 		}
-		return m.Advance(ctx, len(rows), len(rows))
+		return a.OnProgress(ctx, len(rows), len(rows))
 	})
-	for i := 0; i < len(f.groups) && err == nil; i++ {
-		var got tally
-		got, err = m.tally(ctx, f, f.copies(f.groups[i]), "TRUE")
+	for i := 0; i < len(t.groups) && err == nil; i++ {
+		var got summary
+		got, err = a.summarize(ctx, t, t.copies(t.groups[i]), "TRUE")
 		if err == nil && got != want {
-			err = errInexact(f)
+			err = errInexact(t)
 		}
 	}
 	return want.rows, err
 }
 
-// Sweep deletes a flow's copies, a few at a time.
-func (m *Mirror) Sweep(ctx context.Context, f *Flow) error {
-	m.use()
-	for _, entries := range f.shapes[1:] {
-		if err := shards.Each(m.all(), func(node int) error {
-			return m.write(ctx, node, "TRUNCATE "+quote(entries.table.Name))
+// DeleteCopies deletes a transfer's copies, a few at a time.
+func (a *Applier) DeleteCopies(ctx context.Context, t *Transfer) error {
+	a.useSettings()
+	for _, entries := range t.entryFormats() {
+		if err := shards.Each(a.all(), func(node int) error {
+			return a.write(ctx, node, "TRUNCATE "+quote(entries.table.Name))
 		}); err != nil {
 			return err
 		}
 	}
-	for _, node := range f.targets() {
-		sweep := m.sweepByKey
-		if f.key == nil {
-			sweep = m.sweepBlindly
+	for _, node := range t.targets() {
+		deleteSome := a.deleteByKey
+		if t.key == nil {
+			deleteSome = a.deleteWithoutKey
 		}
 		for {
-			clean, err := sweep(ctx, f, node)
+			clean, err := deleteSome(ctx, t, node)
 			if clean {
 				break
-			} else if err != nil && !IsLockConflict(err) {
+			}
+			if err != nil && !IsLockConflict(err) {
 				return err
 			}
 		}
@@ -61,37 +62,37 @@ func (m *Mirror) Sweep(ctx context.Context, f *Flow) error {
 	return nil
 }
 
-func (m *Mirror) sweepBlindly(ctx context.Context, f *Flow, node int) (clean bool, err error) {
+func (a *Applier) deleteWithoutKey(ctx context.Context, t *Transfer, node int) (clean bool, err error) {
 	start := time.Now()
-	deleted, err := m.writers.Fetch(ctx, shards.On(node), fmt.Sprint("DELETE", f.from(f.copies(nil), node, "TRUE"),
+	deleted, err := a.writers.Fetch(ctx, shards.On(node), fmt.Sprint("DELETE", t.from(t.copies(nil), node, "TRUE"),
 		" LIMIT ", chunkRows))
 	if err != nil || deleted.OK.AffectedRows == 0 {
 		return err == nil, err
 	}
-	return false, m.rest(ctx, start, int(deleted.OK.AffectedRows), 0)
+	return false, a.throttle(ctx, start, int(deleted.OK.AffectedRows), 0)
 }
 
-// sweepByKey passes over the copies that a client has locked, since to wait could deadlock that client.
-func (m *Mirror) sweepByKey(ctx context.Context, f *Flow, node int) (clean bool, err error) {
-	copies, skipped := f.copies([]int{node}), false
+// deleteByKey passes over the copies that a client has locked, since to wait could deadlock that client.
+func (a *Applier) deleteByKey(ctx context.Context, t *Transfer, node int) (clean bool, err error) {
+	copies, skipped := t.copies([]int{node}), false
 	for low, more := "", true; more; {
 		start := time.Now()
-		high, err := m.chunkEnd(ctx, f, copies, low)
+		high, err := a.chunkEnd(ctx, t, copies, low)
 		if err != nil {
 			return false, err
 		}
-		keys, err := m.keysOf(ctx, m.readers, f, node, f.key.between(low, high), "")
-		for some := range slices.Chunk(keys, batchKeys) {
-			if err == nil {
-				var deleted int
-				deleted, err = m.deleteUnlocked(ctx, f, node, some)
-				skipped = skipped || deleted < len(some)
-			}
-		}
-		if err == nil {
-			err = m.rest(ctx, start, len(keys), 0)
-		}
+		keys, err := a.keysOf(ctx, a.readers, t, node, t.key.between(low, high), "")
 		if err != nil {
+			return false, err
+		}
+		for some := range slices.Chunk(keys, batchKeys) {
+			deleted, err := a.deleteUnlocked(ctx, t, node, some)
+			if err != nil {
+				return false, err
+			}
+			skipped = skipped || deleted < len(some)
+		}
+		if err := a.throttle(ctx, start, len(keys), 0); err != nil {
 			return false, err
 		}
 		low, more = high, high != ""
@@ -102,25 +103,25 @@ func (m *Mirror) sweepByKey(ctx context.Context, f *Flow, node int) (clean bool,
 	return true, nil
 }
 
-func (m *Mirror) keysOf(
-	ctx context.Context, conns *shards.Conns, f *Flow, node int, condition, lock string,
+func (a *Applier) keysOf(
+	ctx context.Context, conns *shards.Conns, t *Transfer, node int, condition, lock string,
 ) (keys []string, err error) {
-	err = scan(ctx, conns, node, "SELECT "+f.key.outputs()+f.from(f.copies(nil), node, condition)+lock,
-		func(fields [][]byte) error {
-			keys = append(keys, f.key.value(fields))
+	err = scan(ctx, conns, node, "SELECT "+t.key.outputs()+t.from(t.copies(nil), node, condition)+lock,
+		func(fields shards.Row) error {
+			keys = append(keys, t.key.value(fields))
 			return nil
 		})
 	return keys, err
 }
 
-func (m *Mirror) deleteUnlocked(ctx context.Context, f *Flow, node int, keys []string) (deleted int, err error) {
-	if err := m.write(ctx, node, "BEGIN"); err != nil {
+func (a *Applier) deleteUnlocked(ctx context.Context, t *Transfer, node int, keys []string) (deleted int, err error) {
+	if err := a.write(ctx, node, "BEGIN"); err != nil {
 		return 0, err
 	}
-	keys, err = m.keysOf(ctx, m.writers, f, node, f.key.among(keys), " FOR UPDATE SKIP LOCKED")
-	copies := f.copies(nil)
+	keys, err = a.keysOf(ctx, a.writers, t, node, t.key.among(keys), " FOR UPDATE SKIP LOCKED")
+	copies := t.copies(nil)
 	if err == nil && len(keys) > 0 {
-		err = m.write(ctx, node, "DELETE "+copies.table+f.from(copies, node, f.key.among(keys)))
+		err = a.write(ctx, node, "DELETE "+copies.table+t.from(copies, node, t.key.among(keys)))
 	}
-	return len(keys), cmp.Or(err, m.write(context.WithoutCancel(ctx), node, "COMMIT"))
+	return len(keys), cmp.Or(err, a.write(context.WithoutCancel(ctx), node, "COMMIT"))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -62,33 +63,20 @@ func (k *key) list() string { return strings.Join(k.names, ", ") }
 func (k *key) outputs() string {
 	outputs := make([]string, len(k.columns))
 	for i := range k.columns {
-		outputs[i] = carrierOf(&k.columns[i], k.names[i]).output
+		outputs[i] = k.columns[i].Type.CopySQL(k.names[i])
 	}
 	return strings.Join(outputs, ", ")
 }
 
-func (k *key) value(fields [][]byte) string {
+func (k *key) value(fields shards.Row) string {
 	var sql []byte
 	for i := range k.columns {
 		if i > 0 {
 			sql = append(sql, ',')
 		}
-		sql = appendLiteral(sql, k.columns[i].Type, fields[i])
+		sql = k.columns[i].Type.AppendCopiedKey(sql, fields[i])
 	}
 	return string(sql)
-}
-
-// appendLiteral appends SQL that a column compares equal to a value of its own. It has no comma.
-func appendLiteral(sql []byte, t types.Type, field []byte) []byte {
-	switch {
-	case t.Kind == types.String:
-		return fmt.Appendf(sql, "_%s X'%X'", t.Collation.Charset(), field)
-	case t.Kind.IsTemporal() && t.Kind != types.Year:
-		return appendString(sql, "", field)
-	case t.Kind == types.Float || t.Kind == types.Double:
-		return fmt.Appendf(sql, "CAST('%s' AS DOUBLE)", field)
-	}
-	return append(sql, field...)
 }
 
 // logged returns the key's value in a row of a binary log, or nothing if part of it is NULL.
@@ -108,8 +96,9 @@ func (k *key) logged(row []any) string {
 		default:
 			fields[i] = fmt.Append(nil, v)
 		}
-		if t := column.Type; t.Collation == types.Binary && t.Traits&types.FixedLength != 0 {
-			fields[i] = slices.Concat(fields[i], make([]byte, max(int(t.Length)-len(fields[i]), 0))) // the log drops the padding
+		if column.Type.Collation == types.Binary && column.Type.Has(types.FixedLength) {
+			// The log leaves out a BINARY column's padding.
+			fields[i] = slices.Concat(fields[i], make([]byte, max(int(column.Type.Length)-len(fields[i]), 0)))
 		}
 	}
 	return k.value(fields)

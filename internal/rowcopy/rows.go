@@ -18,7 +18,7 @@ import (
 // batchBytes bounds the rows that wait in Shoal, and batchKeys the keys in one statement.
 const batchBytes, batchKeys = 1 << 20, 1000
 
-// row is one on its way, with a part for each of the flow's shapes.
+// row is one on its way, with a part for each of the transfer's formats.
 type row struct {
 	key      string
 	checksum uint64
@@ -32,7 +32,7 @@ type part struct {
 }
 
 // scan passes a query's rows to visit, which must not keep the fields.
-func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit func(fields [][]byte) error) error {
+func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit func(fields shards.Row) error) error {
 	stream, err := conns.Query(ctx, shards.On(node), []byte(sql))
 	if err != nil {
 		return err
@@ -58,76 +58,72 @@ func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit 
 	return err
 }
 
-// read passes on some outputs of the flow's rows that meet a condition, node after node.
-func (m *Mirror) read(
-	ctx context.Context, f *Flow, e end, outputs, condition string, visit func(fields [][]byte) error,
+// read passes on some outputs of the transfer's rows that meet a condition, node after node.
+func (a *Applier) read(
+	ctx context.Context, t *Transfer, e side, outputs, condition string, visit func(fields shards.Row) error,
 ) error {
 	for _, node := range e.nodes {
-		if err := scan(ctx, m.readers, node, "SELECT "+outputs+f.from(e, node, condition), visit); err != nil {
+		if err := scan(ctx, a.readers, node, "SELECT "+outputs+t.from(e, node, condition), visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// tallyOf adds up the tallies that a query gives on some nodes.
-func tallyOf(
+// summaryOf adds up the tallies that a query gives on some nodes.
+func summaryOf(
 	ctx context.Context, conns *shards.Conns, nodes []int, sql func(node int) string,
-) (total tally, err error) {
+) (total summary, err error) {
 	var mu sync.Mutex
 	err = shards.Each(nodes, func(node int) error {
-		return scan(ctx, conns, node, sql(node), func(fields [][]byte) error {
+		return scan(ctx, conns, node, sql(node), func(fields shards.Row) error {
+			var sum summary
+			err := fields.Scan(&sum.rows, &sum.checksum)
 			mu.Lock()
 			defer mu.Unlock()
-			total.add(tally{number(fields[0]), number(fields[1])})
-			return nil
+			total.add(sum)
+			return err
 		})
 	})
 	return total, err
 }
 
-func (m *Mirror) tally(ctx context.Context, f *Flow, e end, condition string) (tally, error) {
-	return tallyOf(ctx, m.readers, e.nodes, func(node int) string {
-		return f.shapes[0].tallySQL() + f.from(e, node, condition)
+func (a *Applier) summarize(ctx context.Context, t *Transfer, e side, condition string) (summary, error) {
+	return summaryOf(ctx, a.readers, e.nodes, func(node int) string {
+		return t.formats[0].summarySQL() + t.from(e, node, condition)
 	})
 }
 
-// carry reads the originals that meet a condition, and passes them on in batches. Their checksums are
+// readBatches reads the originals that meet a condition, and passes them on in batches. Their checksums are
 // computed only if summed is set.
-func (m *Mirror) carry(ctx context.Context, f *Flow, condition string, summed bool, deliver func([]row) error) error {
+func (a *Applier) readBatches(ctx context.Context, t *Transfer, condition string, summed bool, deliver func([]row) error) error {
 	outputs := []string{"0"}
 	if summed {
-		outputs[0] = f.shapes[0].checksum
+		outputs[0] = t.formats[0].checksum
 	}
-	for _, s := range f.shapes {
+	for _, s := range t.formats {
 		outputs = append(outputs, s.outputs)
 	}
-	if f.key != nil {
-		outputs = append(outputs, f.key.outputs())
+	if t.key != nil {
+		outputs = append(outputs, t.key.outputs())
 	}
 	var batch []row
 	bytes := 0
-	err := m.read(ctx, f, f.originals(), strings.Join(outputs, ", "), condition, func(fields [][]byte) (err error) {
-		r := row{checksum: number(fields[0]), parts: make([]part, len(f.shapes))}
-		fields = fields[1:]
-		for i, s := range f.shapes {
-			if !s.isVoid(fields) {
-				r.parts[i].node = s.node(f.owners, fields)
-				r.parts[i].values, err = s.values(fields)
-				if err != nil {
-					return err
-				}
-			}
-			fields, bytes = fields[s.width():], bytes+len(r.parts[i].values)
-		}
-		if f.key != nil {
-			r.key = f.key.value(fields)
+	err := a.read(ctx, t, t.originals(), strings.Join(outputs, ", "), condition, func(fields shards.Row) error {
+		r, err := t.decodeRow(fields)
+		if err != nil {
+			return err
 		}
 		batch = append(batch, r)
-		if bytes >= batchBytes {
-			err, batch, bytes = deliver(batch), nil, 0
+		for _, p := range r.parts {
+			bytes += len(p.values)
 		}
-		return err
+		if bytes < batchBytes {
+			return nil
+		}
+		full := batch
+		batch, bytes = nil, 0
+		return deliver(full)
 	})
 	if err == nil && len(batch) > 0 {
 		err = deliver(batch)
@@ -135,13 +131,33 @@ func (m *Mirror) carry(ctx context.Context, f *Flow, condition string, summed bo
 	return err
 }
 
-// store writes rows. Any that collide with a stale copy or with a client's lock are left for later.
-func (m *Mirror) store(ctx context.Context, f *Flow, rows []row) error {
-	if len(f.shapes) > 1 {
-		return m.storeOn(ctx, f, rows, m.all())
+// decodeRow reads a row's checksum, its outputs for each format, and its key.
+func (t *Transfer) decodeRow(fields shards.Row) (r row, err error) {
+	if err := fields.Scan(&r.checksum); err != nil {
+		return row{}, err
 	}
-	return shards.Each(f.targets(), func(node int) error {
-		return m.storeOn(ctx, f, slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+	fields = fields[1:]
+	r.parts = make([]part, len(t.formats))
+	for i, s := range t.formats {
+		r.parts[i], err = s.part(t.owners, fields)
+		if err != nil {
+			return row{}, err
+		}
+		fields = fields[s.width():]
+	}
+	if t.key != nil {
+		r.key = t.key.value(fields)
+	}
+	return r, nil
+}
+
+// store writes rows. Any that collide with a stale copy or with a client's lock are left for later.
+func (a *Applier) store(ctx context.Context, t *Transfer, rows []row) error {
+	if t.hasEntries() {
+		return a.storeOn(ctx, t, rows, a.all())
+	}
+	return shards.Each(t.targets(), func(node int) error {
+		return a.storeOn(ctx, t, slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
 			return !r.parts[0].isFor(node)
 		}), []int{node})
 	})
@@ -151,21 +167,23 @@ func (p part) isFor(node int) bool {
 	return p.values != nil && (p.node == node || p.node == everyNode)
 }
 
-func (m *Mirror) storeOn(ctx context.Context, f *Flow, rows []row, nodes []int) error {
-	err := m.insert(ctx, f, rows, nodes)
+func (a *Applier) storeOn(ctx context.Context, t *Transfer, rows []row, nodes []int) error {
+	err := a.insert(ctx, t, rows, nodes)
 	if sqlerr.Is(err, mysql.ER_DUP_ENTRY) && len(rows) > 1 {
-		if err := m.storeOn(ctx, f, rows[:len(rows)/2], nodes); err != nil {
+		// Halve the batch until only the rows that collide are left.
+		if err := a.storeOn(ctx, t, rows[:len(rows)/2], nodes); err != nil {
 			return err
 		}
-		return m.storeOn(ctx, f, rows[len(rows)/2:], nodes)
-	} else if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) && !IsLockConflict(err) {
+		return a.storeOn(ctx, t, rows[len(rows)/2:], nodes)
+	}
+	if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) && !IsLockConflict(err) {
 		return err
 	}
 	keys := make([]string, len(rows))
 	for i, r := range rows {
 		keys[i] = r.key
 	}
-	return m.postpone(f, keys, err)
+	return a.postpone(t, keys, err)
 }
 
 // IsLockConflict reports whether an error says only that someone else's lock was in the way.
@@ -175,14 +193,14 @@ func IsLockConflict(err error) bool {
 
 // insert gives some nodes their parts of rows. A row is never stored without its entries, since those
 // are later found through it.
-func (m *Mirror) insert(ctx context.Context, f *Flow, rows []row, nodes []int) error {
-	together := len(f.shapes) > 1
+func (a *Applier) insert(ctx context.Context, t *Transfer, rows []row, nodes []int) error {
+	atomic := t.hasEntries()
 	err := shards.Each(nodes, func(node int) (err error) {
-		if together {
-			err = m.write(ctx, node, "BEGIN")
+		if atomic {
+			err = a.write(ctx, node, "BEGIN")
 		}
-		for i := 0; i < len(f.shapes) && err == nil; i++ {
-			s := f.shapes[i]
+		for i := 0; i < len(t.formats) && err == nil; i++ {
+			s := t.formats[i]
 			sql := []byte(s.insert)
 			for _, r := range rows {
 				if r.parts[i].isFor(node) {
@@ -190,71 +208,76 @@ func (m *Mirror) insert(ctx context.Context, f *Flow, rows []row, nodes []int) e
 				}
 			}
 			if len(sql) > len(s.insert) {
-				err = f.asUserKnowsIt(s, m.write(ctx, node, string(sql[:len(sql)-1])))
+				err = t.rewordDuplicate(s, a.write(ctx, node, string(sql[:len(sql)-1])))
 			}
 		}
 		return err
 	})
-	if !together {
+	if !atomic {
 		return err
 	}
 	ending := "COMMIT"
 	if err != nil {
 		ending = "ROLLBACK"
 	}
-	failure := shards.Each(nodes, func(node int) error { return m.write(context.WithoutCancel(ctx), node, ending) })
+	failure := shards.Each(nodes, func(node int) error { return a.write(context.WithoutCancel(ctx), node, ending) })
 	if failure != nil {
 		return failure
 	}
 	return err
 }
 
-// asUserKnowsIt reports a duplicate entry as one in the user's table.
-func (f *Flow) asUserKnowsIt(s *shape, err error) error {
+// rewordDuplicate reports a duplicate entry as one in the user's table.
+func (t *Transfer) rewordDuplicate(s *rowFormat, err error) error {
 	if s.index == "" || !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
 		return err
 	}
 	return sqlerr.New(mysql.ER_DUP_ENTRY, "%s", strings.Replace(sqlerr.From(err).Message, s.table.Table+".PRIMARY",
-		f.From.Table+"."+s.index, 1))
+		t.From.Table+"."+s.index, 1))
 }
 
-func (m *Mirror) write(ctx context.Context, node int, sql string) error {
-	result, err := m.writers.Fetch(ctx, shards.On(node), sql)
+func (a *Applier) write(ctx context.Context, node int, sql string) error {
+	result, err := a.writers.Fetch(ctx, shards.On(node), sql)
 	if err == nil && result.OK.Warnings > 0 {
-		m.writers.TakeWarnings()
+		a.writers.TakeWarnings()
 	}
 	return err
 }
 
-// erase deletes the copies that have some keys, and their entries.
-func (m *Mirror) erase(ctx context.Context, f *Flow, keys []string) error {
-	condition := f.key.among(keys)
-	for _, s := range f.shapes[1:] {
-		if err := m.eraseEntries(ctx, f, s, condition); err != nil {
+// deleteKeys deletes the copies that have some keys, and their entries.
+func (a *Applier) deleteKeys(ctx context.Context, t *Transfer, keys []string) error {
+	condition := t.key.among(keys)
+	for _, s := range t.entryFormats() {
+		if err := a.deleteEntries(ctx, t, s, condition); err != nil {
 			return err
 		}
 	}
-	copies := f.copies(f.targets())
+	copies := t.copies(t.targets())
 	return shards.Each(copies.nodes, func(node int) error {
-		return m.write(ctx, node, "DELETE "+copies.table+f.from(copies, node, condition))
+		return a.write(ctx, node, "DELETE "+copies.table+t.from(copies, node, condition))
 	})
 }
 
-func (m *Mirror) eraseEntries(ctx context.Context, f *Flow, s *shape, condition string) error {
+func (a *Applier) deleteEntries(ctx context.Context, t *Transfer, s *rowFormat, condition string) error {
 	k, values := entryKey(s.table, s.keyParts), map[int][]string{}
-	err := m.read(ctx, f, f.copies(f.targets()), s.outputs, condition, func(fields [][]byte) error {
-		if node := s.node(f.owners, fields); !s.isVoid(fields) {
-			values[node] = append(values[node], k.value(fields[1:]))
+	err := a.read(ctx, t, t.copies(t.targets()), s.outputs, condition, func(fields shards.Row) error {
+		if s.hasNoEntry(fields) {
+			return nil
 		}
-		return nil
+		node, err := s.node(t.owners, fields)
+		values[node] = append(values[node], k.value(fields[1:]))
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	name := quote(s.table.Name)
 	for node, list := range values {
-		name := quote(s.table.Name)
-		if err == nil {
-			err = m.write(ctx, node, "DELETE "+name+" FROM "+name+k.hint()+" WHERE "+k.among(list))
+		if err := a.write(ctx, node, "DELETE "+name+" FROM "+name+k.hint()+" WHERE "+k.among(list)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func entryKey(entries *schema.Table, parts int) *key {

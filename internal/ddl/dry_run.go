@@ -1,0 +1,184 @@
+package ddl
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/tabledef"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+// dryRunPurpose is part of the stored name of a dry run's scratch database.
+const dryRunPurpose = "tried"
+
+// outcome is what a dry run shows of an alteration.
+type outcome struct {
+	// table is the changed table with its placement, and old is the table as it is now.
+	old, table *schema.Table
+	// origins holds for each column of table its ordinal in old, or -1.
+	origins       []int
+	before, after tabledef.Definition
+	// copies says that MySQL would write every row anew.
+	copies bool
+}
+
+// dryRun alters an empty clone of the table on the metadata store, and validates the outcome.
+func (a alter) dryRun(ctx context.Context) (*outcome, error) {
+	clone, err := tabledef.CreateScratchDatabase(ctx, a.job, metadataStore, dryRunPurpose, a.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	o, err := a.dryRunOn(ctx, clone)
+	if err != nil {
+		return nil, jobs.Reworded(err, clone.Database, a.table.Database)
+	}
+	o.table.Name, o.table.Rows = a.table.Name, a.table.Rows
+	o.origins = a.origins(o.table)
+	for i, origin := range o.origins {
+		if origin >= 0 {
+			o.table.Columns[i].Stats = a.table.Columns[origin].Stats
+		}
+	}
+	placement, err := a.newPlacement()
+	if err != nil {
+		return nil, err
+	}
+	if err := a.placeAndValidate(ctx, o.table, o.after, placement); err != nil {
+		return nil, err
+	}
+	return o, a.foreignKeyCheck().children(ctx, a.table.Name, o.table, a.newName)
+}
+
+// newPlacement returns the placement that the statement asks for, or else the old one with its columns' new names.
+func (a *alteration) newPlacement() (syntax.Placement, error) {
+	if a.setsPlacement {
+		return a.tree.Placement, nil
+	}
+	p := tabledef.PlacementOf(a.table)
+	for i, column := range p.Key {
+		p.Key[i] = a.newName(column)
+		if p.Key[i] == "" {
+			return p, sqlerr.Unsupported(
+				"dropping the shard key column %s without a PARTITION BY KEY that names another", column)
+		}
+	}
+	return p, nil
+}
+
+func (a alter) dryRunOn(ctx context.Context, clone schema.Name) (o *outcome, err error) {
+	if err := cloneWithForeignKeys(ctx, a.job, a.table.Name, clone); err != nil {
+		return nil, err
+	}
+	o = &outcome{old: a.table}
+	o.before, err = tabledef.Read(ctx, a.job, clone)
+	if err != nil {
+		return nil, err
+	}
+	o.copies, err = a.alterClone(ctx, clone)
+	if err != nil {
+		return nil, err
+	}
+	o.table, o.after, err = readNewTable(ctx, a.job, clone)
+	if err != nil {
+		return nil, err
+	}
+	if len(a.table.Children)+len(o.after.ForeignKeys) > 0 {
+		if err := rehearseSwap(ctx, a.job, o.after); err != nil {
+			return nil, err
+		}
+	}
+	if a.to.Table != clone.Table {
+		// MySQL judges the new name, and those that it derives for constraints. Whether it is free is checked later.
+		renamed := schema.Name{Database: clone.Database, Table: a.to.Table}
+		rename := jobs.OwnStep(metadataStore, "RENAME TABLE "+jobs.Quote(clone)+" TO "+jobs.Quote(renamed))
+		rename.Tolerates = []uint16{mysql.ER_TABLE_EXISTS_ERROR}
+		if _, err := a.nodes.Send(ctx, rename); err != nil {
+			return nil, err
+		}
+	}
+	return o, a.nodes.Exec(ctx, metadataStore, "DROP DATABASE "+lex.QuoteName(clone.Database))
+}
+
+// alterClone makes the client's changes to a clone, and reports whether MySQL copied the table for them.
+func (a alter) alterClone(ctx context.Context, clone schema.Name) (copies bool, err error) {
+	options := a.optionsSQL()
+	if a.setsPlacement && a.lock == "NONE" && a.mayRepartition() {
+		options = a.optionsSQL(syntax.Lock) // Shoal decides whether it can comply, not MySQL
+	}
+	send := func(clauses []string) error {
+		_, err := a.nodes.Send(ctx, jobs.ClientStep(metadataStore, a.sql(clone, clauses...)))
+		return err
+	}
+	if a.algorithm != "DEFAULT" {
+		return a.algorithm == "COPY", send(options)
+	}
+	err = send(append(slices.Clip(options), "ALGORITHM = INPLACE"))
+	if sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED) ||
+		sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON) {
+		return true, send(options)
+	}
+	return false, err
+}
+
+// rehearseSwap replaces an altered clone by a new table like it. Without foreign_key_checks, ALTER TABLE can leave a
+// foreign key between columns that do not match, which no new table could take over in this or a later rebuild.
+func rehearseSwap(ctx context.Context, j *jobs.Job, clone tabledef.Definition) error {
+	table, spare := jobs.Quote(clone.Name), jobs.Quote(schema.Name{Database: clone.Name.Database, Table: "#spare"})
+	err := j.Nodes.Exec(ctx, metadataStore,
+		"CREATE TABLE "+spare+" LIKE "+table,
+		"DROP TABLE "+table,
+		"RENAME TABLE "+spare+" TO "+table)
+	if err == nil {
+		err = clone.CopyForeignKeys(ctx, j, metadataStore, clone.Name, false)
+	}
+	if jobs.IsRefusal(err) && ctx.Err() == nil && !sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) {
+		return sqlerr.Unsupported(
+			"a change that leaves a foreign key invalid: drop the key, and add it again afterwards (%s)",
+			sqlerr.From(err).Message)
+	}
+	return err
+}
+
+// cloneWithForeignKeys clones a table with its foreign keys and its children, so that MySQL guards the keys of both.
+func cloneWithForeignKeys(ctx context.Context, j *jobs.Job, model, clone schema.Name) error {
+	shown, err := tabledef.Read(ctx, j, model)
+	if err != nil {
+		return err
+	}
+	if err := tabledef.Clone(ctx, j, metadataStore, model, clone); err != nil {
+		return err
+	}
+	if err := shown.CopyForeignKeys(ctx, j, metadataStore, clone, false); err != nil {
+		return err
+	}
+	children, err := tabledef.Children(ctx, j, model)
+	if err != nil {
+		return err
+	}
+	for i, child := range children {
+		shown, err := tabledef.Read(ctx, j, child)
+		if err != nil {
+			return err
+		}
+		name := schema.Name{Database: clone.Database, Table: child.Table}
+		if child.Database != j.Snapshot.Fold(model).Database {
+			name.Table = fmt.Sprint("child ", i) // children of several databases may have the same name
+		}
+		keys := slices.DeleteFunc(shown.ForeignKeyClauses(model, clone), func(key string) bool {
+			return !strings.Contains(key, jobs.Quote(clone))
+		})
+		create := "CREATE TABLE " + jobs.Quote(name) + " LIKE " + jobs.Quote(child)
+		if err := j.Nodes.Exec(ctx, metadataStore, create, tabledef.AlterSQL(name, keys...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package rebuild
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/rowcopy"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/tabledef"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Fill says what a blocking rebuild does to the rows. It must alter them, move them or both.
+type Fill struct {
+	// Alter is nil if the nodes have nothing to alter.
+	Alter AlterFunc
+	// MovesRows says that a row may belong on another node afterwards.
+	MovesRows bool
+	// NumbersRows says that Alter generates ids for the rows.
+	NumbersRows bool
+	// VerifiesForeignKeys says that the rows must be checked against the foreign keys once they have moved.
+	VerifiesForeignKeys bool
+}
+
+// FillBlocking creates and fills the scratch table and its global indexes. The caller must have blocked the old
+// table's writers. The nodes first alter copies of their own rows, and then the rows move to where they belong.
+func (r *Rebuild) FillBlocking(ctx context.Context, fill Fill) (err error) {
+	source, holders := r.Old.Name, rowcopy.Holders(r.Job.Snapshot, r.Old)
+	if fill.Alter != nil {
+		holders, err = r.alterRows(ctx, fill)
+		if err != nil {
+			return err
+		}
+		source = r.Scratch
+	}
+	if fill.MovesRows {
+		if err := r.moveRows(ctx, source, holders, fill.VerifiesForeignKeys); err != nil {
+			return err
+		}
+	}
+	if err := r.createEntryTables(ctx); err != nil {
+		return err
+	}
+	return r.fillEntryTables(ctx)
+}
+
+// alterRows copies the rows into a new scratch table and alters that. It returns the nodes that together have each
+// row once.
+func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err error) {
+	j, all := r.Job, r.Job.Nodes.All()
+	shown, err := r.createScratch(ctx, altered, r.Old.Name)
+	if err != nil {
+		return nil, err
+	}
+	if fill.NumbersRows && r.Old.Placement == schema.Sharded {
+		// Only a node that has all rows can number them.
+		single := &schema.Table{Name: r.Scratch, Columns: r.Old.Columns}
+		holders = rowcopy.Holders(j.Snapshot, single)
+		_, err = r.copyAcrossNodes(ctx, all, jobs.Quote(r.Old.Name), single)
+	} else {
+		holders = rowcopy.Holders(j.Snapshot, r.Old)
+		err = r.copyWithinNodes(ctx, holders)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := shown.CopyForeignKeys(ctx, j, all, r.Scratch, false); err != nil {
+		return nil, err
+	}
+	if err := j.Nodes.FreezeClock(ctx); err != nil {
+		return nil, err
+	}
+	settings := j.Nodes.ClientSettings
+	if fill.MovesRows {
+		// A row may not be on its parent's node yet.
+		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "0"})
+	}
+	replies, err := j.Nodes.SendWith(ctx, settings, jobs.ClientStep(all, fill.Alter(r.Scratch)))
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range holders {
+		j.Result.Add(replies[node])
+	}
+	return holders, nil
+}
+
+// copyWithinNodes has each of some nodes copy its rows of the old table into its scratch table.
+func (r *Rebuild) copyWithinNodes(ctx context.Context, nodes []int) error {
+	var columns []string
+	for _, column := range r.Old.Columns {
+		if !column.Generated {
+			columns = append(columns, lex.QuoteName(column.Name))
+		}
+	}
+	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s",
+		jobs.Quote(r.Scratch), strings.Join(columns, ", "), jobs.Quote(r.Old.Name))
+	replies, err := r.Job.Nodes.Send(ctx, jobs.OwnStep(nodes, insert))
+	if err != nil {
+		return err
+	}
+	var total jobs.Result
+	total.Add(replies...)
+	return r.Job.CountRows(ctx, int(total.OK.AffectedRows))
+}
+
+// moveRows copies the rows of a table into a new scratch table, each to the nodes on which the new placement has it.
+func (r *Rebuild) moveRows(ctx context.Context, source schema.Name, holders []int, verify bool) error {
+	j := r.Job
+	shown, err := r.createScratch(ctx, placed, source)
+	if err != nil {
+		return err
+	}
+	target := *r.New
+	target.Name = r.Scratch
+	count, err := r.copyAcrossNodes(ctx, holders, jobs.Quote(source), &target)
+	if err != nil {
+		return err
+	}
+	if j.Result.OK.Info == "" {
+		j.Result.OK = wire.OK{AffectedRows: count, Info: jobs.RecordsInfo(count)}
+	}
+	return shown.CopyForeignKeys(ctx, j, j.Nodes.All(), r.Scratch, verify)
+}
+
+func (r *Rebuild) fillEntryTables(ctx context.Context) error {
+	holders := rowcopy.Holders(r.Job.Snapshot, r.New)
+	for _, index := range r.New.GlobalIndexes {
+		entries := "(" + tabledef.EntriesQuery(r.New, index, r.Scratch) + ") entries"
+		if _, err := r.copyAcrossNodes(ctx, holders, entries, index.Entries); err != nil {
+			return jobs.Reworded(err, index.Entries.Table+".PRIMARY", r.New.Table+"."+index.Name)
+		}
+	}
+	return nil
+}
+
+// copyAcrossNodes fills an empty table from a table expression that has its columns, and returns the number of rows.
+func (r *Rebuild) copyAcrossNodes(ctx context.Context, sources []int, from string, to *schema.Table) (uint64, error) {
+	j := r.Job
+	readers := j.Services.Catalog.NewConns()
+	defer readers.Finish()
+	applier := rowcopy.NewApplier(readers, j.Nodes.Conns, j.Nodes.Count)
+	applier.OnProgress = func(ctx context.Context, _, written int) error { return j.CountRows(ctx, written) }
+	return applier.Fill(ctx, rowcopy.Query(j.Snapshot, sources, from, to))
+}

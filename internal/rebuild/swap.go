@@ -1,0 +1,95 @@
+package rebuild
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/tabledef"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Swap puts the scratch table in the old table's place on every node, and commits the job. It does all that it can
+// before it calls stopClients. When that returns, the scratch table must be complete, and the old table locked and
+// closed.
+//
+// Each step is due on a node while the scratch table exists there, so an interrupted swap is finished by whichever
+// proxy resumes the job. The table stays closed until then, so no client sees both versions.
+func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
+	j := r.Job
+	steps, err := r.planSwap(ctx)
+	if err != nil {
+		return err
+	}
+	// A program may have been created since the rebuild was prepared.
+	if err := r.checkPrograms(ctx); err != nil {
+		return err
+	}
+	if err := j.Nodes.Exec(ctx, j.Nodes.All(), "ANALYZE TABLE "+jobs.Quote(r.Scratch)); err != nil {
+		return err
+	}
+	if err := stopClients(); err != nil {
+		return err
+	}
+	if err := r.passCounter(ctx); err != nil {
+		return err
+	}
+	if err := tabledef.NewDraft(j).RecordAlteration(ctx, r.Alteration); err != nil {
+		return err
+	}
+	return j.Commit(ctx, nil, steps...)
+}
+
+func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
+	if !r.Online {
+		return r.swapSteps(false), nil
+	}
+	shown, err := tabledef.Read(ctx, r.Job, r.Old.Name)
+	if err != nil {
+		return nil, err
+	}
+	keys := shown.ForeignKeyClauses(r.Old.Name, r.Scratch)
+	if len(keys) == 0 {
+		// All clients are waiting, and a big table takes long to drop. But the foreign keys of its children would
+		// follow the old table if it were renamed.
+		return r.swapSteps(len(r.Old.Children) == 0), nil
+	}
+	addKeys := jobs.OwnStep(r.Job.Nodes.All(), tabledef.AlterSQL(r.Scratch, keys...))
+	if err := r.Job.Nodes.UntilChanged(ctx, r.Scratch, &addKeys); err != nil {
+		return nil, err
+	}
+	return append([]jobs.Step{addKeys}, r.swapSteps(false)...), nil
+}
+
+// swapSteps returns the steps that remove the old table and rename the scratch table. With dropLater, the old table
+// is only renamed into a scratch database.
+func (r *Rebuild) swapSteps(dropLater bool) []jobs.Step {
+	all, name := r.Job.Nodes.All(), r.Old.Name
+	renamings := jobs.Quote(r.Scratch) + " TO " + jobs.Quote(name)
+	if r.Renames(r.Job.Snapshot) {
+		// The children's foreign keys attach to the table under its old name, and then follow it.
+		renamings += ", " + jobs.Quote(name) + " TO " + jobs.Quote(r.To)
+	}
+	var steps []jobs.Step
+	if dropLater {
+		aside := schema.Name{Database: tabledef.ScratchDatabase(r.Job, retired), Table: name.Table}
+		renamings = jobs.Quote(name) + " TO " + jobs.Quote(aside) + ", " + renamings
+	} else {
+		steps = append(steps, jobs.DropTables(all, name).While(r.Scratch))
+	}
+	return append(steps, jobs.OwnStep(all, "RENAME TABLE "+renamings).While(r.Scratch))
+}
+
+// passCounter makes a table that becomes single go on with its ids, which its node generates from now on.
+func (r *Rebuild) passCounter(ctx context.Context) error {
+	if r.New.Placement != schema.Single || tabledef.IDColumn(r.New) < 0 {
+		return nil
+	}
+	next, err := r.NextID(ctx, r.Job)
+	if err != nil {
+		return err
+	}
+	option := fmt.Sprint("AUTO_INCREMENT = ", max(next, 1))
+	return r.Job.Nodes.Exec(ctx, jobs.Only(shards.SingleTables), tabledef.AlterSQL(r.Scratch, option))
+}

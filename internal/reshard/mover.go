@@ -1,0 +1,185 @@
+package reshard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/lease"
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/rowcopy"
+	"github.com/shoal-sql/shoal/internal/services"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// migration is what differs between the kinds of move.
+type migration interface {
+	// begin prepares the targets and returns what must be copied. It runs each time that the copying starts.
+	begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error)
+	// cutOver makes clients use the copies. j holds the DDL lock. Once pause has returned without an error, the copies
+	// are complete and all clients are waiting.
+	cutOver(ctx context.Context, j *jobs.Job, pause func() error) error
+	// cleanUp deletes the originals or, if the move is being undone, the copies. Then it ends the job.
+	cleanUp(ctx context.Context, m *mover) error
+}
+
+// migrationOf returns the kind of move that a plan is for, and the servers that it works on which are not nodes.
+func migrationOf(plan *jobs.Plan) (migration, []shards.Node) {
+	switch {
+	case plan.Repartition != nil:
+		return repartition{plan.Repartition}, nil
+	case plan.AddNode != nil:
+		return addNode{plan.AddNode}, []shards.Node{plan.AddNode.Node}
+	case plan.Rebalance.Removed != nil:
+		return rebalance{plan.Rebalance}, []shards.Node{*plan.Rebalance.Removed}
+	}
+	return rebalance{plan.Rebalance}, nil
+}
+
+// mover runs one phase of a move.
+type mover struct {
+	services *services.Services
+	// job is the move as it was stored when the phase began. It has no DDL lock, and its connections hold the lease.
+	job       *jobs.Job
+	migration migration
+	lease     lease.Lease
+	// cluster has the nodes, and after them any server that is joining or has left.
+	cluster  *shards.Cluster
+	readers  *shards.Conns
+	applier  *rowcopy.Applier
+	progress *progress
+}
+
+// moveLease is held by the proxy that runs a move.
+func moveLease(conns *shards.Conns, id int64) lease.Lease {
+	return lease.Named(conns, fmt.Sprint("shoal.move.", id))
+}
+
+// Adopt runs a move in the background, unless a proxy is running it already.
+func Adopt(ctx context.Context, s *services.Services, id int64) {
+	conns := s.Catalog.NewConns()
+	defer conns.Finish()
+	if free, err := moveLease(conns, id).IsFree(ctx); err == nil && free {
+		go run(ctx, s, id)
+	}
+}
+
+// run takes a move as far as it can, unless another mover has the lease.
+func run(ctx context.Context, s *services.Services, id int64) {
+	for {
+		more, err := runPhase(ctx, s, id)
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("a job cannot go on for now", "job", id, "error", err)
+			_ = jobs.NoteDelay(ctx, s.Catalog, id, err) // the log has it anyway
+		}
+		if err != nil || !more {
+			return
+		}
+	}
+}
+
+// runPhase takes a move through its present phase, and reports whether another may follow.
+func runPhase(ctx context.Context, s *services.Services, id int64) (more bool, err error) {
+	j, err := load(ctx, s, id)
+	if j == nil {
+		return false, err
+	}
+	m := newMover(s, j)
+	defer m.close()
+	if acquired, err := m.lease.TryAcquire(ctx); !acquired {
+		return false, err
+	}
+	defer m.lease.Release(ctx)
+	defer m.applier.Close()
+	// The last holder of the lease may have advanced the job, or changed the list of nodes, since it was loaded.
+	now, err := load(ctx, s, id)
+	if now == nil || now.Phase() != j.Phase() || now.Nodes.Count != j.Nodes.Count {
+		return err == nil, err
+	}
+	if j.Phase() != jobs.Copying {
+		return false, m.migration.cleanUp(ctx, m)
+	}
+	return true, m.copyOrUndo(ctx)
+}
+
+// load returns a job as it is stored, or nil if it is not in a phase of a move.
+func load(ctx context.Context, s *services.Services, id int64) (*jobs.Job, error) {
+	unfinished, err := jobs.ListUnfinished(ctx, s.Catalog)
+	at := slices.IndexFunc(unfinished, func(r *jobs.Record) bool { return r.ID == id && r.Phase.IsMoving() })
+	if at < 0 {
+		return nil, err
+	}
+	// The snapshot's list of nodes must be no older than the plan, which refers to nodes by index.
+	if err := s.Locks.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return jobs.Restore(s, s.Catalog.Snapshot(), unfinished[at])
+}
+
+func newMover(s *services.Services, j *jobs.Job) *mover {
+	const connections = 4 // for reading, for writing, for the cut-over, and one to spare
+	migration, outsiders := migrationOf(&j.Plan)
+	cluster := s.Catalog.NewCluster(connections, outsiders...)
+	readers, writers := cluster.NewConns(), cluster.NewConns()
+	writers.Use(jobs.OwnSettings)
+	j.Nodes.Conns = writers
+	applier := rowcopy.NewApplier(readers, writers, cluster.Size())
+	progress := &progress{catalog: s.Catalog, job: j.ID(), estimate: applier.Estimate}
+	applier.Rate = func() int { return rateOf(s.Catalog.Variables()[RateVariable]) }
+	applier.OnProgress = progress.count
+	return &mover{
+		services: s, job: j, migration: migration, lease: moveLease(writers, j.ID()),
+		cluster: cluster, readers: readers, applier: applier, progress: progress,
+	}
+}
+
+func (m *mover) close() {
+	m.job.Nodes.Conns.Close()
+	m.readers.Close()
+	m.cluster.Close()
+}
+
+// fence kills whatever an earlier mover may still be running on some nodes, by seizing the move's lease there too.
+func (m *mover) fence(ctx context.Context, nodes []int) error {
+	alreadyHeld := func(node int) bool { return node == shards.LockService.Node() }
+	return m.job.Nodes.Seize(ctx, m.lease, slices.DeleteFunc(nodes, alreadyHeld))
+}
+
+// underDDLLock runs f with the job as it is stored now. It fails if this mover has been replaced.
+func (m *mover) underDDLLock(ctx context.Context, f func(*jobs.Job) error) error {
+	return m.services.Locks.Change(ctx, func(change *mdl.Change) error {
+		if err := m.lease.Check(ctx); err != nil {
+			return err
+		}
+		unfinished, err := jobs.Unfinished(ctx, change.Store())
+		at := slices.IndexFunc(unfinished, func(r *jobs.Record) bool {
+			return r.ID == m.job.ID() && r.Phase == m.job.Phase()
+		})
+		if at < 0 {
+			return errors.Join(err, errors.New("the job has gone on to another phase"))
+		}
+		j, err := jobs.Restore(m.services, change.Snapshot(), unfinished[at])
+		if err != nil {
+			return err
+		}
+		j.Change, j.Nodes.Conns = change, m.cluster.NewConns()
+		defer j.Nodes.Conns.Close()
+		return f(j)
+	})
+}
+
+// end ends a move that has been cleaned up.
+func (m *mover) end(ctx context.Context) error {
+	return m.underDDLLock(ctx, func(j *jobs.Job) error { return j.End(ctx, outcome(j)) })
+}
+
+// outcome returns the phase in which a move ends once it has been cleaned up.
+func outcome(j *jobs.Job) jobs.Phase {
+	if j.Phase() == jobs.Undoing {
+		return jobs.Undone
+	}
+	return jobs.Done
+}

@@ -1,0 +1,305 @@
+package rowcopy
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Settings accept any definition or value that a node has printed, and leave foreign keys unchecked.
+var Settings = shards.ServiceSettings.WithVariables(map[string]string{
+	"sql_mode": "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "time_zone": "'+00:00'", "foreign_key_checks": "0",
+	"sql_select_limit": "18446744073709551615", "max_execution_time": "0", "explicit_defaults_for_timestamp": "1",
+	// Whoever a statement waits for may be waiting for the job, which the node cannot know.
+	"lock_wait_timeout": "20",
+})
+
+// rowSettings leave strings in their columns' own character sets, lock no gaps, and do not wait long for a client.
+var rowSettings = Settings.WithVariables(map[string]string{
+	"character_set_results": "NULL", "transaction_isolation": "'READ-COMMITTED'", "innodb_lock_wait_timeout": "1",
+})
+
+const (
+	// chunkRows is how many rows of one node are read at a time.
+	chunkRows = 10_000
+	// catchUpEvery is how long changes are left to collectDirty during a pass.
+	catchUpEvery = 500 * time.Millisecond
+)
+
+// Applier makes copies and keeps them up to date. One goroutine uses it.
+type Applier struct {
+	// Rate, if set, returns how many rows a pass may deal with in a second.
+	Rate func() int
+	// OnProgress, if set, is told of the rows that a pass has dealt with, and how many of them it wrote.
+	OnProgress func(ctx context.Context, rows, written int) error
+
+	// A connection cannot take rows while it is sending some.
+	readers, writers *shards.Conns
+	nodes            int
+	transfers        []*Transfer
+	binlogs          map[int]*binlogReader
+	caughtUp         time.Time
+	// busy says that clients were changing the rows when it last looked.
+	busy bool
+	// compareTime is what the last comparison of each transfer took, without its rests.
+	compareTime map[*Transfer]time.Duration
+
+	mu    sync.Mutex
+	dirty dirtySet
+	// postponedBy is why rows were last postponed, and duplicates counts those of one round that had one.
+	postponedBy error
+	duplicates  int
+	// inexact counts the rounds in a row in which a transfer's copies were not what was written.
+	inexact map[*Transfer]int
+}
+
+// NewApplier returns an applier over the given number of nodes. It changes the settings of the connections.
+func NewApplier(readers, writers *shards.Conns, nodes int) *Applier {
+	return &Applier{
+		readers: readers, writers: writers, nodes: nodes, binlogs: map[int]*binlogReader{},
+		compareTime: map[*Transfer]time.Duration{}, dirty: dirtySet{}, inexact: map[*Transfer]int{},
+	}
+}
+
+func (a *Applier) useSettings() {
+	a.readers.Use(rowSettings)
+	a.writers.Use(rowSettings)
+}
+
+func (a *Applier) all() []int { return firstNodes(a.nodes) }
+
+// Watch starts to note the changes of some transfers, which must have keys, until [Applier.Close].
+func (a *Applier) Watch(ctx context.Context, cluster *shards.Cluster, snapshot *schema.Snapshot, transfers []*Transfer) error {
+	a.useSettings()
+	a.transfers = transfers
+	watched := map[int][]*Transfer{}
+	for _, t := range transfers {
+		for _, node := range t.WatchedNodes() {
+			watched[node] = append(watched[node], t)
+		}
+	}
+	for node, transfers := range watched {
+		t, err := openBinlog(ctx, cluster, a.writers, node, snapshot, transfers)
+		if err != nil {
+			return err
+		}
+		a.binlogs[node] = t
+	}
+	return a.collectDirty(ctx)
+}
+
+// Close stops following.
+func (a *Applier) Close() {
+	for _, t := range a.binlogs {
+		t.close()
+	}
+}
+
+func (a *Applier) watched() []int { return slices.Sorted(maps.Keys(a.binlogs)) }
+
+// Copy gives the targets the rows that they lack.
+func (a *Applier) Copy(ctx context.Context) error {
+	a.useSettings()
+	for _, t := range a.transfers {
+		err := a.inChunks(ctx, t, true, func(chunk string) (rows, written int, err error) {
+			present, err := a.checksums(ctx, t, t.copies(t.groups[0]), chunk, "0")
+			if err != nil {
+				return 0, 0, err
+			}
+			err = a.readBatches(ctx, t, chunk, false, func(batch []row) error {
+				rows += len(batch)
+				batch = slices.DeleteFunc(batch, func(r row) bool { return present[r.key].rows > 0 })
+				written += len(batch)
+				return a.store(ctx, t, batch)
+			})
+			return rows, written, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Compare checks the copies of some transfers against their originals by checksum. Any that differ are copied again, as
+// changed ones are.
+func (a *Applier) Compare(ctx context.Context, transfers []*Transfer) error {
+	a.useSettings()
+	err := a.collectDirty(ctx)
+	for i := 0; i < len(transfers) && err == nil; i++ {
+		err = a.compare(ctx, transfers[i], true)
+		if err == nil {
+			err = a.compareEntries(ctx, transfers[i])
+		}
+	}
+	return err
+}
+
+func (a *Applier) compare(ctx context.Context, t *Transfer, paced bool) error {
+	delete(a.dirty, dirtyKey{transfer: t})
+	a.compareTime[t] = 0
+	return a.inChunks(ctx, t, paced, func(chunk string) (rows, written int, err error) {
+		defer func(start time.Time) { a.compareTime[t] += time.Since(start) }(time.Now())
+		want, err := a.summarize(ctx, t, t.originals(), chunk)
+		for i := 0; i < len(t.groups) && err == nil; i++ {
+			var got summary
+			got, err = a.summarize(ctx, t, t.copies(t.groups[i]), chunk)
+			if err == nil && got != want {
+				err = a.noteDifferences(ctx, t, t.groups[i], chunk)
+			}
+		}
+		return int(want.rows), 0, err
+	})
+}
+
+func (a *Applier) noteDifferences(ctx context.Context, t *Transfer, group []int, chunk string) error {
+	want, err := a.checksums(ctx, t, t.originals(), chunk, t.formats[0].checksum)
+	if err != nil {
+		return err
+	}
+	got, err := a.checksums(ctx, t, t.copies(group), chunk, t.formats[0].checksum)
+	for _, side := range []map[string]summary{want, got} {
+		for key := range side {
+			if want[key] != got[key] {
+				a.dirty.add(dirtyKey{transfer: t, value: key})
+			}
+		}
+	}
+	return err
+}
+
+func (a *Applier) checksums(ctx context.Context, t *Transfer, e side, condition, checksum string) (map[string]summary, error) {
+	sums := map[string]summary{}
+	return sums, a.read(ctx, t, e, checksum+", "+t.key.outputs(), condition, func(fields shards.Row) error {
+		one := summary{rows: 1}
+		err := fields.Scan(&one.checksum)
+		key := t.key.value(fields[1:])
+		one.add(sums[key])
+		sums[key] = one
+		return err
+	})
+}
+
+// compareEntries checks the entries against the copies that they were made for. Only the applier writes either.
+func (a *Applier) compareEntries(ctx context.Context, t *Transfer) error {
+	for i := range t.entryFormats() {
+		rows, entries, err := summarizeIndex(ctx, a.readers, &schema.Snapshot{}, a.all(), t.to, t.to.GlobalIndexes[i])
+		if err != nil {
+			return err
+		}
+		if rows != entries {
+			return errInexact(t)
+		}
+	}
+	return nil
+}
+
+func errInexact(t *Transfer) error {
+	return sqlerr.Unsupported("moving the rows of %s, since a node does not store some value exactly as it was read",
+		t.From.Table)
+}
+
+// inChunks calls visit with conditions that part all keys into ranges, in order. A paced pass keeps to
+// the rate, and catches up now and then.
+func (a *Applier) inChunks(
+	ctx context.Context, t *Transfer, paced bool, visit func(chunk string) (rows, written int, err error),
+) error {
+	for low, more := "", true; more; {
+		start := time.Now()
+		high, err := a.chunkEnd(ctx, t, t.originals(), low)
+		if err != nil {
+			return err
+		}
+		rows, written, err := visit(t.key.between(low, high))
+		if err == nil && paced {
+			err = a.throttle(ctx, start, rows, written)
+		}
+		if err == nil && paced && time.Since(a.caughtUp) > catchUpEvery {
+			err = a.CatchUp(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		low, more = high, high != ""
+	}
+	return nil
+}
+
+// chunkEnd returns a key up to which no node has more than a chunk of rows after low, or nothing if all
+// the rest will do. The nodes narrow it down in turn, since only they can compare keys.
+func (a *Applier) chunkEnd(ctx context.Context, t *Transfer, e side, low string) (high string, err error) {
+	size := chunkRows
+	if a.Rate != nil {
+		size = min(size, a.Rate()/10+1)
+	}
+	for i := 0; i < len(e.nodes) && err == nil; i++ {
+		sql := "SELECT " + t.key.outputs() + " FROM " + e.table + t.key.hint() + " WHERE " + t.key.between(low, high) +
+			" ORDER BY " + t.key.list() + " LIMIT 1 OFFSET " + strconv.Itoa(size-1)
+		err = scan(ctx, a.readers, e.nodes[i], sql, func(fields shards.Row) error {
+			high = t.key.value(fields)
+			return nil
+		})
+	}
+	return high, err
+}
+
+// rest reports a chunk and waits until the next is due. While clients are writing, it leaves the nodes
+// alone for a third of the time.
+func (a *Applier) throttle(ctx context.Context, start time.Time, rows, written int) error {
+	var pause time.Duration
+	if a.busy {
+		pause = time.Since(start) / 2
+	}
+	if a.Rate != nil {
+		pause = max(pause, time.Duration(rows)*time.Second/time.Duration(a.Rate())-time.Since(start))
+	}
+	if a.OnProgress != nil {
+		if err := a.OnProgress(ctx, rows, written); err != nil {
+			return err
+		}
+	}
+	return Sleep(ctx, pause)
+}
+
+// Sleep waits for some time, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Estimate returns about how many rows some transfers have.
+func (a *Applier) Estimate(ctx context.Context, transfers []*Transfer) (int64, error) {
+	a.useSettings()
+	var total float64
+	for _, t := range transfers {
+		for _, node := range t.sources {
+			plan, err := a.readers.Fetch(ctx, shards.On(node), "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM "+t.source)
+			a.readers.TakeWarnings()
+			if err != nil {
+				return 0, err
+			}
+			at := slices.IndexFunc(plan.Columns, func(c wire.Column) bool { return c.Name == "rows" })
+			if at < 0 {
+				continue
+			}
+			var rows float64
+			if err := plan.Rows[0][at:].Scan(&rows); err != nil {
+				return 0, err
+			}
+			total += rows * t.share(node)
+		}
+	}
+	return int64(total), nil
+}

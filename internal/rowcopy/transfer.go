@@ -1,0 +1,237 @@
+// Package rowcopy copies rows between nodes while clients go on changing them.
+//
+// A [Transfer] says which rows of a table go where. An [Applier] copies its transfers in key order, learns from the
+// binary logs which keys have changed meanwhile, and reads those rows again: no value is taken from a log.
+// It keeps no state but the copies themselves, so a new applier can go on where another stopped.
+//
+// The package neither changes the catalog nor holds up clients; package ddl does both around it.
+package rowcopy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Transfer is the way of one table's rows from the nodes that have them to those that get copies.
+type Transfer struct {
+	// From is the table that clients use.
+	From *schema.Table
+	// AddsUnique says that the rows may break a unique key of the copy, rather than only seem to for a while.
+	AddsUnique bool
+
+	source string
+	to     *schema.Table
+	// key is nil if the rows cannot be told apart.
+	key *key
+	// formats has that of the copy's rows, and then those of the entries that are made from them.
+	formats []*rowFormat
+	// sources together have each row once, and so does each group of targets.
+	sources []int
+	groups  [][]int
+	// owners is the bucket map by which the copies are placed. If before is set, only the buckets whose
+	// owner changes from that are copied, into the very table that clients use.
+	owners, before *[schema.Buckets]int
+}
+
+// Rebuild returns the transfer of a table into an empty one that has the same columns, and into the
+// entries of that one's global indexes.
+func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Transfer {
+	t := Query(snapshot, Holders(snapshot, from), quote(from.Name), to)
+	t.From, t.key = from, sharedKey(from, to)
+	for _, index := range to.GlobalIndexes {
+		entries := formatOf(index.Entries, EntryOperands(to, index))
+		entries.index, entries.keyParts = index.Name, len(index.Parts)
+		t.formats = append(t.formats, entries)
+	}
+	return t
+}
+
+// Query returns the transfer of a table expression's rows into an empty table. It can only be filled.
+func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Table) *Transfer {
+	t := &Transfer{
+		From: to, source: from, to: to, formats: []*rowFormat{formatOf(to, columnNames(to))}, sources: sources,
+		owners: &snapshot.Owners,
+	}
+	if to.Placement != schema.Broadcast {
+		t.groups = [][]int{Holders(snapshot, to)}
+		return t
+	}
+	for node := range snapshot.Nodes {
+		t.groups = append(t.groups, []int{node})
+	}
+	return t
+}
+
+// Broadcast returns the transfer of a broadcast table to one more node.
+func Broadcast(table *schema.Table, node int) *Transfer {
+	t := sameTable(table)
+	t.sources, t.groups = []int{schema.BroadcastReader}, [][]int{{node}}
+	return t
+}
+
+// Buckets returns the transfer of a sharded table's rows from one bucket map to another.
+func Buckets(table *schema.Table, before, after *[schema.Buckets]int) *Transfer {
+	t := sameTable(table)
+	t.before, t.owners = before, after
+	var targets []int
+	for bucket, owner := range before {
+		if owner != after[bucket] {
+			t.sources, targets = append(t.sources, owner), append(targets, after[bucket])
+		}
+	}
+	t.sources, t.groups = distinct(t.sources), [][]int{distinct(targets)}
+	return t
+}
+
+func sameTable(table *schema.Table) *Transfer {
+	return &Transfer{
+		From: table, source: quote(table.Name), to: table, key: sharedKey(table, table),
+		formats: []*rowFormat{formatOf(table, columnNames(table))},
+	}
+}
+
+// HasKey reports whether the transfer can follow changes, which takes a key to tell the rows by.
+func (t *Transfer) HasKey() bool { return t.key != nil }
+
+// WatchedNodes returns the nodes on which clients can change the rows or their copies.
+func (t *Transfer) WatchedNodes() []int {
+	if t.before == nil {
+		return t.sources
+	}
+	return distinct(slices.Concat(t.sources, t.targets()))
+}
+
+// entryFormats returns the formats of the entries that each row makes in the target's global indexes.
+func (t *Transfer) entryFormats() []*rowFormat { return t.formats[1:] }
+
+func (t *Transfer) hasEntries() bool { return len(t.entryFormats()) > 0 }
+
+func (t *Transfer) targets() []int { return slices.Concat(t.groups...) }
+
+// written returns those of all nodes that may get rows or entries.
+func (t *Transfer) written(all []int) []int {
+	if t.hasEntries() {
+		return all
+	}
+	return t.targets()
+}
+
+// selects returns the condition that a row on a node is one of the transfer's, or a copy of one.
+func (t *Transfer) selects(node int) string {
+	if t.before == nil {
+		return "TRUE"
+	}
+	// In this bucket map the node owns just the buckets that it gives or takes.
+	var moving schema.Snapshot
+	for bucket, owner := range t.before {
+		if next := t.owners[bucket]; owner == next || node != owner && node != next {
+			moving.Owners[bucket] = -1
+		} else {
+			moving.Owners[bucket] = node
+		}
+	}
+	return moving.OwnedSQL(t.to, shardKey(t.to, columnNames(t.to)), node)
+}
+
+// share returns about what part of a source's rows are the transfer's.
+func (t *Transfer) share(node int) float64 {
+	if t.before == nil {
+		return 1
+	}
+	var owned, leaving float64
+	for bucket, owner := range t.before {
+		if owner == node {
+			owned++
+			if t.owners[bucket] != node {
+				leaving++
+			}
+		}
+	}
+	return leaving / owned
+}
+
+// end is the originals or the copies, as a place to read from.
+type side struct {
+	table string
+	nodes []int
+}
+
+func (t *Transfer) originals() side { return side{t.source, t.sources} }
+
+func (t *Transfer) copies(nodes []int) side { return side{quote(t.to.Name), nodes} }
+
+// from returns the clauses that find the transfer's rows which meet a condition, on one of an end's nodes.
+func (t *Transfer) from(e side, node int, condition string) string {
+	return fmt.Sprintf(" FROM %s%s WHERE (%s) AND %s", e.table, t.key.hint(), condition, t.selects(node))
+}
+
+// EntryOperands returns the SQL for each column of a global index's entries, given a row of its table.
+func EntryOperands(table *schema.Table, index schema.GlobalIndex) []string {
+	var operands []string
+	for _, part := range index.Parts {
+		operand := "(" + part.Expression + ")"
+		if part.Column >= 0 {
+			operand = lex.QuoteName(table.Columns[part.Column].Name)
+		}
+		if part.Prefix > 0 {
+			operand = fmt.Sprintf("LEFT(%s, %d)", operand, part.Prefix)
+		}
+		operands = append(operands, operand)
+	}
+	return append(operands, shardKey(table, columnNames(table))...)
+}
+
+// HasEntry returns the condition that a row has an entry in a global index.
+func HasEntry(table *schema.Table, index schema.GlobalIndex) string {
+	return strings.Join(EntryOperands(table, index)[:len(index.Parts)], " IS NOT NULL AND ") + " IS NOT NULL"
+}
+
+// Holders returns nodes that together have each row of a table once.
+func Holders(snapshot *schema.Snapshot, table *schema.Table) []int {
+	switch table.Placement {
+	case schema.Single:
+		return []int{schema.SingleOwner}
+	case schema.Broadcast:
+		return []int{schema.BroadcastReader}
+	}
+	return firstNodes(len(snapshot.Nodes))
+}
+
+func firstNodes(count int) []int {
+	nodes := make([]int, count)
+	for i := range nodes {
+		nodes[i] = i
+	}
+	return nodes
+}
+
+func columnNames(table *schema.Table) []string {
+	names := make([]string, len(table.Columns))
+	for i, column := range table.Columns {
+		names[i] = lex.QuoteName(column.Name)
+	}
+	return names
+}
+
+func shardKey(table *schema.Table, operands []string) []string { return pick(operands, table.ShardKey) }
+
+func pick[T any](items []T, places []int) []T {
+	picked := make([]T, len(places))
+	for i, place := range places {
+		picked[i] = items[place]
+	}
+	return picked
+}
+
+func distinct(nodes []int) []int {
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+func quote(name schema.Name) string {
+	return lex.QuoteName(name.Database) + "." + lex.QuoteName(name.Table)
+}

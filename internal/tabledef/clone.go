@@ -1,0 +1,107 @@
+package tabledef
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// ScratchDatabase returns the name of a job's scratch database for a purpose. A scratch table has a database of its
+// own so that it can have the real table's name, and so the same names for its constraints and in MySQL's messages.
+func ScratchDatabase(j *jobs.Job, purpose string) string {
+	return fmt.Sprint(schema.ScratchPrefix, j.ID(), "_", purpose)
+}
+
+// CreateScratchDatabase creates a database that is dropped when the job ends, and returns a table's name in it.
+func CreateScratchDatabase(
+	ctx context.Context, j *jobs.Job, nodes []int, purpose string, table schema.Name,
+) (schema.Name, error) {
+	defaults, err := DatabaseDefaults(ctx, j, table.Database)
+	if err != nil {
+		return schema.Name{}, err
+	}
+	if err := j.Begin(ctx); err != nil {
+		return schema.Name{}, err
+	}
+	name := schema.Name{Database: ScratchDatabase(j, purpose), Table: table.Table}
+	drop := jobs.DropDatabase(nodes, name.Database)
+	drop.InTurn = true
+	j.Plan.Steps = append(j.Plan.Steps, drop)
+	if err := j.UndoWith(ctx, drop); err != nil {
+		return schema.Name{}, err
+	}
+	return name, j.Nodes.Exec(ctx, nodes, "CREATE DATABASE "+lex.QuoteName(name.Database)+defaults)
+}
+
+// Clone creates an empty table like another, without its foreign keys. It uses LIKE, because the text of a definition
+// can lose characters of an ENUM member, a default or a comment. LIKE renames CHECK constraints, which Clone repairs.
+func Clone(ctx context.Context, j *jobs.Job, nodes []int, from, to schema.Name) error {
+	if err := j.Nodes.Exec(ctx, nodes, "CREATE TABLE "+jobs.Quote(to)+" LIKE "+jobs.Quote(from)); err != nil {
+		return err
+	}
+	wanted, _, err := checksOf(ctx, j.Nodes, from)
+	if err != nil || len(wanted) == 0 {
+		return err
+	}
+	copied, drops, err := checksOf(ctx, j.Nodes, to)
+	if err != nil || slices.Equal(copied, wanted) {
+		return err
+	}
+	return j.Nodes.Exec(ctx, nodes, AlterSQL(to, slices.Concat(drops, wanted)...))
+}
+
+// checksOf returns the clauses that add a table's CHECK constraints, and those that drop them.
+func checksOf(ctx context.Context, nodes *jobs.Executor, name schema.Name) (adds, drops []string, err error) {
+	query := fmt.Sprintf(nodes.Conns.Dialect().Queries().TableChecks, jobs.WhereTable(name))
+	rows, err := nodes.Query(ctx, shards.MetadataStore, query)
+	for _, row := range rows {
+		constraint, expression, enforced := lex.QuoteName(row.Text(0)), row.Text(1), row.Text(2)
+		add := "ADD CONSTRAINT " + constraint + " CHECK (" + catalog.Expression(expression) + ")"
+		if enforced == "NO" {
+			add += " NOT ENFORCED"
+		}
+		adds, drops = append(adds, add), append(drops, "DROP CONSTRAINT "+constraint)
+	}
+	return adds, drops, err
+}
+
+// CopyForeignKeys gives a clone the table's foreign keys. With verify, the nodes check its rows against them.
+func (d Definition) CopyForeignKeys(
+	ctx context.Context, j *jobs.Job, nodes []int, clone schema.Name, verify bool,
+) error {
+	keys := d.ForeignKeyClauses(d.Name, clone)
+	if len(keys) == 0 {
+		return nil
+	}
+	if err := d.KeepIndexNames(ctx, j, nodes, clone); err != nil {
+		return err
+	}
+	settings := jobs.OwnSettings
+	if verify {
+		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "1"})
+	}
+	_, err := j.Nodes.SendWith(ctx, settings, jobs.OwnStep(nodes, AlterSQL(clone, keys...)))
+	return err
+}
+
+// KeepIndexNames prepares a clone for the table's foreign keys. When a key is added, MySQL replaces an index that it
+// once generated for it by one of another name. Renaming the index, even to its own name, prevents that.
+func (d Definition) KeepIndexNames(ctx context.Context, j *jobs.Job, nodes []int, clone schema.Name) error {
+	if len(d.ForeignKeyClauses(d.Name, clone)) == 0 {
+		return nil
+	}
+	var renames []string
+	for _, item := range d.Items {
+		if item.Keyword == "KEY" {
+			name := lex.QuoteName(item.Name)
+			renames = append(renames, "RENAME INDEX "+name+" TO "+name)
+		}
+	}
+	return j.Nodes.Exec(ctx, nodes, AlterSQL(clone, renames...))
+}
