@@ -23,3 +23,15 @@ func TestStoredPlansKeepTheirFormat(t *testing.T) {
 		})
 	}
 }
+
+func TestStoredDigestsKeepTheirValue(t *testing.T) {
+	const digest = "1cf0e133cb2d808dec6c0e1f"
+	for _, definition := range []string{
+		"CREATE TABLE `t` (\n  `id` int\n) ENGINE=InnoDB",
+		"CREATE TABLE `t` (\n  `id` int\n) ENGINE=InnoDB AUTO_INCREMENT=7",
+		"CREATE TABLE `shop`.`t` (\n  `id` int\n) ENGINE=InnoDB",
+	} {
+		require.Equal(t, digest, digestOf([]byte(definition), "shop"))
+	}
+	require.NotEqual(t, digest, digestOf([]byte("CREATE TABLE `t` (\n  `id` bigint\n) ENGINE=InnoDB"), "shop"))
+}

@@ -18,7 +18,7 @@ import (
 var Settings = shards.ServiceSettings.WithVariables(map[string]string{
 	"sql_mode": "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "time_zone": "'+00:00'", "foreign_key_checks": "0",
 	"sql_select_limit": "18446744073709551615", "max_execution_time": "0", "explicit_defaults_for_timestamp": "1",
-	// Whoever a statement waits for may be waiting for the job, which the node cannot know.
+	// The client that a statement waits for may itself be waiting for the job. No node can see that deadlock.
 	"lock_wait_timeout": "20",
 })
 
@@ -30,7 +30,7 @@ var rowSettings = Settings.WithVariables(map[string]string{
 const (
 	// chunkRows is how many rows of one node are read at a time.
 	chunkRows = 10_000
-	// catchUpEvery is how long changes are left to collectDirty during a pass.
+	// catchUpEvery is how long dirty keys may pile up during a pass.
 	catchUpEvery = 500 * time.Millisecond
 )
 
@@ -41,23 +41,23 @@ type Applier struct {
 	// OnProgress, if set, is told of the rows that a pass has dealt with, and how many of them it wrote.
 	OnProgress func(ctx context.Context, rows, written int) error
 
-	// A connection cannot take rows while it is sending some.
+	// There are two sets of connections, because one cannot take rows while it is sending some.
 	readers, writers *shards.Conns
 	nodes            int
 	transfers        []*Transfer
 	binlogs          map[int]*binlogReader
 	caughtUp         time.Time
-	// busy says that clients were changing the rows when it last looked.
+	// busy says that the last look at the logs found changes.
 	busy bool
-	// compareTime is what the last comparison of each transfer took, without its rests.
+	// compareTime is how long the last comparison of each transfer took, without its throttling.
 	compareTime map[*Transfer]time.Duration
 
 	mu    sync.Mutex
 	dirty dirtySet
-	// postponedBy is why rows were last postponed, and duplicates counts those of one round that had one.
+	// postponedBy is the error for which rows were last left dirty. duplicates counts this round's collisions.
 	postponedBy error
 	duplicates  int
-	// inexact counts the rounds in a row in which a transfer's copies were not what was written.
+	// inexact counts the consecutive rounds in which a transfer's copies did not read back as they were written.
 	inexact map[*Transfer]int
 }
 
@@ -76,8 +76,10 @@ func (a *Applier) useSettings() {
 
 func (a *Applier) all() []int { return firstNodes(a.nodes) }
 
-// Watch starts to note the changes of some transfers, which must have keys, until [Applier.Close].
-func (a *Applier) Watch(ctx context.Context, cluster *shards.Cluster, snapshot *schema.Snapshot, transfers []*Transfer) error {
+// Watch collects the dirty keys of some transfers until [Applier.Close]. The transfers must have keys.
+func (a *Applier) Watch(
+	ctx context.Context, cluster *shards.Cluster, snapshot *schema.Snapshot, transfers []*Transfer,
+) error {
 	a.useSettings()
 	a.transfers = transfers
 	watched := map[int][]*Transfer{}
@@ -96,7 +98,7 @@ func (a *Applier) Watch(ctx context.Context, cluster *shards.Cluster, snapshot *
 	return a.collectDirty(ctx)
 }
 
-// Close stops following.
+// Close stops the binlog readers.
 func (a *Applier) Close() {
 	for _, t := range a.binlogs {
 		t.close()
@@ -129,8 +131,8 @@ func (a *Applier) Copy(ctx context.Context) error {
 	return nil
 }
 
-// Compare checks the copies of some transfers against their originals by checksum. Any that differ are copied again, as
-// changed ones are.
+// Compare checks the copies of some transfers against their originals by checksum, and marks the keys of those that
+// differ as dirty.
 func (a *Applier) Compare(ctx context.Context, transfers []*Transfer) error {
 	a.useSettings()
 	err := a.collectDirty(ctx)
@@ -176,9 +178,11 @@ func (a *Applier) noteDifferences(ctx context.Context, t *Transfer, group []int,
 	return err
 }
 
-func (a *Applier) checksums(ctx context.Context, t *Transfer, e side, condition, checksum string) (map[string]summary, error) {
+func (a *Applier) checksums(
+	ctx context.Context, t *Transfer, s side, condition, checksum string,
+) (map[string]summary, error) {
 	sums := map[string]summary{}
-	return sums, a.read(ctx, t, e, checksum+", "+t.key.outputs(), condition, func(fields shards.Row) error {
+	return sums, a.read(ctx, t, s, checksum+", "+t.key.outputs(), condition, func(fields shards.Row) error {
 		one := summary{rows: 1}
 		err := fields.Scan(&one.checksum)
 		key := t.key.value(fields[1:])
@@ -207,8 +211,8 @@ func errInexact(t *Transfer) error {
 		t.From.Table)
 }
 
-// inChunks calls visit with conditions that part all keys into ranges, in order. A paced pass keeps to
-// the rate, and catches up now and then.
+// inChunks calls visit with conditions that divide all keys into ranges, in order. A paced pass keeps to the rate, and
+// catches up now and then.
 func (a *Applier) inChunks(
 	ctx context.Context, t *Transfer, paced bool, visit func(chunk string) (rows, written int, err error),
 ) error {
@@ -235,15 +239,15 @@ func (a *Applier) inChunks(
 
 // chunkEnd returns a key up to which no node has more than a chunk of rows after low, or nothing if all
 // the rest will do. The nodes narrow it down in turn, since only they can compare keys.
-func (a *Applier) chunkEnd(ctx context.Context, t *Transfer, e side, low string) (high string, err error) {
+func (a *Applier) chunkEnd(ctx context.Context, t *Transfer, s side, low string) (high string, err error) {
 	size := chunkRows
 	if a.Rate != nil {
 		size = min(size, a.Rate()/10+1)
 	}
-	for i := 0; i < len(e.nodes) && err == nil; i++ {
-		sql := "SELECT " + t.key.outputs() + " FROM " + e.table + t.key.hint() + " WHERE " + t.key.between(low, high) +
+	for i := 0; i < len(s.nodes) && err == nil; i++ {
+		sql := "SELECT " + t.key.outputs() + " FROM " + s.table + t.key.hint() + " WHERE " + t.key.between(low, high) +
 			" ORDER BY " + t.key.list() + " LIMIT 1 OFFSET " + strconv.Itoa(size-1)
-		err = scan(ctx, a.readers, e.nodes[i], sql, func(fields shards.Row) error {
+		err = scan(ctx, a.readers, s.nodes[i], sql, func(fields shards.Row) error {
 			high = t.key.value(fields)
 			return nil
 		})
@@ -251,8 +255,8 @@ func (a *Applier) chunkEnd(ctx context.Context, t *Transfer, e side, low string)
 	return high, err
 }
 
-// rest reports a chunk and waits until the next is due. While clients are writing, it leaves the nodes
-// alone for a third of the time.
+// throttle reports a chunk and waits until the next is due. While clients are writing, it leaves the nodes alone for a
+// third of the time.
 func (a *Applier) throttle(ctx context.Context, start time.Time, rows, written int) error {
 	var pause time.Duration
 	if a.busy {

@@ -21,8 +21,8 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// A change is in the log a moment before it can be read, but commits take effect in the log's order. So
-// an applier writes a mark, and then knows that it can read whatever came before that in the log.
+// A change is in the log a moment before a query can see it, but commits take effect in the log's order. So an applier
+// writes a mark. Once that has committed, it can see every change that precedes the mark in the log.
 const createMarks = "CREATE TABLE IF NOT EXISTS shoal.log_marks (id TINYINT NOT NULL PRIMARY KEY, " +
 	"mark BIGINT NOT NULL) ENGINE = InnoDB"
 
@@ -42,10 +42,11 @@ type binlogReader struct {
 	transfers []*Transfer
 	watches   map[schema.Name][]watch
 	mentions  *regexp.Regexp
-	// writer is the applier's own connection, and own says that the transaction is of that.
+	// writer is the id of the applier's connection, and own says that the transaction being read came from it.
 	writer uint32
 	own    bool
-	// xid is set within an XA transaction, whose rows are logged when it is prepared.
+	// xid is set within an XA transaction. Its rows are logged when it is prepared, and its keys wait in prepared until
+	// it commits. unmarked holds the committed keys since the last mark.
 	xid      string
 	prepared map[string]dirtySet
 	unmarked dirtySet
@@ -57,7 +58,7 @@ type binlogReader struct {
 	seen   chan struct{}
 }
 
-// BinlogFault returns why a node's changes cannot be followed, or nothing if they can.
+// BinlogFault returns why a node's binary log does not show all changes of rows, or nothing if it does.
 func BinlogFault(ctx context.Context, conns *shards.Conns, node int) (string, error) {
 	if d := conns.Dialect(); !d.Features().ReadableBinlog {
 		return "is " + d.Name() + ", whose binary log Shoal does not read", nil
@@ -120,7 +121,7 @@ func logStatus(
 	return last, included != "" || ignored != "", err
 }
 
-// follow starts to read a node's log at its end. writers are the applier's own connections.
+// openBinlog starts to read a node's log at its end. writers are the applier's own connections.
 func openBinlog(
 	ctx context.Context, cluster *shards.Cluster, writers *shards.Conns, node int, snapshot *schema.Snapshot,
 	transfers []*Transfer,
@@ -207,7 +208,8 @@ func (r *binlogReader) config(cluster *shards.Cluster, account shards.Node) (rep
 		SynchronousEventHandler: r,
 		EventCacheCount:         1,
 		RowsEventDecodeFunc:     r.decode,
-		// A second connection would be for a KILL, whose victim may be another's after the node's restart.
+		// The library dials again only to KILL its first connection. After a restart of the node, that id may be
+		// another client's.
 		Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
 			if dialled {
 				return nil, net.ErrClosed
@@ -225,7 +227,7 @@ func (r *binlogReader) unreadable(err error) error {
 
 func (r *binlogReader) close() { r.syncer.Close() }
 
-// collect passes on the dirty keys to all that has been committed so far and that it has not passed on before.
+// collect passes to take the new dirty keys of all changes that have been committed so far.
 func (r *binlogReader) collect(ctx context.Context, writers *shards.Conns, take func(dirtySet)) error {
 	mark := rand.Int64()
 	_, err := writers.Fetch(ctx, shards.On(r.node), fmt.Sprintf("REPLACE INTO shoal.log_marks VALUES (1, %d)", mark))
@@ -255,7 +257,8 @@ func (r *binlogReader) tableOf(e *replication.RowsEvent) schema.Name {
 	return r.snapshot.Fold(schema.Name{Database: string(e.Table.Schema), Table: string(e.Table.Table)})
 }
 
-// decode leaves out the rows that nobody wants, and any that cannot be read.
+// decode skips the rows of tables that are not watched. It drops rows that it cannot read, which makes their transfer
+// wholly dirty.
 func (r *binlogReader) decode(e *replication.RowsEvent, data []byte) error {
 	at, err := e.DecodeHeader(data)
 	if err != nil {
@@ -295,7 +298,7 @@ func (r *binlogReader) HandleEvent(event *replication.BinlogEvent) error {
 	return nil
 }
 
-// current returns where the dirty keys of the transaction that is being read go.
+// current returns the set for the dirty keys of the transaction that is being read.
 func (r *binlogReader) current() dirtySet {
 	if r.xid != "" {
 		return r.prepared[r.xid]

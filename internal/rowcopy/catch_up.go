@@ -15,14 +15,15 @@ import (
 const (
 	// maxDuplicates is how many rows may collide in one round before a new unique key is given up.
 	maxDuplicates = 2000
-	// maxInexact allows for clients that change copies before they are read back, as a cascade does.
+	// maxInexact is how often in a row copies may read back wrong. It can happen by chance, when a client's cascade
+	// changes them in between.
 	maxInexact = 20
 )
 
 // ErrBehind says that the copies could not be brought up to date in the time that clients may wait.
 var ErrBehind = errors.New("the copies are behind")
 
-// collectDirty takes the dirty keys to all changes that have been committed so far.
+// collectDirty adds the keys of all changes that have been committed so far to the dirty ones.
 func (a *Applier) collectDirty(ctx context.Context) error {
 	a.busy = false
 	return shards.Each(a.watched(), func(node int) error {
@@ -35,7 +36,7 @@ func (a *Applier) collectDirty(ctx context.Context) error {
 	})
 }
 
-// CatchUp copies again the rows that have changed, as far as the logs say which.
+// CatchUp copies the rows with dirty keys again.
 func (a *Applier) CatchUp(ctx context.Context) error {
 	a.useSettings()
 	defer func() { a.caughtUp = time.Now() }()
@@ -45,7 +46,7 @@ func (a *Applier) CatchUp(ctx context.Context) error {
 	return a.recopy(ctx, func() bool { return true })
 }
 
-// WhollyDirty returns the transfers in which rows may have changed that the logs did not name. [Applier.Compare] finds them.
+// WhollyDirty returns the transfers with changes whose keys are not known. [Applier.Compare] finds those keys.
 func (a *Applier) WhollyDirty() []*Transfer {
 	return slices.DeleteFunc(slices.Clone(a.transfers), func(t *Transfer) bool {
 		_, dirty := a.dirty[dirtyKey{transfer: t}]
@@ -100,7 +101,7 @@ func RequireNonePrepared(ctx context.Context, conns *shards.Conns, nodes []int) 
 	})
 }
 
-// recopy deals with the pending dirty keys once, for as long as there is time.
+// recopy makes one round over the dirty keys, and fails with [ErrBehind] when the time is up.
 func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
 	a.postponedBy, a.duplicates = nil, 0
 	type batch struct {
@@ -177,7 +178,7 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 	return nil
 }
 
-// readBackStored checks a batch row by row, since some of it was postponed.
+// readBackStored compares a batch row by row. Its total cannot match, because some of its rows were postponed.
 func (a *Applier) readBackStored(ctx context.Context, t *Transfer, keys []string) error {
 	for _, group := range t.groups {
 		if err := a.noteDifferences(ctx, t, group, t.key.among(keys)); err != nil {
@@ -187,11 +188,11 @@ func (a *Applier) readBackStored(ctx context.Context, t *Transfer, keys []string
 	return nil
 }
 
-// noteReferring takes the rows and copies whose foreign key has one of some values to have changed.
+// noteReferring marks as dirty the rows and copies whose foreign key has one of some values.
 func (a *Applier) noteReferring(ctx context.Context, t *Transfer, via *key, values []string) error {
-	for _, e := range []side{t.originals(), t.copies(t.targets())} {
-		for _, node := range e.nodes {
-			sql := "SELECT " + t.key.outputs() + " FROM " + e.table + " WHERE " + via.among(values) + " AND " +
+	for _, s := range []side{t.originals(), t.copies(t.targets())} {
+		for _, node := range s.nodes {
+			sql := "SELECT " + t.key.outputs() + " FROM " + s.table + " WHERE " + via.among(values) + " AND " +
 				t.selects(node)
 			err := scan(ctx, a.readers, node, sql, func(fields shards.Row) error {
 				a.dirty.add(dirtyKey{transfer: t, value: t.key.value(fields)})
@@ -205,7 +206,7 @@ func (a *Applier) noteReferring(ctx context.Context, t *Transfer, via *key, valu
 	return nil
 }
 
-// postpone leaves some keys for the next round.
+// postpone leaves some keys dirty for the next round.
 func (a *Applier) postpone(t *Transfer, keys []string, postponedBy error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -66,7 +66,7 @@ func checkOwners(
 	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table, what string,
 ) (faults []string, err error) {
 	if snapshot.Moving && table.Placement == schema.Sharded {
-		return nil, nil // any node may rightly have copies
+		return nil, nil // during a rebalance any node may have copies
 	}
 	for node, address := range snapshot.Nodes {
 		misplaced, err := summaryOf(ctx, conns, []int{node}, func(int) string {

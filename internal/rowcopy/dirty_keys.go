@@ -8,8 +8,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 )
 
-// dirty key says that some rows of a transfer may have changed: the one with a value of its key, those with a
-// value of the foreign key via, or without a value any at all.
+// dirtyKey names rows of a transfer that may have changed. The value is one of the transfer's key or, if via is set,
+// one of that foreign key. Without a value, the transfer is wholly dirty.
 type dirtyKey struct {
 	transfer *Transfer
 	via      *key
@@ -18,7 +18,7 @@ type dirtyKey struct {
 
 type dirtySet map[dirtyKey]struct{}
 
-// maxDirtyKeys bounds the memory for a burst of changes, which are then found by comparing.
+// maxDirtyKeys bounds the memory for a burst of changes. Beyond it, their transfers become wholly dirty.
 const maxDirtyKeys = 200_000
 
 func (set dirtySet) add(c dirtyKey) {
@@ -45,9 +45,11 @@ type watch struct {
 	transfer *Transfer
 	// logged is the columns to read from the log.
 	logged *key
-	// reference is set if the table is an ancestor of the transfer's. InnoDB logs nothing of a cascade.
+	// reference is set if the table is an ancestor of the transfer's table. InnoDB does not log the rows that a cascade
+	// changes, so they must be inferred from the ancestor's.
 	reference *schema.ForeignKey
-	// via is the start of a foreign key of the transfer's, if the rows that a cascade reaches can be found by it.
+	// via is the leading columns of a foreign key of the transfer's table, if they find the rows that a cascade
+	// reaches.
 	via *key
 }
 
@@ -57,35 +59,41 @@ func watchesOf(snapshot *schema.Snapshot, transfers []*Transfer) map[schema.Name
 	for _, t := range transfers {
 		name := snapshot.Fold(t.From.Name)
 		watches[name] = append(watches[name], watch{transfer: t, logged: t.key})
-		// A table comes up again if it is its own ancestor, or one by several ways.
-		for lines, i := []lineage{{table: name}}, 0; i < len(lines); i++ {
-			for name, parent := range snapshot.Tables {
-				for n, reference := range parent.Children {
-					cascades := reference.OnDelete != schema.Restrict || reference.OnUpdate != schema.Restrict
-					if !cascades || snapshot.Fold(reference.Child) != lines[i].table {
-						continue
-					}
-					next := lineage{name, reference.ParentColumns, reference.Columns}
-					if i > 0 {
-						next.ours = lines[i].inherited(reference.Columns)
-					}
-					w := watch{transfer: t, logged: keyOf(parent, reference.ParentColumns), reference: &parent.Children[n]}
-					if next.ours != nil && w.logged.isLogged() {
-						w.via = keyOf(t.From, next.ours)
-					}
-					watches[name] = append(watches[name], w)
-					if !slices.ContainsFunc(lines[1:], next.equals) {
-						lines = append(lines, next)
-					}
-				}
-			}
-		}
+		watchAncestors(snapshot, t, watches)
 	}
 	return watches
 }
 
-// lineage is a table whose cascades reach a transfer's. In the rows that they reach, the transfer's columns ours
-// have the values of that table's columns theirs. ours is nil if there are no such columns.
+// watchAncestors adds a watch for each foreign key by which a cascade can reach a transfer's table.
+func watchAncestors(snapshot *schema.Snapshot, t *Transfer, watches map[schema.Name][]watch) {
+	// The list grows. A table recurs if it is its own ancestor, or an ancestor by several paths.
+	lines := []lineage{{table: snapshot.Fold(t.From.Name)}}
+	for i := 0; i < len(lines); i++ {
+		for name, parent := range snapshot.Tables {
+			for n, reference := range parent.Children {
+				cascades := reference.OnDelete != schema.Restrict || reference.OnUpdate != schema.Restrict
+				if !cascades || snapshot.Fold(reference.Child) != lines[i].table {
+					continue
+				}
+				next := lineage{name, reference.ParentColumns, reference.Columns}
+				if i > 0 {
+					next.ours = lines[i].inherited(reference.Columns)
+				}
+				w := watch{transfer: t, logged: keyOf(parent, reference.ParentColumns), reference: &parent.Children[n]}
+				if next.ours != nil && w.logged.isLogged() {
+					w.via = keyOf(t.From, next.ours)
+				}
+				watches[name] = append(watches[name], w)
+				if !slices.ContainsFunc(lines[1:], next.equals) {
+					lines = append(lines, next)
+				}
+			}
+		}
+	}
+}
+
+// lineage is an ancestor whose cascades reach a transfer's table. In the rows that they reach, the columns ours have
+// the values of the ancestor's columns theirs. ours is nil if no columns do.
 type lineage struct {
 	table        schema.Name
 	theirs, ours []int
@@ -95,8 +103,8 @@ func (l lineage) equals(other lineage) bool {
 	return l.table == other.table && slices.Equal(l.theirs, other.theirs) && slices.Equal(l.ours, other.ours)
 }
 
-// inherited returns the transfer's columns that have the values of some of the table's, if an index begins
-// with them. That is how tables which share a shard key are usually tied.
+// inherited returns the transfer's columns that have the values of some of the ancestor's, or nil unless those lead the
+// foreign key, so that an index finds them. Tables that share a shard key usually have such keys.
 func (l lineage) inherited(columns []int) []int {
 	if len(columns) > len(l.ours) || !slices.Equal(columns, l.theirs[:len(columns)]) {
 		return nil
@@ -107,7 +115,7 @@ func (l lineage) inherited(columns []int) []int {
 func (w watch) note(e *replication.RowsEvent, found dirtySet) {
 	kind := e.Type()
 	if kind == replication.EnumRowsEventTypeUnknown {
-		kind = replication.EnumRowsEventTypeUpdate // of part of a JSON document
+		kind = replication.EnumRowsEventTypeUpdate // a partial update of a JSON document
 	}
 	if w.reference != nil && (kind == replication.EnumRowsEventTypeInsert ||
 		kind == replication.EnumRowsEventTypeDelete && w.reference.OnDelete == schema.Restrict ||

@@ -72,7 +72,7 @@ func (a *Applier) deleteWithoutKey(ctx context.Context, t *Transfer, node int) (
 	return false, a.throttle(ctx, start, int(deleted.OK.AffectedRows), 0)
 }
 
-// deleteByKey passes over the copies that a client has locked, since to wait could deadlock that client.
+// deleteByKey skips the copies that a client has locked, since waiting for them could deadlock that client.
 func (a *Applier) deleteByKey(ctx context.Context, t *Transfer, node int) (clean bool, err error) {
 	copies, skipped := t.copies([]int{node}), false
 	for low, more := "", true; more; {

@@ -9,12 +9,12 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// format is how the rows of a table are read, summed up and written.
+// rowFormat is the SQL by which the rows of a table are read, summed up and written.
 type rowFormat struct {
 	table *schema.Table
 	// types are those of the columns that are not generated.
 	types []types.Type
-	// outputs gives a row's bucket, and then its values. checksum is the CRC of a row, and insert the start of an INSERT.
+	// outputs selects a row's bucket and then its values. checksum is a row's CRC, and insert begins an INSERT.
 	outputs, checksum, insert string
 	// index names the global index whose entries these are. The first keyParts columns are its key.
 	index    string
@@ -62,7 +62,7 @@ func (s *rowFormat) node(owners *[schema.Buckets]int, fields shards.Row) (int, e
 	return schema.SingleOwner, nil
 }
 
-// hasNoEntry reports whether the outputs are those of a row that has no entry.
+// hasNoEntry reports whether the outputs are those of an entry with a NULL in its key, which is not stored.
 func (s *rowFormat) hasNoEntry(fields shards.Row) bool {
 	for _, field := range fields[1 : 1+s.keyParts] {
 		if field == nil {
@@ -95,7 +95,7 @@ func (s *rowFormat) values(fields shards.Row) (sql []byte, err error) {
 	return append(sql, ')'), nil
 }
 
-// summary sums up rows in a way that does not depend on their order.
+// summary is the count and the checksum of some rows. It does not depend on their order.
 type summary struct{ rows, checksum uint64 }
 
 func (sum *summary) add(other summary) {
@@ -103,7 +103,7 @@ func (sum *summary) add(other summary) {
 	sum.checksum += other.checksum
 }
 
-// summarySQL returns the start of a query for a summary. The sum wraps as the summary's does.
+// summarySQL returns the start of a query for a summary. Its sum wraps around as a uint64 does.
 func (s *rowFormat) summarySQL() string {
 	return "SELECT COUNT(*), SUM(" + s.checksum + ") % 18446744073709551616"
 }

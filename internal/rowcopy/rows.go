@@ -18,14 +18,14 @@ import (
 // batchBytes bounds the rows that wait in Shoal, and batchKeys the keys in one statement.
 const batchBytes, batchKeys = 1 << 20, 1000
 
-// row is one on its way, with a part for each of the transfer's formats.
+// row is a row that has been read, with a part for each of the transfer's formats.
 type row struct {
 	key      string
 	checksum uint64
 	parts    []part
 }
 
-// part has no values if it is an entry that the row lacks.
+// part is a row or one of its entries as SQL, with the node that gets it. values is nil if there is no such entry.
 type part struct {
 	node   int
 	values []byte
@@ -60,17 +60,17 @@ func scan(ctx context.Context, conns *shards.Conns, node int, sql string, visit 
 
 // read passes on some outputs of the transfer's rows that meet a condition, node after node.
 func (a *Applier) read(
-	ctx context.Context, t *Transfer, e side, outputs, condition string, visit func(fields shards.Row) error,
+	ctx context.Context, t *Transfer, s side, outputs, condition string, visit func(fields shards.Row) error,
 ) error {
-	for _, node := range e.nodes {
-		if err := scan(ctx, a.readers, node, "SELECT "+outputs+t.from(e, node, condition), visit); err != nil {
+	for _, node := range s.nodes {
+		if err := scan(ctx, a.readers, node, "SELECT "+outputs+t.from(s, node, condition), visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// summaryOf adds up the tallies that a query gives on some nodes.
+// summaryOf adds up the summaries that a query gives on some nodes.
 func summaryOf(
 	ctx context.Context, conns *shards.Conns, nodes []int, sql func(node int) string,
 ) (total summary, err error) {
@@ -88,15 +88,17 @@ func summaryOf(
 	return total, err
 }
 
-func (a *Applier) summarize(ctx context.Context, t *Transfer, e side, condition string) (summary, error) {
-	return summaryOf(ctx, a.readers, e.nodes, func(node int) string {
-		return t.formats[0].summarySQL() + t.from(e, node, condition)
+func (a *Applier) summarize(ctx context.Context, t *Transfer, s side, condition string) (summary, error) {
+	return summaryOf(ctx, a.readers, s.nodes, func(node int) string {
+		return t.formats[0].summarySQL() + t.from(s, node, condition)
 	})
 }
 
 // readBatches reads the originals that meet a condition, and passes them on in batches. Their checksums are
 // computed only if summed is set.
-func (a *Applier) readBatches(ctx context.Context, t *Transfer, condition string, summed bool, deliver func([]row) error) error {
+func (a *Applier) readBatches(
+	ctx context.Context, t *Transfer, condition string, summed bool, deliver func([]row) error,
+) error {
 	outputs := []string{"0"}
 	if summed {
 		outputs[0] = t.formats[0].checksum

@@ -1,10 +1,3 @@
-// Package rowcopy copies rows between nodes while clients go on changing them.
-//
-// A [Transfer] says which rows of a table go where. An [Applier] copies its transfers in key order, learns from the
-// binary logs which keys have changed meanwhile, and reads those rows again: no value is taken from a log.
-// It keeps no state but the copies themselves, so a new applier can go on where another stopped.
-//
-// The package neither changes the catalog nor holds up clients; package ddl does both around it.
 package rowcopy
 
 import (
@@ -16,18 +9,18 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// Transfer is the way of one table's rows from the nodes that have them to those that get copies.
+// Transfer says which rows of one table are copied, from which nodes and to which.
 type Transfer struct {
 	// From is the table that clients use.
 	From *schema.Table
-	// AddsUnique says that the rows may break a unique key of the copy, rather than only seem to for a while.
+	// AddsUnique says that a duplicate in the copy may be real. Otherwise it is only a collision with a stale copy.
 	AddsUnique bool
 
 	source string
 	to     *schema.Table
 	// key is nil if the rows cannot be told apart.
 	key *key
-	// formats has that of the copy's rows, and then those of the entries that are made from them.
+	// formats has the format of the rows, and then that of each global index's entries.
 	formats []*rowFormat
 	// sources together have each row once, and so does each group of targets.
 	sources []int
@@ -50,7 +43,7 @@ func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Transfer {
 	return t
 }
 
-// Query returns the transfer of a table expression's rows into an empty table. It can only be filled.
+// Query returns the transfer of a table expression's rows into an empty table, for [Applier.Fill] only.
 func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Table) *Transfer {
 	t := &Transfer{
 		From: to, source: from, to: to, formats: []*rowFormat{formatOf(to, columnNames(to))}, sources: sources,
@@ -94,7 +87,7 @@ func sameTable(table *schema.Table) *Transfer {
 	}
 }
 
-// HasKey reports whether the transfer can follow changes, which takes a key to tell the rows by.
+// HasKey reports whether the rows have a key that a binary log gives, without which their changes cannot be tracked.
 func (t *Transfer) HasKey() bool { return t.key != nil }
 
 // WatchedNodes returns the nodes on which clients can change the rows or their copies.
@@ -112,7 +105,7 @@ func (t *Transfer) hasEntries() bool { return len(t.entryFormats()) > 0 }
 
 func (t *Transfer) targets() []int { return slices.Concat(t.groups...) }
 
-// written returns those of all nodes that may get rows or entries.
+// written returns the nodes that may get rows or entries.
 func (t *Transfer) written(all []int) []int {
 	if t.hasEntries() {
 		return all
@@ -154,7 +147,7 @@ func (t *Transfer) share(node int) float64 {
 	return leaving / owned
 }
 
-// end is the originals or the copies, as a place to read from.
+// side is the originals or the copies, as a place to read from.
 type side struct {
 	table string
 	nodes []int
@@ -164,9 +157,9 @@ func (t *Transfer) originals() side { return side{t.source, t.sources} }
 
 func (t *Transfer) copies(nodes []int) side { return side{quote(t.to.Name), nodes} }
 
-// from returns the clauses that find the transfer's rows which meet a condition, on one of an end's nodes.
-func (t *Transfer) from(e side, node int, condition string) string {
-	return fmt.Sprintf(" FROM %s%s WHERE (%s) AND %s", e.table, t.key.hint(), condition, t.selects(node))
+// from returns the clauses that find the transfer's rows which meet a condition, on one of a side's nodes.
+func (t *Transfer) from(s side, node int, condition string) string {
+	return fmt.Sprintf(" FROM %s%s WHERE (%s) AND %s", s.table, t.key.hint(), condition, t.selects(node))
 }
 
 // EntryOperands returns the SQL for each column of a global index's entries, given a row of its table.
