@@ -104,11 +104,14 @@ func callsJSONType(e rel.Expr) bool {
 // guessesNumberType reports whether a result may rest on the type of a number that was read from text.
 func (r *remoteCall) guessesNumberType(operands []*types.Vector, rows types.Sel) bool {
 	for _, v := range operands {
-		if v.Type.Kind == types.JSON && slices.ContainsFunc(rows, func(i int32) bool {
-			return r.usesType && !v.Nulls[i] && bytes.ContainsAny(v.Bytes[i], "0123456789") ||
-				r.isType && !r.out.Nulls[i] && isNumberType(r.out.Bytes[i])
-		}) {
-			return true
+		if v.Type.Kind != types.JSON {
+			continue
+		}
+		for _, i := range rows {
+			passesNumber := r.usesType && !v.Nulls[i] && bytes.ContainsAny(v.Bytes[i], "0123456789")
+			if passesNumber || r.isType && !r.out.Nulls[i] && isNumberType(r.out.Bytes[i]) {
+				return true
+			}
 		}
 	}
 	return false

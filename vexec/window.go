@@ -96,12 +96,11 @@ func (w *window) flush(ctx context.Context, emit emit) error {
 	}
 	behind, err := w.input.cursor(ctx)
 	for err == nil {
-		err = w.collect(ctx, ahead)
-		if err != nil || len(w.starts) == 0 {
-			break
+		if err := w.collect(ctx, ahead); err != nil || len(w.starts) == 0 {
+			return err
 		}
-		if err = w.compute(ctx); err != nil {
-			break
+		if err := w.compute(ctx); err != nil {
+			return err
 		}
 		err = w.results.read(types.All(len(w.starts)), w.BatchSize, func(results *Batch) error {
 			if _, err := behind.next(ctx, len(results.Rows), nil); err != nil {

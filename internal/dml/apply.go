@@ -120,13 +120,13 @@ func (tw *tableWriter) updateSQL(changes []rowChange, columns []int) string {
 		if len(changes) == 1 {
 			return value(0)
 		}
-		return "CASE" + joined(consecutive(0, len(changes)), "", func(i int) string {
-			return " WHEN " + conditions[i] + " THEN " + value(i)
-		}) + " END"
+		branch := func(i int) string { return " WHEN " + conditions[i] + " THEN " + value(i) }
+		return "CASE" + joined(consecutive(0, len(changes)), "", branch) + " END"
 	}
-	sql := "UPDATE" + tw.hint() + " " + tw.byIdentity() + " SET " + joined(columns, ", ", func(column int) string {
+	assignments := joined(columns, ", ", func(column int) string {
 		return tw.name(column) + " = " + choice(func(i int) string { return tw.literal(changes[i].after, column) })
-	}) + " WHERE " + tw.matchingAny(rows)
+	})
+	sql := "UPDATE" + tw.hint() + " " + tw.byIdentity() + " SET " + assignments + " WHERE " + tw.matchingAny(rows)
 	if len(changes) > 1 {
 		sql += " ORDER BY " + choice(func(i int) string { return fmt.Sprint(i) })
 	}

@@ -273,9 +273,8 @@ func (c *changer) compute(ctx context.Context, targets []targetRow, number int) 
 	for n, part := range c.lifted {
 		value := string(targets[0].lifted[n])
 		if slices.ContainsFunc(targets, func(v targetRow) bool { return string(v.lifted[n]) != value }) {
-			value = "CASE " + scratchRow + joined(consecutive(0, len(targets)), "", func(i int) string {
-				return fmt.Sprintf(" WHEN %d THEN %s", i+1, targets[i].lifted[n])
-			}) + " END"
+			branch := func(i int) string { return fmt.Sprintf(" WHEN %d THEN %s", i+1, targets[i].lifted[n]) }
+			value = "CASE " + scratchRow + joined(consecutive(0, len(targets)), "", branch) + " END"
 		}
 		edits.Replace(part.Span, value)
 	}
@@ -284,9 +283,10 @@ func (c *changer) compute(ctx context.Context, targets []targetRow, number int) 
 	if c.statement.ignore {
 		sql += " IGNORE"
 	}
-	sql += " " + c.scratch.sqlName() + " SET " + joined(c.assignments, ", ", func(a assignment) string {
+	assignments := joined(c.assignments, ", ", func(a assignment) string {
 		return c.name(a.column) + " = " + edits.Span(a.value)
-	}) + " ORDER BY " + scratchRow
+	})
+	sql += " " + c.scratch.sqlName() + " SET " + assignments + " ORDER BY " + scratchRow
 	rows := make([]image, len(targets))
 	for i, v := range targets {
 		rows[i] = v.image

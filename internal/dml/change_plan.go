@@ -166,12 +166,13 @@ func (c *change) querySQL(tables []*changedTable, refs []syntax.TableRef) string
 		if t.named != t.table {
 			views = append(views, rewrite.Edit{Span: t.ref.Span, SQL: t.exposed()})
 		}
-		return joined(t.located, ", ", func(column int) string {
+		located := joined(t.located, ", ", func(column int) string {
 			if t.table.Columns[column].Type.Kind == types.JSON {
 				return t.operand(column) // which the query keeps exact
 			}
 			return t.table.Columns[column].Type.ExactSQL(t.operand(column))
-		}) + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
+		})
+		return located + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
 	})
 	order := text.Source(c.order)
 	columns := tables[0].readingOrder(c)
@@ -204,9 +205,8 @@ func (t *changedTable) readingOrder(c *change) (columns []int) {
 func (t *changedTable) indexFor(clause lex.Span) []int {
 	references := t.text.References(clause)
 	for _, index := range t.table.Indexes {
-		if len(index.Columns) > 0 && slices.ContainsFunc(references, func(r syntax.Reference) bool {
-			return t.column(r) == index.Columns[0]
-		}) {
+		leadsIndex := func(r syntax.Reference) bool { return t.column(r) == index.Columns[0] }
+		if len(index.Columns) > 0 && slices.ContainsFunc(references, leadsIndex) {
 			return index.Columns
 		}
 	}

@@ -178,7 +178,8 @@ func (in *inserter) collide(ctx context.Context, r *row, d duplicate) (done tall
 	variables, onOtherNode := []string{"unique_checks=1"}, own != d.node
 	if in.upsert == nil && onOtherNode {
 		variables = append(variables, "foreign_key_checks=0")
-	} else if in.upsert != nil && (in.upsert.onScratch || r.computed || onOtherNode && in.ignore) {
+	}
+	if in.upsert != nil && (in.upsert.onScratch || r.computed || onOtherNode && in.ignore) {
 		return in.updateOnScratch(ctx, r, d)
 	}
 	if _, err := in.evictDuplicates(ctx, d.node, r.image); err != nil {

@@ -2,8 +2,8 @@ package dml
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shoal-sql/shoal/functions"
@@ -235,25 +235,27 @@ func (in *inserter) scratchColumns(r *row) []int {
 // scratchSQL returns the statement that inserts rows into the scratch table, numbered from 1.
 func (in *inserter) scratchSQL(rows []*row) string {
 	sql := "INSERT" + clientHint(in.text)
-	columns := in.scratchColumns(rows[0])
-	number := 0
 	if in.ignore || in.isLenient() && len(rows) == 1 {
 		sql += " IGNORE"
 	}
+	columns := in.scratchColumns(rows[0])
 	names := joined(columns, "", func(column int) string { return in.name(column) + ", " })
-	return sql + " INTO " + in.scratch.sqlName() + " (" + names + scratchRow + ") VALUES " +
-		joined(rows, ",", func(r *row) string {
-			number++
-			return "(" + joined(consecutive(0, len(columns)), "", func(i int) string {
-				switch {
-				case !r.computed:
-					return r.values[i] + ","
-				case in.table.Columns[columns[i]].Generated:
-					return "DEFAULT,"
-				}
-				return in.literal(r.image, columns[i]) + ","
-			}) + fmt.Sprint(number, ")")
-		})
+	tuples := make([]string, len(rows))
+	for n, r := range rows {
+		var values []string
+		for i, column := range columns {
+			switch {
+			case !r.computed:
+				values = append(values, r.values[i])
+			case in.table.Columns[column].Generated:
+				values = append(values, "DEFAULT")
+			default:
+				values = append(values, in.literal(r.image, column))
+			}
+		}
+		tuples[n] = "(" + strings.Join(append(values, strconv.Itoa(n+1)), ",") + ")"
+	}
+	return sql + " INTO " + in.scratch.sqlName() + " (" + names + scratchRow + ") VALUES " + strings.Join(tuples, ",")
 }
 
 // clientHint returns the statement's optimizer hints, which may set variables that change what is

@@ -185,7 +185,8 @@ func (in *inserter) addToSingleTable(ctx context.Context, rows []*row) error {
 	for part := range slices.Chunk(rows, size) {
 		sql := in.sql(in.verb(), part, in.upsert.tail(part[0]))
 		if !isEmpty(in.query) && (autoIncrement(in.table) >= 0 || len(part) == 1) {
-			// From a query, ids are reserved as for a bulk insert, and a lone row is not held to NOT NULL.
+			// As in the client's INSERT ... SELECT, ids are reserved for a bulk insert, and a single row gets a default
+			// for a NULL in a NOT NULL column.
 			values := joined(part, "),ROW(", func(r *row) string { return strings.Join(r.values, ",") })
 			sql = in.head(in.verb(), false) + " SELECT * FROM (VALUES ROW(" + values + ")) AS shoal_rows" +
 				in.upsert.tail(part[0])

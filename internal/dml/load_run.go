@@ -137,7 +137,8 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	router := newLoadRouter(l, ld.inserter, collation)
 	rows := &rowReader{format: &l.format, source: file, buffer: make([]byte, 0, readBytes)}
 	err := rows.skip(l.skipLines)
-	for b := (&batch{first: 1}); err == nil; {
+	b := &batch{first: 1}
+	for err == nil {
 		err = b.read(ctx, rows, router)
 		if err != nil || len(b.ends) == 0 {
 			break

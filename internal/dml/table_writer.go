@@ -206,9 +206,9 @@ func (tw *tableWriter) matchingAny(rows []image) string {
 	if tw.keyless || len(tw.identity) > 1 {
 		return joined(rows, " OR ", tw.matching)
 	}
-	return tw.name(tw.identity[0]) + " IN (" + joined(rows, ",", func(row image) string {
-		return tw.literal(row, tw.identity[0])
-	}) + ")"
+	column := tw.identity[0]
+	values := joined(rows, ",", func(row image) string { return tw.literal(row, column) })
+	return tw.name(column) + " IN (" + values + ")"
 }
 
 // byOwner groups items by the node that each one's row belongs on.
@@ -267,8 +267,8 @@ func batches[T any](items []T, limit int, row func(T) image) (runs [][]T) {
 	return runs
 }
 
-// send has the nodes that own some items run the statements that sql makes of them, and returns the
-// number of affected rows. stored gives what an item's row becomes.
+// send has the owner of each item run the statement that sql makes of its items, and returns the number of affected
+// rows. row gives the row that places an item, and stored the row that the statement leaves there.
 func send[T any](
 	ctx context.Context, tw *tableWriter, items []T, limit int, row, stored func(T) image, sql func([]T) string,
 ) (affected uint64, err error) {
