@@ -34,7 +34,7 @@ func (s *Server) serveClient(ctx context.Context, socket net.Conn) {
 				string(debug.Stack()))
 		}
 	}()
-	c := &client{server: s, id: s.engine.NewConnectionID(), socket: wire.Quicken(socket)}
+	c := &client{server: s, id: s.engine.Clients.NewConnectionID(), socket: wire.Quicken(socket)}
 	c.out = wire.NewClient(&impatientStream{Conn: c.socket, client: c}, maxLoginPacket)
 	defer c.close()
 	defer context.AfterFunc(ctx, c.disconnect)()
@@ -107,7 +107,7 @@ func (c *client) serveCommand(ctx context.Context) bool {
 	case mysql.COM_SET_OPTION:
 		s.SetOption(argument, c.out)
 	case mysql.COM_STATISTICS:
-		_ = c.out.WritePacket([]byte(c.server.engine.Statistics())) // the flush reports a failure
+		_ = c.out.WritePacket([]byte(c.server.engine.Clients.Statistics())) // the flush reports a failure
 	case mysql.COM_PING:
 		_ = c.out.WriteOK(wire.OK{})
 	case mysql.COM_BINLOG_DUMP, mysql.COM_BINLOG_DUMP_GTID, mysql.COM_REGISTER_SLAVE:

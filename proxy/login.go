@@ -16,7 +16,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
-	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/session/registry"
 )
 
 const (
@@ -48,7 +48,7 @@ func (c *client) admitted(logIn func() error) bool {
 	defer time.AfterFunc(loginTimeout, c.disconnect).Stop()
 	if err := logIn(); err != nil {
 		c.server.log.Debug("login failed", "client", c.socket.RemoteAddr(), "error", err)
-		c.server.engine.CountFailedLogin()
+		c.server.engine.Clients.CountFailedLogin()
 		c.sayWhy(err)
 		return false
 	}
@@ -119,7 +119,7 @@ func (c *client) open(ctx context.Context, claimed wire.Credentials) error {
 	}
 	c.endSession()
 	c.collation = cmp.Or(types.Collation(claimed.Collation), c.collation)
-	login := session.Login{
+	login := registry.Login{
 		ID: c.id, User: claimed.User, Host: host, Port: port, Database: claimed.Database,
 		Account: account.Name, Unconfirmed: unconfirmed,
 		Collation: c.collation, Capabilities: c.out.Capabilities, Disconnect: c.disconnect,

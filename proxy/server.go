@@ -69,7 +69,7 @@ func (s *Server) Secure(security Security) {
 // Serve accepts clients until stop is done. It then closes the listener and drains: each client is
 // disconnected once it is outside a transaction, or when the grace is over. It returns when all are gone.
 func (s *Server) Serve(stop context.Context, listener net.Listener) {
-	s.engine.ExpectClients(s.MaxConnections)
+	s.engine.Clients.MaxClients = s.MaxConnections
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	defer cancel()
 	draining, drain := context.WithCancel(ctx)
@@ -87,8 +87,8 @@ func (s *Server) Serve(stop context.Context, listener net.Listener) {
 				s.welcome(ctx, socket)
 			})
 		case errors.Is(err, net.ErrClosed):
-			s.engine.Drain()
-			s.log.Info("draining", "clients", s.engine.Vitals().Clients, "grace", s.Grace)
+			s.engine.Clients.Drain()
+			s.log.Info("draining", "clients", s.engine.Clients.Totals().Clients, "grace", s.Grace)
 			drain()
 			defer time.AfterFunc(s.Grace, cancel).Stop()
 			running.Wait()
@@ -103,8 +103,8 @@ func (s *Server) Serve(stop context.Context, listener net.Listener) {
 
 // welcome serves a client if there is room for it.
 func (s *Server) welcome(ctx context.Context, socket net.Conn) {
-	if s.engine.Connect() {
-		defer s.engine.Disconnect()
+	if s.engine.Clients.Connect() {
+		defer s.engine.Clients.Disconnect()
 		s.serveClient(ctx, socket)
 		return
 	}

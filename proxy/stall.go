@@ -37,7 +37,7 @@ func (s *impatientStream) Read(p []byte) (int, error) {
 		if renew(&s.readDeadline, limit) {
 			_ = s.SetReadDeadline(s.readDeadline) // fails only on a closed socket, which the read reports too
 		}
-		if s.client.server.engine.Draining() && !s.client.busy() && !session.InTransaction() {
+		if s.client.server.engine.Clients.Draining() && !s.client.busy() && !session.InTransaction() {
 			return 0, errShutdown
 		}
 		n, err := s.Conn.Read(p)

@@ -2,57 +2,33 @@ package session
 
 import (
 	"bytes"
-	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/relay"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/sysview"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
 )
 
-// homeState is what a client has on its connection to the home node, which stays with it meanwhile.
-type homeState struct {
-	temporary  map[schema.Name]*schema.Table
-	holdsLocks bool
-	kept       bool
-	// overlay is base with the temporary tables.
-	base, overlay *schema.Snapshot
-}
-
-// keepHome keeps the connection for as long as the client has something on it.
-func (s *Session) keepHome() {
-	if needed := len(s.home.temporary) > 0 || s.home.holdsLocks; needed != s.home.kept {
-		s.home.kept = needed
-		s.conns.Keep(shards.SingleTables, needed)
-	}
-}
-
-// releaseHome lets go of the connection, which is reset before anybody else gets it.
-func (s *Session) releaseHome() {
-	s.home = homeState{kept: s.home.kept}
-	s.setLockHolder(0)
-	s.keepHome()
-}
-
-// checkHome disconnects a client whose locks and temporary tables are gone, as one MySQL would have.
-func (s *Session) checkHome() {
-	if s.home.kept && s.conns.Lost(shards.SingleTables) {
-		s.Kill()
-	}
-}
-
-// homeNeeds says why a statement is better left to the home node than planned.
+// homeNeeds says what a statement may use that only the home node has. Such a query is relayed there if it can be.
 type homeNeeds struct {
 	// systemTables is for information_schema, performance_schema and shoal, and locks for GET_LOCK and its like.
 	systemTables, locks bool
-	// programs says that a query may call a stored function that uses the state of its connection.
+	// programs says that it may call a stored function that uses the state of its connection.
 	programs bool
 }
 
-func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
-	const shortest = len("GET_LOCK")
+// homeNeedsOf runs for every statement, so it looks only at the tokens and allocates nothing.
+func (e *Engine) homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
+	const shortestLockFunction = len("GET_LOCK")
+	text := c.Text
 	for i, token := range text.Tokens {
 		switch length := int(token.End - token.Start); {
 		case token.Kind != lex.Word && token.Kind != lex.QuotedName:
@@ -60,73 +36,79 @@ func (s *Session) needsOf(text *lex.Text) (needs homeNeeds) {
 			needs.systemTables = needs.systemTables || namesSystemSchema(text, i)
 		case text.Is(i+1, "("):
 			needs.programs = true
-			needs.locks = needs.locks || length >= shortest && isLockFunction(text, i)
+			needs.locks = needs.locks || length >= shortestLockFunction && stmt.IsLockFunction(text, i)
 		}
 	}
-	needs.systemTables = needs.systemTables || isSystemSchema(s.database)
-	needs.programs = needs.programs && s.engine.programs.mayKeepState(s.engine.Catalog.Snapshot())
+	needs.systemTables = needs.systemTables || isSystemSchema(c.Database())
+	needs.programs = needs.programs && e.relay.ProgramsMayUseState(c.Catalog.Snapshot())
 	return needs
 }
 
 func isSystemSchema(name string) bool {
-	return strings.EqualFold(name, schema.CatalogDatabase) ||
-		len(name) == len(informationSchema) &&
-			(strings.EqualFold(name, informationSchema) || name == "performance_schema")
+	return strings.EqualFold(name, schema.CatalogDatabase) || strings.EqualFold(name, sysview.InformationSchema) ||
+		name == "performance_schema"
 }
 
-// namesSystemSchema spares most names the copy that reading them takes.
+// namesSystemSchema reads a token's name, which copies it, only if its length fits. The two long names have one length.
 func namesSystemSchema(text *lex.Text, i int) bool {
 	bare := bytes.Trim(text.Raw(i), "`\"")
-	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) || len(bare) == len(informationSchema) &&
-		isSystemSchema(text.Name(i))
+	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) ||
+		len(bare) == len(sysview.InformationSchema) && isSystemSchema(text.Name(i))
 }
 
-func (s *Session) executeNeedingHome(
-	ctx context.Context, h handler, needs homeNeeds, text *lex.Text, out *wire.Client,
-) (err error) {
-	isQuery := isSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
+// executeNeedingHome replaces the system views in a statement. It then leaves the statement to its handler, unless that
+// is a query which the home node must run with the client's variables or named locks.
+func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeNeeds) (err error) {
+	text := c.Text
+	isQuery := stmt.IsSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
+	var programs *relay.Programs
 	if needs.programs && isQuery {
 		// If the home node is down, a query that does not need it goes on, and any other fails by itself.
-		programs, err := s.storedPrograms(ctx)
-		needs.programs = err == nil && programs.keepState() && programs.areCalledBy(text)
+		programs, _ = e.relay.Programs(c)
+		needs.programs = programs != nil && programs.UseState() && programs.AreCalledBy(text)
 	}
-	original := text
-	runsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
+	// A view or a stored program must keep the names of the system views that it reads.
+	readsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
 		text.Is(0, "CREATE", "TABLE") || text.Is(0, "CREATE", "TEMPORARY")
-	if needs.systemTables && runsNow {
-		text, err = s.withClusterViews(ctx, text)
+	rewritten := c
+	if needs.systemTables && readsNow {
+		rewritten, err = e.Views.Rewrite(c)
 		if err != nil {
 			return err
 		}
 	}
 	if !isQuery || needs == (homeNeeds{}) {
-		return h(s, ctx, text, out)
+		return h(rewritten)
 	}
-	traits := sqlparse.TraitsOf(original)
-	switch planned := s.namesSpread(original) || text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0; {
-	case planned && needs.programs && s.sharesVariables(traits):
-		return s.refuse(ctx, text, "a user variable that both a query of sharded tables and a stored program use")
-	case planned && needs.programs:
-		return s.withStoredPrograms(ctx, text.SQL, nil, false, func() error { return h(s, ctx, text, out) })
-	case planned || !needs.locks && !traits.UsesSessionState && text == original:
-		return h(s, ctx, text, out)
+	traits := sqlparse.TraitsOf(text)
+	needsPlan := c.MayReadShards(text) || rewritten.Text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0
+	switch {
+	case needsPlan && needs.programs && programs.UseAny(slices.Concat(traits.Variables, traits.Into)):
+		return rewritten.Refuse("a user variable that both a query of sharded tables and a stored program use")
+	case needsPlan && needs.programs:
+		return e.relay.WithPrograms(rewritten, nil, false, func() error { return h(rewritten) })
+	case needsPlan || !needs.locks && !traits.UsesSessionState && rewritten == c:
+		return h(rewritten)
 	}
-	if out.Names == nil && isSelect(original) && len(traits.Into) == 0 {
-		// The text that the node gets is not what the columns are to be named after.
-		out.Names, err = s.describe(ctx, original, traits)
+	return e.queryHome(c, rewritten.Copy(), traits, needs.locks)
+}
+
+// queryHome has the home node run the rewritten query, whose columns are named after the original.
+func (e *Engine) queryHome(original, c *stmt.Context, traits sqlparse.Traits, usesLocks bool) (err error) {
+	if c.Headings == nil && stmt.IsSelect(original.Text) && len(traits.Into) == 0 {
+		c.Headings, err = planner.Describe(original, traits)
 		if err != nil {
 			return err
 		}
-		defer func() { out.Names = nil }()
 	}
-	if needs.locks {
-		defer s.reviewLocks(ctx)
-		text, err = s.withLockHolders(ctx, text)
+	if usesLocks {
+		defer c.Pinned.RefreshLocks(c.Ctx)
+		c, err = withLockHolders(c)
 		if err != nil {
 			return err
 		}
 	}
-	return s.queryHome(ctx, text, traits, out)
+	return e.query.RunUnplanned(c, traits)
 }
 
 func setsOnlyUserVariables(text *lex.Text) bool {
@@ -141,16 +123,36 @@ func setsOnlyUserVariables(text *lex.Text) bool {
 	return true
 }
 
-// queryHome has the home node run a query of tables that it has all of, with the client's variables.
-func (s *Session) queryHome(ctx context.Context, text *lex.Text, traits sqlparse.Traits, out *wire.Client) error {
-	p := &plan{traits: traits, snapshot: s.withTemporary(s.engine.Catalog.Snapshot())}
-	p.noteTables(s.wordsAsNames(text), nil, s.database)
-	if current, err := s.holdTables(ctx, p); err != nil {
-		return err
-	} else if !current && s.namesSpread(text) {
-		return s.refuse(ctx, text, "this statement on a table that has just been sharded")
-	} else if err := s.beforeRelayedRead(ctx, p, schema.SingleOwner); err != nil {
-		return err
+// withLockHolders makes IS_USED_LOCK() give the id of a client rather than that of its connection to the node.
+func withLockHolders(c *stmt.Context) (*stmt.Context, error) {
+	if err := c.AsClient().Pin(c.Ctx, shards.LockService); err != nil {
+		return nil, err
 	}
-	return s.relayWithVariables(ctx, text, out)
+	text := c.Text
+	var edits []rewrite.Edit
+	var cases string
+	for i := 0; i < len(text.Tokens); i++ {
+		if !text.Is(i, "IS_USED_LOCK") || !stmt.IsLockFunction(text, i) || text.Close(i+1) < 0 {
+			continue
+		}
+		if cases == "" {
+			cases = lockHolderCases(c)
+		}
+		end := text.Close(i+1) + 1
+		mapped := fmt.Sprintf("CAST(CASE %s%s ELSE %[1]s END AS UNSIGNED)", text.Append(nil, i, end), cases)
+		edits = append(edits, stmt.Replacement(i, end, mapped))
+		i = end - 1
+	}
+	return c.WithEdits(edits)
+}
+
+// lockHolderCases returns the WHEN clauses that map a connection that holds named locks to its client.
+func lockHolderCases(c *stmt.Context) string {
+	cases := fmt.Appendf(nil, " WHEN %d THEN %d", c.Conns.ConnectionID(shards.LockService), c.ID)
+	for _, other := range c.Clients.Processes(c.Ctx, c.Warn) {
+		if other.LockConnection != 0 {
+			cases = fmt.Appendf(cases, " WHEN %d THEN %d", other.LockConnection, other.ID)
+		}
+	}
+	return string(cases)
 }

@@ -59,9 +59,9 @@ type Execution struct {
 	Once bool
 }
 
-// RelayExecution is [Conns.Relay] for a prepared statement, whose rows are binary. The statement stays
+// RelayExecution is [Conns.Relay] for a prepared statement, whose sink must want binary rows. The statement stays
 // prepared on the connection, for whichever client gets that next.
-func (c *Conns) RelayExecution(ctx context.Context, to Target, x Execution, client *wire.Client) (Relayed, error) {
+func (c *Conns) RelayExecution(ctx context.Context, to Target, x Execution, out Output) (Relayed, error) {
 	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return Relayed{}, err
@@ -76,7 +76,7 @@ func (c *Conns) RelayExecution(ctx context.Context, to Target, x Execution, clie
 	if err := n.send(ctx, mysql.COM_STMT_EXECUTE, n.conn.Execution(id, x.Binding)); err != nil {
 		return Relayed{}, n.endRequest(ctx, err)
 	}
-	return n.copyReply(ctx, client, true)
+	return n.copyReply(ctx, &out, true)
 }
 
 // ErrNotPrepared says that a statement could not be kept prepared, and has not run.

@@ -18,9 +18,20 @@ type Relayed struct {
 	HasRows bool
 }
 
-// Relay runs a statement on a node and copies the whole reply to a client, without decoding rows. An
+// Output is where a relayed reply goes.
+type Output struct {
+	Sink wire.Sink
+	// Status is the client's server status, which replaces the node's.
+	Status uint16
+	// Headings is passed to [wire.Renamed].
+	Headings []wire.Column
+	// SingleResult says that the client cannot take the several results of a procedure.
+	SingleResult bool
+}
+
+// Relay runs a statement on a node and copies the whole reply to a sink, without decoding rows. An
 // error is returned rather than written. A killed statement gets whatever the node makes of the KILL.
-func (c *Conns) Relay(ctx context.Context, to Target, sql []byte, client *wire.Client) (Relayed, error) {
+func (c *Conns) Relay(ctx context.Context, to Target, sql []byte, out Output) (Relayed, error) {
 	n, err := c.acquire(ctx, to)
 	if err != nil {
 		return Relayed{}, err
@@ -29,27 +40,29 @@ func (c *Conns) Relay(ctx context.Context, to Target, sql []byte, client *wire.C
 	if err := n.send(ctx, mysql.COM_QUERY, sql); err != nil {
 		return Relayed{}, n.endRequest(ctx, err)
 	}
-	return n.copyReply(ctx, client, false)
+	return n.copyReply(ctx, &out, false)
 }
 
 // procedureFlags are the flags by which a node says that a result is one of several from a CALL.
 const procedureFlags = mysql.SERVER_MORE_RESULTS_EXISTS | mysql.SERVER_PS_OUT_PARAMS
 
-// copyReply copies the reply to a request and ends it. binary says that the node sends binary rows.
-func (n *nodeSession) copyReply(ctx context.Context, to *wire.Client, binary bool) (relayed Relayed, err error) {
-	status := to.Status
+// copyReply copies the reply to a request and ends it. binary says that the node sends binary rows, which only a
+// [wire.PacketSink] that wants them can take.
+func (n *nodeSession) copyReply(ctx context.Context, out *Output, binary bool) (relayed Relayed, err error) {
 	for {
+		out.Sink.SetStatus(out.Status)
 		var columns int
 		columns, err = n.conn.ReadReply()
 		if columns == 0 {
 			break
 		}
-		if err = n.copyColumns(to, columns, binary); err != nil {
+		if err = n.copyColumns(out, columns, binary); err != nil {
 			break
 		}
-		rows, readErr, writeErr := n.copyRows(to, binary)
+		ofProcedure := n.conn.Last.Status&procedureFlags != 0
+		rows, readErr, writeErr := n.copyRows(out, binary)
 		n.usage.Rows += rows
-		more := to.Status != status || n.conn.Last.Status&procedureFlags != 0
+		more := ofProcedure || n.conn.Last.Status&procedureFlags != 0
 		switch {
 		case writeErr != nil && more:
 			_ = n.endRequest(ctx, errors.New("a procedure's results were abandoned"))
@@ -63,41 +76,43 @@ func (n *nodeSession) copyReply(ctx context.Context, to *wire.Client, binary boo
 			relayed.Rows, relayed.HasRows = rows, true
 			break
 		}
-		_ = to.EndRows(n.conn.Last.Warnings) // a client's write errors persist
-		to.Status = status
+		_ = out.Sink.EndRows(n.conn.Last.Warnings) // the next write reports a failure
 	}
 	relayed.OK, err = n.endStatement(ctx, err)
-	if err != nil {
+	switch {
+	case err != nil:
 		return relayed, err
-	} else if relayed.HasRows {
-		return relayed, to.EndRows(relayed.OK.Warnings)
+	case relayed.HasRows:
+		return relayed, out.Sink.EndRows(relayed.OK.Warnings)
 	}
-	return relayed, to.WriteOK(relayed.OK)
+	return relayed, out.Sink.WriteOK(relayed.OK)
 }
 
-// copyColumns reports only the node's errors. The client's persist, so its next write reports them.
-func (n *nodeSession) copyColumns(to *wire.Client, count int, binary bool) error {
-	if to.Binary != binary || to.Names != nil {
+// copyColumns reports only the node's errors. A sink's errors persist, so its next write reports them.
+func (n *nodeSession) copyColumns(out *Output, count int, binary bool) error {
+	packets, ok := out.Sink.(wire.PacketSink)
+	if !ok || packets.WantsBinary() != binary || out.Headings != nil {
 		columns, err := n.conn.ReadColumns(count)
 		if err == nil {
-			to.Status |= n.conn.Last.Status & procedureFlags
-			_ = to.WriteColumns(columns)
+			out.Sink.SetStatus(out.Status | n.conn.Last.Status&procedureFlags)
+			_ = out.Sink.WriteColumns(wire.Renamed(columns, out.Headings))
 		}
 		return err
 	}
-	_ = to.WriteColumnCount(count)
-	err := n.copyDefinitions(to)
+	_ = packets.WriteColumnCount(count)
+	err := n.copyDefinitions(packets)
 	if err == nil {
-		to.Status |= n.conn.Last.Status & procedureFlags
-		_ = to.EndColumns()
+		packets.SetStatus(out.Status | n.conn.Last.Status&procedureFlags)
+		_ = packets.EndColumns()
 	}
 	return err
 }
 
-func (n *nodeSession) copyRows(to *wire.Client, binary bool) (rows uint64, readErr, writeErr error) {
-	if n.conn.Last.Status&procedureFlags != 0 && !to.Has(mysql.CLIENT_MULTI_RESULTS|mysql.CLIENT_MULTI_STATEMENTS) {
+func (n *nodeSession) copyRows(out *Output, binary bool) (rows uint64, readErr, writeErr error) {
+	if n.conn.Last.Status&procedureFlags != 0 && out.SingleResult {
 		return 0, nil, sqlerr.New(mysql.ER_SP_BADSELECT, "The procedure can't return a result set in the given context")
 	}
+	packets, _ := out.Sink.(wire.PacketSink)
 	for ; writeErr == nil; rows++ {
 		row, err := n.conn.ReadItem()
 		switch {
@@ -106,16 +121,16 @@ func (n *nodeSession) copyRows(to *wire.Client, binary bool) (rows uint64, readE
 		case err != nil:
 			return rows, err, nil
 		case binary:
-			writeErr = to.CopyRow(row)
+			writeErr = packets.CopyRow(row)
 		default:
-			writeErr = to.WriteRow(row)
+			writeErr = out.Sink.WriteRow(row)
 		}
 	}
 	return rows, nil, writeErr
 }
 
 // RelayFieldList has the metadata store answer a COM_FIELD_LIST.
-func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to *wire.Client) error {
+func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to wire.PacketSink) error {
 	n, err := c.acquire(ctx, MetadataStore)
 	if err != nil {
 		return err
@@ -132,7 +147,7 @@ func (c *Conns) RelayFieldList(ctx context.Context, argument []byte, to *wire.Cl
 }
 
 // copyDefinitions copies a list of column definitions, but not its end. It reports only the node's errors.
-func (n *nodeSession) copyDefinitions(to *wire.Client) error {
+func (n *nodeSession) copyDefinitions(to wire.PacketSink) error {
 	for {
 		definition, err := n.conn.ReadItem()
 		if errors.Is(err, io.EOF) {

@@ -23,6 +23,18 @@ func SplitRow(payload []byte, count int) (Row, error) {
 	return row, nil
 }
 
+// AppendPayload appends the row as the text protocol spells it.
+func (r Row) AppendPayload(dst []byte) []byte {
+	for _, field := range r {
+		if field == nil {
+			dst = wire.AppendNull(dst)
+		} else {
+			dst = wire.AppendField(dst, field)
+		}
+	}
+	return dst
+}
+
 // Text returns a field as a string, which is empty for NULL.
 func (r Row) Text(i int) string { return string(r[i]) }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/proxy"
 	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/session/admin"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -124,9 +125,9 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	if err != nil {
 		return err
 	}
-	engine.Memory.Limit, engine.SlowLog = c.memoryMiB<<20, c.logs.slow
+	engine.SlowLog = c.logs.slow
 	if c.statistics > 0 {
-		go engine.KeepStatistics(ctx, c.statistics)
+		go admin.KeepStatistics(ctx, shared, c.statistics)
 	}
 	server, err := proxy.New(engine, slog.Default())
 	if err != nil {

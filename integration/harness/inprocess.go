@@ -16,9 +16,11 @@ import (
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/proxy"
 	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/shards"
 )
 
+// NewCluster returns pools to some servers, which are closed after the test.
 func NewCluster(t testing.TB, addresses []string) *shards.Cluster {
 	var nodes []shards.Node
 	for _, address := range addresses {
@@ -44,9 +46,9 @@ var observer = sync.OnceValues(func() (*services.Services, error) {
 })
 
 // tuning leaves a third of the queries alone, and plans the others oddly.
-func tuning(seed, n uint64) session.Tuning {
+func tuning(seed, n uint64) planner.Tuning {
 	source := rand.New(rand.NewPCG(n, seed))
-	tuning := session.Tuning{BatchSize: []int{0, 0, 1, 2, 3, 7}[source.IntN(6)]}
+	tuning := planner.Tuning{BatchSize: []int{0, 0, 1, 2, 3, 7}[source.IntN(6)]}
 	tuning.Memory = []int64{0, 0, 0, 1, 2000}[n%5] // so little that operators spill
 	tuning.Small = n%2 == 0
 	if n%3 > 0 {
@@ -119,7 +121,7 @@ type InProcessProxy struct {
 }
 
 // Tune sets the batch size, memory, costs and rules for the nth query of a seed.
-func (p *InProcessProxy) Tune(seed, n uint64) { p.engine.Tuning = tuning(seed, n) }
+func (p *InProcessProxy) Tune(seed, n uint64) { p.engine.Planner.Tuning = tuning(seed, n) }
 
 // TreatPlansAsFrequent makes the proxy take every plan for one that runs often and quickly.
-func (p *InProcessProxy) TreatPlansAsFrequent() { p.engine.Tuning.Small = true }
+func (p *InProcessProxy) TreatPlansAsFrequent() { p.engine.Planner.Tuning.Small = true }

@@ -261,7 +261,7 @@ func BenchmarkRelay(b *testing.B) {
 	}{Writer: io.Discard}, 0)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := conns.Relay(b.Context(), shards.On(0), sql, client); err != nil {
+		if _, err := conns.Relay(b.Context(), shards.On(0), sql, shards.Output{Sink: client}); err != nil {
 			b.Fatal(err)
 		}
 		conns.Finish()

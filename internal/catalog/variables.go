@@ -7,6 +7,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
+// The global variable that limits how many rows a move handles in a second, and its default.
+const (
+	MoveRateVariable = "shoal_move_rate"
+	DefaultMoveRate  = "1000000"
+)
+
 const variablesTopic Topic = "variables"
 
 func (c *Catalog) loadVariables(ctx context.Context, db Store) error {

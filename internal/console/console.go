@@ -77,7 +77,7 @@ func (c *Console) routes() http.Handler {
 
 // health is not red for a node that is down: every proxy would be, and the other nodes' rows with them.
 func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
-	switch vitals := c.engine.Vitals(); {
+	switch vitals := c.engine.Views.Vitals(); {
 	case vitals.Draining:
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 	case wantsReady && !vitals.InTouch:
@@ -96,7 +96,7 @@ func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	rows, gaps := c.engine.Report(r.Context(), name)
+	rows, gaps := c.engine.Views.Read(r.Context(), name)
 	if name == "statements" {
 		rows = rows[:min(len(rows), shownStatements)]
 	}

@@ -27,7 +27,7 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 	gauge, counter := of(prometheus.GaugeValue), of(prometheus.CounterValue)
 	one := map[bool]float64{true: 1}
 
-	v := c.engine.Vitals()
+	v := c.engine.Views.Vitals()
 	gauge("build_info", "Always 1.", 1, prometheus.Labels{"version": c.version})
 	gauge("ready", "Whether /readyz is green.", one[v.InTouch && !v.Draining], nil)
 	gauge("leader", "Whether this proxy does the cluster's periodic work.", one[v.Leads], nil)
@@ -54,7 +54,7 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 			nil, prometheus.Labels{"nodes": metrics.Reaches[i]}), h.Count(), h.Sum.Seconds(), buckets)
 	}
 
-	for _, node := range c.engine.NodeStates() {
+	for _, node := range c.engine.Nodes.States() {
 		labels := prometheus.Labels{"node": node.Address}
 		gauge("node_up", "Whether the node answers this proxy's pings.", one[node.Failure == nil], labels)
 		gauge("node_ping_seconds", "Round trip of the latest ping.", node.RoundTrip.Seconds(), labels)

@@ -2,7 +2,6 @@ package dml
 
 import (
 	"github.com/shoal-sql/shoal/internal/spill"
-	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -21,14 +20,7 @@ func newRowQueue(conns *shards.Conns) *rowQueue {
 
 // Add copies a row to the end. All rows have as many fields, and a nil field is NULL.
 func (q *rowQueue) Add(fields [][]byte) error {
-	q.payload, q.width = q.payload[:0], len(fields)
-	for _, field := range fields {
-		if field == nil {
-			q.payload = wire.AppendNull(q.payload)
-		} else {
-			q.payload = wire.AppendField(q.payload, field)
-		}
-	}
+	q.payload, q.width = shards.Row(fields).AppendPayload(q.payload[:0]), len(fields)
 	q.rows++
 	return q.buffer.Add(q.payload)
 }

@@ -1,6 +1,6 @@
-// Package metrics counts the statements of one proxy, in all and by shape.
+// Package metrics counts the statements of one proxy, in all and by counter.
 //
-// Counting is on the path of every statement, so it takes no lock, and allocates only for a shape
+// Counting is on the path of every statement, so it takes no lock, and allocates only for a counter
 // that is new. Readers get copies, in which a statement that is just being counted may be partly missing.
 package metrics
 
@@ -37,11 +37,11 @@ type Statements struct {
 		sum     atomic.Int64
 	}
 	failed, rows atomic.Uint64
-	shapes       [shapeSets][shapeWays]atomic.Pointer[Shape]
+	counters     [counterSets][counterWays]atomic.Pointer[Counter]
 }
 
-// Record counts a statement. Its shape may be nil.
-func (s *Statements) Record(shape *Shape, sample Sample) {
+// Record counts a statement. Its counter may be nil.
+func (s *Statements) Record(counter *Counter, sample Sample) {
 	reach, bucket := &s.byReach[min(sample.Nodes, len(Reaches)-1)], 0
 	for bucket < len(Bounds) && sample.Took > Bounds[bucket] {
 		bucket++
@@ -52,8 +52,8 @@ func (s *Statements) Record(shape *Shape, sample Sample) {
 	if sample.Failed {
 		s.failed.Add(1)
 	}
-	if shape != nil {
-		shape.record(sample)
+	if counter != nil {
+		counter.record(sample)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func spell(text []byte) string { return string(text) }
 
-func TestCountingAKnownShapeAllocatesNothing(t *testing.T) {
+func TestCountingAKnownCounterAllocatesNothing(t *testing.T) {
 	s, text := new(Statements), []byte("SELECT ?")
 	require.Zero(t, testing.AllocsPerRun(100, func() {
 		s.Record(s.Find("d", text, spell), Sample{Took: time.Millisecond, Nodes: 1})
@@ -40,14 +40,14 @@ func TestConcurrentCountsAddUp(t *testing.T) {
 	require.EqualValues(t, 8000, s.Totals().ByReach[2].Count())
 }
 
-func TestADearShapeOutlivesAFloodOfCheapOnes(t *testing.T) {
+func TestADearCounterOutlivesAFloodOfCheapOnes(t *testing.T) {
 	s := new(Statements)
 	s.Record(s.Find("", []byte("dear"), spell), Sample{Took: time.Second})
 	for i := range 50_000 {
 		s.Record(s.Find("", fmt.Append(nil, i), spell), Sample{Took: time.Microsecond})
 	}
 	ranked := Rank(s.Summaries())
-	require.Len(t, ranked, shapeSets*shapeWays)
+	require.Len(t, ranked, counterSets*counterWays)
 	require.Equal(t, "dear", ranked[0].Text)
 }
 

@@ -17,8 +17,8 @@ const (
 
 // Client is the connection to a client. Replies are buffered until [Conn.Flush].
 //
-// Whoever answers a statement writes a result with text rows. The fields from Binary on, which last
-// for one command, turn that into what the command calls for.
+// It is the [PacketSink] of a client's statements. Binary and Cursor last for one command, and adapt the text rows of
+// a result to what that command asked for.
 type Client struct {
 	*Conn
 	// Status is the server status that every reply carries.
@@ -28,9 +28,6 @@ type Client struct {
 
 	// Binary says that rows go out in the binary format of prepared statements.
 	Binary bool
-	// Names, if it has as many columns as a result, gives them its names. So a statement that was
-	// rewritten keeps the headings that its author expects.
-	Names []Column
 	// Cursor, if set, takes the rows in place of the client, which is told to fetch them.
 	Cursor func(row []byte) error
 
@@ -46,13 +43,19 @@ func NewClient(stream io.ReadWriter, limit int) *Client {
 	return &Client{Conn: NewConn(stream, clientBufferSize, limit), Status: mysql.SERVER_STATUS_AUTOCOMMIT}
 }
 
+// SetStatus implements [Sink].
+func (c *Client) SetStatus(status uint16) { c.Status = status }
+
+// WantsBinary implements [PacketSink].
+func (c *Client) WantsBinary() bool { return c.Binary }
+
 // Has reports whether both sides have a capability.
 func (c *Client) Has(capability uint32) bool { return c.Capabilities&capability != 0 }
 
 // ReadCommand waits for the next command. Its argument is valid until the command after it.
 func (c *Client) ReadCommand() (command byte, argument []byte, err error) {
 	c.Restart()
-	c.Binary, c.Names, c.Cursor, c.columns = false, nil, nil, nil
+	c.Binary, c.Cursor, c.columns = false, nil, nil
 	c.command, c.scratch = Trimmed(c.command), Trimmed(c.scratch)
 	packet, err := c.ReadPacket()
 	if err != nil || len(packet) == 0 {
@@ -120,10 +123,7 @@ func (c *Client) WriteColumns(columns []Column) error {
 	c.columns = columns
 	// Errors of writing persist, so the last write reports them.
 	_ = c.WriteColumnCount(len(columns))
-	for i, column := range columns {
-		if len(c.Names) == len(columns) {
-			column.Name = c.Names[i].Name
-		}
+	for _, column := range columns {
 		_ = c.writeScratch(column.append(c.scratch))
 	}
 	return c.EndColumns()

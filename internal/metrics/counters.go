@@ -1,0 +1,120 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// The hash of a statement's digest picks a set of counters. In a full set, a new counter replaces the one that has taken the least time.
+const counterSets, counterWays = 256, 8
+
+// Counter counts the statements that differ only in their literals.
+type Counter struct {
+	hash           uint64
+	database, text string
+
+	calls, failed, rows, nodes atomic.Uint64
+	took, longest, lastSecond  atomic.Int64
+}
+
+// Find returns the counter of a statement's digest in a default database. If the counter is new, spell gives the text to show.
+func (s *Statements) Find(database string, text []byte, spell func([]byte) string) *Counter {
+	hash := xxhash.Sum64(text) + 31*xxhash.Sum64String(database)
+	set := &s.counters[hash%counterSets]
+	for {
+		var place int
+		var cheapest *Counter
+		for i := range set {
+			counter := set[i].Load()
+			if counter == nil {
+				place, cheapest = i, nil
+				break
+			}
+			if counter.hash == hash {
+				return counter
+			}
+			if cheapest == nil || counter.took.Load() < cheapest.took.Load() {
+				place, cheapest = i, counter
+			}
+		}
+		counter := &Counter{hash: hash, database: database, text: spell(text)}
+		if set[place].CompareAndSwap(cheapest, counter) {
+			return counter
+		}
+	}
+}
+
+// Text returns the statement without its literals.
+func (s *Counter) Text() string { return s.text }
+
+func (s *Counter) record(sample Sample) {
+	s.calls.Add(1)
+	s.took.Add(int64(sample.Took))
+	s.rows.Add(sample.Rows)
+	s.nodes.Add(uint64(sample.Nodes))
+	if sample.Failed {
+		s.failed.Add(1)
+	}
+	raise(&s.longest, int64(sample.Took))
+	raise(&s.lastSecond, sample.Start.Unix())
+}
+
+func raise(most *atomic.Int64, value int64) {
+	for old := most.Load(); value > old && !most.CompareAndSwap(old, value); {
+		old = most.Load()
+	}
+}
+
+// Summary is the counts of one counter.
+type Summary struct {
+	Digest                     uint64
+	Database, Text             string
+	Calls, Failed, Rows, Nodes uint64
+	Took, Longest              time.Duration
+	LastSeen                   time.Time
+}
+
+// Summaries returns the counters that have been counted.
+func (s *Statements) Summaries() (list []Summary) {
+	for set := range s.counters {
+		for way := range s.counters[set] {
+			if counter := s.counters[set][way].Load(); counter != nil && counter.calls.Load() > 0 {
+				list = append(list, Summary{
+					counter.hash, counter.database, counter.text, counter.calls.Load(), counter.failed.Load(),
+					counter.rows.Load(), counter.nodes.Load(),
+					time.Duration(counter.took.Load()), time.Duration(counter.longest.Load()),
+					time.Unix(counter.lastSecond.Load(), 0),
+				})
+			}
+		}
+	}
+	return list
+}
+
+// Rank adds up the summaries of each counter, as from several proxies, and puts the one with the most time first.
+func Rank(summaries []Summary) (ranked []Summary) {
+	places := map[uint64]int{}
+	for _, s := range summaries {
+		place, seen := places[s.Digest]
+		if !seen {
+			places[s.Digest] = len(ranked)
+			ranked = append(ranked, s)
+			continue
+		}
+		sum := &ranked[place]
+		sum.Calls += s.Calls
+		sum.Failed += s.Failed
+		sum.Rows += s.Rows
+		sum.Nodes += s.Nodes
+		sum.Took, sum.Longest = sum.Took+s.Took, max(sum.Longest, s.Longest)
+		if s.LastSeen.After(sum.LastSeen) {
+			sum.LastSeen = s.LastSeen
+		}
+	}
+	slices.SortFunc(ranked, func(a, b Summary) int { return cmp.Compare(b.Took, a.Took) })
+	return ranked
+}

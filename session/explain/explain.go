@@ -1,0 +1,191 @@
+// Package explain answers EXPLAIN with the plan that Shoal would use.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/rbo"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/query"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/write"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/vexec"
+)
+
+// Explainer is safe for concurrent use.
+type Explainer struct {
+	Planner *planner.Planner
+	Query   *query.Runner
+	Write   *write.Runner
+}
+
+// explanation is one EXPLAIN. Its context has the explained statement as its text.
+type explanation struct {
+	*Explainer
+	c     *stmt.Context
+	mode  string
+	lines []string
+}
+
+// Explain answers EXPLAIN [ANALYZE | PIPELINE | OPTIMIZER] with one line of text in each row.
+func (e *Explainer) Explain(c *stmt.Context) (err error) {
+	x, text, first := &explanation{Explainer: e}, c.Text, 1
+	if text.IsAny(1, "ANALYZE", "PIPELINE", "OPTIMIZER") {
+		x.mode, first = strings.ToUpper(text.Name(1)), 2
+	}
+	if text.Is(first, "FORMAT", "=", "TREE") {
+		first += 3
+	}
+	explain := x.planned
+	if x.mode == "" && text.IsAny(first, "INSERT", "REPLACE") {
+		explain = x.insert
+	} else if !text.IsAny(first, "SELECT", "WITH", "TABLE", "VALUES", "(", "UPDATE", "DELETE") {
+		return c.Refuse(stmt.UpperWords(text, first+1))
+	}
+	x.c, err = c.WithSQL(text.Append(nil, first, len(text.Tokens)))
+	if err == nil {
+		err = explain()
+	}
+	if err != nil {
+		return err
+	}
+	result := &shards.Result{Columns: []wire.Column{{
+		Name: "EXPLAIN", Type: mysql.MYSQL_TYPE_VAR_STRING, Length: 1 << 16,
+		Collation: uint16(cmp.Or(c.Settings.Results, types.Utf8mb4Default)),
+	}}}
+	for _, line := range x.lines {
+		result.Rows = append(result.Rows, shards.Row{append([]byte{}, c.Settings.ToResults(line)...)})
+	}
+	return c.ReplyRows(result)
+}
+
+// section adds a part that only EXPLAIN OPTIMIZER shows.
+func (x *explanation) section(title string, lines []string) {
+	if x.mode == "OPTIMIZER" {
+		x.lines = append(append(x.lines, title+":"), rel.Indent(lines)...)
+	}
+}
+
+// sent describes a statement whose own text goes to some nodes.
+func (x *explanation) sent(method write.Method, nodes []int) {
+	addresses := make([]string, len(nodes))
+	for i, node := range nodes {
+		addresses[i] = x.c.Catalog.Snapshot().Nodes[node]
+	}
+	x.lines = append(x.lines, string(method),
+		"  on: "+strings.Join(addresses, ", "),
+		"  sql: "+x.c.Settings.ToUTF8(x.c.Text.SQL))
+}
+
+func (x *explanation) insert() error {
+	method, nodes, err := x.Write.PlanInsert(x.c)
+	if err == nil {
+		x.sent(method, nodes)
+	}
+	return err
+}
+
+func (x *explanation) planned() error {
+	p, err := x.lockedPlan()
+	switch {
+	case err != nil:
+		return err
+	case p.Traits.Writes && x.mode == "ANALYZE":
+		return sqlerr.Unsupported("EXPLAIN ANALYZE of an UPDATE or DELETE")
+	case p.Traits.Writes && p.Bound != nil:
+		x.sent(x.Write.MethodOf(x.c, p))
+		return nil
+	}
+	if node, ok := p.OnlyNode(x.c); ok {
+		return x.relayed(p, node)
+	}
+	return x.computed(p)
+}
+
+// lockedPlan plans without the cache, so that the rules can be traced.
+func (x *explanation) lockedPlan() (*planner.Plan, error) {
+	var fired []string
+	p, err := x.Planner.New(x.c, func(f rbo.Firing) {
+		fired = append(fired, fmt.Sprintf("%s: %s on %s", f.Phase, f.Rule, f.Before.Describe()))
+	})
+	if err != nil {
+		return nil, err
+	}
+	current, err := p.Lock(x.c)
+	if err != nil {
+		return nil, err
+	}
+	if !current {
+		return x.lockedPlan()
+	}
+	if p.Bound != nil {
+		x.section("Logical plan", rel.Tree(p.Bound.Query.Plan))
+		x.section("Rules fired", fired)
+		x.section("Rewritten plan", rel.Tree(p.Logical.Plan))
+	}
+	return p, nil
+}
+
+// relayed shows the node's own plan, since that is the only one.
+func (x *explanation) relayed(p *planner.Plan, node int) error {
+	x.sent(write.Relayed, []int{node})
+	c, err := x.c.InlineValues()
+	if err != nil {
+		return err
+	}
+	prefix := "EXPLAIN FORMAT=TREE "
+	if x.mode == "ANALYZE" {
+		prefix = "EXPLAIN ANALYZE "
+		if err := query.BeforeRelay(c, p, node); err != nil {
+			return err
+		}
+	}
+	result, err := c.Fetch(shards.On(node), prefix+string(c.Text.SQL))
+	if err != nil || len(result.Rows) == 0 {
+		return err
+	}
+	tree := types.Transcode(result.Rows[0][0], c.Settings.Results, types.Utf8mb4Default)
+	x.lines = append(x.lines, rel.Indent(strings.Split(strings.TrimSpace(string(tree)), "\n"))...)
+	return nil
+}
+
+func (x *explanation) computed(p *planner.Plan) error {
+	planned, _, err := x.Planner.Complete(x.c, p, func(memo []string) { x.section("Memo", memo) })
+	if err != nil {
+		return err
+	}
+	run, err := x.Query.NewExecution(x.c, p, planned, vexec.Env{Measure: x.mode == "ANALYZE", Describe: true})
+	if err != nil {
+		return err
+	}
+	printer := physical.Explainer{Plan: planned, Snapshot: p.Snapshot, Evaluate: run.Known, Estimates: true}
+	switch x.mode {
+	case "PIPELINE":
+		x.lines = run.Pipelines()
+	case "OPTIMIZER":
+		x.section("Physical plan", printer.Lines())
+	case "ANALYZE":
+		start := time.Now()
+		err := query.Execute(x.c, p, run, func(*vexec.Batch) error { return nil })
+		if err = cmp.Or(err, context.Cause(x.c.Ctx)); err != nil {
+			return err
+		}
+		printer.Actual = run.Actual
+		x.lines = append(printer.Lines(), fmt.Sprint("Total: ", time.Since(start).Round(time.Microsecond)))
+	default:
+		x.lines = printer.Lines()
+	}
+	return nil
+}

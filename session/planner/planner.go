@@ -1,0 +1,241 @@
+// Package planner turns a statement into a plan, which it keeps in the cache under the statement's fingerprint.
+//
+// A [Plan] is made in two steps. The first binds and rewrites the statement, which is enough to see whether one node
+// can answer it. Only if none can does [Planner.Complete] run the cost-based search.
+package planner
+
+import (
+	"cmp"
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/cbo"
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/rbo"
+	"github.com/shoal-sql/shoal/session/cache"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
+)
+
+// maxCachedText keeps the plans of bulky statements, which are seldom repeated, from filling memory.
+const maxCachedText = 32 << 10
+
+// Planner is safe for concurrent use.
+type Planner struct {
+	// Tuning may be changed while no statement runs.
+	Tuning Tuning
+
+	// builtIn has the names that are known to be MySQL's own functions.
+	builtIn sync.Map
+	// systemZone is the validator's system_time_zone, once a plan has needed it.
+	systemZone atomic.Value
+}
+
+// Tuning varies how statements are planned and run without changing any answer. Tests use it to run
+// the plans and batch sizes that would otherwise never be chosen.
+type Tuning struct {
+	BatchSize int
+	// Memory takes the place of shoal_query_memory.
+	Memory int64
+	// Small treats every run as if many before it had been small.
+	Small    bool
+	SkipRule func(rule string) bool
+	Perturb  func(cost float64) float64
+}
+
+// cached is what a cache entry holds. If the plan depends on the values of some literals, the fingerprint's entry only
+// lists them, and the plan is in the variant for their values.
+type cached struct {
+	plan   *Plan
+	pinned []int
+}
+
+// Locked returns the statement's plan, with metadata locks on its tables.
+func (pl *Planner) Locked(c *stmt.Context) (*Plan, error) {
+	for {
+		p, err := pl.For(c)
+		if err != nil {
+			return nil, err
+		}
+		if current, err := p.Lock(c); err != nil || current {
+			return p, err
+		}
+	}
+}
+
+// For returns the statement's plan, from the cache if it can.
+func (pl *Planner) For(c *stmt.Context) (*Plan, error) {
+	if len(c.Text.SQL) > maxCachedText || c.MayUseTemporary() {
+		return pl.New(c, nil)
+	}
+	entry := c.CacheEntry()
+	found, _ := entry.Plan.Load().(cached)
+	if len(found.pinned) > 0 {
+		found, _ = variant(c, entry, found.pinned).Plan.Load().(cached)
+	}
+	if p := found.plan; p != nil && p.isCurrent(c.Catalog.Snapshot()) {
+		if p.Bound == nil {
+			return p, nil
+		}
+		return p, c.Text.CheckLiterals()
+	}
+	p, err := pl.New(c, nil)
+	if err != nil || p.singleUse {
+		return p, err
+	}
+	if p.Bound != nil && len(p.Bound.Pinned) > 0 {
+		entry.Plan.Store(cached{pinned: p.Bound.Pinned})
+		entry = variant(c, entry, p.Bound.Pinned)
+	}
+	entry.Plan.Store(cached{plan: p})
+	return p, nil
+}
+
+// variant returns the entry for the values of some of the statement's literals.
+func variant(c *stmt.Context, entry *cache.Entry, literals []int) *cache.Entry {
+	return c.Cache.Variant(entry, func(key []byte) []byte {
+		for _, i := range literals {
+			raw := c.Text.Raw(int(c.Text.Literals[i]))
+			key = binary.AppendUvarint(key, uint64(i))
+			key = append(binary.AppendUvarint(key, uint64(len(raw))), raw...)
+		}
+		return key
+	})
+}
+
+// New plans a statement without the cache. trace, which may be nil, is told of each rule that fires.
+func (pl *Planner) New(c *stmt.Context, trace func(rbo.Firing)) (*Plan, error) {
+	p := &Plan{Traits: sqlparse.TraitsOf(c.Text)}
+	// A variable's type is part of the plan, and differs from client to client.
+	p.singleUse = len(p.Traits.Variables) > 0
+	parsed, err := parse(c)
+	distributed, refusal := p.findTables(c, parsed)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if !distributed && (!p.Traits.UsesSessionState || p.Traits.Writes) {
+		return p, nil
+	}
+	if err == nil {
+		err = pl.bind(c, p, parsed, trace)
+	}
+	if err == nil {
+		return p, nil
+	}
+	// MySQL's own complaint about the statement comes before what Shoal cannot do.
+	if _, invalid := Describe(c, p.Traits); invalid != nil {
+		return nil, invalid
+	}
+	if !distributed && sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET) && c.Text.Find(0, "SQL_CALC_FOUND_ROWS") < 0 {
+		p.Bound = nil // the node can run what the binder cannot
+		return p, nil
+	}
+	return nil, err
+}
+
+// Internal plans a query of Shoal's own making, which is neither relayed nor cached, and locks its tables. If lock is
+// not nil the query is part of a write: lock gives the locking clause of each scan that has none, and rows without an
+// ORDER BY come in the order in which MySQL would read them.
+func (pl *Planner) Internal(c *stmt.Context, lock func(*schema.Table) string) (*Plan, error) {
+	for {
+		p := &Plan{Traits: sqlparse.TraitsOf(c.Text), lock: lock}
+		p.Traits.Locks = p.Traits.Locks || lock != nil
+		parsed, err := parse(c)
+		if err == nil {
+			_, err = p.findTables(c, parsed)
+		}
+		if err == nil {
+			err = pl.bind(c, p, parsed, nil)
+		}
+		if err != nil {
+			_, invalid := Describe(c, p.Traits)
+			return nil, cmp.Or(invalid, err)
+		}
+		if current, err := p.Lock(c); err != nil || current {
+			return p, err
+		}
+	}
+}
+
+func parse(c *stmt.Context) (*sqlparse.Statement, error) {
+	return sqlparse.Parse(c.Text, c.Settings.Charsets, c.Settings.Functions.Mode)
+}
+
+// bind gives a plan its logical form.
+func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, trace func(rbo.Firing)) (err error) {
+	builder := &rel.Builder{Settings: new(c.Settings.Functions), Typer: pl.typer(c)}
+	defer func() { builder.Typer = nil }() // a cached plan must not hold on to this session
+	p.rules = &rbo.Planner{Builder: builder, Trace: trace, Skip: pl.Tuning.SkipRule}
+	p.Bound, err = bind.Bind(parsed, bind.Env{
+		Schema:         p.Snapshot,
+		Database:       c.Database(),
+		Client:         c,
+		Unset:          untypedVariables(c, p.Traits),
+		InReadingOrder: p.lock != nil,
+		RepeatsHours:   func() bool { return pl.repeatsHours(c, builder) },
+		IsStored:       func(database, name string) bool { return pl.isStoredFunction(c, builder, database, name) },
+	}, builder)
+	if err != nil {
+		return err
+	}
+	if p.lock != nil {
+		rel.Walk(p.Bound.Query.Plan, func(n rel.Node) {
+			if scan, ok := n.(*rel.Scan); ok && scan.Lock == "" {
+				scan.Lock = p.lock(scan.Table)
+			}
+		})
+	}
+	p.Logical, err = p.rules.Run(rbo.Standard, p.Bound.Query)
+	p.Targets = physical.Targets(p.Logical.Plan)
+	return err
+}
+
+// Builder returns a builder that can add expressions to a bound plan. Its errors leave no trace in the plan.
+func (pl *Planner) Builder(c *stmt.Context, p *Plan) *rel.Builder {
+	builder := *p.rules.Builder
+	builder.Typer = pl.typer(c)
+	return &builder
+}
+
+// Complete returns the physical plan and the result's columns, which the first caller makes. trace, which may be nil,
+// gets the memo of the search.
+func (pl *Planner) Complete(c *stmt.Context, p *Plan, trace func([]string)) (*physical.Plan, []wire.Column, error) {
+	p.mu.Lock()
+	planned, columns, hasNotices := p.physical, p.columns, p.hasNotices
+	p.mu.Unlock()
+	// Column names and warnings about the text can depend on the literals, so those are asked for each time.
+	if planned == nil || len(p.Bound.Named) > 0 || hasNotices {
+		var notices []sqlerr.Warning
+		var err error
+		columns, notices, err = DescribeWithNotices(c, p.Traits)
+		if err != nil {
+			return nil, nil, err
+		}
+		c.Diagnostics.AddAll(notices, 0)
+		hasNotices = len(notices) > 0
+	}
+	if planned != nil {
+		return planned, columns, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.physical == nil {
+		optimizer := cbo.Optimizer{
+			Rules: &rbo.Planner{Builder: pl.Builder(c, p)}, Schema: p.Snapshot, Perturb: pl.Tuning.Perturb, Trace: trace,
+		}
+		planned, err := optimizer.Optimize(p.Logical)
+		if err != nil {
+			return nil, nil, err
+		}
+		p.physical, p.columns, p.hasNotices = planned, columns, hasNotices
+	}
+	return p.physical, columns, nil
+}

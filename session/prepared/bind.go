@@ -1,0 +1,65 @@
+package prepared
+
+import (
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Bind returns a statement's text with the literal of an argument for each marker. The text is valid until
+// [Set.Unbind], which must follow. It is built by offsets in a reused buffer, so that an execution allocates nothing.
+func (s *Set) Bind(p *Statement, settings *vars.Settings, argument func(i int) Argument) (_ *lex.Text, err error) {
+	sql, copied := s.buffer, 0
+	for i, m := range p.markers {
+		sql = append(append(sql, p.sql[copied:m.offset]...), ' ')
+		sql, err = appendArgument(sql, argument(i), m, &p.Description.Parameters[i], settings)
+		if err != nil {
+			return nil, err
+		}
+		sql, copied = append(sql, ' '), m.offset+1
+	}
+	s.buffer = append(sql, p.sql[copied:]...)
+	return &s.bound, s.bound.Scan(s.buffer, p.mode)
+}
+
+// IsBound reports whether an execution is running.
+func (s *Set) IsBound() bool { return s.bound.SQL != nil }
+
+// Unbind ends an execution. It keeps the buffers for the next, unless they are large.
+func (s *Set) Unbind() {
+	s.buffer, s.bound.SQL = wire.Trimmed(s.buffer), nil
+	if s.buffer == nil {
+		s.bound = lex.Text{}
+	}
+}
+
+// ForNode returns what a node should execute in place of sql, which is being relayed for a COM_STMT_EXECUTE of p. It
+// reports false if the node should get sql as a query.
+func (s *Set) ForNode(p *Statement, sql []byte) (_ shards.Execution, ok bool) {
+	if len(sql) == 0 {
+		return shards.Execution{}, false
+	}
+	unedited := len(sql) == len(s.bound.SQL) && &sql[0] == &s.bound.SQL[0]
+	hasRows := len(p.Description.Columns) > 0 || p.isCall
+	switch {
+	case unedited && (hasRows || p.needsNoConversion()):
+		return shards.Execution{SQL: p.sql, Binding: &p.binding}, true
+	case hasRows:
+		// Only binary rows have exact FLOAT values, so even edited text is prepared.
+		return shards.Execution{SQL: string(sql), Binding: new(wire.Binding), Once: true}, true
+	}
+	return shards.Execution{}, false
+}
+
+// needsNoConversion reports whether each parameter has the kind that its place calls for. A node converts a parameter a
+// little differently from a literal, and a write must store the very value that it was routed by.
+func (p *Statement) needsNoConversion() bool {
+	for i := range p.binding.Parameters {
+		given := &p.binding.Parameters[i]
+		if !given.Null && KindOf(given.Type) != KindOf(p.Description.Parameters[i].Type) {
+			return false
+		}
+	}
+	return true
+}

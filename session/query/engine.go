@@ -1,0 +1,97 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/vexec"
+)
+
+// A run within these bounds gains nothing from a goroutine for each node.
+const (
+	smallRows = 1024
+	smallTime = 50 * time.Millisecond
+)
+
+// frequentRuns is the number of small runs in a row that repays preparing a fragment on each connection.
+const frequentRuns = 16
+
+// NewExecution builds the pipelines of a plan for one run. It fills in the rest of env.
+func (r *Runner) NewExecution(
+	c *stmt.Context, p *planner.Plan, planned *physical.Plan, env vexec.Env,
+) (*vexec.Execution, error) {
+	tuning := &r.Planner.Tuning
+	env.Source, env.Snapshot = rowSource{c.AsEngine()}, p.Snapshot
+	env.Settings, env.Client, env.Warn = &c.Settings.Functions, c, c.Diagnostics.Add
+	env.Param, env.BatchSize = planner.Parameters(c), tuning.BatchSize
+	if p.Traits.Assigns {
+		env.BatchSize = 1 // a row may read what the row before it has assigned
+	}
+	runs := p.SmallRuns.Load()
+	env.Small, env.Frequent = runs > 0 || tuning.Small, runs >= frequentRuns || tuning.Small
+	limit, _ := strconv.ParseInt(c.Vars.Own(vars.QueryMemory), 10, 64)                // it was accepted as a number
+	env.Budget = vexec.Budget{Limit: cmp.Or(tuning.Memory, limit), Shared: &r.Memory} // becomes c.Nodes.Memory()
+	return vexec.New(planned, env)
+}
+
+// Each runs a plan through the engine, and passes each batch of its rows to emit.
+func (r *Runner) Each(c *stmt.Context, p *planner.Plan, planned *physical.Plan, emit func(*vexec.Batch) error) error {
+	x, err := r.NewExecution(c, p, planned, vexec.Env{})
+	if err != nil {
+		return err
+	}
+	return executeAndWarn(c, p, x, emit)
+}
+
+func executeAndWarn(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit func(*vexec.Batch) error) error {
+	notices := slices.Clone(c.Diagnostics.List())
+	err := Execute(c, p, x, emit)
+	if err == nil {
+		mergeWarnings(c, p, notices)
+	}
+	return err
+}
+
+// Execute takes the snapshot for an execution and runs it.
+func Execute(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit func(*vexec.Batch) error) (err error) {
+	if p.Bound.CallsStored { // a stored function may write
+		if _, err := c.Lock(mdl.Write); err != nil {
+			return err
+		}
+		defer c.Conns.MarkWritten(shards.SingleTables)
+	}
+	c.AsEngine()
+	x.Located, err = beforeEngine(c, p)
+	if err != nil {
+		return err
+	}
+	// A killed statement without tables still answers, as MySQL's SELECT BENCHMARK(...) does.
+	killed := func() error {
+		if len(p.Targets) > 0 && c.Ctx.Err() != nil {
+			return context.Cause(c.Ctx)
+		}
+		return nil
+	}
+	begun := time.Now()
+	err = x.Run(c.Ctx, func(b *vexec.Batch) error {
+		if err := killed(); err != nil {
+			return err
+		}
+		return emit(b)
+	})
+	if x.Pulled() > smallRows || time.Since(begun) > smallTime {
+		p.SmallRuns.Store(0)
+	} else if p.SmallRuns.Load() < frequentRuns {
+		p.SmallRuns.Add(1)
+	}
+	return cmp.Or(err, c.Txn.ReleaseBarrier(), killed())
+}

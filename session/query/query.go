@@ -1,0 +1,125 @@
+// Package query answers SELECT and DO: by a relay if one node has all that is needed, and otherwise through the engine.
+package query
+
+import (
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/physical"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/relay"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/vexec"
+)
+
+// Runner is safe for concurrent use.
+type Runner struct {
+	Planner *planner.Planner
+	Relay   *relay.Relay
+	// Memory is shared by all queries.
+	Memory vexec.Memory
+}
+
+// Run answers a query whose plan is locked.
+func (r *Runner) Run(c *stmt.Context, p *planner.Plan) (err error) {
+	if p.Traits.UsesSessionState && p.Bound == nil {
+		c, err = c.InlineValues()
+		if err != nil {
+			return err
+		}
+	}
+	if node, ok := p.OnlyNode(c); ok {
+		return r.relay(c, p, node)
+	}
+	if hints := settingHints(c.Text); len(hints) > 0 {
+		c, err = withHints(c, p, hints)
+		if err == nil {
+			p, err = r.Planner.For(c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.compute(c, p)
+}
+
+// relay has a node answer, and counts the rows that the query's OFFSET skipped as found.
+func (r *Runner) relay(c *stmt.Context, p *planner.Plan, node int) error {
+	if err := BeforeRelay(c, p, node); err != nil {
+		return err
+	}
+	if err := r.Relay.To(c, shards.On(node)); err != nil {
+		return err
+	}
+	offset := sqlparse.FinalOffset(c.Text)
+	switch {
+	case offset == 0:
+	case c.Vars.FoundRows > 0:
+		c.Vars.FoundRows += offset
+	default:
+		// Only the node knows how many rows there were to skip. The client has had its reply, so a failure is left for
+		// its next statement to meet.
+		_ = c.Conns.FetchRow(c.Ctx, shards.On(node), "SELECT FOUND_ROWS() LIMIT 1", &c.Vars.FoundRows)
+	}
+	return nil
+}
+
+// RunUnplanned has the node of the single tables run a query with the client's user variables. The caller has seen that
+// this node has all of its tables.
+func (r *Runner) RunUnplanned(c *stmt.Context, traits sqlparse.Traits) error {
+	p := planner.Unbound(c, traits)
+	current, err := p.Lock(c)
+	if err != nil {
+		return err
+	}
+	if !current && c.MayReadShards(c.Text) {
+		return c.Refuse("this statement on a table that has just been sharded")
+	}
+	if err := BeforeRelay(c, p, schema.SingleOwner); err != nil {
+		return err
+	}
+	return r.Relay.WithVariables(c)
+}
+
+// compute answers through the engine.
+func (r *Runner) compute(c *stmt.Context, p *planner.Plan) error {
+	planned, columns, err := r.Planner.Complete(c, p, nil)
+	switch {
+	case err != nil:
+		return err
+	case c.Text.Is(0, "DO"):
+		if err := r.Each(c, p, planned, func(*vexec.Batch) error { return nil }); err != nil {
+			return err
+		}
+		return c.ReplyOK(wire.OK{})
+	case len(p.Traits.Into) > 0:
+		return r.selectInto(c, p, planned)
+	}
+	result := newResult(c, columns, p.Bound)
+	err = r.stream(c, p, planned, result)
+	// A node has finished an index since the statement's snapshot was taken. A query without effects can start again.
+	repeatable := !c.Txn.Open() && !p.Traits.Assigns && !p.Traits.Locks
+	for repeatable && !result.started && sqlerr.Is(err, mysql.ER_TABLE_DEF_CHANGED) {
+		err = r.stream(c, p, planned, result)
+	}
+	if err != nil {
+		return err
+	}
+	return result.end()
+}
+
+func (r *Runner) stream(c *stmt.Context, p *planner.Plan, planned *physical.Plan, to *result) error {
+	results := c.Settings.Results
+	x, err := r.NewExecution(c, p, planned, vexec.Env{Verbatim: results != 0 && results.Charset() == "utf8mb4"})
+	if err != nil {
+		return err
+	}
+	to.verbatim = x.Verbatim
+	err = executeAndWarn(c, p, x, to.write)
+	to.skipped = x.Skipped()
+	return err
+}

@@ -1,0 +1,105 @@
+package query
+
+import (
+	"strconv"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
+	"github.com/shoal-sql/shoal/vexec"
+)
+
+// result streams the engine's rows to a statement's sink.
+type result struct {
+	c *stmt.Context
+	// columns are written with the first row, so that an early error is the whole reply.
+	columns []wire.Column
+	started bool
+	// verbatim says that batches hold whole encoded rows.
+	verbatim bool
+
+	window vexec.Counter
+	// countAll is SQL_CALC_FOUND_ROWS.
+	countAll             bool
+	skipped, sent, found uint64
+	row, field           []byte
+}
+
+func newResult(c *stmt.Context, columns []wire.Column, bound *bind.Bound) *result {
+	r := &result{c: c, columns: columns, countAll: bound.CountAll}
+	r.window = vexec.Counter{Offset: bound.Offset, Count: bound.Count}
+	if !bound.Limited {
+		r.window.Count = c.Settings.SelectLimit
+	}
+	return r
+}
+
+func (r *result) start() error {
+	if r.started {
+		return nil
+	}
+	r.started = true
+	return r.c.WriteColumns(r.columns)
+}
+
+func (r *result) write(all *vexec.Batch) error {
+	if err := r.start(); err != nil {
+		return err
+	}
+	for _, v := range all.Cols {
+		if r.c.Settings.Results == 0 && v.Type.Collation.Foreign() {
+			return sqlerr.Unsupported("unconverted results in the character set %s across nodes",
+				v.Type.Collation.Charset())
+		}
+	}
+	b := r.window.Take(all)
+	r.found += uint64(len(all.Rows))
+	r.sent += uint64(len(b.Rows))
+	for _, i := range b.Rows {
+		if err := r.c.Sink.WriteRow(r.encode(&b, i)); err != nil {
+			return err
+		}
+	}
+	if r.window.Count == 0 && !r.countAll {
+		return vexec.ErrEnough
+	}
+	return nil
+}
+
+func (r *result) encode(b *vexec.Batch, i int32) []byte {
+	if r.verbatim {
+		return b.Cols[0].Bytes[i]
+	}
+	r.row = r.row[:0]
+	for n, v := range b.Cols {
+		r.appendField(v, i, r.columns[n])
+	}
+	return r.row
+}
+
+func (r *result) appendField(v *types.Vector, i int32, column wire.Column) {
+	switch kind := v.Type.Kind; {
+	case v.Nulls[i]:
+		r.row = wire.AppendNull(r.row)
+	case r.c.Binary != nil && kind.Storage() == types.InFloats: // all its digits, not just those that text shows
+		r.field = strconv.AppendFloat(r.field[:0], v.Floats[i], 'g', -1, 64)
+		r.row = wire.AppendField(r.row, r.field)
+	case kind == types.JSON || kind.IsText() && types.Collation(column.Collation) != types.Binary:
+		r.row = wire.AppendField(r.row, types.Transcode(v.Bytes[i], v.Type.Collation, r.c.Settings.Results))
+	default:
+		r.field = v.AppendText(r.field[:0], i)
+		r.row = wire.AppendField(r.row, r.field)
+	}
+}
+
+func (r *result) end() error {
+	if err := r.start(); err != nil {
+		return err
+	}
+	if r.countAll {
+		return r.c.EndRows(r.found)
+	}
+	return r.c.EndRows(r.skipped + r.sent) // MySQL counts the rows that OFFSET skipped as found
+}

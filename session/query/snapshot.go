@@ -1,0 +1,84 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/shards/txn"
+)
+
+// BeforeRelay gives a query that is about to be relayed the snapshot that its transaction calls for.
+func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
+	if p.Traits.Writes || len(p.Tables) == 0 || !c.Txn.Open() {
+		return nil
+	}
+	c.AsClient()
+	return beforeRead(c, p, txn.Read{Nodes: []int{node}, Relayed: true})
+}
+
+// located has the nodes that hold the rows for the keys of global indexes.
+type located = map[*rel.IndexRoute][]int
+
+// beforeEngine gives the engine's run of a plan its snapshot, and says where global indexes lead in that snapshot.
+func beforeEngine(c *stmt.Context, p *planner.Plan) (located, error) {
+	if len(p.Targets) == 0 {
+		return nil, nil
+	}
+	// A snapshot that serves this query alone may cover only the nodes that the lookups expect, because it can be taken
+	// again if they were wrong.
+	alone := !c.Txn.Open() && !p.Traits.Locks && !rel.Locks(p.Logical.Plan)
+	lookups, err := lookUpKeys(c, p, alone)
+	if err != nil {
+		return nil, err
+	}
+	expected, confirmed := located{}, located{}
+	for _, l := range lookups {
+		if alone {
+			expected[l.via] = l.nodes()
+		}
+	}
+	if err := beforeRead(c, p, txn.Read{Nodes: nodesOf(c, p, expected)}); err != nil {
+		return nil, err
+	}
+	for _, l := range lookups {
+		found, err := l.confirm(c.Ctx, c.Conns)
+		switch {
+		case err != nil:
+			return nil, err
+		case found:
+			confirmed[l.via] = l.nodes()
+		case alone:
+			return nil, beforeRead(c, p, txn.Read{Nodes: nodesOf(c, p, nil)})
+		}
+	}
+	return confirmed, nil
+}
+
+// nodesOf returns the nodes that a plan may read, in ascending order.
+func nodesOf(c *stmt.Context, p *planner.Plan, known located) (nodes []int) {
+	for _, target := range p.Targets {
+		routed, ok := known[target.Via]
+		if !ok {
+			routed, _ = target.Nodes(nil, p.Snapshot, planner.Evaluator(c))
+		}
+		nodes = append(nodes, routed...)
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+func beforeRead(c *stmt.Context, p *planner.Plan, read txn.Read) error {
+	read.Locking, read.Plain = p.Traits.Locks, !p.Traits.Locks || p.Bound == nil
+	if !read.Plain {
+		rel.Walk(p.Logical.Plan, func(n rel.Node) {
+			scan, ok := n.(*rel.Scan)
+			read.Plain = read.Plain || ok && scan.Lock == ""
+		})
+	}
+	if !c.Txn.MayWrite() {
+		c.Conns.MarkReadOnly()
+	}
+	return c.BeforeRead(read)
+}

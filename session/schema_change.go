@@ -1,0 +1,85 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/internal/ddl"
+	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+// changeSchema answers CREATE, ALTER, DROP, RENAME and TRUNCATE.
+func (e *Engine) changeSchema(c *stmt.Context) error {
+	if maintainsPartition(c.Input()) {
+		return e.relay.To(c, shards.SingleTables)
+	}
+	c, err := inlineQueryValues(c)
+	if err != nil {
+		return err
+	}
+	result, err := ddl.Run(c.Ctx, c.Services, ddl.Request{
+		Input:           c.Input(),
+		Conns:           c.AsClient(),
+		Settings:        c.Settings.Relay,
+		ShardsByDefault: c.Vars.Own(vars.DefaultPlacement) == "sharded",
+		HasLocks:        c.Txn.Locks.HasLockedTables(),
+		MayChange:       func(name schema.Name) error { return c.CheckLockedTables(name, mdl.Write) },
+		Insert: func(ctx context.Context, text *lex.Text) (dml.Result, error) {
+			// Another change may be waiting for the insert's locks, and the rest of this statement waits for that change.
+			defer c.Txn.Locks.Release()
+			inserting := c.Copy()
+			inserting.Ctx, inserting.Text = ctx, text
+			return e.write.InsertResult(inserting)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	fold := func(database string) schema.Name { return c.Catalog.Snapshot().Fold(schema.Name{Database: database}) }
+	if fold(result.DroppedDatabase) == fold(c.SessionSettings().Database()) {
+		c.SetSessionDatabase("")
+	}
+	return c.ReplyResult(result.Result)
+}
+
+// maintainsPartition reports whether an ALTER TABLE changes nothing, and answers with a report.
+func maintainsPartition(input syntax.Input) bool {
+	if !input.Is(0, "ALTER", "TABLE") {
+		return false
+	}
+	name, next, err := input.TableName(2)
+	return err == nil && name.Database != schema.CatalogDatabase &&
+		input.IsAny(next, "ANALYZE", "CHECK", "OPTIMIZE", "REPAIR") && input.Is(next+1, "PARTITION")
+}
+
+// inlineQueryValues inlines the session's values in a CREATE TABLE ... SELECT. Only that query runs now. In other
+// statements, CURRENT_USER and the like are part of a definition.
+func inlineQueryValues(c *stmt.Context) (*stmt.Context, error) {
+	original := ddl.QueryOf(c.Input())
+	if original == "" {
+		return c, nil
+	}
+	inlined, err := c.InlineValues()
+	if err != nil || inlined == c {
+		return c, err
+	}
+	want, err := c.Describe([]byte(original))
+	if err != nil {
+		return nil, err
+	}
+	got, err := c.Describe([]byte(ddl.QueryOf(inlined.Input())))
+	if err == nil && !slices.EqualFunc(got, want, func(a, b wire.Column) bool { return a.Name == b.Name }) {
+		err = sqlerr.Unsupported("a column without an alias that holds a user variable or the connection's own " +
+			"value, in CREATE TABLE ... SELECT")
+	}
+	return inlined, err
+}

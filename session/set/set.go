@@ -1,0 +1,148 @@
+// Package set runs SET, for user variables, system variables and the characteristics of transactions.
+//
+// As in MySQL, all values are computed before any is assigned, and one failure leaves every variable as it was.
+package set
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/query"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards/txn"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Setter is safe for concurrent use.
+type Setter struct{ Query *query.Runner }
+
+// statement is one SET, with the values computed so far.
+type statement struct {
+	*Setter
+	c    *stmt.Context
+	text *lex.Text
+
+	user map[string]types.Value
+	// system holds the assignments for the validator to try, and named the variables that they change.
+	system, named []string
+	// next holds the assignments that are for the next transaction only.
+	next []string
+	own  []ownAssignment
+}
+
+// Set answers SET.
+func (s *Setter) Set(c *stmt.Context) error {
+	st := &statement{Setter: s, c: c, text: c.Text, user: map[string]types.Value{}}
+	if err := st.read(); err != nil {
+		return err
+	}
+	if err := st.assign(); err != nil {
+		return err
+	}
+	return c.ReplyOK(wire.OK{})
+}
+
+func (s *statement) read() error {
+	text, end := s.text, len(s.text.Tokens)
+	switch {
+	case text.IsAny(1, "SESSION", "LOCAL") && text.Is(2, "TRANSACTION"):
+		s.system = []string{string(text.Append(nil, 1, end))}
+		return nil
+	case text.Is(1, "TRANSACTION"):
+		s.next = []string{"SESSION " + string(text.Append(nil, 1, end))}
+		return nil
+	}
+	for from, to := 1, 0; to < end; from = to + 1 {
+		to = text.Find(from, ",")
+		if to < 0 {
+			to = end
+		}
+		if err := s.add(from, to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *statement) assign() (err error) {
+	c := s.c
+	var changed *vars.Settings
+	if len(s.system) > 0 {
+		changed, err = c.TrySettings(s.system, s.named)
+	}
+	if err == nil && len(s.next) > 0 {
+		err = setNextTransaction(c, s.next)
+	}
+	if err == nil {
+		err = assignOwn(c, s.own)
+	}
+	if err != nil {
+		return err
+	}
+	if changed != nil {
+		if txn.OptionsOf(changed.Relay) != txn.OptionsOf(c.Settings.Relay) {
+			c.Txn.Next = nil
+		}
+		c.SetSessionSettings(changed)
+	}
+	for name, value := range s.user {
+		c.Vars.SetUser(name, value)
+	}
+	return nil
+}
+
+var otherSetStatements = []string{"TRANSACTION", "PASSWORD", "ROLE", "DEFAULT", "RESOURCE"}
+
+// add reads the assignment in the tokens from up to but excluding to.
+func (s *statement) add(from, to int) error {
+	text := s.text
+	if text.IsAny(from, "NAMES", "CHARSET") || text.IsAny(from, "CHARACTER", "CHAR") && text.Is(from+1, "SET") {
+		if slices.ContainsFunc(text.Tokens[from:to], func(t lex.Token) bool { return t.Kind == lex.Symbol }) {
+			return text.SyntaxError(from + 1)
+		}
+		s.system = append(s.system, string(text.Append(nil, from, to)))
+		return nil
+	}
+	target, scope := from, ""
+	if text.Is(from, "LOCAL") || text.IsAny(from, vars.Scopes...) {
+		scope, _ = vars.SplitScope(text.Name(from) + ".")
+		target++
+	}
+	value := lex.Span{From: target + 2, To: to}
+	switch {
+	case text.IsAny(target, otherSetStatements...):
+		return s.c.Refuse(stmt.UpperWords(text, target+1))
+	case !text.IsAny(target+1, "=", ":="):
+		return text.SyntaxError(target + 1)
+	case text.IsName(target):
+		return s.addSystem(scope, strings.ToLower(text.Name(target)), value)
+	case scope == "" && text.Kind(target) == lex.SystemVariable:
+		scope, name := vars.SplitScope(text.Name(target))
+		if scope == "" && isCharacteristic(name) {
+			scope = nextTransaction
+		}
+		return s.addSystem(scope, name, value)
+	case scope != "" || text.Kind(target) != lex.UserVariable:
+		return text.SyntaxError(target)
+	}
+	return s.addUser(text.Name(target), value)
+}
+
+func (s *statement) addUser(name string, value lex.Span) (err error) {
+	const illegalUserVariable, maxNameLength = 3061, 64
+	if name == "" || utf8.RuneCountInString(name) > maxNameLength {
+		message := "User variable name '" + name + "' is illegal"
+		return &sqlerr.Error{Code: illegalUserVariable, State: "42000", Message: message}
+	}
+	s.user[strings.ToLower(name)], err = s.evaluate(value)
+	return err
+}
+
+func (s *statement) evaluate(value lex.Span) (types.Value, error) {
+	return s.Query.Evaluate(s.c, value.From, value.To)
+}

@@ -1,0 +1,92 @@
+package stmt
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/auth"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Rights returns what the statement's account may do now.
+func (c *Context) Rights() (*auth.Rights, error) { return c.Directory.Rights(c.Account) }
+
+// RequireAny returns MySQL's error unless the account has one of some global privileges.
+func (c *Context) RequireAny(privileges ...string) error {
+	rights, err := c.Rights()
+	if err != nil {
+		return err
+	}
+	return rights.RequireAny(c.Ctx, privileges...)
+}
+
+// AsShadow runs h on connections on which the privilege checker sees the account itself rather than Shoal's service
+// account. They have neither the client's transaction nor its temporary tables.
+func (c *Context) AsShadow(h Handler) error {
+	rights, err := c.Rights()
+	if err != nil {
+		return err
+	}
+	if rights.IsAdministrator() {
+		return h(c)
+	}
+	// No fence stops these connections, so the proxy must make sure that its accounts are the latest.
+	if err := c.Member.Confirm(c.Ctx); err != nil {
+		return err
+	}
+	rights, err = c.Rights()
+	if err != nil {
+		return err
+	}
+	shadowed := c.Copy()
+	shadowed.Conns = rights.Shadow.NewConns()
+	defer shadowed.Conns.Close()
+	defer shadowed.CollectWarnings()
+	shadowed.AsClient()
+	return h(shadowed)
+}
+
+// Unshadow returns an error with the names of accounts in place of their shadows'.
+func (c *Context) Unshadow(err error) *sqlerr.Error {
+	e := *sqlerr.From(err)
+	e.Message = c.Directory.Unshadow(e.Message, c.Host)
+	return &e
+}
+
+// TrySettings has the validator run assignments of system variables, and returns the settings that result. named lists
+// the variables that they may change besides the followed ones. It uses a connection of its own, which is reset
+// afterwards, because the client's may be in a transaction.
+func (c *Context) TrySettings(assignments, named []string) (*vars.Settings, error) {
+	rights, err := c.Rights()
+	if err != nil {
+		return nil, err
+	}
+	conns := cmp.Or(rights.Shadow, c.Aside).NewConns()
+	defer conns.Finish()
+	conns.Use(c.Settings.Relay)
+	if _, err := conns.Fetch(c.Ctx, shards.Validator, "SET "+strings.Join(assignments, ", ")); err != nil {
+		return nil, err
+	}
+	c.Diagnostics.AddAll(conns.TakeWarnings(), 0)
+	values, err := vars.Read(c.Ctx, conns, slices.Concat(vars.Followed, named))
+	if err != nil {
+		return nil, err
+	}
+	if values["sql_auto_is_null"].Text == "1" {
+		return nil, sqlerr.Unsupported("sql_auto_is_null = 1")
+	}
+	if clock, ok := values["timestamp"]; ok {
+		// Any spelling of zero lets the clock run again, which shows only in a second reading.
+		later, err := vars.Read(c.Ctx, conns, []string{"timestamp"})
+		if err != nil {
+			return nil, err
+		}
+		if later["timestamp"] != clock {
+			values["timestamp"] = vars.Value{}
+		}
+	}
+	return c.Settings.With(values)
+}

@@ -1,0 +1,127 @@
+package stmt
+
+import (
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/txn"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+// Transaction is a client's transaction, with its metadata locks.
+type Transaction struct {
+	*txn.Tx
+	Locks *mdl.Owner
+	// Next holds the characteristics that were set for the next transaction only, or is nil.
+	Next *txn.Options
+
+	// The rest lasts until the outermost statement ends.
+
+	// commitsItself says that the statement runs outside any transaction, even with autocommit off.
+	commitsItself bool
+	mayWrite      bool
+	// statementOptions is what was in Next, if an autocommit statement has used that up.
+	statementOptions *txn.Options
+}
+
+// MayWrite reports whether the statement has locked a table for writing.
+func (t *Transaction) MayWrite() bool { return t.mayWrite }
+
+// CommitAndUnlock commits the transaction, if there is one, and releases its metadata locks.
+func (t *Transaction) CommitAndUnlock() error {
+	defer t.Locks.Release()
+	return t.Commit()
+}
+
+// adjust returns settings with the characteristics that apply to the running statement only.
+func (t *Transaction) adjust(settings *shards.Settings) *shards.Settings {
+	if t.statementOptions == nil {
+		return settings
+	}
+	return t.statementOptions.Into(settings)
+}
+
+func (t *Transaction) endStatement(outcome error) {
+	t.EndStatement(outcome)
+	if !t.Open() {
+		t.Locks.Release()
+	}
+	t.commitsItself, t.mayWrite, t.statementOptions = false, false, nil
+}
+
+// TakeOptions returns the characteristics of a transaction that begins now.
+func (c *Context) TakeOptions() txn.Options {
+	next := c.Txn.Next
+	c.Txn.Next = nil
+	if next != nil {
+		return *next
+	}
+	return c.AutocommitOptions()
+}
+
+// AutocommitOptions returns the characteristics that the statement has if it is a transaction of its own.
+func (c *Context) AutocommitOptions() txn.Options { return txn.OptionsOf(c.NodeSettings()) }
+
+// InTransaction reports whether the statement is part of a transaction that outlasts it, or would begin one.
+func (c *Context) InTransaction() bool { return c.Txn.Open() || !c.Vars.Autocommit }
+
+// BeginImplicitly begins the transaction of a statement that uses tables outside one.
+func (c *Context) BeginImplicitly() {
+	switch t := &c.Txn; {
+	case t.commitsItself || t.Open():
+	case !c.Vars.Autocommit:
+		t.Begin(c.TakeOptions())
+	case t.Next != nil:
+		t.statementOptions = new(c.TakeOptions())
+		c.AsClient()
+	}
+}
+
+// Atomically undoes all that f does on the nodes if f fails. Calls may nest.
+func (c *Context) Atomically(f func() error) error {
+	c.BeginImplicitly()
+	return c.Txn.Atomically(c.AutocommitOptions(), f)
+}
+
+// BeforeRead gives a query the view of its nodes that the client's isolation level and shoal_snapshot ask for.
+func (c *Context) BeforeRead(read txn.Read) error {
+	read.Mode, read.Options = txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode)), c.AutocommitOptions()
+	return c.Txn.BeforeRead(c.Ctx, read)
+}
+
+// CommitsFirst wraps the handler of a statement that causes an implicit commit.
+func CommitsFirst(h Handler) Handler {
+	return func(c *Context) error {
+		// MySQL commits only for a statement that it can parse.
+		if c.Txn.Open() {
+			if err := c.checkSyntaxAside(); err != nil {
+				return err
+			}
+		}
+		if err := c.Txn.CommitAndUnlock(); err != nil {
+			return err
+		}
+		c.Txn.commitsItself, c.Txn.Next = true, nil
+		c.Txn.Locks.Timeout = c.Settings.LockTimeout
+		changing := c.Copy()
+		changing.Ctx = mdl.WithOwner(c.Ctx, c.Txn.Locks)
+		return h(changing)
+	}
+}
+
+// checkSyntaxAside returns the validator's syntax error, unless the statement may have syntax of Shoal's own.
+func (c *Context) checkSyntaxAside() error {
+	if c.Text.Find(0, "BROADCAST") >= 0 || c.Text.Find(0, "PARTITION") >= 0 || syntax.IsAboutAccounts(c.Input()) {
+		return nil
+	}
+	conns := c.Aside.NewConns()
+	defer conns.Finish()
+	conns.Use(c.Settings.Relay)
+	if _, err := conns.Describe(c.Ctx, c.Text.SQL); sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package sysview
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/shoal-sql/shoal/internal/cluster"
+	"github.com/shoal-sql/shoal/internal/metrics"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+)
+
+var statementColumns = []string{
+	"db" + shortText, "statement" + longText, "calls BIGINT UNSIGNED", "errors BIGINT UNSIGNED",
+	"total_ms DECIMAL(20,3)", "mean_ms DECIMAL(20,3)", "max_ms DECIMAL(20,3)",
+	"rows_pulled BIGINT UNSIGNED", "nodes_per_call DECIMAL(8,2)", "last_seen DATETIME",
+}
+
+func (v *Views) statementRows(ctx context.Context, warn func(sqlerr.Warning)) (rows [][]any) {
+	for _, s := range metrics.Rank(append(v.statements.Summaries(), cluster.Gather(ctx, v.statementsTopic, warn)...)) {
+		rows = append(rows, []any{
+			orNull(s.Database), s.Text, s.Calls, s.Failed,
+			inMilliseconds(s.Took), inMilliseconds(s.Took / time.Duration(s.Calls)), inMilliseconds(s.Longest),
+			s.Rows, json.Number(fmt.Sprintf("%.2f", float64(s.Nodes)/float64(s.Calls))), inUTC(s.LastSeen),
+		})
+	}
+	return rows
+}

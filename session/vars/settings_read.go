@@ -1,0 +1,93 @@
+package vars
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Value is the value of a system variable, as a node shows it and as SQL that sets it. The zero Value stands for the
+// node's default.
+type Value struct{ Text, Literal string }
+
+// Text returns the value of a variable that is a string.
+func Text(text string) Value {
+	value := types.Value{Type: types.StringType(len(text), types.Utf8mb4Default, types.Coercible), Bytes: []byte(text)}
+	return Value{text, string(value.AppendSQL(nil))}
+}
+
+// Read reads the system variables of a connection to the validator, in a way that none of them can disturb.
+func Read(ctx context.Context, conns *shards.Conns, names []string) (map[string]Value, error) {
+	var list []string
+	for _, name := range names {
+		list = append(list, "CAST(@@"+name+" AS BINARY), COERCIBILITY(@@"+name+")")
+	}
+	result, err := conns.Fetch(ctx, shards.Validator, "SELECT "+strings.Join(list, ", ")+" LIMIT 1")
+	if err != nil {
+		return nil, err
+	}
+	values := make(map[string]Value, len(names))
+	for i, name := range names {
+		text, coercibility := result.Rows[0][2*i], result.Rows[0][2*i+1]
+		switch {
+		case text == nil:
+			values[name] = Value{Literal: "NULL"}
+		case slices.Contains(coercibility, '0'+byte(types.FromNumber)):
+			// A node may show a switch as a word when it is cast.
+			number := cmp.Or(map[string]string{"ON": "1", "OFF": "0"}[string(text)], string(text))
+			values[name] = Value{number, number}
+		default:
+			values[name] = Text(string(text))
+		}
+	}
+	return values, nil
+}
+
+// Server is what a proxy takes over from the home node when it starts.
+type Server struct {
+	Version   string
+	MaxPacket int
+	// Defaults are the settings that a session starts with.
+	Defaults *Settings
+}
+
+// ReadServer reads the home node's version and defaults.
+func ReadServer(ctx context.Context, conns *shards.Conns) (server Server, err error) {
+	values, err := Read(ctx, conns, Followed)
+	if err != nil {
+		return server, err
+	}
+	global, err := Read(ctx, conns, []string{
+		"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout", "global.wait_timeout",
+	})
+	if err != nil {
+		return server, err
+	}
+	kind, err := conns.Server(ctx, shards.Validator)
+	if err != nil {
+		return server, err
+	}
+	if kind.Dialect.Features().DefaultsToGeneralCI {
+		types.DefaultToGeneralCI()
+	}
+	server.Version = global["version"].Text
+	server.MaxPacket, err = strconv.Atoi(global["max_allowed_packet"].Text)
+	blank := New(kind)
+	blank.Functions.MaxAllowedPacket = uint64(server.MaxPacket)
+	// Clients are held to the usual timeouts, though Shoal's own connections have longer ones.
+	for _, name := range []string{"wait_timeout", "net_read_timeout", "net_write_timeout"} {
+		err = errors.Join(err, blank.follow(name, global["global."+name].Text))
+	}
+	if err != nil {
+		return server, fmt.Errorf("reading the home node's settings: %w", err)
+	}
+	server.Defaults, err = blank.With(values)
+	return server, err
+}

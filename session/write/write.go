@@ -1,0 +1,183 @@
+// Package write runs a client's INSERT, REPLACE, UPDATE, DELETE and LOAD DATA: by a relay if one node can do it all,
+// and otherwise through package dml.
+package write
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/query"
+	"github.com/shoal-sql/shoal/session/relay"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/txn"
+	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+// Runner is safe for concurrent use.
+type Runner struct {
+	Planner *planner.Planner
+	Relay   *relay.Relay
+	Query   *query.Runner
+}
+
+// Method is how a write is carried out, as EXPLAIN calls it.
+type Method string
+
+// The methods.
+const (
+	Relayed  Method = "Relay"          // one node can do it all
+	Repeated Method = "Write"          // each of some nodes can do its part
+	Computed Method = "Read and write" // Shoal reads the rows, and writes what becomes of them
+)
+
+// writer is one write. It implements [dml.Session].
+type writer struct {
+	dml.Writer
+	runner *Runner
+	// c is the write's own context, in which it may stop the clock.
+	c     stmt.Context
+	input syntax.Input
+}
+
+func (r *Runner) newWriter(c *stmt.Context, snapshot *schema.Snapshot) *writer {
+	options := c.AutocommitOptions()
+	if c.Txn.Open() {
+		options = c.Txn.Options()
+	}
+	w := &writer{runner: r, c: *c, input: c.Input()}
+	w.Writer = dml.Writer{
+		Session:     w,
+		Conns:       c.AsClient(),
+		Sequences:   c.Sequences,
+		Snapshot:    snapshot,
+		Mode:        c.Settings.Functions.Mode,
+		FoundRows:   c.Has(mysql.CLIENT_FOUND_ROWS),
+		MaxWarnings: c.Settings.MaxWarnings,
+		LocksGaps:   options.Isolation == txn.RepeatableRead || options.Isolation == txn.Serializable,
+	}
+	return w
+}
+
+// inlineValues inlines the session's values, except those that the write assigns.
+func inlineValues(c *stmt.Context) (*stmt.Context, error) {
+	input := c.Input()
+	if !input.Assigns(input.From(0)) {
+		return c.InlineValues()
+	}
+	assigns := sqlparse.TraitsOf(c.Text).Assigns
+	return c.InlineValuesExcept(func(i int) bool {
+		return assigns && input.Kind(i) == lex.UserVariable || input.SetsInsertID(i)
+	})
+}
+
+// lockWritten locks the tables that a statement writes, and those that it reaches through views and foreign keys.
+func lockWritten(c *stmt.Context, names ...schema.Name) (*schema.Snapshot, error) {
+	snapshot, err := c.Lock(mdl.Write, names...)
+	reachesOthers := func(name schema.Name) bool {
+		table := snapshot.Table(name)
+		return table != nil && (table.View != "" || len(table.Children) > 0)
+	}
+	if err != nil || !slices.ContainsFunc(names, reachesOthers) {
+		return snapshot, err
+	}
+	tables, err := syntax.BaseTables(snapshot, names...)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range dml.Cascades(snapshot, tables) {
+		// As in MySQL, LOCK TABLES need not have named these.
+		if _, locked := c.Txn.Locks.LockedFor(name); locked {
+			continue
+		}
+		if _, err := c.Txn.Locks.Acquire(c.Ctx, name, mdl.Write); err != nil {
+			return nil, err
+		}
+	}
+	return c.Lock(mdl.Write)
+}
+
+// run carries out the write, and leaves LAST_INSERT_ID() as MySQL would.
+func (w *writer) run(f func() (dml.Result, error)) (dml.Result, error) {
+	variables := &w.c.Vars
+	id, mayAssign := variables.LastInsertID(), w.input.Assigns(w.input.From(0))
+	if mayAssign {
+		variables.SetLastInsertID(0) // so that an assignment shows; the statement's reads of it are literals by now
+	}
+	result, err := f()
+	if assigned := variables.LastInsertID(); mayAssign && assigned != 0 {
+		id = assigned
+		if result.GeneratedID == 0 && w.input.FindClause(0, "DELETE") == len(w.input.Tokens) {
+			result.OK.LastInsertID = id
+		}
+	}
+	variables.SetLastInsertID(cmp.Or(result.GeneratedID, id))
+	if err == nil {
+		return result, nil
+	}
+	w.Conns.TakeWarnings() // they are about Shoal's own undoing
+	if !w.c.Txn.Open() && w.OutcomeUnknown(err) {
+		err = txn.OutcomeUnknown(err)
+	}
+	return result, err
+}
+
+func (w *writer) reply(f func() (dml.Result, error)) error {
+	result, err := w.run(f)
+	if err != nil {
+		return err
+	}
+	return w.c.ReplyResult(result)
+}
+
+// relayToSingleTables has the node of the single tables answer.
+func (w *writer) relayToSingleTables() error {
+	return w.LendVariables(w.c.Ctx, func() error { return relay.Verbatim(&w.c, shards.SingleTables) })
+}
+
+// in returns the write's context with another cancellation.
+func (w *writer) in(ctx context.Context) *stmt.Context {
+	c := w.c.Copy()
+	c.Ctx = ctx
+	return c
+}
+
+func (w *writer) Settings() *shards.Settings { return w.c.NodeSettings() }
+
+func (w *writer) Atomically(_ context.Context, f func() error) error { return w.c.Atomically(f) }
+
+func (w *writer) StopClock(ctx context.Context) error {
+	settings := w.c.Settings
+	if settings.Relay.Variable("timestamp") != "" {
+		return nil
+	}
+	var now string
+	if err := w.Conns.FetchRow(ctx, shards.Validator, "SELECT CAST(@@timestamp AS BINARY) LIMIT 1", &now); err != nil {
+		return err
+	}
+	w.c.Settings = settings.WithRelay(settings.Relay.WithVariables(map[string]string{"timestamp": now}))
+	w.c.AsClient()
+	return nil
+}
+
+func (w *writer) LendVariables(ctx context.Context, f func() error) error {
+	var variables []string
+	assigns := w.input.Assigns(w.input.From(0))
+	if assigns {
+		variables = sqlparse.TraitsOf(w.c.Text).Variables
+	}
+	c := &w.c
+	if ctx != c.Ctx {
+		c = w.in(ctx)
+	}
+	return w.runner.Relay.WithPrograms(c, variables, assigns, f)
+}
