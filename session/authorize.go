@@ -15,7 +15,8 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// authorizeAndExecute runs a statement if the account may, and in such a way that it has no privileges but the account's.
+// authorizeAndExecute runs a statement if the account may, and in such a way that it has no privileges but the
+// account's.
 func (s *Session) authorizeAndExecute(c *stmt.Context, h stmt.Handler) error {
 	rights, err := c.Rights()
 	if err != nil {
@@ -132,8 +133,8 @@ func describesTemporary(c *stmt.Context) bool {
 	return err == nil && next == len(text.Tokens) && c.IsTemporary(name)
 }
 
-// checkShadowCanRead refuses a statement that names users' tables of which a shadow's connection would not see the right
-// rows.
+// checkShadowCanRead refuses a statement that names users' tables of which a shadow's connection would not see the
+// right rows.
 func checkShadowCanRead(c *stmt.Context) error {
 	names := c.WordsAsNames(c.Text)
 	if parsed, err := sqlparse.Parse(c.Text, c.Settings.Charsets, c.Settings.Functions.Mode); err == nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/shoal-sql/shoal/session/vars"
 )
 
-// clientSink is the sink of a session's outermost statements. To a client with CLIENT_SESSION_TRACK, each OK also reports
-// what has changed in the session. Drivers learn this way of a USE or a SET NAMES that their user has sent.
+// clientSink is the sink of a session's outermost statements. To a client with CLIENT_SESSION_TRACK, each OK also
+// reports what has changed in the session. Drivers learn this way of a USE or a SET NAMES that their user has sent.
 type clientSink struct {
 	*wire.Client
 	session *stmt.Client

@@ -52,7 +52,8 @@ func executeNamed(c *stmt.Context) error {
 		return text.SyntaxError(1)
 	}
 	if c.Prepared.IsBound() {
-		return sqlerr.New(mysql.ER_UNSUPPORTED_PS, "This command is not supported in the prepared statement protocol yet")
+		return sqlerr.New(mysql.ER_UNSUPPORTED_PS,
+			"This command is not supported in the prepared statement protocol yet")
 	}
 	var variables []string
 	for i, before := 2, "USING"; i < len(text.Tokens); i, before = i+2, "," {

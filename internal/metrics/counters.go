@@ -9,7 +9,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// The hash of a statement's digest picks a set of counters. In a full set, a new counter replaces the one that has taken the least time.
+// The hash of a statement's digest picks a set of counters. In a full set, a new counter replaces the one that has
+// taken the least time.
 const counterSets, counterWays = 256, 8
 
 // Counter counts the statements that differ only in their literals.
@@ -21,7 +22,8 @@ type Counter struct {
 	took, longest, lastSecond  atomic.Int64
 }
 
-// Find returns the counter of a statement's digest in a default database. If the counter is new, spell gives the text to show.
+// Find returns the counter of a statement's digest in a default database. If the counter is new, spell gives the text
+// to show.
 func (s *Statements) Find(database string, text []byte, spell func([]byte) string) *Counter {
 	hash := xxhash.Sum64(text) + 31*xxhash.Sum64String(database)
 	set := &s.counters[hash%counterSets]

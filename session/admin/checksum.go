@@ -69,7 +69,9 @@ func checksummedTables(c *stmt.Context) (names []schema.Name, spelled []string, 
 }
 
 // addOtherShards adds the checksums of a table's other shards to the row for the first.
-func addOtherShards(c *stmt.Context, snapshot *schema.Snapshot, row shards.Row, name schema.Name, spelled string) error {
+func addOtherShards(
+	c *stmt.Context, snapshot *schema.Snapshot, row shards.Row, name schema.Name, spelled string,
+) error {
 	var sum uint64
 	for node, address := range snapshot.Nodes {
 		shard := row

@@ -68,7 +68,8 @@ func (pl *Planner) repeatsHours(c *stmt.Context, b *rel.Builder) bool {
 	}
 	name, known := pl.systemZone.Load().(string)
 	if !known {
-		if err := c.AsClient().FetchRow(c.Ctx, shards.Validator, "SELECT @@system_time_zone LIMIT 1", &name); err != nil {
+		err := c.AsClient().FetchRow(c.Ctx, shards.Validator, "SELECT @@system_time_zone LIMIT 1", &name)
+		if err != nil {
 			b.Fail(err)
 			return false
 		}

@@ -229,7 +229,8 @@ func (pl *Planner) Complete(c *stmt.Context, p *Plan, trace func([]string)) (*ph
 	defer p.mu.Unlock()
 	if p.physical == nil {
 		optimizer := cbo.Optimizer{
-			Rules: &rbo.Planner{Builder: pl.Builder(c, p)}, Schema: p.Snapshot, Perturb: pl.Tuning.Perturb, Trace: trace,
+			Rules: &rbo.Planner{Builder: pl.Builder(c, p)}, Schema: p.Snapshot, Perturb: pl.Tuning.Perturb,
+			Trace: trace,
 		}
 		planned, err := optimizer.Optimize(p.Logical)
 		if err != nil {

@@ -17,7 +17,8 @@ import (
 var deprecations = []uint16{1287, 1681, 3719, 3720, 3778}
 
 // mergeWarnings takes the nodes' warnings for a query that the engine has run, except the notices that the statement
-// has already. One that does not depend on a row comes from every node, and is kept only as often as one MySQL raises it.
+// has already. One that does not depend on a row comes from every node, and is kept only as often as one MySQL raises
+// it.
 func mergeWarnings(c *stmt.Context, p *planner.Plan, notices []sqlerr.Warning) {
 	warnings, raised := c.Conns.TakeCountedWarnings()
 	unlisted := raised - len(warnings)

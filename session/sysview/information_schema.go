@@ -27,7 +27,9 @@ type totalsSource struct {
 }
 
 var (
-	sizeTotals        = totalsSource{append([]string{"AVG_ROW_LENGTH", "UPDATE_TIME"}, summedSizes...), (*Views).addSizes}
+	sizeTotals = totalsSource{
+		append([]string{"AVG_ROW_LENGTH", "UPDATE_TIME"}, summedSizes...), (*Views).addSizes,
+	}
 	nextIDTotals      = totalsSource{[]string{"AUTO_INCREMENT"}, (*Views).addNextIDs}
 	cardinalityTotals = totalsSource{[]string{"CARDINALITY"}, (*Views).addCardinalities}
 )

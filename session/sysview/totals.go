@@ -42,8 +42,8 @@ func (t totals) count(column, key string) uint64 {
 
 var uncachedStatistics = shards.ServiceSettings.WithVariables(map[string]string{"information_schema_stats_expiry": "0"})
 
-// FetchEverywhere returns the rows of a query on all nodes. It runs outside the client's transaction and with Shoal's own
-// privileges, so the client may see them only as part of rows that the home node shows it.
+// FetchEverywhere returns the rows of a query on all nodes. It runs outside the client's transaction and with Shoal's
+// own privileges, so the client may see them only as part of rows that the home node shows it.
 func (v *Views) FetchEverywhere(ctx context.Context, sql string) ([]shards.Row, error) {
 	byNode, failures := v.survey(ctx, v.services.Catalog.Snapshot(), sql)
 	return slices.Concat(byNode...), cmp.Or(failures...)
@@ -70,7 +70,9 @@ func (v *Views) survey(ctx context.Context, snapshot *schema.Snapshot, sql strin
 }
 
 // fetchForShards selects columns of a view from every node, for those of the tables that are sharded.
-func (v *Views) fetchForShards(ctx context.Context, tables []*schema.Table, view, columns string) ([]shards.Row, error) {
+func (v *Views) fetchForShards(
+	ctx context.Context, tables []*schema.Table, view, columns string,
+) ([]shards.Row, error) {
 	var names []string
 	for _, t := range tables {
 		if t.Placement == schema.Sharded {
@@ -133,8 +135,8 @@ func (v *Views) addNextIDs(ctx context.Context, tables []*schema.Table, to total
 	return nil
 }
 
-// addCardinalities estimates the distinct values of index prefixes. Values that seldom repeat on one node are assumed to
-// differ from node to node, and the others to be the same on all.
+// addCardinalities estimates the distinct values of index prefixes. Values that seldom repeat on one node are assumed
+// to differ from node to node, and the others to be the same on all.
 func (v *Views) addCardinalities(ctx context.Context, tables []*schema.Table, to totals) error {
 	const seldom = 10
 	rows, err := v.fetchForShards(ctx, tables, "STATISTICS",
@@ -148,7 +150,8 @@ func (v *Views) addCardinalities(ctx context.Context, tables []*schema.Table, to
 		if err := row.Scan(&key, &distinct, &tableRows); err != nil {
 			return err
 		}
-		if soFar := to.count("CARDINALITY", key); distinct*seldom > tableRows {
+		soFar := to.count("CARDINALITY", key)
+		if distinct*seldom > tableRows {
 			to.set("CARDINALITY", key, soFar+distinct)
 		} else {
 			to.set("CARDINALITY", key, max(soFar, distinct))

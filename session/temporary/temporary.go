@@ -90,7 +90,8 @@ func dropMixed(c *stmt.Context, h stmt.Handler) error {
 		if err != nil {
 			return err
 		}
-		if spelled := string(text.Append(nil, at+1, next)); c.IsTemporary(name) {
+		spelled := string(text.Append(nil, at+1, next))
+		if c.IsTemporary(name) {
 			temporary, names = append(temporary, spelled), append(names, name)
 		} else {
 			others = append(others, spelled)

@@ -103,9 +103,13 @@ func affectsOtherNodes(p *planner.Plan) bool {
 	const wholeRow = -1
 	w := p.Bound.Write
 	if w.Assigned == nil {
-		return slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return dml.Disturbs(p.Snapshot, t, wholeRow) })
+		return slices.ContainsFunc(w.Tables, func(t *schema.Table) bool {
+			return dml.Disturbs(p.Snapshot, t, wholeRow)
+		})
 	}
-	return slices.ContainsFunc(w.Assigned, func(c *rel.Column) bool { return dml.Disturbs(p.Snapshot, c.Table, c.Ordinal) })
+	return slices.ContainsFunc(w.Assigned, func(c *rel.Column) bool {
+		return dml.Disturbs(p.Snapshot, c.Table, c.Ordinal)
+	})
 }
 
 // nodesOf returns the nodes that may have rows for a plan, or all of them.

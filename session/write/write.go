@@ -114,7 +114,8 @@ func (w *writer) run(f func() (dml.Result, error)) (dml.Result, error) {
 		variables.SetLastInsertID(0) // so that an assignment shows; the statement's reads of it are literals by now
 	}
 	result, err := f()
-	if assigned := variables.LastInsertID(); mayAssign && assigned != 0 {
+	assigned := variables.LastInsertID()
+	if mayAssign && assigned != 0 {
 		id = assigned
 		if result.GeneratedID == 0 && w.input.FindClause(0, "DELETE") == len(w.input.Tokens) {
 			result.OK.LastInsertID = id
