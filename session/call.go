@@ -1,8 +1,8 @@
 package session
 
 import (
-	"github.com/shoal-sql/shoal/internal/ddl"
 	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/session/admin"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -36,5 +36,5 @@ func (e *Engine) call(c *stmt.Context) error {
 func checkProcedure(c *stmt.Context, snapshot *schema.Snapshot, name schema.Name) error {
 	conns := c.Aside.NewConns()
 	defer conns.Finish()
-	return ddl.CheckCall(c.Ctx, conns, c.Settings.Relay, snapshot, name)
+	return programs.CheckCall(c.Ctx, conns, c.Settings.Relay, snapshot, name)
 }

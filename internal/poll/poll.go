@@ -37,3 +37,13 @@ func Until(ctx context.Context, interval Interval, check func() (done bool, err 
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	return err
 }
+
+// Sleep waits for some time, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

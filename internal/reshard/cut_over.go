@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/failpoint"
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -164,7 +165,7 @@ func (m *mover) retryPause(ctx context.Context, try func(ctx context.Context, at
 		if err := m.progress.start(ctx, stageWaiting, nil); err != nil {
 			return err
 		}
-		if err := rowcopy.Sleep(ctx, rest); err != nil {
+		if err := poll.Sleep(ctx, rest); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/mdl"
@@ -128,7 +129,7 @@ func newMover(s *services.Services, j *jobs.Job) *mover {
 	j.Nodes.Conns = writers
 	applier := rowcopy.NewApplier(readers, writers, cluster.Size())
 	progress := &progress{catalog: s.Catalog, job: j.ID(), estimate: applier.Estimate}
-	applier.Rate = func() int { return rateOf(s.Catalog.Variables()[RateVariable]) }
+	applier.Rate = func() int { return rateOf(s.Catalog.Variables()[catalog.MoveRateVariable]) }
 	applier.OnProgress = progress.count
 	return &mover{
 		services: s, job: j, migration: migration, lease: moveLease(writers, j.ID()),

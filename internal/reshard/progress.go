@@ -12,16 +12,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 )
 
-// The global variable that limits the rows which a move deals with in a second, and its default.
-const (
-	RateVariable = "shoal_move_rate"
-	DefaultRate  = "1000000"
-)
-
-// rateOf returns the rate for a value of [RateVariable].
+// rateOf returns the rate for a value of [catalog.MoveRateVariable].
 func rateOf(value string) int {
 	const maxRate = 1 << 30
-	rate, err := strconv.Atoi(cmp.Or(value, DefaultRate))
+	rate, err := strconv.Atoi(cmp.Or(value, catalog.DefaultMoveRate))
 	if err != nil {
 		return maxRate // SET stores only numbers, so this one is too large
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -270,17 +271,7 @@ func (a *Applier) throttle(ctx context.Context, start time.Time, rows, written i
 			return err
 		}
 	}
-	return Sleep(ctx, pause)
-}
-
-// Sleep waits for some time, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
+	return poll.Sleep(ctx, pause)
 }
 
 // Estimate returns about how many rows some transfers have.

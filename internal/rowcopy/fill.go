@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -98,7 +99,7 @@ func (a *Applier) deleteByKey(ctx context.Context, t *Transfer, node int) (clean
 		low, more = high, high != ""
 	}
 	if skipped {
-		return false, Sleep(ctx, 100*time.Millisecond)
+		return false, poll.Sleep(ctx, 100*time.Millisecond)
 	}
 	return true, nil
 }

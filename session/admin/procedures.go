@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/ddl"
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -119,5 +120,5 @@ func cancelJob(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, 
 	if err != nil {
 		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "shoal.cancel_job takes an id from shoal.jobs")
 	}
-	return ddl.Result{}, ddl.Cancel(c.Ctx, c.Services, id)
+	return ddl.Result{}, jobs.Cancel(c.Ctx, c.Catalog, id)
 }
