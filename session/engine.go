@@ -62,9 +62,6 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	}
 	e.Views = sysview.New(s, e.Clients, &e.Statements)
 	e.query = &query.Runner{Planner: &e.Planner, Relay: e.relay}
-	if memory := s.Nodes.Memory(); memory != nil { // goes with query.Runner.Memory
-		e.query.Memory.Limit = memory.Limit
-	}
 	e.write = &write.Runner{Planner: &e.Planner, Relay: e.relay, Query: e.query}
 	e.addHandlers()
 	if err := e.Views.Declare(ctx); err != nil {

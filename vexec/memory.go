@@ -10,19 +10,13 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// Memory is the room that the queries of one process share. The zero value has no limit.
-type Memory struct {
-	// Limit is the number of bytes past which all queries spill, and half of that past which they fail.
-	Limit int64
-	used  atomic.Int64
-}
-
 // Budget is the memory that one query may use. The zero value has no limit.
 type Budget struct {
 	// Limit is the number of bytes past which the query's operators spill.
 	Limit int64
-	// Shared may be nil.
-	Shared *Memory
+	// Shared counts the memory of all queries and queues. Past its limit they spill, and past twice that a query that
+	// still grows fails. It may be nil.
+	Shared *spill.Memory
 }
 
 // resources is what one execution holds, in memory and on disk.
@@ -36,10 +30,7 @@ type resources struct {
 
 // close gives everything back, however the execution has ended.
 func (r *resources) close() {
-	used := r.used.Swap(0)
-	if r.Shared != nil {
-		r.Shared.used.Add(-used)
-	}
+	r.Shared.Add(-r.used.Swap(0))
 	for _, file := range r.files {
 		file.Close()
 	}
@@ -61,13 +52,10 @@ func (r *reservation) resize(bytes int) (fits bool, err error) {
 	r.held += change
 	used := r.used.Add(change)
 	fits = r.Limit == 0 || used <= r.Limit || r.held <= r.Limit/16
-	if r.Shared == nil {
+	switch pressure := r.Shared.Add(change); {
+	case pressure == spill.WithinLimit || r.held <= spill.Small:
 		return fits, nil
-	}
-	switch shared := r.Shared.used.Add(change); {
-	case r.Shared.Limit == 0 || shared <= r.Shared.Limit || r.held <= spill.Small:
-		return fits, nil
-	case shared > 2*r.Shared.Limit && change > 0:
+	case pressure == spill.OverTwiceLimit && change > 0:
 		return false, sqlerr.New(mysql.ER_OUT_OF_RESOURCES,
 			"Out of memory: the proxy's queries hold twice the %d bytes that they may", r.Shared.Limit)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/vexec"
 )
@@ -88,13 +89,16 @@ func TestSharedMemory(t *testing.T) {
 	const n = 30_000
 	data := manyProducts(n)
 	sorting := plan(t, "SELECT id FROM product ORDER BY id", hashJoin)
-	budget := vexec.Budget{Shared: &vexec.Memory{Limit: 1 << 20}}
+	budget := vexec.Budget{Shared: &spill.Memory{Limit: 1 << 20}}
 	rows, err := sorting.run(t, &fakeNodes{tables: data}, vexec.Env{Budget: budget})
 	require.NoError(t, err)
 	assert.Equal(t, generate(n, func(i int) string { return fmt.Sprint(i) }), rows)
+
+	assert.Zero(t, budget.Shared.Used())
 
 	// A nested loop cannot spill.
 	looping := plan(t, "SELECT a.id FROM item a JOIN product b ON a.id < b.id", nestedLoop)
 	_, err = looping.run(t, &fakeNodes{tables: data}, vexec.Env{Budget: budget})
 	assert.True(t, sqlerr.Is(err, mysql.ER_OUT_OF_RESOURCES), err)
+	assert.Zero(t, budget.Shared.Used())
 }

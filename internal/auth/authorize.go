@@ -34,9 +34,6 @@ func (q Request) withSQL(sql string) (_ Request, err error) {
 	return q, err
 }
 
-// IsAboutAccounts reports whether a statement is one for [Rights.Manage] or [Rights.Show].
-func IsAboutAccounts(in syntax.Input) bool { return syntax.IsAboutAccounts(in) }
-
 var (
 	// queryVerbs begin the statements that a shadow can prepare.
 	queryVerbs = []string{

@@ -38,8 +38,8 @@ func (r *Runner) NewExecution(
 	}
 	runs := p.SmallRuns.Load()
 	env.Small, env.Frequent = runs > 0 || tuning.Small, runs >= frequentRuns || tuning.Small
-	limit, _ := strconv.ParseInt(c.Vars.Own(vars.QueryMemory), 10, 64)                // it was accepted as a number
-	env.Budget = vexec.Budget{Limit: cmp.Or(tuning.Memory, limit), Shared: &r.Memory} // becomes c.Nodes.Memory()
+	limit, _ := strconv.ParseInt(c.Vars.Own(vars.QueryMemory), 10, 64) // it was accepted as a number
+	env.Budget = vexec.Budget{Limit: cmp.Or(tuning.Memory, limit), Shared: c.Nodes.Memory()}
 	return vexec.New(planned, env)
 }
 

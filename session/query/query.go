@@ -20,8 +20,6 @@ import (
 type Runner struct {
 	Planner *planner.Planner
 	Relay   *relay.Relay
-	// Memory is shared by all queries.
-	Memory vexec.Memory
 }
 
 // Run answers a query whose plan is locked.
