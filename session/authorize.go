@@ -57,7 +57,7 @@ func authorize(c *stmt.Context, rights *auth.Rights) (auth.Verdict, error) {
 	}
 	request := auth.Request{Input: c.Input(), Settings: c.Settings.Relay, Cache: c}
 	if !c.MayUseTemporary() {
-		return rights.Judge(c.Ctx, request)
+		return rights.Authorize(c.Ctx, request)
 	}
 	for _, name := range c.WordsAsNames(c.Text) {
 		if !c.IsTemporary(name) || slices.Contains(request.TemporaryNames, name) {
@@ -70,7 +70,7 @@ func authorize(c *stmt.Context, rights *auth.Rights) (auth.Verdict, error) {
 		request.Temporary = append(request.Temporary, definition)
 		request.TemporaryNames = append(request.TemporaryNames, name)
 	}
-	return rights.Judge(c.Ctx, request)
+	return rights.Authorize(c.Ctx, request)
 }
 
 // temporaryDefinition returns a statement that makes a table with the columns of a temporary one.

@@ -111,9 +111,9 @@ func TestAuthorizingWithoutANode(t *testing.T) {
 		"LOAD DATA INFILE 'f' INTO TABLE t": mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR,
 	} {
 		q := Request{Input: scan(t, sql)}
-		_, err := plain.Judge(t.Context(), q)
+		_, err := plain.Authorize(t.Context(), q)
 		assert.True(t, code == 0 && err == nil || sqlerr.Is(err, code), "%s: %v", sql, err)
-		_, err = rightsOf(root).Judge(t.Context(), q)
+		_, err = rightsOf(root).Authorize(t.Context(), q)
 		assert.NoError(t, err, sql)
 	}
 	assert.NoError(t, rightsOf(ann, grant{"SUPER", on("")}).CheckDatabase(t.Context(), "shoal"))
@@ -125,12 +125,12 @@ func (s *oneSlot) Slot(*Rights, *lex.Text) *atomic.Pointer[Verdict] { return &s.
 
 func TestOnlyAllowedStatementsAreCached(t *testing.T) {
 	cache := new(oneSlot)
-	_, err := rightsOf(ann).Judge(t.Context(), Request{Input: scan(t, "TABLE shoal.t"), Cache: cache})
+	_, err := rightsOf(ann).Authorize(t.Context(), Request{Input: scan(t, "TABLE shoal.t"), Cache: cache})
 	require.Error(t, err)
 	assert.Nil(t, cache.Load())
 
 	cache.Store(&Verdict{Writes: true})
-	verdict, err := rightsOf(ann).Judge(t.Context(), Request{Input: scan(t, "TABLE t"), Cache: cache})
+	verdict, err := rightsOf(ann).Authorize(t.Context(), Request{Input: scan(t, "TABLE t"), Cache: cache})
 	require.NoError(t, err)
 	assert.Equal(t, Verdict{Writes: true}, verdict)
 }

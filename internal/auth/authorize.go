@@ -47,9 +47,9 @@ var (
 	}
 )
 
-// Judge returns an error if the account may not run a statement. Statements about accounts are authorized as
+// Authorize returns an error if the account may not run a statement. Statements about accounts are authorized as
 // they run, and so are the effects of SET and KILL.
-func (r *Rights) Judge(ctx context.Context, q Request) (Verdict, error) {
+func (r *Rights) Authorize(ctx context.Context, q Request) (Verdict, error) {
 	switch {
 	case r.IsAdministrator():
 		return Verdict{}, nil

@@ -66,7 +66,7 @@ func (w *Writer) Insert(ctx context.Context, ins *Insert) (Result, error) {
 		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
 	}
 	result, err := w.tryInsert(ctx, ins, false)
-	if NeedsHome(err) {
+	if LacksStoredFunction(err) {
 		result, err = w.tryInsert(ctx, ins, true)
 	} else if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
 		err = cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err) // whose message quotes the client's text

@@ -57,8 +57,8 @@ func (ins *Insert) Sources() []schema.Name {
 	return ins.text.TableNames(ins.body())
 }
 
-// IsForHome reports whether the node of the single tables has all that the statement reads and writes.
-func (ins *Insert) IsForHome(snapshot *schema.Snapshot) (bool, error) {
+// IsForSingleTables reports whether the node of the single tables has all that the statement reads and writes.
+func (ins *Insert) IsForSingleTables(snapshot *schema.Snapshot) (bool, error) {
 	distributed, err := isDistributed(snapshot, ins.Target)
 	return !distributed && !readsAny(snapshot, ins.text, ins.body(), schema.Sharded), err
 }

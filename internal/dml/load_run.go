@@ -146,8 +146,8 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 		if b.plain {
 			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b) })
 		}
-		router.disabled = router.disabled || NeedsHome(err)
-		if !b.plain || NeedsHome(err) {
+		router.disabled = router.disabled || LacksStoredFunction(err)
+		if !b.plain || LacksStoredFunction(err) {
 			numbers := consecutive(b.first, len(b.ends))
 			err = ld.stage(ctx, l.sqlFor(ld.scratch.sqlName()), bytes.NewReader(b.data), numbers)
 		}

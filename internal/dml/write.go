@@ -70,8 +70,8 @@ type Writer struct {
 // OutcomeUnknown reports whether a statement that failed in autocommit may have been committed.
 func (w *Writer) OutcomeUnknown(err error) bool { return w.relayed && shards.IsLost(err) }
 
-// AtHome has the node of the single tables run a statement as it is.
-func (w *Writer) AtHome(ctx context.Context, sql []byte) (Result, error) {
+// ExecOnSingleTables has the node of the single tables run a statement as it is.
+func (w *Writer) ExecOnSingleTables(ctx context.Context, sql []byte) (Result, error) {
 	w.relayed = true
 	r, err := w.exec(ctx, shards.SingleTables, string(sql))
 	if err != nil {
@@ -125,6 +125,6 @@ func (w *Writer) validate(ctx context.Context, text syntax.Input) (warningList, 
 	return found, nil
 }
 
-// NeedsHome reports whether a statement failed because a node lacks a stored function. Only the node of the single
-// tables has those.
-func NeedsHome(err error) bool { return sqlerr.Is(err, mysql.ER_SP_DOES_NOT_EXIST) }
+// LacksStoredFunction reports whether a statement failed because its node lacks a stored function. Only the node of the
+// single tables has stored functions.
+func LacksStoredFunction(err error) bool { return sqlerr.Is(err, mysql.ER_SP_DOES_NOT_EXIST) }

@@ -45,7 +45,7 @@ func (r *Runner) Insert(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
-	single, err := in.insert.IsForHome(in.Snapshot)
+	single, err := in.insert.IsForSingleTables(in.Snapshot)
 	if err != nil {
 		return err
 	}
@@ -62,13 +62,13 @@ func (r *Runner) InsertResult(c *stmt.Context) (dml.Result, error) {
 	if err != nil {
 		return dml.Result{}, err
 	}
-	single, err := in.insert.IsForHome(in.Snapshot)
+	single, err := in.insert.IsForSingleTables(in.Snapshot)
 	if err != nil {
 		return dml.Result{}, err
 	}
 	return in.run(func() (dml.Result, error) {
 		if single {
-			return in.AtHome(c.Ctx, in.input.SQL)
+			return in.ExecOnSingleTables(c.Ctx, in.input.SQL)
 		}
 		return in.Insert(c.Ctx, in.insert)
 	})
@@ -83,7 +83,7 @@ func (r *Runner) PlanInsert(c *stmt.Context) (Method, []int, error) {
 	if err := in.Conns.Validate(c.Ctx, in.input.SQL); err != nil {
 		return "", nil, err
 	}
-	if single, err := in.insert.IsForHome(in.Snapshot); single || err != nil {
+	if single, err := in.insert.IsForSingleTables(in.Snapshot); single || err != nil {
 		return Relayed, []int{schema.SingleOwner}, err
 	}
 	nodes, err := in.Destinations(c.Ctx, in.insert)

@@ -29,7 +29,7 @@ func (r *Runner) Update(c *stmt.Context, p *planner.Plan) (err error) {
 	}
 	method, nodes := r.MethodOf(c, p)
 	if method == Relayed && nodes[0] != schema.SingleOwner {
-		if err := r.Relay.To(c, shards.On(nodes[0])); !dml.NeedsHome(err) {
+		if err := r.Relay.To(c, shards.On(nodes[0])); !dml.LacksStoredFunction(err) {
 			return err
 		}
 		method = Computed
@@ -40,7 +40,7 @@ func (r *Runner) Update(c *stmt.Context, p *planner.Plan) (err error) {
 	}
 	return w.reply(func() (dml.Result, error) {
 		if method == Repeated {
-			if result, err := w.Repeat(c.Ctx, w.input, p.Bound.Write.Tables[0], nodes); !dml.NeedsHome(err) {
+			if result, err := w.Repeat(c.Ctx, w.input, p.Bound.Write.Tables[0], nodes); !dml.LacksStoredFunction(err) {
 				return result, err
 			}
 		}
