@@ -70,11 +70,11 @@ func run(ctx context.Context, names []string) error {
 	return nil
 }
 
-// rounds is how often each figure is taken. The median counts.
+// rounds is how often each figure is measured. The median is reported.
 const rounds = 3
 
-// sideBySide takes measurements in turns, so that a slow spell of the machine hits them alike, and
-// returns the median of each.
+// sideBySide interleaves the measurements, so that a slow period of the machine affects them equally, and returns the
+// median of each.
 func sideBySide(measurements ...func() float64) []float64 {
 	samples := make([][]float64, len(measurements))
 	for range rounds {

@@ -9,7 +9,7 @@ import (
 // move compares sharding a table over four nodes with loading its rows into one.
 func move(r *rig) {
 	nodes := r.mysql(shardCount)
-	shoal, home := r.shoal(nodes), nodes[0]
+	shoal, owner := r.shoal(nodes), nodes[0]
 	shoal.exec("CREATE DATABASE bench", "USE bench")
 	perSecond := func(work func()) float64 {
 		start := time.Now()
@@ -18,7 +18,7 @@ func move(r *rig) {
 	}
 	loading := func() float64 {
 		shoal.exec("DROP TABLE IF EXISTS t", "CREATE TABLE t (id BIGINT PRIMARY KEY, n INT, name VARCHAR(20))")
-		return perSecond(func() { home.load("bench.t", writeNarrowRows) })
+		return perSecond(func() { owner.load("bench.t", writeNarrowRows) })
 	}
 	sharding := func() float64 {
 		rate := perSecond(func() { shoal.exec("ALTER TABLE t LOCK = NONE PARTITION BY KEY(id)") })

@@ -6,7 +6,7 @@ const clients = 8
 
 var workloads = []string{"oltp_point_select", "oltp_read_only", "oltp_read_write"}
 
-// oltp compares sysbench's throughput on four shards with that of HAProxy before one MySQL.
+// oltp compares sysbench's throughput on four shards with that of HAProxy in front of one MySQL.
 func oltp(r *rig) {
 	servers := r.mysql(shardCount + 1)
 	shoal, floor := r.shoal(servers[1:]), r.haproxy(servers[0])

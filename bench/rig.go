@@ -82,7 +82,7 @@ func (r *rig) mysql(count int) (servers []*server) {
 	return servers
 }
 
-// shoal builds the proxy and starts it before the nodes.
+// shoal builds the proxy and starts it in front of the nodes.
 func (r *rig) shoal(nodes []*server) *server {
 	binary, address := filepath.Join(must(os.MkdirTemp(r.dir, "proxy")), "shoal"), freeAddress()
 	r.output("go", "build", "-o", binary, "github.com/shoal-sql/shoal/cmd/shoal")

@@ -13,12 +13,12 @@ const streamedRows = 1_000_000
 // stream compares reading a million rows through Shoal with reading them from the MySQL that has them.
 func stream(r *rig) {
 	nodes := r.mysql(shardCount)
-	shoal, home := r.shoal(nodes), nodes[0]
+	shoal, owner := r.shoal(nodes), nodes[0]
 	shoal.exec("CREATE DATABASE bench")
 	shoal.fillMillion("bench.single", "")
 	shoal.fillMillion("bench.sharded", "PARTITION BY KEY(id)")
 	before := shoal.peakMiB()
-	times := sideBySide(home.timing("TABLE bench.single"), shoal.timing("TABLE bench.single"),
+	times := sideBySide(owner.timing("TABLE bench.single"), shoal.timing("TABLE bench.single"),
 		shoal.timing("TABLE bench.sharded"))
 	fmt.Printf("A direct read takes %.2f s. Through Shoal it takes %.2f times that from one node, "+
 		"and %.2f from four shards.\n",

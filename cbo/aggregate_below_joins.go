@@ -7,12 +7,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// worthGrouping is the share of its rows that a side must be down to for grouping it early to be tried.
+// worthGrouping is the largest ratio of groups to input rows at which aggregating below a join is tried.
 const worthGrouping = 0.75
 
-// aggregateBelowJoins returns plans that can stand for a partial aggregate of a join. They group the
-// side that has all the arguments, by its part of the keys and whatever else is read of it. Each joined
-// row is then a partial result.
+// aggregateBelowJoins returns plans that are equivalent to a partial aggregate over a join (eager aggregation). Each
+// one groups the input that has all the aggregates' arguments, by its grouping keys and by its other columns that are
+// read above. Each joined row is then a partial result.
 //
 //	partial SUM(a.x) by b.y <- a JOIN b ON a.k = b.k  =>  (partial SUM(a.x) by a.k <- a) JOIN b ON a.k = b.k
 func (m *memo) aggregateBelowJoins(input *group, keys rel.ColSet, aggs []rel.Agg) []*group {
@@ -32,7 +32,7 @@ func (m *memo) aggregateBelowJoins(input *group, keys rel.ColSet, aggs []rel.Agg
 	}
 	left, right := joined.exprs[0].inputs[0], joined.exprs[0].inputs[1]
 	e.try(left, j.On, func(side rel.Node) rel.Node { return rel.WithInputs(j, side, j.Right) })
-	// An unmatched row has NULL for a partial result, which must be as good as NULL for the argument.
+	// An unmatched row gets NULL as its partial result. That is right only if its arguments would be NULL too.
 	if j.Kind == rel.Left && e.arguments.SubsetOf(j.Right.Props().Cols) && len(slices.Concat(e.below...)) == 0 &&
 		!slices.ContainsFunc(aggs, func(agg rel.Agg) bool { return len(agg.Args) == 0 }) {
 		e.try(right, j.On, func(side rel.Node) rel.Node { return rel.WithInputs(j, j.Left, side) })
@@ -46,13 +46,14 @@ type earlyAggregate struct {
 	aggs []rel.Agg
 	// below and above divide the projections between the join and the aggregate, the lowest first.
 	below, above [][]rel.Def
-	// arguments has the join's columns that the aggregates are computed from, and read what above needs.
+	// arguments holds the join's columns that the aggregates are computed from. read holds the columns that the
+	// projections in above need.
 	arguments, read rel.ColSet
 	found           []*group
 }
 
-// divide returns what is beneath the projections, and whether the arguments may be computed for rows
-// that the join would drop.
+// divide fills below and above, and returns the group beneath the projections. It reports whether the arguments are
+// safe to compute for rows that the join would drop.
 func (e *earlyAggregate) divide(input *group) (*group, bool) {
 	for _, agg := range e.aggs {
 		if agg.Fn.Name == rel.AnyValue {
@@ -97,7 +98,8 @@ func cannotFail(x rel.Expr) bool {
 		!slices.ContainsFunc(call.Args, func(arg rel.Expr) bool { return !cannotFail(arg) })
 }
 
-// try groups one side, which join puts together with the rest on the given conditions.
+// try aggregates one input, and calls join to combine the result with the other inputs. conds are the conditions of
+// that join.
 func (e *earlyAggregate) try(side *group, conds []rel.Expr, join func(rel.Node) rel.Node) {
 	plan := side.sample()
 	if !e.arguments.SubsetOf(plan.Props().Cols) {
@@ -138,8 +140,8 @@ func (e *earlyAggregate) try(side *group, conds []rel.Expr, join func(rel.Node) 
 	e.found = append(e.found, e.insert(plan, needs))
 }
 
-// sidesWith returns the tables that have the columns, or else the largest, by themselves and together
-// with those that they join in place.
+// sidesWith returns up to two sets of tables to aggregate early. The first holds the tables that have the columns, or
+// the largest table if none has. The second adds the tables that are joined to those on their shard keys.
 func (g *joinGraph) sidesWith(cols rel.ColSet) []tableSet {
 	var least tableSet
 	largest := 0

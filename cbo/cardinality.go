@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// unanalyzedRows is assumed of a table without statistics: enough that a lookup beats pulling it.
+	// unanalyzedRows is the assumed size of a table without statistics. It is large enough that a lookup is cheaper
+	// than reading the whole table.
 	unanalyzedRows = 10_000
 	// maxRows keeps the product of many tables finite.
 	maxRows = 1e250
@@ -35,7 +36,8 @@ func tableRows(t *schema.Table) float64 {
 	return max(float64(t.Rows), 1)
 }
 
-// rows estimates a node's rows from those of its inputs, or from the groups that an aggregate is known to have.
+// rows estimates an operator's rows from those of its inputs. For an aggregate, inputs already holds the number of
+// groups.
 func (e estimator) rows(n rel.Node, inputs []float64, nodes int) float64 {
 	const fewElements = 10
 	rows := 0.0
@@ -135,7 +137,8 @@ func (e estimator) allEqual(classes [][]*rel.Column) float64 {
 	return chance
 }
 
-// smallerOfBoth returns the rows of the smallest table with a column in both classes, if two have.
+// smallerOfBoth returns the row count of the smallest table that has a column in both classes. It reports false unless
+// there are at least two such pairs of columns.
 func smallerOfBoth(first, second []*rel.Column) (rows float64, ok bool) {
 	rows, tables := maxRows, 0
 	for _, a := range first {

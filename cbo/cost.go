@@ -11,7 +11,8 @@ const (
 	pullField = network * 0.12
 	sendKey   = 0.4 // a lookup key is written and parsed
 	shipField = 0.5 // a field of a shipped row is written, and parsed by one node
-	// network weighs a pull, which is measured on loopback and has one proxy do work for all nodes.
+	// network scales up the cost of pulling rows, because that is measured on loopback and because one proxy does this
+	// work for all nodes.
 	network = 2.5
 
 	nodeScanRow   = 0.23
@@ -34,12 +35,12 @@ const (
 const (
 	// lookupChunk is the number of rows whose keys a lookup join sends together.
 	lookupChunk = 8192
-	// firstChunk is the number that it starts with.
+	// firstChunk is the number of rows in a lookup join's first chunk.
 	firstChunk = 1024
 	// lanes is the parallelism that a partial aggregate is expected to get.
 	lanes = 2
 
-	// maxCost keeps sums of costs finite, so that even an absurd plan is one.
+	// maxCost keeps sums of costs finite, so that the search finds a plan even if all plans are very expensive.
 	maxCost = 1e100
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// distinctMatches drops duplicates from the right side of a semi or anti join before they travel,
-// since one match is as good as many.
+// distinctMatches removes duplicates from the right input of a semi or anti join before its rows leave the nodes,
+// because such a join needs only one match.
 func distinctMatches(m *memo, g *group) []*expr {
 	j, ok := g.sample().(*rel.Join)
 	if !ok || j.Kind.KeepsRight() || j.Props().Volatile() {
@@ -24,7 +24,7 @@ func distinctMatches(m *memo, g *group) []*expr {
 	return []*expr{{rel.WithInputs(j, left.sample(), distinct.sample()), []*group{left, distinct}}}
 }
 
-// inexact reports whether values that are one group may still differ to an expression, as strings may.
+// inexact reports whether an expression can tell apart values that group together, such as 'a' and 'A'.
 func inexact(c *rel.Column) bool {
 	return c.Type().Kind.Storage() == types.InBytes || c.Type().Has(types.Unrounded)
 }

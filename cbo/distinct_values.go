@@ -21,8 +21,8 @@ func (m *memo) valuesIn(g *group, x rel.Expr) float64 {
 	return min(m.combinations(g, x.Facts().Cols), m.distinct(x))
 }
 
-// combinations estimates the number of different values that columns take together in a group's rows.
-// Those that come from one input take no more than that input has rows.
+// combinations estimates the number of distinct combinations of the columns' values in a group's rows. Columns from one
+// input cannot have more combinations than that input has rows.
 func (m *memo) combinations(g *group, cols rel.ColSet) float64 {
 	count := 1.0
 	for _, input := range g.exprs[0].inputs {

@@ -5,8 +5,8 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// enforcers proposes the operators that only change a group's properties: Gather brings rows from
-// the nodes, merging them if an order is required, and Sort orders rows that are here.
+// enforcers proposes the operators that only change a group's physical properties. Gather brings rows from the nodes,
+// and merges them if an order is required. Sort orders rows that are already in Shoal.
 func (m *memo) enforcers(g *goal) []*candidate {
 	if g.site != inShoal {
 		return nil
@@ -51,7 +51,7 @@ func (m *memo) costGather(c *candidate) bool {
 		}
 		trips, work = chunks*nodes, chunks*(work+g.group.rows*nodeKeyTest)
 		if c.placement.indexed.Has(g.lookup) {
-			work = (pushed.cost+c.placement.detour(g.lookup))*m.share(g) + g.keys*copies*nodeListedKey
+			work = (pushed.cost+c.placement.indexOverhead(g.lookup))*m.share(g) + g.keys*copies*nodeListedKey
 		}
 		work += g.keys * copies * sendKey
 	}

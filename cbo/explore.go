@@ -9,8 +9,8 @@ type exploration func(*memo, *group) []*expr
 
 var explorations = []exploration{splitAggregate, splitLimit, distinctMatches, postponeSemiJoins, reorderJoins}
 
-// splitLimit caps what each node sends. The skip must stay on top: only the merged stream knows
-// which rows come first.
+// splitLimit caps the rows that each node sends. The offset stays on top, because only the merged stream shows which
+// rows come first.
 //
 //	Limit 10 skip 5  =>  Limit 10 skip 5 <- partial Limit 15
 func splitLimit(m *memo, g *group) []*expr {

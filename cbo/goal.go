@@ -17,8 +17,8 @@ const (
 	inShoal site = iota
 	// onNodes leaves them where they are stored. The plan that wins says how they are placed there.
 	onNodes
-	// withShipped is like onNodes, but one input of a join comes from Shoal. That one is sent in parts, so
-	// the result for all of it must be the results for the parts taken together.
+	// withShipped is like onNodes, but one input of a join comes from Shoal. That input is sent in chunks, so the whole
+	// result must equal the union of the chunks' results.
 	withShipped
 )
 
@@ -26,8 +26,8 @@ const (
 type required struct {
 	site  site
 	order rel.Order
-	// lookup, if set, asks for the rows that have one of about so many keys in a column, in so many runs.
-	// Other rows may come too.
+	// lookup, if set, asks only for the rows whose value in this column is in a list of keys. Extra rows are allowed.
+	// keys estimates the number of keys, and runs the number of lists that they are sent in.
 	lookup     *rel.Column
 	keys, runs float64
 	// early, if not 0, is the share of the rows after which a limit is expected to stop the plan.
@@ -59,7 +59,7 @@ type goal struct {
 	required
 	best  *candidate
 	tried []*candidate
-	// bound is the cost under which the last search looked; 0 before the first.
+	// bound is the cost limit of the last search for this goal, or 0 before the first.
 	bound float64
 }
 

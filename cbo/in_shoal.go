@@ -69,7 +69,7 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 	return nil
 }
 
-// passOn returns the goal of the only input with the same requirements, if it has their columns.
+// passOn returns a goal with the same requirements for the only input, or nil if the input lacks their columns.
 func passOn(r required, e *expr) *goal {
 	cols := e.inputs[0].props().Cols
 	if !r.order.Cols().SubsetOf(cols) || r.lookup != nil && !cols.Has(r.lookup) {

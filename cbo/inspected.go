@@ -9,10 +9,10 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// A JSON document leaves its node as text, in which a date or binary string looks like any string.
-// That is harmless if the document is only printed, or built into another that is. One that Shoal
-// inspects, by comparing or sorting it, is checked by its node first. A plan is extracted from the
-// root down, so all uses of a column are known by the time that its fragment is printed.
+// A node sends a JSON document as text, in which a date or a binary string looks like any other string. That is
+// harmless if the document is only printed, or embedded in another document that is only printed. A document that Shoal
+// compares or sorts is called inspected, and its node must check it first. Plans are extracted from the root down, so
+// all uses of a column are known before its fragment is printed.
 
 func (o *Optimizer) inspect(columns ...*rel.Column) {
 	for _, c := range columns {
@@ -22,7 +22,7 @@ func (o *Optimizer) inspect(columns ...*rel.Column) {
 	}
 }
 
-// inspectLike inspects the columns that inspected ones take their values from.
+// inspectLike marks each source column as inspected if its result column is.
 func (o *Optimizer) inspectLike(results, sources []*rel.Column) {
 	for i, result := range results {
 		if o.inspected.Has(result) {
@@ -67,7 +67,8 @@ func (o *Optimizer) noteInspected(op physical.Operator) {
 	}
 }
 
-// noteUse follows an expression that Shoal evaluates, whose own value is inspected or only printed.
+// noteUse marks the inspected columns in an expression that Shoal evaluates. inspected says whether the expression's
+// own value is inspected.
 func (o *Optimizer) noteUse(e rel.Expr, inspected bool) {
 	inspected = inspected && e.Type().Kind == types.JSON
 	switch e := e.(type) {

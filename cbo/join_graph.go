@@ -13,8 +13,8 @@ type tableSet uint64
 
 const maxTables = 64
 
-// joinGraph is a tree of inner joins taken apart. Any subset of its tables is one group, however it
-// is joined.
+// joinGraph holds the tables and conditions of a tree of inner joins. Each subset of the tables has one memo group,
+// whatever the order of joining.
 type joinGraph struct {
 	*memo
 	tables []*group
@@ -84,7 +84,7 @@ func (g *joinGraph) add(cond rel.Expr) {
 		}
 	}
 	if bits.OnesCount64(uint64(tables)) < 2 {
-		tables = g.all() // it was not moved below the joins, so it waits for the last
+		tables = g.all() // rbo did not push it down, so it is applied at the top join
 	} else {
 		g.link(tables)
 	}
@@ -259,7 +259,7 @@ func (g *joinGraph) beyond(tables tableSet) []rel.Expr {
 	return conds
 }
 
-// rejoined returns the whole join as a tree in which a plan takes the place of some tables.
+// rejoined returns the whole join as a tree, with the plan by in place of the replaced tables.
 func (g *joinGraph) rejoined(replaced tableSet, by rel.Node) rel.Node {
 	for i, table := range g.tables {
 		if replaced&(1<<i) == 0 {

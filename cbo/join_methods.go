@@ -45,7 +45,7 @@ func (m *memo) joinMethods(g *goal, j *rel.Join, probe, build *group) []*candida
 	return slices.DeleteFunc(candidates, func(c *candidate) bool { return c == nil })
 }
 
-// joinSides is a join that has been turned one way round.
+// joinSides is a join whose streamed and build inputs have been chosen.
 type joinSides struct {
 	*memo
 	goal     *goal
@@ -94,7 +94,7 @@ func (s joinSides) lookedUp() *candidate {
 	if !exact || s.build.props().Volatile() {
 		return nil
 	}
-	// Unmatched rows are passed on late, and a table that is not bounded by the chunk may spill.
+	// Order is lost if unmatched rows are emitted late, or if a chunk's matches are unbounded and may spill.
 	op.Lookup, op.InOrder = column, len(s.goal.order) > 0
 	if op.InOrder && (op.Kind == rel.Left || !s.build.props().UniqueOn(rel.SetOf(column))) {
 		return nil
@@ -122,7 +122,7 @@ func (s joinSides) filtered() *candidate {
 	return s.hashed(op, s.streamed.group.goal(required{lookup: column, keys: keys, runs: 1}))
 }
 
-// rounded coarsens an estimate, so that goals are shared.
+// rounded rounds an estimate up to a power of the square root of 2, so that similar requirements share a goal.
 func rounded(x float64) float64 { return math.Exp2(math.Ceil(2*math.Log2(x)) / 2) }
 
 // equalities picks out the conditions that equate something of one side with something of the other.

@@ -13,7 +13,8 @@ type memo struct {
 	*rel.Builder
 	estimator
 	groups []*group
-	// inserted lets an exploration write its alternative as a tree over the samples of existing groups.
+	// inserted maps each inserted operator to its group, so that an exploration can build its alternative as a tree
+	// over the samples of existing groups.
 	inserted map[rel.Node]*group
 }
 
@@ -84,7 +85,7 @@ func (m *memo) newGroup(n rel.Node, inputs ...*group) *group {
 	return g
 }
 
-// lines spells the memo: each group's expressions, then what each goal's candidates cost.
+// lines formats the memo: each group's expressions, then the costs of each goal's candidates.
 func (m *memo) lines() []string {
 	var lines []string
 	for _, g := range slices.Backward(m.groups) {

@@ -8,7 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// onNodes proposes to leave an operator to the nodes. Its cost is a guess at what MySQL will do.
+// onNodes proposes pushing an operator down to the nodes. Its cost is an estimate of what MySQL will do.
 func (m *memo) onNodes(at site, e *expr) []*candidate {
 	c := &candidate{node: e.node}
 	var local rel.ColSet
@@ -53,7 +53,7 @@ func (m *memo) onNodes(at site, e *expr) []*candidate {
 	return []*candidate{c}
 }
 
-// over starts an operator with one input off at that input's cost and placement.
+// over wraps the finish function of a unary operator, so that it starts from its input's cost and placement.
 func over(finish func(c, input *candidate) bool) func(*candidate) bool {
 	return func(c *candidate) bool {
 		input := c.inputs[0].best
@@ -63,10 +63,10 @@ func over(finish func(c, input *candidate) bool) func(*candidate) bool {
 }
 
 func (m *memo) pushFilter(c *candidate, f *rel.Filter, input *candidate) bool {
-	// It is free, so that it is pushed even if the values that it was planned with keep every row.
+	// A pushed filter costs nothing, so that it is pushed even if the literals that it was planned with keep every row.
 	for _, cond := range f.Conds {
 		if column, call := m.compared(cond); column != nil && call.Fn.Name != "<>" && c.placement.indexed.Has(column) {
-			c.cost = min(c.cost, nodeSeek+(input.cost+c.placement.detour(column))*m.selectivity(cond))
+			c.cost = min(c.cost, nodeSeek+(input.cost+c.placement.indexOverhead(column))*m.selectivity(cond))
 		}
 	}
 	return true
@@ -107,10 +107,11 @@ func (m *memo) indexJoin(outer, inner *candidate, key rel.Expr) float64 {
 	if !ok || !inner.placement.joinable().Has(column) {
 		return maxCost
 	}
-	return outer.cost + outer.goal.group.rows*(nodeSeek+(inner.cost+inner.placement.detour(column))/m.surviving(column))
+	return outer.cost + outer.goal.group.rows*(nodeSeek+(inner.cost+inner.placement.indexOverhead(column))/m.surviving(column))
 }
 
-// staysInShoal has the aggregates that a fragment cannot spell, or whose type a node would change.
+// staysInShoal reports whether an aggregate cannot be pushed down, because a fragment cannot express it or a node would
+// change its type.
 func staysInShoal(agg rel.Agg) bool {
 	kind := agg.Col.Type().Kind
 	return agg.Fn.Name == "GROUP_CONCAT" || kind == types.Enum || kind == types.Set || kind == types.Bit ||

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// defaultBudget is the number of tasks after which a statement's search stops looking for more.
+	// defaultBudget is the number of tasks after which the search stops exploring alternatives.
 	defaultBudget = 50_000
-	// maxRoundTrips is the number of outer rows from which a subquery that costs a round trip for each
-	// is batched whatever the estimates say.
+	// maxRoundTrips limits a subquery that costs a round trip for each outer row. With this many outer rows it is
+	// batched, whatever the estimates say.
 	maxRoundTrips = 256
 )
 
@@ -40,7 +40,7 @@ type Optimizer struct {
 	spent    int
 	subplans map[*rel.Subquery]*physical.Subplan
 	spools   map[*rel.Query]*physical.Subplan
-	// inspected has the JSON columns that the operators extracted so far do more with than pass on.
+	// inspected holds the JSON columns whose contents the operators extracted so far examine. See inspected.go.
 	inspected rel.ColSet
 }
 
@@ -94,7 +94,7 @@ func (o *Optimizer) planSubqueries(exprs []rel.Expr) {
 	}
 }
 
-// subplan plans a query that runs for outer rows, of whose rows only so many are looked at.
+// subplan plans a query that runs for each outer row. Its reader needs at most enough rows of each run.
 func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical.Subplan {
 	props := q.Plan.Props()
 	s := &physical.Subplan{Outer: o.Rules.Columns(props.Outer), Cols: q.Cols}
@@ -107,7 +107,7 @@ func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical
 	}
 	s.PerRow = o.plan(limited)
 	s.Bundled = s.Cached && len(s.Outer) > 0 && canBundle(s.PerRow)
-	// Each level of nesting is planned in both forms, so the budget must stop that doubling.
+	// Planning both forms doubles the work at each level of nesting, so it stops when the budget is spent.
 	if !s.Cached || o.exhausted() {
 		return s
 	}
@@ -130,8 +130,8 @@ func (o *Optimizer) subplan(q rel.Query, enough uint64, repeated bool) *physical
 	return s
 }
 
-// canBundle reports whether all that a plan asks of the nodes follows from its outer values, and is
-// small enough to fetch for many of them before any is looked at.
+// canBundle reports whether a plan's requests to the nodes depend only on its outer values, and return so few rows that
+// they can be prefetched for many outer rows at once.
 func canBundle(n *physical.Node) bool {
 	const maxRows = 2000
 	switch op := n.Op.(type) {

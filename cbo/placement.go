@@ -9,9 +9,9 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// placement says how the rows of a result that stays on the nodes are spread, and how to get at them.
+// placement describes a result that stays on the nodes: how its rows are distributed, and which indexes reach them.
 type placement struct {
-	// target names a table that the rows lie with, and which of its shard keys they can have.
+	// target names a table that the rows are co-located with, and the shard keys that they can have.
 	target physical.Target
 	// key has, for each part of the shard key, the columns that hold it.
 	key []rel.ColSet
@@ -21,11 +21,13 @@ type placement struct {
 	sortedBy *rel.Column
 	// joins counts the joins that a row goes through.
 	joins float64
-	// grouped says that the rows come straight from an aggregate, and partial that some come from a partial one.
+	// grouped says that the rows are the direct output of an aggregate. partial says that some come from a partial
+	// aggregate.
 	grouped, partial bool
 }
 
-// joinable returns the columns by which a join can find rows. Groups are all computed before it.
+// joinable returns the columns by which a join can look up rows. There are none for an aggregate, which MySQL
+// materializes before the join.
 func (p placement) joinable() rel.ColSet {
 	if p.grouped {
 		return rel.ColSet{}
@@ -33,8 +35,8 @@ func (p placement) joinable() rel.ColSet {
 	return p.indexed
 }
 
-// detour returns what reading all rows through the index on a column costs more than a scan does.
-func (p placement) detour(c *rel.Column) float64 {
+// indexOverhead returns the extra cost of reading all rows through the index on a column, compared with a scan.
+func (p placement) indexOverhead(c *rel.Column) float64 {
 	perRow := p.joins * nodeSeek
 	if c.Table.Indexes[0].Columns[0] != c.Ordinal {
 		perRow += nodeIndexRow
@@ -80,7 +82,8 @@ func placeJoin(j *rel.Join, left, right placement) (placement, bool) {
 	switch l, r := left.kind(), right.kind(); {
 	case r == schema.Broadcast, l == schema.Single && r == schema.Single:
 	case l == schema.Broadcast && (r == schema.Single || j.Kind == rel.Inner):
-		// Were the right side sharded, each node would think its own unmatched left rows the only ones.
+		// With a sharded right side only an inner join works: one node cannot tell whether a left row has a match on
+		// another.
 		p = right
 	case l == schema.Sharded && r == schema.Sharded && coLocated(j, left, right):
 		if j.Kind == rel.Inner && right.routedKeys() < left.routedKeys() {

@@ -4,8 +4,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// postponeSemiJoins does the inner joins before the semi and anti joins that rbo has put beneath them,
-// which may otherwise part two tables that lie together.
+// postponeSemiJoins moves semi and anti joins above the inner joins that rbo pushed them below, where they could
+// separate two co-located tables.
 //
 //	(a ANTI JOIN x) JOIN b  =>  (a JOIN b) ANTI JOIN x
 func postponeSemiJoins(m *memo, g *group) []*expr {

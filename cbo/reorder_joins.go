@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// maxExhaustive is the most tables whose every way of joining is tried.
+// maxExhaustive is the largest number of tables for which every join order is tried.
 const maxExhaustive = 10
 
 // reorderJoins adds each way to split a group's tables into two connected halves.
@@ -32,8 +32,8 @@ func reorderJoins(m *memo, g *group) []*expr {
 
 func (g *joinGraph) greedy() *group { return g.order(g.all()) }
 
-// order returns the group of a subset. A new one starts with the order that always joins the two
-// linked parts whose result is smallest.
+// order returns the group of a subset. A new group starts with a greedy order, which repeatedly joins the two linked
+// parts whose result is smallest.
 func (g *joinGraph) order(tables tableSet) *group {
 	if known := g.subsets[tables]; known != nil {
 		return known

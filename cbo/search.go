@@ -39,8 +39,8 @@ func (s *search) perturbed(cost float64) float64 {
 	return min(cost, maxCost)
 }
 
-// optimizeGroup finds the best plan for a goal that costs less than the bound. It costs what the
-// group has before it explores, so that there is a plan to beat, and one to fall back on.
+// optimizeGroup finds the best plan for a goal that costs less than the bound. It costs the group's existing
+// expressions before it explores, which gives a bound for pruning and a plan in case the budget runs out.
 type optimizeGroup struct {
 	goal  *goal
 	bound float64
@@ -56,8 +56,8 @@ func (t optimizeGroup) perform(s *search) {
 	s.try(g, s.enforcers(g))
 }
 
-// implement proposes the physical operators for a group's expressions, from the given one on. When
-// it has come to the last, it has the group explored, and goes on with what that adds.
+// implement proposes physical operators for a group's expressions, starting at next. After the last one it explores the
+// group, and continues with the expressions that this adds.
 type implement struct {
 	goal *goal
 	next int
@@ -113,7 +113,7 @@ type optimizeInputs struct {
 func (t optimizeInputs) perform(s *search) {
 	c := t.candidate
 	for ; t.next < len(c.inputs); t.next++ {
-		// The cost of a plan on the nodes is not the sum of its inputs': an index may spare most of one.
+		// On the nodes, a plan can cost less than its inputs together, because an index may avoid most of a scan.
 		input, room := c.inputs[t.next], math.Inf(1)
 		if c.finish == nil {
 			room = c.goal.limit() - c.cost

@@ -13,9 +13,9 @@ const (
 	someRows  = 0.1
 	rangeRows = 1.0 / 3
 	likeRows  = 0.05
-	// A range with two computed ends is mostly a narrow one around some other value.
+	// A range with two computed ends is usually a narrow window around another value.
 	betweenRows = 0.005
-	// fewestRows is the least that a range is trusted with, since rows may have come after the histogram.
+	// fewestRows is a lower bound on a range's selectivity, because rows may have been added since the histogram.
 	fewestRows = 0.01
 )
 
@@ -90,8 +90,8 @@ func (e estimator) selectivity(cond rel.Expr) float64 {
 	return rangeRows
 }
 
-// values returns the number of values that the most varied of some compared expressions takes. A
-// function of a column is taken to have few.
+// values returns the largest number of distinct values that any of the expressions takes. A function of a column is
+// assumed to have few.
 func (e estimator) values(exprs ...rel.Expr) float64 {
 	const ofFunction = 25
 	most := 1.0
@@ -105,8 +105,8 @@ func (e estimator) values(exprs ...rel.Expr) float64 {
 	return most
 }
 
-// compared returns the table column that a condition compares with values from elsewhere, and the
-// comparison as if the column stood first.
+// compared returns the table column that a comparison restricts, and the comparison with that column as its first
+// operand.
 func (e estimator) compared(cond rel.Expr) (*rel.Column, *rel.Call) {
 	call, ok := cond.(*rel.Call)
 	if !ok || mirrored[call.Fn.Name] == "" {
@@ -156,12 +156,12 @@ func (e estimator) listed(cond rel.Expr) (float64, bool) {
 		if !ok {
 			return 0, false
 		}
-		fingerprint, hashed := schema.Fingerprint(value)
-		share, known := column.Table.Columns[column.Ordinal].Stats.Share(fingerprint)
+		hash, hashed := schema.ValueHash(value)
+		share, known := column.Table.Columns[column.Ordinal].Stats.Share(hash)
 		if !hashed || !known {
 			return 0, false
 		}
-		// The plan is kept for other values, so one that was never seen must not count as no rows at all.
+		// The plan is cached and reused for other literals, so an unseen value must not be estimated at zero rows.
 		total = min(total+max(share, fewestRows/e.distinct(column)), 1)
 	}
 	if call.Fn.Name == "<>" {

@@ -7,8 +7,8 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 )
 
-// A small side of a join can be sent to the nodes, so that they aggregate or limit the joined rows
-// themselves. Without such an operator above, sending just its keys does as much for less.
+// A small input of a join can be shipped to the nodes, so that they aggregate or limit the joined rows themselves.
+// Without an aggregate or limit above the join, sending only its keys is cheaper and filters as well.
 
 // maxShipped is the most rows that a shipped side may be expected to have.
 const maxShipped = 4096
@@ -32,7 +32,7 @@ func worksInParts(n rel.Node) bool {
 	return isPartial(n)
 }
 
-// shippingJoins proposes the ways to join on the nodes in which one side is shipped, or has one that is.
+// shippingJoins proposes joins on the nodes in which one input is shipped, or itself contains a shipped input.
 func (m *memo) shippingJoins(j *rel.Join, left, right *group) []*candidate {
 	if keys, _ := equalities(j.On, left.props().Cols, right.props().Cols); len(keys) == 0 && j.Kind != rel.Inner {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// splitAggregate has each node, or each lane, aggregate its own rows first.
+// splitAggregate splits an aggregate into a partial one, run by each node or parallel worker, and a final one.
 //
 //	COUNT(x), AVG(y), COUNT(DISTINCT z) by k
 //	=>  sum of counts, SUM(sums) / sum of counts, COUNT(DISTINCT z) by k  <-  partial COUNT(x), SUM(y), COUNT(y) by k, z
@@ -54,7 +54,7 @@ func (s *aggregateSplit) add(agg rel.Agg) bool {
 	case agg.Distinct, agg.Fn.Name == rel.AnyValue && s.keys.Has(agg.Args[0]):
 		s.final = append(s.final, agg)
 	case agg.Fn.Name == rel.AnyValue:
-		// Without keys, a node that has no rows would offer its NULL as a value.
+		// Without keys, a node that has no rows would return NULL, which the final ANY_VALUE might pick.
 		if s.keys.Empty() || !slices.Contains(agg.Args, agg.Col) {
 			return false
 		}

@@ -23,7 +23,8 @@ func foldBits(start int64, fold func(a, b int64) int64) func(*Request) (*Aggrega
 			return nil, sqlerr.New(tooLong, "Aggregate bitwise functions cannot accept arguments longer than 511 "+
 				"bytes; consider using the SUBSTRING() function")
 		}
-		// There is no Merge: a part without rows gives the longest string, which the others need not match.
+		// There is no Merge: a part without rows gives a string of the maximum length, which may differ from the length
+		// of the other parts' results.
 		empty := bytes.Repeat([]byte{byte(start)}, int(t.Length))
 		return &Aggregate{
 			Type: types.StringType(int(t.Length), types.Binary, types.Coercible), ArgTypes: r.types(),
@@ -34,7 +35,7 @@ func foldBits(start int64, fold func(a, b int64) int64) func(*Request) (*Aggrega
 	}
 }
 
-// byteFolder folds binary strings of one length. A group's state is nil until its first.
+// byteFolder folds binary strings of one length. A group's state is nil until its first value.
 type byteFolder struct {
 	states[[]byte]
 	empty []byte

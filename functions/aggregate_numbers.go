@@ -71,7 +71,7 @@ func (c *counter) Result(_ *Context, out *types.Vector, first int) error {
 	return nil
 }
 
-// intFolder stores each state as its difference in bits from the start, so that a new state is zero.
+// intFolder stores each state XORed with the start value, so that a new state is zero.
 type intFolder struct {
 	states[int64]
 	start int64

@@ -35,8 +35,8 @@ func resolveExtreme(wins outcomes) func(*Request) (*Aggregate, error) {
 	}
 }
 
-// picker keeps one of each group's values: the first that no later one wins against. Without an
-// order, that is the first row's, NULL or not.
+// picker keeps one value for each group: the first minimum or maximum. Without an order it keeps the first row's value,
+// even if that is NULL.
 type picker struct {
 	kept   types.Vector
 	filled states[bool]

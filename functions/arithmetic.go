@@ -13,8 +13,8 @@ import (
 // arithmetic describes an operator on each class of number.
 type arithmetic struct {
 	name string
-	// shape gives the result's digits before and after the point.
-	shape   func(a, b types.Type) (whole, scale int)
+	// digits gives the result's digits before and after the point.
+	digits  func(a, b types.Type) (whole, scale int)
 	signed  span[int64, int64]
 	mixed   func(a, b integer) (integer, bool)
 	double  span[float64, float64]
@@ -43,7 +43,7 @@ func init() {
 func (op arithmetic) resolve(r *Request) (*Call, error) {
 	args := r.each(asNumber)
 	a, b := args[0], args[1]
-	whole, scale := op.shape(a, b)
+	whole, scale := op.digits(a, b)
 	overflow := func(r *row) { r.overflow(op.name) }
 	switch {
 	case some(args, types.Double):
@@ -64,8 +64,8 @@ func (op arithmetic) resolve(r *Request) (*Call, error) {
 	}))
 }
 
-// multiplyQuotient refuses a product that has no room for all its digits. Which of a quotient's MySQL
-// would drop depends on how it has padded them.
+// multiplyQuotient multiplies by a quotient, and refuses a product that has no room for all its digits. The digits that
+// MySQL would drop depend on how it has padded the quotient.
 func multiplyQuotient(r *row) {
 	if !types.ProductFits(r.decimal(0), r.decimal(1)) {
 		r.err = sqlerr.Unsupported("a product of more than 81 digits with a quotient, across nodes")
@@ -272,7 +272,7 @@ func resolveRemainder(r *Request) (*Call, error) {
 	}))
 }
 
-// asPlainNumber is asNumber for the functions of one number, which take all else as a DOUBLE.
+// asPlainNumber is asNumber for functions of one number, which read any other type as a DOUBLE.
 func asPlainNumber(t types.Type) types.Type {
 	if t.Kind.IsNumber() {
 		return asNumber(t)

@@ -76,7 +76,7 @@ type Call struct {
 	// Repeats says that the kernel evaluates its last argument many times on purpose, so that
 	// nothing in it may be folded, cached or moved.
 	Repeats bool
-	// Internal says that the call is one of Shoal's own, which no SQL spells.
+	// Internal says that the function exists only in Shoal's plans, and has no SQL form.
 	Internal bool
 
 	// At most one of NewKernel and NewLazy is set; with neither, a node evaluates the call. Each

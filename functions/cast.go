@@ -43,7 +43,7 @@ func resolveCast(r *Request) (*Call, error) {
 		return castToYear(r)
 	case types.Date, types.DateTime, types.Time:
 		if to.Scale > types.MaxFraction {
-			return nil, ErrNoKernel // a node words the error
+			return nil, ErrNoKernel // a node reports the error in its own words
 		}
 		return converted(types.Type{Kind: to.Kind, Scale: to.Scale})
 	case types.String:
@@ -91,7 +91,7 @@ func castToInteger(r *Request) (*Call, error) {
 func castToDecimal(r *Request) (*Call, error) {
 	precision, scale := int(r.Target.Length), int(r.Target.Scale)
 	if precision > types.MaxPrecision || scale > min(precision, types.MaxScale) {
-		return nil, ErrNoKernel // a node words the error
+		return nil, ErrNoKernel // a node reports the error in its own words
 	}
 	to, largest := types.DecimalType(precision, scale), types.LargestDecimal(precision, scale)
 	return strict(to, r.each(asDecimal), eachRow(func(r *row) { r.setClipped(*r.decimal(0), to, largest) }))

@@ -38,7 +38,7 @@ func choiceTypes(r *Request, positions []int, argTypes []types.Type) (types.Type
 	}
 	result, err := commonType(r.Name, list, r.Settings)
 	if result.Kind == types.Year || result.Kind == types.Bit {
-		result = asNumber(result) // only a column prints these in their own way
+		result = asNumber(result) // only a column keeps the special text form of these types
 	}
 	for _, n := range positions {
 		switch t := r.Args[n].Type; {

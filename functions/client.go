@@ -16,8 +16,8 @@ var clientFacts = []string{
 	"@@SHOAL_SNAPSHOT", "@@SHOAL_DEFAULT_PLACEMENT", "@@GLOBAL.SHOAL_SNAPSHOT", "@@GLOBAL.SHOAL_DEFAULT_PLACEMENT",
 }
 
-// settingFacts are variables that differ on the connections of Shoal's own fragments, though not on
-// one that a statement is relayed through.
+// settingFacts are variables that Shoal overrides on the connections that run its fragments. A connection that relays a
+// statement has the client's values.
 var settingFacts = []string{
 	"@@CHARACTER_SET_CLIENT", "@@CHARACTER_SET_RESULTS", "@@SQL_SELECT_LIMIT", "@@MAX_EXECUTION_TIME",
 }
@@ -28,7 +28,7 @@ func IsClientFact(name string) bool { return slices.Contains(clientFacts, name) 
 // IsSettingFact reports whether a plan must take the value of an @@variable from the [Client].
 func IsSettingFact(name string) bool { return slices.Contains(settingFacts, name) }
 
-// IsLocal reports whether a call depends on state in Shoal, so that no node can stand in for it.
+// IsLocal reports whether a call depends on state in Shoal, so that no node can evaluate it.
 func IsLocal(call *Call) bool {
 	return IsClientFact(call.Name) || IsSettingFact(call.Name) ||
 		slices.Contains([]string{"@", ":=", "RAND", keepIf}, call.Name)

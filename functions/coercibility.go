@@ -10,7 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// textRank is a collation and how firmly an expression holds it.
+// textRank is an expression's collation and coercibility.
 type textRank struct {
 	collation    types.Collation
 	coercibility types.Coercibility
@@ -35,7 +35,7 @@ func (a textRank) String() string {
 	return fmt.Sprintf("(%s,%s)", a.collation.Name(), names[a.coercibility])
 }
 
-// absorbs reports whether text of b's character set is converted to a's, which differs.
+// absorbs reports whether b is converted to a's character set when the two character sets differ.
 func (a textRank) absorbs(b textRank) bool {
 	stronger, equal := a.coercibility < b.coercibility, a.coercibility == b.coercibility
 	switch {
@@ -53,7 +53,7 @@ func (a textRank) absorbs(b textRank) bool {
 	return a.collation.IsUnicode() || b.collation.Charset() == "ascii"
 }
 
-// merge applies MySQL's rules for two strings that meet.
+// merge applies MySQL's rules for the collation of two strings that are combined.
 func (a textRank) merge(b textRank) (_ textRank, ok bool) {
 	switch {
 	case a.collation.Charset() != b.collation.Charset():
@@ -86,7 +86,7 @@ func commonRank(operation string, list []types.Type, s *Settings) (textRank, err
 			if rank.coercibility == types.Explicit {
 				return rank, illegalMix(operation, list)
 			}
-			// Only a later COLLATE can still settle it.
+			// Only an explicit COLLATE on a later operand can still resolve the conflict.
 			rank, clashed = textRank{types.Binary, types.NoCollation}, true
 		}
 	}

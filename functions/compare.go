@@ -74,7 +74,7 @@ func resolveComparison(r *Request) (*Call, error) {
 	}
 	scale := max(args[0].Scale, args[1].Scale)
 	if args[0].Kind == types.Double && scale < types.FloatingScale {
-		for i := range args { // so that a hash join's keys are as lenient as the kernel
+		for i := range args { // so that a hash join's keys have the kernel's tolerance
 			args[i].Scale, args[i].Traits = scale, args[i].Traits|types.Tolerant
 		}
 	}

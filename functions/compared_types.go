@@ -51,8 +51,8 @@ func hasConstant(args []Argument) bool {
 	return slices.ContainsFunc(args, func(arg Argument) bool { return arg.Constant && arg.Type.Kind != types.Null })
 }
 
-// comparesExactly reports whether numbers are compared as DECIMALs. Constant strings are read as such
-// for the sake of one DECIMAL or BIGINT column, whose digits a DOUBLE would lose.
+// comparesExactly reports whether numbers are compared as DECIMALs. Constant strings are read as DECIMALs when they are
+// compared with one DECIMAL or BIGINT column, because a DOUBLE would lose the column's digits.
 func comparesExactly(operation string, args []Argument) bool {
 	var columns []types.Type
 	hasString, allIntegers := false, true
@@ -60,7 +60,7 @@ func comparesExactly(operation string, args []Argument) bool {
 		switch t := arg.Type; {
 		case t.Kind == types.String && arg.Constant:
 			hasString = true
-			allIntegers = allIntegers && maySpellInteger(arg)
+			allIntegers = allIntegers && mayBeInteger(arg)
 		case !t.Kind.IsInteger() && t.Kind != types.Numeric && t.Kind != types.Null:
 			return false
 		case !arg.Constant:
@@ -77,8 +77,8 @@ func comparesExactly(operation string, args []Argument) bool {
 	return allIntegers && columns[0].Kind != types.Bit && columns[0].Length > exactDoubleDigits
 }
 
-// maySpellInteger is false for a string that is known not to be a BIGINT.
-func maySpellInteger(arg Argument) bool {
+// mayBeInteger is false for a string that is known not to hold a BIGINT.
+func mayBeInteger(arg Argument) bool {
 	if arg.Type.Kind != types.String || arg.Value == nil {
 		return true
 	}
@@ -155,7 +155,7 @@ func comparedTemporals(operation string, args []Argument, s *Settings) ([]types.
 	return all, nil
 }
 
-// areTimes reports whether each operand is a TIME or a known string that is spelled as one.
+// areTimes reports whether each operand is a TIME, or a known string in the format of one.
 func areTimes(args []Argument) bool {
 	return !slices.ContainsFunc(args, func(arg Argument) bool {
 		if arg.Type.Kind == types.String && arg.Value != nil && !args[0].Constant {

@@ -9,9 +9,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// Convert returns the call that converts a value as MySQL does without being asked, warnings
-// included. It returns nil if the vector can be used as it is, and [ErrNoKernel] if Shoal cannot be
-// sure of the result.
+// Convert returns the call for MySQL's implicit conversion of a value, warnings included. It returns nil if the vector
+// can be used as it is, and [ErrNoKernel] if Shoal cannot be sure of the result.
 //
 // To [types.BoolType] it gives a truth value. To a DECIMAL that is not Unrounded it rounds to the
 // scale. To JSON it makes a scalar, without parsing strings.

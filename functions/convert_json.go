@@ -19,8 +19,8 @@ func asJSON(t types.Type) types.Type {
 	return jsonType
 }
 
-// KeepsKindInJSON reports whether a value's JSON text tells all about it. Dates and binary strings
-// read back as plain strings, which MySQL orders differently.
+// KeepsKindInJSON reports whether a value's JSON text preserves its type. Dates and binary strings read back as plain
+// strings, which MySQL orders differently.
 func KeepsKindInJSON(t types.Type) bool {
 	return t.Kind == types.Null || !t.Kind.IsTemporal() && rankOf(t).collation != types.Binary
 }

@@ -69,7 +69,7 @@ func (rules dateRules) allow(m types.Moment) bool {
 	return rules.zeroPart || !m.HasZeroPart()
 }
 
-// readMoment reads argument n as a date. If it is none, that gives a warning and false.
+// readMoment reads argument n as a date. If it is not a valid date, readMoment warns and reports false.
 func (r *row) readMoment(n int, rules dateRules, s *Settings) (m types.Moment, hasClock, ok bool) {
 	if kind := r.args[n].Type.Kind; kind.HasDate() {
 		m = types.Moment(r.int(n))
@@ -129,7 +129,7 @@ func (r *row) refuseOffset() {
 	r.err = sqlerr.Unsupported("a time zone offset in a string that is read as a date across nodes")
 }
 
-// splitNumber returns the size of a numeric argument as an integer and a fraction of a second.
+// splitNumber returns the magnitude of a numeric argument as an integer and a fraction of a second.
 func (r *row) splitNumber(n int) (whole int64, fraction reading, negative bool) {
 	const nanosPerMicro, nanoDigits = 1000, 9
 	var nanos int64
@@ -152,7 +152,7 @@ func (r *row) splitNumber(n int) (whole int64, fraction reading, negative bool) 
 	return whole, reading{clock: nanos / nanosPerMicro, roundUp: nanos%nanosPerMicro >= nanosPerMicro/2}, negative
 }
 
-// readTime reads argument n as a TIME. If it is none, that gives a warning and false.
+// readTime reads argument n as a TIME. If it is not a valid TIME, readTime warns and reports false.
 func (r *row) readTime(n int, s *Settings) (micros int64, ok bool) {
 	var t reading
 	switch kind := r.args[n].Type.Kind; {

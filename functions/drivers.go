@@ -2,8 +2,8 @@ package functions
 
 import "github.com/shoal-sql/shoal/internal/types"
 
-// skipNulls makes rows with a NULL argument NULL, and hands the others to the kernel. A NULL slot
-// holds leftovers, which could raise a false overflow.
+// skipNulls makes rows with a NULL argument NULL, and hands the others to the kernel. The contents of a NULL slot are
+// undefined, and could raise a false overflow.
 func skipNulls(kernel Kernel) Kernel {
 	var live types.Sel
 	return func(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
@@ -27,7 +27,7 @@ func skipNulls(kernel Kernel) Kernel {
 	}
 }
 
-// eachRow is the driver of functions that cost more than a call: it runs body for each row.
+// eachRow runs body for each row. It is the driver of functions whose work outweighs a function call for each row.
 func eachRow(body func(*row)) func() Kernel {
 	return eachRowWith(func() func(*row) { return body })
 }
@@ -63,9 +63,9 @@ func words[T word](v *types.Vector) []T {
 // it had to stop, or that length.
 type span[A, R word] func(out []R, a, b []A) int
 
-// eachSpan is the driver of the cheapest functions, which are written once, as a loop over plain
-// slices. A dense batch is passed as it is, a constant is spread out once for as long as it keeps its
-// value, and selected rows are gathered. Where the loop stops, exception deals with that one row.
+// eachSpan is the driver of the cheapest functions, which are written once, as a loop over plain slices. A dense batch
+// is passed as it is, and selected rows are gathered. A constant is copied to every row, and copied again only when it
+// changes. If the loop stops early, exception handles that one row and the loop resumes.
 func eachSpan[A, R word](loop span[A, R], exception func(*row)) func() Kernel {
 	return func() Kernel {
 		var left, right operand[A]
@@ -106,7 +106,7 @@ func (o *operand[T]) of(v *types.Vector, rows types.Sel) []T {
 	slots := words[T](v)
 	switch {
 	case v.Const:
-		// Zero is spread each time because -0 equals it.
+		// Zero is copied each time, because == cannot tell 0 from -0.
 		value := slots[0]
 		if !o.spread || len(o.scratch) < len(rows) || o.scratch[0] != value || value == 0 {
 			o.scratch, o.spread = sized(o.scratch, len(rows)), true
@@ -146,8 +146,8 @@ func setNulls(out *types.Vector, rows types.Sel) {
 	}
 }
 
-// An inner is a call that a kernel makes itself, with room for its result. The nil inner passes its
-// argument on, as a nil conversion does.
+// An inner is a call that runs inside another kernel, with a vector for its result. A nil inner returns its argument,
+// as a nil conversion does.
 type inner struct {
 	kernel Kernel
 	args   []*types.Vector

@@ -19,8 +19,9 @@ type Range struct {
 	Guessed bool
 }
 
-// Fit returns the call that passes on a number, given as both arguments, if it is within a range.
-// Strict mode makes any other an error; what MySQL stores otherwise is not imitated.
+// Fit returns the call that checks a number against a range. It takes the number as both arguments, and returns the
+// first. A number out of range gives MySQL's error in strict mode. Otherwise it is refused, because Shoal does not
+// imitate what MySQL would store.
 func Fit(t types.Type, to Range, s *Settings) *Call {
 	lowest, highest := to.bounds()
 	failure := sqlerr.New(mysql.ER_WARN_DATA_OUT_OF_RANGE, "Out of range value for column '%s' at row 1", to.Column)

@@ -9,7 +9,7 @@ import (
 
 func init() { define("IN", 2, many, resolveIn) }
 
-// A probe is one way of comparing a value with others. The 1 and the 'a' of `x IN (1, 'a')` need two.
+// A probe compares a value with a group of others in one type. For example, `x IN (1, 'a')` needs two probes.
 type probe struct {
 	// as is the type that the value is converted to, by conversion.
 	as         types.Type
@@ -53,8 +53,8 @@ func planProbes(r *Request, positions []int, argTypes []types.Type) ([]*probe, e
 	return probes, nil
 }
 
-// comparedSubject returns the first argument, changed so that comparing it with each of the others
-// follows what all of them agree on, such as a collation.
+// comparedSubject returns the first argument with the type properties that depend on the whole list, such as the
+// collation, so that it can then be compared with each other argument separately.
 func comparedSubject(r *Request, positions []int) (Argument, error) {
 	subject, list := r.Args[0], []types.Type{r.Args[0].Type}
 	for _, n := range positions {
@@ -68,9 +68,9 @@ func comparedSubject(r *Request, positions []int) (Argument, error) {
 		return subject, ErrNoKernel
 	}
 	if subject.Type.Kind.IsInteger() && slices.ContainsFunc(positions, func(n int) bool {
-		return !maySpellInteger(r.Args[n])
+		return !mayBeInteger(r.Args[n])
 	}) {
-		subject.Type.Length = exactDoubleDigits // one such string, and all are read as DOUBLEs
+		subject.Type.Length = exactDoubleDigits // one such string makes MySQL compare all as DOUBLEs
 	}
 	if !subject.Type.Kind.IsText() || !some(list[1:], types.String, types.Enum, types.Set) {
 		return subject, nil
@@ -137,8 +137,8 @@ func newSearch(p *probe, argTypes []types.Type) *search {
 	return s
 }
 
-// run marks rows as true or, if they met a NULL, as unknown. It returns those that are not true, in
-// the space of rows.
+// run marks each row as true if it matches, or as NULL if it was compared with a NULL. It returns the rows that are not
+// true, reusing the memory of rows.
 func (s *search) run(ctx *Context, out *types.Vector, args []*types.Vector, rows types.Sel) (types.Sel, error) {
 	subject, err := s.convert.run(ctx, rows, args[0])
 	if err != nil {
@@ -180,7 +180,7 @@ func (s *search) find(subject *types.Vector, args []*types.Vector, i int32) (fou
 	return false, metNull
 }
 
-// valueSet hashes constant arguments, again whenever one of them has changed.
+// valueSet is a hash set of constant arguments. It is rebuilt whenever one of them changes.
 type valueSet struct {
 	positions  []int
 	argTypes   []types.Type

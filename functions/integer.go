@@ -8,7 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// integer holds a signed or an unsigned value, so that the two can meet.
+// integer is a sign and a magnitude, so that signed and unsigned operands can be combined.
 type integer struct {
 	size     uint64
 	negative bool

@@ -22,7 +22,7 @@ const (
 	weeks
 )
 
-// fieldSizes are in months up to a month, and otherwise in microseconds.
+// fieldSizes are in months for years, quarters and months, and in microseconds for the other fields.
 var fieldSizes = [...]uint64{
 	years: 12, quarters: 3, months: 1, weeks: uint64(7 * types.Day), days: uint64(types.Day),
 	hours: uint64(types.Hour), minutes: uint64(types.Minute), seconds: uint64(types.Second), microseconds: 1,
@@ -78,7 +78,7 @@ func sizeOf(count uint64, field intervalField) uint64 {
 	return tooLong
 }
 
-// readInterval returns argument n in months or microseconds, as the unit has it.
+// readInterval returns argument n in months if the unit counts months, and otherwise in microseconds.
 func (r *row) readInterval(n int, unit intervalUnit) (amount int64, ok bool) {
 	var length integer
 	switch r.args[n].Type.Kind.Storage() {

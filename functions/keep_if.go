@@ -6,8 +6,8 @@ import (
 
 const keepIf = "KEEP_IF"
 
-// KeepIf returns the call by which ROLLUP blanks a key: its second argument if the first is true, and
-// otherwise NULL. Unlike IF it keeps the very type, so an ENUM still sorts as one.
+// KeepIf returns the call with which ROLLUP sets a key to NULL. It gives its second argument if the first is true, and
+// otherwise NULL. Unlike IF it keeps the exact type, so an ENUM still sorts as one.
 func KeepIf(t types.Type) *Call {
 	return &Call{
 		Name: keepIf, Internal: true, Type: t, ArgTypes: []types.Type{types.BoolType, t}, NewKernel: func() Kernel {

@@ -59,8 +59,8 @@ type matcher struct {
 
 	pattern []byte
 	general types.Pattern // compiled when first needed
-	// simple says that pieces holds the pattern: the runs between its % signs, as classes of
-	// characters, with anyCharacter for _.
+	// simple says that pieces holds the pattern. Each piece is the text between two % signs, with each character mapped
+	// to its class, and _ to anyCharacter.
 	simple  bool
 	pieces  [][]byte
 	symbols []byte

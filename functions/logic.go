@@ -50,7 +50,8 @@ func connective(decisive bool) resolver {
 	}
 }
 
-// settle folds one operand into out, and returns the rows that are still open in the space of open.
+// settle folds one operand into out, and returns the rows that are still undecided. The result reuses the memory of
+// open.
 func settle(out, operand *types.Vector, decisive bool, rows, open types.Sel) types.Sel {
 	n, mask, results, values := 0, operand.Slot(-1), out.Ints, operand.Ints
 	if !operand.HasNulls && !out.HasNulls {

@@ -80,7 +80,7 @@ func asDouble(t types.Type) types.Type {
 
 func asBool(types.Type) types.Type { return types.BoolType }
 
-// asBytes returns the string that a value is where its character set does not matter.
+// asBytes returns the string type of a value for functions that ignore its character set.
 func asBytes(t types.Type) types.Type {
 	if t.Kind.Storage() == types.InBytes {
 		return t
@@ -114,7 +114,7 @@ func stringType(length uint64, rank textRank) types.Type {
 	return types.StringType(int(min(length, math.MaxUint32)), rank.collation, rank.coercibility)
 }
 
-// connectionText returns the type of a string that a function makes up, such as a digest.
+// connectionText returns the type of a string that a function generates, such as a digest.
 func connectionText(length uint64, s *Settings) types.Type {
 	return stringType(length, textRank{s.Collation, types.Coercible})
 }

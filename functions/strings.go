@@ -52,8 +52,8 @@ func firstText(r *Request) (textRank, error) {
 	return rank, err
 }
 
-// onText resolves a function that reshapes its first argument, which grows by up to growth
-// characters. The arguments at the given positions are text of the same collation; the rest are integers.
+// onText resolves a function that transforms its first argument, and lengthens it by at most growth characters. The
+// arguments at the given positions are text of the same collation; the rest are integers.
 func onText(growth uint64, body func(*row, types.Collation, *Settings), texts ...int) resolver {
 	return func(r *Request) (*Call, error) {
 		rank, err := firstText(r)

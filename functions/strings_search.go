@@ -74,7 +74,7 @@ func trimSpaces(leading, trailing bool) resolver {
 	})
 }
 
-// resolveTrim takes what is to be removed, if it is given, before the text.
+// resolveTrim resolves TRIM. With two arguments, the first is the string to remove and the second is the text.
 func resolveTrim(r *Request) (*Call, error) {
 	if len(r.Args) == 1 {
 		return trimSpaces(true, true)(r)
@@ -114,8 +114,8 @@ func locate(haystack, needle int) resolver {
 	}
 }
 
-// find returns the position, from the given one, of the first stretch of text that has as many bytes
-// as wanted and equals it. It returns 0 if there is none.
+// find returns the position of the first substring, at or after the given position, that has the byte length of wanted
+// and compares equal to it. It returns 0 if there is none.
 func find(text, wanted []byte, position int64, c types.Collation, collator *types.Collator) int64 {
 	if position < 1 || position > int64(c.CharCount(text))+1 {
 		return 0

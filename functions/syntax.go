@@ -41,7 +41,7 @@ var forms = map[string]form{
 	"CASE":    func(_ string, n int) []string { return whens([]string{"CASE WHEN "}, n) },
 	"CASE OF": func(_ string, n int) []string { return whens([]string{"CASE ", " WHEN "}, n-1) },
 
-	// The option spells Request.Target.
+	// The option is Request.Target as SQL.
 	"CAST":          template("CAST(? AS $)"),
 	"CONVERT USING": template("CONVERT(? USING $)"),
 	"COLLATE":       template("(? COLLATE $)"),

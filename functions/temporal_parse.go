@@ -8,7 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// A reading is a date or time taken from text or a number, and what was amiss with it.
+// A reading is a date or time parsed from text or a number, with the problems that were found.
 type reading struct {
 	date types.Moment
 	// clock is the time of day in microseconds, or a TIME's whole value.
@@ -22,7 +22,7 @@ type reading struct {
 	unlikeDate bool
 	// hasOffset says that the text names a time zone.
 	hasOffset bool
-	// deprecated is the first delimiter that MySQL frowns on.
+	// deprecated is the first delimiter that raises a deprecation warning.
 	deprecated deprecation
 }
 
@@ -32,17 +32,17 @@ type deprecation struct {
 	fromEnd            int
 }
 
-// frownOn notes the delimiter that rest begins with.
-func (t *reading) frownOn(rest []byte, instead byte) {
+// deprecate records the delimiter that rest begins with, unless one is recorded already.
+func (t *reading) deprecate(rest []byte, instead byte) {
 	if t.deprecated.delimiter == 0 {
 		t.deprecated = deprecation{rest[0], instead, len(rest)}
 	}
 }
 
-// skipSpaces returns text without the white space that it should not begin with.
+// skipSpaces removes leading white space, and records it as deprecated.
 func (t *reading) skipSpaces(text []byte) []byte {
 	if len(text) > 0 && isSpace(text[0]) {
-		t.frownOn(text, 0)
+		t.deprecate(text, 0)
 	}
 	return bytes.TrimLeft(text, whiteSpace)
 }
@@ -73,7 +73,7 @@ const (
 	fieldCount
 )
 
-// readDateText reads the many spellings that MySQL takes for a date or a date and time.
+// readDateText reads any of the formats that MySQL accepts for a date, or a date and time.
 func readDateText(text []byte) reading {
 	if m, ok := types.ParseMoment(text); ok {
 		return reading{date: m.Date(), clock: m.Clock(), hasDate: true, hasClock: len(text) > len("YYYY-MM-DD")}
@@ -152,9 +152,9 @@ func (s *dateScanner) skipDelimiters() bool {
 			return false
 		}
 		if s.rest[0] != standard {
-			s.frownOn(s.rest, standard)
+			s.deprecate(s.rest, standard)
 		} else if isBlank(s.rest) {
-			s.frownOn(s.rest, 0)
+			s.deprecate(s.rest, 0)
 		}
 	}
 	return true
@@ -235,7 +235,7 @@ func readTimeText(text []byte) reading {
 	return t.limited(negative)
 }
 
-// looksLikeDateTime rejects delimited text in which no space parts a date from a time.
+// looksLikeDateTime rejects delimited text that has no space between a date and a time.
 func looksLikeDateTime(text []byte) bool {
 	s := dateScanner{rest: text}
 	return s.scan() && (!s.delimited || bytes.ContainsAny(text[:len(text)-len(s.rest)], whiteSpace))
@@ -246,7 +246,7 @@ func (t *reading) scanTimeFields(text []byte) (hours, minutes, seconds uint64, r
 	first = min(first, 1<<48)
 	rest = bytes.TrimLeft(text[digits:], whiteSpace)
 	if spaces := len(text) - digits - len(rest); spaces > 1 || spaces == 1 && len(rest) == 0 {
-		t.frownOn(text[digits:], 0)
+		t.deprecate(text[digits:], 0)
 	}
 	next := func() (uint64, bool) {
 		if len(rest) < 2 || rest[0] != ':' || !isDigit(rest[1]) {

@@ -13,7 +13,7 @@ import (
 // UNION does.
 func UnionType(list []types.Type, s *Settings) (types.Type, error) {
 	if typed := withoutNulls(list); len(typed) == 1 && len(list) > 1 && typed[0].Members != nil {
-		return typed[0], nil // NULLs alone leave an ENUM or SET what it is
+		return typed[0], nil // an ENUM or SET combined only with NULLs keeps its type
 	}
 	t, err := commonType("UNION", list, s)
 	if err == nil && t.Kind == types.String && t.Coercibility == types.NoCollation {
@@ -87,7 +87,7 @@ func commonNumber(list []types.Type) types.Type {
 		number := asNumber(t)
 		whole, scale = max(whole, wholeDigits(number)), max(scale, int(number.Scale))
 		unrounded = unrounded || hidesDigits(t)
-		// MySQL's table of types is lopsided: a FLOAT takes in a BIGINT that follows it, but no INT.
+		// MySQL's rules depend on order: a FLOAT stays a FLOAT with a BIGINT that follows it, but never with an INT.
 		afterFloat = afterFloat || t.Kind == types.Float
 		outgrowsFloat = outgrowsFloat ||
 			t.Kind.IsInteger() && (t.Length == intDigits || t.Length > intDigits && !afterFloat)

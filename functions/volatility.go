@@ -25,7 +25,7 @@ func VolatilityOf(name string, args int) Volatility {
 	case name == "UNIX_TIMESTAMP" && args == 0:
 		return Stable
 	case name == "STORED FUNCTION":
-		return Volatile // which also keeps it out of fragments: only the home node has it
+		return Volatile // this also keeps it out of fragments, since only the single tables' node has it
 	case name == "LAST_INSERT_ID" && args > 0:
 		return Effectful
 	}

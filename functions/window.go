@@ -12,8 +12,7 @@ type Window struct {
 	Name     string
 	Type     types.Type
 	ArgTypes []types.Type
-	// New returns what computes the function over sorted rows. It is called for each in turn, and
-	// adds that row to out.
+	// New returns a function that must be called for each sorted row in turn, and appends that row's result to out.
 	New func(ctx *Context, args []*types.Vector, rows types.Sel) func(out *types.Vector, at Place) error
 }
 
@@ -122,7 +121,7 @@ func picking(pick func(Place, int) (int, Span), n int) newWindow {
 	}
 }
 
-// overFrames carries an aggregate on while its frame only grows, and otherwise starts it afresh.
+// overFrames adds rows to an aggregate while its frame only grows at the end, and otherwise recomputes it.
 func overFrames(aggregate *Aggregate) newWindow {
 	return func(ctx *Context, args []*types.Vector, rows types.Sel) func(*types.Vector, Place) error {
 		state, result, group := aggregate.New(), types.NewVector(aggregate.Type, 1), make([]int32, len(rows))

@@ -4,8 +4,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// applyBelowProject takes a projection off the right side, uncovering what is under it. A left Apply
-// keeps it, since the padding of an unmatched row must not be computed on.
+// applyBelowProject pulls a projection out of the right input of an Apply, so that other rules can match what is below
+// it. It skips a left Apply, where the projection would be computed on the NULLs that pad an unmatched row.
 var applyBelowProject = on("ApplyBelowProject", func(_ *Planner, a *rel.Apply) rel.Node {
 	project, ok := a.Right.(*rel.Project)
 	if !ok || a.Kind == rel.Left || project.Props().Volatile() || !canInline(project, a.On...) {

@@ -9,8 +9,8 @@ import (
 // applyToJoin decorrelates: it lifts the conditions that read the left side out of the right, and
 // joins on them.
 //
-// Without an equality among them the join would have to try every pair, so the Apply stays, and can
-// ask the nodes about just the values that turn up.
+// If none of them is an equality, the join would have to try every pair of rows. The Apply then stays, because it
+// queries the nodes only for the outer values that occur.
 var applyToJoin = on("ApplyToJoin", func(p *Planner, a *rel.Apply) rel.Node {
 	right, conds, ok := p.lift(a.Right, a.Left.Props().Cols)
 	if !ok {
@@ -27,7 +27,8 @@ var applyToJoin = on("ApplyToJoin", func(p *Planner, a *rel.Apply) rel.Node {
 	return rel.NewJoin(a.Kind, a.Left, right, on...)
 })
 
-// lift returns a plan that does not read the outer columns, and the conditions that filter it to n.
+// lift splits n into a plan that does not read the outer columns, and the correlated conditions that, applied to that
+// plan, give the rows of n. It reports false if n cannot be split.
 func (p *Planner) lift(n rel.Node, outer rel.ColSet) (rel.Node, []rel.Expr, bool) {
 	correlated := func(e rel.Expr) bool { return e.Facts().Cols.Overlaps(outer) }
 	if n.Props().Cols.Overlaps(outer) {
@@ -44,7 +45,7 @@ func (p *Planner) lift(n rel.Node, outer rel.ColSet) (rel.Node, []rel.Expr, bool
 			return rel.NewFilter(input, local...), append(conds, lifted...), true
 		}
 	case *rel.Project:
-		// Computed for more rows than before, a subquery could fail on one that is not asked for.
+		// The projection now sees more rows, and a subquery in it could fail on a row that the filter would drop.
 		if input, conds, ok := p.lift(n.Input, outer); ok && !slices.ContainsFunc(n.Exprs(), correlated) &&
 			!rel.FactsOf(n.Exprs()...).HasSubquery {
 			return rel.NewProject(input, n.Defs...), conds, true

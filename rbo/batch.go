@@ -12,8 +12,8 @@ const BatchRows = 1000
 
 // Batch is a correlated plan rewritten to answer for many outer rows in one run.
 type Batch struct {
-	// Plan reads the feed whose source is Ordinal: rows of the ordinal and then the Outer columns. It
-	// gives, for each, the rows of the correlated plan beside the ordinal.
+	// Plan reads the feed whose Source is Ordinal. A row of the feed holds an ordinal and then the Outer columns. For
+	// each such row, Plan returns the rows of the correlated plan, tagged with the ordinal.
 	Plan    rel.Node
 	Ordinal *rel.Column
 	Outer   []*rel.Column
@@ -43,7 +43,7 @@ func (p *Planner) Batch(q rel.Query, existence bool) (*Batch, error) {
 	return b, err
 }
 
-// forEach returns a plan of each row of the feed with the rows that n gives for it, or nil.
+// forEach returns a plan that pairs each row of the feed with the rows that n gives for it, or nil if it cannot.
 func (p *Planner) forEach(feed *rel.Feed, n rel.Node) rel.Node {
 	ordinal, outer := feed.Cols[0], feed.Props().Cols
 	if right, conds, ok := p.lift(n, outer); ok {
@@ -85,8 +85,8 @@ func (p *Planner) forEach(feed *rel.Feed, n rel.Node) rel.Node {
 	return nil
 }
 
-// scalarForEach keeps a group for an outer row without input by padding it with a row of NULLs.
-// Aggregates skip that row, once COUNT(*) counts a column that real rows have.
+// scalarForEach batches an aggregate without keys. An outer row with no input rows still needs a group, so it is padded
+// with a row of NULLs. Aggregates skip NULLs, and COUNT(*) is rewritten to count a column that only real rows have.
 func (p *Planner) scalarForEach(feed *rel.Feed, a *rel.Aggregate) rel.Node {
 	ordinal, carried := feed.Cols[:1], p.Carry(rel.SetOf(feed.Cols[1:]...))
 	if joined := applyOverScalarAggregate.rewrite(p, rel.NewApply(rel.Inner, feed, a)); joined != nil {
@@ -124,7 +124,7 @@ func (p *Planner) unionForEach(feed *rel.Feed, u *rel.Union) rel.Node {
 	return rel.NewUnion(slices.Concat(u.Cols, feed.Cols), branches)
 }
 
-// unrouted forgets the routes of a plan's scans, which may rest on conditions that are about to move.
+// unrouted removes the routes from a plan's scans, because they may depend on conditions that are about to move.
 func unrouted(n rel.Node) rel.Node {
 	if scan, ok := n.(*rel.Scan); ok && scan.Route != nil {
 		return scan.Routed(nil)

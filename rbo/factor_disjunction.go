@@ -6,7 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// factorDisjunction takes out what all alternatives share, which is often a join's equality.
+// factorDisjunction factors out the conditions that all branches of an OR share. These often include a join key.
 //
 //	(a AND b) OR (a AND c)  =>  a AND (b OR c)
 var factorDisjunction = on("FactorDisjunction", func(p *Planner, n rel.Node) rel.Node {

@@ -5,7 +5,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// filterBelowAggregate drops whole groups before they are formed.
+// filterBelowAggregate pushes below an aggregate the conditions that keep or drop whole groups.
 var filterBelowAggregate = on("FilterBelowAggregate", func(p *Planner, f *rel.Filter) rel.Node {
 	a, ok := f.Input.(*rel.Aggregate)
 	if !ok || len(a.Keys) == 0 || a.Props().Volatile() {

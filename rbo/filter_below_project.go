@@ -6,8 +6,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// filterBelowProject filters before computing, by putting definitions in place of their columns. A
-// definition that must not run twice keeps the conditions on it above.
+// filterBelowProject pushes conditions below a projection by inlining the definitions that they read. A condition stays
+// above if it reads a definition that must not be evaluated twice.
 var filterBelowProject = on("FilterBelowProject", func(_ *Planner, f *rel.Filter) rel.Node {
 	project, ok := f.Input.(*rel.Project)
 	if !ok || slices.ContainsFunc(project.Exprs(), effectful) {

@@ -9,8 +9,8 @@ import (
 
 // filterIntoJoin moves conditions into an inner join, or below the left side of any other.
 //
-// A condition with a subquery that will become a join moves only if it can get to a single table.
-// Left between the joins of a tree, it would pin their order.
+// A condition whose subquery will become a join moves only if it can be pushed down to a single table. If it stopped
+// between two joins, they could no longer be reordered.
 var filterIntoJoin = on("FilterIntoJoin", func(_ *Planner, f *rel.Filter) rel.Node {
 	j := asJoin(f.Input)
 	if j == nil || j.Props().Volatility == functions.Effectful {

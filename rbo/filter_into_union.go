@@ -4,8 +4,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// filterIntoUnion filters each branch. A condition goes only where every branch has the union's own
-// types, since a node would compare a narrower type by other rules.
+// filterIntoUnion pushes conditions into each branch of a union. A condition moves only if its columns have the union's
+// types in every branch, because MySQL would compare a narrower type by other rules.
 var filterIntoUnion = on("FilterIntoUnion", func(_ *Planner, f *rel.Filter) rel.Node {
 	u, ok := f.Input.(*rel.Union)
 	if !ok || u.Props().Volatile() {

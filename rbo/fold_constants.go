@@ -5,8 +5,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// foldConstants computes what depends on constants alone. Parameters are not constants, and an
-// argument that is repeated on purpose is left to be repeated.
+// foldConstants evaluates calls whose arguments are all constants. It does not fold parameters, or calls in an argument
+// that must be evaluated repeatedly, such as BENCHMARK's.
 var foldConstants = on("FoldConstants", func(p *Planner, n rel.Node) rel.Node {
 	return rel.MapNode(n, unchanged, p.fold)
 })
@@ -28,7 +28,7 @@ func (p *Planner) fold(e rel.Expr) rel.Expr {
 	return e
 }
 
-// keepsTypeAsLiteral reports whether a node would take the printed value as it takes the expression.
+// keepsTypeAsLiteral reports whether MySQL gives the printed literal the same type as the expression that it replaces.
 func keepsTypeAsLiteral(t types.Type) bool {
 	switch t.Kind {
 	case types.Int, types.Numeric, types.Date, types.DateTime, types.Time:

@@ -49,7 +49,7 @@ type Phase struct {
 // Program is a sequence of phases.
 type Program []Phase
 
-// matchLimit bounds the firings of one phase. Only a circle of rules gets there.
+// matchLimit bounds the firings of one phase. Only rules that undo each other in a cycle reach it.
 const matchLimit = 1_000_000
 
 // Firing records one application of a rule.
@@ -61,7 +61,7 @@ type Firing struct {
 // Planner holds the state of one statement's rewriting.
 type Planner struct {
 	*rel.Builder
-	// Trace, if set, is told of each firing.
+	// Trace, if set, is called for each firing.
 	Trace func(Firing)
 	// Skip, if set, switches rules off. No rule is needed for a right answer.
 	Skip func(rule string) bool
@@ -72,7 +72,7 @@ type Planner struct {
 	phase   Phase
 	settled map[rel.Node]bool
 	fired   int
-	// shared has the rewritten form of each source of spools.
+	// shared maps each source query of spools to its rewritten form.
 	shared map[*rel.Query]*rel.Query
 }
 

@@ -4,7 +4,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// inferFromDisjunction filters each table by its share of an OR that spans several.
+// inferFromDisjunction derives a filter for each table from an OR that spans several tables.
 //
 //	(a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4)  =>  also (a.x = 1 OR a.x = 3), (b.y = 2 OR b.y = 4)
 var inferFromDisjunction = on("InferFromDisjunction", func(p *Planner, j *rel.Join) rel.Node {
@@ -35,7 +35,7 @@ func leaves(n rel.Node) []rel.Node {
 	return []rel.Node{n}
 }
 
-// shareOf returns what each alternative says of the columns alone, or nil if one says nothing.
+// shareOf returns the OR of each branch's conditions on the given columns, or nil if a branch has no such condition.
 func (p *Planner) shareOf(or *rel.Call, cols rel.ColSet) rel.Expr {
 	shares := make([]rel.Expr, len(or.Args))
 	for i, alternative := range or.Args {

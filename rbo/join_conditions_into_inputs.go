@@ -5,8 +5,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// joinConditionsIntoInputs filters a side by the conditions that read only it. The left side of a
-// left or anti join must stay whole, since its unmatched rows are in the result.
+// joinConditionsIntoInputs pushes a join condition that reads only one input into that input. The left input of a left
+// or anti join is not filtered, because its unmatched rows are in the result.
 var joinConditionsIntoInputs = on("JoinConditionsIntoInputs", func(_ *Planner, j *rel.Join) rel.Node {
 	if j.Props().Volatility == functions.Effectful {
 		return nil

@@ -6,8 +6,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// limitIntoInputs caps each branch of a union, and the left side of a left join that is sorted by
-// that side. The skip must stay on top: only the whole knows which rows come first.
+// limitIntoInputs pushes a limit into each branch of a union, and into the left input of a left join if the order uses
+// only that input. The offset stays on top, because only the combined result shows which rows come first.
 var limitIntoInputs = on("LimitIntoInputs", func(_ *Planner, l *rel.Limit) rel.Node {
 	if l.End() == rel.Unlimited || l.Per != nil || l.Props().Volatile() {
 		return nil

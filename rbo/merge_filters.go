@@ -17,8 +17,8 @@ var mergeFilters = on("MergeFilters", func(_ *Planner, f *rel.Filter) rel.Node {
 	return rel.NewFilter(below.Input, slices.Concat(below.Conds, added)...)
 })
 
-// movable splits conditions into those that pass the test and may be evaluated earlier, and the rest.
-// Nothing overtakes a condition with effects, which would then see fewer rows.
+// movable splits conditions into those that pass the test and may be evaluated earlier, and the rest. No condition
+// moves ahead of one with side effects, because that one would then see fewer rows.
 func movable(conds []rel.Expr, test func(rel.Expr) bool) (move, stay []rel.Expr) {
 	blocked := false
 	return rel.Split(conds, func(cond rel.Expr) bool {

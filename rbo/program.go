@@ -22,7 +22,7 @@ var Standard = slices.Concat(Program{
 	decorrelate,
 }, finish)
 
-// finish readies a decorrelated plan for the search.
+// finish prepares a decorrelated plan for the cost-based search.
 var finish = Program{
 	pushDown,
 	{"infer", TopDown, []Rule{inferThroughEquality, inferFromDisjunction}},

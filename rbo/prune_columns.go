@@ -33,7 +33,7 @@ func prune(n rel.Node, needs rel.ColSet) rel.Node {
 	return rel.WithInputs(n, inputs...)
 }
 
-// trim drops what a node itself makes in vain.
+// trim removes the columns that n itself produces and that are not needed.
 func trim(n rel.Node, needs rel.ColSet) rel.Node {
 	switch n := n.(type) {
 	case *rel.Scan:

@@ -6,8 +6,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// pruneShards notes on a scan which shard keys its filter allows. The route holds expressions, not
-// nodes: id IN (1, 5) being on one node says nothing of id IN (2, 7).
+// pruneShards records on a scan the shard keys that its filter allows. The route holds expressions rather than nodes,
+// because a cached plan runs again with other literals, which may belong to other nodes.
 var pruneShards = on("PruneShards", func(_ *Planner, f *rel.Filter) rel.Node {
 	scan, ok := f.Input.(*rel.Scan)
 	if !ok || scan.Route != nil || scan.Table.Placement != schema.Sharded {
@@ -17,7 +17,7 @@ var pruneShards = on("PruneShards", func(_ *Planner, f *rel.Filter) rel.Node {
 	if !ok {
 		return nil
 	}
-	// A condition after one with effects must not hide rows from it.
+	// A condition that follows one with side effects must not prune rows that the earlier one would see.
 	conds, _ := movable(f.Conds, func(cond rel.Expr) bool { return rel.Pushable(cond, scan.Props().Cols) })
 	route := make(rel.Route, len(key))
 	for i, column := range key {

@@ -4,7 +4,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// rewriteShared puts the query that spools share through the program, once for all of them.
+// rewriteShared rewrites the source query of a spool once, and reuses the result for the other spools that read it.
 var rewriteShared = on("RewriteShared", func(p *Planner, s *rel.Spool) rel.Node {
 	if p.shared == nil {
 		p.shared = map[*rel.Query]*rel.Query{}

@@ -8,12 +8,11 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 )
 
-// maxIndexedKeys is the most keys that are looked up. More would lead to every node anyway.
+// maxIndexedKeys limits the keys of a global index lookup. More keys would probably reach every node anyway.
 const maxIndexedKeys = 16
 
-// routeByGlobalIndex notes on a scan without a route that its filter allows only a few values of a
-// unique key, whose entries can say where the rows are. Finding them may wait for a lock, so a scan
-// that must not is left alone.
+// routeByGlobalIndex routes a scan through a global index, if the scan has no route and its filter allows only a few
+// values of the index's key. The index lookup may wait for a lock, so NOWAIT and SKIP LOCKED scans are left alone.
 var routeByGlobalIndex = on("RouteByGlobalIndex", func(_ *Planner, f *rel.Filter) rel.Node {
 	scan, ok := f.Input.(*rel.Scan)
 	if !ok || scan.Route != nil || scan.Via != nil || strings.HasSuffix(scan.Lock, "NOWAIT") ||

@@ -6,8 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// separateProject puts the definitions that a node can compute in a projection of their own, below
-// the rest.
+// separateProject moves the definitions that MySQL can compute into a projection of their own, below the rest.
 var separateProject = on("SeparateProject", func(_ *Planner, project *rel.Project) rel.Node {
 	pushable, rest := rel.Split(project.Defs, func(def rel.Def) bool {
 		return rel.Pushable(def.Expr, project.Input.Props().Cols)

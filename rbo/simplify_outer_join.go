@@ -21,7 +21,7 @@ var simplifyOuterJoin = on("SimplifyOuterJoin", func(_ *Planner, n rel.Node) rel
 	return nil
 })
 
-// rejecting returns what simplifies a tree of joins whose rows are dropped if NULL in the columns.
+// rejecting returns a rewrite for a tree of joins whose rows are later dropped if any of the columns is NULL.
 func rejecting(rejected rel.ColSet) func(rel.Node) rel.Node {
 	return func(n rel.Node) rel.Node {
 		j, ok := n.(*rel.Join)

@@ -6,10 +6,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/rel"
 )
 
-// subqueryToSemiApply turns a condition that is a whole EXISTS, IN or ANY, or its negation, into an
-// Apply. Only there do NULL and false mean the same.
+// subqueryToSemiApply turns an EXISTS, IN or ANY subquery, or its negation, into a semi or anti Apply. The subquery
+// must be a whole condition of a filter, because only there do NULL and false have the same effect.
 //
-// NOT IN is false or NULL if any comparison is other than false, so that is what its anti join looks for.
+// NOT IN rejects a row if any comparison is true or NULL, so its anti join matches on IS NOT FALSE.
 var subqueryToSemiApply = on("SubqueryToSemiApply", func(p *Planner, f *rel.Filter) rel.Node {
 	if rel.FactsOf(f.Conds...).Volatile() {
 		return nil
@@ -40,8 +40,8 @@ var subqueryToSemiApply = on("SubqueryToSemiApply", func(p *Planner, f *rel.Filt
 	return nil
 })
 
-// canHoist reports whether a subquery can be joined to the input. One that does not read the input
-// is better left a value.
+// canHoist reports whether a subquery can be joined to the input. A subquery that does not read the input is cheaper to
+// evaluate once, as a value.
 func canHoist(s *rel.Subquery, input rel.Node) bool {
 	return reads(s, input) && !s.Facts().Volatile() && !s.Plan.Props().Cols.Overlaps(input.Props().Cols)
 }

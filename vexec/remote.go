@@ -88,7 +88,7 @@ func (r *remoteCall) showsAlteredNumber(operands []*types.Vector, rows types.Sel
 		}
 		for _, i := range rows {
 			shown := func(number []byte) bool { return bytes.Contains(r.out.Bytes[i], number) }
-			if !v.Nulls[i] && !r.out.Nulls[i] && slices.ContainsFunc(types.RespelledJSONNumbers(v.Bytes[i]), shown) {
+			if !v.Nulls[i] && !r.out.Nulls[i] && slices.ContainsFunc(types.ReformattedJSONNumbers(v.Bytes[i]), shown) {
 				return true
 			}
 		}

@@ -75,7 +75,8 @@ func (c *Console) routes() http.Handler {
 	return open
 }
 
-// health is not red for a node that is down: every proxy would be, and the other nodes' rows with them.
+// health answers the liveness and readiness checks. A node that is down does not fail them: every proxy would then
+// fail, and clients would lose the healthy nodes' rows too.
 func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
 	switch vitals := c.engine.Views.Vitals(); {
 	case vitals.Draining:
@@ -87,7 +88,7 @@ func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
 	}
 }
 
-// shownStatements is how many of the dearest statements the page gets.
+// shownStatements is how many of the most expensive statements the page shows.
 const shownStatements = 12
 
 func (c *Console) view(w http.ResponseWriter, r *http.Request) {

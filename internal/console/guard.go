@@ -16,7 +16,7 @@ func visitorOf(r *http.Request) *proxy.Visitor {
 	return r.Context().Value(visitorKey{}).(*proxy.Visitor)
 }
 
-// guarded lets through the requests that an administrator has made.
+// guarded passes on only the requests of a logged-in administrator.
 func (c *Console) guarded(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy",
@@ -42,7 +42,7 @@ func (c *Console) guarded(next http.Handler) http.Handler {
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		case password == "" && !isNumericOrLocal(r.Host):
-			// Any site can point a name of its own at this address, and it knows the password.
+			// This stops DNS rebinding: any site can point its own name here and log in with an empty password.
 			http.Error(w, "an account without a password must come by IP address or as localhost", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitorKey{}, visitor)))
@@ -50,8 +50,8 @@ func (c *Console) guarded(next http.Handler) http.Handler {
 	})
 }
 
-// isFromAnotherSite is needed because a browser sends a login that it remembers with any request. Only
-// a link to the page itself is harmless.
+// isFromAnotherSite detects cross-site requests, to which a browser would attach a remembered login. A link to the
+// status page itself is harmless, and is allowed.
 func isFromAnotherSite(r *http.Request) bool {
 	if r.Method == http.MethodGet && r.URL.Path == "/" {
 		return false

@@ -23,7 +23,7 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request) {
 		Database, SQL string
 		Analyze       bool
 	}
-	// No form can send this type, and no script of another site may.
+	// Requiring JSON prevents cross-site requests: a form cannot send this type, and CORS forbids it to scripts.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		http.Error(w, "the request must be application/json", http.StatusUnsupportedMediaType)
 		return
@@ -45,7 +45,7 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusOK, planTree(lines))
 }
 
-// operator is a line of EXPLAIN with those that are indented under it. Figures that it lacks are nil.
+// operator is a line of EXPLAIN output, with the lines indented under it as inputs. Missing figures are nil.
 type operator struct {
 	Label     string      `json:"label"`
 	Details   []string    `json:"details,omitempty"`
@@ -57,7 +57,7 @@ type operator struct {
 	indent int
 }
 
-// figures matches the last group of figures on a line of Shoal's, or of a node's under a relay.
+// figures matches the last group of figures on a line of EXPLAIN output: Shoal's, or MySQL's for a relayed query.
 var figures = regexp.MustCompile(` +\((actual [^()]*|(?:rows|cost)=[^()]*)\)$`)
 
 func planTree(lines []string) []*operator {

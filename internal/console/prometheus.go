@@ -17,7 +17,7 @@ func (c *Console) metrics() http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
-// collect reads the proxy's own counters at each scrape, so statements do nothing for Prometheus's sake.
+// collect reads the proxy's own counters at each scrape, so Prometheus adds no work to a statement.
 func (c *Console) collect(to chan<- prometheus.Metric) {
 	of := func(kind prometheus.ValueType) func(name, help string, value float64, labels prometheus.Labels) {
 		return func(name, help string, value float64, labels prometheus.Labels) {

@@ -121,7 +121,7 @@ func (s *Set) create(ctx context.Context, mysqld, templates string) error {
 		if err != nil {
 			return err
 		}
-		// Either kind of server would damage the other's files.
+		// MySQL and MariaDB would damage each other's files.
 		if _, err := os.Stat(filepath.Join(node.dir, "mysql.ibd")); (err != nil) != IsMariaDB() {
 			return fmt.Errorf("%s was made by the other of MySQL and MariaDB than %s: set MYSQL_BIN to that one, "+
 				"or use another folder", node.dir, mysqld)

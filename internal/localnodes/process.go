@@ -11,9 +11,9 @@ import (
 // stopTimeout is how long a server may take to shut down before it is killed.
 const stopTimeout = 30 * time.Second
 
-// tether is a shell script that becomes the server, leaving behind a watcher that reads a pipe from
-// this process. The pipe closes without a line only if this process dies, and then the server must too.
-const tether = `(read -r _ <&3 || kill -KILL $$) & exec "$@" 3<&-`
+// watchdogScript kills the server if this process dies. It starts a background watcher that reads a pipe from this
+// process, and then executes the server. The pipe closes without a line only if this process has died.
+const watchdogScript = `(read -r _ <&3 || kill -KILL $$) & exec "$@" 3<&-`
 
 // process is one run of mysqld.
 type process struct {
@@ -25,7 +25,7 @@ type process struct {
 
 func spawn(dir string, command []string) (*process, error) {
 	p := &process{
-		command: exec.Command("/bin/sh", append([]string{"-c", tether, "sh"}, command...)...),
+		command: exec.Command("/bin/sh", append([]string{"-c", watchdogScript, "sh"}, command...)...),
 		log:     dir + ".log",
 		exited:  make(chan struct{}),
 	}
@@ -40,7 +40,7 @@ func spawn(dir string, command []string) (*process, error) {
 	}
 	defer theirs.Close()
 	p.command.Stdout, p.command.Stderr, p.command.ExtraFiles = log, log, []*os.File{theirs}
-	// In a group of its own the server misses the terminal's Ctrl-C, and is stopped after the proxy.
+	// A separate process group keeps the terminal's Ctrl-C from the server, so that it can be stopped after the proxy.
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := p.command.Start(); err != nil {
 		_ = ours.Close()

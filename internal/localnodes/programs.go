@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// Program returns the path of one of the programs that come with the server. The server is that in the
-// folder $MYSQL_BIN, or else the first on PATH, in Shoal's cache or in /usr/sbin.
+// Program returns the path of a program that comes with the server. It uses the server in the folder $MYSQL_BIN, or
+// else the first one found on PATH, in Shoal's cache or in /usr/sbin.
 func Program(name string) (string, error) {
 	folder := serverFolder()
 	// Debian keeps servers in sbin and all else in bin.

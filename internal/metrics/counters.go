@@ -9,8 +9,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// The hash of a statement's digest picks a set of counters. In a full set, a new counter replaces the one that has
-// taken the least time.
+// The counters form a set-associative cache, in which the hash of a digest picks the set. In a full set, a new counter
+// replaces the one with the least total time.
 const counterSets, counterWays = 256, 8
 
 // Counter counts the statements that differ only in their literals.
@@ -22,9 +22,9 @@ type Counter struct {
 	took, longest, lastSecond  atomic.Int64
 }
 
-// Find returns the counter of a statement's digest in a default database. If the counter is new, spell gives the text
-// to show.
-func (s *Statements) Find(database string, text []byte, spell func([]byte) string) *Counter {
+// Find returns the counter of a statement's digest in a default database. If the counter is new, format is called for
+// the text to show.
+func (s *Statements) Find(database string, text []byte, format func([]byte) string) *Counter {
 	hash := xxhash.Sum64(text) + 31*xxhash.Sum64String(database)
 	set := &s.counters[hash%counterSets]
 	for {
@@ -43,7 +43,7 @@ func (s *Statements) Find(database string, text []byte, spell func([]byte) strin
 				place, cheapest = i, counter
 			}
 		}
-		counter := &Counter{hash: hash, database: database, text: spell(text)}
+		counter := &Counter{hash: hash, database: database, text: format(text)}
 		if set[place].CompareAndSwap(cheapest, counter) {
 			return counter
 		}
@@ -51,18 +51,18 @@ func (s *Statements) Find(database string, text []byte, spell func([]byte) strin
 }
 
 // Text returns the statement without its literals.
-func (s *Counter) Text() string { return s.text }
+func (c *Counter) Text() string { return c.text }
 
-func (s *Counter) record(sample Sample) {
-	s.calls.Add(1)
-	s.took.Add(int64(sample.Took))
-	s.rows.Add(sample.Rows)
-	s.nodes.Add(uint64(sample.Nodes))
+func (c *Counter) record(sample Sample) {
+	c.calls.Add(1)
+	c.took.Add(int64(sample.Took))
+	c.rows.Add(sample.Rows)
+	c.nodes.Add(uint64(sample.Nodes))
 	if sample.Failed {
-		s.failed.Add(1)
+		c.failed.Add(1)
 	}
-	raise(&s.longest, int64(sample.Took))
-	raise(&s.lastSecond, sample.Start.Unix())
+	raise(&c.longest, int64(sample.Took))
+	raise(&c.lastSecond, sample.Start.Unix())
 }
 
 func raise(most *atomic.Int64, value int64) {
@@ -80,7 +80,7 @@ type Summary struct {
 	LastSeen                   time.Time
 }
 
-// Summaries returns the counters that have been counted.
+// Summaries returns a summary of each counter that has counted a statement.
 func (s *Statements) Summaries() (list []Summary) {
 	for set := range s.counters {
 		for way := range s.counters[set] {
@@ -97,7 +97,8 @@ func (s *Statements) Summaries() (list []Summary) {
 	return list
 }
 
-// Rank adds up the summaries of each counter, as from several proxies, and puts the one with the most time first.
+// Rank merges summaries of the same digest, such as those from several proxies, and sorts them by total time, largest
+// first.
 func Rank(summaries []Summary) (ranked []Summary) {
 	places := map[uint64]int{}
 	for _, s := range summaries {

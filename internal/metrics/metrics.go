@@ -1,7 +1,7 @@
-// Package metrics counts the statements of one proxy, in all and by counter.
+// Package metrics counts the statements of one proxy, in total and for each statement digest.
 //
-// Counting is on the path of every statement, so it takes no lock, and allocates only for a counter
-// that is new. Readers get copies, in which a statement that is just being counted may be partly missing.
+// Counting is on the path of every statement, so it takes no lock, and allocates only for a new digest. Readers get
+// copies, which may include only part of a statement that is being counted.
 package metrics
 
 import (

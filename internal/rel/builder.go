@@ -16,7 +16,7 @@ type Typer func(*Call) (types.Type, error)
 type Builder struct {
 	Settings *functions.Settings
 	Typer    Typer
-	// Repeating is set while building an argument that is repeated on purpose.
+	// Repeating is set while building an argument that must be evaluated repeatedly, such as BENCHMARK's.
 	Repeating bool
 
 	columns []*Column
@@ -81,7 +81,7 @@ func (b *Builder) Resolve(request functions.Request, args ...Expr) Expr {
 	if err != nil {
 		return b.Fail(err)
 	}
-	// The call keeps the spelling that was asked for, whichever definition serves it.
+	// The call keeps the name that was asked for, even if it resolved to another function's definition.
 	spelled := *fn
 	spelled.Name, spelled.Option = request.Name, request.Option
 	return NewCall(&spelled, args, b.Repeating)

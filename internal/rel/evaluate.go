@@ -8,9 +8,9 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// Evaluate computes an expression of constants and parameters with the kernels that execution uses.
-// It declines if that takes anything else, or raises an error or a warning, which must come from the
-// statement's own run.
+// Evaluate computes an expression of constants and parameters with the kernels that execution uses. It reports false if
+// the expression needs anything else. It also reports false on an error or a warning, because only the statement's
+// execution may raise those.
 func Evaluate(e Expr, param func(*Param) types.Value, settings *functions.Settings) (types.Value, bool) {
 	switch e := e.(type) {
 	case *Const:

@@ -47,8 +47,8 @@ type Column struct {
 	// Table and Ordinal are set for a column that a Scan reads.
 	Table   *schema.Table
 	Ordinal int
-	// Scanned is set instead for one that a Scan computes from its row, because only the table's own
-	// node can, as with MATCH.
+	// Scanned is set instead for a column that a Scan computes, because only the node that stores the row can evaluate
+	// it. MATCH is an example.
 	Scanned Expr
 
 	typ types.Type
@@ -70,19 +70,19 @@ type Param struct {
 type Call struct {
 	Fn   *functions.Call
 	Args []Expr
-	// Repeated says that the call lies in an argument that is repeated on purpose, as BENCHMARK's is.
+	// Repeated says that the call is in an argument that must be evaluated repeatedly, such as BENCHMARK's.
 	Repeated bool
 
 	facts Facts
 }
 
-// Coerce is an implicit conversion that no SQL spells, such as that of a UNION's branches.
+// Coerce is an implicit conversion that has no SQL form, such as that of a UNION's branches.
 type Coerce struct {
 	Arg Expr
 	To  types.Type
 }
 
-// SubqueryKind says what a subquery's rows are asked.
+// SubqueryKind says how a subquery's rows become a value.
 type SubqueryKind uint8
 
 // The kinds of subquery.
@@ -179,7 +179,7 @@ func AsCall(e Expr, name string) *Call {
 	return nil
 }
 
-// Exprs widens a list of columns.
+// Exprs converts a list of columns to a list of expressions.
 func Exprs(columns []*Column) []Expr {
 	exprs := make([]Expr, len(columns))
 	for i, c := range columns {

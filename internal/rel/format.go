@@ -7,7 +7,7 @@ import (
 	"github.com/shoal-sql/shoal/functions"
 )
 
-// Format spells an expression for people. Columns show their ids, and parameters their numbers.
+// Format prints an expression for EXPLAIN and traces. Columns show their ids, and parameters their numbers.
 func Format(e Expr) string {
 	var b strings.Builder
 	format(&b, e)
@@ -51,12 +51,12 @@ func (s *Subquery) Label() string {
 	return "subquery(" + List(s.Cols) + ")"
 }
 
-// List spells expressions with commas between them.
+// List formats expressions with commas between them.
 func List[E Expr](exprs []E) string {
 	return join(exprs, ", ", func(e E) string { return Format(e) })
 }
 
-// Conjunction spells conditions with AND between them.
+// Conjunction formats conditions with AND between them.
 func Conjunction(conds []Expr) string {
 	return join(conds, " AND ", func(e Expr) string {
 		if len(conds) > 1 && AsCall(e, "OR") != nil {
@@ -83,7 +83,7 @@ func join[T any](items []T, separator string, spell func(T) string) string {
 	return strings.Join(texts, separator)
 }
 
-// Tree spells a plan, a line for each node, with inputs and subqueries indented.
+// Tree formats a plan with a line for each operator. Inputs and subqueries are indented.
 func Tree(n Node) []string {
 	lines := []string{n.Describe()}
 	for _, s := range Subqueries(n.Exprs()...) {

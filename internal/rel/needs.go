@@ -1,6 +1,6 @@
 package rel
 
-// InputNeeds returns the columns that a node wants of its input i, if the given ones are wanted of it.
+// InputNeeds returns the columns that n needs from its input i, given the columns that are needed from n.
 func InputNeeds(n Node, i int, needs ColSet) ColSet {
 	switch n := n.(type) {
 	case *Aggregate:

@@ -63,7 +63,7 @@ func nullPropagated(e Expr) ColSet {
 	return ColSet{}
 }
 
-// Equality is a condition Left = Right, or Left <=> Right, turned so that Left reads a given side.
+// Equality is a condition Left = Right, or Left <=> Right, oriented so that Left reads a given input.
 type Equality struct {
 	Left, Right Expr
 	// LeftAs and RightAs are the types in which the sides are compared.
@@ -90,8 +90,8 @@ func AsEquality(cond Expr, side ColSet) (Equality, bool) {
 // Flip exchanges the sides.
 func (e Equality) Flip() Equality { return Equality{e.Right, e.Left, e.RightAs, e.LeftAs, e.NullSafe} }
 
-// Column returns Left if it is a column of which the equality matches only one distinct value.
-// That is not so if, say, a string is compared with a number: '1' and '01' both equal 1.
+// Column returns Left if it is a column and each value of Right matches at most one of its distinct values. That fails
+// when, for example, a string column is compared with a number: '1' and '01' both equal 1.
 func (e Equality) Column() (*Column, bool) {
 	column, ok := e.Left.(*Column)
 	if !ok || e.NullSafe {

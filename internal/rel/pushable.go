@@ -6,7 +6,7 @@ import (
 	"github.com/shoal-sql/shoal/functions"
 )
 
-// Pushable reports whether a node can evaluate e over rows with the given columns.
+// Pushable reports whether a MySQL node can evaluate e over rows with the given columns.
 func Pushable(e Expr, local ColSet) bool {
 	return pushable(e, local, false)
 }
@@ -19,7 +19,7 @@ func pushable(e Expr, local ColSet, lazy bool) bool {
 	case *Coerce:
 		return false
 	case *Subquery:
-		// Its value is sent with the fragment, so it runs even if no row asks for it.
+		// Shoal computes its value and sends it with the fragment, so it runs even if no row needs it.
 		return Computed(e, local) && (!lazy || e.Kind != Scalar || e.Plan.Props().AtMostOneRow())
 	case *Call:
 		if StaysInShoal(e) && !Computed(e, local) {
@@ -31,8 +31,8 @@ func pushable(e Expr, local ColSet, lazy bool) bool {
 	return true
 }
 
-// Computed reports whether e, in SQL over the given columns, stands as a value that Shoal computes
-// for each run: a parameter, an outer column, a subquery, or something like NOW().
+// Computed reports whether, in a fragment over the given columns, e is replaced by a value that Shoal computes for each
+// run. Examples are parameters, outer columns, subqueries and NOW().
 func Computed(e Expr, local ColSet) bool {
 	if e.Facts().Cols.Overlaps(local) {
 		return false
@@ -46,5 +46,5 @@ func Computed(e Expr, local ColSet) bool {
 	return true
 }
 
-// StaysInShoal reports whether no node can stand in for a call itself, whatever its arguments are.
+// StaysInShoal reports whether only Shoal can evaluate the called function, whatever its arguments are.
 func StaysInShoal(call *Call) bool { return call.Fn.Internal || functions.IsLocal(call.Fn) }

@@ -15,11 +15,11 @@ type Scan struct {
 	Cols  []*Column
 	// Lock is a locking clause without OF, such as FOR UPDATE or FOR SHARE NOWAIT.
 	Lock string
-	// Partitions limits the scan to those of MySQL's own partitions of a single table.
+	// Partitions limits the scan of a single table to these native MySQL partitions.
 	Partitions []string
 	// Route, if set, says that only rows with these shard keys matter to the plan.
 	Route Route
-	// Via, if set, says the same of the keys of a global index.
+	// Via, if set, says that only rows with these keys of a global index matter to the plan.
 	Via *IndexRoute
 }
 
@@ -27,7 +27,7 @@ type Scan struct {
 type IndexRoute struct {
 	Index *schema.GlobalIndex
 	Keys  Route
-	// Lock is that of the scan.
+	// Lock is the scan's locking clause.
 	Lock string
 }
 

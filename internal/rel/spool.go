@@ -1,7 +1,7 @@
 package rel
 
-// Spool reads the rows of an uncorrelated query that runs only once, however many spools read it. The
-// query is planned by itself, so that no reader's conditions reach into it.
+// Spool reads the rows of an uncorrelated query that runs only once, however many spools read it. The query is planned
+// separately, so that no reader's conditions are pushed into it.
 type Spool struct {
 	derived
 	Source *Query

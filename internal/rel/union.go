@@ -45,8 +45,8 @@ func (u *Union) With(inputs []Node, _ []Expr) Node {
 // Describe implements Node.
 func (u *Union) Describe() string { return "Union (" + List(u.Cols) + ")" }
 
-// Recursion is a recursive CTE: the seed's rows, then those that the step makes of each round's
-// rows until a round is empty. The step reads the last round from the [Feed] whose Source is Cols[0].
+// Recursion is a recursive CTE. It gives the seed's rows, and then runs the step on the previous round's rows until a
+// round is empty. The step reads that round from the [Feed] whose Source is Cols[0].
 type Recursion struct {
 	derived
 	Cols       []*Column

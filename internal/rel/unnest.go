@@ -2,8 +2,8 @@ package rel
 
 import "github.com/shoal-sql/shoal/internal/types"
 
-// Unnest gives the rows that a node has packed into one value: a JSON array with an array for each
-// row, of its fields as text. A binary field is in hexadecimal.
+// Unnest unpacks the rows that a MySQL node has packed into one value: a JSON array that holds an array of text fields
+// for each row. Binary fields are in hexadecimal.
 type Unnest struct {
 	derived
 	Cols   []*Column

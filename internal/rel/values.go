@@ -47,7 +47,7 @@ func (v *Values) Describe() string { return fmt.Sprintf("Values %d x (%s)", len(
 // subquery, or the last round of a recursion.
 type Feed struct {
 	derived
-	// Source tells which operator feeds it, by a column that the operator owns.
+	// Source identifies the operator that supplies the rows, by one of that operator's columns.
 	Source *Column
 	Cols   []*Column
 	// Expected is the number of rows to plan for.

@@ -21,9 +21,9 @@ type textHash struct {
 	space string
 }
 
-// textHashes lists the collations that a shard key may have: those whose weights Shoal computes
-// exactly as a node does. Strings that are equal with their accents or case are equal without, so
-// the three root 0900 collations share the one whose weights have a single level.
+// textHashes lists the collations that a shard key may have: those whose weights Shoal computes exactly as a node does.
+// Strings that are equal in an accent- or case-sensitive collation are also equal in the insensitive one, so the three
+// root 0900 collations all hash the single-level weights of utf8mb4_0900_ai_ci.
 var textHashes = map[string]textHash{
 	"binary":                 {},
 	"ascii_bin":              {space: " "},
@@ -67,8 +67,8 @@ func KeyKind(t types.Type) string {
 	return ""
 }
 
-// KeyKinds describes the shard key. Two sharded tables join in place if theirs are equal and their
-// key columns are equated in order.
+// KeyKinds lists the [KeyKind] of each shard key column. A join of two sharded tables is co-located if their lists are
+// equal and it equates their key columns in order.
 func (t *Table) KeyKinds() string {
 	kinds := make([]string, len(t.ShardKey))
 	for i, column := range t.ShardKey {
@@ -89,7 +89,7 @@ func (t *Table) Bucket(key []types.Value) int {
 		var digits [20]byte
 		switch v := &key[i]; {
 		case v.Null:
-			// As zero, because IS NULL also finds the zero date.
+			// NULL hashes like zero, because IS NULL also matches the zero date.
 			sum.add([]byte{'0'})
 		case v.Type.Kind == types.Int:
 			sum.add(strconv.AppendInt(digits[:0], v.Int, 10))

@@ -8,7 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// HashProbe is an expression that gives Bucket on a node that hashes as Shoal does.
+// HashProbe is a test of a node's hashing: SQL evaluates to Bucket if the node hashes as Shoal does.
 type HashProbe struct {
 	Collation, SQL string
 	Bucket         int

@@ -14,8 +14,8 @@ import (
 // doubleDigits is how many decimal digits always survive a comparison as DOUBLE.
 const doubleDigits = 15
 
-// LookupKey returns the one stored key, up to equal hashes, that `column = v` or `column <=> v` can
-// match. It returns false if there may be several, or if only MySQL could tell.
+// LookupKey returns a value that hashes like every stored key that `column = v` or `column <=> v` can match. It returns
+// false if those keys may have different hashes, or if only MySQL could tell.
 func LookupKey(column types.Type, v types.Value) (stored types.Value, ok bool) {
 	if v.Null {
 		return types.NullValue(column), true
@@ -24,7 +24,7 @@ func LookupKey(column types.Type, v types.Value) (stored types.Value, ok bool) {
 	case types.Int, types.Uint, types.Numeric:
 		return comparedNumber(column, v)
 	case types.String, types.Enum:
-		// Unless the column's collation wins, strings that hash apart may compare equal.
+		// If the comparison uses another collation than the column's, equal strings may have different hashes.
 		wins := v.Type.Collation == column.Collation || v.Type.Coercibility > types.Implicit ||
 			column.Collation == types.Binary && v.Type.Coercibility == types.Implicit
 		if !wins {
@@ -34,8 +34,8 @@ func LookupKey(column types.Type, v types.Value) (stored types.Value, ok bool) {
 	return exactKey(column, v)
 }
 
-// StoredKey returns what a column holds after v is written to it, up to equal hashes. It returns
-// false if that depends on rounding, truncation, sql_mode or a time zone, which are MySQL's to apply.
+// StoredKey returns a value that hashes like what the column holds after v is written to it. It returns false if that
+// depends on rounding, truncation, sql_mode or a time zone, which only MySQL applies.
 func StoredKey(column *Column, v types.Value) (stored types.Value, ok bool) {
 	t := column.Type
 	if v.Null {
@@ -149,8 +149,8 @@ func exactKey(column types.Type, v types.Value) (types.Value, bool) {
 	case types.String:
 		return exactString(column, v)
 	case types.Enum:
-		// Any other text may stand for a member's number. The catalog reads characters beyond
-		// utf8mb3 in a member as question marks.
+		// Text that is not a member's name may be read as a member's number. A name with '?' is ambiguous, because the
+		// catalog reads characters beyond utf8mb3 as question marks.
 		member, ok := exactString(column, v)
 		return member, ok && !bytes.ContainsRune(member.Bytes, '?') && slices.Contains(*column.Members,
 			string(member.Bytes))

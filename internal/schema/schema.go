@@ -48,13 +48,13 @@ func (n Name) String() string { return n.Database + "." + n.Table }
 // Table returns the table or view of that name, or nil.
 func (s *Snapshot) Table(name Name) *Table { return s.Tables[s.Fold(name)] }
 
-// Knows reports whether the snapshot has a table or view of that name, and can be trusted about it.
+// Knows reports whether the snapshot has a table or view of that name that is not Closed.
 func (s *Snapshot) Knows(name Name) bool {
 	table := s.Table(name)
 	return table != nil && !table.Closed
 }
 
-// Fold returns the name as Tables spells it.
+// Fold returns the name in the form of a key of Tables.
 func (s *Snapshot) Fold(name Name) Name {
 	if s.FoldsNames {
 		return Name{strings.ToLower(name.Database), strings.ToLower(name.Table)}
@@ -105,8 +105,8 @@ func (p Placement) String() string { return [...]string{"single", "sharded", "br
 // Table is a base table or a view.
 type Table struct {
 	Name
-	// Closed says that an unfinished job may have left the table half changed, and that nothing else
-	// here need be true. Whoever holds the table waits for a snapshot in which it is open.
+	// Closed says that an unfinished job may have left the table half changed, so the other fields may be wrong. A
+	// statement that locks the table waits for a snapshot in which it is not closed.
 	Closed    bool
 	Placement Placement
 	Columns   []Column
@@ -123,15 +123,14 @@ type Table struct {
 	Children []ForeignKey
 	// HasTriggers can be set only for a single table.
 	HasTriggers bool
-	// Opaque names a type or collation of the table's whose values Shoal cannot compare. It too can
-	// be set only for a single table.
+	// Opaque names a type or collation in the table whose values Shoal cannot compare. It can be set only for a single
+	// table.
 	Opaque string
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex
 	// Rows is the row count across the cluster when the table was last measured, or -1.
 	Rows int64
-	// View is the SELECT of a view as the home node prints it, with qualified names, and empty for a
-	// base table.
+	// View is the SELECT of a view as the metadata store prints it, with qualified names. It is empty for a base table.
 	View string
 	// ViewCollation is that of a view's string literals.
 	ViewCollation types.Collation
@@ -211,8 +210,8 @@ type GlobalIndex struct {
 	// Name is that of the key.
 	Name  string
 	Parts []KeyPart
-	// Entries is a table in the catalog's database. Its columns k0, k1 and so on hold a row's key,
-	// unless a part is NULL, and s0, s1 and so on the row's shard key.
+	// Entries is a table in the catalog's database, with an entry for each row whose key has no NULL part. Its columns
+	// k0, k1 and so on hold the key, and s0, s1 and so on hold the row's shard key.
 	Entries *Table
 }
 

@@ -24,12 +24,13 @@ type ColumnStats struct {
 type Distribution struct {
 	// Bounds is a histogram: positions in ascending order, with equally many rows from each to the next.
 	Bounds []float64 `json:"bounds,omitempty"`
-	// Common has the share of the rows for each of the most common values, by [Fingerprint].
+	// Common maps the [ValueHash] of each of the most common values to its share of the rows.
 	Common map[uint64]float64 `json:"common,omitempty"`
 }
 
-// Fingerprint is the same for values of one type that are equal. It reports false if they cannot be compared.
-func Fingerprint(v types.Value) (uint64, bool) {
+// ValueHash returns a hash that is the same for equal values of one type. It reports false for NULL, and for a type
+// that Shoal cannot compare.
+func ValueHash(v types.Value) (uint64, bool) {
 	key, err := types.EqualityKey(v.Type)
 	if err != nil || v.Null {
 		return 0, false
@@ -50,7 +51,7 @@ func (s ColumnStats) Below(position float64, orAt bool) (float64, bool) {
 	if next == 0 || next == len(bounds) {
 		return float64(min(next, 1)), true
 	}
-	// Halves keep the widest range of a DOUBLE finite.
+	// The operands are halved so that their differences cannot overflow a float64.
 	within := (position/2 - bounds[next-1]/2) / (bounds[next]/2 - bounds[next-1]/2)
 	if math.IsNaN(within) {
 		within = 0
@@ -58,9 +59,9 @@ func (s ColumnStats) Below(position float64, orAt bool) (float64, bool) {
 	return (float64(next-1) + within) / float64(len(bounds)-1), true
 }
 
-// Share estimates the share of the values that have a fingerprint, or false if nothing is known.
-func (s ColumnStats) Share(fingerprint uint64) (float64, bool) {
-	if share, ok := s.Common[fingerprint]; ok || len(s.Common) == 0 {
+// Share estimates the share of the values that have a [ValueHash]. It reports false if nothing is known.
+func (s ColumnStats) Share(hash uint64) (float64, bool) {
+	if share, ok := s.Common[hash]; ok || len(s.Common) == 0 {
 		return share, ok
 	}
 	rest, rarest := 1.0, 1.0

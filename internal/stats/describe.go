@@ -30,7 +30,7 @@ func describe(column *schema.Column, sample []shards.Row, field int, rows int64)
 		if !ok {
 			continue
 		}
-		if fingerprint, ok := schema.Fingerprint(value); ok {
+		if fingerprint, ok := schema.ValueHash(value); ok {
 			counts[fingerprint]++
 		}
 		if at, ok := value.Position(); ok {

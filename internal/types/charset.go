@@ -47,14 +47,14 @@ func Transcode(text []byte, from, to Collation) []byte {
 	return converted
 }
 
-// SameBytes reports whether text is certain to be spelled alike in both character sets.
+// SameBytes reports whether text is certain to have the same bytes in both character sets.
 func SameBytes(text []byte, from, to Collation) bool {
 	if from == to || from == Binary || to == Binary || from == 0 || to == 0 {
 		return true
 	}
 	source, target := from.info(), to.info()
 	if target.charset == "sjis" && source.charset != "sjis" && bytes.IndexByte(text, '\\') >= 0 {
-		return false // MySQL spells it with two bytes there
+		return false // MySQL encodes a backslash as two bytes in sjis
 	}
 	return source.charset == target.charset || source.utf8 && target.charset == "utf8mb4" ||
 		source.keepsASCII && target.keepsASCII && IsASCII(text)

@@ -106,7 +106,8 @@ func DefaultCollation(charset string) (Collation, bool) {
 
 var defaultsToGeneralCI atomic.Bool
 
-// DefaultToGeneralCI gives utf8mb4 the default collation that it has on MariaDB, in the whole process.
+// DefaultToGeneralCI makes utf8mb4_general_ci the default collation of utf8mb4 in the whole process, for nodes that
+// have that default.
 func DefaultToGeneralCI() { defaultsToGeneralCI.Store(true) }
 
 func (c Collation) info() *collationInfo {

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// commonWeights are the few weights that are worth looking up once.
+// commonWeights caches the weights that comparisons need most often.
 type commonWeights struct {
 	space []byte
 	// ascii is set if each ASCII character has one weight whatever surrounds it. Zero marks a
@@ -135,8 +135,8 @@ func (c *Collator) AppendIdentity(dst, text []byte) []byte {
 	return dst
 }
 
-// The tags of a padded string's order key. The end of the string stands for endless spaces, so it
-// sorts between the weights below and above a space's.
+// The tags of a padded string's order key. The end of the string compares like an infinite run of spaces, so it sorts
+// after the weights below a space's and before those above.
 const (
 	belowSpace = iota + 1
 	endOfPadded

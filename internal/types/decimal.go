@@ -17,7 +17,7 @@ const (
 const (
 	groupDigits = 9
 	maxGroups   = 9
-	// maxProductScale is the whole groups that hold MaxScale digits and one to round by.
+	// maxProductScale is MaxScale digits plus one for rounding, rounded up to whole groups.
 	maxProductScale = 36
 )
 

@@ -8,15 +8,15 @@ import (
 	"github.com/shoal-sql/shoal/internal/exactjson"
 )
 
-// A column's value leaves a node as a field, which is the text of a read expression or nil for NULL. A
-// literal made from the field stores the same value again. There are two such pairs, whose fields must not
-// be mixed:
+// A value is read from a node as a field: the text of a read expression, or nil for NULL. A literal made from the field
+// stores the same value again. There are two pairs of read expression and literal, and a field of one pair must not be
+// given to the other:
 //
 //   - [Type.ExactSQL] and [Type.FieldSQL] work under a client's settings, whatever those are.
 //   - [Type.CopySQL] and [Type.AppendCopied] are for Shoal's own connections, which convert no results,
 //     share one time zone and allow backslash escapes.
 
-// TextSQL returns a literal of UTF-8 text that stays data in every character set and sql_mode.
+// TextSQL returns a literal of UTF-8 text that parses the same in every character set and sql_mode.
 func TextSQL(text string) string { return introducedHex("utf8mb4", []byte(text)) }
 
 // StringSQL is like [TextSQL] for text in any character set. It leaves plain ASCII readable.

@@ -10,7 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// ErrOpaqueJSON refuses to look into a document whose text does not tell the types of its values.
+// ErrOpaqueJSON is the error for comparing a document whose text does not show the types of its values.
 var ErrOpaqueJSON = sqlerr.Unsupported("comparing JSON that holds a date, time or binary string across nodes")
 
 // The kinds of JSON value, in the order that MySQL gives them.
@@ -131,7 +131,7 @@ func AppendJSONUnquoted(dst, document []byte) (_, rest []byte) {
 		case b != '\\' || i+1 == len(document):
 			dst = append(dst, b)
 		case document[i+1] == 'u' && i+len(`\u0000`) <= len(document):
-			dst, _ = hex.AppendDecode(dst, document[i+4:i+6]) // only control characters are spelled so
+			dst, _ = hex.AppendDecode(dst, document[i+4:i+6]) // only control characters use \u
 			i += len(`u0000`)
 		default:
 			i++
@@ -156,9 +156,9 @@ func AppendJSONQuoted(dst, text []byte) []byte {
 	return append(dst, '"')
 }
 
-// RespelledJSONNumbers returns the new spelling of each number in a document that MySQL would print
-// otherwise after reading it back from text: a DECIMAL such as 1.50 becomes a DOUBLE.
-func RespelledJSONNumbers(document []byte) (respelled [][]byte) {
+// ReformattedJSONNumbers finds the numbers in a document that MySQL prints differently after it has parsed the
+// document's text, and returns their new forms. For example, the DECIMAL 1.50 becomes the DOUBLE 1.5.
+func ReformattedJSONNumbers(document []byte) (reformatted [][]byte) {
 	const surelyExact = 15
 	var scratch []byte
 	for len(document) > 0 {
@@ -173,11 +173,11 @@ func RespelledJSONNumbers(document []byte) (respelled [][]byte) {
 		}
 		if f, ok := ParseFloat(number); ok && (bytes.ContainsRune(number, '.') || math.Abs(f) > math.MaxUint64) {
 			if text := AppendJSONDouble(nil, f); !bytes.Equal(text, number) {
-				respelled = append(respelled, text)
+				reformatted = append(reformatted, text)
 			}
 		}
 	}
-	return respelled
+	return reformatted
 }
 
 // AppendJSONDouble appends a DOUBLE as a document shows it.

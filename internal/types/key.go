@@ -103,7 +103,7 @@ func unsignedKey(dst []byte, v *Vector, i int32) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, positiveKey), uint64(v.Ints[i]))
 }
 
-// shownKey gives one key to the doubles that print alike at a scale.
+// shownKey gives the same key to all doubles that print the same at a scale.
 func shownKey(scale uint8) KeyFunc {
 	const exactUpTo = 1 << 53
 	unit := math.Pow10(int(scale))
@@ -113,7 +113,7 @@ func shownKey(scale uint8) KeyFunc {
 		}
 		f := v.Floats[i]
 		if math.Abs(f*unit) < exactUpTo {
-			f = math.Round(f*unit)/unit + 0 // which makes -0 a plain zero
+			f = math.Round(f*unit)/unit + 0 // adding 0 turns -0 into 0
 		}
 		return binary.BigEndian.AppendUint64(append(dst, valueKey), math.Float64bits(f))
 	}

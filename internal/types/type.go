@@ -78,7 +78,7 @@ func (k Kind) Storage() Storage {
 	return InInts
 }
 
-// Coercibility ranks how firmly a string holds its collation; the lower rank wins a comparison.
+// Coercibility decides whose collation is used when two strings are combined: the lower value wins.
 type Coercibility uint8
 
 // MySQL's coercibility levels, as COERCIBILITY() reports them.
@@ -109,7 +109,7 @@ type Type struct {
 	Members *[]string
 }
 
-// String spells the type much as a column definition would.
+// String formats the type much as a column definition would.
 func (t Type) String() string {
 	switch {
 	case t.Kind == Numeric, t.Kind.Storage() == InFloats && t.Scale < FloatingScale:
@@ -124,7 +124,7 @@ func (t Type) String() string {
 	return t.Kind.String()
 }
 
-// Traits are the quirks by which MySQL tells apart expressions of one kind.
+// Traits are the properties by which MySQL treats expressions of the same kind differently.
 type Traits uint16
 
 // The traits.
@@ -140,8 +140,8 @@ const (
 	ZeroFill
 	// FixedLength marks CHAR and BINARY columns.
 	FixedLength
-	// OwnScale, together with Unrounded, marks a DECIMAL that has no hidden digits but is shown with
-	// fewer than Scale if it has fewer, as IF(c, 1, 2.50) is until it is stored.
+	// OwnScale, together with Unrounded, marks a DECIMAL that has no hidden digits and is shown with each value's own
+	// scale, which may be less than Scale. IF(c, 1, 2.50) is one until it is stored.
 	OwnScale
 	// Stored marks a string column of a UNION, which takes a number's value rather than its text.
 	Stored

@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// AppendSQL appends a literal of the value's kind and scale that is safe as an operand. It is plain
-// ASCII without a backslash, so it stays data in every character set and sql_mode.
+// AppendSQL appends a literal of the value's kind and scale that is safe as an operand. It is plain ASCII without a
+// backslash, so it parses the same in every character set and sql_mode.
 //
 // A DECIMAL shows its hidden digits. A date that is not in the calendar becomes a string, because
 // the usual sql_mode allows no literal for it.

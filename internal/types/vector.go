@@ -5,8 +5,7 @@ import (
 	"slices"
 )
 
-// Sel lists the rows of a batch that are in play, in ascending order. It is never modified by the
-// code it is passed to.
+// Sel is a selection vector: the active rows of a batch, in ascending order. Code that receives one never modifies it.
 type Sel []int32
 
 // Dense reports whether the selection is 0, 1, 2 and so on without a gap.
@@ -38,8 +37,8 @@ func countTo(n int) Sel {
 	return s
 }
 
-// Vector is one column of a batch. Only the slice that Type.Kind.Storage names is in use, and a slot
-// that is NULL or not selected holds leftovers.
+// Vector is one column of a batch. Only the slice that Type.Kind.Storage names is in use. The contents of a slot that
+// is NULL or not selected are undefined.
 type Vector struct {
 	Type     Type
 	Ints     []int64

@@ -7,12 +7,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// ErrNegativeZeroTime refuses what MySQL makes of a negative TIME that it rounds to zero, and a
-// vector cannot hold.
+// ErrNegativeZeroTime is the error for -00:00:00, which MySQL produces when it rounds a negative TIME to zero. A vector
+// cannot hold that value.
 var ErrNegativeZeroTime = sqlerr.Unsupported("the TIME -00:00:00 across nodes")
 
-// ParseText stores in slot i one field, not NULL, of a node's row in the text protocol. It copies
-// the bytes. A DECIMAL keeps the digits it came with, less zeros beyond the type's scale.
+// ParseText parses a text-protocol field that is not NULL into slot i. It copies the bytes. A DECIMAL keeps all its
+// digits, except trailing zeros beyond the type's scale.
 func (v *Vector) ParseText(i int32, text []byte) error {
 	ok := true
 	switch v.Type.Kind {

@@ -31,7 +31,7 @@ type Client struct {
 	// Cursor, if set, takes the rows in place of the client, which is told to fetch them.
 	Cursor func(row []byte) error
 
-	// changes is what the next OK tells of the session.
+	// changes holds the session state changes that the next OK reports.
 	changes []byte
 	// columns describes the result that is being written.
 	columns          []Column
@@ -61,7 +61,7 @@ func (c *Client) ReadCommand() (command byte, argument []byte, err error) {
 	if err != nil || len(packet) == 0 {
 		return mysql.COM_SLEEP, nil, err
 	}
-	// The statement must outlast the reads of a file that it asks for.
+	// The command leaves the read buffers, because LOAD DATA LOCAL reads more packets while it is in use.
 	if c.large != nil {
 		c.command, c.large = c.large, nil
 	} else {
@@ -98,7 +98,8 @@ func (c *Client) WriteOK(ok OK) error {
 	return c.writeScratch(packet)
 }
 
-// Track has the next OK tell a client with CLIENT_SESSION_TRACK of a change: a SESSION_TRACK_ kind and its fields.
+// Track adds a session state change, given as a SESSION_TRACK_ kind and its fields, to the next OK. The client must
+// have CLIENT_SESSION_TRACK.
 func (c *Client) Track(kind byte, fields ...string) {
 	var data []byte
 	for _, field := range fields {

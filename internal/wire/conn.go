@@ -1,8 +1,8 @@
 // Package wire speaks the MySQL protocol, on both sides of the proxy.
 //
-// [Conn] frames packets. [Client] answers a client through one, in whichever dialect the client chose
-// at login, and [Node] questions a MySQL server. Rows pass between them unchanged. Who may log in is
-// decided elsewhere. No type here is safe for concurrent use.
+// [Conn] frames packets. [Client] is the server side of a connection, and honours the capabilities that the client
+// chose at login. [Node] is the client side of a connection to a MySQL server. Rows pass between them unchanged.
+// Authentication is decided elsewhere. No type here is safe for concurrent use.
 package wire
 
 import (
@@ -38,7 +38,7 @@ type Conn struct {
 
 	in         []byte // in[start:end] is received and not yet returned
 	start, end int
-	large      []byte // the last packet, if it did not fit in
+	large      []byte // the last packet, if it was too large for the read buffer
 	out        []byte
 
 	readErr, writeErr error

@@ -37,7 +37,7 @@ type Credentials struct {
 	// Collation is 0 if COM_CHANGE_USER names none.
 	Collation      uint16
 	User, Database string
-	// Response is the first message of the Plugin that the client guessed at.
+	// Plugin is the authentication plugin that the client chose, and Response is that plugin's first message.
 	Plugin   string
 	Response []byte
 }

@@ -61,10 +61,11 @@ func (n *Node) Send(command byte, argument []byte) error {
 	return n.Flush()
 }
 
-// NextReply turns to the reply to the oldest of several short commands.
+// NextReply resets the sequence number to read the reply to the oldest of several pipelined commands. Each command must
+// have fitted in one frame.
 func (n *Node) NextReply() { n.sequence = 1 }
 
-// ReadQueuedReply reads the OK that answers the oldest of several short commands.
+// ReadQueuedReply calls [Node.NextReply] and reads an OK.
 func (n *Node) ReadQueuedReply() error {
 	n.NextReply()
 	_, err := n.ReadReply()

@@ -7,7 +7,8 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// keptStatements lets two proxies' full pools fit in MySQL's default max_prepared_stmt_count.
+// keptStatements limits the prepared statements of one connection, so that the full pools of two proxies stay within
+// MySQL's default max_prepared_stmt_count.
 const keptStatements = 128
 
 // StatementKey tells apart the statements that a connection keeps prepared.

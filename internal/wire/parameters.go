@@ -21,7 +21,7 @@ type Prepared struct {
 type Parameter struct {
 	Type           byte
 	Unsigned, Null bool
-	// Data is without its length.
+	// Data is the value without its length prefix.
 	Data []byte
 }
 
@@ -35,7 +35,7 @@ const (
 // next, and their values for as long as the command that brought them.
 type Binding struct {
 	Parameters []Parameter
-	// types spells the types as the protocol does. It is empty until the client has sent some.
+	// types holds the types in the protocol's encoding. It is empty until the client has sent some.
 	types string
 	// long holds the values that were sent in pieces.
 	long map[int][]byte
@@ -56,7 +56,7 @@ func BindIntegers(values []int64) *Binding {
 	return &b
 }
 
-// Types spells the parameters' types, as the last execution gave them.
+// Types returns the parameters' types from the last execution, in the protocol's encoding.
 func (b *Binding) Types() string { return b.types }
 
 // AddLongData takes the argument of COM_STMT_SEND_LONG_DATA, after the statement's id.

@@ -30,8 +30,8 @@ type PacketSink interface {
 	CopyRow(payload []byte) error
 }
 
-// Renamed returns the columns with the names of the headings, if there are as many. So a statement that was rewritten
-// keeps the column names that its author expects.
+// Renamed returns the columns with the names of the headings, or unchanged if the counts differ. It lets a rewritten
+// statement keep the column names of the original.
 func Renamed(columns, headings []Column) []Column {
 	if len(headings) != len(columns) {
 		return columns

@@ -10,9 +10,9 @@ import (
 	"unsafe"
 )
 
-// quickSocket reads and writes without telling Go's scheduler of each system call. The calls never
-// block, but a write on a busy machine takes long enough for the scheduler to suspect so and hand the
-// processor to another thread, which costs more than the write.
+// quickSocket reads and writes with raw system calls, which bypass Go's scheduler. The calls never block. But on a busy
+// machine a write takes so long that the scheduler would treat it as blocked and hand the processor to another thread,
+// which costs more than the write.
 type quickSocket struct {
 	*net.TCPConn
 	raw              syscall.RawConn
@@ -25,11 +25,10 @@ type transfer struct {
 	data  []byte
 	moved int
 	errno syscall.Errno
-	try   func(fd uintptr) bool // attempt, bound once
+	try   func(fd uintptr) bool // the attempt method, stored so that calls do not allocate
 }
 
-// Quicken returns the socket in the form that is cheapest to use. Only one goroutine at a time may
-// read from that, and one write to it.
+// Quicken wraps a TCP socket to use raw system calls. The result allows one reader and one writer at a time.
 func Quicken(socket net.Conn) net.Conn {
 	tcp, ok := socket.(*net.TCPConn)
 	if !ok {

@@ -4,5 +4,5 @@ package wire
 
 import "net"
 
-// Quicken returns the socket in the form that is cheapest to use, which here is as it stands.
+// Quicken returns the socket unchanged, because this build has no faster path.
 func Quicken(socket net.Conn) net.Conn { return socket }

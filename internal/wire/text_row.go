@@ -43,14 +43,14 @@ func (c *RowConverter) Convert(payload []byte) ([]byte, error) {
 		if bit := i + unusedNullBits; nulls[bit/8]>>(bit%8)&1 != 0 {
 			row = AppendNull(row)
 		} else if field.Data = r.value(field.Type); !r.short {
-			row = AppendField(row, c.spell(&field))
+			row = AppendField(row, c.format(&field))
 		}
 	}
 	c.row = Trimmed(row)
 	return row, r.err()
 }
 
-func (c *RowConverter) spell(field *Parameter) []byte {
+func (c *RowConverter) format(field *Parameter) []byte {
 	switch field.Type {
 	case mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DOUBLE:
 		c.text = strconv.AppendFloat(c.text[:0], field.Float(), 'g', -1, 64)
