@@ -58,7 +58,8 @@ func (e *earlyAggregate) divide(input *group) (*group, bool) {
 	for _, agg := range e.aggs {
 		if agg.Fn.Name == rel.AnyValue {
 			continue
-		} else if agg.Fn.Name == "SUM" && !isExact(agg.Args[0].Type()) || staysInShoal(agg) {
+		}
+		if agg.Fn.Name == "SUM" && !isExact(agg.Args[0].Type()) || staysInShoal(agg) {
 			return input, false
 		}
 		e.arguments = e.arguments.With(agg.Args...)

@@ -27,7 +27,8 @@ func (m *memo) combinations(g *group, cols rel.ColSet) float64 {
 	count := 1.0
 	for _, input := range g.exprs[0].inputs {
 		if own := cols.Intersect(input.props().Cols); !own.Empty() {
-			count, cols = count*m.combinations(input, own), cols.Minus(own)
+			count *= m.combinations(input, own)
+			cols = cols.Minus(own)
 		}
 	}
 	for _, c := range m.Columns(cols) {

@@ -49,7 +49,8 @@ func (m *memo) costGather(c *candidate) bool {
 		if c.placement.isShardKey(g.lookup) {
 			copies, nodes = 1, min(nodes, g.keys)
 		}
-		trips, work = chunks*nodes, chunks*(work+g.group.rows*nodeKeyTest)
+		trips = chunks * nodes
+		work = chunks * (work + g.group.rows*nodeKeyTest)
 		if c.placement.indexed.Has(g.lookup) {
 			work = (pushed.cost+c.placement.indexOverhead(g.lookup))*m.share(g) + g.keys*copies*nodeListedKey
 		}

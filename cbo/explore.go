@@ -19,9 +19,8 @@ func splitLimit(m *memo, g *group) []*expr {
 		return nil
 	}
 	input := g.exprs[0].inputs[0]
-	partial := m.newGroup(rel.NewLimit(rel.Limit{
-		Input: input.sample(), Order: l.Order, Count: l.End(), Partial: true,
-	}), input)
+	perNode := rel.NewLimit(rel.Limit{Input: input.sample(), Order: l.Order, Count: l.End(), Partial: true})
+	partial := m.newGroup(perNode, input)
 	partial.needs = input.needs
 	return []*expr{{rel.WithInputs(l, partial.sample()), []*group{partial}}}
 }

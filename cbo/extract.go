@@ -51,17 +51,19 @@ func (m *memo) nodeScan(gather *candidate, columns []*rel.Column) (*physical.Nod
 	var inputs []*physical.Node
 	plan := pushed(gather.inputs[0].best, func(side *candidate) rel.Node {
 		inputs = append(inputs, m.extract(side, side.goal.group.needs))
-		scan.Shipped = rel.NewFeed(m.NewColumn("shipped", physical.ShippedType), m.Columns(side.goal.group.needs),
-			side.goal.group.rows)
+		source := m.NewColumn("shipped", physical.ShippedType)
+		scan.Shipped = rel.NewFeed(source, m.Columns(side.goal.group.needs), side.goal.group.rows)
 		return scan.Shipped
 	})
 	fragment := physical.Fragment{
 		Query: rel.Query{Plan: plan, Cols: columns, Order: g.order}, Lookup: g.lookup, Inspected: m.inspected,
 	}
-	scan.SQL, scan.Locks = fragment.Print(m.Schema, m.Settings.Collation), rel.Locks(plan)
+	scan.SQL = fragment.Print(m.Schema, m.Settings.Collation)
+	scan.Locks = rel.Locks(plan)
 	scan.Preparable = fragment.Preparable(scan.SQL)
 	if g.lookup != nil {
-		scan.Target.ByLookup, scan.Seeks = gather.placement.isShardKey(g.lookup), gather.placement.indexed.Has(g.lookup)
+		scan.Target.ByLookup = gather.placement.isShardKey(g.lookup)
+		scan.Seeks = gather.placement.indexed.Has(g.lookup)
 	}
 	return scan, inputs
 }

@@ -12,7 +12,8 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 	var inputRows float64
 	anyOrder := make([]*goal, len(e.inputs))
 	for i, input := range e.inputs {
-		anyOrder[i], inputRows = input.goal(required{}), inputRows+input.rows
+		anyOrder[i] = input.goal(required{})
+		inputRows += input.rows
 	}
 	one := func(op physical.Operator, cost float64, inputs ...*goal) []*candidate {
 		return []*candidate{{node: e.node, op: op, cost: cost, inputs: inputs}}

@@ -53,12 +53,14 @@ func (m *memo) insertJoins(root rel.Node, needs rel.ColSet) *group {
 		n := pending[0]
 		pending = pending[1:]
 		if isReorderable(n) && len(g.tables)+len(pending)+2 <= maxTables {
-			conds, pending = append(conds, n.Exprs()...), append(n.Inputs(), pending...)
+			conds = append(conds, n.Exprs()...)
+			pending = append(n.Inputs(), pending...)
 			needs = needs.Union(rel.FactsOf(n.Exprs()...).Cols)
 			continue
 		}
 		table := m.insert(n, needs)
-		g.subsets[1<<len(g.tables)], g.tables = table, append(g.tables, table)
+		g.subsets[1<<len(g.tables)] = table
+		g.tables = append(g.tables, table)
 	}
 	g.neighbours = make([]tableSet, len(g.tables))
 	for _, cond := range conds {
@@ -94,7 +96,8 @@ func (g *joinGraph) add(cond rel.Expr) {
 // remaining returns the selectivity of a condition on rows that have passed the filters which rbo
 // infers from an OR for each table.
 func (g *joinGraph) remaining(cond rel.Expr) float64 {
-	selectivity, or := g.selectivity(cond), rel.AsCall(cond, "OR")
+	selectivity := g.selectivity(cond)
+	or := rel.AsCall(cond, "OR")
 	for i := 0; or != nil && i < len(g.tables); i++ {
 		none := 1.0
 		for _, alternative := range or.Args {
@@ -234,7 +237,8 @@ func (g *joinGraph) merge(left, right tableSet) *group {
 	if g.subsets[tables] == nil {
 		e := g.join(left, right)
 		merged := g.newGroup(e.node, e.inputs...)
-		merged.graph, merged.tables, merged.rows = g, tables, g.size(tables)
+		merged.graph, merged.tables = g, tables
+		merged.rows = g.size(tables)
 		merged.needs = merged.needs.Intersect(g.needs.Union(rel.FactsOf(g.beyond(tables)...).Cols))
 		g.subsets[tables] = merged
 	}

@@ -95,7 +95,8 @@ func (s joinSides) lookedUp() *candidate {
 		return nil
 	}
 	// Order is lost if unmatched rows are emitted late, or if a chunk's matches are unbounded and may spill.
-	op.Lookup, op.InOrder = column, len(s.goal.order) > 0
+	op.Lookup = column
+	op.InOrder = len(s.goal.order) > 0
 	if op.InOrder && (op.Kind == rel.Left || !s.build.props().UniqueOn(rel.SetOf(column))) {
 		return nil
 	}

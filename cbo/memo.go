@@ -57,7 +57,8 @@ func (m *memo) insert(n rel.Node, needs rel.ColSet) *group {
 	if known := m.inserted[n]; known != nil {
 		known.needs = known.needs.Union(needs)
 		return known
-	} else if isReorderable(n) {
+	}
+	if isReorderable(n) {
 		return m.insertJoins(n, needs)
 	}
 	var inputs []*group
@@ -65,7 +66,8 @@ func (m *memo) insert(n rel.Node, needs rel.ColSet) *group {
 		inputs = append(inputs, m.insert(input, rel.InputNeeds(n, i, needs)))
 	}
 	g := m.newGroup(n, inputs...)
-	g.needs, m.inserted[n] = needs, g
+	g.needs = needs
+	m.inserted[n] = g
 	return g
 }
 
@@ -81,7 +83,8 @@ func (m *memo) newGroup(n rel.Node, inputs ...*group) *group {
 		rows = []float64{m.spooled(n.Source).PerRow.Rows}
 	}
 	g := &group{id: len(m.groups) + 1, exprs: []*expr{{n, inputs}}, rows: max(m.rows(n, rows, len(m.Schema.Nodes)), 1)}
-	g.needs, m.groups = n.Props().Cols, append(m.groups, g)
+	g.needs = n.Props().Cols
+	m.groups = append(m.groups, g)
 	return g
 }
 

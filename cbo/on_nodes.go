@@ -13,20 +13,23 @@ func (m *memo) onNodes(at site, e *expr) []*candidate {
 	c := &candidate{node: e.node}
 	var local rel.ColSet
 	for _, input := range e.inputs {
-		c.inputs, local = append(c.inputs, input.goal(required{site: at})), local.Union(input.props().Cols)
+		c.inputs = append(c.inputs, input.goal(required{site: at}))
+		local = local.Union(input.props().Cols)
 	}
 	if slices.ContainsFunc(e.node.Exprs(), func(x rel.Expr) bool { return !rel.Pushable(x, local) }) {
 		return nil
 	}
 	if j, ok := e.node.(*rel.Join); ok && at == withShipped {
 		return m.shippingJoins(j, e.inputs[0], e.inputs[1])
-	} else if at == withShipped && !worksInParts(e.node) {
+	}
+	if at == withShipped && !worksInParts(e.node) {
 		return nil
 	}
 	switch n := e.node.(type) {
 	case *rel.Scan:
 		c.finish = func(c *candidate) bool {
-			c.cost, c.placement = tableRows(n.Table)*nodeScanRow, placeScan(n)
+			c.cost = tableRows(n.Table) * nodeScanRow
+			c.placement = placeScan(n)
 			return true
 		}
 	case *rel.Filter:
@@ -88,8 +91,8 @@ func (m *memo) costJoin(c *candidate, j *rel.Join, left, right *candidate) {
 	c.cost = left.cost + right.cost + leftRows*rightRows*nodeExpr
 	keys, _ := equalities(j.On, left.goal.group.props().Cols, right.goal.group.props().Cols)
 	for _, key := range keys {
-		c.cost = min(c.cost, left.cost+right.cost+min(leftRows, rightRows)*nodeHashRow+
-			max(leftRows, rightRows)*nodeKeyTest, m.indexJoin(left, right, key.Right))
+		hashJoin := left.cost + right.cost + min(leftRows, rightRows)*nodeHashRow + max(leftRows, rightRows)*nodeKeyTest
+		c.cost = min(c.cost, hashJoin, m.indexJoin(left, right, key.Right))
 		if j.Kind == rel.Inner {
 			c.cost = min(c.cost, m.indexJoin(right, left, key.Left))
 		}
@@ -107,7 +110,8 @@ func (m *memo) indexJoin(outer, inner *candidate, key rel.Expr) float64 {
 	if !ok || !inner.placement.joinable().Has(column) {
 		return maxCost
 	}
-	return outer.cost + outer.goal.group.rows*(nodeSeek+(inner.cost+inner.placement.indexOverhead(column))/m.surviving(column))
+	perKey := (inner.cost + inner.placement.indexOverhead(column)) / m.surviving(column)
+	return outer.cost + outer.goal.group.rows*(nodeSeek+perKey)
 }
 
 // staysInShoal reports whether an aggregate cannot be pushed down, because a fragment cannot express it or a node would
@@ -122,18 +126,19 @@ func pushAggregate(c *candidate, a *rel.Aggregate, input *candidate) bool {
 	if c.placement.partial {
 		return false // a node cannot merge partial results
 	}
-	keys, whole := rel.SetOf(a.Keys...), c.placement.groupsWhole(rel.SetOf(a.Keys...))
+	keys := rel.SetOf(a.Keys...)
+	whole := c.placement.groupsWhole(keys)
 	perRow := nodeExpr * float64(len(a.Aggs))
 	if len(a.Keys) > 0 && c.placement.sortedBy != a.Keys[0] {
 		perRow += nodeHashRow
 	}
 	c.cost += input.goal.group.rows * perRow
-	if len(a.Keys) == 0 && !slices.ContainsFunc(a.Aggs, func(agg rel.Agg) bool {
-		return !isEndOfIndex(agg, c.placement)
-	}) {
+	needsScan := func(agg rel.Agg) bool { return !isEndOfIndex(agg, c.placement) }
+	if len(a.Keys) == 0 && !slices.ContainsFunc(a.Aggs, needsScan) {
 		c.cost = min(c.cost, nodeSeek+c.cost/input.goal.group.rows)
 	}
-	c.placement.indexed, c.placement.sortedBy = c.placement.indexed.Intersect(keys), nil
+	c.placement.indexed = c.placement.indexed.Intersect(keys)
+	c.placement.sortedBy = nil
 	c.placement.grouped, c.placement.partial = true, a.Partial
 	return a.Partial || whole
 }

@@ -46,7 +46,8 @@ type Optimizer struct {
 
 // Optimize returns the best plan that it finds for a query that rbo has rewritten.
 func (o *Optimizer) Optimize(q rel.Query) (*physical.Plan, error) {
-	o.subplans, o.spools = map[*rel.Subquery]*physical.Subplan{}, map[*rel.Query]*physical.Subplan{}
+	o.subplans = map[*rel.Subquery]*physical.Subplan{}
+	o.spools = map[*rel.Query]*physical.Subplan{}
 	o.inspected = rel.ColSet{}
 	root := o.plan(q)
 	return &physical.Plan{Root: root, Cols: q.Cols, Subplans: o.subplans}, o.Rules.Err()

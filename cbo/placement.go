@@ -96,8 +96,10 @@ func placeJoin(j *rel.Join, left, right placement) (placement, bool) {
 	default:
 		return placement{}, false
 	}
-	p.joins, p.partial = left.joins+right.joins+1, left.partial || right.partial && j.Kind.KeepsRight()
-	p.indexed, p.sortedBy, p.grouped = left.joinable(), nil, false
+	p.joins = left.joins + right.joins + 1
+	p.partial = left.partial || right.partial && j.Kind.KeepsRight()
+	p.sortedBy, p.grouped = nil, false
+	p.indexed = left.joinable()
 	if j.Kind == rel.Inner {
 		p.indexed = p.indexed.Union(right.joinable())
 	}

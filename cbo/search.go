@@ -27,7 +27,8 @@ func (s *search) push(t task) { s.stack = append(s.stack, t) }
 
 func (s *search) try(g *goal, candidates []*candidate) {
 	for _, c := range slices.Backward(candidates) {
-		c.goal, c.cost = g, s.perturbed(c.cost)
+		c.goal = g
+		c.cost = s.perturbed(c.cost)
 		s.push(optimizeInputs{c, 0})
 	}
 }
@@ -113,8 +114,9 @@ type optimizeInputs struct {
 func (t optimizeInputs) perform(s *search) {
 	c := t.candidate
 	for ; t.next < len(c.inputs); t.next++ {
+		input := c.inputs[t.next]
 		// On the nodes, a plan can cost less than its inputs together, because an index may avoid most of a scan.
-		input, room := c.inputs[t.next], math.Inf(1)
+		room := math.Inf(1)
 		if c.finish == nil {
 			room = c.goal.limit() - c.cost
 		}

@@ -34,12 +34,13 @@ func (e estimator) conjunction(conds []rel.Expr) float64 {
 		} else if known, seen := spans[column]; seen {
 			spans[column] = span{max(known.low, s.low), min(known.high, s.high)}
 		} else {
-			spans[column], columns = s, append(columns, column)
+			spans[column] = s
+			columns = append(columns, column)
 		}
 	}
 	for _, column := range columns {
-		selectivity *= notNull(column) * max(spans[column].high-spans[column].low, min(1/e.distinct(column),
-			fewestRows))
+		least := min(1/e.distinct(column), fewestRows)
+		selectivity *= notNull(column) * max(spans[column].high-spans[column].low, least)
 	}
 	return selectivity
 }
@@ -81,8 +82,8 @@ func (e estimator) selectivity(cond rel.Expr) float64 {
 		}
 		return someRows
 	case "LIKE":
-		if pattern, ok := rel.Evaluate(call.Args[1], rel.Sample, e.settings); ok &&
-			!bytes.ContainsAny(pattern.Bytes, "%_") {
+		pattern, ok := rel.Evaluate(call.Args[1], rel.Sample, e.settings)
+		if ok && !bytes.ContainsAny(pattern.Bytes, "%_") {
 			return 1 / e.values(call.Args[0])
 		}
 		return likeRows
@@ -119,7 +120,8 @@ func (e estimator) compared(cond rel.Expr) (*rel.Column, *rel.Call) {
 		}
 		if at == 0 {
 			return column, call
-		} else if len(call.Args) == 2 {
+		}
+		if len(call.Args) == 2 {
 			fn := *call.Fn
 			fn.Name = mirrored[fn.Name]
 			return column, rel.NewCall(&fn, []rel.Expr{column, call.Args[0]}, false)
@@ -187,8 +189,8 @@ func (e estimator) span(cond rel.Expr) (*rel.Column, span, bool) {
 			value, ok = rel.ConvertValue(value, column.Type(), e.settings)
 		}
 		position, placed := value.Position()
-		below, known := column.Table.Columns[column.Ordinal].Stats.Below(position,
-			call.Fn.Name == "<=" || call.Fn.Name == ">" || i == 1)
+		orAt := call.Fn.Name == "<=" || call.Fn.Name == ">" || i == 1
+		below, known := column.Table.Columns[column.Ordinal].Stats.Below(position, orAt)
 		if !ok || !placed || !known {
 			return nil, span{}, false
 		}

@@ -39,8 +39,8 @@ func (m *memo) shippingJoins(j *rel.Join, left, right *group) []*candidate {
 	}
 	candidates := m.shippingLeft(j, left, right)
 	if j.Kind == rel.Inner {
-		candidates = append(candidates, m.shippingLeft(rel.NewJoin(rel.Inner, j.Right, j.Left, j.On...),
-			right, left)...)
+		swapped := rel.NewJoin(rel.Inner, j.Right, j.Left, j.On...)
+		candidates = append(candidates, m.shippingLeft(swapped, right, left)...)
 	}
 	return candidates
 }
@@ -48,9 +48,8 @@ func (m *memo) shippingJoins(j *rel.Join, left, right *group) []*candidate {
 func (m *memo) shippingLeft(j *rel.Join, left, right *group) []*candidate {
 	stays := right.goal(required{site: onNodes})
 	candidates := []*candidate{{
-		node: j, inputs: []*goal{left.goal(required{site: withShipped}), stays}, finish: func(c *candidate) bool {
-			return m.pushJoin(c, j)
-		},
+		node: j, inputs: []*goal{left.goal(required{site: withShipped}), stays},
+		finish: func(c *candidate) bool { return m.pushJoin(c, j) },
 	}}
 	columns := m.Columns(left.needs)
 	if j.Kind != rel.Inner || left.rows > maxShipped || len(columns) == 0 || j.Props().Volatile() || rel.Locks(j) ||
@@ -58,10 +57,12 @@ func (m *memo) shippingLeft(j *rel.Join, left, right *group) []*candidate {
 		return candidates
 	}
 	return append(candidates, &candidate{
-		node: j, inputs: []*goal{left.goal(required{}), stays}, finish: func(c *candidate) bool {
+		node: j, inputs: []*goal{left.goal(required{}), stays},
+		finish: func(c *candidate) bool {
 			c.placement = stays.best.placement
 			c.placement.sortedBy, c.placement.indexed, c.placement.grouped = nil, rel.ColSet{}, false
-			side, nodes := c.inputs[0].best, m.nodesOf(c.placement)
+			side := c.inputs[0].best
+			nodes := m.nodesOf(c.placement)
 			m.costJoin(c, j, &candidate{goal: side.goal, cost: side.cost}, stays.best)
 			c.cost += left.rows * (nodes*shipField*float64(1+len(columns)) + (nodes-1)*nodeSeek)
 			return true

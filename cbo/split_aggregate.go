@@ -9,7 +9,8 @@ import (
 // splitAggregate splits an aggregate into a partial one, run by each node or parallel worker, and a final one.
 //
 //	COUNT(x), AVG(y), COUNT(DISTINCT z) by k
-//	=>  sum of counts, SUM(sums) / sum of counts, COUNT(DISTINCT z) by k  <-  partial COUNT(x), SUM(y), COUNT(y) by k, z
+//	=>  sum of counts, SUM(sums) / sum of counts, COUNT(DISTINCT z) by k
+//	    <- partial COUNT(x), SUM(y), COUNT(y) by k, z
 func splitAggregate(m *memo, g *group) []*expr {
 	a, ok := g.sample().(*rel.Aggregate)
 	if !ok || a.Partial {
@@ -36,7 +37,8 @@ func splitAggregate(m *memo, g *group) []*expr {
 			continue
 		}
 		merged := m.newGroup(final, partial)
-		merged.rows, merged.explored = g.rows, true // not to be split again
+		merged.rows = g.rows
+		merged.explored = true // so that it is not split again
 		exprs = append(exprs, &expr{rel.NewProject(final, s.averages...), []*group{merged}})
 	}
 	return exprs

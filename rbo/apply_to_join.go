@@ -33,9 +33,11 @@ func (p *Planner) lift(n rel.Node, outer rel.ColSet) (rel.Node, []rel.Expr, bool
 	correlated := func(e rel.Expr) bool { return e.Facts().Cols.Overlaps(outer) }
 	if n.Props().Cols.Overlaps(outer) {
 		return nil, nil, false
-	} else if !n.Props().Outer.Overlaps(outer) {
+	}
+	if !n.Props().Outer.Overlaps(outer) {
 		return n, nil, true
-	} else if n.Props().Volatile() {
+	}
+	if n.Props().Volatile() {
 		return nil, nil, false
 	}
 	switch n := n.(type) {

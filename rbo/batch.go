@@ -33,12 +33,14 @@ func (p *Planner) Batch(q rel.Query, existence bool) (*Batch, error) {
 	plan := unrouted(q.Plan)
 	if right, conds, ok := p.lift(plan, props.Outer); ok && existence {
 		plan = rel.NewJoin(rel.Semi, feed, right, conds...)
-	} else if plan = p.forEach(feed, plan); plan == nil {
+	} else {
+		plan = p.forEach(feed, plan)
+	}
+	if plan == nil {
 		return nil, nil
 	}
-	batched, err := p.Run(slices.Concat(Program{decorrelate}, finish), rel.Query{
-		Plan: plan, Cols: append(slices.Clip(q.Cols), b.Ordinal),
-	})
+	query := rel.Query{Plan: plan, Cols: append(slices.Clip(q.Cols), b.Ordinal)}
+	batched, err := p.Run(slices.Concat(Program{decorrelate}, finish), query)
 	b.Plan = batched.Plan
 	return b, err
 }
@@ -69,10 +71,8 @@ func (p *Planner) forEach(feed *rel.Feed, n rel.Node) rel.Node {
 			})
 		}
 	case *rel.Window:
-		return rel.NewWindow(rel.Window{
-			Input: below(n.Input), Partition: append([]*rel.Column{ordinal}, n.Partition...), Order: n.Order,
-			Calls: n.Calls,
-		})
+		partition := append([]*rel.Column{ordinal}, n.Partition...)
+		return rel.NewWindow(rel.Window{Input: below(n.Input), Partition: partition, Order: n.Order, Calls: n.Calls})
 	case *rel.Aggregate:
 		if len(n.Keys) == 0 {
 			return p.scalarForEach(feed, n)
@@ -97,7 +97,8 @@ func (p *Planner) scalarForEach(feed *rel.Feed, a *rel.Aggregate) rel.Node {
 	for i, agg := range aggs {
 		if agg.Fn.KeepsNulls && agg.Fn.Name != rel.AnyValue {
 			return nil
-		} else if len(agg.Args) == 0 {
+		}
+		if len(agg.Args) == 0 {
 			aggs[i] = p.Agg("COUNT", present.Col)
 			aggs[i].Col = agg.Col
 		}

@@ -50,10 +50,12 @@ func restricted(cond rel.Expr, local rel.ColSet) *rel.Column {
 	}
 	own := column.Type()
 	for i, arg := range call.Args {
+		if i != at && arg.Facts().Cols.Overlaps(local) {
+			return nil
+		}
 		as := call.Fn.ArgTypes[i]
-		if i != at && arg.Facts().Cols.Overlaps(local) ||
-			own.Kind.Storage() == types.InBytes && (own.Kind != types.String || as.Kind != types.String ||
-				as.Collation != own.Collation) {
+		sameCollation := own.Kind == types.String && as.Kind == types.String && as.Collation == own.Collation
+		if own.Kind.Storage() == types.InBytes && !sameCollation {
 			return nil
 		}
 	}

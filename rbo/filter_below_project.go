@@ -17,8 +17,8 @@ var filterBelowProject = on("FilterBelowProject", func(_ *Planner, f *rel.Filter
 	if len(move) == 0 {
 		return nil
 	}
-	return rel.NewFilter(rel.NewProject(rel.NewFilter(project.Input, inline(project, move)...),
-		project.Defs...), stay...)
+	filtered := rel.NewFilter(project.Input, inline(project, move)...)
+	return rel.NewFilter(rel.NewProject(filtered, project.Defs...), stay...)
 })
 
 // canInline reports whether the definitions that the expressions read may be evaluated again.

@@ -78,9 +78,11 @@ type Planner struct {
 
 // Run rewrites a query, the plans of its subqueries included.
 func (p *Planner) Run(program Program, q rel.Query) (rel.Query, error) {
-	p.needs, p.program = q.Needs(), program
+	p.needs = q.Needs()
+	p.program = program
 	for _, p.phase = range program {
-		p.settled, p.fired = map[rel.Node]bool{}, 0
+		p.settled = map[rel.Node]bool{}
+		p.fired = 0
 		if p.phase.Order != RootOnce {
 			q.Plan = p.settle(q.Plan)
 			continue

@@ -76,7 +76,8 @@ func attach(n rel.Node, cond rel.Expr) rel.Node {
 	switch n := n.(type) {
 	case *rel.Join:
 		for side, input := range n.Inputs() {
-			if inputs := n.Inputs(); !reads(cond, inputs[1-side]) && (side == 0 || n.Kind == rel.Inner) {
+			inputs := n.Inputs()
+			if !reads(cond, inputs[1-side]) && (side == 0 || n.Kind == rel.Inner) {
 				inputs[side] = attach(input, cond)
 				if inputs[side] == input {
 					return n

@@ -20,6 +20,6 @@ var joinConditionsIntoInputs = on("JoinConditionsIntoInputs", func(_ *Planner, j
 	if len(rest) == len(j.On) {
 		return nil
 	}
-	return rel.NewFilter(rel.NewJoin(j.Kind, rel.NewFilter(j.Left, left...), rel.NewFilter(j.Right, right...),
-		rest...), above...)
+	joined := rel.NewJoin(j.Kind, rel.NewFilter(j.Left, left...), rel.NewFilter(j.Right, right...), rest...)
+	return rel.NewFilter(joined, above...)
 })

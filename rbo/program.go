@@ -5,8 +5,7 @@ import "slices"
 var pushDown = Phase{"push down", TopDown, []Rule{
 	mergeFilters, factorDisjunction, simplifyOuterJoin,
 	filterIntoJoin, joinConditionsIntoInputs, filterBelowProject, filterBelowAggregate, filterBelowSort,
-	filterIntoUnion,
-	projectAboveJoin,
+	filterIntoUnion, projectAboveJoin,
 }}
 
 var decorrelate = Phase{"decorrelate", BottomUp, []Rule{

@@ -44,14 +44,16 @@ func trim(n rel.Node, needs rel.ColSet) rel.Node {
 		defs, dropped := rel.Split(n.Defs, func(def rel.Def) bool { return needs.Has(def.Col) || effectful(def.Expr) })
 		if len(defs) == 0 {
 			return trim(n.Input, needs)
-		} else if len(dropped) > 0 {
+		}
+		if len(dropped) > 0 {
 			return rel.NewProject(n.Input, defs...)
 		}
 	case *rel.Aggregate:
 		aggs, dropped := rel.Split(n.Aggs, func(agg rel.Agg) bool { return needs.Has(agg.Col) })
 		if len(aggs)+len(n.Keys) == 0 && !n.Props().Volatile() {
 			return rel.Dual()
-		} else if len(dropped) > 0 {
+		}
+		if len(dropped) > 0 {
 			return rel.NewAggregate(n.Input, n.Keys, aggs, n.Partial)
 		}
 	case *rel.Union:

@@ -12,7 +12,8 @@ var rewriteShared = on("RewriteShared", func(p *Planner, s *rel.Spool) rel.Node 
 	if p.shared[s.Source] == nil {
 		own := Planner{Builder: p.Builder, Trace: p.Trace, Skip: p.Skip, shared: p.shared}
 		rewritten, _ := own.Run(p.program, *s.Source) // the builder keeps the error
-		p.shared[s.Source], p.shared[&rewritten] = &rewritten, &rewritten
+		p.shared[s.Source] = &rewritten
+		p.shared[&rewritten] = &rewritten // so that it is not rewritten again
 	}
 	if p.shared[s.Source] == s.Source {
 		return nil

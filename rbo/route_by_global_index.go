@@ -15,8 +15,10 @@ const maxIndexedKeys = 16
 // values of the index's key. The index lookup may wait for a lock, so NOWAIT and SKIP LOCKED scans are left alone.
 var routeByGlobalIndex = on("RouteByGlobalIndex", func(_ *Planner, f *rel.Filter) rel.Node {
 	scan, ok := f.Input.(*rel.Scan)
-	if !ok || scan.Route != nil || scan.Via != nil || strings.HasSuffix(scan.Lock, "NOWAIT") ||
-		strings.HasSuffix(scan.Lock, "LOCKED") {
+	if !ok || scan.Route != nil || scan.Via != nil {
+		return nil
+	}
+	if strings.HasSuffix(scan.Lock, "NOWAIT") || strings.HasSuffix(scan.Lock, "LOCKED") {
 		return nil
 	}
 	conds, _ := movable(f.Conds, func(cond rel.Expr) bool { return rel.Pushable(cond, scan.Props().Cols) })

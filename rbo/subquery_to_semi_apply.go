@@ -17,7 +17,8 @@ var subqueryToSemiApply = on("SubqueryToSemiApply", func(p *Planner, f *rel.Filt
 	for i, cond := range f.Conds {
 		kind := rel.Semi
 		for not := rel.AsCall(cond, "NOT"); not != nil; not = rel.AsCall(cond, "NOT") {
-			cond, kind = not.Args[0], rel.Semi+rel.Anti-kind
+			cond = not.Args[0]
+			kind = rel.Semi + rel.Anti - kind // swaps the two
 		}
 		s, ok := cond.(*rel.Subquery)
 		if !ok || s.Kind == rel.Scalar || !canHoist(s, f.Input) {
@@ -32,9 +33,8 @@ var subqueryToSemiApply = on("SubqueryToSemiApply", func(p *Planner, f *rel.Filt
 				on[n] = p.Call("NOT", p.Call("IS FALSE", on[n]))
 			}
 		}
-		plain, later := rel.Split(slices.Delete(slices.Clone(f.Conds), i, i+1), func(c rel.Expr) bool {
-			return !needsJoin(c, f)
-		})
+		others := slices.Delete(slices.Clone(f.Conds), i, i+1)
+		plain, later := rel.Split(others, func(c rel.Expr) bool { return !needsJoin(c, f) })
 		return rel.NewFilter(rel.NewApply(kind, rel.NewFilter(f.Input, plain...), s.Plan, on...), later...)
 	}
 	return nil

@@ -33,7 +33,8 @@ func NewAggregate(input Node, keys []*Column, aggs []Agg, partial bool) *Aggrega
 	a := &Aggregate{Input: input, Keys: keys, Aggs: aggs, Partial: partial}
 	a.inherit(a.Inputs(), nil)
 	grouped := SetOf(keys...)
-	a.props.Cols, a.props.NotNull = grouped, grouped.Intersect(input.Props().NotNull)
+	a.props.Cols = grouped
+	a.props.NotNull = grouped.Intersect(input.Props().NotNull)
 	for _, agg := range aggs {
 		a.props.Cols = a.props.Cols.With(agg.Col)
 	}

@@ -82,9 +82,9 @@ func (b *Builder) Resolve(request functions.Request, args ...Expr) Expr {
 		return b.Fail(err)
 	}
 	// The call keeps the name that was asked for, even if it resolved to another function's definition.
-	spelled := *fn
-	spelled.Name, spelled.Option = request.Name, request.Option
-	return NewCall(&spelled, args, b.Repeating)
+	named := *fn
+	named.Name, named.Option = request.Name, request.Option
+	return NewCall(&named, args, b.Repeating)
 }
 
 // Request returns the request for a function of the given arguments.
@@ -93,7 +93,8 @@ func (b *Builder) Request(name, option string, args []Expr) functions.Request {
 }
 
 func (b *Builder) complete(request functions.Request, args []Expr) functions.Request {
-	request.Settings, request.Args = b.Settings, make([]functions.Argument, len(args))
+	request.Settings = b.Settings
+	request.Args = make([]functions.Argument, len(args))
 	for i, arg := range args {
 		request.Args[i] = functions.Argument{Type: arg.Type(), Constant: arg.Facts().Constant()}
 		if c, ok := arg.(*Const); ok {

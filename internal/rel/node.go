@@ -58,7 +58,8 @@ func (d *derived) inherit(inputs []Node, exprs []Expr) {
 		facts.Cols = facts.Cols.Union(p.Outer.Minus(p.Cols))
 		facts.Volatility = max(facts.Volatility, p.Volatility)
 	}
-	d.props.Outer, d.props.Volatility = facts.Cols.Minus(available), facts.Volatility
+	d.props.Outer = facts.Cols.Minus(available)
+	d.props.Volatility = facts.Volatility
 }
 
 // WithInputs returns n over other inputs.

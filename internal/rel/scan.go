@@ -39,7 +39,8 @@ type Route [][]Expr
 func NewScan(s Scan) *Scan {
 	s.props = Props{Cols: SetOf(s.Cols...)}
 	for _, c := range s.Cols {
-		if c.Scanned == nil && s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() { // a zero date IS NULL
+		// Even in a NOT NULL column, a zero date IS NULL.
+		if c.Scanned == nil && s.Table.Columns[c.Ordinal].NotNull && !c.Type().Kind.IsTemporal() {
 			s.props.NotNull = s.props.NotNull.With(c)
 		}
 	}

@@ -16,7 +16,8 @@ type Values struct {
 func NewValues(cols []*Column, rows [][]Expr) *Values {
 	v := &Values{Cols: cols, Rows: rows}
 	v.inherit(nil, v.Exprs())
-	v.props.Cols, v.props.NeverEmpty = SetOf(cols...), len(rows) > 0
+	v.props.Cols = SetOf(cols...)
+	v.props.NeverEmpty = len(rows) > 0
 	if len(rows) <= 1 {
 		v.props.Keys = []ColSet{{}}
 	}
