@@ -37,7 +37,8 @@ func resolveAES(body func(r *row, block cipher.Block, vector []byte)) resolver {
 		name, arg := r.Name, r.Args[0].Type
 		result := binaryType(textLength(arg)*uint64(rankOf(arg).collation.MaxBytes()) + aes.BlockSize)
 		return &Call{
-			Type: result, ArgTypes: r.each(asBytes), Strict: !mode.chained, NewKernel: eachRowWith(func() func(*row) {
+			Type: result, ArgTypes: r.each(asBytes), Strict: !mode.chained,
+			NewKernel: eachRowWith(func() func(*row) {
 				keys := keySchedule{size: mode.keyBytes}
 				return func(r *row) {
 					if r.isNull(0) || r.isNull(1) {

@@ -19,7 +19,8 @@ func foldBits(start int64, fold func(a, b int64) int64) func(*Request) (*Aggrega
 		t := r.Args[0].Type
 		if !isBitString(t) {
 			return foldInts(types.UintType, start, fold)(r)
-		} else if t.Length > longest {
+		}
+		if t.Length > longest {
 			return nil, sqlerr.New(tooLong, "Aggregate bitwise functions cannot accept arguments longer than 511 "+
 				"bytes; consider using the SUBSTRING() function")
 		}
@@ -28,9 +29,7 @@ func foldBits(start int64, fold func(a, b int64) int64) func(*Request) (*Aggrega
 		empty := bytes.Repeat([]byte{byte(start)}, int(t.Length))
 		return &Aggregate{
 			Type: types.StringType(int(t.Length), types.Binary, types.Coercible), ArgTypes: r.types(),
-			New: func() Accumulator {
-				return &byteFolder{empty: empty, fold: fold}
-			},
+			New: func() Accumulator { return &byteFolder{empty: empty, fold: fold} },
 		}, nil
 	}
 }

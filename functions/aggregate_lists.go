@@ -11,9 +11,8 @@ func init() {
 	defineAggregate("GROUP_CONCAT", 1, many, resolveGroupConcat)
 	defineAggregate("JSON_ARRAYAGG", 1, 1, func(r *Request) (*Aggregate, error) {
 		return &Aggregate{
-			Type: jsonType, ArgTypes: r.each(asJSON), KeepsNulls: true, New: func() Accumulator {
-				return new(jsonArrays)
-			},
+			Type: jsonType, ArgTypes: r.each(asJSON), KeepsNulls: true,
+			New: func() Accumulator { return new(jsonArrays) },
 		}, nil
 	})
 	defineAggregate("JSON_OBJECTAGG", 2, 2, func(r *Request) (*Aggregate, error) {
@@ -35,9 +34,8 @@ func resolveGroupConcat(r *Request) (*Aggregate, error) {
 	limit := r.Settings.GroupConcatMaxLen
 	separator := types.Transcode([]byte(r.Option), types.Utf8mb4Default, rank.collation)
 	return &Aggregate{
-		Type: stringType(limit, rank), ArgTypes: allIn(r.types(), rank.collation), New: func() Accumulator {
-			return &groupConcat{separator: separator, limit: limit, collation: rank.collation}
-		},
+		Type: stringType(limit, rank), ArgTypes: allIn(r.types(), rank.collation),
+		New: func() Accumulator { return &groupConcat{separator: separator, limit: limit, collation: rank.collation} },
 	}, err
 }
 
@@ -70,7 +68,8 @@ func (g *groupConcat) Add(ctx *Context, args []*types.Vector, groups []int32, ro
 		}
 		state.started = true
 		if uint64(len(state.text)) > g.limit {
-			state.text, state.cut = state.text[:g.collation.WellFormed(state.text[:g.limit])], true
+			state.text = state.text[:g.collation.WellFormed(state.text[:g.limit])]
+			state.cut = true
 			ctx.warn(mysql.ER_CUT_VALUE_GROUP_CONCAT, "Row %d was cut by GROUP_CONCAT()", g.rows)
 		}
 	}

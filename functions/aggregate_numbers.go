@@ -13,9 +13,8 @@ import (
 func init() {
 	defineAggregate("COUNT", 0, many, func(r *Request) (*Aggregate, error) {
 		return &Aggregate{
-			Type: types.IntType, ArgTypes: r.types(), Merge: "SUM OF COUNTS", New: func() Accumulator {
-				return new(counter)
-			},
+			Type: types.IntType, ArgTypes: r.types(), Merge: "SUM OF COUNTS",
+			New: func() Accumulator { return new(counter) },
 		}, nil
 	})
 	defineAggregate("SUM", 1, 1, resolveSum)
@@ -109,9 +108,8 @@ func resolveSum(r *Request) (*Aggregate, error) {
 	arg := asNumber(r.Args[0].Type)
 	if arg.Kind == types.Double {
 		return &Aggregate{
-			Type: doubleType(int(arg.Scale)), ArgTypes: r.each(asDouble), Merge: "SUM", New: func() Accumulator {
-				return new(doubleSum)
-			},
+			Type: doubleType(int(arg.Scale)), ArgTypes: r.each(asDouble), Merge: "SUM",
+			New: func() Accumulator { return new(doubleSum) },
 		}, nil
 	}
 	result := decimalType(wholeDigits(arg)+headroom, int(arg.Scale), hidesDigits(arg))
@@ -122,17 +120,16 @@ func resolveSum(r *Request) (*Aggregate, error) {
 
 // resolveAverage agrees with SUM / COUNT, into which a planner may split it.
 func resolveAverage(r *Request) (*Aggregate, error) {
-	result, increment := quotientType(asNumber(r.Args[0].Type), types.IntType, r.Settings),
-		r.Settings.DivPrecisionIncrement
+	result := quotientType(asNumber(r.Args[0].Type), types.IntType, r.Settings)
+	increment := r.Settings.DivPrecisionIncrement
 	if result.Kind == types.Double {
 		return &Aggregate{
 			Type: result, ArgTypes: r.each(asDouble), New: func() Accumulator { return &doubleSum{average: true} },
 		}, nil
 	}
 	return &Aggregate{
-		Type: result, ArgTypes: r.each(asDecimal), New: func() Accumulator {
-			return &decimalSum{average: true, increment: increment}
-		},
+		Type: result, ArgTypes: r.each(asDecimal),
+		New: func() Accumulator { return &decimalSum{average: true, increment: increment} },
 	}, nil
 }
 
@@ -247,8 +244,10 @@ func (v *variance) Result(_ *Context, out *types.Vector, first int) error {
 	for i, state := range v.wanted(out, first) {
 		if state.count <= v.lost {
 			out.SetNull(int32(i))
-		} else if out.Floats[i] = v.finish(state.squares / (state.count - v.lost)); isInfinite(state.squares) ||
-			math.IsNaN(state.squares) {
+			continue
+		}
+		out.Floats[i] = v.finish(state.squares / (state.count - v.lost))
+		if isInfinite(state.squares) || math.IsNaN(state.squares) {
 			return sumOverflow("DOUBLE")
 		}
 	}

@@ -17,16 +17,17 @@ func resolveExtreme(wins outcomes) func(*Request) (*Aggregate, error) {
 	return func(r *Request) (*Aggregate, error) {
 		t := r.Args[0].Type
 		if t.Kind.IsText() {
-			t = textIn(t, t.Collation)
-			if !t.Collation.Supported() { // ENUM and SET compare as text here
+			t = textIn(t, t.Collation) // ENUM and SET compare as text here
+			if !t.Collation.Supported() {
 				return nil, ErrNoKernel
 			}
 		}
 		result := t
 		result.Traits &^= types.ZeroFill | types.Boolean | types.BinaryLiteral
-		if t.Kind == types.Numeric {
+		switch t.Kind {
+		case types.Numeric:
 			result = sameDecimal(t)
-		} else if t.Kind == types.Year {
+		case types.Year:
 			result = asNumber(t)
 		}
 		return &Aggregate{Type: result, ArgTypes: []types.Type{t}, Merge: r.Name, New: func() Accumulator {

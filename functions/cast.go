@@ -32,13 +32,13 @@ func resolveCast(r *Request) (*Call, error) {
 	case types.Double:
 		return converted(types.DoubleType)
 	case types.Float:
-		return strict(types.Type{Kind: types.Float, Length: types.DoubleType.Length, Scale: types.FloatingScale},
-			r.each(asDouble), eachRow(func(r *row) {
-				r.setFloat(float64(float32(r.float(0))))
-				if math.Abs(r.float(0)) > math.MaxFloat32 {
-					r.outOfRange(types.Double, "cast("+r.shown(0)+" as float)")
-				}
-			}))
+		result := types.Type{Kind: types.Float, Length: types.DoubleType.Length, Scale: types.FloatingScale}
+		return strict(result, r.each(asDouble), eachRow(func(r *row) {
+			r.setFloat(float64(float32(r.float(0))))
+			if math.Abs(r.float(0)) > math.MaxFloat32 {
+				r.outOfRange(types.Double, "cast("+r.shown(0)+" as float)")
+			}
+		}))
 	case types.Year:
 		return castToYear(r)
 	case types.Date, types.DateTime, types.Time:
@@ -178,8 +178,7 @@ func resolveCollate(r *Request) (*Call, error) {
 	}
 	if from.Collation.Charset() != target.Charset() {
 		return nil, sqlerr.New(mysql.ER_COLLATION_CHARSET_MISMATCH,
-			"COLLATION '%s' is not valid for CHARACTER SET '%s'",
-			target.Name(), from.Collation.Charset())
+			"COLLATION '%s' is not valid for CHARACTER SET '%s'", target.Name(), from.Collation.Charset())
 	}
 	return converted(stringType(textLength(from), textRank{target, types.Explicit}))
 }

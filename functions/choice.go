@@ -137,8 +137,8 @@ func resolveCaseOf(r *Request) (*Call, error) {
 		return nil, err
 	}
 	result, err := branchTypes(r, 2, argTypes)
-	return &Call{Type: result, ArgTypes: argTypes,
-		NewLazy: func() LazyKernel { return newCaseOf(probes, argTypes) }}, err
+	newLazy := func() LazyKernel { return newCaseOf(probes, argTypes) }
+	return &Call{Type: result, ArgTypes: argTypes, NewLazy: newLazy}, err
 }
 
 func newCaseOf(probes []*probe, argTypes []types.Type) LazyKernel {

@@ -69,10 +69,9 @@ func SetLastInsertID() *Call {
 // ReadVariable returns the call that reads a user variable. As in MySQL, its type is the one that the
 // variable has when the statement starts. changing says that the statement also assigns variables.
 func ReadVariable(name string, current types.Type, changing bool, s *Settings) *Call {
-	const maxPrecision, maxScale = 65, 30
 	t := current
 	if t.Kind == types.Numeric {
-		t = types.DecimalType(maxPrecision, maxScale)
+		t = types.DecimalType(types.MaxPrecision, types.MaxScale)
 		t.Traits = types.Unrounded | types.OwnScale
 	}
 	return ReadVariableAs(name, t, changing, s)

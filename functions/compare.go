@@ -75,7 +75,8 @@ func resolveComparison(r *Request) (*Call, error) {
 	scale := max(args[0].Scale, args[1].Scale)
 	if args[0].Kind == types.Double && scale < types.FloatingScale {
 		for i := range args { // so that a hash join's keys have the kernel's tolerance
-			args[i].Scale, args[i].Traits = scale, args[i].Traits|types.Tolerant
+			args[i].Scale = scale
+			args[i].Traits |= types.Tolerant
 		}
 	}
 	call, err := strict(types.BoolType, args, comparisonKernel(comparisons[r.Name], args[0], args[1]))
@@ -119,7 +120,8 @@ func compareWords[T word](wanted outcomes) span[T, int64] {
 			a, b = b, a
 		}
 		out, b = out[:len(a)], b[:len(a)]
-		if negate := negate; wanted == equal {
+		negate := negate // a local copy can stay in a register
+		if wanted == equal {
 			for i, x := range a {
 				out[i] = truth(x == b[i]) ^ negate
 			}
@@ -142,8 +144,8 @@ func nullsAreEqual(newEquals func() Kernel) func() Kernel {
 			}
 			for _, i := range rows {
 				if out.Nulls[i] {
-					out.Nulls[i], out.Ints[i] = false,
-						truth(args[0].Nulls[args[0].Slot(i)] && args[1].Nulls[args[1].Slot(i)])
+					out.Nulls[i] = false
+					out.Ints[i] = truth(args[0].Nulls[args[0].Slot(i)] && args[1].Nulls[args[1].Slot(i)])
 				}
 			}
 			out.HasNulls = false

@@ -17,7 +17,8 @@ import (
 func Convert(from, to types.Type, s *Settings) (*Call, error) {
 	if from.Collation.Foreign() && to.Collation == types.Binary {
 		return nil, ErrNoKernel // Shoal does not have its bytes
-	} else if usableAs(from, to) {
+	}
+	if usableAs(from, to) {
 		return nil, nil
 	}
 	newKernel := conversion(from, to, s)
@@ -95,8 +96,8 @@ func toString(from, to types.Type) func() Kernel {
 	case from.Kind.Storage() != types.InBytes &&
 		(target == types.Binary || source != types.Binary && target.KeepsASCII()):
 		return eachRow(func(r *row) { r.setBuilt(r.text(0)) })
-	case from.Kind.Storage() == types.InFloats, !source.Supported() || !target.Supported() || source == types.Binary &&
-		!target.KeepsASCII():
+	case from.Kind.Storage() == types.InFloats, !source.Supported(), !target.Supported(),
+		source == types.Binary && !target.KeepsASCII():
 		return nil
 	case source == types.Binary:
 		return eachRow(func(r *row) {
@@ -148,8 +149,8 @@ func cannotConvert(text []byte, from, to types.Collation) *sqlerr.Error {
 	if len(text) > shown {
 		spelled = append(spelled, "..."...)
 	}
-	return sqlerr.New(cannotConvertString, "Cannot convert string '%s' from %s to %s", spelled, from.Charset(),
-		to.Charset())
+	return sqlerr.New(cannotConvertString, "Cannot convert string '%s' from %s to %s",
+		spelled, from.Charset(), to.Charset())
 }
 
 const upperHex = "0123456789ABCDEF"

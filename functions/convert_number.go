@@ -335,8 +335,8 @@ func temporalDouble(value int64, kind types.Kind) float64 {
 
 func temporalDecimal(value int64, t types.Type) types.Decimal {
 	whole, micros := temporalParts(value, t.Kind)
-	d, fraction := types.NewDecimal(whole, 0), types.NewDecimal(micros, types.MaxFraction).Round(int(t.Scale),
-		types.TowardZero)
+	d := types.NewDecimal(whole, 0)
+	fraction := types.NewDecimal(micros, types.MaxFraction).Round(int(t.Scale), types.TowardZero)
 	d.Add(&d, &fraction)
 	return d
 }

@@ -78,11 +78,15 @@ func (r *row) readMoment(n int, rules dateRules, s *Settings) (m types.Moment, h
 	var t reading
 	if r.args[n].Type.Kind.IsText() {
 		t = readDateText(r.asciiText(n))
-		rules.zeroDate, rules.truncates = rules.zeroDate && !s.Mode.Has(NoZeroDate), s.Mode.Has(TimeTruncateFractional)
+		rules.zeroDate = rules.zeroDate && !s.Mode.Has(NoZeroDate)
+		rules.truncates = s.Mode.Has(TimeTruncateFractional)
 	} else if whole, fraction, negative := r.splitNumber(n); negative {
 		t = unreadable
-	} else if t = readDateNumber(whole); t.hasClock {
-		t.clock, t.roundUp = t.clock+fraction.clock, fraction.roundUp
+	} else {
+		t = readDateNumber(whole)
+		if t.hasClock {
+			t.clock, t.roundUp = t.clock+fraction.clock, fraction.roundUp
+		}
 	}
 	ok = !t.invalid && rules.allow(t.date) &&
 		(t.date.HasZeroPart() || t.date.IsRealDay() || s.Mode.Has(AllowInvalidDates))
@@ -139,7 +143,9 @@ func (r *row) splitNumber(n int) (whole int64, fraction reading, negative bool) 
 		return int64(min(value.size, math.MaxInt64)), fraction, value.negative
 	case types.InFloats:
 		integral, rest := math.Modf(math.Abs(r.float(n)))
-		whole, nanos, negative = nearestInteger(integral), min(int64(math.RoundToEven(rest*1e9)), 1e9-1), r.float(n) < 0
+		whole = nearestInteger(integral)
+		nanos = min(int64(math.RoundToEven(rest*1e9)), 1e9-1)
+		negative = r.float(n) < 0
 	default:
 		d, one, billion := r.decimal(n).Abs(), types.NewDecimal(1, 0), types.NewDecimal(1e9, 0)
 		whole, _ = d.Int64(types.TowardZero)

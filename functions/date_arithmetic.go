@@ -51,8 +51,8 @@ func shiftDate(date, amount int, sign int64) resolver {
 		case from.Kind.HasDate():
 			return strict(types.Type{Kind: types.DateTime, Scale: scale}, args, eachRow(s.ofDate))
 		}
-		return strict(connectionText(textLength(types.Type{Kind: types.DateTime, Scale: types.MaxFraction}),
-			r.Settings), args, eachRow(s.ofText))
+		longest := textLength(types.Type{Kind: types.DateTime, Scale: types.MaxFraction})
+		return strict(connectionText(longest, r.Settings), args, eachRow(s.ofText))
 	}
 }
 

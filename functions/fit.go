@@ -29,7 +29,8 @@ func Fit(t types.Type, to Range, s *Settings) *Call {
 		failure = sqlerr.Unsupported("a recursive CTE whose column %s outgrows the type of its first part", to.Column)
 	}
 	return &Call{
-		Name: "FIT", Internal: true, Type: t, ArgTypes: []types.Type{t, asDecimal(t)}, NewKernel: func() Kernel {
+		Name: "FIT", Internal: true, Type: t, ArgTypes: []types.Type{t, asDecimal(t)},
+		NewKernel: func() Kernel {
 			return func(_ *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
 				for _, i := range rows {
 					if slot := args[1].Slot(i); !args[1].Nulls[slot] {

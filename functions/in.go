@@ -45,10 +45,12 @@ func planProbes(r *Request, positions []int, argTypes []types.Type) ([]*probe, e
 			if err != nil {
 				return nil, err
 			}
-			known, probes = len(probes), append(probes, &probe{as: pair[0], conversion: conversion, constant: true})
+			known = len(probes)
+			probes = append(probes, &probe{as: pair[0], conversion: conversion, constant: true})
 		}
 		p := probes[known]
-		p.others, p.constant = append(p.others, n), p.constant && r.Args[n].Constant
+		p.others = append(p.others, n)
+		p.constant = p.constant && r.Args[n].Constant
 	}
 	return probes, nil
 }
@@ -63,13 +65,12 @@ func comparedSubject(r *Request, positions []int) (Argument, error) {
 	if some(list, types.JSON) && (subject.Type.Kind != types.JSON || r.Name != "IN") {
 		return subject, ErrNoKernel
 	}
-	if subject.Type.Kind.IsText() && (!subject.Type.Collation.KeepsASCII() || some(list, types.Date, types.DateTime,
-		types.Timestamp, types.Time)) {
+	hasTemporal := some(list, types.Date, types.DateTime, types.Timestamp, types.Time)
+	if subject.Type.Kind.IsText() && (!subject.Type.Collation.KeepsASCII() || hasTemporal) {
 		return subject, ErrNoKernel
 	}
-	if subject.Type.Kind.IsInteger() && slices.ContainsFunc(positions, func(n int) bool {
-		return !mayBeInteger(r.Args[n])
-	}) {
+	notInteger := func(n int) bool { return !mayBeInteger(r.Args[n]) }
+	if subject.Type.Kind.IsInteger() && slices.ContainsFunc(positions, notInteger) {
 		subject.Type.Length = exactDoubleDigits // one such string makes MySQL compare all as DOUBLEs
 	}
 	if !subject.Type.Kind.IsText() || !some(list[1:], types.String, types.Enum, types.Set) {
@@ -197,7 +198,8 @@ func (s *valueSet) refresh(args []*types.Vector, i int32) {
 	if s.isCurrent(args, i) {
 		return
 	}
-	s.values, s.keys, s.hasNull = s.values[:0], make(map[string]struct{}, len(s.positions)), false
+	s.values, s.hasNull = s.values[:0], false
+	s.keys = make(map[string]struct{}, len(s.positions))
 	for _, n := range s.positions {
 		arg, t := args[n], s.argTypes[n]
 		if s.keyOf[t.Kind] == nil {

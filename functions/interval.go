@@ -36,10 +36,9 @@ var intervalUnits = map[string]intervalUnit{
 	"WEEK": {weeks, weeks}, "DAY": {days, days}, "HOUR": {hours, hours}, "MINUTE": {minutes, minutes},
 	"SECOND": {seconds, seconds}, "MICROSECOND": {microseconds, microseconds},
 	"DAY_HOUR": {days, hours}, "DAY_MINUTE": {days, minutes}, "DAY_SECOND": {days, seconds},
-	"DAY_MICROSECOND": {days, microseconds},
-	"HOUR_MINUTE":     {hours, minutes}, "HOUR_SECOND": {hours, seconds}, "HOUR_MICROSECOND": {hours, microseconds},
-	"MINUTE_SECOND": {minutes, seconds}, "MINUTE_MICROSECOND": {minutes, microseconds},
-	"SECOND_MICROSECOND": {seconds, microseconds},
+	"DAY_MICROSECOND": {days, microseconds}, "HOUR_MINUTE": {hours, minutes}, "HOUR_SECOND": {hours, seconds},
+	"HOUR_MICROSECOND": {hours, microseconds}, "MINUTE_SECOND": {minutes, seconds},
+	"MINUTE_MICROSECOND": {minutes, microseconds}, "SECOND_MICROSECOND": {seconds, microseconds},
 }
 
 func (u intervalUnit) countsMonths() bool { return u.last <= months || u.last == quarters }

@@ -65,20 +65,21 @@ func appendObject(dst []byte, members []jsonMember) []byte {
 	slices.SortStableFunc(members, func(a, b jsonMember) int {
 		return cmp.Or(cmp.Compare(len(a.name), len(b.name)), bytes.Compare(a.name, b.name))
 	})
-	dst, before := append(dst, '{'), ""
+	dst = append(dst, '{')
+	before := ""
 	for n, member := range members {
 		if n+1 == len(members) || !bytes.Equal(member.name, members[n+1].name) {
 			dst = types.AppendJSONQuoted(append(dst, before...), member.name)
-			dst, before = append(append(dst, ": "...), member.value...), ", "
+			dst = append(append(dst, ": "...), member.value...)
+			before = ", "
 		}
 	}
 	return append(dst, '}')
 }
 
 var (
-	documentMakers = strings.Fields(
-		`CAST JSON_ARRAY JSON_OBJECT JSON_ARRAYAGG JSON_OBJECTAGG JSON_SET JSON_INSERT JSON_REPLACE
-		JSON_ARRAY_APPEND JSON_ARRAY_INSERT`)
+	documentMakers = strings.Fields(`CAST JSON_ARRAY JSON_OBJECT JSON_ARRAYAGG JSON_OBJECTAGG JSON_SET JSON_INSERT
+		JSON_REPLACE JSON_ARRAY_APPEND JSON_ARRAY_INSERT`)
 	documentCarriers = append(
 		strings.Fields(`JSON_EXTRACT JSON_UNQUOTE JSON_VALUE JSON_LENGTH JSON_DEPTH JSON_KEYS JSON_PRETTY
 		JSON_VALID JSON_REMOVE JSON_CONTAINS_PATH JSON_MERGE_PATCH JSON_MERGE_PRESERVE IF IFNULL COALESCE CASE CONCAT

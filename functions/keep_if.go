@@ -10,7 +10,8 @@ const keepIf = "KEEP_IF"
 // otherwise NULL. Unlike IF it keeps the exact type, so an ENUM still sorts as one.
 func KeepIf(t types.Type) *Call {
 	return &Call{
-		Name: keepIf, Internal: true, Type: t, ArgTypes: []types.Type{types.BoolType, t}, NewKernel: func() Kernel {
+		Name: keepIf, Internal: true, Type: t, ArgTypes: []types.Type{types.BoolType, t},
+		NewKernel: func() Kernel {
 			return func(_ *Context, out *types.Vector, args []*types.Vector, rows types.Sel) error {
 				out.CopyRows(args[1], rows)
 				for _, i := range rows {

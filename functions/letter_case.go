@@ -54,7 +54,8 @@ func letterMap(c types.Collation, to int) func(rune) rune {
 		return func(r rune) rune {
 			if r == 'ϲ' && to == unicode.UpperCase {
 				return 'Σ' // the lunate sigma had no capital of its own yet
-			} else if within(caselessInUnicode3, r) {
+			}
+			if within(caselessInUnicode3, r) {
 				return r
 			}
 			return unicode.To(to, r)
@@ -74,7 +75,8 @@ func changeCase(to int, first byte) resolver {
 		result, change := stringType(textLength(args[0]), rank), letterMap(rank.collation, to)
 		if rank.collation == types.Binary {
 			return strict(result, args, copyArgument)
-		} else if change == nil {
+		}
+		if change == nil {
 			return nil, ErrNoKernel
 		}
 		return strict(result, args, eachRow(func(r *row) {

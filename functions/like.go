@@ -70,12 +70,14 @@ const anyCharacter = 0xFF
 
 func (m *matcher) compile(pattern []byte) {
 	m.pattern, m.general = append(m.pattern[:0], pattern...), nil
-	m.pieces, m.symbols, m.simple = m.pieces[:0], sized(m.symbols, len(pattern))[:0], m.classes != nil
+	m.pieces, m.symbols = m.pieces[:0], sized(m.symbols, len(pattern))[:0]
+	m.simple = m.classes != nil
 	start := 0
 	for i := 0; i < len(pattern) && m.simple; i++ {
 		switch b := pattern[i]; b {
 		case '%':
-			m.pieces, start = append(m.pieces, m.symbols[start:]), len(m.symbols)
+			m.pieces = append(m.pieces, m.symbols[start:])
+			start = len(m.symbols)
 		case '_':
 			m.symbols = append(m.symbols, anyCharacter)
 		default:
@@ -83,7 +85,8 @@ func (m *matcher) compile(pattern []byte) {
 				i++
 			}
 			class := m.classes[pattern[i]]
-			m.symbols, m.simple = append(m.symbols, class), class != 0
+			m.symbols = append(m.symbols, class)
+			m.simple = class != 0
 		}
 	}
 	m.pieces = append(m.pieces, m.symbols[start:])

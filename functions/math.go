@@ -164,9 +164,9 @@ func extreme(wins outcomes) resolver {
 	return func(r *Request) (*Call, error) {
 		list := withoutNulls(r.types())
 		isTime := func(k types.Kind) bool { return k == types.Time }
-		if some(list, types.Bit, types.Year) || len(list) < len(r.Args) ||
-			!every(list, types.Kind.IsNumber) && !every(list, types.Kind.IsText) && !every(list, types.Kind.HasDate) &&
-				!every(list, isTime) {
+		alike := every(list, types.Kind.IsNumber) || every(list, types.Kind.IsText) ||
+			every(list, types.Kind.HasDate) || every(list, isTime)
+		if !alike || some(list, types.Bit, types.Year) || len(list) < len(r.Args) {
 			return nil, ErrNoKernel
 		}
 		result, args, err := eitherTypes(r)

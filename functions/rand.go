@@ -22,9 +22,7 @@ func init() {
 					if r.isNull(0) {
 						seed = 0
 					}
-					sequence = &seeded{
-						uint64(seed*0x10001+55555555) % seedModulus, uint64(seed*0x10000001) % seedModulus,
-					}
+					sequence = newSeeded(seed)
 				}
 				r.setFloat(sequence.next())
 			}
@@ -36,6 +34,10 @@ const seedModulus = 1<<30 - 1
 
 // seeded gives the numbers that MySQL gives for a seed.
 type seeded struct{ first, second uint64 }
+
+func newSeeded(seed uint32) *seeded {
+	return &seeded{uint64(seed*0x10001+55555555) % seedModulus, uint64(seed*0x10000001) % seedModulus}
+}
 
 func (s *seeded) next() float64 {
 	s.first = (3*s.first + s.second) % seedModulus

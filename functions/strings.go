@@ -78,8 +78,8 @@ func onText(growth uint64, body func(*row, types.Collation, *Settings), texts ..
 func fitsAsItIs(arg Argument, c types.Collation) bool {
 	source := rankOf(arg.Type).collation
 	return arg.Type.Kind.Storage() != types.InBytes && arg.Type.Kind != types.Bit || keepsBytes(source, c) ||
-		source != types.Binary && c.Charset() == "utf8mb4" || arg.Value != nil && source.KeepsASCII() &&
-		types.IsASCII(arg.Value.Bytes)
+		source != types.Binary && c.Charset() == "utf8mb4" ||
+		arg.Value != nil && source.KeepsASCII() && types.IsASCII(arg.Value.Bytes)
 }
 
 func measure(of func([]byte, types.Collation) int) resolver {

@@ -93,7 +93,8 @@ func readDateText(text []byte) reading {
 	}
 	s.date = types.NewDate(int(f[yearField]), int(f[monthField]), int(f[dayField]))
 	s.clock += int64(f[hourField])*types.Hour + int64(f[minuteField])*types.Minute + int64(f[secondField])*types.Second
-	s.hasDate, s.hasClock, s.truncated = true, s.count > hourField, len(s.skipSpaces(s.rest)) > 0
+	s.hasDate, s.hasClock = true, s.count > hourField
+	s.truncated = len(s.skipSpaces(s.rest)) > 0
 	return s.reading
 }
 
@@ -231,7 +232,8 @@ func readTimeText(text []byte) reading {
 		return unreadable // a DOUBLE's text
 	}
 	t.clock += int64(min(hours, 1000))*types.Hour + int64(minutes)*types.Minute + int64(seconds)*types.Second
-	t.hasClock, t.truncated = true, len(t.skipSpaces(rest)) > 0
+	t.hasClock = true
+	t.truncated = len(t.skipSpaces(rest)) > 0
 	return t.limited(negative)
 }
 
@@ -256,7 +258,8 @@ func (t *reading) scanTimeFields(text []byte) (hours, minutes, seconds uint64, r
 		rest = rest[1+digits:]
 		return n, true
 	}
-	hours, hasDays := first, len(rest) > 1 && len(rest) < len(text)-digits && isDigit(rest[0])
+	hours = first
+	hasDays := len(rest) > 1 && len(rest) < len(text)-digits && isDigit(rest[0])
 	if hasDays {
 		hours, digits, _ = readDigits(rest)
 		hours, rest = 24*first+min(hours, 1<<48), rest[digits:]

@@ -68,11 +68,11 @@ func ResolveWindow(r Request) (*Window, error) {
 	w := &Window{Name: r.Name}
 	switch rank, share, pick := ranks[r.Name], shares[r.Name], picks[r.Name]; {
 	case rank != nil:
-		w.Type, w.New = types.UintType, byPlace(func(out *types.Vector, p Place) {
-			out.Ints[p.Row] = int64(rank(p, max(n, 1)))
-		})
+		w.Type = types.UintType
+		w.New = byPlace(func(out *types.Vector, p Place) { out.Ints[p.Row] = int64(rank(p, max(n, 1))) })
 	case share != nil:
-		w.Type, w.New = types.DoubleType, byPlace(func(out *types.Vector, p Place) { out.Floats[p.Row] = share(p) })
+		w.Type = types.DoubleType
+		w.New = byPlace(func(out *types.Vector, p Place) { out.Floats[p.Row] = share(p) })
 	case pick != nil:
 		var err error
 		w.Type, err = UnionType(r.types(), r.Settings)
@@ -80,7 +80,8 @@ func ResolveWindow(r Request) (*Window, error) {
 			return nil, err
 		}
 		w.Type.Traits &^= types.Unrounded | types.OwnScale
-		w.ArgTypes, w.New = r.each(func(types.Type) types.Type { return w.Type }), picking(pick, n)
+		w.ArgTypes = r.each(func(types.Type) types.Type { return w.Type })
+		w.New = picking(pick, n)
 		return w, r.checkReachable(w.ArgTypes)
 	default:
 		aggregate, err := ResolveAggregate(r)
@@ -124,7 +125,9 @@ func picking(pick func(Place, int) (int, Span), n int) newWindow {
 // overFrames adds rows to an aggregate while its frame only grows at the end, and otherwise recomputes it.
 func overFrames(aggregate *Aggregate) newWindow {
 	return func(ctx *Context, args []*types.Vector, rows types.Sel) func(*types.Vector, Place) error {
-		state, result, group := aggregate.New(), types.NewVector(aggregate.Type, 1), make([]int32, len(rows))
+		state := aggregate.New()
+		result := types.NewVector(aggregate.Type, 1)
+		group := make([]int32, len(rows)) // all rows are in group 0
 		folded := Span{Start: -1}
 		return func(out *types.Vector, p Place) error {
 			frame := Span{p.Frame.Start, max(p.Frame.End, p.Frame.Start)}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -152,8 +153,8 @@ func exactKey(column types.Type, v types.Value) (types.Value, bool) {
 		// Text that is not a member's name may be read as a member's number. A name with '?' is ambiguous, because the
 		// catalog reads characters beyond utf8mb3 as question marks.
 		member, ok := exactString(column, v)
-		return member, ok && !bytes.ContainsRune(member.Bytes, '?') && slices.Contains(*column.Members,
-			string(member.Bytes))
+		name := string(member.Bytes)
+		return member, ok && !strings.Contains(name, "?") && slices.Contains(*column.Members, name)
 	}
 	return v, false
 }

@@ -157,7 +157,7 @@ func (d *Decimal) Add(a, b *Decimal) bool {
 	return d.addWide(a, b, false)
 }
 
-// Sub sets d to a - b.
+// Sub sets d to a - b. It repeats the start of [Decimal.Add], because a shared helper would cost a call for each row.
 func (d *Decimal) Sub(a, b *Decimal) bool {
 	x, y, scale, okA, okB := a.low, b.low, a.scale, !a.wide, !b.wide
 	if a.scale < b.scale {

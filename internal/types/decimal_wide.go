@@ -54,7 +54,7 @@ func (w *workspace) align(a, b *Decimal) int {
 // store sets d to z / 10^scale, cutting off the groups of the fraction that there is no room for.
 // It overwrites the workspace.
 func (w *workspace) store(d *Decimal, scale, maxScale int) bool {
-	digits := w.z.BitLen() * 1233 >> 12
+	digits := w.z.BitLen() * 1233 >> 12 // log10(2), from below
 	if w.z.CmpAbs(bigPowers[digits]) >= 0 {
 		digits++
 	}

@@ -74,8 +74,10 @@ func DaysInMonth(year, month int) int {
 	if month == 2 && IsLeapYear(year) {
 		return 29
 	}
-	return int("\x00\x1f\x1c\x1f\x1e\x1f\x1e\x1f\x1f\x1e\x1f\x1e\x1f"[month])
+	return int(monthLengths[month])
 }
+
+var monthLengths = [...]uint8{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
 // Day numbers are computed in years that begin in March, which puts the leap day last.
 const (

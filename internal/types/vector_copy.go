@@ -3,7 +3,7 @@ package types
 // CopyRows copies the selected rows of src, which may be Const, to the same slots of v. Strings are
 // shared.
 func (v *Vector) CopyRows(src *Vector, rows Sel) {
-	mask := src.slotMask()
+	mask := src.Slot(-1)
 	if src.HasNulls || v.HasNulls {
 		copyRows(v.Nulls, src.Nulls, rows, mask)
 		v.HasNulls = true
@@ -44,7 +44,7 @@ func (v *Vector) Append(src *Vector, indexes []int32) {
 }
 
 func (v *Vector) gatherAt(start int, src *Vector, indexes []int32) {
-	mask := src.slotMask()
+	mask := src.Slot(-1)
 	for n, i := range indexes {
 		if i < 0 || src.HasNulls && src.Nulls[i&mask] {
 			v.SetNull(int32(start + n))
@@ -60,14 +60,6 @@ func (v *Vector) gatherAt(start int, src *Vector, indexes []int32) {
 	case InBytes:
 		gather(v.Bytes[start:], src.Bytes, indexes, mask)
 	}
-}
-
-// slotMask turns a row into its slot without a branch.
-func (v *Vector) slotMask() int32 {
-	if v.Const {
-		return 0
-	}
-	return -1
 }
 
 func copyRows[T any](dst, src []T, rows Sel, mask int32) {
