@@ -50,9 +50,11 @@ func main() {
 
 func run(ctx context.Context, names []string) error {
 	for _, name := range names {
-		if at := slices.IndexFunc(suites, func(s suite) bool { return s.name == name }); at < 0 {
+		at := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		if at < 0 {
 			return fmt.Errorf("there is no suite %q", name)
-		} else if suites[at].needsTPCH && *tpchFolder == "" {
+		}
+		if suites[at].needsTPCH && *tpchFolder == "" {
 			return fmt.Errorf("the suite %s needs --tpch", name)
 		}
 	}

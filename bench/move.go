@@ -31,8 +31,7 @@ func move(r *rig) {
 	}
 	rates := sideBySide(loading, sharding)
 	fmt.Printf("LOAD DATA puts %d narrow rows into one node at %.0f a second. Sharding them over four moves %.0f a "+
-		"second, which is %.2f of that.\n",
-		*movedRows, rates[0], rates[1], rates[1]/rates[0])
+		"second, which is %.2f of that.\n", *movedRows, rates[0], rates[1], rates[1]/rates[0])
 	fmt.Printf("The proxy used %.1f µs of CPU for each row, and at most %d MiB.\n",
 		shoal.cpuSeconds()*1e6/float64(rounds**movedRows), shoal.peakMiB())
 }

@@ -84,7 +84,8 @@ func (r *rig) mysql(count int) (servers []*server) {
 
 // shoal builds the proxy and starts it in front of the nodes.
 func (r *rig) shoal(nodes []*server) *server {
-	binary, address := filepath.Join(must(os.MkdirTemp(r.dir, "proxy")), "shoal"), freeAddress()
+	binary := filepath.Join(must(os.MkdirTemp(r.dir, "proxy")), "shoal")
+	address := freeAddress()
 	r.output("go", "build", "-o", binary, "github.com/shoal-sql/shoal/cmd/shoal")
 	arguments := []string{"serve", "--listen", address, "--allow-empty-password"}
 	for _, node := range nodes {

@@ -21,8 +21,7 @@ func stream(r *rig) {
 	times := sideBySide(owner.timing("TABLE bench.single"), shoal.timing("TABLE bench.single"),
 		shoal.timing("TABLE bench.sharded"))
 	fmt.Printf("A direct read takes %.2f s. Through Shoal it takes %.2f times that from one node, "+
-		"and %.2f from four shards.\n",
-		times[0], times[1]/times[0], times[2]/times[0])
+		"and %.2f from four shards.\n", times[0], times[1]/times[0], times[2]/times[0])
 	fmt.Printf("The proxy's peak memory was %d MiB before reading and %d MiB after.\n", before, shoal.peakMiB())
 }
 

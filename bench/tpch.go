@@ -61,9 +61,10 @@ func compareQueries(first, second string, measure func(query string) []float64) 
 	for _, file := range files {
 		times := measure(string(must(os.ReadFile(file))))
 		ratio := times[0] / times[1]
-		logs, worst = logs+math.Log(ratio), max(worst, ratio)
-		fmt.Printf("| %s | %.0f | %.0f | %.2f |\n", strings.TrimSuffix(filepath.Base(file), ".sql"), times[0]*1e3,
-			times[1]*1e3, ratio)
+		logs += math.Log(ratio)
+		worst = max(worst, ratio)
+		name := strings.TrimSuffix(filepath.Base(file), ".sql")
+		fmt.Printf("| %s | %.0f | %.0f | %.2f |\n", name, times[0]*1e3, times[1]*1e3, ratio)
 	}
 	fmt.Printf("\nThe geometric mean is %.2f, and the worst ratio %.2f.\n", math.Exp(logs/float64(len(files))), worst)
 }

@@ -28,8 +28,10 @@ var tpchTables = []tpchTable{
 		"nation", "n_", "nationkey:int name:c25 regionkey:int comment:v152", "",
 		"PRIMARY KEY (n_nationkey), KEY (n_regionkey)",
 	},
-	{"supplier", "s_", "suppkey:key name:c25 address:v40 nationkey:int phone:c15 acctbal:money comment:v101",
-		"s_suppkey", "PRIMARY KEY (s_suppkey), KEY (s_nationkey)"},
+	{
+		"supplier", "s_", "suppkey:key name:c25 address:v40 nationkey:int phone:c15 acctbal:money comment:v101",
+		"s_suppkey", "PRIMARY KEY (s_suppkey), KEY (s_nationkey)",
+	},
 	{
 		"customer", "c_",
 		"custkey:key name:v25 address:v40 nationkey:int phone:c15 acctbal:money mktsegment:c10 comment:v117",
@@ -40,8 +42,10 @@ var tpchTables = []tpchTable{
 		"partkey:key name:v55 mfgr:c25 brand:c10 type:v25 size:int container:c10 retailprice:money comment:v23",
 		"p_partkey", "PRIMARY KEY (p_partkey)",
 	},
-	{"partsupp", "ps_", "partkey:key suppkey:key availqty:int supplycost:money comment:v199",
-		"ps_partkey", "PRIMARY KEY (ps_partkey, ps_suppkey), KEY (ps_suppkey)"},
+	{
+		"partsupp", "ps_", "partkey:key suppkey:key availqty:int supplycost:money comment:v199",
+		"ps_partkey", "PRIMARY KEY (ps_partkey, ps_suppkey), KEY (ps_suppkey)",
+	},
 	{
 		"orders", "o_", "orderkey:key custkey:key orderstatus:c1 totalprice:money orderdate:date orderpriority:c15 " +
 			"clerk:c15 shippriority:int comment:v79",
@@ -49,10 +53,8 @@ var tpchTables = []tpchTable{
 	},
 	{
 		"lineitem", "l_", "orderkey:key partkey:key suppkey:key linenumber:int quantity:money extendedprice:money " +
-			"discount:money tax:money " +
-			"returnflag:c1 linestatus:c1 shipdate:date commitdate:date receiptdate:date shipinstruct:c25 " +
-			"shipmode:c10 " +
-			"comment:v44",
+			"discount:money tax:money returnflag:c1 linestatus:c1 shipdate:date commitdate:date receiptdate:date " +
+			"shipinstruct:c25 shipmode:c10 comment:v44",
 		"l_orderkey", "PRIMARY KEY (l_orderkey, l_linenumber), KEY (l_partkey, l_suppkey), KEY (l_suppkey)",
 	},
 }

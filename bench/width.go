@@ -21,8 +21,8 @@ func width(outer *rig) {
 				for range rounds {
 					cpuBefore, sentBefore := shoal.cpuSeconds(), statements()
 					queries := shoal.runSysbench(workload, clients, true).queries
-					cpu, sent = append(cpu, (shoal.cpuSeconds()-cpuBefore)*1e6/queries),
-						append(sent, (statements()-sentBefore)/queries)
+					cpu = append(cpu, (shoal.cpuSeconds()-cpuBefore)*1e6/queries)
+					sent = append(sent, (statements()-sentBefore)/queries)
 				}
 				fmt.Printf("| %d | %s | %.0f | %.1f |\n", size, workload, median(cpu), median(sent))
 			}

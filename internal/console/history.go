@@ -29,25 +29,39 @@ type point struct {
 	Tail    float64 `json:"p99"`
 }
 
+// keep adds a point at each step until ctx is done.
 func (h *history) keep(ctx context.Context, statements *metrics.Statements) {
-	for before, then := statements.Totals(), time.Now(); ; {
+	before, then := statements.Totals(), time.Now()
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(historyStep):
 		}
 		totals, now := statements.Totals(), time.Now()
-		step, seconds, several := totals.Since(before), now.Sub(then).Seconds(), len(metrics.Reaches)-1
-		h.mu.Lock()
-		h.kept = append(h.kept[max(len(h.kept)+1-historyLength, 0):], point{
-			At: now.UnixMilli(), All: float64(step.Count()) / seconds,
-			Failed:  float64(totals.Failed-before.Failed) / seconds,
-			Several: float64(totals.ByReach[several].Count()-before.ByReach[several].Count()) / seconds,
-			Median:  step.Quantile(0.5).Seconds() * 1000, Tail: step.Quantile(0.99).Seconds() * 1000,
-		})
-		h.mu.Unlock()
+		h.add(pointBetween(before, totals, then, now))
 		before, then = totals, now
 	}
+}
+
+func pointBetween(before, after metrics.Totals, start, end time.Time) point {
+	const several = len(metrics.Reaches) - 1
+	step := after.Since(before)
+	seconds := end.Sub(start).Seconds()
+	return point{
+		At:      end.UnixMilli(),
+		All:     float64(step.Count()) / seconds,
+		Several: float64(after.ByReach[several].Count()-before.ByReach[several].Count()) / seconds,
+		Failed:  float64(after.Failed-before.Failed) / seconds,
+		Median:  step.Quantile(0.5).Seconds() * 1000,
+		Tail:    step.Quantile(0.99).Seconds() * 1000,
+	}
+}
+
+func (h *history) add(p point) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.kept = append(h.kept[max(len(h.kept)+1-historyLength, 0):], p)
 }
 
 func (h *history) points() []point {

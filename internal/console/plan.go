@@ -27,7 +27,8 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request) {
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		http.Error(w, "the request must be application/json", http.StatusUnsupportedMediaType)
 		return
-	} else if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxPlanRequest)).Decode(&request); err != nil {
+	}
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxPlanRequest)).Decode(&request); err != nil {
 		http.Error(w, "the request cannot be read: "+err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -79,7 +80,8 @@ func planTree(lines []string) []*operator {
 			op.Label = strings.TrimSuffix(op.Label, match[0])
 			op.read(match[1])
 		}
-		parent.Inputs, path = append(parent.Inputs, op), append(path, op)
+		parent.Inputs = append(parent.Inputs, op)
+		path = append(path, op)
 	}
 	return root.Inputs
 }

@@ -49,9 +49,9 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 			below += h.Buckets[j]
 			buckets[bound.Seconds()] = below
 		}
-		to <- prometheus.MustNewConstHistogram(prometheus.NewDesc("shoal_statement_duration_seconds",
-			"Statements, by the number of nodes that they asked.",
-			nil, prometheus.Labels{"nodes": metrics.Reaches[i]}), h.Count(), h.Sum.Seconds(), buckets)
+		desc := prometheus.NewDesc("shoal_statement_duration_seconds",
+			"Statements, by the number of nodes that they asked.", nil, prometheus.Labels{"nodes": metrics.Reaches[i]})
+		to <- prometheus.MustNewConstHistogram(desc, h.Count(), h.Sum.Seconds(), buckets)
 	}
 
 	for _, node := range c.engine.Nodes.States() {

@@ -122,7 +122,8 @@ func (s *Set) create(ctx context.Context, mysqld, templates string) error {
 			return err
 		}
 		// MySQL and MariaDB would damage each other's files.
-		if _, err := os.Stat(filepath.Join(node.dir, "mysql.ibd")); (err != nil) != IsMariaDB() {
+		_, err = os.Stat(filepath.Join(node.dir, "mysql.ibd"))
+		if madeByMariaDB := err != nil; madeByMariaDB != IsMariaDB() {
 			return fmt.Errorf("%s was made by the other of MySQL and MariaDB than %s: set MYSQL_BIN to that one, "+
 				"or use another folder", node.dir, mysqld)
 		}

@@ -39,7 +39,8 @@ func spawn(dir string, command []string) (*process, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	p.command.Stdout, p.command.Stderr, p.command.ExtraFiles = log, log, []*os.File{theirs}
+	p.command.Stdout, p.command.Stderr = log, log
+	p.command.ExtraFiles = []*os.File{theirs}
 	// A separate process group keeps the terminal's Ctrl-C from the server, so that it can be stopped after the proxy.
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := p.command.Start(); err != nil {

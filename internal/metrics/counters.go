@@ -80,17 +80,21 @@ type Summary struct {
 	LastSeen                   time.Time
 }
 
+func (c *Counter) summary() Summary {
+	return Summary{
+		Digest: c.hash, Database: c.database, Text: c.text,
+		Calls: c.calls.Load(), Failed: c.failed.Load(), Rows: c.rows.Load(), Nodes: c.nodes.Load(),
+		Took: time.Duration(c.took.Load()), Longest: time.Duration(c.longest.Load()),
+		LastSeen: time.Unix(c.lastSecond.Load(), 0),
+	}
+}
+
 // Summaries returns a summary of each counter that has counted a statement.
 func (s *Statements) Summaries() (list []Summary) {
 	for set := range s.counters {
 		for way := range s.counters[set] {
 			if counter := s.counters[set][way].Load(); counter != nil && counter.calls.Load() > 0 {
-				list = append(list, Summary{
-					counter.hash, counter.database, counter.text, counter.calls.Load(), counter.failed.Load(),
-					counter.rows.Load(), counter.nodes.Load(),
-					time.Duration(counter.took.Load()), time.Duration(counter.longest.Load()),
-					time.Unix(counter.lastSecond.Load(), 0),
-				})
+				list = append(list, counter.summary())
 			}
 		}
 	}
@@ -113,7 +117,8 @@ func Rank(summaries []Summary) (ranked []Summary) {
 		sum.Failed += s.Failed
 		sum.Rows += s.Rows
 		sum.Nodes += s.Nodes
-		sum.Took, sum.Longest = sum.Took+s.Took, max(sum.Longest, s.Longest)
+		sum.Took += s.Took
+		sum.Longest = max(sum.Longest, s.Longest)
 		if s.LastSeen.After(sum.LastSeen) {
 			sum.LastSeen = s.LastSeen
 		}

@@ -42,7 +42,8 @@ type Statements struct {
 
 // Record counts a statement. Its counter may be nil.
 func (s *Statements) Record(counter *Counter, sample Sample) {
-	reach, bucket := &s.byReach[min(sample.Nodes, len(Reaches)-1)], 0
+	reach := &s.byReach[min(sample.Nodes, len(Reaches)-1)]
+	bucket := 0
 	for bucket < len(Bounds) && sample.Took > Bounds[bucket] {
 		bucket++
 	}

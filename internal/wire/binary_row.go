@@ -38,9 +38,13 @@ func appendBinaryRow(dst, text []byte, columns []Column) ([]byte, error) {
 		text = rest
 		if !ok {
 			return nil, ErrMalformed
-		} else if null {
+		}
+		if null {
 			dst[nulls+(i+unusedNullBits)/8] |= 1 << ((i + unusedNullBits) % 8)
-		} else if dst, ok = appendBinaryField(dst, field, &columns[i]); !ok {
+			continue
+		}
+		dst, ok = appendBinaryField(dst, field, &columns[i])
+		if !ok {
 			return nil, fmt.Errorf("%.80q does not fit the type of column %q", field, columns[i].Name)
 		}
 	}
@@ -82,7 +86,10 @@ func temporalParts(text []byte) (parts [6]uint32, count int, micros uint32) {
 	for _, c := range whole {
 		if '0' <= c && c <= '9' {
 			parts[count] = 10*parts[count] + uint32(c-'0')
-		} else if count++; count == len(parts) {
+			continue
+		}
+		count++
+		if count == len(parts) {
 			return parts, 0, 0
 		}
 	}
@@ -106,8 +113,8 @@ func appendBinaryMoment(dst, text []byte) ([]byte, bool) {
 	case p[0]|p[1]|p[2] != 0:
 		size = 4
 	}
-	whole := append(dst, byte(size), byte(p[0]), byte(p[0]>>8), byte(p[1]), byte(p[2]), byte(p[3]),
-		byte(p[4]), byte(p[5])) //nolint:gocritic // It is cut to size below.
+	whole := binary.LittleEndian.AppendUint16(append(dst, byte(size)), uint16(p[0]))
+	whole = append(whole, byte(p[1]), byte(p[2]), byte(p[3]), byte(p[4]), byte(p[5]))
 	return binary.LittleEndian.AppendUint32(whole, micros)[:len(dst)+1+size], count == 3 || count == 6
 }
 

@@ -2,9 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -15,14 +13,6 @@ type Prepared struct {
 	ID                  uint32
 	Parameters, Columns []Column
 	Warnings            uint16
-}
-
-// Parameter is a value in the binary format.
-type Parameter struct {
-	Type           byte
-	Unsigned, Null bool
-	// Data is the value without its length prefix.
-	Data []byte
 }
 
 // The flags of COM_STMT_EXECUTE.
@@ -47,7 +37,8 @@ func NewBinding(count int) Binding { return Binding{Parameters: make([]Parameter
 // BindIntegers returns a binding of BIGINTs.
 func BindIntegers(values []int64) *Binding {
 	const width = 8
-	b, data := NewBinding(len(values)), make([]byte, 0, width*len(values))
+	b := NewBinding(len(values))
+	data := make([]byte, 0, width*len(values))
 	for i, value := range values {
 		data = binary.LittleEndian.AppendUint64(data, uint64(value))
 		b.Parameters[i] = Parameter{Type: mysql.MYSQL_TYPE_LONGLONG, Data: data[width*i:]}
@@ -139,67 +130,6 @@ func (b *Binding) readTypes(r *reader, count int, named bool) {
 	}
 }
 
-func (r *reader) value(fieldType byte) []byte {
-	if width := fixedWidth(fieldType); width > 0 {
-		return r.bytes(uint64(width))
-	}
-	return r.bytes(r.count())
-}
-
-func (p *Parameter) valid(isLong bool) bool {
-	switch p.Type {
-	case mysql.MYSQL_TYPE_DATE, mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
-		return !isLong && slices.Contains([]int{0, 4, 7, 11, 13}, len(p.Data))
-	case mysql.MYSQL_TYPE_TIME:
-		return !isLong && slices.Contains([]int{0, 8, 12}, len(p.Data))
-	}
-	return !isLong || fixedWidth(p.Type) == 0 && p.Type != mysql.MYSQL_TYPE_NULL
-}
-
-// Int returns the value of a parameter of an integer type, as the bits of a uint64 if it is Unsigned.
-func (p *Parameter) Int() int64 {
-	n, unused := int64(littleEndian(p.Data)), 64-8*len(p.Data)
-	if p.Unsigned {
-		return n
-	}
-	return n << unused >> unused
-}
-
-// Float returns the value of a FLOAT or DOUBLE.
-func (p *Parameter) Float() float64 {
-	if p.Type == mysql.MYSQL_TYPE_FLOAT {
-		return float64(math.Float32frombits(uint32(littleEndian(p.Data))))
-	}
-	return math.Float64frombits(littleEndian(p.Data))
-}
-
-// AppendTemporal appends the text of a DATE, DATETIME, TIMESTAMP or TIME.
-func (p *Parameter) AppendTemporal(dst []byte) []byte {
-	r := reader{rest: p.Data}
-	var hours uint64
-	if p.Type == mysql.MYSQL_TYPE_TIME {
-		if r.fixed(1) != 0 {
-			dst = append(dst, '-')
-		}
-		hours = 24 * r.fixed(4)
-	} else if dst = fmt.Appendf(dst, "%04d-%02d-%02d", r.fixed(2), r.fixed(1),
-		r.fixed(1)); p.Type == mysql.MYSQL_TYPE_DATE {
-		return dst
-	} else {
-		dst = append(dst, ' ')
-	}
-	dst = fmt.Appendf(dst, "%02d:%02d:%02d", hours+r.fixed(1), r.fixed(1), r.fixed(1))
-	if micros := r.fixed(4); micros != 0 {
-		dst = fmt.Appendf(dst, ".%06d", micros)
-	}
-	if minutes := int16(r.fixed(2)); minutes < 0 {
-		dst = fmt.Appendf(dst, "-%02d:%02d", -int(minutes)/60, -int(minutes)%60)
-	} else if !r.short {
-		dst = fmt.Appendf(dst, "+%02d:%02d", minutes/60, minutes%60)
-	}
-	return dst
-}
-
 // appendExecute builds the argument of a COM_STMT_EXECUTE that has all the values and no cursor.
 func (b *Binding) appendExecute(dst []byte, statement uint32) []byte {
 	dst = append(binary.LittleEndian.AppendUint32(dst, statement), 0, 1, 0, 0, 0)
@@ -207,7 +137,9 @@ func (b *Binding) appendExecute(dst []byte, statement uint32) []byte {
 		return dst
 	}
 	nulls := len(dst)
-	dst = append(append(append(dst, make([]byte, (len(b.Parameters)+7)/8)...), 1), b.types...)
+	dst = append(dst, make([]byte, (len(b.Parameters)+7)/8)...)
+	dst = append(dst, 1) // the types follow
+	dst = append(dst, b.types...)
 	for i := range b.Parameters {
 		switch p := &b.Parameters[i]; {
 		case p.Null:
@@ -225,14 +157,16 @@ func (b *Binding) appendExecute(dst []byte, statement uint32) []byte {
 func SkipAttributes(argument []byte) ([]byte, error) {
 	r := reader{rest: argument}
 	count := r.count()
-	r.count()
-	if count == 0 || r.short { // the second count is that of the sets, which is always 1
+	r.count() // the number of parameter sets, which is always 1
+	if count == 0 || r.short {
 		return r.rest, r.err()
-	} else if count > math.MaxUint16 {
+	}
+	if count > math.MaxUint16 {
 		return nil, ErrMalformed
 	}
-	nulls, attributes := r.bytes((count+7)/8), NewBinding(int(count))
-	r.fixed(1)
+	nulls := r.bytes((count + 7) / 8)
+	r.fixed(1) // says that the types follow
+	attributes := NewBinding(int(count))
 	attributes.readTypes(&r, int(count), true)
 	for i, p := range attributes.Parameters {
 		if !r.short && nulls[i/8]>>(i%8)&1 == 0 && p.Type != mysql.MYSQL_TYPE_NULL {

@@ -94,7 +94,8 @@ func (c *Client) WriteOK(ok OK) error {
 	if ok.Info == "" {
 		packet = appendString(packet, "")
 	}
-	packet, c.changes = AppendField(packet, c.changes), nil
+	packet = AppendField(packet, c.changes)
+	c.changes = nil
 	return c.writeScratch(packet)
 }
 

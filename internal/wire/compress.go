@@ -137,12 +137,14 @@ func (c *compressor) readFrame() error {
 
 // Write sends one frame. A [Conn] never writes more at once than a frame holds.
 func (c *compressor) Write(p []byte) (int, error) {
-	frame, size := make([]byte, compressedHeaderSize, compressedHeaderSize+len(p)), len(p)
+	frame := make([]byte, compressedHeaderSize, compressedHeaderSize+len(p))
+	size := len(p)
 	if size >= minCompressed {
 		frame = c.codec.compress(frame, p)
 	}
 	if size < minCompressed || len(frame) >= compressedHeaderSize+size {
-		frame, size = append(frame[:compressedHeaderSize], p...), 0
+		frame = append(frame[:compressedHeaderSize], p...)
+		size = 0 // marks a frame that is not compressed
 	}
 	stored := len(frame) - compressedHeaderSize
 	copy(frame, []byte{

@@ -55,7 +55,8 @@ func (c *Conn) SetLimit(limit int) { c.limit = limit }
 // Layer puts another stream, such as TLS, on top of the present one. wrap is given the bytes that
 // have been read ahead, which belong to the new layer.
 func (c *Conn) Layer(wrap func(readAhead []byte) io.ReadWriter) {
-	c.stream, c.start, c.end = wrap(slices.Clone(c.in[c.start:c.end])), 0, 0
+	c.stream = wrap(slices.Clone(c.in[c.start:c.end]))
+	c.start, c.end = 0, 0
 }
 
 // Restart begins a new exchange, whose packets are numbered from zero.
@@ -109,11 +110,13 @@ func (c *Conn) readPacket() ([]byte, error) {
 // that a header claims.
 func (c *Conn) readLarge(size int) error {
 	ahead := min(size, c.end-c.start)
-	c.large, c.start = append(c.large, c.in[c.start:c.start+ahead]...), c.start+ahead
+	c.large = append(c.large, c.in[c.start:c.start+ahead]...)
+	c.start += ahead
 	for left := size - ahead; left > 0; {
 		have := len(c.large)
 		piece := min(left, max(have, outSize))
-		c.large, left = slices.Grow(c.large, piece)[:have+piece], left-piece
+		c.large = slices.Grow(c.large, piece)[:have+piece]
+		left -= piece
 		if _, err := io.ReadFull(c.stream, c.large[have:]); err != nil {
 			return unexpected(err)
 		}

@@ -21,13 +21,23 @@ type Greeting struct {
 // WriteGreeting starts the handshake.
 func (c *Client) WriteGreeting(g Greeting) error {
 	const protocolVersion, firstSalt, reserved = 10, 8, 10
-	p := append(append([]byte{protocolVersion}, g.Version...), 0)
-	p = append(append(binary.LittleEndian.AppendUint32(p, g.ID), g.Salt[:firstSalt]...), 0)
-	p = append(binary.LittleEndian.AppendUint16(p, uint16(g.Capabilities)), g.Collation)
-	p = binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(p, c.Status), uint16(g.Capabilities>>16))
-	p = append(append(p, byte(len(g.Salt)+1)), make([]byte, reserved)...)
-	p = append(append(append(append(p, g.Salt[firstSalt:]...), 0), g.Plugin...), 0)
+	p := appendTerminated([]byte{protocolVersion}, g.Version)
+	p = binary.LittleEndian.AppendUint32(p, g.ID)
+	p = appendTerminated(p, g.Salt[:firstSalt])
+	p = binary.LittleEndian.AppendUint16(p, uint16(g.Capabilities))
+	p = append(p, g.Collation)
+	p = binary.LittleEndian.AppendUint16(p, c.Status)
+	p = binary.LittleEndian.AppendUint16(p, uint16(g.Capabilities>>16))
+	p = append(p, byte(len(g.Salt)+1))
+	p = append(p, make([]byte, reserved)...)
+	p = appendTerminated(p, g.Salt[firstSalt:])
+	p = appendTerminated(p, g.Plugin)
 	return c.WritePacket(p)
+}
+
+// appendTerminated appends text and a NUL byte.
+func appendTerminated[T string | []byte](dst []byte, text T) []byte {
+	return append(append(dst, text...), 0)
 }
 
 // Credentials say who a client claims to be, at login or in COM_CHANGE_USER.
@@ -93,7 +103,8 @@ func (c *Credentials) readPlugin(r *reader) {
 
 // SwitchPlugin has the client start again with another plugin, and returns that plugin's first message.
 func (c *Client) SwitchPlugin(plugin string, salt []byte) ([]byte, error) {
-	return c.ask(append(append(append(append([]byte{eofMark}, plugin...), 0), salt...), 0))
+	packet := appendTerminated([]byte{eofMark}, plugin)
+	return c.ask(appendTerminated(packet, salt))
 }
 
 // TellPlugin queues a message for the client's plugin.

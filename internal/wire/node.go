@@ -115,7 +115,8 @@ func (n *Node) ReadColumns(count int) ([]Column, error) {
 		packet, err := n.ReadItem()
 		if errors.Is(err, io.EOF) {
 			return columns, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		column, err := ParseColumn(packet)
@@ -129,9 +130,11 @@ func (n *Node) ReadColumns(count int) ([]Column, error) {
 // SkipList reads past a list of column definitions or rows.
 func (n *Node) SkipList() error {
 	for {
-		if _, err := n.ReadItem(); errors.Is(err, io.EOF) {
+		_, err := n.ReadItem()
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

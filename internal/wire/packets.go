@@ -40,8 +40,8 @@ func ParseColumn(packet []byte) (Column, error) {
 	if !ok {
 		return c, ErrMalformed
 	}
-	c.Schema, c.Table, c.OrgTable, c.Name, c.OrgName = string(names[1]), string(names[2]), string(names[3]),
-		string(names[4]), string(names[5])
+	c.Schema, c.Table, c.OrgTable = string(names[1]), string(names[2]), string(names[3])
+	c.Name, c.OrgName = string(names[4]), string(names[5])
 	return c, nil
 }
 

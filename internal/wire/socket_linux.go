@@ -39,8 +39,8 @@ func Quicken(socket net.Conn) net.Conn {
 		return socket
 	}
 	s := &quickSocket{
-		TCPConn: tcp, raw: raw, reading: transfer{call: syscall.SYS_RECVFROM},
-		writing: transfer{call: syscall.SYS_SENDTO},
+		TCPConn: tcp, raw: raw,
+		reading: transfer{call: syscall.SYS_RECVFROM}, writing: transfer{call: syscall.SYS_SENDTO},
 	}
 	s.reading.try, s.writing.try = s.reading.attempt, s.writing.attempt
 	return s
@@ -62,7 +62,8 @@ func (t *transfer) outcome(name string, err error) (int, error) {
 	t.data = nil
 	if err != nil {
 		return 0, err
-	} else if t.errno != 0 {
+	}
+	if t.errno != 0 {
 		return 0, os.NewSyscallError(name, t.errno)
 	}
 	return t.moved, nil

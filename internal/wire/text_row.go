@@ -18,11 +18,13 @@ type RowConverter struct {
 
 // ReadColumns reads a list of column definitions, to which the rows that follow conform.
 func (c *RowConverter) ReadColumns(n *Node) error {
-	for c.fields = c.fields[:0]; ; {
+	c.fields = c.fields[:0]
+	for {
 		packet, err := n.ReadItem()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		_, tail, ok := splitColumn(packet)
@@ -37,12 +39,16 @@ func (c *RowConverter) ReadColumns(n *Node) error {
 func (c *RowConverter) Convert(payload []byte) ([]byte, error) {
 	r := reader{rest: payload}
 	r.fixed(1)
-	nulls, row := r.bytes(uint64(len(c.fields)+unusedNullBits+7)/8), c.row[:0]
+	nulls := r.bytes(uint64(len(c.fields)+unusedNullBits+7) / 8)
+	row := c.row[:0]
 	for i := 0; i < len(c.fields) && !r.short; i++ {
 		field := c.fields[i]
 		if bit := i + unusedNullBits; nulls[bit/8]>>(bit%8)&1 != 0 {
 			row = AppendNull(row)
-		} else if field.Data = r.value(field.Type); !r.short {
+			continue
+		}
+		field.Data = r.value(field.Type)
+		if !r.short {
 			row = AppendField(row, c.format(&field))
 		}
 	}
@@ -59,7 +65,8 @@ func (c *RowConverter) format(field *Parameter) []byte {
 	default:
 		if fixedWidth(field.Type) == 0 {
 			return field.Data
-		} else if field.Unsigned {
+		}
+		if field.Unsigned {
 			c.text = strconv.AppendUint(c.text[:0], uint64(field.Int()), 10)
 		} else {
 			c.text = strconv.AppendInt(c.text[:0], field.Int(), 10)
