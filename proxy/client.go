@@ -30,16 +30,16 @@ type client struct {
 func (s *Server) serveClient(ctx context.Context, socket net.Conn) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.log.Error("closing a connection after a panic", "client", socket.RemoteAddr(), "panic", cause, "stack",
-				string(debug.Stack()))
+			s.log.Error("closing a connection after a panic", "client", socket.RemoteAddr(), "panic", cause,
+				"stack", string(debug.Stack()))
 		}
 	}()
 	c := &client{server: s, id: s.engine.Clients.NewConnectionID(), socket: wire.Quicken(socket)}
-	c.out = wire.NewClient(&impatientStream{Conn: c.socket, client: c}, maxLoginPacket)
+	c.out = wire.NewClient(&timeoutConn{Conn: c.socket, client: c}, maxLoginPacket)
 	defer c.close()
 	defer context.AfterFunc(ctx, c.disconnect)()
 
-	if !c.admitted(func() error { return c.logIn(ctx) }) {
+	if !c.runLogin(func() error { return c.logIn(ctx) }) {
 		return
 	}
 	c.out.SetLimit(s.engine.MaxPacket())
@@ -69,7 +69,7 @@ func (c *client) endSession() {
 func (c *client) serveCommand(ctx context.Context) bool {
 	command, argument, err := c.out.ReadCommand()
 	if err != nil || command == mysql.COM_QUIT {
-		c.sayWhy(err)
+		c.reportDisconnect(err)
 		return false
 	}
 	c.server.watcher.begin(c)
@@ -79,7 +79,7 @@ func (c *client) serveCommand(ctx context.Context) bool {
 		if c.out.Has(mysql.CLIENT_QUERY_ATTRIBUTES) {
 			argument, err = wire.SkipAttributes(argument)
 			if err != nil {
-				c.refuse(sqlerr.New(mysql.ER_MALFORMED_PACKET, "Malformed communication packet."))
+				c.writeError(sqlerr.New(mysql.ER_MALFORMED_PACKET, "Malformed communication packet."))
 				break
 			}
 		}
@@ -103,7 +103,7 @@ func (c *client) serveCommand(ctx context.Context) bool {
 	case mysql.COM_RESET_CONNECTION:
 		s.Reset(c.out)
 	case mysql.COM_CHANGE_USER:
-		return c.admitted(func() error { return c.changeUser(ctx, argument) })
+		return c.runLogin(func() error { return c.changeUser(ctx, argument) })
 	case mysql.COM_SET_OPTION:
 		s.SetOption(argument, c.out)
 	case mysql.COM_STATISTICS:
@@ -111,30 +111,30 @@ func (c *client) serveCommand(ctx context.Context) bool {
 	case mysql.COM_PING:
 		_ = c.out.WriteOK(wire.OK{})
 	case mysql.COM_BINLOG_DUMP, mysql.COM_BINLOG_DUMP_GTID, mysql.COM_REGISTER_SLAVE:
-		c.refuse(sqlerr.Unsupported("replication from a proxy"))
+		c.writeError(sqlerr.Unsupported("replication from a proxy"))
 	default:
-		c.refuse(sqlerr.New(mysql.ER_UNKNOWN_COM_ERROR, "Unknown command"))
+		c.writeError(sqlerr.New(mysql.ER_UNKNOWN_COM_ERROR, "Unknown command"))
 	}
 	return c.out.Flush() == nil && !c.out.Broken()
 }
 
-func (c *client) refuse(e *sqlerr.Error) {
+func (c *client) writeError(e *sqlerr.Error) {
 	_ = c.out.WriteError(e) // the flush reports a failure
 }
 
-// sayWhy tells a client that may still be listening why it is about to be disconnected.
-func (c *client) sayWhy(err error) {
+// reportDisconnect sends a client the reason for which it is about to be disconnected.
+func (c *client) reportDisconnect(err error) {
 	const idleTooLong = 4031
 	refusal, isRefusal := errors.AsType[*sqlerr.Error](err)
 	switch {
 	case isRefusal:
-		c.refuse(refusal)
+		c.writeError(refusal)
 	case errors.Is(err, wire.ErrTooLarge):
-		c.refuse(sqlerr.New(mysql.ER_NET_PACKET_TOO_LARGE, "Got a packet bigger than 'max_allowed_packet' bytes"))
+		c.writeError(sqlerr.New(mysql.ER_NET_PACKET_TOO_LARGE, "Got a packet bigger than 'max_allowed_packet' bytes"))
 	case errors.Is(err, wire.ErrMalformed):
-		c.refuse(sqlerr.New(mysql.ER_HANDSHAKE_ERROR, "Bad handshake"))
+		c.writeError(sqlerr.New(mysql.ER_HANDSHAKE_ERROR, "Bad handshake"))
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		c.refuse(sqlerr.New(idleTooLong, "The client was disconnected by the server because of inactivity. "+
+		c.writeError(sqlerr.New(idleTooLong, "The client was disconnected by the server because of inactivity. "+
 			"See wait_timeout and interactive_timeout for configuring this behavior."))
 	}
 	_ = c.out.Flush()

@@ -36,31 +36,31 @@ const (
 		mysql.CLIENT_SESSION_TRACK
 )
 
-// handshake is what a client's first login settled, and COM_CHANGE_USER builds on.
+// handshake is the state from a connection's first login, which COM_CHANGE_USER uses again.
 type handshake struct {
 	salt      []byte
-	secure    *tls.Conn // or nil
+	tls       *tls.Conn // or nil
 	collation types.Collation
 }
 
-// admitted runs a login, which has a limited time, and tells the client how it went.
-func (c *client) admitted(logIn func() error) bool {
+// runLogin runs a login within its time limit, sends the client the outcome, and reports whether it succeeded.
+func (c *client) runLogin(logIn func() error) bool {
 	defer time.AfterFunc(loginTimeout, c.disconnect).Stop()
 	if err := logIn(); err != nil {
 		c.server.log.Debug("login failed", "client", c.socket.RemoteAddr(), "error", err)
 		c.server.engine.Clients.CountFailedLogin()
-		c.sayWhy(err)
+		c.reportDisconnect(err)
 		return false
 	}
 	c.out.Status = c.session.Load().Status()
-	_ = c.out.WriteOK(wire.OK{}) // the flush reports it
+	_ = c.out.WriteOK(wire.OK{}) // the flush reports a failure
 	return c.out.Flush() == nil
 }
 
 // logIn greets a new client and gives it its session.
 func (c *client) logIn(ctx context.Context) error {
 	c.salt = []byte(rand.Text()[:saltSize])
-	_ = c.out.WriteGreeting(wire.Greeting{ // the flush reports it
+	_ = c.out.WriteGreeting(wire.Greeting{ // the flush reports a failure
 		Version: c.server.engine.Version(), ID: c.id, Capabilities: capabilities,
 		Collation: byte(types.Utf8mb4Default), Plugin: authPlugin, Salt: c.salt,
 	})
@@ -75,24 +75,24 @@ func (c *client) logIn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	claimed, err := wire.ParseLogin(packet, capabilities)
+	credentials, err := wire.ParseLogin(packet, capabilities)
 	if err != nil {
 		return err
 	}
-	c.out.Capabilities = claimed.Capabilities
-	return c.open(ctx, claimed)
+	c.out.Capabilities = credentials.Capabilities
+	return c.openSession(ctx, credentials)
 }
 
 func (c *client) startTLS() {
 	c.out.Layer(func(readAhead []byte) io.ReadWriter {
-		stream := &impatientStream{Conn: c.socket, client: c}
-		c.secure = tls.Server(&resumedConn{stream, io.MultiReader(bytes.NewReader(readAhead), stream)},
-			c.server.gate.tls)
-		return c.secure
+		stream := &timeoutConn{Conn: c.socket, client: c}
+		c.tls = tls.Server(&resumedConn{stream, io.MultiReader(bytes.NewReader(readAhead), stream)},
+			c.server.auth.tls)
+		return c.tls
 	})
 }
 
-// resumedConn is a connection of which some bytes have to be read again.
+// resumedConn first returns the start of the TLS handshake, which the packet reader has already buffered.
 type resumedConn struct {
 	net.Conn
 	reader io.Reader
@@ -102,32 +102,32 @@ func (c *resumedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // changeUser answers COM_CHANGE_USER with a new session. As in MySQL, a failure ends the connection.
 func (c *client) changeUser(ctx context.Context, argument []byte) error {
-	claimed, err := wire.ParseChangeUser(argument, c.out.Capabilities)
+	credentials, err := wire.ParseChangeUser(argument, c.out.Capabilities)
 	if err != nil {
 		return err
 	}
-	return c.open(ctx, claimed)
+	return c.openSession(ctx, credentials)
 }
 
-// open checks who a client is, and replaces whatever session it has with a new one.
-func (c *client) open(ctx context.Context, claimed wire.Credentials) error {
+// openSession checks who a client is, and replaces whatever session it has with a new one.
+func (c *client) openSession(ctx context.Context, credentials wire.Credentials) error {
 	host, port, _ := net.SplitHostPort(c.socket.RemoteAddr().String())
-	unconfirmed := c.server.gate.member.Confirm(ctx) != nil
-	account, err := c.server.gate.admit(ctx, c, claimed, host)
+	unconfirmed := c.server.auth.member.Confirm(ctx) != nil
+	account, err := c.server.auth.authenticate(ctx, c, credentials, host)
 	if err != nil {
 		return err
 	}
 	c.endSession()
-	c.collation = cmp.Or(types.Collation(claimed.Collation), c.collation)
+	c.collation = cmp.Or(types.Collation(credentials.Collation), c.collation)
 	login := registry.Login{
-		ID: c.id, User: claimed.User, Host: host, Port: port, Database: claimed.Database,
+		ID: c.id, User: credentials.User, Host: host, Port: port, Database: credentials.Database,
 		Account: account.Name, Unconfirmed: unconfirmed,
 		Collation: c.collation, Capabilities: c.out.Capabilities, Disconnect: c.disconnect,
 	}
-	if c.secure != nil {
-		state := c.secure.ConnectionState()
-		login.Cipher, login.TLSVersion = tls.CipherSuiteName(state.CipherSuite),
-			strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
+	if c.tls != nil {
+		state := c.tls.ConnectionState()
+		login.Cipher = tls.CipherSuiteName(state.CipherSuite)
+		login.TLSVersion = strings.Replace(tls.VersionName(state.Version), " ", "v", 1)
 	}
 	s, err := c.server.engine.Open(ctx, login)
 	if err != nil {

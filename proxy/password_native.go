@@ -11,42 +11,45 @@ import (
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 )
 
-// knowsNative checks a password by mysql_native_password. Without a digest, the client must answer the
-// challenge of the account's seal.
-func (g *gate) knowsNative(
+// checkNative checks a password by mysql_native_password. If no digest is cached yet, the client gets the
+// challenge of the account's [accounts.NativeSeal] instead of the connection's salt.
+func (a *authenticator) checkNative(
 	ctx context.Context, c *client, user string, account *accounts.Account,
-) (answer []byte, knows bool, err error) {
+) (answer []byte, valid bool, err error) {
 	hash := string(account.PasswordHash)
-	digest, cached := g.nativeDigests.Load(hash)
+	digest, cached := a.nativeDigests.Load(hash)
 	challenge, seal := c.salt, accounts.NativeSeal(nil)
 	if !cached && hash != "" {
-		seal, err = g.accounts.NativeSeal(ctx, account)
+		seal, err = a.accounts.NativeSeal(ctx, account)
 		if err != nil {
 			return nil, false, err
-		} else if len(seal) == 0 {
-			seal = g.decoySeal(user)
+		}
+		if len(seal) == 0 {
+			seal = a.decoySeal(user)
 		}
 		challenge = seal.Challenge()
 	}
 	answer, err = c.out.SwitchPlugin(mysql.AUTH_NATIVE_PASSWORD, challenge)
 	if err != nil || hash == "" || len(answer) == 0 {
 		return answer, hash == "" && len(answer) == 0, err
-	} else if cached {
-		_, knows = digest.(accounts.NativeDigest).Check(challenge, answer)
-		return answer, knows, nil
 	}
-	key, knows := seal.Open(answer)
-	if knows {
-		err = g.accounts.Reseal(ctx, account, key)
+	if cached {
+		_, valid = digest.(accounts.NativeDigest).Check(challenge, answer)
+		return answer, valid, nil
+	}
+	key, valid := seal.Open(answer)
+	if valid {
+		err = a.accounts.Reseal(ctx, account, key)
 		if err == nil {
-			g.nativeDigests.Store(hash, key.Digest())
+			a.nativeDigests.Store(hash, key.Digest())
 		}
 	}
-	return answer, knows, err
+	return answer, valid, err
 }
 
-// decoySeal has a challenge that stays the same for a user, as a real one does.
-func (g *gate) decoySeal(user string) accounts.NativeSeal {
-	sum := sha256.Sum256(slices.Concat(g.decoy.PasswordHash, []byte(user)))
-	return accounts.NativeSeal(base32.StdEncoding.EncodeToString(sum[:])[:len(g.decoy.NativeSeal)])
+// decoySeal returns a seal that no password opens. Its challenge stays the same for a user, as a real one's does, so
+// that a client cannot tell which accounts exist.
+func (a *authenticator) decoySeal(user string) accounts.NativeSeal {
+	sum := sha256.Sum256(slices.Concat(a.decoy.PasswordHash, []byte(user)))
+	return accounts.NativeSeal(base32.StdEncoding.EncodeToString(sum[:])[:len(a.decoy.NativeSeal)])
 }

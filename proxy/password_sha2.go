@@ -15,22 +15,22 @@ import (
 
 const authPlugin = mysql.AUTH_CACHING_SHA2_PASSWORD
 
-// knowsSHA2 checks a password by caching_sha2_password. Without a digest, the client sends the password
-// itself, under TLS or RSA.
-func (g *gate) knowsSHA2(c *client, hash, scramble []byte) (bool, error) {
-	digest, cached := g.sha2Digests.Load(string(hash))
+// checkSHA2 checks a password by caching_sha2_password. Unless a cached digest matches, the client must send
+// the password itself, under TLS or RSA.
+func (a *authenticator) checkSHA2(c *client, hash, scramble []byte) (bool, error) {
+	digest, cached := a.sha2Digests.Load(string(hash))
 	if cached && answersChallenge(digest.([sha256.Size]byte), c.salt, scramble) {
 		return true, c.out.TellPlugin(mysql.CACHE_SHA2_FAST_AUTH)
 	}
-	password, err := g.askPassword(c)
-	return err == nil && g.verify(hash, password), err
+	password, err := a.askPassword(c)
+	return err == nil && a.checkStoredHash(hash, password), err
 }
 
-// verify checks a password the slow way, and keeps its digest.
-func (g *gate) verify(hash, password []byte) bool {
+// checkStoredHash checks a password against its slow hash, and caches the digest of a right one.
+func (a *authenticator) checkStoredHash(hash, password []byte) bool {
 	right := accounts.VerifyPassword(hash, string(password))
 	if right {
-		g.sha2Digests.Store(string(hash), doubleHash(password))
+		a.sha2Digests.Store(string(hash), doubleHash(password))
 	}
 	return right
 }
@@ -48,17 +48,17 @@ func answersChallenge(digest [sha256.Size]byte, salt, scramble []byte) bool {
 	return subtle.ConstantTimeCompare(twice[:], digest[:]) == 1
 }
 
-func (g *gate) askPassword(c *client) ([]byte, error) {
+func (a *authenticator) askPassword(c *client) ([]byte, error) {
 	const wantsPublicKey = "\x02"
 	password, err := c.out.AskPlugin(mysql.CACHE_SHA2_FULL_AUTH)
-	if c.secure == nil && err == nil {
+	if c.tls == nil && err == nil {
 		if string(password) == wantsPublicKey {
-			password, err = c.out.AskPlugin(g.publicKey...)
+			password, err = c.out.AskPlugin(a.publicKey...)
 			if err != nil {
 				return nil, err
 			}
 		}
-		password, err = rsa.DecryptOAEP(sha1.New(), nil, g.key, password, nil)
+		password, err = rsa.DecryptOAEP(sha1.New(), nil, a.key, password, nil)
 		if err != nil {
 			return nil, wire.ErrMalformed
 		}

@@ -34,7 +34,7 @@ type Server struct {
 	Grace time.Duration
 
 	engine *session.Engine
-	gate   *gate
+	auth   *authenticator
 	log    *slog.Logger
 
 	watcher watcher
@@ -50,19 +50,18 @@ type Security struct {
 
 // New returns a server for an engine's clients.
 func New(engine *session.Engine, log *slog.Logger) (*Server, error) {
-	gate, err := newGate(engine.Services)
+	auth, err := newAuthenticator(engine.Services)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, gate: gate,
-		log: log}, nil
+	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, auth: auth, log: log}, nil
 }
 
 // Secure replaces the default security. Call it before Serve.
 func (s *Server) Secure(security Security) {
-	s.gate.requireTLS = security.RequireTLS
+	s.auth.requireTLS = security.RequireTLS
 	if security.Certificate != nil {
-		s.gate.tls.Certificates[0] = *security.Certificate
+		s.auth.tls.Certificates[0] = *security.Certificate
 	}
 }
 
@@ -82,9 +81,9 @@ func (s *Server) Serve(stop context.Context, listener net.Listener) {
 		switch {
 		case err == nil:
 			running.Go(func() {
-				// A read that has timed out looks whether the client may stay.
+				// This wakes a blocked read, which then disconnects the client unless it is in a transaction.
 				defer context.AfterFunc(draining, func() { _ = socket.SetReadDeadline(time.Now()) })()
-				s.welcome(ctx, socket)
+				s.accept(ctx, socket)
 			})
 		case errors.Is(err, net.ErrClosed):
 			s.engine.Clients.Drain()
@@ -94,15 +93,15 @@ func (s *Server) Serve(stop context.Context, listener net.Listener) {
 			running.Wait()
 			return
 		default:
-			// Running out of file descriptors, the usual cause, passes as clients leave.
+			// Running out of file descriptors, the usual cause, ends when clients leave.
 			s.log.Warn("cannot accept a client", "error", err)
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
 }
 
-// welcome serves a client if there is room for it.
-func (s *Server) welcome(ctx context.Context, socket net.Conn) {
+// accept serves a client if there is room for it.
+func (s *Server) accept(ctx context.Context, socket net.Conn) {
 	if s.engine.Clients.Connect() {
 		defer s.engine.Clients.Disconnect()
 		s.serveClient(ctx, socket)

@@ -12,9 +12,9 @@ import (
 // watchInterval is half the time that a statement may outlive its client.
 const watchInterval = 20 * time.Millisecond
 
-// watcher kills the sessions whose clients have left while a command runs. Only a command that spans
-// two rounds has its socket looked at, and only clients that were active lately are visited, so quick
-// commands and idle clients cost next to nothing.
+// watcher kills the session of a client that disconnects while its command runs. It polls a socket only if the same
+// command was running at its last visit, and visits only clients that were active lately. So quick commands and idle
+// clients cost almost nothing.
 type watcher struct {
 	active sync.Map // a set of *client
 }

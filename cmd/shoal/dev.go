@@ -16,7 +16,7 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// maxDevNodes keeps a slip of the finger from filling the machine with servers.
+// maxDevNodes keeps a typing mistake from filling the machine with servers.
 const maxDevNodes = 16
 
 // devHTTP is the usual address of the status page. If that is taken, any port will do.

@@ -7,7 +7,7 @@ import (
 	"net/netip"
 )
 
-// gossipConfig is the flags about how proxies reach each other, and what they come to.
+// gossipConfig holds the flags about how proxies reach each other, and the resolved addresses.
 type gossipConfig struct {
 	bindFlag, advertiseFlag string
 	bind, advertise         netip.AddrPort
@@ -55,7 +55,8 @@ func addressOr(flag, text string, otherwise netip.AddrPort) (netip.AddrPort, err
 	address, err := net.ResolveTCPAddr("tcp", text)
 	if err != nil {
 		return otherwise, fmt.Errorf("%s: %w", flag, err)
-	} else if address.IP == nil {
+	}
+	if address.IP == nil {
 		address.IP = net.IPv4zero
 	}
 	return addressOf(address), nil

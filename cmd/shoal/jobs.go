@@ -19,7 +19,7 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// job is a row of shoal.jobs. done, total and secondsLeft are -1 unless it is passing over rows.
+// job is a row of shoal.jobs. done, total and secondsLeft are -1 unless it is copying or comparing rows.
 type job struct {
 	id, copied, done, total, secondsLeft int64
 	phase, statement, failure            string
@@ -37,9 +37,9 @@ func jobsCommand() *ffcli.Command {
 				return fmt.Errorf("--proxy: %w", err)
 			}
 			config := mysql.NewConfig()
-			config.Addr, config.User, config.Passwd, config.TLSConfig = account.Address, account.User,
-				account.Password, "preferred"
-			config.Net, config.Timeout = "tcp", shards.DefaultDialTimeout
+			config.Net, config.Addr = "tcp", account.Address
+			config.User, config.Passwd = account.User, account.Password
+			config.TLSConfig, config.Timeout = "preferred", shards.DefaultDialTimeout
 			connector, err := mysql.NewConnector(config)
 			if err != nil {
 				return err
@@ -55,7 +55,8 @@ func showJobs(ctx context.Context, db *sql.DB, watch bool) error {
 	const refresh = 500 * time.Millisecond
 	info, err := os.Stdout.Stat()
 	terminal := err == nil && info.Mode()&os.ModeCharDevice != 0
-	for shown := ""; ; {
+	shown := ""
+	for {
 		jobs, err := readJobs(ctx, db)
 		if err != nil {
 			return err
@@ -83,7 +84,8 @@ func showJobs(ctx context.Context, db *sql.DB, watch bool) error {
 func readJobs(ctx context.Context, db *sql.DB) (jobs []job, err error) {
 	rows, err := db.QueryContext(ctx,
 		`SELECT id, rows_copied, IFNULL(rows_done, -1), IFNULL(rows_total, -1), IFNULL(seconds_left, -1),
-		phase, statement, IFNULL(error, ''), ended_at IS NOT NULL FROM shoal.jobs ORDER BY ended_at IS NOT NULL, id DESC LIMIT 10`)
+		phase, statement, IFNULL(error, ''), ended_at IS NOT NULL
+		FROM shoal.jobs ORDER BY ended_at IS NOT NULL, id DESC LIMIT 10`)
 	if err != nil {
 		return nil, err
 	}

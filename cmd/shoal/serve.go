@@ -26,7 +26,7 @@ import (
 
 const defaultListen = "127.0.0.1:3307"
 
-// proxyConfig is what it takes to run a proxy.
+// proxyConfig holds the flags that serve and dev share.
 type proxyConfig struct {
 	listen, http string
 	httpTLS      bool
@@ -108,7 +108,8 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	if err := c.gossip.resolve(listener.Addr(), nodes[0].Address); err != nil {
 		return err
 	}
-	// Clients that drain still need the lease, recovery and gossip. A proxy that is starting has none.
+	// The lease, recovery and gossip must outlast stop while clients drain. Until the proxy has started, it has no
+	// clients, and stop ends everything at once.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	defer cancel()
 	started := context.AfterFunc(stop, cancel)

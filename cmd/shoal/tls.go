@@ -11,7 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/proxy"
 )
 
-// tlsConfig is the flags about encryption, and what they come to.
+// tlsConfig holds the flags about encryption, and the configurations that are loaded from them.
 type tlsConfig struct {
 	certificateFile, keyFile string
 	nodeMode, nodeCAFile     string

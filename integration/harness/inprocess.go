@@ -67,7 +67,8 @@ func tuning(seed, n uint64) planner.Tuning {
 }
 
 // StartInProcessProxy runs a proxy in this process, where its planner can be tuned, over nodes of its own.
-func StartInProcessProxy(t testing.TB, size int) *InProcessProxy {
+// It passes the engine to each of configure before the first client comes.
+func StartInProcessProxy(t testing.TB, size int, configure ...func(*session.Engine)) *InProcessProxy {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
@@ -82,6 +83,9 @@ func StartInProcessProxy(t testing.TB, size int) *InProcessProxy {
 	require.NoError(t, err)
 	engine, err := session.NewEngine(ctx, shared)
 	require.NoError(t, err)
+	for _, apply := range configure {
+		apply(engine)
+	}
 	server, err := proxy.New(engine, slog.Default())
 	require.NoError(t, err)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")

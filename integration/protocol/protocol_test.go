@@ -12,12 +12,10 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-
-	"github.com/shoal-sql/shoal/integration/harness"
-
 	driver "github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shoal-sql/shoal/integration/harness"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 

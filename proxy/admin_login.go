@@ -18,7 +18,7 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// Visitor is an administrator who has logged in by other means than MySQL's protocol.
+// Visitor is an administrator who has logged in to the status page.
 type Visitor struct {
 	engine *session.Engine
 	login  registry.Login
@@ -33,20 +33,23 @@ var (
 
 // Visit checks the login of an administrator who comes from an address.
 func (s *Server) Visit(ctx context.Context, user, password, address string, secure bool) (*Visitor, error) {
-	g := s.gate
+	a := s.auth
 	host, port, _ := net.SplitHostPort(address)
 	from, _ := netip.ParseAddr(host)
-	unconfirmed := g.member.Confirm(ctx) != nil
-	account := cmp.Or(g.accounts.Current().Match(user, from), g.decoy)
-	if !g.knowsPassword(account.PasswordHash, password) || account == g.decoy || account.Locked {
+	unconfirmed := a.member.Confirm(ctx) != nil
+	account := cmp.Or(a.accounts.Current().Match(user, from), a.decoy)
+	if !a.checkPlaintext(account.PasswordHash, password) || account == a.decoy || account.Locked {
 		s.engine.Clients.CountFailedLogin()
 		return nil, ErrBadLogin
-	} else if !secure && (g.requireTLS || account.RequiresTLS) {
+	}
+	if !secure && (a.requireTLS || account.RequiresTLS) {
 		return nil, ErrNeedsTLS
 	}
-	if administers, err := s.engine.IsSuper(ctx, account.Name); err != nil {
+	isSuper, err := s.engine.IsSuper(ctx, account.Name)
+	if err != nil {
 		return nil, err
-	} else if !administers {
+	}
+	if !isSuper {
 		return nil, ErrNotAdministrator
 	}
 	return &Visitor{s.engine, registry.Login{
@@ -56,17 +59,17 @@ func (s *Server) Visit(ctx context.Context, user, password, address string, secu
 }
 
 // TLS returns the configuration with the certificate that clients see.
-func (s *Server) TLS() *tls.Config { return s.gate.tls.Clone() }
+func (s *Server) TLS() *tls.Config { return s.auth.tls.Clone() }
 
-// knowsPassword shares the digests that make a second login quick.
-func (g *gate) knowsPassword(hash []byte, password string) bool {
+// checkPlaintext checks a password that came in the clear. It uses the digests of caching_sha2_password.
+func (a *authenticator) checkPlaintext(hash []byte, password string) bool {
 	given := doubleHash([]byte(password))
-	if cached, ok := g.sha2Digests.Load(string(hash)); ok {
+	if cached, ok := a.sha2Digests.Load(string(hash)); ok {
 		if digest := cached.([sha256.Size]byte); subtle.ConstantTimeCompare(given[:], digest[:]) == 1 {
 			return true
 		}
 	}
-	return g.verify(hash, []byte(password))
+	return a.checkStoredHash(hash, []byte(password))
 }
 
 // Run runs statements in a session of their own, and returns the first column of the last one's result.

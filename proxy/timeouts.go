@@ -11,12 +11,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// deadlineSlack is how late a deadline may be, which spares a busy client a new one for each command.
+// deadlineSlack is how late a timeout may fire. It saves setting a new deadline for each command of a busy client.
 const deadlineSlack = 250 * time.Millisecond
 
-// impatientStream fails when a client stalls. In the middle of a command, where it holds node
-// connections and locks, it has net_read_timeout or net_write_timeout, and between commands wait_timeout.
-type impatientStream struct {
+// timeoutConn applies the session's timeouts to a client's socket, so that a stalled client does not keep its locks and
+// node connections. net_read_timeout and net_write_timeout apply during a command, and wait_timeout between commands.
+type timeoutConn struct {
 	net.Conn
 	client                      *client
 	readDeadline, writeDeadline time.Time
@@ -24,7 +24,7 @@ type impatientStream struct {
 
 var errShutdown = sqlerr.New(mysql.ER_SERVER_SHUTDOWN, "Server shutdown in progress")
 
-func (s *impatientStream) Read(p []byte) (int, error) {
+func (s *timeoutConn) Read(p []byte) (int, error) {
 	session := s.client.session.Load()
 	if session == nil {
 		return s.Conn.Read(p)
@@ -44,20 +44,21 @@ func (s *impatientStream) Read(p []byte) (int, error) {
 		if n > 0 || !errors.Is(err, os.ErrDeadlineExceeded) || !time.Now().Before(s.readDeadline) {
 			return n, err
 		}
-		s.readDeadline = time.Time{} // the server has cut it short, as it began to drain
+		s.readDeadline = time.Time{} // the server moved the deadline forward when it began to drain
 	}
 }
 
-func (s *impatientStream) Write(p []byte) (int, error) {
+func (s *timeoutConn) Write(p []byte) (int, error) {
 	if session := s.client.session.Load(); session != nil {
-		if _, limit, _ := session.NetTimeouts(); renew(&s.writeDeadline, limit) {
+		_, limit, _ := session.NetTimeouts()
+		if renew(&s.writeDeadline, limit) {
 			_ = s.SetWriteDeadline(s.writeDeadline)
 		}
 	}
 	return s.Conn.Write(p)
 }
 
-// renew moves a deadline to limit from now, and reports false if it is near enough as it is.
+// renew moves a deadline to limit from now, unless it is within the slack already. It reports whether it moved it.
 func renew(deadline *time.Time, limit time.Duration) bool {
 	if left := time.Until(*deadline); left >= limit && left <= limit+deadlineSlack {
 		return false

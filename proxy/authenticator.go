@@ -23,9 +23,9 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-// gate decides who gets in. An account's first login on a proxy is checked against what the catalog
-// stores, which is slow on purpose, and reveals a digest with which later ones are checked quickly.
-type gate struct {
+// authenticator checks logins. An account's first login on a proxy is checked against the stored password hash, which
+// is slow on purpose. That login reveals a digest of the password, against which later logins are checked quickly.
+type authenticator struct {
 	accounts   *accounts.Store
 	member     *cluster.Member
 	requireTLS bool
@@ -38,7 +38,7 @@ type gate struct {
 	sha2Digests, nativeDigests sync.Map
 }
 
-func newGate(shared *services.Services) (*gate, error) {
+func newAuthenticator(shared *services.Services) (*authenticator, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, fmt.Errorf("generating a key: %w", err)
@@ -57,7 +57,7 @@ func newGate(shared *services.Services) (*gate, error) {
 	}
 	decoy := &accounts.Account{}
 	decoy.SetPassword(rand.Text())
-	return &gate{
+	return &authenticator{
 		accounts: shared.Accounts, member: shared.Member, key: key,
 		publicKey: pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicKey}),
 		tls:       &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}},
@@ -65,40 +65,47 @@ func newGate(shared *services.Services) (*gate, error) {
 	}, nil
 }
 
-// admit returns the account of a client that knows its password and may use it.
-func (g *gate) admit(ctx context.Context, c *client, claimed wire.Credentials, host string) (*accounts.Account, error) {
-	if g.requireTLS && c.secure == nil {
+// authenticate returns the account of a client that knows its password and may use it.
+func (a *authenticator) authenticate(
+	ctx context.Context, c *client, credentials wire.Credentials, host string,
+) (*accounts.Account, error) {
+	if a.requireTLS && c.tls == nil {
 		const secureTransportRequired = 3159
 		return nil, sqlerr.New(secureTransportRequired,
 			"Connections using insecure transport are prohibited while --require-tls is set.")
 	}
 	address, _ := netip.ParseAddr(host)
-	account := cmp.Or(g.accounts.Current().Match(claimed.User, address), g.decoy)
-	answer, knows, err := g.authenticate(ctx, c, claimed, account)
-	switch usedPassword := map[bool]string{true: "YES", false: "NO"}[len(answer) > 0]; {
+	account := cmp.Or(a.accounts.Current().Match(credentials.User, address), a.decoy)
+	answer, valid, err := a.checkPassword(ctx, c, credentials, account)
+	usedPassword := "NO"
+	if len(answer) > 0 {
+		usedPassword = "YES"
+	}
+	switch {
 	case err != nil:
 		return nil, err
-	case !knows || account == g.decoy || account.RequiresTLS && c.secure == nil:
+	case !valid || account == a.decoy || account.RequiresTLS && c.tls == nil:
 		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR, "Access denied for user '%s'@'%s' (using password: %s)",
-			claimed.User, host, usedPassword)
+			credentials.User, host, usedPassword)
 	case account.Locked:
 		const accountLocked = 3118
 		return nil, sqlerr.New(accountLocked, "Access denied for user '%s'@'%s'. Account is locked.",
-			claimed.User, host)
+			credentials.User, host)
 	}
 	return account, nil
 }
 
-// authenticate speaks the plugin that the client began with, if it is one of the two.
-func (g *gate) authenticate(
-	ctx context.Context, c *client, claimed wire.Credentials, account *accounts.Account,
-) (answer []byte, knows bool, err error) {
-	answer = claimed.Response
+// checkPassword uses mysql_native_password if the client began with that, and otherwise caching_sha2_password.
+// answer is empty if the client gave no password.
+func (a *authenticator) checkPassword(
+	ctx context.Context, c *client, credentials wire.Credentials, account *accounts.Account,
+) (answer []byte, valid bool, err error) {
+	answer = credentials.Response
 	canSwitch := c.out.Has(mysql.CLIENT_PLUGIN_AUTH)
 	switch {
-	case claimed.Plugin == authPlugin:
-	case canSwitch && claimed.Plugin == mysql.AUTH_NATIVE_PASSWORD:
-		return g.knowsNative(ctx, c, claimed.User, account)
+	case credentials.Plugin == authPlugin:
+	case canSwitch && credentials.Plugin == mysql.AUTH_NATIVE_PASSWORD:
+		return a.checkNative(ctx, c, credentials.User, account)
 	case canSwitch:
 		answer, err = c.out.SwitchPlugin(authPlugin, c.salt)
 		if err != nil {
@@ -111,6 +118,6 @@ func (g *gate) authenticate(
 	if len(answer) == 0 || string(answer) == "\x00" {
 		return nil, len(account.PasswordHash) == 0, nil
 	}
-	knows, err = g.knowsSHA2(c, account.PasswordHash, answer)
-	return answer, knows, err
+	valid, err = a.checkSHA2(c, account.PasswordHash, answer)
+	return answer, valid, err
 }
