@@ -14,24 +14,32 @@ const (
 	// decisionLife is the least time that a decision row is kept, for a proxy that lost the reply to its commit.
 	decisionLife  = 30 * time.Second
 	purgeInterval = 5 * time.Second
-	purgeBatch    = 2000
+	purgeRows     = 2000
 )
 
-// purgeDecisions deletes the old decision rows that recovery can no longer need.
-func (c *Coordinator) purgeDecisions(ctx context.Context) {
-	for more := true; more; {
-		more = c.purgeBatch(ctx)
+// purgeSchedule fits the purging of decision rows between the passes of recovery.
+type purgeSchedule struct {
+	// finished is when a batch last left nothing more to do.
+	finished time.Time
+}
+
+// runIfDue purges at most one batch, so that a backlog does not delay the next pass. Rows pile up while a node is down,
+// and that node's transactions are in doubt when it returns.
+func (s *purgeSchedule) runIfDue(purgeBatch func() (more bool)) {
+	if time.Since(s.finished) >= purgeInterval && !purgeBatch() {
+		s.finished = time.Now()
 	}
 }
 
-// purgeBatch deletes a batch of rows on each node, and reports whether there may be more.
+// purgeBatch deletes, on each node, a batch of the old decision rows that recovery can no longer need. It reports
+// whether there may be more.
 //
 // The rows are read before the prepared branches are listed. All branches of a transaction were prepared before its
 // row became visible, so a row whose transaction is not listed afterwards has no branch left.
 func (c *Coordinator) purgeBatch(ctx context.Context) (more bool) {
 	cutoff := time.Now().Add(-decisionLife)
 	selectOld := fmt.Sprintf("SELECT id FROM shoal.commit_decisions WHERE id < %s AND decided_at < %d "+
-		"ORDER BY id LIMIT %d", xidAt(cutoff, 0).literal(), cutoff.Unix(), purgeBatch)
+		"ORDER BY id LIMIT %d", xidAt(cutoff, 0).literal(), cutoff.Unix(), purgeRows)
 	old := make([][]shards.Row, c.cluster.Size())
 	for node := range old {
 		var err error
@@ -60,7 +68,7 @@ func (c *Coordinator) purgeBatch(ctx context.Context) (more bool) {
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("could not purge old decisions", "node", node, "error", err)
 		}
-		more = more || err == nil && len(unneeded) == purgeBatch
+		more = more || err == nil && len(unneeded) == purgeRows
 	}
 	return more
 }

@@ -34,13 +34,10 @@ type preparedTx struct {
 
 func (c *Coordinator) recoverForever(ctx context.Context) {
 	var seen map[xid]preparedTx
-	var purged time.Time
+	var purges purgeSchedule
 	for {
 		seen = c.recoverOnce(ctx, seen)
-		if time.Since(purged) >= purgeInterval {
-			c.purgeDecisions(ctx)
-			purged = time.Now()
-		}
+		purges.runIfDue(func() bool { return c.purgeBatch(ctx) })
 		select {
 		case <-ctx.Done():
 			return
