@@ -20,7 +20,8 @@ type Transaction struct {
 
 	// The rest lasts until the outermost statement ends.
 
-	// commitsItself says that the statement runs outside any transaction, even with autocommit off.
+	// commitsItself says that the statement causes an implicit commit. It begins no transaction, even with autocommit
+	// off.
 	commitsItself bool
 	mayWrite      bool
 	// statementOptions is what was in Next, if an autocommit statement has used that up.
@@ -44,6 +45,7 @@ func (t *Transaction) adjust(settings *shards.Settings) *shards.Settings {
 	return t.statementOptions.Into(settings)
 }
 
+// endStatement extends [txn.Tx.EndStatement]: it releases the metadata locks unless a transaction goes on.
 func (t *Transaction) endStatement(outcome error) {
 	t.EndStatement(outcome)
 	if !t.Open() {
@@ -68,7 +70,8 @@ func (c *Context) AutocommitOptions() txn.Options { return txn.OptionsOf(c.NodeS
 // InTransaction reports whether the statement is part of a transaction that outlasts it, or would begin one.
 func (c *Context) InTransaction() bool { return c.Txn.Open() || !c.Vars.Autocommit }
 
-// BeginImplicitly begins the transaction of a statement that uses tables outside one.
+// BeginImplicitly is called before a statement uses tables. With autocommit off, it begins a transaction unless one is
+// open. With autocommit on, it gives the statement the characteristics that were set for the next transaction.
 func (c *Context) BeginImplicitly() {
 	switch t := &c.Txn; {
 	case t.commitsItself || t.Open():

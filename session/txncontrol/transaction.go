@@ -84,10 +84,7 @@ func End(c *stmt.Context) error {
 	if rollsBack && w.skip("TO") {
 		return rollBackTo(c, w)
 	}
-	completion := c.Settings.Relay.Variable("completion_type")
-	saysChain := w.skip("AND", "CHAIN")
-	chain := saysChain || !w.skip("AND", "NO", "CHAIN") && completion == "'CHAIN'"
-	release := !saysChain && w.skip("RELEASE") || !w.skip("NO", "RELEASE") && completion == "'RELEASE'"
+	chain, release := readCompletion(&w, c.Settings.Relay.Variable("completion_type"))
 	if err := w.end(); err != nil {
 		return err
 	}
@@ -99,6 +96,7 @@ func End(c *stmt.Context) error {
 		c.Txn.Rollback()
 		collectRollbackWarnings(c)
 	}
+	// After a rollback there is nothing to commit, and this only releases the metadata locks.
 	if err := c.Txn.CommitAndUnlock(); err != nil {
 		return err
 	}
@@ -109,6 +107,25 @@ func End(c *stmt.Context) error {
 	}
 	c.CloseAfterReply = release
 	return c.ReplyOK(wire.OK{})
+}
+
+// readCompletion reads [AND [NO] CHAIN] [[NO] RELEASE]. The variable completion_type decides what is left unsaid.
+func readCompletion(w *words, completionType string) (chain, release bool) {
+	chain, release = completionType == "'CHAIN'", completionType == "'RELEASE'"
+	saysChain := w.skip("AND", "CHAIN")
+	switch {
+	case saysChain:
+		chain = true
+	case w.skip("AND", "NO", "CHAIN"):
+		chain = false
+	}
+	switch {
+	case !saysChain && w.skip("RELEASE"): // AND CHAIN RELEASE is a syntax error
+		release = true
+	case w.skip("NO", "RELEASE"):
+		release = false
+	}
+	return chain, release
 }
 
 func rollBackTo(c *stmt.Context, w words) error {

@@ -16,9 +16,9 @@ import (
 
 // The commit barrier keeps a reader of several nodes from seeing a transaction on some of them only.
 //
-// It is the table shoal.commit_gate on each node, with rows for every other node. Inside its own branches, a
-// transaction that wrote on several nodes picks a random mark for each pair of them, and XORs it into a row on both
-// nodes of the pair.
+// It is the table shoal.commit_gate on each node, with rows for every other node, which the table calls a peer. Inside
+// its own branches, a transaction that wrote on several nodes picks a random number, a mark, for each pair of them. It
+// XORs the mark into a row on both nodes of the pair.
 //
 // Invariant: in snapshots that hold whole transactions only, the marks that the nodes keep for each other XOR to zero.
 //
@@ -93,7 +93,8 @@ type barrierLock struct {
 var barrierSettings = serviceSettings.WithVariables(map[string]string{"transaction_isolation": "'REPEATABLE-READ'"})
 
 // hold returns once no transaction is partly committed on the nodes, and keeps it so until release is called.
-// An error from release means that the locks may have been lost earlier.
+// Only a successful unlocking proves that the locks were held all along, so release waits for the other readers that
+// share them. Its error means that they may have been lost earlier.
 func (b *barrier) hold(ctx context.Context, nodes []int) (release func() error, err error) {
 	key := fmt.Sprint(nodes)
 	b.mu.Lock()

@@ -71,7 +71,7 @@ func (t *Tx) forgetBranches() {
 		delete(t.coordinator.active, t.id)
 		t.coordinator.mu.Unlock()
 	}
-	t.id, t.branches, t.hasSnapshot, t.hasLocks = "", t.branches[:0], false, false
+	t.id, t.branches, t.hasRead, t.hasLocks = "", t.branches[:0], false, false
 }
 
 // rollBackBranches rolls back on all nodes. The transaction stays open, and begins new branches when it is next used.
@@ -121,7 +121,8 @@ func (t *Tx) sendToAll(ctx context.Context, nodes []int, statements ...string) [
 func (t *Tx) awaitEnds(nodes []int, batches []*shards.Batch) (all bool) {
 	all = true
 	for i, batch := range batches {
-		// An error reply has no status, and every OK reply has this flag.
+		// Wait's error may be that of an earlier statement, so the last reply's status is tested instead. An error
+		// reply has none. Every OK reply has this flag, because connections to the nodes are always in autocommit.
 		if last, _ := batch.Wait(); last.OK.Status&mysql.SERVER_STATUS_AUTOCOMMIT == 0 {
 			t.abandon(nodes[i])
 			all = false

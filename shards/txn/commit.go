@@ -26,6 +26,9 @@ import (
 // The row is inserted before any branch is prepared. So whoever finds a prepared branch can make a locking read of
 // the row, which waits while the decider's branch is open: a row means commit, and no row means that the transaction
 // can never commit. recovery.go does that when a proxy or a node fails between the steps.
+//
+// In steps 1 and 2 each writer also enters the commit barrier (barrier.go). The branches that changed nothing are never
+// prepared. They end after the decision, because their locks must be held until the changes are committed.
 
 const (
 	// commitTimeout bounds the steps up to the decision, and again those after it. No client may interrupt them.
@@ -47,30 +50,30 @@ func (t *Tx) Commit() error {
 	}
 	defer t.close()
 	t.savepoints = t.savepoints[:0]
-	var writers, readers []int
+	var writers, unchanged []int
 	for _, node := range t.nodes() {
 		if t.hasWritten(node) {
 			writers = append(writers, node)
 		} else {
-			readers = append(readers, node)
+			unchanged = append(unchanged, node)
 		}
 	}
-	if len(writers)+len(readers) == 0 {
+	if len(writers)+len(unchanged) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
 	if len(writers) > 1 {
-		return t.commitInTwoPhases(ctx, writers, readers)
+		return t.commitInTwoPhases(ctx, writers, unchanged)
 	}
 	if len(writers) == 1 {
 		if err := t.commitInOnePhase(ctx, writers[0]); err != nil {
-			t.rollBackOn(readers)
+			t.rollBackOn(unchanged)
 			return err
 		}
 	}
-	// The readers end last, because their locks must be held until the changes are committed.
-	t.awaitEnds(readers, t.sendToAll(ctx, readers, t.id.xa("END"), t.id.commitInOnePhase()))
+	// As in two phases, the unchanged branches keep their locks until the writer has committed.
+	t.awaitEnds(unchanged, t.sendToAll(ctx, unchanged, t.id.xa("END"), t.id.commitInOnePhase()))
 	return nil
 }
 
@@ -86,35 +89,36 @@ func (t *Tx) commitInOnePhase(ctx context.Context, node int) error {
 	return err
 }
 
-func (t *Tx) commitInTwoPhases(ctx context.Context, writers, readers []int) error {
-	decider, prepared, begun := writers[0], writers[1:], time.Now()
+func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int) error {
+	decider, others, begun := writers[0], writers[1:], time.Now()
 	if err := t.prepare(ctx, writers); err != nil {
 		// The decider goes first: until its row is gone, recovery could not finish a branch that fails to end.
 		t.rollBackOn([]int{decider})
-		t.rollBackOn(slices.Concat(prepared, readers))
+		t.rollBackOn(slices.Concat(others, unchanged))
 		return rolledBack(err)
 	}
 	failpoint.Reach("commit.prepared")
+	// This is step 3.
 	if _, err := t.conns.Send(ctx, shards.On(decider), t.id.commitInOnePhase()).Wait(); err != nil {
 		// The commit may have happened with only its reply lost, so the decision row is asked.
 		t.abandon(decider)
 		committed, unreadable := t.coordinator.awaitDecision(t.id, decider, begun)
 		if unreadable != nil {
-			t.abandon(slices.Concat(prepared, readers)...) // recovery ends the prepared branches
+			t.abandon(slices.Concat(others, unchanged)...) // recovery ends the prepared branches
 			return OutcomeUnknown(err)
 		}
 		if !committed {
-			t.rollBackOn(slices.Concat(prepared, readers))
+			t.rollBackOn(slices.Concat(others, unchanged))
 			return rolledBack(err)
 		}
 	}
 	failpoint.Reach("commit.decided")
-	t.finishCommit(prepared, readers)
+	t.finishCommit(others, unchanged)
 	failpoint.Reach("commit.finished")
 	return nil
 }
 
-// prepare runs steps 1 and 2. Each writer also enters the commit barrier, in ascending order of the nodes.
+// prepare runs steps 1 and 2. The writers enter the barrier one after another, in ascending order of the nodes.
 func (t *Tx) prepare(ctx context.Context, writers []int) error {
 	enterBarrier := barrierEntries(t.coordinator.nextSlot.Add(1)%barrierSlots, writers)
 	decision := fmt.Sprintf("INSERT INTO shoal.commit_decisions VALUES (%s, %d)", t.id.literal(), time.Now().Unix())
@@ -136,7 +140,7 @@ func (t *Tx) prepare(ctx context.Context, writers []int) error {
 }
 
 // finishCommit runs step 4. It cannot fail the transaction: recovery commits any branch that it does not reach.
-func (t *Tx) finishCommit(prepared, readers []int) {
+func (t *Tx) finishCommit(prepared, unchanged []int) {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
 	var committing []*shards.Batch
@@ -144,11 +148,11 @@ func (t *Tx) finishCommit(prepared, readers []int) {
 		failpoint.Reach("commit.finishing")
 		committing = append(committing, t.conns.Send(ctx, shards.On(node), t.id.xa("COMMIT")))
 	}
-	ending := t.sendToAll(ctx, readers, t.id.xa("END"), t.id.commitInOnePhase())
+	ending := t.sendToAll(ctx, unchanged, t.id.xa("END"), t.id.commitInOnePhase())
 	if !t.awaitEnds(prepared, committing) {
 		t.coordinator.Recover()
 	}
-	t.awaitEnds(readers, ending)
+	t.awaitEnds(unchanged, ending)
 }
 
 func rolledBack(cause error) error {

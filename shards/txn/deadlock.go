@@ -39,18 +39,6 @@ type WaitGraph struct {
 	Waits []Wait
 }
 
-// Peers are the other proxies. Without them each polls the nodes for itself.
-type Peers interface {
-	// LeaderWaitGraph returns what [Coordinator.PollWaits] gives on the proxy that polls for all, unless that
-	// is this one or cannot be reached.
-	LeaderWaitGraph(ctx context.Context) (WaitGraph, bool)
-	// Branches returns what [Coordinator.Branches] gives on each that answers soon.
-	Branches(ctx context.Context) []Branches
-}
-
-// UsePeers makes the coordinator work together with other proxies.
-func (c *Coordinator) UsePeers(others Peers) { c.peers.Store(&others) }
-
 // PollWaits reads the lock waits of all nodes. It reuses a graph so recent that InnoDB would give the same.
 func (c *Coordinator) PollWaits(ctx context.Context) WaitGraph {
 	c.polling.Lock()
@@ -148,9 +136,9 @@ func (c *Coordinator) readWaits(ctx context.Context) map[Wait]bool {
 		if len(rows) == 0 {
 			return err
 		}
-		owners, err := c.transactionsByConnection(ctx, node)
+		transactions, err := c.transactionsByConnection(ctx, node)
 		partyOf := func(connection uint64) party {
-			if id, ok := owners[connection]; ok {
+			if id, ok := transactions[connection]; ok {
 				return party(id)
 			}
 			return party(fmt.Sprintf("#%d/%d", node, connection))

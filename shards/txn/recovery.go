@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -17,7 +17,12 @@ import (
 )
 
 // Recovery ends the prepared branches that their proxy has left behind, by the invariant in commit.go. Every proxy runs
-// it, which is safe because all reach the same verdict.
+// it, which is safe because all reach the same verdict. A pass has these steps:
+//
+//  1. List the prepared transactions. One that the previous pass listed too is in doubt.
+//  2. Leave those that some connection still works on, but kill the connections of one that has stalled.
+//  3. For each of the rest, the orphans, look for its decision row on all nodes. Commit its branches if one node has
+//     the row, and roll them back if all answer that they do not.
 
 const (
 	recoveryInterval = 500 * time.Millisecond
@@ -91,12 +96,15 @@ func (c *Coordinator) recoverOnce(ctx context.Context, previous map[xid]prepared
 
 // orphans returns the transactions that no connection works on any more. It kills the connections of those that have
 // stalled, which makes them orphans in the next pass.
+//
+// A node that does not answer can make a live transaction look like an orphan. That is safe: the search for its
+// decision waits while the row is uncommitted, and a node refuses to end a branch that another connection has.
 func (c *Coordinator) orphans(ctx context.Context, inDoubt map[xid]preparedTx) map[xid]preparedTx {
 	var mu sync.Mutex
 	orphans := maps.Clone(inDoubt)
 	c.onEachNode(func(node int) error {
-		owners, err := c.transactionsByConnection(ctx, node)
-		for connection, id := range owners {
+		transactions, err := c.transactionsByConnection(ctx, node)
+		for connection, id := range transactions {
 			mu.Lock()
 			delete(orphans, id)
 			mu.Unlock()
@@ -113,15 +121,15 @@ func (c *Coordinator) orphans(ctx context.Context, inDoubt map[xid]preparedTx) m
 // decision reports whether a transaction with a prepared branch has committed. Any node may have been its decider, so
 // the answer is no only if every node says so.
 func (c *Coordinator) decision(ctx context.Context, id xid) (committed bool, err error) {
-	found := errors.New("found")
+	var found atomic.Bool
 	failures := c.onEachNode(func(node int) error {
-		committed, err := c.hasDecision(ctx, id, node)
-		if committed {
-			return found
+		hasRow, err := c.hasDecision(ctx, id, node)
+		if hasRow {
+			found.Store(true)
 		}
 		return err
 	})
-	if slices.Contains(failures, found) {
+	if found.Load() {
 		return true, nil
 	}
 	return false, errors.Join(failures...)

@@ -12,6 +12,16 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
+// A query of several nodes must see each transaction on all of them or on none. There are three ways to ensure that,
+// and barrier.go says why they work. From the cheapest to the dearest:
+//
+//  1. Open a snapshot on each node, and check the barrier's marks in them. A failed check means a rollback, so this is
+//     only for a transaction that holds no locks.
+//  2. Hold the barrier while the snapshots are opened.
+//  3. Hold the barrier for the whole query. This is only for a READ COMMITTED transaction that holds locks.
+//
+// ensureView decides which queries get that guarantee.
+
 // SnapshotMode is the value of the variable shoal_snapshot.
 type SnapshotMode string
 
@@ -35,7 +45,8 @@ type Read struct {
 	Options Options
 }
 
-// MayLock is called before a statement that is not a query, and so may take locks.
+// MayLock is called before a statement that is not a query, and so may take locks. Outside a transaction, those end
+// with the statement.
 func (t *Tx) MayLock() { t.hasLocks = t.open }
 
 // BeforeRead gives a query a consistent view of its nodes, as far as its mode and the isolation level ask for one.
@@ -45,20 +56,23 @@ func (t *Tx) BeforeRead(ctx context.Context, r Read) error {
 	case t.open && t.snapshotOnly:
 		t.rollBackBranches() // they hold the snapshot of an earlier query of this statement, perhaps of other nodes
 	case t.open:
-	case r.Relayed, !r.Locking && (r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted):
-		return nil
+	case r.Relayed:
+		return nil // the node's own autocommit gives it one view
+	case !r.Locking && (r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted):
+		return nil // it has neither locks nor snapshots to keep
 	default:
 		t.Begin(r.Options)
 		t.forStatement, t.snapshotOnly = true, !r.Locking
 	}
 	locks := r.Locking || t.options.Isolation == Serializable && !t.snapshotOnly
-	err := t.prepareView(ctx, r)
+	err := t.ensureView(ctx, r)
 	t.hasLocks = t.hasLocks || locks
-	t.hasSnapshot = t.hasSnapshot || r.Plain && err == nil
+	t.hasRead = t.hasRead || r.Plain && err == nil
 	return err
 }
 
-func (t *Tx) prepareView(ctx context.Context, r Read) error {
+// ensureView does what the query needs of the open transaction before it reads.
+func (t *Tx) ensureView(ctx context.Context, r Read) error {
 	level := t.options.Isolation
 	switch {
 	case !r.Plain || r.Mode == NoSnapshots:
@@ -66,28 +80,31 @@ func (t *Tx) prepareView(ctx context.Context, r Read) error {
 	case t.snapshotOnly:
 		return t.snapshot(ctx, r.Nodes)
 	case level == ReadCommitted && !r.Relayed && !r.Locking:
-		return t.prepareReadCommitted(ctx, r)
-	case level != RepeatableRead || t.hasSnapshot:
-		return nil
+		return t.ensureCommittedView(ctx, r)
+	case level != RepeatableRead:
+		return nil // the query reads one node, or takes locks, or accepts uncommitted rows
+	case t.hasRead:
+		return nil // the view must not change
 	case len(r.Nodes) < 2 && r.Mode != StrictSnapshots:
 		return nil // each node takes its own snapshot when the transaction first reads it
 	case t.forStatement:
 		return t.snapshot(ctx, r.Nodes)
 	}
-	return t.SnapshotAll(ctx, r.Nodes)
+	return t.SnapshotAll(ctx, r.Nodes) // later statements may read other nodes
 }
 
-// prepareReadCommitted serves READ COMMITTED, where a branch takes a new view for each statement, so the views cannot
+// ensureCommittedView serves READ COMMITTED, where a branch takes a new view for each statement, so the views cannot
 // be opened and checked in advance. If the branches hold no locks, snapshot-only branches replace them for this query.
-// Otherwise the barrier is held for the whole query, which delays all commits on several nodes.
-func (t *Tx) prepareReadCommitted(ctx context.Context, r Read) (err error) {
+// Otherwise the barrier must be held for the whole query. That delays all commits on several nodes, so only the first
+// query does it, unless the mode is strict.
+func (t *Tx) ensureCommittedView(ctx context.Context, r Read) (err error) {
 	if t.canRestart() {
 		t.rollBackBranches()
 		t.snapshotOnly = true
 		return t.snapshot(ctx, r.Nodes)
 	}
-	isFirstQuery := !t.hasSnapshot
-	if len(r.Nodes) < 2 || t.releaseBarrier != nil || r.Mode != StrictSnapshots && !isFirstQuery {
+	needsBarrier := len(r.Nodes) > 1 && (!t.hasRead || r.Mode == StrictSnapshots)
+	if !needsBarrier || t.releaseBarrier != nil {
 		return nil
 	}
 	if err := t.connect(ctx, r.Nodes); err != nil {
@@ -139,7 +156,7 @@ func (t *Tx) snapshot(ctx context.Context, nodes []int) error {
 		return err
 	}
 	opened, err := t.openConsistently(ctx, nodes)
-	t.hasSnapshot = err == nil
+	t.hasRead = err == nil
 	// A later statement must not read from snapshots that were opened but not verified.
 	switch {
 	case err == nil || !opened:

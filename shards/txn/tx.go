@@ -12,6 +12,14 @@ import (
 )
 
 // Tx runs one client's transactions, one after another. Only the client's goroutine calls its methods.
+//
+// An open transaction is in one of four states:
+//
+//   - The client began it, and it has XA branches.
+//   - forStatement: it has XA branches, for one write or locking query in autocommit.
+//   - forStatement and snapshotOnly: it holds the snapshot of one plain query in autocommit.
+//   - snapshotOnly: the client began it at READ COMMITTED, and it has no locks yet. It holds the snapshot of the
+//     running query, and returns to the first state when the statement ends.
 type Tx struct {
 	coordinator *Coordinator
 	conns       *shards.Conns
@@ -25,10 +33,13 @@ type Tx struct {
 	options            Options
 	// lost is the error with which a failure rolled back a transaction that the client has not ended yet.
 	lost error
-	// hasSnapshot says that some branch may have a read view, and hasLocks that some branch may hold locks or changes.
-	hasSnapshot, hasLocks bool
-	savepoints            []savepoint
-	lastSavepoint         int
+	// hasRead says that the branches have run a plain query or opened a snapshot. At REPEATABLE READ, their view is
+	// then fixed.
+	hasRead bool
+	// hasLocks says that some branch may hold locks or changes.
+	hasLocks      bool
+	savepoints    []savepoint
+	lastSavepoint int
 	// snapshotOnly says that the branches are not XA branches but plain transactions, which only hold one query's
 	// snapshot.
 	snapshotOnly bool

@@ -12,36 +12,35 @@ func (c *Coordinator) transactionsByConnection(ctx context.Context, node int) (m
 		return c.askProxiesForTransactions(ctx, node), nil
 	}
 	rows, err := c.query(ctx, node, fmt.Sprintf(query, xidFormat))
-	owners := make(map[uint64]xid, len(rows))
+	transactions := make(map[uint64]xid, len(rows))
 	for _, row := range rows {
 		var connection uint64
 		if err := row.Scan(&connection); err != nil {
 			return nil, err
 		}
 		if id, ok := parseXID(row[1]); ok {
-			owners[connection] = id
+			transactions[connection] = id
 		}
 	}
-	return owners, err
+	return transactions, err
 }
 
 // askProxiesForTransactions serves nodes that do not list their XA branches. It misses the proxies that gossip cannot
-// reach. Recovery is safe all the same: it waits for an uncommitted decision, and a node refuses to end a branch that
-// another connection has.
+// reach, which [Coordinator.orphans] tolerates.
 func (c *Coordinator) askProxiesForTransactions(ctx context.Context, node int) map[uint64]xid {
 	all := []Branches{c.Branches()}
 	if peers := c.peers.Load(); peers != nil {
 		all = append(all, (*peers).Branches(ctx)...)
 	}
-	owners := map[uint64]xid{}
+	transactions := map[uint64]xid{}
 	for _, branches := range all {
 		for id, connections := range branches {
 			if node < len(connections) && connections[node] != 0 {
-				owners[uint64(connections[node])] = id
+				transactions[uint64(connections[node])] = id
 			}
 		}
 	}
-	return owners
+	return transactions
 }
 
 // Branches holds, for each transaction, the id of its connection to each node, or 0.
