@@ -47,7 +47,8 @@ func (e *Executor) Others() []int {
 }
 
 // Fenced runs f once no statement of an earlier job is running on any node. A job holds a lease on every node, and
-// only one job holds the DDL lock, so any other holder of that lease has been replaced and can be killed.
+// only one job holds the DDL lock, so any other holder of that lease has been replaced and can be killed. This is
+// independent of the fence that shuts out an expelled proxy, since a proxy can lose the DDL lock and stay a member.
 func (e *Executor) Fenced(ctx context.Context, f func() error) error {
 	fence := lease.Named(e.Conns, "shoal.job")
 	defer func() {

@@ -4,7 +4,7 @@
 // under the cluster's DDL lock, and its work goes through three phases:
 //
 //  1. Preparing. It does whatever can fail, and calls [Job.UndoWith] before each effect.
-//  2. Deciding, which is optional. The metadata store runs the client's statement, and its answer decides.
+//  2. Deciding, which is optional. The metadata store runs the client's statement, and the job is undone if it refuses.
 //  3. Finishing. The stored steps run on the other nodes, and the catalog's edits commit with the end of the job.
 //
 // Invariant: a job stores what it takes to undo or finish an effect before it causes that effect, and each stored
@@ -13,7 +13,8 @@
 // jobs from the names that it is about.
 //
 // A job that copies rows while they are in use is a move. It leaves the DDL lock with [Job.HandOver], and package
-// reshard takes it through the phases of a move.
+// reshard takes it through the phases of a move. A move's cut-over may call [Job.Commit] too. Finishing then leads to
+// [Cleaning] instead of ending the job.
 package jobs
 
 import (

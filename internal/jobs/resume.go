@@ -14,7 +14,7 @@ import (
 // waited for and not disturbed. A job whose step a node refuses stays unfinished, and stuck says why, by its id.
 func ResumeInterrupted(ctx context.Context, s *services.Services) (stuck map[int64]error, err error) {
 	stuck = map[int64]error{}
-	return stuck, s.Locks.Change(ctx, func(change *mdl.Change) error {
+	err = s.Locks.Change(ctx, func(change *mdl.Change) error {
 		unfinished, err := Unfinished(ctx, change.Store())
 		if err != nil {
 			return err
@@ -39,6 +39,7 @@ func ResumeInterrupted(ctx context.Context, s *services.Services) (stuck map[int
 		}
 		return nil
 	})
+	return stuck, err
 }
 
 func resume(ctx context.Context, s *services.Services, change *mdl.Change, record *Record) error {

@@ -31,7 +31,7 @@ func broadcastTransfers(snapshot *schema.Snapshot) (transfers []*rowcopy.Transfe
 	return transfers
 }
 
-// addNode is the migration of the broadcast tables to a new server.
+// addNode is the move of the broadcast tables to a new server.
 type addNode struct{ *jobs.AddNodePlan }
 
 func (p addNode) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error) {
@@ -43,8 +43,8 @@ func (p addNode) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, erro
 }
 
 // cutOver also ends the job, because the originals stay in use.
-func (p addNode) cutOver(ctx context.Context, j *jobs.Job, pause func() error) error {
-	if err := pause(); err != nil {
+func (p addNode) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error {
+	if err := pauseAndComplete(); err != nil {
 		return err
 	}
 	return j.End(context.WithoutCancel(ctx), jobs.Done, catalog.AddNode(p.ID, p.Node))

@@ -53,10 +53,10 @@ func isPermanent(err error) bool {
 
 // copy makes the copies, checks them and cuts over.
 func (m *mover) copy(ctx context.Context) error {
-	if err := m.fence(ctx, jobs.FirstNodes(m.cluster.Size())); err != nil {
+	if err := m.stopPredecessors(ctx, jobs.FirstNodes(m.cluster.Size())); err != nil {
 		return err
 	}
-	transfers, err := m.migration.begin(ctx, m)
+	transfers, err := m.kind.begin(ctx, m)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (m *mover) copy(ctx context.Context) error {
 	if err := m.compare(ctx, split.online); err != nil {
 		return err
 	}
-	c := &cutOver{mover: m, blocking: split.blocking}
+	c := &cutOverAttempts{mover: m, blocking: split.blocking}
 	return m.retryPause(ctx, c.try)
 }
 

@@ -20,8 +20,8 @@ import (
 
 // The limits of the parts of a pause. Together they keep a client waiting for less than two seconds.
 const (
-	// firstDrain is the time that open transactions get to end. It grows with each attempt, up to longestDrain.
-	firstDrain, longestDrain = 400 * time.Millisecond, time.Second
+	// firstGrace is the time that open transactions get to end. It grows with each attempt, up to longestGrace.
+	firstGrace, longestGrace = 400 * time.Millisecond, time.Second
 	// finalCatchUpLimit is the time for copying the last changes.
 	finalCatchUpLimit = 400 * time.Millisecond
 	// directUserLimit is the time that someone who uses a node directly gets to let go of a table.
@@ -34,13 +34,13 @@ const maxDirtyAttempts = 3
 var errCutOverTimeout = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT,
 	"Lock wait timeout exceeded; a transaction stayed in the way of the cut-over")
 
-// cutOver is the attempts of one mover to make clients use the copies.
+// cutOverAttempts is the attempts of one mover to make clients use the copies.
 //
 // Invariant: the catalog changes only while no client on any proxy has a transaction open, no node has a prepared
 // one, and every change that was committed to an original is in its copy. The pause lasts until every proxy has loaded
 // the new catalog, so no write is lost and no snapshot spans the change. An attempt that cannot get there in time
 // changes nothing.
-type cutOver struct {
+type cutOverAttempts struct {
 	mover *mover
 	// blocking has the transfers that are still to be copied, with their writers blocked.
 	blocking []*rowcopy.Transfer
@@ -50,15 +50,15 @@ type cutOver struct {
 	dirty         []*rowcopy.Transfer
 }
 
-func (c *cutOver) try(ctx context.Context, attempt int) error {
+func (c *cutOverAttempts) try(ctx context.Context, attempt int) error {
 	return c.mover.underDDLLock(ctx, func(j *jobs.Job) error {
-		migration, _ := migrationOf(&j.Plan)
-		return migration.cutOver(ctx, j, func() error { return c.pauseAndComplete(ctx, j, attempt) })
+		kind, _ := kindOf(&j.Plan)
+		return kind.cutOver(ctx, j, func() error { return c.pauseAndComplete(ctx, j, attempt) })
 	})
 }
 
 // pauseAndComplete establishes the invariant. The slow work comes before the pause.
-func (c *cutOver) pauseAndComplete(ctx context.Context, j *jobs.Job, attempt int) error {
+func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job, attempt int) error {
 	m := c.mover
 	if err := c.copyBlocking(ctx, j); err != nil {
 		return err
@@ -75,12 +75,12 @@ func (c *cutOver) pauseAndComplete(ctx context.Context, j *jobs.Job, attempt int
 	if err := m.catchUp(ctx); err != nil {
 		return err
 	}
-	drained := time.Now().Add(drainLimit(attempt))
+	graceEnds := time.Now().Add(gracePeriod(attempt))
 	if err := pauseClients(ctx, j, attempt); err != nil {
 		return err
 	}
 	// The time that the open transactions did not need goes to the last changes.
-	if err := m.applier.FinalCatchUp(ctx, finalCatchUpLimit+max(time.Until(drained), 0)); err != nil {
+	if err := m.applier.FinalCatchUp(ctx, finalCatchUpLimit+max(time.Until(graceEnds), 0)); err != nil {
 		if dirty := m.applier.WhollyDirty(); len(dirty) > 0 {
 			c.dirtyAttempts++
 			c.dirty = append(c.dirty, dirty...)
@@ -95,7 +95,7 @@ func (c *cutOver) pauseAndComplete(ctx context.Context, j *jobs.Job, attempt int
 
 // copyBlocking copies the tables whose changes no log gives. Their writers stay blocked until the attempt ends, so
 // each attempt copies them anew.
-func (c *cutOver) copyBlocking(ctx context.Context, j *jobs.Job) error {
+func (c *cutOverAttempts) copyBlocking(ctx context.Context, j *jobs.Job) error {
 	if len(c.blocking) == 0 {
 		return nil
 	}
@@ -128,12 +128,13 @@ func blockWriters(ctx context.Context, j *jobs.Job, transfers []*rowcopy.Transfe
 	return tabledef.BlockWriters(ctx, j, names...)
 }
 
-func drainLimit(attempt int) time.Duration {
-	return min(firstDrain+time.Duration(attempt)*firstDrain/2, longestDrain)
+// gracePeriod returns the time that open transactions get to end in an attempt. The first attempt is number 0.
+func gracePeriod(attempt int) time.Duration {
+	return min(firstGrace+time.Duration(attempt)*firstGrace/2, longestGrace)
 }
 
 func pauseClients(ctx context.Context, j *jobs.Job, attempt int) error {
-	if err := j.Change.PauseClients(ctx, drainLimit(attempt)); err != nil {
+	if err := j.Change.PauseClients(ctx, gracePeriod(attempt)); err != nil {
 		return err
 	}
 	failpoint.Reach("move.step")
@@ -143,17 +144,16 @@ func pauseClients(ctx context.Context, j *jobs.Job, attempt int) error {
 // retryPause calls try, which pauses the clients, until it no longer fails for lack of time. The clients get a longer
 // rest after each attempt. No attempt is made, or counted, while a long transaction is open that would spoil it.
 func (m *mover) retryPause(ctx context.Context, try func(ctx context.Context, attempt int) error) error {
-	const firstRest, longestRest = 200 * time.Millisecond, 5 * time.Second
 	attempt, start := 0, time.Now()
 	for {
 		rest := firstRest
 		err := m.catchUpAndCompare(ctx)
 		if err == nil {
-			err = m.services.Locks.ProbePause(ctx, longestDrain)
+			err = m.services.Locks.ProbePause(ctx, longestGrace)
 		}
 		if err == nil {
 			err = try(ctx, attempt)
-			rest = min(firstRest<<min(attempt, 8), longestRest)
+			rest = restAfter(attempt)
 			attempt++
 		}
 		if !errors.Is(err, mdl.ErrPauseTimeout) && !errors.Is(err, rowcopy.ErrBehind) {
@@ -169,6 +169,15 @@ func (m *mover) retryPause(ctx context.Context, try func(ctx context.Context, at
 			return err
 		}
 	}
+}
+
+// firstRest and longestRest bound the time for which the clients run between two attempts.
+const firstRest, longestRest = 200 * time.Millisecond, 5 * time.Second
+
+// restAfter doubles with each attempt.
+func restAfter(attempt int) time.Duration {
+	const maxDoublings = 8 // keeps the shift from overflowing
+	return min(firstRest<<min(attempt, maxDoublings), longestRest)
 }
 
 // whilePaused runs f under the DDL lock while all clients wait.

@@ -19,7 +19,8 @@
 //
 // The cut-over ends the copying. The mover catches up, pauses all clients, copies the last changes, and makes the
 // catalog point to the copies. If a transaction or a backlog would make the pause long, it lets the clients go on and
-// tries again later.
+// tries again later. For most moves the switch is one transaction of the catalog. A repartition must rename tables on
+// every node, so it passes through the phase [jobs.Finishing], in which any proxy can complete the renaming.
 //
 // Cleaning. After the cut-over the mover deletes the originals, and the job is done.
 //
@@ -30,5 +31,6 @@
 //
 // The catalog names one place for each row, and clients read only that: the original until the cut-over commits, and
 // the copy afterwards. The other one is disposable, and each phase can start again from whatever an earlier attempt
-// left of it. So a move stores no position, and when its proxy dies, [Adopt] on another proxy runs the phase anew.
+// left of it. So a move stores no position. Every proxy regularly calls [Adopt] for each unfinished move, which runs
+// the phase anew if the last mover has died or has stopped at an error.
 package reshard

@@ -61,7 +61,7 @@ const deprovisionTimeout = 30 * time.Second
 
 // deprovisionAndEnd empties a server that is not in the cluster, or else warns that it could not, and ends the job.
 func (m *mover) deprovisionAndEnd(ctx context.Context, server, id int) error {
-	failure := m.fence(ctx, []int{server})
+	failure := m.stopPredecessors(ctx, []int{server})
 	if failure == nil {
 		failure = catalog.Deprovision(ctx, m.job.Nodes.Conns, server, id)
 	}

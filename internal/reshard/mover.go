@@ -16,19 +16,19 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// migration is what differs between the kinds of move.
-type migration interface {
+// moveKind is what differs between the kinds of move.
+type moveKind interface {
 	// begin prepares the targets and returns what must be copied. It runs each time that the copying starts.
 	begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error)
-	// cutOver makes clients use the copies. j holds the DDL lock. Once pause has returned without an error, the copies
-	// are complete and all clients are waiting.
-	cutOver(ctx context.Context, j *jobs.Job, pause func() error) error
+	// cutOver makes clients use the copies. j holds the DDL lock. Once pauseAndComplete has returned without an error,
+	// all clients are waiting and the copies are complete.
+	cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error
 	// cleanUp deletes the originals or, if the move is being undone, the copies. Then it ends the job.
 	cleanUp(ctx context.Context, m *mover) error
 }
 
-// migrationOf returns the kind of move that a plan is for, and the servers that it works on which are not nodes.
-func migrationOf(plan *jobs.Plan) (migration, []shards.Node) {
+// kindOf returns the kind of move that a plan is for, and the servers that it works on which are not nodes.
+func kindOf(plan *jobs.Plan) (moveKind, []shards.Node) {
 	switch {
 	case plan.Repartition != nil:
 		return repartition{plan.Repartition}, nil
@@ -44,9 +44,9 @@ func migrationOf(plan *jobs.Plan) (migration, []shards.Node) {
 type mover struct {
 	services *services.Services
 	// job is the move as it was stored when the phase began. It has no DDL lock, and its connections hold the lease.
-	job       *jobs.Job
-	migration migration
-	lease     lease.Lease
+	job   *jobs.Job
+	kind  moveKind
+	lease lease.Lease
 	// cluster has the nodes, and after them any server that is joining or has left.
 	cluster  *shards.Cluster
 	readers  *shards.Conns
@@ -101,7 +101,7 @@ func runPhase(ctx context.Context, s *services.Services, id int64) (more bool, e
 		return err == nil, err
 	}
 	if j.Phase() != jobs.Copying {
-		return false, m.migration.cleanUp(ctx, m)
+		return false, m.kind.cleanUp(ctx, m)
 	}
 	return true, m.copyOrUndo(ctx)
 }
@@ -122,7 +122,7 @@ func load(ctx context.Context, s *services.Services, id int64) (*jobs.Job, error
 
 func newMover(s *services.Services, j *jobs.Job) *mover {
 	const connections = 4 // for reading, for writing, for the cut-over, and one to spare
-	migration, outsiders := migrationOf(&j.Plan)
+	kind, outsiders := kindOf(&j.Plan)
 	cluster := s.Catalog.NewCluster(connections, outsiders...)
 	readers, writers := cluster.NewConns(), cluster.NewConns()
 	writers.Use(jobs.OwnSettings)
@@ -132,7 +132,7 @@ func newMover(s *services.Services, j *jobs.Job) *mover {
 	applier.Rate = func() int { return rateOf(s.Catalog.Variables()[catalog.MoveRateVariable]) }
 	applier.OnProgress = progress.count
 	return &mover{
-		services: s, job: j, migration: migration, lease: moveLease(writers, j.ID()),
+		services: s, job: j, kind: kind, lease: moveLease(writers, j.ID()),
 		cluster: cluster, readers: readers, applier: applier, progress: progress,
 	}
 }
@@ -143,8 +143,9 @@ func (m *mover) close() {
 	m.cluster.Close()
 }
 
-// fence kills whatever an earlier mover may still be running on some nodes, by seizing the move's lease there too.
-func (m *mover) fence(ctx context.Context, nodes []int) error {
+// stopPredecessors kills whatever an earlier mover may still be running on some nodes, by seizing the move's lease
+// there too.
+func (m *mover) stopPredecessors(ctx context.Context, nodes []int) error {
 	alreadyHeld := func(node int) bool { return node == shards.LockService.Node() }
 	return m.job.Nodes.Seize(ctx, m.lease, slices.DeleteFunc(nodes, alreadyHeld))
 }

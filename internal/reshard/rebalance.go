@@ -64,7 +64,7 @@ func bucketTransfers(snapshot *schema.Snapshot, before, after *[schema.Buckets]i
 	return transfers
 }
 
-// rebalance is the migration of buckets. Their copies go into the very tables that clients use. So from before the
+// rebalance is the move of buckets. Their copies go into the very tables that clients use. So from before the
 // first copy until after the last original is gone, the catalog says that it is Moving, and every scan then skips the
 // rows that its node does not own.
 type rebalance struct{ *jobs.RebalancePlan }
@@ -85,8 +85,8 @@ func (p rebalance) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, er
 	return bucketTransfers(m.services.Catalog.Snapshot(), &p.Before, &p.After), nil
 }
 
-func (p rebalance) cutOver(ctx context.Context, j *jobs.Job, pause func() error) error {
-	if err := pause(); err != nil {
+func (p rebalance) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error {
+	if err := pauseAndComplete(); err != nil {
 		return err
 	}
 	return j.Advance(ctx, jobs.Cleaning, j.Change.SetOwners(&p.After))
@@ -113,9 +113,10 @@ func (p rebalance) cleanUp(ctx context.Context, m *mover) error {
 	return m.whilePaused(ctx, func(j *jobs.Job) error { return j.End(ctx, outcome(j), catalog.SetMoving(false)) })
 }
 
-// deleteUnowned deletes the rows that nodes have and do not own.
+// deleteUnowned deletes the rows that nodes have and do not own. After the cut-over those are the originals, which are
+// deleted as the copies of a transfer in the opposite direction.
 func (p rebalance) deleteUnowned(ctx context.Context, m *mover) error {
-	if err := m.fence(ctx, m.job.Nodes.All()); err != nil {
+	if err := m.stopPredecessors(ctx, m.job.Nodes.All()); err != nil {
 		return err
 	}
 	owners, others := &p.Before, &p.After

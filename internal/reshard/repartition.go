@@ -71,7 +71,7 @@ func lockTimeout(settings *shards.Settings) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// repartition is the migration of one table into a scratch table.
+// repartition is the move of one table into a scratch table.
 type repartition struct{ *jobs.RepartitionPlan }
 
 // restore returns the rebuild that the plan was made from.
@@ -152,14 +152,14 @@ func (p repartition) emptyScratch(ctx context.Context, j *jobs.Job) error {
 	return jobs.ResetRows(ctx, j.Services.Catalog, j.ID())
 }
 
-func (p repartition) cutOver(ctx context.Context, j *jobs.Job, pause func() error) error {
+func (p repartition) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error {
 	return j.Nodes.Fenced(ctx, func() error {
 		r, err := p.restore(ctx, j)
 		if err != nil {
 			return err
 		}
 		return r.Swap(ctx, func() error {
-			if err := pause(); err != nil {
+			if err := pauseAndComplete(); err != nil {
 				return err
 			}
 			if err := requireUnused(ctx, j.Nodes, p.Table); err != nil {
@@ -189,7 +189,7 @@ func (p repartition) cleanUp(ctx context.Context, m *mover) error {
 	if m.job.Phase() == jobs.Undoing {
 		steps = m.job.Plan.Undo
 	}
-	if err := m.fence(ctx, m.job.Nodes.All()); err != nil {
+	if err := m.stopPredecessors(ctx, m.job.Nodes.All()); err != nil {
 		return err
 	}
 	if err := m.job.RunSteps(ctx, steps); err != nil {

@@ -27,8 +27,8 @@ func TestOnlyAnErrorThatWouldComeAgainUndoesAMove(t *testing.T) {
 }
 
 func TestNoPauseIsAllowedTwoSeconds(t *testing.T) {
-	assert.Less(t, drainLimit(0), drainLimit(1))
-	assert.Less(t, drainLimit(1000)+finalCatchUpLimit+directUserLimit, 2*time.Second)
+	assert.Less(t, gracePeriod(0), gracePeriod(1))
+	assert.Less(t, gracePeriod(1000)+finalCatchUpLimit+directUserLimit, 2*time.Second)
 }
 
 func TestARebalanceMovesShardedTablesAndTheirEntries(t *testing.T) {

@@ -90,30 +90,31 @@ func (a *Applier) Watch(
 		}
 	}
 	for node, transfers := range watched {
-		t, err := openBinlog(ctx, cluster, a.writers, node, snapshot, transfers)
+		reader, err := openBinlog(ctx, cluster, a.writers, node, snapshot, transfers)
 		if err != nil {
 			return err
 		}
-		a.binlogs[node] = t
+		a.binlogs[node] = reader
 	}
 	return a.collectDirty(ctx)
 }
 
 // Close stops the binlog readers.
 func (a *Applier) Close() {
-	for _, t := range a.binlogs {
-		t.close()
+	for _, reader := range a.binlogs {
+		reader.close()
 	}
 }
 
 func (a *Applier) watched() []int { return slices.Sorted(maps.Keys(a.binlogs)) }
 
-// Copy gives the targets the rows that they lack.
+// Copy gives the targets the rows that they lack. A copy that an earlier applier has left is kept even if it is stale,
+// so [Applier.Compare] must follow.
 func (a *Applier) Copy(ctx context.Context) error {
 	a.useSettings()
 	for _, t := range a.transfers {
 		err := a.inChunks(ctx, t, true, func(chunk string) (rows, written int, err error) {
-			present, err := a.checksums(ctx, t, t.copies(t.groups[0]), chunk, "0")
+			present, err := a.checksums(ctx, t, t.copies(t.targetGroups[0]), chunk, "0")
 			if err != nil {
 				return 0, 0, err
 			}
@@ -152,11 +153,11 @@ func (a *Applier) compare(ctx context.Context, t *Transfer, paced bool) error {
 	return a.inChunks(ctx, t, paced, func(chunk string) (rows, written int, err error) {
 		defer func(start time.Time) { a.compareTime[t] += time.Since(start) }(time.Now())
 		want, err := a.summarize(ctx, t, t.originals(), chunk)
-		for i := 0; i < len(t.groups) && err == nil; i++ {
+		for i := 0; i < len(t.targetGroups) && err == nil; i++ {
 			var got summary
-			got, err = a.summarize(ctx, t, t.copies(t.groups[i]), chunk)
+			got, err = a.summarize(ctx, t, t.copies(t.targetGroups[i]), chunk)
 			if err == nil && got != want {
-				err = a.noteDifferences(ctx, t, t.groups[i], chunk)
+				err = a.noteDifferences(ctx, t, t.targetGroups[i], chunk)
 			}
 		}
 		return int(want.rows), 0, err
@@ -183,7 +184,7 @@ func (a *Applier) checksums(
 	ctx context.Context, t *Transfer, s side, condition, checksum string,
 ) (map[string]summary, error) {
 	sums := map[string]summary{}
-	return sums, a.read(ctx, t, s, checksum+", "+t.key.outputs(), condition, func(fields shards.Row) error {
+	err := a.read(ctx, t, s, checksum+", "+t.key.outputs(), condition, func(fields shards.Row) error {
 		one := summary{rows: 1}
 		err := fields.Scan(&one.checksum)
 		key := t.key.value(fields[1:])
@@ -191,6 +192,7 @@ func (a *Applier) checksums(
 		sums[key] = one
 		return err
 	})
+	return sums, err
 }
 
 // compareEntries checks the entries against the copies that they were made for. Only the applier writes either.
@@ -280,7 +282,7 @@ func (a *Applier) Estimate(ctx context.Context, transfers []*Transfer) (int64, e
 	var total float64
 	for _, t := range transfers {
 		for _, node := range t.sources {
-			plan, err := a.readers.Fetch(ctx, shards.On(node), "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM "+t.source)
+			plan, err := a.readers.Fetch(ctx, shards.On(node), "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM "+t.sourceSQL)
 			a.readers.TakeWarnings()
 			if err != nil {
 				return 0, err

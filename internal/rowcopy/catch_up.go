@@ -134,6 +134,8 @@ func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
 	return nil
 }
 
+// recopyKeys deletes the copies that have some keys, copies those rows again and reads them back. If via is set, the
+// values are of that foreign key, and only the rows that have them are marked as dirty.
 func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values []string) error {
 	if via != nil {
 		return a.noteReferring(ctx, t, via, values)
@@ -146,6 +148,7 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 		return err
 	}
 	var want summary
+	// postponedBy is cleared to learn whether store postpones any of these rows.
 	earlier := a.postponedBy
 	a.postponedBy = nil
 	err = a.readBatches(ctx, t, t.key.among(values), true, func(rows []row) error {
@@ -161,7 +164,7 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 		return a.readBackStored(ctx, t, values)
 	}
 	a.postponedBy = earlier
-	for _, group := range t.groups {
+	for _, group := range t.targetGroups {
 		got, err := a.summarize(ctx, t, t.copies(group), t.key.among(values))
 		if err != nil {
 			return err
@@ -180,7 +183,7 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 
 // readBackStored compares a batch row by row. Its total cannot match, because some of its rows were postponed.
 func (a *Applier) readBackStored(ctx context.Context, t *Transfer, keys []string) error {
-	for _, group := range t.groups {
+	for _, group := range t.targetGroups {
 		if err := a.noteDifferences(ctx, t, group, t.key.among(keys)); err != nil {
 			return err
 		}

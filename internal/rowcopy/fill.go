@@ -25,9 +25,9 @@ func (a *Applier) Fill(ctx context.Context, t *Transfer) (uint64, error) {
 		}
 		return a.OnProgress(ctx, len(rows), len(rows))
 	})
-	for i := 0; i < len(t.groups) && err == nil; i++ {
+	for i := 0; i < len(t.targetGroups) && err == nil; i++ {
 		var got summary
-		got, err = a.summarize(ctx, t, t.copies(t.groups[i]), "TRUE")
+		got, err = a.summarize(ctx, t, t.copies(t.targetGroups[i]), "TRUE")
 		if err == nil && got != want {
 			err = errInexact(t)
 		}
@@ -65,7 +65,7 @@ func (a *Applier) DeleteCopies(ctx context.Context, t *Transfer) error {
 
 func (a *Applier) deleteWithoutKey(ctx context.Context, t *Transfer, node int) (clean bool, err error) {
 	start := time.Now()
-	deleted, err := a.writers.Fetch(ctx, shards.On(node), fmt.Sprint("DELETE", t.from(t.copies(nil), node, "TRUE"),
+	deleted, err := a.writers.Fetch(ctx, shards.On(node), fmt.Sprint("DELETE", t.fromWhere(t.copies(nil), node, "TRUE"),
 		" LIMIT ", chunkRows))
 	if err != nil || deleted.OK.AffectedRows == 0 {
 		return err == nil, err
@@ -107,7 +107,7 @@ func (a *Applier) deleteByKey(ctx context.Context, t *Transfer, node int) (clean
 func (a *Applier) keysOf(
 	ctx context.Context, conns *shards.Conns, t *Transfer, node int, condition, lock string,
 ) (keys []string, err error) {
-	err = scan(ctx, conns, node, "SELECT "+t.key.outputs()+t.from(t.copies(nil), node, condition)+lock,
+	err = scan(ctx, conns, node, "SELECT "+t.key.outputs()+t.fromWhere(t.copies(nil), node, condition)+lock,
 		func(fields shards.Row) error {
 			keys = append(keys, t.key.value(fields))
 			return nil
@@ -122,7 +122,7 @@ func (a *Applier) deleteUnlocked(ctx context.Context, t *Transfer, node int, key
 	keys, err = a.keysOf(ctx, a.writers, t, node, t.key.among(keys), " FOR UPDATE SKIP LOCKED")
 	copies := t.copies(nil)
 	if err == nil && len(keys) > 0 {
-		err = a.write(ctx, node, "DELETE "+copies.table+t.from(copies, node, t.key.among(keys)))
+		err = a.write(ctx, node, "DELETE "+copies.table+t.fromWhere(copies, node, t.key.among(keys)))
 	}
 	return len(keys), cmp.Or(err, a.write(context.WithoutCancel(ctx), node, "COMMIT"))
 }

@@ -63,7 +63,7 @@ func (a *Applier) read(
 	ctx context.Context, t *Transfer, s side, outputs, condition string, visit func(fields shards.Row) error,
 ) error {
 	for _, node := range s.nodes {
-		if err := scan(ctx, a.readers, node, "SELECT "+outputs+t.from(s, node, condition), visit); err != nil {
+		if err := scan(ctx, a.readers, node, "SELECT "+outputs+t.fromWhere(s, node, condition), visit); err != nil {
 			return err
 		}
 	}
@@ -90,7 +90,7 @@ func summaryOf(
 
 func (a *Applier) summarize(ctx context.Context, t *Transfer, s side, condition string) (summary, error) {
 	return summaryOf(ctx, a.readers, s.nodes, func(node int) string {
-		return t.formats[0].summarySQL() + t.from(s, node, condition)
+		return t.formats[0].summarySQL() + t.fromWhere(s, node, condition)
 	})
 }
 
@@ -256,7 +256,7 @@ func (a *Applier) deleteKeys(ctx context.Context, t *Transfer, keys []string) er
 	}
 	copies := t.copies(t.targets())
 	return shards.Each(copies.nodes, func(node int) error {
-		return a.write(ctx, node, "DELETE "+copies.table+t.from(copies, node, condition))
+		return a.write(ctx, node, "DELETE "+copies.table+t.fromWhere(copies, node, condition))
 	})
 }
 

@@ -16,15 +16,18 @@ type Transfer struct {
 	// AddsUnique says that a duplicate in the copy may be real. Otherwise it is only a collision with a stale copy.
 	AddsUnique bool
 
-	source string
-	to     *schema.Table
+	// sourceSQL is the table expression that the originals are read from.
+	sourceSQL string
+	to        *schema.Table
 	// key is nil if the rows cannot be told apart.
 	key *key
 	// formats has the format of the rows, and then that of each global index's entries.
 	formats []*rowFormat
-	// sources together have each row once, and so does each group of targets.
+	// sources are the nodes that together have each original once.
 	sources []int
-	groups  [][]int
+	// targetGroups has the nodes that get copies. Each group together has each row once, so a broadcast table has a
+	// group for each node, and any other table has one group.
+	targetGroups [][]int
 	// owners is the bucket map by which the copies are placed. If before is set, only the buckets whose
 	// owner changes from that are copied, into the very table that clients use.
 	owners, before *[schema.Buckets]int
@@ -46,15 +49,15 @@ func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Transfer {
 // Query returns the transfer of a table expression's rows into an empty table, for [Applier.Fill] only.
 func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Table) *Transfer {
 	t := &Transfer{
-		From: to, source: from, to: to, formats: []*rowFormat{formatOf(to, columnNames(to))}, sources: sources,
+		From: to, sourceSQL: from, to: to, formats: []*rowFormat{formatOf(to, columnNames(to))}, sources: sources,
 		owners: &snapshot.Owners,
 	}
 	if to.Placement != schema.Broadcast {
-		t.groups = [][]int{Holders(snapshot, to)}
+		t.targetGroups = [][]int{Holders(snapshot, to)}
 		return t
 	}
 	for node := range snapshot.Nodes {
-		t.groups = append(t.groups, []int{node})
+		t.targetGroups = append(t.targetGroups, []int{node})
 	}
 	return t
 }
@@ -62,7 +65,7 @@ func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Tab
 // Broadcast returns the transfer of a broadcast table to one more node.
 func Broadcast(table *schema.Table, node int) *Transfer {
 	t := sameTable(table)
-	t.sources, t.groups = []int{schema.BroadcastReader}, [][]int{{node}}
+	t.sources, t.targetGroups = []int{schema.BroadcastReader}, [][]int{{node}}
 	return t
 }
 
@@ -76,13 +79,13 @@ func Buckets(table *schema.Table, before, after *[schema.Buckets]int) *Transfer 
 			t.sources, targets = append(t.sources, owner), append(targets, after[bucket])
 		}
 	}
-	t.sources, t.groups = distinct(t.sources), [][]int{distinct(targets)}
+	t.sources, t.targetGroups = distinct(t.sources), [][]int{distinct(targets)}
 	return t
 }
 
 func sameTable(table *schema.Table) *Transfer {
 	return &Transfer{
-		From: table, source: quote(table.Name), to: table, key: sharedKey(table, table),
+		From: table, sourceSQL: quote(table.Name), to: table, key: sharedKey(table, table),
 		formats: []*rowFormat{formatOf(table, columnNames(table))},
 	}
 }
@@ -103,7 +106,7 @@ func (t *Transfer) entryFormats() []*rowFormat { return t.formats[1:] }
 
 func (t *Transfer) hasEntries() bool { return len(t.entryFormats()) > 0 }
 
-func (t *Transfer) targets() []int { return slices.Concat(t.groups...) }
+func (t *Transfer) targets() []int { return slices.Concat(t.targetGroups...) }
 
 // written returns the nodes that may get rows or entries.
 func (t *Transfer) written(all []int) []int {
@@ -153,12 +156,12 @@ type side struct {
 	nodes []int
 }
 
-func (t *Transfer) originals() side { return side{t.source, t.sources} }
+func (t *Transfer) originals() side { return side{t.sourceSQL, t.sources} }
 
 func (t *Transfer) copies(nodes []int) side { return side{quote(t.to.Name), nodes} }
 
-// from returns the clauses that find the transfer's rows which meet a condition, on one of a side's nodes.
-func (t *Transfer) from(s side, node int, condition string) string {
+// fromWhere returns the clauses that find the transfer's rows which meet a condition, on a node of a side.
+func (t *Transfer) fromWhere(s side, node int, condition string) string {
 	return fmt.Sprintf(" FROM %s%s WHERE (%s) AND %s", s.table, t.key.hint(), condition, t.selects(node))
 }
 
