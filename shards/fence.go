@@ -13,16 +13,20 @@ import (
 //
 // Invariant: once [Conns.Fence] has returned, no statement of the fenced epoch runs on that node.
 //
-// Every connection tags itself with its proxy's epoch, and then checks shoal.fenced_proxies before its first use.
-// Fence inserts the epoch into that table, and then kills the tagged connections. So a connection either finds the
-// row or is found by its tag.
+// An epoch is the number under which a proxy has joined the cluster. Every connection tags itself with its proxy's
+// epoch, and then checks shoal.fenced_proxies before its first use. Fence inserts the epoch into that table, and then
+// kills the tagged connections. So a connection either finds the row or is found by its tag.
+//
+// The tag is the variable that setupSQL sets or, where other connections cannot see that, a named lock that the
+// dialect's FenceCheck takes.
 
 // FenceTable is the definition of the table of the epochs that may no longer connect to a node.
 const FenceTable = "CREATE TABLE IF NOT EXISTS shoal.fenced_proxies (epoch BIGINT NOT NULL PRIMARY KEY) ENGINE = InnoDB"
 
 var errFenced = errors.New("this proxy was out of touch with the home node, and must rejoin the cluster first")
 
-// fenceCheckSQL fails with error 1242 if the epoch is fenced. Epoch 0 never is.
+// fenceCheckSQL returns a statement that fails if the epoch is fenced: its scalar subquery then has two rows, which is
+// ER_SUBQUERY_NO_1_ROW. Epoch 0 is never fenced.
 func (n *nodeSession) fenceCheckSQL() []byte {
 	if n.proxyEpoch == 0 {
 		return []byte("DO 0")

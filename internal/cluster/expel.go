@@ -20,7 +20,7 @@ const expulsionDelay = time.Second
 type Progress struct {
 	// Version is the version of the catalog that it has loaded.
 	Version uint64
-	// Locks has the ids of the exclusive locks that it has acknowledged.
+	// Locks has the ids of the exclusive locks that it has acknowledged. They are stored in the column granted.
 	Locks    []int64
 	HasLease bool
 
@@ -123,7 +123,7 @@ func (m *Member) expel(ctx context.Context, db catalog.Store, epoch uint64) erro
 		return err
 	}
 	defer lease.Release(ctx)
-	// The flag makes a proxy that comes back join anew, even if a node cannot be fenced now.
+	// Fencing may succeed on some nodes only. The flag makes a proxy that comes back then join under a new epoch.
 	where := fmt.Sprint(" WHERE epoch = ", epoch)
 	if err := db.Exec(ctx, "UPDATE shoal.catalog_proxies SET expelled = TRUE"+where); err != nil {
 		return err
@@ -139,7 +139,7 @@ func (m *Member) expel(ctx context.Context, db catalog.Store, epoch uint64) erro
 		return err
 	}
 	slog.Info("expelled a proxy that has lost its lease", "epoch", epoch)
-	defer func() { close(*m.expelled.Swap(new(make(chan struct{})))) }()
+	defer func() { close(*m.nextExpulsion.Swap(new(make(chan struct{})))) }()
 	return db.Exec(ctx, "DELETE FROM shoal.catalog_proxies"+where)
 }
 
@@ -153,4 +153,4 @@ func (m *Member) suspect(epoch uint64) (isNews bool) {
 
 // NextExpulsion returns a channel that is closed when this proxy next expels another, whose jobs and prepared
 // transactions can then be taken over.
-func (m *Member) NextExpulsion() <-chan struct{} { return *m.expelled.Load() }
+func (m *Member) NextExpulsion() <-chan struct{} { return *m.nextExpulsion.Load() }

@@ -6,7 +6,8 @@
 // node, and only then is it forgotten.
 //
 // Invariant: a proxy is either waited for by every change of the catalog, or unable to run a statement on any node.
-// No clock is trusted for this, so a proxy can go on serving while the metadata store is down.
+// Timeouts only decide when a proxy is expelled, and the fence makes that safe. So a proxy need not stop itself when it
+// loses its lease, and can go on serving while the metadata store is down.
 //
 // [Peers] adds gossip between the proxies. It only saves time, and nothing above depends on it.
 package cluster
@@ -83,8 +84,8 @@ type Member struct {
 	pollNow, checkNow chan struct{}
 	// suspects holds the epochs that gossip takes for dead. They are expelled without the usual delay.
 	suspects sync.Map
-	// expelled is closed and replaced each time that this proxy expels another.
-	expelled atomic.Pointer[chan struct{}]
+	// nextExpulsion is closed and replaced each time that this proxy expels another.
+	nextExpulsion atomic.Pointer[chan struct{}]
 	// peers is nil until gossip has started.
 	peers atomic.Pointer[Peers]
 
@@ -96,7 +97,7 @@ type Member struct {
 // NewMember returns the membership of a proxy that reaches the nodes through the given cluster.
 func NewMember(c *catalog.Catalog, nodes *shards.Cluster) *Member {
 	m := &Member{catalog: c, nodes: nodes, pollNow: make(chan struct{}, 1), checkNow: make(chan struct{}, 1)}
-	m.expelled.Store(new(make(chan struct{})))
+	m.nextExpulsion.Store(new(make(chan struct{})))
 	return m
 }
 
@@ -220,7 +221,8 @@ func (m *Member) regainLease(ctx context.Context) error {
 
 // Confirm makes sure that this proxy has loaded every change that has returned to its client. It is for decisions that
 // involve no node and so are not stopped by a fence, such as a login. A proxy that has polled within expulsionDelay
-// has not been expelled for a lost lease yet, so changes still wait for it.
+// skips the query, since changes still wait for it. The exception is one that has just lost its lease and that gossip
+// takes for dead: it may be expelled sooner, and be out of date for the rest of that time.
 func (m *Member) Confirm(ctx context.Context) error {
 	if time.Since(*m.confirmed.Load()) < expulsionDelay {
 		return nil

@@ -15,9 +15,9 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// Each proxy has a small id, which keeps its connection ids apart from those of the others. The id is the key of a row
-// of shoal.catalog_seats, which also holds the proxy's descriptor. The row outlives the proxy, and ids are reused as
-// late as possible, so a proxy that was expelled and rejoins usually gets its old id back.
+// Each proxy has a small id, which keeps its connection ids apart from those of the others. A row of
+// shoal.catalog_seats has the id in its column seat, and the proxy's descriptor in card. The row outlives the proxy,
+// and ids are reused as late as possible, so a proxy that was expelled and rejoins usually gets its old id back.
 
 // MaxProxyID is the highest id of a proxy. The lowest is 1.
 const MaxProxyID = 1023

@@ -45,7 +45,7 @@ func (l Lease) Acquire(ctx context.Context) error {
 }
 
 // Seize takes the lease, and kills the connection of any holder. When it returns, no statement of an earlier holder is
-// running on the node.
+// running on the node. It stops one job's statements, whereas [shards.Conns.Fence] shuts out a whole proxy.
 func (l Lease) Seize(ctx context.Context) error {
 	for seconds := 0; ; seconds = 1 {
 		acquired, err := l.acquireWithin(ctx, seconds)

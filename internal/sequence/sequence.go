@@ -54,7 +54,7 @@ type Sequence struct {
 	passed uint64
 }
 
-// Registry holds one proxy's sequences. It is safe for convalid use.
+// Registry holds one proxy's sequences. It is safe for concurrent use.
 type Registry struct {
 	catalog   *catalog.Catalog
 	sequences sync.Map // schema.Name → *Sequence
