@@ -106,7 +106,7 @@ func (c *Change) publish(ctx context.Context) error {
 	m, db := c.manager, c.Store()
 	statements := c.LogStatements()
 	if statements == nil {
-		return nil
+		return nil // each method that locks something also touches it, so no table is left locked
 	}
 	for _, lock := range c.locks {
 		statements = append(statements, lock.deleteSQL())

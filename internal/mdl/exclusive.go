@@ -41,10 +41,11 @@ type exclusiveLock struct {
 	firstView uint64
 }
 
-// target is some tables, and the least mode that is blocked on them. It is stored as JSON.
+// target is some tables that an exclusive lock is on. It is stored as JSON.
 type target struct {
-	Scope  catalog.Scope
-	Access Access
+	Scope catalog.Scope
+	// Blocked is the least mode that others may not have: [Read] keeps out everybody, and [Write] only writers.
+	Blocked Access `json:"Access"`
 }
 
 // mode returns what the lock blocks. Locks in the modes Unlogged and probe have a single target.
@@ -52,25 +53,27 @@ func (l *exclusiveLock) mode() Access {
 	if len(l.targets) == 0 {
 		return Read
 	}
-	return l.targets[0].Access
+	return l.targets[0].Blocked
 }
 
 func (l *exclusiveLock) blocks(shared sharedLock) bool {
 	return slices.ContainsFunc(l.targets, func(t target) bool {
-		return shared.access >= t.Access && t.Scope.Contains(shared.name)
+		return shared.access >= t.Blocked && t.Scope.Contains(shared.name)
 	})
 }
 
 // waitsFor reports whether an owner keeps the lock from being granted. The caller holds the owner's mutex.
 func (l *exclusiveLock) waitsFor(o *Owner) bool {
 	if l.mode() == probe {
-		return len(o.held) > 0 && o.firstView < l.firstView
+		isOlder := o.lockedSince < l.firstView
+		return len(o.held) > 0 && isOlder
 	}
 	return slices.ContainsFunc(o.held, l.blocks)
 }
 
 // conflictsWith reports whether two exclusive locks cannot be granted together. That is so if they overlap and one
 // blocks readers, which means that its requester will change the table. Locks that only block writers can coexist.
+// Those in the modes Unlogged and probe conflict with none: a move must be able to pause clients while it holds one.
 func (l *exclusiveLock) conflictsWith(other *exclusiveLock) bool {
 	sameClient := l.requester != nil && l.requester == other.requester
 	sameChange := l.forChange && other.forChange && l.epoch == other.epoch
@@ -80,7 +83,8 @@ func (l *exclusiveLock) conflictsWith(other *exclusiveLock) bool {
 	for _, a := range l.targets {
 		for _, b := range other.targets {
 			overlap := a.Scope.Contains(schema.Name(b.Scope)) || b.Scope.Contains(schema.Name(a.Scope))
-			if overlap && min(a.Access, b.Access) == Read && max(a.Access, b.Access) <= Write {
+			blocksReaders := a.Blocked == Read || b.Blocked == Read
+			if overlap && blocksReaders && a.Blocked <= Write && b.Blocked <= Write {
 				return true
 			}
 		}

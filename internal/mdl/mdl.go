@@ -8,6 +8,9 @@
 // conflicting owner left, it acknowledges the lock in its row of shoal.catalog_proxies. The lock is granted when every
 // other proxy has acknowledged it or has been expelled from the cluster.
 //
+// A [Change] also holds the DDL lock, a lease that lets one proxy at a time change the catalog. That lock blocks no
+// client.
+//
 // Invariant: while an exclusive lock is granted, no other owner on any proxy has a shared lock that conflicts with it.
 // And a proxy that sees the lock released has already loaded the catalog version that was published with the release.
 package mdl
@@ -72,6 +75,7 @@ func (m *Manager) Sync(ctx context.Context, db catalog.Store) error {
 	return nil
 }
 
+// readLocks returns the catalog's version and all exclusive locks. The column bars holds a lock's targets.
 func readLocks(ctx context.Context, db catalog.Store) (version uint64, locks []*exclusiveLock, err error) {
 	rows, err := db.Query(ctx, "SELECT s.version, c.id, c.epoch, c.of_change, c.bars "+
 		"FROM shoal.catalog_state s LEFT JOIN shoal.catalog_claims c ON TRUE")
@@ -149,6 +153,8 @@ func (m *Manager) ReleaseLocksOf(ctx context.Context, db catalog.Store, epoch ui
 // nothing that was planned under the old epoch may reach a node under the new one. Reset evicts every owner that has a
 // lock, waits for the running change, and then calls rejoin, whose sync lets clients take locks again.
 func (m *Manager) Reset(ctx context.Context, rejoin func() error) error {
+	// This lock is in the view only, and the next sync removes it. Once this proxy is fenced on the metadata store, only
+	// rejoin can sync.
 	blockAll := &exclusiveLock{targets: []target{{catalog.Everything, Read}}}
 	m.table.setExclusive([]*exclusiveLock{blockAll})
 	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (bool, error) {

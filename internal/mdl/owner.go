@@ -43,16 +43,17 @@ type Owner struct {
 
 	manager *Manager
 	evict   func()
-	// tablesLock is the exclusive lock of LOCK TABLES, or nil. The first tablesLocked shared locks belong to it.
-	tablesLock   *exclusiveLock
-	tablesLocked int
-	unconfirmed  atomic.Bool
+	// explicitLock is the exclusive lock of LOCK TABLES, or nil. The first explicitCount shared locks belong to it.
+	explicitLock  *exclusiveLock
+	explicitCount int
+	// unconfirmed is set by [Owner.MarkUnconfirmed].
+	unconfirmed atomic.Bool
 
 	// mu lets other goroutines read the fields below.
 	mu   sync.Mutex
 	held []sharedLock
-	// firstView is the number of the view under which the first of the held locks was taken.
-	firstView uint64
+	// lockedSince is the number of the view under which the first of the held locks was taken.
+	lockedSince uint64
 }
 
 // NewOwner returns an owner, which must be closed. If the proxy is expelled while the owner has locks, any goroutine
@@ -161,7 +162,7 @@ func (o *Owner) tryAcquire(wanted sharedLock) (view *lockView, blocker *exclusiv
 	}
 	if blocker == nil {
 		if len(o.held) == 0 {
-			o.firstView = view.number
+			o.lockedSince = view.number
 		}
 		o.held = append(o.held, wanted)
 	}
@@ -170,9 +171,9 @@ func (o *Owner) tryAcquire(wanted sharedLock) (view *lockView, blocker *exclusiv
 
 // Release releases the shared locks, except those of LOCK TABLES.
 func (o *Owner) Release() {
-	if len(o.held) > o.tablesLocked {
+	if len(o.held) > o.explicitCount {
 		o.mu.Lock()
-		o.held = o.held[:o.tablesLocked]
+		o.held = o.held[:o.explicitCount]
 		o.mu.Unlock()
 	}
 }

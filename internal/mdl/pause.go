@@ -45,7 +45,8 @@ func (m *Manager) ProbePause(ctx context.Context, timeout time.Duration) error {
 	return asPauseError(err)
 }
 
-// RequireLogging refuses [Unlogged] access to all clients until release is called.
+// RequireLogging refuses [Unlogged] access to all clients until release is called. After an error there is nothing to
+// release, and it must not be called.
 func (m *Manager) RequireLogging(ctx context.Context) (release func(), err error) {
 	var lock *exclusiveLock
 	err = retryWhileBusy(ctx, func() (err error) {

@@ -38,18 +38,18 @@ func (o *Owner) LockTables(ctx context.Context, tables map[schema.Name]Access) e
 				return err
 			}
 		}
-		o.tablesLock, o.tablesLocked = lock, len(shared)
+		o.explicitLock, o.explicitCount = lock, len(shared)
 		return nil
 	})
 }
 
 // HasLockedTables reports whether the owner is under LOCK TABLES.
-func (o *Owner) HasLockedTables() bool { return o.tablesLock != nil }
+func (o *Owner) HasLockedTables() bool { return o.explicitLock != nil }
 
 // LockedFor returns the mode in which LOCK TABLES has locked a table, if it has.
 func (o *Owner) LockedFor(name schema.Name) (access Access, locked bool) {
 	name = o.manager.catalog.Snapshot().Fold(name)
-	for _, held := range o.held[:o.tablesLocked] {
+	for _, held := range o.held[:o.explicitCount] {
 		if held.name == name {
 			return held.access, true
 		}
@@ -59,11 +59,11 @@ func (o *Owner) LockedFor(name schema.Name) (access Access, locked bool) {
 
 // UnlockTables ends LOCK TABLES. The shared locks stay until [Owner.Release].
 func (o *Owner) UnlockTables() {
-	if o.tablesLock == nil {
+	if o.explicitLock == nil {
 		return
 	}
 	db := o.manager.catalog.NewStore()
 	defer db.Close()
-	o.manager.unlock(db, o.tablesLock)
-	o.tablesLock, o.tablesLocked = nil, 0
+	o.manager.unlock(db, o.explicitLock)
+	o.explicitLock, o.explicitCount = nil, 0
 }
