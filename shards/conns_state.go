@@ -41,7 +41,8 @@ func (c *Conns) Pin(ctx context.Context, to Target) error {
 	return c.connect(ctx, n, to.Node())
 }
 
-// Keep(true) keeps a connection and its state with the client between statements, until a matching Keep(false).
+// Keep keeps a connection and its state with the client between statements. Calls nest: each one with keep set lasts
+// until a matching one without it.
 func (c *Conns) Keep(to Target, keep bool) {
 	n := c.session(to)
 	n.mu.Lock()

@@ -68,16 +68,17 @@ func (c *Change) LogStatements() []string {
 
 // touchViews adds the views over anything touched, since their columns follow their tables'.
 func (c *Change) touchViews() {
-	for i := 0; i < len(c.touched); i++ { // the list grows, which reaches views of views
-		in := c.touched[i]
+	for pending := slices.Clone(c.touched); len(pending) > 0; pending = pending[1:] {
+		in := pending[0]
 		mention := lex.QuoteName(in.Database) + "."
 		if in.Table != "" {
 			mention += lex.QuoteName(in.Table)
 		}
 		for name, table := range c.snapshot.Tables {
 			reads := table.View != "" && strings.Contains(strings.ToLower(table.View), strings.ToLower(mention))
-			if reads && !in.Contains(name) {
+			if reads && !in.Contains(name) && !slices.Contains(c.touched, Scope(name)) {
 				c.touch(Scope(name))
+				pending = append(pending, Scope(name)) // other views may read this one
 			}
 		}
 	}

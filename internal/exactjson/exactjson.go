@@ -23,13 +23,17 @@ const Depth = "cte_max_recursion_depth=1000"
 const lossyScalars = `(WITH RECURSIVE shoal_walk (shoal_path, shoal_value) AS (
 		SELECT CAST('$' AS CHAR(100000) CHARSET utf8mb4), {document}
 		UNION ALL
-		SELECT CONCAT(shoal_path, shoal_step), JSON_EXTRACT(shoal_value, CONCAT(_utf8mb4'$', shoal_step)) FROM shoal_walk, LATERAL (
-			SELECT IF(JSON_TYPE(shoal_value) = 'OBJECT', CONCAT(_utf8mb4'.', shoal_item), CONCAT(_utf8mb4'[', shoal_place - 1, _utf8mb4']')) shoal_step
-			FROM JSON_TABLE(CASE JSON_TYPE(shoal_value) WHEN 'OBJECT' THEN JSON_KEYS(shoal_value) WHEN 'ARRAY' THEN shoal_value END,
+		SELECT CONCAT(shoal_path, shoal_step), JSON_EXTRACT(shoal_value, CONCAT(_utf8mb4'$', shoal_step))
+		FROM shoal_walk, LATERAL (
+			SELECT IF(JSON_TYPE(shoal_value) = 'OBJECT', CONCAT(_utf8mb4'.', shoal_item),
+				CONCAT(_utf8mb4'[', shoal_place - 1, _utf8mb4']')) shoal_step
+			FROM JSON_TABLE(
+				CASE JSON_TYPE(shoal_value) WHEN 'OBJECT' THEN JSON_KEYS(shoal_value) WHEN 'ARRAY' THEN shoal_value END,
 				_utf8mb4'$[*]' COLUMNS (shoal_place FOR ORDINALITY, shoal_item JSON PATH _utf8mb4'$')) items) steps)
 	SELECT JSON_ARRAYAGG(JSON_ARRAY(shoal_path, JSON_TYPE(shoal_value), JSON_UNQUOTE(shoal_value))) FROM shoal_walk
 	WHERE CASE WHEN JSON_TYPE(shoal_value) IN ('OBJECT', 'ARRAY', 'STRING', 'BOOLEAN', 'NULL') THEN FALSE
-		ELSE JSON_TYPE(CAST(CAST(shoal_value AS CHAR) AS JSON)) <> JSON_TYPE(shoal_value) OR CAST(CAST(shoal_value AS CHAR) AS JSON) <> shoal_value END)`
+		ELSE JSON_TYPE(CAST(CAST(shoal_value AS CHAR) AS JSON)) <> JSON_TYPE(shoal_value)
+			OR CAST(CAST(shoal_value AS CHAR) AS JSON) <> shoal_value END)`
 
 // IsPlain returns the condition that a JSON column's text tells all about it.
 func IsPlain(column string) string {
@@ -47,7 +51,8 @@ func Literal(packed []byte) (string, error) {
 	text, list, lossy := bytes.Cut(packed, []byte{'\n'})
 	if len(text) == 0 {
 		return "", sqlerr.Unsupported("moving a JSON document that is longer than max_allowed_packet")
-	} else if !lossy {
+	}
+	if !lossy {
 		return "CAST(" + quote(string(text)) + " AS JSON)", nil
 	}
 	var scalars [][3]string

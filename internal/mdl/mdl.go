@@ -153,8 +153,8 @@ func (m *Manager) ReleaseLocksOf(ctx context.Context, db catalog.Store, epoch ui
 // nothing that was planned under the old epoch may reach a node under the new one. Reset evicts every owner that has a
 // lock, waits for the running change, and then calls rejoin, whose sync lets clients take locks again.
 func (m *Manager) Reset(ctx context.Context, rejoin func() error) error {
-	// This lock is in the view only, and the next sync removes it. Once this proxy is fenced on the metadata store, only
-	// rejoin can sync.
+	// This lock is in the view only, and the next sync removes it. Once this proxy is fenced on the metadata store,
+	// only rejoin can sync.
 	blockAll := &exclusiveLock{targets: []target{{catalog.Everything, Read}}}
 	m.table.setExclusive([]*exclusiveLock{blockAll})
 	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (bool, error) {
