@@ -54,7 +54,8 @@ func New(engine *session.Engine, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, auth: auth, log: log}, nil
+	s := &Server{MaxConnections: DefaultMaxConnections, Grace: DefaultGrace, engine: engine, auth: auth, log: log}
+	return s, nil
 }
 
 // Secure replaces the default security. Call it before Serve.

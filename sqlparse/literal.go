@@ -62,24 +62,41 @@ func (l *Literal) SetOriginTextPosition(offset int) {
 	}
 }
 
+// Accept implements [ast.Node].
 func (l *Literal) Accept(v ast.Visitor) (ast.Node, bool) {
 	n, _ := v.Enter(l)
 	return v.Leave(n)
 }
 
+// Restore implements [ast.Node].
 func (l *Literal) Restore(ctx *format.RestoreCtx) error {
 	ctx.WritePlain(l.GetString())
 	return nil
 }
 
-func (l *Literal) Format(w io.Writer)     { _, _ = io.WriteString(w, l.GetString()) }
-func (l *Literal) SetValue(value any)     { l.Value = value }
-func (l *Literal) GetValue() any          { return l.Value }
-func (l *Literal) GetString() string      { return fmt.Sprint(l.Value) }
+// Format implements [ast.ExprNode].
+func (l *Literal) Format(w io.Writer) { _, _ = io.WriteString(w, l.GetString()) }
+
+// SetValue implements [ast.ValueExpr].
+func (l *Literal) SetValue(value any) { l.Value = value }
+
+// GetValue implements [ast.ValueExpr].
+func (l *Literal) GetValue() any { return l.Value }
+
+// GetString implements [ast.ValueExpr].
+func (l *Literal) GetString() string { return fmt.Sprint(l.Value) }
+
+// GetDatumString implements [ast.ValueExpr].
 func (l *Literal) GetDatumString() string { return l.GetString() }
+
+// GetProjectionOffset implements [ast.ValueExpr].
 func (*Literal) GetProjectionOffset() int { return -1 }
-func (*Literal) SetProjectionOffset(int)  {}
-func (*Literal) SetOrder(int)             {}
+
+// SetProjectionOffset implements [ast.ValueExpr].
+func (*Literal) SetProjectionOffset(int) {}
+
+// SetOrder implements [ast.ParamMarkerExpr].
+func (*Literal) SetOrder(int) {}
 
 // LiteralValue returns a value that outlives the text, and whether it is just its token's.
 func (s *Statement) LiteralValue(token int) (value types.Value, plain bool, err error) {

@@ -40,7 +40,8 @@ func checkSize(t *lex.Text) error {
 		}
 		if depth > maxChain {
 			return sqlerr.Unsupported("operators nested more than %d deep", maxChain)
-		} else if terms > maxTerms {
+		}
+		if terms > maxTerms {
 			return sqlerr.Unsupported("more than %d ANDs, ORs and tables in a statement", maxTerms)
 		}
 	}

@@ -28,7 +28,8 @@ var shopSchema = []string{
 		PRIMARY KEY (customer_id, id)
 	) PARTITION BY KEY(customer_id)`,
 	`CREATE TABLE order_items (
-		customer_id INT NOT NULL, order_id INT NOT NULL, line INT NOT NULL, product_id INT NOT NULL, quantity INT NOT NULL,
+		customer_id INT NOT NULL, order_id INT NOT NULL, line INT NOT NULL,
+		product_id INT NOT NULL, quantity INT NOT NULL,
 		PRIMARY KEY (customer_id, order_id, line)
 	) PARTITION BY KEY(customer_id)`,
 }

@@ -12,6 +12,7 @@ import (
 )
 
 var (
+	// CounterOption matches the next id in the output of SHOW CREATE TABLE.
 	CounterOption   = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 	placementClause = regexp.MustCompile(`(?s)\n/\*!\d+ (BROADCAST|PARTITION BY KEY).*`)
 )

@@ -71,7 +71,8 @@ func (b *binder) expand(definition *cte) relation {
 	const maxReferences = 1000 // nested references multiply
 	if definition.lastRound != nil {
 		return *definition.lastRound
-	} else if s := definition.spooled; s != nil && (!b.Repeating || s.source.Plan.Props().Volatile()) {
+	}
+	if s := definition.spooled; s != nil && (!b.Repeating || s.source.Plan.Props().Volatile()) {
 		return b.readSpool(definition.spooled)
 	}
 	definition.references++

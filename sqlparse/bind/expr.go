@@ -122,7 +122,8 @@ func (b *binder) negatedIf(negate bool, e rel.Expr) rel.Expr {
 func (b *binder) binary(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
 	if search := comparedWithZero(node); search != nil {
 		return b.Call(comparisons[node.Op], b.truth(search, sc), integer(0))
-	} else if name, ok := comparisons[node.Op]; ok {
+	}
+	if name, ok := comparisons[node.Op]; ok {
 		return b.compareRows(name, b.row(node.L, sc), b.row(node.R, sc))
 	}
 	operands := []ast.ExprNode{node.R, node.L}

@@ -56,7 +56,8 @@ func (b *binder) source(source *ast.TableSource, c fromContext) relation {
 	}
 	if document, rest := b.asJSONTable(source.Source); document != nil {
 		return b.jsonTable(document, rest, as.Name, c.lateral)
-	} else if source.Lateral {
+	}
+	if source.Lateral {
 		return b.derived(b.query(source.Source, c.lateral), as)
 	}
 	return b.derived(b.query(source.Source, c.outer), as)

@@ -58,7 +58,8 @@ func (b *binder) jsonTableColumns(tokens lex.Span) (names []string) {
 		// A name before a string is its character set.
 		if !t.IsName(i) || nested || t.Kind(i+1) == lex.String || !t.Is(i-1, ",") && !t.Is(i-2, "COLUMNS", "(") {
 			continue
-		} else if t.Is(i+1, "ENUM") || t.Is(i+1, "SET") {
+		}
+		if t.Is(i+1, "ENUM") || t.Is(i+1, "SET") {
 			b.refuse("an ENUM or SET column in JSON_TABLE")
 		}
 		names = append(names, b.stmt.Name(i))

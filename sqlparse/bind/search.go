@@ -86,7 +86,8 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 	column, sharded := b.searchColumn(match, sc)
 	if sharded && match.Modifier.WithQueryExpansion() {
 		return b.Fail(sqlerr.Unsupported("WITH QUERY EXPANSION on a sharded table"))
-	} else if sc.mayBeUnmatched(column) {
+	}
+	if sc.mayBeUnmatched(column) {
 		return b.Call("IFNULL", column, integer(0))
 	}
 	return column // bare, so that the node reads the index

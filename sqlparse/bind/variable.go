@@ -23,7 +23,8 @@ func (b *binder) variable(node *ast.VariableExpr, sc *scope) rel.Expr {
 	case node.IsSystem:
 		if !isPlainName(strings.ToUpper(strings.ReplaceAll(name, ".", ""))) {
 			return b.Fail(sqlerr.Unsupported("the system variable %s", name))
-		} else if node.IsGlobal {
+		}
+		if node.IsGlobal {
 			name = "GLOBAL." + name
 		}
 		return b.Resolve(functions.Request{Name: "@@", Option: name})

@@ -237,9 +237,11 @@ func (s *scanner) exponent() bool {
 var longSymbols = bytes.Fields([]byte("<=> ->> <= >= <> != << >> && || := ->"))
 
 func (s *scanner) symbol() Kind {
-	if c := s.sql[s.pos]; c < ' ' || c == 0x7f {
+	c := s.sql[s.pos]
+	if c < ' ' || c == 0x7f {
 		return End
-	} else if c != ',' && c != '(' && c != ')' {
+	}
+	if c != ',' && c != '(' && c != ')' {
 		for _, symbol := range longSymbols {
 			if bytes.HasPrefix(s.sql[s.pos:], symbol) {
 				s.pos += len(symbol)

@@ -1,8 +1,6 @@
 package syntax
 
-import (
-	"github.com/shoal-sql/shoal/sqlparse/lex"
-)
+import "github.com/shoal-sql/shoal/sqlparse/lex"
 
 // Reference is a name that may be a column'in.
 type Reference struct {
