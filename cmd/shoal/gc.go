@@ -21,5 +21,5 @@ func tuneGC() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(100 + int(100*minGarbage/max(live[0].Value.Uint64(), smallestHeap)))
-	runtime.AddCleanup(new(*byte), func(any) { tuneGC() }, nil)
+	runtime.AddCleanup(new(*byte), func(struct{}) { tuneGC() }, struct{}{})
 }
