@@ -64,6 +64,23 @@ func TestStatisticsComeUnaskedAndFollowTheData(t *testing.T) {
 	comesTo(360, "state = 'öpen'")
 }
 
+func TestASampleTakenBeforeALoadCommitsDoesNotMissIt(t *testing.T) {
+	set := harness.StartNodes(t, 2)
+	w := harness.NewTwinAt(t, harness.StartProxy(t, harness.Addresses(set), "--statistics-interval", "50ms").Address)
+	w.Shoal.Exec(skewedTable, "BEGIN", "INSERT INTO t VALUES "+skewedRows(0, 2000))
+
+	// A round that has sampled a newer table has seen the counts of the uncommitted rows too.
+	other := w.Client()
+	other.Exec("CREATE TABLE newer (id INT PRIMARY KEY) PARTITION BY KEY(id)")
+	harness.WaitUntil(t, "a round of sampling", func() bool {
+		return other.Value("SELECT COUNT(*) FROM shoal.catalog_table_statistics WHERE table_name = 'newer'") == "1"
+	})
+	w.Shoal.Exec("COMMIT")
+	harness.WaitUntil(t, "the loaded rows in the statistics", func() bool {
+		return estimate(other, "SELECT id FROM t") == 2000
+	})
+}
+
 func TestNewStatisticsReplaceACachedPlan(t *testing.T) {
 	w := harness.NewLoggedTwin(t)
 	w.Check(skewedTable, "CREATE TABLE u (id INT PRIMARY KEY) PARTITION BY KEY(id)", "INSERT INTO u VALUES (1), (2)",

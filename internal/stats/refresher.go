@@ -34,8 +34,11 @@ type mark struct {
 }
 
 // refreshSettings make a node give up at once on a table that is locked, and not answer from its cache.
+//
+// Samples include uncommitted rows, because a node's counts of rows and writes do. Otherwise a sample taken before a
+// large write commits would miss it, and no later change in the counts would cause another sample.
 var refreshSettings = shards.ServiceSettings.WithVariables(map[string]string{
-	"lock_wait_timeout": "1", "information_schema_stats_expiry": "0",
+	"lock_wait_timeout": "1", "information_schema_stats_expiry": "0", "transaction_isolation": "'READ-UNCOMMITTED'",
 })
 
 // Refresh returns a map from some tables to their measured copies. It stops once it has spent a few seconds. If one
