@@ -26,20 +26,12 @@ func (c *Context) RequireAny(privileges ...string) error {
 // AsShadow runs h on connections on which the privilege checker sees the account itself rather than Shoal's service
 // account. They have neither the client's transaction nor its temporary tables.
 func (c *Context) AsShadow(h Handler) error {
-	rights, err := c.Rights()
+	rights, err := c.confirmedRights()
 	if err != nil {
 		return err
 	}
 	if rights.IsAdministrator() {
-		return h(c)
-	}
-	// No fence stops these connections, so the proxy must make sure that its accounts are the latest.
-	if err := c.Member.Confirm(c.Ctx); err != nil {
-		return err
-	}
-	rights, err = c.Rights()
-	if err != nil {
-		return err
+		return h(c) // an administrator has no shadow
 	}
 	shadowed := c.Copy()
 	shadowed.Conns = rights.Shadow.NewConns()
@@ -47,6 +39,19 @@ func (c *Context) AsShadow(h Handler) error {
 	defer shadowed.CollectWarnings()
 	shadowed.AsClient()
 	return h(shadowed)
+}
+
+// confirmedRights is like [Context.Rights], but first makes sure that the proxy has the latest accounts, because
+// fencing does not stop a shadow's connections. The account may turn out to have become an administrator.
+func (c *Context) confirmedRights() (*auth.Rights, error) {
+	rights, err := c.Rights()
+	if err != nil || rights.IsAdministrator() {
+		return rights, err
+	}
+	if err := c.Member.Confirm(c.Ctx); err != nil {
+		return nil, err
+	}
+	return c.Rights()
 }
 
 // Unshadow returns an error with the names of accounts in place of their shadows'.
