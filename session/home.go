@@ -49,7 +49,8 @@ func isSystemSchema(name string) bool {
 		name == "performance_schema"
 }
 
-// namesSystemSchema reads a token's name, which copies it, only if its length fits. The two long names have one length.
+// namesSystemSchema checks the length first, because reading a token's name allocates. information_schema and
+// performance_schema have the same length.
 func namesSystemSchema(text *lex.Text, i int) bool {
 	bare := bytes.Trim(text.Raw(i), "`\"")
 	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) ||

@@ -34,8 +34,8 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 		HasLocks:        c.Txn.Locks.HasLockedTables(),
 		MayChange:       func(name schema.Name) error { return c.CheckLockedTables(name, mdl.Write) },
 		Insert: func(ctx context.Context, text *lex.Text) (dml.Result, error) {
-			// Another change may be waiting for the insert's locks, and the rest of this statement waits for that
-			// change.
+			// Release the insert's locks at once. Another schema change may be waiting for them, and the rest of this
+			// statement would wait for that change.
 			defer c.Txn.Locks.Release()
 			inserting := c.Copy()
 			inserting.Ctx, inserting.Text = ctx, text

@@ -179,7 +179,7 @@ func (x *explanation) computed(p *planner.Plan) error {
 	case "ANALYZE":
 		start := time.Now()
 		err := query.Execute(x.c, p, run, func(*vexec.Batch) error { return nil })
-		if err = cmp.Or(err, context.Cause(x.c.Ctx)); err != nil {
+		if err := cmp.Or(err, context.Cause(x.c.Ctx)); err != nil {
 			return err
 		}
 		printer.Actual = run.Actual

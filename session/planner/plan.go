@@ -28,8 +28,7 @@ type Plan struct {
 	Tables, Written []schema.Name
 	// Targets say where the rows of each table that it reads may be.
 	Targets []physical.Target
-	// SmallRuns counts the latest runs in a row that pulled few rows and were soon over. Whoever runs the plan keeps
-	// it.
+	// SmallRuns counts the latest consecutive runs that pulled few rows and ended quickly. Package query updates it.
 	SmallRuns atomic.Int32
 
 	// singleUse keeps the plan out of the cache.

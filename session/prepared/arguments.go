@@ -86,6 +86,7 @@ func appendArgument(dst []byte, a Argument, m marker, derived *wire.Column, sett
 	if a.Type.Kind == types.Numeric && a.Bytes == nil {
 		a.Bytes = a.AppendText(nil)
 	}
+	wantsNumber := wanted.IsNumber() && derived.Type != mysql.MYSQL_TYPE_YEAR
 	switch kind := a.Type.Kind; {
 	case kind == types.Double:
 		if math.IsInf(a.Float, 0) || math.IsNaN(a.Float) {
@@ -95,8 +96,7 @@ func appendArgument(dst []byte, a Argument, m marker, derived *wire.Column, sett
 	case kind.IsInteger():
 		var digits [20]byte
 		return appendNumber(dst, types.AppendInteger(digits[:0], a.Int, &types.Type{Kind: kind}), m, wanted), nil
-	case (kind == types.Numeric || kind == types.String && wanted.IsNumber() &&
-		derived.Type != mysql.MYSQL_TYPE_YEAR) && numberPattern.Match(a.Bytes):
+	case (kind == types.Numeric || kind == types.String && wantsNumber) && numberPattern.Match(a.Bytes):
 		return appendNumber(dst, a.Bytes, m, wanted), nil
 	case m.inSelectList && wanted.IsTemporal() && kind == types.String:
 		return append(appendString(append(dst, "CAST("...), a, derived, settings), temporalCasts[wanted]...), nil
@@ -143,7 +143,8 @@ func appendNumber(dst, text []byte, m marker, wanted types.Kind) []byte {
 	return append(dst, text...)
 }
 
-// maxHexArgument is the size of the longest binary string that may be a key, and so is worth twice its space.
+// maxHexArgument is the size of the longest binary string that may be a key. Longer ones are not written in hex, which
+// doubles their size.
 const maxHexArgument = 3072
 
 func appendString(dst []byte, a Argument, derived *wire.Column, settings *vars.Settings) []byte {

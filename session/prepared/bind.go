@@ -19,8 +19,9 @@ func (s *Set) Bind(p *Statement, settings *vars.Settings, argument func(i int) A
 		}
 		sql, copied = append(sql, ' '), m.offset+1
 	}
-	s.buffer = append(sql, p.sql[copied:]...)
-	return &s.bound, s.bound.Scan(s.buffer, p.mode)
+	sql = append(sql, p.sql[copied:]...)
+	s.buffer = sql
+	return &s.bound, s.bound.Scan(sql, p.mode)
 }
 
 // IsBound reports whether an execution is running.

@@ -25,8 +25,11 @@ func findMarkers(text *lex.Text) []marker {
 		case text.Is(i, "?"):
 			isLimit := text.IsAny(i-1, "LIMIT", "OFFSET") || text.Is(i-1, ",") && text.Is(i-3, "LIMIT")
 			markers = append(markers, marker{
-				offset: int(token.Start), isLimit: isLimit, startsSortKey: current.by && text.IsAny(i-1, "BY", ","),
-				inSelectList: current.selectList, beforeString: text.Kind(i+1) == lex.String,
+				offset:        int(token.Start),
+				isLimit:       isLimit,
+				startsSortKey: current.by && text.IsAny(i-1, "BY", ","),
+				inSelectList:  current.selectList,
+				beforeString:  text.Kind(i+1) == lex.String,
 			})
 		case text.Is(i, "("):
 			outer = append(outer, current)

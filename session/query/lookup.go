@@ -32,8 +32,9 @@ type lookup struct {
 
 func (l lookup) nodes() []int { return slices.Sorted(maps.Keys(l.keys)) }
 
-// lookUpKeys returns the lookups that found an entry for every key. alone says that the client has no
-// transaction, whose snapshot and locks the lookups would otherwise disturb.
+// lookUpKeys returns the lookups that found an entry for every key. alone says that the query takes no locks and is
+// outside a transaction. Otherwise the entries are read on separate connections, to leave the client's snapshot and
+// locks as they are.
 func lookUpKeys(c *stmt.Context, p *planner.Plan, alone bool) (lookups []lookup, err error) {
 	if !slices.ContainsFunc(p.Targets, func(t physical.Target) bool { return t.Via != nil }) {
 		return nil, nil

@@ -12,8 +12,8 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse"
 )
 
-// deprecations are the codes of warnings about how a statement is spelled. A node that raises one for
-// a fragment means Shoal's spelling, not the client's.
+// deprecations are the codes of warnings about how a statement is spelled. When a fragment raises one, it is about SQL
+// that Shoal wrote, so the client does not get it.
 var deprecations = []uint16{1287, 1681, 3719, 3720, 3778}
 
 // mergeWarnings takes the nodes' warnings for a query that the engine has run, except the notices that the statement

@@ -9,7 +9,8 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// cachedEntry saves a statement a second lookup. A derived context inherits it, so it holds all that the lookup used.
+// cachedEntry remembers a statement's last cache lookup. It keeps the lookup's inputs too, because a derived context
+// inherits it and may have other text or settings.
 type cachedEntry struct {
 	text          *lex.Text
 	settings      *vars.Settings

@@ -115,7 +115,7 @@ func (c *Client) BeginStatement(ctx context.Context, text *lex.Text, sink wire.S
 		Client:      c,
 		Ctx:         ctx,
 		Text:        text,
-		Account:     c.Login.Account,
+		Account:     c.Account,
 		Settings:    c.settings,
 		Diagnostics: &c.diagnostics,
 		Conns:       c.conns,

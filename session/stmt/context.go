@@ -56,7 +56,7 @@ type Context struct {
 // Database returns the default database in UTF-8, or "".
 func (c *Context) Database() string { return c.Settings.Database() }
 
-// Input returns the text with what gives its names their meaning.
+// Input returns the text together with the default database and the character sets.
 func (c *Context) Input() syntax.Input { return c.InputOf(c.Text) }
 
 // InputOf is like [Context.Input] for other text.

@@ -39,7 +39,8 @@ func (d *Diagnostics) Add(warning sqlerr.Warning) {
 	}
 }
 
-// AddAll records the conditions that a node has listed, and counts those of the raised ones that it has not.
+// AddAll records the conditions that a node has listed. raised is the node's total, and any that it left out of the
+// list are only counted.
 func (d *Diagnostics) AddAll(listed []sqlerr.Warning, raised int) {
 	for _, warning := range listed {
 		d.Add(warning)

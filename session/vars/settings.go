@@ -84,7 +84,8 @@ func (s *Settings) With(values map[string]Value) (*Settings, error) {
 	return changed.WithRelay(s.Relay.WithVariables(literals)), nil
 }
 
-// WithRelay returns the settings with others for the nodes, which must not differ in anything that Shoal acts on.
+// WithRelay returns a copy with Relay replaced. The new Relay must not differ in a variable that has a field in
+// [Settings].
 func (s *Settings) WithRelay(relay *shards.Settings) *Settings {
 	changed := *s
 	changed.Relay, changed.Engine = relay, relay.WithVariables(engineVariables)

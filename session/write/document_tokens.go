@@ -73,7 +73,8 @@ func (t tokenizer) scan(op *physical.NodeScan, columns []*rel.Column, outermost 
 		default:
 			list[i] = fmt.Sprintf("IF(%s, %s, '')", exactjson.IsPlain(name), text)
 		}
-		// A fragment has made text of what Shoal compares, so any number in that may have been a decimal.
+		// A document that Shoal compares arrives here as text already. Any number in it may have been a decimal, so it
+		// counts as lossy if it has one.
 		if t.uses[c]&stored != 0 {
 			list[i] = fmt.Sprintf(
 				"IF(JSON_ARRAY(%s) = JSON_ARRAY(%s), IF(%[2]s REGEXP _utf8mb4 X'%[3]X', '', %[2]s), %[4]s)",
@@ -108,7 +109,7 @@ func (t tokenizer) members(n *physical.Node, result *rel.Column, function string
 func (t tokenizer) call(call *rel.Call, use documentUse) {
 	args, quote := slices.Clone(call.Args), ""
 	if call.Fn.Name == "CAST" {
-		quote = `"` // which parses its argument
+		quote = `"` // CAST parses its argument as JSON, so the token must be a JSON string
 	}
 	for i, arg := range args {
 		if becomesMember(call.Fn.Name, i) && lossyKind(arg) != "" {
@@ -116,9 +117,8 @@ func (t tokenizer) call(call *rel.Call, use documentUse) {
 		}
 	}
 	if !slices.Equal(args, call.Args) {
-		changed, ok := t.Resolve(functions.Request{Name: call.Fn.Name, Option: call.Fn.Option, Target: call.Type()},
-			args...).(*rel.Call)
-		if ok {
+		request := functions.Request{Name: call.Fn.Name, Option: call.Fn.Option, Target: call.Type()}
+		if changed, ok := t.Resolve(request, args...).(*rel.Call); ok {
 			*call = *changed
 		}
 	}
@@ -135,12 +135,11 @@ func (t tokenizer) token(scalar rel.Expr, use documentUse, quote string) rel.Exp
 		}}
 	}
 	var contents rel.Expr
-	if isVarbinary(scalar) { // which a node would take for a BLOB, if Shoal sent it
+	if isVarbinary(scalar) { // sent as a literal, it would become a BLOB on the node
 		contents = t.Call("CONCAT", text(exactjson.Varbinary), t.Call("TO_BASE64", scalar))
 	} else {
-		contents = t.Call("CONCAT", t.Resolve(functions.Request{
-			Name: "CAST", Option: "JSON", Target: types.Type{Kind: types.JSON},
-		}, scalar))
+		asJSON := functions.Request{Name: "CAST", Option: "JSON", Target: types.Type{Kind: types.JSON}}
+		contents = t.Call("CONCAT", t.Resolve(asJSON, scalar))
 	}
 	return t.Call("CONCAT", text(quote+exactjson.TokenPrefix(lossyKind(scalar))), t.Call("HEX", contents), text(quote))
 }

@@ -26,13 +26,13 @@ type documentFlow struct {
 	uses      map[rel.Expr]documentUse
 }
 
-// documentSource is something that a column takes its value from, with the use that that makes of it.
+// documentSource is an expression that a column takes its value from, and how the column uses that value.
 type documentSource struct {
 	rel.Expr
 	use documentUse
 }
 
-// followDocuments finds the use of each JSON value, given which of the result's are only wanted as text.
+// followDocuments finds the use of each JSON value. asText lists the result columns of which only the text is wanted.
 func followDocuments(plan *physical.Plan, asText []int) *documentFlow {
 	f := &documentFlow{sources: map[*rel.Column][]documentSource{}, uses: map[rel.Expr]documentUse{}}
 	f.collect(plan.Root)
@@ -41,7 +41,7 @@ func followDocuments(plan *physical.Plan, asText []int) *documentFlow {
 		f.collect(subplan.PerRow, subplan.Batched)
 	}
 	var others []rel.Expr
-	for i, n := 0, len(f.nodes); i < n; i, n = i+1, len(f.nodes) { // link may collect more nodes
+	for i, n := 0, len(f.nodes); i < n; i, n = i+1, len(f.nodes) { // link may append to f.nodes
 		others = append(others, f.link(f.nodes[i])...)
 	}
 	for _, e := range others {
