@@ -155,3 +155,14 @@ func TestPacketsBeyondOneFrame(t *testing.T) {
 	w.Check("SELECT id, body FROM t")
 	w.Shoal.Fails(mysql.ER_NET_PACKET_TOO_LARGE, strings.Repeat(" ", 64<<20))
 }
+
+func TestAVariableOfShoalsNeedsNoSpaceBeforeIt(t *testing.T) {
+	t.Parallel()
+	answer := harness.Client(t, "").Exec("SELECT@@shoal_snapshot, ''<@@shoal_snapshot, '' < @@shoal_snapshot")
+	require.Equal(t, [][]string{{"default", "1", "1"}}, answer.Rows)
+	var names []string
+	for _, column := range answer.Columns {
+		names = append(names, column.Name)
+	}
+	require.Equal(t, []string{"@@shoal_snapshot", "''<@@shoal_snapshot", "'' < @@shoal_snapshot"}, names)
+}

@@ -66,11 +66,12 @@ func TestStatisticsComeUnaskedAndFollowTheData(t *testing.T) {
 
 func TestASampleTakenBeforeALoadCommitsDoesNotMissIt(t *testing.T) {
 	set := harness.StartNodes(t, 2)
-	w := harness.NewTwinAt(t, harness.StartProxy(t, harness.Addresses(set), "--statistics-interval", "50ms").Address)
+	proxy := harness.StartProxy(t, harness.Addresses(set), "--statistics-interval", "50ms")
+	w := harness.NewTwinAt(t, proxy.Address)
 	w.Shoal.Exec(skewedTable, "BEGIN", "INSERT INTO t VALUES "+skewedRows(0, 2000))
 
 	// A round that has sampled a newer table has seen the counts of the uncommitted rows too.
-	other := w.Client()
+	other := harness.Connect(t, proxy.Address, w.Database)
 	other.Exec("CREATE TABLE newer (id INT PRIMARY KEY) PARTITION BY KEY(id)")
 	harness.WaitUntil(t, "a round of sampling", func() bool {
 		return other.Value("SELECT COUNT(*) FROM shoal.catalog_table_statistics WHERE table_name = 'newer'") == "1"

@@ -99,8 +99,8 @@ func withoutOwnVariables(text *lex.Text) (*lex.Text, *strings.Replacer) {
 		}
 		if _, name := vars.SplitScope(text.Name(i)); name != vars.Autocommit && vars.OwnVariables[name] != nil {
 			standIn := fmt.Sprintf("LEFT(@@hostname,%d)", 100+i)
-			editor.Replace(lex.At(i), standIn)
-			pairs = append(pairs, standIn, string(text.Raw(i)))
+			editor.Replace(lex.At(i), " "+standIn)
+			pairs = append(pairs, " "+standIn, string(text.Raw(i)), standIn, string(text.Raw(i)))
 		}
 	}
 	edited, err := editor.Text()
