@@ -17,7 +17,8 @@ func (n *nodeSession) pin(ctx context.Context, from *pool.Pool, settings *Settin
 	conn, err := from.Get(ctx, &settings.profile, borrower)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nodeFailure(from, err)
 	}
 	n.pool, n.conn = from, conn

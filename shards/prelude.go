@@ -63,7 +63,8 @@ func (n *nodeSession) awaitPrelude() error {
 		err := n.conn.ReadQueuedReply()
 		if nodeErr, answered := errors.AsType[*sqlerr.Error](err); answered {
 			return fmt.Errorf("it could not take part in the transaction: %s", nodeErr.Message)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,8 @@ func (n *nodeSession) prepare(ctx context.Context, sql []byte) (p wire.Prepared,
 	err = n.endRequest(ctx, err)
 	if n.conn == nil && err == nil {
 		return p, context.Cause(ctx) // the connection did not outlive a KILL
-	} else if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) && n.conn.CloseKept() {
+	}
+	if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) && n.conn.CloseKept() {
 		return n.prepare(ctx, sql)
 	}
 	return p, err
@@ -70,7 +71,8 @@ func (c *Conns) RelayExecution(ctx context.Context, to Target, x Execution, out 
 	id, kept, err := n.statementFor(ctx, x)
 	if err != nil {
 		return Relayed{}, err
-	} else if !kept {
+	}
+	if !kept {
 		defer n.closeStatement(id)
 	}
 	if err := n.send(ctx, mysql.COM_STMT_EXECUTE, n.conn.Execution(id, x.Binding)); err != nil {
@@ -96,7 +98,8 @@ func (c *Conns) StartExecution(ctx context.Context, to Target, x Execution) (*St
 	id, _, err := n.statementFor(ctx, x)
 	if sqlerr.Is(err, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED) {
 		return nil, ErrNotPrepared
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return n.start(ctx, mysql.COM_STMT_EXECUTE, n.conn.Execution(id, x.Binding))

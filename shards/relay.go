@@ -152,7 +152,8 @@ func (n *nodeSession) copyDefinitions(to wire.PacketSink) error {
 		definition, err := n.conn.ReadItem()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		_ = to.WritePacket(definition)

@@ -2,7 +2,7 @@
 //
 // [Parse] uses TiDB's parser, and rewrites the constructs that it cannot read into stand-ins that it
 // can. [TraitsOf] tells a few facts from the tokens alone. Shoal does not decide what is valid SQL: it
-// asks the home node, so that errors are MySQL's own.
+// asks the validator, so that errors are MySQL's own.
 //
 // Package lex makes the tokens, and package bind turns the tree into relational nodes.
 package sqlparse

@@ -70,10 +70,11 @@ func (db Store) copySchema(ctx context.Context, other Store) error {
 	for progress := true; progress; {
 		var refused []shards.Row
 		for _, table := range pending {
-			if err := db.copyTable(ctx, other, nameOf(table)); ctx.Err() != nil ||
-				sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
+			err := db.copyTable(ctx, other, nameOf(table))
+			if ctx.Err() != nil || sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
 				return errors.Join(err, context.Cause(ctx))
-			} else if err != nil {
+			}
+			if err != nil {
 				refused = append(refused, table)
 			}
 		}

@@ -35,14 +35,14 @@ func (db Store) readTables(
 	return tables, err
 }
 
-// Read returns a table as the home node has it now, or nil.
+// Read returns a table as the metadata store has it now, or nil.
 func (c *Change) Read(ctx context.Context, name schema.Name) (*schema.Table, error) {
 	in := c.Scope(name)
 	tables, err := c.db.readTables(ctx, c.Snapshot(), in)
 	return tables[schema.Name(in)], err
 }
 
-// Definition returns a table that the catalog does not describe yet, as the home node has it now.
+// Definition returns a table that the catalog does not describe yet, as the metadata store has it now.
 func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Table, error) {
 	in := c.Scope(name)
 	tables, err := c.db.readDefinitions(ctx, c.Snapshot(), in, nil)

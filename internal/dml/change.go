@@ -44,7 +44,7 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 		return Result{}, err
 	}
 	c := parseChange(text)
-	refs := text.TableRefs(c.tables)
+	refs := text.TableRefs(c.From)
 	tables, err := w.changedTables(c, refs)
 	if err != nil {
 		return Result{}, err
@@ -54,7 +54,7 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 			"You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ")
 	}
 	var total changeTally
-	query := Query{SQL: c.querySQL(tables, refs), Ignore: c.ignore}
+	query := Query{SQL: c.querySQL(tables, refs), Ignore: c.Ignore}
 	changers := make([]*changer, len(tables))
 	place := 0
 	for i, t := range tables {
@@ -91,7 +91,7 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 	}
 	total.replaceTextWarnings(textWarnings)
 	ok := wire.OK{AffectedRows: total.changed}
-	if !c.deletes {
+	if !c.Deletes {
 		ok.Info = fmt.Sprintf("Rows matched: %d  Changed: %d  Warnings: %d", total.matched, total.changed, total.raised)
 		if w.FoundRows {
 			ok.AffectedRows = total.matched
@@ -240,7 +240,7 @@ func (c *changer) run(ctx context.Context) error {
 
 // step changes some rows, the first of which has the given number.
 func (c *changer) step(ctx context.Context, targets []targetRow, number int) (mayGrow bool, err error) {
-	if !c.statement.deletes {
+	if !c.statement.Deletes {
 		// A row is computed only once, even if its change is repeated.
 		if first := slices.IndexFunc(targets, func(v targetRow) bool { return v.after == nil }); first >= 0 {
 			if err := c.compute(ctx, targets[first:], number+first); err != nil {
@@ -252,7 +252,7 @@ func (c *changer) step(ctx context.Context, targets []targetRow, number int) (ma
 	for i, v := range targets {
 		changes[i] = rowChange{v.image, v.after}
 	}
-	deleted, skipped, err := c.applyOrSkip(ctx, changes, c.statement.ignore)
+	deleted, skipped, err := c.applyOrSkip(ctx, changes, c.statement.Ignore)
 	if err != nil {
 		return false, err
 	}
@@ -278,9 +278,9 @@ func (c *changer) compute(ctx context.Context, targets []targetRow, number int) 
 		}
 		edits.Replace(part.Span, value)
 	}
-	c.requalify(edits, c.statement.set, scratchName)
+	c.requalify(edits, c.statement.Set, scratchName)
 	sql := "UPDATE" + clientHint(c.text, "sql_safe_updates=0")
-	if c.statement.ignore {
+	if c.statement.Ignore {
 		sql += " IGNORE"
 	}
 	assignments := joined(c.assignments, ", ", func(a assignment) string {

@@ -11,6 +11,11 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
+// change is an UPDATE or DELETE.
+type change struct{ *syntax.UpdateOrDelete }
+
+func parseChange(text syntax.Input) *change { return &change{syntax.ParseUpdateOrDelete(text)} }
+
 // changedTable is one of the tables that an UPDATE or DELETE changes.
 type changedTable struct {
 	*target
@@ -32,7 +37,7 @@ var errChangeForm = sqlerr.Unsupported("this form of UPDATE or DELETE across nod
 
 // changedTables returns the tables that the statement changes.
 func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*changedTable, err error) {
-	open := c.text.Split(c.set)
+	open := c.Text.Split(c.Set)
 	for _, ref := range refs {
 		named := w.Snapshot.Table(ref.Name)
 		if named == nil {
@@ -40,19 +45,19 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 		}
 		// Which base table is meant is not known yet, so this has the names of the view, if it is one.
 		outer := &target{
-			tableWriter: w.newTableWriter(c.text, named), named: named, alias: ref.Alias,
+			tableWriter: w.newTableWriter(c.Text, named), named: named, alias: ref.Alias,
 			columns: consecutive(0, len(named.Columns)),
 		}
 		var own []assignment
 		open = slices.DeleteFunc(open, func(item lex.Span) bool {
-			name, value, _ := c.text.Assignment(item)
+			name, value, _ := c.Text.Assignment(item)
 			if column := outer.column(name); column >= 0 {
 				own = append(own, assignment{column, value})
 				return true
 			}
 			return false
 		})
-		if c.deletes && !c.deletesFrom(outer) || !c.deletes && len(own) == 0 {
+		if c.Deletes && !c.deletesFrom(outer) || !c.Deletes && len(own) == 0 {
 			continue
 		}
 		t := &changedTable{ref: ref}
@@ -60,7 +65,7 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 		if len(own) > 0 {
 			column = own[0].column
 		}
-		t.target, err = w.target(c.text, named, ref.Alias, column)
+		t.target, err = w.target(c.Text, named, ref.Alias, column)
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +165,7 @@ func (t *changedTable) inSubquery(span lex.Span, reference syntax.Reference) boo
 
 // querySQL returns the SELECT of the rows that the statement changes.
 func (c *change) querySQL(tables []*changedTable, refs []syntax.TableRef) string {
-	text := c.text
+	text := c.Text
 	var views []rewrite.Edit
 	list := joined(tables, ", ", func(t *changedTable) string {
 		if t.named != t.table {
@@ -174,17 +179,17 @@ func (c *change) querySQL(tables []*changedTable, refs []syntax.TableRef) string
 		})
 		return located + joined(t.lifted, "", func(part lifted) string { return ", " + text.Source(part.Span) })
 	})
-	order := text.Source(c.order)
+	order := text.Source(c.Order)
 	columns := tables[0].readingOrder(c)
 	if len(refs) == 1 && len(columns) > 0 {
 		order += ", "
-		if isEmpty(c.order) {
+		if c.Order.Empty() {
 			order = "ORDER BY "
 		}
 		order += joined(columns, ", ", tables[0].operand)
 	}
-	return text.Source(c.with) + " SELECT " + list + " FROM " + rewrite.New(text.Text, views...).Span(c.tables) + " " +
-		text.Source(c.where) + " " + order + " " + text.Source(c.limit)
+	return text.Source(c.With) + " SELECT " + list + " FROM " + rewrite.New(text.Text, views...).Span(c.From) + " " +
+		text.Source(c.Where) + " " + order + " " + text.Source(c.Limit)
 }
 
 // readingOrder returns the columns by which one MySQL would probably read the rows: those of an index
@@ -193,8 +198,8 @@ func (t *changedTable) readingOrder(c *change) (columns []int) {
 	if t.keyless {
 		return nil
 	}
-	if isEmpty(c.order) {
-		columns = t.indexFor(c.where)
+	if c.Order.Empty() {
+		columns = t.indexFor(c.Where)
 	}
 	return slices.Concat(columns, slices.DeleteFunc(slices.Clone(t.identity), func(column int) bool {
 		return slices.Contains(columns, column)
@@ -217,7 +222,19 @@ func (t *changedTable) indexFor(clause lex.Span) []int {
 // there is a key that a plan could use.
 func (c *change) isSafe(t *changedTable, joins bool) bool {
 	if joins {
-		return !isEmpty(c.where)
+		return !c.Where.Empty()
 	}
-	return !isEmpty(c.limit) || t.indexFor(c.where) != nil
+	return !c.Limit.Empty() || t.indexFor(c.Where) != nil
+}
+
+// deletesFrom reports whether a DELETE is meant for one of its tables.
+func (c *change) deletesFrom(t *target) bool {
+	return c.DeletedTables == nil || slices.ContainsFunc(c.DeletedTables, func(span lex.Span) bool {
+		if c.Text.Is(span.To-1, "*") {
+			span.To -= 2
+		}
+		name, _ := c.Text.ReferenceIn(span)
+		return t.isCalled(name.Name) && (name.Qualifier == "" || name.Qualifier == t.named.Database ||
+			t.Snapshot.FoldsNames)
+	})
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/dialect"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // inserter adds the rows of one statement to its table.
 type inserter struct {
-	*Insert
+	*syntax.Insert
 	*target
 	scratch scratchTable
 	// ids is nil unless the table's ids are Shoal's to generate.
@@ -60,25 +61,31 @@ func (t *tally) warn(more warningList, maxWarnings int) {
 	t.list = t.list[:min(len(t.list), maxWarnings)]
 }
 
+// IsForSingleTables reports whether the node of the single tables has all that the statement reads and writes.
+func (w *Writer) IsForSingleTables(ins *syntax.Insert) (bool, error) {
+	distributed, err := isDistributed(w.Snapshot, ins.Target)
+	return !distributed && !readsAny(w.Snapshot, ins.Text, ins.Body(), schema.Sharded), err
+}
+
 // Insert carries out an INSERT or REPLACE that involves a sharded or broadcast table.
-func (w *Writer) Insert(ctx context.Context, ins *Insert) (Result, error) {
-	if err := ins.parseBody(); err != nil {
-		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
+func (w *Writer) Insert(ctx context.Context, ins *syntax.Insert) (Result, error) {
+	if err := ins.ParseBody(); err != nil {
+		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.Text.SQL), err)
 	}
 	result, err := w.tryInsert(ctx, ins, false)
 	if LacksStoredFunction(err) {
 		result, err = w.tryInsert(ctx, ins, true)
 	} else if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
-		err = cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err) // whose message quotes the client's text
+		err = cmp.Or(w.Conns.Validate(ctx, ins.Text.SQL), err) // whose message quotes the client's text
 	}
 	return result, err
 }
 
 // tryInsert makes one attempt at the statement. With onScratch, all its expressions are evaluated in the scratch table.
-func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onScratch bool) (Result, error) {
+func (w *Writer) tryInsert(ctx context.Context, ins *syntax.Insert, onScratch bool) (Result, error) {
 	in, err := w.newInserter(ins)
 	if err != nil {
-		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.text.SQL), err)
+		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.Text.SQL), err)
 	}
 	in.onScratch = in.onScratch || onScratch
 	if in.ids != nil {
@@ -89,7 +96,7 @@ func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onScratch bool) (Re
 	}
 	total := in.total
 	ok := wire.OK{AffectedRows: total.affected, LastInsertID: total.generatedID}
-	if total.generatedID == 0 && total.written && (isEmpty(ins.query) || in.upsert == nil) {
+	if total.generatedID == 0 && total.written && (ins.Select.Empty() || in.upsert == nil) {
 		ok.LastInsertID = total.lastID
 	}
 	if in.many {
@@ -100,20 +107,20 @@ func (w *Writer) tryInsert(ctx context.Context, ins *Insert, onScratch bool) (Re
 	return result, nil
 }
 
-func (w *Writer) newInserter(ins *Insert) (*inserter, error) {
+func (w *Writer) newInserter(ins *syntax.Insert) (*inserter, error) {
 	named := w.Snapshot.Table(ins.Target)
 	if named == nil {
-		return nil, errInsertForm
+		return nil, syntax.ErrInsertForm
 	}
 	column := 0
-	if len(ins.columnNames) > 0 {
-		column = max(named.Column(ins.columnNames[0].Name), 0)
+	if len(ins.ColumnNames) > 0 {
+		column = max(named.Column(ins.ColumnNames[0].Name), 0)
 	}
 	t, err := w.insertTarget(ins, named, column)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := ins.columnsOf(t)
+	listed, err := t.listedColumns(ins)
 	if err != nil {
 		return nil, err
 	}
@@ -124,22 +131,22 @@ func (w *Writer) newInserter(ins *Insert) (*inserter, error) {
 }
 
 // insertTarget is like [Writer.target], but treats a view of single tables as a table, since their node resolves it.
-func (w *Writer) insertTarget(ins *Insert, named *schema.Table, column int) (*target, error) {
+func (w *Writer) insertTarget(ins *syntax.Insert, named *schema.Table, column int) (*target, error) {
 	if distributed, _ := isDistributed(w.Snapshot, named.Name); !distributed && named.View != "" {
 		table := *named
 		table.View, named = "", &table
 	}
-	return w.target(ins.text, named, ins.Target.Table, column)
+	return w.target(ins.Text, named, ins.Target.Table, column)
 }
 
-func (t *target) newInserter(ins *Insert, listed []int) *inserter {
+func (t *target) newInserter(ins *syntax.Insert, listed []int) *inserter {
 	in := &inserter{
 		Insert:  ins,
 		target:  t,
 		scratch: scratchTable{tableWriter: t.tableWriter, newRows: true},
-		ids:     t.newIDs(t.table, len(ins.values)),
+		ids:     t.newIDs(t.table, len(ins.Values)),
 		listed:  listed,
-		many:    len(ins.values) != 1,
+		many:    len(ins.Values) != 1,
 		keys:    slices.Clone(t.table.ShardKey),
 	}
 	if in.ids != nil {
@@ -159,8 +166,8 @@ func (t *target) newInserter(ins *Insert, listed []int) *inserter {
 }
 
 func (in *inserter) run(ctx context.Context) error {
-	text := in.text
-	reads := !isEmpty(in.query) || text.HasQuery(in.body())
+	text := in.Text
+	reads := !in.Select.Empty() || text.HasQuery(in.Body())
 	if !reads {
 		if done, err := in.tryOneNode(ctx, in.valueRows(nil)); done {
 			return err
@@ -186,10 +193,10 @@ func (in *inserter) run(ctx context.Context) error {
 		if err := in.upsert.prepare(ctx); err != nil {
 			return err
 		}
-		if !isEmpty(in.query) {
+		if !in.Select.Empty() {
 			return in.addSelected(ctx)
 		}
-		edits, err := in.evaluateSubqueries(ctx, slices.Concat(in.values...))
+		edits, err := in.evaluateSubqueries(ctx, slices.Concat(in.Values...))
 		if err != nil {
 			return err
 		}
@@ -312,7 +319,7 @@ func isEngineFault(err error) bool {
 
 // accountIDs updates the generator as MySQL would after this outcome of some rows.
 func (in *inserter) accountIDs(rows []*row, before idState, explicit []uint64, done *tally, err error) {
-	inserted := len(rows) > 1 || in.replace || done.affected == 1 && done.written
+	inserted := len(rows) > 1 || in.Replace || done.affected == 1 && done.written
 	switch {
 	case err != nil && (len(rows) > 1 || !rows[0].collided && !isEngineFault(err)):
 		in.ids.idState = before // the rows will be repeated, or never got as far as an id

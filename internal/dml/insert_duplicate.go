@@ -36,7 +36,7 @@ func (in *inserter) sendOne(ctx context.Context, r *row) (tally, error) {
 		case err != nil:
 			return done, err
 		case len(duplicates) == 0:
-		case in.replace:
+		case in.Replace:
 			return in.replaceWith(ctx, r, duplicates)
 		default:
 			r.collided = true
@@ -63,7 +63,7 @@ func (in *inserter) duplicatesOf(ctx context.Context, r *row, thorough bool) (fo
 		isSameRow := func(other duplicate) bool { return !other.differsAt(d.image, in.identity) }
 		if d.image != nil && !slices.ContainsFunc(found, isSameRow) {
 			found = append(found, d)
-			if !in.replace {
+			if !in.Replace {
 				break
 			}
 		}
@@ -79,7 +79,7 @@ func (in *inserter) resolveUniqueKeys(ctx context.Context, r *row) error {
 			columns = append(columns, part.Column)
 		}
 	}
-	scanner := in.text
+	scanner := in.Text
 	scanner.Text = new(lex.Text)
 	if r.computed || !slices.Contains(columns, -1) && in.readPlain(scanner, r, r.image, columns) {
 		return nil
@@ -179,7 +179,7 @@ func (in *inserter) collide(ctx context.Context, r *row, d duplicate) (done tall
 	if in.upsert == nil && onOtherNode {
 		variables = append(variables, "foreign_key_checks=0")
 	}
-	if in.upsert != nil && (in.upsert.onScratch || r.computed || onOtherNode && in.ignore) {
+	if in.upsert != nil && (in.upsert.onScratch || r.computed || onOtherNode && in.Ignore) {
 		return in.updateOnScratch(ctx, r, d)
 	}
 	if _, err := in.evictDuplicates(ctx, d.node, r.image); err != nil {
@@ -216,7 +216,7 @@ func (in *inserter) collide(ctx context.Context, r *row, d duplicate) (done tall
 
 // upsertDuplicates returns what the info text counts for an updated duplicate.
 func (in *inserter) upsertDuplicates(changed bool) uint64 {
-	if in.ignore && !changed || !in.ignore && (changed || in.FoundRows) {
+	if in.Ignore && !changed || !in.Ignore && (changed || in.FoundRows) {
 		return 1
 	}
 	return 0
@@ -235,7 +235,7 @@ func (in *inserter) updateOnScratch(ctx context.Context, r *row, d duplicate) (t
 		return tally{}, err
 	}
 	done := tally{rows: 1, warningList: warnings}
-	_, skipped, err := in.applyOrSkip(ctx, changes, in.ignore)
+	_, skipped, err := in.applyOrSkip(ctx, changes, in.Ignore)
 	done.warningList.add(skipped)
 	changed := changes[0].changes() && skipped.raised == 0
 	switch {

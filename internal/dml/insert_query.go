@@ -28,7 +28,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool {
 		return !takesText(&in.table.Columns[in.listed[i]])
 	})
-	query := Query{SQL: in.querySQL(), AsText: asText, Ignore: in.ignore}
+	query := Query{SQL: in.querySQL(), AsText: asText, Ignore: in.Ignore}
 	err := in.Query(ctx, query, func(values []types.Value) error {
 		if len(values) != width { // not every dialect checks this when it prepares
 			return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
@@ -38,7 +38,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 			var column *schema.Column
 			if i < given {
 				column = &in.table.Columns[in.listed[i]]
-				if queue.Len() == 0 && selectsColumn(in.text, in.query, i) {
+				if queue.Len() == 0 && selectsColumn(in.Text, in.Select, i) {
 					copied.record(column, v.Type)
 				}
 			}
@@ -78,7 +78,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 
 // querySQL returns the query, with the columns that the assignments for a duplicate use after its own.
 func (in *inserter) querySQL() string {
-	text, query := in.text, in.query
+	text, query := in.Text, in.Select
 	if in.upsert == nil || len(in.upsert.sources) == 0 {
 		return text.Source(query)
 	}
@@ -102,7 +102,7 @@ const subqueriesAtOnce = 50
 func (in *inserter) evaluateSubqueries(
 	ctx context.Context, expressions []lex.Span,
 ) (edits []rewrite.Edit, err error) {
-	text := in.text
+	text := in.Text
 	correlated := sqlerr.Unsupported("a subquery across nodes that depends on the row being inserted")
 	for _, expression := range expressions {
 		if !text.HasQuery(expression) {
@@ -123,7 +123,7 @@ func (in *inserter) evaluateSubqueries(
 	}
 	for some := range slices.Chunk(edits, subqueriesAtOnce) {
 		sql := "SELECT " + joined(some, ", ", func(edit rewrite.Edit) string { return text.Source(edit.Span) })
-		err := in.Query(ctx, Query{SQL: sql, Ignore: in.ignore}, func(values []types.Value) (err error) {
+		err := in.Query(ctx, Query{SQL: sql, Ignore: in.Ignore}, func(values []types.Value) (err error) {
 			for i := 0; i < len(values) && err == nil; i++ {
 				some[i].SQL, err = valueLiteral(values[i], nil)
 			}

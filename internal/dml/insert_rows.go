@@ -63,9 +63,9 @@ func batchLength(rows []*row) int {
 
 // valueRows returns the rows that the statement spells out.
 func (in *inserter) valueRows(edits []rewrite.Edit) []*row {
-	editor := rewrite.New(in.text.Text, edits...)
-	rows := make([]*row, len(in.values))
-	for i, spans := range in.values {
+	editor := rewrite.New(in.Text.Text, edits...)
+	rows := make([]*row, len(in.Values))
+	for i, spans := range in.Values {
 		values := make([]string, len(spans), len(in.listed))
 		for n, span := range spans {
 			values[n] = editor.Span(span)
@@ -85,11 +85,11 @@ func (in *inserter) newRow(number, remaining int, values []string) *row {
 // needsOneEvaluation reports whether the rows' values would be wrong if several nodes computed them:
 // they assign something, or could make the copies of a broadcast table differ.
 func (in *inserter) needsOneEvaluation() bool {
-	text, span := in.text, lex.Span{}
-	if len(in.values) > 0 {
-		span = in.body()
-		if !isEmpty(in.update) {
-			span.To = in.update.From
+	text, span := in.Text, lex.Span{}
+	if len(in.Values) > 0 {
+		span = in.Body()
+		if !in.OnDuplicate.Empty() {
+			span.To = in.OnDuplicate.From
 		}
 	}
 	if text.Assigns(span) {
@@ -143,7 +143,7 @@ func (in *inserter) resolveKeys(ctx context.Context, rows []*row) error {
 
 // arePlain reads the rows' keys, and reports whether all are literals that can be stored in only one way.
 func (in *inserter) arePlain(rows []*row) bool {
-	scanner := in.text
+	scanner := in.Text
 	scanner.Text = new(lex.Text)
 	for _, r := range rows {
 		if in.onScratch || r.computed {
@@ -167,7 +167,7 @@ func (in *inserter) readPlain(scanner syntax.Input, r *row, into image, columns 
 		v := types.NullValue(types.NullType)
 		ok := column.AutoIncrement || column.DefaultsToNull
 		if at := slices.Index(in.listed, ordinal); at >= 0 && !strings.EqualFold(r.values[at], "DEFAULT") {
-			ok = scanner.Scan([]byte(r.values[at]), in.text.Mode) == nil
+			ok = scanner.Scan([]byte(r.values[at]), in.Text.Mode) == nil
 			if ok {
 				v, ok = scanner.Literal(scanner.From(0))
 			}
@@ -234,8 +234,8 @@ func (in *inserter) scratchColumns(r *row) []int {
 
 // scratchSQL returns the statement that inserts rows into the scratch table, numbered from 1.
 func (in *inserter) scratchSQL(rows []*row) string {
-	sql := "INSERT" + clientHint(in.text)
-	if in.ignore || in.isLenient() && len(rows) == 1 {
+	sql := "INSERT" + clientHint(in.Text)
+	if in.Ignore || in.isLenient() && len(rows) == 1 {
 		sql += " IGNORE"
 	}
 	columns := in.scratchColumns(rows[0])
@@ -269,8 +269,8 @@ func clientHint(text syntax.Input, more ...string) string {
 }
 
 // Destinations returns the nodes to which a statement's rows go, as far as its text tells.
-func (w *Writer) Destinations(ctx context.Context, ins *Insert) ([]int, error) {
-	if err := ins.parseBody(); err != nil {
+func (w *Writer) Destinations(ctx context.Context, ins *syntax.Insert) ([]int, error) {
+	if err := ins.ParseBody(); err != nil {
 		return nil, err
 	}
 	in, err := w.newInserter(ins)

@@ -18,31 +18,31 @@ func (in *inserter) isNative(rows []*row) bool {
 	switch {
 	case len(in.indexes) > 0:
 		return false
-	case in.replace:
+	case in.Replace:
 		return !Disturbs(in.Snapshot, in.table, -1)
 	case in.upsert != nil && (in.upsert.onScratch || rows[0].computed || len(rows) > 1 && len(in.upsert.sources) > 0):
 		return false
 	}
 	// A row that is not inserted passes its id on to the next.
-	return len(rows) == 1 || !in.ignore && in.upsert == nil || !slices.ContainsFunc(rows, asksID)
+	return len(rows) == 1 || !in.Ignore && in.upsert == nil || !slices.ContainsFunc(rows, asksID)
 }
 
 // head returns the start of a statement, up to and including its list of columns.
 func (in *inserter) head(verb string, computed bool, variables ...string) string {
-	text, hint, columns := in.text, clientHint(in.text, variables...), in.listed
+	text, hint, columns := in.Text, clientHint(in.Text, variables...), in.listed
 	if computed {
 		hint, columns = in.hint(variables...), in.storedColumns()
 	}
-	modifiers := text.Source(in.modifiers)
-	if in.ignore && isEmpty(in.modifiers) {
+	modifiers := text.Source(in.Modifiers)
+	if in.Ignore && in.Modifiers.Empty() {
 		modifiers = "IGNORE"
 	}
-	return verb + hint + " " + modifiers + " INTO " + in.tableName() + " " + text.Source(in.partition) + " (" +
+	return verb + hint + " " + modifiers + " INTO " + in.tableName() + " " + text.Source(in.Partition) + " (" +
 		in.names(columns) + ")"
 }
 
 func (in *inserter) verb() string {
-	if in.replace {
+	if in.Replace {
 		return "REPLACE"
 	}
 	return "INSERT"
@@ -61,7 +61,7 @@ func (in *inserter) sql(verb string, rows []*row, tail string, variables ...stri
 // sendNative sends each node its rows with the client's own treatment of duplicates.
 func (in *inserter) sendNative(ctx context.Context, rows []*row) (tally, error) {
 	p := inOrder
-	if !in.replace && !in.ignore && in.upsert == nil {
+	if !in.Replace && !in.Ignore && in.upsert == nil {
 		p = inParallel
 	}
 	done, err := in.send(ctx, rows, p, in.verb(), in.upsert.tail(rows[0]))
@@ -112,7 +112,7 @@ func (in *inserter) tally(r reply, rows []*row) tally {
 	t := tally{rows: uint64(len(rows)), affected: r.AffectedRows, written: r.LastInsertID != 0, lastID: r.LastInsertID}
 	if !rows[0].computed {
 		t.warningList = r.warningList(numbersOf(rows))
-	} else if in.ignore {
+	} else if in.Ignore {
 		// The scratch table has given the warnings about the values, so only those about skipped rows are new.
 		t.list = slices.DeleteFunc(r.warnings, func(w sqlerr.Warning) bool {
 			return !breaksConstraint(sqlerr.New(w.Code, ""))
@@ -127,7 +127,7 @@ func (in *inserter) tally(r reply, rows []*row) tally {
 	switch counts := infoCounts(r.Info); {
 	case len(counts) > 1:
 		t.duplicates = counts[1]
-	case in.ignore:
+	case in.Ignore:
 		t.duplicates = 1 - min(r.AffectedRows, 1)
 	default:
 		t.duplicates = max(r.AffectedRows, 1) - 1
@@ -184,7 +184,7 @@ func (in *inserter) addToSingleTable(ctx context.Context, rows []*row) error {
 	}
 	for part := range slices.Chunk(rows, size) {
 		sql := in.sql(in.verb(), part, in.upsert.tail(part[0]))
-		if !isEmpty(in.query) && (autoIncrement(in.table) >= 0 || len(part) == 1) {
+		if !in.Select.Empty() && (autoIncrement(in.table) >= 0 || len(part) == 1) {
 			// As in the client's INSERT ... SELECT, ids are reserved for a bulk insert, and a single row gets a default
 			// for a NULL in a NOT NULL column.
 			values := joined(part, "),ROW(", func(r *row) string { return strings.Join(r.values, ",") })

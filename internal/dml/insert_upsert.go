@@ -27,18 +27,18 @@ type upsert struct {
 }
 
 func (in *inserter) newUpsert() (*upsert, error) {
-	if isEmpty(in.update) {
+	if in.OnDuplicate.Empty() {
 		return nil, nil
 	}
-	text := in.text
+	text := in.Text
 	u := &upsert{in: in}
-	u.onScratch = text.Assigns(in.update) ||
-		in.table.Placement == schema.Broadcast && isNondeterministic(in.table, text, in.update)
-	for _, item := range text.Split(in.update) {
+	u.onScratch = text.Assigns(in.OnDuplicate) ||
+		in.table.Placement == schema.Broadcast && isNondeterministic(in.table, text, in.OnDuplicate)
+	for _, item := range text.Split(in.OnDuplicate) {
 		name, value, ok := text.Assignment(item)
 		a := assignment{in.column(name), value}
 		if !ok || a.column < 0 {
-			return nil, errInsertForm
+			return nil, syntax.ErrInsertForm
 		}
 		u.assignments = append(u.assignments, a)
 		u.onScratch = u.onScratch || Disturbs(in.Snapshot, in.table, a.column) && !u.keepsValue(a)
@@ -49,7 +49,7 @@ func (in *inserter) newUpsert() (*upsert, error) {
 // keepsValue reports whether an assignment leaves a key as it is: it gives the column its own value, or
 // the new row's when that must be equal for the rows to collide.
 func (u *upsert) keepsValue(a assignment) bool {
-	in, text, value := u.in, u.in.text, a.value
+	in, text, value := u.in, u.in.Text, a.value
 	fromNewRow := text.Is(value.From, "VALUES", "(") && text.Close(value.From+1) == value.To-1
 	if fromNewRow {
 		value = lex.Span{From: value.From + 2, To: value.To - 1}
@@ -70,7 +70,7 @@ func (u *upsert) keepsValue(a assignment) bool {
 // isOfNewRow reports whether a reference names a column by the row alias and its own name.
 func (u *upsert) isOfNewRow(reference syntax.Reference) bool {
 	in := u.in
-	return !isEmpty(in.rowAlias) && !in.renamesColumns() && reference.Qualifier == in.text.Identifier(in.rowAlias.From)
+	return !in.RowAlias.Empty() && !in.RenamesColumns() && reference.Qualifier == in.Text.Identifier(in.RowAlias.From)
 }
 
 // tail returns what follows a row's values in a statement on the table itself.
@@ -78,18 +78,18 @@ func (u *upsert) tail(r *row) string {
 	if u == nil {
 		return ""
 	}
-	return u.in.aliasFor(u.in.added) + u.clause(r, u.in.text.Quote(u.in.table.Table))
+	return u.in.aliasFor(u.in.added) + u.clause(r, u.in.Text.Quote(u.in.table.Table))
 }
 
 // clause returns the clause for a row that goes to the table of that name.
 func (u *upsert) clause(r *row, table string) string {
-	in, text := u.in, u.in.text
+	in, text := u.in, u.in.Text
 	edits := rewrite.New(text.Text, u.edits...)
 	for i, source := range u.sources {
 		edits.Replace(source.Span, r.sources[i])
 	}
-	in.requalify(edits, in.update, table)
-	for _, reference := range text.References(in.update) {
+	in.requalify(edits, in.OnDuplicate, table)
+	for _, reference := range text.References(in.OnDuplicate) {
 		if column := in.column(syntax.Reference{Name: reference.Name}); column >= 0 && u.isOfNewRow(reference) {
 			edits.Replace(reference.Span, text.Quote(reference.Qualifier)+"."+in.name(column))
 		}
@@ -104,11 +104,11 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 	if u == nil {
 		return nil
 	}
-	in, text := u.in, u.in.text
+	in, text := u.in, u.in.Text
 	elsewhere := []schema.Placement{schema.Sharded, schema.Single}
 	if in.table.Placement != schema.Sharded {
 		elsewhere = elsewhere[:1] // the scratch table is on the node of the single tables
-		u.onScratch = u.onScratch || text.HasQuery(in.update)
+		u.onScratch = u.onScratch || text.HasQuery(in.OnDuplicate)
 	}
 	var values []lex.Span
 	for _, a := range u.assignments {
@@ -117,7 +117,7 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 		}
 	}
 	u.edits, err = in.evaluateSubqueries(ctx, values)
-	if err != nil || isEmpty(in.query) {
+	if err != nil || in.Select.Empty() {
 		return err
 	}
 	return u.findSources(ctx)
@@ -128,8 +128,8 @@ var unknownColumn = regexp.MustCompile(`(?s)^Unknown column '(.*)' in '`)
 // findSources finds the names that refer to the query's columns. It prepares the statement without the query, and the
 // validator reports them as unknown, one at a time.
 func (u *upsert) findSources(ctx context.Context) error {
-	in, text := u.in, u.in.text
-	candidates := slices.DeleteFunc(text.References(in.update), func(r syntax.Reference) bool {
+	in, text := u.in, u.in.Text
+	candidates := slices.DeleteFunc(text.References(in.OnDuplicate), func(r syntax.Reference) bool {
 		return in.column(r) >= 0
 	})
 	for len(candidates) > 0 {

@@ -7,15 +7,12 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
-
-// none stands for a quote or escape character that the format does not have.
-const none = -1
 
 // fileFormat finds the rows and fields of a file where MySQL's LOAD DATA does.
 type fileFormat struct {
-	fieldEnd, lineEnd, lineStart []byte
-	quote, escape                int
+	syntax.FileFormat
 	// fields is the number of fields that MySQL reads from a row before it skips to the line's end.
 	fields int
 	utf8   bool
@@ -31,11 +28,11 @@ type field struct {
 // scanRow appends the fields of the row at the start of data, and returns the row's length. No
 // fields mean that no row is left.
 func (f *fileFormat) scanRow(data []byte, fields []field) (_ []field, length int) {
-	at := bytes.Index(data, f.lineStart)
+	at := bytes.Index(data, f.LineStart)
 	if at < 0 {
 		return fields, len(data)
 	}
-	at += len(f.lineStart)
+	at += len(f.LineStart)
 	for range f.fields {
 		if at == len(data) {
 			return fields, at
@@ -52,7 +49,7 @@ func (f *fileFormat) scanRow(data []byte, fields []field) (_ []field, length int
 
 // scanField reads the field that starts at data[at], and returns the place after its terminator.
 func (f *fileFormat) scanField(data []byte, at int) (_ field, next int, lineEnded bool) {
-	start, plain, quoted := at, true, int(data[at]) == f.quote
+	start, plain, quoted := at, true, int(data[at]) == f.Quote
 	if quoted {
 		start, at = at+1, at+1
 	}
@@ -60,10 +57,10 @@ func (f *fileFormat) scanField(data []byte, at int) (_ field, next int, lineEnde
 		c, after := int(data[at]), at // after is where a terminator would stand if the field ended here
 		doubled := at+1 < len(data) && data[at+1] == data[at]
 		switch {
-		case c == f.escape && (f.escape != f.quote || doubled), quoted && c == f.quote && doubled:
+		case c == f.Escape && (f.Escape != f.Quote || doubled), quoted && c == f.Quote && doubled:
 			plain, at = false, at+1
 			continue
-		case quoted && c == f.quote && (at+1 < len(data) || f.escape != f.quote):
+		case quoted && c == f.Quote && (at+1 < len(data) || f.Escape != f.Quote):
 			after++
 		case quoted:
 			continue
@@ -72,10 +69,10 @@ func (f *fileFormat) scanField(data []byte, at int) (_ field, next int, lineEnde
 		switch rest := data[after:]; {
 		case len(rest) == 0:
 			return field{text, plain}, after, true
-		case startsWith(rest, f.lineEnd):
-			return field{text, plain && (quoted || !f.isNullWord(text))}, after + len(f.lineEnd), true
-		case startsWith(rest, f.fieldEnd):
-			return field{text, plain && (quoted || !f.isNullWord(text))}, after + len(f.fieldEnd), false
+		case startsWith(rest, f.LineEnd):
+			return field{text, plain && (quoted || !f.isNullWord(text))}, after + len(f.LineEnd), true
+		case startsWith(rest, f.FieldEnd):
+			return field{text, plain && (quoted || !f.isNullWord(text))}, after + len(f.FieldEnd), false
 		}
 	}
 	// The data ended inside the field, so an opening quote is part of it.
@@ -83,7 +80,9 @@ func (f *fileFormat) scanField(data []byte, at int) (_ field, next int, lineEnde
 	return field{text, plain && !quoted && !f.isNullWord(text)}, len(data), true
 }
 
-func (f *fileFormat) isNullWord(text []byte) bool { return f.quote != none && string(text) == "NULL" }
+func (f *fileFormat) isNullWord(text []byte) bool {
+	return f.Quote != syntax.NoCharacter && string(text) == "NULL"
+}
 
 func startsWith(data, terminator []byte) bool {
 	return len(terminator) > 0 && data[0] == terminator[0] && bytes.HasPrefix(data, terminator)
@@ -96,14 +95,14 @@ func (f *fileFormat) skipLine(data []byte, at int) int {
 		c := data[at]
 		if f.utf8 && c >= 0xC2 && c < 0xF8 {
 			at += [...]int{1, 1, 2, 3}[c>>4-0xC]
-			if at >= len(data) || int(data[at]) == f.escape {
+			if at >= len(data) || int(data[at]) == f.Escape {
 				continue
 			}
 		}
-		if int(data[at]) == f.escape {
+		if int(data[at]) == f.Escape {
 			at++
-		} else if startsWith(data[at:], f.lineEnd) {
-			return at + len(f.lineEnd)
+		} else if startsWith(data[at:], f.LineEnd) {
+			return at + len(f.LineEnd)
 		}
 	}
 	return len(data)
@@ -147,7 +146,7 @@ func (r *rowReader) skip(lines uint64) error {
 
 // take returns as many unread bytes as scan asks for, once further input cannot change scan's answer.
 func (r *rowReader) take(scan func() int) ([]byte, error) {
-	lookahead := len(r.format.fieldEnd) + len(r.format.lineEnd)
+	lookahead := len(r.format.FieldEnd) + len(r.format.LineEnd)
 	for {
 		length := scan()
 		if r.ended || length+lookahead < len(r.unread) {

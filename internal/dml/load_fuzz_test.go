@@ -8,6 +8,8 @@ import (
 	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // FuzzRows checks that a file's rows are its bytes in order, wherever the reads of it happen to end.
@@ -18,13 +20,16 @@ func FuzzRows(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file, fieldEnd, lineEnd, lineStart, quote, escape []byte, skip uint8, utf8 bool) {
 		first := func(option []byte) int {
 			if len(option) == 0 {
-				return none
+				return syntax.NoCharacter
 			}
 			return int(option[0])
 		}
 		format := &fileFormat{
-			fieldEnd: fieldEnd, lineEnd: append(lineEnd, '\n'), lineStart: lineStart, quote: first(quote),
-			escape: first(escape), fields: 2, utf8: utf8,
+			FileFormat: syntax.FileFormat{
+				FieldEnd: fieldEnd, LineEnd: append(lineEnd, '\n'), LineStart: lineStart, Quote: first(quote),
+				Escape: first(escape),
+			},
+			fields: 2, utf8: utf8,
 		}
 		read := func(bufferSize int) (rows [][]string, all []byte) {
 			reader := &rowReader{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // loadRouter finds the node of each row of a file that can be sent on as it is.
@@ -21,34 +22,34 @@ type loadRouter struct {
 	key      image
 }
 
-func newLoadRouter(l *Load, in *inserter, collation types.Collation) *loadRouter {
-	text, table := l.text, in.table
+func newLoadRouter(l *syntax.Load, format *fileFormat, in *inserter, collation types.Collation) *loadRouter {
+	text, table := l.Text, in.table
 	r := &loadRouter{
 		inserter: in, collation: collation, fieldOf: slices.Repeat([]int{-1}, len(table.Columns)),
 		key: make(image, in.width),
 	}
 	columns := visibleColumns(table)
-	if items := text.Split(l.list); len(items) > 0 {
+	if items := text.Split(l.List); len(items) > 0 {
 		columns = columns[:0]
 		for _, item := range items {
 			name, _ := text.ReferenceIn(item)
 			columns = append(columns, in.column(name))
 		}
 	}
-	l.format.fields = len(columns)
+	format.fields = len(columns)
 	for at, column := range columns {
 		if column >= 0 {
 			r.fieldOf[column] = at
 		}
 	}
-	for _, item := range text.Split(l.set) {
+	for _, item := range text.Split(l.Set) {
 		if name, _, _ := text.Assignment(item); in.column(name) >= 0 {
 			r.fieldOf[in.column(name)] = -1
 		}
 	}
-	r.disabled = len(in.indexes) > 0 || in.replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.set)
+	r.disabled = len(in.indexes) > 0 || in.Replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.Set)
 	if table.Placement == schema.Broadcast {
-		r.disabled = r.disabled || isNondeterministic(table, text, l.set)
+		r.disabled = r.disabled || isNondeterministic(table, text, l.Set)
 		for column, at := range r.fieldOf {
 			if hasVolatileDefault(table, []int{column}) {
 				r.disabled = r.disabled || at < 0

@@ -13,6 +13,8 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // loadRows bounds a batch of a file's rows, as batchBytes does, and readBytes is the size of one read.
@@ -21,20 +23,20 @@ const loadRows, readBytes = 100_000, 256 << 10
 // Load carries out LOAD DATA with the file that open returns. It asks for the file only once the statement has been
 // validated.
 func (w *Writer) Load(
-	ctx context.Context, l *Load, open func(name string) (io.ReadCloser, error),
+	ctx context.Context, l *syntax.Load, open func(name string) (io.ReadCloser, error),
 ) (result Result, err error) {
 	distributed, err := isDistributed(w.Snapshot, l.Target)
 	table := w.Snapshot.Table(l.Target)
 	switch {
 	case err != nil:
 		return result, err
-	case readsAny(w.Snapshot, l.text, l.set, schema.Sharded):
+	case readsAny(w.Snapshot, l.Text, l.Set, schema.Sharded):
 		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET")
 	case distributed && table.View != "":
 		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
 	}
 	// Loading an empty file makes MySQL validate the statement.
-	dryRun, err := w.load(ctx, shards.Validator, string(l.text.SQL), strings.NewReader(""))
+	dryRun, err := w.load(ctx, shards.Validator, string(l.Text.SQL), strings.NewReader(""))
 	if err != nil {
 		return result, err
 	}
@@ -55,9 +57,9 @@ func (w *Writer) load(ctx context.Context, target shards.Target, sql string, fil
 	return w.withWarnings([]wire.OK{ok})[0], err
 }
 
-func (w *Writer) loadSingleTable(ctx context.Context, l *Load, file io.Reader) (Result, error) {
+func (w *Writer) loadSingleTable(ctx context.Context, l *syntax.Load, file io.Reader) (Result, error) {
 	w.relayed = true
-	r, err := w.load(ctx, shards.SingleTables, string(l.text.SQL), file)
+	r, err := w.load(ctx, shards.SingleTables, string(l.Text.SQL), file)
 	if err != nil {
 		return Result{}, err
 	}
@@ -69,19 +71,19 @@ func (w *Writer) loadSingleTable(ctx context.Context, l *Load, file io.Reader) (
 // loaded into the scratch table, whose rows are then inserted like those of any statement.
 type loader struct {
 	*inserter
-	source *Load
+	source *syntax.Load
 }
 
 func (w *Writer) loadDistributed(
-	ctx context.Context, l *Load, table *schema.Table, file io.Reader, textWarnings warningList,
+	ctx context.Context, l *syntax.Load, table *schema.Table, file io.Reader, textWarnings warningList,
 ) (Result, error) {
-	t, err := w.target(l.text, table, l.Target.Table, 0)
+	t, err := w.target(l.Text, table, l.Target.Table, 0)
 	if err != nil {
 		return Result{}, err
 	}
-	replace := l.text.Is(l.text.Find(0, "INTO", "TABLE")-1, "REPLACE")
+	replace := l.Text.Is(l.Text.Find(0, "INTO", "TABLE")-1, "REPLACE")
 	ld := &loader{
-		inserter: t.newInserter(&Insert{text: l.text, replace: replace, ignore: !replace}, t.storedColumns()),
+		inserter: t.newInserter(&syntax.Insert{Text: l.Text, Replace: replace, Ignore: !replace}, t.storedColumns()),
 		source:   l,
 	}
 	ld.total.warningList = textWarnings
@@ -120,8 +122,8 @@ type batch struct {
 
 func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	l := ld.source
-	divisible := l.parseOptions()
-	charset := l.charset
+	divisible := l.ParseOptions()
+	charset := l.Charset
 	if charset == "" {
 		found, err := ld.fetch(ctx, shards.Validator, "SELECT CAST(@@character_set_database AS BINARY) LIMIT 1")
 		if err != nil {
@@ -130,13 +132,14 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 		charset = string(found[0][0])
 	}
 	collation, _ := types.DefaultCollation(charset)
-	l.format.utf8 = collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
-	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !l.format.utf8 {
-		return ld.stage(ctx, l.into(ld.scratch.sqlName())+" "+l.text.Source(l.text.From(l.body)), file, nil)
+	isUTF8 := collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
+	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !isUTF8 {
+		return ld.stage(ctx, loadInto(l, ld.scratch.sqlName())+" "+l.Text.Source(l.Text.From(l.Body)), file, nil)
 	}
-	router := newLoadRouter(l, ld.inserter, collation)
-	rows := &rowReader{format: &l.format, source: file, buffer: make([]byte, 0, readBytes)}
-	err := rows.skip(l.skipLines)
+	format := &fileFormat{FileFormat: l.Format, utf8: isUTF8}
+	router := newLoadRouter(l, format, ld.inserter, collation)
+	rows := &rowReader{format: format, source: file, buffer: make([]byte, 0, readBytes)}
+	err := rows.skip(l.SkipLines)
 	b := &batch{first: 1}
 	for err == nil {
 		err = b.read(ctx, rows, router)
@@ -149,7 +152,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 		router.disabled = router.disabled || LacksStoredFunction(err)
 		if !b.plain || LacksStoredFunction(err) {
 			numbers := consecutive(b.first, len(b.ends))
-			err = ld.stage(ctx, l.sqlFor(ld.scratch.sqlName()), bytes.NewReader(b.data), numbers)
+			err = ld.stage(ctx, loadRowsSQL(l, ld.scratch.sqlName()), bytes.NewReader(b.data), numbers)
 		}
 	}
 	return err
@@ -192,7 +195,7 @@ func (b *batch) pick(node int) (data []byte, numbers rowNumbers) {
 // sendPlain gives each node its rows of a plain batch.
 func (ld *loader) sendPlain(ctx context.Context, b *batch) error {
 	p := inParallel
-	sql := ld.source.sqlFor(ld.tableName())
+	sql := loadRowsSQL(ld.source, ld.tableName())
 	sent := make([]rowNumbers, len(ld.Snapshot.Nodes))
 	if ld.table.Placement == schema.Broadcast {
 		p = firstCopyFirst
@@ -281,4 +284,18 @@ func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers
 		}
 	}
 	return nil
+}
+
+// loadInto returns the statement up to and including its table, with another in place of that.
+func loadInto(l *syntax.Load, table string) string {
+	return l.Text.Source(lex.Span{To: l.Text.Find(0, "INTO", "TABLE")}) + " INTO TABLE " + table
+}
+
+// loadRowsSQL returns the statement that loads whole rows into a table, with no lines to skip.
+func loadRowsSQL(l *syntax.Load, table string) string {
+	sql := loadInto(l, table) + " " + l.Text.Source(l.Options) + " (" + l.Text.Source(l.List) + ")"
+	if l.Set.From > 0 {
+		sql += " SET " + l.Text.Source(l.Set)
+	}
+	return sql
 }

@@ -14,11 +14,11 @@ import (
 // caller has checked that it [Disturbs] nothing, and reads no table that a node lacks.
 func (w *Writer) CanRepeat(text syntax.Input, table *schema.Table) bool {
 	c, all := parseChange(text), text.From(0)
-	if !isEmpty(c.limit) || text.Assigns(all) {
+	if !c.Limit.Empty() || text.Assigns(all) {
 		return false
 	}
 	// Without gap locks, another writer's rows could reach one copy before the statement and one after.
-	return table.Placement != schema.Broadcast || w.LocksGaps && !c.ignore && !text.HasQuery(all) &&
+	return table.Placement != schema.Broadcast || w.LocksGaps && !c.Ignore && !text.HasQuery(all) &&
 		!isNondeterministic(table, text, all)
 }
 
@@ -59,9 +59,9 @@ func (w *Writer) Repeat(
 func (tw *tableWriter) onOwnedRows(node int) string {
 	c := parseChange(tw.text)
 	where := " WHERE " + tw.owned(node)
-	if !isEmpty(c.where) {
-		where += " AND (" + tw.text.Source(lex.Span{From: c.where.From + 1, To: c.where.To}) + ")"
+	if !c.Where.Empty() {
+		where += " AND (" + tw.text.Source(lex.Span{From: c.Where.From + 1, To: c.Where.To}) + ")"
 	}
-	return tw.text.Source(lex.Span{To: c.with.To + 1}) + clientHint(tw.text) + " " +
-		tw.text.Source(lex.Span{From: c.with.To + 1, To: c.where.From}) + where + " " + tw.text.Source(c.order)
+	return tw.text.Source(lex.Span{To: c.With.To + 1}) + clientHint(tw.text) + " " +
+		tw.text.Source(lex.Span{From: c.With.To + 1, To: c.Where.From}) + where + " " + tw.text.Source(c.Order)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 func TestAdd(t *testing.T) {
@@ -35,7 +36,8 @@ func TestMessagesNameTheClientsRow(t *testing.T) {
 }
 
 var crlfCSV = fileFormat{
-	fieldEnd: []byte(","), lineEnd: []byte("\r\n"), quote: '"', escape: '\\', fields: 2, utf8: true,
+	FileFormat: syntax.FileFormat{FieldEnd: []byte(","), LineEnd: []byte("\r\n"), Quote: '"', Escape: '\\'},
+	fields:     2, utf8: true,
 }
 
 func TestRowsDoNotDependOnWhereReadsEnd(t *testing.T) {

@@ -87,7 +87,8 @@ func scalarLiteral(kind, text string) (string, error) {
 	}
 	if encoded, isVarbinary := strings.CutPrefix(text, Varbinary); isVarbinary {
 		return "FROM_BASE64(" + quote(encoded) + ")", nil
-	} else if kind == "TIMESTAMP" { // which no expression is, but only a column
+	}
+	if kind == "TIMESTAMP" { // which no expression is, but only a column
 		return "(SELECT CAST(shoal_stamp AS JSON) FROM JSON_TABLE(JSON_ARRAY(" + quote(text) +
 			"), _utf8mb4'$[0]' COLUMNS (shoal_stamp TIMESTAMP(6) PATH _utf8mb4'$' ERROR ON ERROR)) shoal_stamps)", nil
 	} else if cast == "" {

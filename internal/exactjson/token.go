@@ -49,9 +49,10 @@ func Restore(text []byte) (string, error) {
 	if !bytes.Contains(text, []byte(secret)) {
 		return Literal(text)
 	}
-	if kind, contents, ok := cutToken(text); ok && kind == "" {
-		return Literal(contents)
-	} else if ok {
+	if kind, contents, ok := cutToken(text); ok {
+		if kind == "" {
+			return Literal(contents)
+		}
 		unquoted := string(contents)
 		_ = json.Unmarshal(contents, &unquoted) // a number stays as it is
 		value, err := scalarLiteral(kind, unquoted)

@@ -7,12 +7,13 @@ import (
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // insertion is an INSERT or REPLACE whose tables are locked.
 type insertion struct {
 	*writer
-	insert *dml.Insert
+	insert *syntax.Insert
 }
 
 // beginInsert reads a statement as far as its table, and locks all that it names.
@@ -21,7 +22,7 @@ func (r *Runner) beginInsert(c *stmt.Context) (insertion, error) {
 	if err != nil {
 		return insertion{}, err
 	}
-	insert, err := dml.ParseInsert(c.Input())
+	insert, err := syntax.ParseInsert(c.Input())
 	if err != nil {
 		return insertion{}, err
 	}
@@ -45,7 +46,7 @@ func (r *Runner) Insert(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
-	single, err := in.insert.IsForSingleTables(in.Snapshot)
+	single, err := in.IsForSingleTables(in.insert)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (r *Runner) InsertResult(c *stmt.Context) (dml.Result, error) {
 	if err != nil {
 		return dml.Result{}, err
 	}
-	single, err := in.insert.IsForSingleTables(in.Snapshot)
+	single, err := in.IsForSingleTables(in.insert)
 	if err != nil {
 		return dml.Result{}, err
 	}
@@ -83,7 +84,7 @@ func (r *Runner) PlanInsert(c *stmt.Context) (Method, []int, error) {
 	if err := in.Conns.Validate(c.Ctx, in.input.SQL); err != nil {
 		return "", nil, err
 	}
-	if single, err := in.insert.IsForSingleTables(in.Snapshot); single || err != nil {
+	if single, err := in.IsForSingleTables(in.insert); single || err != nil {
 		return Relayed, []int{schema.SingleOwner}, err
 	}
 	nodes, err := in.Destinations(c.Ctx, in.insert)

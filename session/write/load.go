@@ -5,6 +5,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // fileSource is a sink that can ask its client for the file of a LOAD DATA LOCAL.
@@ -18,7 +19,7 @@ func (r *Runner) Load(c *stmt.Context) error {
 	if !ok {
 		return c.Refuse("LOAD DATA without a client to send the file")
 	}
-	load, err := dml.ParseLoad(c.Input())
+	load, err := syntax.ParseLoad(c.Input())
 	if err != nil {
 		return err
 	}
@@ -26,7 +27,7 @@ func (r *Runner) Load(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
-	load, err = dml.ParseLoad(c.Input())
+	load, err = syntax.ParseLoad(c.Input())
 	if err != nil {
 		return err
 	}

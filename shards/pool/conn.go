@@ -120,7 +120,8 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 		capabilities)
 	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
 		return refusal
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if secure, ok := c.Conn.Conn.(*tls.Conn); ok {

@@ -164,7 +164,8 @@ func (p *prober) ping(ctx context.Context) (roundTrip time.Duration, err error) 
 		p.conn, err = p.pool.dial(ctx, false)
 		if isServerFull(err) {
 			return 0, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 		p.server = p.conn.Server

@@ -160,7 +160,8 @@ func (p *Pool) takeIdle(want *Profile) *Conn {
 	for i, conn := range slices.Backward(p.idle) {
 		if conn.Profile.equal(want) {
 			return p.remove(i)
-		} else if conn.Profile.canBecome(want) {
+		}
+		if conn.Profile.canBecome(want) {
 			best = i
 		}
 	}

@@ -35,7 +35,7 @@ func readCastTarget(t *lex.Text, tokens lex.Span) castTarget {
 	var c castTarget
 	for i := tokens.From; i < tokens.To; i++ {
 		if t.Kind(i) == lex.Integer {
-			n, _ := strconv.ParseUint(string(t.Raw(i)), 10, 32) // the home node rejects a larger one
+			n, _ := strconv.ParseUint(string(t.Raw(i)), 10, 32) // the validator rejects a larger one
 			c.numbers = append(c.numbers, int(n))
 		} else if t.Kind(i) != lex.Symbol {
 			c.words = append(c.words, strings.ToUpper(t.Name(i)))

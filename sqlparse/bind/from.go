@@ -68,7 +68,7 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 	table := b.env.Schema.Table(name)
 	switch {
 	case table == nil:
-		// If it does not exist at all, the home node's error is the one reported.
+		// If it does not exist at all, the validator's error is the one reported.
 		return b.refuse("%s together with sharded tables or per-client functions", name)
 	case len(node.PartitionNames) > 0 && table.Placement == schema.Sharded:
 		return b.refuse("PARTITION (...) of a sharded table")

@@ -1,8 +1,8 @@
-// Package syntax reads schema and account statements into one typed tree whose nodes know their tokens.
+// Package syntax reads schema statements, account statements and writes into typed trees whose nodes know their tokens.
 //
-// [Parse] is the way in. The tree has what Shoal needs to authorize a statement and to carry it out on
-// the nodes. [Input] is the token cursor beneath it, which also reads table references and the parts of
-// expressions that writes need.
+// [Parse] reads the first two kinds. Its tree has what Shoal needs to authorize a statement and to carry it out on the
+// nodes. Writes are frequent, so [ParseInsert], [ParseUpdateOrDelete] and [ParseLoad] read only as far as the caller
+// needs. [Input] is the token cursor beneath them all.
 //
 // # Why not TiDB's tree
 //

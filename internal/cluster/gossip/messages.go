@@ -83,7 +83,8 @@ func (r *Ring) send(to Peer, e envelope, body any) error {
 	message, err := json.Marshal(e)
 	if err != nil {
 		return err
-	} else if e.ID == 0 {
+	}
+	if e.ID == 0 {
 		return r.list.SendBestEffort(node, message)
 	}
 	return r.list.SendReliable(node, message)
