@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -55,10 +57,24 @@ func runAs(c *stmt.Context) error {
 }
 
 // startEngine returns an engine in this process, and a client of it in the database front.
+// IDENTIFY 'query' gives a number for the query's plan as its affected rows.
 func startEngine(t *testing.T) (engine *session.Engine, root *harness.Conn) {
+	var planIDs sync.Map
 	proxy := harness.StartInProcessProxy(t, 2, func(e *session.Engine) {
 		engine = e
 		e.Handle(runAs, "RUN")
+		e.Handle(func(c *stmt.Context) error {
+			query, err := c.WithSQL(c.Text.Unquoted(1))
+			if err != nil {
+				return err
+			}
+			plan, err := e.Planner.For(query)
+			if err != nil {
+				return err
+			}
+			id, _ := planIDs.LoadOrStore(plan, rand.Uint64())
+			return c.ReplyOK(wire.OK{AffectedRows: id.(uint64)})
+		}, "IDENTIFY")
 	})
 	root = harness.Connect(t, proxy.Address, "")
 	root.Exec("CREATE DATABASE front", "CREATE DATABASE back", "USE front",
@@ -96,14 +112,31 @@ func TestAStatementRunsInsideAnotherUnderItsOwnAccountAndDatabase(t *testing.T) 
 	assert.Equal(t, [][]string{{"root@%", "front", "0"}}, root.Rows("SELECT CURRENT_USER(), DATABASE(), COUNT(*) FROM t"))
 }
 
+func TestNewStatisticsDiscardOnlyThePlansOfTheirTable(t *testing.T) {
+	t.Parallel()
+	_, root := startEngine(t)
+	planID := func() uint64 { return root.Exec("IDENTIFY 'SELECT SUM(v) FROM back.t'").OK.AffectedRows }
+	first := planID()
+	root.Exec("ANALYZE TABLE back.secret")
+	assert.Equal(t, first, planID())
+	root.Exec("ANALYZE TABLE back.t")
+	assert.NotEqual(t, first, planID())
+}
+
 // This test is not parallel, because the count of allocations is that of the whole process.
 func TestARelayedStatementAllocatesNothing(t *testing.T) {
 	engine, _ := startEngine(t)
+	for _, user := range []string{"root", "clerk"} {
+		t.Run(user, func(t *testing.T) { checkRelayAllocatesNothing(t, engine, user) })
+	}
+}
+
+func checkRelayAllocatesNothing(t *testing.T, engine *session.Engine, user string) {
 	var reply bytes.Buffer
 	out := wire.NewClient(&reply, 0)
 	out.Capabilities = mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_DEPRECATE_EOF
 	s, err := engine.Open(t.Context(), registry.Login{
-		ID: engine.Clients.NewConnectionID(), User: "root", Account: accounts.Name{User: "root", Host: "%"},
+		ID: engine.Clients.NewConnectionID(), User: user, Account: accounts.Name{User: user, Host: "%"},
 		Database: "back", Collation: types.Utf8mb4Default, Capabilities: out.Capabilities, Disconnect: func() {},
 	})
 	require.NoError(t, err)
