@@ -155,6 +155,7 @@ func checkRelayAllocatesNothing(t *testing.T, engine *session.Engine, user strin
 		for range 200 {
 			allocations = min(allocations, testing.AllocsPerRun(1, func() {
 				reply.Reset()
+				out.Binary = false // as reading a command from a socket does
 				run()
 				err = out.Flush()
 			}))
