@@ -40,7 +40,7 @@ var (
 // On returns the target for the data of the node with an index.
 func On(node int) Target { return Target{role: RoleData, node: node} }
 
-// Node returns the index of the node that serves the target. This is the one place that assigns roles to nodes.
+// Node returns the index of the node that serves the target.
 func (t Target) Node() int {
 	if t.role == RoleData {
 		return t.node
