@@ -11,6 +11,8 @@ import (
 // branch is the transaction's state on one node.
 type branch struct {
 	begun bool
+	// plain says that it is not an XA branch, so that a stored procedure may end it. See plain.go.
+	plain bool
 	// registered says that InnoDB has started its own transaction for the branch.
 	registered bool
 	// markers lists the savepoints that exist on the node. Each entry is the id of the latest savepoint that the marker
@@ -22,18 +24,23 @@ type branch struct {
 func (t *Tx) Prelude(statements []string, node int, settings *shards.Settings) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for len(t.branches) <= node {
-		t.branches = append(t.branches, branch{})
-	}
-	b := &t.branches[node]
+	b := t.branchOn(node)
 	if !b.begun {
-		statements = t.appendStart(statements, OptionsOf(settings))
+		statements = t.appendStart(statements, OptionsOf(settings), b.plain)
 		b.begun = true
 	}
 	return t.appendSavepoints(statements, b)
 }
 
-func (t *Tx) appendStart(statements []string, session Options) []string {
+// branchOn needs the lock held.
+func (t *Tx) branchOn(node int) *branch {
+	for len(t.branches) <= node {
+		t.branches = append(t.branches, branch{})
+	}
+	return &t.branches[node]
+}
+
+func (t *Tx) appendStart(statements []string, session Options, plain bool) []string {
 	options := t.options
 	if t.snapshotOnly {
 		options.Isolation = RepeatableRead
@@ -41,7 +48,7 @@ func (t *Tx) appendStart(statements []string, session Options) []string {
 	if options != session {
 		statements = append(statements, options.sql())
 	}
-	if t.snapshotOnly {
+	if t.snapshotOnly || plain {
 		return append(statements, "START TRANSACTION")
 	}
 	if t.id == "" {
@@ -99,7 +106,7 @@ func (t *Tx) abandon(nodes ...int) {
 	}
 }
 
-func (t *Tx) hasWritten(node int) bool { return t.conns.HasWritten(shards.On(node)) }
+func (t *Tx) hasWritten(node int) bool { return t.isPlain(node) || t.conns.HasWritten(shards.On(node)) }
 
 // endBranches runs the statements that end a branch on all the nodes at once, and reports whether all succeeded. Only
 // the last statement's outcome counts, because XA END fails after a deadlock or a prepare.
@@ -112,7 +119,7 @@ func (t *Tx) endBranches(nodes []int, statements ...string) bool {
 func (t *Tx) sendToAll(ctx context.Context, nodes []int, statements ...string) []*shards.Batch {
 	batches := make([]*shards.Batch, len(nodes))
 	for i, node := range nodes {
-		batches[i] = t.conns.Send(ctx, shards.On(node), statements...)
+		batches[i] = t.send(ctx, node, statements...)
 	}
 	return batches
 }

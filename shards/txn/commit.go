@@ -78,7 +78,7 @@ func (t *Tx) Commit() error {
 }
 
 func (t *Tx) commitInOnePhase(ctx context.Context, node int) error {
-	_, err := t.conns.Send(ctx, shards.On(node), t.id.xa("END"), t.id.commitInOnePhase()).Wait()
+	_, err := t.send(ctx, node, t.id.xa("END"), t.id.commitInOnePhase()).Wait()
 	if err == nil {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int) er
 	}
 	failpoint.Reach("commit.prepared")
 	// This is step 3.
-	if _, err := t.conns.Send(ctx, shards.On(decider), t.id.commitInOnePhase()).Wait(); err != nil {
+	if _, err := t.send(ctx, decider, t.id.commitInOnePhase()).Wait(); err != nil {
 		// The commit may have happened with only its reply lost, so the decision row is asked.
 		t.abandon(decider)
 		committed, unreadable := t.coordinator.awaitDecision(t.id, decider, begun)
@@ -123,7 +123,7 @@ func (t *Tx) prepare(ctx context.Context, writers []int) error {
 	enterBarrier := barrierEntries(t.coordinator.nextSlot.Add(1)%barrierSlots, writers)
 	decision := fmt.Sprintf("INSERT INTO shoal.commit_decisions VALUES (%s, %d)", t.id.literal(), time.Now().Unix())
 	failpoint.Reach("commit.begun")
-	_, err := t.conns.Send(ctx, shards.On(writers[0]), enterBarrier[0], decision, t.id.xa("END")).Wait()
+	_, err := t.send(ctx, writers[0], enterBarrier[0], decision, t.id.xa("END")).Wait()
 	var preparing []*shards.Batch
 	for i := 1; i < len(writers) && err == nil; i++ {
 		failpoint.Reach("commit.preparing")

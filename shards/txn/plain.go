@@ -1,0 +1,71 @@
+package txn
+
+import (
+	"context"
+	"slices"
+
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// A stored procedure may begin and end transactions, which a node refuses inside an XA branch. So the branch on the
+// node that runs procedures may be a plain transaction instead.
+//
+// Invariant: a plain branch is never prepared. Its node is the lowest and it always counts as a writer, so it is the
+// decider, which commits in one phase.
+
+// procedureNode is the only node that may have a plain branch.
+var procedureNode = shards.SingleTables.Node()
+
+// MakePlain makes the branch on the node that runs procedures a plain one, unless that has begun as an XA branch or
+// another node has a branch. It reports whether a procedure may now end the open transaction.
+func (t *Tx) MakePlain() bool {
+	if slices.ContainsFunc(t.nodes(), func(node int) bool { return !t.isPlain(node) }) {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.branchOn(procedureNode).plain = true
+	return true
+}
+
+// HasPlainBranch reports whether a procedure's COMMIT or ROLLBACK would take effect on its node.
+func (t *Tx) HasPlainBranch() bool { return t.isPlain(procedureNode) }
+
+// Adopt opens a transaction whose first branch is the one that a procedure has left open on its connection.
+func (t *Tx) Adopt(ctx context.Context, options Options) error {
+	t.conns.MarkDirty(shards.SingleTables) // so that Begin keeps the connection
+	t.Begin(options)
+	t.mu.Lock()
+	*t.branchOn(procedureNode) = branch{begun: true, registered: true, plain: true}
+	t.mu.Unlock()
+	t.hasLocks = true
+	_, err := t.conns.Send(ctx, shards.SingleTables, "DO 0").Wait() // any request joins the connection
+	if err != nil {
+		t.abandon(procedureNode)
+		t.Rollback()
+	}
+	return err
+}
+
+func (t *Tx) isPlain(node int) bool { return node < len(t.branches) && t.branches[node].plain }
+
+// send sends statements that end the branch on a node. A plain branch gets their plain forms, and its connection is
+// then put back in autocommit, which the procedure may have needed off.
+func (t *Tx) send(ctx context.Context, node int, statements ...string) *shards.Batch {
+	if !t.isPlain(node) {
+		return t.conns.Send(ctx, shards.On(node), statements...)
+	}
+	var plain []string
+	for _, sql := range statements {
+		switch sql {
+		case t.id.xa("END"):
+		case t.id.commitInOnePhase():
+			plain = append(plain, "COMMIT AND NO CHAIN NO RELEASE", "SET autocommit = 1")
+		case t.id.xa("ROLLBACK"):
+			plain = append(plain, "ROLLBACK AND NO CHAIN NO RELEASE", "SET autocommit = 1")
+		default:
+			plain = append(plain, sql)
+		}
+	}
+	return t.conns.Send(ctx, shards.On(node), plain...)
+}
