@@ -28,7 +28,7 @@ var layers = []string{
 	"sqlparse/bind",
 	"cbo internal/plantest",
 	"shards/dialect",
-	"shards/pool",
+	"shards/pool shards/sysvars",
 	"shards",
 	"shards/txn vexec",
 	"internal/lease internal/stats",
@@ -62,7 +62,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/dialect`)
+	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/dialect shards/sysvars`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards/sysvars"
 )
 
 // clientSink is the sink of a session's outermost statements. To a client with CLIENT_SESSION_TRACK, each OK also
@@ -50,11 +51,8 @@ func (k *clientSink) WriteOK(ok wire.OK) error {
 	return k.Client.WriteOK(ok)
 }
 
-// trackedByDefault is MySQL's default of session_track_system_variables.
-const trackedByDefault = "time_zone,autocommit,character_set_client,character_set_results,character_set_connection"
-
 func (k *clientSink) report(before, now trackedState) {
-	names := strings.Split(trackedByDefault, ",")
+	names := strings.Split(sysvars.TrackedByDefault, ",")
 	if chosen := now.value("session_track_system_variables"); chosen == "*" {
 		names = slices.Compact(slices.Sorted(slices.Values(append(names, vars.Followed...))))
 	} else if now.settings.Relay.Variable("session_track_system_variables") != "" {

@@ -28,12 +28,14 @@ type Options struct {
 	PoolSize int
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
-	// TLS, if not nil, is required of every node. Its ServerName is set to each node's host.
-	TLS *tls.Config
+	// TLS and NoTLS are as in [pool.Config].
+	TLS   *tls.Config
+	NoTLS bool
 	// Memory counts the rows that are buffered in the proxy. It may be nil.
 	Memory *spill.Memory
 
 	health *healthByAddress
+	home   *atomic.Pointer[homeDefaults]
 }
 
 // The defaults of [Options]. Two proxies' pools fit in MySQL's default max_connections.
@@ -73,19 +75,14 @@ func NewCluster(nodes []Node, options Options) *Cluster {
 	options.WaitTimeout = cmp.Or(options.WaitTimeout, DefaultWaitTimeout)
 	options.DialTimeout = cmp.Or(options.DialTimeout, DefaultDialTimeout)
 	options.health = cmp.Or(options.health, new(healthByAddress))
+	if options.home == nil {
+		options.home = new(atomic.Pointer[homeDefaults])
+		options.home.Store(new(homeDefaults))
+	}
 	c := &Cluster{options: options, overflow: pool.NewOverflow(), transactions: make(chan struct{}, options.PoolSize)}
 	c.members.Store(new([]member))
 	c.SetNodes(nodes)
 	return c
-}
-
-// TLS returns what a connection of one's own to a node on a host must use, or nil.
-func (c *Cluster) TLS(host string) *tls.Config {
-	config := c.options.TLS.Clone()
-	if config != nil {
-		config.ServerName = host
-	}
-	return config
 }
 
 // member returns a node, and whether it is reached as the user of [Cluster.AsUser].
@@ -153,7 +150,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 		members[i] = member{node, pool.New(pool.Config{
 			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.health.of(node.Address),
 			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
-			TLS: c.options.TLS,
+			TLS: c.options.TLS, NoTLS: c.options.NoTLS,
 		}), c.epoch}
 	}
 	c.members.Store(&members)

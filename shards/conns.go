@@ -42,9 +42,6 @@ func (c *Cluster) NewConns() *Conns {
 // Use sets the settings for the requests that follow. A connection that is already pinned keeps its
 // CLIENT_FOUND_ROWS, and keeps its database if the settings name none.
 func (c *Conns) Use(settings *Settings) {
-	if c.cluster.parent != nil {
-		settings = settings.WithVariables(map[string]string{"max_error_count": ""}) // setting it takes a privilege
-	}
 	c.settings.Store(settings)
 }
 
@@ -147,7 +144,7 @@ func (c *Conns) connect(ctx context.Context, n *nodeSession, node int) error {
 	if err != nil {
 		return err
 	}
-	n.proxyEpoch, n.asUser = m.epoch, asUser
+	n.proxyEpoch, n.asUser, n.home = m.epoch, asUser, c.cluster.options.home.Load()
 	return n.pin(ctx, m.pool, c.settings.Load(), &c.borrower)
 }
 

@@ -30,6 +30,7 @@ type nodeSession struct {
 	// [Cluster.AsUser].
 	proxyEpoch uint64
 	asUser     bool
+	home       *homeDefaults
 	// failure is the error with which the connection was lost. Requests fail with it until release, because a new
 	// connection would silently lack the old one's transaction and locks.
 	failure error

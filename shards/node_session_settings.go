@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -22,6 +21,11 @@ func (n *nodeSession) pin(ctx context.Context, from *pool.Pool, settings *Settin
 		return nodeFailure(from, err)
 	}
 	n.pool, n.conn = from, conn
+	if conn.SystemZone == "" {
+		if err := n.findSystemZone(ctx); err != nil {
+			return err
+		}
+	}
 	err = n.apply(ctx, settings, true)
 	if sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) {
 		// As in MySQL, a client whose database was dropped can still run what does not need it.
@@ -42,7 +46,10 @@ func (n *nodeSession) apply(ctx context.Context, settings *Settings, fresh bool)
 		(!changesDatabase || want.Database == conn.Profile.Database && conn.Generation == generation) {
 		return nil
 	}
-	conn.Rewrite = conn.Server.Dialect.Rewriter(settings.lexMode(conn.Server.Version))
+	if conn.SystemZone == noZone && settings.Variable("time_zone") == systemZone {
+		return errOtherSystemZone
+	}
+	conn.Rewrite = n.rewriter(settings)
 	n.interrupter.watch(ctx, n.pool, conn)
 	// A failure to write shows at the first read.
 	extra := settings.extraVariables(&conn.Profile)
@@ -51,7 +58,7 @@ func (n *nodeSession) apply(ctx context.Context, settings *Settings, fresh bool)
 		_ = conn.Queue(mysql.COM_RESET_CONNECTION, nil)
 		extra = nil
 	}
-	_ = conn.Queue(mysql.COM_QUERY, resetVariablesSQL(extra))
+	_ = conn.Queue(mysql.COM_QUERY, n.resetSQL(extra))
 	if changesDatabase {
 		_ = conn.Queue(mysql.COM_INIT_DB, []byte(want.Database))
 	}
@@ -60,7 +67,7 @@ func (n *nodeSession) apply(ctx context.Context, settings *Settings, fresh bool)
 		_ = conn.Queue(mysql.COM_QUERY, n.setupSQL())
 		_ = conn.Queue(mysql.COM_QUERY, n.fenceCheckSQL())
 	}
-	_ = conn.Send(mysql.COM_QUERY, []byte("SET "+want.Assignments))
+	_ = conn.Send(mysql.COM_QUERY, n.assignSQL(settings))
 
 	undoErr := conn.ReadQueuedReply()
 	if resets {
@@ -88,11 +95,12 @@ func (n *nodeSession) apply(ctx context.Context, settings *Settings, fresh bool)
 	return cmp.Or(n.endRequest(ctx, databaseErr), context.Cause(ctx))
 }
 
-// setupSQL is for a connection that is new or was reset.
-func (n *nodeSession) setupSQL() []byte {
-	if n.asUser {
-		return []byte("SET " + fixedAssignments + ",wait_timeout=10")
+// rewriter returns the function that adapts statements to the connection's server, or nil.
+func (n *nodeSession) rewriter(settings *Settings) func([]byte) []byte {
+	mode := settings.lexMode(n.conn.Server.Version)
+	rewrite := n.conn.Server.Dialect.Rewriter(mode)
+	if zone := n.conn.SystemZone; zone == "" || zone == systemZone {
+		return rewrite
 	}
-	queries := n.conn.Server.Dialect.Queries()
-	return fmt.Appendf(nil, "SET %s%s,@shoal_epoch=%d", fixedAssignments, queries.SessionSetup, n.proxyEpoch)
+	return refusingSystemZone(mode, rewrite)
 }

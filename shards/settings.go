@@ -1,12 +1,12 @@
 package shards
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/shards/pool"
+	"github.com/shoal-sql/shoal/shards/sysvars"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -18,8 +18,8 @@ type Settings struct {
 	variables map[string]string
 }
 
-// ServiceSettings are those of Shoal's own statements, and the base of every client's: utf8mb4, the
-// node's default sql_mode and no database.
+// ServiceSettings are those of Shoal's own statements, and the base of every client's: utf8mb4, no database,
+// and for other variables the values of [sysvars.Table].
 var ServiceSettings = new(Settings).WithVariables(map[string]string{
 	"character_set_client":  "'utf8mb4'",
 	"character_set_results": "'utf8mb4'",
@@ -29,18 +29,15 @@ var ServiceSettings = new(Settings).WithVariables(map[string]string{
 	"net_read_timeout":  "3600",
 })
 
-// fixedAssignments hold on every connection. With tracking on, a node reports any statement that
-// leaves state behind, so that the connection can be cleaned before another client gets it.
-const fixedAssignments = "autocommit=1,session_track_state_change=1,session_track_schema=1"
-
 func isFixed(name string) bool {
-	return slices.Contains(strings.Split(fixedAssignments, ","), name+"=1")
+	v, listed := sysvars.Named(name)
+	return listed && v.Rule == sysvars.Fixed
 }
 
 // Database returns the default database, or "" if there is none.
 func (s *Settings) Database() string { return s.profile.Database }
 
-// Variable returns the SQL literal that a system variable is set to, or "" if it has the node's default.
+// Variable returns the SQL literal that a system variable is set to, or "" if it has its initial value.
 func (s *Settings) Variable(name string) string { return s.variables[name] }
 
 // lexMode returns how a server of a version reads SQL under these settings.
@@ -68,7 +65,7 @@ func (s *Settings) WithFoundRows(on bool) *Settings {
 }
 
 // WithVariables returns the settings with system variables changed, or s itself if none differs.
-// Names are in lower case. A value is an ASCII SQL literal, or "" for the node's default.
+// Names are in lower case. A value is an ASCII SQL literal, or "" for the initial value.
 func (s *Settings) WithVariables(values map[string]string) *Settings {
 	variables := make(map[string]string, len(s.variables)+len(values))
 	maps.Copy(variables, s.variables)
@@ -81,7 +78,7 @@ func (s *Settings) WithVariables(values map[string]string) *Settings {
 	changed.profile.Variables = slices.DeleteFunc(slices.Sorted(maps.Keys(variables)), isFixed)
 	var list strings.Builder
 	for _, name := range changed.profile.Variables {
-		list.WriteString("@@session." + name + "=" + variables[name] + ",")
+		list.WriteString(assignment(name, variables[name]) + ",")
 	}
 	changed.profile.Assignments = strings.TrimSuffix(list.String(), ",")
 	return changed
@@ -90,18 +87,4 @@ func (s *Settings) WithVariables(values map[string]string) *Settings {
 // extraVariables returns the variables that a connection has and s lacks.
 func (s *Settings) extraVariables(have *pool.Profile) []string {
 	return slices.DeleteFunc(slices.Clone(have.Variables), func(name string) bool { return s.variables[name] != "" })
-}
-
-// initialValues are for the variables that have no global value.
-var initialValues = map[string]string{"timestamp": "DEFAULT", "sql_log_bin": "1"}
-
-// resetVariablesSQL returns a statement that gives variables the values that they have on a new connection. DEFAULT
-// would be wrong: for foreign_key_checks it means off. The statement also makes the connection read a database's name
-// as UTF-8.
-func resetVariablesSQL(variables []string) []byte {
-	sql := []byte("SET character_set_client='utf8mb4'")
-	for _, name := range variables {
-		sql = append(sql, ",@@session."+name+"="+cmp.Or(initialValues[name], "@@global."+name)...)
-	}
-	return sql
 }

@@ -81,7 +81,7 @@ func (c *proxyConfig) open() (net.Listener, error) {
 	if err := errors.Join(c.tls.load(), c.logs.open()); err != nil {
 		return nil, err
 	}
-	c.pools.TLS = c.tls.toNodes
+	c.pools.TLS, c.pools.NoTLS = c.tls.toNodes, c.tls.nodeMode == "off"
 	if c.http != "" {
 		var err error
 		c.web, err = net.Listen("tcp", c.http)

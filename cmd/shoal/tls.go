@@ -25,7 +25,8 @@ func (c *tlsConfig) addFlags(flags *flag.FlagSet) {
 		"PEM `file` of the certificate to show clients; without it one is generated")
 	flags.StringVar(&c.keyFile, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.BoolVar(&c.toClients.RequireTLS, "require-tls", false, "turn away clients that do not use TLS")
-	flags.StringVar(&c.nodeMode, "node-tls", "off", "TLS towards the nodes: off, verify-ca or verify-identity")
+	flags.StringVar(&c.nodeMode, "node-tls", "preferred",
+		"TLS towards the nodes: off, preferred, verify-ca or verify-identity")
 	flags.StringVar(&c.nodeCAFile, "node-ca", "",
 		"PEM `file` of the authorities that sign the nodes' certificates; without it the system's")
 }
@@ -39,10 +40,10 @@ func (c *tlsConfig) load() error {
 		c.toClients.Certificate = &certificate
 	}
 	switch {
-	case c.nodeMode == "off" && c.nodeCAFile == "":
+	case (c.nodeMode == "off" || c.nodeMode == "preferred") && c.nodeCAFile == "":
 		return nil
 	case c.nodeMode != "verify-identity" && (c.nodeMode != "verify-ca" || c.nodeCAFile == ""):
-		return errors.New("--node-tls must be off, verify-identity, or verify-ca together with --node-ca; " +
+		return errors.New("--node-tls must be off, preferred, verify-identity, or verify-ca together with --node-ca; " +
 			"and --node-ca needs one of the last two")
 	}
 	c.toNodes = &tls.Config{}

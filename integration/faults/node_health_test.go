@@ -24,16 +24,16 @@ func TestNodesAreCheckedAndWatched(t *testing.T) {
 			return err.Error()
 		}
 		second.Exec("CREATE USER weak", "GRANT ALL ON *.* TO weak", "REVOKE PROCESS, XA_RECOVER_ADMIN ON *.* FROM weak",
-			"SET GLOBAL read_only = ON, GLOBAL time_zone = '+05:45', GLOBAL binlog_format = STATEMENT")
+			"SET GLOBAL read_only = ON, GLOBAL default_storage_engine = MyISAM, GLOBAL binlog_format = STATEMENT")
 		said := refusal("mysql://weak@" + nodes[1])
 		for _, want := range []string{
-			nodes[1] + " cannot be a node", "read_only=OFF", "time zone", "binlog_format=ROW",
+			nodes[1] + " cannot be a node", "read_only=OFF", "default_storage_engine=InnoDB", "binlog_format=ROW",
 			"lacks XA_RECOVER_ADMIN, PROCESS",
 		} {
 			require.Contains(t, said, want)
 		}
 		const consumer = "UPDATE performance_schema.setup_consumers SET enabled = '%s' WHERE name = 'events_transactions_current'"
-		second.Exec("SET GLOBAL read_only = OFF, GLOBAL time_zone = DEFAULT, GLOBAL binlog_format = ROW",
+		second.Exec("SET GLOBAL read_only = OFF, GLOBAL default_storage_engine = InnoDB, GLOBAL binlog_format = ROW",
 			strings.Replace(consumer, "%s", "NO", 1))
 		require.Contains(t, refusal("mysql://root@"+nodes[1]), "enable the consumer events_transactions_current")
 		second.Exec(strings.Replace(consumer, "%s", "YES", 1))

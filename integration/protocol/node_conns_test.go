@@ -156,7 +156,7 @@ func TestStateLeftOnAConnectionIsRemoved(t *testing.T) {
 	for leave, probe := range map[string]string{
 		"SET @secret = 1":                                    "SELECT @secret",
 		"SET foreign_key_checks = 0":                         "SELECT NULLIF(@@foreign_key_checks, 1)",
-		"SET time_zone = '+03:00'":                           "SELECT NULLIF(@@time_zone, 'SYSTEM')",
+		"SET time_zone = '+03:00'":                           "SELECT NULLIF(@@time_zone, '+00:00')",
 		"USE " + w.Database:                                  "SELECT DATABASE()",
 		"BEGIN; INSERT INTO " + w.Database + ".t VALUES (1)": "SELECT a FROM " + w.Database + ".t",
 	} {

@@ -49,6 +49,9 @@ type Catalog struct {
 // nodes. There is no snapshot until the first [Catalog.CatchUp].
 func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catalog, error) {
 	const ownConnections = 4
+	if err := cluster.FollowHome(ctx); err != nil {
+		return nil, err
+	}
 	c := &Catalog{clients: cluster, cluster: cluster.Reserve(ownConnections), loading: semaphore.NewWeighted(1)}
 	c.checker = nodecheck.Checker{Cluster: c.cluster, Volatile: options.Volatile}
 	c.topics = map[Topic]func(context.Context, Store) error{variablesTopic: c.loadVariables}

@@ -8,8 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/dialect"
 )
@@ -38,9 +41,6 @@ func (n *inspection) advise(format string, arguments ...any) {
 	n.advice = append(n.advice, fmt.Sprintf(format, arguments...))
 }
 
-// zoneOffsets tells time zones apart by what they make of a day in winter and one in summer.
-const zoneOffsets = "CONCAT(UNIX_TIMESTAMP('2024-01-15'), '/', UNIX_TIMESTAMP('2024-07-15'))"
-
 func (n *inspection) query(ctx context.Context, sql string) ([]shards.Row, error) {
 	result, err := n.conns.Fetch(ctx, n.target, sql)
 	if err != nil {
@@ -51,18 +51,20 @@ func (n *inspection) query(ctx context.Context, sql string) ([]shards.Row, error
 
 func (n *inspection) read(ctx context.Context) error {
 	server, err := n.conns.Server(ctx, n.target)
+	if sqlerr.Is(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
+		return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s cannot be a node: run GRANT ALL ON *.* TO the account %s "+
+			"WITH GRANT OPTION, since it lacks SESSION_VARIABLES_ADMIN", n.Address, n.User)
+	}
 	if err != nil {
 		return err
 	}
 	n.dialect, n.variables = server.Dialect, map[string]string{}
-	for _, sql := range []string{"SHOW GLOBAL VARIABLES", "SELECT 'zone offsets', " + zoneOffsets} {
-		rows, err := n.query(ctx, sql)
-		if err != nil {
-			return err
-		}
-		for _, r := range rows {
-			n.variables[r.Text(0)] = r.Text(1)
-		}
+	rows, err := n.query(ctx, "SHOW GLOBAL VARIABLES")
+	if err != nil {
+		return err
+	}
+	for _, r := range rows {
+		n.variables[r.Text(0)] = r.Text(1)
 	}
 	n.marker = lease.Named(n.conns, "shoal.check."+rand.Text()).On(n.target)
 	return n.marker.Acquire(ctx)
@@ -91,40 +93,10 @@ func (n *inspection) check(ctx context.Context, earlier []*inspection, home *ins
 	if err := n.checkInstruments(ctx); err != nil {
 		return err
 	}
+	if err := n.checkTimeZones(ctx, home); err != nil {
+		return err
+	}
 	return n.checkHash(ctx)
-}
-
-func (n *inspection) checkSettings(home *inspection) {
-	v := n.variables
-	expect := func(report func(string, ...any), name, want, why string) {
-		if have, exists := v[name]; exists && !strings.EqualFold(have, want) {
-			report("set %s=%s, %s", name, want, why)
-		}
-	}
-	// An existing node may be read-only for a moment, while a replica takes over.
-	if n.joining {
-		expect(n.fault, "read_only", "OFF", "or name the primary")
-	} else {
-		expect(n.advise, "read_only", "OFF", "or name the primary")
-	}
-	expect(n.fault, "default_storage_engine", "InnoDB", "which transactions need")
-	expect(n.fault, "innodb_rollback_on_timeout", "OFF", "so that a lock timeout undoes one statement only")
-	expect(n.fault, "wsrep_on", "OFF", "since Galera has no XA")
-	expect(n.fault, "lower_case_table_names", home.variables["lower_case_table_names"], "as on the home node")
-	if n.dialect.Features().PerformanceSchema {
-		expect(n.fault, "performance_schema", "ON", "where Shoal finds deadlocks and the connections of a lost proxy")
-	}
-	if v["log_bin"] == "ON" && v["binlog_format"] == "STATEMENT" {
-		n.fault("set binlog_format=ROW, since XA transactions cannot be logged as statements")
-	}
-	if v["zone offsets"] != home.variables["zone offsets"] {
-		n.fault("give it the home node's time zone, with default_time_zone or on its machine")
-	}
-	expect(n.advise, "local_infile", "ON", "which LOAD DATA needs")
-	expect(n.advise, "max_allowed_packet", home.variables["max_allowed_packet"], "as on the home node")
-	if v["innodb_flush_log_at_trx_commit"] != "1" || v["log_bin"] == "ON" && v["sync_binlog"] != "1" {
-		n.durability = "set innodb_flush_log_at_trx_commit=1 and sync_binlog=1"
-	}
 }
 
 // Nothing works without the first privileges. The others are for particular statements.

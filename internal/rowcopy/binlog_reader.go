@@ -152,7 +152,11 @@ func openBinlog(
 	if err != nil {
 		return nil, err
 	}
-	config, err := r.config(cluster, account)
+	config, err := r.config(account)
+	if err != nil {
+		return nil, err
+	}
+	config.TLSConfig, err = writers.TLS(ctx, shards.On(node))
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +185,7 @@ func mentionsOf(snapshot *schema.Snapshot, watches map[schema.Name][]watch) *reg
 	return regexp.MustCompile(`(?i)(^|\W)(` + strings.Join(names, "|") + `)(\W|$)`)
 }
 
-func (r *binlogReader) config(cluster *shards.Cluster, account shards.Node) (replication.BinlogSyncerConfig, error) {
+func (r *binlogReader) config(account shards.Node) (replication.BinlogSyncerConfig, error) {
 	const heartbeat = 10 * time.Second
 	host, portText, err := net.SplitHostPort(account.Address)
 	if err != nil {
@@ -199,7 +203,6 @@ func (r *binlogReader) config(cluster *shards.Cluster, account shards.Node) (rep
 		Port:                    uint16(port),
 		User:                    account.User,
 		Password:                account.Password,
-		TLSConfig:               cluster.TLS(host),
 		TimestampStringLocation: time.UTC,
 		HeartbeatPeriod:         heartbeat,
 		ReadTimeout:             6 * heartbeat,

@@ -46,8 +46,8 @@ type Settings struct {
 	dialect dialect.Dialect
 }
 
-// Followed lists the variables that Shoal acts on, or that must agree across the nodes. Every client's connections have
-// them set, whatever a node's own defaults are.
+// Followed lists the variables that Shoal acts on, so every client's settings have them. Its settings have the others
+// only where they differ from a new connection's.
 var Followed = []string{
 	"auto_increment_increment", "auto_increment_offset", "block_encryption_mode", "character_set_client",
 	"character_set_results", "collation_connection", "completion_type", "div_precision_increment", "foreign_key_checks",
@@ -161,6 +161,10 @@ func (s *Settings) follow(name, text string) (err error) {
 			return sqlerr.Unsupported("collation %s for a connection", text)
 		}
 		s.Charsets.Connection, s.Functions.Collation = collation, collation
+	case "default_collation_for_utf8mb4":
+		if usual, _ := types.DefaultCollation("utf8mb4"); text != usual.Name() {
+			return sqlerr.Unsupported("a default_collation_for_utf8mb4 other than the home node's")
+		}
 	case "div_precision_increment":
 		s.Functions.DivPrecisionIncrement, err = strconv.Atoi(text)
 	case "group_concat_max_len":

@@ -11,10 +11,12 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
+	"github.com/shoal-sql/shoal/shards/sysvars"
 )
 
 // Value is the value of a system variable, as a node shows it and as SQL that sets it. The zero Value stands for the
-// node's default.
+// value that a new connection has.
 type Value struct{ Text, Literal string }
 
 // Text returns the value of a variable that is a string.
@@ -60,10 +62,6 @@ type Server struct {
 
 // ReadServer reads the home node's version and defaults.
 func ReadServer(ctx context.Context, conns *shards.Conns) (server Server, err error) {
-	values, err := Read(ctx, conns, Followed)
-	if err != nil {
-		return server, err
-	}
 	global, err := Read(ctx, conns, []string{
 		"version", "max_allowed_packet", "global.net_read_timeout", "global.net_write_timeout", "global.wait_timeout",
 	})
@@ -74,8 +72,12 @@ func ReadServer(ctx context.Context, conns *shards.Conns) (server Server, err er
 	if err != nil {
 		return server, err
 	}
-	if kind.Dialect.Features().DefaultsToGeneralCI {
-		types.DefaultToGeneralCI()
+	values, err := readDefaults(ctx, conns, kind)
+	if err != nil {
+		return server, err
+	}
+	if err := followDefaultCollation(ctx, conns, kind); err != nil {
+		return server, err
 	}
 	server.Version = global["version"].Text
 	server.MaxPacket, err = strconv.Atoi(global["max_allowed_packet"].Text)
@@ -90,4 +92,44 @@ func ReadServer(ctx context.Context, conns *shards.Conns) (server Server, err er
 	}
 	server.Defaults, err = blank.With(values)
 	return server, err
+}
+
+// readDefaults returns the variables that a client's settings start with.
+func readDefaults(ctx context.Context, conns *shards.Conns, server dialect.Server) (map[string]Value, error) {
+	var names []string
+	for _, name := range Followed {
+		if shards.ServiceSettings.Variable(name) == "" {
+			name = "global." + name
+		}
+		names = append(names, name)
+	}
+	for _, v := range sysvars.WithRule(sysvars.ForClients, server) {
+		names = append(names, "global."+v.Name)
+	}
+	read, err := Read(ctx, conns, names)
+	values := map[string]Value{}
+	for name, value := range read {
+		name = strings.TrimPrefix(name, "global.")
+		if v, _ := sysvars.Named(name); slices.Contains(Followed, name) || value.Literal != v.Value {
+			values[name] = value
+		}
+	}
+	// Setting max_join_size also sets sql_big_selects.
+	if _, limited := values["max_join_size"]; limited {
+		values["sql_big_selects"] = read["global.sql_big_selects"]
+	}
+	return values, err
+}
+
+// followDefaultCollation gives Shoal's own expressions the nodes' default collation of utf8mb4.
+func followDefaultCollation(ctx context.Context, conns *shards.Conns, server dialect.Server) (err error) {
+	general := server.Dialect.Features().DefaultsToGeneralCI
+	if !general {
+		const sql = "SELECT @@default_collation_for_utf8mb4 = 'utf8mb4_general_ci'"
+		err = conns.FetchRow(ctx, shards.Validator, sql, &general)
+	}
+	if general {
+		types.DefaultToGeneralCI()
+	}
+	return err
 }

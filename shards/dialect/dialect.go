@@ -58,14 +58,14 @@ type Features struct {
 	ChecksCallWhenPrepared bool
 	// ReadableBinlog says that Shoal's binlog reader understands the server's binary log.
 	ReadableBinlog bool
+	// OffsetLiterals says that a TIMESTAMP can be given as text that ends in an offset from UTC.
+	OffsetLiterals bool
 	// DefaultsToGeneralCI says that the default collation of utf8mb4 is utf8mb4_general_ci.
 	DefaultsToGeneralCI bool
 }
 
 // Queries holds the SQL that differs by more than spelling. A text with a verb is a format for fmt.
 type Queries struct {
-	// SessionSetup is appended to the assignments that every service connection starts with.
-	SessionSetup string
 	// FenceCheck evaluates the scalar subquery %s, and makes the connection visible to ConnectionsOfEpoch.
 	FenceCheck string
 	// ConnectionsOfEpoch lists the ids of the connections whose @shoal_epoch is %d.

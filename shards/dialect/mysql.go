@@ -24,13 +24,12 @@ func (mySQL) Features() Features {
 		SystemUsers:            true,
 		ChecksCallWhenPrepared: true,
 		ReadableBinlog:         true,
+		OffsetLiterals:         true,
 	}
 }
 
 var mySQLQueries = Queries{
-	// With detaching on, MySQL refuses temporary tables in an XA transaction.
-	SessionSetup: ",xa_detach_on_prepare=0",
-	FenceCheck:   "DO %s",
+	FenceCheck: "DO %s",
 	ConnectionsOfEpoch: `SELECT t.processlist_id
 		FROM performance_schema.user_variables_by_thread v JOIN performance_schema.threads t USING (thread_id)
 		WHERE v.variable_name = 'shoal_epoch' AND v.variable_value = '%d'`,

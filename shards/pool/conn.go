@@ -42,6 +42,10 @@ type Conn struct {
 	// Generation is the pool's generation when Profile.Database was chosen.
 	Generation uint64
 	Server     dialect.Server
+	// SystemZone is how the server must be told the home node's system time zone. The pool's user finds that out.
+	SystemZone string
+	// TLS is nil if the connection is in the clear.
+	TLS *tls.Config
 
 	health    *Health
 	socket    net.Conn
@@ -73,6 +77,16 @@ func (c *Conn) close() {
 }
 
 func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
+	const secureTransportRequired = 3159
+	conn, err := p.dialOnce(ctx, foundRows)
+	if refusal, ok := errors.AsType[*mysql.MyError](err); ok && refusal.Code == secureTransportRequired {
+		p.demandsTLS.Store(true)
+		return p.dialOnce(ctx, foundRows)
+	}
+	return conn, err
+}
+
+func (p *Pool) dialOnce(ctx context.Context, foundRows bool) (*Conn, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, p.config.DialTimeout, errDialTimeout)
 	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", p.config.Address)
@@ -99,12 +113,14 @@ func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
 
 func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 	socket, foundRows := conn.socket, conn.Profile.FoundRows
-	dialer := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
+	config, greeted, err := p.chooseTLS(socket)
+	if err != nil {
+		return err
+	}
+	dialer := func(context.Context, string, string) (net.Conn, error) { return greeted, nil }
 	capabilities := func(c *client.Conn) error {
 		c.BufferSize = 1024
-		if p.config.TLS != nil {
-			config := p.config.TLS.Clone()
-			config.ServerName, _, _ = net.SplitHostPort(p.config.Address)
+		if config != nil {
 			c.SetTLSConfig(config)
 		}
 		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
@@ -125,8 +141,8 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 		return err
 	}
 	if secure, ok := c.Conn.Conn.(*tls.Conn); ok {
-		socket = secure
-	} else if p.config.TLS != nil {
+		socket, conn.TLS = secure, config
+	} else if config != nil {
 		return errors.New("the connection is not encrypted")
 	}
 	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()

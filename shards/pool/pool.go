@@ -22,8 +22,10 @@ type Config struct {
 	Size int
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
-	// TLS is nil for connections in the clear.
-	TLS *tls.Config
+	// TLS, if not nil, is required of the server. Otherwise, unless NoTLS is set, a connection is encrypted if the
+	// server offers that and is beyond loopback, or if the server demands it.
+	TLS   *tls.Config
+	NoTLS bool
 	// Health may be shared by the pools to one address, or be nil.
 	Health *Health
 }
@@ -43,6 +45,8 @@ type Pool struct {
 	// generation counts the times that a database was dropped.
 	generation atomic.Uint64
 	killer     killer
+	// demandsTLS says that the server has refused a connection in the clear.
+	demandsTLS atomic.Bool
 	// fitted says that the size has been fitted to the server's limit.
 	fitted atomic.Bool
 	// withheld counts the slots that the pool has filled itself.
