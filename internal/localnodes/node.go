@@ -15,6 +15,7 @@ import (
 
 const (
 	loopback     = "127.0.0.1"
+	socketFile   = "mysql.sock"
 	startTimeout = 2 * time.Minute
 )
 
@@ -60,6 +61,11 @@ func (n *Node) Start(ctx context.Context) (err error) {
 	if err := checkFree(n.port); err != nil {
 		return fmt.Errorf("the node in %s needs its port: %w", n.dir, err)
 	}
+	// A killed server leaves its process id in this file, and MySQL refuses to start while any process has that id,
+	// even an unreaped one. The free port shows that the server is gone.
+	if err := os.RemoveAll(filepath.Join(n.dir, socketFile+".lock")); err != nil {
+		return err
+	}
 	// MariaDB has no value of secure-file-priv that forbids all files, so it gets a path that holds none.
 	noFiles := "NULL"
 	if IsMariaDB() {
@@ -67,7 +73,7 @@ func (n *Node) Start(ctx context.Context) (err error) {
 	}
 	command := server(n.mysqld, n.dir,
 		"--bind-address="+loopback, "--port="+n.port, "--server-id="+n.port,
-		"--socket=mysql.sock", "--pid-file=mysql.pid",
+		"--socket="+socketFile, "--pid-file=mysql.pid",
 		"--loose-mysqlx=OFF", "--local-infile=ON", "--secure-file-priv="+noFiles,
 		// Commits survive the death of the server, though not of the machine.
 		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0")
