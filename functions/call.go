@@ -78,6 +78,9 @@ type Call struct {
 	Repeats bool
 	// Internal says that the function exists only in Shoal's plans, and has no SQL form.
 	Internal bool
+	// Through, if set, is SQL over the column `result` that a node applies to the value before it sends it. It is for
+	// a call that a node evaluates.
+	Through string
 
 	// At most one of NewKernel and NewLazy is set; with neither, a node evaluates the call. Each
 	// goroutine makes its own kernel, which may therefore keep scratch space.

@@ -56,7 +56,7 @@ func OnNode(e rel.Expr) bool {
 	case *rel.Subquery, *rel.Coerce:
 		return false
 	case *rel.Call:
-		if rel.StaysInShoal(e) {
+		if rel.StaysInShoal(e) || e.Fn.Through != "" {
 			return false
 		}
 		return !slices.ContainsFunc(e.Args, func(arg rel.Expr) bool { return !OnNode(arg) })

@@ -102,7 +102,7 @@ func temporaryDefinition(c *stmt.Context, name schema.Name) (string, error) {
 func (s *Session) executeAsShadow(c *stmt.Context, h stmt.Handler, verdict auth.Verdict) error {
 	input := c.Input()
 	describes := input.IsAny(0, "SHOW", "DESCRIBE", "DESC", "EXPLAIN") && !input.HasQuery(input.From(3))
-	usesPinned := c.MayUseTemporary() || s.engine.homeNeedsOf(c).locks
+	usesPinned := c.MayUseTemporary() || homeNeedsOf(c).locks
 	switch {
 	case usesPinned && !describes:
 		return auth.ErrNeedsShadow("a statement with temporary tables or named locks")

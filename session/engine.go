@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/ddl"
 	"github.com/shoal-sql/shoal/internal/metrics"
+	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/session/cache"
 	"github.com/shoal-sql/shoal/session/planner"
@@ -52,7 +53,7 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 		return nil, err
 	}
 	aside := s.Nodes.Reserve(2)
-	e := &Engine{server: server, relay: relay.New(s.Nodes)}
+	e := &Engine{server: server, relay: &relay.Relay{Programs: programs.NewRegistry(s.Nodes, s.Catalog)}}
 	e.Shared = stmt.Shared{
 		Services:  s,
 		Clients:   registry.New(s.Peers),
@@ -61,13 +62,14 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 		Aside:     aside,
 	}
 	e.Views = sysview.New(s, e.Clients, &e.Statements)
-	e.query = &query.Runner{Planner: &e.Planner, Relay: e.relay}
-	e.write = &write.Runner{Planner: &e.Planner, Relay: e.relay, Query: e.query}
+	e.query = &query.Runner{Planner: &e.Planner}
+	e.write = &write.Runner{Planner: &e.Planner, Query: e.query}
 	e.addHandlers()
 	if err := e.Views.Declare(ctx); err != nil {
 		return nil, err
 	}
 	go ddl.Resume(ctx, s)
+	go e.relay.Programs.Watch(ctx)
 	return e, nil
 }
 

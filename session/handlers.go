@@ -3,6 +3,7 @@ package session
 import (
 	"github.com/shoal-sql/shoal/session/admin"
 	"github.com/shoal-sql/shoal/session/explain"
+	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/set"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/temporary"
@@ -17,7 +18,7 @@ func (e *Engine) addHandlers() {
 		explainer = &explain.Explainer{Planner: &e.Planner, Query: e.query, Write: e.write}
 		killer    = &admin.Killer{Query: e.query}
 		setter    = &set.Setter{Query: e.query}
-		shower    = &admin.Shower{Relay: e.relay, Views: e.Views}
+		shower    = &admin.Shower{Views: e.Views}
 	)
 	e.Handle(e.queryOrUpdate, "SELECT", "WITH", "TABLE", "VALUES", "(", "DO", "UPDATE", "DELETE")
 	e.Handle(e.write.Insert, "INSERT", "REPLACE")
@@ -63,10 +64,14 @@ func (e *Engine) Handle(h stmt.Handler, beginnings ...string) {
 
 // queryOrUpdate runs the statements that have a plan. Only parsing tells a query from a write that begins with WITH.
 func (e *Engine) queryOrUpdate(c *stmt.Context) error {
+	version := c.Catalog.Snapshot().SchemaVersion
 	p, err := e.Planner.Locked(c)
 	switch {
 	case err != nil:
 		return err
+	case p.Snapshot.SchemaVersion > version && c.Programs == nil:
+		// A view or a trigger may have appeared while the statement was planned or waited for its locks.
+		return e.relay.WithPrograms(c, e.queryOrUpdate)
 	case p.Traits.Writes:
 		return e.write.Update(c, p)
 	}
@@ -88,6 +93,6 @@ func (e *Engine) describeOr(explain stmt.Handler) stmt.Handler {
 		if !c.Text.IsName(1) || c.Text.IsAny(1, explainedKeywords...) || len(c.Text.Tokens) > afterName+1 {
 			return explain(c)
 		}
-		return e.relay.To(c, shards.MetadataStore)
+		return relay.To(c, shards.MetadataStore)
 	}
 }

@@ -3,12 +3,10 @@ package session
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/session/planner"
-	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/sysview"
 	"github.com/shoal-sql/shoal/shards"
@@ -21,12 +19,12 @@ import (
 type homeNeeds struct {
 	// systemTables is for information_schema, performance_schema and shoal, and locks for GET_LOCK and its like.
 	systemTables, locks bool
-	// programs says that it may call a stored function that uses the state of its connection.
+	// programs says that it may call a stored function that uses user variables.
 	programs bool
 }
 
 // homeNeedsOf runs for every statement, so it looks only at the tokens and allocates nothing.
-func (e *Engine) homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
+func homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 	const shortestLockFunction = len("GET_LOCK")
 	text := c.Text
 	for i, token := range text.Tokens {
@@ -35,12 +33,11 @@ func (e *Engine) homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 		case length >= len(schema.CatalogDatabase) && text.Is(i+1, "."):
 			needs.systemTables = needs.systemTables || namesSystemSchema(text, i)
 		case text.Is(i+1, "("):
-			needs.programs = true
 			needs.locks = needs.locks || length >= shortestLockFunction && stmt.IsLockFunction(text, i)
 		}
 	}
 	needs.systemTables = needs.systemTables || isSystemSchema(c.Database())
-	needs.programs = needs.programs && e.relay.ProgramsMayUseState(c.Catalog.Snapshot())
+	needs.programs = c.Programs != nil && len(c.Programs.Variables) > 0
 	return needs
 }
 
@@ -62,12 +59,6 @@ func namesSystemSchema(text *lex.Text, i int) bool {
 func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeNeeds) (err error) {
 	text := c.Text
 	isQuery := stmt.IsSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
-	var programs *relay.Programs
-	if needs.programs && isQuery {
-		// If the home node is down, a query that does not need it goes on, and any other fails by itself.
-		programs, _ = e.relay.Programs(c)
-		needs.programs = programs != nil && programs.UseState() && programs.AreCalledBy(text)
-	}
 	// A view or a stored program must keep the names of the system views that it reads.
 	readsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
 		text.Is(0, "CREATE", "TABLE") || text.Is(0, "CREATE", "TEMPORARY")
@@ -78,17 +69,12 @@ func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeN
 			return err
 		}
 	}
-	if !isQuery || needs == (homeNeeds{}) {
+	if !isQuery {
 		return h(rewritten)
 	}
 	traits := sqlparse.TraitsOf(text)
 	needsPlan := c.MayReadShards(text) || rewritten.Text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0
-	switch {
-	case needsPlan && needs.programs && programs.UseAny(slices.Concat(traits.Variables, traits.Into)):
-		return rewritten.Refuse("a user variable that both a query of sharded tables and a stored program use")
-	case needsPlan && needs.programs:
-		return e.relay.WithPrograms(rewritten, nil, false, func() error { return h(rewritten) })
-	case needsPlan || !needs.locks && !traits.UsesSessionState && rewritten == c:
+	if needsPlan || !needs.locks && !traits.UsesSessionState && rewritten == c {
 		return h(rewritten)
 	}
 	return e.queryHome(c, rewritten.Copy(), traits, needs.locks)

@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
@@ -20,7 +21,10 @@ import (
 // changeSchema answers CREATE, ALTER, DROP, RENAME and TRUNCATE.
 func (e *Engine) changeSchema(c *stmt.Context) error {
 	if maintainsPartition(c.Input()) {
-		return e.relay.To(c, shards.SingleTables)
+		return relay.To(c, shards.SingleTables)
+	}
+	if fillsWithConnectionID(c.Input()) {
+		return c.Refuse("adding a column whose default has CONNECTION_ID(): add the column first, and then its default")
 	}
 	c, err := inlineQueryValues(c)
 	if err != nil {
@@ -33,13 +37,17 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 		ShardsByDefault: c.Vars.Own(vars.DefaultPlacement) == "sharded",
 		HasLocks:        c.Txn.Locks.HasLockedTables(),
 		MayChange:       func(name schema.Name) error { return c.CheckLockedTables(name, mdl.Write) },
-		Insert: func(ctx context.Context, text *lex.Text) (dml.Result, error) {
+		Insert: func(ctx context.Context, text *lex.Text) (result dml.Result, err error) {
 			// Release the insert's locks at once. Another schema change may be waiting for them, and the rest of this
 			// statement would wait for that change.
 			defer c.Txn.Locks.Release()
 			inserting := c.Copy()
 			inserting.Ctx, inserting.Text = ctx, text
-			return e.write.InsertResult(inserting)
+			err = e.relay.WithPrograms(inserting, func(c *stmt.Context) (err error) {
+				result, err = e.write.InsertResult(c)
+				return err
+			})
+			return result, err
 		},
 	})
 	if err != nil {
@@ -50,6 +58,11 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 		c.SetSessionDatabase("")
 	}
 	return c.ReplyResult(result.Result)
+}
+
+// fillsWithConnectionID reports whether an ALTER TABLE would give existing rows the ids of Shoal's own connections.
+func fillsWithConnectionID(input syntax.Input) bool {
+	return input.Is(0, "ALTER", "TABLE") && input.Find(0, "ADD") >= 0 && input.AsBody().Effects.Calls("CONNECTION_ID")
 }
 
 // maintainsPartition reports whether an ALTER TABLE changes nothing, and answers with a report.

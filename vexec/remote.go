@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/exactjson"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -25,6 +26,8 @@ type remoteCall struct {
 	operands *columnsOf
 	// timed says that the expression may read the clock.
 	timed bool
+	// through is [functions.Call.Through].
+	through string
 
 	decoder   decoder
 	out       *types.Vector
@@ -36,7 +39,7 @@ type remoteCall struct {
 func (b *builder) remote(call *rel.Call, l layout) evaluator {
 	r := &remoteCall{
 		Execution: b.Execution, Remote: physical.NewRemote(call, b.Settings.Collation),
-		out: types.NewVector(call.Type(), 0),
+		out: types.NewVector(call.Type(), 0), through: call.Fn.Through,
 	}
 	r.params = b.compileValues(r.Select.Values())
 	r.operands = b.compileColumns(r.Shipped, typesOf(r.Shipped), l)
@@ -121,22 +124,42 @@ func isNumberType(jsonType []byte) bool {
 	return bytes.HasSuffix(jsonType, []byte("INTEGER")) || string(jsonType) == "DOUBLE"
 }
 
-// ask has a node evaluate the call for the rows in r.json.
-func (r *remoteCall) ask(rows types.Sel) error {
+// writeSQL makes the query that evaluates the call for the rows in r.json.
+func (r *remoteCall) writeSQL() error {
 	params, err := values(nil, r.params)
 	if err != nil {
 		return err
 	}
-	r.sql = append(r.sql[:0], "SELECT "...)
+	var hints []byte
 	if r.timed {
 		now, err := r.now()
 		if err != nil {
 			return err
 		}
-		r.sql = fmt.Appendf(r.sql, "/*+ SET_VAR(timestamp=%s) */ ", now)
+		hints = fmt.Appendf(hints, " SET_VAR(timestamp=%s)", now)
 	}
-	r.sql = r.Select.Append(r.sql, physical.Filling{Values: params, Connection: r.Settings.Collation})
-	r.sql = r.AppendFrom(r.sql, r.json)
+	if r.through != "" {
+		hints = append(hints, " NO_MERGE(results) SET_VAR("+exactjson.Depth+")"...)
+	}
+	r.sql = append(r.sql[:0], "SELECT "...)
+	if hints != nil {
+		r.sql = fmt.Appendf(r.sql, "/*+%s */ ", hints)
+	}
+	filling := physical.Filling{Values: params, Connection: r.Settings.Collation}
+	if r.through == "" {
+		r.sql = r.AppendFrom(r.Select.Append(r.sql, filling), r.json)
+		return nil
+	}
+	r.sql = r.Expr.Append(fmt.Appendf(r.sql, "%s FROM (SELECT n, ", r.through), filling)
+	r.sql = append(r.AppendFrom(append(r.sql, " result"...), r.json), ") results ORDER BY n"...)
+	return nil
+}
+
+// ask has a node evaluate the call for the rows in r.json.
+func (r *remoteCall) ask(rows types.Sel) error {
+	if err := r.writeSQL(); err != nil {
+		return err
+	}
 	stream, err := r.Source.Evaluate(r.call.Context, r.sql)
 	if err != nil {
 		return err

@@ -223,6 +223,9 @@ func (db Store) addView(ctx context.Context, t *schema.Table, definition string)
 	}
 	t.View = string(text.Append(nil, text.Find(0, "AS")+1, end))
 	t.ViewCollation, _ = types.CollationByName(shown[0].Text(3))
+	if at := text.Find(0, "DEFINER", "="); at >= 0 && text.Find(0, "SQL", "SECURITY", "DEFINER") >= 0 {
+		t.ViewDefiner = text.Name(at+2) + "@" + text.Name(at+3)
+	}
 	t.ViewStored = text.Is(1, "ALGORITHM", "=", "TEMPTABLE")
 	return nil
 }

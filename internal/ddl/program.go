@@ -20,7 +20,8 @@ func (s *statement) changeProgram(ctx context.Context, tree *syntax.Program) err
 	if err := s.snapshot.CheckWritable(name.Database); err != nil {
 		return err
 	}
-	if to := tree.NewName; tree.Verb == "ALTER" && to != nil && to.Err == nil && to.Name.Database != name.Database {
+	to := tree.NewName
+	if tree.Verb == "ALTER" && to != nil && to.Err == nil && to.Name.Database != name.Database {
 		return sqlerr.Unsupported("moving an event to another database: create it there")
 	}
 	if tree.Loadable {
@@ -28,6 +29,11 @@ func (s *statement) changeProgram(ctx context.Context, tree *syntax.Program) err
 	}
 	if err := programs.Check(tree, s.snapshot); err != nil {
 		return err
+	}
+	if tree.Object == "EVENT" && tree.Verb != "DROP" {
+		if err := programs.CheckEvent(ctx, s.nodes, s.snapshot, tree); err != nil {
+			return err
+		}
 	}
 	s.job.Change.Touch(name) // the new catalog version makes proxies check their calls again
 	if tree.Object == "TRIGGER" {

@@ -5,11 +5,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-
-	"github.com/go-mysql-org/go-mysql/mysql"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/exactjson"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/sqlparse/rewrite"
@@ -46,12 +44,17 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 	c := parseChange(text)
 	refs := text.TableRefs(c.From)
 	tables, err := w.changedTables(c, refs)
+	if err == nil {
+		err = w.checkSafe(ctx, c)
+	}
+	if err == nil {
+		err = w.orderAssignments(ctx, c, tables, refs)
+	}
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = tables[i].lift(refs)
+	}
 	if err != nil {
 		return Result{}, err
-	}
-	if w.Settings().Variable("sql_safe_updates") == "1" && !c.isSafe(tables[0], len(refs) > 1) {
-		return Result{}, sqlerr.New(mysql.ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE,
-			"You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ")
 	}
 	var total changeTally
 	query := Query{SQL: c.querySQL(tables, refs), Ignore: c.Ignore}
@@ -74,7 +77,7 @@ func (w *Writer) Change(ctx context.Context, text syntax.Input) (Result, error) 
 			return other != t && other.table == t.table || len(other.table.Children) > 0 || other.table.HasTriggers
 		})
 		query.Changed = append(query.Changed, t.table)
-		if len(refs) > 1 || t.named != t.table && len(t.view.TableNames(t.view.From(0))) > 1 {
+		if len(refs) > 1 || t.isJoinView() {
 			changers[i].seen = map[[16]byte]struct{}{}
 		}
 	}
@@ -208,8 +211,16 @@ type targetRow struct {
 
 func (c *changer) run(ctx context.Context) error {
 	defer c.scratch.drop(ctx)
+	size := updateRows
+	if !c.statement.Deletes && c.functionReads(c.table) {
+		size = 1
+		calls := func(part lifted) bool { return strings.Contains(c.text.Source(part.Span), "(") }
+		if c.queue.Len() > 1 && slices.ContainsFunc(c.lifted, calls) {
+			return errFunctionReadsTarget
+		}
+	}
 	for number := 1; c.queue.Len() > 0; {
-		queued, err := c.queue.Take(updateRows, batchBytes)
+		queued, err := c.queue.Take(size, batchBytes)
 		if err != nil {
 			return err
 		}

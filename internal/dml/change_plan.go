@@ -2,6 +2,7 @@ package dml
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -21,6 +22,8 @@ type changedTable struct {
 	*target
 	ref         syntax.TableRef
 	assignments []assignment
+	// sequential says that an assignment sees the values of those before it, and not the row as it was.
+	sequential bool
 	// The query gives, for each row, the fields of located and then the values of lifted.
 	located []int
 	lifted  []lifted
@@ -74,9 +77,7 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 			if a.column < 0 {
 				return nil, errChangeForm
 			}
-			if err := t.assign(a, refs); err != nil {
-				return nil, err
-			}
+			t.assignments = append(t.assignments, a)
 		}
 		t.located = slices.Concat(t.identity, t.table.ShardKey)
 		tables = append(tables, t)
@@ -87,60 +88,64 @@ func (w *Writer) changedTables(c *change, refs []syntax.TableRef) (tables []*cha
 	return tables, nil
 }
 
-// assign adds an assignment, and lifts what the scratch table cannot compute.
-func (t *changedTable) assign(a assignment, refs []syntax.TableRef) error {
-	defer func() { t.assignments = append(t.assignments, a) }()
-	text := t.text
-	parts, divisible := text.Subqueries(a.value)
-	var foreign []lex.Span
-	for _, reference := range text.References(a.value) {
-		inSubquery := slices.ContainsFunc(parts, func(part lex.Span) bool {
-			return part.From <= reference.From && reference.To <= part.To
-		})
-		if !inSubquery && t.isForeign(reference, refs) {
-			foreign = append(foreign, reference.Span)
+// lift finds the parts of the assignments that the scratch table cannot compute.
+func (t *changedTable) lift(refs []syntax.TableRef) error {
+	for i, a := range t.assignments {
+		parts, divisible := t.text.Subqueries(a.value)
+		foreign := t.text.SeededCalls(a.value) // the scratch table would start the sequence again for each batch
+		for _, reference := range t.text.References(a.value) {
+			if t.isForeign(reference, refs) {
+				foreign = append(foreign, reference.Span)
+			}
 		}
-	}
-	if !text.HasQuery(a.value) && len(foreign) == 0 {
-		return nil
-	}
-	// The query sees the row as it was, but an assignment sees those before it. In a multiple-table
-	// UPDATE, MySQL promises neither.
-	whole := lifted{a.value, &t.table.Columns[a.column]}
-	if len(refs) > 1 || !t.usesAssigned(a.value) {
-		t.lifted = append(t.lifted, whole)
-		return nil
-	}
-	if !divisible || slices.ContainsFunc(parts, t.usesAssigned) {
-		return sqlerr.Unsupported(
-			"a subquery across nodes that depends on a column assigned earlier in the same UPDATE")
-	}
-	for _, part := range slices.Concat(parts, foreign) {
-		t.lifted = append(t.lifted, lifted{Span: part})
+		foreign = slices.DeleteFunc(foreign, func(span lex.Span) bool {
+			return slices.ContainsFunc(parts, func(part lex.Span) bool { return part.Contains(span.From) })
+		})
+		readsAssigned := func(span lex.Span) bool { return t.readsAssigned(span, t.assignments[:i]) }
+		// The query sees the row as it was, and the scratch table sees the assignments so far.
+		switch isLocal := !t.text.HasQuery(a.value) && len(foreign) == 0; {
+		case isLocal && (t.sequential || !readsAssigned(a.value)):
+		case !t.sequential || !readsAssigned(a.value):
+			t.lifted = append(t.lifted, lifted{a.value, &t.table.Columns[a.column]})
+		case !divisible || slices.ContainsFunc(parts, readsAssigned):
+			return sqlerr.Unsupported(
+				"a subquery across nodes that depends on a column assigned earlier in the same UPDATE")
+		default:
+			for _, part := range slices.Concat(parts, foreign) {
+				t.lifted = append(t.lifted, lifted{Span: part})
+			}
+		}
 	}
 	return nil
 }
 
+// operatorWords are the reserved words that can stand in an expression without a parenthesis after them.
+var operatorWords = strings.Fields(
+	`NULL TRUE FALSE DEFAULT CASE WHEN THEN ELSE END AND OR XOR NOT IS LIKE REGEXP BETWEEN
+	DIV MOD INTERVAL AS BINARY COLLATE`)
+
 // isForeign reports whether a name may be a column that the table's own row lacks.
 func (t *changedTable) isForeign(reference syntax.Reference, refs []syntax.TableRef) bool {
-	if t.column(reference) >= 0 || t.text.IsAny(reference.From, "NULL", "TRUE", "FALSE", "DEFAULT") {
+	if t.column(reference) >= 0 || t.text.IsAny(reference.From, operatorWords...) && reference.Qualifier == "" {
 		return false
 	}
 	return reference.Qualifier != "" || slices.ContainsFunc(refs, func(ref syntax.TableRef) bool {
 		table := t.Snapshot.Table(ref.Name)
-		return table == nil || table.Column(reference.Name) >= 0
+		// A word after INTERVAL's number or AS is a unit or a type.
+		isKeyword := t.text.Is(reference.From-1, "AS") || t.text.Kind(reference.From-1).IsLiteral()
+		return table == nil && !isKeyword || table != nil && table.Column(reference.Name) >= 0
 	})
 }
 
-// usesAssigned reports whether an expression may read a column that the assignments so far change.
-func (t *changedTable) usesAssigned(span lex.Span) bool {
+// readsAssigned reports whether an expression may read a column that some assignments change.
+func (t *changedTable) readsAssigned(span lex.Span, assignments []assignment) bool {
 	parts, divisible := t.text.Subqueries(span)
 	if !divisible {
 		parts = []lex.Span{span}
 	}
 	return slices.ContainsFunc(t.text.References(span), func(reference syntax.Reference) bool {
 		column := t.column(reference)
-		if !slices.ContainsFunc(t.assignments, func(a assignment) bool { return a.column == column }) {
+		if !slices.ContainsFunc(assignments, func(a assignment) bool { return a.column == column }) {
 			return false
 		}
 		hasColumn := func(name schema.Name) bool {
@@ -181,6 +186,9 @@ func (c *change) querySQL(tables []*changedTable, refs []syntax.TableRef) string
 	})
 	order := text.Source(c.Order)
 	columns := tables[0].readingOrder(c)
+	if c.Order.Empty() && !c.Limit.Empty() && strings.Contains(strings.ToUpper(text.Source(c.Where)), "AGAINST") {
+		columns = nil // MySQL takes the most relevant rows, which the query refuses to choose
+	}
 	if len(refs) == 1 && len(columns) > 0 {
 		order += ", "
 		if c.Order.Empty() {
@@ -216,15 +224,6 @@ func (t *changedTable) indexFor(clause lex.Span) []int {
 		}
 	}
 	return nil
-}
-
-// isSafe reports whether sql_safe_updates lets the statement run. MySQL decides by its plan. Shoal only asks whether
-// there is a key that a plan could use.
-func (c *change) isSafe(t *changedTable, joins bool) bool {
-	if joins {
-		return !c.Where.Empty()
-	}
-	return !c.Limit.Empty() || t.indexFor(c.Where) != nil
 }
 
 // deletesFrom reports whether a DELETE is meant for one of its tables.

@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -58,10 +59,29 @@ func (tw *tableWriter) withEntries(ctx context.Context, changes []rowChange, wri
 		}
 	}
 	err := write()
+	if len(changes) == 1 && sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
+		return cmp.Or(tw.earlierDuplicate(ctx, late, err), err)
+	}
 	for i := 0; i < len(late) && err == nil; i++ {
 		err = tw.addEntries(ctx, tw.indexes[i], late[i], "")
 	}
 	return err
+}
+
+// earlierDuplicate returns the error of a global index that a row's new entries collide in, if MySQL would have checked
+// its key before the one that a node's error names.
+func (tw *tableWriter) earlierDuplicate(ctx context.Context, entries [][]image, reported error) error {
+	for _, key := range tw.table.UniqueKeys {
+		if strings.HasSuffix(sqlerr.From(reported).Message, "."+key.Name+"'") {
+			break
+		}
+		if at := slices.IndexFunc(tw.indexes, func(index globalIndex) bool { return index.Name == key.Name }); at >= 0 {
+			if err := tw.addEntries(ctx, tw.indexes[at], entries[at], ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // addEntries stores entries. A duplicate is reported as one in the user's table.

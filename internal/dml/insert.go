@@ -64,6 +64,9 @@ func (t *tally) warn(more warningList, maxWarnings int) {
 // IsForSingleTables reports whether the node of the single tables has all that the statement reads and writes.
 func (w *Writer) IsForSingleTables(ins *syntax.Insert) (bool, error) {
 	distributed, err := isDistributed(w.Snapshot, ins.Target)
+	if w.ViewNamesClient && ins.Text.HasQuery(ins.Body()) {
+		return false, err
+	}
 	return !distributed && !readsAny(w.Snapshot, ins.Text, ins.Body(), schema.Sharded), err
 }
 
@@ -72,7 +75,7 @@ func (w *Writer) Insert(ctx context.Context, ins *syntax.Insert) (Result, error)
 	if err := ins.ParseBody(); err != nil {
 		return Result{}, cmp.Or(w.Conns.Validate(ctx, ins.Text.SQL), err)
 	}
-	result, err := w.tryInsert(ctx, ins, false)
+	result, err := w.tryInsert(ctx, ins, w.CallsFunction && ins.Select.Empty())
 	if LacksStoredFunction(err) {
 		result, err = w.tryInsert(ctx, ins, true)
 	} else if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
@@ -92,9 +95,13 @@ func (w *Writer) tryInsert(ctx context.Context, ins *syntax.Insert, onScratch bo
 		defer in.ids.finish()
 	}
 	if err := in.run(ctx); err != nil {
-		return Result{GeneratedID: in.total.generatedID}, err // MySQL also keeps the id after a failure
+		// MySQL also keeps the id after a failure.
+		return Result{GeneratedID: in.total.generatedID}, in.errorThroughView(err)
 	}
 	total := in.total
+	for i, warning := range total.list {
+		total.list[i].Code, total.list[i].Message = in.throughView(warning.Code, warning.Message)
+	}
 	ok := wire.OK{AffectedRows: total.affected, LastInsertID: total.generatedID}
 	if total.generatedID == 0 && total.written && (ins.Select.Empty() || in.upsert == nil) {
 		ok.LastInsertID = total.lastID
@@ -169,7 +176,7 @@ func (in *inserter) run(ctx context.Context) error {
 	text := in.Text
 	reads := !in.Select.Empty() || text.HasQuery(in.Body())
 	if !reads {
-		if done, err := in.tryOneNode(ctx, in.valueRows(nil)); done {
+		if done, err := in.tryOneNode(ctx, in.valueRows(0, len(in.Values), nil)); done {
 			return err
 		}
 	}
@@ -196,12 +203,42 @@ func (in *inserter) run(ctx context.Context) error {
 		if !in.Select.Empty() {
 			return in.addSelected(ctx)
 		}
-		edits, err := in.evaluateSubqueries(ctx, slices.Concat(in.Values...))
+		return in.addValues(ctx)
+	})
+}
+
+// checksView reports whether the statement must find out if its view shows the rows that it replaces.
+func (in *inserter) checksView() bool { return in.Replace && in.hidesRows() }
+
+// addValues stores the rows that the statement spells out. If they read the table, each sees those before it.
+func (in *inserter) addValues(ctx context.Context) error {
+	size := len(in.Values)
+	if in.functionReads(in.table) || in.valuesReadTable() {
+		size = 1
+	}
+	for from := 0; from < len(in.Values); from += size {
+		edits, err := in.evaluateSubqueries(ctx, slices.Concat(in.Values[from:from+size]...))
 		if err != nil {
 			return err
 		}
-		return in.LendVariables(ctx, func() error { return in.add(ctx, in.valueRows(edits)) })
-	})
+		err = in.LendVariables(ctx, func() error { return in.add(ctx, in.valueRows(from, from+size, edits)) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *inserter) valuesReadTable() bool {
+	values := in.Body()
+	if !in.OnDuplicate.Empty() {
+		values.To = in.OnDuplicate.From
+	}
+	if !in.Text.HasQuery(values) {
+		return false
+	}
+	tables, _ := in.Text.Reads(values, in.Snapshot) // the query reports a view that cannot be read
+	return slices.Contains(tables, in.table)
 }
 
 // tryOneNode has one node do the whole statement, if all its rows plainly belong there.

@@ -53,6 +53,9 @@ func (in *inserter) addSelected(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if queue.Len() > 1 && in.functionReads(in.table) {
+		return errFunctionReadsTarget
+	}
 	return in.LendVariables(ctx, func() error {
 		for number := 1; queue.Len() > 0; {
 			taken, err := queue.Take(batchRows, batchBytes)

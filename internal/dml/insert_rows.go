@@ -61,16 +61,16 @@ func batchLength(rows []*row) int {
 	return len(rows)
 }
 
-// valueRows returns the rows that the statement spells out.
-func (in *inserter) valueRows(edits []rewrite.Edit) []*row {
+// valueRows returns some of the rows that the statement spells out, from one up to but excluding another.
+func (in *inserter) valueRows(from, to int, edits []rewrite.Edit) []*row {
 	editor := rewrite.New(in.Text.Text, edits...)
-	rows := make([]*row, len(in.Values))
-	for i, spans := range in.Values {
+	rows := make([]*row, to-from)
+	for i, spans := range in.Values[from:to] {
 		values := make([]string, len(spans), len(in.listed))
 		for n, span := range spans {
 			values[n] = editor.Span(span)
 		}
-		rows[i] = in.newRow(i+1, len(rows)-i-1, values)
+		rows[i] = in.newRow(from+i+1, len(in.Values)-from-i-1, values)
 	}
 	return rows
 }
@@ -277,7 +277,7 @@ func (w *Writer) Destinations(ctx context.Context, ins *syntax.Insert) ([]int, e
 	if err != nil {
 		return nil, err
 	}
-	nodes, rows := consecutive(0, len(w.Snapshot.Nodes)), in.valueRows(nil)
+	nodes, rows := consecutive(0, len(w.Snapshot.Nodes)), in.valueRows(0, len(ins.Values), nil)
 	switch {
 	case in.table.Placement == schema.Single:
 		return []int{schema.SingleOwner}, nil

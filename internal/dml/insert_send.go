@@ -11,12 +11,13 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/dialect"
 )
 
 // isNative reports whether each node can handle the duplicates of its own rows by itself.
 func (in *inserter) isNative(rows []*row) bool {
 	switch {
-	case len(in.indexes) > 0:
+	case len(in.indexes) > 0 || in.checksView():
 		return false
 	case in.Replace:
 		return !Disturbs(in.Snapshot, in.table, -1)
@@ -110,6 +111,9 @@ func (in *inserter) send(ctx context.Context, rows []*row, p fanOut, verb, tail 
 // tally reads a node's reply to some rows.
 func (in *inserter) tally(r reply, rows []*row) tally {
 	t := tally{rows: uint64(len(rows)), affected: r.AffectedRows, written: r.LastInsertID != 0, lastID: r.LastInsertID}
+	brokeCheck := slices.ContainsFunc(r.warnings, func(w sqlerr.Warning) bool {
+		return dialect.IsCheckViolation(sqlerr.New(w.Code, ""))
+	})
 	if !rows[0].computed {
 		t.warningList = r.warningList(numbersOf(rows))
 	} else if in.Ignore {
@@ -126,7 +130,9 @@ func (in *inserter) tally(r reply, rows []*row) tally {
 	// The reply to a single row has no info text.
 	switch counts := infoCounts(r.Info); {
 	case len(counts) > 1:
-		t.duplicates = counts[1]
+		t.rows, t.duplicates = counts[0], counts[1]
+	case brokeCheck:
+		t.rows = 0 // MySQL counts such a row neither as a record nor as a duplicate
 	case in.Ignore:
 		t.duplicates = 1 - min(r.AffectedRows, 1)
 	default:
@@ -162,7 +168,7 @@ func (in *inserter) sendFresh(ctx context.Context, rows []*row) (done tally, err
 			}
 		}
 		done, err = in.send(ctx, rows, inOrder, "INSERT", in.failOnDuplicate())
-		if err == nil && done.affected < done.rows {
+		if err == nil && done.affected < uint64(len(rows)) {
 			skipped, err = true, errConflict
 		}
 		return err

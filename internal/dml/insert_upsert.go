@@ -32,7 +32,7 @@ func (in *inserter) newUpsert() (*upsert, error) {
 	}
 	text := in.Text
 	u := &upsert{in: in}
-	u.onScratch = text.Assigns(in.OnDuplicate) ||
+	u.onScratch = text.Assigns(in.OnDuplicate) || in.CallsFunction ||
 		in.table.Placement == schema.Broadcast && isNondeterministic(in.table, text, in.OnDuplicate)
 	for _, item := range text.Split(in.OnDuplicate) {
 		name, value, ok := text.Assignment(item)

@@ -47,7 +47,8 @@ func newLoadRouter(l *syntax.Load, format *fileFormat, in *inserter, collation t
 			r.fieldOf[in.column(name)] = -1
 		}
 	}
-	r.disabled = len(in.indexes) > 0 || in.Replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.Set)
+	r.disabled = len(in.indexes) > 0 || in.Replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.Set) ||
+		in.CallsFunction || text.SeededCalls(l.Set) != nil
 	if table.Placement == schema.Broadcast {
 		r.disabled = r.disabled || isNondeterministic(table, text, l.Set)
 		for column, at := range r.fieldOf {

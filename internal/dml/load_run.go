@@ -47,7 +47,10 @@ func (w *Writer) Load(
 	if distributed {
 		result, err = w.loadDistributed(ctx, l, table, file, dryRun.warningList(nil))
 	} else {
-		result, err = w.loadSingleTable(ctx, l, file)
+		err = w.LendVariables(ctx, func() (err error) {
+			result, err = w.loadSingleTable(ctx, l, file)
+			return err
+		})
 	}
 	return result, errors.Join(err, file.Close())
 }
@@ -95,7 +98,7 @@ func (w *Writer) loadDistributed(
 		if err := w.StopClock(ctx); err != nil {
 			return err
 		}
-		return ld.run(ctx, file)
+		return w.LendVariables(ctx, func() error { return ld.run(ctx, file) })
 	})
 	total, deleted, skipped := ld.total, uint64(0), ld.total.duplicates
 	if replace {
@@ -141,11 +144,13 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	rows := &rowReader{format: format, source: file, buffer: make([]byte, 0, readBytes)}
 	err := rows.skip(l.SkipLines)
 	b := &batch{first: 1}
+	var unstaged []byte // the latest row, if it did not pass through the scratch table
 	for err == nil {
 		err = b.read(ctx, rows, router)
 		if err != nil || len(b.ends) == 0 {
 			break
 		}
+		unstaged = append(unstaged[:0], b.last()...)
 		if b.plain {
 			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b) })
 		}
@@ -153,9 +158,44 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 		if !b.plain || LacksStoredFunction(err) {
 			numbers := consecutive(b.first, len(b.ends))
 			err = ld.stage(ctx, loadRowsSQL(l, ld.scratch.sqlName()), bytes.NewReader(b.data), numbers)
+			unstaged = unstaged[:0]
 		}
 	}
+	if err != nil || len(unstaged) == 0 {
+		return err
+	}
+	return ld.fillVariables(ctx, unstaged)
+}
+
+// fillVariables leaves a row's fields in the variables of the column list, on the connection that they were lent to.
+func (ld *loader) fillVariables(ctx context.Context, row []byte) error {
+	l, hasVariable := ld.source, false
+	list := joined(l.Text.Split(l.List), ", ", func(item lex.Span) string {
+		if l.Text.Kind(item.From) != lex.UserVariable {
+			return "@shoal_ignored"
+		}
+		hasVariable = true
+		return l.Text.Source(item)
+	})
+	if !hasVariable {
+		return nil
+	}
+	if err := ld.scratch.clear(ctx); err != nil {
+		return err
+	}
+	into := "LOAD DATA LOCAL INFILE '' IGNORE INTO TABLE " + ld.scratch.sqlName()
+	_, err := ld.load(ctx, shards.SingleTables, into+" "+l.Text.Source(l.Options)+" ("+list+")", bytes.NewReader(row))
+	if err == nil {
+		_, err = ld.takeInsertID(ctx)
+	}
 	return err
+}
+
+func (b *batch) last() []byte {
+	if len(b.ends) == 1 {
+		return b.data
+	}
+	return b.data[b.ends[len(b.ends)-2]:]
 }
 
 // read replaces the batch with the rows that follow it.

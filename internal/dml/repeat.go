@@ -14,7 +14,7 @@ import (
 // caller has checked that it [Disturbs] nothing, and reads no table that a node lacks.
 func (w *Writer) CanRepeat(text syntax.Input, table *schema.Table) bool {
 	c, all := parseChange(text), text.From(0)
-	if !c.Limit.Empty() || text.Assigns(all) {
+	if !c.Limit.Empty() || text.Assigns(all) || text.SeededCalls(all) != nil || w.CallsFunction || w.ViewNamesClient {
 		return false
 	}
 	// Without gap locks, another writer's rows could reach one copy before the statement and one after.

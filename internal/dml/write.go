@@ -12,6 +12,7 @@ package dml
 
 import (
 	"context"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -62,10 +63,27 @@ type Writer struct {
 	FoundRows, LocksGaps bool
 	// MaxWarnings is max_error_count.
 	MaxWarnings int
+	// CallsFunction says that the statement calls a stored function, which only the node of the single tables has.
+	// ReadByPrograms lists the tables and views that its stored programs may read.
+	CallsFunction  bool
+	ReadByPrograms []schema.Name
+	// ViewNamesClient says that it names a view that depends on who the client is, so that no node can read it.
+	ViewNamesClient bool
 
 	// relayed says that one node ran the statement, outside any transaction that Shoal started.
 	relayed bool
 }
+
+// functionReads reports whether a stored function of the statement's may read a table. If that is the table being
+// written, the function must see the rows that came before its own.
+func (w *Writer) functionReads(table *schema.Table) bool {
+	return w.CallsFunction && slices.ContainsFunc(w.ReadByPrograms, func(name schema.Name) bool {
+		return w.Snapshot.Table(name) == table
+	})
+}
+
+var errFunctionReadsTarget = sqlerr.Unsupported(
+	"a stored function that reads the table being written, in a query or a join across nodes")
 
 // OutcomeUnknown reports whether a statement that failed in autocommit may have been committed.
 func (w *Writer) OutcomeUnknown(err error) bool { return w.relayed && shards.IsLost(err) }
@@ -125,6 +143,6 @@ func (w *Writer) validate(ctx context.Context, text syntax.Input) (warningList, 
 	return found, nil
 }
 
-// LacksStoredFunction reports whether a statement failed because its node lacks a stored function. Only the node of the
-// single tables has stored functions.
+// LacksStoredFunction reports whether a statement failed because its node lacks a stored function. That happens if the
+// function was made on the node of the single tables directly, a moment ago.
 func LacksStoredFunction(err error) bool { return sqlerr.Is(err, mysql.ER_SP_DOES_NOT_EXIST) }

@@ -52,6 +52,9 @@ type Table struct {
 	ViewCollation types.Collation
 	// ViewStored is ALGORITHM = TEMPTABLE.
 	ViewStored bool
+	// ViewDefiner is the node's account that a view with SQL SECURITY DEFINER runs as, as user@host. It is empty for
+	// any other.
+	ViewDefiner string
 	// ViewChecked is WITH CHECK OPTION.
 	ViewChecked bool
 }

@@ -21,7 +21,6 @@ import (
 
 // Shower answers SHOW. It is safe for concurrent use.
 type Shower struct {
-	Relay *relay.Relay
 	Views *sysview.Views
 }
 
@@ -73,7 +72,7 @@ func (s *Shower) Show(c *stmt.Context) error {
 	if correct != nil {
 		return showCorrected(c, correct)
 	}
-	return s.Relay.To(c, shards.MetadataStore)
+	return relay.To(c, shards.MetadataStore)
 }
 
 func hasSubquery(text *lex.Text) bool {
@@ -171,7 +170,7 @@ func (s *Shower) showCreateTable(c *stmt.Context) error {
 	}
 	table := c.Catalog.Snapshot().Table(name)
 	if table == nil || table.Placement == schema.Single {
-		return s.Relay.To(c, shards.MetadataStore)
+		return relay.To(c, shards.MetadataStore)
 	}
 	shown, err := c.Fetch(shards.MetadataStore, string(c.Text.SQL))
 	if err != nil {

@@ -138,7 +138,7 @@ func (p *Plan) IsCurrent(c *stmt.Context) bool { return p.isCurrent(c.Snapshot()
 
 // OnlyNode returns the node that can answer the statement as it stands, if there is one.
 func (p *Plan) OnlyNode(c *stmt.Context) (int, bool) {
-	if p.Bound != nil && p.Traits.UsesSessionState && !p.Traits.Writes {
+	if p.Bound != nil && (p.Bound.NeedsEngine || p.Traits.UsesSessionState && !p.Traits.Writes) {
 		return 0, false
 	}
 	node, only := physical.OnlyNode(p.Targets, p.Snapshot, Evaluator(c))

@@ -181,6 +181,7 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 		Unset:          untypedVariables(c, p.Traits),
 		InReadingOrder: p.lock != nil,
 		RepeatsHours:   func() bool { return pl.repeatsHours(c, builder) },
+		AccountOf:      c.AccountOfDefiner,
 		IsStored:       func(database, name string) bool { return pl.isStoredFunction(c, builder, database, name) },
 	}, builder)
 	if err != nil {

@@ -135,7 +135,7 @@ func appendNumber(dst, text []byte, m marker, wanted types.Kind) []byte {
 	switch {
 	case m.startsSortKey:
 		return append(append(append(dst, "(0+"...), text...), ')')
-	case m.inSelectList && exact && wanted == types.Numeric:
+	case m.inSelectList && exact && (wanted == types.Numeric || wanted == types.Int && bytes.ContainsRune(text, '.')):
 		return append(append(append(dst, "CAST("...), text...), " AS DECIMAL(65,30))"...)
 	case exact && wanted == types.Double && m.inSelectList:
 		return append(append(dst, text...), "e0"...)

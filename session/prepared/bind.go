@@ -13,9 +13,15 @@ func (s *Set) Bind(p *Statement, settings *vars.Settings, argument func(i int) A
 	sql, copied := s.buffer, 0
 	for i, m := range p.markers {
 		sql = append(append(sql, p.sql[copied:m.offset]...), ' ')
+		if m.shapesResult {
+			sql = append(sql, "IF(RAND() < 0, NULL, "...) // like a marker, this has no value until it runs
+		}
 		sql, err = appendArgument(sql, argument(i), m, &p.Description.Parameters[i], settings)
 		if err != nil {
 			return nil, err
+		}
+		if m.shapesResult {
+			sql = append(sql, ')')
 		}
 		sql, copied = append(sql, ' '), m.offset+1
 	}

@@ -11,12 +11,17 @@ type marker struct {
 	startsSortKey bool
 	// inSelectList says that it is in a select list, where its type shows in the result.
 	inSelectList bool
+	// shapesResult says that it is an argument whose value would decide a result's type if it were a literal.
+	shapesResult bool
 	// beforeString says that a string follows, with which a string literal would merge.
 	beforeString bool
 }
 
+// typedByLastArgument has the functions whose result type depends on the value of a constant last argument.
+var typedByLastArgument = []string{"ROUND", "TRUNCATE", "STR_TO_DATE"}
+
 func findMarkers(text *lex.Text) []marker {
-	type clause struct{ by, selectList bool }
+	type clause struct{ by, selectList, shapesResult bool }
 	var markers []marker
 	var current clause
 	var outer []clause
@@ -29,11 +34,12 @@ func findMarkers(text *lex.Text) []marker {
 				isLimit:       isLimit,
 				startsSortKey: current.by && text.IsAny(i-1, "BY", ","),
 				inSelectList:  current.selectList,
+				shapesResult:  current.selectList && current.shapesResult && text.Is(i-1, ","),
 				beforeString:  text.Kind(i+1) == lex.String,
 			})
 		case text.Is(i, "("):
 			outer = append(outer, current)
-			current.by = false
+			current.by, current.shapesResult = false, text.IsAny(i-1, typedByLastArgument...)
 		case text.Is(i, ")") && len(outer) > 0:
 			current, outer = outer[len(outer)-1], outer[:len(outer)-1]
 		case token.Kind == lex.Word && text.IsAny(i, "SELECT", "BY", "FROM", "WHERE", "LIMIT", "ON"):

@@ -19,7 +19,6 @@ import (
 // Runner is safe for concurrent use.
 type Runner struct {
 	Planner *planner.Planner
-	Relay   *relay.Relay
 }
 
 // Run answers a query whose plan is locked.
@@ -31,7 +30,7 @@ func (r *Runner) Run(c *stmt.Context, p *planner.Plan) (err error) {
 		}
 	}
 	if node, ok := p.OnlyNode(c); ok {
-		return r.relay(c, p, node)
+		return relayTo(c, p, node)
 	}
 	if hints := settingHints(c.Text); len(hints) > 0 {
 		c, err = withHints(c, p, hints)
@@ -45,12 +44,12 @@ func (r *Runner) Run(c *stmt.Context, p *planner.Plan) (err error) {
 	return r.compute(c, p)
 }
 
-// relay has a node answer, and counts the rows that the query's OFFSET skipped as found.
-func (r *Runner) relay(c *stmt.Context, p *planner.Plan, node int) error {
+// relayTo has a node answer, and counts the rows that the query's OFFSET skipped as found.
+func relayTo(c *stmt.Context, p *planner.Plan, node int) error {
 	if err := BeforeRelay(c, p, node); err != nil {
 		return err
 	}
-	if err := r.Relay.To(c, shards.On(node)); err != nil {
+	if err := relay.To(c, shards.On(node)); err != nil {
 		return err
 	}
 	offset := sqlparse.FinalOffset(c.Text)
@@ -80,7 +79,7 @@ func (r *Runner) RunUnplanned(c *stmt.Context, traits sqlparse.Traits) error {
 	if err := BeforeRelay(c, p, schema.SingleOwner); err != nil {
 		return err
 	}
-	return r.Relay.WithVariables(c)
+	return relay.WithVariables(c)
 }
 
 // compute answers through the engine.

@@ -1,17 +1,17 @@
 // Package relay has one node answer a statement, and copies its reply to the sink undecoded.
 //
 // The node of the single tables also runs stored programs, which may read and change the session's user variables,
-// temporary tables and named locks. A relay to that node lends it the variables, and looks afterwards at what changed.
+// temporary tables and named locks. That node is lent the variables, and is asked afterwards what changed.
 package relay
 
 import (
 	"context"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -22,27 +22,14 @@ import (
 
 // Relay is safe for concurrent use.
 type Relay struct {
-	// cluster is where the stored programs are read, with Shoal's own privileges.
-	cluster *shards.Cluster
-	// loading is held while they are read.
-	loading  sync.Mutex
-	programs atomic.Pointer[Programs]
-}
-
-// New returns a relay to the nodes of a cluster.
-func New(nodes *shards.Cluster) *Relay { return &Relay{cluster: nodes.Reserve(1)} }
-
-// To has a node answer the statement.
-func (r *Relay) To(c *stmt.Context, to shards.Target) error {
-	if to.Node() != schema.SingleOwner {
-		return Verbatim(c, to)
-	}
-	return r.WithPrograms(c, nil, false, func() error { return Verbatim(c, to) })
+	Programs *programs.Registry
+	// variables has the names of the nodes' system variables, once a program has needed them.
+	variables atomic.Pointer[[]string]
 }
 
 // WithVariables has the node of the single tables answer the statement. That node reads and assigns the user variables
 // itself, and the session's other values are inlined.
-func (r *Relay) WithVariables(c *stmt.Context) error {
+func WithVariables(c *stmt.Context) error {
 	text := c.Text
 	var names []string
 	for i := range text.Tokens {
@@ -56,13 +43,14 @@ func (r *Relay) WithVariables(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.WithPrograms(inlined, names, text.Is(0, "CALL"), func() error {
-		return Verbatim(inlined, shards.SingleTables)
-	})
+	if len(names) == 0 && !text.Is(0, "CALL") {
+		return To(inlined, shards.SingleTables)
+	}
+	return LendVariables(inlined, names, func() error { return To(inlined, shards.SingleTables) })
 }
 
-// Verbatim is like [Relay.To], but takes no account of stored programs.
-func Verbatim(c *stmt.Context, to shards.Target) error {
+// To has a node answer the statement.
+func To(c *stmt.Context, to shards.Target) error {
 	relayed, err := forward(c, to)
 	if c.Txn.MayWrite() {
 		if shards.IsLost(err) && !c.Txn.Open() {

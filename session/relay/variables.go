@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -27,9 +28,10 @@ func LendVariables(c *stmt.Context, names []string, run func() error) error {
 		return sqlerr.Unsupported("the user variable @%s in this statement", epochVariable)
 	}
 	names = slices.Compact(names)
-	lentID := c.Vars.LastInsertID()
+	lentID, lent := c.Vars.LastInsertID(), make([]types.Value, len(names))
 	set := fmt.Appendf(nil, "SET last_insert_id = %d", lentID)
-	for _, name := range names {
+	for i, name := range names {
+		lent[i] = c.Vars.User(name)
 		if !c.Vars.IsSet(name) {
 			continue // it takes its type from where it is used
 		}
@@ -46,13 +48,14 @@ func LendVariables(c *stmt.Context, names []string, run func() error) error {
 	c.Conns.MarkDirty(shards.SingleTables)
 	err := run()
 	// As in MySQL, what was assigned before a failure stays.
-	if lost := takeVariablesBack(c, names, lentID); lost != nil && err == nil {
+	if lost := takeVariablesBack(c, names, lent, lentID); lost != nil && err == nil {
 		c.Kill() // the reply is out, and the client must not go on with stale values
 	}
 	return err
 }
 
-func takeVariablesBack(c *stmt.Context, names []string, lentID uint64) error {
+// takeVariablesBack leaves alone what the node has not changed, which the statement may have assigned in Shoal.
+func takeVariablesBack(c *stmt.Context, names []string, lent []types.Value, lentID uint64) error {
 	const fieldsOfID, fieldsOfVariable = 2, 3
 	// The connection's own LAST_INSERT_ID() is always left at zero. The empty subquery shows a variable's type.
 	sql := []byte("SELECT LAST_INSERT_ID(), LAST_INSERT_ID(0)")
@@ -60,7 +63,7 @@ func takeVariablesBack(c *stmt.Context, names []string, lentID uint64) error {
 		sql = fmt.Appendf(sql, ", (SELECT @%s LIMIT 0), CAST(@%[1]s AS BINARY), CAST(COLLATION(@%[1]s) AS BINARY)",
 			lex.QuoteName(name))
 	}
-	result, err := c.AsClient().Fetch(context.WithoutCancel(c.Ctx), shards.SingleTables, string(sql)+" LIMIT 1")
+	result, err := c.Conns.Fetch(context.WithoutCancel(c.Ctx), shards.SingleTables, string(sql)+" LIMIT 1")
 	if err != nil {
 		return err
 	}
@@ -78,11 +81,19 @@ func takeVariablesBack(c *stmt.Context, names []string, lentID uint64) error {
 		if err != nil {
 			return err
 		}
-		if !value.Null || !c.Vars.User(name).Null {
+		if !isSameValue(value, lent[n]) {
 			c.Vars.SetUser(name, value)
 		}
 	}
 	return nil
+}
+
+func isSameValue(a, b types.Value) bool {
+	if a.Null || b.Null {
+		return a.Null == b.Null
+	}
+	return a.Type.Kind == b.Type.Kind && a.Type.Collation == b.Type.Collation &&
+		bytes.Equal(a.AppendText(nil), b.AppendText(nil))
 }
 
 // variableOf reads a user variable from the column that shows its type, and the fields with its bytes and collation.

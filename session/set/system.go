@@ -1,8 +1,6 @@
 package set
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -13,23 +11,6 @@ import (
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
-
-// connectionBound are variables that last for one statement or belong to one server's connection, so
-// that they cannot be carried from connection to connection.
-var connectionBound = []string{
-	"gtid_next", "identity", "immediate_server_version", "insert_id", "last_insert_id",
-	"original_commit_timestamp", "original_server_version", "pseudo_replica_mode", "pseudo_slave_mode",
-	"pseudo_thread_id", "rand_seed1", "rand_seed2", "require_row_format", "resultset_metadata",
-	"show_create_table_skip_secondary_engine", "transaction_allow_batching", "use_secondary_engine",
-	"xa_detach_on_prepare",
-}
-
-// storedAs names the variable that holds all of another's effect.
-var storedAs = map[string]string{
-	"character_set_connection": "collation_connection",
-	"character_set_database":   "collation_database",
-	"character_set_server":     "collation_server",
-}
 
 // nextTransaction is the scope of a characteristic that is spelled with @@ and no scope.
 const nextTransaction = "next"
@@ -46,7 +27,7 @@ func (s *statement) addSystem(scope, name string, value lex.Span) error {
 		return sqlerr.New(mysql.ER_UNKNOWN_SYSTEM_VARIABLE, "Unknown system variable '%s'", name)
 	case scope != "" && scope != "session" && scope != nextTransaction:
 		return s.c.Refuse("SET " + strings.ToUpper(scope))
-	case slices.Contains(connectionBound, name):
+	case vars.IsConnectionBound(name):
 		return s.c.Refuse("SET " + name)
 	}
 	sql, err := s.valueSQL(value)
@@ -59,7 +40,7 @@ func (s *statement) addSystem(scope, name string, value lex.Span) error {
 		return nil
 	}
 	s.system = append(s.system, assignment)
-	s.named = append(s.named, cmp.Or(storedAs[name], s.c.Nodes.Dialect().Variable(name)))
+	s.named = append(s.named, vars.StoredAs(s.c.Nodes.Dialect().Variable(name)))
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/prepared"
@@ -49,6 +50,10 @@ type Context struct {
 	Binary *prepared.Statement
 	// IsNested says that the statement runs inside another, which the process list and the statistics show instead.
 	IsNested bool
+
+	// Programs is set if the statement may start stored programs, or names a view that depends on who the client is.
+	// The connection to the node of the single tables then has the user variables that they use.
+	Programs *programs.Reach
 
 	cached cachedEntry
 }

@@ -40,6 +40,9 @@ func (c *Context) InlineValuesExcept(keep func(i int) bool) (*Context, error) {
 		if tokens == 0 {
 			continue
 		}
+		if value.Type.Coercibility == types.SystemConstant && !IsSelect(text) {
+			value.Type.Collation = types.Utf8mb4Default // a node would warn of the name utf8mb3
+		}
 		literal := string(value.AppendSQLIn(nil, c.Settings.Charsets.Connection))
 		if afterBy && value.Type.Kind == types.Int {
 			// In ORDER BY or GROUP BY a bare integer would be a position.

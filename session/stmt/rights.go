@@ -2,6 +2,7 @@ package stmt
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -39,6 +40,18 @@ func (c *Context) AsShadow(h Handler) error {
 	defer shadowed.CollectWarnings()
 	shadowed.AsClient()
 	return h(shadowed)
+}
+
+// IsShadow reports whether the statement runs under [Context.AsShadow], and so not on the client's connections.
+func (c *Context) IsShadow() bool { return c.Conns != c.conns }
+
+// AccountOfDefiner returns the name by which clients know a node's account, as user@host. An administrator's views and
+// programs have Shoal's own account as their definer.
+func (c *Context) AccountOfDefiner(definer string) string {
+	if strings.HasPrefix(definer, c.Nodes.Nodes()[shards.SingleTables.Node()].User+"@") {
+		return "root@%"
+	}
+	return c.Directory.Unshadow(definer, c.Host)
 }
 
 // confirmedRights is like [Context.Rights], but first makes sure that the proxy has the latest accounts, because
@@ -80,12 +93,19 @@ func (c *Context) TrySettings(assignments, named []string) (*vars.Settings, erro
 	if err != nil {
 		return nil, err
 	}
+	return c.CheckedSettings(c.Ctx, conns, values)
+}
+
+// CheckedSettings returns the settings with values that were just read from a connection to the validator.
+func (c *Context) CheckedSettings(
+	ctx context.Context, conns *shards.Conns, values map[string]vars.Value,
+) (*vars.Settings, error) {
 	if values["sql_auto_is_null"].Text == "1" {
 		return nil, sqlerr.Unsupported("sql_auto_is_null = 1")
 	}
 	if clock, ok := values["timestamp"]; ok {
 		// Any spelling of zero lets the clock run again, which shows only in a second reading.
-		later, err := vars.Read(c.Ctx, conns, []string{"timestamp"})
+		later, err := vars.Read(ctx, conns, []string{"timestamp"})
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ func (cr *Creator) Create(c *stmt.Context) error {
 	}
 	defer c.RefreshTemporary(name)
 	if start < 0 {
-		return relay.Verbatim(c, shards.SingleTables)
+		return relay.To(c, shards.SingleTables)
 	}
 	return cr.Query.RunUnplanned(c, sqlparse.Traits{})
 }

@@ -32,7 +32,7 @@ func Change(c *stmt.Context) error {
 		}
 	}
 	defer c.RefreshTemporary(names...)
-	return relay.Verbatim(c, shards.SingleTables)
+	return relay.To(c, shards.SingleTables)
 }
 
 // Redirect returns the handler for a statement of a client that has temporary tables. h is the statement's usual one.

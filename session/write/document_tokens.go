@@ -26,9 +26,9 @@ type tokenizer struct {
 	*rel.Builder
 }
 
-// preserveDocuments changes the plan in place. asText is [dml.Query.AsText].
-func preserveDocuments(builder *rel.Builder, planned *physical.Plan, asText []int) error {
-	t := tokenizer{followDocuments(planned, asText), builder}
+// preserveDocuments changes the plan in place. textPlaces is [dml.Query.AsText].
+func preserveDocuments(builder *rel.Builder, planned *physical.Plan, textPlaces []int) error {
+	t := tokenizer{followDocuments(planned, textPlaces), builder}
 	for i, n := range t.nodes {
 		switch op := n.Op.(type) {
 		case *physical.NodeScan:
@@ -55,8 +55,19 @@ func preserveDocuments(builder *rel.Builder, planned *physical.Plan, asText []in
 	return t.Err()
 }
 
-// scan wraps a fragment, so that the node sends a token for a lossy document that is stored whole. For a lossy document
-// that is also taken apart it sends the empty string, which is no JSON and so fails the query.
+func asText(column string) string { return "CAST(" + column + " AS CHAR CHARSET utf8mb4)" }
+
+// exactly returns SQL that sends a token for a lossy document that is stored whole. For a lossy document that is also
+// taken apart it sends the empty string, which is no JSON and so fails the query.
+func exactly(column string, use documentUse) string {
+	lossy := "''"
+	if use == stored {
+		lossy = exactjson.Token(column)
+	}
+	return fmt.Sprintf("IF(%s, %s, %s)", exactjson.IsPlain(column), asText(column), lossy)
+}
+
+// scan wraps a fragment, so that the node sends the documents that are stored [exactly].
 func (t tokenizer) scan(op *physical.NodeScan, columns []*rel.Column, outermost bool) {
 	if !slices.ContainsFunc(columns, func(c *rel.Column) bool { return t.uses[c]&stored != 0 }) {
 		return
@@ -64,21 +75,13 @@ func (t tokenizer) scan(op *physical.NodeScan, columns []*rel.Column, outermost 
 	list := make([]string, len(columns))
 	for i, c := range columns {
 		name := fmt.Sprint("c", c.ID)
-		text := "CAST(" + name + " AS CHAR CHARSET utf8mb4)"
-		switch use := t.uses[c]; {
-		case use&stored == 0:
-			list[i] = name
-		case use == stored:
-			list[i] = fmt.Sprintf("IF(%s, %s, %s)", exactjson.IsPlain(name), text, exactjson.Token(name))
-		default:
-			list[i] = fmt.Sprintf("IF(%s, %s, '')", exactjson.IsPlain(name), text)
-		}
+		list[i] = name
 		// A document that Shoal compares arrives here as text already. Any number in it may have been a decimal, so it
 		// counts as lossy if it has one.
 		if t.uses[c]&stored != 0 {
 			list[i] = fmt.Sprintf(
 				"IF(JSON_ARRAY(%s) = JSON_ARRAY(%s), IF(%[2]s REGEXP _utf8mb4 X'%[3]X', '', %[2]s), %[4]s)",
-				name, text, `(^|\[|[,:] )-?\d`, list[i])
+				name, asText(name), `(^|\[|[,:] )-?\d`, exactly(name, t.uses[c]))
 		}
 	}
 	hint := "NO_MERGE(shoal_rows)"
@@ -105,8 +108,15 @@ func (t tokenizer) members(n *physical.Node, result *rel.Column, function string
 	return found
 }
 
-// call puts tokens in place of the lossy scalars that a function makes into a document.
+// call puts tokens in place of the lossy scalars that a function makes into a document, or of the lossy document that
+// a stored function returns.
 func (t tokenizer) call(call *rel.Call, use documentUse) {
+	if call.Fn.Name == "STORED FUNCTION" {
+		fn := *call.Fn
+		fn.Through = exactly("result", use)
+		call.Fn = &fn
+		return
+	}
 	args, quote := slices.Clone(call.Args), ""
 	if call.Fn.Name == "CAST" {
 		quote = `"` // CAST parses its argument as JSON, so the token must be a JSON string

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/dml"
@@ -29,6 +30,19 @@ func (r *Runner) beginInsert(c *stmt.Context) (insertion, error) {
 	snapshot, err := lockWritten(c, insert.Target)
 	if err != nil {
 		return insertion{}, err
+	}
+	if defaults := clientDefaults(c, snapshot, insert.Target); defaults != nil {
+		edits, err := spellInsertDefaults(insert, snapshot.Table(insert.Target), defaults)
+		if err != nil {
+			return insertion{}, cmp.Or(c.AsClient().Validate(c.Ctx, c.Text.SQL), err)
+		}
+		c, err = withEdits(c, edits)
+		if err == nil {
+			insert, err = syntax.ParseInsert(c.Input())
+		}
+		if err != nil {
+			return insertion{}, err
+		}
 	}
 	if sources := insert.Sources(); len(sources) > 0 {
 		isNoTable := func(name schema.Name) bool { return snapshot.Table(name) == nil }

@@ -23,15 +23,27 @@ func (r *Runner) Load(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
+	snapshot, err := lockWritten(c, load.Target)
+	if err != nil {
+		return err
+	}
+	if defaults := clientDefaults(c, snapshot, load.Target); defaults != nil {
+		edits, err := spellLoadDefaults(load, snapshot.Table(load.Target), defaults)
+		if err == nil {
+			c, err = c.WithSQL(edits.SQL())
+		}
+		if err == nil {
+			load, err = syntax.ParseLoad(c.Input())
+		}
+		if err != nil {
+			return err
+		}
+	}
 	c, err = c.InlineValuesExcept(load.Fills)
 	if err != nil {
 		return err
 	}
 	load, err = syntax.ParseLoad(c.Input())
-	if err != nil {
-		return err
-	}
-	snapshot, err := lockWritten(c, load.Target)
 	if err != nil {
 		return err
 	}

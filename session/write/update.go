@@ -8,12 +8,25 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
 )
 
 // Update runs an UPDATE or a DELETE whose plan is locked.
 func (r *Runner) Update(c *stmt.Context, p *planner.Plan) (err error) {
+	if defaults := clientDefaults(c, p.Snapshot, p.Written...); defaults != nil {
+		edits := rewrite.New(c.Text)
+		spellAssignedDefaults(c.Input(), edits, defaults)
+		c, err = withEdits(c, edits)
+		if err == nil && edits.Changed() {
+			p, err = r.Planner.Locked(c)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if p.Traits.UsesSessionState {
 		c, err = inlineValues(c)
 		if err != nil {
@@ -29,7 +42,7 @@ func (r *Runner) Update(c *stmt.Context, p *planner.Plan) (err error) {
 	}
 	method, nodes := r.MethodOf(c, p)
 	if method == Relayed && nodes[0] != schema.SingleOwner {
-		if err := r.Relay.To(c, shards.On(nodes[0])); !dml.LacksStoredFunction(err) {
+		if err := relay.To(c, shards.On(nodes[0])); !dml.LacksStoredFunction(err) {
 			return err
 		}
 		method = Computed
@@ -78,7 +91,9 @@ func (r *Runner) MethodOf(c *stmt.Context, p *planner.Plan) (Method, []int) {
 		}
 	}
 	local := !affectsOtherNodes(p) && scans >= w.Scans && len(w.Tables) > 0
-	if node, single := p.OnlyNode(c); single && local && !broadcast {
+	callsFunction := c.Programs != nil && c.Programs.CallsFunction
+	node, single := p.OnlyNode(c)
+	if single && local && !broadcast && (node == schema.SingleOwner || !callsFunction) {
 		// Any node reports the LAST_INSERT_ID(expr) of an UPDATE, but nothing else that is assigned.
 		if node == schema.SingleOwner || !p.Traits.UsesSessionState ||
 			!p.Traits.Assigns && (w.Assigned != nil || !input.Assigns(input.From(0))) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -26,7 +27,6 @@ import (
 // Runner is safe for concurrent use.
 type Runner struct {
 	Planner *planner.Planner
-	Relay   *relay.Relay
 	Query   *query.Runner
 }
 
@@ -65,18 +65,24 @@ func (r *Runner) newWriter(c *stmt.Context, snapshot *schema.Snapshot) *writer {
 		MaxWarnings: c.Settings.MaxWarnings,
 		LocksGaps:   options.Isolation == txn.RepeatableRead || options.Isolation == txn.Serializable,
 	}
+	if p := c.Programs; p != nil {
+		w.CallsFunction, w.ReadByPrograms, w.ViewNamesClient = p.CallsFunction, p.Tables, p.ViewNamesClient
+	}
 	return w
 }
 
-// inlineValues inlines the session's values, except those that the write assigns.
+// inlineValues inlines the session's values, except those that the write or its stored programs assign.
 func inlineValues(c *stmt.Context) (*stmt.Context, error) {
 	input := c.Input()
-	if !input.Assigns(input.From(0)) {
+	if !input.Assigns(input.From(0)) && c.Programs == nil {
 		return c.InlineValues()
 	}
 	assigns := sqlparse.TraitsOf(c.Text).Assigns
 	return c.InlineValuesExcept(func(i int) bool {
-		return assigns && input.Kind(i) == lex.UserVariable || input.SetsInsertID(i)
+		if input.Kind(i) != lex.UserVariable {
+			return input.SetsInsertID(i)
+		}
+		return assigns || c.Programs != nil && slices.Contains(c.Programs.Assigned, strings.ToLower(input.Name(i)))
 	})
 }
 
@@ -142,7 +148,7 @@ func (w *writer) reply(f func() (dml.Result, error)) error {
 
 // relayToSingleTables has the node of the single tables answer.
 func (w *writer) relayToSingleTables() error {
-	return w.LendVariables(w.c.Ctx, func() error { return relay.Verbatim(&w.c, shards.SingleTables) })
+	return w.LendVariables(w.c.Ctx, func() error { return relay.To(&w.c, shards.SingleTables) })
 }
 
 // in returns the write's context with another cancellation.
@@ -171,14 +177,14 @@ func (w *writer) StopClock(ctx context.Context) error {
 }
 
 func (w *writer) LendVariables(ctx context.Context, f func() error) error {
-	var variables []string
-	assigns := w.input.Assigns(w.input.From(0))
-	if assigns {
-		variables = sqlparse.TraitsOf(w.c.Text).Variables
+	// Variables that are only read are literals by now.
+	fills := w.input.Is(0, "LOAD") && len(sqlparse.TraitsOf(w.c.Text).Variables) > 0
+	if !fills && !w.input.Assigns(w.input.From(0)) {
+		return f()
 	}
 	c := &w.c
 	if ctx != c.Ctx {
 		c = w.in(ctx)
 	}
-	return w.runner.Relay.WithPrograms(c, variables, assigns, f)
+	return relay.LendVariables(c, sqlparse.TraitsOf(w.c.Text).Variables, f)
 }

@@ -32,6 +32,8 @@ type Env struct {
 	RepeatsHours func() bool
 	// IsStored reports whether a database has a stored function of that name. Nil means no.
 	IsStored func(database, name string) bool
+	// AccountOf returns the name by which clients know the definer of a view. Nil means the same name.
+	AccountOf func(definer string) string
 }
 
 // Bound is a statement as a logical plan.
@@ -47,6 +49,9 @@ type Bound struct {
 	Offset, Count uint64
 	// CallsStored says that the statement calls a stored function, which only the home node has.
 	CallsStored bool
+	// NeedsEngine says that a node would answer wrongly even if it had all the rows, though the statement's own text
+	// does not show it.
+	NeedsEngine bool
 
 	// Pinned lists the literals whose values the plan depends on; the others are parameters.
 	Pinned []int
@@ -70,6 +75,8 @@ type binder struct {
 	// statement's own, such as views, whose literals cannot be parameters.
 	inSelectList, inView int
 	uses                 []literalUse
+	// definer is the account that the view being bound runs as, or "" for the client's.
+	definer string
 	// shownAs maps a column to a second form of it that is used only for printing.
 	shownAs map[*rel.Column]*rel.Column
 	// These have the columns that scans compute.

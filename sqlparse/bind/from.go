@@ -123,6 +123,7 @@ func (b *binder) view(view *schema.Table, as, lock string) relation {
 	defer set(&b.stmt, stmt)()
 	defer set(&b.inView, b.inView+1)()
 	defer set(&b.env.Database, view.Database)()
+	defer set(&b.definer, cmp.Or(view.ViewDefiner, b.definer))()
 	names := make([]string, len(view.Columns))
 	for i, column := range view.Columns {
 		names[i] = column.Name
@@ -152,7 +153,9 @@ func (b *binder) derived(r relation, as sqlparse.Alias) relation {
 			delete(b.instants, f.col)
 		}
 	}
-	return relation{plan: p.flush(), fields: fields, qualified: fields, order: r.order, natural: r.natural}
+	return relation{
+		plan: p.flush(), fields: fields, qualified: fields, order: r.order, natural: r.natural, ranked: r.ranked,
+	}
 }
 
 func (b *binder) join(node *ast.Join, c fromContext) relation {
@@ -171,7 +174,7 @@ func (b *binder) join(node *ast.Join, c fromContext) relation {
 	right := b.from(second, c)
 	left.plan, right.plan = b.packedOnLeft(left.plan, right.plan)
 
-	var joined relation
+	joined := relation{ranked: left.ranked || right.ranked}
 	written := [2]relation{left, right}
 	if node.Tp == ast.RightJoin {
 		written = [2]relation{right, left}

@@ -1,6 +1,9 @@
 package bind
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/pingcap/tidb/pkg/parser/ast"
 	"github.com/pingcap/tidb/pkg/parser/opcode"
 
@@ -91,6 +94,41 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 		return b.Call("IFNULL", column, integer(0))
 	}
 	return column // bare, so that the node reads the index
+}
+
+// ranksRows reports whether a condition makes MySQL read a sharded table's rows in the order of their relevance.
+func (b *binder) ranksRows(condition ast.ExprNode, sc *scope) bool {
+	switch node := bare(condition).(type) {
+	case *ast.MatchAgainst:
+		_, sharded := b.searchColumn(node, sc)
+		return sharded && !node.Modifier.IsBooleanMode()
+	case *ast.BinaryOperationExpr:
+		if node.Op == opcode.LogicAnd {
+			return b.ranksRows(node.L, sc) || b.ranksRows(node.R, sc)
+		}
+		return node.Op == opcode.GT && comparedWithZero(node) != nil && b.ranksRows(node.L, sc)
+	}
+	return false
+}
+
+var errBestMatches = sqlerr.Unsupported(
+	"a LIMIT that picks the most relevant rows of a full-text search of a sharded " +
+		"table: add an ORDER BY, or raise the limit")
+
+// refuseIfCut makes a plan fail if its LIMIT would have to choose among ranked rows.
+func (b *binder) refuseIfCut(plan rel.Node, offset, count uint64) rel.Node {
+	most := cmp.Or(offset, count)
+	if count == 0 || most >= math.MaxInt32 {
+		return plan
+	}
+	b.bound.NeedsEngine = true
+	found := b.windowCall(b.Request("COUNT", "", nil))
+	found.Start, found.End = rel.Bound{Kind: rel.Unbounded}, rel.Bound{Kind: rel.Unbounded}
+	plan = rel.NewWindow(rel.Window{
+		Input: rel.NewLimit(rel.Limit{Input: plan, Count: most + 1}), Calls: []rel.WindowCall{found},
+	})
+	isCut := b.Call(">", found.Col, integer(int(most)))
+	return rel.NewFilter(plan, rel.NewCall(functions.RefuseIf(errBestMatches), []rel.Expr{isCut}, false))
 }
 
 // comparedWithZero returns the MATCH of MATCH ... > 0 and its like, or nil.

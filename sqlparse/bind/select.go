@@ -72,10 +72,13 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 		from: from.plan.Props().Cols, specs: stmt.WindowSpecs, rollup: stmt.GroupBy != nil && stmt.GroupBy.Rollup,
 	}
 	sc = &scope{parent: sc, names: from, block: blk}
-	plan := b.inReadingOrder(from)
+	plan, seeded := b.inReadingOrder(from), b.hasSeededRand(stmt)
+	if seeded {
+		plan = b.inStableOrder(from.plan, from.readingOrder())
+	}
 	if stmt.Where != nil {
 		where := b.condition(stmt.Where, sc)
-		plan = rel.NewFilter(plan, where)
+		plan, from.ranked = rel.NewFilter(plan, where), from.ranked || b.ranksRows(stmt.Where, sc)
 		if stmt == b.root && !stmt.Distinct && listsKeys(where, from) {
 			from.order = from.natural
 		}
@@ -85,6 +88,9 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	order, grouped := from.order, stmt.GroupBy != nil || len(blk.aggregates) > 0
 	if grouped {
 		plan, order = b.group(plan, blk)
+		if seeded && !blk.rollup {
+			plan = b.inStableOrder(plan, order)
+		}
 	}
 	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
 	p := b.projector(b.window(plan, blk))
@@ -101,6 +107,10 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 		b.distinctItems(p, blk, order)
 	}
 	offset, count := b.bounds(stmt.Limit)
+	ranked := from.ranked && !grouped && stmt.OrderBy == nil && !rel.FactsOf(blk.selected()...).Cols.Empty()
+	if ranked && stmt.Limit != nil {
+		p.plan = b.refuseIfCut(p.flush(), offset, count)
+	}
 	// The select list comes after the sort, so that it runs for the returned rows only, and in order.
 	if stmt.Limit != nil || len(order) > 0 && rel.FactsOf(blk.selected()...).Volatile() {
 		p.plan = rel.NewLimit(rel.Limit{
@@ -111,6 +121,7 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	p.flush()
 	result := relation{
 		order: order, stored: grouped || stmt.Distinct || stmt.Limit != nil || len(blk.windows) > 0 || stmt.From == nil,
+		ranked: ranked,
 	}
 	if !grouped && !stmt.Distinct {
 		result.natural = from.natural

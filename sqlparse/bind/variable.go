@@ -82,6 +82,15 @@ func shapesResult(function string, i, n int) bool {
 }
 
 func (b *binder) clientFact(name string) rel.Expr {
+	b.bound.NeedsEngine = b.bound.NeedsEngine || b.inView > 0
+	if name == "CURRENT_USER" && b.definer != "" {
+		account := b.definer
+		if b.env.AccountOf != nil {
+			account = b.env.AccountOf(account)
+		}
+		t := types.StringType(len(account), types.Utf8mb3GeneralCI, types.SystemConstant)
+		return &rel.Const{Value: types.Value{Type: t, Bytes: []byte(account)}}
+	}
 	return rel.NewCall(functions.ClientFact(name, b.env.Client.Fact(name).Type), nil, b.Repeating)
 }
 

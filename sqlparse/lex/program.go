@@ -12,7 +12,7 @@ type blocks struct {
 func (b *blocks) open(t *Text) bool {
 	i := b.next
 	if i == 0 {
-		i = t.programBody()
+		i = t.ProgramBody()
 		if i < 0 {
 			return false
 		}
@@ -50,9 +50,9 @@ var characteristics = []string{
 	"DEFINER", "INVOKER",
 }
 
-// programBody returns where the body of a procedure, function, trigger or event starts, or -1 if the
+// ProgramBody returns where the body of a procedure, function, trigger or event starts, or -1 if the
 // statement defines none.
-func (t *Text) programBody() int {
+func (t *Text) ProgramBody() int {
 	if !t.IsAny(0, "CREATE", "ALTER") {
 		return -1
 	}

@@ -2,7 +2,7 @@ package syntax
 
 import "github.com/shoal-sql/shoal/sqlparse/lex"
 
-// Reference is a name that may be a column'in.
+// Reference is a name that may be a column's.
 type Reference struct {
 	lex.Span
 	// Qualifier is the table's name or alias, if the reference gives one.
@@ -63,6 +63,19 @@ func (in Input) Assigns(span lex.Span) bool {
 // SetsInsertID reports whether LAST_INSERT_ID(expr) begins at token i.
 func (in Input) SetsInsertID(i int) bool {
 	return in.Is(i, "LAST_INSERT_ID", "(") && !in.Is(i+2, ")") && !in.Is(i-1, ".")
+}
+
+// SeededCalls returns the calls of RAND in a span whose seed is the same for all rows. Each gives a sequence, so its
+// value depends on how many rows came before.
+func (in Input) SeededCalls(span lex.Span) (calls []lex.Span) {
+	for i := span.From; i < span.To; i++ {
+		if in.IsAny(i, "RAND") && in.Is(i+1, "(") && !in.Is(i+2, ")") {
+			if call := between(i, in.Close(i+1)+1); len(in.References(call)) == 0 {
+				calls = append(calls, call)
+			}
+		}
+	}
+	return calls
 }
 
 // IsQuery reports whether a query begins at token i, perhaps in parentheses.

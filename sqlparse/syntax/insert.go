@@ -80,6 +80,7 @@ func (ins *Insert) ParseBody() error {
 			ins.ColumnNames = append(ins.ColumnNames, name)
 		}
 	}
+	takesAlias := !ins.Replace && !text.Is(i, "VALUES", "ROW")
 	switch {
 	case text.Is(i, "SET"):
 		i = ins.parseAssignments(i+1, end)
@@ -90,7 +91,7 @@ func (ins *Insert) ParseBody() error {
 	default:
 		return ErrInsertForm
 	}
-	if text.Is(i, "AS") && text.IsName(i+1) && !ins.Replace &&
+	if text.Is(i, "AS") && text.IsName(i+1) && takesAlias &&
 		(i+2 == end || text.Is(i+2, "(") && text.Close(i+2)+1 == end) {
 		ins.RowAlias, i = lex.Span{From: i + 1, To: end}, end
 	}

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -21,7 +22,12 @@ type Program struct {
 	Loadable bool
 	// ScheduleCalls says that an event's schedule has parentheses, other than those of NOW() and its like.
 	ScheduleCalls bool
-	Body          ProgramBody
+	// Enables says that the statement has an event's ENABLE.
+	Enables bool
+	// CommitsFirst says that the first statement that could use a table is START TRANSACTION or COMMIT. ReadsCounts
+	// says that it calls ROW_COUNT() or FOUND_ROWS(), which then describe a statement of the caller's.
+	CommitsFirst, ReadsCounts bool
+	Body                      ProgramBody
 }
 
 // ProgramBody is what a stored program's text says about the tables that it uses. Its lists may have too
@@ -29,13 +35,21 @@ type Program struct {
 type ProgramBody struct {
 	// Parts are the pieces between the semicolons.
 	Parts []ProgramPart
-	// Written has the tables that the program may change, and Calls the procedures that it calls.
-	Written, Calls []schema.Name
+	// Read has the tables and views that the program may read, and Written those that it may change.
+	Read, Written []schema.Name
+	// Verbs has those of INSERT, UPDATE and DELETE that it may do to a row.
+	Verbs []string
+	// Calls has the procedures that it calls, and Functions all names that it may call as stored functions.
+	Calls, Functions []schema.Name
+	Effects
 	// Unchecked names a statement whose effect Shoal cannot check or keep on the home node, if there is one.
 	Unchecked string
 	// Err says that the body could not be read.
 	Err error
 }
+
+// DynamicSQL is [ProgramBody.Unchecked] for a program that has PREPARE.
+const DynamicSQL = "dynamic SQL"
 
 // ProgramPart is a piece of a stored program. Its Input has the program's database as the default.
 type ProgramPart struct {
@@ -54,8 +68,44 @@ func (in Input) program(h Header) *Program {
 	}
 	if h.Verb != "DROP" {
 		p.readBody(in.withDatabase(cmp.Or(p.Name.Name.Database, in.Database)))
+		p.readFlow(in)
 	}
 	return p
+}
+
+// readFlow reads what depends on the body as a whole.
+func (p *Program) readFlow(in Input) {
+	p.Enables = p.Object == "EVENT" && in.has("ENABLE")
+	if first := in.firstStatement(); first >= 0 {
+		end := in.Find(first, ";")
+		if end < 0 {
+			end = len(in.Tokens)
+		}
+		if then := in.Find(first, "THEN"); then >= 0 && in.IsAny(first, "IF", "CASE") {
+			end = min(end, then)
+		}
+		p.CommitsFirst = in.Is(first, "START", "TRANSACTION") || in.Is(first, "COMMIT")
+		p.ReadsCounts = in.readsCounts(between(first, end))
+	}
+	if slices.ContainsFunc(p.Body.Parts, func(part ProgramPart) bool { return part.Input.has("PREPARE") }) {
+		for _, part := range p.Body.Parts {
+			p.Body.readStrings(part)
+		}
+	}
+	declared := in.declaredNames()
+	p.Body.Settings = slices.DeleteFunc(p.Body.Settings, func(name string) bool {
+		return slices.Contains(declared, name)
+	})
+}
+
+// AsBody reads a statement or a view's query as if it were the body of a program.
+func (in Input) AsBody() *ProgramBody {
+	b := new(ProgramBody)
+	b.readParts(in, 0)
+	if in.Is(0, "LOAD") {
+		b.Written, b.Verbs = in.appendName(nil, in.Find(0, "INTO", "TABLE")+2), appendNew(b.Verbs, "INSERT")
+	}
+	return b
 }
 
 // scheduleCalls returns [Program.ScheduleCalls] for the schedule at token i, which is -1 if there is none.
@@ -99,26 +149,44 @@ func (b *ProgramBody) readParts(in Input, from int) {
 		}
 		part := ProgramPart{Span: between(from, i), Input: in}
 		b.Parts = append(b.Parts, part)
+		b.Read = appendNew(b.Read, in.TableNames(part.Span)...)
+		b.read(in, part.Span)
 		for at := from; at < i; at++ {
-			if in.Kind(at) == lex.Word && !in.Is(at-1, ".") {
-				b.readWord(part, at)
+			if !in.IsName(at) || in.Is(at-1, ".") {
+				continue
+			}
+			if in.Kind(at) == lex.Word {
+				b.readVerb(part, at)
+			}
+			if in.Is(at+1, "(") || in.Is(at+1, ".") && in.Is(at+3, "(") {
+				if name, _, err := in.TableName(at); err == nil {
+					b.Functions = appendNew(b.Functions, name)
+				}
 			}
 		}
 		from = i + 1
 	}
 }
 
-// readWord records what the statement that may begin at token i writes or calls.
-func (b *ProgramBody) readWord(part ProgramPart, i int) {
-	in := part.Input
-	switch word := in.keyword(i); word {
+// rowVerbs has what each statement may do to a row.
+var rowVerbs = map[string][]string{
+	"INSERT": {"INSERT"}, "REPLACE": {"INSERT", "DELETE"}, "UPDATE": {"UPDATE"}, "DELETE": {"DELETE"},
+}
+
+// readVerb records what the statement that may begin at token i writes or calls.
+func (b *ProgramBody) readVerb(part ProgramPart, i int) {
+	in, word := part.Input, part.Input.keyword(i)
+	if !in.Is(i-1, "FOR") && (word == "UPDATE" || !in.Is(i+1, "(")) {
+		b.Verbs = appendNew(b.Verbs, rowVerbs[word]...)
+	}
+	switch word {
 	case "CREATE", "DROP", "ALTER", "RENAME", "GRANT", "REVOKE", "KILL":
 		if !in.Is(i+1, "TEMPORARY") && !in.Is(i-1, "SHOW") {
 			b.Unchecked = word
 		}
 	case "PREPARE":
 		if in.Is(i+2, "FROM") {
-			b.Unchecked = "dynamic SQL"
+			b.Unchecked = DynamicSQL
 		}
 	case "XA":
 		if in.IsAny(i+1, "START", "BEGIN", "END", "PREPARE", "COMMIT", "ROLLBACK", "RECOVER") {

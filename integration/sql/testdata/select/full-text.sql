@@ -28,3 +28,18 @@ SELECT COUNT(*) FROM fishy;
 
 -- A table that a node has whole can be ranked too.
 SELECT p.id, t.id FROM post p JOIN topic t ON t.id = p.author ORDER BY MATCH (t.about) AGAINST ('fish') DESC, p.id;
+
+-- MySQL's LIMIT keeps the most relevant rows, which Shoal cannot rank. A limit that keeps all rows needs no rank.
+SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 3;
+SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 3, 5;
+SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') ORDER BY id LIMIT 1;
+SELECT 1 FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 1;
+SELECT COUNT(*) FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 1;
+-- refused
+SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 2;
+-- refused
+SELECT id FROM post WHERE id > 0 AND MATCH (body) AGAINST ('fish') > 0 LIMIT 1, 5;
+-- refused
+SELECT d.id FROM (SELECT id, author FROM post WHERE MATCH (body) AGAINST ('fish')) d JOIN author a ON a.id = d.author LIMIT 1;
+-- refused
+DELETE FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 1;

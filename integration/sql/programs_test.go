@@ -1,0 +1,83 @@
+package sql
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/integration/harness"
+)
+
+func TestCallReportsTheTransactionThatItLeavesOpen(t *testing.T) {
+	w := homeTwin(t)
+	w.Check("CREATE PROCEDURE opens() BEGIN START TRANSACTION; INSERT INTO one (n) VALUES (1); END",
+		"CREATE PROCEDURE ends() COMMIT")
+	other := w.Client()
+	require.NotZero(t, w.Check("CALL opens()").OK.Status&mysql.SERVER_STATUS_IN_TRANS)
+	require.Equal(t, "0", other.Value("SELECT COUNT(*) FROM one"))
+	require.Zero(t, w.Check("CALL ends()").OK.Status&mysql.SERVER_STATUS_IN_TRANS)
+	require.Equal(t, "1", other.Value("SELECT COUNT(*) FROM one"))
+
+	// A client that leaves takes its procedure's transaction with it.
+	other.Exec("CALL opens()")
+	require.NoError(t, other.Socket.Close())
+	require.Equal(t, "1", w.Shoal.Value("SELECT COUNT(*) FROM one FOR UPDATE"))
+}
+
+func TestProgramsNeverNameShoalsOwnAccount(t *testing.T) {
+	w := homeTwin(t)
+	user := w.NewUser()
+	w.Check("GRANT ALL ON "+w.Database+".* TO "+user,
+		"CREATE TABLE signed (id INT PRIMARY KEY, who VARCHAR(99) DEFAULT (USER())) PARTITION BY KEY(id)",
+		"CREATE TABLE audit (who VARCHAR(99))",
+		"CREATE TRIGGER signs AFTER DELETE ON one FOR EACH ROW INSERT INTO audit VALUES (USER())",
+		"CREATE FUNCTION caller() RETURNS TEXT NO SQL RETURN SESSION_USER()",
+		"CREATE FUNCTION my_id() RETURNS BIGINT NO SQL RETURN CONNECTION_ID()")
+	as := w.As(user)
+	as.Check("INSERT INTO signed (id) VALUES (1), (2), (3), (4)", "SELECT SUBSTRING_INDEX(who, '@', 1) FROM signed",
+		"INSERT INTO one (n) VALUES (1)", "SELECT my_id() = CONNECTION_ID()",
+		"CREATE VIEW owner AS SELECT id, CURRENT_USER() name FROM signed",
+		"CREATE PROCEDURE whoami() SET @name = CURRENT_USER()")
+	as.Refused("DELETE FROM one", "SELECT caller()", "CALL whoami()")
+	w.Check("SELECT name FROM owner WHERE id = 1", "SELECT name FROM owner", "SELECT COUNT(*) FROM audit")
+}
+
+func TestProgramsMadeOnANodeAreChecked(t *testing.T) {
+	w := homeTwin(t)
+	w.Check("CREATE TABLE copied (id INT PRIMARY KEY) BROADCAST", "INSERT INTO one (n) VALUES (1)")
+	w.Node(harness.HomeNode).Exec("CREATE FUNCTION count_all() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)",
+		"CREATE FUNCTION count_twice() RETURNS INT READS SQL DATA RETURN 2 * count_all()",
+		"CREATE PROCEDURE calls_function() DO count_twice()", "CREATE VIEW counted AS SELECT count_all() n",
+		"CREATE TRIGGER spreads AFTER UPDATE ON one FOR EACH ROW INSERT INTO copied VALUES (NEW.n)")
+	w.Refused("SELECT count_all()", "SELECT count_twice() FROM t", "SET @n = count_all()", "CALL calls_function()",
+		"INSERT INTO one (n) VALUES (count_all())", "SELECT n FROM counted", "UPDATE one SET n = 2",
+		"CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DISABLE DO CALL calls_function()")
+	w.Check("INSERT INTO one (n) VALUES (3)", "SELECT n FROM one")
+
+	// Nothing announces a trigger, so it is found by polling.
+	w.Node(2).Exec("CREATE TRIGGER alters BEFORE INSERT ON copied FOR EACH ROW SET NEW.id = -NEW.id")
+	harness.WaitUntil(t, "the trigger is found", func() bool {
+		return w.Shoal.Ask("DELETE FROM copied WHERE id = 0").Code() == mysql.ER_NOT_SUPPORTED_YET
+	})
+	w.Refused("INSERT INTO copied VALUES (1)")
+}
+
+func TestLoadDataLeavesItsVariablesAndDefaults(t *testing.T) {
+	w := harness.NewTwin(t)
+	file := filepath.Join(t.TempDir(), "sacks.csv")
+	require.NoError(t, os.WriteFile(file, []byte("1,a,10\n2,b,20\n3,c,-1\n4,d,40\n5,e,50\n"), 0o600))
+	for i, placement := range []string{"", " BROADCAST", " PARTITION BY KEY(id)"} {
+		for n, columns := range []string{"(id, @name, @kg) SET grams = @kg", "(@id, @name, grams) SET id = @id + 5"} {
+			table := fmt.Sprintf("sack%d%d", i, n)
+			load := "LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE " + table + " FIELDS TERMINATED BY ',' " + columns
+			w.Check("CREATE TABLE "+table+" (id INT PRIMARY KEY, grams INT CHECK (grams > 0), "+
+				"loader BIGINT DEFAULT (CONNECTION_ID()))"+placement, "SET @id = 0, @name = 0, @kg = 0")
+			require.Equal(t, w.MySQL.Exec(load).OK.Info, w.Shoal.Exec(load).OK.Info, load)
+			w.Check("SELECT @id, @name, @kg, LAST_INSERT_ID()", "SELECT id, grams, loader = CONNECTION_ID() FROM "+table)
+		}
+	}
+}

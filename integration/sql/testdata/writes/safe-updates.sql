@@ -1,0 +1,23 @@
+-- sql_safe_updates stops the writes that one server would stop, also those that sort or change a unique key.
+CREATE TABLE lamp (id INT PRIMARY KEY, room INT, code VARCHAR(8) UNIQUE, watts INT, KEY (room, watts)) PARTITION BY KEY(id);
+INSERT INTO lamp VALUES (1,1,'1',40),(2,1,'2',60),(3,2,'3',40),(4,2,'4',75),(5,3,'5',60),(6,3,'6',40),(7,4,'7',9),(8,4,'8',9),(9,5,'9',60),(10,5,'10',40),(11,6,'11',60),(12,6,'12',40);
+SET sql_safe_updates = 1;
+UPDATE lamp SET watts = 1;
+DELETE FROM lamp WHERE watts = 1;
+UPDATE lamp SET watts = watts + 1 WHERE id = 1;
+UPDATE lamp SET code = CONCAT('x', code) WHERE watts = 60;
+UPDATE lamp SET code = CONCAT('y', code) WHERE id = 2 OR watts = 60;
+UPDATE lamp SET code = CONCAT('z', code) WHERE id + 0 > 0;
+UPDATE lamp SET code = CONCAT('w', code) WHERE code LIKE '%1%';
+DELETE FROM lamp WHERE id = id;
+SELECT * FROM lamp ORDER BY id;
+DELETE FROM lamp WHERE watts = 9 ORDER BY id LIMIT 1;
+SELECT COUNT(*) FROM lamp;
+CREATE TABLE room (id INT PRIMARY KEY, floor INT) PARTITION BY KEY(id);
+INSERT INTO room VALUES (1,1),(2,1),(3,2);
+DELETE lamp FROM lamp JOIN room ON room.floor = lamp.watts WHERE lamp.watts > 0;
+UPDATE lamp JOIN room ON room.id = lamp.room SET watts = floor WHERE lamp.id = 3;
+UPDATE lamp SET code = CONCAT('v', code) WHERE id IN (1, 2, 3);
+UPDATE lamp SET code = CONCAT('u', code) ORDER BY id;
+UPDATE lamp SET code = CONCAT('t', code) WHERE 1 = 0;
+SELECT * FROM lamp ORDER BY id;

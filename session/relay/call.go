@@ -1,0 +1,159 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/programs"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards"
+)
+
+var errEndsTransaction = sqlerr.Unsupported("a procedure that begins or ends a transaction other than by its first " +
+	"statement, in a transaction that has already used tables: commit before the CALL")
+
+// Call has the node of the single tables answer a CALL. The last OK waits until the session has taken over what the
+// procedure left behind, since its status tells a driver whether there is a transaction to commit.
+func (r *Relay) Call(c *stmt.Context) error {
+	begun := c.Txn.Open() || c.Txn.Next != nil
+	if _, err := c.Lock(mdl.Write); err != nil {
+		return err
+	}
+	reach, err := r.Programs.Reach(c.Ctx, c.Input())
+	if err != nil {
+		return err
+	}
+	reach = cmp.Or(reach, new(programs.Reach))
+	held, ok := holdOK(c)
+	call := func() error { return r.lendState(held, reach, WithVariables) }
+	switch {
+	case reach.Transacts:
+		err = callTransacting(c, reach, begun, call)
+	case c.Txn.HasPlainBranch():
+		err = callAndFollow(c, call) // a handler may hide a deadlock, which ends the transaction
+	default:
+		err = call()
+	}
+	if err != nil {
+		return err
+	}
+	c.Sink.SetStatus(c.ReplyStatus())
+	return c.Sink.WriteOK(*ok)
+}
+
+// callTransacting calls a procedure that may begin or end transactions. begun says that the client had a transaction,
+// or had described its next one.
+func callTransacting(c *stmt.Context, reach *programs.Reach, begun bool, call func() error) error {
+	switch {
+	case !c.Txn.Open():
+	case !begun:
+		c.Txn.Rollback() // it is empty, and the node begins one itself when it needs to
+	case c.Txn.MakePlain():
+	case reach.CommitsFirst:
+		if err := c.AsClient().Validate(c.Ctx, c.Text.SQL); err != nil {
+			return err
+		}
+		if err := c.Txn.Commit(); err != nil {
+			return err
+		}
+	case c.Txn.HasPlainBranch() || slices.Contains(reach.Settings, vars.Autocommit):
+		return errEndsTransaction
+	default:
+		return callInXABranch(c, call)
+	}
+	return callAndFollow(c, call)
+}
+
+// callAndFollow calls a procedure under the client's autocommit, and takes over the transaction that it leaves.
+func callAndFollow(c *stmt.Context, call func() error) error {
+	if !c.Vars.Autocommit {
+		if _, err := c.Fetch(shards.SingleTables, "SET autocommit = 0"); err != nil {
+			return err
+		}
+	}
+	err := call()
+	return cmp.Or(err, followTransaction(c))
+}
+
+// callInXABranch calls a procedure where the node refuses to end the transaction. A handler may hide that error, so the
+// node's counters tell whether the procedure tried.
+func callInXABranch(c *stmt.Context, call func() error) error {
+	attempts := func() (sum int, err error) {
+		shown, err := c.AsClient().Fetch(context.WithoutCancel(c.Ctx), shards.SingleTables,
+			"SHOW SESSION STATUS WHERE Variable_name IN ('Com_begin', 'Com_commit', 'Com_rollback', 'Com_truncate')")
+		for i := 0; err == nil && i < len(shown.Rows); i++ {
+			var count int
+			err = shown.Rows[i].Scan(nil, &count)
+			sum += count
+		}
+		return sum, err
+	}
+	before, err := attempts()
+	if err != nil {
+		return err
+	}
+	err = call()
+	after, unreadable := attempts()
+	if unreadable == nil && after != before && !sqlerr.Is(err, mysql.ER_LOCK_DEADLOCK) {
+		return errEndsTransaction
+	}
+	return cmp.Or(err, unreadable)
+}
+
+// followTransaction gives the session the transaction and the autocommit that a procedure has left on its connection.
+func followTransaction(c *stmt.Context) error {
+	ctx := context.WithoutCancel(c.Ctx)
+	reply, err := c.Conns.Fetch(ctx, shards.SingleTables, "DO 0")
+	if err != nil {
+		return err
+	}
+	autocommit := reply.OK.Status&mysql.SERVER_STATUS_AUTOCOMMIT != 0
+	inTransaction := reply.OK.Status&mysql.SERVER_STATUS_IN_TRANS != 0
+	switch {
+	case inTransaction && c.IsShadow():
+		return sqlerr.Unsupported("a procedure with SQL SECURITY INVOKER that leaves a transaction open")
+	case inTransaction && !c.Txn.Open():
+		err = c.Txn.Adopt(ctx, c.AutocommitOptions())
+	case !inTransaction && c.Txn.Open():
+		c.Txn.Rollback() // the branch has ended, and any others must end with it
+	case !inTransaction && !autocommit:
+		_, err = c.Conns.Fetch(ctx, shards.SingleTables, "SET autocommit = 1")
+	}
+	c.Vars.Autocommit = autocommit
+	return err
+}
+
+// holdOK returns a context whose sink keeps the OK that ends a reply, and where it keeps it.
+func holdOK(c *stmt.Context) (*stmt.Context, *wire.OK) {
+	held, ok := c.Copy(), new(wire.OK)
+	if packets, takesPackets := c.Sink.(wire.PacketSink); takesPackets {
+		held.Sink = packetHolder{packets, ok}
+	} else {
+		held.Sink = holder{c.Sink, ok}
+	}
+	return held, ok
+}
+
+type holder struct {
+	wire.Sink
+	ok *wire.OK
+}
+
+type packetHolder struct {
+	wire.PacketSink
+	ok *wire.OK
+}
+
+func (h holder) WriteOK(ok wire.OK) error {
+	*h.ok = ok
+	return nil
+}
+
+func (h packetHolder) WriteOK(ok wire.OK) error { return holder{ok: h.ok}.WriteOK(ok) }

@@ -1,0 +1,215 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+// Effects is what some SQL may read or change of its session's state. It may list too much, but never too little.
+type Effects struct {
+	// Variables has the user variables that it names, and Assigned those that it may set. Both are in lower case.
+	Variables, Assigned []string
+	// Settings has the names that it assigns by SET and has not declared, in lower case.
+	Settings []string
+	// Functions has those of [sessionFunctions] that it calls, without their synonyms.
+	Functions []string
+	// Temporary has the temporary tables that it creates or drops.
+	Temporary []schema.Name
+	// Transacts says that it may begin or end a transaction.
+	Transacts bool
+}
+
+// sessionFunctions maps each function that uses its session's state to the name under which [Effects] lists it.
+var sessionFunctions = map[string]string{
+	"USER": "USER", "SESSION_USER": "USER", "SYSTEM_USER": "USER", "CURRENT_USER": "CURRENT_USER",
+	"CONNECTION_ID": "CONNECTION_ID", "LAST_INSERT_ID": "LAST_INSERT_ID", "IS_USED_LOCK": "IS_USED_LOCK",
+	"GET_LOCK": "GET_LOCK", "RELEASE_LOCK": "GET_LOCK", "RELEASE_ALL_LOCKS": "GET_LOCK",
+}
+
+// Calls reports whether any of some functions is among [Effects.Functions].
+func (e *Effects) Calls(functions ...string) bool {
+	return slices.ContainsFunc(functions, func(name string) bool { return slices.Contains(e.Functions, name) })
+}
+
+// NamesClient reports whether the SQL calls a function that tells who the client is.
+func (e *Effects) NamesClient() bool { return e.Calls("USER", "CURRENT_USER", "CONNECTION_ID") }
+
+// Add adds the effects of other SQL.
+func (e *Effects) Add(more Effects) {
+	e.Variables = appendNew(e.Variables, more.Variables...)
+	e.Assigned = appendNew(e.Assigned, more.Assigned...)
+	e.Settings = appendNew(e.Settings, more.Settings...)
+	e.Functions = appendNew(e.Functions, more.Functions...)
+	e.Temporary = appendNew(e.Temporary, more.Temporary...)
+	e.Transacts = e.Transacts || more.Transacts
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// DefaultEffects returns the effects of a column's default.
+func DefaultEffects(column *schema.Column) (e Effects) {
+	if column.DefaultExpression != "" {
+		expression, _ := Scan(column.DefaultExpression, "", lex.Mode{}) // the tokens before a fault still count
+		e.read(expression, expression.From(0))
+	}
+	return e
+}
+
+// read adds the effects of a span that has no semicolon.
+func (e *Effects) read(in Input, span lex.Span) {
+	// writes says that a SET from here on assigns columns. fills says that a variable may receive a result.
+	var writes, sets, fills bool
+	for i := span.From; i < span.To; i++ {
+		switch in.Kind(i) {
+		case lex.UserVariable:
+			e.readVariable(in, i, fills)
+		case lex.Word:
+			e.readWord(in, i)
+			writes = writes || in.IsAny(i, "UPDATE", "INSERT", "REPLACE") && !in.Is(i+1, "(") && !in.Is(i-1, "FOR")
+			sets = sets || !writes && in.IsAny(i, "SET")
+			fills = in.IsAny(i, "CALL", "INTO") || fills && !in.IsAny(i, "FROM", "VALUES", "SELECT", "SET")
+		}
+		if sets && in.IsAny(i-1, "SET", ",", "SESSION", "LOCAL") {
+			e.readSetting(in, i)
+		}
+	}
+}
+
+func (e *Effects) readVariable(in Input, i int, fills bool) {
+	name := strings.ToLower(in.Identifier(i))
+	e.Variables = appendNew(e.Variables, name)
+	compares := in.IsAny(i-1, "WHERE", "AND", "OR", "ON", "IF", "ELSEIF", "WHEN", "RETURN", "(")
+	if fills || in.Is(i+1, ":=") || in.Is(i+1, "=") && !compares {
+		e.Assigned = appendNew(e.Assigned, name)
+	}
+}
+
+func (e *Effects) readWord(in Input, i int) {
+	switch word := in.keyword(i); {
+	case in.Is(i-1, "."):
+	case sessionFunctions[word] != "" && (in.Is(i+1, "(") || word == "CURRENT_USER"):
+		e.Functions = appendNew(e.Functions, sessionFunctions[word])
+	case word == "COMMIT", word == "ROLLBACK" && !in.Is(in.Skip(i+1, "WORK"), "TO"), in.Is(i, "START", "TRANSACTION"),
+		word == "TRUNCATE" && !in.Is(i+1, "("):
+		e.Transacts = true
+	case word == "TEMPORARY" && in.IsAny(i+1, "TABLE", "TABLES"):
+		for at := max(in.Skip(i+2, "IF", "EXISTS"), in.Skip(i+2, "IF", "NOT", "EXISTS")); ; at++ {
+			name, next, err := in.TableName(at)
+			if err != nil {
+				return
+			}
+			e.Temporary, at = appendNew(e.Temporary, name), next
+			if !in.Is(at, ",") {
+				return
+			}
+		}
+	}
+}
+
+// readSetting reads what may be the start of an assignment of SET.
+func (e *Effects) readSetting(in Input, i int) {
+	switch {
+	case in.IsAny(i, "NAMES", "CHARSET") || in.Is(i, "CHARACTER", "SET"):
+		// A program restores the other character sets when it ends.
+		e.Settings = appendNew(e.Settings, "character_set_results")
+	case in.Is(i, "TRANSACTION") && !in.Is(i-1, "SET"):
+		e.Settings = appendNew(e.Settings, "transaction_isolation", "transaction_read_only")
+	case (in.IsName(i) || in.Kind(i) == lex.SystemVariable) && in.IsAny(i+1, "=", ":="):
+		name := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(in.Name(i)), "session."), "local.")
+		e.Settings = appendNew(e.Settings, name)
+		e.Transacts = e.Transacts || name == "autocommit"
+	}
+}
+
+// readStrings adds the effects that the strings of a program with dynamic SQL would have as statements.
+func (e *Effects) readStrings(part ProgramPart) {
+	e.Transacts = true
+	for i := part.From; i < part.To; i++ {
+		if part.Input.Kind(i) == lex.String {
+			in, _ := part.Input.Rescan(string(part.Input.Unquoted(i))) // a piece of a statement may end anywhere
+			e.read(in, in.From(0))
+		}
+	}
+}
+
+// firstStatement returns the start of the first statement of a program's body that could use a table, or -1 if that is
+// not plain to see.
+func (in Input) firstStatement() int {
+	i := in.ProgramBody()
+	for i >= 0 {
+		switch {
+		case in.Is(i+1, ":"):
+			i += 2
+		case in.Is(i, "BEGIN"):
+			i++
+		case in.Is(i, "DECLARE") && in.Is(i+2, "HANDLER"):
+			i = in.afterHandler(i)
+		case in.IsAny(i, "DECLARE", "SET"):
+			end := in.Find(i, ";")
+			usesTable := in.HasQuery(between(i, end)) && !in.Is(i+2, "CURSOR")
+			if end < 0 || usesTable || in.readsCounts(between(i, end)) || in.Is(i, "SET") && in.hasCall(i, end) {
+				return i
+			}
+			i = end + 1
+		default:
+			return i
+		}
+	}
+	return -1
+}
+
+func (in Input) hasCall(from, to int) bool {
+	at := in.Find(from, "(")
+	return at >= 0 && at < to
+}
+
+// afterHandler returns the place after the declaration of a handler, or -1 if its statement is an IF or a loop.
+func (in Input) afterHandler(i int) int {
+	for depth := 0; i < len(in.Tokens); i++ {
+		switch {
+		case depth == 0 && in.IsAny(i, "IF", "LOOP", "WHILE", "REPEAT"):
+			return -1
+		case in.IsAny(i, "BEGIN", "CASE") && !in.Is(i-1, "END"):
+			depth++
+		case in.IsAny(i, "END") && !in.IsAny(i+1, "IF", "LOOP", "WHILE", "REPEAT"):
+			depth--
+		case depth == 0 && in.Is(i, ";"):
+			return i + 1
+		}
+	}
+	return -1
+}
+
+// readsCounts reports whether a span calls a function that describes the statement before.
+func (in Input) readsCounts(span lex.Span) bool {
+	for i := span.From; i < span.To; i++ {
+		if in.IsAny(i, "ROW_COUNT", "FOUND_ROWS") && in.Is(i+1, "(") {
+			return true
+		}
+	}
+	return false
+}
+
+// declaredNames returns a program's parameters and local variables, in lower case.
+func (in Input) declaredNames() (names []string) {
+	body := in.ProgramBody()
+	for i := range in.Tokens {
+		if i < body && in.IsAny(i-1, "(", ",", "IN", "OUT", "INOUT") && in.IsName(i) {
+			names = append(names, strings.ToLower(in.Name(i)))
+		}
+		for at := i; in.IsAny(i, "DECLARE") && (at == i || in.Is(at, ",")); at += 2 {
+			names = append(names, strings.ToLower(in.Name(at+1)))
+		}
+	}
+	return names
+}

@@ -1,0 +1,59 @@
+package syntax
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
+
+func procedureOf(t *testing.T, definition string) *Program {
+	in, err := Scan("CREATE PROCEDURE p"+definition, "db", lex.Mode{})
+	require.NoError(t, err)
+	return Parse(in).(*Program)
+}
+
+func TestEffectsOfAProgram(t *testing.T) {
+	for definition, want := range map[string]Effects{
+		"() SELECT 'USER()', t.user, '@a' FROM t WHERE @B = 1": {Variables: []string{"b"}},
+		"() SELECT 1, 2 INTO @a, @b FROM t WHERE n = @c": {
+			Variables: []string{"a", "b", "c"}, Assigned: []string{"a", "b"},
+		},
+		"(n INT) BEGIN DECLARE a, b INT; SET a = 1, b = 2, n = 3, SESSION time_zone = 4, @@local.Sql_Mode = 5; END": {
+			Settings: []string{"time_zone", "sql_mode"},
+		},
+		"() UPDATE t SET timestamp = SYSTEM_USER(), b = CURRENT_USER":      {Functions: []string{"USER", "CURRENT_USER"}},
+		"() BEGIN SAVEPOINT s; ROLLBACK WORK TO s; DO TRUNCATE(1, 2); END": {},
+		"() ROLLBACK": {Transacts: true},
+		"() DROP TEMPORARY TABLE IF EXISTS a, other.b": {
+			Temporary: []schema.Name{{Database: "db", Table: "a"}, {Database: "other", Table: "b"}},
+		},
+		"() BEGIN PREPARE s FROM 'DO GET_LOCK(@name, 0)'; EXECUTE s; END": {
+			Variables: []string{"name"}, Functions: []string{"GET_LOCK"}, Transacts: true,
+		},
+	} {
+		got := procedureOf(t, definition).Body.Effects
+		if len(got.Settings) == 0 {
+			got.Settings = nil
+		}
+		assert.Equal(t, want, got, definition)
+	}
+}
+
+func TestWhetherAProcedureCommitsFirst(t *testing.T) {
+	for body, want := range map[string]bool{
+		"COMMIT": true,
+		"main: BEGIN DECLARE n INT; SET n = 1; START TRANSACTION; END":                           true,
+		"BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END; COMMIT; END": true,
+		"BEGIN DECLARE EXIT HANDLER FOR NOT FOUND BEGIN DO 1; COMMIT; END; DO 2; END":            false,
+		"BEGIN DECLARE EXIT HANDLER FOR NOT FOUND IF 1 THEN DO 1; COMMIT; END IF; DO 2; END":     false,
+		"BEGIN SET @n = f(); COMMIT; END":                                                        false,
+		"BEGIN DELETE FROM t; COMMIT; END":                                                       false,
+		"BEGIN IF @own THEN COMMIT; END IF; END":                                                 false,
+	} {
+		assert.Equal(t, want, procedureOf(t, "() "+body).CommitsFirst, body)
+	}
+}
