@@ -2,7 +2,7 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build dist run test test-quick test-mariadb test-race random fuzz lint bench
+.PHONY: build dist run test test-quick test-settings test-mariadb test-race random fuzz lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -23,6 +23,9 @@ test:
 
 test-quick:
 	@scripts/run-tests quick
+
+test-settings:
+	@scripts/run-tests settings
 
 test-mariadb:
 	@scripts/run-tests mariadb

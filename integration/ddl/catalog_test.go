@@ -119,7 +119,7 @@ func TestSnapshotDescribesColumnsAndIndexes(t *testing.T) {
 		}},
 		{Name: "f", Type: types.Type{Kind: types.Float, Length: 12, Scale: types.FloatingScale}, DefaultsToNull: true},
 		{Name: "at", Type: types.Type{Kind: types.DateTime, Scale: 3}, DefaultExpression: "CURRENT_TIMESTAMP(3)"},
-		{Name: "g", Type: types.Type{Kind: types.Int, Length: 10}, Generated: true, Bits: 32},
+		{Name: "g", Type: types.Type{Kind: types.Int, Length: 10}, Generated: true, Virtual: true, Bits: 32},
 		{
 			Name: "body", Type: types.StringType(65535, types.Utf8mb4Default, types.Implicit), Large: true,
 			DefaultsToNull: true,

@@ -66,7 +66,11 @@ func Connect(t testing.TB, address, database string, capabilities ...uint32) *Co
 			return err
 		})
 	require.NoError(t, err)
-	return &Conn{T: t, ID: c.GetConnectionID(), Socket: socket, Wire: wire.NewNode(socket)}
+	conn := &Conn{T: t, ID: c.GetConnectionID(), Socket: socket, Wire: wire.NewNode(socket)}
+	if sql, differs := asOnTheHomeNode.Load(address); differs {
+		conn.Exec(sql.(string))
+	}
+	return conn
 }
 
 // Client connects to the shared proxy as root. The database may be empty.

@@ -26,8 +26,17 @@ var smallServer = []string{
 }
 
 func startSet(ctx context.Context, dir string, count int) (*localnodes.Set, error) {
+	set, err := startSetWith(ctx, dir, count, randomZone)
+	if err != nil {
+		return nil, err
+	}
+	return set, setRandomDefaults(set)
+}
+
+func startSetWith(ctx context.Context, dir string, count int, environment func(int) []string) (*localnodes.Set, error) {
 	templates := filepath.Join(cmp.Or(os.Getenv("SHOAL_TEST_DATA"), shared.dir), "templates")
-	return localnodes.StartWith(ctx, dir, count, localnodes.Options{Templates: templates, Flags: smallServer})
+	return localnodes.StartWith(ctx, dir, count,
+		localnodes.Options{Templates: templates, Flags: smallServer, Environment: environment})
 }
 
 // DataDir returns an empty folder for the data of servers, which is removed after the test.
@@ -41,6 +50,15 @@ func DataDir(t testing.TB) string {
 // StartNodes starts servers for a test that would disturb the shared ones.
 func StartNodes(t testing.TB, count int) *localnodes.Set {
 	set, err := startSet(t.Context(), DataDir(t), count)
+	require.NoError(t, err)
+	t.Cleanup(set.Kill)
+	return set
+}
+
+// StartNodesInZones is like [StartNodes], with a server for each value of TZ. Their defaults are never random.
+func StartNodesInZones(t testing.TB, zones ...string) *localnodes.Set {
+	environment := func(i int) []string { return []string{"TZ=" + zones[i]} }
+	set, err := startSetWith(t.Context(), DataDir(t), len(zones), environment)
 	require.NoError(t, err)
 	t.Cleanup(set.Kill)
 	return set

@@ -14,7 +14,8 @@ import (
 )
 
 const selectColumns = `SELECT table_schema, table_name, column_name, data_type, column_type, character_maximum_length,
-		numeric_precision, COALESCE(numeric_scale, datetime_precision), collation_name, is_nullable, %s
+		numeric_precision, COALESCE(numeric_scale, datetime_precision), collation_name, is_nullable, %s,
+		generation_expression
 	FROM information_schema.columns`
 
 // columnRow is a column as information_schema describes it.
@@ -27,7 +28,7 @@ type columnRow struct {
 }
 
 func addColumns(t *schema.Table, rows []shards.Row, d dialect.Dialect) error {
-	const scale, defaultValue = 7, 11
+	const scale, defaultValue, generation = 7, 11, 12
 	for _, fields := range rows {
 		r := columnRow{hasScale: fields[scale] != nil, hasDefault: fields[defaultValue] != nil}
 		err := fields.Scan(nil, nil, &r.name, &r.dataType, &r.columnType, &r.characters, &r.precision, &r.scale,
@@ -37,6 +38,12 @@ func addColumns(t *schema.Table, rows []shards.Row, d dialect.Dialect) error {
 		}
 		t.Columns = append(t.Columns, columnOf(r))
 		t.Opaque = cmp.Or(t.Opaque, opaquePart(r, d))
+	}
+	for i, column := range t.Columns {
+		if column.Generated {
+			noteExpression(t, Expression(rows[i].Text(generation)))
+			t.UsesTimeZone = t.UsesTimeZone || column.Type.Kind == types.Timestamp
+		}
 	}
 	return nil
 }
@@ -62,6 +69,7 @@ func columnOf(r columnRow) schema.Column {
 		Invisible:     strings.Contains(extra, "INVISIBLE"),
 		AutoIncrement: strings.Contains(extra, "AUTO_INCREMENT"),
 		Generated:     strings.Contains(extra, " GENERATED"),
+		Virtual:       strings.Contains(extra, "VIRTUAL GENERATED"),
 		OnUpdateNow:   strings.Contains(extra, "ON UPDATE"),
 		Large: strings.HasSuffix(r.dataType, "text") ||
 			strings.HasSuffix(r.dataType, "blob"),

@@ -104,10 +104,12 @@ func (db Store) copyDefiners(ctx context.Context, other Store) error {
 func (db Store) copyTable(ctx context.Context, other Store, name schema.Name) error {
 	shown, err := db.Query(ctx, "SHOW CREATE TABLE "+quote(name))
 	if err == nil {
-		// The node's own sql_mode may reject what the table was once created with, and tables may
+		// The usual settings may reject what the table was once created with, and tables may
 		// refer to each other in a ring.
-		other.conns.Use(shards.ServiceSettings.WithDatabase(name.Database).WithVariables(
-			map[string]string{"sql_mode": "''", "foreign_key_checks": "0"}))
+		other.conns.Use(shards.ServiceSettings.WithDatabase(name.Database).WithVariables(map[string]string{
+			"sql_mode": "''", "foreign_key_checks": "0",
+			"innodb_strict_mode": "0", "restrict_fk_on_non_standard_key": "0",
+		}))
 		defer other.conns.Use(shards.ServiceSettings)
 		err = other.Exec(ctx, shown[0].Text(1))
 	}

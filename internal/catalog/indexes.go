@@ -31,6 +31,10 @@ func addIndexes(t *schema.Table, rows []shards.Row) error {
 				index.Columns = append(index.Columns, part.Column)
 			}
 			parts = append(parts, part)
+			noteExpression(t, part.Expression)
+		}
+		if indexType == "BTREE" && visible == "YES" {
+			noteComputedParts(t, index.Name, parts)
 		}
 		if !nonUnique {
 			t.UniqueKeys = append(t.UniqueKeys, schema.UniqueKey{Name: index.Name, Parts: parts})

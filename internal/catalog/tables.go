@@ -148,6 +148,8 @@ func (db Store) definitionSteps(ctx context.Context) []definitionStep {
 			return db.orderUniqueKeys(ctx, t)
 		},
 	}, {
+		sql: "SELECT * FROM (" + d.Queries().CheckClauses + ") c", apply: addChecks,
+	}, {
 		sql: "SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name " +
 			"FROM information_schema.triggers) t",
 		apply: func(t *schema.Table, _ []shards.Row) error {

@@ -124,7 +124,9 @@ func (tw *tableWriter) duplicateOn(ctx context.Context, row image, key schema.Un
 // hasKey returns the condition that a row has the same key as the given one.
 func (tw *tableWriter) hasKey(row image, key schema.UniqueKey) string {
 	return joined(key.Parts, " AND ", func(part schema.KeyPart) string {
-		value := tw.operand(part, func(column int) string { return tw.literal(row, column) })
+		value := tw.operand(part, func(column int) string {
+			return tw.table.Columns[column].Type.FieldSQL(row[column])
+		})
 		if part.Column < 0 {
 			fields := joined(consecutive(0, len(tw.table.Columns)), ", ", func(column int) string {
 				return tw.table.Columns[column].Type.CollatedFieldSQL(row[column]) + " AS " + tw.name(column)

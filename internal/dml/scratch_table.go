@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/rewrite"
@@ -35,6 +36,8 @@ var definitionVariables = map[string]string{
 	"collation_connection":  "'utf8mb4_0900_ai_ci'",
 	"sql_mode":              "'ALLOW_INVALID_DATES'",
 	"sql_quote_show_create": "",
+
+	"show_gipk_in_create_table_and_information_schema": "",
 }
 
 func (s *scratchTable) sqlName() string { return s.text.Quote(s.table.Database) + "." + scratchName }
@@ -67,6 +70,9 @@ func (s *scratchTable) create(ctx context.Context) error {
 		return err
 	}
 	items = items[:len(s.table.Columns)]
+	if err := s.checkTimestampDefaults(definition, items); err != nil {
+		return err
+	}
 	edits := rewrite.New(definition.Text)
 	for _, item := range items {
 		at := definition.Find(item.From, "AUTO_INCREMENT")
@@ -91,6 +97,22 @@ func (s *scratchTable) create(ctx context.Context) error {
 		database, scratchName, columns, scratchRow, options)
 	_, err = s.exec(ctx, shards.SingleTables, sql)
 	return err
+}
+
+// checkTimestampDefaults refuses a column to which a node would add a default and ON UPDATE in the scratch table. The
+// setting that causes this cannot be changed within a transaction.
+func (s *scratchTable) checkTimestampDefaults(definition syntax.Input, columns []lex.Span) error {
+	if s.Settings().Variable("explicit_defaults_for_timestamp") != "0" {
+		return nil
+	}
+	for i, column := range s.table.Columns {
+		hasDefault := columns[i].Contains(definition.Find(columns[i].From, "DEFAULT"))
+		if column.Type.Kind == types.Timestamp && column.NotNull && !column.Generated && !hasDefault {
+			return sqlerr.Unsupported("this write with explicit_defaults_for_timestamp off, "+
+				"to a table whose TIMESTAMP column %s has no default", column.Name)
+		}
+	}
+	return nil
 }
 
 func (s *scratchTable) drop(ctx context.Context) {

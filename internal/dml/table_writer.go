@@ -73,8 +73,13 @@ func (tw *tableWriter) name(column int) string { return tw.text.Quote(tw.table.C
 
 func (tw *tableWriter) names(columns []int) string { return joined(columns, ", ", tw.name) }
 
+// literal returns the SQL that stores a field.
 func (tw *tableWriter) literal(row image, column int) string {
-	return tw.table.Columns[column].Type.FieldSQL(row[column])
+	t := tw.table.Columns[column].Type
+	if t.Kind == types.Timestamp && tw.Conns.Dialect().Features().OffsetLiterals {
+		return types.InstantSQL(row[column])
+	}
+	return t.FieldSQL(row[column])
 }
 
 func (tw *tableWriter) literals(row image, columns []int) string {
@@ -99,8 +104,8 @@ func (tw *tableWriter) hint(more ...string) string {
 		"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0", "sql_auto_is_null=0",
 		"sql_select_limit=18446744073709551615", "max_execution_time=0", exactjson.Depth,
 	}, more...)
-	// Only in UTC is no hour ambiguous, but a generated column must see the client's zone.
-	if !slices.ContainsFunc(tw.table.Columns, func(c schema.Column) bool { return c.Generated }) {
+	// Only in UTC is no hour ambiguous, but the table's expressions must see the client's zone.
+	if !tw.table.UsesTimeZone {
 		variables = append(variables, "time_zone='+00:00'")
 	}
 	return " /*+ SET_VAR(" + strings.Join(variables, ") SET_VAR(") + ") */"
@@ -177,9 +182,23 @@ func (tw *tableWriter) byIdentity() string {
 	return tw.tableName()
 }
 
+// mayBeAmbiguous reports whether a column's values are compared as local times, of which a zone may repeat some.
+func (tw *tableWriter) mayBeAmbiguous(column int) bool {
+	return tw.table.UsesTimeZone && tw.table.Columns[column].Type.Kind == types.Timestamp
+}
+
+// atInstant is the condition that a TIMESTAMP has some seconds. Its range lets a node use an index, and is a single
+// value unless the instant is in the second pass of a repeated hour.
+const atInstant = "UNIX_TIMESTAMP(%[1]s) = %[2]s AND %[1]s BETWEEN " +
+	"FROM_UNIXTIME(%[2]s - 2 * (%[2]s - UNIX_TIMESTAMP(FROM_UNIXTIME(%[2]s)))) AND " +
+	"FROM_UNIXTIME(%[2]s + 2 * (%[2]s - UNIX_TIMESTAMP(FROM_UNIXTIME(%[2]s))))"
+
 // equals returns the condition that the columns have the given fields.
 func (tw *tableWriter) equals(columns []int, fields image) string {
 	return joined(consecutive(0, len(columns)), " AND ", func(i int) string {
+		if tw.mayBeAmbiguous(columns[i]) && !types.IsZeroTimestamp(fields[i]) {
+			return fmt.Sprintf(atInstant, tw.name(columns[i]), fields[i])
+		}
 		return tw.name(columns[i]) + " <=> " + tw.table.Columns[columns[i]].Type.FieldSQL(fields[i])
 	})
 }
@@ -203,11 +222,11 @@ func (tw *tableWriter) matching(row image) string {
 
 // matchingAny returns the condition that holds for these rows.
 func (tw *tableWriter) matchingAny(rows []image) string {
-	if tw.keyless || len(tw.identity) > 1 {
+	if tw.keyless || len(tw.identity) > 1 || tw.mayBeAmbiguous(tw.identity[0]) {
 		return joined(rows, " OR ", tw.matching)
 	}
 	column := tw.identity[0]
-	values := joined(rows, ",", func(row image) string { return tw.literal(row, column) })
+	values := joined(rows, ",", func(row image) string { return tw.table.Columns[column].Type.FieldSQL(row[column]) })
 	return tw.name(column) + " IN (" + values + ")"
 }
 

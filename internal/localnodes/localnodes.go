@@ -40,6 +40,8 @@ type Options struct {
 	Templates string
 	// Flags are added to each server's command line.
 	Flags []string
+	// Environment, if set, returns more variables for a server's process, as NAME=value.
+	Environment func(server int) []string
 }
 
 // StartWith is like [Start], with options.
@@ -63,7 +65,11 @@ func StartWith(ctx context.Context, dir string, count int, options Options) (_ *
 		}
 	}()
 	for i := range count {
-		set.Nodes = append(set.Nodes, &Node{mysqld: mysqld, dir: nodeFolder(dir, i), flags: options.Flags})
+		node := &Node{mysqld: mysqld, dir: nodeFolder(dir, i), flags: options.Flags}
+		if options.Environment != nil {
+			node.environment = options.Environment(i)
+		}
+		set.Nodes = append(set.Nodes, node)
 	}
 	if err := set.create(ctx, mysqld, options.Templates); err != nil {
 		return nil, err

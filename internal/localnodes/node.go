@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -21,9 +22,9 @@ const (
 
 // Node is one server.
 type Node struct {
-	mysqld, dir, port string
-	flags             []string
-	process           *process
+	mysqld, dir, port  string
+	flags, environment []string
+	process            *process
 	// reservation keeps other sets from choosing the port. Only a node that this process created has one.
 	reservation io.Closer
 }
@@ -77,7 +78,7 @@ func (n *Node) Start(ctx context.Context) (err error) {
 		"--loose-mysqlx=OFF", "--local-infile=ON", "--secure-file-priv="+noFiles,
 		// Commits survive the death of the server, though not of the machine.
 		"--innodb-flush-log-at-trx-commit=2", "--sync-binlog=0")
-	n.process, err = spawn(n.dir, append(command, n.flags...))
+	n.process, err = spawn(n.dir, slices.Concat([]string{"env"}, n.environment, command, n.flags))
 	if err != nil {
 		return err
 	}

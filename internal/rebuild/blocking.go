@@ -3,6 +3,7 @@ package rebuild
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/jobs"
@@ -29,6 +30,12 @@ type Fill struct {
 // table's writers. The nodes first alter copies of their own rows, and then the rows move to where they belong.
 func (r *Rebuild) FillBlocking(ctx context.Context, fill Fill) (err error) {
 	source, holders := r.Old.Name, rowcopy.Holders(r.Job.Snapshot, r.Old)
+	err = r.withApplier(func(a *rowcopy.Applier) error {
+		return a.CheckOriginals(ctx, rowcopy.Query(r.Job.Snapshot, holders, jobs.Quote(source), r.Old))
+	})
+	if err != nil {
+		return err
+	}
 	if fill.Alter != nil {
 		holders, err = r.alterRows(ctx, fill)
 		if err != nil {
@@ -55,13 +62,17 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 	if err != nil {
 		return nil, err
 	}
+	scratch, sources := *r.Old, rowcopy.Holders(j.Snapshot, r.Old)
+	scratch.Name = r.Scratch
 	if fill.NumbersRows && r.Old.Placement == schema.Sharded {
-		// Only a node that has all rows can number them.
-		single := &schema.Table{Name: r.Scratch, Columns: r.Old.Columns}
-		holders = rowcopy.Holders(j.Snapshot, single)
-		_, err = r.copyAcrossNodes(ctx, all, jobs.Quote(r.Old.Name), single)
+		scratch.Placement = schema.Single // only a node that has all rows can number them
+	}
+	holders = rowcopy.Holders(j.Snapshot, &scratch)
+	// Only the applier computes expressions as the client would, and compares the results.
+	generates := slices.ContainsFunc(r.Old.Columns, func(c schema.Column) bool { return c.Generated })
+	if generates || r.Old.UsesTimeZone || scratch.Placement != r.Old.Placement {
+		_, err = r.copyAcrossNodes(ctx, rowcopy.Query(j.Snapshot, sources, jobs.Quote(r.Old.Name), &scratch))
 	} else {
-		holders = rowcopy.Holders(j.Snapshot, r.Old)
 		err = r.copyWithinNodes(ctx, holders)
 	}
 	if err != nil {
@@ -92,9 +103,7 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 func (r *Rebuild) copyWithinNodes(ctx context.Context, nodes []int) error {
 	var columns []string
 	for _, column := range r.Old.Columns {
-		if !column.Generated {
-			columns = append(columns, lex.QuoteName(column.Name))
-		}
+		columns = append(columns, lex.QuoteName(column.Name))
 	}
 	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s",
 		jobs.Quote(r.Scratch), strings.Join(columns, ", "), jobs.Quote(r.Old.Name))
@@ -116,7 +125,7 @@ func (r *Rebuild) moveRows(ctx context.Context, source schema.Name, holders []in
 	}
 	target := *r.New
 	target.Name = r.Scratch
-	count, err := r.copyAcrossNodes(ctx, holders, jobs.Quote(source), &target)
+	count, err := r.copyAcrossNodes(ctx, rowcopy.Query(j.Snapshot, holders, jobs.Quote(source), &target))
 	if err != nil {
 		return err
 	}
@@ -130,19 +139,29 @@ func (r *Rebuild) fillEntryTables(ctx context.Context) error {
 	holders := rowcopy.Holders(r.Job.Snapshot, r.New)
 	for _, index := range r.New.GlobalIndexes {
 		entries := "(" + tabledef.EntriesQuery(r.New, index, r.Scratch) + ") entries"
-		if _, err := r.copyAcrossNodes(ctx, holders, entries, index.Entries); err != nil {
+		transfer := rowcopy.Query(r.Job.Snapshot, holders, entries, index.Entries)
+		transfer.UsesTimeZone = r.New.UsesTimeZone
+		if _, err := r.copyAcrossNodes(ctx, transfer); err != nil {
 			return jobs.Reworded(err, index.Entries.Table+".PRIMARY", r.New.Table+"."+index.Name)
 		}
 	}
 	return nil
 }
 
-// copyAcrossNodes fills an empty table from a table expression that has its columns, and returns the number of rows.
-func (r *Rebuild) copyAcrossNodes(ctx context.Context, sources []int, from string, to *schema.Table) (uint64, error) {
+// copyAcrossNodes fills an empty table, and returns the number of rows.
+func (r *Rebuild) copyAcrossNodes(ctx context.Context, transfer *rowcopy.Transfer) (count uint64, err error) {
+	err = r.withApplier(func(a *rowcopy.Applier) error {
+		count, err = a.Fill(ctx, transfer)
+		return err
+	})
+	return count, err
+}
+
+func (r *Rebuild) withApplier(f func(*rowcopy.Applier) error) error {
 	j := r.Job
 	readers := j.Services.Catalog.NewConns()
 	defer readers.Finish()
-	applier := rowcopy.NewApplier(readers, j.Nodes.Conns, j.Nodes.Count)
+	applier := rowcopy.NewApplier(readers, j.Nodes.Conns, j.Nodes.Count, j.Nodes.ClientSettings)
 	applier.OnProgress = func(ctx context.Context, _, written int) error { return j.CountRows(ctx, written) }
-	return applier.Fill(ctx, rowcopy.Query(j.Snapshot, sources, from, to))
+	return f(applier)
 }

@@ -64,6 +64,11 @@ func (m *mover) copy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, t := range transfers {
+		if err := m.applier.CheckOriginals(ctx, t); err != nil {
+			return err
+		}
+	}
 	if len(split.online) > 0 {
 		release, err := m.services.Locks.RequireLogging(ctx)
 		if err != nil {
@@ -108,7 +113,7 @@ func splitTransfers(ctx context.Context, j *jobs.Job, transfers []*rowcopy.Trans
 	binlogFaults := map[int]string{}
 	for _, t := range transfers {
 		var reason string
-		if !t.HasKey() {
+		if !t.HasKey(j.Nodes.Conns, j.Nodes.ClientSettings) {
 			reason = t.From.String() + " is copied, because it has no primary or unique key of whole NOT NULL " +
 				"columns that a binary log gives exactly"
 		}

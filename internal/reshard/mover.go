@@ -127,7 +127,7 @@ func newMover(s *services.Services, j *jobs.Job) *mover {
 	readers, writers := cluster.NewConns(), cluster.NewConns()
 	writers.Use(jobs.OwnSettings)
 	j.Nodes.Conns = writers
-	applier := rowcopy.NewApplier(readers, writers, cluster.Size())
+	applier := rowcopy.NewApplier(readers, writers, cluster.Size(), j.Nodes.ClientSettings)
 	progress := &progress{catalog: s.Catalog, job: j.ID(), estimate: applier.Estimate}
 	applier.Rate = func() int { return rateOf(s.Catalog.Variables()[catalog.MoveRateVariable]) }
 	applier.OnProgress = progress.count

@@ -15,19 +15,6 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// Settings accept any definition or value that a node has printed, and leave foreign keys unchecked.
-var Settings = shards.ServiceSettings.WithVariables(map[string]string{
-	"sql_mode": "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "time_zone": "'+00:00'", "foreign_key_checks": "0",
-	"sql_select_limit": "18446744073709551615", "max_execution_time": "0", "explicit_defaults_for_timestamp": "1",
-	// The client that a statement waits for may itself be waiting for the job. No node can see that deadlock.
-	"lock_wait_timeout": "20",
-})
-
-// rowSettings leave strings in their columns' own character sets, lock no gaps, and do not wait long for a client.
-var rowSettings = Settings.WithVariables(map[string]string{
-	"character_set_results": "NULL", "transaction_isolation": "'READ-COMMITTED'", "innodb_lock_wait_timeout": "1",
-})
-
 const (
 	// chunkRows is how many rows of one node are read at a time.
 	chunkRows = 10_000
@@ -45,9 +32,14 @@ type Applier struct {
 	// There are two sets of connections, because one cannot take rows while it is sending some.
 	readers, writers *shards.Conns
 	nodes            int
-	transfers        []*Transfer
-	binlogs          map[int]*binlogReader
-	caughtUp         time.Time
+	// inUTC and inClientZone are the connections' settings. See [Applier.turnTo].
+	inUTC, inClientZone *shards.Settings
+	// packetLimits has the max_allowed_packet of each node that has been used.
+	packetLimits map[int]int
+
+	transfers []*Transfer
+	binlogs   map[int]*binlogReader
+	caughtUp  time.Time
 	// busy says that the last look at the logs found changes.
 	busy bool
 	// compareTime is how long the last comparison of each transfer took, without its throttling.
@@ -62,17 +54,16 @@ type Applier struct {
 	inexact map[*Transfer]int
 }
 
-// NewApplier returns an applier over the given number of nodes. It changes the settings of the connections.
-func NewApplier(readers, writers *shards.Conns, nodes int) *Applier {
+// NewApplier returns an applier over the given number of nodes, which has them compute expressions as they do for a
+// client. It changes the settings of the connections.
+func NewApplier(readers, writers *shards.Conns, nodes int, client *shards.Settings) *Applier {
+	inClientZone := ComputingAs(client).WithVariables(forRows)
 	return &Applier{
 		readers: readers, writers: writers, nodes: nodes, binlogs: map[int]*binlogReader{},
-		compareTime: map[*Transfer]time.Duration{}, dirty: dirtySet{}, inexact: map[*Transfer]int{},
+		inClientZone: inClientZone, inUTC: inClientZone.WithVariables(map[string]string{"time_zone": ""}),
+		packetLimits: map[int]int{},
+		compareTime:  map[*Transfer]time.Duration{}, dirty: dirtySet{}, inexact: map[*Transfer]int{},
 	}
-}
-
-func (a *Applier) useSettings() {
-	a.readers.Use(rowSettings)
-	a.writers.Use(rowSettings)
 }
 
 func (a *Applier) all() []int { return firstNodes(a.nodes) }
@@ -81,7 +72,7 @@ func (a *Applier) all() []int { return firstNodes(a.nodes) }
 func (a *Applier) Watch(
 	ctx context.Context, cluster *shards.Cluster, snapshot *schema.Snapshot, transfers []*Transfer,
 ) error {
-	a.useSettings()
+	a.use(a.inUTC)
 	a.transfers = transfers
 	watched := map[int][]*Transfer{}
 	for _, t := range transfers {
@@ -111,7 +102,6 @@ func (a *Applier) watched() []int { return slices.Sorted(maps.Keys(a.binlogs)) }
 // Copy gives the targets the rows that they lack. A copy that an earlier applier has left is kept even if it is stale,
 // so [Applier.Compare] must follow.
 func (a *Applier) Copy(ctx context.Context) error {
-	a.useSettings()
 	for _, t := range a.transfers {
 		err := a.inChunks(ctx, t, true, func(chunk string) (rows, written int, err error) {
 			present, err := a.checksums(ctx, t, t.copies(t.targetGroups[0]), chunk, "0")
@@ -136,7 +126,7 @@ func (a *Applier) Copy(ctx context.Context) error {
 // Compare checks the copies of some transfers against their originals by checksum, and marks the keys of those that
 // differ as dirty.
 func (a *Applier) Compare(ctx context.Context, transfers []*Transfer) error {
-	a.useSettings()
+	a.use(a.inUTC)
 	err := a.collectDirty(ctx)
 	for i := 0; i < len(transfers) && err == nil; i++ {
 		err = a.compare(ctx, transfers[i], true)
@@ -150,6 +140,10 @@ func (a *Applier) Compare(ctx context.Context, transfers []*Transfer) error {
 func (a *Applier) compare(ctx context.Context, t *Transfer, paced bool) error {
 	delete(a.dirty, dirtyKey{transfer: t})
 	a.compareTime[t] = 0
+	// A logged statement may have changed the table's definition.
+	if err := checkColumns(ctx, a.readers, t.From, t.WatchedNodes()); err != nil {
+		return err
+	}
 	return a.inChunks(ctx, t, paced, func(chunk string) (rows, written int, err error) {
 		defer func(start time.Time) { a.compareTime[t] += time.Since(start) }(time.Now())
 		want, err := a.summarize(ctx, t, t.originals(), chunk)
@@ -197,6 +191,9 @@ func (a *Applier) checksums(
 
 // compareEntries checks the entries against the copies that they were made for. Only the applier writes either.
 func (a *Applier) compareEntries(ctx context.Context, t *Transfer) error {
+	if err := a.turnTo(ctx, t); err != nil {
+		return err
+	}
 	for i := range t.entryFormats() {
 		rows, entries, err := summarizeIndex(ctx, a.readers, &schema.Snapshot{}, a.all(), t.to, t.to.GlobalIndexes[i])
 		if err != nil {
@@ -210,6 +207,10 @@ func (a *Applier) compareEntries(ctx context.Context, t *Transfer) error {
 }
 
 func errInexact(t *Transfer) error {
+	if slices.ContainsFunc(t.to.Columns, func(c schema.Column) bool { return c.Generated && !c.Virtual }) {
+		return sqlerr.Unsupported("moving the rows of %s, since a value would change: if it is a generated one, "+
+			"set time_zone and the other variables as they were when the rows were written", t.From.Table)
+	}
 	return sqlerr.Unsupported("moving the rows of %s, since a node does not store some value exactly as it was read",
 		t.From.Table)
 }
@@ -221,6 +222,9 @@ func (a *Applier) inChunks(
 ) error {
 	for low, more := "", true; more; {
 		start := time.Now()
+		if err := a.turnTo(ctx, t); err != nil {
+			return err
+		}
 		high, err := a.chunkEnd(ctx, t, t.originals(), low)
 		if err != nil {
 			return err
@@ -278,7 +282,7 @@ func (a *Applier) throttle(ctx context.Context, start time.Time, rows, written i
 
 // Estimate returns about how many rows some transfers have.
 func (a *Applier) Estimate(ctx context.Context, transfers []*Transfer) (int64, error) {
-	a.useSettings()
+	a.use(a.inUTC)
 	var total float64
 	for _, t := range transfers {
 		for _, node := range t.sources {

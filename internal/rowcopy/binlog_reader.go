@@ -140,6 +140,11 @@ func openBinlog(
 		seen:      make(chan struct{}, 1),
 	}
 	r.mentions = mentionsOf(snapshot, r.watches)
+	for _, watches := range r.watches {
+		if err := checkColumns(ctx, writers, watches[0].table, []int{node}); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := writers.Fetch(ctx, shards.On(node), createMarks); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package rowcopy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -38,7 +39,7 @@ func (a *Applier) collectDirty(ctx context.Context) error {
 
 // CatchUp copies the rows with dirty keys again.
 func (a *Applier) CatchUp(ctx context.Context) error {
-	a.useSettings()
+	a.use(a.inUTC)
 	defer func() { a.caughtUp = time.Now() }()
 	if err := a.collectDirty(ctx); err != nil {
 		return err
@@ -57,7 +58,7 @@ func (a *Applier) WhollyDirty() []*Transfer {
 // FinalCatchUp makes the copies equal to their originals, which nobody may be changing. It gives up with
 // [ErrBehind] after limit, or at once if there is more to compare than fits in that.
 func (a *Applier) FinalCatchUp(ctx context.Context, limit time.Duration) error {
-	a.useSettings()
+	a.use(a.inUTC)
 	deadline := time.Now().Add(limit)
 	timed, cancel := context.WithDeadlineCause(ctx, deadline, ErrBehind)
 	defer cancel()
@@ -118,7 +119,10 @@ func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
 		}
 		for b, list := range values {
 			slices.Sort(list)
-			for some := range slices.Chunk(list, batchKeys) {
+			if err := a.turnTo(ctx, b.transfer); err != nil {
+				return err
+			}
+			for _, some := range a.keyBatches(cmp.Or(b.via, b.transfer.key), list) {
 				if !inTime() {
 					return ErrBehind
 				}

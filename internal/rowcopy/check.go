@@ -11,15 +11,24 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// Check returns what is wrong with where a table's rows are. The connections must have [Settings],
-// and one snapshot of all nodes.
+// Check returns what is wrong with where a table's rows are. The connections must have the settings of
+// [ComputingAs], and one snapshot of all nodes.
 func Check(
 	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table,
 ) (faults []string, err error) {
 	if table.Placement == schema.Broadcast {
-		return checkCopies(ctx, conns, snapshot, table)
+		faults, err = checkCopies(ctx, conns, snapshot, table)
+	} else {
+		faults, err = checkOwners(ctx, conns, snapshot, table, "rows")
 	}
-	faults, err = checkOwners(ctx, conns, snapshot, table, "rows")
+	for node := 0; node < len(snapshot.Nodes) && table.Placement != schema.Single && err == nil; node++ {
+		var differing []string
+		differing, err = differingIndexes(ctx, conns, table, node)
+		for _, index := range differing {
+			faults = append(faults, fmt.Sprintf("Node %s: the index %s has values that were computed in another "+
+				"time zone than this session's", snapshot.Nodes[node], index))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,8 @@ func (set dirtySet) merge(other dirtySet) {
 // watch turns the logged changes of one table into dirty keys for a transfer.
 type watch struct {
 	transfer *Transfer
-	// logged is the columns to read from the log.
+	// logged is the columns of table to read from the log.
+	table  *schema.Table
 	logged *key
 	// reference is set if the table is an ancestor of the transfer's table. InnoDB does not log the rows that a cascade
 	// changes, so they must be inferred from the ancestor's.
@@ -58,7 +59,7 @@ func watchesOf(snapshot *schema.Snapshot, transfers []*Transfer) map[schema.Name
 	watches := map[schema.Name][]watch{}
 	for _, t := range transfers {
 		name := snapshot.Fold(t.From.Name)
-		watches[name] = append(watches[name], watch{transfer: t, logged: t.key})
+		watches[name] = append(watches[name], watch{transfer: t, table: t.From, logged: t.key})
 		watchAncestors(snapshot, t, watches)
 	}
 	return watches
@@ -79,8 +80,11 @@ func watchAncestors(snapshot *schema.Snapshot, t *Transfer, watches map[schema.N
 				if i > 0 {
 					next.ours = lines[i].inherited(reference.Columns)
 				}
-				w := watch{transfer: t, logged: keyOf(parent, reference.ParentColumns), reference: &parent.Children[n]}
-				if next.ours != nil && w.logged.isLogged() {
+				w := watch{
+					transfer: t, table: parent, logged: keyOf(parent, reference.ParentColumns),
+					reference: &parent.Children[n],
+				}
+				if next.ours != nil && w.logged.isLogged() && (!t.UsesTimeZone || !w.logged.hasTimestamp()) {
 					w.via = keyOf(t.From, next.ours)
 				}
 				watches[name] = append(watches[name], w)
@@ -144,6 +148,5 @@ func (w watch) canRead(e *replication.RowsEvent) bool {
 	lacks := func(skipped []int) bool {
 		return slices.ContainsFunc(w.logged.ordinals, func(column int) bool { return slices.Contains(skipped, column) })
 	}
-	return len(e.Rows) > 0 && slices.Max(w.logged.ordinals) < int(e.ColumnCount) &&
-		!slices.ContainsFunc(e.SkippedColumns, lacks)
+	return len(e.Rows) > 0 && hasLayout(e.Table, w.table) && !slices.ContainsFunc(e.SkippedColumns, lacks)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/poll"
@@ -14,7 +13,9 @@ import (
 // Fill copies the rows of a transfer that nobody is changing and that has no copies yet, and returns
 // their number. It fails unless the targets then hold exactly what was read.
 func (a *Applier) Fill(ctx context.Context, t *Transfer) (uint64, error) {
-	a.useSettings()
+	if err := a.turnTo(ctx, t); err != nil {
+		return 0, err
+	}
 	var want summary
 	err := a.readBatches(ctx, t, "TRUE", true, func(rows []row) error {
 		for _, r := range rows {
@@ -37,7 +38,9 @@ func (a *Applier) Fill(ctx context.Context, t *Transfer) (uint64, error) {
 
 // DeleteCopies deletes a transfer's copies, a few at a time.
 func (a *Applier) DeleteCopies(ctx context.Context, t *Transfer) error {
-	a.useSettings()
+	if err := a.turnTo(ctx, t); err != nil {
+		return err
+	}
 	for _, entries := range t.entryFormats() {
 		if err := shards.Each(a.all(), func(node int) error {
 			return a.write(ctx, node, "TRUNCATE "+quote(entries.table.Name))
@@ -47,7 +50,7 @@ func (a *Applier) DeleteCopies(ctx context.Context, t *Transfer) error {
 	}
 	for _, node := range t.targets() {
 		deleteSome := a.deleteByKey
-		if t.key == nil {
+		if !t.HasKey(a.writers, a.inClientZone) {
 			deleteSome = a.deleteWithoutKey
 		}
 		for {
@@ -86,7 +89,7 @@ func (a *Applier) deleteByKey(ctx context.Context, t *Transfer, node int) (clean
 		if err != nil {
 			return false, err
 		}
-		for some := range slices.Chunk(keys, batchKeys) {
+		for _, some := range a.keyBatches(t.key, keys) {
 			deleted, err := a.deleteUnlocked(ctx, t, node, some)
 			if err != nil {
 				return false, err

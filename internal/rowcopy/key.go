@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -48,6 +49,10 @@ func (k *key) isLogged() bool {
 			types.Float, types.Double, types.Set, types.JSON, types.Geometry,
 		}, c.Type.Kind)
 	})
+}
+
+func (k *key) hasTimestamp() bool {
+	return slices.ContainsFunc(k.columns, func(c schema.Column) bool { return c.Type.Kind == types.Timestamp })
 }
 
 func (k *key) hint() string {
@@ -96,12 +101,25 @@ func (k *key) logged(row []any) string {
 		default:
 			fields[i] = fmt.Append(nil, v)
 		}
+		if column.Type.Kind == types.Timestamp {
+			fields[i] = secondsOf(string(fields[i]))
+		}
 		if column.Type.Collation == types.Binary && column.Type.Has(types.FixedLength) {
 			// The log leaves out a BINARY column's padding.
 			fields[i] = slices.Concat(fields[i], make([]byte, max(int(column.Type.Length)-len(fields[i]), 0)))
 		}
 	}
 	return k.value(fields)
+}
+
+// secondsOf returns what UNIX_TIMESTAMP gives for a logged TIMESTAMP, which is text in UTC.
+func secondsOf(logged string) []byte {
+	whole, _, _ := strings.Cut(logged, ".")
+	var seconds int64
+	if instant, err := time.Parse(time.DateTime, whole); err == nil { // the zero date is no valid one
+		seconds = instant.Unix()
+	}
+	return append(strconv.AppendInt(nil, seconds, 10), logged[len(whole):]...)
 }
 
 // among returns the condition that the key has one of some values. IN is quicker, but does not compare

@@ -34,6 +34,9 @@ func formatOf(table *schema.Table, operands []string) *rowFormat {
 			s.types = append(s.types, column.Type)
 			names = append(names, lex.QuoteName(column.Name))
 			outputs = append(outputs, column.Type.CopySQL(operands[i]))
+		}
+		// A stored generated column is not copied but computed again, so it too may come out differently.
+		if !column.Virtual {
 			sums = append(sums, "IFNULL(CRC32("+column.Type.DistinctSQL(operands[i])+"), -1)")
 		}
 	}
@@ -73,7 +76,7 @@ func (s *rowFormat) hasNoEntry(fields shards.Row) bool {
 }
 
 // values returns a row for a VALUES list, given its outputs.
-func (s *rowFormat) values(fields shards.Row) (sql []byte, err error) {
+func (s *rowFormat) values(fields shards.Row, instants bool) (sql []byte, err error) {
 	size := 2
 	for _, field := range fields[1:s.width()] {
 		size += len(field) + len("_binary'',")
@@ -85,6 +88,10 @@ func (s *rowFormat) values(fields shards.Row) (sql []byte, err error) {
 		}
 		if fields[1+i] == nil {
 			sql = append(sql, "NULL"...)
+			continue
+		}
+		if instants && columnType.Kind == types.Timestamp {
+			sql = append(sql, types.InstantSQL(fields[1+i])...)
 			continue
 		}
 		sql, err = columnType.AppendCopied(sql, fields[1+i])
@@ -109,7 +116,7 @@ func (s *rowFormat) summarySQL() string {
 }
 
 // part returns the node and the values of a row, given its outputs.
-func (s *rowFormat) part(owners *[schema.Buckets]int, fields shards.Row) (p part, err error) {
+func (s *rowFormat) part(owners *[schema.Buckets]int, fields shards.Row, instants bool) (p part, err error) {
 	if s.hasNoEntry(fields) {
 		return part{}, nil
 	}
@@ -117,6 +124,6 @@ func (s *rowFormat) part(owners *[schema.Buckets]int, fields shards.Row) (p part
 	if err != nil {
 		return part{}, err
 	}
-	p.values, err = s.values(fields)
+	p.values, err = s.values(fields, instants)
 	return p, err
 }

@@ -110,9 +110,9 @@ func (a *Applier) readBatches(
 		outputs = append(outputs, t.key.outputs())
 	}
 	var batch []row
-	bytes := 0
+	bytes, instants := 0, a.writers.Dialect().Features().OffsetLiterals
 	err := a.read(ctx, t, t.originals(), strings.Join(outputs, ", "), condition, func(fields shards.Row) error {
-		r, err := t.decodeRow(fields)
+		r, err := t.decodeRow(fields, instants)
 		if err != nil {
 			return err
 		}
@@ -133,15 +133,16 @@ func (a *Applier) readBatches(
 	return err
 }
 
-// decodeRow reads a row's checksum, its outputs for each format, and its key.
-func (t *Transfer) decodeRow(fields shards.Row) (r row, err error) {
+// decodeRow reads a row's checksum, its outputs for each format, and its key. instants says that the nodes read
+// [types.InstantSQL].
+func (t *Transfer) decodeRow(fields shards.Row, instants bool) (r row, err error) {
 	if err := fields.Scan(&r.checksum); err != nil {
 		return row{}, err
 	}
 	fields = fields[1:]
 	r.parts = make([]part, len(t.formats))
 	for i, s := range t.formats {
-		r.parts[i], err = s.part(t.owners, fields)
+		r.parts[i], err = s.part(t.owners, fields, instants)
 		if err != nil {
 			return row{}, err
 		}
@@ -193,25 +194,24 @@ func IsLockConflict(err error) bool {
 	return sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) || sqlerr.Is(err, mysql.ER_LOCK_DEADLOCK)
 }
 
-// insert gives some nodes their parts of rows. A row is never stored without its entries, since those
+// insert gives some nodes their parts of rows, all or none. A row is never stored without its entries, since those
 // are later found through it.
 func (a *Applier) insert(ctx context.Context, t *Transfer, rows []row, nodes []int) error {
-	atomic := t.hasEntries()
+	inserts, atomic := map[int][]insertion{}, t.hasEntries()
+	for _, node := range nodes {
+		var err error
+		inserts[node], err = a.insertions(t, rows, node)
+		if err != nil {
+			return err
+		}
+		atomic = atomic || len(inserts[node]) > 1
+	}
 	err := shards.Each(nodes, func(node int) (err error) {
 		if atomic {
 			err = a.write(ctx, node, "BEGIN")
 		}
-		for i := 0; i < len(t.formats) && err == nil; i++ {
-			s := t.formats[i]
-			sql := []byte(s.insert)
-			for _, r := range rows {
-				if r.parts[i].isFor(node) {
-					sql = append(append(sql, r.parts[i].values...), ',')
-				}
-			}
-			if len(sql) > len(s.insert) {
-				err = t.rewordDuplicate(s, a.write(ctx, node, string(sql[:len(sql)-1])))
-			}
+		for i := 0; i < len(inserts[node]) && err == nil; i++ {
+			err = t.rewordDuplicate(inserts[node][i].format, a.write(ctx, node, inserts[node][i].sql))
 		}
 		return err
 	})
@@ -227,6 +227,32 @@ func (a *Applier) insert(ctx context.Context, t *Transfer, rows []row, nodes []i
 		return failure
 	}
 	return err
+}
+
+// insertion is a statement that helps to store rows of a format.
+type insertion struct {
+	format *rowFormat
+	sql    string
+}
+
+// insertions returns the statements that give a node its parts of rows.
+func (a *Applier) insertions(t *Transfer, rows []row, node int) (all []insertion, err error) {
+	for i, format := range t.formats {
+		var values [][]byte
+		for _, r := range rows {
+			if r.parts[i].isFor(node) {
+				values = append(values, r.parts[i].values)
+			}
+		}
+		statements, fits := insertStatements(format.insert, values, a.packetLimits[node])
+		if !fits {
+			return nil, errRowTooLong(t, a.packetLimits[node])
+		}
+		for _, sql := range statements {
+			all = append(all, insertion{format, sql})
+		}
+	}
+	return all, nil
 }
 
 // rewordDuplicate reports a duplicate entry as one in the user's table.
@@ -275,8 +301,10 @@ func (a *Applier) deleteEntries(ctx context.Context, t *Transfer, s *rowFormat, 
 	}
 	name := quote(s.table.Name)
 	for node, list := range values {
-		if err := a.write(ctx, node, "DELETE "+name+" FROM "+name+k.hint()+" WHERE "+k.among(list)); err != nil {
-			return err
+		for _, some := range a.keyBatches(k, list) {
+			if err := a.write(ctx, node, "DELETE "+name+" FROM "+name+k.hint()+" WHERE "+k.among(some)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -15,6 +16,8 @@ type Transfer struct {
 	From *schema.Table
 	// AddsUnique says that a duplicate in the copy may be real. Otherwise it is only a collision with a stale copy.
 	AddsUnique bool
+	// UsesTimeZone says that the nodes must compute the rows' expressions in the client's time zone.
+	UsesTimeZone bool
 
 	// sourceSQL is the table expression that the originals are read from.
 	sourceSQL string
@@ -37,7 +40,7 @@ type Transfer struct {
 // entries of that one's global indexes.
 func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Transfer {
 	t := Query(snapshot, Holders(snapshot, from), quote(from.Name), to)
-	t.From, t.key = from, sharedKey(from, to)
+	t.From, t.key, t.UsesTimeZone = from, sharedKey(from, to), from.UsesTimeZone || to.UsesTimeZone
 	for _, index := range to.GlobalIndexes {
 		entries := formatOf(index.Entries, EntryOperands(to, index))
 		entries.index, entries.keyParts = index.Name, len(index.Parts)
@@ -50,7 +53,7 @@ func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Transfer {
 func Query(snapshot *schema.Snapshot, sources []int, from string, to *schema.Table) *Transfer {
 	t := &Transfer{
 		From: to, sourceSQL: from, to: to, formats: []*rowFormat{formatOf(to, columnNames(to))}, sources: sources,
-		owners: &snapshot.Owners,
+		owners: &snapshot.Owners, UsesTimeZone: to.UsesTimeZone,
 	}
 	if to.Placement != schema.Broadcast {
 		t.targetGroups = [][]int{Holders(snapshot, to)}
@@ -86,12 +89,20 @@ func Buckets(table *schema.Table, before, after *[schema.Buckets]int) *Transfer 
 func sameTable(table *schema.Table) *Transfer {
 	return &Transfer{
 		From: table, sourceSQL: quote(table.Name), to: table, key: sharedKey(table, table),
-		formats: []*rowFormat{formatOf(table, columnNames(table))},
+		formats: []*rowFormat{formatOf(table, columnNames(table))}, UsesTimeZone: table.UsesTimeZone,
 	}
 }
 
 // HasKey reports whether the rows have a key that a binary log gives, without which their changes cannot be tracked.
-func (t *Transfer) HasKey() bool { return t.key != nil }
+// A TIMESTAMP finds no one row in a time zone that repeats an hour, so the client's settings matter.
+func (t *Transfer) HasKey(conns *shards.Conns, client *shards.Settings) bool {
+	if t.key == nil || !t.UsesTimeZone || conns.HasFixedOffset(client) {
+		return t.key != nil
+	}
+	return !t.key.hasTimestamp() && !slices.ContainsFunc(t.entryFormats(), func(s *rowFormat) bool {
+		return entryKey(s.table, s.keyParts).hasTimestamp()
+	})
+}
 
 // WatchedNodes returns the nodes on which clients can change the rows or their copies.
 func (t *Transfer) WatchedNodes() []int {

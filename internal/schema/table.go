@@ -42,6 +42,10 @@ type Table struct {
 	// Opaque names a type or collation in the table whose values Shoal cannot compare. It can be set only for a single
 	// table.
 	Opaque string
+	// UsesTimeZone says that a generated column, a key part or a CHECK constraint may depend on the time zone.
+	UsesTimeZone bool
+	// ComputedIndexes has the visible indexes that store values which are in no row.
+	ComputedIndexes []ComputedIndex
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex
 	// Rows is the row count across the cluster when the table was last measured, or -1.
@@ -77,6 +81,8 @@ type Column struct {
 	Invisible     bool
 	AutoIncrement bool
 	Generated     bool
+	// Virtual marks a generated column that is not stored.
+	Virtual bool
 	// Large marks the TEXT and BLOB types.
 	Large bool
 	// Unsigned and Bits give the range of a number; Bits is 0 for all but the integer types.
@@ -98,6 +104,13 @@ type Index struct {
 	Columns []int
 	// Unique says that Columns is unique on each node.
 	Unique bool
+}
+
+// ComputedIndex is an index on a virtual column or an expression.
+type ComputedIndex struct {
+	Name string
+	// Parts ends with the last such part.
+	Parts []KeyPart
 }
 
 // UniqueKey is a primary or unique key.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -82,7 +83,7 @@ func (d Definition) CopyForeignKeys(
 	if err := d.KeepIndexNames(ctx, j, nodes, clone); err != nil {
 		return err
 	}
-	settings := jobs.OwnSettings
+	settings := rowcopy.ComputingAs(j.Nodes.ClientSettings) // a node copies the rows to verify them
 	if verify {
 		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "1"})
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/shoal-sql/shoal/internal/exactjson"
 )
@@ -13,8 +15,8 @@ import (
 // given to the other:
 //
 //   - [Type.ExactSQL] and [Type.FieldSQL] work under a client's settings, whatever those are.
-//   - [Type.CopySQL] and [Type.AppendCopied] are for Shoal's own connections, which convert no results,
-//     share one time zone and allow backslash escapes.
+//   - [Type.CopySQL] and [Type.AppendCopied] are for Shoal's own connections, which convert no results
+//     and allow backslash escapes.
 
 // TextSQL returns a literal of UTF-8 text that parses the same in every character set and sql_mode.
 func TextSQL(text string) string { return introducedHex("utf8mb4", []byte(text)) }
@@ -65,7 +67,7 @@ func (t Type) FieldSQL(field []byte) string {
 		return string(field) + "e0"
 	case t.Kind.IsNumber():
 		return string(field)
-	case t.Kind == Timestamp && len(bytes.Trim(field, "0.")) == 0:
+	case t.Kind == Timestamp && IsZeroTimestamp(field):
 		return "'0000-00-00 00:00:00'"
 	case t.Kind == Timestamp:
 		return "FROM_UNIXTIME(" + string(field) + ")"
@@ -78,6 +80,20 @@ func (t Type) FieldSQL(field []byte) string {
 		return "CAST('' AS JSON)"
 	}
 	return StringSQL(t.Collation.Charset(), field)
+}
+
+// IsZeroTimestamp reports whether a field of a TIMESTAMP is NULL or the zero date, which are no instants.
+func IsZeroTimestamp(field []byte) bool { return len(bytes.Trim(field, "0.")) == 0 }
+
+// InstantSQL returns the literal that stores a field of a TIMESTAMP in any time zone. That of [Type.FieldSQL] becomes
+// the earlier instant in an hour that the zone repeats. Only MySQL reads this form.
+func InstantSQL(field []byte) string {
+	whole, _, _ := bytes.Cut(field, []byte("."))
+	seconds, err := strconv.ParseInt(string(whole), 10, 64)
+	if err != nil || IsZeroTimestamp(field) {
+		return Type{Kind: Timestamp}.FieldSQL(field)
+	}
+	return "'" + time.Unix(seconds, 0).UTC().Format(time.DateTime) + string(field[len(whole):]) + "+00:00'"
 }
 
 // CollatedFieldSQL is like [Type.FieldSQL], but keeps a string's collation where no column supplies it.
@@ -102,8 +118,11 @@ func (t Type) CopySQL(operand string) string {
 
 // DistinctSQL returns an expression whose text differs between any two values of an operand of this type.
 func (t Type) DistinctSQL(operand string) string {
-	if t.Kind == Float || t.Kind == Double {
+	switch t.Kind {
+	case Float, Double:
 		return asDouble(operand)
+	case Timestamp:
+		return "UNIX_TIMESTAMP(" + operand + ")"
 	}
 	return operand
 }
@@ -113,6 +132,8 @@ func (t Type) AppendCopied(sql, field []byte) ([]byte, error) {
 	switch kind := t.Kind; {
 	case kind == Int, kind == Uint, kind == Enum, kind == Set, kind == Bit, kind == Year:
 		return append(sql, field...), nil
+	case kind == Timestamp:
+		return append(sql, t.FieldSQL(field)...), nil
 	case kind == JSON:
 		literal, err := exactjson.Literal(field)
 		return append(sql, literal...), err
@@ -129,6 +150,8 @@ func (t Type) AppendCopiedKey(sql, field []byte) []byte {
 	switch {
 	case t.Kind == String:
 		return append(sql, introducedHex(t.Collation.Charset(), field)...)
+	case t.Kind == Timestamp:
+		return append(sql, t.FieldSQL(field)...)
 	case t.Kind.IsTemporal() && t.Kind != Year:
 		return appendEscaped(sql, field)
 	case t.Kind == Float || t.Kind == Double:

@@ -48,6 +48,7 @@ func TestCopiedFields(t *testing.T) {
 		{Type{Kind: Year}, "CAST(c AS UNSIGNED)", "0", "0", "0"},
 		{Type{Kind: Float}, "CAST(c AS DOUBLE)", "0.5", "'0.5'", "CAST('0.5' AS DOUBLE)"},
 		{Type{Kind: Numeric}, "c", "1.50", "'1.50'", "1.50"},
+		{Type{Kind: Timestamp}, "UNIX_TIMESTAMP(c)", "10.5", "FROM_UNIXTIME(10.5)", "FROM_UNIXTIME(10.5)"},
 		{Type{Kind: Time}, "c", "-01:00:00", "'-01:00:00'", "'-01:00:00'"},
 		{Type{Kind: String, Collation: Latin1SwedishCI}, "c", `',\`, `_binary'\',\\'`, "_latin1 X'272C5C'"},
 	} {
@@ -65,4 +66,11 @@ func TestADocumentThatWasTooLongToReadIsNotStored(t *testing.T) {
 	assert.Equal(t, "CAST('' AS JSON)", document.FieldSQL([]byte{}))
 	_, err := document.AppendCopied(nil, []byte{})
 	assert.Error(t, err)
+}
+
+func TestAnInstantNamesItsOffset(t *testing.T) {
+	assert.Equal(t, "'2024-10-27 01:30:00+00:00'", InstantSQL([]byte("1729992600")))
+	assert.Equal(t, "'1970-01-01 00:00:01.050+00:00'", InstantSQL([]byte("1.050")))
+	assert.Equal(t, "'0000-00-00 00:00:00'", InstantSQL([]byte("0.00")))
+	assert.Equal(t, "NULL", InstantSQL(nil))
 }

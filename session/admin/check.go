@@ -52,7 +52,7 @@ func faultsOf(c *stmt.Context, name schema.Name) ([]string, error) {
 		read.Nodes = append(read.Nodes, node)
 	}
 	// These settings stay for the rest of the statement, because some cannot change within its transaction.
-	c.Conns.Use(rowcopy.Settings)
+	c.Conns.Use(rowcopy.ComputingAs(c.Settings.Relay))
 	if err := c.Txn.BeforeRead(c.Ctx, read); err != nil {
 		return nil, err
 	}

@@ -79,6 +79,8 @@ type Queries struct {
 	ColumnExtraAndDefault string
 	// IndexVisibleAndExpression selects is_visible and expression of information_schema.statistics.
 	IndexVisibleAndExpression string
+	// CheckClauses selects table_schema, table_name and check_clause of all CHECK constraints.
+	CheckClauses string
 	// TableChecks lists the name, clause and enforcement of the CHECK constraints of the table that %s selects.
 	TableChecks string
 }

@@ -113,6 +113,8 @@ var mariaDBQueries = Queries{
 			IF(column_default IS NULL, '', ' DEFAULT_GENERATED'))),
 		REPLACE(NULLIF(column_default, 'NULL'), CHAR(92), CHAR(92, 92))`,
 	IndexVisibleAndExpression: "IF(ignored = 'NO', 'YES', 'NO'), NULL",
+	CheckClauses: `SELECT constraint_schema table_schema, table_name, check_clause
+		FROM information_schema.check_constraints`,
 	TableChecks: `SELECT constraint_name, check_clause, 1
 		FROM information_schema.table_constraints
 		JOIN information_schema.check_constraints USING (constraint_schema, constraint_name, table_name)

@@ -41,6 +41,9 @@ var mySQLQueries = Queries{
 		FROM performance_schema.data_lock_waits`,
 	ColumnExtraAndDefault:     "extra, column_default",
 	IndexVisibleAndExpression: "is_visible, expression",
+	CheckClauses: `SELECT table_schema, table_name, check_clause FROM information_schema.table_constraints
+		JOIN information_schema.check_constraints USING (constraint_schema, constraint_name)
+		WHERE constraint_type = 'CHECK'`,
 	TableChecks: `SELECT constraint_name, check_clause, enforced
 		FROM information_schema.table_constraints
 		JOIN information_schema.check_constraints USING (constraint_schema, constraint_name)
