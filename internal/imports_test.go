@@ -28,7 +28,7 @@ var layers = []string{
 	"sqlparse/bind",
 	"cbo internal/plantest",
 	"shards/dialect",
-	"shards/pool shards/sysvars",
+	"shards/pool shards/sysvars shards/window",
 	"shards",
 	"shards/txn vexec",
 	"internal/lease internal/stats",

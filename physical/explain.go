@@ -15,6 +15,8 @@ type Explainer struct {
 	Snapshot *schema.Snapshot
 	// Evaluate gives the values of the statement's parameters.
 	Evaluate Evaluator
+	// IsPadding, which may be nil, is passed to [SQL.WithoutPadding].
+	IsPadding func(slot int) bool
 	// Estimates shows rows and cost.
 	Estimates bool
 	// Actual, if set, returns what was measured of a node or a repeated call.
@@ -40,7 +42,7 @@ func (x Explainer) node(n *Node) []string {
 	}
 	var details []string
 	if scan, ok := n.Op.(*NodeScan); ok {
-		details = []string{"on: " + x.target(scan.Target), "sql: " + scan.SQL.Describe(x.Evaluate)}
+		details = []string{"on: " + x.target(scan.Target), "sql: " + scan.SQL.WithoutPadding(x.IsPadding).Describe(x.Evaluate)}
 	}
 	exprs := Exprs(n.Op)
 	details = append(details, x.repeats(exprs)...)

@@ -15,8 +15,9 @@ func (p *printer) scan(s *rel.Scan) *block {
 	if partitions, _ := rel.Map(s.Partitions, lex.QuoteName); len(partitions) > 0 {
 		from += " PARTITION (" + strings.Join(partitions, ", ") + ")"
 	}
+	from += " " + alias + onlyIf(s.ForcedIndex != "", " FORCE INDEX ("+lex.QuoteName(s.ForcedIndex)+")")
 	b := &block{
-		from: text(from + " " + alias), cols: map[*rel.Column]SQL{}, sortedAs: map[*rel.Column]SQL{},
+		from: text(from), cols: map[*rel.Column]SQL{}, sortedAs: map[*rel.Column]SQL{},
 		local: s.Props().Cols, table: alias,
 	}
 	if s.Lock != "" {

@@ -57,6 +57,28 @@ func (s SQL) Values() []rel.Expr {
 	return exprs
 }
 
+// WithoutPadding leaves out the parameters that only repeat the last value of an IN list in this run. A node would
+// raise that value's warnings again.
+func (s SQL) WithoutPadding(isPadding func(slot int) bool) SQL {
+	slotAt := func(i int) int {
+		if param, ok := s[i].Value.(*rel.Param); ok {
+			return param.Index
+		}
+		return -1
+	}
+	var kept SQL
+	from := 0
+	for i := 2; i < len(s) && isPadding != nil; i++ {
+		if slot := slotAt(i); slot > 0 && s[i-1].Text == ", " && slotAt(i-2) == slot-1 && isPadding(slot) {
+			kept, from = append(kept, s[from:i-1]...), i+1
+		}
+	}
+	if from == 0 {
+		return s
+	}
+	return append(kept, s[from:]...)
+}
+
 // Append adds the statement with its holes filled.
 func (s SQL) Append(dst []byte, f Filling) []byte {
 	hole := 0

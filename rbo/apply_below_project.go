@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // applyBelowProject pulls a projection out of the right input of an Apply, so that other rules can match what is below
 // it. It skips a left Apply, where the projection would be computed on the NULLs that pad an unmatched row.

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // filterBelowSort filters before a sort that keeps every row.
 var filterBelowSort = on("FilterBelowSort", func(_ *Planner, f *rel.Filter) rel.Node {

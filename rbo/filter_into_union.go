@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // filterIntoUnion pushes conditions into each branch of a union. A condition moves only if its columns have the union's
 // types in every branch, because MySQL would compare a narrower type by other rules.

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // inferFromDisjunction derives a filter for each table from an OR that spans several tables.
 //

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // limitBelowProject computes columns only for the rows that are kept.
 var limitBelowProject = on("LimitBelowProject", func(_ *Planner, l *rel.Limit) rel.Node {

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // projectAboveJoin takes a projection from between two inner joins, so that the search can reorder
 // the tables of both.

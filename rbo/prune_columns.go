@@ -38,7 +38,9 @@ func trim(n rel.Node, needs rel.ColSet) rel.Node {
 	switch n := n.(type) {
 	case *rel.Scan:
 		if cols := needs.Keep(n.Cols); len(cols) < len(n.Cols) {
-			return rel.NewScan(rel.Scan{Table: n.Table, Cols: cols, Lock: n.Lock, Partitions: n.Partitions, Via: n.Via})
+			return rel.NewScan(rel.Scan{
+				Table: n.Table, Cols: cols, Lock: n.Lock, ForcedIndex: n.ForcedIndex, Partitions: n.Partitions, Via: n.Via,
+			})
 		}
 	case *rel.Project:
 		defs, dropped := rel.Split(n.Defs, func(def rel.Def) bool { return needs.Has(def.Col) || effectful(def.Expr) })

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // rewriteShared rewrites the source query of a spool once, and reuses the result for the other spools that read it.
 var rewriteShared = on("RewriteShared", func(p *Planner, s *rel.Spool) rel.Node {

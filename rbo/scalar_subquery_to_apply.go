@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // scalarSubqueryToApply turns a correlated subquery of at most one row into an Apply.
 //

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // separateFilter moves the conditions that MySQL can evaluate into a filter of their own, below the rest.
 var separateFilter = on("SeparateFilter", func(_ *Planner, f *rel.Filter) rel.Node {

@@ -1,8 +1,6 @@
 package rbo
 
-import (
-	"github.com/shoal-sql/shoal/internal/rel"
-)
+import "github.com/shoal-sql/shoal/internal/rel"
 
 // simplifyOuterJoin makes a left join inner if a condition above it rejects the rows it pads.
 //

@@ -89,6 +89,7 @@ func (e *Engine) queryHome(original, c *stmt.Context, traits sqlparse.Traits, us
 		}
 	}
 	if usesLocks {
+		c.Conns.MayWait()
 		defer c.Pinned.RefreshLocks(c.Ctx)
 		c, err = withLockHolders(c)
 		if err != nil {

@@ -64,7 +64,9 @@ func cachedDescription(c *stmt.Context, p *prepared.Statement) (*wire.Prepared, 
 	}
 	description, err := askDescription(c, p.Parameters())
 	if err == nil {
+		const columnBytes = 256
 		entry.Description.Store(description)
+		c.Cache.Charge(entry, len(p.SQL())+columnBytes*(len(description.Columns)+len(description.Parameters)))
 	}
 	return description, err
 }

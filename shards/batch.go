@@ -16,6 +16,8 @@ import (
 type Batch struct {
 	ctx     context.Context
 	session *nodeSession // nil once all is read
+	// started says that the replies to the prelude have been read.
+	started bool
 	unread  int
 	last    Result
 	err     error
@@ -35,25 +37,27 @@ func (c *Conns) Send(ctx context.Context, to Target, statements ...string) *Batc
 	for _, sql := range statements {
 		_ = n.conn.Queue(mysql.COM_QUERY, []byte(sql)) // the flush reports it
 	}
-	b := &Batch{ctx: ctx, session: n, unread: len(statements)}
-	err := n.awaitPrelude()
-	n.interrupter.watch(ctx, n.pool, n.conn)
-	if err != nil {
-		b.end(err)
-	}
-	return b
+	_ = n.conn.Flush() // the first read reports it
+	return &Batch{ctx: ctx, session: n, unread: len(statements)}
 }
 
-// Next waits for the next reply, and returns the first error so far.
-func (b *Batch) Next() error {
-	if b.session == nil {
-		return b.err
+// next reads the next reply, or those of the prelude.
+func (b *Batch) next() {
+	n := b.session
+	if !b.started {
+		b.started = true
+		err := n.awaitPrelude()
+		n.interrupter.watch(b.ctx, n.pool, n.conn)
+		if err != nil || b.unread == 0 {
+			b.end(err)
+		}
+		return
 	}
 	b.unread, b.last = b.unread-1, Result{}
-	b.session.conn.NextReply()
-	count, err := b.session.conn.ReadReply()
+	n.conn.NextReply()
+	count, err := n.conn.ReadReply()
 	if err == nil {
-		err = b.session.readResult(&b.last, count)
+		err = n.readResult(&b.last, count)
 	}
 	nodeErr, answered := errors.AsType[*sqlerr.Error](err)
 	if b.unread == 0 || err != nil && (!answered || dialect.EndsConnection(nodeErr)) {
@@ -61,7 +65,6 @@ func (b *Batch) Next() error {
 	} else {
 		b.err = cmp.Or(b.err, err)
 	}
-	return b.err
 }
 
 func (b *Batch) end(err error) {
@@ -80,7 +83,7 @@ func (b *Batch) end(err error) {
 // Wait waits for all replies. It returns the last, and the first error or the loss of the connection.
 func (b *Batch) Wait() (*Result, error) {
 	for b.session != nil {
-		_ = b.Next() // b.err keeps it
+		b.next()
 	}
 	return &b.last, b.err
 }

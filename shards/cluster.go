@@ -24,7 +24,7 @@ import (
 
 // Options bound the use of each node. A zero field takes its default.
 type Options struct {
-	// PoolSize is the number of connections to one node that may be in use at once.
+	// PoolSize is the number of connections to one node that may be in use at once, if the node allows as many.
 	PoolSize int
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
@@ -34,13 +34,15 @@ type Options struct {
 	// Memory counts the rows that are buffered in the proxy. It may be nil.
 	Memory *spill.Memory
 
+	// fixed keeps the pools at their size rather than fit them to the nodes.
+	fixed  bool
 	health *healthByAddress
 	home   *atomic.Pointer[homeDefaults]
 }
 
-// The defaults of [Options]. Two proxies' pools fit in MySQL's default max_connections.
+// The defaults of [Options].
 const (
-	DefaultPoolSize    = 60
+	DefaultPoolSize    = 1000
 	DefaultWaitTimeout = 30 * time.Second
 	DefaultDialTimeout = 5 * time.Second
 )
@@ -51,9 +53,9 @@ type Cluster struct {
 	overflow pool.Overflow
 	changing sync.Mutex
 	members  atomic.Pointer[[]member]
-	// transactions is a semaphore for the open transactions that have a connection. It admits no more than one pool has
-	// connections, so transactions cannot exhaust the pools and wait for each other.
-	transactions chan struct{}
+	// transactions counts the open transactions that have a connection. It admits no more than the smallest pool can
+	// lend them, so transactions cannot exhaust the pools and wait for each other.
+	transactions pool.Semaphore
 	// reserves follow this cluster's list of nodes. changing guards the slice.
 	reserves []*Cluster
 	// epoch is the proxy epoch that new connections are tagged with, unless unfenced is set. changing guards both.
@@ -79,7 +81,7 @@ func NewCluster(nodes []Node, options Options) *Cluster {
 		options.home = new(atomic.Pointer[homeDefaults])
 		options.home.Store(new(homeDefaults))
 	}
-	c := &Cluster{options: options, overflow: pool.NewOverflow(), transactions: make(chan struct{}, options.PoolSize)}
+	c := &Cluster{options: options, overflow: pool.NewOverflow()}
 	c.members.Store(new([]member))
 	c.SetNodes(nodes)
 	return c
@@ -118,6 +120,15 @@ func (c *Cluster) Memory() *spill.Memory { return c.options.Memory }
 // Size returns the number of nodes.
 func (c *Cluster) Size() int { return len(*c.members.Load()) }
 
+// All returns the index of every node.
+func (c *Cluster) All() []int {
+	all := make([]int, c.Size())
+	for node := range all {
+		all[node] = node
+	}
+	return all
+}
+
 // Nodes returns the nodes in the order of their indexes.
 func (c *Cluster) Nodes() []Node {
 	var nodes []Node
@@ -147,16 +158,30 @@ func (c *Cluster) setMembers(nodes []Node) {
 			leaving = slices.Delete(leaving, at, at+1)
 			continue
 		}
+		var resized func()
+		if !c.options.fixed {
+			resized = c.fitTransactions
+		}
 		members[i] = member{node, pool.New(pool.Config{
 			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.health.of(node.Address),
 			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
-			TLS: c.options.TLS, NoTLS: c.options.NoTLS,
+			TLS: c.options.TLS, NoTLS: c.options.NoTLS, Resized: resized,
 		}), c.epoch}
 	}
 	c.members.Store(&members)
+	c.fitTransactions()
 	for _, m := range leaving {
 		m.pool.Close()
 	}
+}
+
+func (c *Cluster) fitTransactions() {
+	size := c.options.PoolSize
+	for _, m := range *c.members.Load() {
+		_, lasting := m.pool.Capacity()
+		size = min(size, lasting)
+	}
+	c.transactions.Resize(size)
 }
 
 // Close closes all pools.

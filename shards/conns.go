@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // Conns is one client's connections, at most one for each node. The first request to a node borrows its connection,
@@ -18,9 +19,12 @@ type Conns struct {
 	cluster  *Cluster
 	borrower pool.Borrower
 	settings atomic.Pointer[Settings]
-	// transaction and readOnly change only between requests.
+	// transaction, readOnly, mayWait and declared change only between requests.
 	transaction Transaction
 	readOnly    bool
+	mayWait     bool
+	declared    window.Kind
+	windows     *window.Table
 	usage       Usage
 
 	// admitting guards admitted, which says that the transaction holds a slot of cluster.transactions.
@@ -48,7 +52,7 @@ func (c *Conns) Use(settings *Settings) {
 // Finish ends a statement, closing its streams. The connections that are neither in a transaction nor
 // kept go back to their pools. No request may be running.
 func (c *Conns) Finish() {
-	c.readOnly = false
+	c.readOnly, c.mayWait = false, false
 	for _, n := range c.allSessions() {
 		n.mu.Lock()
 		n.endRequests()
@@ -121,6 +125,7 @@ func (c *Conns) acquire(ctx context.Context, to Target) (*nodeSession, error) {
 		return nil, err
 	}
 	c.join(n, to.Node())
+	c.classify(n, to)
 	n.usage.Nodes = 1
 	return n, nil
 }

@@ -5,8 +5,7 @@ package shards
 func (c *Cluster) Reserve(size int) *Cluster {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	options := c.options
-	options.PoolSize = size
+	options := c.withFixedSize(size)
 	reserve := NewCluster(c.Nodes(), options)
 	reserve.SetEpoch(c.epoch)
 	c.reserves = append(c.reserves, reserve)
@@ -18,8 +17,7 @@ func (c *Cluster) Reserve(size int) *Cluster {
 func (c *Cluster) Extended(size int, more ...Node) *Cluster {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	options := c.options
-	options.PoolSize = size
+	options := c.withFixedSize(size)
 	extended := NewCluster(append(c.Nodes(), more...), options)
 	for i := range c.Size() {
 		(*extended.members.Load())[i].epoch = c.epoch
@@ -30,8 +28,7 @@ func (c *Cluster) Extended(size int, more ...Node) *Cluster {
 // AsUser returns a cluster that logs in to the privilege checker as another MySQL user, and reaches the other nodes as
 // c does. The node closes that user's idle connections soon, since there may be many such users.
 func (c *Cluster) AsUser(user, password string, size int) *Cluster {
-	options := c.options
-	options.PoolSize = size
+	options := c.withFixedSize(size)
 	derived := NewCluster([]Node{{c.Nodes()[PrivilegeChecker.Node()].Address, user, password}}, options)
 	derived.parent = c
 	return derived
@@ -39,9 +36,7 @@ func (c *Cluster) AsUser(user, password string, size int) *Cluster {
 
 // Standalone returns a cluster of other servers with c's options. Its connections skip the fence check.
 func (c *Cluster) Standalone(nodes []Node) *Cluster {
-	options := c.options
-	options.PoolSize = 1
-	return NewCluster(nodes, options)
+	return NewCluster(nodes, c.withFixedSize(1))
 }
 
 // Unfenced returns a reserve of one connection for each node that skips the fence check, so that a fenced proxy can
@@ -53,4 +48,10 @@ func (c *Cluster) Unfenced() *Cluster {
 	defer reserve.changing.Unlock()
 	reserve.unfenced = true
 	return reserve
+}
+
+func (c *Cluster) withFixedSize(size int) Options {
+	options := c.options
+	options.PoolSize, options.fixed = size, true
+	return options
 }

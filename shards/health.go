@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
 )
@@ -28,6 +29,8 @@ type NodeState struct {
 	pool.Status
 	// Open counts all of the proxy's connections to the node, and InUse those that clients have now.
 	Open, InUse int
+	// Capacity is how many the clients may have.
+	Capacity int
 }
 
 // States returns the state of each node, in the order of their indexes.
@@ -35,14 +38,16 @@ func (c *Cluster) States() []NodeState {
 	var states []NodeState
 	for _, m := range *c.members.Load() {
 		health := m.pool.Health()
-		states = append(states, NodeState{m.Address, health.Status(), health.Connections(), m.pool.InUse()})
+		capacity, _ := m.pool.Capacity()
+		states = append(states, NodeState{m.Address, health.Status(), health.Connections(), m.pool.InUse(), capacity})
 	}
 	return states
 }
 
 // Watch pings the cluster's nodes until ctx is done, so that one which is silent for the timeout fails
-// its statements rather than hold them.
+// its statements rather than hold them. It also keeps the pools fitted to the nodes.
 func (c *Cluster) Watch(ctx context.Context, timeout time.Duration) {
+	go c.maintainPools(ctx)
 	watched := map[Node]context.CancelFunc{}
 	for {
 		members := *c.members.Load()
@@ -67,6 +72,15 @@ func (c *Cluster) Watch(ctx context.Context, timeout time.Duration) {
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
+}
+
+func (c *Cluster) maintainPools(ctx context.Context) {
+	_ = poll.Until(ctx, poll.Every(time.Second), func() (bool, error) { // it ends only with ctx
+		for _, m := range *c.members.Load() {
+			m.pool.Maintain()
+		}
+		return false, nil
+	})
 }
 
 func (m member) watch(ctx context.Context, timeout time.Duration) context.CancelFunc {

@@ -41,7 +41,8 @@ type nodeSession struct {
 	// kept counts the reasons to keep the connection between statements.
 	kept int
 	branch
-	usage Usage
+	visibility visibility
+	usage      Usage
 	// joinedID may be read without the lock.
 	joinedID atomic.Uint32
 
@@ -101,7 +102,11 @@ func (n *nodeSession) endStatement(ctx context.Context, err error) (wire.OK, err
 func (n *nodeSession) endRequest(ctx context.Context, err error) error {
 	killed := n.interrupter.stop()
 	nodeErr, answered := errors.AsType[*sqlerr.Error](err)
-	if err != nil && (!answered || n.conn.Broken() || dialect.EndsConnection(nodeErr)) {
+	broken := err != nil && (!answered || n.conn.Broken() || dialect.EndsConnection(nodeErr))
+	if doubt := n.visibility.leave(!broken); doubt != nil {
+		return n.discardConn(context.Background(), doubt, false)
+	}
+	if broken {
 		return n.discardConn(ctx, err, killed)
 	}
 	if killed {

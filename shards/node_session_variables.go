@@ -19,7 +19,8 @@ func (n *nodeSession) setupSQL() []byte {
 	if n.asUser {
 		sql = append(sql, "wait_timeout=10"...)
 	} else {
-		sql = fmt.Appendf(sql, "@shoal_epoch=%d", n.proxyEpoch)
+		// A connection that holds a client's locks or transaction must outlast any pause. If its proxy dies, fencing ends it.
+		sql = fmt.Appendf(sql, "wait_timeout=%d,@shoal_epoch=%d", longestWaitTimeout, n.proxyEpoch)
 	}
 	for _, v := range sysvars.Table {
 		if v.IsSession() {
@@ -28,6 +29,9 @@ func (n *nodeSession) setupSQL() []byte {
 	}
 	return sql
 }
+
+// longestWaitTimeout is the most seconds that MySQL accepts on every platform.
+const longestWaitTimeout = 2147483
 
 // withoutGlobalValue has the initial values of the variables that have no global one.
 var withoutGlobalValue = map[string]string{"timestamp": "DEFAULT", "sql_log_bin": "1"}

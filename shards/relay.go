@@ -114,7 +114,7 @@ func (n *nodeSession) copyRows(out *Output, binary bool) (rows uint64, readErr, 
 	}
 	packets, _ := out.Sink.(wire.PacketSink)
 	for ; writeErr == nil; rows++ {
-		row, err := n.conn.ReadItem()
+		row, err := n.readRow()
 		switch {
 		case errors.Is(err, io.EOF):
 			return rows, nil, nil

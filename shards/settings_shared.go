@@ -12,6 +12,10 @@ var sharedSettings, _ = lru.New[settingsKey, *Settings](1024) // fails only for 
 // Shared returns settings equal to s, which others may have too. Most clients set the same few
 // variables, and a copy for each would be much of what an idle one costs.
 func (s *Settings) Shared() *Settings {
+	const largestShared = 4 << 10
+	if len(s.profile.Assignments) > largestShared {
+		return s
+	}
 	key := settingsKey{s.profile.FoundRows, s.profile.Database, s.profile.Assignments}
 	if shared, found, _ := sharedSettings.PeekOrAdd(key, s); found {
 		return shared

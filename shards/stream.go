@@ -139,7 +139,7 @@ func (s *Stream) readRow() ([]byte, error) {
 			return nil, err
 		}
 	}
-	row, err := s.session.conn.ReadItem()
+	row, err := s.session.readRow()
 	if err == nil && s.binary {
 		return s.session.converter.Convert(row)
 	}

@@ -3,7 +3,6 @@ package shards
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -15,6 +14,8 @@ type Transaction interface {
 	// Prelude appends the statements that must succeed on the node before its next request, which
 	// the connection will run under the given settings. Calls for different nodes may be concurrent.
 	Prelude(statements []string, node int, settings *Settings) []string
+	// IsLasting is false if the transaction only holds the snapshot of one query.
+	IsLasting() bool
 }
 
 // branch is a node session's part in a transaction.
@@ -57,13 +58,17 @@ func (c *Conns) End() {
 	c.transaction = nil
 	if c.admitted {
 		c.admitted = false
-		<-c.cluster.transactions
+		c.cluster.transactions.Release()
 	}
 }
 
 // MarkReadOnly says that the statement changes nothing. Its requests are then pipelined with their preludes, since a
 // read does no harm if its prelude fails.
 func (c *Conns) MarkReadOnly() { c.readOnly = true }
+
+// MayWait says that the statement may wait for a lock or keep its connection. It then leaves room in the pools for
+// statements that do neither.
+func (c *Conns) MayWait() { c.mayWait = true }
 
 // MarkWritten says that the transaction may have changed rows on the node, though no reply counted any.
 func (c *Conns) MarkWritten(to Target) {
@@ -119,7 +124,9 @@ func (c *Conns) CloseStreams() {
 
 // admit waits until the transaction, if there is one, may take connections.
 func (c *Conns) admit(ctx context.Context) error {
-	if c.transaction == nil {
+	lasting := c.transaction != nil && c.transaction.IsLasting()
+	c.borrower.Lasting.Store(lasting || c.mayWait)
+	if !lasting {
 		return nil
 	}
 	c.admitting.Lock()
@@ -127,17 +134,14 @@ func (c *Conns) admit(ctx context.Context) error {
 	if c.admitted {
 		return nil
 	}
-	select {
-	case c.cluster.transactions <- struct{}{}:
-	default:
-		select {
-		case c.cluster.transactions <- struct{}{}:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(c.cluster.options.WaitTimeout):
-			return sqlerr.New(mysql.ER_TOO_MANY_CONCURRENT_TRXS,
-				"Too many active concurrent transactions: this proxy's pools have room for %d",
-				cap(c.cluster.transactions))
+	if !c.cluster.transactions.TryAcquire() {
+		_, size := c.cluster.transactions.Load()
+		ctx, cancel := context.WithTimeoutCause(ctx, c.cluster.options.WaitTimeout, sqlerr.New(
+			mysql.ER_TOO_MANY_CONCURRENT_TRXS,
+			"Too many active concurrent transactions: this proxy's pools have room for %d", size))
+		defer cancel()
+		if err := c.cluster.transactions.Acquire(ctx); err != nil {
+			return err
 		}
 	}
 	c.admitted = true

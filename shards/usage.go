@@ -9,6 +9,8 @@ type Usage struct {
 	Rows  uint64
 
 	counted []*nodeSession
+	// elsewhere is the most nodes that the statement has reached on other connections.
+	elsewhere int
 }
 
 // collect adds a link's share. A statement may finish with its connections more than once.
@@ -22,7 +24,13 @@ func (u *Usage) collect(n *nodeSession) {
 
 // TakeUsage returns the usage up to the latest [Conns.Finish], and starts counting anew.
 func (c *Conns) TakeUsage() Usage {
-	usage := Usage{Nodes: c.usage.Nodes, Rows: c.usage.Rows}
+	usage := Usage{Nodes: max(c.usage.Nodes, c.usage.elsewhere), Rows: c.usage.Rows}
 	c.usage = Usage{counted: c.usage.counted[:0]}
 	return usage
+}
+
+// AddUsage counts what the statement has done on other connections.
+func (c *Conns) AddUsage(other Usage) {
+	c.usage.Rows += other.Rows
+	c.usage.elsewhere = max(c.usage.elsewhere, other.Nodes)
 }

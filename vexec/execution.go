@@ -36,6 +36,8 @@ type Env struct {
 	Warn     func(sqlerr.Warning)
 	// Param gives the value of a parameter in this run.
 	Param func(*rel.Param) types.Value
+	// IsPadding, which may be nil, reports whether a parameter only repeats the one before it in this run.
+	IsPadding func(slot int) bool
 	// Located has the only nodes with rows for the keys of a global index, where those are known. It
 	// may be set until the run starts.
 	Located map[*rel.IndexRoute][]int
@@ -49,6 +51,9 @@ type Env struct {
 	// Verbatim asks for batches of one column, which holds whole text rows in utf8mb4. [New] clears it
 	// if the rows must be decoded.
 	Verbatim bool
+	// Guard, if set, must call run, which reads the nodes and buffers the whole result. No row is emitted unless Guard
+	// succeeds. It excludes Verbatim.
+	Guard func(run func() error) error
 	// Measure turns on the counting and timing that EXPLAIN ANALYZE shows.
 	Measure bool
 	// Describe prepares for [Execution.Pipelines].
@@ -80,7 +85,7 @@ type Execution struct {
 // New builds the pipelines of a plan.
 func New(plan *physical.Plan, env Env) (*Execution, error) {
 	env.BatchSize = cmp.Or(env.BatchSize, DefaultBatchSize)
-	env.Verbatim = env.Verbatim && !env.Frequent && onlyGathers(plan)
+	env.Verbatim = env.Verbatim && !env.Frequent && env.Guard == nil && onlyGathers(plan)
 	x := &Execution{
 		Env: env, plan: plan, output: &forward{}, subplans: map[*physical.Subplan]*subplan{}, meters: map[any]*meter{},
 	}
@@ -99,6 +104,9 @@ func New(plan *physical.Plan, env Env) (*Execution, error) {
 func (x *Execution) Run(ctx context.Context, emit func(*Batch) error) error {
 	x.call.Context, x.output.emit = ctx, emit
 	defer x.resources.close()
+	if x.Guard != nil {
+		return x.runGuarded(ctx, emit)
+	}
 	return x.root.run(ctx)
 }
 

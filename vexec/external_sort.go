@@ -47,6 +47,14 @@ func (s *externalSort) addRows(ctx context.Context, vectors []*types.Vector, row
 	return s.spill(ctx)
 }
 
+// addInOrder takes rows that are to come back in the order of their arrival.
+func (s *externalSort) addInOrder(ctx context.Context, in *Batch) error {
+	for range in.Rows {
+		s.keys.addBytes(nil) // equal keys stay in order
+	}
+	return s.addRows(ctx, in.Cols, in.Rows)
+}
+
 // spill writes the rows in memory as a run. Whenever mergeWidth runs have the same level, it merges them into one.
 func (s *externalSort) spill(ctx context.Context) (err error) {
 	if s.file == nil {

@@ -1,8 +1,6 @@
 package vexec
 
-import (
-	"github.com/shoal-sql/shoal/internal/types"
-)
+import "github.com/shoal-sql/shoal/internal/types"
 
 // keyRequest has the distinct values of a join's first key, for a scan to ask the nodes for.
 type keyRequest struct {

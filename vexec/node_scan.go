@@ -16,12 +16,13 @@ import (
 // nodeScan sends a fragment to the nodes, and has a lane for each.
 type nodeScan struct {
 	*Execution
-	op      *physical.NodeScan
-	columns []*rel.Column
-	meter   *meter
-	holes   []evaluator
-	route   map[rel.Expr]evaluator
-	lookup  *keyRequest
+	op        *physical.NodeScan
+	statement physical.SQL
+	columns   []*rel.Column
+	meter     *meter
+	holes     []evaluator
+	route     map[rel.Expr]evaluator
+	lookup    *keyRequest
 
 	// These are set for each run.
 	values    []types.Value
@@ -34,9 +35,13 @@ type nodeScan struct {
 }
 
 func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) openPipeline {
+	statement := op.SQL
+	if !b.Frequent || !op.Preparable { // otherwise the padding lets one prepared statement serve many lengths
+		statement = statement.WithoutPadding(b.IsPadding)
+	}
 	s := &nodeScan{
-		Execution: b.Execution, op: op, columns: n.Cols, meter: b.meter(n),
-		holes: b.compileValues(op.SQL.Values()), route: map[rel.Expr]evaluator{}, lookup: b.lookups[op.Lookup],
+		Execution: b.Execution, op: op, statement: statement, columns: n.Cols, meter: b.meter(n),
+		holes: b.compileValues(statement.Values()), route: map[rel.Expr]evaluator{}, lookup: b.lookups[op.Lookup],
 	}
 	// Only what rel.Evaluate cannot do is compiled: an IN list may be long.
 	for _, e := range slices.Concat(op.Target.Route...) {
@@ -223,7 +228,7 @@ func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
 func (s *nodeScan) start(ctx context.Context, r *reader, i int, keys []types.Value) error {
 	return r.start(func() (Rows, error) {
 		if s.binding != nil {
-			s.sql = s.op.SQL.Append(s.sql[:0], physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot})
+			s.sql = s.statement.Append(s.sql[:0], physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot})
 			stream, ok, err := s.Source.StartPrepared(ctx, s.nodes[i], s.sql, s.binding)
 			if ok || err != nil {
 				return stream, err
@@ -253,7 +258,7 @@ func (s *nodeScan) bind() *wire.Binding {
 // fill appends a lane's statement.
 func (s *nodeScan) fill(dst []byte, lane int, keys []types.Value) []byte {
 	const usualSize = 256
-	return s.op.SQL.Append(slices.Grow(dst, usualSize), physical.Filling{
+	return s.statement.Append(slices.Grow(dst, usualSize), physical.Filling{
 		Values: s.values, Ambiguous: s.ambiguous, Keys: keys,
 		Node: s.nodes[lane], Snapshot: s.Snapshot, Connection: s.Settings.Collation,
 	})

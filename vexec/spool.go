@@ -26,12 +26,7 @@ func (b *builder) spool(n *physical.Node, op *physical.Spool) openPipeline {
 	b.spools[op.Rows] = s
 	inner := newBuilder(b.Execution)
 	s.fill = inner.into(op.Rows.PerRow, op.Rows.Cols, "Spool", &forward{
-		begin: s.rows.reset, emit: func(in *Batch) error {
-			for range in.Rows {
-				s.rows.keys.addBytes(nil) // equal keys stay in order
-			}
-			return s.rows.addRows(b.call.Context, in.Cols, in.Rows)
-		},
+		begin: s.rows.reset, emit: func(in *Batch) error { return s.rows.addInOrder(b.call.Context, in) },
 	})
 	b.fail(inner.err)
 	f := b.from(n, s, op.Cols)

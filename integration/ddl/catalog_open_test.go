@@ -60,6 +60,8 @@ func TestCatalogFromFirstStartToNewerVersion(t *testing.T) {
 
 	home.Exec("UPDATE shoal.catalog_state SET hash_version = 2")
 	refused(nodes, secret, "hash version 2")
-	home.Exec("UPDATE shoal.catalog_state SET hash_version = 1, format_version = 2")
-	refused(nodes, secret, "format version 2")
+	home.Exec("UPDATE shoal.catalog_state SET hash_version = 1, format_version = 3")
+	refused(nodes, secret, "format version 3")
+	home.Exec("UPDATE shoal.catalog_state SET format_version = 1")
+	refused(nodes, secret, "stop all of them first")
 }

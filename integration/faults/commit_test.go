@@ -230,11 +230,3 @@ func TestOtherPeoplesBranchesAreLeftAlone(t *testing.T) {
 	l.Node(0).Exec("XA COMMIT " + foreign)
 	require.Equal(t, "1,0,0,0", l.Balances(l.Shoal))
 }
-
-func TestMarksThatDisagreeAreRepaired(t *testing.T) {
-	l := harness.NewLedger(t)
-	l.Node(1).Exec("INSERT INTO shoal.commit_gate VALUES (0, 2, 99) ON DUPLICATE KEY UPDATE mark = mark ^ 99")
-	require.Equal(t, "0", l.Shoal.Value(harness.LedgerTotal))
-	require.Equal(t, l.Node(1).Value("SELECT BIT_XOR(mark) FROM shoal.commit_gate WHERE peer = 2"),
-		l.Node(2).Value("SELECT BIT_XOR(mark) FROM shoal.commit_gate WHERE peer = 1"))
-}

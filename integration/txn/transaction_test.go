@@ -44,14 +44,12 @@ func TestReadersNeverSeeHalfATransfer(t *testing.T) {
 	for running := true; running; running = len(done) == 0 {
 		for _, before := range [][]string{
 			{}, {"BEGIN"}, {"BEGIN", write}, {"START TRANSACTION WITH CONSISTENT SNAPSHOT", l.Read(1)},
-			{"SET shoal_snapshot = strict", "BEGIN", l.Read(1)},
+			{"BEGIN", l.Read(1)}, {"SET shoal_snapshot = strict", "BEGIN", l.Read(1)},
 			{"SET transaction_isolation = 'READ-COMMITTED'"},
 			{"SET transaction_isolation = 'READ-COMMITTED'", "BEGIN", harness.LedgerTotal, l.Read(2)},
 			{"SET transaction_isolation = 'READ-COMMITTED'", "BEGIN", write},
-			{
-				"SET transaction_isolation = 'READ-COMMITTED', shoal_snapshot = strict", "BEGIN", write,
-				harness.LedgerTotal,
-			},
+			{"SET transaction_isolation = 'READ-COMMITTED'", "BEGIN", write, harness.LedgerTotal},
+			{"SET transaction_isolation = 'READ-COMMITTED'", "BEGIN", "INSERT INTO account VALUES (99, 0)"},
 			{"SET transaction_isolation = 'SERIALIZABLE'"},
 		} {
 			l.Shoal.Exec(before...)
@@ -72,7 +70,9 @@ func TestWhatEachIsolationLevelSees(t *testing.T) {
 		{[]string{"BEGIN"}, true},
 		{[]string{"BEGIN", harness.LedgerTotal}, false},
 		{[]string{"BEGIN", l.Read(3)}, false},
-		{[]string{"BEGIN", l.Read(0)}, true}, // node 3 is pinned when it is reached
+		{[]string{"BEGIN", l.Read(0)}, false},
+		{[]string{"BEGIN", l.Read(0) + " FOR UPDATE"}, true},
+		{[]string{"SET shoal_snapshot = 'off'", "BEGIN", l.Read(0)}, true},
 		{[]string{"SET shoal_snapshot = 'strict'", "BEGIN", l.Read(0)}, false},
 		{[]string{"START TRANSACTION WITH CONSISTENT SNAPSHOT"}, false},
 		{[]string{"SET autocommit = 0", harness.LedgerTotal}, false},

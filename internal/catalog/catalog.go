@@ -56,13 +56,17 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 	c.checker = nodecheck.Checker{Cluster: c.cluster, Volatile: options.Volatile}
 	c.topics = map[Topic]func(context.Context, Store) error{variablesTopic: c.loadVariables}
 	var existed bool
-	err := c.WithDDLLock(ctx, func(db Store) (err error) {
-		existed, err = db.checkFormat(ctx)
-		switch {
-		case err != nil:
+	err := c.WithDDLLock(ctx, func(db Store) error {
+		format, err := db.readFormat(ctx)
+		if err != nil {
 			return err
-		case existed:
-			return db.addMissingTables(ctx)
+		}
+		existed = format > 0
+		if existed {
+			if err := db.addMissingTables(ctx); err != nil {
+				return err
+			}
+			return db.migrate(ctx, format)
 		}
 		if err := c.checker.CheckFounders(ctx); err != nil {
 			return err

@@ -9,7 +9,14 @@ import (
 
 // FormatVersion names the layout and meaning of the stored tables. It grows whenever a Shoal that
 // knows only the old format would misread the new one.
-const FormatVersion = 1
+const FormatVersion = 2
+
+const (
+	// LeasePrefix and a proxy's epoch are the name of the lock that is its lease.
+	LeasePrefix = "shoal.proxy."
+	// HasLeaseSQL is true for a row of shoal.catalog_proxies whose proxy holds its lease.
+	HasLeaseSQL = "NOT expelled AND NOT IS_FREE_LOCK(CONCAT('" + LeasePrefix + "', epoch))"
+)
 
 // The names of the stored tables leave nodes, tables, jobs and the like free for views.
 const (
@@ -170,5 +177,9 @@ var storeTables = []string{
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_gossip (
 		id TINYINT NOT NULL PRIMARY KEY,
 		secret VARBINARY(32) NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_windows (
+		epoch BIGINT NOT NULL PRIMARY KEY,
+		state MEDIUMBLOB NOT NULL
 	) ENGINE = InnoDB`,
 }

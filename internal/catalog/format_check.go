@@ -13,28 +13,28 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// checkFormat reports whether there is a catalog, and refuses one that it would misread.
-func (db Store) checkFormat(ctx context.Context) (exists bool, err error) {
+// readFormat returns the format of the catalog, or 0 if there is none. It refuses one that is too new to read.
+func (db Store) readFormat(ctx context.Context) (format int, err error) {
 	rows, err := db.Query(ctx, "SELECT format_version, hash_version FROM shoal.catalog_state")
 	if isMissing(err) {
-		return false, nil
+		return 0, nil
 	}
 	if err != nil || len(rows) == 0 {
-		return false, err
+		return 0, err
 	}
-	var format, hash int
+	var hash int
 	switch err := rows[0].Scan(&format, &hash); {
 	case err != nil:
-		return true, err
-	case format != FormatVersion:
-		return true, fmt.Errorf("the catalog has format version %d, but this Shoal reads version %d: run a newer Shoal",
+		return 0, err
+	case format < 1 || format > FormatVersion:
+		return 0, fmt.Errorf("the catalog has format version %d, but this Shoal reads version %d: run a newer Shoal",
 			format, FormatVersion)
 	case hash != schema.HashVersion:
-		return true, fmt.Errorf(
+		return 0, fmt.Errorf(
 			"the cluster's rows are placed by hash version %d, but this Shoal computes version %d: run a newer Shoal",
 			hash, schema.HashVersion)
 	}
-	return true, nil
+	return format, nil
 }
 
 var createdName = regexp.MustCompile(`shoal\.(\w+)`)

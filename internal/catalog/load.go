@@ -146,7 +146,7 @@ func (c *Catalog) Discover(ctx context.Context, name schema.Name) error {
 
 // readLayout returns a snapshot that lacks only the nodes' addresses and the tables.
 func (db Store) readLayout(ctx context.Context) (*schema.Snapshot, error) {
-	if _, err := db.checkFormat(ctx); err != nil {
+	if _, err := db.readFormat(ctx); err != nil {
 		return nil, err
 	}
 	state, err := db.Query(ctx, "SELECT version, moving, @@lower_case_table_names <> 0 FROM shoal.catalog_state")

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,9 +26,10 @@ type Progress struct {
 	epoch uint64
 }
 
-func (m *Member) readOthers(ctx context.Context, db catalog.Store) ([]Progress, error) {
+// readOthers returns the progress of all proxies but the one with an epoch.
+func readOthers(ctx context.Context, db catalog.Store, epoch uint64) ([]Progress, error) {
 	rows, err := db.Query(ctx, fmt.Sprintf(
-		"SELECT epoch, version, granted, %s FROM shoal.catalog_proxies WHERE epoch <> %d", hasLeaseSQL, m.Epoch()))
+		"SELECT epoch, version, granted, %s FROM shoal.catalog_proxies WHERE epoch <> %d", catalog.HasLeaseSQL, epoch))
 	others := make([]Progress, len(rows))
 	for i, row := range rows {
 		p := &others[i]
@@ -44,6 +44,15 @@ func (m *Member) readOthers(ctx context.Context, db catalog.Store) ([]Progress, 
 	return others, err
 }
 
+func epochsOf(proxies []Progress, onlyWithLease bool) (epochs []uint64) {
+	for _, p := range proxies {
+		if p.HasLease || !onlyWithLease {
+			epochs = append(epochs, p.epoch)
+		}
+	}
+	return epochs
+}
+
 // AwaitOthers returns once every other proxy is ready. It expels those that are not and have lost their leases.
 func (m *Member) AwaitOthers(ctx context.Context, db catalog.Store, ready func(Progress) bool) error {
 	if peers := m.peers.Load(); peers != nil {
@@ -51,7 +60,7 @@ func (m *Member) AwaitOthers(ctx context.Context, db catalog.Store, ready func(P
 	}
 	absent := absences{}
 	return poll.Until(ctx, poll.Every(busyInterval/2), func() (allReady bool, err error) {
-		others, err := m.readOthers(ctx, db)
+		others, err := readOthers(ctx, db, m.Epoch())
 		if err != nil {
 			return false, err
 		}
@@ -101,10 +110,13 @@ func (m *Member) expelForever(ctx context.Context) {
 		case <-m.checkNow:
 		case <-time.After(expulsionDelay / 4):
 		}
-		db := m.catalog.NewStore()
-		others, err := m.readOthers(ctx, db)
+		db, listedAfter := m.catalog.NewStore(), m.exchange.windows.Now()
+		others, err := readOthers(ctx, db, m.Epoch())
 		if err != nil {
 			clear(absent) // the others may not reach the lock service either
+		} else {
+			m.exchange.windows.KeepOnly(epochsOf(others, false), listedAfter, m.nodes.Size())
+			m.exchange.expect(epochsOf(others, true))
 		}
 		for _, p := range others {
 			if m.shouldExpel(p, absent) && m.expel(ctx, db, p.epoch) == nil {
@@ -128,19 +140,23 @@ func (m *Member) expel(ctx context.Context, db catalog.Store, epoch uint64) erro
 	if err := db.Exec(ctx, "UPDATE shoal.catalog_proxies SET expelled = TRUE"+where); err != nil {
 		return err
 	}
-	var failure error
-	for node := range m.nodes.Size() {
-		failure = cmp.Or(db.Conns().Fence(ctx, shards.On(node), epoch), failure)
-	}
-	if failure != nil {
-		return failure
+	// Work on the nodes that are up must not wait for the fence on one that is down.
+	err := shards.Each(m.nodes.All(), func(node int) error {
+		err := db.Conns().Fence(ctx, shards.On(node), epoch)
+		if err == nil {
+			m.exchange.windows.Fenced(epoch, node)
+		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if err := m.participant.ReleaseLocksOf(ctx, db, epoch); err != nil {
 		return err
 	}
 	slog.Info("expelled a proxy that has lost its lease", "epoch", epoch)
 	defer func() { close(*m.nextExpulsion.Swap(new(make(chan struct{})))) }()
-	return db.Exec(ctx, "DELETE FROM shoal.catalog_proxies"+where)
+	return db.Exec(ctx, "DELETE FROM shoal.catalog_windows"+where, "DELETE FROM shoal.catalog_proxies"+where)
 }
 
 // suspect says that gossip takes a proxy for dead, and reports whether that is news.

@@ -9,7 +9,8 @@
 // Timeouts only decide when a proxy is expelled, and the fence makes that safe. So a proxy need not stop itself when it
 // loses its lease, and can go on serving while the metadata store is down.
 //
-// [Peers] adds gossip between the proxies. It only saves time, and nothing above depends on it.
+// The members also exchange their tables of package window, directly or through the metadata store. [Peers] adds gossip
+// and the direct links. It only saves time, and nothing above depends on it.
 package cluster
 
 import (
@@ -26,6 +27,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 const (
@@ -40,14 +42,8 @@ var leaseSettings = shards.ServiceSettings.WithVariables(map[string]string{
 	"wait_timeout": fmt.Sprint(leaseTimeout.Seconds()),
 })
 
-const (
-	leasePrefix = "shoal.proxy."
-	// hasLeaseSQL is true for a row of shoal.catalog_proxies whose proxy holds its lease.
-	hasLeaseSQL = "NOT expelled AND NOT IS_FREE_LOCK(CONCAT('" + leasePrefix + "', epoch))"
-)
-
 func leaseOf(db catalog.Store, epoch uint64) lease.Lease {
-	return lease.Named(db.Conns(), fmt.Sprint(leasePrefix, epoch))
+	return lease.Named(db.Conns(), fmt.Sprint(catalog.LeasePrefix, epoch))
 }
 
 // Participant is the part of a proxy that must keep in step with the other proxies: its metadata locks.
@@ -75,6 +71,7 @@ type Member struct {
 	catalog     *catalog.Catalog
 	nodes       *shards.Cluster
 	participant Participant
+	exchange    *exchange
 
 	epoch atomic.Uint64
 	// confirmed is the start of the latest poll that succeeded under the lease.
@@ -95,8 +92,9 @@ type Member struct {
 }
 
 // NewMember returns the membership of a proxy that reaches the nodes through the given cluster.
-func NewMember(c *catalog.Catalog, nodes *shards.Cluster) *Member {
-	m := &Member{catalog: c, nodes: nodes, pollNow: make(chan struct{}, 1), checkNow: make(chan struct{}, 1)}
+func NewMember(c *catalog.Catalog, nodes *shards.Cluster, windows *window.Table) *Member {
+	m := &Member{catalog: c, nodes: nodes, exchange: newExchange(windows)}
+	m.pollNow, m.checkNow = make(chan struct{}, 1), make(chan struct{}, 1)
 	m.nextExpulsion.Store(new(make(chan struct{})))
 	return m
 }
@@ -112,6 +110,8 @@ func (m *Member) Join(ctx context.Context, participant Participant) error {
 	}
 	go m.pollForever(ctx)
 	go m.expelForever(ctx)
+	go m.exchange.sendForever(ctx)
+	go m.exchange.mailForever(ctx, catalog.NewStore(m.nodes.Reserve(1)))
 	return nil
 }
 
@@ -133,6 +133,13 @@ func (m *Member) register(ctx context.Context) error {
 	if err := m.participant.Sync(ctx, m.db); err != nil {
 		return err
 	}
+	// Of two proxies that join at once, at least one sees the other's row here, and waits to be acknowledged by it.
+	others, err := readOthers(ctx, m.db, epoch)
+	if err != nil {
+		return err
+	}
+	m.exchange.windows.Join(epoch, m.nodes.Size(), epochsOf(others, false))
+	m.exchange.expect(epochsOf(others, true))
 	m.lastReport = ""
 	m.epoch.Store(epoch)
 	m.nodes.SetEpoch(epoch)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"net/netip"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -29,6 +31,9 @@ type Peers struct {
 	handlers map[string]gossip.Handler
 	// pollTopic asks a proxy to poll the catalog now.
 	pollTopic Topic[struct{}, bool]
+
+	// dialing has the names of the proxies to which a link is being made or kept from this side.
+	dialing sync.Map
 
 	ring   atomic.Pointer[gossip.Ring]
 	self   atomic.Pointer[Proxy]
@@ -59,7 +64,7 @@ func (p *Peers) Start(self Descriptor, bind, advertise netip.AddrPort) (leave fu
 		return nil, err
 	}
 	ring, err := gossip.Start(gossip.Config{
-		Bind: bind, Advertise: advertise, Key: key, Handlers: p.handlers, Lost: p.lost,
+		Bind: bind, Advertise: advertise, Key: key, Handlers: p.handlers, Accept: p.serveLink, Lost: p.lost,
 	})
 	if err != nil {
 		return nil, err
@@ -109,6 +114,7 @@ func (p *Peers) followRoster() {
 		for _, other := range p.Others(p.ctx) {
 			if other.HasLease {
 				alive = append(alive, other.peer())
+				go p.link(other)
 			}
 		}
 		p.ring.Load().Join(alive)
@@ -119,6 +125,32 @@ func (p *Peers) followRoster() {
 			p.OnLoss()
 		case <-time.After(rosterInterval):
 		}
+	}
+}
+
+// link opens a link to another proxy unless there is one, and serves it until it fails.
+func (p *Peers) link(other Proxy) {
+	if _, dialing := p.dialing.LoadOrStore(other.Name, nil); dialing {
+		return
+	}
+	defer p.dialing.Delete(other.Name)
+	if p.member.exchange.isLinked(other.Epoch) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, AnswerTimeout)
+	conn, err := p.ring.Load().Dial(ctx, other.peer())
+	cancel()
+	if err != nil {
+		slog.Debug("cannot link to a proxy", "address", other.Gossip, "error", err)
+		return
+	}
+	p.serveLink(conn)
+}
+
+// serveLink serves a link until it fails. Work on several nodes then waits for the other proxy, so it is probed at once.
+func (p *Peers) serveLink(conn net.Conn) {
+	if epoch := p.member.exchange.serve(p.ctx, conn); epoch != 0 && p.ctx.Err() == nil {
+		p.probe(epoch)
 	}
 }
 

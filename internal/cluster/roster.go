@@ -118,7 +118,7 @@ func findFreeID(ctx context.Context, db catalog.Store) (id int, lastEpoch uint64
 
 // readRoster returns all proxies, in the order of their ids.
 func readRoster(ctx context.Context, db catalog.Store) ([]Proxy, error) {
-	rows, err := db.Query(ctx, "SELECT seat, epoch, "+hasLeaseSQL+", card "+
+	rows, err := db.Query(ctx, "SELECT seat, epoch, "+catalog.HasLeaseSQL+", card "+
 		"FROM shoal.catalog_seats JOIN shoal.catalog_proxies USING (epoch) ORDER BY seat")
 	roster := make([]Proxy, len(rows))
 	for i, row := range rows {

@@ -97,8 +97,7 @@ func (o *Owner) Acquire(ctx context.Context, name schema.Name, access Access) (*
 		return snapshot, nil
 	}
 	wanted := sharedLock{snapshot.Fold(name), access}
-	covers := func(held sharedLock) bool { return held.name == wanted.name && held.access >= access }
-	if !slices.ContainsFunc(o.held, covers) {
+	if !o.holds(wanted) {
 		if err := o.acquire(ctx, wanted); err != nil {
 			return nil, err
 		}
@@ -107,6 +106,17 @@ func (o *Owner) Acquire(ctx context.Context, name schema.Name, access Access) (*
 		return nil, err
 	}
 	return catalog.Snapshot(), nil
+}
+
+// Holds reports whether the owner has a shared lock on a table, in at least some mode.
+func (o *Owner) Holds(name schema.Name, access Access) bool {
+	return o.holds(sharedLock{o.manager.catalog.Snapshot().Fold(name), access})
+}
+
+func (o *Owner) holds(wanted sharedLock) bool {
+	return slices.ContainsFunc(o.held, func(held sharedLock) bool {
+		return held.name == wanted.name && held.access >= wanted.access
+	})
 }
 
 // AcquireLayout keeps the list of nodes and the bucket map from changing, for a statement that names no table. A lock

@@ -15,6 +15,8 @@ type Scan struct {
 	Cols  []*Column
 	// Lock is a locking clause without OF, such as FOR UPDATE or FOR SHARE NOWAIT.
 	Lock string
+	// ForcedIndex is the index that a locking scan must use, which decides what it locks.
+	ForcedIndex string
 	// Partitions limits the scan of a single table to these native MySQL partitions.
 	Partitions []string
 	// Route, if set, says that only rows with these shard keys matter to the plan.

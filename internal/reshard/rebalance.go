@@ -141,10 +141,6 @@ func (p rebalance) removeNode(ctx context.Context, j *jobs.Job, node shards.Node
 	if err := rowcopy.RequireNonePrepared(ctx, j.Nodes.Conns, j.Nodes.All()); err != nil {
 		return err
 	}
-	// The commit barrier knows nodes by their indexes, which are about to change.
-	if err := j.Nodes.Exec(ctx, j.Nodes.All(), "DELETE FROM shoal.commit_gate"); err != nil {
-		return err
-	}
 	j.Plan.Rebalance.Removed = &node
 	return j.Advance(ctx, jobs.Cleaning, append(catalog.RemoveNode(p.DrainedID), catalog.SetMoving(false))...)
 }

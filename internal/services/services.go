@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // Options apply when [Open] creates a cluster, and are ignored afterwards.
@@ -45,13 +46,14 @@ func Open(ctx context.Context, nodes *shards.Cluster, options Options) (*Service
 	if err != nil {
 		return nil, err
 	}
+	windows := window.NewTable()
 	s := &Services{
 		Nodes:        nodes,
 		Catalog:      c,
-		Member:       cluster.NewMember(c, nodes),
+		Member:       cluster.NewMember(c, nodes, windows),
 		Accounts:     accounts.NewStore(c),
 		Sequences:    sequence.NewRegistry(c),
-		Transactions: txn.NewCoordinator(nodes),
+		Transactions: txn.NewCoordinator(nodes, windows),
 	}
 	s.Locks = mdl.NewManager(c, s.Member)
 	if err := s.Member.Join(ctx, s.Locks); err != nil {

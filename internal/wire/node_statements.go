@@ -7,9 +7,13 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// keptStatements limits the prepared statements of one connection, so that the full pools of two proxies stay within
-// MySQL's default max_prepared_stmt_count.
-const keptStatements = 128
+const (
+	// keptStatements limits the prepared statements of one connection, so that MySQL's default max_connections stay
+	// within its default max_prepared_stmt_count.
+	keptStatements = 100
+	// keptBytes limits the length of their texts.
+	keptBytes = 128 << 10
+)
 
 // StatementKey tells apart the statements that a connection keeps prepared.
 type StatementKey struct {
@@ -23,6 +27,7 @@ type StatementKey struct {
 type statements struct {
 	// kept maps to the statements' ids. It is nil until the first is kept.
 	kept    *simplelru.LRU[StatementKey, uint32]
+	bytes   int
 	scratch []byte
 }
 
@@ -61,12 +66,19 @@ func (n *Node) Kept(key StatementKey) (id uint32, ok bool) {
 	return n.statements.kept.Get(key)
 }
 
-// Keep remembers a prepared statement, closing the least recently used one if there are too many.
+// Keep remembers a prepared statement, closing the least recently used ones if there are too many.
 func (n *Node) Keep(key StatementKey, id uint32) {
 	if n.statements.kept == nil {
-		evict := func(_ StatementKey, id uint32) { n.CloseStatement(id) }
+		evict := func(key StatementKey, id uint32) {
+			n.statements.bytes -= len(key.SQL)
+			n.CloseStatement(id)
+		}
 		n.statements.kept, _ = simplelru.NewLRU(keptStatements, evict) // fails only for a size of zero
 	}
+	for n.statements.kept.Len() > 0 && n.statements.bytes+len(key.SQL) > keptBytes {
+		n.statements.kept.RemoveOldest()
+	}
+	n.statements.bytes += len(key.SQL)
 	n.statements.kept.Add(key, id)
 }
 

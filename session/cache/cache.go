@@ -3,6 +3,8 @@
 // A fingerprint is a statement's text with each literal reduced to its type. Its one [Entry] holds the plan, each
 // account's permission to run it, and the description of its result. Entries are keyed by the schema version, so a
 // schema change retires all of them. New statistics retire none: a plan checks its own tables.
+//
+// The cache is bounded in bytes. Whoever adds something to an entry tells it the size, with [Cache.Charge].
 package cache
 
 import (
@@ -11,25 +13,34 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/auth"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/vars"
+	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 const (
-	capacity = 8192
+	// capacity bounds the bytes of all entries, and entryBytes is the size of an empty one.
+	capacity   = 64 << 20
+	entryBytes = 512
 	// maxFingerprint keeps bulky statements from filling memory with their keys. A longer fingerprint is hashed.
 	maxFingerprint = 4 << 10
 )
 
 // Cache is safe for concurrent use. It drops the entries that were used least recently.
-type Cache struct{ entries *lru.Cache[key, *Entry] }
+type Cache struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[key, *Entry]
+	bytes   int
+	// schemaVersion is the latest that has been looked up.
+	schemaVersion uint64
+}
 
 // key is everything that an entry depends on. A variant has only parent and text.
 type key struct {
@@ -50,14 +61,21 @@ type Entry struct {
 	Plan atomic.Value
 	// Description is the validator's description of a prepared statement.
 	Description atomic.Pointer[wire.Prepared]
+	History     txn.History
 
 	verdicts sync.Map // *auth.Rights → *atomic.Pointer[auth.Verdict]
+	// bytes is 0 once the entry has been dropped. The cache's lock guards it.
+	bytes int
 }
 
 // New returns an empty cache.
 func New() *Cache {
-	entries, _ := lru.New[key, *Entry](capacity) // fails only for a size of zero
-	return &Cache{entries}
+	c := new(Cache)
+	// This fails only for a size of zero.
+	c.entries, _ = simplelru.NewLRU(capacity/entryBytes, func(_ key, dropped *Entry) {
+		c.bytes, dropped.bytes = c.bytes-dropped.bytes, 0
+	})
+	return c
 }
 
 // buffers let a lookup build its key without allocating.
@@ -95,23 +113,45 @@ func (c *Cache) Variant(parent *Entry, appendDetail func(dst []byte) []byte) *En
 }
 
 func (c *Cache) find(k key, text []byte) *Entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if k.schemaVersion > c.schemaVersion {
+		c.entries.Purge() // they keep their snapshots of the catalog alive
+		c.schemaVersion = k.schemaVersion
+	}
 	k.text = unsafe.String(unsafe.SliceData(text), len(text)) // Get does not keep it
 	if entry, ok := c.entries.Get(k); ok {
 		return entry
 	}
 	entry := new(Entry)
 	k.text = string(text)
-	if rival, found, _ := c.entries.PeekOrAdd(k, entry); found {
-		return rival
-	}
+	c.entries.Add(k, entry)
+	c.charge(entry, entryBytes+len(text))
 	return entry
 }
 
-// Verdict returns the place of an account's permission to run the statement.
-func (e *Entry) Verdict(rights *auth.Rights) *atomic.Pointer[auth.Verdict] {
-	slot, ok := e.verdicts.Load(rights)
+// Charge counts bytes that an entry has gained, or lost if they are negative.
+func (c *Cache) Charge(entry *Entry, bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if entry.bytes > 0 {
+		c.charge(entry, max(bytes, entryBytes-entry.bytes))
+	}
+}
+
+func (c *Cache) charge(entry *Entry, bytes int) {
+	entry.bytes, c.bytes = entry.bytes+bytes, c.bytes+bytes
+	for c.bytes > capacity {
+		c.entries.RemoveOldest()
+	}
+}
+
+// Verdict returns the place in an entry of an account's permission to run the statement.
+func (c *Cache) Verdict(entry *Entry, rights *auth.Rights) *atomic.Pointer[auth.Verdict] {
+	slot, ok := entry.verdicts.Load(rights)
 	if !ok {
-		slot, _ = e.verdicts.LoadOrStore(rights, new(atomic.Pointer[auth.Verdict]))
+		slot, _ = entry.verdicts.LoadOrStore(rights, new(atomic.Pointer[auth.Verdict]))
+		c.Charge(entry, entryBytes) // it keeps the rights alive too
 	}
 	return slot.(*atomic.Pointer[auth.Verdict])
 }

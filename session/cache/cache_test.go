@@ -56,9 +56,24 @@ func TestTheLeastRecentlyUsedEntryIsDropped(t *testing.T) {
 		return c.Variant(parent, func(key []byte) []byte { return strconv.AppendInt(key, int64(n), 10) })
 	}
 	used, unused := variant(-1), variant(-2)
-	for n := range capacity {
+	for n := range capacity / entryBytes {
 		variant(n)
 		require.Same(t, used, variant(-1))
 	}
 	assert.NotSame(t, unused, variant(-2))
+}
+
+func TestLargeEntriesPushOthersOut(t *testing.T) {
+	c, settings := New(), defaults()
+	statement := func(n int) string { return "SELECT c" + strconv.Itoa(n) }
+	var entries []*Entry
+	for n := range 10 {
+		entries = append(entries, find(t, c, statement(n), settings, 1))
+		c.Charge(entries[n], capacity/4-2*entryBytes)
+	}
+	assert.Equal(t, 4, c.entries.Len())
+	c.Charge(entries[0], capacity)
+	assert.Same(t, entries[6], find(t, c, statement(6), settings, 1), "a dropped entry no longer counts")
+	find(t, c, statement(0), settings, 2)
+	assert.Less(t, c.bytes, 2*entryBytes)
 }

@@ -166,26 +166,34 @@ func (x *explanation) computed(p *planner.Plan) error {
 	if err != nil {
 		return err
 	}
-	run, err := x.Query.NewExecution(x.c, p, planned, vexec.Env{Measure: x.mode == "ANALYZE", Describe: true})
+	run, took, err := x.execution(p, planned)
 	if err != nil {
 		return err
 	}
-	printer := physical.Explainer{Plan: planned, Snapshot: p.Snapshot, Evaluate: run.Known, Estimates: true}
+	printer := physical.Explainer{
+		Plan: planned, Snapshot: p.Snapshot, Evaluate: run.Known, IsPadding: run.IsPadding, Estimates: true,
+	}
 	switch x.mode {
 	case "PIPELINE":
 		x.lines = run.Pipelines()
 	case "OPTIMIZER":
 		x.section("Physical plan", printer.Lines())
 	case "ANALYZE":
-		start := time.Now()
-		err := query.Execute(x.c, p, run, func(*vexec.Batch) error { return nil })
-		if err := cmp.Or(err, context.Cause(x.c.Ctx)); err != nil {
-			return err
-		}
 		printer.Actual = run.Actual
-		x.lines = append(printer.Lines(), fmt.Sprint("Total: ", time.Since(start).Round(time.Microsecond)))
+		x.lines = append(printer.Lines(), fmt.Sprint("Total: ", took.Round(time.Microsecond)))
 	default:
 		x.lines = printer.Lines()
 	}
 	return nil
+}
+
+// execution builds the plan's pipelines, and runs them for EXPLAIN ANALYZE.
+func (x *explanation) execution(p *planner.Plan, planned *physical.Plan) (*vexec.Execution, time.Duration, error) {
+	if x.mode != "ANALYZE" {
+		run, err := x.Query.NewExecution(x.c, p, planned, vexec.Env{Describe: true})
+		return run, 0, err
+	}
+	start, discard := time.Now(), func(*vexec.Execution, *vexec.Batch) error { return nil }
+	run, err := x.Query.Execute(x.c, p, planned, vexec.Env{Measure: true, Describe: true}, discard)
+	return run, time.Since(start), cmp.Or(err, context.Cause(x.c.Ctx))
 }

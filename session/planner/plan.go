@@ -15,6 +15,7 @@ import (
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/bind"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // Plan is what is known of how to run the statements of one fingerprint. Sessions share it, and must not change it.
@@ -152,7 +153,8 @@ func Parameters(c *stmt.Context) func(*rel.Param) types.Value {
 
 func parameter(c *stmt.Context, param *rel.Param) types.Value {
 	// The literals were checked when the plan was looked up. Only a type's length can differ from the planned one.
-	value, _ := c.Text.Value(int(c.Text.Literals[param.Index]), c.Settings.Charsets)
+	token, _ := c.Text.InSlot(param.Index)
+	value, _ := c.Text.Value(token, c.Settings.Charsets)
 	value.Type = param.Type()
 	return value
 }
@@ -162,4 +164,20 @@ func Evaluator(c *stmt.Context) physical.Evaluator {
 	return func(e rel.Expr) (types.Value, bool) {
 		return rel.Evaluate(e, func(param *rel.Param) types.Value { return parameter(c, param) }, &c.Settings.Functions)
 	}
+}
+
+// bytes estimates the memory that the plan holds once it is complete. The figures are upper bounds of measured ones.
+func (p *Plan) bytes(text *lex.Text) int {
+	const perPlan, perToken, perColumn, perViewByte = 2 << 10, 300, 400, 64
+	if p.Bound == nil {
+		return perPlan
+	}
+	bytes := perPlan + len(text.SQL) + perToken*(len(text.Tokens)+2*(text.Slots()-len(text.Literals)))
+	for _, target := range p.Targets {
+		bytes += perPlan + perColumn*len(target.Table.Columns)
+	}
+	for _, name := range p.Tables {
+		bytes += perViewByte * len(p.Snapshot.Table(name).View)
+	}
+	return bytes
 }

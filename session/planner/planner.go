@@ -56,6 +56,7 @@ type Tuning struct {
 type cached struct {
 	plan   *Plan
 	pinned []int
+	bytes  int
 }
 
 // Locked returns the statement's plan, with metadata locks on its tables.
@@ -92,18 +93,27 @@ func (pl *Planner) For(c *stmt.Context) (*Plan, error) {
 		return p, err
 	}
 	if p.Bound != nil && len(p.Bound.Pinned) > 0 {
-		entry.Plan.Store(cached{pinned: p.Bound.Pinned})
+		store(c, entry, cached{pinned: p.Bound.Pinned, bytes: 8 * cap(p.Bound.Pinned)})
 		entry = variant(c, entry, p.Bound.Pinned)
 	}
-	entry.Plan.Store(cached{plan: p})
+	store(c, entry, cached{plan: p, bytes: p.bytes(c.Text)})
 	return p, nil
 }
 
-// variant returns the entry for the values of some of the statement's literals.
-func variant(c *stmt.Context, entry *cache.Entry, literals []int) *cache.Entry {
+func store(c *stmt.Context, entry *cache.Entry, content cached) {
+	replaced, _ := entry.Plan.Swap(content).(cached)
+	c.Cache.Charge(entry, content.bytes-replaced.bytes)
+}
+
+// variant returns the entry for the values of some of the statement's slots.
+func variant(c *stmt.Context, entry *cache.Entry, slots []int) *cache.Entry {
 	return c.Cache.Variant(entry, func(key []byte) []byte {
-		for _, i := range literals {
-			raw := c.Text.Raw(int(c.Text.Literals[i]))
+		for _, i := range slots {
+			token, isPadding := c.Text.InSlot(i)
+			if isPadding {
+				continue
+			}
+			raw := c.Text.Raw(token)
 			key = binary.AppendUvarint(key, uint64(i))
 			key = append(binary.AppendUvarint(key, uint64(len(raw))), raw...)
 		}

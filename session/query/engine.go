@@ -32,7 +32,7 @@ func (r *Runner) NewExecution(
 	tuning := &r.Planner.Tuning
 	env.Source, env.Snapshot = rowSource{c.AsEngine()}, p.Snapshot
 	env.Settings, env.Client, env.Warn = &c.Settings.Functions, c, c.Diagnostics.Add
-	env.Param, env.BatchSize = planner.Parameters(c), tuning.BatchSize
+	env.Param, env.IsPadding, env.BatchSize = planner.Parameters(c), c.Text.IsPadding, tuning.BatchSize
 	if p.Traits.Assigns {
 		env.BatchSize = 1 // a row may read what the row before it has assigned
 	}
@@ -43,26 +43,41 @@ func (r *Runner) NewExecution(
 	return vexec.New(planned, env)
 }
 
+// Emit takes a batch of the rows of an execution.
+type Emit func(*vexec.Execution, *vexec.Batch) error
+
 // Each runs a plan through the engine, and passes each batch of its rows to emit.
 func (r *Runner) Each(c *stmt.Context, p *planner.Plan, planned *physical.Plan, emit func(*vexec.Batch) error) error {
-	x, err := r.NewExecution(c, p, planned, vexec.Env{})
-	if err != nil {
-		return err
-	}
-	return executeAndWarn(c, p, x, emit)
-}
-
-func executeAndWarn(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit func(*vexec.Batch) error) error {
-	notices := slices.Clone(c.Diagnostics.List())
-	err := Execute(c, p, x, emit)
-	if err == nil {
-		mergeWarnings(c, p, notices)
-	}
+	_, err := r.Execute(c, p, planned, vexec.Env{}, func(_ *vexec.Execution, b *vexec.Batch) error { return emit(b) })
 	return err
 }
 
-// Execute takes the snapshot for an execution and runs it.
-func Execute(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit func(*vexec.Batch) error) (err error) {
+// Execute gives a plan the view that its transaction calls for, and runs it. It returns the execution that did.
+func (r *Runner) Execute(
+	c *stmt.Context, p *planner.Plan, planned *physical.Plan, env vexec.Env, emit Emit,
+) (*vexec.Execution, error) {
+	if needsStatementView(c, p) {
+		return r.executeCommitted(c, p, planned, env, emit)
+	}
+	return r.executeOnce(c, p, planned, env, emit)
+}
+
+func (r *Runner) executeOnce(
+	c *stmt.Context, p *planner.Plan, planned *physical.Plan, env vexec.Env, emit Emit,
+) (*vexec.Execution, error) {
+	x, err := r.NewExecution(c, p, planned, env)
+	if err != nil {
+		return nil, err
+	}
+	notices := slices.Clone(c.Diagnostics.List())
+	if err := run(c, p, x, emit); err != nil {
+		return nil, err
+	}
+	mergeWarnings(c, p, notices)
+	return x, nil
+}
+
+func run(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit Emit) (err error) {
 	if p.Bound.CallsStored { // a stored function may write
 		if _, err := c.Lock(mdl.Write); err != nil {
 			return err
@@ -70,7 +85,7 @@ func Execute(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit func(*ve
 		defer c.Conns.MarkWritten(shards.SingleTables)
 	}
 	c.AsEngine()
-	x.Located, err = beforeEngine(c, p)
+	x.Located, err = beforeEngine(c, p, x.Guard == nil)
 	if err != nil {
 		return err
 	}
@@ -86,12 +101,12 @@ func Execute(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit func(*ve
 		if err := killed(); err != nil {
 			return err
 		}
-		return emit(b)
+		return emit(x, b)
 	})
 	if x.Pulled() > smallRows || time.Since(begun) > smallTime {
 		p.SmallRuns.Store(0)
 	} else if p.SmallRuns.Load() < frequentRuns {
 		p.SmallRuns.Add(1)
 	}
-	return cmp.Or(err, c.Txn.ReleaseBarrier(), killed())
+	return cmp.Or(err, killed())
 }

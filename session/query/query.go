@@ -111,12 +111,13 @@ func (r *Runner) compute(c *stmt.Context, p *planner.Plan) error {
 
 func (r *Runner) stream(c *stmt.Context, p *planner.Plan, planned *physical.Plan, to *result) error {
 	results := c.Settings.Results
-	x, err := r.NewExecution(c, p, planned, vexec.Env{Verbatim: results != 0 && results.Charset() == "utf8mb4"})
-	if err != nil {
-		return err
+	env := vexec.Env{Verbatim: results != 0 && results.Charset() == "utf8mb4"}
+	x, err := r.Execute(c, p, planned, env, func(x *vexec.Execution, b *vexec.Batch) error {
+		to.verbatim = x.Verbatim
+		return to.write(b)
+	})
+	if err == nil {
+		to.skipped = x.Skipped()
 	}
-	to.verbatim = x.Verbatim
-	err = executeAndWarn(c, p, x, to.write)
-	to.skipped = x.Skipped()
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 // BeforeRelay gives a query that is about to be relayed the snapshot that its transaction calls for.
 func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
-	if p.Traits.Writes || len(p.Tables) == 0 || !c.Txn.Open() {
+	if p.Traits.Writes || len(p.Tables) == 0 {
 		return nil
 	}
 	c.AsClient()
@@ -22,9 +22,13 @@ func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
 type located = map[*rel.IndexRoute][]int
 
 // beforeEngine gives the engine's run of a plan its snapshot, and says where global indexes lead in that snapshot.
-func beforeEngine(c *stmt.Context, p *planner.Plan) (located, error) {
+// Without a fixed snapshot, a row could move between the lookup and the run, so all its possible nodes are read.
+func beforeEngine(c *stmt.Context, p *planner.Plan, fixed bool) (located, error) {
 	if len(p.Targets) == 0 {
 		return nil, nil
+	}
+	if !fixed {
+		return nil, beforeRead(c, p, txn.Read{Nodes: nodesOf(c, p, nil)})
 	}
 	// A snapshot that serves this query alone may cover only the nodes that the lookups expect, because it can be taken
 	// again if they were wrong.
@@ -69,14 +73,27 @@ func nodesOf(c *stmt.Context, p *planner.Plan, known located) (nodes []int) {
 	return slices.Compact(nodes)
 }
 
-func beforeRead(c *stmt.Context, p *planner.Plan, read txn.Read) error {
-	read.Locking, read.Plain = p.Traits.Locks, !p.Traits.Locks || p.Bound == nil
-	if !read.Plain {
+// readsPlainly reports whether a query reads some table without locks. One that does not must leave its transaction
+// without a snapshot, so that a later query sees what was committed while it waited for its locks.
+func readsPlainly(c *stmt.Context, p *planner.Plan) (plain bool) {
+	switch {
+	case !p.Traits.Locks:
+		return true
+	case p.Bound == nil:
+		for i := range c.Text.Tokens {
+			plain = plain || c.Text.Is(i, "SELECT") && c.Input().IsPlainBlock(i)
+		}
+	default:
 		rel.Walk(p.Logical.Plan, func(n rel.Node) {
 			scan, ok := n.(*rel.Scan)
-			read.Plain = read.Plain || ok && scan.Lock == ""
+			plain = plain || ok && scan.Lock == ""
 		})
 	}
+	return plain
+}
+
+func beforeRead(c *stmt.Context, p *planner.Plan, read txn.Read) error {
+	read.Locking, read.Plain = p.Traits.Locks, readsPlainly(c, p)
 	if !c.Txn.MayWrite() {
 		c.Conns.MarkReadOnly()
 	}

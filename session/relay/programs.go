@@ -41,6 +41,11 @@ func (r *Relay) lendState(c *stmt.Context, reach *programs.Reach, h stmt.Handler
 		return err
 	}
 	c.Txn.MayLock()
+	if reach.Queries && !c.IsShadow() {
+		if err := c.Txn.BeforeProgram(c.Ctx, c.SnapshotMode()); err != nil {
+			return err
+		}
+	}
 	defer c.Conns.MarkWritten(shards.SingleTables)
 	if reach.NamesClient() {
 		restore, err := lendIdentity(c)

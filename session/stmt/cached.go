@@ -29,5 +29,5 @@ func (c *Context) CacheEntry() *cache.Entry {
 
 // Slot implements [auth.VerdictCache].
 func (c *Context) Slot(rights *auth.Rights, text *lex.Text) *atomic.Pointer[auth.Verdict] {
-	return c.WithText(text).CacheEntry().Verdict(rights)
+	return c.Cache.Verdict(c.WithText(text).CacheEntry(), rights)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/shoal-sql/shoal/session/prepared"
 	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
@@ -54,6 +55,10 @@ type Context struct {
 	// Programs is set if the statement may start stored programs, or names a view that depends on who the client is.
 	// The connection to the node of the single tables then has the user variables that they use.
 	Programs *programs.Reach
+
+	// aside and asideOptions are set under [Context.ReadAside], and are the transaction on its connections.
+	aside        *txn.Tx
+	asideOptions txn.Options
 
 	cached cachedEntry
 }
@@ -134,7 +139,7 @@ func (c *Context) Run(n Nested) error {
 }
 
 // NodeSettings returns the settings under which a node runs the statement for the client.
-func (c *Context) NodeSettings() *shards.Settings { return c.Txn.adjust(c.Settings.Relay) }
+func (c *Context) NodeSettings() *shards.Settings { return c.adjust(c.Settings.Relay) }
 
 // AsClient returns the connections, set to read and answer SQL as the client would have it.
 func (c *Context) AsClient() *shards.Conns {
@@ -144,7 +149,7 @@ func (c *Context) AsClient() *shards.Conns {
 
 // AsEngine returns the connections, set for SQL that Shoal writes and rows that it reads.
 func (c *Context) AsEngine() *shards.Conns {
-	c.Conns.Use(c.Txn.adjust(c.Settings.Engine))
+	c.Conns.Use(c.adjust(c.Settings.Engine))
 	return c.Conns
 }
 

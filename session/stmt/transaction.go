@@ -38,11 +38,14 @@ func (t *Transaction) CommitAndUnlock() error {
 }
 
 // adjust returns settings with the characteristics that apply to the running statement only.
-func (t *Transaction) adjust(settings *shards.Settings) *shards.Settings {
-	if t.statementOptions == nil {
-		return settings
+func (c *Context) adjust(settings *shards.Settings) *shards.Settings {
+	switch {
+	case c.aside != nil && c.asideOptions != txn.OptionsOf(settings):
+		return c.asideOptions.Into(settings)
+	case c.aside == nil && c.Txn.statementOptions != nil:
+		return c.Txn.statementOptions.Into(settings)
 	}
-	return t.statementOptions.Into(settings)
+	return settings
 }
 
 // endStatement extends [txn.Tx.EndStatement]: it releases the metadata locks unless a transaction goes on.
@@ -89,10 +92,45 @@ func (c *Context) Atomically(f func() error) error {
 	return c.Txn.Atomically(c.AutocommitOptions(), f)
 }
 
+// SnapshotMode returns the value of shoal_snapshot.
+func (c *Context) SnapshotMode() txn.SnapshotMode {
+	return txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode))
+}
+
 // BeforeRead gives a query the view of its nodes that the client's isolation level and shoal_snapshot ask for.
 func (c *Context) BeforeRead(read txn.Read) error {
-	read.Mode, read.Options = txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode)), c.AutocommitOptions()
+	read.Mode, read.Options, read.History = c.SnapshotMode(), c.AutocommitOptions(), &c.CacheEntry().History
+	if c.aside != nil {
+		read.Locking = false
+		return c.aside.BeforeRead(c.Ctx, read)
+	}
 	return c.Txn.BeforeRead(c.Ctx, read)
+}
+
+// ReadsCommitted reports whether each of the statement's queries must see one state at READ COMMITTED, on the client's
+// own connections.
+func (c *Context) ReadsCommitted() bool {
+	options := c.AutocommitOptions()
+	if c.Txn.Open() {
+		options = c.Txn.Options()
+	}
+	return options.Isolation == txn.ReadCommitted && c.aside == nil && c.SnapshotMode() != txn.NoSnapshots
+}
+
+// ReadAside runs h's plain queries on other connections, as if in autocommit at an isolation level. They are not part
+// of the client's transaction, and leave its snapshot as it is.
+func (c *Context) ReadAside(level txn.Isolation, h Handler) error {
+	aside := c.Copy()
+	aside.Conns = c.Nodes.NewConns()
+	aside.aside = c.Transactions.NewTx(aside.Conns, nil)
+	aside.asideOptions = txn.Options{Isolation: level}
+	defer func() {
+		aside.CollectWarnings()
+		aside.aside.EndStatement(nil)
+		aside.Conns.Finish()
+		c.Conns.AddUsage(aside.Conns.TakeUsage())
+	}()
+	return h(aside)
 }
 
 // CommitsFirst wraps the handler of a statement that causes an implicit commit.

@@ -1,6 +1,9 @@
 package pool
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Overflow is a token whose one holder may exceed the size of every pool by one connection.
 //
@@ -14,6 +17,8 @@ func NewOverflow() Overflow { return make(Overflow, 1) }
 // Borrower identifies a client that takes at most one connection from each pool, perhaps concurrently.
 type Borrower struct {
 	Overflow Overflow
+	// Lasting says that it may keep its connections for long, as a transaction or a wait for a lock does.
+	Lasting atomic.Bool
 
 	mu sync.Mutex
 	// grant is made by the first wait, and closed when the borrower gets the overflow token.

@@ -50,7 +50,7 @@ type Conn struct {
 	health    *Health
 	socket    net.Conn
 	id        uint32
-	hasSlot   bool
+	admission admission
 	idleSince time.Time
 }
 

@@ -100,7 +100,7 @@ func (h *Health) closeAll() {
 // Watch pings the server until ctx is done, and calls changed when it goes down or comes up. It takes
 // two pings in a row to find a server silent, since one also fails if this process was paused.
 func (h *Health) Watch(ctx context.Context, config Config, timeout time.Duration, changed func(Status)) {
-	config.Health, config.DialTimeout = nil, timeout/2
+	config.Health, config.Resized, config.DialTimeout = nil, nil, timeout/2
 	p := prober{pool: New(config)}
 	defer p.disconnect()
 	for misses := 0; ; {

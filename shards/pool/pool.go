@@ -20,6 +20,8 @@ type Config struct {
 	Address, User, Password string
 	// Size is the number of connections that may be in use at once.
 	Size int
+	// Resized, if set, makes the pool fit its server, and is called after each measurement.
+	Resized func()
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
 	// TLS, if not nil, is required of the server. Otherwise, unless NoTLS is set, a connection is encrypted if the
@@ -40,17 +42,17 @@ const minIdleBeforeReuse = 8
 // Pool is safe for concurrent use.
 type Pool struct {
 	config Config
-	// slots is a semaphore for the connections in use. Go serves a channel's waiters in order.
-	slots chan struct{}
+	// slots counts the connections in use, and lasting those of them that lasting borrowers have.
+	slots, lasting Semaphore
 	// generation counts the times that a database was dropped.
 	generation atomic.Uint64
-	killer     killer
+	spare      spare
 	// demandsTLS says that the server has refused a connection in the clear.
 	demandsTLS atomic.Bool
-	// fitted says that the size has been fitted to the server's limit.
-	fitted atomic.Bool
-	// withheld counts the slots that the pool has filled itself.
-	withheld atomic.Int64
+	// open counts the connections that are idle, lent out or being made, and capacity is how many there may be.
+	open, capacity atomic.Int64
+	// crowded says that the server was last found with many connections.
+	crowded atomic.Bool
 
 	mu     sync.Mutex
 	idle   []*Conn // the most recently used is last
@@ -62,7 +64,14 @@ func New(config Config) *Pool {
 	if config.Health == nil {
 		config.Health = NewHealth()
 	}
-	return &Pool{config: config, slots: make(chan struct{}, config.Size), killer: killer{turn: make(chan struct{}, 1)}}
+	p := &Pool{config: config, spare: spare{turn: make(chan struct{}, 1)}}
+	p.capacity.Store(int64(config.Size))
+	p.lasting.Resize(lastingShare(config.Size))
+	p.slots.Resize(config.Size)
+	if config.Resized != nil {
+		p.slots.Resize(min(config.Size, growthStep))
+	}
+	return p
 }
 
 // Address returns the server's host:port.
@@ -75,22 +84,25 @@ func (p *Pool) Config() Config { return p.config }
 func (p *Pool) Health() *Health { return p.config.Health }
 
 // InUse returns about how many connections are lent out.
-func (p *Pool) InUse() int { return max(len(p.slots)-int(p.withheld.Load()), 0) }
+func (p *Pool) InUse() int {
+	used, _ := p.slots.Load()
+	return used
+}
 
 // Get returns a connection that can be given the wanted profile.
 func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Conn, error) {
 	var since time.Time
 	for timeLeft := p.config.WaitTimeout; ; timeLeft = p.config.WaitTimeout - time.Since(since) {
-		hasSlot, err := p.admit(ctx, borrower, timeLeft)
+		admitted, err := p.admit(ctx, borrower, timeLeft)
 		if err != nil {
 			return nil, err
 		}
 		conn, err := p.take(ctx, want)
 		if err == nil {
-			conn.hasSlot = hasSlot
+			conn.admission = admitted
 			return conn, nil
 		}
-		p.free(hasSlot)
+		p.free(admitted)
 		if !isServerFull(err) || timeLeft <= 0 {
 			return nil, err
 		}
@@ -108,51 +120,73 @@ func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
 	}
 	conn := p.takeIdle(want)
 	for conn != nil && conn.isStale() {
-		conn.close()
+		p.close(conn)
 		conn = p.takeIdle(want)
 	}
 	if conn != nil {
 		return conn, nil
 	}
+	p.open.Add(1)
 	conn, err := p.dial(ctx, want.FoundRows)
 	if err != nil {
+		p.open.Add(-1)
 		return nil, err
 	}
-	if err := p.fitServer(conn); err != nil {
-		conn.close()
+	if err := p.fit(conn); err != nil {
+		p.close(conn)
 		return nil, err
 	}
 	return conn, nil
 }
 
-// admit waits for a slot, or for the overflow token, which needs none.
-func (p *Pool) admit(ctx context.Context, borrower *Borrower, timeLeft time.Duration) (hasSlot bool, err error) {
-	select {
-	case p.slots <- struct{}{}:
-		return true, nil
-	default:
-	}
-	timeout := time.NewTimer(timeLeft)
-	defer timeout.Stop()
-	granted := borrower.granted()
-	select {
-	case p.slots <- struct{}{}:
-		return true, nil
-	case borrower.Overflow <- struct{}{}:
-		close(granted)
-		return false, nil
-	case <-granted:
-		return false, nil
-	case <-timeout.C:
-		return false, ErrExhausted
-	case <-ctx.Done():
-		return false, context.Cause(ctx)
-	}
+func (p *Pool) close(conn *Conn) {
+	conn.close()
+	p.open.Add(-1)
 }
 
-func (p *Pool) free(hasSlot bool) {
-	if hasSlot {
-		<-p.slots
+// admission says which of the pool's semaphores a connection counts towards.
+type admission struct{ slot, lasting bool }
+
+// admit waits for a slot, or for the overflow token, which needs none. A lasting borrower first waits for its share.
+func (p *Pool) admit(ctx context.Context, borrower *Borrower, timeLeft time.Duration) (a admission, err error) {
+	all, lasting := p.Capacity()
+	needsShare := borrower.Lasting.Load() && lasting < all
+	a.lasting = needsShare && p.lasting.TryAcquire()
+	if a.lasting == needsShare && p.slots.TryAcquire() {
+		return admission{true, a.lasting}, nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLeft, ErrExhausted)
+	defer cancel()
+	if a.lasting != needsShare {
+		if err := p.lasting.Acquire(ctx); err != nil {
+			return a, err
+		}
+		a.lasting = true
+	}
+	if p.slots.TryAcquire() {
+		return admission{true, a.lasting}, nil
+	}
+	granted, turn := borrower.granted(), p.slots.enqueue()
+	select {
+	case <-turn:
+		return admission{true, a.lasting}, nil
+	case borrower.Overflow <- struct{}{}:
+		close(granted)
+	case <-granted:
+	case <-ctx.Done():
+		p.free(a)
+		err = context.Cause(ctx)
+	}
+	p.slots.withdraw(turn)
+	return a, err
+}
+
+func (p *Pool) free(a admission) {
+	if a.slot {
+		p.slots.Release()
+	}
+	if a.lasting {
+		p.lasting.Release()
 	}
 }
 
@@ -169,12 +203,12 @@ func (p *Pool) takeIdle(want *Profile) *Conn {
 			best = i
 		}
 	}
-	full := len(p.idle)+len(p.slots) > p.config.Size
+	full := p.open.Load() >= p.capacity.Load()
 	if best >= 0 && (full || len(p.idle) >= minIdleBeforeReuse) {
 		return p.remove(best)
 	}
 	if full && len(p.idle) > 0 {
-		p.remove(0).close()
+		p.close(p.remove(0))
 	}
 	return nil
 }
@@ -187,22 +221,22 @@ func (p *Pool) remove(i int) *Conn {
 
 // Put takes back a connection that is between statements.
 func (p *Pool) Put(conn *Conn) {
-	hasSlot := conn.hasSlot
+	admitted := conn.admission
 	conn.idleSince = time.Now()
 	p.mu.Lock()
-	if p.closed || len(p.idle) >= p.config.Size {
-		conn.close()
+	if p.closed || p.open.Load() > p.capacity.Load()+1 { // one more may be the overflow token's
+		p.close(conn)
 	} else {
 		p.idle = append(p.idle, conn)
 	}
 	p.mu.Unlock()
-	p.free(hasSlot)
+	p.free(admitted)
 }
 
 // Discard takes back a connection and closes it.
 func (p *Pool) Discard(conn *Conn) {
-	conn.close()
-	p.free(conn.hasSlot)
+	p.close(conn)
+	p.free(conn.admission)
 }
 
 // DatabaseDropped makes every connection choose its database anew, since the name may now mean
@@ -214,11 +248,11 @@ func (p *Pool) Generation() uint64 { return p.generation.Load() }
 
 // Close closes the idle connections, and the others as they come back.
 func (p *Pool) Close() {
-	p.killer.close()
+	p.spare.close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, conn := range p.idle {
-		conn.close()
+		p.close(conn)
 	}
 	p.idle, p.closed = nil, true
 }

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -32,6 +33,9 @@ func (t *Tx) Prelude(statements []string, node int, settings *shards.Settings) [
 	return t.appendSavepoints(statements, b)
 }
 
+// IsLasting implements [shards.Transaction].
+func (t *Tx) IsLasting() bool { return !t.snapshotOnly }
+
 // branchOn needs the lock held.
 func (t *Tx) branchOn(node int) *branch {
 	for len(t.branches) <= node {
@@ -48,7 +52,10 @@ func (t *Tx) appendStart(statements []string, session Options, plain bool) []str
 	if options != session {
 		statements = append(statements, options.sql())
 	}
-	if t.snapshotOnly || plain {
+	if t.snapshotOnly {
+		return append(statements, "START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	}
+	if plain {
 		return append(statements, "START TRANSACTION")
 	}
 	if t.id == "" {
@@ -78,7 +85,11 @@ func (t *Tx) forgetBranches() {
 		delete(t.coordinator.active, t.id)
 		t.coordinator.mu.Unlock()
 	}
-	t.id, t.branches, t.hasRead, t.hasLocks = "", t.branches[:0], false, false
+	if t.snapshot.history != nil {
+		t.snapshot.history.recordTransaction(true)
+	}
+	t.id, t.branches, t.hasLocks = "", t.branches[:0], false
+	t.snapshot = snapshot{nodes: t.snapshot.nodes[:0]}
 }
 
 // rollBackBranches rolls back on all nodes. The transaction stays open, and begins new branches when it is next used.
@@ -108,12 +119,12 @@ func (t *Tx) abandon(nodes ...int) {
 
 func (t *Tx) hasWritten(node int) bool { return t.isPlain(node) || t.conns.HasWritten(shards.On(node)) }
 
-// endBranches runs the statements that end a branch on all the nodes at once, and reports whether all succeeded. Only
-// the last statement's outcome counts, because XA END fails after a deadlock or a prepare.
-func (t *Tx) endBranches(nodes []int, statements ...string) bool {
+// endBranches runs the statements that end a branch on all the nodes at once. Only the last statement's outcome counts,
+// because XA END fails after a deadlock or a prepare.
+func (t *Tx) endBranches(nodes []int, statements ...string) {
 	ctx, cancel := context.WithTimeout(context.Background(), endTimeout)
 	defer cancel()
-	return t.awaitEnds(nodes, t.sendToAll(ctx, nodes, statements...))
+	t.awaitEnds(nodes, t.sendToAll(ctx, nodes, statements...))
 }
 
 func (t *Tx) sendToAll(ctx context.Context, nodes []int, statements ...string) []*shards.Batch {
@@ -125,15 +136,24 @@ func (t *Tx) sendToAll(ctx context.Context, nodes []int, statements ...string) [
 }
 
 // awaitEnds waits for the batches that end some branches, and abandons each branch whose last statement failed.
-func (t *Tx) awaitEnds(nodes []int, batches []*shards.Batch) (all bool) {
-	all = true
+// It returns the nodes of those.
+func (t *Tx) awaitEnds(nodes []int, batches []*shards.Batch) (failed []int) {
 	for i, batch := range batches {
 		// Wait's error may be that of an earlier statement, so the last reply's status is tested instead. An error
 		// reply has none. Every OK reply has this flag, because connections to the nodes are always in autocommit.
 		if last, _ := batch.Wait(); last.OK.Status&mysql.SERVER_STATUS_AUTOCOMMIT == 0 {
 			t.abandon(nodes[i])
-			all = false
+			failed = append(failed, nodes[i])
 		}
 	}
-	return all
+	return failed
+}
+
+// awaitAll waits for all the batches, and returns the first error.
+func awaitAll(batches []*shards.Batch) (err error) {
+	for _, batch := range batches {
+		_, failure := batch.Wait()
+		err = cmp.Or(err, failure)
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/failpoint"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // A transaction that wrote on several nodes commits in two phases. Its lowest writing node is the decider.
@@ -27,8 +28,9 @@ import (
 // the row, which waits while the decider's branch is open: a row means commit, and no row means that the transaction
 // can never commit. recovery.go does that when a proxy or a node fails between the steps.
 //
-// In steps 1 and 2 each writer also enters the commit barrier (barrier.go). The branches that changed nothing are never
-// prepared. They end after the decision, because their locks must be held until the changes are committed.
+// Steps 3 and 4 run within a commit window, so that no reader sees one without the other. The branches that changed
+// nothing are never prepared. They end after the decision, because their locks must be held until the changes are
+// committed.
 
 const (
 	// commitTimeout bounds the steps up to the decision, and again those after it. No client may interrupt them.
@@ -63,8 +65,19 @@ func (t *Tx) Commit() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
+	// A statement that took locks may have seen another commit before that had reached all its nodes.
+	var locked []int
+	if t.hasLocks || len(writers) > 0 {
+		locked = t.nodes()
+	}
+	earlier := t.coordinator.windows.Commits(locked...)
+	awaitEarlier := func() error { return earlier.Await(ctx, locked...) }
 	if len(writers) > 1 {
-		return t.commitInTwoPhases(ctx, writers, unchanged)
+		return t.commitInTwoPhases(ctx, writers, unchanged, awaitEarlier)
+	}
+	if err := awaitEarlier(); err != nil {
+		t.rollBackOn(t.nodes())
+		return rolledBack(err)
 	}
 	if len(writers) == 1 {
 		if err := t.commitInOnePhase(ctx, writers[0]); err != nil {
@@ -78,6 +91,12 @@ func (t *Tx) Commit() error {
 }
 
 func (t *Tx) commitInOnePhase(ctx context.Context, node int) error {
+	windows := t.coordinator.windows
+	if err := windows.Enter(ctx, &t.request, window.Commit, node); err != nil {
+		t.rollBackOn([]int{node})
+		return rolledBack(err)
+	}
+	defer windows.Leave(&t.request)
 	_, err := t.send(ctx, node, t.id.xa("END"), t.id.commitInOnePhase()).Wait()
 	if err == nil {
 		return nil
@@ -89,14 +108,24 @@ func (t *Tx) commitInOnePhase(ctx context.Context, node int) error {
 	return err
 }
 
-func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int) error {
+func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int, awaitEarlier func() error) error {
 	decider, others, begun := writers[0], writers[1:], time.Now()
-	if err := t.prepare(ctx, writers); err != nil {
+	var w *window.Window
+	err := t.prepare(ctx, decider, others)
+	if err == nil {
+		err = awaitEarlier()
+	}
+	if err == nil {
+		spec := window.Spec{Kind: window.Commit, Nodes: writers, XID: string(t.id), Prepared: others}
+		w, err = t.coordinator.windows.Open(ctx, spec)
+	}
+	if err != nil {
 		// The decider goes first: until its row is gone, recovery could not finish a branch that fails to end.
 		t.rollBackOn([]int{decider})
 		t.rollBackOn(slices.Concat(others, unchanged))
 		return rolledBack(err)
 	}
+	defer w.Close()
 	failpoint.Reach("commit.prepared")
 	// This is step 3.
 	if _, err := t.send(ctx, decider, t.id.commitInOnePhase()).Wait(); err != nil {
@@ -105,6 +134,7 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int) er
 		committed, unreadable := t.coordinator.awaitDecision(t.id, decider, begun)
 		if unreadable != nil {
 			t.abandon(slices.Concat(others, unchanged)...) // recovery ends the prepared branches
+			w.Stall([]int{decider}, others)
 			return OutcomeUnknown(err)
 		}
 		if !committed {
@@ -113,34 +143,28 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int) er
 		}
 	}
 	failpoint.Reach("commit.decided")
-	t.finishCommit(others, unchanged)
+	t.finishCommit(w, others, unchanged)
 	failpoint.Reach("commit.finished")
 	return nil
 }
 
-// prepare runs steps 1 and 2. The writers enter the barrier one after another, in ascending order of the nodes.
-func (t *Tx) prepare(ctx context.Context, writers []int) error {
-	enterBarrier := barrierEntries(t.coordinator.nextSlot.Add(1)%barrierSlots, writers)
+// prepare runs steps 1 and 2.
+func (t *Tx) prepare(ctx context.Context, decider int, others []int) error {
 	decision := fmt.Sprintf("INSERT INTO shoal.commit_decisions VALUES (%s, %d)", t.id.literal(), time.Now().Unix())
 	failpoint.Reach("commit.begun")
-	_, err := t.send(ctx, writers[0], enterBarrier[0], decision, t.id.xa("END")).Wait()
+	if _, err := t.send(ctx, decider, decision, t.id.xa("END")).Wait(); err != nil {
+		return err
+	}
 	var preparing []*shards.Batch
-	for i := 1; i < len(writers) && err == nil; i++ {
+	for _, node := range others {
 		failpoint.Reach("commit.preparing")
-		batch := t.conns.Send(ctx, shards.On(writers[i]), enterBarrier[i], t.id.xa("END"), t.id.xa("PREPARE"))
-		preparing = append(preparing, batch)
-		// Only the barrier entry is awaited here, so the nodes prepare in parallel.
-		err = batch.Next()
+		preparing = append(preparing, t.conns.Send(ctx, shards.On(node), t.id.xa("END"), t.id.xa("PREPARE")))
 	}
-	for _, batch := range preparing {
-		_, failure := batch.Wait()
-		err = cmp.Or(err, failure)
-	}
-	return err
+	return awaitAll(preparing)
 }
 
 // finishCommit runs step 4. It cannot fail the transaction: recovery commits any branch that it does not reach.
-func (t *Tx) finishCommit(prepared, unchanged []int) {
+func (t *Tx) finishCommit(w *window.Window, prepared, unchanged []int) {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
 	var committing []*shards.Batch
@@ -149,9 +173,11 @@ func (t *Tx) finishCommit(prepared, unchanged []int) {
 		committing = append(committing, t.conns.Send(ctx, shards.On(node), t.id.xa("COMMIT")))
 	}
 	ending := t.sendToAll(ctx, unchanged, t.id.xa("END"), t.id.commitInOnePhase())
-	if !t.awaitEnds(prepared, committing) {
+	if failed := t.awaitEnds(prepared, committing); failed != nil {
+		w.Stall(failed, failed)
 		t.coordinator.Recover()
 	}
+	w.Close()
 	t.awaitEnds(unchanged, ending)
 }
 

@@ -1,28 +1,22 @@
 // Package txn runs a client's work on several nodes as one transaction.
 //
 // A [Tx] starts an XA branch on each node as the client reaches it. commit.go has the commit protocol, recovery.go ends
-// what a failure has left prepared, barrier.go and snapshot.go give readers a consistent view of several nodes, and
-// deadlock.go finds cycles of lock waits across nodes. docs/transactions.md says what they guarantee.
+// what a failure has left prepared, snapshot.go gives readers a consistent view of several nodes, and deadlock.go finds
+// cycles of lock waits across nodes. docs/transactions.md says what they guarantee.
 package txn
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // Tables are the statements that give a node what the protocols need.
 var Tables = []string{
-	`CREATE TABLE IF NOT EXISTS shoal.commit_gate (
-		slot TINYINT UNSIGNED NOT NULL,
-		peer SMALLINT UNSIGNED NOT NULL,
-		mark BIGINT UNSIGNED NOT NULL,
-		PRIMARY KEY (slot, peer)
-	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.commit_decisions (
 		id BINARY(32) NOT NULL PRIMARY KEY,
 		decided_at BIGINT NOT NULL
@@ -32,12 +26,10 @@ var Tables = []string{
 // Coordinator is what the transactions of one proxy share. It is safe for concurrent use.
 type Coordinator struct {
 	cluster *shards.Cluster
-	// The barrier and recovery have separate pools, because readers may wait at the barrier for recovery.
-	barrier barrier
+	windows *window.Table
+	// service has separate pools, because clients may wait for recovery while they hold connections.
 	service *shards.Cluster
 
-	// nextSlot spreads commits over the rows of the barrier.
-	nextSlot atomic.Uint32
 	// wake starts a pass of recovery ahead of its time.
 	wake chan struct{}
 
@@ -54,16 +46,14 @@ type Coordinator struct {
 }
 
 // NewCoordinator returns a coordinator for a cluster whose nodes have the [Tables].
-func NewCoordinator(cluster *shards.Cluster) *Coordinator {
-	c := &Coordinator{
+func NewCoordinator(cluster *shards.Cluster, windows *window.Table) *Coordinator {
+	return &Coordinator{
 		cluster: cluster,
-		barrier: barrier{cluster: cluster.Reserve(2), pending: map[string]*barrierLock{}},
+		windows: windows,
 		service: cluster.Reserve(2),
 		wake:    make(chan struct{}, 1),
 		active:  map[xid]*Tx{},
 	}
-	c.nextSlot.Store(rand.Uint32())
-	return c
 }
 
 // Run finishes the transactions that any proxy left in doubt, and breaks this proxy's deadlocks, until

@@ -23,8 +23,9 @@ func (t *Tx) MakePlain() bool {
 		return false
 	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.branchOn(procedureNode).plain = true
+	t.mu.Unlock()
+	t.declareWrites()
 	return true
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // Recovery ends the prepared branches that their proxy has left behind, by the invariant in commit.go. Every proxy runs
@@ -26,8 +27,11 @@ import (
 
 const (
 	recoveryInterval = 500 * time.Millisecond
-	// stallLimit is how long a proxy may keep a branch prepared before its connections are killed.
-	stallLimit = 5 * time.Second
+	// urgentInterval is the first pause while clients wait for a stalled window. Further pauses double.
+	urgentInterval = 10 * time.Millisecond
+	// stallLimit is how long a proxy may keep a branch prepared before its connections are killed. A healthy commit may
+	// wait that long for its window.
+	stallLimit = window.WaitLimit + 2*time.Second
 )
 
 // preparedTx is a transaction that has prepared branches.
@@ -40,33 +44,48 @@ type preparedTx struct {
 func (c *Coordinator) recoverForever(ctx context.Context) {
 	var seen map[xid]preparedTx
 	var purges purgeSchedule
-	for {
+	for urgent := urgentInterval; ; {
 		seen = c.recoverOnce(ctx, seen)
 		purges.runIfDue(func() bool { return c.purgeBatch(ctx) })
+		pause := recoveryInterval
+		if c.windows.NeedsListing() {
+			pause, urgent = urgent, min(2*urgent, recoveryInterval)
+		} else {
+			urgent = urgentInterval
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-c.wake:
-		case <-time.After(recoveryInterval):
+			urgent = urgentInterval
+		case <-time.After(pause):
 		}
 	}
 }
 
-// listPrepared returns the transactions that have prepared branches, and whether all nodes answered.
+// listPrepared returns the transactions that have prepared branches, and whether all nodes answered. It also ends the
+// windows of the commits that turn out to be over.
 func (c *Coordinator) listPrepared(ctx context.Context) (prepared map[xid]preparedTx, complete bool) {
 	const formatID, data = 0, 3 // the fields of XA RECOVER
 	var mu sync.Mutex
 	prepared = map[xid]preparedTx{}
+	listing := c.windows.BeginListing()
 	failures := c.onEachNode(func(node int) error {
 		rows, err := c.query(ctx, node, "XA RECOVER")
+		if err != nil {
+			return err
+		}
 		mu.Lock()
 		defer mu.Unlock()
+		var listed []string
 		for _, row := range rows {
 			if id, ok := parseXID(row[data]); ok && row.Text(formatID) == xidFormat {
 				prepared[id] = preparedTx{append(prepared[id].nodes, node), time.Now()}
+				listed = append(listed, string(id))
 			}
 		}
-		return err
+		listing.Report(node, listed)
+		return nil
 	})
 	return prepared, errors.Join(failures...) == nil
 }
@@ -87,8 +106,13 @@ func (c *Coordinator) recoverOnce(ctx context.Context, previous map[xid]prepared
 		return prepared
 	}
 	for id, tx := range c.orphans(ctx, inDoubt) {
-		if committed, err := c.decision(ctx, id); err == nil {
-			c.endPrepared(ctx, id, tx.nodes, committed)
+		committed, err := c.decision(ctx, id)
+		switch {
+		case err != nil:
+		case committed:
+			c.commitPrepared(ctx, id, tx.nodes)
+		default:
+			c.endPrepared(ctx, id, tx.nodes, false)
 		}
 	}
 	return prepared
@@ -159,7 +183,27 @@ func (c *Coordinator) awaitDecision(id xid, decider int, begun time.Time) (commi
 	return committed, err
 }
 
-func (c *Coordinator) endPrepared(ctx context.Context, id xid, nodes []int, committed bool) {
+// commitPrepared commits branches within a window, unless the transaction's own window still covers them.
+func (c *Coordinator) commitPrepared(ctx context.Context, id xid, nodes []int) {
+	if c.windows.Covers(string(id), nodes) {
+		c.endPrepared(ctx, id, nodes, true)
+		return
+	}
+	opening, cancel := context.WithTimeout(ctx, serviceTimeout)
+	defer cancel()
+	spec := window.Spec{Kind: window.Commit, Nodes: nodes, XID: string(id), Prepared: nodes, Recovery: true}
+	w, err := c.windows.Open(opening, spec)
+	if err != nil {
+		return // the next pass tries again
+	}
+	defer w.Close()
+	if failed := c.endPrepared(ctx, id, nodes, true); failed != nil {
+		w.Stall(failed, failed)
+	}
+}
+
+// endPrepared returns the nodes on which the branch may still be prepared.
+func (c *Coordinator) endPrepared(ctx context.Context, id xid, nodes []int, committed bool) (failed []int) {
 	verb := "ROLLBACK"
 	if committed {
 		verb = "COMMIT"
@@ -170,10 +214,14 @@ func (c *Coordinator) endPrepared(ctx context.Context, id xid, nodes []int, comm
 		case err == nil:
 			slog.Info("settled a transaction that was in doubt",
 				"transaction", id, "node", node, "committed", committed)
+			c.Recover() // a window ends only at the next listing
+			continue
 		case sqlerr.Is(err, mysql.ER_XAER_NOTA):
 			// Another proxy has ended the branch, or a connection still has it and the next pass lists it again.
 		default:
 			slog.Warn("could not settle a transaction that is in doubt", "transaction", id, "node", node, "error", err)
 		}
+		failed = append(failed, node)
 	}
+	return failed
 }

@@ -34,7 +34,7 @@ func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
 	// Rolling back to a savepoint from before InnoDB's transaction began would drop its snapshot, so an empty read
 	// begins it first.
 	if !b.registered && t.savepoints[0].name != "" {
-		statements = append(statements, "DO (SELECT 1 FROM shoal.commit_gate LIMIT 0)")
+		statements = append(statements, "DO (SELECT 1 FROM shoal.commit_decisions LIMIT 0)")
 		b.registered = true
 	}
 	for len(b.markers) > 0 && !t.needsLastMarker(b) {

@@ -1,26 +1,23 @@
 package txn
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strconv"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
-// A query of several nodes must see each transaction on all of them or on none. There are three ways to ensure that,
-// and barrier.go says why they work. From the cheapest to the dearest:
+// A plain query must see one state of all its nodes, and a REPEATABLE READ transaction the same state throughout. A
+// view of one node needs only a request of package window. Views of several nodes are opened within a read window.
 //
-//  1. Open a snapshot on each node, and check the barrier's marks in them. A failed check means a rollback, so this is
-//     only for a transaction that holds no locks.
-//  2. Hold the barrier while the snapshots are opened.
-//  3. Hold the barrier for the whole query. This is only for a READ COMMITTED transaction that holds locks.
-//
-// ensureView decides which queries get that guarantee.
+// A REPEATABLE READ transaction cannot know at its first query which nodes it will read. So it opens a view on every
+// node, unless [History] predicts that it will stay on one. A node can be added to its snapshot later only if nothing
+// has committed there since the first query.
 
 // SnapshotMode is the value of the variable shoal_snapshot.
 type SnapshotMode string
@@ -32,9 +29,20 @@ const (
 	NoSnapshots      SnapshotMode = "off"
 )
 
+// openingLimit is how long a node that does not answer may keep a read window open, at the first attempt.
+const openingLimit = 250 * time.Millisecond
+
+// openViewSQL is a read that opens a branch's view, and finds nothing.
+const openViewSQL = "SELECT 1 FROM shoal.commit_decisions WHERE id = '' LIMIT 1"
+
+// ErrSnapshotTooOld says that a query cannot be given the state that its isolation level asks for. Its transaction is
+// rolled back.
+var ErrSnapshotTooOld = sqlerr.New(mysql.ER_LOCK_DEADLOCK,
+	"A node has changed since the snapshot that this query needs; try restarting transaction")
+
 // Read describes a query that is about to run.
 type Read struct {
-	// Nodes lists the nodes that it may read, in ascending order.
+	// Nodes lists the nodes that it may read, in ascending order. [Tx.BeforeRead] does not keep the slice.
 	Nodes []int
 	// Relayed says that it is one statement on one node.
 	Relayed bool
@@ -43,91 +51,169 @@ type Read struct {
 	Mode           SnapshotMode
 	// Options apply if no transaction is open.
 	Options Options
+	// History, which may be nil, is that of the query's fingerprint.
+	History *History
 }
 
-// MayLock is called before a statement that is not a query, and so may take locks. Outside a transaction, those end
-// with the statement.
-func (t *Tx) MayLock() { t.hasLocks = t.open }
+// snapshot is the state that the plain queries of a REPEATABLE READ transaction see.
+type snapshot struct {
+	// nodes has those with a view, and is empty until the first query. takenAt is a time before that query.
+	nodes   []int
+	takenAt window.Time
+	// implicit says that the view of the only node is opened by whichever query reads a row first.
+	implicit bool
+	// history is that of the first query if it needed only firstNode, until the transaction reads another node.
+	history   *History
+	firstNode int
+}
 
-// BeforeRead gives a query a consistent view of its nodes, as far as its mode and the isolation level ask for one.
-// The query must be followed by [Tx.ReleaseBarrier].
+// MayLock is called before a statement that is not a query, and so may take locks and change rows. Outside a
+// transaction, the locks end with the statement.
+func (t *Tx) MayLock() {
+	t.hasLocks, t.mayWrite = t.open, true
+	t.conns.MayWait()
+	t.declareWrites()
+}
+
+// declareWrites tells the connections whether the statement's requests may commit by themselves.
+func (t *Tx) declareWrites() {
+	if t.mayWrite && (!t.open || t.HasPlainBranch()) {
+		t.conns.Declare(window.Commit)
+	} else {
+		t.conns.Declare(0)
+	}
+}
+
+// BeforeRead gives a query a consistent view of its nodes, as far as its mode and the isolation level ask for one. At
+// READ COMMITTED, a query that the engine runs inside a transaction needs [Tx.HoldCommits] as well.
 func (t *Tx) BeforeRead(ctx context.Context, r Read) error {
+	unordered := r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted
+	if r.Locking {
+		t.conns.MayWait()
+	}
+	if len(r.Nodes) == 1 && r.History != nil {
+		t.timed, t.timedSince = r.History, time.Now()
+	}
 	switch {
-	case t.open && t.snapshotOnly:
+	case t.snapshotOnly:
 		t.rollBackBranches() // they hold the snapshot of an earlier query of this statement, perhaps of other nodes
 	case t.open:
-	case r.Relayed:
-		return nil // the node's own autocommit gives it one view
-	case !r.Locking && (r.Mode == NoSnapshots || r.Options.Isolation == ReadUncommitted):
-		return nil // it has neither locks nor snapshots to keep
+	case !r.Locking && unordered, r.Relayed && (unordered || !r.Plain || t.mayWrite):
+		return nil // it needs no view, or is ordered as a commit
+	case r.Relayed && (r.Locking || !r.History.predictsSlow()):
+		t.conns.Declare(window.Read) // the node's own autocommit gives it one view
+		return nil
 	default:
 		t.Begin(r.Options)
 		t.forStatement, t.snapshotOnly = true, !r.Locking
 	}
 	locks := r.Locking || t.options.Isolation == Serializable && !t.snapshotOnly
+	t.declareWrites()
 	err := t.ensureView(ctx, r)
 	t.hasLocks = t.hasLocks || locks
-	t.hasRead = t.hasRead || r.Plain && err == nil
 	return err
 }
 
 // ensureView does what the query needs of the open transaction before it reads.
 func (t *Tx) ensureView(ctx context.Context, r Read) error {
-	level := t.options.Isolation
-	switch {
-	case !r.Plain || r.Mode == NoSnapshots:
+	switch level := t.options.Isolation; {
+	case !r.Plain || r.Mode == NoSnapshots || len(r.Nodes) == 0:
+		return nil
+	case t.snapshotOnly && len(r.Nodes) == 1 && !r.History.predictsSlow(), level == ReadCommitted && r.Relayed && !t.snapshotOnly:
+		t.conns.Declare(window.Read)
 		return nil
 	case t.snapshotOnly:
-		return t.snapshot(ctx, r.Nodes)
-	case level == ReadCommitted && !r.Relayed && !r.Locking:
-		return t.ensureCommittedView(ctx, r)
+		return t.takeSnapshot(ctx, slices.Clone(r.Nodes))
 	case level != RepeatableRead:
-		return nil // the query reads one node, or takes locks, or accepts uncommitted rows
-	case t.hasRead:
-		return nil // the view must not change
-	case len(r.Nodes) < 2 && r.Mode != StrictSnapshots:
-		return nil // each node takes its own snapshot when the transaction first reads it
-	case t.forStatement:
-		return t.snapshot(ctx, r.Nodes)
+		return nil // the query takes locks, or accepts uncommitted rows, or runs under HoldCommits
+	case len(t.snapshot.nodes) > 0:
+		return t.extendSnapshot(ctx, r.Nodes)
 	}
-	return t.SnapshotAll(ctx, r.Nodes) // later statements may read other nodes
+	return t.firstRead(ctx, r)
 }
 
-// ensureCommittedView serves READ COMMITTED, where a branch takes a new view for each statement, so the views cannot
-// be opened and checked in advance. If the branches hold no locks, snapshot-only branches replace them for this query.
-// Otherwise the barrier must be held for the whole query. That delays all commits on several nodes, so only the first
-// query does it, unless the mode is strict.
-func (t *Tx) ensureCommittedView(ctx context.Context, r Read) (err error) {
-	if t.canRestart() {
-		t.rollBackBranches()
-		t.snapshotOnly = true
-		return t.snapshot(ctx, r.Nodes)
+// firstRead gives a REPEATABLE READ transaction its snapshot.
+func (t *Tx) firstRead(ctx context.Context, r Read) error {
+	onOneNode := len(r.Nodes) == 1
+	staysThere := t.coordinator.cluster.Size() == 1 ||
+		r.Mode != StrictSnapshots && t.programSince == 0 && r.History.predictsOneNode()
+	var err error
+	if onOneNode && staysThere && !r.History.predictsSlow() {
+		t.assumeView(r.Nodes[0], t.coordinator.windows.Now())
+		t.conns.Declare(window.Read)
+	} else {
+		err = t.SnapshotAll(ctx, r.Nodes)
 	}
-	needsBarrier := len(r.Nodes) > 1 && (!t.hasRead || r.Mode == StrictSnapshots)
-	if !needsBarrier || t.releaseBarrier != nil {
-		return nil
+	if onOneNode && err == nil {
+		t.snapshot.history, t.snapshot.firstNode = r.History, r.Nodes[0]
 	}
-	if err := t.connect(ctx, r.Nodes); err != nil {
-		return err
-	}
-	t.releaseBarrier, err = t.coordinator.barrier.hold(ctx, r.Nodes)
 	return err
 }
 
-// ReleaseBarrier lets commits pass again if the query has been holding the barrier. An error means that the barrier
-// was lost early, so the query may have seen part of a transaction.
-func (t *Tx) ReleaseBarrier() error {
-	release := t.releaseBarrier
-	t.releaseBarrier = nil
-	if release == nil {
+// BeforeProgram is called before a statement whose stored programs may run plain queries on their node. The first of
+// those opens a view there. That cannot be done for it in advance, since it may first wait for a lock.
+func (t *Tx) BeforeProgram(ctx context.Context, mode SnapshotMode) error {
+	if mode == NoSnapshots {
 		return nil
 	}
-	return release()
+	t.programSince = t.coordinator.windows.Now()
+	if len(t.snapshot.nodes) == 0 {
+		return nil
+	}
+	defer t.declareWrites()
+	return t.extendSnapshot(ctx, []int{procedureNode})
 }
 
-// canRestart reports whether the branches can be rolled back and begun again without losing a lock or a change.
-func (t *Tx) canRestart() bool {
-	return !t.hasLocks && !slices.ContainsFunc(t.nodes(), t.hasWritten)
+// afterProgram takes the view that the statement's programs may have opened for the transaction's snapshot.
+func (t *Tx) afterProgram() {
+	if t.programSince != 0 && t.open && t.options.Isolation == RepeatableRead && len(t.snapshot.nodes) == 0 {
+		t.assumeView(procedureNode, t.programSince)
+	}
+	t.programSince = 0
+}
+
+// assumeView starts a snapshot of one node, whose view a statement after a time may have opened.
+func (t *Tx) assumeView(node int, after window.Time) {
+	t.snapshot.nodes, t.snapshot.takenAt, t.snapshot.implicit = append(t.snapshot.nodes[:0], node), after, true
+}
+
+// extendSnapshot adds the nodes of a later query to the snapshot, if it lacks any.
+func (t *Tx) extendSnapshot(ctx context.Context, nodes []int) error {
+	s := &t.snapshot
+	if s.history != nil && (len(nodes) > 1 || nodes[0] != s.firstNode) {
+		s.history.recordTransaction(false)
+		s.history = nil
+	}
+	var added []int
+	for _, node := range nodes {
+		if !slices.Contains(s.nodes, node) {
+			added = append(added, node)
+		}
+	}
+	if added == nil {
+		if s.implicit {
+			t.conns.Declare(window.Read)
+		}
+		return nil
+	}
+	opening := added
+	if s.implicit {
+		opening = slices.Concat(s.nodes, added) // the first view must not open later than these
+	}
+	w, err := t.openWindow(ctx, window.Spec{Kind: window.Read, Nodes: opening})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if w.Overlaps(added) || t.coordinator.windows.CommittedSince(s.takenAt, added) {
+		return ErrSnapshotTooOld
+	}
+	if err := t.openViews(ctx, opening); err != nil {
+		t.abandon(added[0]) // some views may be open, so the transaction cannot go on
+		return err
+	}
+	s.nodes, s.implicit = append(s.nodes, added...), false
+	return nil
 }
 
 // SnapshotAll gives the transaction one consistent snapshot of all nodes. If needed is not nil, a node that is down
@@ -144,73 +230,94 @@ func (t *Tx) SnapshotAll(ctx context.Context, needed []int) error {
 			return err
 		}
 	}
-	return t.snapshot(ctx, nodes)
+	return t.takeSnapshot(ctx, nodes)
 }
 
-// snapshot opens snapshots of the nodes that agree on which transactions have committed.
-func (t *Tx) snapshot(ctx context.Context, nodes []int) error {
-	if len(nodes) < 2 {
-		return nil
-	}
-	if err := t.connect(ctx, nodes); err != nil {
-		return err
-	}
-	opened, err := t.openConsistently(ctx, nodes)
-	t.hasRead = err == nil
-	// A later statement must not read from snapshots that were opened but not verified.
-	switch {
-	case err == nil || !opened:
-	case t.canRestart() && t.conns.Aborted() == nil:
-		t.rollBackBranches()
-	default:
-		t.abandon(nodes[0]) // losing a branch rolls the whole transaction back
-	}
-	return err
-}
-
-// openConsistently opens the snapshots optimistically if the transaction holds no locks. If their marks do not cancel,
-// or if it holds locks, it opens them under the barrier. opened says that some snapshot may be open.
-func (t *Tx) openConsistently(ctx context.Context, nodes []int) (opened bool, err error) {
-	if t.canRestart() {
-		consistent, err := t.openSnapshots(ctx, nodes)
-		if err != nil || consistent {
-			return true, err
+// takeSnapshot opens views of some nodes that agree on which transactions have committed. It keeps the slice.
+func (t *Tx) takeSnapshot(ctx context.Context, nodes []int) error {
+	for limit := openingLimit; ; limit = 0 {
+		w, err := t.openWindow(ctx, window.Spec{Kind: window.Read, Nodes: nodes})
+		if err != nil {
+			return err
 		}
-		t.rollBackBranches()
-	}
-	release, err := t.coordinator.barrier.hold(ctx, nodes)
-	if err != nil {
-		return false, err
-	}
-	_, err = t.openSnapshots(ctx, nodes)
-	return true, cmp.Or(err, release())
-}
-
-// connect takes the connections in advance, so that no reader waits for one while it holds the barrier.
-func (t *Tx) connect(ctx context.Context, nodes []int) error {
-	for _, node := range nodes {
-		if err := t.conns.Pin(ctx, shards.On(node)); err != nil {
+		takenAt := t.coordinator.windows.Now()
+		if !t.canRestart() {
+			limit = 0
+		}
+		inTime, err := within(w, limit, func() error { return t.openViews(ctx, nodes) })
+		switch {
+		case err == nil && inTime:
+			t.snapshot = snapshot{nodes: nodes, takenAt: takenAt}
+			return nil
+		case t.canRestart() && t.conns.Aborted() == nil:
+			t.rollBackBranches() // no statement may read from views that disagree
+		default:
+			t.abandon(nodes[0]) // losing a branch rolls the whole transaction back
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-// openSnapshots reads the barrier's marks, which opens each node's snapshot, and reports whether they cancel.
-func (t *Tx) openSnapshots(ctx context.Context, nodes []int) (consistent bool, err error) {
-	sql := []byte("SELECT BIT_XOR(mark) FROM shoal.commit_gate WHERE peer IN (")
-	for _, node := range nodes {
-		sql = append(strconv.AppendInt(sql, int64(node), 10), ',')
+// within runs f and closes a window. Unless the limit is 0 it closes the window after that long at the latest, and
+// reports whether f ended first.
+func within(w *window.Window, limit time.Duration, f func() error) (inTime bool, err error) {
+	defer w.Close()
+	if limit == 0 {
+		return true, f()
 	}
-	var sum, mark uint64
-	for _, batch := range t.sendToAll(ctx, nodes, string(sql[:len(sql)-1])+") LIMIT 1") {
-		result, failure := batch.Wait()
-		if failure == nil {
-			failure = result.Rows[0].Scan(&mark)
+	timer := time.AfterFunc(limit, w.Close)
+	err = f()
+	return timer.Stop(), err
+}
+
+// openWindow takes the connections first, so that nobody waits for one while the window is open.
+func (t *Tx) openWindow(ctx context.Context, spec window.Spec) (*window.Window, error) {
+	for _, node := range spec.Nodes {
+		if err := t.conns.Pin(ctx, shards.On(node)); err != nil {
+			return nil, err
 		}
-		sum, err = sum^mark, cmp.Or(failure, err)
 	}
-	return sum == 0, err
+	return t.coordinator.windows.Open(ctx, spec)
+}
+
+// openViews opens the view of each node that has none yet. A branch that only holds a snapshot does so as it begins.
+func (t *Tx) openViews(ctx context.Context, nodes []int) error {
+	if t.snapshotOnly {
+		return awaitAll(t.sendToAll(ctx, nodes))
+	}
+	return awaitAll(t.sendToAll(ctx, nodes, openViewSQL))
+}
+
+// canRestart reports whether the branches can be rolled back and begun again without losing a lock or a change.
+func (t *Tx) canRestart() bool {
+	return !t.hasLocks && !slices.ContainsFunc(t.nodes(), t.hasWritten)
+}
+
+// HoldCommits keeps commits off some nodes while a query runs, but no longer than a limit. At READ COMMITTED each
+// request takes a new view, so nothing else gives a query one state that includes its own transaction's changes. It
+// reports whether the query has seen one state.
+func (t *Tx) HoldCommits(
+	ctx context.Context, nodes []int, limit time.Duration, query func() error,
+) (consistent bool, err error) {
+	windows, spec := t.coordinator.windows, window.Spec{Kind: window.Read, Nodes: nodes, Steady: true}
+	w, err := t.openWindow(ctx, spec)
+	if err != nil {
+		return false, err
+	}
+	begun, alone := windows.Now(), !w.Overlaps(nodes)
+	inTime, err := within(w, limit, query)
+	if err != nil || inTime && alone {
+		return true, err
+	}
+	// A commit may have got through. Opening another window collects the other proxies' latest counts.
+	w, err = windows.Open(ctx, spec)
+	if err != nil {
+		return false, err
+	}
+	defer w.Close()
+	return !windows.CommittedSince(begun, nodes), nil
 }
 
 // endRead ends the branches that served only one statement's queries.
@@ -221,12 +328,5 @@ func (t *Tx) endRead() {
 	}
 	t.conns.CloseStreams()
 	t.endBranches(t.nodes(), "COMMIT AND NO CHAIN NO RELEASE")
-	t.forgetBranches()
-	t.conns.End()
-	t.snapshotOnly = false
-	if t.forStatement {
-		t.close()
-	} else {
-		t.conns.Begin(t)
-	}
+	t.close()
 }

@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // Tx runs one client's transactions, one after another. Only the client's goroutine calls its methods.
 //
-// An open transaction is in one of four states:
+// An open transaction is in one of three states:
 //
 //   - The client began it, and it has XA branches.
 //   - forStatement: it has XA branches, for one write or locking query in autocommit.
 //   - forStatement and snapshotOnly: it holds the snapshot of one plain query in autocommit.
-//   - snapshotOnly: the client began it at READ COMMITTED, and it has no locks yet. It holds the snapshot of the
-//     running query, and returns to the first state when the statement ends.
 type Tx struct {
 	coordinator *Coordinator
 	conns       *shards.Conns
@@ -32,10 +32,8 @@ type Tx struct {
 	open, forStatement bool
 	options            Options
 	// lost is the error with which a failure rolled back a transaction that the client has not ended yet.
-	lost error
-	// hasRead says that the branches have run a plain query or opened a snapshot. At REPEATABLE READ, their view is
-	// then fixed.
-	hasRead bool
+	lost     error
+	snapshot snapshot
 	// hasLocks says that some branch may hold locks or changes.
 	hasLocks      bool
 	savepoints    []savepoint
@@ -43,8 +41,15 @@ type Tx struct {
 	// snapshotOnly says that the branches are not XA branches but plain transactions, which only hold one query's
 	// snapshot.
 	snapshotOnly bool
-	// releaseBarrier is set while a query holds the commit barrier.
-	releaseBarrier func() error
+	// mayWrite says that the running statement may change rows.
+	mayWrite bool
+	// timed is the history of the running query, if that reads one node.
+	timed      *History
+	timedSince time.Time
+	// programSince is a time before the running statement, if its stored programs may run plain queries.
+	programSince window.Time
+	// request is for a commit on one node.
+	request window.Request
 
 	// mu guards the fields below, which a statement's goroutines change as they reach nodes.
 	mu sync.Mutex
@@ -55,6 +60,7 @@ type Tx struct {
 
 // NewTx returns the transactions of the client that owns conns.
 func (c *Coordinator) NewTx(conns *shards.Conns, interrupt func(cause error)) *Tx {
+	conns.UseWindows(c.windows)
 	return &Tx{coordinator: c, conns: conns, interrupt: interrupt}
 }
 
@@ -71,6 +77,7 @@ func (t *Tx) Isolation() string { return string(t.options.Isolation) }
 func (t *Tx) Begin(options Options) {
 	t.open, t.options = true, options
 	t.conns.Begin(t)
+	t.declareWrites()
 }
 
 // close resets the state at the end of every transaction.
@@ -78,6 +85,7 @@ func (t *Tx) close() {
 	t.forgetBranches()
 	t.open, t.forStatement, t.snapshotOnly, t.lost, t.savepoints = false, false, false, nil, t.savepoints[:0]
 	t.conns.End()
+	t.declareWrites()
 }
 
 // Rollback undoes the transaction, if there is one. It cannot fail: a node that does not answer loses
@@ -106,7 +114,13 @@ func (t *Tx) Lost() error {
 // EndStatement is called after each statement, with its outcome.
 func (t *Tx) EndStatement(outcome error) {
 	defer t.step.Add(1)
-	_ = t.ReleaseBarrier() // only a failed statement still holds it
+	t.afterProgram()
+	t.mayWrite = false
+	t.declareWrites()
+	if t.timed != nil {
+		t.timed.recordQuery(time.Since(t.timedSince))
+		t.timed = nil
+	}
 	if !t.open {
 		return
 	}
@@ -114,7 +128,7 @@ func (t *Tx) EndStatement(outcome error) {
 	switch {
 	case sqlerr.Is(outcome, mysql.ER_LOCK_DEADLOCK), t.forStatement && outcome != nil:
 		t.Rollback()
-	case t.snapshotOnly || t.forStatement:
+	case t.forStatement:
 		t.endRead()
 	case aborted != nil:
 		t.savepoints = t.savepoints[:0]

@@ -53,7 +53,7 @@ type Bound struct {
 	// does not show it.
 	NeedsEngine bool
 
-	// Pinned lists the literals whose values the plan depends on; the others are parameters.
+	// Pinned lists the slots of the literals whose values the plan depends on; the others are parameters.
 	Pinned []int
 	// Named lists the parameters that are part of a result column's name.
 	Named []int
@@ -92,7 +92,7 @@ type binder struct {
 func Bind(stmt *sqlparse.Statement, env Env, builder *rel.Builder) (*Bound, error) {
 	b := &binder{
 		Builder: builder, env: env, stmt: stmt, root: stmt.Root, traits: sqlparse.TraitsOf(stmt.Text),
-		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, len(stmt.Text.Literals)),
+		bound: &Bound{Count: rel.Unlimited}, uses: make([]literalUse, stmt.Text.Slots()),
 		shownAs: map[*rel.Column]*rel.Column{}, searches: map[search]*rel.Column{},
 		instants: map[*rel.Column]*rel.Column{},
 		defaults: map[*rel.Column]*rel.Column{}, kinds: map[jsonTypeCall]*rel.Column{},

@@ -78,6 +78,11 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 		return b.refuse("%s in %s together with sharded tables or per-client functions", table.Opaque, name)
 	}
 	scan := rel.Scan{Table: table, Lock: lock}
+	for _, hint := range node.IndexHints {
+		if lock != "" && hint.HintType == ast.HintForce && hint.HintScope == ast.HintForScan && len(hint.IndexNames) == 1 {
+			scan.ForcedIndex = hint.IndexNames[0].O
+		}
+	}
 	var fields []field
 	for i, column := range table.Columns {
 		col := b.NewColumn(column.Name, column.Type)

@@ -39,7 +39,7 @@ func (b *binder) literal(node *sqlparse.Literal) rel.Expr {
 	if !ok {
 		return b.tokenless(node)
 	}
-	token := int(b.stmt.Text.Literals[index])
+	token, slot := int(b.stmt.Text.Literals[index]), b.stmt.Text.SlotOf(index)
 	value, plain, err := b.stmt.LiteralValue(token)
 	switch {
 	case err != nil:
@@ -47,14 +47,27 @@ func (b *binder) literal(node *sqlparse.Literal) rel.Expr {
 	case b.inView > 0:
 		return &rel.Const{Value: value}
 	case !plain || !b.parameterize || value.Type.Kind == types.Uint:
-		b.uses[index] |= asConstant
+		b.uses[slot] |= asConstant
 		return &rel.Const{Value: value}
 	}
-	b.uses[index] |= asParameter
+	b.uses[slot] |= asParameter
 	if b.inSelectList > 0 {
-		b.uses[index] |= inName
+		b.uses[slot] |= inName
 	}
-	return &rel.Param{Index: index, Sample: value}
+	return &rel.Param{Index: slot, Sample: value}
+}
+
+// padded adds the parameters for the padding of an IN list, so that the plan also serves longer lists.
+func (b *binder) padded(list []rel.Expr) []rel.Expr {
+	last, ok := list[len(list)-1].(*rel.Param)
+	if !ok {
+		return list
+	}
+	for slot := last.Index + 1; b.stmt.Text.IsPadding(slot); slot++ {
+		b.uses[slot] |= b.uses[last.Index]
+		list = append(list, &rel.Param{Index: slot, Sample: last.Sample})
+	}
+	return list
 }
 
 // tokenless binds a literal that has no token: the parser either rewrote its value or supplied it.
@@ -127,8 +140,10 @@ func (b *binder) inSessionZone(e, other rel.Expr) rel.Expr {
 	param, isParam := e.(*rel.Param)
 	column, isColumn := other.(*rel.Column)
 	if !isParam || !isColumn || column.Table == nil || !column.Type().Kind.HasDate() ||
-		column.Type().Kind == types.Date ||
-		!sqlparse.EndsInZoneOffset(b.stmt.Text.Raw(int(b.stmt.Text.Literals[param.Index]))) {
+		column.Type().Kind == types.Date {
+		return e
+	}
+	if token, _ := b.stmt.Text.InSlot(param.Index); !sqlparse.EndsInZoneOffset(b.stmt.Text.Raw(token)) {
 		return e
 	}
 	return b.castTo(b.pin(e), castTarget{words: []string{"DATETIME"}, numbers: []int{types.MaxFraction}})

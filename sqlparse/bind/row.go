@@ -76,7 +76,7 @@ func (b *binder) in(node *ast.PatternInExpr, sc *scope) rel.Expr {
 	case len(node.List) == 1 && isSubquery(node.List[0]): // more parentheses do not make it a list
 		return b.anyRow("=", left, bare(node.List[0]), sc)
 	case len(left) == 1 && len(node.List) > 1:
-		return b.Call("IN", append(left, b.exprs(node.List, sc)...)...)
+		return b.Call("IN", append(left, b.padded(b.exprs(node.List, sc))...)...)
 	}
 	alternatives := make([]rel.Expr, len(node.List))
 	for i, value := range node.List {

@@ -70,12 +70,14 @@ type Text struct {
 	Rest []byte
 	// Depth is the deepest nesting of parentheses.
 	Depth int
+
+	lists []paddedList
 }
 
 // Scan splits the first statement of sql, which for a stored program includes the semicolons of its
 // body. The Text refers to sql until the next Scan.
 func (t *Text) Scan(sql []byte, mode Mode) error {
-	*t = Text{SQL: sql, Mode: mode, Tokens: t.Tokens[:0], Literals: t.Literals[:0]}
+	*t = Text{SQL: sql, Mode: mode, Tokens: t.Tokens[:0], Literals: t.Literals[:0], lists: t.lists[:0]}
 	s := scanner{sql: sql, mode: mode}
 	depth, ended := 0, -1
 	var body blocks
@@ -86,12 +88,14 @@ func (t *Text) Scan(sql []byte, mode Mode) error {
 			return t.syntaxErrorAt(int(token.Start))
 		case token.Kind == End:
 			t.Hint = s.hint
+			t.findPaddedLists()
 			return nil
 		case token.Kind == Symbol && sql[token.Start] == ';' && (ended >= 0 || !body.open(t)):
 			ended = int(token.End)
 			continue
 		case ended >= 0:
 			t.Hint, t.Rest = s.hint, sql[ended:]
+			t.findPaddedLists()
 			return nil
 		case token.Kind.IsLiteral():
 			t.Literals = append(t.Literals, int32(len(t.Tokens)))

@@ -20,6 +20,8 @@ type Effects struct {
 	Temporary []schema.Name
 	// Transacts says that it may begin or end a transaction.
 	Transacts bool
+	// Queries says that it may read a table without locks.
+	Queries bool
 }
 
 // sessionFunctions maps each function that uses its session's state to the name under which [Effects] lists it.
@@ -45,6 +47,7 @@ func (e *Effects) Add(more Effects) {
 	e.Functions = appendNew(e.Functions, more.Functions...)
 	e.Temporary = appendNew(e.Temporary, more.Temporary...)
 	e.Transacts = e.Transacts || more.Transacts
+	e.Queries = e.Queries || more.Queries
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {
@@ -102,6 +105,8 @@ func (e *Effects) readWord(in Input, i int) {
 	case word == "COMMIT", word == "ROLLBACK" && !in.Is(in.Skip(i+1, "WORK"), "TO"), in.Is(i, "START", "TRANSACTION"),
 		word == "TRUNCATE" && !in.Is(i+1, "("):
 		e.Transacts = true
+	case word == "SELECT":
+		e.Queries = e.Queries || in.IsPlainBlock(i)
 	case word == "TEMPORARY" && in.IsAny(i+1, "TABLE", "TABLES"):
 		for at := max(in.Skip(i+2, "IF", "EXISTS"), in.Skip(i+2, "IF", "NOT", "EXISTS")); ; at++ {
 			name, next, err := in.TableName(at)

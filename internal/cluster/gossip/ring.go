@@ -1,11 +1,12 @@
 // Package gossip carries messages between the proxies of one cluster, through hashicorp/memberlist.
 //
-// All that it carries is hints. A message may be lost, a live proxy may be taken for dead, and several
-// may lead at once, so nothing that must be right may depend on it. Every packet is encrypted.
+// A message may be lost, a stream may break, a live proxy may be taken for dead, and several may lead at once. So
+// nothing that must be right may depend on any of them. Every packet is encrypted.
 package gossip
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -28,6 +29,8 @@ type Config struct {
 	Key       []byte
 	// Handlers answer messages by their topic, each in a goroutine of its own.
 	Handlers map[string]Handler
+	// Accept is called with each stream that another proxy has opened, in a goroutine of its own.
+	Accept func(net.Conn)
 	// Lost is called when a proxy has left or seems dead. It must not block.
 	Lost func(Peer)
 }
@@ -40,6 +43,8 @@ type Ring struct {
 	config Config
 	list   *memberlist.Memberlist
 	self   Peer
+	// streams is the TLS configuration of [Ring.Dial] and [Config.Accept].
+	streams *tls.Config
 	// started is closed once list and self are set.
 	started chan struct{}
 
@@ -67,11 +72,16 @@ func Start(config Config) (*Ring, error) {
 	c.AwarenessMaxMultiplier = 2
 	c.GossipInterval, c.TCPTimeout = 100*time.Millisecond, 3*time.Second
 
+	var err error
+	r.streams, err = streamConfig(config.Key)
+	if err != nil {
+		return nil, err
+	}
 	transport, err := listen(config.Bind, c)
 	if err != nil {
 		return nil, err
 	}
-	c.Transport = transport
+	c.Transport = share(transport, r)
 	c.AdvertiseAddr, c.AdvertisePort = config.Advertise.Addr().String(), int(config.Advertise.Port())
 	if c.AdvertisePort == 0 {
 		c.AdvertisePort = transport.GetAutoBindPort()

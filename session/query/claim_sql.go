@@ -1,0 +1,71 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+// queueQuery is a block with LIMIT and SKIP LOCKED, and the key of the sharded table that it locks.
+type queueQuery struct {
+	syntax.SkippingBlock
+	text *lex.Text
+	// hints is the place after the table's name, with any index hints that are there.
+	hints lex.Span
+	key   []string
+}
+
+func newQueueQuery(c *stmt.Context, snapshot *schema.Snapshot, block syntax.SkippingBlock) (queueQuery, bool) {
+	input := c.Input()
+	for _, ref := range block.Locked {
+		table := snapshot.Table(ref.Name)
+		if table == nil || table.Placement != schema.Sharded || ref.Optional || len(table.Indexes) == 0 ||
+			table.Indexes[0].Name != "PRIMARY" || !table.Indexes[0].Unique {
+			continue
+		}
+		q := queueQuery{SkippingBlock: block, text: c.Text, hints: input.IndexHintsAfter(ref)}
+		// With the shard key, a key leads to one node.
+		columns := slices.Clone(table.Indexes[0].Columns)
+		for _, column := range table.ShardKey {
+			if !slices.Contains(columns, column) && table.Columns[column].NotNull {
+				columns = append(columns, column)
+			}
+		}
+		for _, column := range columns {
+			q.key = append(q.key, input.Quote(ref.Alias)+"."+input.Quote(table.Columns[column].Name))
+		}
+		return q, true
+	}
+	return queueQuery{}, false
+}
+
+// candidatesSQL keeps the select list, to which ORDER BY may refer.
+func (q queueQuery) candidatesSQL(limit uint64) []byte {
+	return fmt.Appendf(nil, "%s, %s %s LIMIT %d", q.text.Append(nil, q.Select, q.From), strings.Join(q.key, ", "),
+		q.text.Append(nil, q.From, q.Limit), limit)
+}
+
+func (q queueQuery) lockingSQL(keys []string) []byte {
+	return fmt.Appendf(nil, "SELECT %s %s %s", strings.Join(q.key, ", "), q.restrictedTo(keys),
+		q.text.Append(nil, q.Locking, q.End))
+}
+
+// restrictedTo returns FROM and WHERE clauses that read only the rows with some keys. By any other index than the
+// primary key, a node would lock further rows on its way.
+func (q queueQuery) restrictedTo(keys []string) string {
+	condition := "FALSE"
+	if len(keys) > 0 {
+		condition = "(" + strings.Join(q.key, ", ") + ") IN (" + strings.Join(keys, ", ") + ")"
+	}
+	if q.Where < q.Order {
+		condition += " AND (" + string(q.text.Append(nil, q.Where+1, q.Order)) + ")"
+	}
+	table := string(q.text.Append(nil, q.From, q.hints.From)) + " FORCE INDEX (PRIMARY) " +
+		string(q.text.Append(nil, q.hints.To, q.Where))
+	return table + " WHERE " + condition
+}

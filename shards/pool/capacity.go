@@ -1,0 +1,141 @@
+package pool
+
+import (
+	"errors"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/internal/wire"
+)
+
+// A pool that fits its server takes what the server's max_connections leaves, less some headroom. Other proxies and
+// direct clients count too, so it measures at each new connection, and gives back connections that lie idle.
+
+const (
+	// headroom is left free on the server for Shoal's own work and for an administrator.
+	headroom = 10
+	// lastFree is left free even by a pool that has less than its fair share.
+	lastFree = 3
+	// fairShares is how many pools can each claim a part of a crowded server. The others shrink to make room.
+	fairShares = 4
+	// growthStep bounds the connections that are made between two measurements.
+	growthStep = 8
+	// quickRoom is the number of connections that are kept for borrowers that are not [Borrower.Lasting].
+	quickRoom = 8
+
+	// A pool closes the connections beyond keptIdle that have been idle for idleLife.
+	keptIdle = 8
+	idleLife = 3 * time.Second
+	// serverFullPause is the wait before a caller tries again after the server has refused a connection.
+	serverFullPause = 20 * time.Millisecond
+)
+
+// serverLoad is a server's max_connections, and how many connections it has.
+type serverLoad struct{ limit, connected int }
+
+// capacity returns how many connections a pool may have that has some of them now.
+func (l serverLoad) capacity(own int) int {
+	possible := own + l.limit - l.connected
+	return max(possible-headroom, min(l.limit/fairShares, possible-lastFree), 1)
+}
+
+// lastingShare returns how much of a capacity may go to lasting borrowers. A small pool keeps no room.
+func lastingShare(capacity int) int { return capacity - min(quickRoom, capacity/quickRoom*2) }
+
+// Capacity returns how many connections the pool may lend at once, and how many of them to lasting borrowers.
+func (p *Pool) Capacity() (all, lasting int) {
+	all = int(p.capacity.Load())
+	return all, lastingShare(all)
+}
+
+func (p *Pool) resize(capacity int) {
+	capacity = min(capacity, p.config.Size)
+	p.capacity.Store(int64(capacity))
+	p.lasting.Resize(lastingShare(capacity))
+	if p.config.Resized == nil {
+		p.slots.Resize(capacity)
+		return
+	}
+	p.slots.Resize(min(capacity, int(p.open.Load())+growthStep))
+	p.config.Resized()
+}
+
+// fit resizes the pool by what a connection finds on the server.
+func (p *Pool) fit(conn *Conn) error {
+	if p.config.Resized == nil {
+		return nil
+	}
+	conn.SetDeadline(time.Now().Add(p.config.DialTimeout))
+	defer conn.SetDeadline(time.Time{})
+	var load serverLoad
+	var err error
+	load.limit, err = lastNumber(conn.Node, "SELECT @@max_connections LIMIT 1")
+	if err == nil {
+		load.connected, err = lastNumber(conn.Node, "SHOW GLOBAL STATUS LIKE 'Threads_connected'")
+	}
+	if err != nil {
+		return err
+	}
+	own := int(p.open.Load())
+	p.crowded.Store(load.connected > load.limit/fairShares)
+	p.resize(load.capacity(own))
+	return nil
+}
+
+// lastNumber returns the last field of a query's result, or 0 if that is empty.
+func lastNumber(node *wire.Node, sql string) (number int, err error) {
+	if err := node.Send(mysql.COM_QUERY, []byte(sql)); err != nil {
+		return 0, err
+	}
+	columns, err := node.ReadReply()
+	if err == nil {
+		_, err = node.ReadColumns(columns)
+	}
+	for err == nil {
+		var row, field []byte
+		row, err = node.ReadItem()
+		for ok := err == nil; ok && len(row) > 0; {
+			field, _, row, ok = wire.NextField(row)
+		}
+		if err == nil {
+			number, err = strconv.Atoi(string(field))
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return number, nil
+	}
+	return 0, err
+}
+
+// Maintain closes surplus idle connections, and measures a crowded server again. A pool that fits its server needs it
+// about once a second.
+func (p *Pool) Maintain() {
+	p.mu.Lock()
+	for len(p.idle) > keptIdle && time.Since(p.idle[0].idleSince) > idleLife {
+		p.close(p.remove(0))
+	}
+	p.mu.Unlock()
+	if p.crowded.Load() && p.config.Health.Status().Failure == nil {
+		err := p.withSpare(time.Now().Add(p.config.DialTimeout), p.fit)
+		if isServerFull(err) {
+			p.resize(int(p.open.Load()) + 1) // the next new connection measures, if the server takes it
+		}
+	}
+}
+
+func isServerFull(err error) bool {
+	refusal, ok := errors.AsType[*mysql.MyError](err)
+	return ok && (refusal.Code == mysql.ER_CON_COUNT_ERROR || refusal.Code == mysql.ER_TOO_MANY_USER_CONNECTIONS ||
+		refusal.Code == mysql.ER_USER_LIMIT_REACHED)
+}
+
+// stopGrowing makes callers wait for the pool's existing connections until the next measurement.
+func (p *Pool) stopGrowing() {
+	if p.config.Resized != nil {
+		p.crowded.Store(true)
+		p.resize(max(int(p.open.Load()), 1))
+	}
+}
