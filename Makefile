@@ -19,7 +19,7 @@ test:
 	-scripts/get-jdbc
 	-scripts/get-chromium
 	-scripts/get-mariadb
-	@scripts/run-tests mysql mariadb
+	@scripts/run-tests mysql settings mariadb
 
 test-quick:
 	@scripts/run-tests quick

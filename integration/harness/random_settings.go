@@ -40,7 +40,6 @@ var homeChoices = []choice{
 	{"lc_time_names", "'en_US'", []string{"'de_DE'", "'ja_JP'"}},
 	{"session_track_system_variables", "DEFAULT", []string{"'*'", "''"}},
 	{"show_gipk_in_create_table_and_information_schema", "1", []string{"0"}},
-	{"transaction_isolation", "'REPEATABLE-READ'", []string{"'READ-COMMITTED'"}},
 	{"windowing_use_high_precision", "1", []string{"0"}},
 }
 
@@ -70,6 +69,7 @@ var otherChoices = []choice{
 	{"sql_require_primary_key", "0", []string{"1"}},
 	{"sql_safe_updates", "0", []string{"1"}},
 	{"sql_select_limit", "18446744073709551615", []string{"1"}},
+	{"transaction_isolation", "'REPEATABLE-READ'", []string{"'READ-COMMITTED'", "'SERIALIZABLE'"}},
 	{"transaction_read_only", "0", []string{"1"}},
 	{"unique_checks", "1", []string{"0"}},
 }

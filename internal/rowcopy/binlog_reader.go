@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
@@ -216,6 +217,11 @@ func (r *binlogReader) config(account shards.Node) (replication.BinlogSyncerConf
 		SynchronousEventHandler: r,
 		EventCacheCount:         1,
 		RowsEventDecodeFunc:     r.decode,
+		// The library's own queries would otherwise be under the node's default limits.
+		Option: func(c *client.Conn) error {
+			_, err := c.Execute("SET sql_big_selects = 1, sql_select_limit = 1000, max_execution_time = 0")
+			return err
+		},
 		// The library dials again only to KILL its first connection. After a restart of the node, that id may be
 		// another client's.
 		Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
