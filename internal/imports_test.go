@@ -20,7 +20,7 @@ const module = "github.com/shoal-sql/shoal/"
 // layers lists every package from the bottom up. A package may import only from the layers before its own.
 var layers = []string{
 	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes internal/poll internal/spill",
-	"internal/exactjson",
+	"internal/exactjson internal/secrets",
 	"internal/types internal/wire",
 	"internal/schema functions sqlparse/lex",
 	"internal/rel sqlparse/rewrite",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/session"
 	"github.com/shoal-sql/shoal/session/registry"
@@ -38,7 +39,7 @@ func (s *Server) Visit(ctx context.Context, user, password, address string, secu
 	from, _ := netip.ParseAddr(host)
 	unconfirmed := a.member.Confirm(ctx) != nil
 	account := cmp.Or(a.accounts.Current().Match(user, from), a.decoy)
-	if !a.checkPlaintext(account.PasswordHash, password) || account == a.decoy || account.Locked {
+	if !a.checkPlaintext(ctx, account, password) || account == a.decoy || account.Locked {
 		s.engine.Clients.CountFailedLogin()
 		return nil, ErrBadLogin
 	}
@@ -58,18 +59,24 @@ func (s *Server) Visit(ctx context.Context, user, password, address string, secu
 	}}, nil
 }
 
+// MayAskForPassword reports whether a visitor of the status page may be asked for a password, which HTTP exposes.
+func (s *Server) MayAskForPassword(address string, secure bool) bool {
+	from, _ := netip.ParseAddrPort(address)
+	return secure || s.allowsPlainLogin || from.Addr().Unmap().IsLoopback()
+}
+
 // TLS returns the configuration with the certificate that clients see.
 func (s *Server) TLS() *tls.Config { return s.auth.tls.Clone() }
 
 // checkPlaintext checks a password that came in the clear. It uses the digests of caching_sha2_password.
-func (a *authenticator) checkPlaintext(hash []byte, password string) bool {
+func (a *authenticator) checkPlaintext(ctx context.Context, account *accounts.Account, password string) bool {
 	given := doubleHash([]byte(password))
-	if cached, ok := a.sha2Digests.Load(string(hash)); ok {
+	if cached, ok := a.sha2Digests.Load(string(account.PasswordHash)); ok {
 		if digest := cached.([sha256.Size]byte); subtle.ConstantTimeCompare(given[:], digest[:]) == 1 {
 			return true
 		}
 	}
-	return a.checkStoredHash(hash, []byte(password))
+	return a.checkStoredHash(ctx, account, []byte(password))
 }
 
 // Run runs statements in a session of their own, and returns the first column of the last one's result.

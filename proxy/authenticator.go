@@ -18,6 +18,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/cluster"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -34,11 +35,13 @@ type authenticator struct {
 	tls        *tls.Config
 	// decoy stands in for an unknown user, so that the login looks the same and takes as long.
 	decoy *accounts.Account
+	// decoyKey is the same on all proxies, so that they treat an unknown user alike.
+	decoyKey secrets.Key
 	// These map a stored password hash to each plugin's digest. A new password has a new hash.
 	sha2Digests, nativeDigests sync.Map
 }
 
-func newAuthenticator(shared *services.Services) (*authenticator, error) {
+func newAuthenticator(shared *services.Services, clusterKey secrets.Key) (*authenticator, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return nil, fmt.Errorf("generating a key: %w", err)
@@ -61,7 +64,7 @@ func newAuthenticator(shared *services.Services) (*authenticator, error) {
 		accounts: shared.Accounts, member: shared.Member, key: key,
 		publicKey: pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicKey}),
 		tls:       &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}},
-		decoy:     decoy,
+		decoy:     decoy, decoyKey: clusterKey.Derive("decoy"),
 	}, nil
 }
 
@@ -118,6 +121,14 @@ func (a *authenticator) checkPassword(
 	if len(answer) == 0 || string(answer) == "\x00" {
 		return nil, len(account.PasswordHash) == 0, nil
 	}
-	valid, err = a.checkSHA2(c, account.PasswordHash, answer)
+	valid, err = a.checkSHA2(ctx, c, account, answer)
 	return answer, valid, err
+}
+
+// learn keeps the forms of a password that a login has revealed. The login succeeds even if they cannot be stored.
+func (a *authenticator) learn(ctx context.Context, account *accounts.Account, forms *accounts.Forms) {
+	a.nativeDigests.Store(string(account.PasswordHash), forms.Native)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = a.accounts.Learn(ctx, account, forms)
 }

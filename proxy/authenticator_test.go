@@ -12,12 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 )
 
-var testAuthenticator = sync.OnceValues(func() (*authenticator, error) { return newAuthenticator(new(services.Services)) })
+var testAuthenticator = sync.OnceValues(func() (*authenticator, error) { return newAuthenticator(new(services.Services), secrets.NewKey()) })
 
 // logInWith plays a client's side of caching_sha2_password without TLS. It reports whether the password was accepted,
 // and whether the server asked for the password itself.

@@ -2,54 +2,75 @@ package proxy
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/base32"
-	"slices"
+	"encoding/binary"
+	"math"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 )
 
-// checkNative checks a password by mysql_native_password. If no digest is cached yet, the client gets the
-// challenge of the account's [accounts.NativeSeal] instead of the connection's salt.
+// checkNative checks a password by mysql_native_password. The challenge is the connection's salt, unless the account's
+// digest is not known yet. It is then that of the account's [accounts.NativeSeal].
 func (a *authenticator) checkNative(
 	ctx context.Context, c *client, user string, account *accounts.Account,
 ) (answer []byte, valid bool, err error) {
-	hash := string(account.PasswordHash)
-	digest, cached := a.nativeDigests.Load(hash)
-	challenge, seal := c.salt, accounts.NativeSeal(nil)
-	if !cached && hash != "" {
-		seal, err = a.accounts.NativeSeal(ctx, account)
-		if err != nil {
-			return nil, false, err
-		}
-		if len(seal) == 0 {
-			seal = a.decoySeal(user)
-		}
+	digest, seal, err := a.nativeSecret(ctx, user, account)
+	if err != nil {
+		return nil, false, err
+	}
+	challenge := c.salt
+	if seal != nil {
 		challenge = seal.Challenge()
 	}
 	answer, err = c.out.SwitchPlugin(mysql.AUTH_NATIVE_PASSWORD, challenge)
-	if err != nil || hash == "" || len(answer) == 0 {
-		return answer, hash == "" && len(answer) == 0, err
+	if err != nil || len(answer) == 0 {
+		return answer, len(account.PasswordHash) == 0, err
 	}
-	if cached {
-		_, valid = digest.(accounts.NativeDigest).Check(challenge, answer)
+	if seal == nil {
+		_, valid = digest.Check(challenge, answer)
 		return answer, valid, nil
 	}
 	key, valid := seal.Open(answer)
 	if valid {
 		err = a.accounts.Reseal(ctx, account, key)
 		if err == nil {
-			a.nativeDigests.Store(hash, key.Digest())
+			a.learn(ctx, account, &accounts.Forms{Native: key.Digest()})
 		}
 	}
 	return answer, valid, err
 }
 
-// decoySeal returns a seal that no password opens. Its challenge stays the same for a user, as a real one's does, so
-// that a client cannot tell which accounts exist.
+// nativeSecret returns the digest with which to check an answer, or else a seal.
+func (a *authenticator) nativeSecret(
+	ctx context.Context, user string, account *accounts.Account,
+) (digest accounts.NativeDigest, seal accounts.NativeSeal, err error) {
+	if cached, ok := a.nativeDigests.Load(string(account.PasswordHash)); ok {
+		return cached.(accounts.NativeDigest), nil, nil
+	}
+	forms := account.Forms
+	if account.LacksForms() || account == a.decoy && a.decoyLacksForms(user, a.accounts.Current()) {
+		seal, forms, err = a.accounts.Latest(ctx, account)
+		if len(seal) == 0 {
+			seal = a.decoySeal(user)
+		}
+	}
+	if forms != nil {
+		return forms.Native, nil, nil
+	}
+	return digest, seal, err // no answer matches the zero digest of an account without a password
+}
+
+// decoyLacksForms reports whether an unknown user is treated as an account with only a seal, whose challenge does not
+// change. The same share of unknown users as of accounts is, so a challenge tells nothing. All proxies choose alike.
+func (a *authenticator) decoyLacksForms(user string, all *accounts.Set) bool {
+	draw := a.decoyKey.Derive("kind " + user)
+	return float64(binary.BigEndian.Uint32(draw[:]))/(math.MaxUint32+1) < all.ShareWithoutForms()
+}
+
+// decoySeal returns a seal that no password opens. Its challenge stays the same for a user, as a real one's does.
 func (a *authenticator) decoySeal(user string) accounts.NativeSeal {
-	sum := sha256.Sum256(slices.Concat(a.decoy.PasswordHash, []byte(user)))
+	sum := a.decoyKey.Derive("seal " + user)
 	return accounts.NativeSeal(base32.StdEncoding.EncodeToString(sum[:])[:len(a.decoy.NativeSeal)])
 }

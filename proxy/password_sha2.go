@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"crypto/rsa"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -17,22 +18,27 @@ const authPlugin = mysql.AUTH_CACHING_SHA2_PASSWORD
 
 // checkSHA2 checks a password by caching_sha2_password. Unless a cached digest matches, the client must send
 // the password itself, under TLS or RSA.
-func (a *authenticator) checkSHA2(c *client, hash, scramble []byte) (bool, error) {
-	digest, cached := a.sha2Digests.Load(string(hash))
+func (a *authenticator) checkSHA2(
+	ctx context.Context, c *client, account *accounts.Account, scramble []byte,
+) (bool, error) {
+	digest, cached := a.sha2Digests.Load(string(account.PasswordHash))
 	if cached && answersChallenge(digest.([sha256.Size]byte), c.salt, scramble) {
 		return true, c.out.TellPlugin(mysql.CACHE_SHA2_FAST_AUTH)
 	}
 	password, err := a.askPassword(c)
-	return err == nil && a.checkStoredHash(hash, password), err
+	return err == nil && a.checkStoredHash(ctx, account, password), err
 }
 
 // checkStoredHash checks a password against its slow hash, and caches the digest of a right one.
-func (a *authenticator) checkStoredHash(hash, password []byte) bool {
-	right := accounts.VerifyPassword(hash, string(password))
-	if right {
-		a.sha2Digests.Store(string(hash), doubleHash(password))
+func (a *authenticator) checkStoredHash(ctx context.Context, account *accounts.Account, password []byte) bool {
+	if !accounts.VerifyPassword(account.PasswordHash, string(password)) {
+		return false
 	}
-	return right
+	_, known := a.sha2Digests.Swap(string(account.PasswordHash), doubleHash(password))
+	if !known && len(password) > 0 && (account.Forms == nil || account.Forms.SHA2 == "") {
+		a.learn(ctx, account, accounts.FormsOf(string(password)))
+	}
+	return true
 }
 
 func doubleHash(password []byte) [sha256.Size]byte {

@@ -38,6 +38,8 @@ type Server struct {
 	log    *slog.Logger
 
 	watcher watcher
+
+	allowsPlainLogin bool
 }
 
 // Security says how clients' connections are protected.
@@ -46,11 +48,13 @@ type Security struct {
 	Certificate *tls.Certificate
 	// RequireTLS turns away clients that do not ask for it.
 	RequireTLS bool
+	// AllowPlainLogin lets the status page ask for a password over plain HTTP beyond loopback.
+	AllowPlainLogin bool
 }
 
 // New returns a server for an engine's clients.
 func New(engine *session.Engine, log *slog.Logger) (*Server, error) {
-	auth, err := newAuthenticator(engine.Services)
+	auth, err := newAuthenticator(engine.Services, engine.Catalog.Key())
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +64,7 @@ func New(engine *session.Engine, log *slog.Logger) (*Server, error) {
 
 // Secure replaces the default security. Call it before Serve.
 func (s *Server) Secure(security Security) {
-	s.auth.requireTLS = security.RequireTLS
+	s.auth.requireTLS, s.allowsPlainLogin = security.RequireTLS, security.AllowPlainLogin
 	if security.Certificate != nil {
 		s.auth.tls.Certificates[0] = *security.Certificate
 	}

@@ -191,6 +191,7 @@ func serveCommand() *ffcli.Command {
 			}
 			defer listener.Close()
 			config.services.RootPassword = os.Getenv("SHOAL_ROOT_PASSWORD")
+			config.services.OldNodePassword = os.Getenv("SHOAL_OLD_NODE_PASSWORD")
 			return config.serve(ctx, listener, nodes, func() {
 				slog.Info("serving", "address", listener.Addr().String(), "http", config.consoleURL(),
 					"version", version())

@@ -25,6 +25,8 @@ func (c *tlsConfig) addFlags(flags *flag.FlagSet) {
 		"PEM `file` of the certificate to show clients; without it one is generated")
 	flags.StringVar(&c.keyFile, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.BoolVar(&c.toClients.RequireTLS, "require-tls", false, "turn away clients that do not use TLS")
+	flags.BoolVar(&c.toClients.AllowPlainLogin, "http-plain-login", false,
+		"ask for the status page's password over plain HTTP beyond loopback too")
 	flags.StringVar(&c.nodeMode, "node-tls", "preferred",
 		"TLS towards the nodes: off, preferred, verify-ca or verify-identity")
 	flags.StringVar(&c.nodeCAFile, "node-ca", "",

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -32,6 +33,10 @@ type fixedCatalog struct {
 func (c fixedCatalog) Snapshot() *schema.Snapshot { return c.snapshot }
 func (c fixedCatalog) Current() *accounts.Set     { return c.accounts }
 
+func (fixedCatalog) Latest(context.Context, *accounts.Account) (accounts.NativeSeal, *accounts.Forms, error) {
+	return nil, nil, nil
+}
+
 // rightsOf returns an account's rights in a cluster without nodes, so that only local decisions can be tested.
 func rightsOf(name accounts.Name, grants ...grant) *Rights {
 	c := fixedCatalog{
@@ -48,7 +53,17 @@ func rightsOf(name accounts.Name, grants ...grant) *Rights {
 	}
 	directory := &Directory{catalog: c, accounts: c, cluster: shards.NewCluster(nil, shards.Options{})}
 	r := &Rights{Account: c.accounts.Named(name), directory: directory}
-	r.grants.Store(&grants)
+	for _, privilege := range []string{"SUPER", "SET_ANY_DEFINER", "SYSTEM_USER", "RELOAD", "FILE"} {
+		r.answers.Store(grant{privilege, on("")}, false)
+	}
+	for _, lacking := range []grant{
+		{"CREATE", on("e")}, {"CREATE", on("e.t")}, {"SELECT", on("mysql")}, {"SELECT", on("mysql.user")},
+	} {
+		r.answers.Store(lacking, false)
+	}
+	for _, g := range grants {
+		r.answers.Store(g, true)
+	}
 	return r
 }
 
@@ -65,35 +80,26 @@ func scan(t *testing.T, sql string) syntax.Input {
 	return in
 }
 
-func TestGrantMatching(t *testing.T) {
-	r := rightsOf(ann,
-		grant{"RELOAD", on("")}, grant{"SELECT", on("app%")}, grant{"INSERT", on(`app\_main`)}, grant{"DROP", on("e_.t")})
+func TestOnlyAKnownAnswerToAProbeAllows(t *testing.T) {
 	for _, c := range []struct {
-		privilege, on string
-		want          bool
+		code         uint16
+		message      string
+		has, unknown bool
 	}{
-		{"RELOAD", "", true},
-		{"RELOAD", "d.t", true},
-		{"SELECT", "", false},
-		{"SELECT", "app1", true},
-		{"SELECT", "app1.t", true},
-		{"SELECT", "other.t", false},
-		{"INSERT", "app_main.t", true},
-		{"INSERT", "appxmain.t", false},
-		{"SELECT", "app_main.t", false}, // only the most specific pattern counts
-		{"DROP", "e_.t", true},
-		{"DROP", "ex.t", false}, // the database of a table's grant is no pattern
-		{"DROP", "e_.u", false},
-		{"DROP", "e_", false},
+		{mysql.ER_TABLEACCESS_DENIED_ERROR, "GRANT command denied to user", true, false},
+		{mysql.ER_TABLEACCESS_DENIED_ERROR, "GRANT, ALTER command denied to user", false, false},
+		{mysql.ER_TABLEACCESS_DENIED_ERROR, "DROP, GRANT command denied to user", false, false},
+		{mysql.ER_DBACCESS_DENIED_ERROR, "Access denied", false, false},
+		{mysql.ER_NONEXISTING_TABLE_GRANT, "There is no such grant", true, false},
+		{mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded", false, true},
 	} {
-		has, err := r.Has(t.Context(), c.privilege, on(c.on))
-		require.NoError(t, err)
-		assert.Equal(t, c.want, has, c)
+		has, err := readProbe(sqlerr.New(c.code, "%s", c.message))
+		assert.Equal(t, []bool{c.has, c.unknown}, []bool{has, err != nil}, c.message)
 	}
 }
 
 func TestAuthorizingWithoutANode(t *testing.T) {
-	plain := rightsOf(ann, grant{"CREATE", on("d")}, grant{"DROP", on("")})
+	plain := rightsOf(ann, grant{"CREATE", on("d.t")})
 	for sql, code := range map[string]uint16{
 		"BEGIN":                    0,
 		"SET @a = 1":               0,
@@ -116,7 +122,10 @@ func TestAuthorizingWithoutANode(t *testing.T) {
 		_, err = rightsOf(root).Authorize(t.Context(), q)
 		assert.NoError(t, err, sql)
 	}
-	assert.NoError(t, rightsOf(ann, grant{"SUPER", on("")}).CheckDatabase(t.Context(), "shoal"))
+	super := rightsOf(ann, grant{"SUPER", on("")})
+	assert.NoError(t, super.checkCatalogMentions(t.Context(), scan(t, "SELECT * FROM shoal.jobs, catalog_nodes")))
+	err := super.checkCatalogMentions(t.Context(), scan(t, "TABLE Shoal . `catalog_nodes`"))
+	assert.True(t, sqlerr.Is(err, mysql.ER_TABLEACCESS_DENIED_ERROR), err)
 }
 
 type oneSlot struct{ atomic.Pointer[Verdict] }
@@ -171,7 +180,7 @@ func TestUnshadow(t *testing.T) {
 }
 
 func TestDefiners(t *testing.T) {
-	plain, super := rightsOf(ann), rightsOf(ann, grant{"SET_ANY_DEFINER", on("")})
+	plain, super := rightsOf(ann), rightsOf(ann, grant{"SET_ANY_DEFINER", on("")}, grant{"SYSTEM_USER", on("")})
 	asAnn, asBob := "DEFINER = "+shadowSQL(ann), "DEFINER = "+shadowSQL(bob)
 	for _, c := range []struct {
 		rights    *Rights
@@ -199,12 +208,13 @@ func TestDefiners(t *testing.T) {
 
 func TestShowingAccounts(t *testing.T) {
 	show := func(as accounts.Name, sql string) ([]string, error) {
-		heading, lines, err := rightsOf(as).Show(t.Context(), Request{Input: scan(t, sql)})
+		heading, lines, err := rightsOf(as).Show(t.Context(), Request{Input: scan(t, sql), Settings: shards.ServiceSettings})
 		return append([]string{heading}, lines...), err
 	}
 	shown, err := show(ann, "SHOW CREATE USER CURRENT_USER")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"CREATE USER for ann@10.%", "CREATE USER `ann`@`10.%` REQUIRE SSL ACCOUNT UNLOCK"}, shown)
+	assert.Equal(t, "CREATE USER for ann@10.%", shown[0])
+	assert.Contains(t, shown[1], "CREATE USER `ann`@`10.%` IDENTIFIED WITH 'caching_sha2_password' REQUIRE SSL PASSWORD")
 	shown, err = show(root, "SHOW GRANTS")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"Grants for root@%", "GRANT ALL PRIVILEGES ON *.* TO `root`@`%` WITH GRANT OPTION"}, shown)

@@ -147,22 +147,6 @@ func withoutShoalVariables(text *lex.Text) []byte {
 	return edits.SQL()
 }
 
-// checkCatalogMentions applies [Rights.CheckDatabase] to every name that may be that of a database.
-func (r *Rights) checkCatalogMentions(ctx context.Context, in syntax.Input) error {
-	takesDatabase := in.IsAny(0, "SHOW", "CREATE", "ALTER", "DROP")
-	for i := range in.Tokens {
-		if !in.IsName(i) || in.Is(i-1, ".") {
-			continue
-		}
-		if in.Is(i+1, ".") || takesDatabase && in.IsAny(i-1, "FROM", "IN", "DATABASE", "SCHEMA") {
-			if err := r.CheckDatabase(ctx, in.Identifier(i)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // authorizeLoad has the shadow load an empty file.
 func (r *Rights) authorizeLoad(ctx context.Context, q Request) error {
 	if !q.Is(q.Find(0, "INFILE")-1, "LOCAL") {

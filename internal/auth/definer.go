@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
@@ -62,14 +63,37 @@ func (r *Rights) definer(ctx context.Context, clause *syntax.Account) (*accounts
 	if definer != nil && definer.Name == r.Name {
 		return definer, nil
 	}
-	return definer, r.RequireAny(ctx, "SUPER", "SET_ANY_DEFINER")
+	if err := r.RequireAny(ctx, "SUPER", "SET_ANY_DEFINER"); err != nil {
+		return nil, err
+	}
+	return definer, r.protectSystemUser(ctx, name, definer)
+}
+
+// protectSystemUser requires SYSTEM_USER to name a definer that has it, as the service account does. account is nil if
+// the definer is a user of the privilege checker itself.
+func (r *Rights) protectSystemUser(ctx context.Context, name accounts.Name, account *accounts.Account) error {
+	mayNameAny, err := r.HasAny(ctx, "SYSTEM_USER")
+	if mayNameAny || err != nil || !r.directory.cluster.Dialect().Features().SystemUsers {
+		return err
+	}
+	if account != nil {
+		name = accounts.Name{User: account.Shadow(), Host: "%"}
+	}
+	isSystem := isAdministrator(account)
+	if !isSystem {
+		isSystem, err = r.directory.hasGlobally(ctx, name.User, name.Host, "SYSTEM_USER")
+	}
+	if !isSystem {
+		return err
+	}
+	return r.RequireAny(ctx, "SYSTEM_USER")
 }
 
 // createDefinerOnDataNodes lets the copies of a view work on every node. The privilege checker decides who may use
 // the view, so on the other nodes the definer has broad privileges but cannot log in.
 func (d *Directory) createDefinerOnDataNodes(ctx context.Context, name accounts.Name) error {
 	statements := []string{
-		"CREATE USER IF NOT EXISTS " + shadowSQL(name) + " ACCOUNT LOCK",
+		"CREATE USER IF NOT EXISTS " + shadowSQL(name) + " IDENTIFIED BY '" + secrets.NewPassword() + "' ACCOUNT LOCK",
 		"GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO " + shadowSQL(name),
 	}
 	for _, node := range d.otherNodes() {

@@ -2,8 +2,8 @@
 //
 // Shoal's pools use one service account. Every other account has a shadow: a MySQL user with the account's privileges,
 // on the node that serves as the privilege checker. A query or write is allowed if the shadow can prepare it. Schema
-// statements cannot be prepared, so the rules in schema_rules.go check them against the shadow's privileges. A
-// statement that checks privileges while it runs is run as the shadow.
+// statements cannot be prepared, so schema_rules.go lists the privileges that each needs, and the node says whether
+// the shadow has them. A statement that checks privileges while it runs is run as the shadow.
 package auth
 
 import (
@@ -24,13 +24,19 @@ import (
 // Directory hands out the rights of accounts. It is safe for concurrent use.
 type Directory struct {
 	catalog  interface{ Snapshot() *schema.Snapshot }
-	accounts interface{ Current() *accounts.Set }
+	accounts accountStore
 	locks    *mdl.Manager
 	cluster  *shards.Cluster
 
 	// mu serializes the filling and replacing of current. Readers do not take it.
 	mu      sync.Mutex
 	current atomic.Pointer[rightsCache]
+}
+
+// accountStore is the part of [accounts.Store] that a directory reads.
+type accountStore interface {
+	Current() *accounts.Set
+	Latest(context.Context, *accounts.Account) (accounts.NativeSeal, *accounts.Forms, error)
 }
 
 // rightsCache holds the rights that were looked up under one version of the accounts.

@@ -3,8 +3,8 @@ package auth
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
@@ -23,7 +24,9 @@ type Rights struct {
 	Shadow *shards.Cluster
 
 	directory *Directory
-	grants    atomic.Pointer[[]grant]
+	// answers maps a grant to whether the account has it.
+	answers  sync.Map
+	answered atomic.Int64
 }
 
 // resolve returns the name of an account in one of this account's statements.
@@ -34,67 +37,42 @@ func (r *Rights) resolve(account syntax.Account) accounts.Name {
 	return accounts.Name{User: account.User, Host: account.Host}
 }
 
-// grant is one privilege. Its database is empty if it is global, and a pattern if its table is empty.
+// grant is a privilege on a table, on a database (a name without a table), or on everything (the zero name).
 type grant struct {
 	privilege string
 	on        schema.Name
 }
 
-func (r *Rights) readGrants(ctx context.Context) ([]grant, error) {
-	if grants := r.grants.Load(); grants != nil {
-		return *grants, nil
-	}
-	sql := fmt.Sprintf(`SELECT p, CAST(d AS BINARY), CAST(t AS BINARY) FROM (
-		SELECT grantee, privilege_type p, '' d, '' t FROM information_schema.user_privileges
-		UNION ALL SELECT grantee, privilege_type, table_schema, '' FROM information_schema.schema_privileges
-		UNION ALL SELECT grantee, privilege_type, table_schema, table_name FROM information_schema.table_privileges) g
-		WHERE grantee = '''%s''@''%%'''`, r.Name.Shadow())
-	rows, err := r.directory.query(ctx, shards.PrivilegeChecker, sql)
-	if err != nil {
-		return nil, err
-	}
-	grants := make([]grant, len(rows))
-	for i, row := range rows {
-		grants[i] = grant{row.Text(0), schema.Name{Database: row.Text(1), Table: row.Text(2)}}
-	}
-	r.grants.Store(&grants)
-	return grants, nil
-}
+// maxAnswers bounds what is remembered for one account, whose statements can name any number of tables.
+const maxAnswers = 1000
 
 // Has reports whether the account has a privilege on a table, on a database (a name without a table),
 // or on everything (the zero name).
-func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (bool, error) {
+func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (has bool, err error) {
 	if r.IsAdministrator() {
 		return true, nil
 	}
-	grants, err := r.readGrants(ctx)
-	if err != nil {
-		return false, err
+	if known, ok := r.answers.Load(grant{privilege, on}); ok {
+		return known.(bool), nil
 	}
-	return allows(grants, privilege, r.directory.catalog.Snapshot().Fold(on)), nil
+	if on == (schema.Name{}) {
+		has, err = r.directory.hasGlobally(ctx, r.Name.Shadow(), "%", privilege)
+	} else {
+		has, err = r.probe(ctx, privilege, on)
+	}
+	if err == nil && (on == schema.Name{} || r.answered.Add(1) <= maxAnswers) {
+		r.answers.Store(grant{privilege, on}, has)
+	}
+	return has, err
 }
 
-func allows(grants []grant, privilege string, on schema.Name) bool {
-	database := schema.Name{Database: bestPattern(grants, on.Database)}
-	return slices.ContainsFunc(grants, func(g grant) bool {
-		covers := g.on.Database == "" || g.on == database || g.on.Table != "" && g.on == on
-		return covers && g.privilege == privilege
-	})
-}
-
-// bestPattern returns the most specific pattern that matches a database, or "". As in MySQL, the privileges of
-// the other matching patterns do not count.
-func bestPattern(grants []grant, database string) (best string) {
-	for _, g := range grants {
-		pattern := g.on.Database
-		if database == "" || pattern == "" || g.on.Table != "" || !accounts.MatchesPattern(pattern, database) {
-			continue
-		}
-		if best == "" || accounts.Specificity(pattern) > accounts.Specificity(best) {
-			best = pattern
-		}
-	}
-	return best
+// hasGlobally reports whether a MySQL user has a privilege that applies to no database, and that no partial revoke can
+// therefore limit.
+func (d *Directory) hasGlobally(ctx context.Context, user, host, privilege string) (bool, error) {
+	rows, err := d.query(ctx, shards.PrivilegeChecker, fmt.Sprintf("SELECT 1 FROM information_schema.user_privileges "+
+		"WHERE CAST(grantee AS BINARY) = %s AND privilege_type = '%s'",
+		types.TextSQL("'"+user+"'@'"+host+"'"), privilege))
+	return len(rows) > 0, err
 }
 
 // HasAny reports whether the account has one of some global privileges.
@@ -136,15 +114,4 @@ func (r *Rights) require(ctx context.Context, on schema.Name, privileges ...stri
 
 func (r *Rights) deniedDatabase(database string) error {
 	return sqlerr.New(mysql.ER_DBACCESS_DENIED_ERROR, "Access denied for user %s to database '%s'", r.Name, database)
-}
-
-// CheckDatabase keeps all but those with SUPER from Shoal's catalog, whatever global privileges they have.
-func (r *Rights) CheckDatabase(ctx context.Context, database string) error {
-	if !strings.EqualFold(database, schema.CatalogDatabase) {
-		return nil
-	}
-	if super, err := r.HasAny(ctx, "SUPER"); super || err != nil {
-		return err
-	}
-	return r.deniedDatabase(database)
 }

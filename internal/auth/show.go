@@ -2,6 +2,8 @@ package auth
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -23,22 +25,21 @@ func (r *Rights) Show(ctx context.Context, q Request) (heading string, lines []s
 		return "", nil, stmt.Err
 	}
 	name := r.resolve(stmt.Account)
+	suffix := " for " + name.User + "@" + name.Host
+	if !stmt.Grants {
+		line, err := r.showCreateUser(ctx, q, name)
+		return "CREATE USER" + suffix, []string{line}, err
+	}
 	if name != r.Name {
-		if err := r.require(ctx, schema.Name{Database: "mysql", Table: "user"}, "SELECT"); err != nil {
+		if err := r.require(ctx, userTable, "SELECT"); err != nil {
 			return "", nil, err
 		}
 	}
-	suffix := " for " + name.User + "@" + name.Host
-	if stmt.Grants {
-		lines, err = r.directory.showGrants(ctx, name)
-		return "Grants" + suffix, lines, err
-	}
-	account := r.directory.accounts.Current().Named(name)
-	if account == nil {
-		return "", nil, sqlerr.New(mysql.ER_CANNOT_USER, "Operation SHOW CREATE USER failed for %s", name)
-	}
-	return "CREATE USER" + suffix, []string{createUserSQL(account)}, nil
+	lines, err = r.directory.showGrants(ctx, name)
+	return "Grants" + suffix, lines, err
 }
+
+var userTable = schema.Name{Database: "mysql", Table: "user"}
 
 func (d *Directory) showGrants(ctx context.Context, name accounts.Name) (lines []string, err error) {
 	account := d.accounts.Current().Named(name)
@@ -56,7 +57,17 @@ func (d *Directory) showGrants(ctx context.Context, name accounts.Name) (lines [
 	return lines, err
 }
 
-func createUserSQL(account *accounts.Account) string {
+func (r *Rights) showCreateUser(ctx context.Context, q Request, name accounts.Name) (string, error) {
+	if name != r.Name {
+		if err := r.require(ctx, schema.Name{Database: userTable.Database}, "SELECT"); err != nil {
+			return "", err
+		}
+	}
+	account := r.directory.accounts.Current().Named(name)
+	if account == nil {
+		return "", sqlerr.New(mysql.ER_CANNOT_USER, "Operation SHOW CREATE USER failed for %s", name)
+	}
+	password, err := r.passwordClause(ctx, account, q.Settings.Variable("print_identified_with_as_hex") == "1")
 	require, lock := "NONE", "UNLOCK"
 	if account.RequiresTLS {
 		require = "SSL"
@@ -64,8 +75,39 @@ func createUserSQL(account *accounts.Account) string {
 	if account.Locked {
 		lock = "LOCK"
 	}
-	return "CREATE USER " + quoteAccount(account.Name) + " REQUIRE " + require + " ACCOUNT " + lock
+	return "CREATE USER " + quoteAccount(name) + " IDENTIFIED WITH 'caching_sha2_password'" + password +
+		" REQUIRE " + require + " PASSWORD EXPIRE DEFAULT ACCOUNT " + lock +
+		" PASSWORD HISTORY DEFAULT PASSWORD REUSE INTERVAL DEFAULT PASSWORD REQUIRE CURRENT DEFAULT", err
 }
+
+// passwordClause returns the AS clause with an account's hash, or nothing if it has no password.
+func (r *Rights) passwordClause(ctx context.Context, account *accounts.Account, asHex bool) (string, error) {
+	hash := string(account.PasswordHash)
+	if hash == "" {
+		return "", nil
+	}
+	if maySee, err := r.Has(ctx, "SELECT", userTable); !maySee {
+		return " AS <secret>", err
+	}
+	if !accounts.IsSHA2Hash(hash) {
+		_, forms, err := r.directory.accounts.Latest(ctx, account)
+		if err != nil {
+			return "", err
+		}
+		if forms == nil || forms.SHA2 == "" {
+			return "", sqlerr.Unsupported("SHOW CREATE USER for a password that is older than the cluster's key, " +
+				"until it is set again or used with caching_sha2_password")
+		}
+		hash = forms.SHA2
+	}
+	if asHex {
+		return fmt.Sprintf(" AS 0x%X", hash), nil
+	}
+	return " AS '" + escapes.Replace(hash) + "'", nil
+}
+
+// escapes are those that MySQL puts in the salt of a hash.
+var escapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\x1a", `\Z`)
 
 func quoteAccount(name accounts.Name) string {
 	return lex.QuoteName(name.User) + "@" + lex.QuoteName(name.Host)

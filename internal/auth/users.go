@@ -3,7 +3,6 @@ package auth
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
@@ -26,6 +26,24 @@ func applyOptions(account *accounts.Account, options syntax.UserOptions) {
 	if options.RequiresTLS != nil {
 		account.RequiresTLS = *options.RequiresTLS
 	}
+}
+
+// setCredentials gives an account the password or the hash that a statement has for it, if any.
+func (c *accountChange) setCredentials(account *accounts.Account, user syntax.User) error {
+	switch {
+	case user.Hash != nil && !accounts.IsSHA2Hash(*user.Hash):
+		return sqlerr.New(mysql.ER_PASSWORD_FORMAT, "The password hash doesn't have the expected format.")
+	case user.Hash != nil:
+		account.SetSHA2Hash(*user.Hash)
+	case user.Password != nil:
+		err := accounts.CheckPolicy(c.ctx, c.rights.directory.cluster, *user.Password, c.rights.User)
+		if err != nil && account.Name != c.rights.Name {
+			return cmp.Or(c.rights.RequireAny(c.ctx, "CREATE USER"), err) // MySQL checks the privilege first
+		}
+		account.SetPassword(*user.Password)
+		return err
+	}
+	return nil
 }
 
 // saveAfterShadows changes the catalog even if the client has gone, because the shadows have changed already.
@@ -47,12 +65,16 @@ func (c *accountChange) createUsers(s *syntax.DefineUsers) error {
 		case isAdministrator(existing):
 			continue
 		}
-		// The suffix satisfies a node whose password policy asks for every class of character.
-		account := &accounts.Account{Name: name, ShadowPassword: rand.Text() + "a1!"}
+		account := &accounts.Account{Name: name, ShadowPassword: secrets.NewPassword()}
 		shadows = append(shadows, fmt.Sprintf("%s IDENTIFIED BY '%s'", shadowSQL(name), account.ShadowPassword))
 		repeated := slices.ContainsFunc(created, func(a *accounts.Account) bool { return a.Name == name })
 		if existing == nil && !repeated {
-			account.SetPassword(*cmp.Or(user.Password, new("")))
+			if user.Hash == nil {
+				user.Password = cmp.Or(user.Password, new(""))
+			}
+			if err := c.setCredentials(account, user); err != nil {
+				return err
+			}
 			applyOptions(account, s.Options)
 			created = append(created, account)
 		}
@@ -75,7 +97,8 @@ func (c *accountChange) alterUsers(header string, users []syntax.User, options s
 		if err != nil {
 			return err
 		}
-		onlyOwnPassword := name == c.rights.Name && options == syntax.UserOptions{}
+		// A hash escapes the password policy, so it takes a privilege.
+		onlyOwnPassword := name == c.rights.Name && options == syntax.UserOptions{} && user.Hash == nil
 		if !onlyOwnPassword && !isAdministrator(account) {
 			shadows = append(shadows, shadowSQL(name))
 		}
@@ -84,8 +107,8 @@ func (c *accountChange) alterUsers(header string, users []syntax.User, options s
 		}
 		changed := *account
 		applyOptions(&changed, options)
-		if user.Password != nil {
-			changed.SetPassword(*user.Password)
+		if err := c.setCredentials(&changed, user); err != nil {
+			return err
 		}
 		altered = append(altered, &changed)
 	}

@@ -17,13 +17,16 @@ import (
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/nodecheck"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/shards"
 )
 
 // Options say how [Open] creates a cluster and checks its nodes.
 type Options struct {
-	// FirstAccount returns the edit that stores a new cluster's administrator. An error prevents the creation.
-	FirstAccount func() (Edit, error)
+	// FirstAccount returns the statements that store a new cluster's administrator. An error prevents the creation.
+	FirstAccount func(secrets.Key) ([]string, error)
+	// OldPassword is a further password that may open the cluster's key.
+	OldPassword string
 	// Volatile says that the nodes are meant not to sync their commits.
 	Volatile bool
 }
@@ -33,6 +36,7 @@ type Catalog struct {
 	// clients is the cluster that was opened. The catalog's own statements run on cluster, a reserve of it.
 	clients, cluster *shards.Cluster
 	checker          nodecheck.Checker
+	key              secrets.Key
 	// nodeIDs has the permanent id of each node, by its index.
 	nodeIDs atomic.Pointer[[]int]
 
@@ -74,7 +78,7 @@ func Open(ctx context.Context, cluster *shards.Cluster, options Options) (*Catal
 		return db.create(ctx, cluster.Nodes(), options)
 	})
 	if err == nil {
-		err = c.matchNodes(ctx)
+		err = c.openNodes(ctx, options)
 	}
 	if err == nil && existed {
 		err = c.checker.CheckMembers(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -91,7 +92,7 @@ func (db Store) copyDefiners(ctx context.Context, other Store) error {
 		definer := definers[i].Text(0)
 		at := strings.LastIndexByte(definer, '@')
 		user := lex.QuoteName(definer[:at]) + "@" + lex.QuoteName(definer[at+1:])
-		err = other.Exec(ctx, "CREATE USER "+user+" ACCOUNT LOCK",
+		err = other.Exec(ctx, "CREATE USER "+user+" IDENTIFIED BY '"+secrets.NewPassword()+"' ACCOUNT LOCK",
 			"GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO "+user)
 		if sqlerr.Is(err, mysql.ER_CANNOT_USER) {
 			err = nil // it has that user already

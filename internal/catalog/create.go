@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -19,7 +19,8 @@ func (db Store) create(ctx context.Context, nodes []shards.Node, options Options
 	if err != nil {
 		return err
 	}
-	firstAccount, err := options.FirstAccount()
+	key := secrets.NewKey()
+	firstAccount, err := options.FirstAccount(key)
 	if err != nil {
 		return err
 	}
@@ -40,19 +41,19 @@ func (db Store) create(ctx context.Context, nodes []shards.Node, options Options
 		}
 	}
 	var nodeRows, bucketRows []string
+	given := map[int]shards.Node{}
 	for id, node := range nodes {
-		nodeRows = append(nodeRows, fmt.Sprintf("(%d, %s, %s, X'%X')", id, types.TextSQL(node.Address),
-			types.TextSQL(node.User),
-			node.Password))
+		given[id], nodeRows = node, append(nodeRows, nodeRow(id, sealNode(key, node)))
 	}
 	for bucket := range schema.Buckets {
 		bucketRows = append(bucketRows, fmt.Sprintf("(%d, %d)", bucket, bucket*len(nodes)/schema.Buckets))
 	}
-	return db.Commit(ctx,
-		"INSERT INTO shoal.catalog_nodes VALUES "+strings.Join(nodeRows, ", "),
-		"INSERT INTO shoal.catalog_buckets VALUES "+strings.Join(bucketRows, ", "),
-		string(firstAccount),
-		fmt.Sprintf("INSERT INTO shoal.catalog_state VALUES (1, %d, %d, 1, FALSE)", FormatVersion, schema.HashVersion))
+	keyCopies := newKeyring(clusterID, given, "").missingCopies(key, nil)
+	return db.CommitSecrets(ctx, slices.Concat(firstAccount, keyCopies, []string{
+		"INSERT INTO shoal.catalog_nodes VALUES " + strings.Join(nodeRows, ", "),
+		"INSERT INTO shoal.catalog_buckets VALUES " + strings.Join(bucketRows, ", "),
+		fmt.Sprintf("INSERT INTO shoal.catalog_state VALUES (1, %d, %d, 1, FALSE)", FormatVersion, schema.HashVersion),
+	}))
 }
 
 // checkUnclaimed makes sure that no node belongs to another cluster, and returns the id for this one. An earlier

@@ -30,6 +30,9 @@ const (
 	) ENGINE = InnoDB`
 )
 
+// shadowName computes the name of the shadow for a row of shoal.catalog_accounts.
+const shadowName = "CONCAT('shoal_', LEFT(SHA2(CONCAT(user, X'00', host), 256), 24))"
+
 // nodeTables are on every node.
 var nodeTables = append(slices.Clone(txn.Tables), shards.FenceTable)
 
@@ -83,15 +86,14 @@ var storeTables = []string{
 		host VARBINARY(255) NOT NULL,
 		password_hash BLOB NOT NULL,
 		native_seal BLOB NOT NULL,
-		shadow_password VARBINARY(64) NOT NULL,
+		shadow_password BLOB NOT NULL,
 		locked BOOL NOT NULL,
 		requires_tls BOOL NOT NULL,
 		PRIMARY KEY (user, host)
 	) ENGINE = InnoDB`,
 	`CREATE OR REPLACE VIEW shoal.accounts AS
 		SELECT CONVERT(user USING utf8mb4) AS user, CONVERT(host USING utf8mb4) AS host, locked, requires_tls,
-			IF(shadow_password = '', NULL,
-				CONCAT('shoal_', LEFT(SHA2(CONCAT(user, X'00', host), 256), 24))) AS shadow
+			IF(shadow_password = '', NULL, ` + shadowName + `) AS shadow
 		FROM shoal.catalog_accounts`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_claims (
 		id BIGINT NOT NULL PRIMARY KEY,
@@ -176,7 +178,17 @@ var storeTables = []string{
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_gossip (
 		id TINYINT NOT NULL PRIMARY KEY,
-		secret VARBINARY(32) NOT NULL
+		secret BLOB NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_keys (
+		node_id INT NOT NULL,
+		user VARBINARY(512) NOT NULL,
+		sealed_key BLOB NOT NULL,
+		PRIMARY KEY (node_id, user)
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_password_forms (
+		id BINARY(32) NOT NULL PRIMARY KEY,
+		forms BLOB NOT NULL
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_windows (
 		epoch BIGINT NOT NULL PRIMARY KEY,

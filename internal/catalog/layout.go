@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -35,10 +34,8 @@ func (c *Change) SetOwners(owners *[schema.Buckets]int) Edit {
 }
 
 // AddNode returns the edit that makes a provisioned server the last node.
-func AddNode(id int, node shards.Node) Edit {
-	return Edit(fmt.Sprintf("INSERT INTO shoal.catalog_nodes VALUES (%d, %s, %s, X'%X')", id,
-		types.TextSQL(node.Address),
-		types.TextSQL(node.User), node.Password))
+func AddNode(id int, node StoredNode) Edit {
+	return Edit("INSERT INTO shoal.catalog_nodes VALUES " + nodeRow(id, node))
 }
 
 // RemoveNode returns the edits that forget a node which owns no bucket. Later nodes get lower indexes.
@@ -47,6 +44,7 @@ func RemoveNode(id int) []Edit {
 		Edit(fmt.Sprint("INSERT INTO shoal.catalog_drained_nodes SELECT node_id, address FROM shoal.catalog_nodes "+
 			"WHERE node_id = ", id)),
 		Edit(fmt.Sprint("DELETE FROM shoal.catalog_nodes WHERE node_id = ", id)),
+		Edit(fmt.Sprint("DELETE FROM shoal.catalog_keys WHERE node_id = ", id)),
 	}
 }
 

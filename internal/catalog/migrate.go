@@ -13,7 +13,13 @@ import (
 // migrations has, for each earlier format, the steps that lead to the next. A step may be interrupted and run again.
 var migrations = map[int][]func(context.Context, Store) error{
 	// Format 2 adds the windows, in which every proxy must take part. addMissingTables gives it their table.
-	1: nil,
+	// It also seals the secrets, which [Store.replaceKey] does for any catalog that has no key.
+	1: {widenSecrets},
+}
+
+func widenSecrets(ctx context.Context, db Store) error {
+	return db.Exec(ctx, "ALTER TABLE shoal.catalog_accounts MODIFY shadow_password BLOB NOT NULL",
+		"ALTER TABLE shoal.catalog_gossip MODIFY secret BLOB NOT NULL")
 }
 
 // oldProxyWait is how long a migration waits for the leases of stopped proxies to end.

@@ -33,26 +33,44 @@ func (db Store) identify(ctx context.Context) (identity, error) {
 	return id, err
 }
 
-// matchNodes replaces the nodes that were given in flags with the catalog's list. Where a flag names one of those, its
-// address and account are used. A node is recognised by its stored identity, or by its address while it is down.
-func (c *Catalog) matchNodes(ctx context.Context) error {
+// openNodes replaces the nodes that were given in flags with the catalog's list, and opens the cluster's key with their
+// passwords. Where a flag names one of the catalog's nodes, its address and account are used.
+func (c *Catalog) openNodes(ctx context.Context, options Options) error {
 	db := c.NewStore()
 	defer db.Close()
 	home, err := db.identify(ctx)
 	if err != nil {
 		return err
 	}
-	ids, nodes, err := db.storedNodes(ctx)
+	given, err := db.matchNodes(ctx, home, c.cluster.Nodes())
 	if err != nil {
 		return err
+	}
+	db.Close()
+	if err := c.openKey(ctx, newKeyring(home.cluster, given, options.OldPassword)); err != nil {
+		return err
+	}
+	ids, stored, err := db.storedNodes(ctx)
+	if err != nil {
+		return err
+	}
+	return c.setNodes(ids, stored, given)
+}
+
+// matchNodes returns the nodes that were given in flags by their ids. A node is recognised by its stored identity, or
+// by its address while it is down.
+func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.Node) (map[int]shards.Node, error) {
+	ids, stored, err := db.storedNodes(ctx)
+	if err != nil {
+		return nil, err
 	}
 	drained, err := db.Query(ctx, "SELECT address FROM shoal.catalog_drained_nodes")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	stored := slices.Clone(nodes)
-	for n, given := range c.cluster.Nodes() {
-		i := slices.IndexFunc(stored, func(node shards.Node) bool { return node.Address == given.Address })
+	matched := map[int]shards.Node{}
+	for n, given := range flags {
+		i := slices.IndexFunc(stored, func(node StoredNode) bool { return node.Address == given.Address })
 		listed := i >= 0
 		if id, err := db.On(n).identify(ctx); err == nil {
 			i = slices.Index(ids, id.node)
@@ -62,25 +80,24 @@ func (c *Catalog) matchNodes(ctx context.Context) error {
 		}
 		switch {
 		case i >= 0:
-			nodes[i] = given
+			matched[ids[i]] = given
 		case listed:
-			return fmt.Errorf("the server at %s is not the node that the cluster had there: restore that node's data",
-				given.Address)
+			return nil, fmt.Errorf("the server at %s is not the node that the cluster had there: "+
+				"restore that node's data", given.Address)
 		case slices.ContainsFunc(drained, func(r shards.Row) bool { return r.Text(0) == given.Address }):
 			slog.Warn("--node names a node that was drained", "node", given.Address)
 		default:
-			return fmt.Errorf("%s is not a node of the cluster whose home node is %s: "+
+			return nil, fmt.Errorf("%s is not a node of the cluster whose home node is %s: "+
 				"leave it out of --node; a running cluster gains nodes through CALL shoal.add_node('mysql://...')",
-				given.Address, nodes[storeNode].Address)
+				given.Address, flags[storeNode].Address)
 		}
 	}
-	c.setNodes(ids, nodes)
-	return nil
+	return matched, nil
 }
 
-func (db Store) storedNodes(ctx context.Context) (ids []int, nodes []shards.Node, err error) {
+func (db Store) storedNodes(ctx context.Context) (ids []int, nodes []StoredNode, err error) {
 	rows, err := db.Query(ctx, "SELECT node_id, address, user, password FROM shoal.catalog_nodes ORDER BY node_id")
-	ids, nodes = make([]int, len(rows)), make([]shards.Node, len(rows))
+	ids, nodes = make([]int, len(rows)), make([]StoredNode, len(rows))
 	for i, r := range rows {
 		if err := r.Scan(&ids[i], &nodes[i].Address, &nodes[i].User, &nodes[i].Password); err != nil {
 			return nil, nil, err
@@ -89,25 +106,35 @@ func (db Store) storedNodes(ctx context.Context) (ids []int, nodes []shards.Node
 	return ids, nodes, err
 }
 
-func (c *Catalog) setNodes(ids []int, nodes []shards.Node) {
+// setNodes gives the cluster the stored nodes, except that it reaches those in known as that says.
+func (c *Catalog) setNodes(ids []int, stored []StoredNode, known map[int]shards.Node) (err error) {
+	nodes := make([]shards.Node, len(ids))
+	for i, id := range ids {
+		var ok bool
+		if nodes[i], ok = known[id]; ok {
+			continue
+		}
+		if nodes[i], err = c.OpenNode(stored[i]); err != nil {
+			return err
+		}
+	}
 	c.clients.SetNodes(nodes) // its reserves follow
 	c.nodeIDs.Store(&ids)
+	return nil
 }
 
 // loadNodes applies the nodes that were added or removed. The others keep the address and account that this proxy uses.
 func (c *Catalog) loadNodes(ctx context.Context, db Store) error {
-	ids, nodes, err := db.storedNodes(ctx)
-	known := *c.nodeIDs.Load()
-	if err != nil || slices.Equal(ids, known) {
+	ids, stored, err := db.storedNodes(ctx)
+	before := *c.nodeIDs.Load()
+	if err != nil || slices.Equal(ids, before) {
 		return err
 	}
+	known := map[int]shards.Node{}
 	for i, node := range c.cluster.Nodes() {
-		if at := slices.Index(ids, known[i]); at >= 0 {
-			nodes[at] = node
-		}
+		known[before[i]] = node
 	}
-	c.setNodes(ids, nodes)
-	return nil
+	return c.setNodes(ids, stored, known)
 }
 
 func identitySQL(cluster string, id int, home string) string {

@@ -59,6 +59,11 @@ func (db Store) Commit(ctx context.Context, statements ...string) error {
 	if err == nil {
 		err = db.Exec(ctx, statements...)
 	}
+	return db.endTransaction(ctx, err)
+}
+
+// endTransaction commits, or rolls back and returns err if that is set.
+func (db Store) endTransaction(ctx context.Context, err error) error {
 	if err != nil {
 		_ = db.Exec(context.WithoutCancel(ctx), "ROLLBACK") // a broken connection rolls back by itself
 		return err

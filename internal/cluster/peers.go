@@ -57,9 +57,7 @@ func NewPeers(ctx context.Context, member *Member) *Peers {
 // Start takes a proxy id and begins to gossip. It fills in the descriptor's Name and Gossip. It must come before the
 // first client. leave tells the others that this proxy is stopping.
 func (p *Peers) Start(self Descriptor, bind, advertise netip.AddrPort) (leave func(), err error) {
-	db := p.member.catalog.NewStore()
-	key, err := gossipKey(p.ctx, db)
-	db.Close()
+	key, err := p.member.catalog.GossipKey(p.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +145,7 @@ func (p *Peers) link(other Proxy) {
 	p.serveLink(conn)
 }
 
-// serveLink serves a link until it fails. Work on several nodes then waits for the other proxy, so it is probed at once.
+// serveLink serves a link until it fails. Work on several nodes then waits for that proxy, so it is probed at once.
 func (p *Peers) serveLink(conn net.Conn) {
 	if epoch := p.member.exchange.serve(p.ctx, conn); epoch != 0 && p.ctx.Err() == nil {
 		p.probe(epoch)

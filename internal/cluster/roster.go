@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -41,23 +40,6 @@ type Proxy struct {
 }
 
 func (p Proxy) peer() gossip.Peer { return gossip.Peer{Name: p.Name, Address: p.Gossip} }
-
-// gossipKey returns the key that encrypts the gossip. The first proxy makes it.
-func gossipKey(ctx context.Context, db catalog.Store) ([]byte, error) {
-	key := make([]byte, gossip.KeySize)
-	_, _ = rand.Read(key) // never fails
-	if err := db.Exec(ctx, fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_gossip VALUES (1, X'%X')", key)); err != nil {
-		return nil, err
-	}
-	rows, err := db.Query(ctx, "SELECT secret FROM shoal.catalog_gossip")
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) != 1 || len(rows[0][0]) != gossip.KeySize {
-		return nil, catalog.Damaged("empty shoal.catalog_gossip to have a new key made")
-	}
-	return rows[0][0], nil
-}
 
 // takeID stores a proxy under a new epoch, and returns its id. That is the id that it had before, unless it had none or
 // another proxy has taken it.

@@ -27,6 +27,11 @@ func (c *Console) guarded(next http.Handler) http.Handler {
 			http.Error(w, "this request comes from another site", http.StatusForbidden)
 			return
 		}
+		if !c.proxy.MayAskForPassword(r.RemoteAddr, r.TLS != nil) {
+			http.Error(w, "a login would send the password in the clear: start the proxy with --http-tls, or with "+
+				"--http-plain-login if something in front of it encrypts", http.StatusForbidden)
+			return
+		}
 		user, password, given := r.BasicAuth()
 		var visitor *proxy.Visitor
 		err := proxy.ErrBadLogin

@@ -71,7 +71,7 @@ type RebalancePlan struct {
 	// Drained is the index of the node that leaves, and DrainedID its id in the catalog. See [RebalancePlan.Drains].
 	Drained, DrainedID int
 	// Removed is that node, once it is no longer in the catalog.
-	Removed *shards.Node `json:"Left,omitempty"`
+	Removed *catalog.StoredNode `json:"Left,omitempty"`
 }
 
 // Drains reports whether a node leaves. The first node never can, so its index is stored for "none".
@@ -79,6 +79,6 @@ func (p *RebalancePlan) Drains() bool { return p.Drained != 0 }
 
 // AddNodePlan is a move of the broadcast tables to a server, which becomes a node at the cut-over.
 type AddNodePlan struct {
-	Node shards.Node
+	Node catalog.StoredNode
 	ID   int
 }

@@ -19,7 +19,7 @@ func AddNode(ctx context.Context, j *jobs.Job, node shards.Node) error {
 	if err != nil {
 		return err
 	}
-	j.Plan.AddNode = &jobs.AddNodePlan{Node: node, ID: id}
+	j.Plan.AddNode = &jobs.AddNodePlan{Node: j.Change.SealNode(node), ID: id}
 	return handOver(ctx, j, broadcastTransfers(j.Snapshot))
 }
 

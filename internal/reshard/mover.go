@@ -28,14 +28,14 @@ type moveKind interface {
 }
 
 // kindOf returns the kind of move that a plan is for, and the servers that it works on which are not nodes.
-func kindOf(plan *jobs.Plan) (moveKind, []shards.Node) {
+func kindOf(plan *jobs.Plan) (moveKind, []catalog.StoredNode) {
 	switch {
 	case plan.Repartition != nil:
 		return repartition{plan.Repartition}, nil
 	case plan.AddNode != nil:
-		return addNode{plan.AddNode}, []shards.Node{plan.AddNode.Node}
+		return addNode{plan.AddNode}, []catalog.StoredNode{plan.AddNode.Node}
 	case plan.Rebalance.Removed != nil:
-		return rebalance{plan.Rebalance}, []shards.Node{*plan.Rebalance.Removed}
+		return rebalance{plan.Rebalance}, []catalog.StoredNode{*plan.Rebalance.Removed}
 	}
 	return rebalance{plan.Rebalance}, nil
 }
@@ -122,7 +122,13 @@ func load(ctx context.Context, s *services.Services, id int64) (*jobs.Job, error
 
 func newMover(s *services.Services, j *jobs.Job) *mover {
 	const connections = 4 // for reading, for writing, for the cut-over, and one to spare
-	kind, outsiders := kindOf(&j.Plan)
+	kind, stored := kindOf(&j.Plan)
+	var outsiders []shards.Node
+	for _, node := range stored {
+		// If the cluster's key has been replaced, the server refuses the login, which the job reports.
+		outsider, _ := s.Catalog.OpenNode(node)
+		outsiders = append(outsiders, outsider)
+	}
 	cluster := s.Catalog.NewCluster(connections, outsiders...)
 	readers, writers := cluster.NewConns(), cluster.NewConns()
 	writers.Use(jobs.OwnSettings)

@@ -141,6 +141,6 @@ func (p rebalance) removeNode(ctx context.Context, j *jobs.Job, node shards.Node
 	if err := rowcopy.RequireNonePrepared(ctx, j.Nodes.Conns, j.Nodes.All()); err != nil {
 		return err
 	}
-	j.Plan.Rebalance.Removed = &node
+	j.Plan.Rebalance.Removed = new(j.Change.SealNode(node))
 	return j.Advance(ctx, jobs.Cleaning, append(catalog.RemoveNode(p.DrainedID), catalog.SetMoving(false))...)
 }

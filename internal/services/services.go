@@ -3,21 +3,26 @@ package services
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/shards/window"
 )
 
-// Options apply when [Open] creates a cluster, and are ignored afterwards.
+// Options say how [Open] creates or opens a cluster.
 type Options struct {
+	// RootPassword and AllowEmptyPassword apply only to a new cluster.
 	RootPassword       string
 	AllowEmptyPassword bool
+	// OldNodePassword may open the cluster's key where the nodes' present passwords do not.
+	OldNodePassword string
 	// Volatile says that the nodes are meant not to sync their commits.
 	Volatile bool
 }
@@ -38,9 +43,15 @@ type Services struct {
 // [cluster.Peers.Start], so that the caller can first add its topics.
 func Open(ctx context.Context, nodes *shards.Cluster, options Options) (*Services, error) {
 	c, err := catalog.Open(ctx, nodes, catalog.Options{
-		Volatile: options.Volatile,
-		FirstAccount: func() (catalog.Edit, error) {
-			return accounts.CreateAdministrator(options.RootPassword, options.AllowEmptyPassword)
+		Volatile:    options.Volatile,
+		OldPassword: options.OldNodePassword,
+		FirstAccount: func(key secrets.Key) ([]string, error) {
+			if options.RootPassword != "" {
+				if err := accounts.CheckPolicy(ctx, nodes, options.RootPassword, "root"); err != nil {
+					return nil, fmt.Errorf("SHOAL_ROOT_PASSWORD: %w", err)
+				}
+			}
+			return accounts.CreateAdministrator(key, options.RootPassword, options.AllowEmptyPassword)
 		},
 	})
 	if err != nil {

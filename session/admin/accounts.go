@@ -27,7 +27,7 @@ func ShowAccount(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
-	heading, lines, err := rights.Show(c.Ctx, auth.Request{Input: c.Input()})
+	heading, lines, err := rights.Show(c.Ctx, auth.Request{Input: c.Input(), Settings: c.Settings.Relay})
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // procedure is one that Shoal runs itself, as if it were in the database shoal.
@@ -69,32 +71,59 @@ func evaluateArguments(c *stmt.Context, at int) (arguments []string, err error) 
 	if end := len(c.Text.Tokens); at == end || c.Text.Is(at, "(", ")") && at+2 == end {
 		return nil, nil
 	}
-	c, err = c.InlineValues()
+	items, end, err := c.Input().List(at)
 	if err != nil {
 		return nil, err
 	}
-	input := c.Input()
-	items, end, err := input.List(at)
-	if err != nil {
-		return nil, err
-	}
-	if end < len(input.Tokens) {
-		return nil, input.SyntaxError(end)
+	if end < len(c.Text.Tokens) {
+		return nil, c.Text.SyntaxError(end)
 	}
 	arguments = make([]string, len(items))
 	for i, item := range items {
-		if input.HasQuery(item) {
-			return nil, sqlerr.Unsupported("a subquery in the arguments of a procedure of Shoal's")
-		}
-		sql := "SELECT CAST(CONVERT((" + input.Source(item) + ") USING utf8mb4) AS BINARY) LIMIT 1"
-		err := c.AsShadow(func(c *stmt.Context) error {
-			return c.AsClient().FetchRow(c.Ctx, shards.PrivilegeChecker, sql, &arguments[i])
-		})
+		arguments[i], err = evaluateArgument(c, item)
 		if err != nil {
 			return nil, err
 		}
 	}
 	return arguments, nil
+}
+
+// evaluateArgument asks a node only if it must, because an argument may hold a password that no log should get.
+func evaluateArgument(c *stmt.Context, item lex.Span) (argument string, err error) {
+	if value, ok := plainString(c, item); ok {
+		return string(types.Transcode(value.Bytes, value.Type.Collation, types.Utf8mb4Default)), nil
+	}
+	if c.Input().HasQuery(item) {
+		return "", sqlerr.Unsupported("a subquery in the arguments of a procedure of Shoal's")
+	}
+	c, err = c.WithSQL([]byte("SELECT CAST(CONVERT((" + c.Input().Source(item) + ") USING utf8mb4) AS BINARY) LIMIT 1"))
+	if err == nil {
+		c, err = c.InlineValues()
+	}
+	if err != nil {
+		return "", err
+	}
+	err = c.AsShadow(func(c *stmt.Context) error {
+		result, err := c.AsClient().FetchSecret(c.Ctx, shards.PrivilegeChecker, string(c.Text.SQL))
+		if err != nil {
+			return err
+		}
+		return result.Rows[0].Scan(&argument)
+	})
+	return argument, err
+}
+
+// plainString returns the value of an argument that is only a string, or a variable that holds one.
+func plainString(c *stmt.Context, item lex.Span) (value types.Value, ok bool) {
+	if item.To != item.From+1 {
+		return value, false
+	}
+	value, tokens, err := c.SessionValueAt(item.From)
+	if c.Text.Kind(item.From) == lex.String {
+		tokens = 1
+		value, err = c.Text.Value(item.From, c.Settings.Charsets)
+	}
+	return value, err == nil && tokens == 1 && !value.Null && value.Type.Kind == types.String
 }
 
 func addNode(c *stmt.Context, request ddl.Request, arguments []string) (ddl.Result, error) {

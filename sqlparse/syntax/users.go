@@ -6,6 +6,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -21,8 +22,8 @@ type DefineUsers struct {
 type User struct {
 	lex.Span
 	Account Account
-	// Password is nil if the statement gives none.
-	Password *string
+	// Password is nil if the statement gives none. Hash is set instead if it gives a hash of caching_sha2_password.
+	Password, Hash *string
 }
 
 // UserOptions apply to all accounts of a statement. Nil leaves a setting as it is.
@@ -59,35 +60,51 @@ func (in Input) user(i int) (user User, err error) {
 	case account.isAnonymous():
 		err = sqlerr.Unsupported("anonymous accounts")
 	case in.Is(user.To, "IDENTIFIED"):
-		user.Password, user.To, err = in.password(user.To + 1)
+		err = in.readPassword(&user)
 	}
 	return user, err
 }
 
-// password reads what follows IDENTIFIED. Both plugins mean the same, since every account can log in with
-// either.
-func (in Input) password(i int) (password *string, next int, err error) {
+// readPassword reads the IDENTIFIED clause after a user, and extends the user over it. With a password both plugins
+// mean the same, since every account can log in with either.
+func (in Input) readPassword(user *User) error {
+	i, plugin := user.To+1, ""
 	if in.Is(i, "WITH") {
-		plugin := in.Name(i + 1)
+		plugin = in.Name(i + 1)
 		if in.Kind(i+1) == lex.String {
 			plugin = string(in.Unquoted(i + 1))
 		}
 		plugin = strings.ToLower(plugin)
 		if plugin != mysql.AUTH_CACHING_SHA2_PASSWORD && plugin != mysql.AUTH_NATIVE_PASSWORD {
-			return nil, i, sqlerr.Unsupported("the authentication plugin %.64s", plugin)
+			return sqlerr.Unsupported("the authentication plugin %.64s", plugin)
 		}
 		i += 2
 		if !in.IsAny(i, "BY", "AS") {
-			return new(""), i, nil
+			user.Password, user.To = new(""), i
+			return nil
 		}
 	}
+	user.To = i + 2
 	switch {
-	case in.Is(i, "AS"), in.Is(i, "BY", "RANDOM"):
-		return nil, i, sqlerr.Unsupported("a password that is given as a hash or made at random")
+	case in.Is(i, "BY", "RANDOM"), in.Is(i, "AS") && plugin != mysql.AUTH_CACHING_SHA2_PASSWORD:
+		return sqlerr.Unsupported("a password that is made at random, or given as a hash of another plugin than " +
+			"caching_sha2_password")
 	case in.Is(i, "BY") && in.Kind(i+1) == lex.String:
-		return new(string(in.Unquoted(i + 1))), i + 2, nil
+		user.Password = new(string(in.Unquoted(i + 1)))
+	case in.Is(i, "AS") && (in.Kind(i+1) == lex.String || in.Kind(i+1) == lex.Hex):
+		hash, err := in.Value(i+1, lex.Charsets{Client: types.Binary, Connection: types.Binary})
+		if err != nil {
+			return errAccountSyntax()
+		}
+		if len(hash.Bytes) == 0 {
+			user.Password = new("")
+		} else {
+			user.Hash = new(string(hash.Bytes))
+		}
+	default:
+		return errAccountSyntax()
 	}
-	return nil, i, errAccountSyntax()
+	return nil
 }
 
 var unsupportedUserOptions = []string{
@@ -106,6 +123,11 @@ func (in Input) readUserOptions(options *UserOptions, i int) error {
 			i += 2
 		case in.Is(i, "PASSWORD", "EXPIRE") && in.IsAny(i+2, "NEVER", "DEFAULT"):
 			i += 3
+		case in.Is(i, "PASSWORD", "HISTORY", "DEFAULT"):
+			i += 3
+		case in.Is(i, "PASSWORD", "REUSE", "INTERVAL", "DEFAULT"), in.Is(i, "PASSWORD", "REQUIRE",
+			"CURRENT", "DEFAULT"):
+			i += 4
 		case in.IsAny(i, unsupportedUserOptions...):
 			return sqlerr.Unsupported("this %s option of an account", in.keyword(i))
 		default:

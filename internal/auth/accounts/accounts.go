@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
@@ -25,8 +27,10 @@ func (n Name) Shadow() string {
 type Account struct {
 	Name
 	// PasswordHash is for [VerifyPassword].
-	PasswordHash   []byte
-	NativeSeal     NativeSeal
+	PasswordHash []byte
+	NativeSeal   NativeSeal
+	// Forms may be nil.
+	Forms          *Forms
 	ShadowPassword string
 	Locked         bool
 	RequiresTLS    bool
@@ -36,15 +40,33 @@ type Account struct {
 // shadow, and all the rights of the service account.
 func (a *Account) IsAdministrator() bool { return a.ShadowPassword == "" }
 
-// SetPassword replaces both forms in which the password is stored.
+// SetPassword replaces the password, in every form in which it is stored.
 func (a *Account) SetPassword(password string) {
-	a.PasswordHash, a.NativeSeal = HashPassword(password), SealPassword(password)
+	a.PasswordHash, a.NativeSeal, a.Forms = HashPassword(password), SealPassword(password), nil
+	if password != "" {
+		a.Forms = FormsOf(password)
+	}
 }
 
-func (a *Account) saveSQL() string {
-	return fmt.Sprintf("REPLACE INTO shoal.catalog_accounts VALUES (%s, %s, X'%X', X'%X', X'%X', %t, %t)",
-		types.TextSQL(a.User), types.TextSQL(a.Host), a.PasswordHash, []byte(a.NativeSeal), a.ShadowPassword, a.Locked,
-		a.RequiresTLS)
+// SetSHA2Hash replaces the password by one that is known only by a hash for which [IsSHA2Hash] is true.
+func (a *Account) SetSHA2Hash(hash string) {
+	a.PasswordHash, a.NativeSeal, a.Forms = []byte(hash), NativeSeal{}, nil
+}
+
+// saveSQL returns the statements that store the account.
+func (a *Account) saveSQL(key secrets.Key) []string {
+	var shadowPassword string
+	if !a.IsAdministrator() {
+		shadowPassword = key.Seal(catalog.ShadowPurpose, a.ShadowPassword)
+	}
+	statements := []string{fmt.Sprintf(
+		"REPLACE INTO shoal.catalog_accounts VALUES (%s, %s, X'%X', X'%X', X'%X', %t, %t)",
+		types.TextSQL(a.User), types.TextSQL(a.Host), a.PasswordHash, []byte(a.NativeSeal), shadowPassword, a.Locked,
+		a.RequiresTLS)}
+	if a.Forms != nil {
+		statements = append(statements, a.Forms.saveSQL(key, a.PasswordHash))
+	}
+	return statements
 }
 
 func (n Name) where() string {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/shoal-sql/shoal/internal/secrets"
 )
 
 func TestHosts(t *testing.T) {
@@ -33,10 +35,10 @@ func TestHosts(t *testing.T) {
 	}
 	ranked := []string{"10.1.2.3", "10.1.0.0/16", "10.0.0.0/8", "10.1.%", "10.%", "%.3", "%"}
 	for i := range len(ranked) - 1 {
-		assert.Greater(t, Specificity(ranked[i]), Specificity(ranked[i+1]), ranked[i])
+		assert.Greater(t, specificity(ranked[i]), specificity(ranked[i+1]), ranked[i])
 	}
-	assert.True(t, MatchesPattern(`a\_b%`, "a_b1"))
-	assert.False(t, MatchesPattern(`a\_b%`, "axb1"))
+	assert.True(t, matchesPattern(`a\_b%`, "a_b1"))
+	assert.False(t, matchesPattern(`a\_b%`, "axb1"))
 }
 
 func TestAClientGetsTheAccountWithTheMostSpecificHost(t *testing.T) {
@@ -66,12 +68,13 @@ func TestAShadowKeepsItsName(t *testing.T) {
 }
 
 func TestANewClusterNeedsAPassword(t *testing.T) {
-	_, err := CreateAdministrator("", false)
+	_, err := CreateAdministrator(secrets.NewKey(), "", false)
 	assert.ErrorIs(t, err, ErrNoRootPassword)
-	edit, err := CreateAdministrator("", true)
+	statements, err := CreateAdministrator(secrets.NewKey(), "", true)
 	assert.NoError(t, err)
-	assert.EqualValues(t,
-		"REPLACE INTO shoal.catalog_accounts VALUES (_utf8mb4 X'726F6F74', _utf8mb4 X'25', X'', X'', X'', false, false)", edit)
+	assert.Equal(t, []string{
+		"REPLACE INTO shoal.catalog_accounts VALUES (_utf8mb4 X'726F6F74', _utf8mb4 X'25', X'', X'', X'', false, false)",
+	}, statements)
 }
 
 func TestASealOpensOnlyForTheAnswerToItsChallenge(t *testing.T) {

@@ -13,8 +13,8 @@ func admits(host string, client netip.Addr) bool {
 	if network, ok := parseNetwork(host); ok {
 		return network.Contains(client)
 	}
-	return MatchesPattern(host, client.WithZone("").String()) ||
-		client.IsLoopback() && MatchesPattern(host, "localhost")
+	return matchesPattern(host, client.WithZone("").String()) ||
+		client.IsLoopback() && matchesPattern(host, "localhost")
 }
 
 // parseNetwork reads 10.0.0.0/8 or 10.0.0.0/255.0.0.0.
@@ -35,8 +35,8 @@ func parseNetwork(host string) (netip.Prefix, bool) {
 
 var patternPart = regexp.MustCompile(`(?s)\\?.`)
 
-// MatchesPattern reports whether text matches a pattern of hosts or databases, which is LIKE's.
-func MatchesPattern(pattern, text string) bool {
+// matchesPattern reports whether text matches a pattern of hosts, which is LIKE's.
+func matchesPattern(pattern, text string) bool {
 	expression := patternPart.ReplaceAllStringFunc(pattern, func(part string) string {
 		switch {
 		case part == "%":
@@ -52,9 +52,9 @@ func MatchesPattern(pattern, text string) bool {
 	return matches
 }
 
-// Specificity ranks patterns as MySQL does when several match: a plain name first, then networks by
+// specificity ranks patterns as MySQL does when several match: a plain name first, then networks by
 // their size, then by how late the first wildcard comes.
-func Specificity(pattern string) int {
+func specificity(pattern string) int {
 	const network, plain = 1000, 2000
 	if prefix, ok := parseNetwork(pattern); ok {
 		return network + prefix.Bits()

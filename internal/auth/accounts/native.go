@@ -12,7 +12,7 @@ import (
 // A server checks an answer of mysql_native_password with the digest SHA1(SHA1(password)). That has no salt, so Shoal
 // does not store it in the clear. It stores a challenge, and the digest encrypted with a slow hash of the right answer
 // to that challenge: a seal. A client that gives the right answer decrypts the seal, and its answer reveals enough to
-// make a seal with a new challenge for the next login.
+// make a seal with a new challenge for the next login. A seal is used only while an account has no [Forms].
 
 const (
 	challengeSize = 20

@@ -6,6 +6,9 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	tidbauth "github.com/pingcap/tidb/pkg/parser/auth"
 )
 
 const (
@@ -32,7 +35,12 @@ func HashPassword(password string) []byte {
 // VerifyPassword reports whether hash was made from password.
 func VerifyPassword(hash []byte, password string) bool {
 	if len(hash) == 0 {
-		return password == ""
+		return len(HashPassword(password)) == 0 // takes as long as the check of an unknown user
+	}
+	if IsSHA2Hash(string(hash)) {
+		HashPassword(password) // takes as long as the check of an unknown user
+		right, err := tidbauth.CheckHashingPassword(hash, password, mysql.AUTH_CACHING_SHA2_PASSWORD)
+		return right && err == nil
 	}
 	var iterations int
 	var salt, want []byte

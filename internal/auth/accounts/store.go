@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/secrets"
 )
 
 const topic catalog.Topic = "accounts"
@@ -31,8 +32,8 @@ func NewStore(c *catalog.Catalog) *Store {
 func (s *Store) Current() *Set { return s.current.Load() }
 
 func (s *Store) load(ctx context.Context, db catalog.Store) error {
-	rows, err := db.Query(ctx, "SELECT user, host, password_hash, native_seal, shadow_password, locked, requires_tls "+
-		"FROM shoal.catalog_accounts")
+	rows, err := db.Query(ctx, "SELECT user, host, password_hash, native_seal, shadow_password, locked, requires_tls, "+
+		"forms"+withForms)
 	if err != nil {
 		return err
 	}
@@ -44,6 +45,11 @@ func (s *Store) load(ctx context.Context, db catalog.Store) error {
 		if err != nil {
 			return err
 		}
+		a.Forms = openForms(s.catalog.Key(), a.PasswordHash, row.Text(7))
+		a.ShadowPassword, err = s.catalog.Key().Open(catalog.ShadowPurpose, a.ShadowPassword)
+		if err != nil {
+			return catalog.Damaged("the password of the shadow of %s does not open: %v", a.Name, err)
+		}
 		list[i] = a
 	}
 	s.current.Store(NewSet(list))
@@ -53,7 +59,7 @@ func (s *Store) load(ctx context.Context, db catalog.Store) error {
 // NewSet returns a set of the accounts, and reorders the list.
 func NewSet(list []*Account) *Set {
 	slices.SortFunc(list, func(a, b *Account) int {
-		return cmp.Or(Specificity(b.Host)-Specificity(a.Host), strings.Compare(a.Host, b.Host))
+		return cmp.Or(specificity(b.Host)-specificity(a.Host), strings.Compare(a.Host, b.Host))
 	})
 	return &Set{list}
 }
@@ -62,14 +68,14 @@ func NewSet(list []*Account) *Set {
 var ErrNoRootPassword = errors.New("a new cluster needs a password for root: " +
 	"set SHOAL_ROOT_PASSWORD, or pass --allow-empty-password to go without one")
 
-// CreateAdministrator returns the edit that stores a new cluster's first account.
-func CreateAdministrator(password string, allowEmpty bool) (catalog.Edit, error) {
+// CreateAdministrator returns the statements that store a new cluster's first account.
+func CreateAdministrator(key secrets.Key, password string, allowEmpty bool) ([]string, error) {
 	if password == "" && !allowEmpty {
-		return "", ErrNoRootPassword
+		return nil, ErrNoRootPassword
 	}
 	root := Account{Name: Name{"root", "%"}}
 	root.SetPassword(password)
-	return catalog.Edit(root.saveSQL()), nil
+	return root.saveSQL(key), nil
 }
 
 // Touch makes every proxy reload the accounts, and so forget what it has cached about their privileges.
@@ -83,21 +89,9 @@ func Save(ctx context.Context, change *catalog.Change, deleted []Name, stored []
 		statements = append(statements, "DELETE FROM shoal.catalog_accounts WHERE "+name.where())
 	}
 	for _, account := range stored {
-		statements = append(statements, account.saveSQL())
+		statements = append(statements, account.saveSQL(change.Key())...)
 	}
-	return change.Store().Commit(ctx, statements...)
-}
-
-// NativeSeal reads an account's seal from the catalog, since each use replaces it. It returns nil if the password has
-// changed meanwhile.
-func (s *Store) NativeSeal(ctx context.Context, a *Account) (NativeSeal, error) {
-	db := s.catalog.NewStore()
-	defer db.Close()
-	rows, err := db.Query(ctx, "SELECT native_seal FROM shoal.catalog_accounts WHERE "+a.whereSamePassword())
-	if len(rows) == 0 {
-		return nil, err
-	}
-	return rows[0][0], nil
+	return change.Store().CommitSecrets(ctx, append(statements, deleteUnusedForms))
 }
 
 // Reseal replaces an account's seal, so that an answer which was overheard cannot be used again.

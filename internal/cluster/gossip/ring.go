@@ -17,9 +17,6 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// KeySize is the length of [Config.Key].
-const KeySize = 32
-
 // Config says how a proxy takes part.
 type Config struct {
 	// Bind is where it listens, on TCP and UDP. Port 0 takes a free one.

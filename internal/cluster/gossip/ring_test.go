@@ -22,7 +22,7 @@ func start(t *testing.T, key byte) member {
 		netip.MustParseAddrPort("127.0.0.1:0")
 	var err error
 	m.Ring, err = Start(Config{
-		Bind: loopback, Advertise: loopback, Key: bytes.Repeat([]byte{key}, KeySize), Lost: func(p Peer) {
+		Bind: loopback, Advertise: loopback, Key: bytes.Repeat([]byte{key}, 32), Lost: func(p Peer) {
 			m.lost <- p
 		},
 		Handlers: map[string]Handler{
