@@ -42,7 +42,7 @@ func startListAppend(t *testing.T, seed uint64, database string, addresses ...st
 	w := &listAppend{t: t, database: database}
 	w.addresses, w.commits = make([]atomic.Pointer[string], len(addresses)), make([]atomic.Int64, len(addresses))
 	harness.Connect(t, addresses[0], database).Exec(harness.InsertRows("lists", listKeys, func(key int) string {
-		return fmt.Sprintf("(%d, '')", key)
+		return fmt.Sprintf("%d, ''", key)
 	}))
 	ctx, cancel := context.WithCancel(t.Context())
 	var clients sync.WaitGroup
