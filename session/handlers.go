@@ -96,6 +96,9 @@ func (e *Engine) describeOr(explain stmt.Handler) stmt.Handler {
 		if !c.Text.IsName(1) || c.Text.IsAny(1, explainedKeywords...) || len(c.Text.Tokens) > afterName+1 {
 			return explain(c)
 		}
+		if err := c.BeforeDictionaryRead(shards.MetadataStore); err != nil {
+			return err
+		}
 		return relay.To(c, shards.MetadataStore)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -160,6 +161,7 @@ func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
 		return "UPDATE t SET v = 1 WHERE id = " + harness.Connect(t, nodes[node], "d").Value("SELECT MIN(id) FROM t")
 	}
 	both, one := []string{"BEGIN", change(1), change(2), "COMMIT"}, []string{"BEGIN", change(1), "COMMIT"}
+	readFollower := strings.Replace(change(2), "UPDATE t SET v = 1", "SELECT v FROM t", 1)
 	const rolledBack, unknown = mysql.ER_XA_RBROLLBACK, mysql.ER_ERROR_DURING_COMMIT
 	for _, x := range []struct {
 		link       *faultyLink
@@ -183,7 +185,13 @@ func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
 		c.Exec(x.statements[:last]...)
 		x.link.fault.Store(&x.fault)
 		require.Equal(t, x.code, c.Ask(x.statements[last]).Code(), "%+v", x.fault)
+		if x.link == decider && x.fault.staysOff {
+			require.Equal(t, "0", c.Value(readFollower), "the other nodes serve while the outcome is unknown")
+		}
 		x.link.down.Store(false)
+		if x.code != unknown { // otherwise the lost request may still be on its way
+			require.Equal(t, x.sum, c.Value("SELECT SUM(v) FROM t"), "%+v", x.fault)
+		}
 		awaitRecovery(t, nodes)
 		require.Equal(t, x.sum, c.Value("SELECT SUM(v) FROM t FOR SHARE"), "%+v", x.fault)
 		c.Exec("UPDATE t SET v = 0")

@@ -100,3 +100,6 @@ func LogChange(touched ...Scope) []string {
 		fmt.Sprintf("DELETE FROM shoal.catalog_changes WHERE version <= %s - %d", version, keptChanges),
 	}
 }
+
+// NewClientStore returns a store that takes its connections from the clients' pools, for a change that waits.
+func (c *Catalog) NewClientStore() Store { return NewStore(c.clients) }

@@ -59,7 +59,7 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 		gauge("node_up", "Whether the node answers this proxy's pings.", one[node.Failure == nil], labels)
 		gauge("node_ping_seconds", "Round trip of the latest ping.", node.RoundTrip.Seconds(), labels)
 		gauge("node_connections", "Connections that are open to the node.", float64(node.Open), labels)
-		gauge("node_connections_in_use", "Connections that clients have now, of --pool-size.",
-			float64(node.InUse), labels)
+		gauge("node_connections_in_use", "Connections that clients have now.", float64(node.InUse), labels)
+		gauge("node_connections_limit", "Connections that clients may have at once.", float64(node.Capacity), labels)
 	}
 }

@@ -76,7 +76,7 @@ func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outco
 		return err
 	}
 	return r.Swap(ctx, func() error {
-		a.job.Change.DisableRestart() // starting again would throw the copy away
+		a.job.Change.AvoidRestart() // starting again would throw the copy away
 		return tabledef.LockExclusive(ctx, a.job, a.affected()...)
 	})
 }

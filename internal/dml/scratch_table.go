@@ -164,9 +164,12 @@ func (s *scratchTable) renamed(message string) string {
 	return strings.ReplaceAll(message, scratchName, s.table.Table)
 }
 
+// withoutView ends each query of a scratch table. A plain read would give the client's transaction its snapshot.
+const withoutView = " FOR UPDATE"
+
 // read returns the given number of rows, which must be all that the scratch table has.
 func (s *scratchTable) read(ctx context.Context, count int) ([]image, error) {
-	sql := "SELECT" + s.hint() + " " + s.outputs() + " FROM " + s.sqlName() + " ORDER BY " + scratchRow
+	sql := "SELECT" + s.hint() + " " + s.outputs() + " FROM " + s.sqlName() + " ORDER BY " + scratchRow + withoutView
 	rows, err := s.fetch(ctx, shards.SingleTables, sql)
 	if err == nil && len(rows) != count {
 		err = errMiscounted
@@ -206,7 +209,7 @@ func (s *scratchTable) page(ctx context.Context, after string) (rows []image, la
 		return "IFNULL(LENGTH(" + s.name(column) + "), 0)"
 	})
 	sizes, err := s.fetch(ctx, shards.SingleTables,
-		fmt.Sprintf("SELECT%s CAST(%s AS BINARY), CAST(%s AS BINARY)%s ORDER BY %[2]s LIMIT %[5]d",
+		fmt.Sprintf("SELECT%s CAST(%s AS BINARY), CAST(%s AS BINARY)%s ORDER BY %[2]s LIMIT %[5]d"+withoutView,
 			s.hint(), scratchRow, size, from, batchRows))
 	if err != nil || len(sizes) == 0 {
 		return nil, "", cmp.Or(err, error(errMiscounted))
@@ -219,6 +222,7 @@ func (s *scratchTable) page(ctx context.Context, after string) (rows []image, la
 		total += bytes
 	}
 	from += " AND " + scratchRow + " <= " + last
-	rows, err = s.fetch(ctx, shards.SingleTables, "SELECT"+s.hint()+" "+s.outputs()+from+" ORDER BY "+scratchRow)
+	sql := "SELECT" + s.hint() + " " + s.outputs() + from + " ORDER BY " + scratchRow + withoutView
+	rows, err = s.fetch(ctx, shards.SingleTables, sql)
 	return rows, last, cmp.Or(err, s.checkStorable(rows))
 }

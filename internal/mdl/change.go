@@ -3,6 +3,7 @@ package mdl
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/cluster"
@@ -15,17 +16,31 @@ type Change struct {
 	*catalog.Change
 	manager *Manager
 	locks   []*exclusiveLock
-	// noRestart says that the change has done work that it cannot repeat.
-	noRestart bool
+	begun   time.Time
+	// timeout bounds each attempt to get a lock, and failed attempts are repeated until retryUntil.
+	timeout    time.Duration
+	retryUntil time.Time
+	// busy has the targets of the latest attempt, if that failed.
+	busy []target
 }
+
+// firstTimeout bounds the first wait for a table under the DDL lock. Each later one may be twice as long, up to
+// attemptTimeout.
+const firstTimeout = 125 * time.Millisecond
 
 // Change runs f under the DDL lock, and then publishes what f has touched, even if f has failed part of the way. When
 // it returns, every proxy has loaded the change or has been expelled.
 //
 // A table that stays in use must not hold up the changes of all other tables. So a method that locks may fail with
-// [ErrBusy], which f returns. The DDL lock is then released for a moment, and f runs again from the start.
+// [ErrBusy], which f returns. The change then waits for that table without the DDL lock, and f runs again from the
+// start.
 func (m *Manager) Change(ctx context.Context, f func(*Change) error) error {
+	var busy []target
+	timeout := firstTimeout
 	return retryWhileBusy(ctx, func() error {
+		if err := m.awaitFree(ctx, busy); err != nil {
+			return err
+		}
 		if m.changing.Acquire(ctx, 1) != nil {
 			return context.Cause(ctx)
 		}
@@ -34,14 +49,30 @@ func (m *Manager) Change(ctx context.Context, f func(*Change) error) error {
 			if err := m.Sync(ctx, db); err != nil {
 				return err
 			}
-			change := &Change{Change: m.catalog.NewChange(db), manager: m}
+			change := &Change{Change: m.catalog.NewChange(db), manager: m, begun: time.Now(), timeout: timeout}
 			err := f(change)
+			busy, timeout = change.busy, min(2*timeout, attemptTimeout)
 			if publishErr := change.publish(context.WithoutCancel(ctx)); publishErr != nil {
 				return errors.Join(err, publishErr)
 			}
 			return err
 		})
 	})
+}
+
+// awaitFree makes one attempt to lock some targets, if there are any, and keeps no lock. It needs a connection for a
+// second, so it does not take one of the catalog's few.
+func (m *Manager) awaitFree(ctx context.Context, targets []target) error {
+	if targets == nil {
+		return nil
+	}
+	db := m.catalog.NewClientStore()
+	defer db.Close()
+	lock, err := m.tryLock(ctx, db, request{targets: targets, timeout: attemptTimeout})
+	if err == nil {
+		m.unlock(db, lock)
+	}
+	return err
 }
 
 // LockExclusive waits for the clients that use some tables, and blocks all others until the change is published. It
@@ -55,20 +86,25 @@ func (c *Change) BlockWriters(ctx context.Context, names ...schema.Name) error {
 	return c.lock(ctx, Write, names)
 }
 
-// DisableRestart makes later locks keep the DDL lock while they retry, rather than fail with [ErrBusy].
-func (c *Change) DisableRestart() { c.noRestart = true }
+// AvoidRestart makes later locks keep the DDL lock while they retry, for as long as the change has worked so far.
+func (c *Change) AvoidRestart() {
+	c.retryUntil, c.timeout = time.Now().Add(time.Since(c.begun)), attemptTimeout
+}
 
 // AwaitUsers returns once the transactions that use some tables have ended. It keeps no lock.
 func (c *Change) AwaitUsers(ctx context.Context, names ...schema.Name) error {
-	lock, err := c.manager.tryLock(ctx, c.Store(), c.request(Read, names))
-	if err == nil {
-		c.manager.unlock(c.Store(), lock)
+	r := c.request(Read, names)
+	lock, err := c.manager.tryLock(ctx, c.Store(), r)
+	if err != nil {
+		c.busy = r.targets
+		return err
 	}
-	return err
+	c.manager.unlock(c.Store(), lock)
+	return nil
 }
 
 func (c *Change) request(blocked Access, names []schema.Name) request {
-	r := request{forChange: true, timeout: attemptTimeout}
+	r := request{forChange: true, timeout: c.timeout}
 	for _, name := range names {
 		r.targets = append(r.targets, target{c.Scope(name), blocked})
 	}
@@ -76,14 +112,14 @@ func (c *Change) request(blocked Access, names []schema.Name) request {
 }
 
 func (c *Change) lock(ctx context.Context, blocked Access, names []schema.Name) error {
-	attempt := func() error { return c.tryLock(ctx, c.request(blocked, names)) }
-	var err error
-	if c.noRestart {
-		err = retryWhileBusy(ctx, attempt)
-	} else {
-		err = attempt()
+	r := c.request(blocked, names)
+	err := c.tryLock(ctx, r)
+	for errors.Is(err, ErrBusy) && time.Now().Before(c.retryUntil) {
+		time.Sleep(retryPause)
+		err = c.tryLock(ctx, r)
 	}
 	if err != nil {
+		c.busy = r.targets
 		return err
 	}
 	for _, name := range names {

@@ -19,6 +19,8 @@ const (
 	// attemptTimeout bounds one attempt to get an exclusive lock, and so how long clients queue behind one that is not
 	// granted.
 	attemptTimeout = time.Second
+	// retryPause lets the clients run that have queued behind a failed attempt.
+	retryPause = 150 * time.Millisecond
 	// releaseTimeout bounds the deletion of a lock's row.
 	releaseTimeout = 5 * time.Second
 )
@@ -170,11 +172,9 @@ func (m *Manager) unlock(db catalog.Store, lock *exclusiveLock) {
 }
 
 // retryWhileBusy repeats an attempt to get exclusive locks until the timeout of the context's owner, if it has one.
-// The pauses let the clients run that have queued behind the failed attempt.
 func retryWhileBusy(ctx context.Context, attempt func() error) error {
-	const pause = 150 * time.Millisecond
 	owner, start := ownerOf(ctx), time.Now()
-	return poll.Until(ctx, poll.Interval{First: pause, Longest: pause, Jitter: 2.0 / 3}, func() (bool, error) {
+	return poll.Until(ctx, poll.Interval{First: retryPause, Longest: retryPause, Jitter: 2.0 / 3}, func() (bool, error) {
 		err := attempt()
 		switch {
 		case !errors.Is(err, ErrBusy):

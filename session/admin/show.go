@@ -66,6 +66,9 @@ func (s *Shower) Show(c *stmt.Context) error {
 		return c.Refuse(stmt.UpperWords(text, subject+1))
 	}
 	c, err := c.InlineValues()
+	if err == nil && !text.IsAny(subject, "CREATE", "VARIABLES", "STATUS", "ENGINES", "PLUGINS", "PRIVILEGES") {
+		err = c.BeforeDictionaryRead(shards.MetadataStore)
+	}
 	if err != nil {
 		return err
 	}

@@ -148,9 +148,10 @@ func (x *explanation) relayed(p *planner.Plan, node int) error {
 	prefix := "EXPLAIN FORMAT=TREE "
 	if x.mode == "ANALYZE" {
 		prefix = "EXPLAIN ANALYZE "
-		if err := query.BeforeRelay(c, p, node); err != nil {
-			return err
-		}
+	}
+	// Even planning reads the rows that a unique key selects.
+	if err := query.BeforeRelay(c, p, node); err != nil {
+		return err
 	}
 	result, err := c.Fetch(shards.On(node), prefix+string(c.Text.SQL))
 	if err != nil || len(result.Rows) == 0 {

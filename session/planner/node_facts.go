@@ -84,7 +84,9 @@ func (pl *Planner) isStoredFunction(c *stmt.Context, b *rel.Builder, database, n
 	if _, builtIn := pl.builtIn.Load(name); builtIn {
 		return false
 	}
-	result, err := c.Fetch(shards.MetadataStore, fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
+	conns := c.Aside.NewConns() // on the client's own, this read would give its transaction a snapshot
+	defer conns.Finish()
+	result, err := conns.Fetch(c.Ctx, shards.MetadataStore, fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
 		"WHERE routine_schema = %s AND routine_name = '%s' AND routine_type = 'FUNCTION' LIMIT 1",
 		types.TextSQL(database), name))
 	if err != nil {

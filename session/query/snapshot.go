@@ -4,18 +4,33 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/txn"
 )
 
 // BeforeRelay gives a query that is about to be relayed the snapshot that its transaction calls for.
 func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
-	if p.Traits.Writes || len(p.Tables) == 0 {
+	switch {
+	case p.Traits.Writes:
 		return nil
+	case len(p.Tables) > 0:
+		c.AsClient()
+		return beforeRead(c, p, txn.Read{Nodes: []int{node}, Relayed: true})
+	case c.Txn.Open() && readsDictionary(c):
+		return c.BeforeDictionaryRead(shards.On(node))
 	}
-	c.AsClient()
-	return beforeRead(c, p, txn.Read{Nodes: []int{node}, Relayed: true})
+	return nil
+}
+
+// readsDictionary reports whether a query may read a system table that InnoDB stores.
+func readsDictionary(c *stmt.Context) bool {
+	snapshot := c.Snapshot()
+	return slices.ContainsFunc(c.WordsAsNames(c.Text), func(name schema.Name) bool {
+		return snapshot.IsSystem(name.Database) && name.Database != "performance_schema"
+	})
 }
 
 // located has the nodes that hold the rows for the keys of global indexes.

@@ -36,6 +36,7 @@ func (c *Context) AsShadow(h Handler) error {
 	}
 	shadowed := c.Copy()
 	shadowed.Conns = rights.Shadow.NewConns()
+	c.Transactions.OrderCommits(shadowed.Conns)
 	defer shadowed.Conns.Close()
 	defer shadowed.CollectWarnings()
 	shadowed.AsClient()

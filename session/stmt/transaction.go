@@ -107,6 +107,18 @@ func (c *Context) BeforeRead(read txn.Read) error {
 	return c.Txn.BeforeRead(c.Ctx, read)
 }
 
+// BeforeDictionaryRead is called before a node reads its data dictionary or its system tables for the client. As in
+// MySQL, that gives an open transaction its snapshot.
+func (c *Context) BeforeDictionaryRead(on shards.Target) error {
+	if !c.Txn.Open() {
+		return nil
+	}
+	if _, err := c.Lock(mdl.Read); err != nil {
+		return err
+	}
+	return c.BeforeRead(txn.Read{Nodes: []int{on.Node()}, Relayed: true, Plain: true})
+}
+
 // ReadsCommitted reports whether each of the statement's queries must see one state at READ COMMITTED, on the client's
 // own connections.
 func (c *Context) ReadsCommitted() bool {

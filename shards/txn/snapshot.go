@@ -247,7 +247,7 @@ func (t *Tx) takeSnapshot(ctx context.Context, nodes []int) error {
 		inTime, err := within(w, limit, func() error { return t.openViews(ctx, nodes) })
 		switch {
 		case err == nil && inTime:
-			t.snapshot = snapshot{nodes: nodes, takenAt: takenAt}
+			t.snapshot = snapshot{nodes: append(t.snapshot.nodes[:0], nodes...), takenAt: takenAt}
 			return nil
 		case t.canRestart() && t.conns.Aborted() == nil:
 			t.rollBackBranches() // no statement may read from views that disagree

@@ -64,6 +64,12 @@ func (c *Coordinator) NewTx(conns *shards.Conns, interrupt func(cause error)) *T
 	return &Tx{coordinator: c, conns: conns, interrupt: interrupt}
 }
 
+// OrderCommits is for a client's connections that have no [Tx]. Each request for rows on them counts as a commit.
+func (c *Coordinator) OrderCommits(conns *shards.Conns) {
+	conns.UseWindows(c.windows)
+	conns.Declare(window.Commit)
+}
+
 // Open reports whether there is a transaction that outlasts the statement.
 func (t *Tx) Open() bool { return t.open && !t.forStatement }
 

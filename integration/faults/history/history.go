@@ -67,8 +67,11 @@ func (h *History) AddCommit(c Commit) {
 	h.commits = append(h.commits, c)
 }
 
-// AddView records a snapshot.
+// AddView records a snapshot, unless nothing was read from it.
 func (h *History) AddView(v View) {
+	if len(v.Lists) == 0 {
+		return
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.views = append(h.views, v)
