@@ -98,7 +98,7 @@ func TestChoosingADatabase(t *testing.T) {
 
 func TestFactsOfTheConnection(t *testing.T) {
 	w := harness.NewTwin(t)
-	require.Equal(t, [][]string{{fmt.Sprint(w.Shoal.ID), "root@127.0.0.1"}},
+	require.Equal(t, [][]string{{fmt.Sprint(w.Shoal.ID), "root@localhost"}},
 		w.Shoal.Rows("SELECT CONNECTION_ID(), USER()"))
 	const facts = "SELECT ROW_COUNT() AS r, LAST_INSERT_ID() AS id"
 	w.Check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)", "INSERT INTO t VALUES (NULL), (NULL)", facts,

@@ -81,3 +81,13 @@ func TestLoadDataLeavesItsVariablesAndDefaults(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventWithDynamicSQLKeepsTablesSingle(t *testing.T) {
+	w := homeTwin(t)
+	w.Node(harness.HomeNode).Exec("CREATE PROCEDURE tidy() BEGIN PREPARE s FROM @text; EXECUTE s; END",
+		"CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO CALL tidy()")
+	w.Refused("ALTER TABLE one PARTITION BY KEY(id)")
+	w.Shoal.Exec("CREATE TABLE fresh (id INT) PARTITION BY KEY(id)", "ALTER EVENT nightly DISABLE",
+		"ALTER TABLE one PARTITION BY KEY(id)")
+	w.Refused("ALTER EVENT nightly ENABLE")
+}

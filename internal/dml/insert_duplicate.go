@@ -140,6 +140,9 @@ func (tw *tableWriter) hasKey(row image, key schema.UniqueKey) string {
 // replaceWith deletes the duplicates on other nodes, and leaves those on the row's own to REPLACE.
 func (in *inserter) replaceWith(ctx context.Context, r *row, duplicates []duplicate) (tally, error) {
 	node, err := in.owner(ctx, r.image)
+	if err == nil {
+		err = in.checkShown(ctx, duplicates)
+	}
 	if err != nil {
 		return tally{}, err
 	}

@@ -61,7 +61,7 @@ func (t *target) throughView(code uint16, message string) (uint16, string) {
 		return code, message
 	}
 	return mysql.ER_NO_DEFAULT_FOR_VIEW_FIELD,
-		"Field of view '" + t.named.Name.String() + "' underlying table doesn't have a default value"
+		"Field of view '" + t.named.String() + "' underlying table doesn't have a default value"
 }
 
 // errorThroughView is [target.throughView] for an error.

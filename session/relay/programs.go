@@ -100,7 +100,7 @@ func lendIdentity(c *stmt.Context) (restore func(), err error) {
 	if err := c.AsClient().FetchRow(c.Ctx, shards.SingleTables, sql, &user, &currentUser, &id); err != nil {
 		return nil, err
 	}
-	if reach.Calls("USER") && !isSameClient(user, string(c.Fact("USER").Bytes)) {
+	if reach.Calls("USER") && user != string(c.Fact("USER").Bytes) {
 		return nil, errNamesProxy("USER()")
 	}
 	for _, definer := range reach.Definers {
@@ -139,9 +139,3 @@ func errNamesProxy(function string) error {
 }
 
 func userOf(account string) string { return account[:max(strings.LastIndexByte(account, '@'), 0)] }
-
-// isSameClient compares two values of USER(). A node may spell the loopback address as a name.
-func isSameClient(a, b string) bool {
-	loopback := strings.NewReplacer("@127.0.0.1", "@localhost", "@::1", "@localhost")
-	return loopback.Replace(a) == loopback.Replace(b)
-}

@@ -29,6 +29,9 @@ func (c *Context) Fact(function string) types.Value {
 	case "FOUND_ROWS":
 		return types.IntValue(int64(c.Vars.FoundRows))
 	case "USER", "SESSION_USER", "SYSTEM_USER":
+		if c.Host == "127.0.0.1" || c.Host == "::1" {
+			return vars.SystemText(c.User + "@localhost") // as MySQL spells it, and so as a stored program sees it
+		}
 		return vars.SystemText(c.User + "@" + c.Host)
 	case "CURRENT_USER":
 		return vars.SystemText(c.Account.User + "@" + c.Account.Host)

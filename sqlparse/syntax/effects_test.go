@@ -18,9 +18,9 @@ func procedureOf(t *testing.T, definition string) *Program {
 
 func TestEffectsOfAProgram(t *testing.T) {
 	for definition, want := range map[string]Effects{
-		"() SELECT 'USER()', t.user, '@a' FROM t WHERE @B = 1": {Variables: []string{"b"}},
+		"() SELECT 'USER()', t.user, '@a' FROM t WHERE @B = 1": {Variables: []string{"b"}, Queries: true},
 		"() SELECT 1, 2 INTO @a, @b FROM t WHERE n = @c": {
-			Variables: []string{"a", "b", "c"}, Assigned: []string{"a", "b"},
+			Variables: []string{"a", "b", "c"}, Assigned: []string{"a", "b"}, Queries: true,
 		},
 		"(n INT) BEGIN DECLARE a, b INT; SET a = 1, b = 2, n = 3, SESSION time_zone = 4, @@local.Sql_Mode = 5; END": {
 			Settings: []string{"time_zone", "sql_mode"},
