@@ -45,3 +45,7 @@ const (
 )
 
 func sortCost(rows, perComparison float64) float64 { return rows * math.Log2(rows+1) * perComparison }
+
+// remoteDocument is a factor and a fixed cost that keep JSON on MariaDB's nodes wherever it can stay there. Only the
+// node that stores a column knows that its text is JSON.
+const remoteDocument = 1e6

@@ -2,6 +2,7 @@ package cbo
 
 import (
 	"math"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/physical"
@@ -27,7 +28,11 @@ func (m *memo) inShoal(g *goal, e *expr) []*candidate {
 		}
 	case *rel.Project:
 		if input := passOn(g.required, e); input != nil {
-			return one(&physical.Project{Project: n}, m.wanted(input)*shoalExpr*float64(len(n.Defs)), input)
+			cost := m.wanted(input) * shoalExpr * float64(len(n.Defs))
+			if m.Rules.Settings.MariaDB && slices.ContainsFunc(n.Exprs(), rel.MakesDocument) {
+				cost = cost*remoteDocument + remoteDocument
+			}
+			return one(&physical.Project{Project: n}, cost, input)
 		}
 	case *rel.Aggregate:
 		whole := g.required

@@ -46,6 +46,9 @@ type Optimizer struct {
 
 // Optimize returns the best plan that it finds for a query that rbo has rewritten.
 func (o *Optimizer) Optimize(q rel.Query) (*physical.Plan, error) {
+	if o.Rules.NoPlan != nil {
+		return nil, o.Rules.NoPlan
+	}
 	o.subplans = map[*rel.Subquery]*physical.Subplan{}
 	o.spools = map[*rel.Query]*physical.Subplan{}
 	o.inspected = rel.ColSet{}

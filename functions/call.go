@@ -24,6 +24,8 @@ type Settings struct {
 	GroupConcatMaxLen     uint64
 	MaxAllowedPacket      uint64
 	BlockEncryptionMode   string
+	// MariaDB says that the nodes are MariaDB, whose rules differ in places.
+	MariaDB bool
 }
 
 // Argument is what is known of an argument before the statement runs.

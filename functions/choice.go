@@ -62,7 +62,10 @@ func branchTypes(r *Request, first int, argTypes []types.Type) (types.Type, erro
 	result, err := choiceTypes(r, positions, argTypes)
 	isShorter := func(n int) bool { return argTypes[n].Scale < result.Scale || argTypes[n].Has(types.OwnScale) }
 	if result.Kind == types.Numeric && !result.Has(types.Unrounded) && slices.ContainsFunc(positions, isShorter) {
-		result.Traits |= types.Unrounded | types.OwnScale
+		result.Traits |= types.Unrounded
+		if !r.Settings.MariaDB { // which shows every branch with the result's decimals
+			result.Traits |= types.OwnScale
+		}
 	}
 	return result, err
 }

@@ -37,7 +37,7 @@ func resolveLike(r *Request) (*Call, error) {
 
 func likeEscape(r *Request) (rune, bool) {
 	if len(r.Args) == 2 {
-		if r.Settings.Mode.Has(NoBackslashEscapes) {
+		if r.Settings.Mode.Has(NoBackslashEscapes) && !r.Settings.MariaDB {
 			return noEscape, true
 		}
 		return '\\', true

@@ -67,6 +67,9 @@ func Resolve(request Request) (*Call, error) {
 	if call.Type.Kind == types.Numeric && slices.ContainsFunc(request.types(), types.Type.HasExtraDecimals) {
 		return nil, ErrNoKernel
 	}
+	if request.Settings.MariaDB && request.differsOnMariaDB(call) {
+		return nil, ErrNoKernel
+	}
 	call.Name, call.Option = request.Name, request.Option
 	call.Volatility = max(call.Volatility, VolatilityOf(request.Name, len(request.Args)))
 	if err := request.checkReachable(call.ArgTypes); err != nil {

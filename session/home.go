@@ -19,8 +19,9 @@ import (
 type homeNeeds struct {
 	// systemTables is for information_schema, performance_schema and shoal, and locks for GET_LOCK and its like.
 	systemTables, locks bool
-	// programs says that it may call a stored function that uses user variables.
-	programs bool
+	// variables says that user variables are best left to the node: a stored function uses them too, or the node is
+	// MariaDB, which gives them other types.
+	variables bool
 }
 
 // homeNeedsOf runs for every statement, so it looks only at the tokens and allocates nothing.
@@ -29,6 +30,8 @@ func homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 	text := c.Text
 	for i, token := range text.Tokens {
 		switch length := int(token.End - token.Start); {
+		case token.Kind == lex.UserVariable:
+			needs.variables = text.Mode.MariaDB
 		case token.Kind != lex.Word && token.Kind != lex.QuotedName:
 		case length >= len(schema.CatalogDatabase) && text.Is(i+1, "."):
 			needs.systemTables = needs.systemTables || namesSystemSchema(text, i)
@@ -37,7 +40,7 @@ func homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 		}
 	}
 	needs.systemTables = needs.systemTables || isSystemSchema(c.Database())
-	needs.programs = c.Programs != nil && len(c.Programs.Variables) > 0
+	needs.variables = needs.variables || c.Programs != nil && len(c.Programs.Variables) > 0
 	return needs
 }
 

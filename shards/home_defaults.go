@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/sysvars"
 )
 
@@ -12,6 +13,8 @@ import (
 type homeDefaults struct {
 	// followed has the SQL literal of each variable with the rule [sysvars.Followed].
 	followed map[string]string
+	// dialect is the home node's. A server of another kind may not take its values, and is refused as a node anyway.
+	dialect dialect.Dialect
 	// systemZone is what the time zone SYSTEM means there. It is zero until it has been read.
 	systemZone zoneRules
 }
@@ -35,7 +38,7 @@ func (c *Cluster) FollowHome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defaults := &homeDefaults{followed: map[string]string{}}
+	defaults := &homeDefaults{followed: map[string]string{}, dialect: server.Dialect}
 	for i, v := range followed {
 		literal := values.Rows[0].Text(1 + i)
 		if _, err := strconv.ParseUint(literal, 10, 64); err != nil {

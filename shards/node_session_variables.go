@@ -42,7 +42,10 @@ func (n *nodeSession) initialValue(name string) string {
 	if v, _ := sysvars.Named(name); v.IsSession() && v.Value != "" {
 		return v.Value
 	}
-	return cmp.Or(n.home.followed[name], withoutGlobalValue[name], "@@global."+name)
+	if value := n.home.followed[name]; value != "" && n.home.dialect == n.conn.Server.Dialect {
+		return value
+	}
+	return cmp.Or(withoutGlobalValue[name], "@@global."+name)
 }
 
 // resetSQL returns a statement that gives variables their initial values. It also makes the connection read a

@@ -46,6 +46,9 @@ func (b *builder) remote(call *rel.Call, l layout) evaluator {
 	if slices.ContainsFunc(typesOf(r.Shipped), types.Type.HasExtraDecimals) {
 		b.fail(sqlerr.Unsupported("a function of a value with more than %d decimals across nodes", types.MaxScale))
 	}
+	if b.Settings.MariaDB && rel.MakesDocument(call) && slices.ContainsFunc(r.Shipped, mayBeDocument) {
+		b.fail(sqlerr.Unsupported("putting text that may be JSON into a document across MariaDB nodes"))
+	}
 	r.isType = call.Fn.Name == "JSON_TYPE"
 	r.usesType = slices.ContainsFunc(call.Args, callsJSONType)
 	r.timed = call.Facts().Volatility != functions.Immutable
@@ -97,6 +100,14 @@ func (r *remoteCall) showsAlteredNumber(operands []*types.Vector, rows types.Sel
 		}
 	}
 	return false
+}
+
+// mayBeDocument reports whether MariaDB might take a string for JSON, which it tells by where the string came from.
+func mayBeDocument(e rel.Expr) bool {
+	if c, ok := e.(*rel.Column); ok && c.Table != nil {
+		return c.Table.Columns[c.Ordinal].Large && c.Type().Collation == types.Utf8mb4Bin
+	}
+	return e.Type().Kind.IsText()
 }
 
 func callsJSONType(e rel.Expr) bool {

@@ -58,7 +58,11 @@ func runDev(ctx context.Context, config *proxyConfig, dir string, count int) err
 		return errors.New("dev has no password, so it listens only on a loopback address; use serve for others")
 	}
 
-	fmt.Printf("Starting %d MySQL nodes in %s ...\n", count, dir)
+	server := "MySQL"
+	if localnodes.IsMariaDB() {
+		server = "MariaDB"
+	}
+	fmt.Printf("Starting %d %s nodes in %s ...\n", count, server, dir)
 	set, err := localnodes.Start(ctx, dir, count)
 	if err != nil {
 		return err

@@ -59,5 +59,38 @@ func TestMariaDB(t *testing.T) {
 		c.Fails(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "INSERT INTO t (id) SELECT id + 100, n FROM t")
 		require.Equal(t, "8", c.Value("SELECT COUNT(*) FROM v"))
 		require.Equal(t, "9::", c.Value("SELECT MIN(address) FROM hosts"))
+		checkMariaDBRules(t, c, harness.Connect(t, nodes[0], ""))
 	})
+}
+
+// checkMariaDBRules compares a sharded table with a plain one on a node, where MariaDB's rules are not MySQL's.
+func checkMariaDBRules(t *testing.T, shoal, node *harness.Conn) {
+	node.Exec("CREATE DATABASE plain", "USE plain")
+	w := &harness.Twin{T: t, Shoal: shoal, MySQL: node}
+	w.Check("CREATE TABLE m (id INT PRIMARY KEY, g INT, d DECIMAL(40,20), b BINARY(2), e ENUM('z', 'a'), j JSON, "+
+		"s CHAR(4) DEFAULT 'x', KEY (g)) PARTITION BY KEY(id)",
+		`INSERT INTO m VALUES (1, 1, 2.25, 'a', 'z', '{"a":1}', 'a_'), (2, 2, 1, 'b', 'a', '[]', 'ab'), `+
+			`(3, 1, 0.5, 'c', 'a', '7', NULL), (4, 2, 3, 'd', 'z', NULL, 'c')`,
+		"SET @price = 1.50",
+
+		"SELECT g, IF(g = 1, COUNT(*), SUM(id) / 3), CASE WHEN g = 2 THEN 0 ELSE 1.25 END FROM m GROUP BY g",
+		"SELECT g, JSON_OBJECT('b', COUNT(*), 'a', SUM(id)), JSON_EXTRACT(MAX(j), '$.a') FROM m GROUP BY g",
+		"SELECT id, JSON_ARRAY(j) FROM m",
+		"SELECT STD(id), JSON_ARRAYAGG(j) FROM m WHERE id = 1",
+		"SELECT @price / 7, IFNULL(@never, 1.5)", "SET @half = @price / 2", "SELECT id, @price FROM m WHERE d > @price * 2",
+		"PREPARE rounded FROM 'SELECT id, ROUND(d, ?) AS r FROM m'", "SET @n = 1", "EXECUTE rounded USING @n",
+		"UPDATE IGNORE m SET id = id + 1 WHERE id < 3", "SELECT id FROM m")
+	w.Refused("SELECT STD(id) FROM m", "SELECT JSON_ARRAYAGG(j) FROM m", "SELECT JSON_ARRAY(MAX(j)) FROM m",
+		"SELECT BIT_OR(b) FROM m", "SELECT CAST(s AS CHAR(1) BYTE) FROM m", "SELECT id * @price FROM m",
+		"SELECT IFNULL(@never, d) FROM m", "SELECT X'41' + id FROM m",
+		"SELECT id, IF(id > 0, (SELECT COUNT(*) FROM m x WHERE x.g = m.d), NULL) FROM m",
+		"WITH c AS (SELECT id, UUID() r FROM m) SELECT COUNT(*) FROM c a JOIN c b USING (r)",
+		"SELECT id FROM m UNION ALL (SELECT d FROM m UNION SELECT id FROM m) UNION ALL SELECT 'a'",
+		"SELECT g, COUNT(*) FROM m GROUP BY g, g WITH ROLLUP",
+		"SELECT -id AS id, ROW_NUMBER() OVER (ORDER BY id) FROM m", "(SELECT -id AS id FROM m) ORDER BY id + 0",
+		"SELECT id FROM m ORDER BY (SELECT e)", "SELECT DEFAULT(y.s) FROM m x LEFT JOIN m y ON y.id = x.id + 3",
+		"WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n * 200000 FROM c JOIN m ON id = g WHERE n < 1e6) SELECT * FROM c",
+		"UPDATE m x STRAIGHT_JOIN t y ON y.id = x.id + 1 SET x.g = y.n, x.d = x.g")
+	w.Check("SET sql_mode = 'NO_BACKSLASH_ESCAPES'", `SELECT id, MAX(s) LIKE 'a\_' FROM m GROUP BY g, id`,
+		`SELECT MIN(s) LIKE 'a\_', MAX(s) LIKE '\c' FROM m`)
 }

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/exactjson"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/sqlparse/rewrite"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
@@ -138,7 +140,7 @@ func (c *changer) enqueue(values []types.Value) error {
 			}
 			fields[i] = []byte(sql)
 			if part.column != nil && c.queue.Len() == 0 {
-				if _, isColumn := c.text.ReferenceIn(part.Span); isColumn {
+				if _, isColumn := c.text.ReferenceIn(part.Span); isColumn && !c.text.Mode.MariaDB {
 					c.copied.record(part.column, v.Type)
 				}
 			}
@@ -267,7 +269,11 @@ func (c *changer) step(ctx context.Context, targets []targetRow, number int) (ma
 	if err != nil {
 		return false, err
 	}
-	c.total.warn(skipped, c.MaxWarnings)
+	// MariaDB skips an update that breaks a key without a warning.
+	if !c.text.Mode.MariaDB || c.statement.Deletes || skipped.raised == 0 ||
+		dialect.IsCheckViolation(sqlerr.New(skipped.list[0].Code, "")) {
+		c.total.warn(skipped, c.MaxWarnings)
+	}
 	c.total.matched += uint64(len(changes))
 	c.total.changed += deleted
 	for _, change := range changes {

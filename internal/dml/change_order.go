@@ -41,17 +41,19 @@ func (w *Writer) accessPlan(ctx context.Context, text syntax.Input) (plan []tabl
 
 // checkSafe returns the error of sql_safe_updates if MySQL would read a whole table.
 func (w *Writer) checkSafe(ctx context.Context, c *change) error {
-	if w.Settings().Variable("sql_safe_updates") != "1" || !c.Limit.Empty() {
+	if w.Settings().Variable("sql_safe_updates") != "1" || !c.Limit.Empty() && !c.Text.Mode.MariaDB {
 		return nil
 	}
 	plan, err := w.accessPlan(ctx, c.Text)
-	if slices.ContainsFunc(plan, func(a tableAccess) bool {
-		return a.method == "ALL" || a.method == "index" && len(plan) == 1
-	}) {
-		return sqlerr.New(mysql.ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE,
-			"You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ")
+	scans := func(a tableAccess) bool { return a.method == "ALL" || a.method == "index" && len(plan) == 1 }
+	switch {
+	case !slices.ContainsFunc(plan, scans):
+		return err
+	case c.Text.Mode.MariaDB: // whose EXPLAIN does not tell what it would decide
+		return sqlerr.Unsupported("a write across MariaDB nodes that may read a whole table, under sql_safe_updates")
 	}
-	return err
+	return sqlerr.New(mysql.ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE,
+		"You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ")
 }
 
 // orderAssignments decides which tables' assignments see the ones before them. In an UPDATE of one table they do. In a
@@ -71,7 +73,12 @@ func (w *Writer) orderAssignments(
 		return err
 	}
 	first, access := firstOfJoin(c, tables, refs, plan)
-	if first == nil || !first.isUpdatedWhileRead(c, tables, refs, access) {
+	switch {
+	case first == nil:
+		return nil
+	case c.Text.Mode.MariaDB && first.isReadAfterAssigned([]*changedTable{first}):
+		return sqlerr.Unsupported("a join across MariaDB nodes that reads a column after assigning it")
+	case !first.isUpdatedWhileRead(c, tables, refs, access):
 		return nil
 	}
 	first.sequential = true

@@ -38,7 +38,7 @@ func (in *inserter) addSelected(ctx context.Context) error {
 			var column *schema.Column
 			if i < given {
 				column = &in.table.Columns[in.listed[i]]
-				if queue.Len() == 0 && selectsColumn(in.Text, in.Select, i) {
+				if queue.Len() == 0 && !in.Text.Mode.MariaDB && selectsColumn(in.Text, in.Select, i) {
 					copied.record(column, v.Type)
 				}
 			}

@@ -40,6 +40,10 @@ func (in *inserter) newUpsert() (*upsert, error) {
 		if !ok || a.column < 0 {
 			return nil, syntax.ErrInsertForm
 		}
+		if text.Mode.MariaDB && in.ids != nil && a.column == in.ids.column && len(in.Values) != 1 &&
+			!u.keepsValue(a) && !text.SetsInsertID(value.From) {
+			return nil, sqlerr.Unsupported("an upsert of several rows that assigns their ids, across MariaDB nodes")
+		}
 		u.assignments = append(u.assignments, a)
 		u.onScratch = u.onScratch || Disturbs(in.Snapshot, in.table, a.column) && !u.keepsValue(a)
 	}

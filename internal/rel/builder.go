@@ -18,6 +18,8 @@ type Builder struct {
 	Typer    Typer
 	// Repeating is set while building an argument that must be evaluated repeatedly, such as BENCHMARK's.
 	Repeating bool
+	// NoPlan, if set, is the refusal that the statement gets unless one node can answer it as it stands.
+	NoPlan error
 
 	columns []*Column
 	err     error

@@ -46,5 +46,11 @@ func Computed(e Expr, local ColSet) bool {
 	return true
 }
 
+// MakesDocument reports whether an expression has a function that puts values into a JSON document.
+func MakesDocument(e Expr) bool {
+	call, ok := e.(*Call)
+	return ok && (functions.MakesDocuments(call.Fn.Name) || slices.ContainsFunc(call.Args, MakesDocument))
+}
+
 // StaysInShoal reports whether only Shoal can evaluate the called function, whatever its arguments are.
 func StaysInShoal(call *Call) bool { return call.Fn.Internal || functions.IsLocal(call.Fn) }

@@ -86,6 +86,7 @@ func appendArgument(dst []byte, a Argument, m marker, derived *wire.Column, sett
 	if a.Type.Kind == types.Numeric && a.Bytes == nil {
 		a.Bytes = a.AppendText(nil)
 	}
+	m.inSelectList = m.inSelectList && !settings.Mode.MariaDB // which derives no types
 	wantsNumber := wanted.IsNumber() && derived.Type != mysql.MYSQL_TYPE_YEAR
 	switch kind := a.Type.Kind; {
 	case kind == types.Double:

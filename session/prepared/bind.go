@@ -13,6 +13,7 @@ func (s *Set) Bind(p *Statement, settings *vars.Settings, argument func(i int) A
 	sql, copied := s.buffer, 0
 	for i, m := range p.markers {
 		sql = append(append(sql, p.sql[copied:m.offset]...), ' ')
+		m.shapesResult = m.shapesResult && !settings.Mode.MariaDB // whose parameters are like literals
 		if m.shapesResult {
 			sql = append(sql, "IF(RAND() < 0, NULL, "...) // like a marker, this has no value until it runs
 		}

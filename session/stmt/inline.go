@@ -41,7 +41,9 @@ func (c *Context) InlineValuesExcept(keep func(i int) bool) (*Context, error) {
 			continue
 		}
 		if value.Type.Coercibility == types.SystemConstant && !IsSelect(text) {
-			value.Type.Collation = types.Utf8mb4Default // a node would warn of the name utf8mb3
+			// A node would warn of the name utf8mb3.
+			value.Bytes = types.Transcode(value.Bytes, value.Type.Collation, c.Settings.Charsets.Connection)
+			value.Type.Collation = c.Settings.Charsets.Connection
 		}
 		literal := string(value.AppendSQLIn(nil, c.Settings.Charsets.Connection))
 		if afterBy && value.Type.Kind == types.Int {

@@ -65,6 +65,7 @@ var engineVariables = map[string]string{
 // New returns the settings for a kind of server, before any variable is set.
 func New(server dialect.Server) *Settings {
 	s := &Settings{dialect: server.Dialect, Mode: server.Dialect.LexMode(lex.Mode{Version: server.Version})}
+	s.Functions.MariaDB = s.Mode.MariaDB
 	return s.WithRelay(shards.ServiceSettings)
 }
 

@@ -89,6 +89,9 @@ func (b *binder) expand(definition *cte) relation {
 	switch shares := props.Volatile() || b.worthSharing(r); {
 	case shares && props.Outer.Empty() &&
 		b.mentions(b.stmt.Root, definition)-b.mentions(definition.query, definition) > 1:
+		if b.Settings.MariaDB && props.Volatile() {
+			b.leaveToNode("a common table expression with RAND() or UUID() that is read twice")
+		}
 		r.stored = true
 		r = b.derived(r, sqlparse.Alias{})
 		definition.spooled = &spooled{

@@ -58,6 +58,9 @@ func (b *binder) fitted(round, seed relation, names []string) relation {
 		}
 		if to.Type.Kind != types.Numeric {
 			to.Bits, to.Guessed = integerBits(first.col, seed.plan)
+			if b.Settings.MariaDB {
+				narrowForMariaDB(&to, first.col)
+			}
 			if to.Bits == 64 && t.Kind == to.Type.Kind {
 				continue
 			}

@@ -84,6 +84,9 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 		}
 	}
 	b.clauses(stmt, sc)
+	if b.Settings.MariaDB {
+		b.checkBlockForMariaDB(stmt, blk, plan)
+	}
 
 	order, grouped := from.order, stmt.GroupBy != nil || len(blk.aggregates) > 0
 	if grouped {

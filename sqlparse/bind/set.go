@@ -17,6 +17,9 @@ import (
 // query binds a SELECT, a set operation or either in parentheses.
 func (b *binder) query(node ast.Node, sc *scope) relation {
 	defer set(&b.parameterize, false)()
+	if b.Settings.MariaDB && node == b.stmt.Root {
+		b.checkTextForMariaDB()
+	}
 	return b.finish(b.term(node, sc))
 }
 
@@ -58,6 +61,9 @@ func (b *binder) ordered(blocks []ast.Node, order *ast.OrderByClause, limit *ast
 		merged := *only
 		merged.OrderBy, merged.Limit = order, limit
 		return b.term(&merged, sc)
+	}
+	if only := unordered(blocks); b.Settings.MariaDB && only != nil && namesHidingAlias(order, only) {
+		b.leaveToNode("ORDER BY after parentheses, of a column which an alias hides")
 	}
 	t := b.setOperation(blocks, sc)
 	if len(t.blocks) == 1 {
@@ -131,6 +137,9 @@ func (b *binder) setOperation(blocks []ast.Node, sc *scope) term {
 
 // combine applies the operators from left to right, with INTERSECT binding tighter than the others.
 func (b *binder) combine(blocks []ast.Node, operands []term, like []*rel.Column) relation {
+	if b.Settings.MariaDB {
+		b.checkSetOperationForMariaDB(blocks, operands, like)
+	}
 	var terms []relation
 	var operators []ast.SetOprType
 	for i, block := range blocks {

@@ -44,6 +44,9 @@ var unsetVariable = &rel.Const{Value: rel.Null.Value}
 // withTypedVariables types a variable that was never set as MySQL does, where the type affects the result. Among
 // numbers it is a DOUBLE if one of them is, and otherwise a DECIMAL of the largest scale.
 func (b *binder) withTypedVariables(function string, args []rel.Expr) []rel.Expr {
+	if b.Settings.MariaDB {
+		b.checkVariablesForMariaDB(function, args)
+	}
 	if len(b.env.Unset) == 0 {
 		return args
 	}
