@@ -150,7 +150,8 @@ func TestTheCatalogKeepsItsSecrets(t *testing.T) {
 		root.Fails(mysql.ER_NOT_SUPPORTED_YET, "SHOW CREATE USER idle")
 		assert.Contains(t, root.Value("SHOW CREATE USER app"), "$A$005$")
 		steady := func(user string) bool {
-			return nativeChallenge(t, other.Address, user) == nativeChallenge(t, other.Address, user)
+			earlier := nativeChallenge(t, other.Address, user)
+			return nativeChallenge(t, other.Address, user) == earlier
 		}
 		require.True(t, steady("idle"))
 		alike := 0

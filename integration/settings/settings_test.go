@@ -50,7 +50,8 @@ func requireSound(c *harness.Conn, table string) {
 }
 
 func TestNodesThatDiffer(t *testing.T) {
-	c := cluster{nodes: harness.Addresses(harness.StartNodesInZones(t, "JST-9", "UTC"))}
+	servers := harness.Addresses(harness.StartNodesInZones(t, "JST-9", "UTC", "CET-1CEST,M3.5.0,M10.5.0/3"))
+	c := cluster{nodes: servers[:2]}
 	home, second := c.node(t, 0), c.node(t, 1)
 	t.Run("every session variable has been considered", func(t *testing.T) {
 		const all = "SELECT variable_name FROM performance_schema.variables_by_thread WHERE thread_id = PS_CURRENT_THREAD_ID()"
@@ -58,6 +59,19 @@ func TestNodesThatDiffer(t *testing.T) {
 			_, listed := sysvars.Named(row[0])
 			assert.True(t, listed || slices.Contains(slices.Concat(sysvars.HandledElsewhere, sysvars.Harmless), row[0]), row[0])
 		}
+	})
+	t.Run("a zone with seasons is not imitated", func(t *testing.T) {
+		nodes := []string{servers[2], servers[1]}
+		_, err := harness.LaunchProxy(t, nil, harness.ServeArguments(nodes, "--allow-empty-password")...)
+		require.ErrorContains(t, err, "or set default_time_zone on the home node")
+		harness.Connect(t, nodes[0], "").Exec("SET GLOBAL time_zone = '+01:00'")
+		proxy := harness.StartProxy(t, nodes)
+		conn := harness.Connect(t, proxy.Address, "")
+		conn.Exec("CREATE DATABASE z", "CREATE TABLE z.t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "SET time_zone = SYSTEM")
+		conn.Fails(mysql.ER_NOT_SUPPORTED_YET, "TABLE z.t")
+		conn.Exec("SET time_zone = DEFAULT", "TABLE z.t", "DROP DATABASE z")
+		proxy.Stop()
+		second.Exec("DROP DATABASE shoal")
 	})
 	t.Run("a node that would answer differently is refused", func(t *testing.T) {
 		refusal := func() string {

@@ -29,7 +29,7 @@ type keyring struct {
 
 func newKeyring(clusterID string, accounts map[int]shards.Node, oldPassword string) keyring {
 	k := keyring{accounts, map[string]secrets.Key{}}
-	passwords := []string{oldPassword}
+	passwords := []string{"", oldPassword}
 	for _, account := range accounts {
 		passwords = append(passwords, account.Password)
 	}
@@ -75,15 +75,23 @@ func (k keyring) open(copies []keyCopy) (secrets.Key, bool) {
 	return secrets.Key{}, false
 }
 
-// missingCopies returns the statements that give each account a copy of the key that its present password opens.
-func (k keyring) missingCopies(key secrets.Key, copies []keyCopy) (statements []string) {
+// updateCopies returns the statements that give each account a copy of the key that its present password opens.
+//
+// Anyone could open a copy for an empty password. So there is one only while the home node's password is empty, since a
+// proxy may know no other.
+func (k keyring) updateCopies(key secrets.Key, copies []keyCopy) (statements []string) {
+	for _, c := range copies {
+		if _, isOpen := c.open(k.keys[""]); isOpen && k.accounts[storeNode].Password != "" {
+			statements = append(statements, fmt.Sprintf(
+				"DELETE FROM shoal.catalog_keys WHERE node_id = %d AND user = X'%X'", c.node, c.user))
+		}
+	}
 	for id, account := range k.accounts {
 		with := k.keys[account.Password]
 		present := slices.ContainsFunc(copies, func(c keyCopy) bool {
 			_, opens := c.open(with)
 			return opens && c.node == id && c.user == account.User
 		})
-		// Anyone could open a copy for an empty password. Only the home node's is needed, as a proxy may know no other.
 		if !present && (account.Password != "" || id == storeNode) {
 			statements = append(statements, fmt.Sprintf("REPLACE INTO shoal.catalog_keys VALUES (%d, %s, '%s')",
 				id, types.TextSQL(account.User), with.Seal(keyPurpose, string(key[:]))))
@@ -105,14 +113,14 @@ var errKeyIsClosed = errors.New("none of the passwords in --node opens the key o
 	"which running proxies use: start this proxy once with SHOAL_OLD_NODE_PASSWORD set to a node's password " +
 	"that one of them was started with")
 
-// openKey finds the cluster's key, and stores the copies that are missing.
+// openKey finds the cluster's key, and brings its copies up to date.
 func (c *Catalog) openKey(ctx context.Context, ring keyring) error {
 	db := c.NewStore()
 	copies, err := db.keyCopies(ctx)
 	db.Close()
 	var opened bool
 	c.key, opened = ring.open(copies)
-	if err != nil || opened && len(ring.missingCopies(c.key, copies)) == 0 {
+	if err != nil || opened && len(ring.updateCopies(c.key, copies)) == 0 {
 		return err
 	}
 	return c.WithDDLLock(ctx, func(db Store) error {
@@ -121,7 +129,7 @@ func (c *Catalog) openKey(ctx context.Context, ring keyring) error {
 			return err
 		}
 		if c.key, opened = ring.open(copies); opened {
-			return db.CommitSecrets(ctx, ring.missingCopies(c.key, copies))
+			return db.CommitSecrets(ctx, ring.updateCopies(c.key, copies))
 		}
 		c.key = secrets.NewKey()
 		return db.replaceKey(ctx, c.key, ring)

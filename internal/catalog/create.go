@@ -48,7 +48,7 @@ func (db Store) create(ctx context.Context, nodes []shards.Node, options Options
 	for bucket := range schema.Buckets {
 		bucketRows = append(bucketRows, fmt.Sprintf("(%d, %d)", bucket, bucket*len(nodes)/schema.Buckets))
 	}
-	keyCopies := newKeyring(clusterID, given, "").missingCopies(key, nil)
+	keyCopies := newKeyring(clusterID, given, "").updateCopies(key, nil)
 	return db.CommitSecrets(ctx, slices.Concat(firstAccount, keyCopies, []string{
 		"INSERT INTO shoal.catalog_nodes VALUES " + strings.Join(nodeRows, ", "),
 		"INSERT INTO shoal.catalog_buckets VALUES " + strings.Join(bucketRows, ", "),

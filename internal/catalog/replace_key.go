@@ -37,7 +37,7 @@ func (db Store) replaceKey(ctx context.Context, key secrets.Key, ring keyring) e
 		"DELETE FROM shoal.catalog_keys", "DELETE FROM shoal.catalog_gossip",
 		"DELETE FROM shoal.catalog_password_forms",
 	}
-	return db.CommitSecrets(ctx, slices.Concat(deletions, ring.missingCopies(key, nil), nodes, jobs, shadows))
+	return db.CommitSecrets(ctx, slices.Concat(deletions, ring.updateCopies(key, nil), nodes, jobs, shadows))
 }
 
 // sealNodes returns the statements that store the nodes' passwords. given has the nodes in the flags, by their ids.

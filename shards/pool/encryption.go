@@ -23,11 +23,12 @@ func (p *Pool) chooseTLS(socket net.Conn) (*tls.Config, net.Conn, error) {
 		return nil, socket, nil
 	}
 	const headerSize = 4
-	greeting := make([]byte, headerSize)
-	if _, err := io.ReadFull(socket, greeting); err != nil {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(socket, header[:]); err != nil {
 		return nil, nil, err
 	}
-	greeting = append(greeting, make([]byte, binary.LittleEndian.Uint16(greeting))...)
+	greeting := make([]byte, headerSize+int(binary.LittleEndian.Uint16(header[:])))
+	copy(greeting, header[:])
 	if _, err := io.ReadFull(socket, greeting[headerSize:]); err != nil {
 		return nil, nil, err
 	}

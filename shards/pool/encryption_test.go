@@ -34,7 +34,7 @@ func TestTLSIsUsedBeyondLoopbackIfOffered(t *testing.T) {
 		{"127.0.0.1", true, false, false},
 		{"::1", true, false, false},
 	} {
-		capabilities := uint32(mysql.CLIENT_PROTOCOL_41)
+		capabilities := mysql.CLIENT_PROTOCOL_41
 		if c.offered {
 			capabilities |= mysql.CLIENT_SSL
 		}
