@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/wire"
+	"github.com/shoal-sql/shoal/session/admin"
 	"github.com/shoal-sql/shoal/session/prepared"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/vars"
@@ -72,13 +73,16 @@ func cachedDescription(c *stmt.Context, p *prepared.Statement) (*wire.Prepared, 
 }
 
 func askDescription(c *stmt.Context, markers int) (*wire.Prepared, error) {
-	description, err := c.AsClient().Prepare(c.Ctx, c.Text.SQL)
-	switch {
-	case err == nil && len(description.Parameters) != markers:
-		return nil, c.Text.SyntaxError(0)
-	case err == nil || !usesShoalSyntax(c.Text):
-		description.Warnings = 0
-		return &description, err
+	// An argument of one of Shoal's procedures may hold a password, which no node's log should get.
+	if !admin.CallsOwnProcedure(c) {
+		description, err := c.AsClient().Prepare(c.Ctx, c.Text.SQL)
+		switch {
+		case err == nil && len(description.Parameters) != markers:
+			return nil, c.Text.SyntaxError(0)
+		case err == nil || !usesShoalSyntax(c.Text):
+			description.Warnings = 0
+			return &description, err
+		}
 	}
 	// No node can check this statement. As with MySQL's own EXPLAIN, the columns come with the execution.
 	return &wire.Prepared{Parameters: slices.Repeat([]wire.Column{c.TextColumn("?", 0)}, markers)}, nil

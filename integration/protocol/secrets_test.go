@@ -86,6 +86,7 @@ func TestTheCatalogKeepsItsSecrets(t *testing.T) {
 	require.NoError(t, err)
 	root := harness.Connect(t, first.Address, "")
 	root.Exec("SET @url = 'mysql://service:first-other@"+nodes[1]+"'", "CALL shoal.add_node(@url)", "CALL shoal.rebalance()",
+		`PREPARE unused FROM "CALL shoal.add_node('mysql://service:first-other@`+nodes[1]+`')"`,
 		"CREATE DATABASE s", "CREATE TABLE s.t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)",
 		"INSERT INTO s.t VALUES "+harness.EightRows, "CREATE USER app IDENTIFIED BY 'app-word', idle IDENTIFIED BY 'idle-word'",
 		"GRANT SELECT, EXECUTE, PROCESS, SUPER, CREATE ROUTINE ON *.* TO app")

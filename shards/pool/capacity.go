@@ -71,8 +71,14 @@ func (p *Pool) fit(conn *Conn) error {
 	conn.SetDeadline(time.Now().Add(p.config.DialTimeout))
 	defer conn.SetDeadline(time.Time{})
 	var load serverLoad
-	var err error
-	load.limit, err = lastNumber(conn.Node, "SELECT @@max_connections LIMIT 1")
+	// The connection is new, so it has the server's default limits until its user sets it up.
+	err := conn.Send(mysql.COM_QUERY, []byte("SET sql_big_selects = 1, sql_select_limit = 1"))
+	if err == nil {
+		_, err = conn.ReadReply()
+	}
+	if err == nil {
+		load.limit, err = lastNumber(conn.Node, "SELECT @@max_connections")
+	}
 	if err == nil {
 		load.connected, err = lastNumber(conn.Node, "SHOW GLOBAL STATUS LIKE 'Threads_connected'")
 	}
