@@ -10,7 +10,9 @@ import (
 
 // meter measures one operator, or one repeated argument. A nil meter measures nothing, at no cost.
 type meter struct {
-	runs, rows, bytes, statements atomic.Int64
+	// runs counts the runs of the pipeline that the operator starts, and passes those of one that it is a stage of.
+	runs, passes            atomic.Int64
+	rows, bytes, statements atomic.Int64
 	// busy is the time spent in the operator and in those that follow it. passed is the time of the latter alone.
 	busy, passed, waited atomic.Int64
 }
@@ -40,6 +42,8 @@ func (x *Execution) Actual(subject any) string {
 	if _, ok := n.Op.(*physical.NodeScan); ok {
 		text += fmt.Sprintf(" wait=%v runs=%d statements=%d bytes=%d",
 			time.Duration(m.waited.Load()).Round(time.Microsecond), m.runs.Load(), m.statements.Load(), m.bytes.Load())
+	} else if runs := max(m.runs.Load(), m.passes.Load()); runs > 1 {
+		text += fmt.Sprintf(" runs=%d", runs)
 	}
 	return text
 }
@@ -47,6 +51,15 @@ func (x *Execution) Actual(subject any) string {
 func (m *meter) ran() {
 	if m != nil {
 		m.runs.Add(1)
+	}
+}
+
+// countPasses counts a run for the operators of some steps. The last step only collects rows for another pipeline.
+func countPasses(steps []*step) {
+	for i := 0; i < len(steps)-1; i++ {
+		if m := steps[i].meter; m != nil && m != steps[i+1].meter {
+			m.passes.Add(1)
+		}
 	}
 }
 

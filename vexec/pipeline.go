@@ -3,6 +3,7 @@ package vexec
 import (
 	"context"
 	"errors"
+	"slices"
 )
 
 // source starts a pipeline.
@@ -104,7 +105,10 @@ func (p *pipeline) feed(ctx context.Context, serial emit) error {
 			return nil
 		}
 	}
-	p.origin.meter.ran()
+	if p.origin.meter != nil {
+		p.origin.meter.ran()
+		countPasses(slices.Concat(p.parallel, p.serial))
+	}
 	lanes, err := p.source.open(ctx)
 	expect(p.parallel, lanes)
 	if err != nil || lanes == 0 {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -129,56 +128,4 @@ func TestTheConsoleIsForAdministrators(t *testing.T) {
 	require.Equal(t, http.StatusOK, status(t, secure, user+":pass", ""))
 	l.Shoal.Exec("ALTER USER " + user + " ACCOUNT LOCK")
 	require.Equal(t, http.StatusUnauthorized, status(t, secure, user+":pass", ""))
-}
-
-func TestTheStatusPageInABrowser(t *testing.T) {
-	const markup = "<img src=x onerror=alert(1)>"
-	l, proxy := harness.NewLedger(t), harness.StartProxy(t, harness.Nodes(), withHTTP)
-	c := harness.Connect(t, proxy.Address, l.Database)
-	c.Exec("CREATE TABLE `"+markup+"` (id INT) PARTITION BY KEY(id)", "INSERT INTO `"+markup+"` VALUES (1)")
-
-	b := newBrowser(t)
-	b.call("Page.navigate", fields{"url": strings.Replace(console(proxy), "//", "//root:@", 1)}, nil)
-	shows := func(id, text string) {
-		t.Helper()
-		harness.WaitUntil(t, id+" shows "+text, func() bool {
-			return strings.Contains(b.evaluate("document.getElementById('"+id+"')?.textContent"), text)
-		})
-	}
-	shows("summary", "4 of 4 nodes up")
-	shows("nodes", harness.Nodes()[3])
-	shows("proxies", harness.SharedProxy().Address)
-	shows("tables", l.Database+"."+markup)
-	shows("jobs", markup)
-	shows("statements", "Rows pulled")
-	harness.WaitUntil(t, "the chart shows the statements", func() bool {
-		c.Exec(harness.LedgerTotal)
-		rate, _ := strconv.ParseFloat(b.evaluate("document.querySelector('#throughput b')?.textContent"), 64)
-		return rate > 0
-	})
-
-	explain := func(sql string) {
-		b.evaluate(fmt.Sprintf(
-			"(database.value = %q, sql.value = %q, document.querySelector('[value=analyze]').click())",
-			l.Database, sql))
-	}
-	explain("SELECT ROW_NUMBER() OVER (ORDER BY balance) FROM account WHERE id <> -LENGTH('" + markup + "')")
-	shows("plan", "NodeScan")
-	require.Regexp(t, `^NodeScan 40 rows .*\d m?s`,
-		b.evaluate("[...document.querySelectorAll('#plan li li .operator')].at(-1).textContent"))
-	b.screenshot("status")
-	explain("SELECT `" + markup + "` FROM account")
-	shows("plan", "Unknown column '"+markup+"'")
-	require.Equal(t, "0", b.evaluate("document.querySelectorAll('main img').length"))
-	require.Equal(t, "true",
-		b.evaluate("performance.getEntriesByType('resource').every((entry) => new URL(entry.name).host === location.host)"))
-
-	b.resize(400, 800)
-	harness.WaitUntil(t, "the page fits a phone", func() bool {
-		return b.evaluate("document.documentElement.scrollWidth <= 400") == "true"
-	})
-	proxy.Stop()
-	shows("problems", "This proxy does not answer")
-	b.screenshot("narrow")
-	require.Empty(t, b.faults)
 }

@@ -156,7 +156,8 @@ func (m *Member) expel(ctx context.Context, db catalog.Store, epoch uint64) erro
 	}
 	slog.Info("expelled a proxy that has lost its lease", "epoch", epoch)
 	defer func() { close(*m.nextExpulsion.Swap(new(make(chan struct{})))) }()
-	return db.Exec(ctx, "DELETE FROM shoal.catalog_windows"+where, "DELETE FROM shoal.catalog_proxies"+where)
+	return db.Exec(ctx, noteSQL(epoch, "expelled", time.Now()),
+		"DELETE FROM shoal.catalog_windows"+where, "DELETE FROM shoal.catalog_proxies"+where)
 }
 
 // suspect says that gossip takes a proxy for dead, and reports whether that is news.

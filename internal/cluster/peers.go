@@ -76,7 +76,10 @@ func (p *Peers) Start(self Descriptor, bind, advertise netip.AddrPort) (leave fu
 	p.ring.Store(ring)
 	p.member.peers.Store(p)
 	go p.followRoster()
-	return ring.Leave, nil
+	return func() {
+		p.noteStop()
+		ring.Leave()
+	}, nil
 }
 
 // Self returns this proxy. Its id is 0 before [Peers.Start].

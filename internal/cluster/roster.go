@@ -29,6 +29,9 @@ type Descriptor struct {
 	Gossip  string    `json:"gossip"`
 	Version string    `json:"version"`
 	Started time.Time `json:"started"`
+	// Stopped is when it began to end in order, and Expelled when another proxy removed it.
+	Stopped  time.Time `json:"stopped,omitzero"`
+	Expelled time.Time `json:"expelled,omitzero"`
 }
 
 // Proxy is a member of the cluster.

@@ -88,9 +88,6 @@ func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
 	}
 }
 
-// shownStatements is how many of the most expensive statements the page shows.
-const shownStatements = 12
-
 func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
 	if !slices.Contains([]string{"nodes", "proxies", "tables", "shards", "statements", "jobs"}, name) {
@@ -98,10 +95,27 @@ func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	rows, gaps := c.engine.Views.Read(r.Context(), name)
-	if name == "statements" {
-		rows = rows[:min(len(rows), shownStatements)]
+	if name == "proxies" {
+		rows, gaps = c.withDeadProxies(r.Context(), rows, gaps)
 	}
 	reply(w, http.StatusOK, map[string]any{"rows": rows, "gaps": append([]string{}, gaps...)})
+}
+
+// withDeadProxies adds the proxies that are no longer members, so that the page does not take the rest for all.
+func (c *Console) withDeadProxies(
+	ctx context.Context, rows []map[string]any, gaps []string,
+) ([]map[string]any, []string) {
+	dead, err := c.engine.Peers.Dead(ctx)
+	if err != nil {
+		gaps = append(gaps, "Proxies that have died cannot be listed without the home node.")
+	}
+	for _, proxy := range dead {
+		rows = append(rows, map[string]any{
+			"address": proxy.Clients, "version": proxy.Version, "state": "dead",
+			"died_at": proxy.Expelled.UTC().Format(time.DateTime),
+		})
+	}
+	return rows, gaps
 }
 
 func reply(w http.ResponseWriter, status int, body any) {

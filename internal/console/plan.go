@@ -6,10 +6,10 @@ import (
 	"errors"
 	"mime"
 	"net/http"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 const (
@@ -32,13 +32,10 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the request cannot be read: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	verb := "EXPLAIN "
-	if request.Analyze {
-		verb += "ANALYZE "
-	}
 	ctx, cancel := context.WithTimeoutCause(r.Context(), planTimeout, errors.New("the query took longer than a minute"))
 	defer cancel()
-	lines, err := visitorOf(r).Run(ctx, request.Database, "START TRANSACTION READ ONLY", verb+request.SQL)
+	sql := explainSQL(request.SQL, request.Analyze)
+	lines, err := visitorOf(r).Run(ctx, request.Database, "START TRANSACTION READ ONLY", sql)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return
@@ -46,69 +43,24 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusOK, planTree(lines))
 }
 
-// operator is a line of EXPLAIN output, with the lines indented under it as inputs. Missing figures are nil.
-type operator struct {
-	Label     string      `json:"label"`
-	Details   []string    `json:"details,omitempty"`
-	Estimated *float64    `json:"estimated,omitempty"`
-	Rows      *float64    `json:"rows,omitempty"`
-	Millis    *float64    `json:"ms,omitempty"`
-	Inputs    []*operator `json:"inputs,omitempty"`
-
-	indent int
-}
-
-// figures matches the last group of figures on a line of EXPLAIN output: Shoal's, or MySQL's for a relayed query.
-var figures = regexp.MustCompile(` +\((actual [^()]*|(?:rows|cost)=[^()]*)\)$`)
-
-func planTree(lines []string) []*operator {
-	root := &operator{indent: -1}
-	path := []*operator{root}
-	for _, line := range lines {
-		text := strings.TrimLeft(line, " ")
-		indent := len(line) - len(text)
-		for path[len(path)-1].indent >= indent {
-			path = path[:len(path)-1]
+// explainSQL returns the statement that explains a query. A query that was pasted with its own EXPLAIN keeps the mode
+// of that, and loses the format and the mysql client's \G.
+func explainSQL(query string, analyze bool) string {
+	query = strings.TrimSuffix(strings.TrimRight(query, "; \t\r\n"), `\G`)
+	var text lex.Text
+	mode := ""
+	if text.Scan([]byte(query), lex.Mode{}) == nil && text.IsAny(0, "EXPLAIN", "DESCRIBE", "DESC") {
+		first := 1
+		if text.IsAny(first, "ANALYZE", "PIPELINE", "OPTIMIZER") {
+			mode, first = text.Name(first), first+1
 		}
-		parent := path[len(path)-1]
-		if parent != root && (strings.HasPrefix(text, "on: ") || strings.HasPrefix(text, "sql: ")) {
-			parent.Details = append(parent.Details, text)
-			continue
+		if text.Is(first, "FORMAT", "=") {
+			first += 3
 		}
-		op := &operator{Label: strings.TrimPrefix(text, "-> "), indent: indent}
-		for match := figures.FindStringSubmatch(op.Label); match != nil; match = figures.FindStringSubmatch(op.Label) {
-			op.Label = strings.TrimSuffix(op.Label, match[0])
-			op.read(match[1])
-		}
-		parent.Inputs = append(parent.Inputs, op)
-		path = append(path, op)
+		query = query[text.Tokens[min(first, len(text.Tokens))-1].End:]
 	}
-	return root.Inputs
-}
-
-func (op *operator) read(group string) {
-	for field := range strings.FieldsSeq(group) {
-		name, value, _ := strings.Cut(field, "=")
-		number, _ := strconv.ParseFloat(value, 64)
-		switch {
-		case name == "rows" && strings.HasPrefix(group, "actual"):
-			op.Rows = &number
-		case name == "rows":
-			op.Estimated = &number
-		case name == "work" || name == "wait":
-			took, _ := time.ParseDuration(value)
-			op.addTime(float64(took) / float64(time.Millisecond))
-		case name == "time": // a node's milliseconds to the first and to the last row
-			_, last, _ := strings.Cut(value, "..")
-			number, _ = strconv.ParseFloat(last, 64)
-			op.addTime(number)
-		}
+	if analyze {
+		mode = "ANALYZE"
 	}
-}
-
-func (op *operator) addTime(ms float64) {
-	if op.Millis != nil {
-		ms += *op.Millis
-	}
-	op.Millis = &ms
+	return "EXPLAIN " + mode + " " + query
 }

@@ -103,7 +103,7 @@ func (v *Views) recentJobs(ctx context.Context, warn func(sqlerr.Warning)) (name
 	conns := v.surveys.NewConns()
 	defer conns.Finish()
 	result, err := conns.Fetch(ctx, shards.MetadataStore,
-		"SELECT * FROM shoal.jobs ORDER BY ended_at IS NULL DESC, id DESC LIMIT 10")
+		"SELECT * FROM shoal.jobs ORDER BY ended_at IS NULL DESC, id DESC LIMIT 100")
 	if err != nil {
 		warn(sqlerr.From(err).AsWarning())
 		return nil, nil

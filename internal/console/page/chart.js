@@ -1,5 +1,5 @@
 // @ts-check
-import { coloured, element } from "./elements.js";
+import { coloured, element, refresh } from "./elements.js";
 
 /** @typedef {import("./elements.js").Row} Row */
 /** @typedef {{field: string, name: string, colour: string}} Series */
@@ -41,5 +41,5 @@ export function drawChart(target, points, series, format) {
   const lines = series.map(({ field, colour }) =>
     coloured(shape("polyline", { points: points.map((point) => `${x(point.at)},${y(point[field])}`).join(" ") }), colour));
   const keys = series.map(({ field, name, colour }) => coloured(element("span", "key", `${name} `, element("b", "", format(last?.[field] ?? 0))), colour));
-  target.replaceChildren(element("div", "legend", ...keys), shape("svg", { viewBox: `0 0 ${width} ${height}`, height, role: "img" }, ...grid, ...times, ...lines));
+  refresh(target, element("div", "legend", ...keys), shape("svg", { viewBox: `0 0 ${width} ${height}`, height, role: "img" }, ...grid, ...times, ...lines));
 }

@@ -3,7 +3,6 @@
 
 /** @typedef {Node | string} Child */
 /** @typedef {Record<string, any>} Row */
-/** @typedef {[heading: string, cell: (row: Row) => Child, className?: string]} Column */
 
 /** @param {string} id @returns {HTMLElement} */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -22,45 +21,47 @@ export function coloured(target, colour) {
   return target;
 }
 
-/** @param {HTMLElement} target @param {string} title @returns {HTMLElement} */
-export const titled = (target, title) => Object.assign(target, { title });
-
-/** @param {Column[]} columns @param {Row[]} rows @param {string} whenEmpty @returns {HTMLElement} */
-export function table(columns, rows, whenEmpty) {
-  if (rows.length === 0) return element("p", "faint", whenEmpty);
-  const head = element("tr", "", ...columns.map(([heading, , className = ""]) => element("th", className, heading)));
-  const body = rows.map((row) => element("tr", "", ...columns.map(([, cell, className = ""]) => element("td", className, cell(row)))));
-  return element("table", "", head, ...body);
-}
-
-/** @param {{share: number, colour?: string, title?: string}[]} parts @returns {HTMLElement} */
+/** @param {{share: number, colour?: string}[]} parts @returns {HTMLElement} */
 export function bar(parts) {
-  return element("div", "bar", ...parts.map(({ share, colour = "c0", title = "" }) => {
-    const part = titled(coloured(element("span", ""), colour), title);
+  return element("div", "bar", ...parts.map(({ share, colour = "c0" }) => {
+    const part = coloured(element("span", ""), colour);
     part.style.width = `${100 * (share || 0)}%`;
     return part;
   }));
 }
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-
-/** @param {number | null | undefined} n @returns {string} */
-export const count = (n) => (n == null ? "–" : compact.format(n));
-
-/** @param {number | null | undefined} ms @returns {string} */
-export function duration(ms) {
-  if (ms == null) return "–";
-  return ms < 999.5 ? `${Number(ms.toPrecision(ms < 1 ? 2 : 3))} ms` : `${count(ms / 1000)} s`;
+/** Replaces an element's content unless it is the same. @param {HTMLElement} target @param {...Node} children */
+export function update(target, ...children) {
+  const old = target.childNodes;
+  if (old.length !== children.length || children.some((child, i) => !child.isEqualNode(old[i]))) {
+    target.replaceChildren(...children);
+  }
 }
 
-/** @param {number | null} bytes @returns {string} */
-export function size(bytes) {
-  if (bytes == null) return "–";
-  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 4);
-  return `${Number((bytes / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+/** The content that waits for a selection to end. @type {Map<HTMLElement, Node[]>} */
+const postponed = new Map();
+
+/**
+ * Like update, but leaves selected text alone. The element's section then says that it is paused.
+ * @param {HTMLElement} target @param {...Node} children
+ */
+export function refresh(target, ...children) {
+  const selection = getSelection();
+  const selected = Boolean(selection && !selection.isCollapsed && selection.containsNode(target, true));
+  target.closest("section")?.classList.toggle("paused", selected);
+  if (selected) {
+    postponed.set(target, children);
+  } else {
+    postponed.delete(target);
+    update(target, ...children);
+  }
 }
 
-/** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
+document.addEventListener("selectionchange", () => {
+  for (const [target, children] of postponed) refresh(target, ...children);
+});
+
+/** @param {string} path @param {RequestInit} options @returns {Promise<any>} */
 export async function request(path, options) {
   // A base with a login in it would be refused.
   const response = await fetch(new URL(path, location.origin + location.pathname), options);

@@ -1,133 +1,116 @@
 // @ts-check
+// Polls the proxy for each part of the page, and sums up the cluster's state in the header.
 import { drawChart } from "./chart.js";
-import { bar, byId, coloured, count, duration, element, request, size, table, titled } from "./elements.js";
+import { byId, element, request, update } from "./elements.js";
+import * as lists from "./lists.js";
 import { offerDatabases } from "./plan.js";
+import { count, duration } from "./units.js";
 
 /** @typedef {import("./elements.js").Row} Row */
+/** @typedef {(path: string) => Promise<any>} Get */
 
-/** The latest rows of each view, and what was wrong with getting them. @type {Record<string, Row[]>} */
-const views = { nodes: [], proxies: [], shards: [] };
-/** @type {Record<string, string[]>} */
-const problems = {};
-
-const tones = new Map([["up", "good"], ["serving", "good"], ["draining", "warn"], ["unreachable", "warn"]]);
-
-/** @param {Row} row */
-const state = (row) => element("span", `state ${tones.get(row.state) ?? "bad"}`, row.state);
-/** @param {string} address */
-const colourOf = (address) => `c${Math.max(views.nodes.findIndex((node) => node.address === address), 0) % 6}`;
-/** @param {string} text */
-const code = (text) => titled(element("code", "", text), text);
-/** @param {string} name @param {...(string | false)} notes */
-const noted = (name, ...notes) => element("span", "", name, " ", element("small", "", notes.filter(Boolean).join(", ")));
-
-/** @param {Row[]} rows */
-const nodes = (rows) => table([
-  ["Address", (n) => coloured(element("span", "key", noted(n.address, n.is_home && "home")), colourOf(n.address))],
-  ["State", state],
-  ["Version", (n) => n.version ?? "–"],
-  ["Buckets", (n) => String(n.buckets), "number"],
-  ["Ping", (n) => duration(n.ping_ms), "number"],
-  ["In use", (n) => `${n.in_use} of ${n.connections}`, "number"],
-], rows, "");
-
-/** @param {Row[]} rows */
-const proxies = (rows) => table([
-  ["Address", (p) => noted(p.address, p.is_this && "this one", p.is_leader && "leads")],
-  ["State", state],
-  ["Version", (p) => titled(element("span", "", p.version), p.version), "fill"],
-  ["Clients", (p) => count(p.clients), "number"],
-  ["Statements", (p) => count(p.calls), "number"],
-], rows, "");
-
-/** @param {Row[]} rows */
-function tables(rows) {
-  offerDatabases(rows.map((t) => t.table_schema));
-  /** @param {Row} row */
-  const key = (row) => JSON.stringify([row.table_schema, row.table_name]);
-  /** @type {Map<string, Row[]>} */
-  const shardsOf = new Map(rows.map((t) => [key(t), []]));
-  for (const shard of views.shards) shardsOf.get(key(shard))?.push(shard);
-  /** @param {Row} t */
-  const spread = (t) => {
-    const shards = shardsOf.get(key(t)) ?? [], all = shards.reduce((sum, shard) => sum + shard.estimated_rows, 0);
-    return bar(shards.map((shard) => ({
-      share: shard.estimated_rows / all, colour: colourOf(shard.node), title: `${shard.node}: ${count(shard.estimated_rows)} rows, ${size(shard.bytes)}`,
-    })));
-  };
-  return table([
-    ["Table", (t) => titled(element("div", "name", `${t.table_schema}.${t.table_name}`), t.table_name)],
-    ["Placement", (t) => noted(t.placement, t.shard_key && `by ${t.shard_key}`)],
-    ["Spread over the nodes", spread, "fill"],
-    ["Rows", (t) => count(t.estimated_rows), "number"],
-    ["Size", (t) => size(t.bytes), "number"],
-  ], rows.toSorted((a, b) => b.bytes - a.bytes).slice(0, 200), "There are no tables yet.");
-}
-
-/** @param {Row} job */
-function progress(job) {
-  const share = job.ended_at ? 1 : Math.min(job.rows_done / job.rows_total, 1);
-  return titled(bar([{ share, colour: job.error ? "bad" : job.ended_at ? "good" : "c0" }]), job.seconds_left ? `about ${job.seconds_left} s left` : "");
-}
-
-/** @param {Row[]} rows */
-const jobs = (rows) => table([
-  ["Job", (j) => j.id],
-  ["Statement", (j) => code(j.statement), "fill"],
-  ["Phase", (j) => titled(element("span", j.error ? "bad" : "", j.phase), j.error ?? "")],
-  ["Progress", progress],
-  ["Rows", (j) => count(Number(j.rows_done ?? j.rows_copied)), "number"],
-], rows, "No job has run yet.");
-
-/** @param {Row[]} rows */
-const statements = (rows) => table([
-  ["Statement", (s) => code(s.statement), "fill"],
-  ["Database", (s) => s.db ?? "–"],
-  ["Total", (s) => duration(s.total_ms), "number"],
-  ["", (s) => bar([{ share: s.total_ms / rows[0].total_ms }])],
-  ["Calls", (s) => count(s.calls), "number"],
-  ["Errors", (s) => count(s.errors), "number"],
-  ["Mean", (s) => duration(s.mean_ms), "number"],
-  ["Rows pulled", (s) => count(s.rows_pulled), "number"],
-  ["Nodes", (s) => s.nodes_per_call.toFixed(1), "number"],
-], rows, "No statement has run yet.");
+/** The latest rows that the header counts. @type {{nodes: Row[], proxies: Row[]}} */
+const cluster = { nodes: [], proxies: [] };
+/** What each part's latest refresh had to leave out, or why it failed. @type {Map<string, string[]>} */
+const problems = new Map();
+/** The parts whose latest refresh failed. @type {Set<string>} */
+const failed = new Set();
 
 function summarize() {
-  const up = views.nodes.filter((n) => n.state === "up"), serving = views.proxies.filter((p) => p.state === "serving");
-  const down = views.nodes.filter((n) => n.error).map((n) => `Node ${n.address} is unavailable: ${n.error}`);
-  const all = new Set([...down, ...Object.values(problems).flat()]);
-  byId("problems").replaceChildren(...[...all].map((problem) => element("li", "", problem)));
-  const text = `${up.length} of ${views.nodes.length} nodes up, ${serving.length} of ${views.proxies.length} proxies serving`;
-  byId("summary").replaceChildren(element("span", `state ${all.size ? "bad" : serving.length < views.proxies.length ? "warn" : "good"}`, text));
+  const up = cluster.nodes.filter((node) => node.state === "up");
+  const serving = cluster.proxies.filter((proxy) => proxy.state === "serving");
+  const all = new Set([
+    ...cluster.nodes.filter((node) => node.error).map((node) => `Node ${node.address} is unavailable: ${node.error}`),
+    ...cluster.proxies.filter((proxy) => proxy.died_at).map((proxy) =>
+      `The proxy at ${proxy.address} stopped without draining, at ${proxy.died_at} UTC.`),
+    ...[...problems.values()].flat(),
+  ]);
+  update(byId("problems"), ...[...all].map((problem) => element("li", "", problem)));
+  const tone = all.size > 0 ? "bad" : serving.length < cluster.proxies.length ? "warn" : "good";
+  const text = failed.has("nodes")
+    ? "No answer from this proxy. The cluster's state is unknown."
+    : `${up.length} of ${cluster.nodes.length} nodes up, ${serving.length} of ${cluster.proxies.length} proxies serving`;
+  update(byId("summary"), element("span", `state ${tone}`, text));
 }
 
-/** @param {string} name @param {(rows: Row[]) => HTMLElement} [draw] @returns {Promise<string[]>} what was left out */
-async function show(name, draw) {
-  const { rows, gaps } = await request(`api/views/${name}`);
-  views[name] = rows;
-  if (draw) byId(name).replaceChildren(draw(rows));
-  return gaps;
-}
-
-/** Each part is refreshed by itself, so that a slow one holds up no other. @param {string} part @param {number} seconds @param {() => Promise<string[]>} refresh */
-async function repeat(part, seconds, refresh) {
-  if (!document.hidden || !problems[part]) {
-    problems[part] = await refresh().catch((/** @type {Error} */ error) => [`This proxy does not answer: ${error.message}`]);
+/**
+ * Refreshes one part again and again. Each part has its own loop, so that a slow one holds up no other.
+ * @param {string[]} ids the elements that it fills
+ * @param {{every: number, patience: number}} seconds the pause between two refreshes, and the longest that one may take
+ * @param {(get: Get) => Promise<string[]>} load returns what was left out
+ */
+async function repeat(ids, seconds, load) {
+  const [part] = ids;
+  if (!document.hidden || !problems.has(part)) {
+    const signal = AbortSignal.timeout(seconds.patience * 1000);
+    try {
+      problems.set(part, await load((path) => request(path, { signal })));
+      failed.delete(part);
+    } catch (error) {
+      const cause = signal.aborted ? "a request timed out" : /** @type {Error} */ (error).message;
+      problems.set(part, [`This proxy does not answer: ${cause}`]);
+      failed.add(part);
+    }
+    for (const id of ids) byId(id).closest("section")?.classList.toggle("stale", failed.has(part));
+    // If the quickest request fails, the others are out of date too, though they may still be waiting.
+    document.body.classList.toggle("stale", failed.has("nodes"));
     summarize();
   }
-  setTimeout(repeat, seconds * 1000, part, seconds, refresh);
+  setTimeout(repeat, seconds.every * 1000, ids, seconds, load);
 }
 
-await repeat("nodes", 2, () => show("nodes", nodes));
-repeat("proxies", 2, () => show("proxies", proxies));
-repeat("statements", 4, () => show("statements", statements));
-repeat("jobs", 2, () => show("jobs", jobs));
-repeat("tables", 15, () => show("shards").then(() => show("tables", tables)));
-repeat("charts", 2, async () => {
-  const points = await request("api/history");
+await repeat(["nodes"], { every: 1, patience: 4 }, async (get) => {
+  /** @type {{rows: Row[], gaps: string[]}} */
+  const { rows, gaps } = await get("api/views/nodes");
+  cluster.nodes = rows.map((node, position) => ({ ...node, colour: lists.colourOf(position) }));
+  lists.nodes.show(cluster.nodes);
+  return gaps;
+});
+
+repeat(["proxies"], { every: 2, patience: 15 }, async (get) => {
+  const { rows, gaps } = await get("api/views/proxies");
+  cluster.proxies = rows;
+  lists.proxies.show(rows);
+  return gaps;
+});
+
+repeat(["statements"], { every: 4, patience: 15 }, async (get) => {
+  /** @type {{rows: Row[], gaps: string[]}} */
+  const { rows, gaps } = await get("api/views/statements");
+  const total = rows.reduce((sum, row) => sum + row.total_ms, 0);
+  lists.statements.show(rows.map((row) => ({ ...row, share: row.total_ms / total })));
+  return gaps;
+});
+
+repeat(["jobs"], { every: 2, patience: 15 }, async (get) => {
+  const { rows, gaps } = await get("api/views/jobs");
+  lists.jobs.show(gaps.length > 0 ? null : rows);
+  return gaps;
+});
+
+repeat(["tables"], { every: 10, patience: 60 }, async (get) => {
+  /** @type {{rows: Row[], gaps: string[]}[]} */
+  const [tables, shards] = [await get("api/views/tables"), await get("api/views/shards")];
+  /** @param {Row} row */
+  const key = (row) => JSON.stringify([row.table_schema, row.table_name]);
+  const shardsOf = Map.groupBy(shards.rows.map((shard) => ({
+    ...shard, colour: lists.colourOf(cluster.nodes.findIndex((node) => node.address === shard.node)),
+  })), key);
+  offerDatabases(tables.rows.map((table) => table.table_schema));
+  lists.tables.show(tables.rows.map((table) => ({ ...table, shards: shardsOf.get(key(table)) ?? [] })));
+  return [...tables.gaps, ...shards.gaps];
+});
+
+repeat(["throughput", "latency"], { every: 2, patience: 15 }, async (get) => {
+  const points = await get("api/history");
   drawChart(byId("throughput"), points, [
-    { field: "all", name: "all", colour: "c0" }, { field: "several", name: "on several nodes", colour: "c1" }, { field: "failed", name: "failed", colour: "bad" },
+    { field: "all", name: "all", colour: "c0" },
+    { field: "several", name: "on several nodes", colour: "c1" },
+    { field: "failed", name: "failed", colour: "bad" },
   ], count);
-  drawChart(byId("latency"), points, [{ field: "p50", name: "median", colour: "c0" }, { field: "p99", name: "99th percentile", colour: "c1" }], duration);
+  drawChart(byId("latency"), points, [
+    { field: "p50", name: "median", colour: "c0" },
+    { field: "p99", name: "99th percentile", colour: "c1" },
+  ], duration);
   return [];
 });
