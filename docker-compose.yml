@@ -25,8 +25,6 @@ x-proxy: &proxy
     SHOAL_HTTP: 0.0.0.0:3380
     # The page is published on the host's loopback only, but its visitors arrive from the bridge's address.
     SHOAL_HTTP_PLAIN_LOGIN: "true"
-    # Both pools fit in a node's default max_connections of 151.
-    SHOAL_POOL_SIZE: 50
     SHOAL_DRAIN_TIMEOUT: 20s
   stop_grace_period: 30s
   depends_on:
