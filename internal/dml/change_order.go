@@ -18,7 +18,7 @@ import (
 // which table of a join is updated while it is read. So the validator is asked for that plan.
 
 // tableAccess is how MySQL's plan reads one table. alias is empty if the plan reads none.
-type tableAccess struct{ alias, method, index string }
+type tableAccess struct{ alias, method, index, possibleIndexes string }
 
 // accessPlan returns the tables of the statement's outermost block, in the order in which MySQL would join them.
 func (w *Writer) accessPlan(ctx context.Context, text syntax.Input) (plan []tableAccess, err error) {
@@ -33,7 +33,7 @@ func (w *Writer) accessPlan(ctx context.Context, text syntax.Input) (plan []tabl
 				0))
 		}
 		if field("id") == "1" {
-			plan = append(plan, tableAccess{field("table"), field("type"), field("key")})
+			plan = append(plan, tableAccess{field("table"), field("type"), field("key"), field("possible_keys")})
 		}
 	}
 	return plan, nil
@@ -41,15 +41,17 @@ func (w *Writer) accessPlan(ctx context.Context, text syntax.Input) (plan []tabl
 
 // checkSafe returns the error of sql_safe_updates if MySQL would read a whole table.
 func (w *Writer) checkSafe(ctx context.Context, c *change) error {
-	if w.Settings().Variable("sql_safe_updates") != "1" || !c.Limit.Empty() && !c.Text.Mode.MariaDB {
+	// MariaDB wants a WHERE even with a LIMIT.
+	isLimited := !c.Limit.Empty() && (!c.Text.Mode.MariaDB || !c.Deletes || !c.Where.Empty())
+	if w.Settings().Variable("sql_safe_updates") != "1" || isLimited {
 		return nil
 	}
 	plan, err := w.accessPlan(ctx, c.Text)
 	scans := func(a tableAccess) bool { return a.method == "ALL" || a.method == "index" && len(plan) == 1 }
-	switch {
-	case !slices.ContainsFunc(plan, scans):
+	switch at := slices.IndexFunc(plan, scans); {
+	case at < 0:
 		return err
-	case c.Text.Mode.MariaDB: // whose EXPLAIN does not tell what it would decide
+	case c.Text.Mode.MariaDB && plan[at].possibleIndexes != "": // its EXPLAIN does not tell whether it would use one
 		return sqlerr.Unsupported("a write across MariaDB nodes that may read a whole table, under sql_safe_updates")
 	}
 	return sqlerr.New(mysql.ER_UPDATE_WITHOUT_KEY_IN_SAFE_MODE,
