@@ -42,7 +42,8 @@ func (x Explainer) node(n *Node) []string {
 	}
 	var details []string
 	if scan, ok := n.Op.(*NodeScan); ok {
-		details = []string{"on: " + x.target(scan.Target), "sql: " + scan.SQL.WithoutPadding(x.IsPadding).Describe(x.Evaluate)}
+		sql := scan.SQL.WithoutPadding(x.IsPadding).Describe(x.Evaluate)
+		details = []string{"on: " + x.target(scan.Target), "sql: " + sql}
 	}
 	exprs := Exprs(n.Op)
 	details = append(details, x.repeats(exprs)...)

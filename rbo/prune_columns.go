@@ -39,7 +39,8 @@ func trim(n rel.Node, needs rel.ColSet) rel.Node {
 	case *rel.Scan:
 		if cols := needs.Keep(n.Cols); len(cols) < len(n.Cols) {
 			return rel.NewScan(rel.Scan{
-				Table: n.Table, Cols: cols, Lock: n.Lock, ForcedIndex: n.ForcedIndex, Partitions: n.Partitions, Via: n.Via,
+				Table: n.Table, Cols: cols, Lock: n.Lock, ForcedIndex: n.ForcedIndex,
+				Partitions: n.Partitions, Via: n.Via,
 			})
 		}
 	case *rel.Project:

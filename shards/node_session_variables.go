@@ -19,7 +19,7 @@ func (n *nodeSession) setupSQL() []byte {
 	if n.asUser {
 		sql = append(sql, "wait_timeout=10"...)
 	} else {
-		// A connection that holds a client's locks or transaction must outlast any pause. If its proxy dies, fencing ends it.
+		// A connection with a client's locks must outlast any pause. If its proxy dies, fencing ends it.
 		sql = fmt.Appendf(sql, "wait_timeout=%d,@shoal_epoch=%d", longestWaitTimeout, n.proxyEpoch)
 	}
 	for _, v := range sysvars.Table {

@@ -56,7 +56,7 @@ func (m *meter) ran() {
 
 // countPasses counts a run for the operators of some steps. The last step only collects rows for another pipeline.
 func countPasses(steps []*step) {
-	for i := 0; i < len(steps)-1; i++ {
+	for i := range len(steps) - 1 {
 		if m := steps[i].meter; m != nil && m != steps[i+1].meter {
 			m.passes.Add(1)
 		}

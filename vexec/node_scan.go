@@ -228,7 +228,8 @@ func (s *nodeScan) readAll(ctx context.Context, r *reader, emit emit) error {
 func (s *nodeScan) start(ctx context.Context, r *reader, i int, keys []types.Value) error {
 	return r.start(func() (Rows, error) {
 		if s.binding != nil {
-			s.sql = s.statement.Append(s.sql[:0], physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot})
+			marked := physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot}
+			s.sql = s.statement.Append(s.sql[:0], marked)
 			stream, ok, err := s.Source.StartPrepared(ctx, s.nodes[i], s.sql, s.binding)
 			if ok || err != nil {
 				return stream, err

@@ -51,7 +51,8 @@ func (x *exchange) post(ctx context.Context, db catalog.Store) error {
 	if err := gob.NewEncoder(&encoded).Encode(state); err != nil {
 		return err
 	}
-	return db.Exec(ctx, fmt.Sprintf("REPLACE INTO shoal.catalog_windows VALUES (%d, X'%X')", state.Epoch, encoded.Bytes()))
+	const replace = "REPLACE INTO shoal.catalog_windows VALUES (%d, X'%X')"
+	return db.Exec(ctx, fmt.Sprintf(replace, state.Epoch, encoded.Bytes()))
 }
 
 func (x *exchange) collect(ctx context.Context, db catalog.Store) error {

@@ -174,7 +174,8 @@ func (m *Manager) unlock(db catalog.Store, lock *exclusiveLock) {
 // retryWhileBusy repeats an attempt to get exclusive locks until the timeout of the context's owner, if it has one.
 func retryWhileBusy(ctx context.Context, attempt func() error) error {
 	owner, start := ownerOf(ctx), time.Now()
-	return poll.Until(ctx, poll.Interval{First: retryPause, Longest: retryPause, Jitter: 2.0 / 3}, func() (bool, error) {
+	interval := poll.Interval{First: retryPause, Longest: retryPause, Jitter: 2.0 / 3}
+	return poll.Until(ctx, interval, func() (bool, error) {
 		err := attempt()
 		switch {
 		case !errors.Is(err, ErrBusy):

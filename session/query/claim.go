@@ -149,8 +149,8 @@ func (r *Runner) lockNew(c *stmt.Context, q queueQuery, keys []string, locked ma
 	return err
 }
 
-// lastColumns runs a query, and returns the last columns of each row as a list of literals. The warnings are dropped, since
-// the client's own query raises them again.
+// lastColumns runs a query, and returns the last columns of each row as a list of literals. The warnings are
+// dropped, since the client's own query raises them again.
 func (r *Runner) lastColumns(c *stmt.Context, p *planner.Plan, width int) (keys []string, err error) {
 	c = c.Copy()
 	c.Diagnostics = new(vars.Diagnostics)

@@ -18,7 +18,7 @@ func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
 		return nil
 	case len(p.Tables) > 0:
 		c.AsClient()
-		return beforeRead(c, p, txn.Read{Nodes: []int{node}, Relayed: true})
+		return beforeRead(c, p, c.Txn.RelayedRead(node))
 	case c.Txn.Open() && readsDictionary(c):
 		return c.BeforeDictionaryRead(shards.On(node))
 	}

@@ -26,6 +26,13 @@ type Transaction struct {
 	mayWrite      bool
 	// statementOptions is what was in Next, if an autocommit statement has used that up.
 	statementOptions *txn.Options
+	relayedTo        [1]int
+}
+
+// RelayedRead describes a query that one node answers. It allocates nothing, and is valid until the next call.
+func (t *Transaction) RelayedRead(node int) txn.Read {
+	t.relayedTo[0] = node
+	return txn.Read{Nodes: t.relayedTo[:], Relayed: true, Plain: true}
 }
 
 // MayWrite reports whether the statement has locked a table for writing.
@@ -116,7 +123,7 @@ func (c *Context) BeforeDictionaryRead(on shards.Target) error {
 	if _, err := c.Lock(mdl.Read); err != nil {
 		return err
 	}
-	return c.BeforeRead(txn.Read{Nodes: []int{on.Node()}, Relayed: true, Plain: true})
+	return c.BeforeRead(c.Txn.RelayedRead(on.Node()))
 }
 
 // ReadsCommitted reports whether each of the statement's queries must see one state at READ COMMITTED, on the client's

@@ -22,7 +22,8 @@ func TestAPoolTakesWhatItsServerLeaves(t *testing.T) {
 func TestASemaphoreServesInOrderAndCanShrink(t *testing.T) {
 	var s Semaphore
 	s.Resize(2)
-	require.True(t, s.TryAcquire() && s.TryAcquire())
+	require.True(t, s.TryAcquire())
+	require.NoError(t, s.Acquire(t.Context()))
 	first, gone, second := s.enqueue(), s.enqueue(), s.enqueue()
 	s.withdraw(gone)
 	s.Resize(1)

@@ -135,8 +135,8 @@ func (t *Tx) ensureView(ctx context.Context, r Read) error {
 // firstRead gives a REPEATABLE READ transaction its snapshot.
 func (t *Tx) firstRead(ctx context.Context, r Read) error {
 	onOneNode := len(r.Nodes) == 1
-	staysThere := t.coordinator.cluster.Size() == 1 ||
-		r.Mode != StrictSnapshots && t.programSince == 0 && r.History.predictsOneNode()
+	mayGuess := r.Mode != StrictSnapshots && t.programSince == 0
+	staysThere := t.coordinator.cluster.Size() == 1 || mayGuess && r.History.predictsOneNode()
 	var err error
 	if onOneNode && staysThere && !r.History.predictsSlow() {
 		t.assumeView(r.Nodes[0], t.coordinator.windows.Now())

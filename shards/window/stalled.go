@@ -131,7 +131,8 @@ func (t *Table) Covers(xid string, nodes []int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, node := range nodes {
-		if !slices.ContainsFunc(t.windows, func(w *Window) bool { return w.XID == xid && !w.Recovery && w.covers(node) }) {
+		covers := func(w *Window) bool { return w.XID == xid && !w.Recovery && w.covers(node) }
+		if !slices.ContainsFunc(t.windows, covers) {
 			return false
 		}
 	}

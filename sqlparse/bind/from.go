@@ -79,7 +79,8 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 	}
 	scan := rel.Scan{Table: table, Lock: lock}
 	for _, hint := range node.IndexHints {
-		if lock != "" && hint.HintType == ast.HintForce && hint.HintScope == ast.HintForScan && len(hint.IndexNames) == 1 {
+		forcesOne := hint.HintType == ast.HintForce && hint.HintScope == ast.HintForScan && len(hint.IndexNames) == 1
+		if lock != "" && forcesOne {
 			scan.ForcedIndex = hint.IndexNames[0].O
 		}
 	}

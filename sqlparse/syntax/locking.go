@@ -41,8 +41,8 @@ func (in Input) skippingBlock(start, end int) (b SkippingBlock, ok bool) {
 	b.Order = clause("ORDER", b.Limit)
 	b.Where = clause("WHERE", b.Order)
 	b.From = clause("FROM", b.Where)
-	other := in.FindClause(start, "DISTINCT", "DISTINCTROW", "SQL_CALC_FOUND_ROWS", "GROUP", "HAVING", "WINDOW", "UNION",
-		"EXCEPT", "INTERSECT")
+	other := in.FindClause(start, "DISTINCT", "DISTINCTROW", "SQL_CALC_FOUND_ROWS", "GROUP", "HAVING", "WINDOW",
+		"UNION", "EXCEPT", "INTERSECT")
 	if b.Limit == b.End || b.From == b.Where || other < b.End || !in.Is(b.End-2, "SKIP", "LOCKED") {
 		return b, false
 	}
