@@ -66,9 +66,6 @@ func (e *Engine) Handle(h stmt.Handler, beginnings ...string) {
 func (e *Engine) queryOrUpdate(c *stmt.Context) error {
 	version := c.Catalog.Snapshot().SchemaVersion
 	p, err := e.Planner.Locked(c)
-	if err == nil {
-		c, p, err = e.query.ClaimRows(c, p)
-	}
 	switch {
 	case err != nil:
 		return err

@@ -54,7 +54,7 @@ type Cluster struct {
 	changing sync.Mutex
 	members  atomic.Pointer[[]member]
 	// transactions counts the open transactions that have a connection. It admits no more than the smallest pool can
-	// lend them, so transactions cannot exhaust the pools and wait for each other.
+	// lend them, so transactions alone cannot exhaust the pools and wait for each other.
 	transactions pool.Semaphore
 	// reserves follow this cluster's list of nodes. changing guards the slice.
 	reserves []*Cluster
@@ -178,8 +178,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 func (c *Cluster) fitTransactions() {
 	size := c.options.PoolSize
 	for _, m := range *c.members.Load() {
-		_, lasting := m.pool.Capacity()
-		size = min(size, lasting)
+		size = min(size, m.pool.Capacity(pool.Transaction))
 	}
 	c.transactions.Resize(size)
 }

@@ -19,11 +19,12 @@ type Conns struct {
 	cluster  *Cluster
 	borrower pool.Borrower
 	settings atomic.Pointer[Settings]
-	// transaction, readOnly, mayWait and declared change only between requests.
+	// transaction, readOnly, mayWait, declared and repeats change only between requests.
 	transaction Transaction
 	readOnly    bool
 	mayWait     bool
 	declared    window.Kind
+	repeats     bool
 	windows     *window.Table
 	usage       Usage
 

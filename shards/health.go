@@ -38,7 +38,7 @@ func (c *Cluster) States() []NodeState {
 	var states []NodeState
 	for _, m := range *c.members.Load() {
 		health := m.pool.Health()
-		capacity, _ := m.pool.Capacity()
+		capacity := m.pool.Capacity(pool.Quick)
 		states = append(states, NodeState{m.Address, health.Status(), health.Connections(), m.pool.InUse(), capacity})
 	}
 	return states

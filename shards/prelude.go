@@ -17,7 +17,7 @@ const maxPipelined = 32 << 10
 // write sends the prelude and a request, whose reply comes after [nodeSession.skipPreludeReplies]. Unless the statement
 // is read-only it waits for the prelude first, because a change would autocommit if its XA START had failed.
 func (n *nodeSession) write(ctx context.Context, command byte, argument []byte) (err error) {
-	if command != mysql.COM_STMT_PREPARE {
+	if command != mysql.COM_STMT_PREPARE || len(n.prelude) > 0 { // a prelude may open a view
 		err = n.visibility.enter(ctx)
 	}
 	if err == nil && len(n.prelude) > 0 {

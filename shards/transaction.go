@@ -7,6 +7,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards/pool"
 )
 
 // Transaction tells [Conns] which statements a node must run before its next request, such as XA START.
@@ -122,11 +123,20 @@ func (c *Conns) CloseStreams() {
 	}
 }
 
+func (c *Conns) class() pool.Class {
+	switch {
+	case c.transaction != nil && c.transaction.IsLasting():
+		return pool.Transaction
+	case c.mayWait:
+		return pool.Waiter
+	}
+	return pool.Quick
+}
+
 // admit waits until the transaction, if there is one, may take connections.
 func (c *Conns) admit(ctx context.Context) error {
-	lasting := c.transaction != nil && c.transaction.IsLasting()
-	c.borrower.Lasting.Store(lasting || c.mayWait)
-	if !lasting {
+	c.borrower.SetClass(c.class())
+	if c.transaction == nil || !c.transaction.IsLasting() {
 		return nil
 	}
 	c.admitting.Lock()

@@ -14,6 +14,7 @@ type visibility struct {
 	node    int
 	// kind is 0 if the request needs no place in the order.
 	kind    window.Kind
+	repeats bool
 	request window.Request
 	entered bool
 }
@@ -23,12 +24,16 @@ func (c *Conns) UseWindows(windows *window.Table) { c.windows = windows }
 
 // Declare says what the further requests for rows do: open a view of their node, or commit there. With 0 they do
 // neither.
-func (c *Conns) Declare(kind window.Kind) { c.declared = kind }
+func (c *Conns) Declare(kind window.Kind) { c.declared, c.repeats = kind, false }
+
+// DeclareCall says that each further request for rows may commit any number of times.
+func (c *Conns) DeclareCall() { c.declared, c.repeats = window.Commit, true }
 
 // classify notes what the request that is about to be sent means for the windows.
 func (c *Conns) classify(n *nodeSession, to Target) {
 	v := &n.visibility
 	v.windows, v.node, v.kind = nil, to.Node(), c.declared
+	v.repeats = c.repeats
 	if to.role == RoleData || to.role == RoleSingleTables {
 		v.windows = c.windows
 	}
@@ -42,6 +47,7 @@ func (v *visibility) enter(ctx context.Context) error {
 	if v.kind == 0 {
 		return v.windows.AwaitNode(ctx, v.node)
 	}
+	v.request.Repeats = v.repeats
 	err := v.windows.Enter(ctx, &v.request, v.kind, v.node)
 	v.entered = err == nil
 	return err

@@ -62,6 +62,14 @@ func TestCatalogFromFirstStartToNewerVersion(t *testing.T) {
 	refused(nodes, secret, "hash version 2")
 	home.Exec("UPDATE shoal.catalog_state SET hash_version = 1, format_version = 3")
 	refused(nodes, secret, "format version 3")
-	home.Exec("UPDATE shoal.catalog_state SET format_version = 1")
+
+	// An older catalog is upgraded, but not under a proxy of its own version.
+	home.Exec("UPDATE shoal.catalog_state SET format_version = 1", "DROP TABLE shoal.catalog_windows",
+		"INSERT INTO shoal.catalog_proxies VALUES (7, 0, '[]', FALSE)", "DO GET_LOCK('shoal.proxy.7', 0)")
 	refused(nodes, secret, "stop all of them first")
+	home.Exec("DO RELEASE_ALL_LOCKS()")
+	_, err = harness.OpenCatalog(t, nodes, secret)
+	require.NoError(t, err)
+	assert.Equal(t, "2", home.Value("SELECT format_version FROM shoal.catalog_state"))
+	home.Exec("SELECT * FROM shoal.catalog_windows")
 }

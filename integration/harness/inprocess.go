@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -36,12 +37,25 @@ func NewCluster(t testing.TB, addresses []string) *shards.Cluster {
 func OpenCatalog(t testing.TB, addresses []string, options services.Options) (*services.Services, error) {
 	cluster := NewCluster(t, addresses)
 	defer cluster.Close()
-	return services.Open(t.Context(), cluster, options)
+	return openAndLeave(cluster, options)
+}
+
+// openAndLeave ends the membership at once, since the proxies would wait for a member in all their windows.
+func openAndLeave(cluster *shards.Cluster, options services.Options) (*services.Services, error) {
+	ctx, leave := context.WithCancel(context.Background())
+	defer leave()
+	s, err := services.Open(ctx, cluster, options)
+	if err != nil {
+		return nil, err
+	}
+	db := s.Catalog.NewStore()
+	defer db.Close()
+	return s, db.Exec(ctx, fmt.Sprint("DELETE FROM shoal.catalog_proxies WHERE epoch = ", s.Member.Epoch()))
 }
 
 // observer follows the catalog as another proxy would, which is cheaper than reading it anew for each check.
 var observer = sync.OnceValues(func() (*services.Services, error) {
-	return services.Open(context.Background(), shards.NewCluster([]shards.Node{{Address: Nodes()[0], User: "root"}},
+	return openAndLeave(shards.NewCluster([]shards.Node{{Address: Nodes()[0], User: "root"}},
 		shards.Options{}), services.Options{})
 })
 
@@ -115,6 +129,7 @@ func observedSnapshot(t testing.TB) *schema.Snapshot {
 	t.Helper()
 	c, err := observer()
 	require.NoError(t, err)
+	require.NoError(t, c.Locks.Refresh(context.Background()))
 	return c.Catalog.Snapshot()
 }
 

@@ -50,7 +50,7 @@ func TestPartialRevokesAndMandatoryRolesCount(t *testing.T) {
 	for _, server := range []*harness.Conn{w.Node(harness.HomeNode), w.MySQL} {
 		server.Exec("GRANT INDEX, CREATE ROUTINE ON " + db + ".* TO everyone")
 	}
-	w.Check("GRANT USAGE ON *.* TO " + user)
+	w.Check("ALTER USER " + user + " ACCOUNT UNLOCK") // any change of an account makes Shoal ask again
 	tryAll()
 }
 

@@ -54,10 +54,11 @@ func TestCrowdsLeaveRoomForOthers(t *testing.T) {
 	}
 	home.Exec("SET wait_timeout = 1000")
 	harness.WaitUntil(t, "the crowd waits", func() bool {
-		return home.Value("SELECT COUNT(*) > 110 FROM performance_schema.threads "+
+		return home.Value("SELECT COUNT(*) > 100 FROM performance_schema.threads "+
 			"WHERE processlist_info LIKE 'UPDATE hot%'") == "1"
 	})
 	othersAreServed()
+	connect("d").Exec("BEGIN", "SELECT SUM(n) FROM t", "UPDATE t SET n = 2", "COMMIT")
 	holder.Exec("COMMIT", "SELECT * FROM own")
 	for _, c := range crowd {
 		require.Nil(t, c.Receive().Err)

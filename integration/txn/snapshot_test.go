@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/integration/harness"
@@ -113,6 +114,7 @@ func TestWorkersSkipOnlyTheJobsThatOthersHaveTaken(t *testing.T) {
 		"SELECT id + 1 AS next, j.* FROM job j ORDER BY id DESC LIMIT 2, 1 FOR UPDATE SKIP LOCKED",
 		"SELECT id FROM job FORCE INDEX (PRIMARY) STRAIGHT_JOIN owner ON name = owner ORDER BY 1 LIMIT 3 " +
 			"FOR UPDATE OF job SKIP LOCKED",
+		"SELECT id INTO @job FROM job ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED",
 		"SELECT (SELECT id FROM job ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)",
 		"SELECT COUNT(*) FROM job FORCE INDEX (PRIMARY) WHERE id < 9 LIMIT 1 FOR UPDATE SKIP LOCKED",
 		"UPDATE job JOIN (SELECT id FROM job ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED) next USING (id) SET state = 7",
@@ -127,7 +129,7 @@ func TestWorkersSkipOnlyTheJobsThatOthersHaveTaken(t *testing.T) {
 					workers[0].Exec("COMMIT", "BEGIN")
 					workers[n].Exec("INSERT INTO job VALUES (500, 'new', 0, -500)")
 				}
-				answers[i] = append(answers[i], workers[n].Exec(claim))
+				answers[i] = append(answers[i], workers[n].Exec(claim), workers[n].Exec("SELECT @job + 0"))
 			}
 			for _, worker := range workers {
 				worker.Exec("ROLLBACK")
@@ -138,4 +140,65 @@ func TestWorkersSkipOnlyTheJobsThatOthersHaveTaken(t *testing.T) {
 			require.Empty(t, harness.Difference(claim, got, answers[1][n]), "worker %d: %s", n, claim)
 		}
 	}
+}
+
+func TestSkippingFindsRowsThatAnUncommittedChangeElsewhereHides(t *testing.T) {
+	l := harness.NewLedger(t)
+	l.Shoal.Exec("CREATE TABLE queue (paused INT)", "INSERT INTO queue VALUES (0)")
+	pausing := l.Client()
+	pausing.Exec("BEGIN", "UPDATE queue SET paused = 1")
+	l.Shoal.Exec("BEGIN")
+	require.Equal(t, "0", l.Shoal.Value(
+		"SELECT id FROM account, queue WHERE NOT paused ORDER BY id LIMIT 1 FOR UPDATE OF account SKIP LOCKED"))
+	l.Shoal.Exec("COMMIT")
+	pausing.Exec("ROLLBACK")
+}
+
+func TestAStatementsPartsReadOneState(t *testing.T) {
+	l := harness.NewLedger(t)
+	l.Shoal.Exec("CREATE TABLE one (n INT)", "INSERT INTO one VALUES (0)",
+		"CREATE FUNCTION n() RETURNS INT READS SQL DATA RETURN (SELECT n FROM one)")
+	writer, done := l.Client(), make(chan struct{})
+	go func() {
+		defer close(done)
+		for range 150 {
+			for _, sql := range []string{"BEGIN", "UPDATE one SET n = n + 1", l.Add(2, -1), l.Add(3, -1), "COMMIT"} {
+				assert.Nil(t, writer.Ask(sql).Err)
+			}
+		}
+	}()
+	for running := true; running; {
+		select {
+		case <-done:
+			running = false
+		default:
+		}
+		l.Shoal.Exec("SET @a = (" + l.Read(2) + "), @one = 1, @b := (" + l.Read(3) + ")")
+		assert.Equal(t, "1", l.Shoal.Value("SELECT @a - @b + @one"))
+		assert.Equal(t, "0", l.Shoal.Value(strings.Replace(l.Read(2), "balance", "balance + n()", 1)))
+	}
+}
+
+func TestAQuerysFunctionCommitsOrIsUndoneWithIt(t *testing.T) {
+	l := harness.NewLedger(t)
+	l.Check("CREATE TABLE one (n INT PRIMARY KEY)",
+		"CREATE FUNCTION note(n INT) RETURNS INT DETERMINISTIC BEGIN INSERT INTO one VALUES (n); RETURN n; END",
+		"SET @a = ("+harness.LedgerTotal+"), @n = note(100), @b = ("+harness.LedgerTotal+")",
+		"SELECT SUM(note(id)) FROM account WHERE id < 9", "SELECT SUM(note(47 - id)) FROM account",
+		"SELECT * FROM one")
+}
+
+func TestATransactionThatAProcedureOpensGoesOnAcrossNodes(t *testing.T) {
+	l := harness.NewLedger(t)
+	l.Shoal.Exec("CREATE TABLE one (n INT)", "INSERT INTO one VALUES (0)",
+		"CREATE PROCEDURE opens() BEGIN START TRANSACTION; SELECT n INTO @n FROM one; UPDATE one SET n = 1; END",
+		"CALL opens()", l.Add(1, 1))
+	require.Equal(t, "1", l.Shoal.Value(l.Read(1)), "its own write is no commit")
+	younger := l.Client()
+	younger.Exec("BEGIN", l.Add(2, 1))
+	l.Shoal.Send(mysql.COM_QUERY, l.Add(2, -1))
+	younger.Fails(mysql.ER_LOCK_DEADLOCK, "UPDATE one SET n = 2")
+	require.Nil(t, l.Shoal.Receive().Err)
+	l.Shoal.Exec("COMMIT")
+	require.Equal(t, "0,1,-1,0", l.Balances(younger))
 }

@@ -17,17 +17,18 @@ import (
 // node as it is, it would lock n rows on each, which the other workers would then skip. So its rows are claimed first:
 //
 //  1. The candidates are read in the query's order, aside and without locks. That read sees uncommitted rows, so it has
-//     the transaction's own changes. A row that others are changing is locked anyway.
+//     the transaction's own changes. A row of a locked table that others are changing would be skipped anyway.
 //  2. As many candidates as are still needed are locked by their primary keys, until there are enough.
 //  3. The query is run for the keys that were locked.
 
 // spareCandidates is how many more candidates than needed are read at first.
 const spareCandidates = 32
 
-// ClaimRows returns the statement and its locked plan, with each such query limited to the rows that it has claimed.
-func (r *Runner) ClaimRows(c *stmt.Context, p *planner.Plan) (*stmt.Context, *planner.Plan, error) {
+// WithClaimedRows returns the statement with each such query limited to the rows that it has claimed. The caller must
+// plan it again unless it is c itself. The locks must outlast the query, so it must be in a transaction or a write.
+func (r *Runner) WithClaimedRows(c *stmt.Context, p *planner.Plan) (*stmt.Context, error) {
 	if !needsClaim(c, p) {
-		return c, p, nil
+		return c, nil
 	}
 	var edits []rewrite.Edit
 	for _, block := range c.Input().SkippingBlocks() {
@@ -37,60 +38,68 @@ func (r *Runner) ClaimRows(c *stmt.Context, p *planner.Plan) (*stmt.Context, *pl
 		}
 		keys, ok, err := r.claim(c, q)
 		if err != nil {
-			return c, p, err
+			return nil, err
 		}
 		if ok {
 			edits = append(edits, stmt.Replacement(q.From, q.Order, q.restrictedTo(keys)))
 		}
 	}
-	restricted, err := c.WithEdits(edits)
-	if err != nil || restricted == c {
+	return c.WithEdits(edits)
+}
+
+// planClaimed is [Runner.WithClaimedRows] for a client's query, and also returns its locked plan.
+func (r *Runner) planClaimed(c *stmt.Context, p *planner.Plan) (*stmt.Context, *planner.Plan, error) {
+	claimed, err := r.WithClaimedRows(c, p)
+	if err != nil || claimed == c {
 		return c, p, err
 	}
-	if inSelectList := edits[0].From < c.Input().FindClause(0, "FROM"); inSelectList && stmt.IsSelect(c.Text) {
-		restricted.Headings, err = planner.Describe(c, p.Traits) // a column may be named after a subquery's text
+	// A column may be named after the text of a subquery that has changed.
+	if blocks := c.Input().SkippingBlocks(); blocks[0].Select > 0 && c.Headings == nil && len(p.Traits.Into) == 0 {
+		claimed.Headings, err = planner.Describe(c, p.Traits)
 		if err != nil {
 			return c, p, err
 		}
 	}
-	p, err = r.Planner.Locked(restricted)
-	return restricted, p, err
+	p, err = r.Planner.Locked(claimed)
+	return claimed, p, err
 }
 
 func needsClaim(c *stmt.Context, p *planner.Plan) bool {
-	// Outside a transaction the locks end at once, and on one node the query stops by itself.
-	if !p.Traits.Locks || !c.InTransaction() {
+	if !p.Traits.Locks {
 		return false
 	}
-	_, relayed := p.OnlyNode(c)
+	_, relayed := p.OnlyNode(c) // on one node the query stops by itself
 	canReadAside := !p.Traits.Assigns && c.Programs == nil && !c.MayUseTemporary()
 	return !relayed && canReadAside
 }
 
-// claim locks the query's rows and returns their keys. ok is false if its rows are not those of the locked table.
+// claim locks the query's rows and returns their keys. ok is false if the query must run for all rows after all.
 func (r *Runner) claim(c *stmt.Context, q queueQuery) (claimed []string, ok bool, err error) {
-	locked := map[string]bool{}
+	// rows has, for each key that was tried, how many of the query's rows were locked with it.
+	rows := map[string]int{}
 	for page := q.Wanted + spareCandidates; ; page *= 4 {
 		candidates, ok, err := r.candidates(c, q, page)
 		if err != nil || !ok {
 			return nil, false, err
 		}
-		found := uint64(0)
+		found, counted := uint64(0), map[string]int{}
 		for rest := candidates; len(rest) > 0 && found < q.Wanted; {
 			next := rest[:min(uint64(len(rest)), q.Wanted-found)]
 			rest = rest[len(next):]
-			if err := r.lockNew(c, q, next, locked); err != nil {
+			if err := r.lockNew(c, q, next, rows); err != nil {
 				return nil, false, err
 			}
 			for _, key := range next {
-				if locked[key] {
+				if counted[key] < rows[key] {
+					counted[key]++
 					found++
 				}
 			}
 		}
 		if found == q.Wanted || uint64(len(candidates)) < page {
-			maps.DeleteFunc(locked, func(_ string, got bool) bool { return !got })
-			return slices.Sorted(maps.Keys(locked)), true, nil
+			maps.DeleteFunc(rows, func(_ string, count int) bool { return count == 0 })
+			// Others' uncommitted changes to a table that the query does not lock may have hidden some candidates.
+			return slices.Sorted(maps.Keys(rows)), found == q.Wanted || !q.ReadsOthers, nil
 		}
 	}
 }
@@ -123,12 +132,12 @@ func hasPlainRows(n rel.Node) bool {
 	return true
 }
 
-// lockNew tries to lock those of some keys that have not been tried, and notes the outcome of each.
-func (r *Runner) lockNew(c *stmt.Context, q queueQuery, keys []string, locked map[string]bool) error {
+// lockNew tries to lock those of some keys that have not been tried, and counts the rows of each.
+func (r *Runner) lockNew(c *stmt.Context, q queueQuery, keys []string, rows map[string]int) error {
 	var untried []string
 	for _, key := range keys {
-		if _, tried := locked[key]; !tried {
-			untried, locked[key] = append(untried, key), false
+		if _, tried := rows[key]; !tried {
+			untried, rows[key] = append(untried, key), 0
 		}
 	}
 	if untried == nil {
@@ -144,7 +153,7 @@ func (r *Runner) lockNew(c *stmt.Context, q queueQuery, keys []string, locked ma
 	}
 	got, err := r.lastColumns(c, p, len(q.key))
 	for _, key := range got {
-		locked[key] = true
+		rows[key]++
 	}
 	return err
 }

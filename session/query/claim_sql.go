@@ -46,7 +46,7 @@ func newQueueQuery(c *stmt.Context, snapshot *schema.Snapshot, block syntax.Skip
 
 // candidatesSQL keeps the select list, to which ORDER BY may refer.
 func (q queueQuery) candidatesSQL(limit uint64) []byte {
-	return fmt.Appendf(nil, "%s, %s %s LIMIT %d", q.text.Append(nil, q.Select, q.From), strings.Join(q.key, ", "),
+	return fmt.Appendf(nil, "%s, %s %s LIMIT %d", q.text.Append(nil, q.Select, q.Into), strings.Join(q.key, ", "),
 		q.text.Append(nil, q.From, q.Limit), limit)
 }
 

@@ -70,11 +70,22 @@ func (r *Runner) executeOnce(
 		return nil, err
 	}
 	notices := slices.Clone(c.Diagnostics.List())
-	if err := run(c, p, x, emit); err != nil {
+	if callsWriter(c, p) && !c.InTransaction() {
+		// The functions' changes must be committed before the result ends, and undone if it fails.
+		err = c.Atomically(func() error { return run(c, p, x, emit) })
+	} else {
+		err = run(c, p, x, emit)
+	}
+	if err != nil {
 		return nil, err
 	}
 	mergeWarnings(c, p, notices)
 	return x, nil
+}
+
+// callsWriter reports whether a plan calls a stored function that may change rows.
+func callsWriter(c *stmt.Context, p *planner.Plan) bool {
+	return p.Bound.CallsStored && c.Programs != nil && c.Programs.Writes
 }
 
 func run(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit Emit) (err error) {

@@ -29,6 +29,12 @@ func (r *Runner) Run(c *stmt.Context, p *planner.Plan) (err error) {
 			return err
 		}
 	}
+	if c.InTransaction() {
+		c, p, err = r.planClaimed(c, p)
+		if err != nil {
+			return err
+		}
+	}
 	if node, ok := p.OnlyNode(c); ok {
 		return relayTo(c, p, node)
 	}

@@ -32,7 +32,7 @@ var errDisturbed = errors.New("a commit has ended while the query ran")
 
 // needsStatementView reports whether the plan has a plain read in a transaction at READ COMMITTED.
 func needsStatementView(c *stmt.Context, p *planner.Plan) bool {
-	inTransaction := c.Txn.Open() || p.Traits.Locks
+	inTransaction := c.Txn.Open() || p.Traits.Locks || callsWriter(c, p)
 	return inTransaction && len(p.Targets) > 0 && c.ReadsCommitted() && readsPlainly(c, p)
 }
 
@@ -53,7 +53,9 @@ func (r *Runner) executeCommitted(
 	}
 	for _, limit := range limits {
 		env.Guard = func(run func() error) error {
-			consistent, err := c.Txn.HoldCommits(c.Ctx, nodesOf(c, p, nil), limit, run)
+			consistent, err := c.Txn.HoldCommits(c.Ctx, txn.Hold{
+				Nodes: nodesOf(c, p, nil), ReadsSingle: readsSingleTables(p), Limit: limit,
+			}, run)
 			if err == nil && !consistent {
 				return errDisturbed
 			}
@@ -77,4 +79,9 @@ func mayReadOwnChanges(c *stmt.Context, p *planner.Plan) bool {
 		}
 		return c.Txn.Locks.Holds(target.Table.Name, mdl.Write)
 	})
+}
+
+func readsSingleTables(p *planner.Plan) bool {
+	isSingle := func(target physical.Target) bool { return target.Table.Placement == schema.Single }
+	return p.Bound.CallsStored || slices.ContainsFunc(p.Targets, isSingle)
 }

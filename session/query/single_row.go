@@ -58,37 +58,46 @@ func (r *Runner) selectInto(c *stmt.Context, p *planner.Plan, planned *physical.
 
 // Evaluate computes the expression in the statement's tokens from up to but excluding to.
 func (r *Runner) Evaluate(c *stmt.Context, from, to int) (types.Value, error) {
-	text := c.Text
-	if from >= to || text.IsAny(from, "SELECT", "TABLE", "WITH") || text.Is(from, "VALUES", "ROW") {
-		return types.Value{}, text.SyntaxError(from)
-	}
 	// Clients and dump files mostly assign a variable or a literal, which needs no plan.
-	if value, tokens, err := c.SessionValueAt(from); err == nil && tokens == to-from {
+	if value, tokens, err := c.SessionValueAt(from); err == nil && tokens == to-from && tokens > 0 {
 		return value, nil
 	}
-	if to == from+1 && text.Kind(from).IsLiteral() {
-		return text.Value(from, c.Settings.Charsets)
+	if to == from+1 && c.Text.Kind(from).IsLiteral() {
+		return c.Text.Value(from, c.Settings.Charsets)
 	}
-	if err := checkBalanced(text, from, to); err != nil {
-		return types.Value{}, err
-	}
-	selecting, err := c.WithSQL(append(text.Append([]byte("SELECT ("), from, to), ") LIMIT 1"...))
-	if err != nil {
-		return types.Value{}, err
-	}
-	p, err := r.Planner.Internal(selecting, nil)
-	if err != nil {
-		return types.Value{}, err
-	}
-	planned, _, err := r.Planner.Complete(selecting, p, nil)
-	if err != nil {
-		return types.Value{}, err
-	}
-	row, _, err := r.singleRow(selecting, p, planned)
+	row, err := r.EvaluateTogether(c, []lex.Span{{From: from, To: to}})
 	if err != nil {
 		return types.Value{}, err
 	}
 	return row[0], nil
+}
+
+// EvaluateTogether computes several of the statement's expressions in one query, so that they read one state.
+func (r *Runner) EvaluateTogether(c *stmt.Context, expressions []lex.Span) ([]types.Value, error) {
+	text, sql := c.Text, []byte("SELECT ")
+	for _, e := range expressions {
+		if e.From >= e.To || text.IsAny(e.From, "SELECT", "TABLE", "WITH") || text.Is(e.From, "VALUES", "ROW") {
+			return nil, text.SyntaxError(e.From)
+		}
+		if err := checkBalanced(text, e.From, e.To); err != nil {
+			return nil, err
+		}
+		sql = append(text.Append(append(sql, '('), e.From, e.To), "),"...)
+	}
+	selecting, err := c.WithSQL(append(sql[:len(sql)-1], " LIMIT 1"...))
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.Planner.Internal(selecting, nil)
+	if err != nil {
+		return nil, err
+	}
+	planned, _, err := r.Planner.Complete(selecting, p, nil)
+	if err != nil {
+		return nil, err
+	}
+	row, _, err := r.singleRow(selecting, p, planned)
+	return row, err
 }
 
 // checkBalanced makes sure that some tokens cannot close the parenthesis that they are put into.

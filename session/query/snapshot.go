@@ -84,6 +84,9 @@ func nodesOf(c *stmt.Context, p *planner.Plan, known located) (nodes []int) {
 		}
 		nodes = append(nodes, routed...)
 	}
+	if p.Bound.CallsStored {
+		nodes = append(nodes, schema.SingleOwner) // the functions may read tables there
+	}
 	slices.Sort(nodes)
 	return slices.Compact(nodes)
 }

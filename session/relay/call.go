@@ -31,6 +31,9 @@ func (r *Relay) Call(c *stmt.Context) error {
 		return err
 	}
 	reach = cmp.Or(reach, new(programs.Reach))
+	if reach.Writes || reach.Transacts {
+		c.Txn.BeforeCall()
+	}
 	held, ok := holdOK(c)
 	call := func() error { return r.lendState(held, reach, WithVariables) }
 	switch {

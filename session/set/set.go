@@ -27,6 +27,8 @@ type statement struct {
 	c    *stmt.Context
 	text *lex.Text
 
+	// read has the values that read tables, by their first tokens, once they have been computed.
+	read map[int]types.Value
 	user map[string]types.Value
 	// system holds the assignments for the validator to try, and named the variables that they change.
 	system, named []string
@@ -38,7 +40,7 @@ type statement struct {
 // Set answers SET.
 func (s *Setter) Set(c *stmt.Context) error {
 	st := &statement{Setter: s, c: c, text: c.Text, user: map[string]types.Value{}}
-	if err := st.read(); err != nil {
+	if err := st.parse(); err != nil {
 		return err
 	}
 	if err := st.assign(); err != nil {
@@ -47,7 +49,7 @@ func (s *Setter) Set(c *stmt.Context) error {
 	return c.ReplyOK(wire.OK{})
 }
 
-func (s *statement) read() error {
+func (s *statement) parse() error {
 	text, end := s.text, len(s.text.Tokens)
 	switch {
 	case text.IsAny(1, "SESSION", "LOCAL") && text.Is(2, "TRANSACTION"):
@@ -57,16 +59,23 @@ func (s *statement) read() error {
 		s.next = []string{"SESSION " + string(text.Append(nil, 1, end))}
 		return nil
 	}
-	for from, to := 1, 0; to < end; from = to + 1 {
-		to = text.Find(from, ",")
-		if to < 0 {
-			to = end
-		}
-		if err := s.add(from, to); err != nil {
+	for _, assignment := range s.assignments() {
+		if err := s.add(assignment.From, assignment.To); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *statement) assignments() (spans []lex.Span) {
+	for from, to, end := 1, 0, len(s.text.Tokens); to < end; from = to + 1 {
+		to = s.text.Find(from, ",")
+		if to < 0 {
+			to = end
+		}
+		spans = append(spans, lex.Span{From: from, To: to})
+	}
+	return spans
 }
 
 func (s *statement) assign() (err error) {
@@ -143,6 +152,36 @@ func (s *statement) addUser(name string, value lex.Span) (err error) {
 	return err
 }
 
+// evaluate computes all values that may read tables at once, when it meets the first. MySQL gives them one snapshot.
 func (s *statement) evaluate(value lex.Span) (types.Value, error) {
+	if s.read == nil && s.mayReadTables(value) {
+		values := []lex.Span{value}
+		for _, later := range s.assignments() {
+			later.From = min(s.c.Input().FindClause(later.From, "=", ":=")+1, later.To)
+			if later.From > value.To && s.mayReadTables(later) {
+				values = append(values, later)
+			}
+		}
+		row, err := s.Query.EvaluateTogether(s.c, values)
+		if err != nil {
+			return types.Value{}, err
+		}
+		s.read = map[int]types.Value{}
+		for i, span := range values {
+			s.read[span.From] = row[i]
+		}
+	}
+	if known, ok := s.read[value.From]; ok {
+		return known, nil
+	}
 	return s.Query.Evaluate(s.c, value.From, value.To)
+}
+
+func (s *statement) mayReadTables(value lex.Span) bool {
+	for i := value.From; i < value.To; i++ {
+		if s.text.IsAny(i, "SELECT", "TABLE") || s.c.Programs != nil && s.text.Is(i, "(") {
+			return true
+		}
+	}
+	return false
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/sqlparse/bind"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 	"github.com/shoal-sql/shoal/vexec"
 )
 
@@ -28,15 +31,11 @@ var strictWarnings = []uint16{
 // Query runs a query that is part of the write.
 func (w *writer) Query(ctx context.Context, q dml.Query, emit func([]types.Value) error) error {
 	defer w.c.AsClient() // package dml goes on under the client's settings
-	c, err := w.in(ctx).WithSQL([]byte(q.SQL))
+	c, p, err := w.plan(ctx, q)
 	if err != nil {
 		return err
 	}
 	pl := w.runner.Planner
-	p, err := pl.Internal(c, func(table *schema.Table) string { return w.lockingClause(q, table) })
-	if err != nil {
-		return err
-	}
 	planned, _, err := pl.Complete(c, p, nil)
 	if err != nil {
 		return err
@@ -59,16 +58,41 @@ func (w *writer) Query(ctx context.Context, q dml.Query, emit func([]types.Value
 	return c.Diagnostics.Escalate(strictWarnings)
 }
 
+func (w *writer) plan(ctx context.Context, q dml.Query) (*stmt.Context, *planner.Plan, error) {
+	c, err := w.in(ctx).WithSQL([]byte(q.SQL))
+	if err != nil {
+		return nil, nil, err
+	}
+	lock := func(table *schema.Table) string { return w.lockingClause(q, table) }
+	p, err := w.runner.Planner.Internal(c, lock)
+	if err != nil {
+		return nil, nil, err
+	}
+	claimed, err := w.runner.Query.WithClaimedRows(c, p)
+	if err == nil && claimed != c {
+		p, err = w.runner.Planner.Internal(claimed, lock)
+	}
+	return claimed, p, err
+}
+
 // lockingClause locks as MySQL does in a write: the changed tables always, and the others where the isolation level has
-// gap locks.
+// gap locks, or in a DELETE or an UPDATE of several tables.
 func (w *writer) lockingClause(q dml.Query, table *schema.Table) string {
 	switch {
 	case slices.ContainsFunc(q.Changed, func(changed *schema.Table) bool { return changed.Name == table.Name }):
 		return "FOR UPDATE"
-	case w.LocksGaps:
+	case w.LocksGaps, len(q.Changed) > 0 && locksAllSources(w.input):
 		return "FOR SHARE"
 	}
 	return ""
+}
+
+func locksAllSources(input syntax.Input) bool {
+	if input.IsAny(0, "INSERT", "REPLACE", "LOAD") {
+		return false
+	}
+	change := syntax.ParseUpdateOrDelete(input)
+	return change.Deletes || len(input.TableRefs(change.From)) > 1
 }
 
 // rowByRow returns a function that passes emit each row of a batch that is within the query's LIMIT.

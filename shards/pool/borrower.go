@@ -14,16 +14,32 @@ type Overflow chan struct{}
 // NewOverflow returns a token for a set of pools to share.
 func NewOverflow() Overflow { return make(Overflow, 1) }
 
+// Class says how long a borrower may keep a connection. Each class leaves some of a pool to those before it.
+type Class int32
+
+// The classes.
+const (
+	// Quick is for logins and for queries that take no locks.
+	Quick Class = iota
+	// Transaction keeps its connections until the client ends it.
+	Transaction
+	// Waiter is a statement outside a transaction that may wait for a lock, which a transaction may be holding.
+	Waiter
+)
+
 // Borrower identifies a client that takes at most one connection from each pool, perhaps concurrently.
 type Borrower struct {
 	Overflow Overflow
-	// Lasting says that it may keep its connections for long, as a transaction or a wait for a lock does.
-	Lasting atomic.Bool
+	// class is a [Class].
+	class atomic.Int32
 
 	mu sync.Mutex
 	// grant is made by the first wait, and closed when the borrower gets the overflow token.
 	grant chan struct{}
 }
+
+// SetClass sets the class in which the borrower takes further connections.
+func (b *Borrower) SetClass(class Class) { b.class.Store(int32(class)) }
 
 func (b *Borrower) granted() chan struct{} {
 	b.mu.Lock()

@@ -23,8 +23,8 @@ const (
 	fairShares = 4
 	// growthStep bounds the connections that are made between two measurements.
 	growthStep = 8
-	// quickRoom is the number of connections that are kept for borrowers that are not [Borrower.Lasting].
-	quickRoom = 8
+	// classRoom is the number of connections that each [Class] leaves to those before it.
+	classRoom = 8
 
 	// A pool closes the connections beyond keptIdle that have been idle for idleLife.
 	keptIdle = 8
@@ -42,19 +42,24 @@ func (l serverLoad) capacity(own int) int {
 	return max(possible-headroom, min(l.limit/fairShares, possible-lastFree), 1)
 }
 
-// lastingShare returns how much of a capacity may go to lasting borrowers. A small pool keeps no room.
-func lastingShare(capacity int) int { return capacity - min(quickRoom, capacity/quickRoom*2) }
+// share returns how much of a capacity a class and those after it may have together. A small pool keeps less room.
+func share(capacity int, class Class) int {
+	return capacity - int(class)*min(classRoom, capacity/classRoom*2)
+}
 
-// Capacity returns how many connections the pool may lend at once, and how many of them to lasting borrowers.
-func (p *Pool) Capacity() (all, lasting int) {
-	all = int(p.capacity.Load())
-	return all, lastingShare(all)
+// Capacity returns how many connections the pool may lend at once to a class and those after it.
+func (p *Pool) Capacity(class Class) int { return share(int(p.capacity.Load()), class) }
+
+func (p *Pool) setCapacity(capacity int) {
+	p.capacity.Store(int64(capacity))
+	for class := Transaction; class <= Waiter; class++ {
+		p.shares[class].Resize(share(capacity, class))
+	}
 }
 
 func (p *Pool) resize(capacity int) {
 	capacity = min(capacity, p.config.Size)
-	p.capacity.Store(int64(capacity))
-	p.lasting.Resize(lastingShare(capacity))
+	p.setCapacity(capacity)
 	if p.config.Resized == nil {
 		p.slots.Resize(capacity)
 		return

@@ -14,8 +14,8 @@ func TestAPoolTakesWhatItsServerLeaves(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, serverLoad{151, c.connected}.capacity(c.own), c)
 	}
-	for capacity, want := range map[int]int{1: 1, 7: 7, 8: 6, 20: 16, 135: 127} {
-		assert.Equal(t, want, lastingShare(capacity))
+	for capacity, want := range map[int][2]int{1: {1, 1}, 7: {7, 7}, 8: {6, 4}, 20: {16, 12}, 135: {127, 119}} {
+		assert.Equal(t, want, [2]int{share(capacity, Transaction), share(capacity, Waiter)})
 	}
 }
 

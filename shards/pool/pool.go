@@ -42,8 +42,10 @@ const minIdleBeforeReuse = 8
 // Pool is safe for concurrent use.
 type Pool struct {
 	config Config
-	// slots counts the connections in use, and lasting those of them that lasting borrowers have.
-	slots, lasting Semaphore
+	// slots counts the connections in use. shares counts, for each class but the first, those that it and the classes
+	// after it have.
+	slots  Semaphore
+	shares [Waiter + 1]Semaphore
 	// generation counts the times that a database was dropped.
 	generation atomic.Uint64
 	spare      spare
@@ -65,8 +67,7 @@ func New(config Config) *Pool {
 		config.Health = NewHealth()
 	}
 	p := &Pool{config: config, spare: spare{turn: make(chan struct{}, 1)}}
-	p.capacity.Store(int64(config.Size))
-	p.lasting.Resize(lastingShare(config.Size))
+	p.setCapacity(config.Size)
 	p.slots.Resize(config.Size)
 	if config.Resized != nil {
 		p.slots.Resize(min(config.Size, growthStep))
@@ -145,31 +146,42 @@ func (p *Pool) close(conn *Conn) {
 }
 
 // admission says which of the pool's semaphores a connection counts towards.
-type admission struct{ slot, lasting bool }
+type admission struct {
+	slot   bool
+	shares [Waiter + 1]bool
+}
 
-// admit waits for a slot, or for the overflow token, which needs none. A lasting borrower first waits for its share.
+// admit waits for the borrower's shares, and then for a slot or for the overflow token, which needs none.
 func (p *Pool) admit(ctx context.Context, borrower *Borrower, timeLeft time.Duration) (a admission, err error) {
-	all, lasting := p.Capacity()
-	needsShare := borrower.Lasting.Load() && lasting < all
-	a.lasting = needsShare && p.lasting.TryAcquire()
-	if a.lasting == needsShare && p.slots.TryAcquire() {
-		return admission{true, a.lasting}, nil
+	class := Class(borrower.class.Load())
+	if p.Capacity(class) == p.Capacity(Quick) {
+		class = Quick
+	}
+	for ; class > Quick && p.shares[class].TryAcquire(); class-- {
+		a.shares[class] = true
+	}
+	a.slot = class == Quick && p.slots.TryAcquire()
+	if a.slot {
+		return a, nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLeft, ErrExhausted)
 	defer cancel()
-	if a.lasting != needsShare {
-		if err := p.lasting.Acquire(ctx); err != nil {
+	for ; class > Quick; class-- {
+		if err := p.shares[class].Acquire(ctx); err != nil {
+			p.free(a)
 			return a, err
 		}
-		a.lasting = true
+		a.shares[class] = true
 	}
-	if p.slots.TryAcquire() {
-		return admission{true, a.lasting}, nil
+	a.slot = p.slots.TryAcquire()
+	if a.slot {
+		return a, nil
 	}
 	granted, turn := borrower.granted(), p.slots.enqueue()
 	select {
 	case <-turn:
-		return admission{true, a.lasting}, nil
+		a.slot = true
+		return a, nil
 	case borrower.Overflow <- struct{}{}:
 		close(granted)
 	case <-granted:
@@ -185,8 +197,10 @@ func (p *Pool) free(a admission) {
 	if a.slot {
 		p.slots.Release()
 	}
-	if a.lasting {
-		p.lasting.Release()
+	for class, held := range a.shares {
+		if held {
+			p.shares[class].Release()
+		}
 	}
 }
 

@@ -13,6 +13,9 @@ func (c *Coordinator) transactionsByConnection(ctx context.Context, node int) (m
 	}
 	rows, err := c.query(ctx, node, fmt.Sprintf(query, xidFormat))
 	transactions := make(map[uint64]xid, len(rows))
+	if node == procedureNode {
+		transactions = c.askProxiesForTransactions(ctx, node) // a plain branch has no XA id on the node
+	}
 	for _, row := range rows {
 		var connection uint64
 		if err := row.Scan(&connection); err != nil {
@@ -25,7 +28,7 @@ func (c *Coordinator) transactionsByConnection(ctx context.Context, node int) (m
 	return transactions, err
 }
 
-// askProxiesForTransactions serves nodes that do not list their XA branches. It misses the proxies that gossip cannot
+// askProxiesForTransactions finds the branches that a node does not list. It misses the proxies that gossip cannot
 // reach, which [Coordinator.orphans] tolerates.
 func (c *Coordinator) askProxiesForTransactions(ctx context.Context, node int) map[uint64]xid {
 	all := []Branches{c.Branches()}

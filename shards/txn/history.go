@@ -19,7 +19,7 @@ const (
 type History struct {
 	// stayed counts the transactions that began with such a query and read no other node.
 	stayed atomic.Int32
-	// left says that one did read another. It is never cleared, so a fingerprint is guessed wrong at most once.
+	// left says that one did read another. It stays set, so one history is guessed wrong at most once.
 	left atomic.Bool
 	slow atomic.Bool
 }

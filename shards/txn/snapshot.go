@@ -75,11 +75,20 @@ func (t *Tx) MayLock() {
 	t.declareWrites()
 }
 
+// BeforeCall is called before a procedure that may change rows, and so may commit each of its statements.
+func (t *Tx) BeforeCall() {
+	t.calls = true
+	t.declareWrites()
+}
+
 // declareWrites tells the connections whether the statement's requests may commit by themselves.
 func (t *Tx) declareWrites() {
-	if t.mayWrite && (!t.open || t.HasPlainBranch()) {
+	switch {
+	case t.calls && (!t.open || t.HasPlainBranch()):
+		t.conns.DeclareCall()
+	case t.mayWrite && !t.open:
 		t.conns.Declare(window.Commit)
-	} else {
+	default:
 		t.conns.Declare(0)
 	}
 }
@@ -205,7 +214,7 @@ func (t *Tx) extendSnapshot(ctx context.Context, nodes []int) error {
 		return err
 	}
 	defer w.Close()
-	if w.Overlaps(added) || t.coordinator.windows.CommittedSince(s.takenAt, added) {
+	if overlaps, _ := w.Overlaps(added); overlaps || t.coordinator.windows.CommittedSince(s.takenAt, added) {
 		return ErrSnapshotTooOld
 	}
 	if err := t.openViews(ctx, opening); err != nil {
@@ -295,35 +304,10 @@ func (t *Tx) canRestart() bool {
 	return !t.hasLocks && !slices.ContainsFunc(t.nodes(), t.hasWritten)
 }
 
-// HoldCommits keeps commits off some nodes while a query runs, but no longer than a limit. At READ COMMITTED each
-// request takes a new view, so nothing else gives a query one state that includes its own transaction's changes. It
-// reports whether the query has seen one state.
-func (t *Tx) HoldCommits(
-	ctx context.Context, nodes []int, limit time.Duration, query func() error,
-) (consistent bool, err error) {
-	windows, spec := t.coordinator.windows, window.Spec{Kind: window.Read, Nodes: nodes, Steady: true}
-	w, err := t.openWindow(ctx, spec)
-	if err != nil {
-		return false, err
-	}
-	begun, alone := windows.Now(), !w.Overlaps(nodes)
-	inTime, err := within(w, limit, query)
-	if err != nil || inTime && alone {
-		return true, err
-	}
-	// A commit may have got through. Opening another window collects the other proxies' latest counts.
-	w, err = windows.Open(ctx, spec)
-	if err != nil {
-		return false, err
-	}
-	defer w.Close()
-	return !windows.CommittedSince(begun, nodes), nil
-}
-
 // endRead ends the branches that served only one statement's queries.
 func (t *Tx) endRead() {
 	if !t.snapshotOnly {
-		_ = t.Commit() // it has locked rows but changed none, so the outcome does not matter
+		_ = t.Commit() // a statement that changes rows commits before its reply, so the outcome does not matter
 		return
 	}
 	t.conns.CloseStreams()

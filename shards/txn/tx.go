@@ -41,8 +41,8 @@ type Tx struct {
 	// snapshotOnly says that the branches are not XA branches but plain transactions, which only hold one query's
 	// snapshot.
 	snapshotOnly bool
-	// mayWrite says that the running statement may change rows.
-	mayWrite bool
+	// mayWrite says that the running statement may change rows, and calls that it does so in a procedure.
+	mayWrite, calls bool
 	// timed is the history of the running query, if that reads one node.
 	timed      *History
 	timedSince time.Time
@@ -121,7 +121,7 @@ func (t *Tx) Lost() error {
 func (t *Tx) EndStatement(outcome error) {
 	defer t.step.Add(1)
 	t.afterProgram()
-	t.mayWrite = false
+	t.mayWrite, t.calls = false, false
 	t.declareWrites()
 	if t.timed != nil {
 		t.timed.recordQuery(time.Since(t.timedSince))

@@ -12,10 +12,13 @@ type Pending struct {
 	// Round is its place in the queue. It waits for the conflicting windows of earlier rounds.
 	Round      uint64
 	Open, Slow bool
+	// Repeats says that it may commit more than once, as a procedure does.
+	Repeats bool
 }
 
 // Request is a read or a commit on one node. The zero value is ready, and may be used again after [Table.Leave].
 type Request struct {
+	// Pending belongs to the table, except that the caller sets Repeats before [Table.Enter].
 	Pending
 	waiter
 	// position is one more than its index in the table's requests, or 0.
@@ -50,7 +53,7 @@ func (t *Table) Enter(ctx context.Context, r *Request, kind Kind, node int) erro
 func (t *Table) enqueueRequest(r *Request, kind Kind, node int) (open bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r.Pending = Pending{Kind: kind, Node: node}
+	r.Pending = Pending{Kind: kind, Node: node, Repeats: r.Repeats}
 	for _, w := range t.windows {
 		if w.keepsOut(r) {
 			r.Round = max(r.Round, w.Round+1)

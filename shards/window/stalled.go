@@ -22,6 +22,8 @@ import (
 var (
 	errInDoubt = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT,
 		"Lock wait timeout exceeded: a commit on several nodes is in doubt, and waits for recovery")
+	errJoining = sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE,
+		"This proxy is still joining the cluster: it waits for the other proxies, or for the node's prepared commits")
 	errSilentPeer = sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE,
 		"Another proxy does not answer, and cannot be shut out while the home node is unreachable")
 )
@@ -151,7 +153,11 @@ func (t *Table) obstaclesChanged() {
 // nodeObstacle returns what keeps all work off a node, or nil.
 func (t *Table) nodeObstacle(node int) error {
 	stalls := func(w *Window) bool { return w.Stalled && w.covers(node) }
-	if t.obstructed.Load() && (slices.Contains(t.unlisted, node) || slices.ContainsFunc(t.windows, stalls)) {
+	switch {
+	case !t.obstructed.Load():
+	case slices.Contains(t.unlisted, node):
+		return errJoining
+	case slices.ContainsFunc(t.windows, stalls):
 		return errInDoubt
 	}
 	return nil

@@ -199,16 +199,17 @@ func (t *Table) opposing(w *Window) iter.Seq[Pending] {
 	}
 }
 
-// Overlaps reports whether a request of the opposite kind may be running on one of some of the window's nodes.
-func (w *Window) Overlaps(nodes []int) bool {
+// Overlaps reports whether a request of the opposite kind may be running on one of some of the window's nodes, and
+// whether one of those repeats.
+func (w *Window) Overlaps(nodes []int) (some, repeating bool) {
 	w.table.mu.Lock()
 	defer w.table.mu.Unlock()
 	for r := range w.table.opposing(w) {
 		if (r.Open || r.Round <= w.Round) && slices.Contains(nodes, r.Node) {
-			return true
+			some, repeating = true, repeating || r.Repeats
 		}
 	}
-	return false
+	return some, repeating
 }
 
 // Close ends the window. Any goroutine may call it, and more than once.

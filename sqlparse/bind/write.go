@@ -35,7 +35,7 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 		subqueries = append(subqueries, b.subqueriesOf(assignment.Expr, sc)...)
 		for _, value := range sqlparse.Find[*sqlparse.Literal](assignment.Expr) {
 			if index, ok := b.stmt.LiteralIndex(value); ok && len(subqueries) == 0 {
-				b.uses[index] |= asParameter
+				b.uses[b.stmt.Text.SlotOf(index)] |= asParameter
 			}
 		}
 	}

@@ -20,8 +20,8 @@ type Effects struct {
 	Temporary []schema.Name
 	// Transacts says that it may begin or end a transaction.
 	Transacts bool
-	// Queries says that it may read a table without locks.
-	Queries bool
+	// Queries says that it may read a table without locks, and Writes that it may change one.
+	Queries, Writes bool
 }
 
 // sessionFunctions maps each function that uses its session's state to the name under which [Effects] lists it.
@@ -47,7 +47,7 @@ func (e *Effects) Add(more Effects) {
 	e.Functions = appendNew(e.Functions, more.Functions...)
 	e.Temporary = appendNew(e.Temporary, more.Temporary...)
 	e.Transacts = e.Transacts || more.Transacts
-	e.Queries = e.Queries || more.Queries
+	e.Queries, e.Writes = e.Queries || more.Queries, e.Writes || more.Writes
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {
@@ -79,6 +79,7 @@ func (e *Effects) read(in Input, span lex.Span) {
 		case lex.Word:
 			e.readWord(in, i)
 			writes = writes || in.IsAny(i, "UPDATE", "INSERT", "REPLACE") && !in.Is(i+1, "(") && !in.Is(i-1, "FOR")
+			e.Writes = e.Writes || writes || in.Is(i, "DELETE")
 			sets = sets || !writes && in.IsAny(i, "SET")
 			fills = in.IsAny(i, "CALL", "INTO") || fills && !in.IsAny(i, "FROM", "VALUES", "SELECT", "SET")
 		}

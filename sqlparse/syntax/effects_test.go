@@ -25,7 +25,7 @@ func TestEffectsOfAProgram(t *testing.T) {
 		"(n INT) BEGIN DECLARE a, b INT; SET a = 1, b = 2, n = 3, SESSION time_zone = 4, @@local.Sql_Mode = 5; END": {
 			Settings: []string{"time_zone", "sql_mode"},
 		},
-		"() UPDATE t SET timestamp = SYSTEM_USER(), b = CURRENT_USER":      {Functions: []string{"USER", "CURRENT_USER"}},
+		"() UPDATE t SET timestamp = SYSTEM_USER(), b = CURRENT_USER":      {Functions: []string{"USER", "CURRENT_USER"}, Writes: true},
 		"() BEGIN SAVEPOINT s; ROLLBACK WORK TO s; DO TRUNCATE(1, 2); END": {},
 		"() ROLLBACK": {Transacts: true},
 		"() DROP TEMPORARY TABLE IF EXISTS a, other.b": {

@@ -7,14 +7,16 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// SkippingBlock is a query block without grouping that has a LIMIT and ends in SKIP LOCKED. Its positions are those of
-// its clauses' first tokens. A clause that is missing has the position of the next.
+// SkippingBlock is a query block without grouping that has a LIMIT, and whose only locking clause has SKIP LOCKED. Its
+// positions are those of its clauses' first tokens. A clause that is missing has the position of the next.
 type SkippingBlock struct {
-	Select, From, Where, Order, Limit, Locking, End int
+	Select, Into, From, Where, Order, Limit, Locking, End int
 	// Wanted is the sum of the limit and its offset.
 	Wanted uint64
 	// Locked lists the tables that the locking clause applies to.
 	Locked []TableRef
+	// ReadsOthers says that the block also reads tables without locking them.
+	ReadsOthers bool
 }
 
 // SkippingBlocks returns the outermost such blocks of a statement.
@@ -36,11 +38,15 @@ func (in Input) SkippingBlocks() (blocks []SkippingBlock) {
 
 func (in Input) skippingBlock(start, end int) (b SkippingBlock, ok bool) {
 	clause := func(keyword string, next int) int { return min(in.FindClause(start, keyword), next) }
-	b = SkippingBlock{Select: start, End: clause("INTO", end)}
+	b = SkippingBlock{Select: start, End: end}
+	if into := clause("INTO", end); in.Is(into-2, "SKIP", "LOCKED") {
+		b.End = into
+	}
 	b.Limit = clause("LIMIT", b.End)
 	b.Order = clause("ORDER", b.Limit)
 	b.Where = clause("WHERE", b.Order)
 	b.From = clause("FROM", b.Where)
+	b.Into = clause("INTO", b.From)
 	other := in.FindClause(start, "DISTINCT", "DISTINCTROW", "SQL_CALC_FOUND_ROWS", "GROUP", "HAVING", "WINDOW",
 		"UNION", "EXCEPT", "INTERSECT")
 	if b.Limit == b.End || b.From == b.Where || other < b.End || !in.Is(b.End-2, "SKIP", "LOCKED") {
@@ -48,12 +54,13 @@ func (in Input) skippingBlock(start, end int) (b SkippingBlock, ok bool) {
 	}
 	for b.Locking = b.Limit + 1; b.Locking < b.End && !in.Is(b.Locking, "FOR"); b.Locking++ {
 		count, err := strconv.ParseUint(string(in.Raw(b.Locking)), 10, 32)
-		if err != nil && !in.IsAny(b.Locking, ",", "OFFSET") {
+		if err != nil && !in.IsAny(b.Locking, ",", "OFFSET", "INTO") && in.Kind(b.Locking) != lex.UserVariable {
 			return b, false
 		}
 		b.Wanted += count
 	}
 	b.Locked = in.TableRefs(between(b.From+1, b.Where))
+	all := len(b.Locked)
 	if in.Is(b.Locking+2, "OF") {
 		b.Locked = slices.DeleteFunc(b.Locked, func(ref TableRef) bool {
 			for i := b.Locking + 3; i < b.End-2; i++ {
@@ -64,8 +71,14 @@ func (in Input) skippingBlock(start, end int) (b SkippingBlock, ok bool) {
 			return true
 		})
 	}
-	// With several locking clauses, some of the tables may be waited for.
-	return b, in.Find(b.Locking+1, "FOR") < 0
+	b.ReadsOthers = len(b.Locked) < all
+	for i := start + 1; i < b.End; i++ {
+		b.ReadsOthers = b.ReadsOthers || in.Is(i, "SELECT")
+		if i != b.Locking && (in.Is(i, "FOR", "UPDATE") || in.Is(i, "FOR", "SHARE") || in.Is(i, "LOCK", "IN")) {
+			return b, false
+		}
+	}
+	return b, true
 }
 
 // IndexHintsAfter returns the index hints that follow a table, or the empty span at their place.
