@@ -49,8 +49,12 @@ func (a *authenticator) nativeSecret(
 	if cached, ok := a.nativeDigests.Load(string(account.PasswordHash)); ok {
 		return cached.(accounts.NativeDigest), nil, nil
 	}
-	forms := account.Forms
-	if account.LacksForms() || account == a.decoy && a.decoyLacksForms(user, a.accounts.Current()) {
+	share, err := a.accounts.ShareWithoutForms(ctx) // for real users too, so that both take as long
+	if err != nil && (account.LacksForms() || account == a.decoy) {
+		return digest, nil, err
+	}
+	forms, err := account.Forms, nil
+	if account.LacksForms() || account == a.decoy && a.decoyLacksForms(user, share) {
 		seal, forms, err = a.accounts.Latest(ctx, account)
 		if len(seal) == 0 {
 			seal = a.decoySeal(user)
@@ -64,9 +68,9 @@ func (a *authenticator) nativeSecret(
 
 // decoyLacksForms reports whether an unknown user is treated as an account with only a seal, whose challenge does not
 // change. The same share of unknown users as of accounts is, so a challenge tells nothing. All proxies choose alike.
-func (a *authenticator) decoyLacksForms(user string, all *accounts.Set) bool {
+func (a *authenticator) decoyLacksForms(user string, share float64) bool {
 	draw := a.decoyKey.Derive("kind " + user)
-	return float64(binary.BigEndian.Uint32(draw[:]))/(math.MaxUint32+1) < all.ShareWithoutForms()
+	return float64(binary.BigEndian.Uint32(draw[:]))/(math.MaxUint32+1) < share
 }
 
 // decoySeal returns a seal that no password opens. Its challenge stays the same for a user, as a real one's does.

@@ -73,14 +73,17 @@ func (r *Rights) definer(ctx context.Context, clause *syntax.Account) (*accounts
 // the definer is a user of the privilege checker itself.
 func (r *Rights) protectSystemUser(ctx context.Context, name accounts.Name, account *accounts.Account) error {
 	mayNameAny, err := r.HasAny(ctx, "SYSTEM_USER")
-	if mayNameAny || err != nil || !r.directory.cluster.Dialect().Features().SystemUsers {
+	if mayNameAny || err != nil {
 		return err
 	}
 	if account != nil {
 		name = accounts.Name{User: account.Shadow(), Host: "%"}
 	}
 	isSystem := isAdministrator(account)
-	if !isSystem {
+	switch {
+	case !r.directory.cluster.Dialect().Features().SystemUsers:
+		isSystem = isSystem || account == nil // the node cannot say which of its own users may read the catalog
+	case !isSystem:
 		isSystem, err = r.directory.hasGlobally(ctx, name.User, name.Host, "SYSTEM_USER")
 	}
 	if !isSystem {

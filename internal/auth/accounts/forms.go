@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	tidbauth "github.com/pingcap/tidb/pkg/parser/auth"
@@ -23,10 +25,11 @@ type Forms struct {
 
 // FormsOf returns the forms of a password that is not empty.
 func FormsOf(password string) *Forms {
-	return &Forms{
-		NativeKey(sha1.Sum([]byte(password))).Digest(),
-		tidbauth.NewHashPassword(password, mysql.AUTH_CACHING_SHA2_PASSWORD),
+	forms := &Forms{Native: NativeKey(sha1.Sum([]byte(password))).Digest()}
+	if len(password) <= maxSHA2Password {
+		forms.SHA2 = tidbauth.NewHashPassword(password, mysql.AUTH_CACHING_SHA2_PASSWORD)
 	}
+	return forms
 }
 
 // sha2Hash allows up to 255,000 rounds, so that no hash can make a login very slow.
@@ -84,15 +87,19 @@ func (s *Store) Learn(ctx context.Context, a *Account, forms *Forms) error {
 	return db.Exec(ctx, forms.saveSQL(s.catalog.Key(), a.PasswordHash))
 }
 
-// ShareWithoutForms returns the part of the accounts whose password has no forms.
-func (s *Set) ShareWithoutForms() float64 {
-	var count float64
-	for _, a := range s.list {
-		if a.LacksForms() {
-			count++
-		}
+// ShareWithoutForms returns the part of the accounts whose password has no forms. Logins on any proxy lower it, so it
+// is read from the catalog until it is zero.
+func (s *Store) ShareWithoutForms(ctx context.Context) (float64, error) {
+	if !slices.ContainsFunc(s.Current().list, (*Account).LacksForms) {
+		return 0, nil
 	}
-	return count / float64(max(len(s.list), 1))
+	db := s.catalog.NewStore()
+	defer db.Close()
+	rows, err := db.Query(ctx, "SELECT IFNULL(AVG(LENGTH(password_hash) > 0 AND forms IS NULL), 0)"+withForms)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseFloat(rows[0].Text(0), 64)
 }
 
 // LacksForms reports whether the account had a password but no forms of it when it was loaded.

@@ -15,6 +15,8 @@ const (
 	hashFormat     = "pbkdf2-sha256 %d %x %x" // iterations, salt, key
 	hashIterations = 100_000
 	saltBytes      = 16
+	// maxSHA2Password is MySQL's limit for caching_sha2_password, whose cost grows with the square of the length.
+	maxSHA2Password = 256
 )
 
 // HashPassword returns the salted, slow hash under which a password is stored. As in MySQL, that of
@@ -39,6 +41,9 @@ func VerifyPassword(hash []byte, password string) bool {
 	}
 	if IsSHA2Hash(string(hash)) {
 		HashPassword(password) // takes as long as the check of an unknown user
+		if len(password) > maxSHA2Password {
+			return false
+		}
 		right, err := tidbauth.CheckHashingPassword(hash, password, mysql.AUTH_CACHING_SHA2_PASSWORD)
 		return right && err == nil
 	}

@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,4 +22,12 @@ func TestAStoredPasswordHashStaysValid(t *testing.T) {
 	const stored = "pbkdf2-sha256 1000 000102030405060708090a0b0c0d0e0f " +
 		"4efb2bbb6d2eb58ea8deaed54417ae2fd87fd50a8a8568709363da60d4560606"
 	assert.True(t, VerifyPassword([]byte(stored), "secret"))
+}
+
+func TestALongPasswordIsNeverHashedAsSHA2(t *testing.T) {
+	longest := strings.Repeat("x", maxSHA2Password)
+	hash := []byte(FormsOf(longest).SHA2)
+	assert.True(t, VerifyPassword(hash, longest))
+	assert.False(t, VerifyPassword(hash, strings.Repeat("x", 1<<20)))
+	assert.Empty(t, FormsOf(longest+"x").SHA2)
 }
