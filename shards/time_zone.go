@@ -131,10 +131,23 @@ func namesSystemZone(text *lex.Text) bool {
 			continue
 		}
 		for i, end := call, text.Close(call+1); i < end; i++ {
-			if text.Kind(i) == lex.String && bytes.EqualFold(text.Unquoted(i), []byte("SYSTEM")) {
+			if maySaySystem(text, i) {
 				return true
 			}
 		}
+	}
+	return false
+}
+
+// maySaySystem reports whether a token is a literal of that word, or a variable that a node may resolve to it. Shoal
+// sends the values of variables as hexadecimal literals.
+func maySaySystem(text *lex.Text, i int) bool {
+	switch text.Kind(i) {
+	case lex.String, lex.Hex:
+		value, err := text.Value(i, lex.Charsets{})
+		return err == nil && bytes.EqualFold(value.Bytes, []byte("SYSTEM"))
+	case lex.SystemVariable:
+		return strings.EqualFold(text.Name(i), "global.time_zone")
 	}
 	return false
 }

@@ -23,6 +23,8 @@ func TestOnlyStatementsThatNameTheSystemZoneAreRefused(t *testing.T) {
 	for sql, refused := range map[string]bool{
 		"SELECT convert_tz(a, IF(b, 'System', c), '+00:00')":   true,
 		"SELECT /*+ SET_VAR(time_zone = 'SYSTEM') */ a FROM t": true,
+		"SELECT CONVERT_TZ(a, _utf8mb4 X'53595354454D', b)":    true,
+		"SELECT CONVERT_TZ(a, @@GLOBAL.time_zone, b)":          true,
 		"SELECT CONVERT_TZ(a, b, '+00:00'), 'SYSTEM'":          false,
 		`SELECT "CONVERT_TZ(a, 'SYSTEM', b)"`:                  false,
 	} {

@@ -198,6 +198,10 @@ func (c cluster) changedValues(t *testing.T) {
 		}
 		conn.Exec("DROP TABLE t")
 	}
+	conn.Exec("CREATE TABLE t (id INT PRIMARY KEY, at TIMESTAMP, KEY k ((DATE(at))) INVISIBLE, KEY n ((-id)) INVISIBLE)",
+		numbered("t (id, at)", 20, "'2030-01-02 03:00:00'"))
+	assert.Contains(t, conn.Fails(mysql.ER_NOT_SUPPORTED_YET, "ALTER TABLE t PARTITION BY KEY(id)"), "cannot be checked")
+	conn.Exec("ALTER TABLE t ALTER INDEX k VISIBLE", "ALTER TABLE t PARTITION BY KEY(id)", "DROP TABLE t")
 }
 
 func (c cluster) repeatedHour(t *testing.T) {

@@ -41,8 +41,8 @@ func addColumns(t *schema.Table, rows []shards.Row, d dialect.Dialect) error {
 	}
 	for i, column := range t.Columns {
 		if column.Generated {
-			noteExpression(t, Expression(rows[i].Text(generation)))
-			t.UsesTimeZone = t.UsesTimeZone || column.Type.Kind == types.Timestamp
+			uses := usesTimeZone(t, Expression(rows[i].Text(generation))) || column.Type.Kind == types.Timestamp
+			t.Columns[i].UsesTimeZone, t.UsesTimeZone = uses, t.UsesTimeZone || uses
 		}
 	}
 	return nil

@@ -10,14 +10,19 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// noteExpression records whether an expression in a table's definition may depend on the time zone. The table must have
-// all of its columns.
+// noteExpression records whether an expression in a table's definition may depend on the time zone.
 func noteExpression(t *schema.Table, expression string) {
+	t.UsesTimeZone = t.UsesTimeZone || usesTimeZone(t, expression)
+}
+
+// usesTimeZone reports whether an expression may depend on the time zone. The table must have all of its columns.
+func usesTimeZone(t *schema.Table, expression string) bool {
 	expression = strings.ToLower(expression)
-	readsTimestamp := slices.ContainsFunc(t.Columns, func(c schema.Column) bool {
-		return c.Type.Kind == types.Timestamp && strings.Contains(expression, strings.ToLower(lex.QuoteName(c.Name)))
+	readsLocalTime := slices.ContainsFunc(t.Columns, func(c schema.Column) bool {
+		return (c.Type.Kind == types.Timestamp || c.Virtual && c.UsesTimeZone) &&
+			strings.Contains(expression, strings.ToLower(lex.QuoteName(c.Name)))
 	})
-	t.UsesTimeZone = t.UsesTimeZone || readsTimestamp || strings.Contains(expression, "unixtime(") ||
+	return readsLocalTime || strings.Contains(expression, "unixtime(") ||
 		strings.Contains(expression, "unix_timestamp(")
 }
 
@@ -29,16 +34,17 @@ func addChecks(t *schema.Table, rows []shards.Row) error {
 	return nil
 }
 
-// noteComputedParts records an index if one of its parts is computed and not stored in the row.
-func noteComputedParts(t *schema.Table, name string, parts []schema.KeyPart) {
-	computed := 0
+// noteComputedParts records an index if one of its parts is not stored in the row and may depend on the time zone.
+func noteComputedParts(t *schema.Table, name string, parts []schema.KeyPart, visible bool) {
+	index := schema.ComputedIndex{Name: name, Searchable: visible}
 	for i, part := range parts {
-		if part.Column < 0 || t.Columns[part.Column].Virtual {
-			computed = i + 1
+		if part.Column < 0 && usesTimeZone(t, part.Expression) ||
+			part.Column >= 0 && t.Columns[part.Column].Virtual && t.Columns[part.Column].UsesTimeZone {
+			index.Parts = parts[:i+1]
 		}
+		index.Searchable = index.Searchable && !strings.HasSuffix(part.Expression, " array)")
 	}
-	isMultiValued := func(part schema.KeyPart) bool { return strings.HasSuffix(part.Expression, " array)") }
-	if computed > 0 && !slices.ContainsFunc(parts, isMultiValued) {
-		t.ComputedIndexes = append(t.ComputedIndexes, schema.ComputedIndex{Name: name, Parts: parts[:computed]})
+	if index.Parts != nil {
+		t.ComputedIndexes = append(t.ComputedIndexes, index)
 	}
 }

@@ -33,8 +33,8 @@ func addIndexes(t *schema.Table, rows []shards.Row) error {
 			parts = append(parts, part)
 			noteExpression(t, part.Expression)
 		}
-		if indexType == "BTREE" && visible == "YES" {
-			noteComputedParts(t, index.Name, parts)
+		if indexType == "BTREE" {
+			noteComputedParts(t, index.Name, parts, visible == "YES")
 		}
 		if !nonUnique {
 			t.UniqueKeys = append(t.UniqueKeys, schema.UniqueKey{Name: index.Name, Parts: parts})

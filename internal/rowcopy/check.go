@@ -23,7 +23,7 @@ func Check(
 	}
 	for node := 0; node < len(snapshot.Nodes) && table.Placement != schema.Single && err == nil; node++ {
 		var differing []string
-		differing, err = differingIndexes(ctx, conns, table, node)
+		differing, _, err = differingIndexes(ctx, conns, table, node)
 		for _, index := range differing {
 			faults = append(faults, fmt.Sprintf("Node %s: the index %s has values that were computed in another "+
 				"time zone than this session's", snapshot.Nodes[node], index))

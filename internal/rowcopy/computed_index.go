@@ -26,7 +26,11 @@ func (a *Applier) CheckOriginals(ctx context.Context, t *Transfer) error {
 		return err
 	}
 	return shards.Each(t.sources, func(node int) error {
-		differing, err := differingIndexes(ctx, a.readers, t.From, node)
+		differing, unchecked, err := differingIndexes(ctx, a.readers, t.From, node)
+		if len(unchecked) > 0 {
+			return sqlerr.Unsupported("moving the rows of %s, whose index %s depends on the time zone and cannot be "+
+				"checked: make it visible, or drop it for the move", t.From.Table, unchecked[0])
+		}
 		if err != nil || len(differing) == 0 {
 			return err
 		}
@@ -35,30 +39,30 @@ func (a *Applier) CheckOriginals(ctx context.Context, t *Transfer) error {
 	})
 }
 
-// differingIndexes names the indexes in which a node does not find a table's rows by their computed values.
-func differingIndexes(ctx context.Context, conns *shards.Conns, table *schema.Table, node int) ([]string, error) {
-	if !table.UsesTimeZone {
-		return nil, nil
-	}
-	var names []string
+// differingIndexes names the indexes in which a node does not find a table's rows by their computed values, and those
+// in which it cannot look them up.
+func differingIndexes(
+	ctx context.Context, conns *shards.Conns, table *schema.Table, node int,
+) (differing, unchecked []string, err error) {
 	for _, index := range table.ComputedIndexes {
 		sql := missingKeysSQL(table, index)
 		usable, err := looksUpAllParts(ctx, conns, node, sql, index)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if !usable {
+			unchecked = append(unchecked, index.Name)
 			continue
 		}
 		missing, err := summaryOf(ctx, conns, []int{node}, func(int) string { return sql })
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if missing.rows > 0 {
-			names = append(names, index.Name)
+			differing = append(differing, index.Name)
 		}
 	}
-	return names, nil
+	return differing, unchecked, nil
 }
 
 // missingKeysSQL returns a query for the number of keys that more rows compute than the index finds. No query can read
@@ -91,6 +95,9 @@ func missingKeysSQL(table *schema.Table, index schema.ComputedIndex) string {
 func looksUpAllParts(
 	ctx context.Context, conns *shards.Conns, node int, sql string, index schema.ComputedIndex,
 ) (bool, error) {
+	if !index.Searchable {
+		return false, nil
+	}
 	plan, err := conns.Fetch(ctx, shards.On(node), "EXPLAIN FORMAT=TRADITIONAL "+sql)
 	conns.TakeWarnings()
 	if err != nil {

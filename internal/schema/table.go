@@ -44,7 +44,7 @@ type Table struct {
 	Opaque string
 	// UsesTimeZone says that a generated column, a key part or a CHECK constraint may depend on the time zone.
 	UsesTimeZone bool
-	// ComputedIndexes has the visible indexes that store values which are in no row.
+	// ComputedIndexes has the indexes that store values which are in no row and may depend on the time zone.
 	ComputedIndexes []ComputedIndex
 	// GlobalIndexes has one entry for each unique key of a sharded table that lacks part of the shard key.
 	GlobalIndexes []GlobalIndex
@@ -81,6 +81,8 @@ type Column struct {
 	Invisible     bool
 	AutoIncrement bool
 	Generated     bool
+	// UsesTimeZone marks a generated column whose value may depend on the time zone.
+	UsesTimeZone bool
 	// Virtual marks a generated column that is not stored.
 	Virtual bool
 	// Large marks the TEXT and BLOB types.
@@ -111,6 +113,8 @@ type ComputedIndex struct {
 	Name string
 	// Parts ends with the last such part.
 	Parts []KeyPart
+	// Searchable is false for an invisible or multi-valued index, in which no query can look up a key.
+	Searchable bool
 }
 
 // UniqueKey is a primary or unique key.
