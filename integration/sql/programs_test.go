@@ -91,3 +91,20 @@ func TestAnEventWithDynamicSQLKeepsTablesSingle(t *testing.T) {
 		"ALTER TABLE one PARTITION BY KEY(id)")
 	w.Refused("ALTER EVENT nightly ENABLE")
 }
+
+func TestAProcedureRollsBackOnlyToItsOwnSavepoints(t *testing.T) {
+	w := homeTwin(t)
+	w.Check("CREATE PROCEDURE marks() SAVEPOINT s", "CREATE PROCEDURE undoes() ROLLBACK TO s",
+		"CREATE PROCEDURE tries() BEGIN CALL marks(); INSERT INTO one (n) VALUES (1); CALL undoes(); END",
+		"BEGIN", "UPDATE t SET price = 7", "CALL tries()", "SELECT n FROM one", "CALL marks()", "DELETE FROM t")
+	w.Refused("CALL undoes()")
+	w.Check("ROLLBACK")
+}
+
+func TestATableCalledUserIsNotTheFunction(t *testing.T) {
+	w := homeTwin(t)
+	user := w.NewUser()
+	w.Check("GRANT ALL ON "+w.Database+".* TO "+user, "CREATE TABLE user (name TEXT)",
+		"CREATE PROCEDURE signs_up() INSERT INTO user (name) VALUES ('a')")
+	w.As(user).Check("CALL signs_up()", "SELECT name FROM user")
+}

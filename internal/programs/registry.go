@@ -41,6 +41,9 @@ type Registry struct {
 // maxCalled bounds the memory that statements with ever new names can take.
 const maxCalled = 4096
 
+// strayTimeout keeps a node that hangs from stopping the watch of the others.
+const strayTimeout = 5 * time.Second
+
 // NewRegistry returns a registry that reads the programs with Shoal's own privileges, since a caller may lack them.
 func NewRegistry(nodes *shards.Cluster, c *catalog.Catalog) *Registry {
 	r := &Registry{nodes: nodes.Reserve(1), catalog: c, called: map[string]bool{}}
@@ -73,8 +76,10 @@ func (r *Registry) findStrays(ctx context.Context, earlier map[string][]listing)
 			continue
 		}
 		conns := r.nodes.NewConns()
-		found, err := list(ctx, conns, shards.On(i), listTriggers+" WHERE trigger_schema <> 'sys'")
+		bounded, cancel := context.WithTimeout(ctx, strayTimeout)
+		found, err := list(bounded, conns, shards.On(i), listTriggers+" WHERE trigger_schema <> 'sys'")
 		conns.Finish()
+		cancel()
 		if err != nil {
 			found = earlier[node.Address]
 		}

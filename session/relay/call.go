@@ -31,6 +31,11 @@ func (r *Relay) Call(c *stmt.Context) error {
 		return err
 	}
 	reach = cmp.Or(reach, new(programs.Reach))
+	if reach.Dynamic {
+		widened := *reach
+		widened.Variables = slices.Concat(reach.Variables, c.Vars.UserNames())
+		reach = &widened
+	}
 	if reach.Writes || reach.Transacts {
 		c.Txn.BeforeCall()
 	}

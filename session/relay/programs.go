@@ -74,6 +74,10 @@ func checkLendable(c *stmt.Context) error {
 		return sqlerr.Unsupported(
 			"a routine that begins with ROW_COUNT() or FOUND_ROWS() of its caller's last statement")
 	}
+	// The node knows nothing of what other statements have done on other nodes since such a savepoint.
+	if slices.ContainsFunc(reach.RollsBackTo, func(s string) bool { return !slices.Contains(reach.Savepoints, s) }) {
+		return sqlerr.Unsupported("a stored program that rolls back to a savepoint of another statement")
+	}
 	if len(reach.Variables) == 0 {
 		return nil
 	}

@@ -1,6 +1,8 @@
 package vars
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/shoal-sql/shoal/internal/types"
@@ -44,6 +46,13 @@ func (v *Variables) IsSet(name string) bool {
 	defer v.mu.Unlock()
 	_, ok := v.user[name]
 	return ok
+}
+
+// UserNames returns the names of the user variables that have been assigned.
+func (v *Variables) UserNames() []string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.Collect(maps.Keys(v.user))
 }
 
 // SetUser assigns a copy of the value to @name. The name is in lower case.

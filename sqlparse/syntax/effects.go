@@ -18,8 +18,12 @@ type Effects struct {
 	Functions []string
 	// Temporary has the temporary tables that it creates or drops.
 	Temporary []schema.Name
+	// Savepoints has the savepoints that it sets, and RollsBackTo those that it returns to. Both are in lower case.
+	Savepoints, RollsBackTo []string
 	// Transacts says that it may begin or end a transaction.
 	Transacts bool
+	// Dynamic says that it has dynamic SQL, which may read any user variable.
+	Dynamic bool
 	// Queries says that it may read a table without locks, and Writes that it may change one.
 	Queries, Writes bool
 }
@@ -46,7 +50,9 @@ func (e *Effects) Add(more Effects) {
 	e.Settings = appendNew(e.Settings, more.Settings...)
 	e.Functions = appendNew(e.Functions, more.Functions...)
 	e.Temporary = appendNew(e.Temporary, more.Temporary...)
-	e.Transacts = e.Transacts || more.Transacts
+	e.Savepoints = appendNew(e.Savepoints, more.Savepoints...)
+	e.RollsBackTo = appendNew(e.RollsBackTo, more.RollsBackTo...)
+	e.Transacts, e.Dynamic = e.Transacts || more.Transacts, e.Dynamic || more.Dynamic
 	e.Queries, e.Writes = e.Queries || more.Queries, e.Writes || more.Writes
 }
 
@@ -101,11 +107,17 @@ func (e *Effects) readVariable(in Input, i int, fills bool) {
 func (e *Effects) readWord(in Input, i int) {
 	switch word := in.keyword(i); {
 	case in.Is(i-1, "."):
+	case word == "USER" && (!in.Is(i+1, "(", ")") || in.IsAny(i-1, "INTO", "INSERT", "REPLACE")): // a table's name
 	case sessionFunctions[word] != "" && (in.Is(i+1, "(") || word == "CURRENT_USER"):
 		e.Functions = appendNew(e.Functions, sessionFunctions[word])
 	case word == "COMMIT", word == "ROLLBACK" && !in.Is(in.Skip(i+1, "WORK"), "TO"), in.Is(i, "START", "TRANSACTION"),
 		word == "TRUNCATE" && !in.Is(i+1, "("):
 		e.Transacts = true
+	case word == "ROLLBACK":
+		name := in.Name(in.Skip(in.Skip(i+1, "WORK")+1, "SAVEPOINT"))
+		e.RollsBackTo = appendNew(e.RollsBackTo, strings.ToLower(name))
+	case word == "SAVEPOINT" && !in.IsAny(i-1, "TO", "RELEASE"):
+		e.Savepoints = appendNew(e.Savepoints, strings.ToLower(in.Name(i+1)))
 	case word == "SELECT":
 		e.Queries = e.Queries || in.IsPlainBlock(i)
 	case word == "TEMPORARY" && in.IsAny(i+1, "TABLE", "TABLES"):
@@ -131,15 +143,31 @@ func (e *Effects) readSetting(in Input, i int) {
 	case in.Is(i, "TRANSACTION") && !in.Is(i-1, "SET"):
 		e.Settings = appendNew(e.Settings, "transaction_isolation", "transaction_read_only")
 	case (in.IsName(i) || in.Kind(i) == lex.SystemVariable) && in.IsAny(i+1, "=", ":="):
-		name := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(in.Name(i)), "session."), "local.")
+		name := in.settingName(i)
 		e.Settings = appendNew(e.Settings, name)
 		e.Transacts = e.Transacts || name == "autocommit"
 	}
 }
 
+// settingName returns a variable's name in lower case, without the session's scope.
+func (in Input) settingName(i int) string {
+	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(in.Name(i)), "session."), "local.")
+}
+
+// namesSetting reports whether a name is somewhere written so that only a system variable can be meant.
+func (in Input) namesSetting(name string) bool {
+	for i := range in.Tokens {
+		if (in.Kind(i) == lex.SystemVariable || in.IsName(i) && in.IsAny(i-1, "SESSION", "LOCAL")) &&
+			in.settingName(i) == name {
+			return true
+		}
+	}
+	return false
+}
+
 // readStrings adds the effects that the strings of a program with dynamic SQL would have as statements.
 func (e *Effects) readStrings(part ProgramPart) {
-	e.Transacts = true
+	e.Transacts, e.Dynamic = true, true
 	for i := part.From; i < part.To; i++ {
 		if part.Input.Kind(i) == lex.String {
 			in, _ := part.Input.Rescan(string(part.Input.Unquoted(i))) // a piece of a statement may end anywhere

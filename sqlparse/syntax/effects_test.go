@@ -25,14 +25,19 @@ func TestEffectsOfAProgram(t *testing.T) {
 		"(n INT) BEGIN DECLARE a, b INT; SET a = 1, b = 2, n = 3, SESSION time_zone = 4, @@local.Sql_Mode = 5; END": {
 			Settings: []string{"time_zone", "sql_mode"},
 		},
-		"() UPDATE t SET timestamp = SYSTEM_USER(), b = CURRENT_USER":      {Functions: []string{"USER", "CURRENT_USER"}, Writes: true},
-		"() BEGIN SAVEPOINT s; ROLLBACK WORK TO s; DO TRUNCATE(1, 2); END": {},
+		"() UPDATE t SET timestamp = SYSTEM_USER(), b = CURRENT_USER": {Functions: []string{"USER", "CURRENT_USER"}, Writes: true},
+		"() BEGIN SAVEPOINT s; ROLLBACK WORK TO s; DO TRUNCATE(1, 2); END": {
+			Savepoints: []string{"s"}, RollsBackTo: []string{"s"},
+		},
+		"() ROLLBACK TO SAVEPOINT Outer_One":                   {RollsBackTo: []string{"outer_one"}},
+		"() INSERT INTO user (name) VALUES ('a')":              {Writes: true},
+		"(time_zone TEXT) SET @@session.time_zone = time_zone": {Settings: []string{"time_zone"}},
 		"() ROLLBACK": {Transacts: true},
 		"() DROP TEMPORARY TABLE IF EXISTS a, other.b": {
 			Temporary: []schema.Name{{Database: "db", Table: "a"}, {Database: "other", Table: "b"}},
 		},
 		"() BEGIN PREPARE s FROM 'DO GET_LOCK(@name, 0)'; EXECUTE s; END": {
-			Variables: []string{"name"}, Functions: []string{"GET_LOCK"}, Transacts: true,
+			Variables: []string{"name"}, Functions: []string{"GET_LOCK"}, Transacts: true, Dynamic: true,
 		},
 	} {
 		got := procedureOf(t, definition).Body.Effects

@@ -94,7 +94,7 @@ func (p *Program) readFlow(in Input) {
 	}
 	declared := in.declaredNames()
 	p.Body.Settings = slices.DeleteFunc(p.Body.Settings, func(name string) bool {
-		return slices.Contains(declared, name)
+		return slices.Contains(declared, name) && !in.namesSetting(name)
 	})
 }
 
