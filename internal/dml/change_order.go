@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
@@ -76,6 +77,9 @@ func (w *Writer) orderAssignments(
 	}
 	first, access := firstOfJoin(c, tables, refs, plan)
 	switch {
+	case access.alias == "":
+		return sqlerr.Unsupported("a joined UPDATE across nodes that reads a column after assigning it, if it is not " +
+			"known which table MySQL would read first")
 	case first == nil:
 		return nil
 	case c.Text.Mode.MariaDB && first.isReadAfterAssigned([]*changedTable{first}):
@@ -84,6 +88,7 @@ func (w *Writer) orderAssignments(
 		return nil
 	}
 	first.sequential = true
+	// Other tables get the old values here. MySQL gives those too if it is free to read another table first.
 	if c.fixesJoinOrder() && slices.ContainsFunc(tables, func(t *changedTable) bool {
 		return t != first && slices.ContainsFunc(t.assignments, func(a assignment) bool {
 			return first.readsAssigned(a.value, first.assignments)
@@ -125,7 +130,7 @@ func firstOfJoin(
 	}
 	// The validator shows no plan if a table that is read by one key lacks that row. Such a table comes first.
 	if access.alias == "" {
-		access = tableAccess{alias: refs[0].Alias, method: "const"}
+		access = tableAccess{method: "const"}
 		for _, ref := range slices.Backward(refs) {
 			if tables[0].isKeyedIn(ref, c.Where) {
 				access.alias = ref.Alias
@@ -140,16 +145,18 @@ func firstOfJoin(
 	return nil, access
 }
 
-// isKeyedIn reports whether a clause equates the first column of a table's primary key with a literal.
+// isKeyedIn reports whether a clause equates all columns of one of a table's unique keys with literals.
 func (tw *tableWriter) isKeyedIn(ref syntax.TableRef, clause lex.Span) bool {
-	table := tw.Snapshot.Table(ref.Name)
-	if table == nil || len(table.Indexes) == 0 || len(table.Indexes[0].Columns) == 0 {
-		return false
+	table, references := tw.Snapshot.Table(ref.Name), tw.text.References(clause)
+	isFree := func(column int) bool {
+		return !slices.ContainsFunc(references, func(r syntax.Reference) bool {
+			return strings.EqualFold(r.Name, table.Columns[column].Name) &&
+				(r.Qualifier == "" || r.Qualifier == ref.Alias) &&
+				tw.text.Is(r.To, "=") && tw.text.Kind(r.To+1).IsLiteral()
+		})
 	}
-	key := table.Columns[table.Indexes[0].Columns[0]].Name
-	return slices.ContainsFunc(tw.text.References(clause), func(r syntax.Reference) bool {
-		return strings.EqualFold(r.Name, key) && (r.Qualifier == "" || r.Qualifier == ref.Alias) &&
-			tw.text.Is(r.To, "=") && tw.text.Kind(r.To+1).IsLiteral()
+	return table != nil && slices.ContainsFunc(table.Indexes, func(index schema.Index) bool {
+		return index.Unique && !slices.ContainsFunc(index.Columns, isFree)
 	})
 }
 

@@ -128,7 +128,8 @@ func (t *Tx) ensureView(ctx context.Context, r Read) error {
 	switch level := t.options.Isolation; {
 	case !r.Plain || r.Mode == NoSnapshots || len(r.Nodes) == 0:
 		return nil
-	case t.snapshotOnly && len(r.Nodes) == 1 && !r.History.predictsSlow(), level == ReadCommitted && r.Relayed && !t.snapshotOnly:
+	case t.snapshotOnly && len(r.Nodes) == 1 && !r.History.predictsSlow(),
+		level == ReadCommitted && r.Relayed && !t.snapshotOnly:
 		t.conns.Declare(window.Read)
 		return nil
 	case t.snapshotOnly:

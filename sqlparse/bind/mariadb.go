@@ -129,17 +129,22 @@ func namesHidingAlias(clause ast.Node, stmt *ast.SelectStmt) bool {
 // checkOuterValuesForMariaDB finds an integer column that equals an outer value with a fraction. Shoal sends that value
 // as a constant, which MariaDB rounds if the column has an index.
 func (b *binder) checkOuterValuesForMariaDB(plan rel.Node) {
-	filter, ok := plan.(*rel.Filter)
-	if !ok {
+	switch plan.(type) {
+	case *rel.Filter, *rel.Join:
+	default:
 		return
 	}
-	local := filter.Input.Props().Cols
+	var local rel.ColSet
+	for _, input := range plan.Inputs() {
+		b.checkOuterValuesForMariaDB(input)
+		local = local.Union(input.Props().Cols)
+	}
 	isRounded := func(column, value rel.Expr) bool {
 		cols, kind := value.Facts().Cols, value.Type().Kind
 		return column.Type().Kind.IsInteger() && column.Facts().Cols.Overlaps(local) &&
 			kind.IsNumber() && !kind.IsInteger() && !cols.Empty() && !cols.Overlaps(local)
 	}
-	for pending := slices.Clone(filter.Exprs()); len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Clone(plan.Exprs()); len(pending) > 0; pending = pending[1:] {
 		call, ok := pending[0].(*rel.Call)
 		if !ok {
 			continue
