@@ -2,6 +2,7 @@ package window
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,7 +14,7 @@ import (
 type attempt struct {
 	window  *Window
 	request Request
-	done    bool
+	done    atomic.Bool
 	err     error
 }
 
@@ -21,7 +22,7 @@ func opening(table *Table, spec Spec) *attempt {
 	a := new(attempt)
 	go func() {
 		a.window, a.err = table.Open(context.Background(), spec)
-		a.done = true
+		a.done.Store(true)
 	}()
 	synctest.Wait()
 	return a
@@ -31,7 +32,7 @@ func entering(table *Table, kind Kind, node int) *attempt {
 	a := new(attempt)
 	go func() {
 		a.err = table.Enter(context.Background(), &a.request, kind, node)
-		a.done = true
+		a.done.Store(true)
 	}()
 	synctest.Wait()
 	return a
@@ -39,7 +40,7 @@ func entering(table *Table, kind Kind, node int) *attempt {
 
 func (a *attempt) granted() bool {
 	synctest.Wait()
-	return a.done && a.err == nil
+	return a.done.Load() && a.err == nil
 }
 
 // scenario runs f with a fake clock, and then lets the remaining waits time out.
@@ -144,6 +145,7 @@ func TestASilentProxyStopsWindowsButNotRequests(t *testing.T) {
 		p.Fenced(2, 1)
 		require.True(t, some.granted())
 		time.Sleep(WaitLimit)
+		require.False(t, all.granted())
 		require.ErrorIs(t, all.err, errSilentPeer)
 	})
 }
