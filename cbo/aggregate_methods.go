@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/rel"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
 )
@@ -55,17 +54,11 @@ func (m *memo) groupingOrders(r required, a *rel.Aggregate) (orders []rel.Order)
 		return []rel.Order{r.order}
 	}
 	for _, key := range a.Keys {
-		if r.fraction > 0 && len(r.order) == 0 && leadsIndex(key) && !isUnfit(key) {
+		if r.fraction > 0 && len(r.order) == 0 && key.LeadsIndex() && !isUnfit(key) {
 			orders = append(orders, rel.Order{{Col: key}})
 		}
 	}
 	return orders
-}
-
-func leadsIndex(c *rel.Column) bool {
-	return c.Table != nil && c.Scanned == nil && slices.ContainsFunc(c.Table.Indexes, func(index schema.Index) bool {
-		return len(index.Columns) > 0 && index.Columns[0] == c.Ordinal
-	})
 }
 
 // sortsApart reports whether sorting might separate values that group together.

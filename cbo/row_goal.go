@@ -29,7 +29,7 @@ func rowGoal(l *rel.Limit, input *group) float64 {
 // throughJoin returns what is required of the input that streams through a join. There are no statistics for a HAVING
 // in the other input, so the row goal may be far off. It is kept only if an index makes the attempt cheap.
 func throughJoin(r required, build *group) required {
-	if r.fraction > 0 && len(r.order) > 0 && !leadsIndex(r.order[0].Col) && filtersGroups(build) {
+	if r.fraction > 0 && len(r.order) > 0 && !r.order[0].Col.LeadsIndex() && filtersGroups(build) {
 		r.fraction = 0
 	}
 	return r

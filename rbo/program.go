@@ -26,6 +26,7 @@ var finish = Program{
 	pushDown,
 	{"infer", TopDown, []Rule{inferThroughEquality, inferFromDisjunction}},
 	pushDown,
+	{"group keys", TopDown, []Rule{dropDependentKeys}},
 	{"limits", TopDown, []Rule{limitBelowProject, limitIntoInputs}},
 	{"prune columns", RootOnce, []Rule{pruneColumns}},
 	{"separate", TopDown, []Rule{separateFilter, separateProject}},

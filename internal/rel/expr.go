@@ -1,6 +1,8 @@
 package rel
 
 import (
+	"slices"
+
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -53,6 +55,13 @@ type Column struct {
 
 	typ types.Type
 	set ColSet
+}
+
+// LeadsIndex reports whether the column is the first of an index of its table.
+func (c *Column) LeadsIndex() bool {
+	return c.Table != nil && c.Scanned == nil && slices.ContainsFunc(c.Table.Indexes, func(index schema.Index) bool {
+		return len(index.Columns) > 0 && index.Columns[0] == c.Ordinal
+	})
 }
 
 // Const is a value that the plan depends on.
