@@ -39,7 +39,7 @@ func (s *Server) Visit(ctx context.Context, user, password, address string, secu
 	from, _ := netip.ParseAddr(host)
 	unconfirmed := a.member.Confirm(ctx) != nil
 	account := cmp.Or(a.accounts.Current().Match(user, from), a.decoy)
-	if !a.checkPlaintext(ctx, account, password) || account == a.decoy || account.Locked {
+	if !a.checkPlaintext(ctx, account, password) || account == a.decoy || account.Locked || account.Expired {
 		s.engine.Clients.CountFailedLogin()
 		return nil, ErrBadLogin
 	}

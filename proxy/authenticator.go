@@ -94,6 +94,9 @@ func (a *authenticator) authenticate(
 		const accountLocked = 3118
 		return nil, sqlerr.New(accountLocked, "Access denied for user '%s'@'%s'. Account is locked.",
 			credentials.User, host)
+	case account.Expired:
+		return nil, sqlerr.New(mysql.ER_MUST_CHANGE_PASSWORD_LOGIN,
+			"Your password has expired. To log in you must have an administrator change it.")
 	}
 	return account, nil
 }

@@ -20,7 +20,11 @@ type client struct {
 	server *Server
 	id     uint32
 	socket net.Conn
-	out    *wire.Client
+	// address is where the client comes from, which a load balancer may have told.
+	address net.Addr
+	out     *wire.Client
+	// leave, if set, gives up the session's place under its account's limits.
+	leave func()
 	// session is nil until login, and is replaced by COM_CHANGE_USER.
 	session atomic.Pointer[session.Session]
 	handshake
@@ -35,6 +39,7 @@ func (s *Server) serveClient(ctx context.Context, socket net.Conn) {
 		}
 	}()
 	c := &client{server: s, id: s.engine.Clients.NewConnectionID(), socket: wire.Quicken(socket)}
+	c.address = socket.RemoteAddr()
 	c.out = wire.NewClient(&timeoutConn{Conn: c.socket, client: c}, maxLoginPacket)
 	defer c.close()
 	defer context.AfterFunc(ctx, c.disconnect)()
@@ -62,6 +67,10 @@ func (c *client) close() {
 func (c *client) endSession() {
 	if s := c.session.Swap(nil); s != nil {
 		s.Close()
+	}
+	if c.leave != nil {
+		c.leave()
+		c.leave = nil
 	}
 }
 

@@ -47,7 +47,7 @@ type handshake struct {
 func (c *client) runLogin(logIn func() error) bool {
 	defer time.AfterFunc(loginTimeout, c.disconnect).Stop()
 	if err := logIn(); err != nil {
-		c.server.log.Debug("login failed", "client", c.socket.RemoteAddr(), "error", err)
+		c.server.log.Debug("login failed", "client", c.address, "error", err)
 		c.server.engine.Clients.CountFailedLogin()
 		c.reportDisconnect(err)
 		return false
@@ -59,6 +59,9 @@ func (c *client) runLogin(logIn func() error) bool {
 
 // logIn greets a new client and gives it its session.
 func (c *client) logIn(ctx context.Context) error {
+	if err := c.readProxyHeader(); err != nil {
+		return err
+	}
 	c.salt = []byte(rand.Text()[:saltSize])
 	_ = c.out.WriteGreeting(wire.Greeting{ // the flush reports a failure
 		Version: c.server.engine.Version(), ID: c.id, Capabilities: capabilities,
@@ -111,13 +114,17 @@ func (c *client) changeUser(ctx context.Context, argument []byte) error {
 
 // openSession checks who a client is, and replaces whatever session it has with a new one.
 func (c *client) openSession(ctx context.Context, credentials wire.Credentials) error {
-	host, port, _ := net.SplitHostPort(c.socket.RemoteAddr().String())
+	host, port, _ := net.SplitHostPort(c.address.String())
 	unconfirmed := c.server.auth.member.Confirm(ctx) != nil
 	account, err := c.server.auth.authenticate(ctx, c, credentials, host)
 	if err != nil {
 		return err
 	}
 	c.endSession()
+	c.leave, err = c.server.engine.Clients.Admit(ctx, account)
+	if err != nil {
+		return err
+	}
 	c.collation = cmp.Or(types.Collation(credentials.Collation), c.collation)
 	login := registry.Login{
 		ID: c.id, User: credentials.User, Host: host, Port: port, Database: credentials.Database,

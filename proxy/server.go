@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -32,6 +33,8 @@ type Server struct {
 	MaxConnections int
 	// Grace is how long statements and transactions may go on once the server is to stop.
 	Grace time.Duration
+	// Balancers has the networks of the load balancers, whose connections must begin with a PROXY header.
+	Balancers []netip.Prefix
 
 	engine *session.Engine
 	auth   *authenticator

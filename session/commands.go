@@ -49,7 +49,10 @@ func (s *Session) FieldList(argument []byte, out *wire.Client) {
 // Reset answers COM_RESET_CONNECTION. It gives the session the server's defaults, and keeps only the database.
 func (s *Session) Reset(out *wire.Client) {
 	s.command(out, func(c *stmt.Context) error {
-		server := s.engine.server
+		server, err := s.engine.currentDefaults(c.Ctx)
+		if err != nil {
+			return err
+		}
 		settings, err := server.Defaults.ForLogin(cmp.Or(server.Collation, c.Collation),
 			c.Capabilities&^mysql.CLIENT_IGNORE_SPACE)
 		if err != nil {

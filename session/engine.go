@@ -8,6 +8,7 @@ package session
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/shoal-sql/shoal/internal/auth"
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
@@ -22,7 +23,6 @@ import (
 	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/sysview"
-	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/session/write"
 )
 
@@ -36,7 +36,7 @@ type Engine struct {
 	// SlowLog may be set before the first client comes.
 	SlowLog SlowLog
 
-	server   vars.Server
+	server   atomic.Pointer[defaults]
 	handlers handlerTable
 	relay    *relay.Relay
 	query    *query.Runner
@@ -49,20 +49,17 @@ const asideConnections = 8
 // NewEngine returns an engine whose sessions start with the home node's defaults. It resumes interrupted schema changes
 // until ctx is done.
 func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
-	conns := s.Nodes.NewConns()
-	defer conns.Finish()
-	server, err := vars.ReadServer(ctx, conns)
-	if err != nil {
-		return nil, err
-	}
 	aside := s.Nodes.Reserve(asideConnections)
-	e := &Engine{server: server, relay: &relay.Relay{Programs: programs.NewRegistry(s.Nodes, s.Catalog)}}
+	e := &Engine{relay: &relay.Relay{Programs: programs.NewRegistry(s.Nodes, s.Catalog)}}
 	e.Shared = stmt.Shared{
 		Services:  s,
-		Clients:   registry.New(s.Peers),
+		Clients:   registry.New(s.Peers, s.Catalog.Variables),
 		Directory: auth.NewDirectory(s, aside),
 		Cache:     cache.New(),
 		Aside:     aside,
+	}
+	if _, err := e.currentDefaults(ctx); err != nil {
+		return nil, err
 	}
 	e.Views = sysview.New(s, e.Clients, &e.Statements)
 	e.query = &query.Runner{Planner: &e.Planner}
@@ -71,16 +68,17 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	if err := e.Views.Declare(ctx); err != nil {
 		return nil, err
 	}
+	go e.followDefaults(ctx)
 	go ddl.Resume(ctx, s)
 	go e.relay.Programs.Watch(ctx)
 	return e, nil
 }
 
 // Version returns the server version to tell clients, which is the home node's.
-func (e *Engine) Version() string { return e.Nodes.Dialect().Greeting(e.server.Version) }
+func (e *Engine) Version() string { return e.Nodes.Dialect().Greeting(e.server.Load().Version) }
 
 // MaxPacket returns the size of the largest command that a client may send.
-func (e *Engine) MaxPacket() int { return e.server.MaxPacket }
+func (e *Engine) MaxPacket() int { return e.server.Load().MaxPacket }
 
 // IsSuper reports whether an account may see the catalog's database, and so all that goes on in the cluster.
 func (e *Engine) IsSuper(ctx context.Context, account accounts.Name) (bool, error) {

@@ -27,6 +27,7 @@ func (e *Engine) addHandlers() {
 	e.Handle(e.describeOr(explainer.Explain), "EXPLAIN", "DESCRIBE", "DESC")
 
 	e.Handle(setter.Set, "SET")
+	e.Handle(set.ResetPersist, "RESET PERSIST")
 	e.Handle(use, "USE")
 	e.Handle(prepareNamed, "PREPARE")
 	e.Handle(executeNamed, "EXECUTE")
@@ -46,12 +47,14 @@ func (e *Engine) addHandlers() {
 	e.Handle(killer.Kill, "KILL")
 	e.Handle(admin.ShowAccount, "SHOW GRANTS", "SHOW CREATE USER")
 	e.Handle(stmt.CommitsFirst(admin.ManageAccounts),
-		"CREATE USER", "ALTER USER", "DROP USER", "RENAME USER", "SET PASSWORD", "GRANT", "REVOKE")
+		"CREATE USER", "ALTER USER", "DROP USER", "RENAME USER", "SET PASSWORD", "GRANT", "REVOKE",
+		"CREATE ROLE", "DROP ROLE", "SET DEFAULT ROLE")
+	e.Handle(admin.SetRole, "SET ROLE")
 	e.Handle(stmt.CommitsFirst(admin.Analyze), "ANALYZE")
 	e.Handle(stmt.CommitsFirst(admin.CheckTables), "CHECK")
 	e.Handle(admin.Checksum, "CHECKSUM")
 	e.Handle(stmt.CommitsFirst(admin.Maintain), "OPTIMIZE", "REPAIR")
-	e.Handle(stmt.CommitsFirst(admin.FlushTables), "FLUSH")
+	e.Handle(stmt.CommitsFirst(admin.Flush), "FLUSH")
 }
 
 // Handle sets the handler of the statements that begin in the given ways, in upper case and with single spaces. The

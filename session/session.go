@@ -32,7 +32,11 @@ type Session struct {
 
 // Open starts a session, which ends with ctx at the latest. It fails if the database does not exist.
 func (e *Engine) Open(ctx context.Context, login registry.Login) (*Session, error) {
-	settings, err := e.server.Defaults.ForLogin(login.Collation, login.Capabilities)
+	server, err := e.currentDefaults(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := server.Defaults.ForLogin(login.Collation, login.Capabilities)
 	if err != nil {
 		return nil, err
 	}

@@ -35,9 +35,11 @@ type Options struct {
 	Memory *spill.Memory
 
 	// fixed keeps the pools at their size rather than fit them to the nodes.
-	fixed  bool
-	health *healthByAddress
-	home   *atomic.Pointer[homeDefaults]
+	fixed bool
+	// atLogin is as in [pool.Config].
+	atLogin string
+	health  *healthByAddress
+	home    *atomic.Pointer[homeDefaults]
 }
 
 // The defaults of [Options].
@@ -148,6 +150,13 @@ func (c *Cluster) SetNodes(nodes []Node) {
 	}
 }
 
+// Renew replaces the connections, though not those of the reserves. One that is in use lasts until it is given back.
+func (c *Cluster) Renew() {
+	for _, m := range *c.members.Load() {
+		m.pool.Renew()
+	}
+}
+
 func (c *Cluster) setMembers(nodes []Node) {
 	leaving := slices.Clone(*c.members.Load())
 	members := make([]member, len(nodes))
@@ -165,7 +174,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 		members[i] = member{node, pool.New(pool.Config{
 			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.health.of(node.Address),
 			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
-			TLS: c.options.TLS, NoTLS: c.options.NoTLS, Resized: resized,
+			TLS: c.options.TLS, NoTLS: c.options.NoTLS, Resized: resized, AtLogin: c.options.atLogin,
 		}), c.epoch}
 	}
 	c.members.Store(&members)

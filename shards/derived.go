@@ -26,9 +26,11 @@ func (c *Cluster) Extended(size int, more ...Node) *Cluster {
 }
 
 // AsUser returns a cluster that logs in to the privilege checker as another MySQL user, and reaches the other nodes as
-// c does. The node closes that user's idle connections soon, since there may be many such users.
-func (c *Cluster) AsUser(user, password string, size int) *Cluster {
+// c does. The node closes that user's idle connections soon, since there may be many such users. setRole, unless
+// it is empty, is the statement that activates the user's roles.
+func (c *Cluster) AsUser(user, password, setRole string, size int) *Cluster {
 	options := c.withFixedSize(size)
+	options.atLogin = setRole
 	derived := NewCluster([]Node{{c.Nodes()[PrivilegeChecker.Node()].Address, user, password}}, options)
 	derived.parent = c
 	return derived

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"time"
@@ -31,6 +32,7 @@ type proxyConfig struct {
 	listen, http string
 	httpTLS      bool
 	maxClients   int
+	balancers    []netip.Prefix
 	memoryMiB    int64
 	pools        shards.Options
 	services     services.Options
@@ -49,6 +51,12 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&c.http, "http", c.http, "`address` for health checks, metrics and the status page")
 	flags.BoolVar(&c.httpTLS, "http-tls", false, "serve those under TLS, with the certificate that clients see")
 	flags.IntVar(&c.maxClients, "max-connections", proxy.DefaultMaxConnections, "clients that may be connected at once")
+	flags.Func("proxy-protocol-from", "`addresses` or networks of load balancers that send the PROXY protocol",
+		func(list string) error {
+			networks, err := proxy.ParseBalancers(list)
+			c.balancers = append(c.balancers, networks...)
+			return err
+		})
 	flags.Int64Var(&c.memoryMiB, "query-memory-mib", 2048,
 		"`MiB` that all queries together may hold before they spill to disk")
 	flags.DurationVar(&c.statistics, "statistics-interval", 5*time.Second,
@@ -134,7 +142,7 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 	if err != nil {
 		return err
 	}
-	server.MaxConnections, server.Grace = c.maxClients, c.drainTimeout
+	server.MaxConnections, server.Grace, server.Balancers = c.maxClients, c.drainTimeout, c.balancers
 	server.Secure(c.tls.toClients)
 	self := cluster.Descriptor{
 		Clients: c.gossip.reachable(listener), HTTP: c.consoleURL(), Version: version(), Started: time.Now(),

@@ -190,7 +190,7 @@ func TestAccountStatements(t *testing.T) {
 		"GRANT DELETE ON t TO $2",
 		"DELETE FROM t", "DROP TABLE t", "DROP DATABASE $d", "ALTER USER $2 IDENTIFIED BY 'x'",
 		"ALTER USER CURRENT_USER() ACCOUNT UNLOCK", "SET PASSWORD = 'pass'")
-	w.Refused("CREATE ROLE r", "GRANT r TO "+user, "CREATE USER ''@'%'", "REVOKE SELECT ON *.* FROM root")
+	w.Refused("GRANT root TO "+user, "CREATE USER ''@'%'", "REVOKE SELECT ON *.* FROM root")
 }
 
 func TestWhoGetsIn(t *testing.T) {

@@ -52,7 +52,7 @@ func rightsOf(name accounts.Name, grants ...grant) *Rights {
 		c.snapshot.Tables[name] = &schema.Table{Name: name, View: sql}
 	}
 	directory := &Directory{catalog: c, accounts: c, cluster: shards.NewCluster(nil, shards.Options{})}
-	r := &Rights{Account: c.accounts.Named(name), directory: directory}
+	r := &Rights{Account: c.accounts.Named(name), set: c.accounts, directory: directory}
 	for _, privilege := range []string{"SUPER", "SET_ANY_DEFINER", "SYSTEM_USER", "RELOAD", "FILE"} {
 		r.answers.Store(grant{privilege, on("")}, false)
 	}

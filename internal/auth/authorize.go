@@ -73,6 +73,8 @@ func (r *Rights) Authorize(ctx context.Context, q Request) (Verdict, error) {
 		return r.authorizeExplain(ctx, q)
 	case q.IsAny(0, "LOAD"):
 		return Verdict{}, r.authorizeLoad(ctx, q)
+	case q.Is(0, "RESET", "PERSIST"):
+		return Verdict{}, r.RequireAny(ctx, "SUPER", "SYSTEM_VARIABLES_ADMIN")
 	case q.IsAny(0, "FLUSH"):
 		return Verdict{}, r.RequireAny(ctx, "RELOAD")
 	}

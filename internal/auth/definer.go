@@ -7,7 +7,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/mdl"
-	"github.com/shoal-sql/shoal/internal/secrets"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
@@ -84,7 +83,7 @@ func (r *Rights) protectSystemUser(ctx context.Context, name accounts.Name, acco
 	case !r.directory.cluster.Dialect().Features().SystemUsers:
 		isSystem = isSystem || account == nil // the node cannot say which of its own users may read the catalog
 	case !isSystem:
-		isSystem, err = r.directory.hasGlobally(ctx, name.User, name.Host, "SYSTEM_USER")
+		isSystem, err = r.directory.hasGlobally(ctx, "SYSTEM_USER", name)
 	}
 	if !isSystem {
 		return err
@@ -96,7 +95,7 @@ func (r *Rights) protectSystemUser(ctx context.Context, name accounts.Name, acco
 // the view, so on the other nodes the definer has broad privileges but cannot log in.
 func (d *Directory) createDefinerOnDataNodes(ctx context.Context, name accounts.Name) error {
 	statements := []string{
-		"CREATE USER IF NOT EXISTS " + shadowSQL(name) + " IDENTIFIED BY '" + secrets.NewPassword() + "' ACCOUNT LOCK",
+		createLockedUser(name),
 		"GRANT SELECT, INSERT, UPDATE, DELETE ON *.* TO " + shadowSQL(name),
 	}
 	for _, node := range d.otherNodes() {

@@ -42,7 +42,14 @@ type accountStore interface {
 // rightsCache holds the rights that were looked up under one version of the accounts.
 type rightsCache struct {
 	accounts *accounts.Set
-	rights   sync.Map // accounts.Name → *Rights
+	rights   sync.Map // identity → *Rights
+}
+
+// identity is an account with the roles that a session has chosen, or else with those that it has at login.
+type identity struct {
+	name   accounts.Name
+	roles  accounts.RoleSet
+	chosen bool
 }
 
 // NewDirectory returns a directory that keeps its shadows on the cluster's privilege checker.
@@ -55,10 +62,20 @@ func NewDirectory(s *services.Services, cluster *shards.Cluster) *Directory {
 // shadowConnections bounds the statements that run as one account at a time.
 const shadowConnections = 8
 
-// Rights returns what an account may do now. One that has been dropped may do nothing.
+// Rights returns what an account may do now with its default roles, as when it is a program's definer. One that has
+// been dropped may do nothing.
 func (d *Directory) Rights(name accounts.Name) (*Rights, error) {
+	return d.rightsOf(identity{name: name})
+}
+
+// RightsWith is like [Directory.Rights] for a session's active roles. Those that have been revoked do not count.
+func (d *Directory) RightsWith(name accounts.Name, roles accounts.RoleSet) (*Rights, error) {
+	return d.rightsOf(identity{name, roles, true})
+}
+
+func (d *Directory) rightsOf(who identity) (*Rights, error) {
 	if cache := d.current.Load(); cache.accounts == d.accounts.Current() {
-		if rights, ok := cache.rights.Load(name); ok {
+		if rights, ok := cache.rights.Load(who); ok {
 			return rights.(*Rights), nil
 		}
 	}
@@ -75,19 +92,20 @@ func (d *Directory) Rights(name accounts.Name) (*Rights, error) {
 		cache = &rightsCache{accounts: latest}
 		d.current.Store(cache)
 	}
-	if rights, ok := cache.rights.Load(name); ok {
+	if rights, ok := cache.rights.Load(who); ok {
 		return rights.(*Rights), nil
 	}
-	account := cache.accounts.Named(name)
+	account := cache.accounts.Named(who.name)
 	if account == nil {
 		return nil, sqlerr.New(mysql.ER_ACCESS_DENIED_ERROR,
-			"Access denied for user %s: the account no longer exists", name)
+			"Access denied for user %s: the account no longer exists", who.name)
 	}
-	rights := &Rights{Account: account, directory: d}
+	rights := &Rights{Account: account, identity: who, set: cache.accounts, directory: d}
+	setRole := rights.activateRoles()
 	if !account.IsAdministrator() {
-		rights.Shadow = d.cluster.AsUser(account.Shadow(), account.ShadowPassword, shadowConnections)
+		rights.Shadow = d.cluster.AsUser(account.Shadow(), account.ShadowPassword, setRole, shadowConnections)
 	}
-	cache.rights.Store(name, rights)
+	cache.rights.Store(who, rights)
 	return rights, nil
 }
 

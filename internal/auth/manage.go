@@ -26,14 +26,14 @@ type accountChange struct {
 	warnings []sqlerr.Warning
 }
 
-// Manage carries out CREATE, ALTER, DROP or RENAME USER, SET PASSWORD, GRANT or REVOKE. When it
-// returns, every proxy has the change.
+// Manage carries out a statement that changes accounts, roles or privileges. When it returns, every proxy has the
+// change.
 func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error) {
 	d := r.directory
 	c := &accountChange{ctx: ctx, settings: q.Settings}
 	err := d.locks.Change(ctx, func(change *mdl.Change) (err error) {
 		// The client's rights may have changed while it waited for the lock.
-		c.rights, err = d.Rights(r.Name)
+		c.rights, err = d.rightsOf(r.identity)
 		if err != nil {
 			return err
 		}
@@ -51,6 +51,17 @@ func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error
 	return c.warnings, nil
 }
 
+// Flush makes the privilege checker and all proxies read the privileges again, and restarts the hour's counts of
+// connections.
+func (d *Directory) Flush(ctx context.Context) error {
+	return d.locks.Change(ctx, func(change *mdl.Change) error {
+		if _, err := d.query(ctx, shards.PrivilegeChecker, "FLUSH PRIVILEGES"); err != nil {
+			return err
+		}
+		return accounts.ResetCounts(ctx, change.Change)
+	})
+}
+
 func (c *accountChange) apply(stmt syntax.Statement) error {
 	switch s := stmt.(type) {
 	case *syntax.DefineUsers:
@@ -60,7 +71,14 @@ func (c *accountChange) apply(stmt syntax.Statement) error {
 		if s.Verb == "CREATE" {
 			return c.createUsers(s)
 		}
-		return c.alterUsers(headerSQL(s), s.Users, s.Options)
+		return c.alterUsersAndRoles(s)
+	case *syntax.CreateRoles:
+		return c.createRoles(s)
+	case *syntax.SetDefaultRole:
+		if s.Err != nil {
+			return s.Err
+		}
+		return c.setDefaultRoles(&s.Choice, s.Accounts)
 	case *syntax.SetPassword:
 		return c.setPassword(s)
 	case *syntax.DropUsers:
@@ -133,6 +151,9 @@ func (c *accountChange) grantOrRevoke(s *syntax.Grant) error {
 	}
 	if s.Err != nil {
 		return s.Err
+	}
+	if s.Roles != nil {
+		return c.grantOrRevokeRoles(s)
 	}
 	shadows, administrator, err := c.shadowList(s.Accounts)
 	switch {

@@ -23,6 +23,11 @@ type Rights struct {
 	// Shadow reaches the privilege checker as the account. It is nil for the administrator.
 	Shadow *shards.Cluster
 
+	identity identity
+	set      *accounts.Set
+	// active has the active roles, by their names on the privilege checker.
+	active []accounts.Name
+
 	directory *Directory
 	// answers maps a grant to whether the account has it.
 	answers  sync.Map
@@ -58,7 +63,7 @@ func (r *Rights) Has(ctx context.Context, privilege string, on schema.Name) (has
 		return known.(bool), nil
 	}
 	if on == (schema.Name{}) {
-		has, err = r.directory.hasGlobally(ctx, r.Name.Shadow(), "%", privilege)
+		has, err = r.directory.hasGlobally(ctx, privilege, r.grantees()...)
 	} else {
 		has, err = r.probe(ctx, privilege, on)
 	}
@@ -89,13 +94,17 @@ func (r *Rights) KnownDatabase(name string) (spelling string, ok bool) {
 	return database.spelling, ok && database.version == r.directory.catalog.Snapshot().SchemaVersion
 }
 
-// hasGlobally reports whether a MySQL user has a privilege that applies to no database, and that no partial revoke can
-// therefore limit.
-func (d *Directory) hasGlobally(ctx context.Context, user, host, privilege string) (bool, error) {
+// hasGlobally reports whether one of some MySQL users has a privilege that applies to no database, and that no partial
+// revoke can therefore limit.
+func (d *Directory) hasGlobally(ctx context.Context, privilege string, users ...accounts.Name) (bool, error) {
 	rows, err := d.query(ctx, shards.PrivilegeChecker, fmt.Sprintf("SELECT 1 FROM information_schema.user_privileges "+
-		"WHERE CAST(grantee AS BINARY) = %s AND privilege_type = '%s'",
-		types.TextSQL("'"+user+"'@'"+host+"'"), privilege))
+		"WHERE CAST(grantee AS BINARY) IN (%s) AND privilege_type = '%s'", literals(users), privilege))
 	return len(rows) > 0, err
+}
+
+// literals returns a list of strings that spell users as information_schema does.
+func literals(users []accounts.Name) string {
+	return joinNames(users, func(user accounts.Name) string { return types.TextSQL(user.String()) })
 }
 
 // HasAny reports whether the account has one of some global privileges.

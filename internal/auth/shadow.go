@@ -7,10 +7,17 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/secrets"
 )
 
 // shadowSQL returns the full name of an account's shadow.
 func shadowSQL(name accounts.Name) string { return "'" + name.Shadow() + "'@'%'" }
+
+// createLockedUser returns the statement that gives a node a shadow that cannot log in, unless it has the shadow.
+func createLockedUser(name accounts.Name) string {
+	return "CREATE USER IF NOT EXISTS " + shadowSQL(name) + " IDENTIFIED BY '" + secrets.NewPassword() +
+		"' ACCOUNT LOCK"
+}
 
 // Administrator returns the account that has no shadow, as user@host. If that was dropped, it has its first name.
 func (d *Directory) Administrator() string {

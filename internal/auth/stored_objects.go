@@ -60,9 +60,11 @@ func (r *Rights) requireAlterRoutine(ctx context.Context, routineType string, ro
 	if has || err != nil {
 		return err
 	}
-	sql := fmt.Sprintf("SELECT 1 FROM mysql.procs_priv WHERE user = '%s' AND db = %s AND routine_name = %s "+
+	sql := fmt.Sprintf("SELECT 1 FROM mysql.procs_priv "+
+		"WHERE CAST(CONCAT(QUOTE(user), '@', QUOTE(host)) AS BINARY) IN (%s) AND db = %s AND routine_name = %s "+
 		"AND routine_type = %s AND FIND_IN_SET('Alter Routine', proc_priv)",
-		r.Name.Shadow(), types.TextSQL(routine.Database), types.TextSQL(routine.Table), types.TextSQL(routineType))
+		literals(r.grantees()), types.TextSQL(routine.Database), types.TextSQL(routine.Table),
+		types.TextSQL(routineType))
 	rows, err := r.directory.query(ctx, shards.PrivilegeChecker, sql)
 	if err != nil || len(rows) > 0 {
 		return err

@@ -15,6 +15,8 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
+var errHashFormat = sqlerr.New(mysql.ER_PASSWORD_FORMAT, "The password hash doesn't have the expected format.")
+
 func errOperationFailed(verb string, name accounts.Name) error {
 	return sqlerr.New(mysql.ER_CANNOT_USER, "Operation %s USER failed for %s", verb, name)
 }
@@ -26,13 +28,30 @@ func applyOptions(account *accounts.Account, options syntax.UserOptions) {
 	if options.RequiresTLS != nil {
 		account.RequiresTLS = *options.RequiresTLS
 	}
+	if options.Expired != nil {
+		account.Expired = *options.Expired
+	}
+	if options.MaxConnections != nil {
+		account.Limits.Connections = int(*options.MaxConnections)
+	}
+	if options.MaxConnectionsPerHour != nil {
+		account.Limits.ConnectionsPerHour = int(*options.MaxConnectionsPerHour)
+		account.Limits.Resets++
+	}
 }
 
 // setCredentials gives an account the password or the hash that a statement has for it, if any.
 func (c *accountChange) setCredentials(account *accounts.Account, user syntax.User) error {
+	account.Expired = account.Expired && user.Hash == nil && user.Password == nil
 	switch {
+	case user.Hash != nil && user.Native:
+		digest, ok := accounts.ParseNativeHash(*user.Hash)
+		if !ok {
+			return errHashFormat
+		}
+		account.SetNativeDigest(digest)
 	case user.Hash != nil && !accounts.IsSHA2Hash(*user.Hash):
-		return sqlerr.New(mysql.ER_PASSWORD_FORMAT, "The password hash doesn't have the expected format.")
+		return errHashFormat
 	case user.Hash != nil:
 		account.SetSHA2Hash(*user.Hash)
 	case user.Password != nil:
@@ -82,7 +101,11 @@ func (c *accountChange) createUsers(s *syntax.DefineUsers) error {
 	if len(shadows) == 0 {
 		return nil
 	}
-	if err := c.runAsClient(headerSQL(s) + " " + strings.Join(shadows, ", ") + " PASSWORD EXPIRE NEVER"); err != nil {
+	roles, err := c.defaultRoleClause(s.Options.DefaultRoles)
+	if err == nil {
+		err = c.runAsClient(headerSQL(s) + " " + strings.Join(shadows, ", ") + roles + " PASSWORD EXPIRE NEVER")
+	}
+	if err != nil {
 		return err
 	}
 	return c.saveAfterShadows(nil, created...)
@@ -106,10 +129,10 @@ func (c *accountChange) alterUsers(header string, users []syntax.User, options s
 			continue
 		}
 		changed := *account
-		applyOptions(&changed, options)
 		if err := c.setCredentials(&changed, user); err != nil {
 			return err
 		}
+		applyOptions(&changed, options)
 		altered = append(altered, &changed)
 	}
 	// Unlocking a shadow changes nothing, but makes MySQL check the privileges for ALTER USER.
@@ -136,12 +159,20 @@ func (c *accountChange) dropUsers(s *syntax.DropUsers) error {
 	if s.Err != nil {
 		return s.Err
 	}
-	shadows, _, err := c.shadowList(s.Accounts)
+	list, drop := c.roleList, c.dropRoleShadows
+	if s.Object == "USER" {
+		drop = c.runAsClient
+		list = func(users []syntax.Account) (string, error) {
+			shadows, _, err := c.shadowList(users)
+			return shadows, err
+		}
+	}
+	shadows, err := list(s.Accounts)
 	if err != nil {
 		return err
 	}
 	if shadows != "" {
-		if err := c.runAsClient(headerSQL(s) + " " + shadows); err != nil {
+		if err := drop(headerSQL(s) + " " + shadows); err != nil {
 			return err
 		}
 		for _, node := range c.rights.directory.otherNodes() {
@@ -168,7 +199,7 @@ func (c *accountChange) renameUser(s *syntax.RenameUser) error {
 	if taken != nil {
 		return cmp.Or(c.rights.RequireAny(c.ctx, "CREATE USER"), errOperationFailed("RENAME", from))
 	}
-	if !isAdministrator(account) {
+	if !isAdministrator(account) || len(c.accounts.Roles.Granted(from.OnNode())) > 0 {
 		// This fails if the account does not exist, since it then has no shadow.
 		if err := c.runAsClient("RENAME USER " + shadowSQL(from) + " TO " + shadowSQL(to)); err != nil {
 			return err

@@ -190,6 +190,15 @@ var storeTables = []string{
 		id BINARY(32) NOT NULL PRIMARY KEY,
 		forms BLOB NOT NULL
 	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_account_options (
+		user VARBINARY(128) NOT NULL,
+		host VARBINARY(255) NOT NULL,
+		expired BOOL NOT NULL,
+		max_connections INT UNSIGNED NOT NULL,
+		max_connections_per_hour INT UNSIGNED NOT NULL,
+		resets BIGINT NOT NULL,
+		PRIMARY KEY (user, host)
+	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_windows (
 		epoch BIGINT NOT NULL PRIMARY KEY,
 		state MEDIUMBLOB NOT NULL

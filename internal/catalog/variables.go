@@ -13,6 +13,9 @@ const (
 	DefaultMoveRate  = "1000000"
 )
 
+// DefaultsStamp names a stored value that changes whenever the nodes' global variables are set through a proxy.
+const DefaultsStamp = "defaults_stamp"
+
 const variablesTopic Topic = "variables"
 
 func (c *Catalog) loadVariables(ctx context.Context, db Store) error {
@@ -23,6 +26,10 @@ func (c *Catalog) loadVariables(ctx context.Context, db Store) error {
 	values := map[string]string{}
 	for _, row := range rows {
 		values[row.Text(0)] = row.Text(1)
+	}
+	// A connection keeps the defaults that its node had at its login.
+	if old := c.variables.Load(); old != nil && (*old)[DefaultsStamp] != values[DefaultsStamp] {
+		c.clients.Renew()
 	}
 	c.variables.Store(&values)
 	return nil

@@ -21,6 +21,41 @@ func ManageAccounts(c *stmt.Context) error {
 	return c.ReplyOK(wire.OK{})
 }
 
+// SetRole answers SET ROLE.
+func SetRole(c *stmt.Context) error {
+	if c.Account != c.Login.Account {
+		return c.Refuse("SET ROLE in a program that runs as its definer")
+	}
+	rights, err := c.Rights()
+	if err != nil {
+		return err
+	}
+	roles, err := rights.ChooseRoles(c.Input())
+	if err != nil {
+		return err
+	}
+	c.Roles = roles
+	return c.ReplyOK(wire.OK{})
+}
+
+// Flush answers FLUSH.
+func Flush(c *stmt.Context) error {
+	in := c.Input()
+	subjects := in.Split(in.From(afterLogOption(in)))
+	for _, subject := range subjects {
+		if subject.Len() != 1 || !in.IsAny(subject.From, "PRIVILEGES", "USER_RESOURCES") {
+			return flushTables(c)
+		}
+	}
+	if len(subjects) == 0 {
+		return in.SyntaxError(1)
+	}
+	if err := c.Directory.Flush(c.Ctx); err != nil {
+		return err
+	}
+	return c.ReplyOK(wire.OK{})
+}
+
 // ShowAccount answers SHOW GRANTS and SHOW CREATE USER.
 func ShowAccount(c *stmt.Context) error {
 	rights, err := c.Rights()

@@ -104,8 +104,8 @@ func maintainOnNodes(c *stmt.Context) (report *shards.Result, tables []*schema.T
 	return report, tables, nil
 }
 
-// FlushTables runs FLUSH TABLES on every node, unless it would leave locks on them.
-func FlushTables(c *stmt.Context) error {
+// flushTables runs FLUSH TABLES on every node, unless it would leave locks on them.
+func flushTables(c *stmt.Context) error {
 	text, subject := c.Text, afterLogOption(c.Input())
 	if !text.IsAny(subject, "TABLE", "TABLES") {
 		return c.Refuse(stmt.UpperWords(text, subject+1))

@@ -43,6 +43,9 @@ func CallsOwnProcedure(c *stmt.Context) bool {
 // CallOwnProcedure answers a statement for which [CallsOwnProcedure] is true.
 func CallOwnProcedure(c *stmt.Context) error {
 	name, next, _ := c.Input().TableName(1)
+	if strings.EqualFold(name.Table, "adopt_accounts") {
+		return adoptAccounts(c, next)
+	}
 	p, known := procedures[strings.ToLower(name.Table)]
 	if !known {
 		return sqlerr.New(mysql.ER_SP_DOES_NOT_EXIST, "PROCEDURE %s does not exist", name)

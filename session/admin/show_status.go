@@ -59,7 +59,10 @@ func (s *Shower) correctStatus(c *stmt.Context, shown *shards.Result) error {
 func correctVariables(c *stmt.Context, shown *shards.Result) error {
 	global := c.Text.Is(1, "GLOBAL")
 	// With GTIDs on, a dump would carry one node's transaction ids and could not be restored.
-	values := map[string]string{"gtid_mode": "OFF", "max_connections": strconv.Itoa(c.Clients.MaxClients)}
+	values := map[string]string{"gtid_mode": "OFF", "max_connections": strconv.Itoa(c.Clients.Limit())}
+	if global {
+		values["max_user_connections"] = strconv.Itoa(c.Clients.LimitOf(nil))
+	}
 	for name := range vars.OwnVariables {
 		values[name] = c.Vars.Own(name)
 		if global {

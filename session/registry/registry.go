@@ -8,12 +8,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/cluster"
 )
 
 // Registry is one proxy's clients. It is safe for concurrent use.
 type Registry struct {
-	// MaxClients is how many may be connected at once. It must be set before the first comes.
+	// MaxClients is how many may be connected at once, until max_connections is set. It must be set before the first
+	// comes.
 	MaxClients int
 	// Counts counts the statements of all clients.
 	Counts Counts
@@ -21,6 +23,10 @@ type Registry struct {
 	peers     *cluster.Peers
 	kills     cluster.Topic[KillOrder, uint16]
 	processes cluster.Topic[struct{}, []Process]
+	useTopic  cluster.Topic[accounts.Name, accountUse]
+	// globals returns the global variables that the catalog has.
+	globals func() map[string]string
+	uses    accountUses
 
 	clients  sync.Map // connection id → *Client
 	lastID   atomic.Uint32
@@ -32,8 +38,10 @@ type Registry struct {
 }
 
 // New returns an empty registry, which answers the other proxies' questions about its clients.
-func New(peers *cluster.Peers) *Registry {
-	r := &Registry{peers: peers, started: time.Now()}
+func New(peers *cluster.Peers, globals func() map[string]string) *Registry {
+	r := &Registry{peers: peers, globals: globals, started: time.Now()}
+	r.uses.byName = map[accounts.Name]accountUse{}
+	r.useTopic = cluster.NewTopic(peers, "account use", r.uses.of)
 	r.kills = cluster.NewTopic(peers, "kill", r.killLocal)
 	r.processes = cluster.NewTopic(peers, "processes", func(context.Context, struct{}) []Process {
 		return r.localProcesses()
@@ -46,7 +54,7 @@ func New(peers *cluster.Peers) *Registry {
 func (r *Registry) Connect() bool {
 	r.arrivals.Add(1)
 	n := r.connected.Add(1)
-	if n > int64(r.MaxClients) {
+	if n > int64(r.Limit()) {
 		r.turnedAway.Add(1)
 		r.Disconnect()
 		return false

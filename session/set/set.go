@@ -33,8 +33,11 @@ type statement struct {
 	// system holds the assignments for the validator to try, and named the variables that they change.
 	system, named []string
 	// next holds the assignments that are for the next transaction only.
-	next []string
-	own  []ownAssignment
+	next   []string
+	own    []ownAssignment
+	global []globalAssignment
+	// scope is the latest keyword such as GLOBAL, which also applies to the later assignments without one.
+	scope string
 }
 
 // Set answers SET.
@@ -55,6 +58,8 @@ func (s *statement) parse() error {
 	case text.IsAny(1, "SESSION", "LOCAL") && text.Is(2, "TRANSACTION"):
 		s.system = []string{string(text.Append(nil, 1, end))}
 		return nil
+	case text.IsAny(1, "GLOBAL", "PERSIST") && text.Is(2, "TRANSACTION"):
+		return s.addGlobalCharacteristics()
 	case text.Is(1, "TRANSACTION"):
 		s.next = []string{"SESSION " + string(text.Append(nil, 1, end))}
 		return nil
@@ -86,6 +91,9 @@ func (s *statement) assign() (err error) {
 	}
 	if err == nil && len(s.next) > 0 {
 		err = setNextTransaction(c, s.next)
+	}
+	if err == nil && len(s.global) > 0 {
+		err = assignGlobals(c, s.global)
 	}
 	if err == nil {
 		err = assignOwn(c, s.own)
@@ -120,7 +128,12 @@ func (s *statement) add(from, to int) error {
 	target, scope := from, ""
 	if text.Is(from, "LOCAL") || text.IsAny(from, vars.Scopes...) {
 		scope, _ = vars.SplitScope(text.Name(from) + ".")
+		s.scope = scope
 		target++
+	}
+	name := strings.ToLower(text.Name(target))
+	if text.IsName(target) && text.Is(target+1, ".") && text.IsName(target+2) {
+		name, target = name+"."+strings.ToLower(text.Name(target+2)), target+2
 	}
 	value := lex.Span{From: target + 2, To: to}
 	switch {
@@ -129,7 +142,7 @@ func (s *statement) add(from, to int) error {
 	case !text.IsAny(target+1, "=", ":="):
 		return text.SyntaxError(target + 1)
 	case text.IsName(target):
-		return s.addSystem(scope, strings.ToLower(text.Name(target)), value)
+		return s.addSystem(s.scope, name, value)
 	case scope == "" && text.Kind(target) == lex.SystemVariable:
 		scope, name := vars.SplitScope(text.Name(target))
 		if scope == "" && isCharacteristic(name) {

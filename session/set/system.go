@@ -26,7 +26,7 @@ func (s *statement) addSystem(scope, name string, value lex.Span) error {
 	case strings.HasPrefix(name, "shoal_"):
 		return sqlerr.New(mysql.ER_UNKNOWN_SYSTEM_VARIABLE, "Unknown system variable '%s'", name)
 	case scope != "" && scope != "session" && scope != nextTransaction:
-		return s.c.Refuse("SET " + strings.ToUpper(scope))
+		return s.addGlobal(scope, name, value)
 	case vars.IsConnectionBound(name):
 		return s.c.Refuse("SET " + name)
 	}
@@ -34,7 +34,7 @@ func (s *statement) addSystem(scope, name string, value lex.Span) error {
 	if err != nil {
 		return err
 	}
-	assignment := "SESSION " + lex.QuoteName(name) + " = " + string(sql)
+	assignment := "SESSION " + quoteVariable(name) + " = " + string(sql)
 	if scope == nextTransaction {
 		s.next = append(s.next, assignment)
 		return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/auth"
+	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/cache"
@@ -32,6 +33,8 @@ type Client struct {
 	*Shared
 	registry.Client
 
+	// Roles has the session's active roles.
+	Roles    accounts.RoleSet
 	Vars     vars.Variables
 	Txn      Transaction
 	Pinned   pinned.State
@@ -49,6 +52,7 @@ type Client struct {
 // Init connects the client's parts. It must be followed by [Client.Reset], and in the end by [Client.Close].
 func (c *Client) Init(ctx context.Context, shared *Shared, login registry.Login, dispatch Handler) {
 	c.Shared, c.Login, c.Dispatch = shared, login, dispatch
+	c.Roles = shared.Directory.RolesAtLogin(login.Account)
 	c.Start(ctx)
 	c.conns = shared.Nodes.NewConns()
 	c.Pinned = pinned.New(c.conns, &c.Client)

@@ -14,6 +14,7 @@ import (
 // sessionFunctions would describe a pooled connection if a node ran them.
 var sessionFunctions = []string{
 	"CONNECTION_ID", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS", "USER", "SESSION_USER", "SYSTEM_USER", "CURRENT_USER",
+	"CURRENT_ROLE",
 }
 
 // InlineValues prepares the statement for the nodes, whose connections know nothing of this client. In the context that

@@ -12,8 +12,14 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// Rights returns what the statement's account may do now.
-func (c *Context) Rights() (*auth.Rights, error) { return c.Directory.Rights(c.Account) }
+// Rights returns what the statement's account may do now. The client's own account has the session's active roles, and
+// any other has its default roles.
+func (c *Context) Rights() (*auth.Rights, error) {
+	if c.Account == c.Login.Account {
+		return c.Directory.RightsWith(c.Account, c.Roles)
+	}
+	return c.Directory.Rights(c.Account)
+}
 
 // RequireAny returns MySQL's error unless the account has one of some global privileges.
 func (c *Context) RequireAny(privileges ...string) error {

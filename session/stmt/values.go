@@ -35,6 +35,10 @@ func (c *Context) Fact(function string) types.Value {
 		return vars.SystemText(c.User + "@" + c.Host)
 	case "CURRENT_USER":
 		return vars.SystemText(c.Account.User + "@" + c.Account.Host)
+	case "CURRENT_ROLE":
+		if rights, err := c.Rights(); err == nil {
+			return vars.SystemText(rights.CurrentRole())
+		}
 	case "DATABASE", "SCHEMA":
 		name := vars.SystemText(c.Database())
 		name.Null = c.Database() == ""
@@ -70,7 +74,11 @@ func (c *Context) SystemVariable(name string) (value types.Value, ok bool) {
 	case "max_execution_time":
 		return types.UintValue(uint64(s.TimeLimit.Milliseconds())), true
 	case "max_connections", "global.max_connections":
-		return types.UintValue(uint64(c.Clients.MaxClients)), true
+		return types.UintValue(uint64(c.Clients.Limit())), true
+	case "max_user_connections":
+		return types.UintValue(uint64(c.Clients.LimitOf(c.Accounts.Current().Named(c.Login.Account)))), true
+	case "global.max_user_connections":
+		return types.UintValue(uint64(c.Clients.LimitOf(nil))), true
 	case "net_read_timeout":
 		return types.UintValue(uint64(s.ReadTimeout.Seconds())), true
 	case "net_write_timeout":

@@ -52,7 +52,7 @@ func Read(ctx context.Context, conns *shards.Conns, names []string) (map[string]
 	return values, nil
 }
 
-// Server is what a proxy takes over from the home node when it starts.
+// Server is what a proxy takes over from the home node when it starts, and after a SET GLOBAL.
 type Server struct {
 	Version   string
 	MaxPacket int
@@ -120,11 +120,29 @@ func readDefaults(ctx context.Context, conns *shards.Conns, server dialect.Serve
 			values[name] = value
 		}
 	}
+	if err == nil {
+		err = addChangedDefaults(ctx, conns, server, values)
+	}
 	// Setting max_join_size also sets sql_big_selects.
 	if _, limited := values["max_join_size"]; limited {
 		values["sql_big_selects"] = read["global.sql_big_selects"]
 	}
 	return values, err
+}
+
+// addChangedDefaults adds the variables whose global value is no longer the one that every connection is given.
+func addChangedDefaults(ctx context.Context, conns *shards.Conns, server dialect.Server, to map[string]Value) error {
+	var names []string
+	for _, v := range sysvars.WithRule(sysvars.Followed, server) {
+		names = append(names, v.Name, "global."+v.Name)
+	}
+	read, err := Read(ctx, conns, names)
+	for pair := range slices.Chunk(names, 2) {
+		if global := read[pair[1]]; global != read[pair[0]] {
+			to[pair[0]] = global
+		}
+	}
+	return err
 }
 
 // followDefaultCollation gives Shoal's own expressions the nodes' default collation of utf8mb4.

@@ -54,6 +54,8 @@ type Features struct {
 	XARecoverPrivilege bool
 	// SystemUsers says that the privilege SYSTEM_USER exists.
 	SystemUsers bool
+	// Roles says that the server has MySQL's roles, of which several can be active at once.
+	Roles bool
 	// ChecksCallWhenPrepared says that preparing a CALL checks the privilege EXECUTE.
 	ChecksCallWhenPrepared bool
 	// ReadableBinlog says that Shoal's binlog reader understands the server's binary log.

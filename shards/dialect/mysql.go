@@ -22,6 +22,7 @@ func (mySQL) Features() Features {
 		PerformanceSchema:      true,
 		XARecoverPrivilege:     true,
 		SystemUsers:            true,
+		Roles:                  true,
 		ChecksCallWhenPrepared: true,
 		ReadableBinlog:         true,
 		OffsetLiterals:         true,

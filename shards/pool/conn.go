@@ -55,6 +55,8 @@ type Conn struct {
 	id        uint32
 	admission admission
 	idleSince time.Time
+	// renewals is the pool's count from before the login.
+	renewals uint64
 }
 
 // ID returns the id that the server gave the connection.
@@ -105,7 +107,7 @@ func (p *Pool) dialOnce(ctx context.Context, foundRows bool) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{Profile: Profile{FoundRows: foundRows}, socket: socket}
+	conn := &Conn{Profile: Profile{FoundRows: foundRows}, socket: socket, renewals: p.renewals.Load()}
 	if err := p.config.Health.add(conn); err != nil {
 		conn.close()
 		return nil, err
@@ -160,5 +162,11 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
 	conn.Server, err = dialect.ParseServer(c.GetServerVersion())
 	p.config.Health.dialect.Store(new(conn.Server.Dialect))
-	return err
+	if err != nil || p.config.AtLogin == "" {
+		return err
+	}
+	if err := conn.Send(mysql.COM_QUERY, []byte(p.config.AtLogin)); err != nil {
+		return err
+	}
+	return conn.ReadQueuedReply()
 }

@@ -18,6 +18,8 @@ import (
 // Config says where a pool connects and how much it may hold.
 type Config struct {
 	Address, User, Password string
+	// AtLogin, if not empty, is a statement that each new connection runs. A reset must not undo its effect.
+	AtLogin string
 	// Size is the number of connections that may be in use at once.
 	Size int
 	// Resized, if set, makes the pool fit its server, and is called after each measurement.
@@ -48,7 +50,9 @@ type Pool struct {
 	shares [Waiter + 1]Semaphore
 	// generation counts the times that a database was dropped.
 	generation atomic.Uint64
-	spare      spare
+	// renewals counts the calls of [Pool.Renew].
+	renewals atomic.Uint64
+	spare    spare
 	// demandsTLS says that the server has refused a connection in the clear.
 	demandsTLS atomic.Bool
 	// open counts the connections that are idle, lent out or being made, and capacity is how many there may be.
@@ -124,7 +128,7 @@ func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
 		return nil, err
 	}
 	conn := p.takeIdle(want)
-	for conn != nil && conn.isStale() {
+	for conn != nil && (conn.renewals != p.renewals.Load() || conn.isStale()) {
 		p.close(conn)
 		conn = p.takeIdle(want)
 	}
@@ -291,6 +295,9 @@ func (p *Pool) Discard(conn *Conn) {
 // DatabaseDropped makes every connection choose its database anew, since the name may now mean
 // another database or none.
 func (p *Pool) DatabaseDropped() { p.generation.Add(1) }
+
+// Renew keeps the connections that exist now from being lent again.
+func (p *Pool) Renew() { p.renewals.Add(1) }
 
 // Generation changes with each [Pool.DatabaseDropped].
 func (p *Pool) Generation() uint64 { return p.generation.Load() }

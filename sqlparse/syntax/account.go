@@ -26,7 +26,7 @@ type Account struct {
 
 func (a Account) isAnonymous() bool { return !a.Current && a.User == "" }
 
-// DropUsers is DROP USER.
+// DropUsers is DROP USER or DROP ROLE.
 type DropUsers struct {
 	Header
 	Accounts []Account
@@ -45,7 +45,9 @@ type Grant struct {
 	Header
 	// OnCatalog says that the privileges are on the catalog's database. It is to be reported before Err.
 	OnCatalog bool
-	Accounts  []Account
+	// Roles is set if roles are granted rather than privileges.
+	Roles    []Account
+	Accounts []Account
 	// Options is all that follows the accounts.
 	Options lex.Span
 	Err     error
@@ -57,13 +59,15 @@ type ShowAccount struct {
 	// Grants tells the first of these from the second.
 	Grants  bool
 	Account Account
+	Using   []Account
 	Err     error
 }
 
-// IsAboutAccounts reports whether [Parse] would return a [DefineUsers], [DropUsers], [RenameUser],
-// [SetPassword], [Grant] or [ShowAccount]. It looks only at the first tokens.
+// IsAboutAccounts reports whether a statement is about accounts, roles or privileges. It looks only at the first
+// tokens.
 func IsAboutAccounts(in Input) bool {
 	return in.IsAny(0, "GRANT", "REVOKE") || in.IsAny(0, "CREATE", "ALTER", "DROP", "RENAME") && in.Is(1, "USER") ||
+		in.IsAny(0, "CREATE", "DROP", "SET") && in.Is(1, "ROLE") || in.Is(0, "SET", "DEFAULT", "ROLE") ||
 		in.Is(0, "SET", "PASSWORD") || in.Is(0, "SHOW", "GRANTS") || in.Is(0, "SHOW", "CREATE", "USER")
 }
 
@@ -75,11 +79,17 @@ func (in Input) accountStatement() Statement {
 		g.Err = g.read()
 		return g
 	case "SET":
+		switch in.keyword(1) {
+		case "ROLE":
+			return in.setRole(h)
+		case "DEFAULT":
+			return in.setDefaultRole(h)
+		}
 		return in.setPassword(h)
 	case "SHOW":
 		return in.showAccount(h)
 	}
-	h.Object, h.Keyword, h.To = "USER", 1, 2
+	h.Object, h.Keyword, h.To = in.keyword(1), 1, 2
 	switch h.Verb {
 	case "RENAME":
 		return in.renameUser(h)
@@ -92,6 +102,9 @@ func (in Input) accountStatement() Statement {
 	}
 	if h.Verb == "DROP" {
 		return in.dropUsers(h)
+	}
+	if h.Object == "ROLE" {
+		return in.createRoles(h)
 	}
 	d := &DefineUsers{Header: h}
 	d.Err = d.read()
@@ -150,10 +163,7 @@ func (in Input) accounts(i int) (accounts []Account, next int, err error) {
 
 func (in Input) dropUsers(h Header) *DropUsers {
 	accounts, end, err := in.accounts(h.To)
-	if err == nil && end < len(in.Tokens) {
-		err = in.SyntaxError(end)
-	}
-	return &DropUsers{Header: h, Accounts: accounts, Err: err}
+	return &DropUsers{Header: h, Accounts: accounts, Err: in.expectEnd(end, err)}
 }
 
 func (in Input) renameUser(h Header) *RenameUser {
@@ -179,8 +189,17 @@ func (g *Grant) read() error {
 	switch {
 	case g.To == 0:
 		return in.SyntaxError(len(in.Tokens))
-	case proxy >= 0 && proxy < on, on < 0 && !in.has("GRANT", "OPTION"):
-		return sqlerr.Unsupported("roles and proxy users")
+	case proxy >= 0 && proxy < on:
+		return sqlerr.Unsupported("proxy users")
+	case on < 0 && !in.has("GRANT", "OPTION"):
+		roles, end, err := in.roles(in.Skip(1, "IF", "EXISTS"))
+		if err == nil && end != g.To-1 {
+			err = in.SyntaxError(end)
+		}
+		if err != nil {
+			return err
+		}
+		g.Roles = roles
 	}
 	g.OnCatalog = in.Find(on, schema.CatalogDatabase, ".") > 0 ||
 		on > 0 && strings.EqualFold(in.Name(on+1), schema.CatalogDatabase) && in.Is(on+2, ".")
@@ -206,8 +225,9 @@ func (in Input) showAccount(h Header) *ShowAccount {
 	switch end := s.Account.To; {
 	case s.Account.Err != nil:
 		s.Err = s.Account.Err
-	case in.Is(end, "USING"):
-		s.Err = sqlerr.Unsupported("roles")
+	case s.Grants && end > 2 && in.Is(end, "USING"):
+		s.Using, end, s.Err = in.roles(end + 1)
+		s.Err = in.expectEnd(end, s.Err)
 	case end < len(in.Tokens):
 		s.Err = in.SyntaxError(end)
 	}

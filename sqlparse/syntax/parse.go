@@ -29,7 +29,8 @@ import (
 
 // Statement is the root of a tree. It is a pointer to one of [Database], [CreateTable], [AlterTable],
 // [Index], [RenameTables], [Drop], [Truncate], [TableCommand], [View], [Program], [DefineUsers],
-// [DropUsers], [RenameUser], [SetPassword], [Grant], [ShowAccount] and [Other].
+// [DropUsers], [RenameUser], [SetPassword], [Grant], [ShowAccount], [CreateRoles], [SetRole], [SetDefaultRole] and
+// [Other].
 type Statement interface {
 	Head() *Header
 }

@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -22,12 +24,18 @@ type DefineUsers struct {
 type User struct {
 	lex.Span
 	Account Account
-	// Password is nil if the statement gives none. Hash is set instead if it gives a hash of caching_sha2_password.
+	// Password is nil if the statement gives none. Hash is set instead if it gives a hash.
 	Password, Hash *string
+	// Native says that the hash is one of mysql_native_password rather than of caching_sha2_password.
+	Native bool
 }
 
 // UserOptions apply to all accounts of a statement. Nil leaves a setting as it is.
-type UserOptions struct{ Locked, RequiresTLS *bool }
+type UserOptions struct {
+	Locked, RequiresTLS, Expired          *bool
+	MaxConnections, MaxConnectionsPerHour *uint32
+	DefaultRoles                          *RoleChoice
+}
 
 // SetPassword is SET PASSWORD.
 type SetPassword struct {
@@ -86,12 +94,11 @@ func (in Input) readPassword(user *User) error {
 	}
 	user.To = i + 2
 	switch {
-	case in.Is(i, "BY", "RANDOM"), in.Is(i, "AS") && plugin != mysql.AUTH_CACHING_SHA2_PASSWORD:
-		return sqlerr.Unsupported("a password that is made at random, or given as a hash of another plugin than " +
-			"caching_sha2_password")
+	case in.Is(i, "BY", "RANDOM"):
+		return sqlerr.Unsupported("a password that is made at random")
 	case in.Is(i, "BY") && in.Kind(i+1) == lex.String:
 		user.Password = new(string(in.Unquoted(i + 1)))
-	case in.Is(i, "AS") && (in.Kind(i+1) == lex.String || in.Kind(i+1) == lex.Hex):
+	case in.Is(i, "AS") && plugin != "" && (in.Kind(i+1) == lex.String || in.Kind(i+1) == lex.Hex):
 		hash, err := in.Value(i+1, lex.Charsets{Client: types.Binary, Connection: types.Binary})
 		if err != nil {
 			return errAccountSyntax()
@@ -99,7 +106,7 @@ func (in Input) readPassword(user *User) error {
 		if len(hash.Bytes) == 0 {
 			user.Password = new("")
 		} else {
-			user.Hash = new(string(hash.Bytes))
+			user.Hash, user.Native = new(string(hash.Bytes)), plugin == mysql.AUTH_NATIVE_PASSWORD
 		}
 	default:
 		return errAccountSyntax()
@@ -108,13 +115,18 @@ func (in Input) readPassword(user *User) error {
 }
 
 var unsupportedUserOptions = []string{
-	"REQUIRE", "WITH", "PASSWORD", "DEFAULT", "COMMENT", "ATTRIBUTE", "FAILED_LOGIN_ATTEMPTS", "PASSWORD_LOCK_TIME",
+	"REQUIRE", "PASSWORD", "COMMENT", "ATTRIBUTE", "FAILED_LOGIN_ATTEMPTS", "PASSWORD_LOCK_TIME",
 	"REPLACE", "RETAIN", "DISCARD", "AND",
 }
 
-func (in Input) readUserOptions(options *UserOptions, i int) error {
-	for i < len(in.Tokens) {
+func (in Input) readUserOptions(options *UserOptions, i int) (err error) {
+	for i < len(in.Tokens) && err == nil {
 		switch {
+		case in.Is(i, "DEFAULT", "ROLE"):
+			options.DefaultRoles = new(RoleChoice)
+			*options.DefaultRoles, i, err = in.roleChoice(i+2, "NONE", "ALL")
+		case in.Is(i, "WITH") && in.IsAny(i+1, resourceLimits...):
+			i, err = in.readLimits(options, i+1)
 		case in.Is(i, "ACCOUNT") && in.IsAny(i+1, "LOCK", "UNLOCK"):
 			options.Locked = new(in.Is(i+1, "LOCK"))
 			i += 2
@@ -123,6 +135,9 @@ func (in Input) readUserOptions(options *UserOptions, i int) error {
 			i += 2
 		case in.Is(i, "PASSWORD", "EXPIRE") && in.IsAny(i+2, "NEVER", "DEFAULT"):
 			i += 3
+		case in.Is(i, "PASSWORD", "EXPIRE") && !in.Is(i+2, "INTERVAL"):
+			options.Expired = new(true)
+			i += 2
 		case in.Is(i, "PASSWORD", "HISTORY", "DEFAULT"):
 			i += 3
 		case in.Is(i, "PASSWORD", "REUSE", "INTERVAL", "DEFAULT"), in.Is(i, "PASSWORD", "REQUIRE",
@@ -134,7 +149,29 @@ func (in Input) readUserOptions(options *UserOptions, i int) error {
 			return errAccountSyntax()
 		}
 	}
-	return nil
+	return err
+}
+
+var resourceLimits = []string{
+	"MAX_USER_CONNECTIONS", "MAX_CONNECTIONS_PER_HOUR", "MAX_QUERIES_PER_HOUR", "MAX_UPDATES_PER_HOUR",
+}
+
+// readLimits reads the resource limits from token i on, and returns the place after them.
+func (in Input) readLimits(options *UserOptions, i int) (next int, err error) {
+	for ; in.IsAny(i, resourceLimits...); i += 2 {
+		given, err := strconv.ParseUint(string(in.Raw(i+1)), 10, 64)
+		switch limit := uint32(min(given, math.MaxUint32)); {
+		case err != nil:
+			return i, errAccountSyntax()
+		case in.Is(i, "MAX_USER_CONNECTIONS"):
+			options.MaxConnections = &limit
+		case in.Is(i, "MAX_CONNECTIONS_PER_HOUR"):
+			options.MaxConnectionsPerHour = &limit
+		case limit > 0:
+			return i, sqlerr.Unsupported("the limit %s", in.keyword(i))
+		}
+	}
+	return i, nil
 }
 
 func (in Input) setPassword(h Header) *SetPassword {

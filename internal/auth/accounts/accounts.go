@@ -23,7 +23,17 @@ func (n Name) Shadow() string {
 	return fmt.Sprintf("shoal_%x", sum[:12])
 }
 
-// Account is someone who may log in.
+// OnNode returns the full name of the account's shadow.
+func (n Name) OnNode() Name { return Name{n.Shadow(), "%"} }
+
+// Limits bound an account's connections to all proxies together. Zero means no limit.
+type Limits struct {
+	Connections, ConnectionsPerHour int
+	// Resets grows whenever the hour's count is to start again.
+	Resets int
+}
+
+// Account is someone who may log in, or a role.
 type Account struct {
 	Name
 	// PasswordHash is for [VerifyPassword].
@@ -34,6 +44,9 @@ type Account struct {
 	ShadowPassword string
 	Locked         bool
 	RequiresTLS    bool
+	// Expired says that the password must be set again before the next login. A new role has it set.
+	Expired bool
+	Limits  Limits
 }
 
 // IsAdministrator reports whether this is the account that the cluster was created with. It has no
@@ -63,6 +76,9 @@ func (a *Account) saveSQL(key secrets.Key) []string {
 		"REPLACE INTO shoal.catalog_accounts VALUES (%s, %s, X'%X', X'%X', X'%X', %t, %t)",
 		types.TextSQL(a.User), types.TextSQL(a.Host), a.PasswordHash, []byte(a.NativeSeal), shadowPassword, a.Locked,
 		a.RequiresTLS)}
+	statements = append(statements, fmt.Sprintf(
+		"REPLACE INTO shoal.catalog_account_options VALUES (%s, %s, %t, %d, %d, %d)", types.TextSQL(a.User),
+		types.TextSQL(a.Host), a.Expired, a.Limits.Connections, a.Limits.ConnectionsPerHour, a.Limits.Resets))
 	if a.Forms != nil {
 		statements = append(statements, a.Forms.saveSQL(key, a.PasswordHash))
 	}
@@ -74,7 +90,10 @@ func (n Name) where() string {
 }
 
 // Set is the accounts at one time, most specific host first. Any change, also of privileges, makes a new set.
-type Set struct{ list []*Account }
+type Set struct {
+	list  []*Account
+	Roles RoleGraph
+}
 
 // All returns the accounts, which must not be changed.
 func (s *Set) All() []*Account { return s.list }
@@ -82,6 +101,14 @@ func (s *Set) All() []*Account { return s.list }
 // Named returns the account of that name, or nil.
 func (s *Set) Named(name Name) *Account {
 	return s.first(func(a *Account) bool { return a.Name == name })
+}
+
+// NameOf returns the account whose shadow a user of the privilege checker is, or else that user's own name.
+func (s *Set) NameOf(user Name) Name {
+	if account := s.first(func(a *Account) bool { return a.OnNode() == user }); account != nil {
+		return account.Name
+	}
+	return user
 }
 
 // Match returns the account that a user has when coming from an address, or nil.

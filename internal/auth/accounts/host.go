@@ -17,6 +17,13 @@ func admits(host string, client netip.Addr) bool {
 		client.IsLoopback() && matchesPattern(host, "localhost")
 }
 
+var addressPattern = regexp.MustCompile(`^[0-9./%_\\]*$|:`)
+
+// IsHostName reports whether an account's host can match only names, and so matches no client.
+func IsHostName(host string) bool {
+	return !addressPattern.MatchString(host) && !matchesPattern(host, "localhost")
+}
+
 // parseNetwork reads 10.0.0.0/8 or 10.0.0.0/255.0.0.0.
 func parseNetwork(host string) (netip.Prefix, bool) {
 	if network, err := netip.ParsePrefix(host); err == nil {

@@ -1,8 +1,10 @@
 package accounts
 
 import (
+	"bytes"
 	"crypto/pbkdf2"
 	"crypto/rand"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -46,6 +48,9 @@ func VerifyPassword(hash []byte, password string) bool {
 		}
 		right, err := tidbauth.CheckHashingPassword(hash, password, mysql.AUTH_CACHING_SHA2_PASSWORD)
 		return right && err == nil
+	}
+	if ofDigest, ok := bytes.CutPrefix(hash, []byte(nativePrefix)); ok {
+		return VerifyPassword(ofDigest, NativeKey(sha1.Sum([]byte(password))).Digest().Hash())
 	}
 	var iterations int
 	var salt, want []byte

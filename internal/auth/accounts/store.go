@@ -33,7 +33,8 @@ func (s *Store) Current() *Set { return s.current.Load() }
 
 func (s *Store) load(ctx context.Context, db catalog.Store) error {
 	rows, err := db.Query(ctx, "SELECT user, host, password_hash, native_seal, shadow_password, locked, requires_tls, "+
-		"forms"+withForms)
+		"forms, IFNULL(expired, 0), IFNULL(max_connections, 0), IFNULL(max_connections_per_hour, 0), IFNULL(resets, 0)"+
+		withForms+" LEFT JOIN shoal.catalog_account_options USING (user, host)")
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,8 @@ func (s *Store) load(ctx context.Context, db catalog.Store) error {
 	for i, row := range rows {
 		a := new(Account)
 		seal := (*[]byte)(&a.NativeSeal)
-		err := row.Scan(&a.User, &a.Host, &a.PasswordHash, seal, &a.ShadowPassword, &a.Locked, &a.RequiresTLS)
+		err := row.Scan(&a.User, &a.Host, &a.PasswordHash, seal, &a.ShadowPassword, &a.Locked, &a.RequiresTLS,
+			nil, &a.Expired, &a.Limits.Connections, &a.Limits.ConnectionsPerHour, &a.Limits.Resets)
 		if err != nil {
 			return err
 		}
@@ -52,7 +54,12 @@ func (s *Store) load(ctx context.Context, db catalog.Store) error {
 		}
 		list[i] = a
 	}
-	s.current.Store(NewSet(list))
+	set := NewSet(list)
+	set.Roles, err = loadRoles(ctx, db)
+	if err != nil {
+		return err
+	}
+	s.current.Store(set)
 	return nil
 }
 
@@ -61,7 +68,7 @@ func NewSet(list []*Account) *Set {
 	slices.SortFunc(list, func(a, b *Account) int {
 		return cmp.Or(specificity(b.Host)-specificity(a.Host), strings.Compare(a.Host, b.Host))
 	})
-	return &Set{list}
+	return &Set{list: list}
 }
 
 // ErrNoRootPassword says that a new cluster would have been open to anyone.
@@ -86,12 +93,19 @@ func Save(ctx context.Context, change *catalog.Change, deleted []Name, stored []
 	Touch(change)
 	var statements []string
 	for _, name := range deleted {
-		statements = append(statements, "DELETE FROM shoal.catalog_accounts WHERE "+name.where())
+		statements = append(statements, "DELETE FROM shoal.catalog_accounts WHERE "+name.where(),
+			"DELETE FROM shoal.catalog_account_options WHERE "+name.where())
 	}
 	for _, account := range stored {
 		statements = append(statements, account.saveSQL(change.Key())...)
 	}
 	return change.Store().CommitSecrets(ctx, append(statements, deleteUnusedForms))
+}
+
+// ResetCounts makes every account's count of the hour's connections start again.
+func ResetCounts(ctx context.Context, change *catalog.Change) error {
+	Touch(change)
+	return change.Store().Exec(ctx, "UPDATE shoal.catalog_account_options SET resets = resets + 1")
 }
 
 // Reseal replaces an account's seal, so that an answer which was overheard cannot be used again.

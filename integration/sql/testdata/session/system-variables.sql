@@ -58,11 +58,10 @@ SET NAMES gbk;
 -- refused
 SET character_set_client = sjis;
 -- refused
-SET GLOBAL max_connections = 10;
+SET GLOBAL read_only = ON;
 -- refused
-SET @@persist.max_connections = 10;
+SET @@persist.server_id = 10;
 -- refused
 SET insert_id = 5;
--- refused
 SET ROLE NONE;
 SELECT @@autocommit AS autocommit, @@character_set_client AS client;
