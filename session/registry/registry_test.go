@@ -11,7 +11,7 @@ import (
 )
 
 func TestClientsBeyondTheLimitAreTurnedAway(t *testing.T) {
-	r := &Registry{MaxClients: 1}
+	r := &Registry{MaxClients: 1, globals: func() map[string]string { return nil }}
 	assert.True(t, r.Connect())
 	assert.False(t, r.Connect())
 	r.Disconnect()

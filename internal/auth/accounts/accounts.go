@@ -76,9 +76,11 @@ func (a *Account) saveSQL(key secrets.Key) []string {
 		"REPLACE INTO shoal.catalog_accounts VALUES (%s, %s, X'%X', X'%X', X'%X', %t, %t)",
 		types.TextSQL(a.User), types.TextSQL(a.Host), a.PasswordHash, []byte(a.NativeSeal), shadowPassword, a.Locked,
 		a.RequiresTLS)}
-	statements = append(statements, fmt.Sprintf(
-		"REPLACE INTO shoal.catalog_account_options VALUES (%s, %s, %t, %d, %d, %d)", types.TextSQL(a.User),
-		types.TextSQL(a.Host), a.Expired, a.Limits.Connections, a.Limits.ConnectionsPerHour, a.Limits.Resets))
+	if a.Expired || a.Limits != (Limits{}) {
+		statements = append(statements, fmt.Sprintf(
+			"REPLACE INTO shoal.catalog_account_options VALUES (%s, %s, %t, %d, %d, %d)", types.TextSQL(a.User),
+			types.TextSQL(a.Host), a.Expired, a.Limits.Connections, a.Limits.ConnectionsPerHour, a.Limits.Resets))
+	}
 	if a.Forms != nil {
 		statements = append(statements, a.Forms.saveSQL(key, a.PasswordHash))
 	}

@@ -97,6 +97,7 @@ func Save(ctx context.Context, change *catalog.Change, deleted []Name, stored []
 			"DELETE FROM shoal.catalog_account_options WHERE "+name.where())
 	}
 	for _, account := range stored {
+		statements = append(statements, "DELETE FROM shoal.catalog_account_options WHERE "+account.where())
 		statements = append(statements, account.saveSQL(change.Key())...)
 	}
 	return change.Store().CommitSecrets(ctx, append(statements, deleteUnusedForms))
