@@ -19,6 +19,7 @@ test:
 	-scripts/get-jdbc
 	-scripts/get-chromium
 	-scripts/get-mariadb
+	-scripts/get-percona-toolkit
 	@scripts/run-tests mysql settings mariadb
 
 test-quick:

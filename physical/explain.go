@@ -22,6 +22,9 @@ type Explainer struct {
 	// Actual, if set, returns what was measured of a node or a repeated call.
 	Actual func(subject any) string
 
+	// Scanned, if set, is told of each scan in the order of the lines.
+	Scanned func(*NodeScan)
+
 	// shown has the shared plans that stand under an earlier reader.
 	shown map[*Subplan]bool
 }
@@ -42,6 +45,9 @@ func (x Explainer) node(n *Node) []string {
 	}
 	var details []string
 	if scan, ok := n.Op.(*NodeScan); ok {
+		if x.Scanned != nil {
+			x.Scanned(scan)
+		}
 		sql := scan.SQL.WithoutPadding(x.IsPadding).Describe(x.Evaluate)
 		details = []string{"on: " + x.target(scan.Target), "sql: " + sql}
 	}

@@ -128,7 +128,7 @@ func (c *client) openSession(ctx context.Context, credentials wire.Credentials) 
 	c.collation = cmp.Or(types.Collation(credentials.Collation), c.collation)
 	login := registry.Login{
 		ID: c.id, User: credentials.User, Host: host, Port: port, Database: credentials.Database,
-		Account: account.Name, Unconfirmed: unconfirmed,
+		Account: account.Name, Unconfirmed: unconfirmed, Program: credentials.Program,
 		Collation: c.collation, Capabilities: c.out.Capabilities, Disconnect: c.disconnect,
 	}
 	if c.tls != nil {

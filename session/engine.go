@@ -38,6 +38,7 @@ type Engine struct {
 
 	server   atomic.Pointer[defaults]
 	handlers handlerTable
+	examiner *examiner
 	relay    *relay.Relay
 	query    *query.Runner
 	write    *write.Runner
@@ -68,6 +69,8 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	if err := e.Views.Declare(ctx); err != nil {
 		return nil, err
 	}
+	e.examiner = newExaminer(e)
+	go e.examiner.run(ctx)
 	go e.followDefaults(ctx)
 	go ddl.Resume(ctx, s)
 	go e.relay.Programs.Watch(ctx)

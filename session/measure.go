@@ -51,14 +51,18 @@ func (s *Session) endMeasuring(c *stmt.Context, err error) {
 		return // a command that is not SQL
 	}
 	s.engine.Statements.Record(m.counter, sample)
+	var logged []slog.Attr
 	if threshold := s.engine.SlowLog.Threshold; threshold > 0 && sample.Took >= threshold {
-		s.logSlow(sample, err)
+		logged = s.slowLogEntry(sample, err)
+	}
+	if m.counter != nil && !s.engine.examiner.submit(m.counter, sample, usage, logged) && logged != nil {
+		s.engine.SlowLog.write(logged)
 	}
 	m.counter = nil
 }
 
-// logSlow leaves out the literals, which may be passwords or personal data.
-func (s *Session) logSlow(sample metrics.Sample, err error) {
+// slowLogEntry leaves out the literals, which may be passwords or personal data.
+func (s *Session) slowLogEntry(sample metrics.Sample, err error) []slog.Attr {
 	attributes := []slog.Attr{
 		slog.Float64("seconds", float64(sample.Took.Microseconds())/1e6),
 		slog.Int("nodes", sample.Nodes),
@@ -71,6 +75,9 @@ func (s *Session) logSlow(sample metrics.Sample, err error) {
 	if err != nil {
 		attributes = append(attributes, slog.Int("error", int(sqlerr.From(err).Code)))
 	}
-	attributes = append(attributes, slog.String("statement", s.measurement.counter.Text()))
-	s.engine.SlowLog.Logger.LogAttrs(context.Background(), slog.LevelWarn, "slow statement", attributes...)
+	return append(attributes, slog.String("statement", s.measurement.counter.Text()))
+}
+
+func (l *SlowLog) write(entry []slog.Attr) {
+	l.Logger.LogAttrs(context.Background(), slog.LevelWarn, "slow statement", entry...)
 }

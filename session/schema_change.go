@@ -26,6 +26,13 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 	if fillsWithConnectionID(c.Input()) {
 		return c.Refuse("adding a column whose default has CONNECTION_ID(): add the column first, and then its default")
 	}
+	if revealed := c.Input().RevealPartitioning(); revealed != nil {
+		c, err := c.WithSQL(revealed)
+		if err != nil {
+			return err
+		}
+		return e.changeSchema(c)
+	}
 	c, err := inlineQueryValues(c)
 	if err != nil {
 		return err

@@ -57,10 +57,10 @@ func (c *Conns) Use(settings *Settings) {
 func (c *Conns) Finish() {
 	_ = c.EndAhead() // only a panic leaves anything
 	c.readOnly, c.mayWait, c.clock = false, false, ""
-	for _, n := range c.allSessions() {
+	for node, n := range c.allSessions() {
 		n.mu.Lock()
 		n.endRequests()
-		c.usage.collect(n)
+		c.usage.collect(n, node)
 		n.warnings, n.warningCount, n.warned = nil, 0, false
 		n.restartClock()
 		if !n.joined && n.kept == 0 {

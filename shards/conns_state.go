@@ -33,6 +33,15 @@ func (c *Conns) ConnectionID(to Target) uint32 {
 	return n.conn.ID()
 }
 
+// ConnectionIDs returns [Conns.ConnectionID] for each node that has been used. It does not wait for a running request,
+// and any goroutine may call it.
+func (c *Conns) ConnectionIDs() (ids []uint32) {
+	for _, n := range c.allSessions() {
+		ids = append(ids, n.connID.Load())
+	}
+	return ids
+}
+
 // Pin takes a connection to the node now rather than at the first request.
 func (c *Conns) Pin(ctx context.Context, to Target) error {
 	n := c.session(to)

@@ -44,8 +44,9 @@ type nodeSession struct {
 	branch
 	visibility visibility
 	usage      Usage
-	// joinedID may be read without the lock.
-	joinedID atomic.Uint32
+	trail      Trail
+	// connID is the id of conn, or 0. It and joinedID may be read without the lock.
+	connID, joinedID atomic.Uint32
 
 	interrupter interrupter
 	// ahead is shared by the client's sessions. behind says that a request was sent before the replies to earlier
@@ -149,6 +150,7 @@ func (n *nodeSession) discardConn(ctx context.Context, err error, killed bool) e
 	if !killed || n.joined || n.kept > 0 || n.conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS != 0 {
 		n.failure = failure
 	}
+	n.connID.Store(0)
 	n.pool.Discard(n.conn)
 	n.conn, n.dirty, n.warned, n.clockStopped = nil, false, false, false
 	if ctx.Err() != nil {
@@ -238,6 +240,7 @@ const transactionFlags = mysql.SERVER_STATUS_IN_TRANS | mysql.SERVER_STATUS_AUTO
 // release returns the connection to its pool, first resetting any state that its profile does not describe.
 func (n *nodeSession) release() {
 	n.restartClock()
+	n.connID.Store(0)
 	conn := n.conn
 	switch {
 	case conn == nil:

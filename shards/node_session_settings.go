@@ -21,10 +21,12 @@ func (n *nodeSession) pin(ctx context.Context, from *pool.Pool, settings *Settin
 		return nodeFailure(from, err)
 	}
 	n.pool, n.conn = from, conn
+	n.connID.Store(conn.ID())
 	if conn.SystemZone == "" {
 		if err := n.findSystemZone(ctx); err != nil {
 			return err
 		}
+		n.trail.count = 0 // that was no work of the statement's
 	}
 	err = n.apply(ctx, settings, true)
 	if sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) {

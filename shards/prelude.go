@@ -15,6 +15,7 @@ import (
 
 // write sends the prelude and a request, whose reply comes after [nodeSession.skipPreludeReplies].
 func (n *nodeSession) write(ctx context.Context, command byte, argument []byte) (err error) {
+	n.noteRequest(command, argument)
 	if command != mysql.COM_STMT_PREPARE || len(n.prelude) > 0 { // a prelude may open a view
 		err = n.visibility.enter(ctx)
 	}

@@ -126,6 +126,9 @@ func (n *nodeSession) sendAll(ctx context.Context, statements []string) (sent fu
 		}
 	}
 	if err == nil {
+		for _, sql := range statements {
+			n.noteRequest(mysql.COM_QUERY, []byte(sql[:min(len(sql), markedBytes)]))
+		}
 		sent = n.conn.SendAll(statements)
 		err = n.awaitPrelude()
 	}

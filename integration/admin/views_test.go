@@ -72,10 +72,13 @@ func TestStatementsAreRankedAcrossProxiesAndSlowOnesLogged(t *testing.T) {
 		l.Shoal.Value(
 			"SELECT SUM(total_ms > previous) FROM (SELECT total_ms, LAG(total_ms) OVER () previous FROM shoal.statements) s"))
 
+	require.Contains(t, l.Shoal.Rows("SELECT rows_examined FROM shoal.statements WHERE db = DATABASE() AND statement = "+
+		"'SELECT id FROM account WHERE balance < ?'"), []string{"120"})
+
 	logged, err := os.ReadFile(slowLog)
 	require.NoError(t, err)
 	require.Contains(t, string(logged), fmt.Sprintf(`connection=%d user=root`, second.ID))
-	require.Contains(t, string(logged), `statement="SELECT SLEEP(?), ?"`)
+	require.Contains(t, string(logged), `statement="SELECT SLEEP(?), ?" rows_examined=1`)
 }
 
 func TestLogsCanBeJSON(t *testing.T) {

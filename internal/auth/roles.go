@@ -140,29 +140,34 @@ func (c *accountChange) setDefaultRoles(choice *syntax.RoleChoice, users []synta
 	return c.runAsClient("SET" + clause + " TO " + holders)
 }
 
-// alterUsersAndRoles runs an ALTER USER, which may also choose default roles.
+// alterUsersAndRoles runs an ALTER USER, which may also choose default roles. Beside other options, as pt-show-grants
+// prints it, that clause also grants the roles, as it does in CREATE USER.
 func (c *accountChange) alterUsersAndRoles(s *syntax.DefineUsers) error {
-	options := s.Options
-	if options.DefaultRoles == nil {
+	options, choice := s.Options, s.Options.DefaultRoles
+	if choice == nil {
 		return c.alterUsers(headerSQL(s), s.Users, options)
 	}
-	clause, err := c.defaultRoleClause(options.DefaultRoles)
+	roles, err := c.roleList(choice.Roles)
 	if err != nil {
 		return err
 	}
+	options.DefaultRoles = nil
+	setsPassword := func(user syntax.User) bool { return user.Password != nil || user.Hash != nil }
+	altersMore := options != syntax.UserOptions{} || slices.ContainsFunc(s.Users, setsPassword)
 	accounts.Touch(c.change.Change)
 	for _, user := range s.Users {
 		holder, err := c.holderList([]syntax.Account{user.Account})
+		if err == nil && altersMore && roles != "" {
+			err = c.runAsClient("GRANT " + roles + " TO " + holder)
+		}
 		if err == nil {
-			err = c.runAsClient(headerSQL(s) + " " + holder + clause)
+			err = c.runAsClient(headerSQL(s) + " " + holder + " DEFAULT ROLE " + choice.Keyword + roles)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	options.DefaultRoles = nil
-	setsPassword := func(user syntax.User) bool { return user.Password != nil || user.Hash != nil }
-	if options == (syntax.UserOptions{}) && !slices.ContainsFunc(s.Users, setsPassword) {
+	if !altersMore {
 		return nil
 	}
 	return c.alterUsers(headerSQL(s), s.Users, options)

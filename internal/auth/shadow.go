@@ -2,12 +2,14 @@ package auth
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
 	"github.com/shoal-sql/shoal/internal/secrets"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // shadowSQL returns the full name of an account's shadow.
@@ -27,6 +29,17 @@ func (d *Directory) Administrator() string {
 		}
 	}
 	return "root@%"
+}
+
+// ServiceAccount returns the user as which the privilege checker knows Shoal.
+func (d *Directory) ServiceAccount(ctx context.Context) (accounts.Name, error) {
+	rows, err := d.query(ctx, shards.PrivilegeChecker, "SELECT CURRENT_USER()")
+	if err != nil {
+		return accounts.Name{}, err
+	}
+	name := rows[0].Text(0)
+	at := strings.LastIndexByte(name, '@')
+	return accounts.Name{User: name[:at], Host: name[at+1:]}, nil
 }
 
 // shadowMention matches a shadow in a message. Its groups are the quote mark, the user, all that follows the user,

@@ -3,6 +3,7 @@ package ddl
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 )
 
 // Show turns a node's SHOW CREATE TABLE of a sharded or broadcast table into one that restores
-// on Shoal. encode gives text the character set that the definition is in.
+// on Shoal and on a plain MySQL. encode gives text the character set that the definition is in.
 func Show(
 	ctx context.Context, s *services.Services, conns *shards.Conns, table *schema.Table, definition []byte,
 	encode func(string) []byte,
@@ -40,11 +41,35 @@ func Show(
 			return nil, err
 		}
 	}
-	clause := "\n/*!50100 PARTITION BY KEY (" + strings.Join(key, ",") + ")"
+	version := syntax.PartitionVersion
+	if !mysqlCanPartition(table, definition) {
+		version = syntax.BroadcastVersion
+	}
+	clause := "\n/*!" + strconv.Itoa(version) + " PARTITION BY KEY (" + strings.Join(key, ",") + ")"
 	if table.Partitions > 0 {
 		clause += "\nPARTITIONS " + strconv.Itoa(table.Partitions)
 	}
 	return append(definition, encode(clause+" */")...), nil
+}
+
+// barsPartitioning matches what MySQL may refuse in a partitioned table: foreign keys, special indexes, key parts that
+// are prefixes or expressions, and some table options. A needless match does no harm.
+var barsPartitioning = regexp.MustCompile(
+	`FOREIGN KEY|FULLTEXT KEY|SPATIAL KEY|KEY .*\(.*\(|TABLESPACE|DIRECTORY|SECONDARY_ENGINE`)
+
+// mysqlCanPartition reports whether a plain MySQL is sure to accept a sharded table's definition with its placement.
+func mysqlCanPartition(table *schema.Table, definition []byte) bool {
+	const maxPartitions, maxKeyColumns, maxKeyCharacters = 1024, 16, 700
+	characters := 0
+	for _, column := range table.ShardKey {
+		characters += int(table.Columns[column].Type.Length)
+	}
+	hasGeometry := slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
+		return c.Type.Kind == types.Geometry
+	})
+	return len(table.Children) == 0 && len(table.GlobalIndexes) == 0 && !hasGeometry &&
+		table.Partitions <= maxPartitions && len(table.ShardKey) <= maxKeyColumns && characters <= maxKeyCharacters &&
+		!barsPartitioning.Match(definition)
 }
 
 // plainName leaves out a leading digit or underscore, which could begin a number or an introducer.

@@ -20,6 +20,7 @@ type Counter struct {
 
 	calls, failed, rows, nodes atomic.Uint64
 	took, longest, lastSecond  atomic.Int64
+	examined                   examined
 }
 
 // Find returns the counter of a statement's digest in a default database. If the counter is new, format is called for
@@ -78,10 +79,15 @@ type Summary struct {
 	Calls, Failed, Rows, Nodes uint64
 	Took, Longest              time.Duration
 	LastSeen                   time.Time
+	// Examined is the rows that the nodes have examined, as far as KnowsExamined says that calls were measured.
+	Examined      uint64
+	KnowsExamined bool
 }
 
 func (c *Counter) summary() Summary {
+	examined, known := c.examined.total(c.calls.Load())
 	return Summary{
+		Examined: examined, KnowsExamined: known,
 		Digest: c.hash, Database: c.database, Text: c.text,
 		Calls: c.calls.Load(), Failed: c.failed.Load(), Rows: c.rows.Load(), Nodes: c.nodes.Load(),
 		Took: time.Duration(c.took.Load()), Longest: time.Duration(c.longest.Load()),
@@ -116,6 +122,8 @@ func Rank(summaries []Summary) (ranked []Summary) {
 		sum.Calls += s.Calls
 		sum.Failed += s.Failed
 		sum.Rows += s.Rows
+		sum.Examined += s.Examined
+		sum.KnowsExamined = sum.KnowsExamined || s.KnowsExamined
 		sum.Nodes += s.Nodes
 		sum.Took += s.Took
 		sum.Longest = max(sum.Longest, s.Longest)

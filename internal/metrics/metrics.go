@@ -32,6 +32,9 @@ var Bounds = [...]time.Duration{
 
 // Statements is safe for concurrent use. Its zero value is ready.
 type Statements struct {
+	// Measuring counts the calls whose examined rows are still being asked for.
+	Measuring atomic.Int64
+
 	byReach [len(Reaches)]struct {
 		buckets [len(Bounds) + 1]atomic.Uint64
 		sum     atomic.Int64

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -35,7 +36,7 @@ func TestConcurrentCountsAddUp(t *testing.T) {
 	require.Len(t, ranked, 10)
 	top := ranked[0]
 	require.Equal(t, Summary{
-		top.Digest, "d", "9", 1600, 1600, 3200, 6400, 1600 * 9 * time.Second, 9 * time.Second, top.LastSeen,
+		top.Digest, "d", "9", 1600, 1600, 3200, 6400, 1600 * 9 * time.Second, 9 * time.Second, top.LastSeen, 0, false,
 	}, top)
 	require.EqualValues(t, 8000, s.Totals().ByReach[2].Count())
 }
@@ -61,4 +62,15 @@ func TestQuantiles(t *testing.T) {
 		s.Record(nil, Sample{Took: 7 * time.Millisecond, Nodes: 1})
 	}
 	require.Equal(t, 7500*time.Microsecond, s.Totals().Since(before).Quantile(0.5))
+}
+
+func TestUnmeasuredCallsCountAsTheQuickOnes(t *testing.T) {
+	var c Counter
+	_, known := c.examined.total(10)
+	assert.False(t, known)
+	c.AddExamined(2, false)
+	c.AddExamined(4, false)
+	c.AddExamined(1000, true)
+	rows, _ := c.examined.total(10)
+	assert.EqualValues(t, 1000+9*3, rows)
 }

@@ -52,8 +52,8 @@ func (n *inspection) query(ctx context.Context, sql string) ([]shards.Row, error
 func (n *inspection) read(ctx context.Context) error {
 	server, err := n.conns.Server(ctx, n.target)
 	if sqlerr.Is(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
-		return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s cannot be a node: run GRANT ALL ON *.* TO the account %s "+
-			"WITH GRANT OPTION, since it lacks SESSION_VARIABLES_ADMIN", n.Address, n.User)
+		return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s cannot be a node: give the account %s the privileges "+
+			"that docs/security.md lists, since it lacks SESSION_VARIABLES_ADMIN", n.Address, n.User)
 	}
 	if err != nil {
 		return err
@@ -106,7 +106,11 @@ var (
 	}
 	usefulPrivileges = []string{
 		"REFERENCES", "SHOW VIEW", "TRIGGER", "EXECUTE", "CREATE ROUTINE", "ALTER ROUTINE", "EVENT",
-		"CREATE TEMPORARY TABLES", "LOCK TABLES", "CREATE USER", "GRANT OPTION",
+		"CREATE TEMPORARY TABLES", "LOCK TABLES", "CREATE USER", "GRANT OPTION", "RELOAD",
+	}
+	usefulOnMySQL = []string{
+		"REPLICATION SLAVE", "REPLICATION CLIENT", "SYSTEM_USER", "ROLE_ADMIN", "SYSTEM_VARIABLES_ADMIN",
+		"SET_ANY_DEFINER", "ALLOW_NONEXISTENT_DEFINER",
 	}
 )
 
@@ -126,16 +130,19 @@ func (n *inspection) checkPrivileges(ctx context.Context) error {
 			return held[p] || held["ALL PRIVILEGES"] && p != "GRANT OPTION"
 		})
 		if len(lacking) > 0 {
-			report("run GRANT ALL ON *.* TO the account %s WITH GRANT OPTION, since it lacks %s", n.User,
+			report("give the account %s the privileges that docs/security.md lists, since it lacks %s", n.User,
 				strings.Join(lacking, ", "))
 		}
 	}
-	needed := neededPrivileges
+	needed, useful := neededPrivileges, usefulPrivileges
+	if n.dialect.Features().SystemUsers {
+		useful = slices.Concat(useful, usefulOnMySQL)
+	}
 	if n.dialect.Features().XARecoverPrivilege {
 		needed = append([]string{"XA_RECOVER_ADMIN"}, needed...)
 	}
 	demand(n.fault, needed...)
-	demand(n.advise, usefulPrivileges...)
+	demand(n.advise, useful...)
 	return err
 }
 

@@ -50,6 +50,8 @@ type Credentials struct {
 	// Plugin is the authentication plugin that the client chose, and Response is that plugin's first message.
 	Plugin   string
 	Response []byte
+	// Program is the connection attribute program_name, if the client has sent one.
+	Program string
 }
 
 // loginHeadSize is the size of the fixed start of a login, which alone is the request for TLS.
@@ -99,6 +101,22 @@ func (c *Credentials) readPlugin(r *reader) {
 	if c.Capabilities&mysql.CLIENT_PLUGIN_AUTH != 0 && len(r.rest) > 0 {
 		c.Plugin = string(r.terminated())
 	}
+	if c.Capabilities&mysql.CLIENT_CONNECT_ATTRS != 0 {
+		c.Program = programName(*r)
+	}
+}
+
+// programName looks through the connection attributes. Nothing depends on them, so malformed ones are no error.
+func programName(r reader) string {
+	attributes := reader{rest: r.bytes(r.count())}
+	for len(attributes.rest) > 0 && !attributes.short {
+		name := attributes.bytes(attributes.count())
+		value := attributes.bytes(attributes.count())
+		if string(name) == "program_name" {
+			return string(value)
+		}
+	}
+	return ""
 }
 
 // SwitchPlugin has the client start again with another plugin, and returns that plugin's first message.

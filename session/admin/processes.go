@@ -71,7 +71,9 @@ func (k *Killer) Kill(c *stmt.Context) error {
 		id, _ = strconv.ParseUint(string(value.AppendText(nil)), 10, 64) // as in MySQL, what is no number is thread 0
 	}
 	code := uint16(mysql.ER_NO_SUCH_THREAD)
-	if id <= math.MaxUint32 {
+	if node, connection := registry.SplitNodeConnectionID(id); node >= 0 && node < len(c.Catalog.Snapshot().Nodes) {
+		code, err = killOnNode(c, node, connection)
+	} else if id <= math.MaxUint32 {
 		code, err = c.Clients.Kill(c.Ctx, registry.KillOrder{
 			ID:         uint32(id),
 			OnlyQuery:  c.Text.Is(1, "QUERY"),
@@ -90,4 +92,27 @@ func (k *Killer) Kill(c *stmt.Context) error {
 		return sqlerr.Interrupted()
 	}
 	return c.ReplyOK(wire.OK{})
+}
+
+// killOnNode kills a connection that is no client's, such as one that was made to the node directly. It may be Shoal's
+// own, so this takes the privileges to kill a system user's. It returns 0 or the number of MySQL's error.
+func killOnNode(c *stmt.Context, node int, connection uint64) (code uint16, err error) {
+	mayKill := c.RequireAny("SUPER", "CONNECTION_ADMIN") == nil && c.RequireAny("SYSTEM_USER") == nil
+	switch {
+	case connection > math.MaxUint32:
+		return mysql.ER_NO_SUCH_THREAD, nil
+	case !mayKill:
+		return mysql.ER_KILL_DENIED_ERROR, nil
+	}
+	verb := "KILL "
+	if c.Text.Is(1, "QUERY") {
+		verb += "QUERY "
+	}
+	conns := c.Aside.NewConns()
+	defer conns.Finish()
+	_, err = conns.Fetch(c.Ctx, shards.On(node), verb+strconv.FormatUint(connection, 10))
+	if sqlerr.Is(err, mysql.ER_NO_SUCH_THREAD) || sqlerr.Is(err, mysql.ER_KILL_DENIED_ERROR) {
+		return sqlerr.From(err).Code, nil
+	}
+	return 0, err
 }

@@ -27,10 +27,14 @@ type Shower struct {
 // relayedSubjects are the things to SHOW that the metadata store knows for the whole cluster. Logs, replication and the
 // storage engine's state are not among them.
 var relayedSubjects = [][]string{
-	{"TABLES"}, {"COLUMNS"}, {"FIELDS"}, {"TRIGGERS"}, {"EVENTS"}, {"PROCEDURE", "STATUS"}, {"FUNCTION", "STATUS"},
-	{"CREATE", "DATABASE"}, {"CREATE", "SCHEMA"}, {"CREATE", "VIEW"}, {"CREATE", "TRIGGER"},
-	{"CREATE", "EVENT"}, {"CREATE", "PROCEDURE"}, {"CREATE", "FUNCTION"},
+	{"TABLES"}, {"COLUMNS"}, {"FIELDS"}, {"CREATE", "DATABASE"}, {"CREATE", "SCHEMA"},
 	{"CHARSET"}, {"CHARACTER", "SET"}, {"CHAR", "SET"}, {"COLLATION"}, {"ENGINES"}, {"PLUGINS"}, {"PRIVILEGES"},
+}
+
+// subjectsWithDefiner are the things to SHOW that name a definer.
+var subjectsWithDefiner = [][]string{
+	{"TRIGGERS"}, {"EVENTS"}, {"PROCEDURE", "STATUS"}, {"FUNCTION", "STATUS"},
+	{"CREATE", "VIEW"}, {"CREATE", "TRIGGER"}, {"CREATE", "EVENT"}, {"CREATE", "PROCEDURE"}, {"CREATE", "FUNCTION"},
 }
 
 // A correction makes the metadata store's answer to a SHOW true of the cluster and the client.
@@ -43,6 +47,7 @@ func (s *Shower) Show(c *stmt.Context) error {
 		subject++
 	}
 	var correct correction
+	isSubject := func(words []string) bool { return text.Is(subject, words...) }
 	switch {
 	case stmt.ShowsDiagnostics(text):
 		return showDiagnostics(c)
@@ -62,7 +67,11 @@ func (s *Shower) Show(c *stmt.Context) error {
 		correct = correctVariables
 	case text.Is(subject, "STATUS"):
 		correct = s.correctStatus
-	case !slices.ContainsFunc(relayedSubjects, func(words []string) bool { return text.Is(subject, words...) }):
+	case len(text.Tokens) == 2 && text.Is(1, "REPLICAS"), len(text.Tokens) == 3 && text.Is(1, "SLAVE", "HOSTS"):
+		return showReplicas(c)
+	case slices.ContainsFunc(subjectsWithDefiner, isSubject):
+		correct = sysview.ShowDefiners
+	case !slices.ContainsFunc(relayedSubjects, isSubject):
 		return c.Refuse(stmt.UpperWords(text, subject+1))
 	}
 	c, err := c.InlineValues()
@@ -76,6 +85,18 @@ func (s *Shower) Show(c *stmt.Context) error {
 		return showCorrected(c, correct)
 	}
 	return relay.To(c, shards.MetadataStore)
+}
+
+// showReplicas answers that nothing replicates from a proxy. Tools ask before they start, in the old spelling too.
+func showReplicas(c *stmt.Context) error {
+	if err := c.RequireAny("REPLICATION SLAVE"); err != nil {
+		return err
+	}
+	var columns []wire.Column
+	for _, name := range []string{"Server_Id", "Host", "Port", "Source_Id", "Replica_UUID"} {
+		columns = append(columns, c.TextColumn(name, 255))
+	}
+	return c.ReplyRows(&shards.Result{Columns: columns})
 }
 
 func hasSubquery(text *lex.Text) bool {
@@ -180,6 +201,9 @@ func (s *Shower) showCreateTable(c *stmt.Context) error {
 		return err
 	}
 	table := c.Catalog.Snapshot().Table(name)
+	if table != nil && table.View != "" {
+		return showCorrected(c, sysview.ShowDefiners)
+	}
 	if table == nil || table.Placement == schema.Single {
 		return relay.To(c, shards.MetadataStore)
 	}

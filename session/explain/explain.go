@@ -34,21 +34,26 @@ type Explainer struct {
 // explanation is one EXPLAIN. Its context has the explained statement as its text.
 type explanation struct {
 	*Explainer
-	c     *stmt.Context
-	mode  string
-	lines []string
+	c    *stmt.Context
+	mode string
+	// format is TRADITIONAL or JSON if the nodes' own plans are wanted, and requests then has what they get.
+	format   string
+	requests []request
+	lines    []string
 	// fired lists the rules that have fired.
 	fired []string
 }
 
-// Explain answers EXPLAIN [ANALYZE | PIPELINE | OPTIMIZER] with one line of text in each row.
+// Explain answers EXPLAIN [ANALYZE | PIPELINE | OPTIMIZER] with one line of text in each row, and the formats
+// TRADITIONAL and JSON as MySQL does.
 func (e *Explainer) Explain(c *stmt.Context) (err error) {
 	x, text, first := &explanation{Explainer: e}, c.Text, 1
 	if text.IsAny(1, "ANALYZE", "PIPELINE", "OPTIMIZER") {
 		x.mode, first = strings.ToUpper(text.Name(1)), 2
 	}
-	if text.Is(first, "FORMAT", "=", "TREE") {
-		first += 3
+	x.format, first, err = x.readFormat(c, first)
+	if err != nil {
+		return err
 	}
 	if !text.IsAny(first, "SELECT", "WITH", "TABLE", "VALUES", "(", "INSERT", "REPLACE", "UPDATE", "DELETE") {
 		return c.Refuse(stmt.UpperWords(text, first+1))
@@ -63,6 +68,9 @@ func (e *Explainer) Explain(c *stmt.Context) (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if x.format != "" {
+		return x.replyWithNodePlans()
 	}
 	result := &shards.Result{Columns: []wire.Column{{
 		Name: "EXPLAIN", Type: mysql.MYSQL_TYPE_VAR_STRING, Length: 1 << 16,
@@ -136,6 +144,7 @@ func (x *explanation) logical(p *planner.Plan) {
 // relayed shows the node's own plan, since that is the only one.
 func (x *explanation) relayed(p *planner.Plan, node int) error {
 	x.sent(write.Relayed, []int{node})
+	x.requests = []request{{nodes: []int{node}}}
 	c, err := x.c.InlineValues()
 	if err != nil {
 		return err
@@ -147,6 +156,9 @@ func (x *explanation) relayed(p *planner.Plan, node int) error {
 	// Even planning reads the rows that a unique key selects.
 	if err := query.BeforeRelay(c, p, node); err != nil {
 		return err
+	}
+	if x.format != "" {
+		return nil
 	}
 	result, err := c.Fetch(shards.On(node), prefix+string(c.Text.SQL))
 	if err != nil || len(result.Rows) == 0 {
@@ -187,6 +199,7 @@ func (x *explanation) physical(p *planner.Plan, planned *physical.Plan, run *vex
 	}
 	printer := physical.Explainer{
 		Plan: planned, Snapshot: p.Snapshot, Evaluate: run.Known, IsPadding: run.IsPadding, Estimates: true,
+		Scanned: func(scan *physical.NodeScan) { x.addScan(scan, p.Snapshot, run) },
 	}
 	if x.mode == "ANALYZE" {
 		printer.Actual = run.Actual

@@ -21,6 +21,9 @@ func (x *explanation) write() error {
 	}
 	x.sent(report.Method, report.Nodes)
 	x.lines = append(x.lines, rel.Indent(report.Trace.Lines(report.Operators))...)
+	if len(report.Queries) == 0 {
+		x.requests = []request{{nodes: report.Nodes}}
+	}
 	for _, q := range report.Queries {
 		x.lines = append(x.lines, "  Source")
 		x.lines = append(x.lines, rel.Indent(rel.Indent(x.physical(q.Plan, q.Physical, q.Execution)))...)

@@ -19,6 +19,8 @@ type Login struct {
 	Account accounts.Name
 	// Unconfirmed says that the proxy could not tell whether its accounts were the latest.
 	Unconfirmed bool
+	// Program is what the client calls itself, or empty.
+	Program string
 	// Cipher and TLSVersion are empty without TLS.
 	Cipher, TLSVersion string
 	// Database is in the client's character set, and may be empty.
@@ -41,6 +43,8 @@ type Client struct {
 	Login
 	// Counts counts the client's statements.
 	Counts Counts
+	// NodeConnections gives [Process.Connections]. Any goroutine may call it.
+	NodeConnections func() []uint32
 
 	ctx       context.Context
 	cancelCtx context.CancelCauseFunc

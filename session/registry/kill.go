@@ -18,6 +18,19 @@ type KillOrder struct {
 	Privileged bool
 }
 
+// connectionsPerNode is a round number above any id that a node or a proxy gives a connection.
+const connectionsPerNode = 10_000_000_000
+
+// NodeConnectionID returns the id under which system tables show a node's connection that no client is using.
+func NodeConnectionID(node int, connection uint64) uint64 {
+	return uint64(node+1)*connectionsPerNode + connection
+}
+
+// SplitNodeConnectionID reverses [NodeConnectionID]. The node is -1 for a client's id.
+func SplitNodeConnectionID(id uint64) (node int, connection uint64) {
+	return int(id/connectionsPerNode) - 1, id % connectionsPerNode
+}
+
 // Kill carries out an order on whichever proxy has the client. It returns 0 or the number of MySQL's error.
 func (r *Registry) Kill(ctx context.Context, order KillOrder) (code uint16, err error) {
 	code = r.killLocal(ctx, order)

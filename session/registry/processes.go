@@ -46,7 +46,9 @@ func (c *Client) SetLockConnection(id uint32) {
 type Process struct {
 	ID uint32
 	// LockConnection is 0 unless the client holds named locks.
-	LockConnection       uint32 `json:"LockHolder"`
+	LockConnection uint32 `json:"LockHolder"`
+	// Connections has the id of the client's connection to each node, or 0.
+	Connections          []uint32
 	User, Host, Database string
 	Seconds              int
 	// SQL is nil while the client is idle.
@@ -61,6 +63,9 @@ func (c *Client) process() Process {
 	p := Process{
 		ID: c.ID, LockConnection: a.lockConnection, User: c.User, Host: c.Address(),
 		Database: a.settings.Database(), Seconds: int(time.Since(a.since).Seconds()),
+	}
+	if c.NodeConnections != nil {
+		p.Connections = c.NodeConnections()
 	}
 	if a.sql != nil {
 		p.SQL = new(a.settings.ToUTF8(WithoutSecrets(a.sql, a.settings.Mode)))

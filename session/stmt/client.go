@@ -55,6 +55,7 @@ func (c *Client) Init(ctx context.Context, shared *Shared, login registry.Login,
 	c.Roles = shared.Directory.RolesAtLogin(login.Account)
 	c.Start(ctx)
 	c.conns = shared.Nodes.NewConns()
+	c.NodeConnections = c.conns.ConnectionIDs
 	c.Pinned = pinned.New(c.conns, &c.Client)
 	c.Txn.Tx = shared.Transactions.NewTx(c.conns, c.Interrupt)
 	c.Txn.Locks = shared.Locks.NewOwner(c.Kill)

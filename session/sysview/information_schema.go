@@ -51,6 +51,7 @@ var correctedViews = map[string]correctedView{
 	"COLUMNS_EXTENSIONS":           {database: "TABLE_SCHEMA"},
 	"VIEW_TABLE_USAGE":             {database: "VIEW_SCHEMA"},
 	"TABLE_CONSTRAINTS_EXTENSIONS": {database: "CONSTRAINT_SCHEMA"},
+	"EVENTS":                       {database: "EVENT_SCHEMA"},
 	"TRIGGERS":                     {database: "TRIGGER_SCHEMA"},
 }
 

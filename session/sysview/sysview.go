@@ -42,9 +42,10 @@ type Views struct {
 func New(s *services.Services, clients *registry.Registry, statements *metrics.Statements) *Views {
 	v := &Views{services: s, clients: clients, statements: statements, surveys: s.Nodes.Reserve(1)}
 	v.vitalsTopic = cluster.NewTopic(s.Peers, "vitals", func(context.Context, struct{}) Vitals { return v.Vitals() })
-	v.statementsTopic = cluster.NewTopic(s.Peers, "statements", func(context.Context, struct{}) []metrics.Summary {
-		return statements.Summaries()
-	})
+	v.statementsTopic = cluster.NewTopic(s.Peers, "statements",
+		func(ctx context.Context, _ struct{}) []metrics.Summary {
+			return v.summaries(ctx)
+		})
 	return v
 }
 
@@ -70,7 +71,9 @@ func (v *Views) Rewrite(c *stmt.Context) (_ *stmt.Context, err error) {
 			continue
 		}
 		// The rows of one of Shoal's views are the same for all references. The others depend on their conditions.
-		if queries[view] == "" || view != processList && ownViews[view].rows == nil {
+		_, gathered := lockTables[view]
+		if queries[view] == "" ||
+			!gathered && view != processList && ownViews[view].rows == nil {
 			queries[view], err = v.queryFor(c, view, i)
 			if err != nil {
 				return nil, err
@@ -91,7 +94,8 @@ func (v *Views) Rewrite(c *stmt.Context) (_ *stmt.Context, err error) {
 const processList, idUse = "PROCESSLIST", "schema_auto_increment_columns"
 
 // viewAt returns the view that token i names, or "", and the token at which the name starts. A view of
-// information_schema is returned in upper case, and any other in lower case.
+// information_schema is returned in upper case, and any other in lower case. Lock tables and grant tables
+// come with their database, in lower case.
 func viewAt(c *stmt.Context, i int) (view string, start int) {
 	text := c.Text
 	if !text.IsName(i) {
@@ -103,6 +107,12 @@ func viewAt(c *stmt.Context, i int) (view string, start int) {
 	}
 	upper, folded := strings.ToUpper(name.Table), c.Catalog.Snapshot().Fold(name)
 	_, corrected := correctedViews[upper]
+	qualified := strings.ToLower(name.Database + "." + name.Table)
+	_, gathered := lockTables[qualified]
+	_, namesUsers := grantTables[qualified]
+	if gathered || namesUsers && !text.IsAny(0, "DELETE", "UPDATE") {
+		return qualified, start
+	}
 	switch inInformationSchema := strings.EqualFold(name.Database, InformationSchema); {
 	case corrected && inInformationSchema,
 		upper == processList && (inInformationSchema || name.Database == "performance_schema"):
@@ -125,7 +135,17 @@ func (v *Views) queryFor(c *stmt.Context, name string, i int) (string, error) {
 	if view, ok := ownViews[name]; ok {
 		return view.query(view.rows(v, c.Ctx, c.Warn)), nil
 	}
-	return v.correctedQuery(c, name, i)
+	if _, ok := lockTables[name]; ok {
+		return v.lockTableQuery(c, name)
+	}
+	if _, ok := grantTables[name]; ok {
+		return grantTableQuery(c, name)
+	}
+	query, err := v.correctedQuery(c, name, i)
+	if err != nil {
+		return "", err
+	}
+	return withDefiners(c, name, query)
 }
 
 // TableOf returns a JSON_TABLE expression that lets a node query rows of Shoal's. Each column is a

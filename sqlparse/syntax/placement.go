@@ -3,6 +3,8 @@ package syntax
 import (
 	"bytes"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -12,8 +14,34 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
-// BroadcastVersion is the version in the comment that hides BROADCAST from a plain MySQL.
-const BroadcastVersion = 99999
+const (
+	// BroadcastVersion is the version in the comment that hides a placement from a plain MySQL.
+	BroadcastVersion = 99999
+	// PartitionVersion is the version in the comment in which MySQL shows a partitioning clause.
+	PartitionVersion = 50100
+)
+
+var hiddenPartitioning = regexp.MustCompile(`^\s*/\*!(` + strconv.Itoa(BroadcastVersion) + `)\s+(?i:PARTITION\s)`)
+
+// RevealPartitioning returns a CREATE TABLE in which the PARTITION BY at its end, which a comment hides from a plain
+// MySQL, counts. It returns nil if there is no such comment.
+func (in Input) RevealPartitioning() []byte {
+	if !in.Is(0, "CREATE", "TABLE") {
+		return nil
+	}
+	end := int(in.Tokens[len(in.Tokens)-1].End)
+	// Other comments may come first, or end there.
+	for {
+		if at := hiddenPartitioning.FindSubmatchIndex(in.SQL[end:]); at != nil {
+			return slices.Concat(in.SQL[:end+at[2]], []byte(strconv.Itoa(PartitionVersion)), in.SQL[end+at[3]:])
+		}
+		length := bytes.Index(in.SQL[end:], []byte("*/"))
+		if length < 0 {
+			return nil
+		}
+		end += length + len("*/")
+	}
+}
 
 // Placement is what a statement says about where a table's rows live. Without a clause it is single.
 type Placement struct {
