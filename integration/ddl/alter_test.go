@@ -157,17 +157,12 @@ func TestForeignKeysOutliveARebuild(t *testing.T) {
 		"CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id))",
 		"INSERT INTO tree VALUES (2, NULL), (1, 2)", "CREATE TABLE note (id INT, customer INT)",
 		"INSERT INTO note VALUES (9, 1), (8, 2), (7, 3), (6, 99)")
-	assert.Contains(t, s.Shoal.Fails(mysql.ER_NOT_SUPPORTED_YET, "ALTER TABLE customer PARTITION BY KEY(id)"),
-		"make customer BROADCAST")
-	s.Refused("ALTER TABLE purchase PARTITION BY KEY(customer)", "ALTER TABLE tree PARTITION BY KEY(id)")
-	s.ChangeSchema("ALTER TABLE customer BROADCAST", "ALTER TABLE purchase PARTITION BY KEY(customer)",
-		"ALTER TABLE customer PARTITION BY KEY(id)",
+	s.ChangeSchema("ALTER TABLE customer PARTITION BY KEY(id)", "ALTER TABLE purchase PARTITION BY KEY(customer)",
+		"ALTER TABLE tree PARTITION BY KEY(id)",
 		"ALTER TABLE tree ADD twin INT, ADD FOREIGN KEY (twin) REFERENCES tree (id) BROADCAST",
 		"ALTER TABLE customer MODIFY n BIGINT, RENAME TO buyer",
 		"ALTER TABLE buyer RENAME COLUMN id TO pk")
-	s.Refused("ALTER TABLE buyer PARTITION BY KEY(n)", "ALTER TABLE buyer REMOVE PARTITIONING",
-		"ALTER TABLE purchase PARTITION BY KEY(id)",
-		"ALTER TABLE buyer RENAME COLUMN pk TO id, ADD UNIQUE (email)")
+	s.Refused("ALTER TABLE buyer RENAME COLUMN pk TO id, ADD UNIQUE (email)")
 	const tie = "ALTER TABLE note ADD FOREIGN KEY (customer) REFERENCES buyer (pk) PARTITION BY KEY(customer)"
 	s.FailsAlike("ALTER TABLE buyer MODIFY pk BIGINT", "ALTER TABLE buyer DROP PRIMARY KEY", "DROP TABLE buyer",
 		"TRUNCATE buyer", tie)

@@ -69,9 +69,9 @@ func TestTheDefaultPlacementShardsByPrimaryKey(t *testing.T) {
 		s.Shoal.Exec("DROP TABLE t")
 	}
 	s.Shoal.Exec("CREATE TABLE parent (id INT PRIMARY KEY)")
-	assert.Contains(t, s.Shoal.Fails(mysql.ER_NOT_SUPPORTED_YET,
-		"CREATE TABLE child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id))"),
-		"SET shoal_default_placement = 'single'")
+	s.Shoal.Exec("CREATE TABLE child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id))")
+	assert.Equal(t, schema.Sharded, s.ObservedTable("child").Placement)
+	s.Shoal.Fails(mysql.ER_NO_REFERENCED_ROW_2, "INSERT INTO child VALUES (1, 1)")
 }
 
 func TestCountersFollowTheirTable(t *testing.T) {

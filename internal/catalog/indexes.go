@@ -47,16 +47,60 @@ func addIndexes(t *schema.Table, rows []shards.Row) error {
 	return nil
 }
 
-// orderUniqueKeys puts a table's keys in the order in which MySQL checks them, which
-// information_schema does not give. A single table's node does that by itself.
-func (db Store) orderUniqueKeys(ctx context.Context, table *schema.Table) error {
-	if len(table.UniqueKeys) < 2 || table.Placement == schema.Single {
+// orderIndexes learns the order in which MySQL checks a table's keys, which information_schema does not give. A single
+// table's node does that by itself, unless foreign keys tie the table to others.
+func (db Store) orderIndexes(ctx context.Context, table *schema.Table) error {
+	const name, column, prefix, indexType = 2, 4, 7, 10
+	hasForeignKeys := len(table.Parents)+len(table.Children) > 0 && !table.Closed
+	if !hasForeignKeys && (len(table.UniqueKeys) < 2 || table.Placement == schema.Single) {
 		return nil
 	}
 	shown, err := db.Query(ctx, "SHOW INDEX FROM "+quote(table.Name))
 	place := func(key schema.UniqueKey) int {
-		return slices.IndexFunc(shown, func(r shards.Row) bool { return r.Text(2) == key.Name })
+		return slices.IndexFunc(shown, func(r shards.Row) bool { return r.Text(name) == key.Name })
 	}
 	slices.SortFunc(table.UniqueKeys, func(a, b schema.UniqueKey) int { return place(a) - place(b) })
+	if !hasForeignKeys {
+		return err
+	}
+	var index *schema.OrderedIndex
+	for _, r := range shown {
+		if r.Text(indexType) != "BTREE" {
+			continue
+		}
+		if index == nil || index.Name != r.Text(name) {
+			table.IndexOrder = append(table.IndexOrder, schema.OrderedIndex{Name: r.Text(name)})
+			index = &table.IndexOrder[len(table.IndexOrder)-1]
+		}
+		addOrderedColumn(index, table.Column(r.Text(column)), r[prefix] == nil)
+	}
+	addClusteredColumns(table)
 	return err
+}
+
+func addOrderedColumn(index *schema.OrderedIndex, column int, whole bool) {
+	if whole && column >= 0 && index.Whole == len(index.Columns) {
+		index.Whole++
+	}
+	index.Columns = append(index.Columns, column)
+}
+
+// addClusteredColumns ends each index with the columns of the first, if that is the clustered one.
+func addClusteredColumns(table *schema.Table) {
+	if len(table.UniqueKeys) == 0 || len(table.IndexOrder) == 0 {
+		return
+	}
+	clustered := table.UniqueKeys[0].Parts
+	if slices.ContainsFunc(clustered, func(p schema.KeyPart) bool {
+		return p.Column < 0 || !table.Columns[p.Column].NotNull
+	}) {
+		return
+	}
+	for i := range table.IndexOrder {
+		for _, part := range clustered {
+			if index := &table.IndexOrder[i]; !slices.Contains(index.Columns, part.Column) {
+				addOrderedColumn(index, part.Column, part.IsWhole())
+			}
+		}
+	}
 }

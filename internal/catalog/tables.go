@@ -29,9 +29,6 @@ func (db Store) readTables(
 	if err == nil {
 		err = db.addGlobalIndexes(ctx, snapshot, tables)
 	}
-	if err == nil && len(tables) > 0 {
-		err = db.addChildren(ctx, snapshot, in, tables)
-	}
 	return tables, err
 }
 
@@ -119,6 +116,16 @@ func (db Store) readDefinitionsOnce(
 			}
 		}
 	}
+	if in.Database != schema.CatalogDatabase {
+		if err := db.addForeignKeys(ctx, snapshot, in, tables); err != nil {
+			return nil, err
+		}
+	}
+	for _, table := range tables {
+		if err := db.orderIndexes(ctx, table); err != nil {
+			return nil, err
+		}
+	}
 	return tables, nil
 }
 
@@ -143,12 +150,7 @@ func (db Store) definitionSteps(ctx context.Context) []definitionStep {
 	}, {
 		sql:   fmt.Sprintf(selectIndexes, d.Queries().IndexVisibleAndExpression),
 		order: " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
-		apply: func(t *schema.Table, rows []shards.Row) error {
-			if err := addIndexes(t, rows); err != nil {
-				return err
-			}
-			return db.orderUniqueKeys(ctx, t)
-		},
+		apply: addIndexes,
 	}, {
 		sql: "SELECT * FROM (" + d.Queries().CheckClauses + ") c", apply: addChecks,
 	}, {

@@ -135,8 +135,18 @@ func (a alter) awaitUsers(ctx context.Context) error {
 // alterSingle changes a table that is single and stays so.
 func (a alter) alterSingle(ctx context.Context) error {
 	self := schema.Name{Database: a.to.Database, Table: a.table.Table}
-	if err := a.foreignKeyCheck().parents(ctx, a.tree.ForeignKeys, self, a.table); err != nil {
+	if err := a.checkParents(a.tree.ForeignKeys, self); err != nil {
 		return err
+	}
+	if a.mayMissParents() && a.hasWorkForNodes() {
+		// A node checks the foreign keys of each row that it copies.
+		outcome, err := a.dryRun(ctx)
+		if err != nil {
+			return err
+		}
+		if outcome.copies {
+			return a.rebuild(ctx, outcome, false)
+		}
 	}
 	// A node that refuses the definition holds none of the table's rows, and is skipped.
 	if err := tabledef.Spread(ctx, a.job, a.table.Name); err != nil && !jobs.IsRefusal(err) {
@@ -209,7 +219,7 @@ func (a alter) alterInPlace(ctx context.Context, changed *schema.Table, online b
 			return err
 		}
 	}
-	if err := a.checkRenaming(ctx, changed); err != nil {
+	if err := a.checkRenaming(ctx); err != nil {
 		return err
 	}
 	if err := a.draft.RecordAlteration(ctx, a.resultingIn(changed)); err != nil {
@@ -257,7 +267,7 @@ func (a *alteration) resultingIn(changed *schema.Table) tabledef.Alteration {
 }
 
 // checkRenaming checks that the table can take its new name, if it gets one.
-func (a alter) checkRenaming(ctx context.Context, changed *schema.Table) error {
+func (a alter) checkRenaming(ctx context.Context) error {
 	if !a.renames() {
 		return nil
 	}
@@ -268,5 +278,5 @@ func (a alter) checkRenaming(ctx context.Context, changed *schema.Table) error {
 	if taken {
 		return sqlerr.New(mysql.ER_TABLE_EXISTS_ERROR, "Table '%s' already exists", a.to.Table)
 	}
-	return a.prepareNewName(ctx, a.to, changed)
+	return tabledef.PrepareName(ctx, a.job, a.to)
 }

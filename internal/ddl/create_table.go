@@ -101,10 +101,7 @@ func (s *statement) validateNewTable(
 			placement = byPrimaryKey
 		}
 	}
-	if err := s.placeAndValidate(ctx, table, shown, placement); err != nil {
-		return nil, err
-	}
-	return table, s.foreignKeyCheck().children(ctx, tree.Table.Name, table, nil)
+	return table, s.placeAndValidate(table, shown, placement)
 }
 
 // readNewTable returns a table that the job has made on the metadata store.
@@ -140,7 +137,7 @@ func isTransactional(shown tabledef.Definition) bool {
 // placeAndValidate gives a table that was read from the metadata store its placement and global indexes. It refuses
 // one that would not work on several nodes as it does on one.
 func (s *statement) placeAndValidate(
-	ctx context.Context, table *schema.Table, shown tabledef.Definition, placement syntax.Placement,
+	table *schema.Table, shown tabledef.Definition, placement syntax.Placement,
 ) (err error) {
 	if err := tabledef.Place(table, placement); err != nil {
 		return err
@@ -157,5 +154,5 @@ func (s *statement) placeAndValidate(
 	if err != nil {
 		return err
 	}
-	return s.foreignKeyCheck().parents(ctx, shown.ForeignKeys, shown.Name, table)
+	return s.checkParents(shown.ForeignKeys, shown.Name)
 }

@@ -5,8 +5,8 @@
 // judges the statement, on the metadata store, and the other nodes then repeat it. An ALTER TABLE that a node could
 // refuse for its own rows, or that sends rows to other nodes, goes to package rebuild instead.
 //
-// The package also refuses what a node would get wrong because it sees only its own rows, such as a foreign key whose
-// parent row may be on another node.
+// The package also refuses what a node would get wrong because it sees only its own rows, such as a table on
+// several nodes whose engine has no transactions.
 package ddl
 
 import (

@@ -51,10 +51,7 @@ func (a alter) dryRun(ctx context.Context) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.placeAndValidate(ctx, o.table, o.after, placement); err != nil {
-		return nil, err
-	}
-	return o, a.foreignKeyCheck().children(ctx, a.table.Name, o.table, a.newName)
+	return o, a.placeAndValidate(o.table, o.after, placement)
 }
 
 // newPlacement returns the placement that the statement asks for, or else the old one with its columns' new names.

@@ -67,10 +67,15 @@ func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outco
 	fill := rebuild.Fill{
 		MovesRows:           o.movesRows(),
 		NumbersRows:         o.numbersRows(),
-		VerifiesForeignKeys: len(a.newParents()) > 0 && a.nodes.ClientSettings.Variable("foreign_key_checks") != "0",
+		VerifiesForeignKeys: len(a.newParents()) > 0 && a.checksKeys(),
+		HasSpanningParent:   o.hasSpanningParent(a.snapshot),
 	}
 	if a.hasWorkForNodes() || !fill.MovesRows {
-		fill.Alter = func(scratch schema.Name) string { return a.sql(scratch, a.optionsSQL()...) }
+		options := a.optionsSQL()
+		if fill.VerifiesForeignKeys && a.algorithm == "DEFAULT" {
+			options = append(options, "ALGORITHM = COPY") // so that a node counts the rows even without checking them
+		}
+		fill.Alter = func(scratch schema.Name) string { return a.sql(scratch, options...) }
 	}
 	if err := r.FillBlocking(ctx, fill); err != nil {
 		return err
@@ -89,7 +94,7 @@ func (a alter) prepareRebuild(ctx context.Context, r *rebuild.Rebuild, o *outcom
 	if err := a.checkDatabases(ctx); err != nil {
 		return err
 	}
-	if err := a.checkRenaming(ctx, o.table); err != nil {
+	if err := a.checkRenaming(ctx); err != nil {
 		return err
 	}
 	if err := a.checkChildrenCanFollow(ctx); err != nil {

@@ -82,11 +82,11 @@ func (s *statement) rename(ctx context.Context, renamings []renaming) error {
 	if err := tabledef.LockExclusive(ctx, s.job, effect.names...); err != nil {
 		return err
 	}
-	for i, r := range renamings {
+	for _, r := range renamings {
 		if effect.before[s.snapshot.Fold(r.to)] != nil {
 			continue
 		}
-		if err := s.prepareNewName(ctx, r.to, effect.moved[i]); err != nil {
+		if err := tabledef.PrepareName(ctx, s.job, r.to); err != nil {
 			return err
 		}
 	}
@@ -131,14 +131,6 @@ func (s *statement) commitRenamings(ctx context.Context, renamings []renaming, m
 		return err
 	}
 	return s.draft.Commit(ctx, &decision, append(steps, dropMarker)...)
-}
-
-// prepareNewName checks that a table can take a name which is free on the metadata store.
-func (s *statement) prepareNewName(ctx context.Context, name schema.Name, table *schema.Table) error {
-	if err := tabledef.PrepareName(ctx, s.job, name); err != nil {
-		return err
-	}
-	return s.foreignKeyCheck().children(ctx, name, table, nil)
 }
 
 func (s *statement) recordRenamed(ctx context.Context, name schema.Name, table *schema.Table) (err error) {

@@ -162,7 +162,9 @@ func reportedID(field []byte) uint64 {
 }
 
 // withNewIDs moves the table's counter past the ids that write gives to existing rows.
-func (tw *tableWriter) withNewIDs(ctx context.Context, changes []rowChange, write func() error) error {
+func (tw *tableWriter) withNewIDs(
+	ctx context.Context, changes []rowChange, write func() (uint64, error),
+) (uint64, error) {
 	g := tw.newIDs(tw.table, 0)
 	if g == nil {
 		return write()
@@ -173,12 +175,12 @@ func (tw *tableWriter) withNewIDs(ctx context.Context, changes []rowChange, writ
 			explicit = append(explicit, positiveID(c.after[g.column]))
 		}
 	}
-	err := g.protect(ctx, explicit)
-	if err == nil {
-		err = write()
+	if err := g.protect(ctx, explicit); err != nil {
+		return 0, err
 	}
+	deleted, err := write()
 	if err == nil {
 		g.advance(explicit)
 	}
-	return err
+	return deleted, err
 }

@@ -30,6 +30,11 @@ type tooManyRows int
 
 func (tooManyRows) Error() string { return "the order of a batch's rows matters" }
 
+// finalError is the error of a batch that must not be repeated in smaller ones.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
 // inShrinkingBatches calls store for n rows, all at once if it can. After an error that one row may have caused, it
 // repeats in smaller batches. It doubles the size again after each batch that reports that it may grow.
 func inShrinkingBatches(n int, store func(from, to int) (mayGrow bool, err error)) error {
@@ -54,15 +59,19 @@ func inShrinkingBatches(n int, store func(from, to int) (mayGrow bool, err error
 
 // isRowFault reports whether an error is about a row's values, and leaves the transaction alive.
 func isRowFault(err error) bool {
+	if _, isFinal := errors.AsType[finalError](err); isFinal {
+		return false
+	}
 	e := sqlerr.From(err)
 	class := e.State[:min(len(e.State), 2)]
 	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"}, class) ||
 		e.Code == mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || e.Code == mysql.ER_NO_DEFAULT_FOR_FIELD ||
-		e.Code == autoIncrementConflict || dialect.IsCheckViolation(err)
+		e.Code == autoIncrementConflict || e.Code == tooDeep || dialect.IsCheckViolation(err)
 }
 
 // breaksConstraint reports whether IGNORE would skip the row that an error is about.
 func breaksConstraint(err error) bool {
 	e := sqlerr.From(err)
-	return strings.HasPrefix(e.State, "23") || dialect.IsCheckViolation(err)
+	return strings.HasPrefix(e.State, "23") && e.Code != mysql.ER_FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO ||
+		dialect.IsCheckViolation(err)
 }

@@ -2,198 +2,197 @@ package dml
 
 import (
 	"context"
+	"fmt"
+	"math"
+	"regexp"
 	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 )
 
-// maxCascade is the depth at which InnoDB gives up.
-const maxCascade = 15
+// maxCascade is the depth at which InnoDB gives up, with the error tooDeep.
+const maxCascade, tooDeep = 15, 3008
 
-// hasAction reports whether a foreign key can change its child table.
-func hasAction(key schema.ForeignKey) bool {
-	return key.OnDelete != schema.Restrict || key.OnUpdate != schema.Restrict
+// cascade is a batch of changes to one table, for which Shoal enforces the foreign keys:
+//
+//	lock the parents → write the rows and their entries → refuse, or change the children as a further cascade
+//
+// InnoDB instead takes these steps for one index of one row at a time. If that can change the outcome, the batch has
+// one row, and the rows of the unfinished cascades are made to look as they would in each index.
+type cascade struct {
+	*tableWriter
+	changes []rowChange
+	// above is the cascade whose key via has caused this one, or nil. depth counts those above.
+	above *cascade
+	via   string
+	depth int
+	// position is that of the index which InnoDB would be writing.
+	position int
+	// written says that the table has the changes.
+	written bool
 }
 
-// isRestrictedBy reports whether a foreign key refuses this kind of change to a parent that has children.
-func (c rowChange) isRestrictedBy(key schema.ForeignKey) bool {
-	if c.after == nil {
-		return key.OnDelete == schema.Restrict
+// stored returns the cascade's lone row as the table has it now, or nil.
+func (c *cascade) stored() image {
+	if c.written {
+		return c.changes[0].after
 	}
-	return key.OnUpdate == schema.Restrict
+	return c.changes[0].before
 }
 
-// concernsChildren reports whether the change takes away a key that children can refer to.
-func (c rowChange) concernsChildren(key schema.ForeignKey) bool {
-	keepsKey := c.after != nil && !c.before.differsAt(c.after, key.ParentColumns)
-	isNull := func(column int) bool { return c.before[column] == nil }
-	return !keepsKey && !slices.ContainsFunc(key.ParentColumns, isNull)
-}
-
-// reachesIndex reports whether a foreign key's actions can change a table that has a global index.
-func reachesIndex(snapshot *schema.Snapshot, key schema.ForeignKey, seen []*schema.Table) bool {
-	child := snapshot.Table(key.Child)
-	if child == nil || slices.Contains(seen, child) || !hasAction(key) {
-		return false
+// run returns the number of rows that it deleted from its own table.
+func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
+	if err := c.checkTriggers(); err != nil {
+		return 0, err
 	}
-	return len(child.GlobalIndexes) > 0 || slices.ContainsFunc(child.Children, func(key schema.ForeignKey) bool {
-		return reachesIndex(snapshot, key, append(seen, child))
+	orphan, locked, err := c.findOrphan(ctx)
+	if err != nil {
+		return 0, err
+	}
+	// After a failure the steps go on only to find one that InnoDB would have met earlier.
+	var failure error
+	failedAt := math.MaxInt
+	if orphan != nil {
+		failure, failedAt = errNoParent(orphan.key, c.table), c.rankOfParent(orphan.key)
+	}
+	deleted, err = c.write(ctx, c.changes)
+	c.written = err == nil
+	if !c.written {
+		if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
+			return 0, err
+		}
+		if at := c.rankOfKey(c.keyOfDuplicate(err)); at < failedAt {
+			failure, failedAt = c.asCascadedDuplicate(err), at
+		}
+	}
+	if failure != nil && len(c.changes) > 1 {
+		return 0, failure
+	}
+	for _, key := range c.orderedChildren() {
+		c.position = c.table.IndexPosition(key.ParentColumns)
+		if rank(c.position, followsChildren) > failedAt {
+			break
+		}
+		if err := c.follow(ctx, key); err != nil {
+			return 0, err
+		}
+	}
+	if failure != nil {
+		return 0, failure
+	}
+	return deleted, c.confirmLocks(ctx, locked)
+}
+
+// orderedChildren returns the keys that refer to the table, in the order in which InnoDB follows them.
+func (l *layout) orderedChildren() []schema.ForeignKey {
+	return slices.SortedStableFunc(slices.Values(l.table.Children), func(a, b schema.ForeignKey) int {
+		return l.table.IndexPosition(a.ParentColumns) - l.table.IndexPosition(b.ParentColumns)
 	})
 }
 
-// Cascades returns the tables that a write to these can change through foreign keys, and these too.
-func Cascades(snapshot *schema.Snapshot, tables []*schema.Table) []schema.Name {
-	var names []schema.Name
-	for i := 0; i < len(tables); i++ {
-		names = append(names, tables[i].Name)
-		for _, key := range tables[i].Children {
-			child := snapshot.Table(key.Child)
-			if hasAction(key) && child != nil && !slices.Contains(tables, child) {
-				tables = append(slices.Clip(tables), child)
+// findOrphan locks the parents that the changed rows need, and returns the first reference that has none.
+func (c *cascade) findOrphan(ctx context.Context) (orphan *reference, locked []int, err error) {
+	var all, unknown []*reference
+	keys := c.orderedParents()
+	for i, change := range c.changes {
+		e := effectOf(c.table, change)
+		for _, key := range keys {
+			if key.Name == c.via || !e.checks(key) {
+				continue
+			}
+			r, err := c.referenceOf(ctx, key, change.after, i)
+			if err != nil {
+				return nil, nil, err
+			}
+			if r == nil {
+				continue
+			}
+			all, c.position = append(all, r), c.table.IndexPosition(key.Columns)
+			if !c.refersToUnfinished(r) {
+				unknown = append(unknown, r)
 			}
 		}
 	}
-	return names
+	locked, err = c.lockParents(ctx, unknown)
+	if at := slices.IndexFunc(all, isOrphan); at >= 0 {
+		orphan = all[at]
+	}
+	return orphan, locked, err
 }
 
-func (tw *tableWriter) children() []schema.ForeignKey {
-	if tw.Settings().Variable("foreign_key_checks") == "0" {
-		return nil
+// unfinished returns those of this cascade and the ones above that are changing one row of a table.
+func (c *cascade) unfinished(table *schema.Table) (found []*cascade) {
+	for ; c != nil; c = c.above {
+		if c.table == table && len(c.changes) == 1 {
+			found = append(found, c)
+		}
 	}
-	return tw.table.Children
+	return found
 }
 
-// cascadesToItself reports whether the actions of foreign keys can lead from the table back to it.
-func (tw *tableWriter) cascadesToItself() bool {
-	var children []*schema.Table
-	for _, key := range tw.children() {
-		if child := tw.Snapshot.Table(key.Child); child != nil && hasAction(key) {
-			children = append(children, child)
-		}
-	}
-	return slices.Contains(Cascades(tw.Snapshot, children), tw.table.Name)
-}
-
-// followCascades brings the global indexes of child tables up to date with what the nodes will do to
-// those tables when they make the changes.
-func (tw *tableWriter) followCascades(ctx context.Context, changes []rowChange, depth int) error {
-	if depth == 0 {
-		if err := tw.evictChildren(ctx, changes, 0); err != nil {
-			return err
-		}
-	}
-	for _, key := range tw.children() {
-		if depth > maxCascade || len(changes) == 0 || !reachesIndex(tw.Snapshot, key, nil) {
-			continue
-		}
-		child := tw.of(newLayout(tw.Snapshot.Table(key.Child)))
-		acting := slices.DeleteFunc(slices.Clone(changes), func(c rowChange) bool { return c.isRestrictedBy(key) })
-		effects, err := tw.effects(ctx, key, child, acting)
-		if err == nil {
-			err = child.changeEntries(ctx, effects)
-		}
-		if err == nil {
-			err = child.followCascades(ctx, effects, depth+1)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// moveChildren does for the children of moving rows what ON UPDATE says, which no node can. The rows must then be on
-// both their old and their new node.
-func (m *changeBatch) moveChildren(ctx context.Context) error {
-	for _, key := range m.children() {
-		table := m.Snapshot.Table(key.Child)
-		if table == nil || len(m.move) == 0 {
-			continue
-		}
-		if err := m.send(ctx); err != nil {
-			return err
-		}
-		child := m.of(newLayout(table))
-		effects, err := m.effects(ctx, key, child, m.move)
+// refersToUnfinished reports whether a row that is being changed decides if a reference has a parent, and decides that.
+func (c *cascade) refersToUnfinished(r *reference) bool {
+	columns := r.key.ParentColumns
+	for _, other := range c.unfinished(c.Snapshot.Table(r.key.Parent)) {
+		change, at := other.changes[0], other.table.IndexPosition(columns)
+		has := func(row image) bool { return row != nil && other.sameValues(columns, row.pick(columns), r.values) }
 		switch {
-		case err != nil || len(effects) == 0:
-		case key.OnUpdate != schema.Restrict:
-			_, err = child.apply(ctx, effects)
-		case len(m.changes) > 1:
-			err = errConflict // one of the rows is refused, and it is not known which
-		default:
-			err = m.update(ctx, m.writeStep(m.round, inParallel), m.move) // the node refuses it with its own error
+		case columns == nil:
+		case at < other.position && has(change.after), at > other.position && has(change.before):
+			r.found = true
+			return true
+		case has(other.stored()) && isUnique(other.table, columns):
+			return true
 		}
-		if err != nil {
+	}
+	return false
+}
+
+var duplicateKeyName = regexp.MustCompile(`([^.']*)'$`)
+
+// asCascadedDuplicate returns the error for a duplicate key, which differs if a foreign key's action has caused it.
+func (c *cascade) asCascadedDuplicate(err error) error {
+	key := duplicateKeyName.FindStringSubmatch(sqlerr.From(err).Message)
+	if c.above == nil || key == nil {
+		return err
+	}
+	top := c
+	for top.above != nil {
+		top = top.above
+	}
+	row := top.changes[0].after
+	if row == nil {
+		row = top.changes[0].before
+	}
+	record := joined(top.identity, "-", func(column int) string { return string(row[column]) })
+	return &sqlerr.Error{
+		Code: mysql.ER_FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO, State: "23000",
+		Message: fmt.Sprintf("Foreign key constraint for table '%s', record '%.192s' would lead to a duplicate entry "+
+			"in table '%s', key '%s'", top.table.Table, record, c.table.Table, key[1]),
+	}
+}
+
+// inTurn passes some locked rows to change one at a time. Each but the first is read again, and left out if the
+// cascades of an earlier one have deleted it.
+func (tw *tableWriter) inTurn(ctx context.Context, rows []image, change func(at int, row image) error) error {
+	for i, row := range rows {
+		if i > 0 {
+			found, err := tw.readAgain(ctx, []image{row})
+			if err != nil {
+				return err
+			}
+			now := found[row.pick(tw.identity).key()]
+			if len(now) == 0 {
+				continue
+			}
+			row = now[0]
+		}
+		if err := change(i, row); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// effects locks the children that changes of their parents concern, and returns what the foreign key's action makes of
-// them.
-func (tw *tableWriter) effects(
-	ctx context.Context, key schema.ForeignKey, child *tableWriter, changes []rowChange,
-) (effects []rowChange, err error) {
-	r := tw.newRound()
-	s := r.step(child.operator(lockChildren), inOrder)
-	var parents []rowChange // one for each request
-	for _, c := range changes {
-		if !c.concernsChildren(key) {
-			continue
-		}
-		node, err := tw.owner(ctx, c.before)
-		if err != nil {
-			return nil, err
-		}
-		nodes := []int{node}
-		if tw.table.Placement == schema.Broadcast && child.table.Placement == schema.Sharded {
-			nodes = consecutive(0, len(tw.Snapshot.Nodes))
-		}
-		for _, node := range nodes {
-			child.lockOn(s, node, child.tableName(), child.equals(key.Columns, c.before.pick(key.ParentColumns)))
-			parents = append(parents, c)
-		}
-	}
-	if err := r.run(ctx); err != nil {
-		return nil, err
-	}
-	for i, q := range s.requests {
-		for _, row := range q.rows() {
-			effect := rowChange{row, parents[i].effectOn(row, key)}
-			if effect.after != nil && child.computesKeyFrom(key.Columns) {
-				return nil, sqlerr.Unsupported("a foreign key action that updates %s, which has a global index on a "+
-					"prefix or an expression", key.Child)
-			}
-			effects = append(effects, effect)
-		}
-	}
-	return effects, nil
-}
-
-// effectOn returns a child's row after this change of its parent, or nil if it is deleted.
-func (c rowChange) effectOn(child image, key schema.ForeignKey) image {
-	if c.after == nil && key.OnDelete == schema.Cascade {
-		return nil
-	}
-	after := slices.Clone(child)
-	for n, column := range key.Columns {
-		after[column] = nil
-		if c.after != nil && key.OnUpdate != schema.SetNull {
-			after[column] = c.after[key.ParentColumns[n]]
-		}
-	}
-	return after
-}
-
-// computesKeyFrom reports whether a global index has a part that only MySQL can compute from the columns.
-func (tw *tableWriter) computesKeyFrom(columns []int) bool {
-	return slices.ContainsFunc(tw.indexes, func(index globalIndex) bool {
-		return slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
-			return part.Column < 0 || tw.table.Columns[part.Column].Generated ||
-				part.Prefix > 0 && slices.Contains(columns, part.Column)
-		})
-	})
 }

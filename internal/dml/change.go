@@ -217,6 +217,9 @@ func (c *changer) run(ctx context.Context) (err error) {
 			return errFunctionReadsTarget
 		}
 	}
+	if c.plan.Deletes && c.checksKeys() && isInCycle(c.Snapshot, c.table) {
+		size = 1 // a row's cascades may delete or change the later ones
+	}
 	for number := 1; c.queue.Len() > 0; {
 		rows, err := c.nextRows(ctx, size)
 		if err != nil {

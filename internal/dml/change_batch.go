@@ -32,28 +32,38 @@ type changeBatch struct {
 }
 
 // stages are run in order. Each adds its requests to the batch's round, and sends that only if it needs the outcome.
-// A check of the rows belongs before the first stage, or after the last.
 func (m *changeBatch) stages() []func(context.Context) error {
-	return []func(context.Context) error{m.route, m.cascade, m.storeRows, m.moveChildren, m.deleteRows, m.send}
+	return []func(context.Context) error{m.route, m.storeRows, m.deleteRows, m.send}
 }
 
-// apply makes the changes, in the table and in its global indexes, and returns the number of rows that it deleted.
-// Several changes fail with a duplicate if a key passes from one row to another, since their order then matters.
+// apply makes a statement's own changes, with all that follows from them, and returns the number of rows that it
+// deleted from the table. Every row that a client updates or deletes passes here, but none that a foreign key changes.
 func (tw *tableWriter) apply(ctx context.Context, changes []rowChange) (deleted uint64, err error) {
 	if len(changes) == 0 {
 		return 0, nil
 	}
-	m := &changeBatch{tableWriter: tw, changes: changes, round: tw.newRound()}
-	err = tw.withNewIDs(ctx, changes, func() error {
-		for _, stage := range m.stages() {
-			if err := stage(ctx); err != nil {
-				return err
+	run := func() (uint64, error) { return tw.enforcing(false).write(ctx, changes) }
+	if len(tw.table.Parents)+len(tw.table.Children) > 0 && tw.checksKeys() {
+		switch e := effectOf(tw.table, changes...); {
+		case len(changes) > 1 && e.dependsOnOrder(tw.Snapshot, "", 0):
+			return 0, tooManyRows(1)
+		case e.needsShoal(tw.Snapshot):
+			run = func() (uint64, error) {
+				return (&cascade{tableWriter: tw.enforcing(true), changes: changes}).run(ctx)
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
+	}
+	return tw.withNewIDs(ctx, changes, run)
+}
+
+// write makes changes in the table and in its global indexes, and returns the number of rows that it deleted. Several
+// changes fail with a duplicate if a key passes from one row to another, since their order then matters.
+func (tw *tableWriter) write(ctx context.Context, changes []rowChange) (deleted uint64, err error) {
+	m := &changeBatch{tableWriter: tw, changes: changes, round: tw.newRound()}
+	for _, stage := range m.stages() {
+		if err := stage(ctx); err != nil {
+			return 0, err
+		}
 	}
 	return m.deleting.affected(), nil
 }
@@ -85,10 +95,6 @@ func (tw *tableWriter) moves(ctx context.Context, c rowChange) (bool, error) {
 	}
 	to, err := tw.owner(ctx, c.after)
 	return from != to, err
-}
-
-func (m *changeBatch) cascade(ctx context.Context) error {
-	return m.followCascades(ctx, slices.Concat(m.stay, m.gone), 0)
 }
 
 // storeRows writes the new rows and changes the global indexes.

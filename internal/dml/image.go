@@ -99,6 +99,23 @@ func keyValue(column *schema.Column, field []byte) (types.Value, bool) {
 	return vector.Value(0), err == nil
 }
 
+// appendKey appends what one of the key functions of package types makes of a field, unless only a node can compare it.
+func appendKey(
+	text []byte, column *schema.Column, field []byte, by func(types.Type) (types.KeyFunc, error),
+) ([]byte, bool) {
+	value, ok := keyValue(column, field)
+	if field == nil && column.Type.Kind.IsText() {
+		value.Type.Kind = types.String
+	}
+	key, err := by(value.Type)
+	if !ok || err != nil {
+		return text, false
+	}
+	vector := types.NewVector(value.Type, 1)
+	vector.Set(0, value)
+	return key(text, vector, 0), true
+}
+
 // owner returns the node that a row belongs on. For a broadcast table that is the node of the first copy.
 func (tw *tableWriter) owner(ctx context.Context, row image) (int, error) {
 	table := tw.table

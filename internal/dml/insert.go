@@ -28,6 +28,8 @@ type inserter struct {
 	// ids is nil unless the table's ids are Shoal's to generate, and upsert is nil without ON DUPLICATE KEY UPDATE.
 	ids    *idGenerator
 	upsert *upsert
+	// keys lists the columns that Shoal needs of every row.
+	keys []int
 	// onScratch says that the scratch table must compute every row.
 	onScratch bool
 	// metNoDuplicates says that the latest batch had several rows and none had a duplicate.
@@ -67,10 +69,14 @@ func (in *inserter) warnedOnce() []uint16 {
 }
 
 func (w *Writer) newInserter(p *InsertPlan, onScratch bool) *inserter {
-	tw := w.of(p.layout)
+	tw := w.of(p.layout).enforcing(p.checksParents && w.checksKeys())
 	in := &inserter{
 		InsertPlan: p, tableWriter: tw, scratch: scratchTable{tableWriter: tw, newRows: true},
 		ids: w.newIDs(p.table, len(p.Values)), onScratch: onScratch || p.computesAll,
+	}
+	in.keys = p.keys
+	if tw.enforcesKeys {
+		in.keys = slices.Concat(p.keys, p.references)
 	}
 	if p.onDuplicate != nil {
 		in.upsert = &upsert{upsertPlan: p.onDuplicate, in: in, onScratch: p.onDuplicate.needsScratch || w.CallsFunction}
@@ -159,7 +165,7 @@ func (in *inserter) run(ctx context.Context) error {
 
 // isOneRequest reports whether one statement on one node does all the work, which then needs no transaction.
 func (in *inserter) isOneRequest(ctx context.Context, rows []*row) bool {
-	if in.table.Placement != schema.Sharded || !in.arePlain(rows) || !in.isNative(rows) {
+	if in.table.Placement != schema.Sharded || in.enforcesKeys || !in.arePlain(rows) || !in.isNative(rows) {
 		return false
 	}
 	if len(rows) == 1 {
@@ -200,8 +206,11 @@ func (in *inserter) addValues(ctx context.Context) error {
 
 // add stores the statement's next rows.
 func (in *inserter) add(ctx context.Context, rows []*row) error {
-	if in.table.Placement == schema.Single {
+	if in.isLeftToSingleTables() {
 		return in.addToSingleTable(ctx, rows)
+	}
+	if err := in.checkTriggers(); err != nil {
+		return err
 	}
 	for len(rows) > 0 {
 		batch := rows[:batchLength(rows)]
@@ -252,7 +261,7 @@ func (in *inserter) storeBatch(ctx context.Context, rows []*row, undoable bool) 
 // Describe returns the nodes to which a statement's rows go, as far as its text tells, and its operators.
 func (w *Writer) Describe(ctx context.Context, p *InsertPlan) (nodes []int, operators []string) {
 	in := w.newInserter(p, w.CallsFunction && p.Select.Empty())
-	if in.table.Placement == schema.Single {
+	if in.isLeftToSingleTables() {
 		return []int{schema.SingleOwner}, in.writeOperators(false)
 	}
 	rows := in.valueRows(0, len(p.Values), nil)
@@ -266,6 +275,9 @@ func (w *Writer) Describe(ctx context.Context, p *InsertPlan) (nodes []int, oper
 	}
 	if in.handlesDuplicates() && (len(rows) == 0 || !arePlain || !in.isNative(rows)) {
 		operators = append(operators, in.operator(findDuplicates))
+	}
+	if in.enforcesKeys {
+		operators = append(operators, in.operator(lockParents))
 	}
 	return nodes, append(operators, in.writeOperators(true)...)
 }

@@ -50,8 +50,10 @@ func (in *inserter) isNative(rows []*row) bool {
 	switch {
 	case len(in.indexes) > 0 || in.checksView():
 		return false
+	case in.enforcesKeys && in.handlesDuplicates() && slices.ContainsFunc(in.table.Parents, in.isOwn):
+		return false // only a row that is inserted can be a later one's parent
 	case in.Replace:
-		return !Disturbs(in.Snapshot, in.table, -1)
+		return !in.deletesDuplicates()
 	case in.upsert != nil && (in.upsert.onScratch || rows[0].computed || len(rows) > 1 && len(in.upsert.sources) > 0):
 		return false
 	case in.needsUpdateFlag() && in.flagColumn() < 0:
@@ -59,6 +61,12 @@ func (in *inserter) isNative(rows []*row) bool {
 	}
 	// A row that is not inserted passes its id on to the next.
 	return len(rows) == 1 || !in.handlesDuplicates() || !slices.ContainsFunc(rows, asksID)
+}
+
+// deletesDuplicates reports whether REPLACE cannot leave even the duplicates on a row's own node to that node.
+func (in *inserter) deletesDuplicates() bool {
+	return len(in.table.Children) > 0 && in.checksKeys() &&
+		(in.enforcesKeys || assigning(in.table, -1).needsShoal(in.Snapshot))
 }
 
 func (b *rowBatch) firstSearch() search {
@@ -126,12 +134,16 @@ func (b *rowBatch) mayCollideOn(r *row, key int) bool {
 	})
 }
 
-// resolveUniqueKeys gives the rows' images the fields of all the table's unique keys.
+// resolveUniqueKeys gives the rows' images the fields of all the table's unique and foreign keys.
 func (b *rowBatch) resolveUniqueKeys(ctx context.Context) error {
 	var columns []int
+	if b.checksKeys() {
+		columns = slices.Clone(b.references)
+	}
 	for _, key := range b.table.UniqueKeys {
 		for _, part := range key.Parts {
-			if b.ids == nil || part.Column != b.ids.column { // the id is known already, or is yet to be generated
+			// The id is known already, or is yet to be generated.
+			if part.Column < 0 || part.Column != autoIncrement(b.table) {
 				columns = append(columns, part.Column)
 			}
 		}

@@ -31,7 +31,8 @@ func (b *rowBatch) withIDs(ctx context.Context, store func() error) error {
 		b.ids.idState = before
 	case rows[0].idTaken: // the id is used up
 	case err != nil || !inserted:
-		raises := b.raisesOnDuplicate() && (err == nil || b.collides(rows[0]) || sqlerr.Is(err, mysql.ER_DUP_ENTRY))
+		metDuplicate := hasDuplicates(rows[0]) || !b.lacksParent && (err == nil || sqlerr.Is(err, mysql.ER_DUP_ENTRY))
+		raises := metDuplicate && (b.raisesOnDuplicate() || b.Replace)
 		b.ids.skipped(before, rows[0].asksID, raises)
 		if raises {
 			b.ids.advance(explicit)

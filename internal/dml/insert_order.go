@@ -103,7 +103,7 @@ func (b *rowBatch) mayChangeDuplicates(rows []*row, changes []rowChange) bool {
 			}
 		}
 	}
-	return len(given) > 0 && b.cascadesToItself()
+	return len(given) > 0 && isInCycle(b.Snapshot, b.table)
 }
 
 func (c rowChange) mayChange(part schema.KeyPart) bool {
@@ -118,20 +118,15 @@ func (l *layout) comparableKey(row image, key int) (uniqueValue, bool) {
 	var text []byte
 	unique := l.table.UniqueKeys[key]
 	for i, part := range unique.Parts {
-		var value types.Value
 		var ok bool
 		if index := l.indexOf(unique); index != nil {
-			value, ok = keyValue(&index.Entries.Columns[i], row[index.fields[i]])
+			text, ok = appendKey(text, &index.Entries.Columns[i], row[index.fields[i]], types.EqualityKey)
 		} else if part.IsWhole() {
-			value, ok = keyValue(&l.table.Columns[part.Column], row[part.Column])
+			text, ok = appendKey(text, &l.table.Columns[part.Column], row[part.Column], types.EqualityKey)
 		}
-		appendKey, err := types.EqualityKey(value.Type)
-		if !ok || err != nil {
+		if !ok {
 			return uniqueValue{key: key}, false
 		}
-		vector := types.NewVector(value.Type, 1)
-		vector.Set(0, value)
-		text = appendKey(text, vector, 0)
 	}
 	return uniqueValue{key, string(text)}, true
 }

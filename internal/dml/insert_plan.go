@@ -21,6 +21,10 @@ type InsertPlan struct {
 	// row, even one whose keys are literals.
 	keys        []int
 	computesAll bool
+	// checksParents says that one of the table's foreign keys spans nodes. references lists the columns, other than the
+	// id, that are needed to check them all.
+	checksParents bool
+	references    []int
 	// many says that MySQL would treat the statement as one of several rows.
 	many bool
 	// hasQuery says that it has a query, valuesReadTable that one among its values reads its own table, and readsClock
@@ -36,7 +40,8 @@ type InsertPlan struct {
 
 // IsForSingleTables reports whether the node of the single tables has all that an INSERT or REPLACE reads and writes.
 func (w *Writer) IsForSingleTables(ins *syntax.Insert) (bool, error) {
-	distributed, err := isDistributed(w.Snapshot, ins.Target)
+	changesRows := w.Text.Is(0, "REPLACE") || w.Text.Find(0, "ON", "DUPLICATE") >= 0
+	distributed, err := w.needsPlan(ins.Target, changesRows)
 	if w.ViewNamesClient && w.Text.HasQuery(ins.Body()) {
 		return false, err
 	}
@@ -56,7 +61,7 @@ func PlanInsert(snapshot *schema.Snapshot, ins *syntax.Insert) (*InsertPlan, err
 	if err != nil {
 		return nil, err
 	}
-	p, text, values := newInsertPlan(t, ins.InsertForm, listed), ins.Text, ins.Body()
+	p, text, values := newInsertPlan(snapshot, t, ins.InsertForm, listed), ins.Text, ins.Body()
 	if !ins.OnDuplicate.Empty() {
 		values.To = ins.OnDuplicate.From
 	}
@@ -72,15 +77,23 @@ func PlanInsert(snapshot *schema.Snapshot, ins *syntax.Insert) (*InsertPlan, err
 	return p, err
 }
 
-func newInsertPlan(t target, form syntax.InsertForm, listed []int) *InsertPlan {
+func newInsertPlan(snapshot *schema.Snapshot, t target, form syntax.InsertForm, listed []int) *InsertPlan {
 	p := &InsertPlan{InsertForm: form, target: t, listed: listed, many: len(form.Values) != 1}
 	p.keys = slices.Clone(t.table.ShardKey)
-	if id := autoIncrement(t.table); id >= 0 && t.table.Placement != schema.Single {
+	if id := autoIncrement(t.table); id >= 0 {
 		p.keys = append(p.keys, id)
-		if !slices.Contains(listed, id) {
+		if !slices.Contains(listed, id) && t.table.Placement != schema.Single {
 			p.listed, p.added = append(p.listed, id), 1
 		}
 	}
+	p.checksParents = snapshot.HasSpanningParent(t.table)
+	for _, key := range t.table.Parents {
+		p.references = append(p.references, key.Columns...)
+		if snapshot.Table(key.Parent) == t.table {
+			p.references = append(p.references, key.ParentColumns...)
+		}
+	}
+	p.references = slices.DeleteFunc(p.references, func(column int) bool { return column == autoIncrement(t.table) })
 	for _, index := range t.indexes {
 		for _, part := range index.Parts {
 			p.keys, p.computesAll = append(p.keys, part.Column), p.computesAll || !part.IsWhole()

@@ -174,6 +174,10 @@ func (in *inserter) setImage(r *row, fields image) {
 	if r.image == nil && in.ids != nil {
 		r.asksID = in.isRequestForID(fields[in.ids.column])
 	}
+	id := autoIncrement(in.table)
+	if in.nodeGeneratesIDs() && in.isRequestForID(fields[id]) {
+		fields[id] = nil
+	}
 	r.image = fields
 }
 
@@ -250,6 +254,10 @@ func clientHint(text syntax.Input, more ...string) string {
 	if text.Hint == nil && len(more) == 0 {
 		return ""
 	}
+	hint := text.Hint
+	if slices.ContainsFunc(more, func(assignment string) bool { return strings.HasPrefix(assignment, "foreign_key") }) {
+		hint = keyChecksHint.ReplaceAll(hint, nil) // a second hint for the variable would be a warning
+	}
 	return " /*+" + joined(more, "", func(assignment string) string { return " SET_VAR(" + assignment + ")" }) + " " +
-		string(text.Hint) + "*/"
+		string(hint) + "*/"
 }

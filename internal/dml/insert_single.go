@@ -3,11 +3,19 @@ package dml
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/shards"
 )
+
+// isLeftToSingleTables reports whether the table is single, and its node can do all that the new rows ask for.
+func (in *inserter) isLeftToSingleTables() bool {
+	needsPlan, _ := in.needsPlan(in.table.Name, in.Replace || in.upsert != nil) // the target has been checked
+	return !needsPlan
+}
+
+// nodeGeneratesIDs reports whether the table is single and has an AUTO_INCREMENT column.
+func (in *inserter) nodeGeneratesIDs() bool { return in.ids == nil && autoIncrement(in.table) >= 0 }
 
 // addToSingleTable stores rows in a single table, whose node generates the ids and handles the duplicates.
 func (in *inserter) addToSingleTable(ctx context.Context, rows []*row) error {
@@ -16,16 +24,8 @@ func (in *inserter) addToSingleTable(ctx context.Context, rows []*row) error {
 		size = 1
 	}
 	for part := range slices.Chunk(rows, size) {
-		sql := in.sql(in.verb(), part, in.upsert.tail(part[0]))
-		if !in.Select.Empty() && (autoIncrement(in.table) >= 0 || len(part) == 1) {
-			// As in the client's INSERT ... SELECT, ids are reserved for a bulk insert, and a single row gets a default
-			// for a NULL in a NOT NULL column.
-			values := joined(part, "),ROW(", func(r *row) string { return strings.Join(r.values, ",") })
-			sql = in.head(in.verb(), false) + " SELECT * FROM (VALUES ROW(" + values + ")) AS shoal_rows" +
-				in.upsert.tail(part[0])
-		}
 		r := in.newRound()
-		q := in.writeStep(r, inParallel).add(schema.SingleOwner, sql)
+		q := in.writeStep(r, inParallel).add(schema.SingleOwner, in.sql(in.verb(), part, in.upsert.tail(part[0])))
 		q.statement.Warnings, q.reword = shards.FetchWarnings, numbersOf(part).translateError
 		err := r.run(ctx)
 		if err != nil {

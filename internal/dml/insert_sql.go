@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/dialect"
@@ -17,7 +18,7 @@ import (
 // head returns the start of a statement, up to and including its list of columns.
 func (in *inserter) head(verb string, computed bool, variables ...string) string {
 	text := in.Text
-	hint, columns := clientHint(text, variables...), in.listed
+	hint, columns := clientHint(text, in.withKeyChecks(variables)...), in.listed
 	if computed {
 		hint, columns = in.hint(variables...), in.table.StoredColumns()
 	}
@@ -43,7 +44,13 @@ func (in *inserter) sql(verb string, rows []*row, tail string, variables ...stri
 		columns := in.table.StoredColumns()
 		values = func(r *row) string { return in.literals(r.image, columns) }
 	}
-	return in.head(verb, rows[0].computed, variables...) + " VALUES (" + joined(rows, "),(", values) + ")" + tail
+	head := in.head(verb, rows[0].computed, variables...)
+	if in.table.Placement == schema.Single && !in.Select.Empty() && (in.nodeGeneratesIDs() || len(rows) == 1) {
+		// As in the client's INSERT ... SELECT, ids are reserved for a bulk insert, and a single row gets a default for
+		// a NULL in a NOT NULL column.
+		return head + " SELECT * FROM (VALUES ROW(" + joined(rows, "),ROW(", values) + ")) AS shoal_rows" + tail
+	}
+	return head + " VALUES (" + joined(rows, "),(", values) + ")" + tail
 }
 
 // aliasFor returns the row alias, if there is one, for rows to which Shoal has added some columns.

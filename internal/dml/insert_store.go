@@ -21,7 +21,9 @@ type rowBatch struct {
 	search   search
 	// rowByRow gives each row a request of its own, and inScratch has the scratch table update the duplicates.
 	rowByRow, inScratch bool
-	done                tally
+	// lacksParent says that Shoal has refused the batch's lone row for a foreign key.
+	lacksParent bool
+	done        tally
 }
 
 // A batch that fails with one of these errors is stored again in another way.
@@ -56,10 +58,17 @@ var errSkipped = errors.New("the row was skipped")
 
 func (b *rowBatch) write(ctx context.Context) (err error) {
 	b.done = tally{}
+	if !slices.ContainsFunc(b.rows, hasDuplicates) {
+		return b.withParents(ctx, func() error { return b.insert(ctx, b.rows, nil) })
+	}
+	if len(b.rows) > 1 && b.nodeGeneratesIDs() {
+		return tooManyRows(1) // a node reports only one request's id
+	}
 	rows := b.rows
 	var tallies []rowTally
+	err = b.checkBeforeDuplicates(ctx)
 	switch {
-	case !slices.ContainsFunc(rows, hasDuplicates):
+	case err != nil:
 	case b.Replace:
 		err = b.removeDuplicates(ctx)
 	case b.updatesInScratch():
@@ -69,13 +78,28 @@ func (b *rowBatch) write(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	return b.withParents(ctx, func() error { return b.insert(ctx, rows, tallies) })
+}
+
+// insert sends some of the rows, and adds their tallies and those of the others to the batch's.
+func (b *rowBatch) insert(ctx context.Context, rows []*row, tallies []rowTally) error {
 	sent, err := b.send(ctx, rows)
+	if err != nil && b.nodeGeneratesIDs() && b.search == byNodes && isRowFault(err) {
+		return finalError{err} // the node has taken the rows in order, and a repeat would use up more ids
+	}
 	if err != nil {
 		return err
 	}
 	var warnings []warningList
 	for _, q := range sent {
 		t, err := b.tallyOf(q)
+		if b.nodeGeneratesIDs() {
+			var failure error
+			t.generatedID, failure = b.takeIfGenerated(ctx, q.reply.OK.LastInsertID)
+			if failure != nil {
+				return failure
+			}
+		}
 		if err != nil && !errors.Is(err, errSkipped) {
 			return err
 		}
@@ -182,7 +206,7 @@ func (b *rowBatch) addRequest(ctx context.Context, s *step, node int, rows []*ro
 		// On another node than its own, a row lacks its parents.
 		variables, onOtherNode = []string{"unique_checks=1"}, own != node
 		if onOtherNode && b.upsert == nil {
-			variables = append(variables, "foreign_key_checks=0")
+			variables = append(variables, withoutKeyChecks)
 		}
 	}
 	q = rowsRequest{request: s.add(node, b.sql(verb, rows, tail, variables...)), rows: rows}
@@ -234,8 +258,8 @@ func (b *rowBatch) failedForBeingAlone(err error) bool {
 	return sqlerr.Is(err, mysql.ER_BAD_NULL_ERROR) && len(b.rows) == 1 && !b.rows[0].computed && b.isLenient()
 }
 
-// removeDuplicates deletes the duplicates on other nodes. Those on a row's own node are left to REPLACE, so only what
-// depends on them goes.
+// removeDuplicates deletes the duplicates on other nodes. Those on a row's own node are left to REPLACE if they can be,
+// so only their entries go.
 func (b *rowBatch) removeDuplicates(ctx context.Context) error {
 	var near, far []rowChange
 	for _, r := range b.rows {
@@ -246,23 +270,30 @@ func (b *rowBatch) removeDuplicates(ctx context.Context) error {
 			switch elsewhere, err := b.moves(ctx, rowChange{d.image, r.image}); {
 			case err != nil:
 				return err
-			case elsewhere:
+			case elsewhere || b.deletesDuplicates():
 				far = append(far, rowChange{before: d.image})
 			default:
 				near = append(near, rowChange{before: d.image})
 			}
 		}
 	}
-	if len(b.rows) > 1 && b.cascadesToItself() {
-		return tooManyRows(1) // it could reach the other rows or their duplicates
-	}
-	deleted, err := b.apply(ctx, far)
+	deleted, err := b.deleteDuplicates(ctx, far)
 	b.done.affected, b.done.duplicates = deleted, deleted
-	if err == nil {
-		err = b.changeEntries(ctx, near)
-	}
 	if err != nil {
 		return err
 	}
-	return b.followCascades(ctx, near, 0)
+	return b.changeEntries(ctx, near)
+}
+
+// deleteDuplicates deletes those of a lone row in turn if their cascades could meet.
+func (b *rowBatch) deleteDuplicates(ctx context.Context, changes []rowChange) (deleted uint64, err error) {
+	if len(b.rows) > 1 || len(b.table.Children) == 0 {
+		return b.apply(ctx, changes)
+	}
+	err = b.inTurn(ctx, images(changes, beforeOf), func(_ int, row image) error {
+		n, err := b.apply(ctx, []rowChange{{before: row}})
+		deleted += n
+		return err
+	})
+	return deleted, err
 }

@@ -50,27 +50,6 @@ func (l *layout) indexOf(key schema.UniqueKey) *globalIndex {
 	return nil
 }
 
-// Disturbs reports whether assigning a column needs more than the row's own node: the row may move, the table's
-// greatest id may grow, or a global index may change. A column of -1 stands for deleting the row.
-func Disturbs(snapshot *schema.Snapshot, table *schema.Table, column int) bool {
-	if table.Placement == schema.Single {
-		return false
-	}
-	if column >= 0 && (table.Columns[column].AutoIncrement || slices.Contains(table.ShardKey, column)) {
-		return true
-	}
-	for _, index := range table.GlobalIndexes {
-		if dependsOn(table, index.Parts, column) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(table.Children, func(key schema.ForeignKey) bool {
-		return slices.ContainsFunc(key.ParentColumns,
-			func(parent int) bool { return follows(table, parent, column) }) &&
-			(reachesIndex(snapshot, key, nil) || hasCopiedChildren(snapshot, table))
-	})
-}
-
 // dependsOn reports whether assigning a column, or deleting the row for -1, may change a key.
 func dependsOn(table *schema.Table, key []schema.KeyPart, assigned int) bool {
 	return slices.ContainsFunc(key, func(part schema.KeyPart) bool { return follows(table, part.Column, assigned) })

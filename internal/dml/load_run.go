@@ -25,7 +25,7 @@ const loadRows, readBytes = 100_000, 256 << 10
 func (w *Writer) Load(
 	ctx context.Context, l *syntax.Load, open func(name string) (io.ReadCloser, error),
 ) (result Result, err error) {
-	distributed, err := isDistributed(w.Snapshot, l.Target)
+	distributed, err := w.needsPlan(l.Target, replacesRows(l))
 	table := w.Snapshot.Table(l.Target)
 	switch {
 	case err != nil:
@@ -70,6 +70,10 @@ func (w *Writer) loadSingleTable(ctx context.Context, l *syntax.Load, file io.Re
 	return w.singleTablesResult(ctx, r)
 }
 
+func replacesRows(l *syntax.Load) bool {
+	return l.Text.Is(l.Text.Find(0, "INTO", "TABLE")-1, "REPLACE")
+}
+
 // loader sends a file to the nodes. A batch whose rows all have plain keys goes to them as it is. Any other batch is
 // loaded into the scratch table, whose rows are then inserted like those of any statement.
 type loader struct {
@@ -80,8 +84,8 @@ type loader struct {
 func (w *Writer) loadDistributed(
 	ctx context.Context, l *syntax.Load, table *schema.Table, file io.Reader, textWarnings warningList,
 ) (Result, error) {
-	replace := l.Text.Is(l.Text.Find(0, "INTO", "TABLE")-1, "REPLACE")
-	plan := newInsertPlan(tableTarget(w.Snapshot, table, l.Target.Table),
+	replace := replacesRows(l)
+	plan := newInsertPlan(w.Snapshot, tableTarget(w.Snapshot, table, l.Target.Table),
 		syntax.InsertForm{Replace: replace, Ignore: !replace}, table.StoredColumns())
 	ld := &loader{inserter: w.newInserter(plan, false), source: l}
 	ld.total.warningList = textWarnings

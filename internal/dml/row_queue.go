@@ -1,6 +1,9 @@
 package dml
 
 import (
+	"context"
+	"io"
+
 	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -23,6 +26,26 @@ func (q *rowQueue) Add(fields [][]byte) error {
 	q.payload, q.width = shards.Row(fields).AppendPayload(q.payload[:0]), len(fields)
 	q.rows++
 	return q.buffer.Add(q.payload)
+}
+
+// AddResult adds the rows of a query on a node.
+func (q *rowQueue) AddResult(ctx context.Context, conns *shards.Conns, node int, sql string) error {
+	stream, err := conns.Query(ctx, shards.On(node), []byte(sql))
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	q.width = len(stream.Columns())
+	for err == nil {
+		_, err = stream.Read(batchRows, func(payload []byte) error {
+			q.rows++
+			return q.buffer.Add(payload)
+		})
+	}
+	if err == io.EOF { //nolint:errorlint // Read returns it bare.
+		return nil
+	}
+	return err
 }
 
 // Len returns the number of rows that have not been taken.

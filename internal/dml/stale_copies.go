@@ -14,8 +14,8 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// While buckets move, a node has copies of rows that it does not own, and its unique and foreign keys apply to them
-// too. A copy that makes a client's write fail is evicted, which means deleted. The move sees that in the binary log,
+// While buckets move, a node has copies of rows that it does not own, and its unique keys apply to them too.
+// A copy that makes a client's write fail is evicted, which means deleted. The move sees that in the binary log,
 // and copies the row again if it still exists.
 
 // hasCopies reports whether a row can collide with a copy. That takes a global index, since any other unique key only
@@ -25,7 +25,7 @@ func (tw *tableWriter) hasCopies() bool { return tw.Snapshot.Moving && len(tw.in
 // evict deletes the copies on a node that meet a condition, and reports whether there were any.
 func (tw *tableWriter) evict(ctx context.Context, node int, condition string) (bool, error) {
 	sql := fmt.Sprintf("DELETE%s FROM %s WHERE (%s) AND NOT %s",
-		tw.hint("foreign_key_checks=0"), tw.tableName(), condition, tw.owned(node))
+		tw.hint(withoutKeyChecks), tw.tableName(), condition, tw.owned(node))
 	result, err := tw.exec(ctx, shards.On(node), sql)
 	return err == nil && result.OK.AffectedRows > 0, err
 }
@@ -76,54 +76,4 @@ func (r *round) sendEvicting(ctx context.Context, node int, requests []*request)
 
 func failedOnDuplicate(err error) bool {
 	return sqlerr.Is(err, mysql.ER_DATA_OUT_OF_RANGE) && strings.Contains(err.Error(), overflowMark)
-}
-
-// hasCopiedChildren reports whether a stale copy could keep a row of a table from being changed. The
-// children of a sharded row are in its own bucket.
-func hasCopiedChildren(snapshot *schema.Snapshot, table *schema.Table) bool {
-	return snapshot.Moving && table.Placement == schema.Broadcast && len(table.Children) > 0
-}
-
-// evictChildren deletes the copies that refer to the keys that some changes remove, directly or through cascades.
-func (tw *tableWriter) evictChildren(ctx context.Context, changes []rowChange, depth int) error {
-	if !hasCopiedChildren(tw.Snapshot, tw.table) || depth > maxCascade {
-		return nil
-	}
-	for _, key := range tw.children() {
-		table := tw.Snapshot.Table(key.Child)
-		if table == nil || table.Placement == schema.Single {
-			continue
-		}
-		for _, c := range changes {
-			if err := tw.evictChildrenOf(ctx, key, tw.of(newLayout(table)), c, depth); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (tw *tableWriter) evictChildrenOf(
-	ctx context.Context, key schema.ForeignKey, child *tableWriter, c rowChange, depth int,
-) error {
-	referred := c.before.pick(key.ParentColumns)
-	if !c.concernsChildren(key) {
-		return nil
-	}
-	if child.table.Placement == schema.Broadcast {
-		if c.isRestrictedBy(key) {
-			return nil
-		}
-		effects, err := tw.effects(ctx, key, child, []rowChange{c})
-		if err != nil {
-			return err
-		}
-		return child.evictChildren(ctx, effects, depth+1)
-	}
-	for node := range tw.Snapshot.Nodes {
-		if _, err := child.evict(ctx, node, child.equals(key.Columns, referred)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

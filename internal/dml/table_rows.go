@@ -27,6 +27,28 @@ func (tw *tableWriter) readAgain(ctx context.Context, wanted []image) (map[strin
 	if err != nil {
 		return nil, err
 	}
+	found := make(map[string][]image, len(wanted))
+	if err := tw.readFrom(ctx, owned, found); err != nil || !tw.mayBeMovedByParents() {
+		return found, err
+	}
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(row image) bool {
+		return found[row.pick(tw.identity).key()] != nil
+	})
+	return found, tw.readFrom(ctx, slices.Repeat([][]image{missing}, len(owned)), found)
+}
+
+// mayBeMovedByParents reports whether a foreign key's action can take a row to another node and keep its identity.
+func (l *layout) mayBeMovedByParents() bool {
+	return slices.ContainsFunc(l.table.Parents, func(key schema.ForeignKey) bool {
+		changes := key.OnDelete == schema.SetNull || key.OnUpdate != schema.Restrict
+		return changes && slices.ContainsFunc(key.Columns, func(column int) bool {
+			return slices.Contains(l.table.ShardKey, column) && !slices.Contains(l.identity, column)
+		})
+	})
+}
+
+// readFrom asks each node for some rows, and adds those that it has to found.
+func (tw *tableWriter) readFrom(ctx context.Context, owned [][]image, found map[string][]image) error {
 	r := tw.newRound()
 	s := r.step(tw.operator(readRows), inParallel)
 	for node, rows := range owned {
@@ -34,15 +56,14 @@ func (tw *tableWriter) readAgain(ctx context.Context, wanted []image) (map[strin
 			tw.lockOn(s, node, tw.byIdentity(), tw.matchingAny(rows))
 		}
 	}
-	err = r.run(ctx)
-	found := make(map[string][]image, len(wanted))
+	err := r.run(ctx)
 	for _, q := range s.requests {
 		for _, row := range q.rows() {
 			key := row.pick(tw.identity).key()
 			found[key] = append(found[key], row)
 		}
 	}
-	return found, err
+	return err
 }
 
 // writeStep adds a step that changes the table.

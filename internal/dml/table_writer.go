@@ -15,9 +15,11 @@ import (
 type tableWriter struct {
 	*Writer
 	*layout
+	// enforcesKeys says that Shoal enforces the table's foreign keys, so the nodes must not.
+	enforcesKeys bool
 }
 
-func (w *Writer) of(l *layout) *tableWriter { return &tableWriter{w, l} }
+func (w *Writer) of(l *layout) *tableWriter { return &tableWriter{Writer: w, layout: l} }
 
 func (tw *tableWriter) tableName() string { return tw.Text.QuoteTable(tw.table.Name) }
 
@@ -55,7 +57,7 @@ func (tw *tableWriter) hint(more ...string) string {
 	variables := append([]string{
 		"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0", "sql_auto_is_null=0",
 		"sql_select_limit=18446744073709551615", "max_execution_time=0", exactjson.Depth,
-	}, more...)
+	}, tw.withKeyChecks(more)...)
 	// Only in UTC is no hour ambiguous, but the table's expressions must see the client's zone.
 	if !tw.table.UsesTimeZone {
 		variables = append(variables, "time_zone='+00:00'")

@@ -41,7 +41,7 @@ func insertTarget(snapshot *schema.Snapshot, ins *syntax.Insert) (target, error)
 	}
 	t, mode := tableTarget(snapshot, named, ins.Target.Table), ins.Text.Mode
 	// The node of the single tables resolves a view of them itself.
-	distributed, _ := isDistributed(snapshot, named.Name)
+	distributed, _ := isDistributed(snapshot, named.Name, snapshot.HasSpanningKeys)
 	if named.View == "" || !distributed {
 		return t, nil
 	}
@@ -92,14 +92,23 @@ func (t *target) isCalled(name string) bool {
 	return name == t.alias || t.foldsNames && strings.EqualFold(name, t.alias)
 }
 
-// isDistributed reports whether a table, or any base table of a view, is sharded or broadcast. It refuses a write to a
-// system database.
-func isDistributed(snapshot *schema.Snapshot, name schema.Name) (bool, error) {
+// needsPlan reports whether the node of the single tables cannot add rows to a table or view by itself. changesRows
+// says that the statement also updates or deletes duplicates.
+func (w *Writer) needsPlan(name schema.Name, changesRows bool) (bool, error) {
+	return isDistributed(w.Snapshot, name, func(t *schema.Table) bool {
+		return (w.Snapshot.HasSpanningParent(t) || changesRows && w.Snapshot.HasSpanningKeys(t)) && w.checksKeys()
+	})
+}
+
+// isDistributed reports whether a table, or any base table of a view, is sharded or broadcast, or else is tied to such
+// tables. It refuses a write to a system database.
+func isDistributed(snapshot *schema.Snapshot, name schema.Name, isTied func(*schema.Table) bool) (bool, error) {
 	bases, err := syntax.BaseTables(snapshot, name)
 	for _, base := range bases {
 		err = cmp.Or(err, snapshot.CheckWritable(base.Database))
 	}
-	return slices.ContainsFunc(bases, func(t *schema.Table) bool { return t.Placement != schema.Single }), err
+	return slices.ContainsFunc(bases,
+		func(t *schema.Table) bool { return t.Placement != schema.Single || isTied(t) }), err
 }
 
 // readsAny reports whether the queries in a span may read a table of one of the placements.

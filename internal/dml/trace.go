@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
 )
 
@@ -13,6 +12,7 @@ const (
 	readRows       = "ReadRows"
 	computeRows    = "ComputeRows"
 	findDuplicates = "FindDuplicates"
+	lockParents    = "LockParents"
 	lockChildren   = "LockChildren"
 	writeRows      = "WriteRows"
 	writeIndex     = "WriteIndex"
@@ -91,10 +91,22 @@ func (p *ChangePlan) Operators(snapshot *schema.Snapshot) (operators []string) {
 		if !p.Deletes {
 			operators = append(operators, l.operator(computeRows))
 		}
-		disturbs := p.Deletes || slices.ContainsFunc(t.Assignments, func(a rel.Assignment) bool {
-			return Disturbs(snapshot, t.Table, a.Column)
-		})
-		operators = append(operators, l.writeOperators(disturbs)...)
+		e := effect{table: t.Table, deletes: p.Deletes}
+		for _, a := range t.Assignments {
+			e.columns = append(e.columns, assigning(t.Table, a.Column).columns...)
+		}
+		enforces := e.needsShoal(snapshot)
+		if enforces && slices.ContainsFunc(t.Table.Parents, e.checks) {
+			operators = append(operators, l.operator(lockParents))
+		}
+		operators = append(operators, l.writeOperators(e.leavesNode())...)
+		for _, key := range l.orderedChildren() {
+			operator := lockChildren + " " + key.Child.String()
+			if enforces && e.reaches(key) &&
+				!slices.Contains(operators, operator) {
+				operators = append(operators, operator)
+			}
+		}
 	}
 	return operators
 }

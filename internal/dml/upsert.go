@@ -63,7 +63,8 @@ func (p *InsertPlan) planUpsert(snapshot *schema.Snapshot, text syntax.Input) (*
 		}
 		u.assignments, u.assignsID = append(u.assignments, a), u.assignsID || assignsID
 		if !keepsValue {
-			u.needsScratch = u.needsScratch || Disturbs(snapshot, p.table, a.column)
+			u.needsScratch = u.needsScratch || Disturbs(snapshot, p.table, a.column) ||
+				p.checksParents && assigning(p.table, a.column).concernsKeys()
 			u.changesID = u.changesID || assignsID
 			u.changesKey = u.changesKey || slices.ContainsFunc(p.table.UniqueKeys, func(key schema.UniqueKey) bool {
 				return dependsOn(p.table, key.Parts, a.column)
@@ -88,7 +89,7 @@ func (p *InsertPlan) keepsValue(text syntax.Input, a assignment) bool {
 	if !ok || p.column(reference) != a.column {
 		return false
 	}
-	return !fromNewRow || len(p.indexes) == 0 && len(p.table.Children) == 0 &&
+	return !fromNewRow || len(p.indexes) == 0 && len(p.table.Children) == 0 && !p.checksParents &&
 		!slices.ContainsFunc(p.table.UniqueKeys, func(key schema.UniqueKey) bool {
 			return !slices.Contains(key.Parts, schema.KeyPart{Column: a.column})
 		})

@@ -50,8 +50,8 @@ func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 			t.affected = 1
 		}
 		t.duplicates = b.upsertDuplicates(changed)
-		if b.ids != nil {
-			t.written, t.lastID = changed, reportedID(c.after[b.ids.column])
+		if id := autoIncrement(b.table); id >= 0 {
+			t.written, t.lastID = changed, reportedID(c.after[id])
 		}
 		tallies[i] = rowTally{t, rows[i].number}
 	}

@@ -3,7 +3,7 @@
 // A write has a plan, an [InsertPlan] or a [ChangePlan], which serves all statements of its fingerprint. The plan takes
 // rows in batches, from the statement's text or from a query, and passes them through its operators:
 //
-//	rows, locked → compute → route → write rows and global indexes
+//	rows, locked → compute → lock parents → write rows and global indexes → cascade to children
 //
 // Rows that a node cannot be sent as the client wrote them become images, which are rows as they are stored. MySQL
 // computes those in a temporary scratch table. The operators put their statements into rounds, each of which takes one

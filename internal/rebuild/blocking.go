@@ -3,9 +3,11 @@ package rebuild
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -24,6 +26,8 @@ type Fill struct {
 	NumbersRows bool
 	// VerifiesForeignKeys says that the rows must be checked against the foreign keys once they have moved.
 	VerifiesForeignKeys bool
+	// HasSpanningParent says that a row's parent may be on another node, so that no node can check the row.
+	HasSpanningParent bool
 }
 
 // FillBlocking creates and fills the scratch table and its global indexes. The caller must have blocked the old
@@ -44,14 +48,34 @@ func (r *Rebuild) FillBlocking(ctx context.Context, fill Fill) (err error) {
 		source = r.Scratch
 	}
 	if fill.MovesRows {
-		if err := r.moveRows(ctx, source, holders, fill.VerifiesForeignKeys); err != nil {
+		if err := r.moveRows(ctx, source, holders, fill.VerifiesForeignKeys && !fill.HasSpanningParent); err != nil {
 			return err
 		}
 	}
 	if err := r.createEntryTables(ctx); err != nil {
 		return err
 	}
-	return r.fillEntryTables(ctx)
+	if err := r.fillEntryTables(ctx); err != nil || !fill.VerifiesForeignKeys || !fill.HasSpanningParent {
+		return err
+	}
+	return r.verifyForeignKeys(ctx)
+}
+
+// verifyForeignKeys looks for the parents of the scratch table's rows on all nodes.
+func (r *Rebuild) verifyForeignKeys(ctx context.Context) error {
+	j, scratch := r.Job, *r.New
+	scratch.Name, scratch.Parents = r.Scratch, slices.Clone(scratch.Parents)
+	for i, key := range scratch.Parents {
+		scratch.Parents[i].Child = r.Scratch
+		if key.Parent == key.Child {
+			scratch.Parents[i].Parent = r.Scratch
+		}
+	}
+	future := *j.Snapshot
+	future.Tables = maps.Clone(future.Tables)
+	future.Tables[future.Fold(r.Scratch)] = &scratch
+	j.Nodes.Conns.Use(jobs.OwnSettings)
+	return dml.VerifyForeignKeys(ctx, j.Nodes.Conns, &future, &scratch, rowcopy.Holders(j.Snapshot, r.New))
 }
 
 // alterRows copies the rows into a new scratch table and alters that. It returns the nodes that together have each
@@ -85,8 +109,8 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 		return nil, err
 	}
 	settings := j.Nodes.ClientSettings
-	if fill.MovesRows {
-		// A row may not be on its parent's node yet.
+	if fill.MovesRows || fill.HasSpanningParent {
+		// A row may not be on its parent's node.
 		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "0"})
 	}
 	replies, err := j.Nodes.SendWith(ctx, settings, jobs.ClientStep(all, fill.Alter(r.Scratch)))

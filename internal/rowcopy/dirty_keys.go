@@ -72,7 +72,8 @@ func watchAncestors(snapshot *schema.Snapshot, t *Transfer, watches map[schema.N
 	for i := 0; i < len(lines); i++ {
 		for name, parent := range snapshot.Tables {
 			for n, reference := range parent.Children {
-				cascades := reference.OnDelete != schema.Restrict || reference.OnUpdate != schema.Restrict
+				// Shoal carries out the actions of a key that spans nodes, so those are in the child's log.
+				cascades := reference.HasAction() && !snapshot.Spans(reference)
 				if !cascades || snapshot.Fold(reference.Child) != lines[i].table {
 					continue
 				}

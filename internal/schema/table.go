@@ -32,11 +32,14 @@ type Table struct {
 	Partitions int
 	// Indexes has the primary key first, if there is one.
 	Indexes []Index
-	// UniqueKeys has the primary key and every unique key. Those of a sharded or broadcast table are in
-	// the order in which MySQL looks for duplicates.
+	// UniqueKeys has the primary key and every unique key. They are in the order in which MySQL looks for duplicates,
+	// unless the table is single and has no IndexOrder.
 	UniqueKeys []UniqueKey
-	// Children has the foreign keys that refer to the table.
-	Children []ForeignKey
+	// Parents has the table's own foreign keys, and Children those that refer to it.
+	Parents, Children []ForeignKey
+	// IndexOrder is set if the table has either. It lists the indexes in the order in which InnoDB writes them, and so
+	// checks their foreign keys.
+	IndexOrder []OrderedIndex
 	// Unversioned says that the storage engine is not InnoDB, so a snapshot does not cover the rows.
 	Unversioned bool
 	// HasTriggers can be set only for a single table.
@@ -124,24 +127,6 @@ type UniqueKey struct {
 	Name  string
 	Parts []KeyPart
 }
-
-// ForeignKey is a foreign key as its parent sees it.
-type ForeignKey struct {
-	Child Name
-	// Columns are ordinals in the child.
-	Columns, ParentColumns []int
-	OnDelete, OnUpdate     Action
-}
-
-// Action is what a change of a parent row does to its children.
-type Action uint8
-
-// The actions.
-const (
-	Restrict Action = iota // also NO ACTION
-	Cascade
-	SetNull
-)
 
 // GlobalIndex enforces a primary or unique key across the nodes.
 type GlobalIndex struct {

@@ -89,7 +89,8 @@ func (p *Plan) findTables(c *stmt.Context, parsed *sqlparse.Statement) (distribu
 	p.noteTables(names, parsed, c.Database())
 	return slices.ContainsFunc(p.Tables, func(name schema.Name) bool {
 		t := p.Snapshot.Table(name)
-		return t.View != "" || t.Placement == schema.Sharded || t.Placement == schema.Broadcast && p.Traits.Writes
+		return t.View != "" || t.Placement == schema.Sharded ||
+			p.Traits.Writes && (t.Placement == schema.Broadcast || p.Snapshot.HasSpanningKeys(t))
 	}), nil
 }
 

@@ -50,11 +50,11 @@ func (r *Runner) beginUpdate(c *stmt.Context, p *planner.Plan) (_ *stmt.Context,
 	if err == nil && p.Traits.UsesSessionState {
 		c, err = inlineValues(c)
 	}
-	if err != nil || p.Bound == nil {
+	if err != nil {
 		return c, p, err
 	}
 	// Inlining the session's values has changed the text that was planned.
-	for stale := p.Traits.UsesSessionState; ; stale = true {
+	for stale := p.Traits.UsesSessionState && p.Bound != nil; ; stale = true {
 		if stale {
 			p, err = r.Planner.Locked(c)
 			if err != nil {
@@ -84,7 +84,7 @@ func (w *writer) update(p *planner.Plan, method Method, nodes []int) (dml.Result
 			return err
 		}
 		changing, plan := w.Writer, s.plan.Change
-		changing.Text = s.c.Input()
+		changing.Text, changing.Snapshot = s.c.Input(), s.plan.Snapshot
 		result, err = changing.Change(w.c.Ctx, plan, func(_ context.Context, emit func([]types.Value) error) error {
 			return w.read(s, plan.Ignore, emit)
 		})
@@ -179,7 +179,8 @@ func (r *Runner) methodOf(c *stmt.Context, p *planner.Plan) (Method, []int) {
 	return Computed, nodes
 }
 
-// affectsOtherNodes reports whether changing a row may move it, or change a global index or a cascading child.
+// affectsOtherNodes reports whether changing a row may move it, change a global index, or concern rows elsewhere
+// through a foreign key.
 func affectsOtherNodes(p *planner.Plan) bool {
 	const wholeRow = -1
 	w := p.Bound.Write

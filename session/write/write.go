@@ -94,7 +94,7 @@ func lockWritten(c *stmt.Context, names ...schema.Name) (*schema.Snapshot, error
 	snapshot, err := c.Lock(mdl.Write, names...)
 	reachesOthers := func(name schema.Name) bool {
 		table := snapshot.Table(name)
-		return table != nil && (table.View != "" || len(table.Children) > 0)
+		return table != nil && (table.View != "" || len(table.Parents)+len(table.Children) > 0)
 	}
 	if err != nil || !slices.ContainsFunc(names, reachesOthers) {
 		return snapshot, err
@@ -103,16 +103,44 @@ func lockWritten(c *stmt.Context, names ...schema.Name) (*schema.Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range dml.Cascades(snapshot, tables) {
-		// As in MySQL, LOCK TABLES need not have named these.
-		if _, locked := c.Txn.Locks.LockedFor(name); locked {
-			continue
+	// A table that a job had closed may turn out to have other keys.
+	for locked := (*schema.Snapshot)(nil); locked == nil || locked.SchemaVersion != snapshot.SchemaVersion; {
+		locked = snapshot
+		if err := lockRelatives(c, snapshot, tables); err != nil {
+			return nil, err
 		}
-		if _, err := c.Txn.Locks.Acquire(c.Ctx, name, mdl.Write); err != nil {
+		snapshot, err = c.Lock(mdl.Write)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return c.Lock(mdl.Write)
+	return snapshot, nil
+}
+
+// lockRelatives locks the tables that a write to some tables may change, and those that their foreign keys read.
+func lockRelatives(c *stmt.Context, snapshot *schema.Snapshot, tables []*schema.Table) (err error) {
+	lock := func(name schema.Name, access mdl.Access) {
+		// As in MySQL, LOCK TABLES need not have named these.
+		if _, locked := c.Txn.Locks.LockedFor(name); !locked && err == nil && snapshot.Table(name) != nil {
+			_, err = c.Txn.Locks.Acquire(c.Ctx, name, access)
+		}
+	}
+	tables = snapshot.WithCascades(tables...)
+	for _, table := range tables {
+		lock(table.Name, mdl.Write)
+	}
+	if c.NodeSettings().Variable("foreign_key_checks") == "0" && c.Text.Hint == nil {
+		return err
+	}
+	for _, table := range tables {
+		for _, key := range table.Parents {
+			lock(key.Parent, mdl.Read)
+		}
+		for _, key := range table.Children {
+			lock(key.Child, mdl.Read)
+		}
+	}
+	return err
 }
 
 // atOnceIfSafe runs a write of some tables, and lets it lock all its nodes at once if it could start again.

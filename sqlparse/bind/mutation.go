@@ -162,6 +162,9 @@ func (m *mutationBinder) fieldsOf(t *mutationTarget, deletes bool) (fields []int
 	for _, key := range table.Children {
 		needed = append(needed, key.ParentColumns...)
 	}
+	for i := 0; i < len(table.Parents) && len(table.Children) > 0; i++ {
+		needed = append(needed, table.Parents[i].Columns...) // a cascade may come back to the row
+	}
 	if table.RowKey() == nil || t.MayVanish || slices.ContainsFunc(needed, func(column int) bool {
 		return !travelsExactly(&table.Columns[column]) || table.Columns[column].Large && m.joins()
 	}) {
@@ -180,9 +183,7 @@ func travelsExactly(column *schema.Column) bool {
 // mayChangeUnreached reports whether the statement could change or delete a target's row before it reaches that row.
 func (m *mutationBinder) mayChangeUnreached(t *mutationTarget) bool {
 	return slices.ContainsFunc(m.targets, func(other *mutationTarget) bool {
-		cascades := slices.ContainsFunc(other.Table.Children, func(key schema.ForeignKey) bool {
-			return key.OnDelete != schema.Restrict || key.OnUpdate != schema.Restrict
-		})
+		cascades := slices.ContainsFunc(other.Table.Children, schema.ForeignKey.HasAction)
 		return other != t && other.Table == t.Table || cascades || other.Table.HasTriggers
 	})
 }

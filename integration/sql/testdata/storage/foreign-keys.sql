@@ -1,4 +1,4 @@
--- A foreign key is accepted exactly where one node can enforce it alone.
+-- A foreign key is accepted between tables of any placements.
 CREATE TABLE country (code CHAR(2) PRIMARY KEY) BROADCAST;
 CREATE TABLE plan (id INT PRIMARY KEY);
 CREATE TABLE customer (id INT PRIMARY KEY, country CHAR(2), FOREIGN KEY (country) REFERENCES country (code) ON DELETE SET NULL) PARTITION BY KEY(id);
@@ -14,22 +14,32 @@ TRUNCATE country;
 ALTER TABLE purchase DROP FOREIGN KEY buyer;
 ALTER TABLE purchase ADD FOREIGN KEY (customer) REFERENCES customer (id);
 INSERT INTO purchase VALUES (8,2),(9,8);
--- refused
 ALTER TABLE purchase ADD FOREIGN KEY (id) REFERENCES customer (id);
--- refused
-CREATE TABLE bad (id INT, FOREIGN KEY (id) REFERENCES customer (id));
--- refused
-CREATE TABLE bad (id INT, FOREIGN KEY (id) REFERENCES plan (id)) PARTITION BY KEY(id);
--- refused
-CREATE TABLE bad (id INT, FOREIGN KEY (id) REFERENCES plan (id)) BROADCAST;
--- refused
-CREATE TABLE bad (id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES bad (id)) PARTITION BY KEY(id);
--- refused
-CREATE TABLE bad (c CHAR(2), FOREIGN KEY (c) REFERENCES country (code) ON UPDATE CASCADE) PARTITION BY KEY(c);
+INSERT INTO purchase VALUES (8,2);
+CREATE TABLE single_child (id INT, FOREIGN KEY (id) REFERENCES customer (id));
+CREATE TABLE sharded_child (id INT, FOREIGN KEY (id) REFERENCES plan (id)) PARTITION BY KEY(id);
+CREATE TABLE broadcast_child (id INT, FOREIGN KEY (id) REFERENCES plan (id) ON DELETE CASCADE) BROADCAST;
+CREATE TABLE town (c CHAR(2), FOREIGN KEY (c) REFERENCES country (code) ON UPDATE CASCADE) PARTITION BY KEY(c);
+INSERT INTO plan VALUES (1),(2),(3);
+INSERT INTO single_child VALUES (1),(2),(3),(4);
+INSERT INTO single_child VALUES (9);
+INSERT INTO sharded_child VALUES (1),(2);
+INSERT INTO broadcast_child VALUES (2),(3);
+INSERT INTO broadcast_child VALUES (4);
+DELETE FROM plan WHERE id = 2;
+DELETE FROM plan WHERE id = 3;
+SELECT * FROM broadcast_child;
+INSERT INTO country VALUES ('FR');
+INSERT INTO town VALUES ('FR');
+UPDATE country SET code = 'IT' WHERE code = 'FR';
+SELECT * FROM town WHERE c = 'IT';
 -- A dump creates children before their parents.
 SET foreign_key_checks = 0;
 CREATE TABLE early (id INT, FOREIGN KEY (id) REFERENCES late (id));
--- refused
 CREATE TABLE late (id INT PRIMARY KEY) PARTITION BY KEY(id);
-CREATE TABLE late (id INT PRIMARY KEY) BROADCAST;
+SET foreign_key_checks = 1;
+INSERT INTO late VALUES (1),(2),(3),(4);
+INSERT INTO early VALUES (1),(2),(3),(4);
+INSERT INTO early VALUES (5);
+DELETE FROM late WHERE id = 3;
 SHOW TABLES;

@@ -1,0 +1,15 @@
+-- A cascade stops at the same depth as InnoDB's, and a parent may have more children than a batch holds.
+CREATE TABLE link (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES link (id) ON DELETE CASCADE) PARTITION BY KEY(id);
+INSERT INTO link WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 18) SELECT i, NULLIF(i - 1, 0) FROM n ORDER BY i;
+DELETE IGNORE FROM link WHERE id = 2;
+DELETE FROM link WHERE id = 3;
+DELETE FROM link WHERE id = 4;
+SELECT COUNT(*) FROM link;
+CREATE TABLE hive (id INT PRIMARY KEY) PARTITION BY KEY(id);
+CREATE TABLE bee (id INT PRIMARY KEY, hive INT, FOREIGN KEY (hive) REFERENCES hive (id) ON DELETE CASCADE ON UPDATE CASCADE) PARTITION BY KEY(id);
+INSERT INTO hive VALUES (1),(2),(3);
+INSERT INTO bee WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 79) SELECT a.i * 80 + b.i, IF(b.i < 70, 1, 2 + b.i % 2) FROM n a, n b;
+UPDATE hive SET id = id + 1 ORDER BY id DESC;
+SELECT hive, COUNT(*) FROM bee GROUP BY hive ORDER BY hive;
+DELETE FROM hive WHERE id < 4;
+SELECT hive, COUNT(*) FROM bee GROUP BY hive ORDER BY hive;
