@@ -19,6 +19,8 @@ import (
 type Trail struct {
 	node       int
 	connection uint32
+	// sent counts the rows of the replies.
+	sent uint64
 	// count is the number of all requests, and last is a ring.
 	count int
 	last  [8]mark
@@ -93,7 +95,8 @@ func (c *Conns) RowsExamined(ctx context.Context, t Trail, wasSlow bool) (rows u
 	return rows, found, nil
 }
 
-// rowsIn adds up the trail's requests. Those that the history lacks count as the mean of the others.
+// rowsIn adds up the trail's requests. Those that the history lacks count as the mean of the others, but at
+// least as the rows that were sent.
 func (t *Trail) rowsIn(history []pastRequest, wasSlow bool) (rows uint64, found bool) {
 	matched := 0
 	for _, m := range t.last[:min(t.count, len(t.last))] {
@@ -109,7 +112,10 @@ func (t *Trail) rowsIn(history []pastRequest, wasSlow bool) (rows uint64, found 
 			history = slices.Delete(history, at, at+1)
 		}
 	}
-	return rows * uint64(t.count) / uint64(max(matched, 1)), matched > 0
+	if matched > 0 && matched < t.count {
+		rows = max(rows*uint64(t.count)/uint64(matched), t.sent)
+	}
+	return rows, matched > 0
 }
 
 func slowestExecution(history []pastRequest) int {

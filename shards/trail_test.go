@@ -20,6 +20,7 @@ func TestATrailFindsItsRequests(t *testing.T) {
 	}{
 		{Trail{count: 2, last: [8]mark{page, page}}, false, 30},
 		{Trail{count: 4, last: [8]mark{page, page, page, page}}, false, 60},
+		{Trail{count: 3, sent: 70, last: [8]mark{page, page, page}}, false, 70},
 		{Trail{count: 1, last: [8]mark{{prepared: 3}}}, false, 7},
 		{Trail{count: 1, last: [8]mark{{prepared: 3}}}, true, 900},
 		{Trail{count: 1, last: [8]mark{{prepared: 4}}}, false, 0},

@@ -20,7 +20,7 @@ type Usage struct {
 // collect adds a link's share. A statement may finish with its connections more than once.
 func (u *Usage) collect(n *nodeSession, node int) {
 	if n.trail.count > 0 {
-		n.trail.node = node
+		n.trail.node, n.trail.sent = node, n.usage.Rows
 		u.addTrails(n.trail)
 		n.trail.count = 0
 	}

@@ -3,6 +3,7 @@ package admin
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ func withItems(t *testing.T) *harness.Twin {
 }
 
 func TestExplainShowsEachNodesIndex(t *testing.T) {
-	const partitions, key, rows = 3, 6, 9
+	const table, partitions, key, rows = 2, 3, 6, 9
 	w := withItems(t)
 	w.Check("CREATE TABLE one (id INT PRIMARY KEY)", "INSERT INTO one VALUES (1)",
 		"EXPLAIN FORMAT=TRADITIONAL SELECT * FROM one WHERE id = 1", "EXPLAIN FORMAT=NONSENSE SELECT 1")
@@ -37,7 +38,7 @@ func TestExplainShowsEachNodesIndex(t *testing.T) {
 	} {
 		plan := w.Shoal.Rows("EXPLAIN FORMAT=TRADITIONAL " + sql)
 		require.Len(t, plan, 1, sql)
-		assert.Equal(t, []string{all, "by_kind"}, []string{plan[0][partitions], plan[0][key]}, sql)
+		assert.Equal(t, []string{"item", all, "by_kind"}, []string{plan[0][table], plan[0][partitions], plan[0][key]}, sql)
 	}
 	assert.Equal(t, "400", w.Shoal.Rows("EXPLAIN FORMAT=TRADITIONAL SELECT * FROM item")[0][rows])
 	for _, sql := range []string{
@@ -63,6 +64,7 @@ func TestExplainShowsEachNodesIndex(t *testing.T) {
 	}
 	shown := w.Shoal.Value("EXPLAIN FORMAT=JSON SELECT * FROM item WHERE kind = 7")
 	require.NoError(t, json.Unmarshal([]byte(shown), &document))
+	assert.Contains(t, shown, `"table_name": "item"`)
 	assert.Equal(t, "by_kind", document.Block.Table.Key)
 	require.Len(t, document.Nodes, harness.NodeCount)
 	assert.Empty(t, document.Nodes[2].Plan.Block.Table.Key)
@@ -81,7 +83,11 @@ func TestStatementsCountRowsExamined(t *testing.T) {
 	assert.Equal(t, "20", examined("SELECT price FROM item WHERE id = ?"))
 	w.Shoal.Exec("BEGIN", "UPDATE item SET kind = 0 WHERE price = 7")
 	assert.Equal(t, "400", examined("UPDATE item SET kind = ? WHERE price = ?"))
-	w.Shoal.Exec("ROLLBACK")
+	w.Shoal.Exec("ROLLBACK", "CREATE TABLE one SELECT * FROM item", "CREATE TABLE copy LIKE item",
+		"INSERT INTO copy SELECT * FROM one")
+	copied, err := strconv.Atoi(examined("INSERT INTO copy SELECT * FROM one"))
+	require.NoError(t, err)
+	assert.GreaterOrEqual(t, copied, 400)
 
 	c, err := client.Connect(harness.SharedProxy().Address, "root", "", w.Database)
 	require.NoError(t, err)

@@ -39,6 +39,15 @@ func TestSetGlobalReachesEveryNodeAndNewSession(t *testing.T) {
 	w.Shoal.Exec("RESET PERSIST sort_buffer_size")
 	onEveryNode(persisted)
 
+	limit := w.Node(0).Value("SELECT @@max_connections")
+	w.Shoal.Exec("SET GLOBAL max_connections = 345")
+	onEveryNode("SELECT @@max_connections", []string{"345"})
+	assert.Equal(t, "345", harness.Connect(t, second.Address, "").Value("SELECT @@max_connections"))
+	w.Shoal.Exec("SET GLOBAL max_connections = DEFAULT")
+	for node := range harness.NodeCount {
+		w.Node(node).Exec("SET GLOBAL max_connections = " + limit)
+	}
+
 	w.Check("SET GLOBAL nonsense = 1", "SET GLOBAL version = 1", "SET GLOBAL sql_log_bin = 0",
 		"SET GLOBAL sort_buffer_size = 'big'", "SET GLOBAL max_user_connections = 'x'", "RESET PERSIST sort_buffer_size")
 	w.Refused("SET GLOBAL default_storage_engine = MyISAM", "SET GLOBAL lc_messages = 'de_DE'")

@@ -1,12 +1,17 @@
 package explain
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/vexec"
 )
 
@@ -66,6 +71,33 @@ type nodePlan struct {
 	address, sql string
 }
 
+func (p nodePlan) lacksRow() bool {
+	return len(p.Rows) == 1 && strings.Contains(p.Rows[0].Text(len(p.Columns)-1), "no matching row in const table")
+}
+
+// nameTables puts the names of a fragment's tables in place of their aliases, which Shoal has made up.
+func (p nodePlan) nameTables() {
+	var text lex.Text
+	_ = text.Scan([]byte(p.sql), lex.Mode{}) // a table that is missed keeps its alias
+	table := slices.IndexFunc(p.Columns, func(c wire.Column) bool { return c.Name == "table" })
+	names, inJSON := map[string]string{}, []string{}
+	for i := range text.Tokens {
+		if text.Kind(i) == lex.QuotedName && text.Is(i+1, ".") && text.Kind(i+3) == lex.Word {
+			alias, name := text.Name(i+3), text.Name(i+2)
+			quoted, _ := json.Marshal(name) // a string can always be encoded
+			names[alias] = name
+			inJSON = append(inJSON, `"table_name": "`+alias+`"`, `"table_name": `+string(quoted))
+		}
+	}
+	for _, row := range p.Rows {
+		if table < 0 {
+			row[0] = []byte(strings.NewReplacer(inJSON...).Replace(row.Text(0)))
+		} else if name, ok := names[row.Text(table)]; ok {
+			row[table] = []byte(name)
+		}
+	}
+}
+
 // nodePlans has every node explain what it would get.
 func (x *explanation) nodePlans() (plans []nodePlan, err error) {
 	c, err := x.c.InlineValues()
@@ -91,7 +123,15 @@ func (x *explanation) nodePlans() (plans []nodePlan, err error) {
 				return nil, err
 			}
 			c.Conns.TakeWarnings() // they would quote fragments that the client did not write
+			if r.fragment != nil {
+				plan.nameTables()
+			}
 			plans = append(plans, plan)
+		}
+		// A node that lacks the row of a unique key shows no index, which says nothing if another node does.
+		lacksRow := func(p nodePlan) bool { return p.request == i && p.lacksRow() }
+		if slices.ContainsFunc(plans, func(p nodePlan) bool { return p.request == i && !p.lacksRow() }) {
+			plans = slices.DeleteFunc(plans, lacksRow)
 		}
 	}
 	return plans, nil
