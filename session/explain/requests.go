@@ -42,7 +42,7 @@ func (x *explanation) addScan(scan *physical.NodeScan, snapshot *schema.Snapshot
 		r.filling.Keys = []types.Value{madeUp(scan.Lookup.Type(), 1), madeUp(scan.Lookup.Type(), 2)}
 	}
 	if scan.Paging != nil {
-		r.filling.Limit = int(scan.Paging.Limit)
+		r.filling.Limit = scan.Paging.Limit
 	}
 	x.requests = append(x.requests, r)
 }

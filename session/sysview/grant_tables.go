@@ -72,7 +72,7 @@ func accountTable(c *stmt.Context, own accounts.Name, forRoles bool) string {
 			user = own
 		}
 		rows = append(rows, []any{
-			user.User, user.Host, user.String(), a.User, a.Host, a.Name.String(),
+			user.User, user.Host, user.String(), a.User, a.Host, a.String(),
 			choose(a.Locked, "Y", "N"), choose(a.Expired, "Y", "N"), choose(a.RequiresTLS, "ANY", ""),
 			choose(a.HasNativeHash(), "mysql_native_password", "caching_sha2_password"),
 			choose(len(a.PasswordHash) > 0, "<secret>", ""), // a hash must not reach the node's logs
