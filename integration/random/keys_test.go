@@ -105,8 +105,10 @@ func (g *keyGenerator) setUp() []string {
 
 func (g *keyGenerator) definition(table keyTable) string {
 	items := []string{"id INT PRIMARY KEY", "a INT", "b INT", g.of("s VARCHAR(2)", "s VARCHAR(4)"), "n INT"}
+	var options string
 	if table.generatesIDs {
 		items[0] += " AUTO_INCREMENT"
+		options = "AUTO_INCREMENT = 15 " // above the explicit ids, which move Shoal's counter even in skipped rows
 	}
 	for _, columns := range table.unique[1:] {
 		items = append(items, "UNIQUE ("+columns+")")
@@ -114,7 +116,7 @@ func (g *keyGenerator) definition(table keyTable) string {
 	for range g.IntN(3) + g.IntN(2) {
 		items = append(items, g.foreignKey(table))
 	}
-	return "CREATE TABLE " + table.name + " (" + strings.Join(items, ", ") + ") " + table.placement
+	return "CREATE TABLE " + table.name + " (" + strings.Join(items, ", ") + ") " + options + table.placement
 }
 
 func (g *keyGenerator) foreignKey(child keyTable) string {

@@ -28,6 +28,8 @@ var shopTables = []string{
 		bin BINARY(4), vb VARBINARY(20), note TEXT, body BLOB, j JSON, g GEOMETRY, hidden INT INVISIBLE, twice INT AS (tiny * 2) STORED)`,
 	`CREATE TABLE item (id INT PRIMARY KEY, buyer INT NOT NULL, kind INT, code INT, n INT, UNIQUE (code),
 		FOREIGN KEY (buyer) REFERENCES buyer (id) ON DELETE CASCADE, FOREIGN KEY (kind) REFERENCES kind (id))`,
+	`CREATE TABLE review (id INT PRIMARY KEY, buyer INT, code INT,
+		FOREIGN KEY (buyer) REFERENCES buyer (id) ON DELETE CASCADE ON UPDATE CASCADE, FOREIGN KEY (code) REFERENCES item (code) ON DELETE SET NULL)`,
 	`CREATE TABLE odd (n INT, v INT AS (n + 1), id INT UNSIGNED, s VARCHAR(9), l CHAR(3) CHARSET latin1, bin BINARY(3), x DECIMAL(9,3), e ENUM('z', 'a'),
 		b BIT(64), y YEAR, day DATE, at DATETIME(3), ts TIMESTAMP(2), tm TIME(1), u BIGINT UNSIGNED, KEY ((n * 2)),
 		PRIMARY KEY (id, s, l, bin, x, e, b, y, day, at, ts, tm, u))`,
@@ -36,7 +38,7 @@ var shopTables = []string{
 
 var shopQueries = []string{
 	"SELECT *, hidden, CAST(f AS DOUBLE), JSON_TYPE(j -> '$.d'), JSON_TYPE(j -> '$.day') FROM buyer",
-	"SELECT * FROM item", "SELECT * FROM odd", "SELECT * FROM kind",
+	"SELECT * FROM item", "SELECT * FROM review", "SELECT * FROM odd", "SELECT * FROM kind",
 }
 
 const shoppers, shopperIDs = 3, 40
@@ -137,6 +139,8 @@ func (s *shopper) statement() string {
 		fmt.Sprintf("UPDATE item SET buyer = %d WHERE id = %d", s.id(), s.id()),
 		fmt.Sprintf("UPDATE item SET code = %d WHERE id = %d", s.id(), s.id()),
 		fmt.Sprintf("DELETE FROM item WHERE id = %d", s.id()),
+		fmt.Sprintf("REPLACE INTO review VALUES (%d, %d, NULL)", s.id(), s.id()),
+		fmt.Sprintf("REPLACE INTO review VALUES (%d, NULL, %d)", s.id(), s.id()),
 		fmt.Sprintf("INSERT INTO kind VALUES (%d, 'new') ON DUPLICATE KEY UPDATE name = %d",
 			s.first+s.random.IntN(8), s.id()),
 		fmt.Sprintf("DELETE FROM kind WHERE id = %d", s.first+s.random.IntN(8)),

@@ -142,9 +142,9 @@ func growUnderLoad(g *growth, w *harness.Twin) {
 	}
 	load.awaitCommits(150)
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 300")
-	underLoad("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer BROADCAST",
-		"ALTER TABLE item PARTITION BY KEY(buyer)",
-		"ALTER TABLE buyer PARTITION BY KEY(id)", "ALTER TABLE odd PARTITION BY KEY(id)")
+	underLoad("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer PARTITION BY KEY(id)",
+		"ALTER TABLE review PARTITION BY KEY(id)", "ALTER TABLE item PARTITION BY KEY(buyer)",
+		"ALTER TABLE odd PARTITION BY KEY(id)")
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 1000")
 	underLoad("CALL shoal.rebalance()")
 	require.Equal(g.t, "512,512", g.buckets())
@@ -163,13 +163,13 @@ func growUnderLoad(g *growth, w *harness.Twin) {
 	load.stop()
 	w.Check(shopQueries...)
 	w.Check("SELECT * FROM codes", "SELECT * FROM journal")
-	g.requireConsistent(database, "kind", "buyer", "item", "odd")
+	g.requireConsistent(database, "kind", "buyer", "item", "review", "odd")
 	assert.Empty(g.t, g.server(1).Rows("SHOW DATABASES WHERE `Database` IN ('shoal', '"+database+"')"),
 		"the drained node is empty")
 	assert.NotEqual(g.t, "0", g.server(3).Value("SELECT COUNT(*) FROM "+database+".buyer"))
 	// A proxy starts even though its flags name the drained node.
 	harness.Connect(g.t, harness.StartProxy(g.t, g.servers).Address, database).Exec("SELECT * FROM buyer")
-	w.Shoal.Exec("DROP TABLE item, buyer, odd")
+	w.Shoal.Exec("DROP TABLE review, item, buyer, odd")
 }
 
 func refuseBadCalls(g *growth, w *harness.Twin) {
