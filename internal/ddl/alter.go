@@ -138,21 +138,21 @@ func (a alter) alterSingle(ctx context.Context) error {
 	if err := a.checkParents(a.tree.ForeignKeys, self); err != nil {
 		return err
 	}
-	if a.mayMissParents() && a.hasWorkForNodes() {
-		// A node checks the foreign keys of each row that it copies.
+	online := a.onlyAppends()
+	if a.mayHaveSpanningParent() && a.hasWorkForNodes() {
 		outcome, err := a.dryRun(ctx)
 		if err != nil {
 			return err
 		}
-		if outcome.copies {
-			return a.rebuild(ctx, outcome, false)
+		if outcome.copies && a.checksKeys() {
+			return a.rebuild(ctx, outcome, false) // the node would look for the parent of each row that it copies
 		}
+		online = online && !outcome.mayReplaceKeyIndex(a.snapshot)
 	}
 	// A node that refuses the definition holds none of the table's rows, and is skipped.
 	if err := tabledef.Spread(ctx, a.job, a.table.Name); err != nil && !jobs.IsRefusal(err) {
 		return err
 	}
-	online := a.onlyAppends()
 	if !online || !a.isQuick() {
 		return a.alterInPlace(ctx, a.table, online)
 	}
@@ -196,7 +196,7 @@ func (a alter) alterDistributed(ctx context.Context) error {
 		return slices.Contains(tabledef.EntryTables(outcome.table), name)
 	})
 	a.job.Plan.Steps = append(a.job.Plan.Steps, jobs.DropTables(a.nodes.All(), unused...))
-	return a.alterInPlace(ctx, outcome.table, a.isInvisible())
+	return a.alterInPlace(ctx, outcome.table, a.isInvisible() && !outcome.mayReplaceKeyIndex(a.snapshot))
 }
 
 // blockWriters keeps the table's rows as they are while it is copied.

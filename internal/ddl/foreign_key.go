@@ -33,13 +33,13 @@ func (s *statement) checksKeys() bool {
 	return s.nodes.ClientSettings.Variable("foreign_key_checks") != "0"
 }
 
-// mayMissParents reports whether a node that checked the foreign keys of a single table could miss parents.
-func (a alter) mayMissParents() bool {
+// mayHaveSpanningParent reports whether a single table has or gets a foreign key that spans nodes.
+func (a alter) mayHaveSpanningParent() bool {
 	isSharded := func(name schema.Name) bool {
 		parent := a.snapshot.Table(name)
 		return parent != nil && parent.Placement == schema.Sharded
 	}
-	return a.checksKeys() && (a.snapshot.HasSpanningParent(a.table) || slices.ContainsFunc(a.newParents(), isSharded))
+	return a.snapshot.HasSpanningParent(a.table) || slices.ContainsFunc(a.newParents(), isSharded)
 }
 
 // hasSpanningParent reports whether a foreign key of the changed table spans nodes.
@@ -49,5 +49,22 @@ func (o *outcome) hasSpanningParent(snapshot *schema.Snapshot) bool {
 			return key.SpansBetween(o.table, o.table)
 		}
 		return key.SpansBetween(o.table, snapshot.Table(key.Parent))
+	})
+}
+
+// mayReplaceKeyIndex reports whether a new index may take the place of one that MySQL has generated for a key that
+// spans nodes. A node then checks that key in other updates than the proxies expect, so none may run meanwhile.
+func (o *outcome) mayReplaceKeyIndex(snapshot *schema.Snapshot) bool {
+	isNew := func(name string) bool {
+		return !slices.ContainsFunc(o.old.IndexOrder, func(was schema.OrderedIndex) bool { return was.Name == name })
+	}
+	return slices.ContainsFunc(o.old.Parents, func(key schema.ForeignKey) bool {
+		mayBeGenerated := func(was schema.Index) bool { return !was.Unique && slices.Equal(was.Columns, key.Columns) }
+		covers := func(is schema.OrderedIndex) bool {
+			return isNew(is.Name) && is.Whole >= len(key.Columns) &&
+				slices.Equal(is.Columns[:len(key.Columns)], key.Columns)
+		}
+		return snapshot.Spans(key) && slices.ContainsFunc(o.old.Indexes, mayBeGenerated) &&
+			slices.ContainsFunc(o.table.IndexOrder, covers)
 	})
 }

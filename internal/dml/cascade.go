@@ -58,7 +58,7 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 	if orphan != nil {
 		failure, failedAt = errNoParent(orphan.key, c.table), c.rankOfParent(orphan.key)
 	}
-	deleted, err = c.write(ctx, c.changes)
+	deleted, err = c.writeRows(ctx)
 	c.written = err == nil
 	if !c.written {
 		if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
@@ -84,6 +84,49 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 		return 0, failure
 	}
 	return deleted, c.confirmLocks(ctx, locked)
+}
+
+// writeRows makes the changes. A key's action leaves those parts of the global indexes unknown that only MySQL can
+// compute. The rows are then written without such entries, and read back to add them.
+func (c *cascade) writeRows(ctx context.Context) (uint64, error) {
+	computed := c.computedFields()
+	if c.above == nil || c.changes[0].after == nil || len(computed) == 0 {
+		return c.write(ctx, c.changes)
+	}
+	changes := slices.Clone(c.changes)
+	for i := range changes {
+		changes[i].after = slices.Clone(changes[i].after)
+		for _, at := range computed {
+			changes[i].after[at] = nil
+		}
+	}
+	if _, err := c.write(ctx, changes); err != nil {
+		return 0, err
+	}
+	found, err := c.readAgain(ctx, images(changes, afterOf))
+	if err != nil {
+		return 0, err
+	}
+	var completed []rowChange
+	for _, change := range changes {
+		key := change.after.pick(c.identity).key()
+		if rows := found[key]; len(rows) > 0 {
+			completed, found[key] = append(completed, rowChange{change.after, rows[0]}), rows[1:]
+		}
+	}
+	return 0, c.changeEntries(ctx, completed)
+}
+
+// computedFields lists the fields of an image that are in a global index, but are not stored columns.
+func (l *layout) computedFields() (fields []int) {
+	for _, index := range l.indexes {
+		for i, part := range index.Parts {
+			if !part.IsWhole() || l.table.Columns[part.Column].Generated {
+				fields = append(fields, index.fields[i])
+			}
+		}
+	}
+	return fields
 }
 
 // orderedChildren returns the keys that refer to the table, in the order in which InnoDB follows them.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -48,7 +50,11 @@ func (c *cascade) follow(ctx context.Context, key schema.ForeignKey) error {
 	for _, s.parents = range batches(parents, size, func(p rowChange) image {
 		return p.before.pick(key.ParentColumns)
 	}) {
-		if err := s.run(ctx); err != nil {
+		err := s.run(ctx, s.child.byIndexOn(key.Columns))
+		if sqlerr.Is(err, mysql.ER_KEY_DOES_NOT_EXITS) {
+			err = s.run(ctx, s.child.tableName()) // an index that is being added has replaced the generated one
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +80,8 @@ func (s *childSearch) refusal() error {
 	return nil
 }
 
-func (s *childSearch) run(ctx context.Context) error {
+// run finds the children in from, which is their table with any hint.
+func (s *childSearch) run(ctx context.Context, from string) error {
 	refusal := s.refusal()
 	hidden, isChild := s.unfinishedChildren()
 	if isChild && refusal != nil {
@@ -99,7 +106,7 @@ func (s *childSearch) run(ctx context.Context) error {
 	step := r.step(s.child.operator(lockChildren), inOrder)
 	for node := range lists {
 		if len(lists[node]) > 0 {
-			sql := "SELECT" + s.child.hint() + " " + outputs + " FROM " + s.child.byIndexOn(s.key.Columns) + " WHERE " +
+			sql := "SELECT" + s.child.hint() + " " + outputs + " FROM " + from + " WHERE " +
 				s.child.hasAnyOf(node, s.key.Columns, lists[node]) + hidden
 			step.add(node, fmt.Sprint(sql, " LIMIT ", limit, lock))
 			unlimited[node] = sql + lock
@@ -230,10 +237,6 @@ func (s *childSearch) acted(row image, parent rowChange) (image, error) {
 	if s.onChild.deletes {
 		return nil, nil
 	}
-	if s.child.computesKeyFrom(s.key.Columns) {
-		return nil, sqlerr.Unsupported("a foreign key action that updates %s, which has a global index on a "+
-			"prefix or an expression", s.key.Child)
-	}
 	after := slices.Clone(row)
 	for n, column := range s.key.Columns {
 		switch from := s.key.ParentColumns[n]; {
@@ -261,14 +264,4 @@ func fits(column *schema.Column, field []byte) bool {
 		return len(field) <= int(t.Length)
 	}
 	return utf8.RuneCount(types.Transcode(field, t.Collation, types.Utf8mb4Default)) <= int(t.Length)
-}
-
-// computesKeyFrom reports whether a global index has a part that only MySQL can compute from the columns.
-func (tw *tableWriter) computesKeyFrom(columns []int) bool {
-	return slices.ContainsFunc(tw.indexes, func(index globalIndex) bool {
-		return slices.ContainsFunc(index.Parts, func(part schema.KeyPart) bool {
-			return part.Column < 0 || tw.table.Columns[part.Column].Generated ||
-				part.Prefix > 0 && slices.Contains(columns, part.Column)
-		})
-	})
 }

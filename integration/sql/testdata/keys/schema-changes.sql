@@ -20,6 +20,12 @@ ALTER TABLE pet ADD FOREIGN KEY (mother) REFERENCES pet (id), ADD FOREIGN KEY (c
 DELETE FROM pet WHERE code = 'c';
 ALTER TABLE pet ADD FOREIGN KEY (mother) REFERENCES pet (id), ADD FOREIGN KEY (code) REFERENCES owner (code) ON UPDATE CASCADE;
 ALTER TABLE pet ADD CHECK (id > 0);
+CREATE TABLE bowl (id INT PRIMARY KEY, pet INT, n INT, FOREIGN KEY (pet) REFERENCES pet (id) ON DELETE CASCADE) PARTITION BY KEY(id);
+INSERT INTO bowl SELECT id + 10, id, 0 FROM pet;
+-- The new index replaces the generated one, so a change of n now checks the key.
+ALTER TABLE bowl ADD INDEX wider (pet, n);
+UPDATE bowl SET n = 1;
+SELECT DISTINCT index_name FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = 'bowl';
 UPDATE owner SET code = 'z' WHERE id = 1;
 DELETE FROM owner WHERE id = 8;
 ALTER TABLE pet BROADCAST;
