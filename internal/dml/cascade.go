@@ -58,7 +58,15 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 	if orphan != nil {
 		failure, failedAt = errNoParent(orphan.key, c.table), c.rankOfParent(orphan.key)
 	}
-	deleted, err = c.writeRows(ctx)
+	write := func() (err error) {
+		deleted, err = c.writeRows(ctx)
+		return err
+	}
+	if len(c.changes) == 1 && c.changes[0].after != nil && isInCycle(c.Snapshot, c.table) {
+		err = c.undoably(ctx, write) // the search for children must not meet a row that is half written
+	} else {
+		err = write()
+	}
 	c.written = err == nil
 	if !c.written {
 		if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {

@@ -132,6 +132,8 @@ func (b *rowBatch) checkBeforeDuplicates(ctx context.Context) error {
 func (b *rowBatch) failAsOrphan(orphan *reference) error {
 	err := errNoParent(orphan.key, b.table)
 	b.lacksParent = true
+	// An upsert does not pass the id of a row without a parent on to the next.
+	b.rows[0].idTaken = b.upsert != nil && b.rows[0].asksID
 	if !b.Ignore {
 		return err
 	}
