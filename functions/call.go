@@ -85,6 +85,8 @@ type Call struct {
 	// Through, if set, is SQL over the column `result` that a node applies to the value before it sends it. It is for
 	// a call that a node evaluates.
 	Through string
+	// Stored is set for a stored function that Shoal runs itself.
+	Stored *Stored
 
 	// At most one of NewKernel and NewLazy is set; with neither, a node evaluates the call. Each
 	// goroutine makes its own kernel, which may therefore keep scratch space.
@@ -122,4 +124,6 @@ type Client interface {
 	// Fact returns the value of a function that describes the connection, such as ROW_COUNT.
 	Fact(function string) types.Value
 	SetLastInsertID(id uint64)
+	// CallFunction runs a stored function. No two calls may overlap.
+	CallFunction(call *Stored, args []types.Value) (types.Value, error)
 }

@@ -1,8 +1,6 @@
 package functions
 
-import (
-	"github.com/shoal-sql/shoal/internal/types"
-)
+import "github.com/shoal-sql/shoal/internal/types"
 
 const keepIf = "KEEP_IF"
 

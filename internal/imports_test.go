@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/schema functions sqlparse/lex",
 	"internal/rel sqlparse/rewrite",
 	"sqlparse sqlparse/syntax rbo physical",
-	"sqlparse/bind",
+	"sqlparse/bind sqlparse/routine",
 	"cbo internal/plantest",
 	"shards/dialect",
 	"shards/pool shards/sysvars shards/window",
@@ -52,7 +52,7 @@ var layers = []string{
 	"session/relay",
 	"session/query",
 	"session/write session/set session/admin",
-	"session/explain session/temporary",
+	"session/explain session/temporary session/interpreter",
 	"session",
 	"proxy",
 	"internal/console",
@@ -62,7 +62,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
-	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/syntax shards/dialect shards/sysvars`)
+	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/routine sqlparse/syntax shards/dialect shards/sysvars`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

@@ -47,6 +47,15 @@ func (s *Session) authorizeAndExecute(c *stmt.Context, h stmt.Handler) error {
 	return err
 }
 
+// checkRights is [authorize] for a statement that is not run as it stands.
+func checkRights(c *stmt.Context) error {
+	rights, err := c.Rights()
+	if err == nil {
+		_, err = authorize(c, rights)
+	}
+	return err
+}
+
 // authorize returns an error unless the account may run the statement.
 func authorize(c *stmt.Context, rights *auth.Rights) (auth.Verdict, error) {
 	switch {

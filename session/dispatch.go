@@ -64,16 +64,9 @@ func (s *Session) execute(c *stmt.Context, h stmt.Handler) (err error) {
 		}
 	}
 	if mayStartPrograms(c.Text) {
-		return s.engine.relay.WithPrograms(c, func(c *stmt.Context) error { return s.engine.run(c, h) })
+		return s.engine.withPrograms(c, func(c *stmt.Context) error { return s.engine.run(c, h) })
 	}
 	return s.engine.run(c, h)
-}
-
-// mayStartPrograms reports whether a statement may call a stored function or fire a trigger. CALL and CREATE TABLE ...
-// SELECT look for their programs themselves, since they may commit first.
-func mayStartPrograms(text *lex.Text) bool {
-	return text.IsAny(0, "SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "(", "TABLE", "VALUES", "DO", "SET",
-		"LOAD") || text.Is(0, "CREATE", "TEMPORARY") || text.Is(0, "EXPLAIN", "ANALYZE")
 }
 
 func (e *Engine) run(c *stmt.Context, h stmt.Handler) error {

@@ -17,10 +17,10 @@ import (
 	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/session/cache"
+	"github.com/shoal-sql/shoal/session/interpreter"
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/query"
 	"github.com/shoal-sql/shoal/session/registry"
-	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/sysview"
 	"github.com/shoal-sql/shoal/session/write"
@@ -36,28 +36,31 @@ type Engine struct {
 	// SlowLog may be set before the first client comes.
 	SlowLog SlowLog
 
-	server   atomic.Pointer[defaults]
-	handlers handlerTable
-	examiner *examiner
-	relay    *relay.Relay
-	query    *query.Runner
-	write    *write.Runner
+	server      atomic.Pointer[defaults]
+	handlers    handlerTable
+	examiner    *examiner
+	programs    *programs.Registry
+	interpreter *interpreter.Interpreter
+	query       *query.Runner
+	write       *write.Runner
 }
 
 // asideConnections is how many connections to each node serve the questions that stay outside a client's transaction.
 const asideConnections = 8
 
 // NewEngine returns an engine whose sessions start with the home node's defaults. It resumes interrupted schema changes
-// until ctx is done.
+// and runs events until ctx is done.
 func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	aside := s.Nodes.Reserve(asideConnections)
-	e := &Engine{relay: &relay.Relay{Programs: programs.NewRegistry(s.Nodes, s.Catalog)}}
+	e := &Engine{programs: programs.NewRegistry(s.Nodes, s.Catalog)}
+	e.interpreter = &interpreter.Interpreter{Programs: e.programs, Authorize: checkRights}
 	e.Shared = stmt.Shared{
-		Services:  s,
-		Clients:   registry.New(s.Peers, s.Catalog.Variables),
-		Directory: auth.NewDirectory(s, aside),
-		Cache:     cache.New(),
-		Aside:     aside,
+		Services:    s,
+		Clients:     registry.New(s.Peers, s.Catalog.Variables),
+		Directory:   auth.NewDirectory(s, aside),
+		Cache:       cache.New(),
+		Aside:       aside,
+		Interpreter: e.interpreter,
 	}
 	if _, err := e.currentDefaults(ctx); err != nil {
 		return nil, err
@@ -73,7 +76,8 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	go e.examiner.run(ctx)
 	go e.followDefaults(ctx)
 	go ddl.Resume(ctx, s)
-	go e.relay.Programs.Watch(ctx)
+	go e.programs.Watch(ctx, func() { e.takeOver(ctx) })
+	go e.runEvents(ctx)
 	return e, nil
 }
 

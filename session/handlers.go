@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/temporary"
 	"github.com/shoal-sql/shoal/session/txncontrol"
+	"github.com/shoal-sql/shoal/session/write"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -24,6 +25,7 @@ func (e *Engine) addHandlers() {
 	e.Handle(e.write.Insert, "INSERT", "REPLACE")
 	e.Handle(e.write.Load, "LOAD")
 	e.Handle(e.call, "CALL")
+	e.Handle(e.interpreter.Run, "SIGNAL", "RESIGNAL", "GET")
 	e.Handle(e.describeOr(explainer.Explain), "EXPLAIN", "DESCRIBE", "DESC")
 
 	e.Handle(setter.Set, "SET")
@@ -67,6 +69,9 @@ func (e *Engine) Handle(h stmt.Handler, beginnings ...string) {
 
 // queryOrUpdate runs the statements that have a plan. Only parsing tells a query from a write that begins with WITH.
 func (e *Engine) queryOrUpdate(c *stmt.Context) error {
+	if values, ok := c.Sink.(*write.Values); ok {
+		return e.write.ReadValues(c, values)
+	}
 	version := c.Catalog.Snapshot().SchemaVersion
 	p, err := e.Planner.Locked(c)
 	switch {
@@ -74,7 +79,7 @@ func (e *Engine) queryOrUpdate(c *stmt.Context) error {
 		return err
 	case p.Snapshot.SchemaVersion > version && c.Programs == nil:
 		// A view or a trigger may have appeared while the statement was planned or waited for its locks.
-		return e.relay.WithPrograms(c, e.queryOrUpdate)
+		return e.withPrograms(c, e.queryOrUpdate)
 	case p.Traits.Writes:
 		return e.write.Update(c, p)
 	}

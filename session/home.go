@@ -40,13 +40,13 @@ func homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 		}
 	}
 	needs.systemTables = needs.systemTables || isSystemSchema(c.Database())
-	needs.variables = needs.variables || c.Programs != nil && len(c.Programs.Variables) > 0
+	needs.variables = needs.variables || c.Programs != nil && len(c.Programs.OnNode.Variables) > 0
 	return needs
 }
 
 func isSystemSchema(name string) bool {
 	return strings.EqualFold(name, schema.CatalogDatabase) || strings.EqualFold(name, sysview.InformationSchema) ||
-		name == "performance_schema" || name == "sys"
+		name == "performance_schema" || name == "sys" || name == "mysql"
 }
 
 // namesSystemSchema checks the length first, because reading a token's name allocates. information_schema and
@@ -54,6 +54,7 @@ func isSystemSchema(name string) bool {
 func namesSystemSchema(text *lex.Text, i int) bool {
 	bare := bytes.Trim(text.Raw(i), "`\"")
 	return bytes.EqualFold(bare, []byte(schema.CatalogDatabase)) || string(bare) == "sys" ||
+		string(bare) == "mysql" ||
 		len(bare) == len(sysview.InformationSchema) && isSystemSchema(text.Name(i))
 }
 
@@ -76,7 +77,7 @@ func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeN
 		return h(rewritten)
 	}
 	traits := sqlparse.TraitsOf(text)
-	needsPlan := c.MayReadShards(text) || rewritten.Text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0
+	needsPlan := c.MayReadShards(text) || c.Programs.Interprets() || rewritten.Text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0
 	if needsPlan || !needs.locks && !traits.UsesSessionState && rewritten == c {
 		return h(rewritten)
 	}

@@ -13,11 +13,16 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
+var errDynamicSQL = sqlerr.New(mysql.ER_STMT_NOT_ALLOWED_IN_SF_OR_TRG,
+	"Dynamic SQL is not allowed in stored function or trigger")
+
 // prepareNamed answers PREPARE name FROM 'text' | @variable.
 func prepareNamed(c *stmt.Context) error {
 	text := c.Text
 	var sql []byte
 	switch {
+	case c.IsSubStatement():
+		return errDynamicSQL
 	case !text.IsName(1):
 		return text.SyntaxError(1)
 	case !text.Is(2, "FROM"):
@@ -50,6 +55,9 @@ func executeNamed(c *stmt.Context) error {
 	text := c.Text
 	if !text.IsName(1) {
 		return text.SyntaxError(1)
+	}
+	if c.IsSubStatement() {
+		return errDynamicSQL
 	}
 	if c.Prepared.IsBound() {
 		return sqlerr.New(mysql.ER_UNSUPPORTED_PS,

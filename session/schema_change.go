@@ -50,7 +50,7 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 			defer c.Txn.Locks.Release()
 			inserting := c.Copy()
 			inserting.Ctx, inserting.Text = ctx, text
-			err = e.relay.WithPrograms(inserting, func(c *stmt.Context) (err error) {
+			err = e.withPrograms(inserting, func(c *stmt.Context) (err error) {
 				result, err = e.write.InsertResult(c)
 				return err
 			})
@@ -59,6 +59,10 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	// A trigger or an event may use a routine or a foreign key that has just been defined.
+	if !c.Txn.Locks.HasLockedTables() && e.programs.NeedsTakeover(c.Ctx) {
+		e.takeOver(c.Ctx)
 	}
 	fold := func(database string) schema.Name { return c.Catalog.Snapshot().Fold(schema.Name{Database: database}) }
 	if fold(result.DroppedDatabase) == fold(c.SessionSettings().Database()) {

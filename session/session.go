@@ -93,6 +93,9 @@ func (s *Session) Query(sql []byte, out *wire.Client) {
 			err = s.dispatch(c)
 		}
 		more = c.MoreResults && err == nil
+		if more {
+			ctx = s.client.GoOnAfterDeadlock() // a procedure may have handled one
+		}
 		s.endWithReply(c, err, out)
 	}
 	text.SQL = nil
@@ -144,7 +147,7 @@ func (s *Session) end(c *stmt.Context, outcome error) *sqlerr.Error {
 	}
 	failure := c.Unshadow(outcome)
 	c.Vars.RowCount = -1
-	c.Warn(sqlerr.Warning{Level: "Error", Code: failure.Code, Message: failure.Message})
+	c.Warn(failure.AsCondition())
 	return failure
 }
 

@@ -79,7 +79,7 @@ func TestADumpRestoresIntoMySQLAndShoal(t *testing.T) {
 func TestPerconaOnlineSchemaChange(t *testing.T) {
 	w := withItems(t)
 	w.Check("CREATE TABLE one (id INT PRIMARY KEY, price INT)", "INSERT INTO one SELECT id, price FROM item")
-	for _, table := range []string{"one"} {
+	for _, table := range []string{"one", "item"} {
 		w.Shoal.Exec("ANALYZE TABLE " + table)
 		output := runTool(t, "pt-online-schema-change", "--alter=ADD note INT DEFAULT 5", "--chunk-size=90", "--execute",
 			"--statistics", "--no-version-check", "D="+w.Database+",t="+table)
@@ -87,4 +87,24 @@ func TestPerconaOnlineSchemaChange(t *testing.T) {
 		w.MySQL.Exec("ALTER TABLE " + table + " ADD note INT DEFAULT 5")
 		w.Check("SELECT * FROM "+table+" ORDER BY id", "SHOW TABLES", "SHOW TRIGGERS")
 	}
+}
+
+func TestPerconaShowGrants(t *testing.T) {
+	w := harness.NewTwin(t)
+	user := w.NewUser()
+	w.Check("CREATE TABLE t (id INT)", "CREATE ROLE auditor", "GRANT SELECT ON t TO auditor", "GRANT auditor TO "+user,
+		"GRANT INSERT (id) ON t TO "+user, "SET DEFAULT ROLE auditor TO "+user)
+	defer w.Check("DROP ROLE auditor")
+	w.Check("SELECT user, host, account_locked FROM mysql.user WHERE user IN ('auditor', '"+user+"') ORDER BY 1",
+		"SELECT * FROM mysql.role_edges WHERE from_user = 'auditor'",
+		"SELECT * FROM mysql.default_roles WHERE user = '"+user+"'",
+		"SELECT user, table_priv FROM mysql.tables_priv WHERE db = DATABASE() ORDER BY 1",
+		"SELECT * FROM information_schema.table_privileges WHERE table_schema = DATABASE()")
+	grants := w.Shoal.Rows("SHOW GRANTS FOR " + user)
+	script := runTool(t, "pt-show-grants", "--ignore=root")
+	assert.NotContains(t, script, "shoal_")
+	w.Shoal.Exec("DROP USER auditor, " + user)
+	require.Empty(t, harness.RunCLI(t, harness.SharedProxy().Address, script))
+	assert.Equal(t, grants, w.Shoal.Rows("SHOW GRANTS FOR "+user))
+	assert.Equal(t, "0", w.As(user).Shoal.Value("SELECT COUNT(*) FROM t"))
 }

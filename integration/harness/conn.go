@@ -86,6 +86,16 @@ func (c *Conn) Ask(sql string) Answer {
 	return c.Receive()
 }
 
+// AskAll is like [Conn.Ask], and also reads the further results that the first announces.
+func (c *Conn) AskAll(sql string) []Answer {
+	c.T.Helper()
+	all := []Answer{c.Ask(sql)}
+	for all[len(all)-1].OK.Status&mysql.SERVER_MORE_RESULTS_EXISTS != 0 {
+		all = append(all, c.Receive())
+	}
+	return all
+}
+
 // Exec runs statements that must succeed, and returns the answer to the last.
 func (c *Conn) Exec(statements ...string) (last Answer) {
 	c.T.Helper()

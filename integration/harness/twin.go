@@ -53,12 +53,24 @@ func JoinTwin(t testing.TB, proxy, database string) *Twin {
 func (w *Twin) Check(statements ...string) (got Answer) {
 	w.T.Helper()
 	for _, sql := range statements {
-		got = w.Shoal.Ask(sql)
-		if fault := Difference(sql, got, w.MySQL.Ask(Unsharded(sql))); fault != "" {
-			w.T.Errorf("%.400s\n    %.600s", sql, fault)
+		gotAll, wantAll := w.Shoal.AskAll(sql), w.MySQL.AskAll(Unsharded(sql))
+		for i := range max(len(gotAll), len(wantAll)) {
+			got = gotAll[min(i, len(gotAll)-1)]
+			if fault := Difference(sql, got, wantAll[min(i, len(wantAll)-1)]); fault != "" {
+				w.T.Errorf("%.400s\n    %.600s", sql, fault)
+			}
 		}
 	}
 	return got
+}
+
+// WithResults returns a twin in the same database whose clients can take several results for a statement.
+func (w *Twin) WithResults() *Twin {
+	w.T.Helper()
+	connect := func(like *Conn) *Conn {
+		return Connect(w.T, like.Socket.RemoteAddr().String(), w.Database, mysql.CLIENT_MULTI_RESULTS)
+	}
+	return &Twin{T: w.T, Database: w.Database, Shoal: connect(w.Shoal), MySQL: connect(w.MySQL)}
 }
 
 // Refused checks that Shoal answers each statement with error 1235. MySQL is not asked.
@@ -90,7 +102,7 @@ var (
 	quoted      = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
 	parentheses = regexp.MustCompile(`\([^()]*\)`)
 	orderBy     = regexp.MustCompile(`(?i)\bORDER\s+BY\b`)
-	writes      = regexp.MustCompile(`(?i)^(INSERT|REPLACE|UPDATE|DELETE|LOAD)`)
+	writes      = regexp.MustCompile(`(?i)^(INSERT|REPLACE|UPDATE|DELETE|LOAD|CALL)`)
 )
 
 // Unsharded returns a statement as the plain MySQL gets it: without its placement clause.

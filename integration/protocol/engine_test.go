@@ -31,10 +31,12 @@ import (
 func runAs(c *stmt.Context) error {
 	var collected stmt.Collector
 	var diagnostics vars.Diagnostics
+	diagnostics.Clear(c.Settings.MaxWarnings)
 	failure := c.Run(stmt.Nested{
 		Account:     accounts.Name{User: string(c.Text.Unquoted(1)), Host: "%"},
-		Database:    string(c.Text.Unquoted(2)),
-		SQL:         string(c.Text.Unquoted(3)),
+		Ctx:         c.Ctx,
+		Settings:    c.Settings.WithDatabase(string(c.Text.Unquoted(2))),
+		SQL:         c.Text.Unquoted(3),
 		Sink:        &collected,
 		Diagnostics: &diagnostics,
 	})

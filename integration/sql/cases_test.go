@@ -24,7 +24,7 @@ func TestCases(t *testing.T) {
 		}
 		script, err := fs.ReadFile(files, name)
 		played++
-		t.Run(strings.TrimSuffix(name, ".sql"), func(t *testing.T) { play(harness.NewTwin(t), string(script)) })
+		t.Run(strings.TrimSuffix(name, ".sql"), func(t *testing.T) { play(harness.NewTwin(t).WithResults(), string(script)) })
 		return err
 	}))
 	require.NotZero(t, played)

@@ -97,7 +97,7 @@ func TestStoredProgramsSeeTheirCallersState(t *testing.T) {
 		"SELECT counted()", "SET @x = counted()", "SELECT counted(), @x", "SELECT @calls",
 		"CREATE FUNCTION scaled(n INT) RETURNS INT DETERMINISTIC RETURN n * @factor", "SELECT scaled(id), @x FROM t")
 	w.Check("SELECT scaled(id), @factor FROM t")
-	w.Refused("SELECT counted(), @calls FROM t")
+	w.Check("SELECT counted(), @calls FROM t")
 	require.Equal(t, "1", w.Client().Value("SELECT counted()"))
 }
 

@@ -42,21 +42,27 @@ func TestProgramsNeverNameShoalsOwnAccount(t *testing.T) {
 		"INSERT INTO one (n) VALUES (1)", "SELECT my_id() = CONNECTION_ID()",
 		"CREATE VIEW owner AS SELECT id, CURRENT_USER() name FROM signed",
 		"CREATE PROCEDURE whoami() SET @name = CURRENT_USER()")
-	as.Refused("DELETE FROM one", "SELECT caller()", "CALL whoami()")
-	w.Check("SELECT name FROM owner WHERE id = 1", "SELECT name FROM owner", "SELECT COUNT(*) FROM audit")
+	as.Check("DELETE FROM one", "SELECT caller() = USER()", "CALL whoami()", "SELECT @name")
+	w.Check("SELECT name FROM owner WHERE id = 1", "SELECT name FROM owner", "CALL whoami()", "SELECT @name",
+		"SELECT SUBSTRING_INDEX(who, '@', 1) FROM audit")
 }
 
-func TestProgramsMadeOnANodeAreChecked(t *testing.T) {
+func TestProgramsMadeOnANodeAreInterpreted(t *testing.T) {
 	w := homeTwin(t)
 	w.Check("CREATE TABLE copied (id INT PRIMARY KEY) BROADCAST", "INSERT INTO one (n) VALUES (1)")
-	w.Node(harness.HomeNode).Exec("CREATE FUNCTION count_all() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)",
-		"CREATE FUNCTION count_twice() RETURNS INT READS SQL DATA RETURN 2 * count_all()",
-		"CREATE PROCEDURE calls_function() DO count_twice()", "CREATE VIEW counted AS SELECT count_all() n",
-		"CREATE TRIGGER spreads AFTER UPDATE ON one FOR EACH ROW INSERT INTO copied VALUES (NEW.n)")
-	w.Refused("SELECT count_all()", "SELECT count_twice() FROM t", "SET @n = count_all()", "CALL calls_function()",
-		"INSERT INTO one (n) VALUES (count_all())", "SELECT n FROM counted", "UPDATE one SET n = 2",
-		"CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DISABLE DO CALL calls_function()")
-	w.Check("INSERT INTO one (n) VALUES (3)", "SELECT n FROM one")
+	for _, server := range []*harness.Conn{w.Node(harness.HomeNode), w.MySQL} {
+		server.Exec("CREATE FUNCTION count_all() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)",
+			"CREATE FUNCTION count_twice() RETURNS INT READS SQL DATA RETURN 2 * count_all()",
+			"CREATE PROCEDURE calls_function() SET @twice = count_twice()", "CREATE VIEW counted AS SELECT count_all() n",
+			"CREATE TRIGGER spreads AFTER UPDATE ON one FOR EACH ROW INSERT INTO copied VALUES (NEW.id)")
+	}
+	w.Check("SELECT count_all()", "SELECT count_twice() FROM t", "SET @n = count_all()", "CALL calls_function()",
+		"INSERT INTO one (n) VALUES (count_all())", "SELECT n, @n, @twice FROM counted", "SELECT n FROM one")
+	harness.WaitUntil(t, "the trigger is taken over", func() bool {
+		return w.Shoal.Ask("UPDATE one SET n = 2 WHERE id = 0").Err == nil
+	})
+	w.Check("UPDATE one SET n = 2")
+	require.Equal(t, "2", w.Node(2).Value("SELECT COUNT(*) FROM copied"))
 
 	// Nothing announces a trigger, so it is found by polling.
 	w.Node(2).Exec("CREATE TRIGGER alters BEFORE INSERT ON copied FOR EACH ROW SET NEW.id = -NEW.id")
@@ -82,23 +88,12 @@ func TestLoadDataLeavesItsVariablesAndDefaults(t *testing.T) {
 	}
 }
 
-func TestAnEventWithDynamicSQLKeepsTablesSingle(t *testing.T) {
-	w := homeTwin(t)
-	w.Node(harness.HomeNode).Exec("CREATE PROCEDURE tidy() BEGIN PREPARE s FROM @text; EXECUTE s; END",
-		"CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO CALL tidy()")
-	w.Refused("ALTER TABLE one PARTITION BY KEY(id)")
-	w.Shoal.Exec("CREATE TABLE fresh (id INT) PARTITION BY KEY(id)", "ALTER EVENT nightly DISABLE",
-		"ALTER TABLE one PARTITION BY KEY(id)")
-	w.Refused("ALTER EVENT nightly ENABLE")
-}
-
-func TestAProcedureRollsBackOnlyToItsOwnSavepoints(t *testing.T) {
+func TestAProcedureSharesItsCallersSavepoints(t *testing.T) {
 	w := homeTwin(t)
 	w.Check("CREATE PROCEDURE marks() SAVEPOINT s", "CREATE PROCEDURE undoes() ROLLBACK TO s",
 		"CREATE PROCEDURE tries() BEGIN CALL marks(); INSERT INTO one (n) VALUES (1); CALL undoes(); END",
 		"BEGIN", "UPDATE t SET price = 7", "CALL tries()", "SELECT n FROM one", "CALL marks()", "DELETE FROM t")
-	w.Refused("CALL undoes()")
-	w.Check("ROLLBACK")
+	w.Check("CALL undoes()", "SELECT SUM(price) FROM t", "ROLLBACK")
 }
 
 func TestATableCalledUserIsNotTheFunction(t *testing.T) {
@@ -130,34 +125,25 @@ func TestAProgramNeverGetsTheIdOfShoalsConnection(t *testing.T) {
 		"CREATE FUNCTION id_if_mine() RETURNS BIGINT NO SQL RETURN IF(is_mine(), CONNECTION_ID(), 0)",
 		"CREATE FUNCTION holder() RETURNS BIGINT NO SQL RETURN IS_USED_LOCK(DATABASE())",
 		"DO GET_LOCK(DATABASE(), 0)", "SELECT is_mine()", "SELECT id_if_held() = CONNECTION_ID()")
-	w.Refused("SELECT id_if_mine()", "SELECT holder()")
+	w.Check("SELECT id_if_mine() = CONNECTION_ID(), holder() = CONNECTION_ID()")
 }
 
-func TestCurrentUserInAProgramIsCheckedWithItsHost(t *testing.T) {
+func TestCurrentUserInAProgramIsShoalsAccount(t *testing.T) {
 	w := homeTwin(t)
 	require.NotEqual(t, w.Shoal.Value("SELECT CURRENT_USER()"), w.Node(harness.HomeNode).Value("SELECT CURRENT_USER()"))
 	w.Check("CREATE FUNCTION definer() RETURNS TEXT NO SQL RETURN CURRENT_USER()",
 		"CREATE FUNCTION invoker() RETURNS TEXT NO SQL SQL SECURITY INVOKER RETURN CURRENT_USER()")
-	w.Refused("SELECT definer()", "SELECT invoker()")
+	w.Check("SELECT definer() = CURRENT_USER(), invoker() = CURRENT_USER()")
 }
 
-func TestTablesThatAnUnsafeEventChangesAreRefused(t *testing.T) {
+func TestTablesThatAnotherNodesEventChangesAreRefused(t *testing.T) {
 	w := homeTwin(t)
-	const schedule = " ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO "
-	w.Check("CREATE TABLE copied (id INT PRIMARY KEY) BROADCAST", "CREATE TABLE log (n INT)",
-		"CREATE VIEW totals AS SELECT n FROM one", "CREATE PROCEDURE reads_totals() DO (SELECT MAX(n) FROM totals)")
-	w.Node(harness.HomeNode).Exec("CREATE PROCEDURE adds_up() INSERT INTO one (n) SELECT COUNT(*) FROM t",
-		"CREATE EVENT safe"+schedule+"INSERT INTO log SELECT id FROM copied", "CREATE EVENT sums"+schedule+"CALL adds_up()")
-	w.Node(2).Exec("CREATE EVENT purges" + schedule + "DELETE FROM copied")
+	w.Check("CREATE TABLE copied (id INT PRIMARY KEY) BROADCAST")
+	w.Node(2).Exec("CREATE EVENT purges ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO DELETE FROM copied")
 	isRefused := func(sql string) bool { return w.Shoal.Ask(sql).Code() == mysql.ER_NOT_SUPPORTED_YET }
-	harness.WaitUntil(t, "the events are found", func() bool {
-		return isRefused("SELECT n FROM one") && isRefused("SELECT id FROM copied")
-	})
-	w.Refused("SELECT n FROM totals", "CALL reads_totals()", "INSERT INTO copied VALUES (1)")
-	w.Check("SELECT COUNT(*) FROM t", "SELECT n FROM log")
-
-	w.Shoal.Exec("ALTER EVENT sums DISABLE")
-	w.Check("SELECT n FROM totals")
+	harness.WaitUntil(t, "the event is found", func() bool { return isRefused("SELECT id FROM copied") })
+	w.Refused("INSERT INTO copied VALUES (1)")
+	w.Check("SELECT COUNT(*) FROM t")
 	w.Node(2).Exec("DROP EVENT purges")
 	harness.WaitUntil(t, "the event is gone", func() bool { return !isRefused("SELECT id FROM copied") })
 }

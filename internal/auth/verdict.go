@@ -31,23 +31,20 @@ type VerdictCache interface {
 }
 
 // classify returns the verdict on an allowed statement. It needs the shadow if it, or a view that it may name, uses
-// system tables, files or a routine with SQL SECURITY INVOKER, since those would see the service account's privileges.
+// system tables or files, since those would see the service account's privileges.
 func (d *Directory) classify(ctx context.Context, snapshot *schema.Snapshot, in syntax.Input) (Verdict, error) {
 	found := mentions{snapshot: snapshot, views: map[*schema.Table]bool{}}
 	err := found.scan(in)
 	verdict := Verdict{AsShadow: found.privileged}
-	if err != nil || len(found.routines) == 0 {
+	if err != nil || len(found.routines) == 0 || !found.privileged && !in.Is(0, "SHOW") {
 		return verdict, err
 	}
 	slices.Sort(found.routines)
-	sql := fmt.Sprintf("SELECT DISTINCT security_type FROM information_schema.routines "+
+	sql := fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
 		"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
 		strings.Join(slices.Compact(found.routines), ","))
-	securityTypes, err := d.query(ctx, shards.MetadataStore, sql)
-	for _, row := range securityTypes {
-		verdict.Writes = true
-		verdict.AsShadow = verdict.AsShadow || row.Text(0) == "INVOKER"
-	}
+	called, err := d.query(ctx, shards.MetadataStore, sql)
+	verdict.Writes = len(called) > 0
 	return verdict, err
 }
 
@@ -115,6 +112,6 @@ func (r *Rights) refuseIfNeedsShadow(ctx context.Context, in syntax.Input) error
 
 // ErrNeedsShadow returns the refusal of what can run neither as the service account nor as the shadow.
 func ErrNeedsShadow(where string) error {
-	return sqlerr.Unsupported("system tables, files or routines with SQL SECURITY INVOKER in %s, "+
+	return sqlerr.Unsupported("system tables or files in %s, "+
 		"for accounts other than the administrator", where)
 }

@@ -180,6 +180,10 @@ var storeTables = []string{
 		id TINYINT NOT NULL PRIMARY KEY,
 		secret BLOB NOT NULL
 	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_event_runs (
+		thread_id BIGINT UNSIGNED NOT NULL PRIMARY KEY,
+		claimed_at DATETIME NOT NULL
+	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_keys (
 		node_id INT NOT NULL,
 		user VARBINARY(512) NOT NULL,

@@ -15,6 +15,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // readTables reads the tables and views in a scope, keyed as the snapshot keys them.
@@ -154,10 +155,13 @@ func (db Store) definitionSteps(ctx context.Context) []definitionStep {
 	}, {
 		sql: "SELECT * FROM (" + d.Queries().CheckClauses + ") c", apply: addChecks,
 	}, {
-		sql: "SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name " +
-			"FROM information_schema.triggers) t",
-		apply: func(t *schema.Table, _ []shards.Row) error {
-			t.HasTriggers = true
+		sql: "SELECT * FROM (SELECT event_object_schema table_schema, event_object_table table_name, " +
+			syntax.IsGuardedSQL("action_statement") + " guarded FROM information_schema.triggers) t",
+		apply: func(t *schema.Table, rows []shards.Row) error {
+			for _, row := range rows {
+				guarded := row.Text(2) == "1"
+				t.HasTriggers, t.GuardedTriggers = t.HasTriggers || !guarded, t.GuardedTriggers || guarded
+			}
 			return nil
 		},
 	}, {

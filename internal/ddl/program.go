@@ -3,9 +3,11 @@ package ddl
 import (
 	"context"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
@@ -27,33 +29,58 @@ func (s *statement) changeProgram(ctx context.Context, tree *syntax.Program) err
 	if tree.Loadable {
 		return sqlerr.Unsupported("loadable functions")
 	}
-	if err := programs.Check(tree, s.snapshot); err != nil {
+	s.job.Change.Touch(name) // the new catalog version makes proxies check their calls again
+	if tree.Object == programs.Trigger {
+		if err := s.lockTableOfTrigger(ctx, tree); err != nil {
+			return err
+		}
+	}
+	sql, err := s.guardedIfNeeded(ctx, tree)
+	if err != nil {
 		return err
 	}
-	if tree.Object == "EVENT" && tree.Verb != "DROP" {
-		if err := programs.CheckEvent(ctx, s.nodes, s.snapshot, tree); err != nil {
-			return err
-		}
+	if tree.Object != programs.Trigger {
+		return s.job.Forward(ctx, sql)
 	}
-	s.job.Change.Touch(name) // the new catalog version makes proxies check their calls again
-	if tree.Object == "TRIGGER" {
-		if err := s.touchTableOfTrigger(ctx, tree); err != nil {
-			return err
-		}
-	}
-	return s.job.Forward(ctx, s.request.SQL)
+	// No write may miss the trigger, even if this proxy dies before it has told the others.
+	return s.job.Commit(ctx, new(jobs.ClientStep(metadataStore, string(sql))))
 }
 
-// touchTableOfTrigger is needed because snapshots say which tables have triggers.
-func (s *statement) touchTableOfTrigger(ctx context.Context, tree *syntax.Program) error {
+// guardedIfNeeded returns the statement, with a guard if it defines a trigger or an event that Shoal must run.
+func (s *statement) guardedIfNeeded(ctx context.Context, tree *syntax.Program) ([]byte, error) {
+	if tree.Object != programs.Trigger && tree.Object != programs.Event || s.request.ProgramBody() < 0 {
+		return s.request.SQL, nil
+	}
+	inventory, err := programs.Read(ctx, s.nodes, s.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	needsGuard, err := inventory.NeedsGuard(ctx, s.nodes.Conns, tree)
+	if err != nil || !needsGuard {
+		return s.request.SQL, err
+	}
+	if tree.Table != nil && inventory.HasUnguardedTriggers(tree.Table.Name) {
+		return nil, &programs.Takeover{Tables: []schema.Name{tree.Table.Name}}
+	}
+	// An error should quote the client's own text.
+	return s.request.WithGuard(), s.checkSyntax(ctx, tree)
+}
+
+// lockTableOfTrigger keeps clients from a table until their snapshots say which triggers it has.
+func (s *statement) lockTableOfTrigger(ctx context.Context, tree *syntax.Program) error {
 	name := tree.Name.Name
 	rows, err := s.nodes.Query(ctx, shards.MetadataStore, "SELECT event_object_table FROM information_schema.triggers "+
 		"WHERE trigger_schema = "+types.TextSQL(name.Database)+" AND trigger_name = "+types.TextSQL(name.Table))
-	switch {
-	case len(rows) > 0:
-		s.job.Change.Touch(schema.Name{Database: name.Database, Table: rows[0].Text(0)})
-	case tree.Table != nil:
-		s.job.Change.Touch(tree.Table.Name)
+	on := tree.Table
+	if on == nil && len(rows) > 0 {
+		on = &syntax.ObjectName{Name: schema.Name{Database: name.Database, Table: rows[0].Text(0)}}
 	}
-	return err
+	if on == nil || err != nil {
+		return err
+	}
+	if table, err := s.target(ctx, *on); table == nil || err != nil {
+		return err
+	}
+	s.job.Touch(on.Name)
+	return tabledef.LockExclusive(ctx, s.job, on.Name)
 }

@@ -88,8 +88,8 @@ func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outco
 
 // prepareRebuild finds what would stop the new table from taking the old one's place, since a swap cannot be undone.
 func (a alter) prepareRebuild(ctx context.Context, r *rebuild.Rebuild, o *outcome) error {
-	if a.table.HasTriggers {
-		return sqlerr.Unsupported("triggers on a %s table: drop those of %s first", o.table.Placement, a.table.Table)
+	if (a.table.HasTriggers || a.table.GuardedTriggers) && a.to.Database != a.table.Database {
+		return sqlerr.New(mysql.ER_TRG_IN_WRONG_SCHEMA, "Trigger in wrong schema")
 	}
 	if err := a.checkDatabases(ctx); err != nil {
 		return err

@@ -41,9 +41,13 @@ func runStatement(
 	ctx context.Context, s *services.Services, request Request, work func(context.Context, *statement) error,
 ) (Result, error) {
 	var st *statement
-	result, err := runJob(ctx, s, request, func(ctx context.Context, j *jobs.Job) error {
-		st = &statement{request: request, job: j, nodes: j.Nodes, snapshot: j.Snapshot, draft: tabledef.NewDraft(j)}
-		return work(ctx, st)
+	var result Result
+	err := afterTakeovers(ctx, s, request, func() (err error) {
+		result, err = runJob(ctx, s, request, func(ctx context.Context, j *jobs.Job) error {
+			st = &statement{request: request, job: j, nodes: j.Nodes, snapshot: j.Snapshot, draft: tabledef.NewDraft(j)}
+			return work(ctx, st)
+		})
+		return err
 	})
 	if err == nil {
 		result.DroppedDatabase = st.droppedDatabase

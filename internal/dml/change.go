@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shoal-sql/shoal/internal/exactjson"
 	"github.com/shoal-sql/shoal/internal/rel"
@@ -23,8 +22,9 @@ type Source func(ctx context.Context, emit func(row []types.Value) error) error
 type changer struct {
 	*tableWriter
 	*rel.MutationTarget
-	plan    *ChangePlan
-	scratch scratchTable
+	plan     *ChangePlan
+	scratch  scratchTable
+	triggers *rowTriggers
 	// queue holds the query's values for each target row. A join may give a row many times, so seen has the hashes of
 	// the rows that are queued already.
 	queue  *rowQueue
@@ -54,8 +54,19 @@ func (w *Writer) Change(ctx context.Context, plan *ChangePlan, source Source) (R
 			queue: newRowQueue(w.Conns), total: &total,
 		}
 		defer changers[i].queue.Close()
+		if t.Table.HasTriggers && !plan.Ignore {
+			changers[i].scratch.form = nullable
+		}
 		if plan.Joins {
 			changers[i].seen = map[[16]byte]struct{}{}
+		}
+		verb := "UPDATE"
+		if plan.Deletes {
+			verb = "DELETE"
+		}
+		changers[i].triggers, err = tw.triggersFor(verb)
+		if err != nil {
+			return Result{}, err
 		}
 		if err := w.stopClockIf(ctx, readsClock(t.Table, w.Text, !plan.Deletes)); err != nil {
 			return Result{}, err
@@ -120,7 +131,7 @@ func (c *changer) enqueue(values []types.Value) error {
 	}
 	for n, input := range c.Inputs {
 		v := values[len(c.Fields)+n]
-		sql, err := valueLiteral(v, input.Column)
+		sql, err := ValueLiteral(v, input.Column)
 		if err != nil {
 			return err
 		}
@@ -208,14 +219,17 @@ func (c *changer) nextRows(ctx context.Context, size int) (rows []targetRow, err
 }
 
 func (c *changer) run(ctx context.Context) (err error) {
-	defer func() { c.scratch.drop(ctx, err) }()
+	defer func() {
+		c.scratch.drop(ctx, err)
+		c.triggers.drop(ctx, err)
+	}()
 	size := updateRows
-	if !c.plan.Deletes && c.functionReads(c.table) {
+	if c.triggers != nil || c.table.HasTriggers || c.NeedsEngine != nil && !c.plan.Deletes {
 		size = 1
-		calls := func(in rel.AssignmentInput) bool { return strings.Contains(c.Text.Source(lex.Span(in.Tokens)), "(") }
-		if c.queue.Len() > 1 && slices.ContainsFunc(c.Inputs, calls) {
-			return errFunctionReadsTarget
-		}
+	}
+	calls := func(in rel.AssignmentInput) bool { return c.needsEngine(lex.Span(in.Tokens)) }
+	if c.FunctionsReadTarget && c.queue.Len() > 1 && slices.ContainsFunc(c.Inputs, calls) {
+		return errFunctionReadsTarget
 	}
 	if c.plan.Deletes && c.checksKeys() && isInCycle(c.Snapshot, c.table) {
 		size = 1 // a row's cascades may delete or change the later ones
@@ -249,7 +263,7 @@ func (c *changer) change(ctx context.Context, rows []targetRow, number int) (may
 	for i, row := range rows {
 		changes[i] = row.rowChange
 	}
-	deleted, skipped, err := c.applyOrSkip(ctx, changes, c.plan.Ignore)
+	deleted, skipped, err := c.applyWithTriggers(ctx, c.triggers, changes, c.plan.Ignore, number, &c.total.warningList)
 	if err != nil {
 		return false, err
 	}
@@ -263,7 +277,7 @@ func (c *changer) change(ctx context.Context, rows []targetRow, number int) (may
 	}
 	c.total.changed += deleted
 	for _, change := range changes {
-		if change.after != nil && change.changes() {
+		if change.after != nil && change.changes() && !c.table.HasTriggers {
 			c.total.changed++
 		}
 	}
@@ -272,24 +286,23 @@ func (c *changer) change(ctx context.Context, rows []targetRow, number int) (may
 
 // compute makes the assignments in the scratch table.
 func (c *changer) compute(ctx context.Context, rows []targetRow, number int) error {
-	edits := rewrite.New(c.Text.Text)
+	scratch, edits := c.triggers.scratchFor(BeforeUpdate, &c.scratch), rewrite.New(c.Text.Text)
 	for n, input := range c.Inputs {
-		value := byScratchRow(rows, func(row targetRow) string { return string(row.inputs[n]) })
+		value := byScratchRow(scratch.alias(), rows, func(row targetRow) string { return string(row.inputs[n]) })
 		edits.Replace(lex.Span(input.Tokens), value)
 	}
 	for _, reference := range c.References {
-		edits.Replace(lex.Span(reference.Tokens), scratchName+"."+c.name(reference.Column))
+		edits.Replace(lex.Span(reference.Tokens), scratch.alias()+"."+c.name(reference.Column))
 	}
-	sql := "UPDATE" + clientHint(c.Text, "sql_safe_updates=0")
-	if c.plan.Ignore {
-		sql += " IGNORE"
+	run := assignmentRun{
+		scratch: scratch, rows: images(rows, func(row targetRow) image { return row.before }),
+		numbers: consecutive(number, len(rows)), ignore: c.plan.Ignore, edits: edits.Edits(),
+		statement: func(assignments string) string { return scratch.updateSQL(assignments, c.plan.Ignore) },
 	}
-	assignments := joined(c.Assignments, ", ", func(a rel.Assignment) string {
-		return c.name(a.Column) + " = " + edits.Span(lex.Span(a.Value))
-	})
-	sql += " " + c.scratch.sqlName() + " SET " + assignments + " ORDER BY " + scratchRow
-	before := images(rows, func(row targetRow) image { return row.before })
-	changes, warnings, err := c.scratch.change(ctx, before, sql, consecutive(number, len(rows)))
+	for _, a := range c.Assignments {
+		run.assignments = append(run.assignments, assignment{a.Column, lex.Span(a.Value)})
+	}
+	changes, warnings, err := run.compute(ctx)
 	if err != nil {
 		return c.copied.translate(err)
 	}

@@ -26,9 +26,9 @@ type changeBatch struct {
 	changes []rowChange
 	// stay has the changed rows that keep their node, move those that go to another, and gone the deleted ones.
 	stay, move, gone []rowChange
-	// round has the requests that have not been sent yet, and deleting is the step that deletes rows.
-	round    *round
-	deleting *step
+	// round has the requests that have not been sent yet, and updating and deleting are two of its steps.
+	round              *round
+	updating, deleting *step
 }
 
 // stages are run in order. Each adds its requests to the batch's round, and sends that only if it needs the outcome.
@@ -56,8 +56,8 @@ func (tw *tableWriter) apply(ctx context.Context, changes []rowChange) (deleted 
 	return tw.withNewIDs(ctx, changes, run)
 }
 
-// write makes changes in the table and in its global indexes, and returns the number of rows that it deleted. Several
-// changes fail with a duplicate if a key passes from one row to another, since their order then matters.
+// write makes changes in the table and in its global indexes, and returns the number of rows that it deleted, or that
+// it updated if the node fires triggers. Several changes fail with a duplicate if a key passes from one row to another, since their order then matters.
 func (tw *tableWriter) write(ctx context.Context, changes []rowChange) (deleted uint64, err error) {
 	m := &changeBatch{tableWriter: tw, changes: changes, round: tw.newRound()}
 	for _, stage := range m.stages() {
@@ -65,7 +65,14 @@ func (tw *tableWriter) write(ctx context.Context, changes []rowChange) (deleted 
 			return 0, err
 		}
 	}
-	return m.deleting.affected(), nil
+	if !tw.table.HasTriggers {
+		return m.deleting.affected(), nil
+	}
+	// Only the node knows whether a row has changed after its triggers.
+	for _, q := range m.updating.requests {
+		deleted += infoCounts(q.reply.OK.Info)[1]
+	}
+	return deleted + m.deleting.affected(), nil
 }
 
 func (m *changeBatch) route(ctx context.Context) error {
@@ -103,7 +110,8 @@ func (m *changeBatch) storeRows(ctx context.Context) error {
 		if err := m.insert(ctx, m.writeStep(m.round, inOrder), images(m.move, afterOf), ""); err != nil {
 			return err
 		}
-		return m.update(ctx, m.writeStep(m.round, inParallel), m.stay)
+		m.updating = m.writeStep(m.round, inParallel)
+		return m.update(ctx, m.updating, m.stay)
 	})
 }
 

@@ -26,8 +26,9 @@ type inserter struct {
 	*tableWriter
 	scratch scratchTable
 	// ids is nil unless the table's ids are Shoal's to generate, and upsert is nil without ON DUPLICATE KEY UPDATE.
-	ids    *idGenerator
-	upsert *upsert
+	ids      *idGenerator
+	upsert   *upsert
+	triggers *rowTriggers
 	// keys lists the columns that Shoal needs of every row.
 	keys []int
 	// onScratch says that the scratch table must compute every row.
@@ -71,7 +72,7 @@ func (in *inserter) warnedOnce() []uint16 {
 func (w *Writer) newInserter(p *InsertPlan, onScratch bool) *inserter {
 	tw := w.of(p.layout).enforcing(p.checksParents && w.checksKeys())
 	in := &inserter{
-		InsertPlan: p, tableWriter: tw, scratch: scratchTable{tableWriter: tw, newRows: true},
+		InsertPlan: p, tableWriter: tw, scratch: scratchTable{tableWriter: tw, form: withoutID},
 		ids: w.newIDs(p.table, len(p.Values)), onScratch: onScratch || p.computesAll,
 	}
 	in.keys = p.keys
@@ -80,6 +81,7 @@ func (w *Writer) newInserter(p *InsertPlan, onScratch bool) *inserter {
 	}
 	if p.onDuplicate != nil {
 		in.upsert = &upsert{upsertPlan: p.onDuplicate, in: in, onScratch: p.onDuplicate.needsScratch || w.CallsFunction}
+		in.upsert.onScratch = in.upsert.onScratch || in.upsert.needsEngine()
 	}
 	return in
 }
@@ -122,8 +124,12 @@ func (in *inserter) insertAll(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-func (in *inserter) run(ctx context.Context) error {
-	if !in.hasQuery {
+func (in *inserter) run(ctx context.Context) (err error) {
+	in.triggers, err = in.triggersFor(in.triggerVerbs()...)
+	if err != nil {
+		return err
+	}
+	if !in.hasQuery && in.triggers == nil && in.NeedsEngine == nil {
 		if rows := in.valueRows(0, len(in.Values), nil); in.isOneRequest(ctx, rows) {
 			err := in.storeBatch(ctx, rows, false)
 			in.relayed = shards.IsLost(err)
@@ -134,7 +140,7 @@ func (in *inserter) run(ctx context.Context) error {
 		}
 	}
 	// The nodes may not get the query and the assignments as they were written, so the text is validated here.
-	if in.hasQuery || in.upsert != nil {
+	if in.hasQuery || in.upsert != nil || in.NeedsEngine != nil {
 		notices, err := in.notices.get(ctx, in.Writer)
 		if err != nil {
 			return err
@@ -142,11 +148,11 @@ func (in *inserter) run(ctx context.Context) error {
 		defer in.total.replaceTextWarnings(notices)
 	}
 	return in.Atomically(ctx, func() (err error) {
-		defer func() { in.scratch.drop(ctx, err) }()
+		defer func() { in.dropScratchTables(ctx, err) }()
 		// A single row of a sharded table is computed on one node, so it needs no common clock.
 		severalPlaces := in.many || in.hasQuery || in.table.Placement != schema.Sharded ||
 			in.upsert != nil && (in.upsert.onScratch || in.onScratch)
-		if err := in.stopClockIf(ctx, severalPlaces && in.readsClock); err != nil {
+		if err := in.stopClockIf(ctx, severalPlaces && in.readsClock || in.triggers != nil); err != nil {
 			return err
 		}
 		if err := in.upsert.prepare(ctx); err != nil {
@@ -161,6 +167,11 @@ func (in *inserter) run(ctx context.Context) error {
 		}
 		return in.addValues(ctx)
 	})
+}
+
+func (in *inserter) dropScratchTables(ctx context.Context, outcome error) {
+	in.scratch.drop(ctx, outcome)
+	in.triggers.drop(ctx, outcome)
 }
 
 // isOneRequest reports whether one statement on one node does all the work, which then needs no transaction.
@@ -188,7 +199,7 @@ func (in *inserter) nodesOf(ctx context.Context, rows []*row) []int {
 // addValues stores the rows that the statement spells out. If they read the table, each sees those before it.
 func (in *inserter) addValues(ctx context.Context) error {
 	size := len(in.Values)
-	if in.functionReads(in.table) || in.valuesReadTable {
+	if in.NeedsEngine != nil || in.valuesReadTable || in.triggers != nil && in.hasQuery {
 		size = 1
 	}
 	for from := 0; from < len(in.Values); from += size {
@@ -212,9 +223,17 @@ func (in *inserter) add(ctx context.Context, rows []*row) error {
 	if err := in.checkTriggers(); err != nil {
 		return err
 	}
+	for ; len(rows) > 0 && in.triggers != nil; rows = rows[1:] {
+		if err := in.addWithTriggers(ctx, rows[0]); err != nil {
+			return err
+		}
+	}
 	for len(rows) > 0 {
 		batch := rows[:batchLength(rows)]
 		err := inShrinkingBatches(len(batch), func(from, to int) (mayGrow bool, err error) {
+			if to-from > 1 && in.upsert.needsEngine() {
+				return false, tooManyRows(1)
+			}
 			if err := in.resolveKeys(ctx, batch[from:to]); err != nil {
 				return false, err
 			}
@@ -243,7 +262,7 @@ func (in *inserter) storeBatch(ctx context.Context, rows []*row, undoable bool) 
 			in.count(&in.total, b.done)
 			in.metNoDuplicates = len(rows) > 1 && !slices.ContainsFunc(rows, hasDuplicates)
 			return nil
-		case b.failedForBeingAlone(err):
+		case b.failedForBeingAlone(err), errors.Is(err, errNeedsImage):
 			if err := in.computeRows(ctx, rows); err != nil {
 				return err
 			}

@@ -48,7 +48,7 @@ func (in *inserter) collides(r *row) bool { return r.duplicates != nil && !in.Re
 // isNative reports whether each node can handle the duplicates of its own rows by itself.
 func (in *inserter) isNative(rows []*row) bool {
 	switch {
-	case len(in.indexes) > 0 || in.checksView():
+	case len(in.indexes) > 0 || in.checksView() || in.triggers != nil && (in.Replace || in.upsert != nil):
 		return false
 	case in.enforcesKeys && in.handlesDuplicates() && slices.ContainsFunc(in.table.Parents, in.isOwn):
 		return false // only a row that is inserted can be a later one's parent
@@ -65,7 +65,7 @@ func (in *inserter) isNative(rows []*row) bool {
 
 // deletesDuplicates reports whether REPLACE cannot leave even the duplicates on a row's own node to that node.
 func (in *inserter) deletesDuplicates() bool {
-	return len(in.table.Children) > 0 && in.checksKeys() &&
+	return in.triggers.concerns("DELETE") || len(in.table.Children) > 0 && in.checksKeys() &&
 		(in.enforcesKeys || assigning(in.table, -1).needsShoal(in.Snapshot))
 }
 

@@ -42,7 +42,7 @@ type InsertPlan struct {
 func (w *Writer) IsForSingleTables(ins *syntax.Insert) (bool, error) {
 	changesRows := w.Text.Is(0, "REPLACE") || w.Text.Find(0, "ON", "DUPLICATE") >= 0
 	distributed, err := w.needsPlan(ins.Target, changesRows)
-	if w.ViewNamesClient && w.Text.HasQuery(ins.Body()) {
+	if w.ViewNamesClient && w.Text.HasQuery(ins.Body()) || w.NeedsEngine != nil {
 		return false, err
 	}
 	return !distributed && !readsAny(w.Snapshot, w.Text, ins.Body(), schema.Sharded), err

@@ -14,69 +14,94 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// addSelected stores the query's rows. It reads them all first, since the query may read the table.
+// selectedRows turns the rows of an INSERT's query into new rows.
+type selectedRows struct {
+	*inserter
+	// given is the number of values for a row. The others are for the assignments for a duplicate.
+	given  int
+	copied copiedColumns
+	queue  *rowQueue
+	taken  int
+}
+
+// addSelected stores the query's rows. It reads them all first, unless they depend on what storing the earlier ones does.
 func (in *inserter) addSelected(ctx context.Context) error {
-	queue := newRowQueue(in.Conns)
-	defer queue.Close()
-	given := len(in.listed) - in.added
-	width := given
-	if in.upsert != nil {
-		width += len(in.upsert.sources)
-	}
-	var fields [][]byte
-	var copied copiedColumns
-	asText := slices.DeleteFunc(consecutive(0, given), func(i int) bool {
+	s := &selectedRows{inserter: in, given: len(in.listed) - in.added, queue: newRowQueue(in.Conns)}
+	defer func() { s.queue.Close() }()
+	query := Query{SQL: in.querySQL(), Ignore: in.Ignore}
+	query.AsText = slices.DeleteFunc(consecutive(0, s.given), func(i int) bool {
 		return !takesText(&in.table.Columns[in.listed[i]])
 	})
-	query := Query{SQL: in.querySQL(), AsText: asText, Ignore: in.Ignore}
+	// MySQL also reads all rows first if they come from the table itself.
+	read, _ := in.Text.Reads(in.Select, in.Snapshot) // the query reports a view that cannot be read
+	dependsOnRows := (in.FunctionsReadTarget || in.triggers != nil) && in.needsEngine(in.Select) &&
+		!slices.Contains(read, in.table)
+	query.Interleaved = dependsOnRows && in.LocksGaps
 	err := in.Query(ctx, query, func(values []types.Value) error {
-		if len(values) != width { // not every dialect checks this when it prepares
-			return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
+		if err := s.enqueue(values); err != nil || !query.Interleaved {
+			return err
 		}
-		fields = fields[:0]
-		for i, v := range values {
-			var column *schema.Column
-			if i < given {
-				column = &in.table.Columns[in.listed[i]]
-				if queue.Len() == 0 && !in.Text.Mode.MariaDB && selectsColumn(in.Text, in.Select, i) {
-					copied.record(column, v.Type)
-				}
-			}
-			sql, err := valueLiteral(v, column)
-			if err != nil {
-				return err
-			}
-			fields = append(fields, []byte(sql))
-		}
-		return queue.Add(fields)
+		return s.store(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	if queue.Len() > 1 && in.functionReads(in.table) {
+	if dependsOnRows && s.queue.Len() > 1 {
 		return errFunctionReadsTarget
 	}
-	return in.LendVariables(ctx, func() error {
-		for number := 1; queue.Len() > 0; {
-			taken, err := queue.Take(batchRows, batchBytes)
-			if err != nil {
-				return err
-			}
-			rows := make([]*row, len(taken))
-			for i, fields := range taken {
-				values := make([]string, len(fields))
-				for n, field := range fields {
-					values[n] = string(field)
-				}
-				rows[i] = in.newRow(number, queue.Len()+len(rows)-i-1, values[:given:given])
-				rows[i].sources, number = values[given:], number+1
-			}
-			if err := in.add(ctx, rows); err != nil {
-				return copied.translate(err)
+	return in.LendVariables(ctx, func() error { return s.store(ctx) })
+}
+
+func (s *selectedRows) enqueue(values []types.Value) error {
+	width := s.given
+	if s.upsert != nil {
+		width += len(s.upsert.sources)
+	}
+	if len(values) != width { // not every dialect checks this when it prepares
+		return sqlerr.New(mysql.ER_WRONG_VALUE_COUNT_ON_ROW, "Column count doesn't match value count at row 1")
+	}
+	fields := make([][]byte, len(values))
+	for i, v := range values {
+		var column *schema.Column
+		if i < s.given {
+			column = &s.table.Columns[s.listed[i]]
+			if s.taken+s.queue.Len() == 0 && !s.Text.Mode.MariaDB && selectsColumn(s.Text, s.Select, i) {
+				s.copied.record(column, v.Type)
 			}
 		}
-		return nil
-	})
+		sql, err := ValueLiteral(v, column)
+		if err != nil {
+			return err
+		}
+		fields[i] = []byte(sql)
+	}
+	return s.queue.Add(fields)
+}
+
+// store empties the queue.
+func (s *selectedRows) store(ctx context.Context) error {
+	for s.queue.Len() > 0 {
+		taken, err := s.queue.Take(batchRows, batchBytes)
+		if err != nil {
+			return err
+		}
+		rows := make([]*row, len(taken))
+		for i, fields := range taken {
+			values := make([]string, len(fields))
+			for n, field := range fields {
+				values[n] = string(field)
+			}
+			s.taken++
+			rows[i] = s.newRow(s.taken, s.queue.Len()+len(rows)-i-1, values[:s.given:s.given])
+			rows[i].sources = values[s.given:]
+		}
+		if err := s.add(ctx, rows); err != nil {
+			return s.copied.translate(err)
+		}
+	}
+	s.queue.Close()
+	s.queue = newRowQueue(s.Conns)
+	return nil
 }
 
 // querySQL returns the query, with the columns that the assignments for a duplicate use after its own.
@@ -102,17 +127,19 @@ func (in *inserter) querySQL() string {
 const subqueriesAtOnce = 50
 
 // evaluateSubqueries returns the edits that put values in place of the expressions' subqueries, in order.
+// An expression that needs the engine is replaced whole.
 func (in *inserter) evaluateSubqueries(
 	ctx context.Context, expressions []lex.Span,
 ) (edits []rewrite.Edit, err error) {
 	text := in.Text
-	correlated := sqlerr.Unsupported("a subquery across nodes that depends on the row being inserted")
+	correlated := sqlerr.Unsupported("a subquery across nodes or a stored function that depends on the row being inserted")
 	for _, expression := range expressions {
-		if !text.HasQuery(expression) {
+		needsEngine := in.needsEngine(expression)
+		if !text.HasQuery(expression) && !needsEngine {
 			continue
 		}
 		parts, ok := text.Subqueries(expression)
-		if !ok {
+		if !ok || needsEngine {
 			parts = []lex.Span{expression}
 		}
 		for _, part := range parts {
@@ -128,7 +155,7 @@ func (in *inserter) evaluateSubqueries(
 		sql := "SELECT " + joined(some, ", ", func(edit rewrite.Edit) string { return text.Source(edit.Span) })
 		err := in.Query(ctx, Query{SQL: sql, Ignore: in.Ignore}, func(values []types.Value) (err error) {
 			for i := 0; i < len(values) && err == nil; i++ {
-				some[i].SQL, err = valueLiteral(values[i], nil)
+				some[i].SQL, err = ValueLiteral(values[i], nil)
 			}
 			return err
 		})

@@ -25,6 +25,8 @@ type row struct {
 	// image has the row's keys. Once computed is set it has all fields, and values is out of date.
 	image    image
 	computed bool
+	// assigned has SQL for the columns that a trigger has set, until the row is computed again.
+	assigned map[int]string
 	// asksID says that the row's id is to be generated.
 	asksID bool
 	// duplicates has those that were found among the first searchedKeys unique keys. places has, by key, the shard key
@@ -187,17 +189,21 @@ func (w *Writer) isRequestForID(field []byte) bool {
 
 // computeRows computes the rows in the scratch table. From then on they are sent as images.
 func (in *inserter) computeRows(ctx context.Context, rows []*row) error {
+	return in.computeRowsIn(ctx, &in.scratch, rows)
+}
+
+func (in *inserter) computeRowsIn(ctx context.Context, scratch *scratchTable, rows []*row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	images, warnings, err := in.scratch.compute(ctx, nil, in.scratchSQL(rows), numbersOf(rows))
+	images, warnings, err := scratch.compute(ctx, nil, in.scratchSQL(scratch, rows), numbersOf(rows))
 	if err != nil {
 		return err
 	}
 	// Warnings about duplicates come later, and must be put among these.
 	warnings = in.placeDefaults(warnings, rows)
 	if in.handlesDuplicates() && slices.ContainsFunc(warnings.list, func(w warning) bool { return w.guessed }) &&
-		!in.StartsPrograms && !in.Text.Assigns(in.Text.From(0)) {
+		len(rows) > 1 && !in.StartsPrograms && !in.Text.Assigns(in.Text.From(0)) {
 		return tooManyRows(len(rows) / 2)
 	}
 	for i, r := range rows {
@@ -223,7 +229,7 @@ func (in *inserter) scratchColumns(r *row) []int {
 }
 
 // scratchSQL returns the statement that inserts rows into the scratch table, numbered from 1.
-func (in *inserter) scratchSQL(rows []*row) string {
+func (in *inserter) scratchSQL(scratch *scratchTable, rows []*row) string {
 	sql := "INSERT" + clientHint(in.Text)
 	if in.Ignore || in.isLenient() && len(rows) == 1 {
 		sql += " IGNORE"
@@ -237,6 +243,8 @@ func (in *inserter) scratchSQL(rows []*row) string {
 			switch {
 			case !r.computed:
 				values = append(values, r.values[i])
+			case r.assigned[column] != "":
+				values = append(values, r.assigned[column])
 			case in.table.Columns[column].Generated:
 				values = append(values, "DEFAULT")
 			default:
@@ -245,7 +253,7 @@ func (in *inserter) scratchSQL(rows []*row) string {
 		}
 		tuples[n] = "(" + strings.Join(append(values, strconv.Itoa(n+1)), ",") + ")"
 	}
-	return sql + " INTO " + in.scratch.sqlName() + " (" + names + scratchRow + ") VALUES " + strings.Join(tuples, ",")
+	return sql + " INTO " + scratch.sqlName() + " (" + names + scratchRow + ") VALUES " + strings.Join(tuples, ",")
 }
 
 // clientHint returns the statement's optimizer hints, which may set variables that change what is

@@ -285,13 +285,13 @@ func (b *rowBatch) removeDuplicates(ctx context.Context) error {
 	return b.changeEntries(ctx, near)
 }
 
-// deleteDuplicates deletes those of a lone row in turn if their cascades could meet.
+// deleteDuplicates deletes those of a lone row in turn if they have triggers, or if their cascades could meet.
 func (b *rowBatch) deleteDuplicates(ctx context.Context, changes []rowChange) (deleted uint64, err error) {
-	if len(b.rows) > 1 || len(b.table.Children) == 0 {
+	if b.triggers == nil && (len(b.rows) > 1 || len(b.table.Children) == 0) {
 		return b.apply(ctx, changes)
 	}
 	err = b.inTurn(ctx, images(changes, beforeOf), func(_ int, row image) error {
-		n, err := b.apply(ctx, []rowChange{{before: row}})
+		n, _, err := b.applyWithTriggers(ctx, b.triggers, []rowChange{{before: row}}, false, 0, nil)
 		deleted += n
 		return err
 	})

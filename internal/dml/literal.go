@@ -10,9 +10,9 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 )
 
-// valueLiteral returns SQL that has the effect of a query's value. column is the column that the value is assigned to,
+// ValueLiteral returns SQL that has the effect of a query's value. column is the column that the value is assigned to,
 // or nil if the value is part of an expression.
-func valueLiteral(v types.Value, column *schema.Column) (string, error) {
+func ValueLiteral(v types.Value, column *schema.Column) (string, error) {
 	switch {
 	case v.Null || v.Type.Kind != types.JSON:
 		return scalarLiteral(v, column), nil
@@ -37,7 +37,7 @@ func scalarLiteral(v types.Value, column *schema.Column) string {
 	case t.Has(types.ZeroFill) && toText:
 		return types.StringSQL("utf8mb4", v.AppendText(nil))
 	case t.Members != nil && toNumber:
-		return strconv.FormatUint(memberNumber(v), 10)
+		return strconv.FormatUint(MemberNumber(v), 10)
 	case t.Kind.IsText() && t.Collation.Foreign():
 		return types.StringSQL("utf8mb4", v.Bytes)
 	case t.Kind.IsText() && !t.Has(types.BinaryLiteral):
@@ -46,8 +46,8 @@ func scalarLiteral(v types.Value, column *schema.Column) string {
 	return string(v.AppendSQL(nil))
 }
 
-// memberNumber returns an ENUM or SET as a number.
-func memberNumber(v types.Value) (n uint64) {
+// MemberNumber returns an ENUM or SET as a number.
+func MemberNumber(v types.Value) (n uint64) {
 	if v.Type.Kind == types.Enum {
 		return uint64(slices.Index(*v.Type.Members, string(v.Bytes)) + 1)
 	}

@@ -30,8 +30,9 @@ func (w *Writer) Load(
 	switch {
 	case err != nil:
 		return result, err
-	case readsAny(w.Snapshot, l.Text, l.Set, schema.Sharded):
-		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET")
+	case readsAny(w.Snapshot, l.Text, l.Set, schema.Sharded), w.needsEngine(l.Set):
+		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET, also through a function or " +
+			"a variable of a trigger")
 	case distributed && table.View != "":
 		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
 	}
@@ -93,7 +94,11 @@ func (w *Writer) loadDistributed(
 		defer ld.ids.finish()
 	}
 	err := w.Atomically(ctx, func() (err error) {
-		defer func() { ld.scratch.drop(ctx, err) }()
+		defer func() { ld.dropScratchTables(ctx, err) }()
+		ld.triggers, err = ld.triggersFor(ld.triggerVerbs()...)
+		if err != nil {
+			return err
+		}
 		if err := w.Conns.StopClock(ctx); err != nil {
 			return err
 		}
@@ -136,7 +141,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 	collation, _ := types.DefaultCollation(charset)
 	isUTF8 := collation.Charset() == "utf8mb4" || collation.Charset() == "utf8mb3"
 	if !divisible || collation == 0 || collation.MaxBytes() > 1 && !isUTF8 {
-		return ld.stage(ctx, loadInto(l, ld.scratch.sqlName())+" "+l.Text.Source(l.Text.From(l.Body)), file, nil)
+		return ld.stage(ctx, loadInto(l, ld.staging().sqlName())+" "+l.Text.Source(l.Text.From(l.Body)), file, nil)
 	}
 	format := &fileFormat{FileFormat: l.Format, utf8: isUTF8}
 	router := newLoadRouter(l, format, ld.inserter, collation)
@@ -156,7 +161,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 		router.disabled = router.disabled || LacksStoredFunction(err)
 		if !b.plain || LacksStoredFunction(err) || errors.Is(err, errWarningOrder) {
 			numbers := consecutive(b.first, len(b.ends))
-			err = ld.stage(ctx, loadRowsSQL(l, ld.scratch.sqlName()), bytes.NewReader(b.data), numbers)
+			err = ld.stage(ctx, loadRowsSQL(l, ld.staging().sqlName()), bytes.NewReader(b.data), numbers)
 			unstaged = unstaged[:0]
 		}
 	}
@@ -280,9 +285,11 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch, router *loadRouter) e
 	return nil
 }
 
+func (ld *loader) staging() *scratchTable { return ld.triggers.scratchFor(BeforeInsert, &ld.scratch) }
+
 // stage loads a file or a part of one into the scratch table, and inserts the rows from there.
 func (ld *loader) stage(ctx context.Context, sql string, file io.Reader, numbers rowNumbers) error {
-	b := &ld.scratch
+	b := ld.staging()
 	if err := b.clear(ctx); err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ import (
 // caller has checked that it [Disturbs] nothing, and reads no table that a node lacks.
 func (w *Writer) CanRepeat(write *bind.Write) bool {
 	text, all, table := w.Text, w.Text.From(0), write.Tables[0]
-	if write.HasLimit || text.Assigns(all) || text.SeededCalls(all) != nil || w.CallsFunction || w.ViewNamesClient {
+	if write.HasLimit || text.Assigns(all) || text.SeededCalls(all) != nil || w.CallsFunction || w.ViewNamesClient ||
+		w.NeedsEngine != nil {
 		return false
 	}
 	// Without gap locks, another writer's rows could reach one copy before the statement and one after.

@@ -13,10 +13,10 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
-// scratchDefinition has the statements that create a table's scratch table.
+// scratchDefinition is that of a table's scratch tables.
 type scratchDefinition struct {
-	// forNewRows lets the AUTO_INCREMENT column be NULL, for an id that is to be generated.
-	forNewRows, forStoredRows string
+	// bodies has, for each form, all that follows the name.
+	bodies [scratchForms]string
 	// bareTimestamp names a TIMESTAMP column that is NOT NULL and has no default, if there is one.
 	bareTimestamp string
 }
@@ -48,11 +48,8 @@ func (s *scratchTable) createStatement(ctx context.Context) (create shards.State
 		return create, sqlerr.Unsupported("this write with explicit_defaults_for_timestamp off, "+
 			"to a table whose TIMESTAMP column %s has no default", d.bareTimestamp)
 	}
-	create = shards.Statement{SQL: d.forStoredRows, Variables: definitionVariables, Scratch: true}
-	if s.newRows {
-		create.SQL = d.forNewRows
-	}
-	return create, nil
+	sql := "CREATE TEMPORARY TABLE " + lex.QuoteName(s.table.Database) + "." + s.alias() + " " + d.bodies[s.form]
+	return shards.Statement{SQL: sql, Variables: definitionVariables, Scratch: true}, nil
 }
 
 func (s *scratchTable) readDefinition(ctx context.Context) (*scratchDefinition, error) {
@@ -72,11 +69,16 @@ func (s *scratchTable) readDefinition(ctx context.Context) (*scratchDefinition, 
 		return nil, err
 	}
 	items = items[:len(s.table.Columns)]
-	d, stored, fresh := new(scratchDefinition), rewrite.New(text.Text), rewrite.New(text.Text)
+	d := new(scratchDefinition)
+	edits := [scratchForms]*rewrite.Editor{rewrite.New(text.Text), rewrite.New(text.Text), rewrite.New(text.Text)}
 	for i, item := range items {
+		notNull := text.Find(item.From, "NOT", "NULL")
 		if at := text.Find(item.From, "AUTO_INCREMENT"); item.Contains(at) {
-			stored.Delete(lex.At(at))
-			fresh.Delete(lex.Span{From: text.Find(item.From, "NOT", "NULL"), To: at + 1})
+			edits[asStored].Delete(lex.At(at))
+			edits[withoutID].Delete(lex.Span{From: notNull, To: at + 1})
+			edits[nullable].Delete(lex.Span{From: notNull, To: at + 1})
+		} else if item.Contains(notNull) {
+			edits[nullable].Delete(lex.At(notNull))
 		}
 		column, hasDefault := s.table.Columns[i], item.Contains(text.Find(item.From, "DEFAULT"))
 		if column.Type.Kind == types.Timestamp && column.NotNull && !column.Generated && !hasDefault {
@@ -89,10 +91,9 @@ func (s *scratchTable) readDefinition(ctx context.Context) (*scratchDefinition, 
 			options += " " + text.Source(lex.Span{From: at, To: at + 3})
 		}
 	}
-	create := func(edits *rewrite.Editor) string {
-		return fmt.Sprintf("CREATE TEMPORARY TABLE %s.%s (%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
-			database, scratchName, joined(items, ", ", edits.Span), scratchRow, options)
+	for form, editor := range edits {
+		d.bodies[form] = fmt.Sprintf("(%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
+			joined(items, ", ", editor.Span), scratchRow, options)
 	}
-	d.forStoredRows, d.forNewRows = create(stored), create(fresh)
 	return d, nil
 }

@@ -14,29 +14,43 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// scratchName is the scratch table's name, and scratchRow that of the column that numbers its rows.
-const scratchName, scratchRow = "shoal_scratch", "shoal_row"
+// scratchRow is the column that numbers the rows of a scratch table.
+const scratchRow = "shoal_row"
+
+// scratchForm says which of its table's columns a scratch table lets be NULL.
+type scratchForm uint8
+
+const (
+	asStored scratchForm = iota
+	// withoutID lets the AUTO_INCREMENT column be NULL, for an id that is to be generated.
+	withoutID
+	// nullable lets every column be NULL, for a BEFORE trigger to fill in.
+	nullable
+	scratchForms
+)
 
 // scratchTable is a temporary table in which MySQL computes rows for Shoal. It has a table's columns, with their types,
 // defaults and expressions, but none of its keys and constraints. It is on the node of the single tables, because the
 // client's expressions may read those or call stored functions.
 type scratchTable struct {
 	*tableWriter
-	// newRows lets the AUTO_INCREMENT column be NULL, for an id that is to be generated.
-	newRows bool
+	form    scratchForm
 	created bool
 }
 
 // byScratchRow returns an expression that has its own value for each of the scratch table's rows.
-func byScratchRow[T any](rows []T, value func(T) string) string {
+func byScratchRow[T any](table string, rows []T, value func(T) string) string {
 	if first := value(rows[0]); !slices.ContainsFunc(rows, func(row T) bool { return value(row) != first }) {
 		return first
 	}
 	branch := func(i int) string { return fmt.Sprintf(" WHEN %d THEN %s", i+1, value(rows[i])) }
-	return "CASE " + scratchName + "." + scratchRow + joined(consecutive(0, len(rows)), "", branch) + " END"
+	return "CASE " + table + "." + scratchRow + joined(consecutive(0, len(rows)), "", branch) + " END"
 }
 
-func (s *scratchTable) sqlName() string { return s.Text.Quote(s.table.Database) + "." + scratchName }
+// alias differs between the scratch tables that can exist at one time.
+func (s *scratchTable) alias() string { return fmt.Sprintf("shoal_scratch_%d_%d", s.form, s.Depth) }
+
+func (s *scratchTable) sqlName() string { return s.Text.Quote(s.table.Database) + "." + s.alias() }
 
 // emptied returns a round whose one step begins by creating or emptying the table.
 func (s *scratchTable) emptied(ctx context.Context) (*round, error) {
@@ -115,6 +129,15 @@ func (s *scratchTable) compute(
 	return rows, s.warningsOf(computing.reply, numbers), s.checkStorable(rows)
 }
 
+// updateSQL returns the statement that makes some assignments in each row.
+func (s *scratchTable) updateSQL(assignments string, ignore bool) string {
+	sql := "UPDATE" + clientHint(s.Text, "sql_safe_updates=0")
+	if ignore {
+		sql += " IGNORE"
+	}
+	return sql + " " + s.sqlName() + " SET " + assignments + " ORDER BY " + scratchRow
+}
+
 // change is like compute for a statement that changes the copies, and returns how it did.
 func (s *scratchTable) change(
 	ctx context.Context, rows []image, sql string, numbers rowNumbers,
@@ -123,7 +146,7 @@ func (s *scratchTable) change(
 	changes, id := make([]rowChange, len(computed)), autoIncrement(s.table)
 	for i, after := range computed {
 		changes[i] = rowChange{rows[i], after}
-		if id >= 0 && after[id] == nil {
+		if id >= 0 && after[id] == nil && s.form != nullable {
 			err = sqlerr.New(mysql.ER_BAD_NULL_ERROR, "Column '%s' cannot be null", s.table.Columns[id].Name)
 		}
 	}
@@ -138,7 +161,7 @@ func (s *scratchTable) warningsOf(reply shards.Reply, rows rowNumbers) warningLi
 }
 
 func (s *scratchTable) renamed(message string) string {
-	return strings.ReplaceAll(message, scratchName, s.table.Table)
+	return strings.ReplaceAll(message, s.alias(), s.table.Table)
 }
 
 // withoutView ends each query of a scratch table. A plain read would give the client's transaction its snapshot.

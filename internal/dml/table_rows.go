@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
 )
 
@@ -197,7 +198,11 @@ func (tw *tableWriter) updateSQL(changes []rowChange, columns []int) string {
 	assignments := joined(columns, ", ", func(column int) string {
 		return tw.name(column) + " = " + choice(func(i int) string { return tw.literal(changes[i].after, column) })
 	})
-	sql := "UPDATE" + tw.hint() + " " + tw.byIdentity() + " SET " + assignments + " WHERE " + tw.matchingAny(rows)
+	var mode string
+	if breaksNotNull(tw.table, changes[0].after) && tw.Mode.Has(functions.StrictTables) {
+		mode = ",STRICT_ALL_TABLES" // the node's trigger may fill the column in
+	}
+	sql := "UPDATE" + tw.hintUnder(mode) + " " + tw.byIdentity() + " SET " + assignments + " WHERE " + tw.matchingAny(rows)
 	if len(changes) > 1 {
 		sql += " ORDER BY " + choice(func(i int) string { return fmt.Sprint(i) })
 	}

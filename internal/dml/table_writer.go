@@ -53,13 +53,16 @@ func joined[T any](items []T, separator string, print func(T) string) string {
 
 // hint returns the optimizer hints under which images are read and stored as they are, whatever the
 // client's settings. more has further assignments.
-func (tw *tableWriter) hint(more ...string) string {
+func (tw *tableWriter) hint(more ...string) string { return tw.hintUnder("", more...) }
+
+// hintUnder is like hint, with a further sql_mode that is empty or begins with a comma.
+func (tw *tableWriter) hintUnder(mode string, more ...string) string {
 	variables := append([]string{
-		"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'", "sql_safe_updates=0", "sql_auto_is_null=0",
+		"sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES" + mode + "'", "sql_safe_updates=0", "sql_auto_is_null=0",
 		"sql_select_limit=18446744073709551615", "max_execution_time=0", exactjson.Depth,
 	}, tw.withKeyChecks(more)...)
-	// Only in UTC is no hour ambiguous, but the table's expressions must see the client's zone.
-	if !tw.table.UsesTimeZone {
+	// Only in UTC is no hour ambiguous, but the table's expressions and triggers must see the client's zone.
+	if !tw.table.UsesTimeZone && !tw.table.HasTriggers {
 		variables = append(variables, "time_zone='+00:00'")
 	}
 	return " /*+ SET_VAR(" + strings.Join(variables, ") SET_VAR(") + ") */"

@@ -100,15 +100,15 @@ func (w *Writer) needsPlan(name schema.Name, changesRows bool) (bool, error) {
 	})
 }
 
-// isDistributed reports whether a table, or any base table of a view, is sharded or broadcast, or else is tied to such
-// tables. It refuses a write to a system database.
+// isDistributed reports whether a table, or any base table of a view, is sharded or broadcast, has triggers that
+// Shoal runs, or is tied to such tables. It refuses a write to a system database.
 func isDistributed(snapshot *schema.Snapshot, name schema.Name, isTied func(*schema.Table) bool) (bool, error) {
 	bases, err := syntax.BaseTables(snapshot, name)
 	for _, base := range bases {
 		err = cmp.Or(err, snapshot.CheckWritable(base.Database))
 	}
 	return slices.ContainsFunc(bases,
-		func(t *schema.Table) bool { return t.Placement != schema.Single || isTied(t) }), err
+		func(t *schema.Table) bool { return t.Placement != schema.Single || t.GuardedTriggers || isTied(t) }), err
 }
 
 // readsAny reports whether the queries in a span may read a table of one of the placements.

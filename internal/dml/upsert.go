@@ -26,12 +26,6 @@ type upsertPlan struct {
 	changesKey, hasEffects bool
 }
 
-// assignment is `column = value`, with the column of a base table.
-type assignment struct {
-	column int
-	value  lex.Span
-}
-
 // upsert is an [upsertPlan] in one statement. A nil one stands for a statement without that clause.
 type upsert struct {
 	*upsertPlan
@@ -105,15 +99,16 @@ func (u *upsert) tail(r *row) string {
 	if u == nil {
 		return ""
 	}
-	return u.in.aliasFor(u.in.added) + u.clause([]*row{r}, u.in.Text.Quote(u.in.table.Table))
+	edits := u.editsFor([]*row{r}, u.in.Text.Quote(u.in.table.Table))
+	return u.in.aliasFor(u.in.added) + " ON DUPLICATE KEY UPDATE " + u.in.assignmentsSQL(u.assignments, edits)
 }
 
-// clause returns the clause for a row that goes to the table of that name, or for several that go to the scratch table.
-func (u *upsert) clause(rows []*row, table string) string {
+// editsFor returns the edits for a row that goes to the table of that name, or for several that go to a scratch table.
+func (u *upsert) editsFor(rows []*row, table string) *rewrite.Editor {
 	in, text := u.in, u.in.Text
 	edits := rewrite.New(text.Text, u.edits...)
 	for i, source := range u.sources {
-		edits.Replace(source.Span, byScratchRow(rows, func(r *row) string { return r.sources[i] }))
+		edits.Replace(source.Span, byScratchRow(table, rows, func(r *row) string { return r.sources[i] }))
 	}
 	for _, reference := range text.References(in.OnDuplicate) {
 		own, ofNewRow := in.column(reference), in.column(syntax.Reference{Name: reference.Name})
@@ -126,10 +121,11 @@ func (u *upsert) clause(rows []*row, table string) string {
 			edits.Replace(reference.Span, table+"."+in.name(own))
 		}
 	}
-	return " ON DUPLICATE KEY UPDATE " + joined(u.assignments, ", ", func(a assignment) string {
-		return in.name(a.column) + " = " + edits.Span(a.value)
-	})
+	return edits
 }
+
+// needsEngine reports whether only the engine can evaluate one of the assignments.
+func (u *upsert) needsEngine() bool { return u != nil && u.in.needsEngine(u.in.OnDuplicate) }
 
 // prepare evaluates the subqueries that a node could not, and finds the uses of the query's columns.
 func (u *upsert) prepare(ctx context.Context) (err error) {
@@ -144,7 +140,7 @@ func (u *upsert) prepare(ctx context.Context) (err error) {
 	}
 	var values []lex.Span
 	for _, a := range u.assignments {
-		if readsAny(in.Snapshot, text, a.value, elsewhere...) {
+		if readsAny(in.Snapshot, text, a.value, elsewhere...) && !in.needsEngine(a.value) {
 			values = append(values, a.value)
 		}
 	}

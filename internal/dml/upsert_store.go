@@ -2,10 +2,14 @@ package dml
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // updatesInScratch reports whether the batch's duplicates are updated in the scratch table rather than on their nodes.
@@ -25,9 +29,7 @@ func (b *rowBatch) updatesInScratch() bool {
 func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 	rows := slices.DeleteFunc(slices.Clone(b.rows), func(r *row) bool { return !hasDuplicates(r) })
 	first := rows[0]
-	sql := b.scratchSQL(rows) + b.aliasFor(b.added+len(b.scratchColumns(first))-len(b.listed)+1) +
-		b.upsert.clause(rows, scratchName)
-	changes, warnings, err := b.scratch.change(ctx, images(rows, b.placeOf), sql, numbersOf(rows))
+	changes, warnings, err := b.computeUpdates(ctx, rows)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = b.checkAssignedID(rows[i], changes[i].after)
 	}
@@ -37,7 +39,7 @@ func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 	if len(b.rows) > 1 && b.mayChangeDuplicates(rows, changes) {
 		return nil, tooManyRows(len(b.rows) / 2)
 	}
-	_, skipped, err := b.applyOrSkip(ctx, changes, b.Ignore)
+	_, skipped, err := b.applyWithTriggers(ctx, b.triggers, changes, b.Ignore, first.number, &warnings)
 	if skipped != nil {
 		warnings.add(ignored(skipped, first.number))
 	}
@@ -57,6 +59,43 @@ func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 	}
 	tallies[0].warningList = warnings
 	return tallies, err
+}
+
+// computeUpdates returns what the assignments make of the rows' duplicates.
+func (b *rowBatch) computeUpdates(ctx context.Context, rows []*row) ([]rowChange, warningList, error) {
+	scratch := b.triggers.scratchFor(BeforeUpdate, &b.scratch)
+	head := b.scratchSQL(scratch, rows) + b.aliasFor(b.added+len(b.scratchColumns(rows[0]))-len(b.listed)+1)
+	run := assignmentRun{
+		scratch: scratch, rows: images(rows, b.placeOf), numbers: numbersOf(rows), ignore: b.Ignore,
+		assignments: b.upsert.assignments, edits: b.upsert.editsFor(rows, scratch.alias()).Edits(),
+		statement: func(assignments string) string { return head + " ON DUPLICATE KEY UPDATE " + assignments },
+	}
+	if b.upsert.needsEngine() {
+		if !rows[0].computed {
+			return nil, warningList{}, errNeedsImage
+		}
+		run.forEngine = b.newValueEdits(rows[0])
+	}
+	return run.compute(ctx)
+}
+
+// errNeedsImage says that a row must be computed before its duplicate can be updated.
+var errNeedsImage = errors.New("the assignments for a duplicate need the values of the new row")
+
+// newValueEdits returns the edits that put a computed row's values in place of VALUES() and of the row alias's columns.
+func (in *inserter) newValueEdits(r *row) (edits []rewrite.Edit) {
+	text := in.Text
+	for _, reference := range text.References(in.OnDuplicate) {
+		span, column := reference.Span, in.column(syntax.Reference{Name: reference.Name})
+		isArgument := text.Is(span.From-2, "VALUES", "(") && text.Is(span.To, ")")
+		if isArgument {
+			span = lex.Span{From: span.From - 2, To: span.To + 1}
+		}
+		if column >= 0 && (isArgument || in.isOfNewRow(text, reference)) {
+			edits = append(edits, rewrite.Edit{Span: span, SQL: in.operandSQL(r.image, column)})
+		}
+	}
+	return edits
 }
 
 // upsertDuplicates returns what the info text counts for an updated duplicate.

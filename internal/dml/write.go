@@ -3,7 +3,7 @@
 // A write has a plan, an [InsertPlan] or a [ChangePlan], which serves all statements of its fingerprint. The plan takes
 // rows in batches, from the statement's text or from a query, and passes them through its operators:
 //
-//	rows, locked → compute → lock parents → write rows and global indexes → cascade to children
+//	rows, locked → compute → BEFORE triggers → lock parents → write rows and indexes → cascade → AFTER triggers
 //
 // Rows that a node cannot be sent as the client wrote them become images, which are rows as they are stored. MySQL
 // computes those in a temporary scratch table. The operators put their statements into rounds, each of which takes one
@@ -15,7 +15,6 @@ package dml
 
 import (
 	"context"
-	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -25,6 +24,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
@@ -38,6 +38,8 @@ type Session interface {
 	Query(ctx context.Context, query Query, emit func(row []types.Value) error) error
 	// Peek gives f connections for plain reads whose results are only hints.
 	Peek(f func(*shards.Conns) error) error
+	// Triggers returns those of a locked table whose triggers are guarded.
+	Triggers(table *schema.Table) (Triggers, error)
 	// LendVariables runs f while the connection to the node of the single tables has the user variables and the
 	// LAST_INSERT_ID() that the statement assigns. It then reads their new values back.
 	LendVariables(ctx context.Context, f func() error) error
@@ -51,6 +53,8 @@ type Query struct {
 	AsText []int
 	// Ignore leaves as warnings what strict mode would make errors.
 	Ignore bool
+	// Interleaved says that each row is stored before the next is computed.
+	Interleaved bool
 }
 
 // Writer runs one statement for one client, who must hold shared metadata locks on the tables.
@@ -68,10 +72,14 @@ type Writer struct {
 	MaxWarnings int
 	// StartsPrograms says that the statement may fire a trigger or call a stored function.
 	StartsPrograms bool
-	// CallsFunction says that the statement calls a stored function, which only the node of the single tables has.
-	// ReadByPrograms lists the tables and views that its stored programs may read.
-	CallsFunction  bool
-	ReadByPrograms []schema.Name
+	// CallsFunction says that the statement calls a stored function that the node of the single tables runs.
+	CallsFunction bool
+	// NeedsEngine reports whether only the engine can evaluate some tokens. It is nil if it would always say no.
+	NeedsEngine func(syntax.Input, lex.Span) bool
+	// FunctionsReadTarget says that a stored function must see the rows that the statement has written so far.
+	FunctionsReadTarget bool
+	// Depth counts the triggers and functions within which the statement runs.
+	Depth int
 	// ViewNamesClient says that it names a view that depends on who the client is, so that no node can read it.
 	ViewNamesClient bool
 	// AtOnce says that it may lock rows on all its nodes at once.
@@ -82,16 +90,8 @@ type Writer struct {
 	relayed bool
 }
 
-// functionReads reports whether a stored function of the statement's may read a table. If that is the table being
-// written, the function must see the rows that came before its own.
-func (w *Writer) functionReads(table *schema.Table) bool {
-	return w.CallsFunction && slices.ContainsFunc(w.ReadByPrograms, func(name schema.Name) bool {
-		return w.Snapshot.Table(name) == table
-	})
-}
-
 var errFunctionReadsTarget = sqlerr.Unsupported(
-	"a stored function that reads the table being written, in a query or a join across nodes")
+	"a stored function that reads the table being written, in a subquery or a join, or at READ COMMITTED in a query")
 
 // OutcomeUnknown reports whether a statement that failed in autocommit may have been committed.
 func (w *Writer) OutcomeUnknown(err error) bool { return w.relayed && shards.IsLost(err) }

@@ -78,7 +78,7 @@ func (e *Executor) Send(ctx context.Context, step Step) ([]dml.Result, error) {
 	if step.AsClient {
 		return e.SendWith(ctx, e.ClientSettings, step)
 	}
-	return e.SendWith(ctx, OwnSettings, step)
+	return e.SendWith(ctx, OwnSettings.WithVariables(step.Variables), step)
 }
 
 // SendWith is like [Executor.Send], with other settings.

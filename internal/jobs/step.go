@@ -16,6 +16,8 @@ type Step struct {
 	Nodes []int
 	// AsClient gives the statement the client's settings rather than Shoal's own.
 	AsClient bool `json:",omitempty"`
+	// Variables, as literals, take the place of those of Shoal's own settings.
+	Variables map[string]string `json:",omitempty"`
 	// InTurn runs it on one node at a time. If it waited on several nodes at once for tables that clients are using,
 	// it could complete a deadlock that no node sees.
 	InTurn bool `json:",omitempty"`

@@ -1,176 +1,180 @@
 package programs
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
-	"github.com/shoal-sql/shoal/internal/sqlerr"
-
+	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // Reach sums up the stored programs that one statement may start: directly, through views and through each other.
 type Reach struct {
-	syntax.Effects
-	// Starts says that there is such a program, and CallsFunction that the statement or one of its views calls one.
-	Starts, CallsFunction bool
-	// Tables has the tables and views that the programs may read.
-	Tables []schema.Name
-	// Definers has the accounts that CURRENT_USER() gives in the programs, as user@host. It has "" for the caller's.
-	Definers []string
-	// CommitsFirst says that the statement calls a procedure that begins by ending the transaction.
-	CommitsFirst bool
-	// ReadsCounts says that it calls a routine that begins by reading the counts of the caller's last statement.
-	ReadsCounts bool
+	// OnNode has the effects of the programs that the home node runs, and Interpreted those of the others.
+	OnNode, Interpreted syntax.Effects
+	// StartsOnNode says that the home node runs a program, and CallsOnNode that the statement or one of its views calls
+	// a function there.
+	StartsOnNode, CallsOnNode bool
+	// Routines has the procedure or the functions that the statement calls, if they are interpreted.
+	Routines []*Definition
+	// Used has the base tables that the statement itself uses, and Prelocked those that its interpreted programs may use.
+	// Both have folded names.
+	Used, Prelocked []schema.Name
+	// IsQuery says that the statement is a SELECT.
+	IsQuery bool
 	// ViewNamesClient says that one of the statement's own views calls USER() or its like.
 	ViewNamesClient bool
+	// ReadsTarget says that a function may read a table that the statement changes.
+	ReadsTarget bool
+
+	// viewCalls says that a view may call an interpreted function.
+	viewCalls bool
 }
 
-// readsAttribute is the only function that shows a statement's query attributes, which Shoal does not pass on.
-const readsAttribute = "mysql_query_attribute_string"
+// Interprets reports whether the statement calls a routine that no node may be asked to run. It accepts nil.
+func (r *Reach) Interprets() bool { return r != nil && len(r.Routines) > 0 }
 
-var errAttributes error = sqlerr.Unsupported("%s()", readsAttribute)
-
-// walk collects a [Reach]. It keeps the first error.
-type walk struct {
-	*Inventory
-	Reach
-	ctx   context.Context
-	conns *shards.Conns
-
-	definitions []*syntax.Program
-	// written has the folded names of the base tables that may be changed.
-	written []schema.Name
-	visited map[visit]bool
-	// definer is the account that the body being walked runs as, or "" for the caller's.
-	definer string
-	err     error
+// HasEffects reports whether it matters how often and in which order the interpreted programs run.
+func (r *Reach) HasEffects() bool {
+	e := &r.Interpreted
+	return r.ReadsTarget || e.Writes || len(e.Assigned) > 0 || e.Calls("GET_LOCK")
 }
 
-// visit is a *program or a view's *schema.Table, and the way in which it was reached.
-type visit struct {
-	object any
-	nested bool
+// Assigns reports whether a program may set a user variable, which is named in lower case.
+func (r *Reach) Assigns(variable string) bool {
+	return slices.Contains(r.OnNode.Assigned, variable) || slices.Contains(r.Interpreted.Assigned, variable)
 }
 
-func (inv *Inventory) newWalk(ctx context.Context, conns *shards.Conns) *walk {
-	return &walk{Inventory: inv, ctx: ctx, conns: conns, visited: map[visit]bool{}}
-}
-
-// check returns the first error, or refuses the first unsafe program that was reached.
-func (w *walk) check() error {
-	for i := 0; i < len(w.definitions) && w.err == nil && !w.allSingle; i++ {
-		w.err = Check(w.definitions[i], w.snapshot)
-	}
-	return w.err
-}
-
-func (w *walk) isNew(object any, nested bool) bool {
-	v := visit{object, nested}
-	isNew := !w.visited[v] && w.err == nil
-	w.visited[v] = true
-	return isNew
-}
-
-// body follows what some SQL names. nested says that the SQL is a program's, and not the client's own.
-func (w *walk) body(b *syntax.ProgramBody, nested bool) {
-	for _, name := range b.Calls {
-		w.program(w.programs[w.key(procedure, name)], nested)
-	}
-	for _, name := range b.Functions {
-		if strings.EqualFold(name.Table, readsAttribute) {
-			w.err = cmp.Or(w.err, errAttributes)
-		}
-		p := w.programs[w.key(function, name)]
-		w.CallsFunction = w.CallsFunction || p != nil && !nested
-		w.program(p, nested)
-	}
-	for _, name := range slices.Concat(b.Read, b.Written) {
-		if table := w.snapshot.Table(name); table != nil && table.View != "" {
-			w.view(table, nested)
+// NeedsInterpreter reports whether some tokens may call an interpreted function, or name a user variable that an
+// interpreted program uses.
+func (r *Reach) NeedsInterpreter(in syntax.Input, span lex.Span) bool {
+	for i := span.From; i < span.To; i++ {
+		isCalled := func(d *Definition) bool { return strings.EqualFold(d.Name.Table, in.Identifier(i)) }
+		if in.IsName(i) && in.Is(i+1, "(") && slices.ContainsFunc(r.Routines, isCalled) ||
+			in.Kind(i) == lex.UserVariable && slices.Contains(r.Interpreted.Variables, strings.ToLower(in.Name(i))) {
+			return true
 		}
 	}
-	if nested {
-		w.Tables = append(w.Tables, b.Read...)
-		w.add(b.Effects)
-	}
-	written, _ := syntax.BaseTables(w.snapshot, b.Written...) // the catalog has scanned each view before
-	for _, table := range written {
-		w.write(table, b.Verbs, nested)
-	}
+	return r.viewCalls && in.HasQuery(span)
 }
 
-func (w *walk) add(effects syntax.Effects) {
-	w.Add(effects)
-	if effects.Calls("CURRENT_USER") {
-		w.Definers = append(w.Definers, w.definer)
-	}
-}
-
-func (w *walk) write(table *schema.Table, verbs []string, nested bool) {
-	name := w.snapshot.Fold(table.Name)
-	w.written = append(w.written, name)
-	for _, p := range w.triggers[name] {
-		if slices.Contains(verbs, p.detail) {
-			w.program(p, nested)
+// Function returns one of [Reach.Routines], or nil. It accepts nil.
+func (r *Reach) Function(snapshot *schema.Snapshot, name schema.Name) *Definition {
+	for i := 0; r != nil && i < len(r.Routines); i++ {
+		if d := r.Routines[i]; keyOf(snapshot, d.Kind, d.Name) == keyOf(snapshot, Function, name) {
+			return d
 		}
 	}
-	// The client's own statements get their defaults spelled out.
-	for i := 0; i < len(table.Columns) && nested && slices.Contains(verbs, "INSERT"); i++ {
-		w.add(syntax.DefaultEffects(&table.Columns[i]))
-	}
+	return nil
 }
 
-func (w *walk) view(table *schema.Table, nested bool) {
-	if !w.isNew(table, nested) {
-		return
-	}
-	cached, ok := w.views.Load(table)
-	if !ok {
-		definition, _ := syntax.Scan(table.View, table.Database, lex.Mode{}) // the catalog has scanned it before
-		cached = definition.AsBody()
-		w.views.Store(table, cached)
-	}
-	body := cached.(*syntax.ProgramBody)
-	w.ViewNamesClient = w.ViewNamesClient || !nested && body.NamesClient()
-	w.err = w.checkSystemViews(body)
-	w.as(table.ViewDefiner, func() { w.body(body, nested) })
+// Describe reports whether a function is interpreted, and completes its description. It accepts nil.
+func (r *Reach) Describe(snapshot *schema.Snapshot, f *functions.Stored) bool {
+	d := r.Function(snapshot, schema.Name{Database: f.Database, Table: f.Name})
+	f.IsPure = d != nil && d.Deterministic && !r.HasEffects()
+	return d != nil
 }
 
-// program follows a program, which may be nil.
-func (w *walk) program(p *program, nested bool) {
-	if p == nil || !w.isNew(p, nested) {
-		return
-	}
-	definition, err := p.definition(w.ctx, w.conns)
-	if definition == nil {
-		w.err = err
-		return
-	}
-	w.Starts, w.definitions = true, append(w.definitions, definition)
-	if !nested && p.kind != trigger {
-		w.CommitsFirst = w.CommitsFirst || definition.CommitsFirst
-		w.ReadsCounts = w.ReadsCounts || definition.ReadsCounts
-	}
-	w.err = w.checkSystemViews(&definition.Body)
-	definer := p.definer
-	if p.detail == "INVOKER" {
-		definer = ""
-	}
-	w.as(definer, func() { w.body(&definition.Body, true) })
+// Caller describes the client of a statement.
+type Caller struct {
+	// HasOwnPrivileges says that the client's privileges are not those of Shoal's account on the nodes.
+	HasOwnPrivileges bool
 }
 
-// as calls f with a definer in force, unless that is "".
-func (w *walk) as(definer string, f func()) {
-	outer := w.definer
-	if definer != "" {
-		w.definer = definer
+// reach follows a statement. It returns nil if that starts no program and names no view that needs care.
+func (inv *Inventory) reach(
+	ctx context.Context, conns *shards.Conns, in syntax.Input, caller Caller, elsewhere *strays,
+) (*Reach, error) {
+	w := &walk{Inventory: inv, ctx: ctx, conns: conns}
+	w.body(in.AsBody())
+	r := &Reach{Used: union(slices.Clone(w.read), w.written...)}
+	for _, view := range w.views {
+		r.ViewNamesClient = r.ViewNamesClient || view.NamesClient()
+		if column := inv.readsTotals(view); column != "" {
+			return nil, sqlerr.Unsupported("information_schema's %s in a view, where it would count only the home "+
+				"node's rows of a table", column)
+		}
 	}
-	f()
-	w.definer = outer
+	summaries := make([]*summary, len(w.started))
+	for i := 0; i < len(summaries) && w.err == nil; i++ {
+		summaries[i], w.err = inv.summarize(ctx, conns, w.started[i])
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	// If the statement is not left to the home node, its functions run there ahead of their turn.
+	isPlanned := len(w.views) > 0 || slices.ContainsFunc(summaries, (*summary).needsInterpreter) ||
+		slices.ContainsFunc(r.Used, func(name schema.Name) bool { return inv.isWrittenByPlan(inv.snapshot.Table(name)) })
+	for i, p := range w.started {
+		r.ReadsTarget = r.ReadsTarget || p.Kind == Function && overlap(summaries[i].read, w.written)
+	}
+	allRoutines := isPlanned && (r.ReadsTarget || sharesVariables(in, summaries))
+	r.IsQuery = len(w.written) == 0 && !in.IsAny(0, "SET", "DO", "CALL")
+	for i, p := range w.started {
+		s := summaries[i]
+		interprets := s.needsInterpreter() || s.runsAsInvoker && (caller.HasOwnPrivileges || len(w.views) > 0) ||
+			allRoutines && !inv.snapshot.IsSystem(p.Name.Database)
+		if p.Kind == Trigger && !inv.isTakenOver(p) && inv.mustBeGuarded(p, s) {
+			return nil, sqlerr.Unsupported("the trigger %s until Shoal has taken it over from the home node, which "+
+				"takes a few seconds", p.Name)
+		}
+		if err := r.add(ctx, conns, p, s, interprets); err != nil {
+			return nil, err
+		}
+		w.summary.add(s)
+	}
+	r.viewCalls = len(w.views) > 0 && r.Interprets()
+	if elsewhere != nil {
+		if err := elsewhere.check(inv.snapshot, w.read, w.written); err != nil {
+			return nil, err
+		}
+	}
+	if len(w.started) == 0 && !r.ViewNamesClient {
+		return nil, nil
+	}
+	return r, nil
+}
+
+// sharesVariables reports whether a user variable changes that a statement and a program, or two programs, may both use.
+// Shoal and the home node would each have a copy of it.
+func sharesVariables(in syntax.Input, summaries []*summary) bool {
+	traits := sqlparse.TraitsOf(in.Text)
+	all := []syntax.Effects{{Variables: slices.Concat(traits.Variables, traits.Into), Assigned: traits.Into}}
+	if traits.Assigns {
+		all[0].Assigned = all[0].Variables
+	}
+	for _, s := range summaries {
+		if slices.ContainsFunc(all, s.SharesVariable) {
+			return true
+		}
+		all = append(all, s.Effects)
+	}
+	return false
+}
+
+// add notes a program that the statement starts directly. The choice of who runs it is already made for a trigger.
+func (r *Reach) add(ctx context.Context, conns *shards.Conns, p *program, s *summary, interprets bool) error {
+	switch {
+	case p.Kind == Trigger && !p.IsGuarded, p.Kind != Trigger && !interprets:
+		r.OnNode.Add(s.Effects)
+		r.StartsOnNode, r.CallsOnNode = true, r.CallsOnNode || p.Kind == Function
+		return nil
+	}
+	r.Interpreted.Add(s.Effects)
+	r.Prelocked = union(union(r.Prelocked, s.read...), s.written...)
+	d, err := p.definition(ctx, conns)
+	if d != nil && p.Kind != Trigger {
+		r.Routines = append(r.Routines, d)
+	}
+	return err
+}
+
+func overlap(a, b []schema.Name) bool {
+	return slices.ContainsFunc(a, func(name schema.Name) bool { return slices.Contains(b, name) })
 }

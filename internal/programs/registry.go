@@ -47,8 +47,9 @@ func NewRegistry(nodes *shards.Cluster, c *catalog.Catalog) *Registry {
 	return r
 }
 
-// Watch looks for programs that were made on a node directly, until ctx is done.
-func (r *Registry) Watch(ctx context.Context) {
+// Watch looks for programs that were made on a node directly, until ctx is done. It calls takeOver while a trigger or
+// an event lacks a guard that it needs.
+func (r *Registry) Watch(ctx context.Context, takeOver func()) {
 	// The pause grows with the time that a listing takes, so that thousands of programs do not keep a node busy.
 	const leastPause, longestPause, pausePerWork = time.Second, 10 * time.Second, 20
 	byNode := map[string]strays{}
@@ -57,6 +58,9 @@ func (r *Registry) Watch(ctx context.Context) {
 		_, _ = r.refresh(ctx, nil) // a statement that needs a node which is down fails by itself
 		pause := min(max(leastPause, pausePerWork*time.Since(begun)), longestPause)
 		byNode = r.findStrays(ctx, byNode)
+		if r.NeedsTakeover(ctx) {
+			takeOver()
+		}
 		if poll.Sleep(ctx, pause) != nil {
 			return
 		}
@@ -75,17 +79,66 @@ func (r *Registry) refresh(ctx context.Context, suffices func(*Inventory) bool) 
 	conns := r.newConns()
 	defer conns.Finish()
 	inventory, err := readInventory(ctx, conns, shards.SingleTables, r.catalog.Snapshot(), previous)
-	if err == nil && inventory != previous {
-		inventory.spoiled, err = inventory.spoiledTables(ctx, conns)
-		for name := range inventory.spoiled {
-			inventory.entryPoints[strings.ToLower(name.Table)] |= whenNamed
-		}
-	}
 	if err != nil {
 		return previous, err
 	}
 	r.inventory.Store(inventory)
 	return inventory, nil
+}
+
+// current returns the inventory under the present schema.
+func (r *Registry) current(ctx context.Context) (*Inventory, error) {
+	if inv := r.inventory.Load(); r.isCurrent(inv) {
+		return inv, nil
+	}
+	return r.refresh(ctx, r.isCurrent)
+}
+
+// NeedsTakeover reports whether a trigger or an event is known to lack a guard that it needs.
+func (r *Registry) NeedsTakeover(ctx context.Context) bool {
+	inv, err := r.current(ctx)
+	if err != nil {
+		return false
+	}
+	conns := r.newConns()
+	defer conns.Finish()
+	t, err := inv.Unguarded(ctx, conns)
+	return err == nil && !t.IsEmpty()
+}
+
+// Procedure returns nil if there is no procedure of that name.
+func (r *Registry) Procedure(ctx context.Context, name schema.Name) (*Definition, error) {
+	inv, err := r.current(ctx)
+	if err == nil && inv.programs[inv.key(Procedure, name)] == nil {
+		inv, err = r.refresh(ctx, nil)
+	}
+	p := inv.programs[inv.key(Procedure, name)]
+	if p == nil || err != nil {
+		return nil, err
+	}
+	conns := r.newConns()
+	defer conns.Finish()
+	return p.definition(ctx, conns)
+}
+
+// Triggers returns the guarded triggers of a table, in the order in which they fire. The table must be locked.
+func (r *Registry) Triggers(ctx context.Context, table schema.Name) (triggers []*Definition, err error) {
+	inv, err := r.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conns := r.newConns()
+	defer conns.Finish()
+	for _, p := range inv.triggers[inv.snapshot.Fold(table)] {
+		d, err := p.definition(ctx, conns)
+		if err != nil {
+			return nil, err
+		}
+		if d != nil && d.IsGuarded {
+			triggers = append(triggers, d)
+		}
+	}
+	return triggers, nil
 }
 
 func (r *Registry) newConns() *shards.Conns {
@@ -99,18 +152,14 @@ func (r *Registry) isCurrent(inv *Inventory) bool {
 }
 
 // Reach returns what the programs that a statement may start can do, or nil if it starts none and names no view that
-// needs care. It refuses the statement if one of them is unsafe. It allocates nothing unless the statement names a
-// view, a stored function or a table with a trigger.
-func (r *Registry) Reach(ctx context.Context, in syntax.Input) (*Reach, error) {
-	inv, writes := r.inventory.Load(), in.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD", "WITH")
-	var err error
-	if !r.isCurrent(inv) {
-		inv, err = r.refresh(ctx, r.isCurrent)
-	}
+// needs care. It allocates nothing unless the statement names a view, a stored function or a table with a trigger.
+func (r *Registry) Reach(ctx context.Context, in syntax.Input, caller Caller) (*Reach, error) {
+	inv, err := r.current(ctx)
+	writes := in.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD", "WITH")
 	mentions, callsNewName := r.scan(inv, in, writes)
 	if in.Is(0, "CALL") {
 		name, _, _ := in.TableName(1)
-		mentions, callsNewName = true, callsNewName || inv.programs[inv.key(procedure, name)] == nil
+		mentions, callsNewName = true, callsNewName || inv.programs[inv.key(Procedure, name)] == nil
 	}
 	if callsNewName && err == nil {
 		inv, err = r.refresh(ctx, nil)
@@ -127,24 +176,9 @@ func (r *Registry) Reach(ctx context.Context, in syntax.Input) (*Reach, error) {
 	case !mentions && (strays == nil || !writes && len(strays.spoiled) == 0):
 		return nil, nil
 	}
-	return r.follow(ctx, inv, in)
-}
-
-func (r *Registry) follow(ctx context.Context, inv *Inventory, in syntax.Input) (*Reach, error) {
 	conns := r.newConns()
 	defer conns.Finish()
-	w, body := inv.newWalk(ctx, conns), in.AsBody()
-	w.body(body, false)
-	if err := w.check(); err != nil {
-		return nil, err
-	}
-	if err := w.checkStrays(body, r.strays.Load()); err != nil {
-		return nil, err
-	}
-	if !w.Starts && !w.ViewNamesClient {
-		return nil, nil
-	}
-	return &w.Reach, nil
+	return inv.reach(ctx, conns, in, caller, strays)
 }
 
 // beforeParenthesis has the keywords that most often look like a call.

@@ -10,12 +10,11 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
-	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // strays sums up the programs of nodes other than the home node. Shoal makes none there.
 type strays struct {
-	triggers []listing
+	triggers []Listing
 	// spoiled is the result of [Inventory.spoiledTables], without the single tables, which have no rows there.
 	spoiled map[schema.Name]error
 }
@@ -51,8 +50,8 @@ func (r *Registry) straysOn(ctx context.Context, on shards.Target) (found strays
 	conns := r.newConns()
 	defer conns.Finish()
 	listings, err := list(ctx, conns, on, listEvents+" UNION ALL "+listTriggers+" WHERE trigger_schema <> 'sys'")
-	hasEvents := slices.ContainsFunc(listings, listing.isEnabledEvent)
-	found.triggers = slices.DeleteFunc(listings, func(l listing) bool { return l.kind != trigger })
+	hasEvents := slices.ContainsFunc(listings, Listing.isEnabledEvent)
+	found.triggers = slices.DeleteFunc(listings, func(l Listing) bool { return l.Kind != Trigger })
 	if !hasEvents {
 		return found, err
 	}
@@ -75,42 +74,34 @@ func (inv *Inventory) spoiledTables(ctx context.Context, conns *shards.Conns) (m
 		if !p.isEnabledEvent() || inv.allSingle {
 			continue
 		}
-		w := inv.newWalk(ctx, conns)
-		w.program(p, true)
-		if ctx.Err() != nil || shards.IsLost(w.err) {
-			return nil, cmp.Or(w.err, context.Cause(ctx))
+		w, err := inv.summarize(ctx, conns, p)
+		if ctx.Err() != nil || shards.IsLost(err) {
+			return nil, cmp.Or(err, context.Cause(ctx))
 		}
-		isUnsafe := func(reached *syntax.Program) bool { return checkTables(reached, inv.snapshot) != nil }
-		if !slices.ContainsFunc(w.definitions, isUnsafe) {
+		if err != nil || !w.usesOtherNodes {
 			continue
 		}
 		for _, name := range w.written {
 			spoiled[name] = sqlerr.Unsupported("the table %s while the event %s changes it: that event was made on a "+
-				"node directly and reaches only that node's rows, so disable it", name.Table, p.name)
+				"node directly and reaches only that node's rows, so disable it", name.Table, p.Name)
 		}
 	}
 	return spoiled, nil
 }
 
-// checkStrays refuses a statement that would fire another node's trigger, or that uses a table which an unsafe event
-// changes. elsewhere may be nil.
-func (w *walk) checkStrays(statement *syntax.ProgramBody, elsewhere *strays) error {
-	elsewhere = cmp.Or(elsewhere, new(strays))
-	for _, stray := range elsewhere.triggers {
-		name := w.snapshot.Fold(schema.Name{Database: stray.name.Database, Table: stray.table})
-		table := w.snapshot.Table(name)
-		if table != nil && table.Placement != schema.Single && slices.Contains(w.written, name) {
+// check refuses a statement that would fire another node's trigger, or that uses a table which another node's event
+// changes. It takes the folded names of base tables.
+func (s *strays) check(snapshot *schema.Snapshot, read, written []schema.Name) (err error) {
+	for _, stray := range s.triggers {
+		name := snapshot.Fold(stray.tableName())
+		table := snapshot.Table(name)
+		if table != nil && table.Placement != schema.Single && slices.Contains(written, name) {
 			return sqlerr.Unsupported("the trigger %s, which was made on a node directly, on the %s table %s",
-				stray.name.Table, table.Placement, table.Table)
+				stray.Name.Table, table.Placement, table.Table)
 		}
 	}
-	if len(w.spoiled)+len(elsewhere.spoiled) == 0 {
-		return nil
-	}
-	used, err := syntax.BaseTables(w.snapshot, slices.Concat(statement.Read, w.Tables, w.written)...)
-	for _, table := range used {
-		name := w.snapshot.Fold(table.Name)
-		err = cmp.Or(err, w.spoiled[name], elsewhere.spoiled[name])
+	for _, name := range slices.Concat(read, written) {
+		err = cmp.Or(err, s.spoiled[name])
 	}
 	return err
 }

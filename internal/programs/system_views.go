@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
@@ -13,12 +12,12 @@ import (
 // summedColumns are those of information_schema in which the home node counts only its own rows of a table.
 var summedColumns = []string{"TABLE_ROWS", "DATA_LENGTH", "INDEX_LENGTH", "DATA_FREE", "AUTO_INCREMENT", "CARDINALITY"}
 
-// checkSystemViews refuses the body of a view or a program that reads one of those, unless the only tables that its
-// strings name are single. Shoal corrects them only in a statement's own text.
-func (inv *Inventory) checkSystemViews(b *syntax.ProgramBody) error {
+// readsTotals returns one of those that the body of a view or a program reads, unless the only tables that its strings
+// name are single. Shoal corrects them only in the text of a statement that it runs.
+func (inv *Inventory) readsTotals(b *syntax.ProgramBody) string {
 	isSystemView := func(name schema.Name) bool { return strings.EqualFold(name.Database, "information_schema") }
 	if inv.allSingle || !slices.ContainsFunc(b.Read, isSystemView) {
-		return nil
+		return ""
 	}
 	for _, part := range b.Parts {
 		var column string
@@ -37,9 +36,8 @@ func (inv *Inventory) checkSystemViews(b *syntax.ProgramBody) error {
 		}
 		if column != "" && (namesOther || !namesSingle) && slices.ContainsFunc(part.Input.TableNames(part.Span),
 			isSystemView) {
-			return sqlerr.Unsupported("information_schema's %s in a view or a stored program, where it would count "+
-				"one node's rows: query it directly", column)
+			return column
 		}
 	}
-	return nil
+	return ""
 }

@@ -38,7 +38,7 @@ type Rebuild struct {
 // AlterFunc returns the client's ALTER TABLE as a statement about a scratch table.
 type AlterFunc func(scratch schema.Name) string
 
-// Prepare refuses a new table that would make a stored program unsafe, and makes sure that every node has the old
+// Prepare asks for the takeover of programs that the new table calls for, and makes sure that every node has the old
 // table's definition to clone.
 func (r *Rebuild) Prepare(ctx context.Context) error {
 	if err := r.checkPrograms(ctx); err != nil {

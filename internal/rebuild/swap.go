@@ -3,8 +3,10 @@ package rebuild
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/shards"
@@ -19,6 +21,10 @@ import (
 func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
 	j := r.Job
 	steps, err := r.planSwap(ctx)
+	if err != nil {
+		return err
+	}
+	steps, err = r.withTriggers(ctx, steps)
 	if err != nil {
 		return err
 	}
@@ -60,6 +66,20 @@ func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
 		return nil, err
 	}
 	return append([]jobs.Step{addKeys}, r.swapSteps(false)...), nil
+}
+
+// withTriggers adds the steps that pass the old table's triggers to the new one. A table cannot change its database
+// while it has any.
+func (r *Rebuild) withTriggers(ctx context.Context, swap []jobs.Step) ([]jobs.Step, error) {
+	inventory, err := programs.Read(ctx, r.Job.Nodes, r.Job.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	drop, create, err := inventory.TriggerSteps(ctx, r.Job, r.Old.Name, r.To, r.Scratch)
+	for i := range drop {
+		drop[i] = drop[i].While(r.Scratch)
+	}
+	return slices.Concat(drop, swap, create), err
 }
 
 // swapSteps returns the steps that remove the old table and rename the scratch table. With dropLater, the old table

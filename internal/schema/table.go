@@ -42,8 +42,8 @@ type Table struct {
 	IndexOrder []OrderedIndex
 	// Unversioned says that the storage engine is not InnoDB, so a snapshot does not cover the rows.
 	Unversioned bool
-	// HasTriggers can be set only for a single table.
-	HasTriggers bool
+	// HasTriggers says that the home node fires triggers of the table, and GuardedTriggers that Shoal must.
+	HasTriggers, GuardedTriggers bool
 	// Opaque names a type or collation in the table whose values Shoal cannot compare. It can be set only for a single
 	// table.
 	Opaque string

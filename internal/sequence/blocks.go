@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shoal-sql/shoal/shards"
-
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 

@@ -4,8 +4,10 @@
 package sqlerr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -15,7 +17,12 @@ type Error struct {
 	Code    uint16
 	State   string
 	Message string
+	// Items is nil unless a SIGNAL has raised the error.
+	Items *Items
 }
+
+// Items has the properties that a SIGNAL gives a condition, such as TABLE_NAME, by their names in upper case.
+type Items map[string]string
 
 func (e *Error) Error() string {
 	return fmt.Sprintf("ERROR %d (%s): %s", e.Code, e.State, e.Message)
@@ -23,17 +30,21 @@ func (e *Error) Error() string {
 
 // New returns an error with the SQLSTATE that MySQL pairs with code.
 func New(code uint16, format string, args ...any) *Error {
-	state, ok := mysql.MySQLState[code]
-	if !ok {
-		state = mysql.DEFAULT_MYSQL_STATE
-	}
-	return &Error{Code: code, State: state, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, State: stateOf(code), Message: fmt.Sprintf(format, args...)}
 }
+
+func stateOf(code uint16) string { return cmp.Or(mysql.MySQLState[code], mysql.DEFAULT_MYSQL_STATE) }
+
+const unsupportedPrefix = "This version of Shoal doesn't yet support '"
 
 // Unsupported returns error 1235, naming what Shoal cannot do.
 func Unsupported(format string, args ...any) *Error {
-	return New(mysql.ER_NOT_SUPPORTED_YET, "This version of Shoal doesn't yet support '%s'",
-		fmt.Sprintf(format, args...))
+	return New(mysql.ER_NOT_SUPPORTED_YET, "%s%s'", unsupportedPrefix, fmt.Sprintf(format, args...))
+}
+
+// IsUnsupported reports whether err comes from [Unsupported], and so is not an error that MySQL would give.
+func IsUnsupported(err error) bool {
+	return Is(err, mysql.ER_NOT_SUPPORTED_YET) && strings.HasPrefix(From(err).Message, unsupportedPrefix)
 }
 
 // Interrupted returns the error of a killed statement.
@@ -60,6 +71,22 @@ type Warning struct {
 	Level   string // Note, Warning or Error
 	Code    uint16
 	Message string
+	// State is empty if it is the one that MySQL pairs with Code. Items is as in [Error].
+	State string
+	Items *Items
+}
+
+// SQLState returns the condition's SQLSTATE.
+func (w Warning) SQLState() string { return cmp.Or(w.State, stateOf(w.Code)) }
+
+// AsError returns the condition as an error.
+func (w Warning) AsError() *Error {
+	return &Error{Code: w.Code, State: w.SQLState(), Message: w.Message, Items: w.Items}
+}
+
+// AsCondition returns the error as it stands in the diagnostics area.
+func (e *Error) AsCondition() Warning {
+	return Warning{Level: "Error", Code: e.Code, Message: e.Message, State: e.State, Items: e.Items}
 }
 
 // AsWarning returns the error as a condition of the level Warning.

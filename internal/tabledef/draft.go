@@ -44,13 +44,13 @@ func (d *Draft) Assume(name schema.Name, table *schema.Table) {
 	d.unchecked = d.unchecked || table.Placement != schema.Single || table.View != ""
 }
 
-// CheckPrograms refuses a draft that would make a stored program unsafe.
+// CheckPrograms returns a [programs.Takeover] as its error if the home node could no longer run a trigger or an event.
 func (d *Draft) CheckPrograms(ctx context.Context) error {
 	if !d.unchecked {
 		return nil
 	}
 	d.unchecked = false
-	return programs.CheckChange(ctx, d.job.Nodes, d.job.Snapshot, d.future)
+	return programs.CheckChange(ctx, d.job.Nodes, d.future)
 }
 
 // Commit is [Draft.CheckPrograms] and then [jobs.Job.Commit].

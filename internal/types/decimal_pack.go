@@ -1,8 +1,6 @@
 package types
 
-import (
-	"encoding/binary"
-)
+import "encoding/binary"
 
 // AppendPacked appends the number in a form that only [Decimal.Unpack] of this process reads.
 func (d *Decimal) AppendPacked(dst []byte) []byte {

@@ -70,7 +70,7 @@ func declareVariables(c *stmt.Context, traits sqlparse.Traits) error {
 	var assignments []string
 	untyped := untypedVariables(c, traits)
 	for _, name := range traits.Variables {
-		isLent := c.Programs != nil && slices.Contains(c.Programs.Variables, name)
+		isLent := c.Programs != nil && slices.Contains(c.Programs.OnNode.Variables, name)
 		if !isLent && !slices.Contains(untyped, name) {
 			assignments = append(assignments, "@"+lex.QuoteName(name)+" = "+vars.TypedNull(c.Vars.User(name).Type))
 		}

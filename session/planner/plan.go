@@ -90,7 +90,7 @@ func (p *Plan) findTables(c *stmt.Context, parsed *sqlparse.Statement) (distribu
 	return slices.ContainsFunc(p.Tables, func(name schema.Name) bool {
 		t := p.Snapshot.Table(name)
 		return t.View != "" || t.Placement == schema.Sharded ||
-			p.Traits.Writes && (t.Placement == schema.Broadcast || p.Snapshot.HasSpanningKeys(t))
+			p.Traits.Writes && (t.Placement == schema.Broadcast || t.GuardedTriggers || p.Snapshot.HasSpanningKeys(t))
 	}), nil
 }
 

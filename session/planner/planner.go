@@ -7,6 +7,7 @@ package planner
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/cbo"
+	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -80,7 +82,17 @@ func (pl *Planner) For(c *stmt.Context) (*Plan, error) {
 	if !isCacheable(c) {
 		return pl.New(c, nil)
 	}
-	return cachedIn(c, c.CacheEntry(), func() (*Plan, error) { return pl.New(c, nil) })
+	return cachedIn(c, entryOf(c), func() (*Plan, error) { return pl.New(c, nil) })
+}
+
+// entryOf returns the statement's entry in the cache. Which functions are interpreted depends on more than its text.
+func entryOf(c *stmt.Context) *cache.Entry {
+	if !c.Programs.Interprets() {
+		return c.CacheEntry()
+	}
+	return c.Cache.Variant(c.CacheEntry(), func(key []byte) []byte {
+		return append(fmt.Append(key, c.Programs.Routines, c.Programs.HasEffects()), 0)
+	})
 }
 
 func isCacheable(c *stmt.Context) bool {
@@ -139,6 +151,7 @@ func (pl *Planner) New(c *stmt.Context, trace func(rbo.Firing)) (*Plan, error) {
 	p.singleUse = len(p.Traits.Variables) > 0
 	parsed, err := parse(c)
 	distributed, refusal := p.findTables(c, parsed)
+	distributed = distributed || c.Programs.Interprets()
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -179,7 +192,7 @@ func (pl *Planner) Internal(c *stmt.Context) (*Plan, error) {
 // unless it is part of a write.
 func (pl *Planner) newInternal(c *stmt.Context, source *Source, trace func(rbo.Firing)) (*Plan, error) {
 	p := &Plan{Traits: sqlparse.TraitsOf(c.Text), source: source}
-	p.Traits.Locks, p.singleUse = p.Traits.Locks || source != nil, len(p.Traits.Variables) > 0
+	p.Traits.Locks, p.singleUse = p.Traits.Locks || source.locks(), len(p.Traits.Variables) > 0
 	parsed, err := parse(c)
 	if err == nil {
 		_, err = p.findTables(c, parsed)
@@ -203,6 +216,8 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 	builder := &rel.Builder{Settings: new(c.Settings.Functions), Typer: pl.typer(c)}
 	defer func() { builder.Typer = nil }() // a cached plan must not hold on to this session
 	p.rules = &rbo.Planner{Builder: builder, Trace: trace, Skip: pl.Tuning.SkipRule}
+	hasEffects := c.Programs != nil && c.Programs.HasEffects() && (c.Programs.Interprets() || len(p.Traits.Variables) > 0)
+	p.Traits.Assigns = p.Traits.Assigns || hasEffects
 	p.Bound, err = bind.Bind(parsed, bind.Env{
 		Schema:         p.Snapshot,
 		Database:       c.Database(),
@@ -212,6 +227,9 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 		Mutates:        p.source != nil && p.Traits.Writes,
 		AccessPlan:     func() ([]bind.TableAccess, error) { return dml.AccessPlan(c.Ctx, c.AsClient(), c.Text.SQL) },
 		RepeatsHours:   func() bool { return pl.repeatsHours(c, builder) },
+		Interprets:     func(f *functions.Stored) bool { return c.Programs.Describe(p.Snapshot, f) },
+		HasEffects:     hasEffects,
+		OnlyValues:     p.source != nil && p.source.ForVariables,
 		AccountOf:      c.AccountOfDefiner,
 		IsStored:       func(database, name string) bool { return pl.isStoredFunction(c, builder, database, name) },
 	}, builder)
@@ -255,7 +273,8 @@ func (pl *Planner) Complete(c *stmt.Context, p *Plan, trace func([]string)) (*ph
 	p.mu.Unlock()
 	// Column names and warnings about the text can depend on the literals, so those are asked for each time. A write
 	// validates its own text.
-	if p.source == nil && (planned == nil || len(p.Bound.Named) > 0 || hasNotices) {
+	isUnchecked := planned == nil && p.source != nil && p.source.ForVariables && len(p.Targets) > 0
+	if isUnchecked || p.source == nil && (planned == nil || len(p.Bound.Named) > 0 || hasNotices) {
 		var notices []sqlerr.Warning
 		var err error
 		columns, notices, err = DescribeWithNotices(c, p.Traits)

@@ -16,13 +16,18 @@ import (
 // Source says how the query of a write is planned. Its rows without an ORDER BY come in the order in which MySQL would
 // read them.
 type Source struct {
-	// LocksGaps says that the isolation is REPEATABLE READ or more.
+	// ForVariables says that the rows are stored in the variables of a program, and not in a table.
+	ForVariables bool
+	// LocksGaps says that the query takes shared locks, as that of a write does at REPEATABLE READ or more.
 	LocksGaps bool
 	// AsText is [dml.Query.AsText]. An UPDATE has its own.
 	AsText []int
 	// Finish may change the physical plan before it is cached. It is given the AsText that applies.
 	Finish func(builder *rel.Builder, planned *physical.Plan, asText []int) error
 }
+
+// locks reports whether a query counts as a locking read. It accepts nil.
+func (s *Source) locks() bool { return s != nil && (!s.ForVariables || s.LocksGaps) }
 
 // lockingClause locks as MySQL does in a write: the changed tables always, and the others where the isolation level has
 // gap locks, or in a DELETE or an UPDATE of several tables.
@@ -52,7 +57,7 @@ func (pl *Planner) ForWrite(c *stmt.Context, s Source, trace func(rbo.Firing)) (
 		if trace != nil || !isCacheable(c) {
 			p, err = pl.newInternal(c, &s, trace)
 		} else {
-			p, err = cachedIn(c, c.Cache.Variant(c.CacheEntry(), s.appendKey), func() (*Plan, error) {
+			p, err = cachedIn(c, c.Cache.Variant(entryOf(c), s.appendKey), func() (*Plan, error) {
 				return pl.newInternal(c, &s, nil)
 			})
 		}
@@ -68,7 +73,7 @@ func (pl *Planner) ForWrite(c *stmt.Context, s Source, trace func(rbo.Firing)) (
 // appendKey appends the key of the plan's variant in the cache. It ends in a byte that no literal ends in, so it is
 // never the key of pinned literals.
 func (s *Source) appendKey(key []byte) []byte {
-	return append(fmt.Append(key, s.LocksGaps, s.AsText), 0)
+	return append(fmt.Append(key, s.ForVariables, s.LocksGaps, s.AsText), 0)
 }
 
 // ForInsert returns the plan of an INSERT or REPLACE whose tables are locked under a snapshot.

@@ -30,7 +30,7 @@ func (s *Set) Bind(p *Statement, settings *vars.Settings, argument func(i int) A
 		sql, copied = append(sql, ' '), m.offset+1
 	}
 	sql = append(sql, p.sql[copied:]...)
-	s.buffer = sql
+	s.buffer, s.executing = sql, p
 	return &s.bound, s.bound.Scan(sql, p.mode)
 }
 
@@ -45,13 +45,20 @@ func (s *Set) Unbind() {
 	}
 }
 
+// Suspend lets other executions run inside the running one, until resume is called.
+func (s *Set) Suspend() (resume func()) {
+	bound, buffer, executing := s.bound, s.buffer, s.executing
+	s.bound, s.buffer = lex.Text{}, nil
+	return func() { s.bound, s.buffer, s.executing = bound, buffer, executing }
+}
+
 // ForNode returns what a node should execute in place of sql, which is being relayed for a COM_STMT_EXECUTE of p. It
 // reports false if the node should get sql as a query.
 func (s *Set) ForNode(p *Statement, sql []byte) (_ shards.Execution, ok bool) {
 	if len(sql) == 0 {
 		return shards.Execution{}, false
 	}
-	unedited := len(sql) == len(s.bound.SQL) && &sql[0] == &s.bound.SQL[0]
+	unedited := p == s.executing && len(sql) == len(s.bound.SQL) && &sql[0] == &s.bound.SQL[0]
 	hasRows := len(p.Description.Columns) > 0 || p.isCall
 	switch {
 	case unedited && (hasRows || p.needsNoConversion()):

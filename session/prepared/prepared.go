@@ -34,8 +34,9 @@ type Set struct {
 	bytes int
 
 	// bound is the text of the running execution. Its buffer is reused.
-	bound  lex.Text
-	buffer []byte
+	bound     lex.Text
+	executing *Statement
+	buffer    []byte
 }
 
 // CheckRoom returns an error if the client may not prepare one more statement.

@@ -39,7 +39,12 @@ func (r *Runner) NewExecution(
 	}
 	env.Repeatable, env.LocksAtOnce = isRepeatable(c, p), c.LocksAtOnce
 	runs := p.SmallRuns.Load()
-	env.Small, env.Frequent = runs > 0 || tuning.Small, runs >= frequentRuns || tuning.Small
+	env.Small, env.Frequent = env.Small || runs > 0 || tuning.Small, runs >= frequentRuns || tuning.Small
+	if c.Programs.Interprets() {
+		// Their statements use the client's transaction, so no other lane may run meanwhile. One row at a time keeps a
+		// function from running for rows beyond a LIMIT.
+		env.Small, env.BatchSize = true, 1
+	}
 	limit, _ := strconv.ParseInt(c.Vars.Own(vars.QueryMemory), 10, 64) // it was accepted as a number
 	env.Budget = vexec.Budget{Limit: cmp.Or(tuning.Memory, limit), Shared: c.Nodes.Memory()}
 	return vexec.New(planned, env)
@@ -82,7 +87,7 @@ func (r *Runner) executeOnce(
 		return nil, err
 	}
 	notices := slices.Clone(c.Diagnostics.List())
-	if callsWriter(c, p) && !c.InTransaction() {
+	if callsWriter(c, p) && (!c.InTransaction() || c.Programs.Interprets()) {
 		// The functions' changes must be committed before the result ends, and undone if it fails.
 		err = c.Atomically(func() error { return run(c, p, x, emit) })
 	} else {
@@ -95,9 +100,10 @@ func (r *Runner) executeOnce(
 	return x, nil
 }
 
-// callsWriter reports whether a plan calls a stored function that may change rows.
+// callsWriter reports whether a plan calls a stored function that may change rows, or that needs a transaction for its
+// sub-statements.
 func callsWriter(c *stmt.Context, p *planner.Plan) bool {
-	return p.Bound.CallsStored && c.Programs != nil && c.Programs.Writes
+	return p.Bound.CallsStored && c.Programs != nil && (c.Programs.OnNode.Writes || c.Programs.Interprets())
 }
 
 func run(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit Emit) (err error) {
@@ -105,7 +111,9 @@ func run(c *stmt.Context, p *planner.Plan, x *vexec.Execution, emit Emit) (err e
 		if _, err := c.Lock(mdl.Write); err != nil {
 			return err
 		}
-		defer c.Conns.MarkWritten(shards.SingleTables)
+		if c.Programs == nil || c.Programs.CallsOnNode {
+			defer c.Conns.MarkWritten(shards.SingleTables)
+		}
 	}
 	c.AsEngine()
 	x.Located, err = beforeEngine(c, p, x.Guard == nil)

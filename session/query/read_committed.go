@@ -51,6 +51,8 @@ func (r *Runner) executeCommitted(
 	if !takesLocks || p.Traits.Assigns || p.Bound.CallsStored {
 		limits = limits[len(limits)-1:]
 	}
+	c = c.Copy()
+	c.HoldsCommits = true
 	for _, limit := range limits {
 		env.Guard = func(run func() error) error {
 			consistent, err := c.Txn.HoldCommits(c.Ctx, txn.Hold{

@@ -28,7 +28,7 @@ func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
 
 // optimistically sends a query in the same trip as what opens its snapshot, if it can safely be run again.
 func optimistically(c *stmt.Context, p *planner.Plan, query func() error) error {
-	if p.Traits.Locks || p.Traits.UsesSessionState || c.Programs != nil {
+	if p.Traits.Locks || p.Traits.UsesSessionState || c.Programs != nil || c.IsSubStatement() {
 		return query()
 	}
 	return c.Txn.Optimistically(query)
@@ -95,6 +95,9 @@ func nodesOf(c *stmt.Context, p *planner.Plan, known physical.Located) (nodes []
 			routed, _ = target.Nodes(nil, p.Snapshot, planner.Evaluator(c))
 		}
 		nodes = append(nodes, routed...)
+	}
+	if p.Bound.CallsStored && c.Programs.Interprets() {
+		return c.Nodes.All()
 	}
 	if p.Bound.CallsStored {
 		nodes = append(nodes, schema.SingleOwner) // the functions may read tables there

@@ -1,17 +1,15 @@
 // Package relay has one node answer a statement, and copies its reply to the sink undecoded.
 //
-// The node of the single tables also runs stored programs, which may read and change the session's user variables,
+// The node of the single tables also runs some stored programs, which may read and change the session's user variables,
 // temporary tables and named locks. That node is lent the variables, and is asked afterwards what changed.
 package relay
 
 import (
 	"context"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -19,13 +17,6 @@ import (
 	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
-
-// Relay is safe for concurrent use.
-type Relay struct {
-	Programs *programs.Registry
-	// variables has the names of the nodes' system variables, once a program has needed them.
-	variables atomic.Pointer[[]string]
-}
 
 // WithVariables has the node of the single tables answer the statement. That node reads and assigns the user variables
 // itself, and the session's other values are inlined.
@@ -51,6 +42,9 @@ func WithVariables(c *stmt.Context) error {
 
 // To has a node answer the statement.
 func To(c *stmt.Context, to shards.Target) error {
+	if c.Programs.Interprets() {
+		return sqlerr.Unsupported("the %s in this statement, which only a node can run", c.Programs.Routines[0])
+	}
 	relayed, err := forward(c, to)
 	if c.Txn.MayWrite() {
 		if shards.IsLost(err) && !c.Txn.Open() {

@@ -25,7 +25,8 @@ type Shared struct {
 	Directory *auth.Directory
 	Cache     *cache.Cache
 	// Aside has connections for short questions that must stay outside a client's transaction.
-	Aside *shards.Cluster
+	Aside       *shards.Cluster
+	Interpreter Interpreter
 }
 
 // Client is the state of a session that outlasts a statement.
@@ -91,6 +92,9 @@ func (c *Client) SessionSettings() *vars.Settings { return c.settings }
 func (c *Client) SetSessionSettings(settings *vars.Settings) {
 	c.settings = settings.WithDatabase(c.settings.Database()).Shared()
 }
+
+// ReplaceSessionSettings changes both the system variables and the default database.
+func (c *Client) ReplaceSessionSettings(settings *vars.Settings) { c.settings = settings }
 
 // SetSessionDatabase changes the default database for later statements.
 func (c *Client) SetSessionDatabase(name string) { c.settings = c.settings.WithDatabase(name).Shared() }

@@ -51,11 +51,15 @@ type Context struct {
 	Binary *prepared.Statement
 	// IsNested says that the statement runs inside another, which the process list and the statistics show instead.
 	IsNested bool
+	// Invocation is set if the statement is part of an interpreted program.
+	Invocation *Invocation
+	// HoldsCommits says that no transaction can commit on the statement's nodes while it runs.
+	HoldsCommits bool
 	// LocksAtOnce says that the statement may lock rows on all its nodes at once, as [txn.Tx.LockAtOnce] decides.
 	LocksAtOnce bool
 
 	// Programs is set if the statement may start stored programs, or names a view that depends on who the client is.
-	// The connection to the node of the single tables then has the user variables that they use.
+	// The connection to the node of the single tables then has the user variables that they use there.
 	Programs *programs.Reach
 
 	// aside and asideOptions are set under [Context.ReadAside], and are the transaction on its connections.
@@ -100,44 +104,6 @@ func (c *Context) WithSettings(settings *vars.Settings) *Context {
 	derived := c.Copy()
 	derived.Settings = settings
 	return derived
-}
-
-// Nested is a statement that runs inside another.
-type Nested struct {
-	SQL      string
-	Account  accounts.Name
-	Database string
-	Sink     wire.Sink
-	// Diagnostics receives the statement's warnings.
-	Diagnostics *vars.Diagnostics
-}
-
-// Run runs a statement inside c's. It shares c's transaction, locks, user variables and cancellation, and is authorized
-// and dispatched like a statement of the client's.
-func (c *Context) Run(n Nested) error {
-	c.CollectWarnings()
-	inner := &Context{
-		Client:      c.Client,
-		Ctx:         c.Ctx,
-		Text:        new(lex.Text),
-		Account:     n.Account,
-		Settings:    c.Settings.WithDatabase(n.Database),
-		Diagnostics: n.Diagnostics,
-		Conns:       c.conns,
-		Sink:        n.Sink,
-		IsNested:    true,
-	}
-	inner.Diagnostics.Clear(inner.Settings.MaxWarnings)
-	err := Scan(inner.Text, []byte(n.SQL), inner.Settings.Mode, false)
-	if err == nil {
-		err = c.Dispatch(inner)
-	}
-	inner.CollectWarnings()
-	c.AsClient()
-	if err != nil {
-		return inner.Unshadow(err)
-	}
-	return nil
 }
 
 // NodeSettings returns the settings under which a node runs the statement for the client.

@@ -83,7 +83,7 @@ func (c *Context) Lock(access mdl.Access, names ...schema.Name) (*schema.Snapsho
 		if c.IsTemporary(name) {
 			continue
 		}
-		if err := c.CheckLockedTables(name, access); err != nil {
+		if err := c.checkAccess(name, access); err != nil {
 			return nil, err
 		}
 		if _, err := locks.Acquire(c.Ctx, name, mode); err != nil {
@@ -93,6 +93,27 @@ func (c *Context) Lock(access mdl.Access, names ...schema.Name) (*schema.Snapsho
 	// Even a statement on system tables alone may give its transaction a snapshot.
 	err := locks.AcquireLayout(c.Ctx, mdl.Read)
 	return c.Snapshot(), err
+}
+
+func (c *Context) checkAccess(name schema.Name, access mdl.Access) error {
+	switch {
+	case !c.IsSubStatement():
+		return c.CheckLockedTables(name, access)
+	case access == mdl.Write:
+		return c.checkNotInUse(name)
+	}
+	return nil
+}
+
+// LockImplicitly locks a table that the statement reaches through a foreign key or a stored program. As in MySQL, LOCK
+// TABLES need not have named it.
+func (c *Context) LockImplicitly(access mdl.Access, name schema.Name) error {
+	if _, locked := c.Txn.Locks.LockedFor(name); locked {
+		return nil
+	}
+	c.Txn.Locks.Timeout = c.Settings.LockTimeout
+	_, err := c.Txn.Locks.Acquire(c.Ctx, name, access)
+	return err
 }
 
 // isLogged reports whether the nodes log a client's writes row by row, as they do by default.

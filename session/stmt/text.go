@@ -55,7 +55,7 @@ func IsSelect(text *lex.Text) bool {
 
 // ShowsDiagnostics reports whether a statement shows the warnings of the one before, and so must not clear them.
 func ShowsDiagnostics(text *lex.Text) bool {
-	return text.Is(0, "SHOW") && (text.IsAny(1, "WARNINGS", "ERRORS") || text.Is(1, "COUNT", "(", "*", ")"))
+	return text.Is(0, "GET") || text.Is(0, "SHOW") && (text.IsAny(1, "WARNINGS", "ERRORS") || text.Is(1, "COUNT", "(", "*", ")"))
 }
 
 // beforeTableNames are the tokens after which a word and a parenthesis are not a built-in function.

@@ -24,6 +24,8 @@ type Transaction struct {
 	// off.
 	commitsItself bool
 	mayWrite      bool
+	// inSubStatement says that a function or a trigger is being interpreted.
+	inSubStatement bool
 	// statementOptions is what was in Next, if an autocommit statement has used that up.
 	statementOptions *txn.Options
 	relayedTo        [1]int
@@ -38,8 +40,20 @@ func (t *Transaction) RelayedRead(node int) txn.Read {
 // MayWrite reports whether the statement has locked a table for writing.
 func (t *Transaction) MayWrite() bool { return t.mayWrite }
 
+// CheckMayEnd returns an error within a function or a trigger.
+func (t *Transaction) CheckMayEnd() error {
+	if t.inSubStatement {
+		return sqlerr.New(mysql.ER_COMMIT_NOT_ALLOWED_IN_SF_OR_TRG,
+			"Explicit or implicit commit is not allowed in stored function or trigger.")
+	}
+	return nil
+}
+
 // CommitAndUnlock commits the transaction, if there is one, and releases its metadata locks.
 func (t *Transaction) CommitAndUnlock() error {
+	if err := t.CheckMayEnd(); err != nil {
+		return err
+	}
 	defer t.Locks.Release()
 	return t.Commit()
 }
@@ -102,9 +116,13 @@ func (c *Context) Atomically(f func() error) error {
 	return c.Txn.Atomically(c.AutocommitOptions(), f)
 }
 
-// SnapshotMode returns the value of shoal_snapshot.
+// SnapshotMode returns the value of shoal_snapshot. No history tells which nodes a function or a trigger will read.
 func (c *Context) SnapshotMode() txn.SnapshotMode {
-	return txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode))
+	mode := txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode))
+	if mode == txn.DefaultSnapshots && (c.IsSubStatement() || c.Programs.Interprets()) {
+		return txn.StrictSnapshots
+	}
+	return mode
 }
 
 // BeforeRead gives a query the view of its nodes that the client's isolation level and shoal_snapshot ask for.
@@ -136,7 +154,8 @@ func (c *Context) ReadsCommitted() bool {
 	if c.Txn.Open() {
 		options = c.Txn.Options()
 	}
-	return options.Isolation == txn.ReadCommitted && c.aside == nil && c.SnapshotMode() != txn.NoSnapshots
+	return options.Isolation == txn.ReadCommitted && c.aside == nil && !c.HoldsCommits &&
+		c.SnapshotMode() != txn.NoSnapshots
 }
 
 // ReadAside runs h's plain queries on other connections, as if in autocommit at an isolation level. They are not part

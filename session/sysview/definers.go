@@ -30,7 +30,8 @@ func accountsByUser(c *stmt.Context) map[accounts.Name]accounts.Name {
 
 func serviceUser(c *stmt.Context) string { return c.Nodes.Nodes()[shards.MetadataStore.Node()].User }
 
-// ShowDefiners corrects the home node's answer to a SHOW that has a column Definer, or a definition.
+// ShowDefiners corrects the home node's answer to a SHOW that has a column Definer, or a definition. It also
+// removes the guard from a trigger or an event.
 func ShowDefiners(c *stmt.Context, shown *shards.Result) error {
 	names := accountsByUser(c)
 	find := func(user accounts.Name) (accounts.Name, bool) {
@@ -42,7 +43,11 @@ func ShowDefiners(c *stmt.Context, shown *shards.Result) error {
 	}
 	for i, column := range shown.Columns {
 		isDefinition := strings.HasPrefix(column.Name, "Create ") || column.Name == "SQL Original Statement"
+		mayHaveGuard := slices.Contains([]string{"Create Event", "SQL Original Statement", "Statement"}, column.Name)
 		for _, row := range shown.Rows {
+			if mayHaveGuard {
+				row[i] = syntax.ShownWithoutGuard(row[i])
+			}
 			if isDefinition {
 				row[i] = withDefiner(c, row[i], find)
 			} else if at := strings.LastIndexByte(row.Text(i), '@'); column.Name == "Definer" && at >= 0 {
@@ -75,21 +80,29 @@ func withDefiner(c *stmt.Context, definition []byte, find func(accounts.Name) (a
 		c.Settings.ToResults(lex.QuoteName(name.User)+"@"+lex.QuoteName(name.Host)), definition[text.Tokens[at+3].End:])
 }
 
-// withDefiners returns a query of a view of information_schema, with accounts in its column DEFINER.
+// guardedColumns has the column with the body in each view that can show a guard.
+var guardedColumns = map[string]string{"TRIGGERS": "ACTION_STATEMENT", "EVENTS": "EVENT_DEFINITION"}
+
+// withDefiners returns a query of a view of information_schema, with accounts in its column DEFINER and no guards.
 func withDefiners(c *stmt.Context, view, query string) (string, error) {
-	if !slices.Contains([]string{"VIEWS", "ROUTINES", "TRIGGERS", "EVENTS"}, view) ||
-		!mayRead(c.Text, []string{"DEFINER"}) {
+	if !slices.Contains([]string{"VIEWS", "ROUTINES", "TRIGGERS", "EVENTS"}, view) {
 		return query, nil
+	}
+	expressions := map[string]string{}
+	if body := guardedColumns[view]; body != "" && mayRead(c.Text, []string{body}) {
+		expressions[body] = syntax.BodyWithoutGuardSQL(body)
 	}
 	var cases strings.Builder
 	for user, name := range accountsByUser(c) {
 		fmt.Fprintf(&cases, " WHEN %s THEN %s", types.TextSQL(user.User), types.TextSQL(name.User+"@"+name.Host))
 	}
-	definer := "CASE SUBSTRING_INDEX(DEFINER, _utf8mb4'@', 1)" + cases.String() + " ELSE DEFINER END"
-	if cases.Len() == 0 {
+	if cases.Len() > 0 && mayRead(c.Text, []string{"DEFINER"}) {
+		expressions["DEFINER"] = "CASE SUBSTRING_INDEX(DEFINER, _utf8mb4'@', 1)" + cases.String() + " ELSE DEFINER END"
+	}
+	if len(expressions) == 0 {
 		return query, nil
 	}
-	return replacing(c, "information_schema."+view, "("+query+") shown", map[string]string{"DEFINER": definer})
+	return replacing(c, "information_schema."+view, "("+query+") shown", expressions)
 }
 
 // replacing returns a query for the columns of a table, from a FROM clause that has them. Some, named in upper case,

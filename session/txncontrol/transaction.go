@@ -88,6 +88,9 @@ func End(c *stmt.Context) error {
 	if err := w.end(); err != nil {
 		return err
 	}
+	if err := c.Txn.CheckMayEnd(); err != nil {
+		return err
+	}
 	options := c.TakeOptions()
 	if c.Txn.Open() {
 		options = c.Txn.Options()

@@ -116,6 +116,19 @@ func (s *Settings) WithDatabase(name string) *Settings {
 	return s.WithRelay(s.Relay.WithDatabase(name).WithVariables(map[string]string{"collation_database": ""}))
 }
 
+// WithoutQueryLimits returns the settings without sql_select_limit and max_execution_time, which do not apply in a
+// stored program.
+func (s *Settings) WithoutQueryLimits() (*Settings, error) {
+	if s.SelectLimit == math.MaxUint64 && s.TimeLimit == 0 {
+		return s, nil
+	}
+	unlimited := map[string]Value{}
+	for _, name := range []string{"sql_select_limit", "max_execution_time"} {
+		unlimited[name] = Value{engineVariables[name], engineVariables[name]}
+	}
+	return s.With(unlimited)
+}
+
 // ForLogin returns the defaults as they apply to a client with a collation and CLIENT_ flags.
 func (s *Settings) ForLogin(collation types.Collation, capabilities uint32) (*Settings, error) {
 	if _, known := types.CollationByName(collation.Name()); !known || !s.dialect.HasCollation(collation.Name()) {

@@ -114,6 +114,12 @@ func (t tokenizer) members(n *physical.Node, result *rel.Column, function string
 // call puts tokens in place of the lossy scalars that a function makes into a document, or of the lossy document that
 // a stored function returns.
 func (t tokenizer) call(call *rel.Call, use documentUse) {
+	if call.Fn.Stored != nil {
+		stored := *call.Fn.Stored
+		stored.Through = exactly("result", use)
+		call.Fn = functions.Interpreted(*call.Fn, stored)
+		return
+	}
 	if call.Fn.Name == "STORED FUNCTION" {
 		fn := *call.Fn
 		fn.Through = exactly("result", use)

@@ -17,8 +17,8 @@ import (
 	"github.com/shoal-sql/shoal/vexec"
 )
 
-// strictWarnings are those of a query that are errors when it is part of a write in strict mode.
-var strictWarnings = []uint16{
+// StrictWarnings are those of a query that are errors when it is part of a write in strict mode.
+var StrictWarnings = []uint16{
 	mysql.ER_TRUNCATED_WRONG_VALUE, mysql.ER_WRONG_VALUE_FOR_TYPE, mysql.ER_WARN_DATA_OUT_OF_RANGE,
 	mysql.ER_DIVISION_BY_ZERO, mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, mysql.WARN_DATA_TRUNCATED,
 	mysql.ER_DATA_TOO_LONG, mysql.ER_CUT_VALUE_GROUP_CONCAT, mysql.ER_DATETIME_FUNCTION_OVERFLOW,
@@ -31,6 +31,8 @@ var strictWarnings = []uint16{
 type source struct {
 	c    *stmt.Context
 	plan *planner.Plan
+	// oneLane says that the reader of its rows uses the connections too.
+	oneLane bool
 }
 
 // Query runs a query that is part of an INSERT.
@@ -43,22 +45,35 @@ func (w *writer) Query(ctx context.Context, q dml.Query, emit func([]types.Value
 	if err != nil {
 		return err
 	}
-	return w.read(s, q.Ignore, emit)
+	if !q.Interleaved {
+		return w.read(s, q.Ignore, emit)
+	}
+	s.oneLane = true
+	return w.read(s, q.Ignore, func(row []types.Value) error {
+		defer s.c.AsEngine()
+		w.c.AsClient()
+		return emit(row)
+	})
 }
 
 // planSource plans the query in a text. If that takes rows with SKIP LOCKED, it first claims them.
 func (w *writer) planSource(c *stmt.Context, asText []int) (source, error) {
+	return w.planAs(c, planner.Source{LocksGaps: w.LocksGaps, AsText: asText})
+}
+
+func (w *writer) planAs(c *stmt.Context, how planner.Source) (source, error) {
 	defer w.c.AsClient() // package dml goes on under the client's settings
-	pl, how := w.runner.Planner, planner.Source{LocksGaps: w.LocksGaps, AsText: asText, Finish: preserveDocuments}
+	pl := w.runner.Planner
+	how.Finish = preserveDocuments
 	p, err := pl.ForWrite(c, how, w.report.rules())
 	if err != nil || w.report.onlyPlans() {
-		return source{c, p}, err
+		return source{c: c, plan: p}, err
 	}
 	claimed, err := w.runner.Query.WithClaimedRows(c, p)
 	if err == nil && claimed != c {
 		p, err = pl.ForWrite(claimed, how, nil)
 	}
-	return source{claimed, p}, err
+	return source{c: claimed, plan: p}, err
 }
 
 // read passes each of a source's rows to emit. ignore leaves as warnings what strict mode would make errors.
@@ -70,12 +85,12 @@ func (w *writer) read(s source, ignore bool, emit func([]types.Value) error) err
 		return err
 	}
 	each := rowByRow(p.Bound, planned, emit)
-	x, err := w.runner.Query.Execute(c, p, planned, w.report.env(), func(_ *vexec.Execution, b *vexec.Batch) error {
+	env := w.report.env()
+	env.Small = s.oneLane
+	x, err := w.runner.Query.Execute(c, p, planned, env, func(_ *vexec.Execution, b *vexec.Batch) error {
 		return each(b)
 	})
-	if errors.Is(err, types.ErrOpaqueJSON) && slices.ContainsFunc(planned.Cols, isDocument) {
-		err = errDocumentWouldChange
-	}
+	err = explainOpaque(planned, err)
 	c.CollectWarnings()
 	c.Diagnostics.Remove(dml.IsAboutText) // the text is Shoal's, not the client's
 	if err != nil {
@@ -85,7 +100,15 @@ func (w *writer) read(s source, ignore bool, emit func([]types.Value) error) err
 	if ignore || !w.Mode.Has(functions.StrictTables) {
 		return nil
 	}
-	return c.Diagnostics.Escalate(strictWarnings)
+	return c.Diagnostics.Escalate(StrictWarnings)
+}
+
+// explainOpaque gives the refusal of a document that would change its own wording.
+func explainOpaque(planned *physical.Plan, err error) error {
+	if errors.Is(err, types.ErrOpaqueJSON) && slices.ContainsFunc(planned.Cols, isDocument) {
+		return errDocumentWouldChange
+	}
+	return err
 }
 
 // rowByRow returns a function that passes emit each row of a batch that is within the query's LIMIT.

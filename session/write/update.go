@@ -158,8 +158,10 @@ func (r *Runner) methodOf(c *stmt.Context, p *planner.Plan) (Method, []int) {
 			scans++
 		}
 	}
-	local := !affectsOtherNodes(p) && scans >= w.Scans && len(w.Tables) > 0
-	callsFunction := c.Programs != nil && c.Programs.CallsFunction
+	isInterpreted := c.Programs.Interprets() ||
+		slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return firesInShoal(c, t) })
+	local := !isInterpreted && !affectsOtherNodes(p) && scans >= w.Scans && len(w.Tables) > 0
+	callsFunction := c.Programs != nil && c.Programs.CallsOnNode
 	node, single := p.OnlyNode(c)
 	if single && local && !broadcast && (node == schema.SingleOwner || !callsFunction) {
 		// Any node reports the LAST_INSERT_ID(expr) of an UPDATE, but nothing else that is assigned.
@@ -177,6 +179,18 @@ func (r *Runner) methodOf(c *stmt.Context, p *planner.Plan) (Method, []int) {
 		return Repeated, nodes
 	}
 	return Computed, nodes
+}
+
+// firesInShoal reports whether the statement may fire a guarded trigger of a table.
+func firesInShoal(c *stmt.Context, table *schema.Table) bool {
+	if !table.GuardedTriggers {
+		return false
+	}
+	triggers, err := c.Interpreter.Triggers(c, table) // the write reports a failure
+	if c.Input().FindClause(0, "DELETE") < len(c.Text.Tokens) {
+		return err != nil || triggers.Has(dml.BeforeDelete) || triggers.Has(dml.AfterDelete)
+	}
+	return err != nil || triggers.Has(dml.BeforeUpdate) || triggers.Has(dml.AfterUpdate)
 }
 
 // affectsOtherNodes reports whether changing a row may move it, change a global index, or concern rows elsewhere

@@ -67,9 +67,15 @@ func (r *Runner) newWriter(c *stmt.Context, snapshot *schema.Snapshot) *writer {
 		MaxWarnings: c.Settings.MaxWarnings,
 		LocksGaps:   options.Isolation == txn.RepeatableRead || options.Isolation == txn.Serializable,
 	}
+	for i := c.Invocation; i != nil; i = i.Caller {
+		w.Depth++
+	}
 	if p := c.Programs; p != nil {
-		w.StartsPrograms = true
-		w.CallsFunction, w.ReadByPrograms, w.ViewNamesClient = p.CallsFunction, p.Tables, p.ViewNamesClient
+		w.StartsPrograms, w.CallsFunction, w.ViewNamesClient = p.StartsOnNode, p.CallsOnNode, p.ViewNamesClient
+		w.FunctionsReadTarget = p.ReadsTarget
+		if p.Interprets() || p.NeedsInterpreter(w.Text, w.Text.From(0)) {
+			w.NeedsEngine = p.NeedsInterpreter
+		}
 	}
 	return w
 }
@@ -85,7 +91,7 @@ func inlineValues(c *stmt.Context) (*stmt.Context, error) {
 		if input.Kind(i) != lex.UserVariable {
 			return input.SetsInsertID(i)
 		}
-		return assigns || c.Programs != nil && slices.Contains(c.Programs.Assigned, strings.ToLower(input.Name(i)))
+		return assigns || c.Programs != nil && c.Programs.Assigns(strings.ToLower(input.Name(i)))
 	})
 }
 
@@ -120,9 +126,8 @@ func lockWritten(c *stmt.Context, names ...schema.Name) (*schema.Snapshot, error
 // lockRelatives locks the tables that a write to some tables may change, and those that their foreign keys read.
 func lockRelatives(c *stmt.Context, snapshot *schema.Snapshot, tables []*schema.Table) (err error) {
 	lock := func(name schema.Name, access mdl.Access) {
-		// As in MySQL, LOCK TABLES need not have named these.
-		if _, locked := c.Txn.Locks.LockedFor(name); !locked && err == nil && snapshot.Table(name) != nil {
-			_, err = c.Txn.Locks.Acquire(c.Ctx, name, access)
+		if err == nil && snapshot.Table(name) != nil {
+			err = c.LockImplicitly(access, name)
 		}
 	}
 	tables = snapshot.WithCascades(tables...)
@@ -207,6 +212,10 @@ func (w *writer) in(ctx context.Context) *stmt.Context {
 func (w *writer) Settings() *shards.Settings { return w.c.NodeSettings() }
 
 func (w *writer) Atomically(_ context.Context, f func() error) error { return w.c.Atomically(f) }
+
+func (w *writer) Triggers(table *schema.Table) (dml.Triggers, error) {
+	return w.c.Interpreter.Triggers(&w.c, table)
+}
 
 func (w *writer) Peek(f func(*shards.Conns) error) error { return w.c.Peek(f) }
 

@@ -72,9 +72,6 @@ type Queries struct {
 	FenceCheck string
 	// ConnectionsOfEpoch lists the ids of the connections whose @shoal_epoch is %d.
 	ConnectionsOfEpoch string
-	// UserVariables lists the names of the user variables of the connection with the id %d. Without
-	// [Features.PerformanceSchema], only that connection can ask.
-	UserVariables string
 	// XAConnections lists the connection id and the gtrid of each XA branch with the format id %s. It is empty
 	// if the server does not tell.
 	XAConnections string

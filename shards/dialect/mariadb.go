@@ -105,7 +105,6 @@ var mariaDBQueries = Queries{
 	FenceCheck: "BEGIN NOT ATOMIC DECLARE once INT; DO GET_LOCK(" + epochLock + ", 0); SET once = %s; END",
 	ConnectionsOfEpoch: `SELECT id FROM information_schema.processlist
 		WHERE IS_USED_LOCK(CONCAT('shoal.epoch.%d.', id))`,
-	UserVariables: "SELECT CAST(variable_name AS BINARY), %d FROM information_schema.user_variables",
 	// All transactions that hold only shared locks have the id 0, so waits for them end by timeout.
 	LockWaits: `SELECT requesting_trx_id waiter, blocking_trx_id holder
 		FROM information_schema.innodb_lock_waits WHERE requesting_trx_id AND blocking_trx_id`,

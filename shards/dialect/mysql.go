@@ -34,9 +34,6 @@ var mySQLQueries = Queries{
 	ConnectionsOfEpoch: `SELECT t.processlist_id
 		FROM performance_schema.user_variables_by_thread v JOIN performance_schema.threads t USING (thread_id)
 		WHERE v.variable_name = 'shoal_epoch' AND v.variable_value = '%d'`,
-	UserVariables: `SELECT CAST(v.variable_name AS BINARY)
-		FROM performance_schema.user_variables_by_thread v JOIN performance_schema.threads t USING (thread_id)
-		WHERE t.processlist_id = %d`,
 	XAConnections: `SELECT t.processlist_id, e.xid_gtrid
 		FROM performance_schema.events_transactions_current e JOIN performance_schema.threads t USING (thread_id)
 		WHERE e.state = 'ACTIVE' AND e.xid_format_id = %s`,

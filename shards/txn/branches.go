@@ -5,8 +5,6 @@ import "github.com/shoal-sql/shoal/shards"
 // branch is the transaction's state on one node.
 type branch struct {
 	begun bool
-	// plain says that it is not an XA branch, so that a stored procedure may end it. See plain.go.
-	plain bool
 	// guarded says that its connection has autocommit off. So a change that is sent right behind XA START cannot commit
 	// by itself if that fails.
 	guarded bool
@@ -26,23 +24,18 @@ func (t *Tx) Prelude(statements []string, node int, settings *shards.Settings) [
 	b := t.branchOn(node)
 	b.mayHoldLocks = b.mayHoldLocks || !t.readsPlainly
 	if !b.begun {
-		b.guarded = t.mayWrite && !b.plain && !t.snapshotOnly
+		b.guarded = t.mayWrite && !t.snapshotOnly
 		if b.guarded {
 			statements = append(statements, "SET autocommit = 0")
 		}
-		statements = t.appendStart(statements, OptionsOf(settings), b.plain)
+		statements = t.appendStart(statements, OptionsOf(settings))
 		b.begun = true
 	}
 	return t.appendSavepoints(statements, b)
 }
 
-// Pipelines implements [shards.Transaction]. After a deadlock, an XA branch refuses further changes, whereas a plain
-// one would let them commit by themselves.
-func (t *Tx) Pipelines(node int) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.mayWrite && !t.snapshotOnly && !t.isPlain(node)
-}
+// Pipelines implements [shards.Transaction]. After a deadlock, an XA branch refuses further changes.
+func (t *Tx) Pipelines(int) bool { return t.mayWrite && !t.snapshotOnly }
 
 // IsLasting implements [shards.Transaction].
 func (t *Tx) IsLasting() bool { return !t.snapshotOnly }
@@ -55,7 +48,7 @@ func (t *Tx) branchOn(node int) *branch {
 	return &t.branches[node]
 }
 
-func (t *Tx) appendStart(statements []string, session Options, plain bool) []string {
+func (t *Tx) appendStart(statements []string, session Options) []string {
 	options := t.options
 	if t.snapshotOnly {
 		options.Isolation = RepeatableRead
@@ -65,9 +58,6 @@ func (t *Tx) appendStart(statements []string, session Options, plain bool) []str
 	}
 	if t.snapshotOnly {
 		return append(statements, "START TRANSACTION WITH CONSISTENT SNAPSHOT")
-	}
-	if plain {
-		return append(statements, "START TRANSACTION")
 	}
 	if t.id == "" {
 		t.id = newXID()
@@ -123,4 +113,4 @@ func (t *Tx) abandon(nodes ...int) {
 	}
 }
 
-func (t *Tx) hasWritten(node int) bool { return t.isPlain(node) || t.conns.HasWritten(shards.On(node)) }
+func (t *Tx) hasWritten(node int) bool { return t.conns.HasWritten(shards.On(node)) }

@@ -26,8 +26,7 @@ import (
 //
 // The decider's branch begins before any other is prepared. So whoever finds a prepared branch can wait until no node
 // has an active one, and then look for the row: a row means commit, and no row means that the transaction can never
-// commit. recovery.go does that when a proxy or a node fails between the steps. A branch without an XA id (plain.go)
-// cannot be found in that way, so it inserts its row first, and the search waits for that row's lock.
+// commit. recovery.go does that when a proxy or a node fails between the steps.
 //
 // Steps 2 and 3 run within a commit window, so that no reader sees one without the other. The branches that changed
 // nothing are never prepared. Those that may have locks end after the decision, because the locks must be held until
@@ -152,12 +151,7 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int, aw
 func (t *Tx) prepare(ctx context.Context, decider int, others []int) error {
 	decision := fmt.Sprintf("INSERT INTO shoal.commit_decisions VALUES (%s, %d)", t.id.literal(), time.Now().Unix())
 	failpoint.Reach("commit.begun")
-	var batches []shards.Batch
-	if !t.isPlain(decider) {
-		batches = append(batches, t.conns.Send(ctx, shards.On(decider), decision, t.id.xa("END")))
-	} else if err := t.conns.Send(ctx, shards.On(decider), decision).Wait(); err != nil {
-		return err
-	}
+	batches := []shards.Batch{t.conns.Send(ctx, shards.On(decider), decision, t.id.xa("END"))}
 	for _, node := range others {
 		failpoint.Reach("commit.preparing")
 		batches = append(batches, t.conns.Send(ctx, shards.On(node), t.id.xa("END"), t.id.xa("PREPARE")))

@@ -13,9 +13,6 @@ func (c *Coordinator) transactionsByConnection(ctx context.Context, node int) (m
 	}
 	rows, err := c.query(ctx, node, fmt.Sprintf(query, xidFormat))
 	transactions := make(map[uint64]xid, len(rows))
-	if node == procedureNode {
-		transactions = c.askProxiesForTransactions(ctx, node) // a plain branch has no XA id on the node
-	}
 	for _, row := range rows {
 		var connection uint64
 		if err := row.Scan(&connection); err != nil {

@@ -21,7 +21,7 @@ const (
 // endSQL returns the statements that end a node's branch.
 func (t *Tx) endSQL(node int, how ending) []string {
 	switch {
-	case !t.snapshotOnly && !t.isPlain(node):
+	case !t.snapshotOnly:
 	case how == rollBack:
 		return []string{"ROLLBACK AND NO CHAIN NO RELEASE"}
 	default:
@@ -48,14 +48,9 @@ type endingBranch struct {
 
 const restoreAutocommitSQL = "SET autocommit = 1"
 
-// needsAutocommit reports whether a branch's connection may have autocommit off, for its guard or for a procedure.
-func (t *Tx) needsAutocommit(node int) bool {
-	return t.branches[node].guarded || t.branches[node].plain
-}
-
 func (t *Tx) sendEnd(ctx context.Context, node int, how ending) endingBranch {
 	e, statements := endingBranch{node: node}, t.endSQL(node, how)
-	if how != rollBack && t.needsAutocommit(node) {
+	if how != rollBack && t.branches[node].guarded {
 		e.restoring, statements = 1, append(statements, restoreAutocommitSQL)
 	}
 	defer t.takingNoLocks()()
@@ -92,7 +87,7 @@ func (t *Tx) rollBackOn(nodes []int) {
 	defer cancel()
 	t.awaitEnds(t.sendEnds(ctx, nodes, rollBack))
 	for _, node := range nodes {
-		if t.needsAutocommit(node) { // sent with the rollback, this would erase its warnings
+		if t.branches[node].guarded { // sent with the rollback, this would erase its warnings
 			t.conns.Tidy(shards.On(node), restoreAutocommitSQL)
 		}
 	}
@@ -114,7 +109,7 @@ func (t *Tx) byLocks(nodes []int) (holding, idle []int) {
 func (t *Tx) dismiss(nodes []int) {
 	for _, node := range nodes {
 		statements := t.endSQL(node, commitActive)
-		if t.needsAutocommit(node) {
+		if t.branches[node].guarded {
 			statements = append(statements, restoreAutocommitSQL)
 		}
 		t.conns.EndSoon(shards.On(node), statements...)

@@ -84,7 +84,7 @@ func (t *Tx) BeforeCall() {
 // declareWrites tells the connections whether the statement's requests may commit by themselves.
 func (t *Tx) declareWrites() {
 	switch {
-	case t.calls && (!t.open || t.HasPlainBranch()):
+	case t.calls && !t.open:
 		t.conns.DeclareCall()
 	case t.mayWrite && !t.open:
 		t.conns.Declare(window.Commit)
@@ -175,13 +175,13 @@ func (t *Tx) BeforeProgram(ctx context.Context, mode SnapshotMode) error {
 		return nil
 	}
 	defer t.declareWrites()
-	return t.extendSnapshot(ctx, []int{procedureNode})
+	return t.extendSnapshot(ctx, []int{shards.SingleTables.Node()})
 }
 
 // afterProgram takes the view that the statement's programs may have opened for the transaction's snapshot.
 func (t *Tx) afterProgram() {
 	if t.programSince != 0 && t.open && t.options.Isolation == RepeatableRead && len(t.snapshot.nodes) == 0 {
-		t.assumeView(procedureNode, t.programSince)
+		t.assumeView(shards.SingleTables.Node(), t.programSince)
 	}
 	t.programSince = 0
 }

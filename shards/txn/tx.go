@@ -151,6 +151,18 @@ func (t *Tx) EndStatement(outcome error) {
 	}
 }
 
+// Nest runs the sub-statements of a function or a trigger, within [Tx.Atomically]. To them the transaction is open, even
+// if it ends with their statement.
+func (t *Tx) Nest(run func() error) error {
+	forStatement := t.forStatement
+	t.forStatement = false
+	defer func() {
+		t.forStatement, t.timed = forStatement, nil
+		t.MayLock()
+	}()
+	return run()
+}
+
 // Atomically runs f as one statement: if f fails, all that it did on the nodes is undone. Outside a transaction it
 // begins and commits one with the given options. Calls may nest.
 func (t *Tx) Atomically(options Options, f func() error) error {

@@ -36,6 +36,12 @@ type Env struct {
 	RepeatsHours func() bool
 	// IsStored reports whether a database has a stored function of that name. Nil means no.
 	IsStored func(database, name string) bool
+	// Interprets reports whether Shoal runs a stored function itself, and completes its description. Nil means no.
+	Interprets func(*functions.Stored) bool
+	// HasEffects says that the statement's stored functions must see its rows one at a time and in order.
+	HasEffects bool
+	// OnlyValues says that neither the names nor the lengths of the result's columns matter.
+	OnlyValues bool
 	// AccountOf returns the name by which clients know the definer of a view. Nil means the same name.
 	AccountOf func(definer string) string
 }
@@ -109,6 +115,7 @@ func Bind(stmt *sqlparse.Statement, env Env, builder *rel.Builder) (*Bound, erro
 		defaults: map[*rel.Column]*rel.Column{}, kinds: map[jsonTypeCall]*rel.Column{},
 		lockedViews: map[ast.Node]string{},
 	}
+	b.traits.Assigns = b.traits.Assigns || env.HasEffects
 	var result relation
 	switch root := stmt.Root.(type) {
 	case *ast.SelectStmt, *ast.SetOprStmt:

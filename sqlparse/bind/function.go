@@ -26,7 +26,7 @@ var synonyms = map[string]string{
 // their literals can stay parameters.
 var typedByArgumentTypes = map[string]bool{
 	"DATE_ADD": true, "DATE_SUB": true, "IF": true, "IFNULL": true, "COALESCE": true, "CONCAT": true,
-	"LOWER": true, "UPPER": true, "UNHEX": true, "MD5": true,
+	"LOWER": true, "UPPER": true, "UNHEX": true, "MD5": true, "CONVERT USING": true,
 }
 
 func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
@@ -41,7 +41,7 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 	case node.Schema.O != "" || !isPlainName(name) && node.Tp == ast.FuncCallExprTypeGeneric &&
 		request.Name != "IS NULL":
 		return b.storedFunction(lex.QuoteName(cmp.Or(node.Schema.O, b.env.Database))+"."+lex.QuoteName(node.FnName.O),
-			node.Args, sc)
+			node, sc)
 	case sqlparse.PinsConnection(name):
 		return b.Fail(sqlerr.Unsupported("%s()", name))
 	case node.FnName.L == ast.DateLiteral:
@@ -78,7 +78,7 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		if b.inView > 0 { // otherwise it stays bare, since a built-in function of that name comes first
 			name = lex.QuoteName(b.env.Database) + "." + name
 		}
-		return b.storedFunction(name, node.Args, sc)
+		return b.storedFunction(name, node, sc)
 	}
 	args := b.withTypedVariables(request.Name, b.arguments(&request, node.Args, sc))
 	if instant := b.unixTimestamp(request.Name, args, sc); instant != nil {
@@ -93,9 +93,24 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 	return b.resolveShowing(request, args...)
 }
 
-func (b *binder) storedFunction(name string, args []ast.ExprNode, sc *scope) rel.Expr {
+// storedFunction binds a call, given the function's name as a node is to be sent it.
+func (b *binder) storedFunction(name string, node *ast.FuncCallExpr, sc *scope) rel.Expr {
 	b.bound.CallsStored = true
-	return b.Resolve(functions.Request{Name: "STORED FUNCTION", Option: name}, b.exprs(args, sc)...)
+	resolved := b.Resolve(functions.Request{Name: "STORED FUNCTION", Option: name}, b.exprs(node.Args, sc)...)
+	call, ok := resolved.(*rel.Call)
+	if !ok || b.env.Interprets == nil {
+		return resolved
+	}
+	stored := functions.Stored{Database: cmp.Or(node.Schema.O, b.env.Database), Name: node.FnName.O, Invoker: b.definer}
+	if !b.env.Interprets(&stored) {
+		return resolved
+	}
+	b.bound.NeedsEngine = true
+	fn := functions.Interpreted(*call.Fn, stored)
+	for _, arg := range call.Args {
+		fn.ArgTypes = append(fn.ArgTypes, arg.Type())
+	}
+	return rel.NewCall(fn, call.Args, b.Repeating)
 }
 
 func (b *binder) arguments(request *functions.Request, written []ast.ExprNode, sc *scope) []rel.Expr {

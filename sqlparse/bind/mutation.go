@@ -184,7 +184,8 @@ func travelsExactly(column *schema.Column) bool {
 func (m *mutationBinder) mayChangeUnreached(t *mutationTarget) bool {
 	return slices.ContainsFunc(m.targets, func(other *mutationTarget) bool {
 		cascades := slices.ContainsFunc(other.Table.Children, schema.ForeignKey.HasAction)
-		return other != t && other.Table == t.Table || cascades || other.Table.HasTriggers
+		return other != t && other.Table == t.Table || cascades || other.Table.HasTriggers ||
+			other.Table.GuardedTriggers
 	})
 }
 

@@ -149,7 +149,9 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 func (b *binder) clauses(stmt *ast.SelectStmt, sc *scope) {
 	blk := sc.block
 	blk.clause = selectClause
+	restore := set(&b.parameterize, b.parameterize || b.env.OnlyValues && stmt == b.root && stmt.From == nil)
 	b.selectList(stmt.Fields, sc)
+	restore()
 	for _, spec := range stmt.WindowSpecs { // an aggregate groups the block even if the window is unused
 		for _, call := range sqlparse.Find[*ast.AggregateFuncExpr](&spec) {
 			if len(sqlparse.Find[*ast.SubqueryExpr](&spec)) == 0 && len(blk.aggregates) == 0 {

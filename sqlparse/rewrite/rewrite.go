@@ -66,6 +66,9 @@ func (e *Editor) Blank(span lex.Span) {
 	}
 }
 
+// Edits returns the edits so far, which the caller must not change.
+func (e *Editor) Edits() []Edit { return e.edits }
+
 // Changed reports whether any edit has been recorded.
 func (e *Editor) Changed() bool { return len(e.edits) > 0 }
 

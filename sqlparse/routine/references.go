@@ -89,7 +89,7 @@ func (p *parser) template(span, omitted lex.Span, first clause) SQL {
 	return f.sql
 }
 
-// copy adds the text up to a token, and then some more. Comments stay, since they may be optimizer hints.
+// copy adds the text up to a token, and then some more.
 func (f *referenceFinder) copy(to int, more string) {
 	if f.copied < to {
 		more = f.written(f.copied, to) + more
@@ -97,9 +97,17 @@ func (f *referenceFinder) copy(to int, more string) {
 	f.sql, f.copied = append(f.sql, Piece{Text: more}), max(f.copied, to)
 }
 
-// written returns some tokens as they were written. A definition that a node has stored has no version comments.
+// written returns some tokens with their comments, which may be optimizer hints. A definition that a node has stored
+// has no version comments, but a client's statement may have half of one there.
 func (f *referenceFinder) written(from, to int) string {
-	return string(f.SQL[f.Tokens[from].Start:f.Tokens[to-1].End])
+	end := f.Tokens[to-1].End
+	switch {
+	case !f.Is(0, "CREATE"):
+		return f.Source(lex.Span{From: from, To: to})
+	case f.Is(to-1, "SELECT") && to < len(f.Tokens):
+		end = f.Tokens[to].Start
+	}
+	return string(f.SQL[f.Tokens[from].Start:end])
 }
 
 func (f *referenceFinder) begin(c clause, keyword string) {

@@ -30,7 +30,8 @@ func (p *parser) simpleStatement() Statement {
 	case p.IsAny(p.at, "SELECT", "WITH", "(", "TABLE", "VALUES"):
 		return p.query()
 	}
-	return &Run{p.text(p.upTo())}
+	shows := p.Is(p.at, "SHOW") && p.IsAny(p.at+1, "WARNINGS", "ERRORS", "COUNT")
+	return &Run{p.text(p.upTo()), shows}
 }
 
 var scopes = []string{"GLOBAL", "SESSION", "LOCAL", "PERSIST", "PERSIST_ONLY"}
@@ -55,14 +56,14 @@ func (p *parser) set() Statement {
 			scope = p.oneOf(scopes...) + " "
 		}
 		if !p.IsAny(p.at+1, "=", ":=") {
-			return &Run{slices.Concat(SQL{{Text: head}}, p.text(p.upTo(",")))}
+			return &Run{SQL: slices.Concat(SQL{{Text: head}}, p.text(p.upTo(",")))}
 		}
 		if p.Kind(p.at) != lex.SystemVariable {
 			head += scope
 		}
 		head += string(p.Raw(p.at)) + " = "
 		p.at += 2
-		return &Run{slices.Concat(SQL{{Text: head}}, p.expression(p.upTo(",")))}
+		return &Run{SQL: slices.Concat(SQL{{Text: head}}, p.expression(p.upTo(",")))}
 	})}
 }
 
@@ -80,7 +81,7 @@ func (p *parser) query() Statement {
 		}
 		return &SelectInto{p.template(whole, clause, readingNames), into}
 	}
-	return &Run{p.text(whole)}
+	return &Run{SQL: p.text(whole)}
 }
 
 func (p *parser) call() Statement {

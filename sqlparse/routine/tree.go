@@ -166,7 +166,11 @@ type DiagnosticsItem struct {
 }
 
 // Run is any statement that a client could send as well.
-type Run struct{ SQL SQL }
+type Run struct {
+	SQL SQL
+	// ShowsConditions says that it is SHOW WARNINGS or its like.
+	ShowsConditions bool
+}
 
 // SQL is text with references to variables in it.
 type SQL []Piece

@@ -18,15 +18,8 @@ type Effects struct {
 	Functions []string
 	// Temporary has the temporary tables that it creates or drops.
 	Temporary []schema.Name
-	// Savepoints has the savepoints that it sets, and RollsBackTo those that it returns to. Both are in lower case.
-	Savepoints, RollsBackTo []string
-	// ComparesLockHolder says that it compares IS_USED_LOCK() with CONNECTION_ID(). Functions has neither for such a
-	// comparison, and no IS_USED_LOCK() that is only tested for NULL or for truth.
-	ComparesLockHolder bool
-	// Transacts says that it may begin or end a transaction, or describe the next one.
+	// Transacts says that it may begin or end a transaction, describe the next one or use a savepoint.
 	Transacts bool
-	// Dynamic says that it has dynamic SQL, which may read any user variable.
-	Dynamic bool
 	// Queries says that it may read a table without locks, and Writes that it may change one.
 	Queries, Writes bool
 }
@@ -46,6 +39,12 @@ func (e *Effects) Calls(functions ...string) bool {
 // NamesClient reports whether the SQL calls a function that tells who the client is.
 func (e *Effects) NamesClient() bool { return e.Calls("USER", "CURRENT_USER", "CONNECTION_ID") }
 
+// SharesVariable reports whether the SQL assigns a user variable that other SQL uses, or the other way round.
+func (e *Effects) SharesVariable(other Effects) bool {
+	return slices.ContainsFunc(e.Assigned, func(name string) bool { return slices.Contains(other.Variables, name) }) ||
+		slices.ContainsFunc(other.Assigned, func(name string) bool { return slices.Contains(e.Variables, name) })
+}
+
 // Add adds the effects of other SQL.
 func (e *Effects) Add(more Effects) {
 	e.Variables = appendNew(e.Variables, more.Variables...)
@@ -53,11 +52,8 @@ func (e *Effects) Add(more Effects) {
 	e.Settings = appendNew(e.Settings, more.Settings...)
 	e.Functions = appendNew(e.Functions, more.Functions...)
 	e.Temporary = appendNew(e.Temporary, more.Temporary...)
-	e.Savepoints = appendNew(e.Savepoints, more.Savepoints...)
-	e.RollsBackTo = appendNew(e.RollsBackTo, more.RollsBackTo...)
-	e.Transacts, e.Dynamic = e.Transacts || more.Transacts, e.Dynamic || more.Dynamic
+	e.Transacts = e.Transacts || more.Transacts
 	e.Queries, e.Writes = e.Queries || more.Queries, e.Writes || more.Writes
-	e.ComparesLockHolder = e.ComparesLockHolder || more.ComparesLockHolder
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {
@@ -112,19 +108,11 @@ func (e *Effects) readWord(in Input, i int) {
 	switch word := in.keyword(i); {
 	case in.Is(i-1, "."):
 	case word == "USER" && (!in.Is(i+1, "(", ")") || in.IsAny(i-1, "INTO", "INSERT", "REPLACE")): // a table's name
-	case in.comparesLockHolder(i):
-		e.ComparesLockHolder = true
-	case word == "IS_USED_LOCK" && in.isOnlyTested(i):
 	case sessionFunctions[word] != "" && (in.Is(i+1, "(") || word == "CURRENT_USER"):
 		e.Functions = appendNew(e.Functions, sessionFunctions[word])
-	case word == "COMMIT", word == "ROLLBACK" && !in.Is(in.Skip(i+1, "WORK"), "TO"), in.Is(i, "START", "TRANSACTION"),
+	case word == "COMMIT", word == "ROLLBACK", word == "SAVEPOINT", in.Is(i, "START", "TRANSACTION"),
 		in.Is(i, "SET", "TRANSACTION"), word == "TRUNCATE" && !in.Is(i+1, "("):
 		e.Transacts = true
-	case word == "ROLLBACK":
-		name := in.Name(in.Skip(in.Skip(i+1, "WORK")+1, "SAVEPOINT"))
-		e.RollsBackTo = appendNew(e.RollsBackTo, strings.ToLower(name))
-	case word == "SAVEPOINT" && !in.IsAny(i-1, "TO", "RELEASE"):
-		e.Savepoints = appendNew(e.Savepoints, strings.ToLower(in.Name(i+1)))
 	case word == "SELECT":
 		e.Queries = e.Queries || in.IsPlainBlock(i)
 	case word == "TEMPORARY" && in.IsAny(i+1, "TABLE", "TABLES"):
@@ -141,33 +129,6 @@ func (e *Effects) readWord(in Input, i int) {
 	}
 }
 
-// comparesLockHolder reports whether token i begins either side of IS_USED_LOCK(...) = CONNECTION_ID() or its like.
-func (in Input) comparesLockHolder(i int) bool {
-	if !in.IsAny(i, "IS_USED_LOCK", "CONNECTION_ID") {
-		return false
-	}
-	for left := range i + 1 {
-		if !in.Is(left, "IS_USED_LOCK", "(") && !in.Is(left, "CONNECTION_ID", "(") {
-			continue
-		}
-		right := in.Close(left+1) + 2
-		if (left == i || right == i) && in.IsAny(right-1, "=", "<=>", "<>", "!=") &&
-			in.IsAny(right, "IS_USED_LOCK", "CONNECTION_ID") && in.keyword(left) != in.keyword(right) {
-			return true
-		}
-	}
-	return false
-}
-
-// isOnlyTested reports whether all positive results of the call at token i have the same effect.
-func (in Input) isOnlyTested(i int) bool {
-	next := in.Close(i+1) + 1
-	isCondition := in.IsAny(i-1, "IF", "ELSEIF", "WHILE", "UNTIL", "NOT", "AND", "OR") &&
-		in.IsAny(next, "THEN", "DO", "END", "AND", "OR")
-	return isCondition || in.Is(next, "IS") || in.Is(next, ">") && string(in.Raw(next+1)) == "0" ||
-		in.Is(i-2, "ISNULL", "(") || in.Is(i-2, "IF", "(") && in.IsAny(next, ",", ")")
-}
-
 // readSetting reads what may be the start of an assignment of SET.
 func (e *Effects) readSetting(in Input, i int) {
 	switch {
@@ -177,13 +138,7 @@ func (e *Effects) readSetting(in Input, i int) {
 	case in.Is(i, "TRANSACTION") && !in.Is(i-1, "SET"):
 		e.Settings = appendNew(e.Settings, "transaction_isolation", "transaction_read_only")
 	case (in.IsName(i) || in.Kind(i) == lex.SystemVariable) && in.IsAny(i+1, "=", ":="):
-		name := in.settingName(i)
-		e.Settings = appendNew(e.Settings, name)
-		describesNext := in.Kind(i) == lex.SystemVariable && strings.EqualFold(in.Name(i), name) &&
-			slices.Contains([]string{
-				"transaction_isolation", "transaction_read_only", "tx_isolation", "tx_read_only",
-			}, name)
-		e.Transacts = e.Transacts || name == "autocommit" || describesNext
+		e.Settings = appendNew(e.Settings, in.settingName(i))
 	}
 }
 
@@ -201,70 +156,6 @@ func (in Input) namesSetting(name string) bool {
 		}
 	}
 	return false
-}
-
-// readStrings adds the effects that the strings of a program with dynamic SQL would have as statements.
-func (e *Effects) readStrings(part ProgramPart) {
-	e.Transacts, e.Dynamic = true, true
-	for i := part.From; i < part.To; i++ {
-		if part.Input.Kind(i) == lex.String {
-			e.ReadText(part.Input, part.Input.Unquoted(i))
-		}
-	}
-}
-
-// ReadText adds the effects that a string would have as a statement, under the database and modes of like.
-func (e *Effects) ReadText(like Input, text []byte) {
-	in, _ := like.Rescan(string(text)) // a piece of a statement may end anywhere
-	e.read(in, in.From(0))
-}
-
-// firstStatement returns the start of the first statement of a program's body that could use a table, or -1 if that is
-// not plain to see.
-func (in Input) firstStatement() int {
-	i := in.ProgramBody()
-	for i >= 0 {
-		switch {
-		case in.Is(i+1, ":"):
-			i += 2
-		case in.Is(i, "BEGIN"):
-			i++
-		case in.Is(i, "DECLARE") && in.Is(i+2, "HANDLER"):
-			i = in.afterHandler(i)
-		case in.IsAny(i, "DECLARE", "SET"):
-			end := in.Find(i, ";")
-			usesTable := in.HasQuery(between(i, end)) && !in.Is(i+2, "CURSOR")
-			if end < 0 || usesTable || in.readsCounts(between(i, end)) || in.Is(i, "SET") && in.hasCall(i, end) {
-				return i
-			}
-			i = end + 1
-		default:
-			return i
-		}
-	}
-	return -1
-}
-
-func (in Input) hasCall(from, to int) bool {
-	at := in.Find(from, "(")
-	return at >= 0 && at < to
-}
-
-// afterHandler returns the place after the declaration of a handler, or -1 if its statement is an IF or a loop.
-func (in Input) afterHandler(i int) int {
-	for depth := 0; i < len(in.Tokens); i++ {
-		switch {
-		case depth == 0 && in.IsAny(i, "IF", "LOOP", "WHILE", "REPEAT"):
-			return -1
-		case in.IsAny(i, "BEGIN", "CASE") && !in.Is(i-1, "END"):
-			depth++
-		case in.IsAny(i, "END") && !in.IsAny(i+1, "IF", "LOOP", "WHILE", "REPEAT"):
-			depth--
-		case depth == 0 && in.Is(i, ";"):
-			return i + 1
-		}
-	}
-	return -1
 }
 
 // readsCounts reports whether a span calls a function that describes the statement before.

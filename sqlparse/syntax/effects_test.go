@@ -26,25 +26,16 @@ func TestEffectsOfAProgram(t *testing.T) {
 			Settings: []string{"time_zone", "sql_mode"},
 		},
 		"() UPDATE t SET timestamp = SYSTEM_USER(), b = CURRENT_USER": {Functions: []string{"USER", "CURRENT_USER"}, Writes: true},
-		"() BEGIN SAVEPOINT s; ROLLBACK WORK TO s; DO TRUNCATE(1, 2); END": {
-			Savepoints: []string{"s"}, RollsBackTo: []string{"s"},
-		},
-		"() ROLLBACK TO SAVEPOINT Outer_One":                   {RollsBackTo: []string{"outer_one"}},
+		"() SAVEPOINT s":                                       {Transacts: true},
+		"() DO TRUNCATE(1, 2)":                                 {},
 		"() INSERT INTO user (name) VALUES ('a')":              {Writes: true},
 		"(time_zone TEXT) SET @@session.time_zone = time_zone": {Settings: []string{"time_zone"}},
-		"() ROLLBACK":                        {Transacts: true},
-		"() SET TRANSACTION READ ONLY":       {Transacts: true},
-		"() SET @@transaction_read_only = 1": {Settings: []string{"transaction_read_only"}, Transacts: true},
-		"() SELECT IS_USED_LOCK(CONCAT('a', 1)) = CONNECTION_ID(), CONNECTION_ID() <> IS_USED_LOCK('b')": {
-			ComparesLockHolder: true,
-		},
-		"() IF IS_USED_LOCK('a') OR IS_USED_LOCK('b') IS NULL THEN DO 0; END IF": {},
-		"() SELECT IS_USED_LOCK('a'), CONNECTION_ID()":                           {Functions: []string{"IS_USED_LOCK", "CONNECTION_ID"}},
+		"() ROLLBACK":                                          {Transacts: true},
+		"() SET TRANSACTION READ ONLY":                         {Transacts: true},
+		"() SET @@transaction_read_only = 1":                   {Settings: []string{"transaction_read_only"}},
+		"() SELECT IS_USED_LOCK('a'), CONNECTION_ID()":         {Functions: []string{"IS_USED_LOCK", "CONNECTION_ID"}},
 		"() DROP TEMPORARY TABLE IF EXISTS a, other.b": {
 			Temporary: []schema.Name{{Database: "db", Table: "a"}, {Database: "other", Table: "b"}},
-		},
-		"() BEGIN PREPARE s FROM 'DO GET_LOCK(@name, 0)'; EXECUTE s; END": {
-			Variables: []string{"name"}, Functions: []string{"GET_LOCK"}, Transacts: true, Dynamic: true,
 		},
 	} {
 		got := procedureOf(t, definition).Body.Effects
@@ -55,17 +46,18 @@ func TestEffectsOfAProgram(t *testing.T) {
 	}
 }
 
-func TestWhetherAProcedureCommitsFirst(t *testing.T) {
-	for body, want := range map[string]bool{
-		"COMMIT": true,
-		"main: BEGIN DECLARE n INT; SET n = 1; START TRANSACTION; END":                           true,
-		"BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END; COMMIT; END": true,
-		"BEGIN DECLARE EXIT HANDLER FOR NOT FOUND BEGIN DO 1; COMMIT; END; DO 2; END":            false,
-		"BEGIN DECLARE EXIT HANDLER FOR NOT FOUND IF 1 THEN DO 1; COMMIT; END IF; DO 2; END":     false,
-		"BEGIN SET @n = f(); COMMIT; END":                                                        false,
-		"BEGIN DELETE FROM t; COMMIT; END":                                                       false,
-		"BEGIN IF @own THEN COMMIT; END IF; END":                                                 false,
+func TestAGuardCanBeRemovedAgain(t *testing.T) {
+	for _, sql := range []string{
+		"CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW FOLLOWS h l: BEGIN /* a */ SET NEW.s = '$1; END IF; END'; END l",
+		"CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO COMMIT",
 	} {
-		assert.Equal(t, want, procedureOf(t, "() "+body).CommitsFirst, body)
+		in, err := Scan(sql, "db", lex.Mode{})
+		require.NoError(t, err)
+		guarded, err := in.Rescan(string(in.WithGuard()))
+		require.NoError(t, err)
+		assert.Contains(t, string(guarded.SQL), "IF 'Shoal runs this' IS NULL THEN")
+		assert.Equal(t, sql, string(guarded.WithoutGuard()))
+		assert.Len(t, guarded.WithGuard(), len(guarded.SQL), "a second guard takes the place of the first")
+		assert.Equal(t, in.Is(1, "EVENT"), guarded.EventSignal() != "")
 	}
 }

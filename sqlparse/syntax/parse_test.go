@@ -90,10 +90,10 @@ var trees = map[string]fields{
 	"CREATE TRIGGER e.g BEFORE INSERT ON t FOR EACH ROW BEGIN INSERT IGNORE INTO a SET x = 1; " +
 		"UPDATE b JOIN f.c SET x = 1; DELETE FROM h WHERE 1; CALL p(); END": {
 		"": "Program", "Table": "e.t", "Body.Written": "e.a|e.b|f.c|e.FROM|e.h", "Body.Calls": "e.p",
-		"Body.Unchecked": "",
+		"Body.Unchecked": "false",
 	},
-	"CREATE PROCEDURE p() BEGIN PREPARE s FROM @x; END": {"HasParameters": "true", "Body.Unchecked": "dynamic SQL"},
-	"CREATE PROCEDURE p() DROP TEMPORARY TABLE t":       {"Body.Unchecked": ""},
+	"CREATE PROCEDURE p() BEGIN PREPARE s FROM @x; END": {"HasParameters": "true", "Body.Unchecked": "true"},
+	"CREATE PROCEDURE p() DROP TEMPORARY TABLE t":       {"Body.Unchecked": "false"},
 	"CREATE FUNCTION f RETURNS STRING SONAME 'f.so'":    {"Loadable": "true", "HasParameters": "false"},
 	"DROP TRIGGER IF EXISTS g":                          {"Name": "d.g", "Table": "nil", "Body.Parts": ""},
 	"ALTER EVENT v ON SCHEDULE AT f() RENAME TO e.w":    {"ScheduleCalls": "true", "NewName": "e.w"},

@@ -22,12 +22,9 @@ type Program struct {
 	Loadable bool
 	// ScheduleCalls says that an event's schedule has parentheses, other than those of NOW() and its like.
 	ScheduleCalls bool
-	// Enables says that the statement has an event's ENABLE.
-	Enables bool
-	// CommitsFirst says that the first statement that could use a table is START TRANSACTION or COMMIT. ReadsCounts
-	// says that it calls ROW_COUNT() or FOUND_ROWS(), which then describe a statement of the caller's.
-	CommitsFirst, ReadsCounts bool
-	Body                      ProgramBody
+	// ReadsCounts says that the body calls ROW_COUNT() or FOUND_ROWS() before it has changed or read a table.
+	ReadsCounts bool
+	Body        ProgramBody
 }
 
 // ProgramBody is what a stored program's text says about the tables that it uses. Its lists may have too
@@ -42,14 +39,11 @@ type ProgramBody struct {
 	// Calls has the procedures that it calls, and Functions all names that it may call as stored functions.
 	Calls, Functions []schema.Name
 	Effects
-	// Unchecked names a statement whose effect Shoal cannot check or keep on the home node, if there is one.
-	Unchecked string
+	// Unchecked says that it has a statement that may concern any node: dynamic SQL, a schema change or the like.
+	Unchecked bool
 	// Err says that the body could not be read.
 	Err error
 }
-
-// DynamicSQL is [ProgramBody.Unchecked] for a program that has PREPARE.
-const DynamicSQL = "dynamic SQL"
 
 // ProgramPart is a piece of a stored program. Its Input has the program's database as the default.
 type ProgramPart struct {
@@ -75,21 +69,10 @@ func (in Input) program(h Header) *Program {
 
 // readFlow reads what depends on the body as a whole.
 func (p *Program) readFlow(in Input) {
-	p.Enables = p.Object == "EVENT" && in.has("ENABLE")
-	if first := in.firstStatement(); first >= 0 {
-		end := in.Find(first, ";")
-		if end < 0 {
-			end = len(in.Tokens)
-		}
-		if then := in.Find(first, "THEN"); then >= 0 && in.IsAny(first, "IF", "CASE") {
-			end = min(end, then)
-		}
-		p.CommitsFirst = in.Is(first, "START", "TRANSACTION") || in.Is(first, "COMMIT")
-		p.ReadsCounts = in.readsCounts(between(first, end))
-	}
-	if slices.ContainsFunc(p.Body.Parts, func(part ProgramPart) bool { return part.Input.has("PREPARE") }) {
-		for _, part := range p.Body.Parts {
-			p.Body.readStrings(part)
+	for _, part := range p.Body.Parts {
+		p.ReadsCounts = p.ReadsCounts || part.Input.readsCounts(part.Span)
+		if len(part.Input.TableNames(part.Span)) > 0 && part.Input.FindClause(part.From, "DECLARE") >= part.To {
+			break
 		}
 	}
 	declared := in.declaredNames()
@@ -182,15 +165,15 @@ func (b *ProgramBody) readVerb(part ProgramPart, i int) {
 	switch word {
 	case "CREATE", "DROP", "ALTER", "RENAME", "GRANT", "REVOKE", "KILL":
 		if !in.Is(i+1, "TEMPORARY") && !in.Is(i-1, "SHOW") {
-			b.Unchecked = word
+			b.Unchecked = true
 		}
-	case "PREPARE":
-		if in.Is(i+2, "FROM") {
-			b.Unchecked = DynamicSQL
-		}
+	case "PREPARE", "EXECUTE", "DEALLOCATE":
+		b.Unchecked = b.Unchecked || in.IsName(i+1) && (in.IsAny(i+2, "FROM", "USING", ";") || i+2 >= len(in.Tokens))
+	case "SHOW", "DESCRIBE", "EXPLAIN", "ANALYZE", "OPTIMIZE", "REPAIR", "CHECKSUM", "FLUSH":
+		b.Unchecked = b.Unchecked || i == part.From || in.IsAny(i-1, "BEGIN", "THEN", "ELSE", "DO", ")")
 	case "XA":
 		if in.IsAny(i+1, "START", "BEGIN", "END", "PREPARE", "COMMIT", "ROLLBACK", "RECOVER") {
-			b.Unchecked = word
+			b.Unchecked = true
 		}
 	case "CALL":
 		b.Calls = in.appendName(b.Calls, i+1)

@@ -82,17 +82,15 @@ SELECT * FROM batch WHERE id = 70;
 COMMIT;
 SET autocommit = 1;
 
--- A procedure may have a COMMIT that it does not reach. One that it reaches would commit the home node alone.
+-- A COMMIT that a procedure reaches commits on every node.
 CREATE PROCEDURE maybe(b INT) BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION DO 0; DO b; IF b THEN COMMIT; END IF; END;
 BEGIN;
 UPDATE item SET n = 11;
 CALL maybe(0);
--- refused
 CALL maybe(1);
 ROLLBACK;
 CALL open_batch(80);
 UPDATE item SET n = 12;
--- refused
 CALL maybe(1);
 ROLLBACK;
 SELECT SUM(n) FROM item;

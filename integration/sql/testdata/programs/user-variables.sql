@@ -52,12 +52,10 @@ SELECT id, seen FROM memo ORDER BY id;
 CREATE TABLE tally (n INT);
 INSERT INTO tally VALUES (next_number()), (@number), (next_number()), (@number);
 SELECT * FROM tally ORDER BY n;
--- refused
 SELECT next_number(), @number FROM memo;
 
 -- Only the caller's own connection would know the counts of its last statement.
 CREATE FUNCTION changed_rows() RETURNS INT NO SQL RETURN ROW_COUNT();
--- refused
 SELECT changed_rows();
 CREATE PROCEDURE clear_tally() BEGIN DELETE FROM tally; SET @cleared = ROW_COUNT(); END;
 CALL clear_tally();

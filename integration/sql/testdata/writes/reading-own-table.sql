@@ -18,7 +18,6 @@ UPDATE rank_list SET place = next_place() WHERE id < 3;
 INSERT INTO rank_list VALUES (3, 0), (4, 0) ON DUPLICATE KEY UPDATE place = next_place();
 INSERT INTO rank_list (place) SELECT next_place() FROM invoice WHERE id = 1;
 SELECT * FROM rank_list ORDER BY id;
--- refused
 INSERT INTO rank_list (place) SELECT next_place() FROM invoice;
 
 CREATE TABLE receipt (id INT, number INT);

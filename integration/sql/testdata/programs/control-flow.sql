@@ -1,0 +1,67 @@
+-- Each procedure reads a sharded table, so that Shoal interprets it.
+CREATE TABLE t (id INT PRIMARY KEY, n INT, name VARCHAR(9)) PARTITION BY KEY(id);
+CREATE TABLE log (seq INT AUTO_INCREMENT PRIMARY KEY, line VARCHAR(200)) PARTITION BY KEY(seq);
+INSERT INTO t VALUES (1,10,'a'),(2,20,'b'),(3,NULL,'c'),(4,40,NULL),(5,50,'e'),(6,60,'F');
+CREATE PROCEDURE say(line TEXT) INSERT INTO log (line) VALUES (line);
+CREATE PROCEDURE loops(last INT) BEGIN DECLARE i, total INT DEFAULT 0; rows_: WHILE i < last DO SET i = i + 1; IF i = 2 THEN ITERATE rows_; ELSEIF i = 6 THEN LEAVE rows_; END IF; SET total = total + IFNULL((SELECT n FROM t WHERE id = i), -1); END WHILE rows_; CALL say(CONCAT_WS(' ', i, total)); r: REPEAT SET i = i - 1; IF i = 4 THEN ITERATE r; END IF; CALL say(i); UNTIL i < 5 END REPEAT; l: LOOP b: BEGIN DECLARE i CHAR(3) DEFAULT 'in'; CALL say(i); LEAVE l; END b; END LOOP; END;
+CALL loops(9);
+CALL loops(NULL);
+CREATE PROCEDURE choose(k INT) BEGIN CASE (SELECT name FROM t WHERE id = k) WHEN 'A' THEN CALL say('first'); WHEN 'f' THEN CALL say('last'); WHEN NULL THEN CALL say('never'); END CASE; CASE WHEN k > 1 THEN CALL say(CASE k WHEN 6 THEN 'six' END); ELSE BEGIN END; END CASE; END;
+CALL choose(1);
+CALL choose(6);
+CALL choose(4);
+SELECT * FROM log ORDER BY seq;
+-- A variable comes before a column of its name, but only where an operand stands.
+CREATE PROCEDURE shadows(id INT, n INT, name VARCHAR(9), day INT) BEGIN UPDATE t SET n = n, name = CONCAT(t.name, name) WHERE t.id = id; INSERT INTO t (id, n) VALUES (id + 10, n) ON DUPLICATE KEY UPDATE n = VALUES(n) + n; SELECT id, t.id, n + 1, name AS given, DATE '2030-01-01' + INTERVAL day DAY, d.n FROM t, (SELECT n) d ORDER BY n, t.id DESC LIMIT id OFFSET day; END;
+CALL shadows(2, 7, 'x', 1);
+CALL shadows(2, 8, NULL, 0);
+-- Cursors keep the rows that they were opened with.
+CREATE PROCEDURE walk(least INT) BEGIN DECLARE done BOOL DEFAULT FALSE; DECLARE k, v INT; DECLARE s VARCHAR(9); DECLARE c CURSOR FOR SELECT id, n, name FROM t WHERE id >= least ORDER BY id DESC; DECLARE CONTINUE HANDLER FOR NOT FOUND SET done = TRUE; SET least = least + 1; OPEN c; r: LOOP FETCH c INTO k, v, s; IF done THEN LEAVE r; END IF; INSERT INTO t VALUES (k + 100, v, s); END LOOP; CLOSE c; SELECT k, v, s; END;
+CALL walk(3);
+SELECT * FROM t ORDER BY id;
+CREATE PROCEDURE misuse(k INT) BEGIN DECLARE a INT; DECLARE c CURSOR FOR SELECT id, n FROM t; IF k > 1 THEN OPEN c; END IF; CASE k WHEN 0 THEN CLOSE c; WHEN 2 THEN OPEN c; ELSE FETCH NEXT FROM c INTO a; END CASE; END;
+CALL misuse(0);
+CALL misuse(1);
+CALL misuse(2);
+CALL misuse(3);
+CREATE PROCEDURE fills(k INT, OUT a INT, INOUT b VARCHAR(9)) BEGIN SELECT n, CONCAT(b, name) INTO a, b FROM t WHERE id BETWEEN k AND 2 * k - 1 ORDER BY id; SET @counts = CONCAT(ROW_COUNT(), FOUND_ROWS()); END;
+SET @a = 5, @b = '>';
+CALL fills(1, @a, @b);
+SELECT @a, @b, @counts;
+CALL fills(50, @a, @b);
+SHOW WARNINGS;
+SELECT @a, @b, @counts;
+CALL fills(2, @a, @b);
+CALL fills(1, 1, @b);
+CALL fills(1);
+CALL nowhere((SELECT MAX(id) FROM t));
+CALL say((SELECT MAX(id) FROM t));
+CREATE PROCEDURE too_wide() BEGIN DECLARE a INT; SELECT id, n FROM t LIMIT 1 INTO a; END;
+CALL too_wide();
+CREATE PROCEDURE pages() BEGIN SELECT SQL_CALC_FOUND_ROWS id FROM t ORDER BY id LIMIT 2; SELECT FOUND_ROWS(); SHOW COLUMNS FROM t; UPDATE t SET n = 0 WHERE id < 4; END;
+SET sql_select_limit = 1;
+CALL pages();
+SELECT ROW_COUNT();
+SET sql_select_limit = DEFAULT;
+-- Recursion has MySQL's limits.
+CREATE PROCEDURE down(k INT, INOUT total INT) IF k > 0 THEN SET total = total + (SELECT COUNT(*) FROM t WHERE id <= k); CALL down(k - 1, total); END IF;
+SET @total = 0;
+CALL down(1, @total);
+SET max_sp_recursion_depth = 3;
+CALL down(3, @total);
+CALL down(4, @total);
+SELECT @total;
+CREATE FUNCTION deeper(k INT) RETURNS INT READS SQL DATA RETURN IF(k > 0, deeper(k - 1), (SELECT COUNT(*) FROM t));
+SELECT deeper(0);
+SELECT deeper(1);
+CREATE FUNCTION no_return(k INT) RETURNS INT READS SQL DATA IF k THEN RETURN (SELECT COUNT(*) FROM t); END IF;
+SELECT no_return(0);
+SELECT no_return();
+-- What a function cannot do, a procedure that it calls cannot either.
+CREATE PROCEDURE does(k INT) CASE k WHEN 1 THEN SELECT id FROM t; END CASE;
+CREATE PROCEDURE ends() COMMIT;
+CREATE PROCEDURE prepares() PREPARE s FROM 'DO 1';
+CREATE FUNCTION calls(k INT) RETURNS INT READS SQL DATA BEGIN CASE k WHEN 1 THEN CALL does(1); WHEN 2 THEN CALL ends(); ELSE CALL prepares(); END CASE; RETURN 1; END;
+SELECT calls(1);
+SELECT calls(2);
+SELECT calls(3);
