@@ -84,6 +84,9 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 		if rank(c.position, followsChildren) > failedAt {
 			break
 		}
+		if key.Name == c.via && c.changes[0].after != nil && c.Snapshot.Table(key.Child) == c.table {
+			continue // InnoDB checks neither side of the key that has caused an update
+		}
 		if err := c.follow(ctx, key); err != nil {
 			return 0, err
 		}
