@@ -35,7 +35,7 @@ var trees = map[string]fields{
 		"Items.Keyword": "||KEY|CONSTRAINT", "Items.Name": "a|b|k|f", "Items.Constraint": "|||FOREIGN",
 		"Items.HasDefault": "true|false|false|false", "Items.Parts": "|b|b|a|a",
 		"ForeignKeys.Parent": "e.p", "ForeignKeys.Columns": "a", "ForeignKeys.ParentColumns": "x",
-		"ForeignKeys.CascadesUpdates": "true", "ForeignKeys.Nullifies": "false", "Parents": "e.p",
+		"Parents":        "e.p",
 		"Placement.Kind": "sharded", "Placement.Key": "a|b", "Placement.Partitions": "4",
 		"Placement.Span": "PARTITION BY KEY (a, b) PARTITIONS 4",
 	},

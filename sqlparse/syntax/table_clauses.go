@@ -25,8 +25,6 @@ type ForeignKey struct {
 	lex.Span
 	Columns, ParentColumns []string
 	Parent                 ObjectName
-	// Nullifies says that an action is SET NULL or SET DEFAULT, and CascadesUpdates that one is ON UPDATE CASCADE.
-	Nullifies, CascadesUpdates bool
 }
 
 // ExternalKind says what an [ExternalClause] reaches.
@@ -97,9 +95,8 @@ func (in Input) foreignKey(i int) (ForeignKey, bool) {
 	if err == nil {
 		key.ParentColumns = in.Identifiers(columns)
 	}
-	for ; next < len(in.Tokens) && !in.IsAny(next, ",", ")"); next++ {
-		key.Nullifies = key.Nullifies || in.Is(next, "SET")
-		key.CascadesUpdates = key.CascadesUpdates || in.Is(next, "UPDATE", "CASCADE")
+	for next < len(in.Tokens) && !in.IsAny(next, ",", ")") {
+		next++
 	}
 	key.Span = between(i, next)
 	return key, true
