@@ -229,6 +229,7 @@ func (db Store) addView(ctx context.Context, t *schema.Table, definition string)
 	end := len(text.Tokens)
 	t.ViewChecked = text.Is(end-2, "CHECK", "OPTION")
 	if t.ViewChecked {
+		t.ViewCascades = text.Is(end-3, "CASCADED")
 		end -= 4 // WITH CASCADED CHECK OPTION
 	}
 	t.View = string(text.Append(nil, text.Find(0, "AS")+1, end))

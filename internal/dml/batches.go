@@ -66,12 +66,13 @@ func isRowFault(err error) bool {
 	class := e.State[:min(len(e.State), 2)]
 	return errors.Is(err, errConflict) || slices.Contains([]string{"01", "22", "23", "45"}, class) ||
 		e.Code == mysql.ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || e.Code == mysql.ER_NO_DEFAULT_FOR_FIELD ||
-		e.Code == autoIncrementConflict || e.Code == tooDeep || dialect.IsCheckViolation(err)
+		e.Code == autoIncrementConflict || e.Code == tooDeep || e.Code == mysql.ER_VIEW_CHECK_FAILED ||
+		dialect.IsCheckViolation(err)
 }
 
 // breaksConstraint reports whether IGNORE would skip the row that an error is about.
 func breaksConstraint(err error) bool {
 	e := sqlerr.From(err)
 	return strings.HasPrefix(e.State, "23") && e.Code != mysql.ER_FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO ||
-		dialect.IsCheckViolation(err)
+		e.Code == mysql.ER_VIEW_CHECK_FAILED || dialect.IsCheckViolation(err)
 }

@@ -60,6 +60,10 @@ func (w *Writer) Change(ctx context.Context, plan *ChangePlan, source Source) (R
 		if plan.Joins {
 			changers[i].seen = map[[16]byte]struct{}{}
 		}
+		tw.checkOption, err = tw.checkOptionOf(t.Views)
+		if err != nil {
+			return Result{}, err
+		}
 		verb := "UPDATE"
 		if plan.Deletes {
 			verb = "DELETE"
@@ -221,6 +225,7 @@ func (c *changer) nextRows(ctx context.Context, size int) (rows []targetRow, err
 func (c *changer) run(ctx context.Context) (err error) {
 	defer func() {
 		c.scratch.drop(ctx, err)
+		c.checkOption.drop(ctx, err)
 		c.triggers.drop(ctx, err)
 	}()
 	size := updateRows

@@ -154,14 +154,17 @@ func (l *layout) keyOfDuplicate(err error) int {
 func (tw *tableWriter) applyOrSkip(
 	ctx context.Context, changes []rowChange, ignore bool,
 ) (deleted uint64, skipped *sqlerr.Error, err error) {
+	apply := func() (err error) {
+		if err = tw.checkOption.checkChanges(ctx, changes); err == nil {
+			deleted, err = tw.apply(ctx, changes)
+		}
+		return err
+	}
 	if len(changes) == 1 && !ignore {
-		deleted, err = tw.apply(ctx, changes) // a failure ends the statement
+		err = apply() // a failure ends the statement
 		return deleted, nil, err
 	}
-	err = tw.undoably(ctx, func() (err error) {
-		deleted, err = tw.apply(ctx, changes)
-		return err
-	})
+	err = tw.undoably(ctx, apply)
 	if err != nil && len(changes) == 1 && breaksConstraint(err) {
 		return 0, sqlerr.From(err), nil
 	}

@@ -71,6 +71,7 @@ func (in *inserter) warnedOnce() []uint16 {
 
 func (w *Writer) newInserter(p *InsertPlan, onScratch bool) *inserter {
 	tw := w.of(p.layout).enforcing(p.checksParents && w.checksKeys())
+	tw.checkOption = tw.newCheckOption(p.views)
 	in := &inserter{
 		InsertPlan: p, tableWriter: tw, scratch: scratchTable{tableWriter: tw, form: withoutID},
 		ids: w.newIDs(p.table, len(p.Values)), onScratch: onScratch || p.computesAll,
@@ -171,6 +172,7 @@ func (in *inserter) run(ctx context.Context) (err error) {
 
 func (in *inserter) dropScratchTables(ctx context.Context, outcome error) {
 	in.scratch.drop(ctx, outcome)
+	in.checkOption.drop(ctx, outcome)
 	in.triggers.drop(ctx, outcome)
 }
 
@@ -250,6 +252,13 @@ func (in *inserter) add(ctx context.Context, rows []*row) error {
 
 // storeBatch stores rows whose keys are known. If the batch is undoable, a failure leaves no trace.
 func (in *inserter) storeBatch(ctx context.Context, rows []*row, undoable bool) error {
+	if err := in.checkOption.check(ctx, images(rows, imageOf)); err != nil {
+		if len(rows) > 1 || !in.Ignore || !breaksConstraint(err) {
+			return err
+		}
+		in.total.merge(ignored(sqlerr.From(err), rows[0].number), in.MaxWarnings)
+		return nil
+	}
 	b := &rowBatch{inserter: in, rows: rows, undoable: undoable}
 	b.search = b.firstSearch()
 	for {

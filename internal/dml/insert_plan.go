@@ -79,7 +79,7 @@ func PlanInsert(snapshot *schema.Snapshot, ins *syntax.Insert) (*InsertPlan, err
 
 func newInsertPlan(snapshot *schema.Snapshot, t target, form syntax.InsertForm, listed []int) *InsertPlan {
 	p := &InsertPlan{InsertForm: form, target: t, listed: listed, many: len(form.Values) != 1}
-	p.keys = slices.Clone(t.table.ShardKey)
+	p.keys, p.computesAll = slices.Clone(t.table.ShardKey), t.views.isChecked()
 	if id := autoIncrement(t.table); id >= 0 {
 		p.keys = append(p.keys, id)
 		if !slices.Contains(listed, id) && t.table.Placement != schema.Single {

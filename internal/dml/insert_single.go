@@ -11,7 +11,7 @@ import (
 // isLeftToSingleTables reports whether the table is single, and its node can do all that the new rows ask for.
 func (in *inserter) isLeftToSingleTables() bool {
 	needsPlan, _ := in.needsPlan(in.table.Name, in.Replace || in.upsert != nil) // the target has been checked
-	return !needsPlan && !in.upsert.needsEngine()
+	return !needsPlan && in.checkOption == nil && !in.upsert.needsEngine()
 }
 
 // nodeGeneratesIDs reports whether the table is single and has an AUTO_INCREMENT column.

@@ -50,7 +50,8 @@ func newLoadRouter(l *syntax.Load, format *fileFormat, in *inserter, collation t
 		}
 	}
 	r.disabled = len(in.indexes) > 0 || in.Replace && Disturbs(in.Snapshot, table, -1) || text.HasQuery(l.Set) ||
-		in.enforcesKeys || in.triggers != nil || in.CallsFunction || text.SeededCalls(l.Set) != nil
+		in.enforcesKeys || in.checkOption != nil || in.checksView() || in.triggers != nil || in.CallsFunction ||
+		text.SeededCalls(l.Set) != nil
 	if table.Placement == schema.Broadcast {
 		r.disabled = r.disabled || isNondeterministic(table, text, l.Set)
 		for column, at := range r.fieldOf {

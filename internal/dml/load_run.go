@@ -33,11 +33,18 @@ func (w *Writer) Load(
 	case readsAny(w.Snapshot, l.Text, l.Set, schema.Sharded), w.needsEngine(l.Set):
 		return result, sqlerr.Unsupported("reading a sharded table in LOAD DATA ... SET, also through a function or " +
 			"a variable of a trigger")
-	case distributed && table.View != "":
-		return result, sqlerr.Unsupported("LOAD DATA through the view %s into a sharded or broadcast table", l.Target)
 	}
 	// Loading an empty file makes MySQL validate the statement.
 	dryRun, err := w.load(ctx, shards.Validator, string(l.Text.SQL), strings.NewReader(""))
+	if err != nil {
+		return result, err
+	}
+	var into target
+	if distributed && table.View != "" {
+		l, into, err = w.loadTarget(l, table)
+	} else if distributed {
+		into = tableTarget(w.Snapshot, table, l.Target.Table)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -46,7 +53,7 @@ func (w *Writer) Load(
 		return result, err
 	}
 	if distributed {
-		result, err = w.loadDistributed(ctx, l, table, file, warningsOf(dryRun, nil))
+		result, err = w.loadDistributed(ctx, l, into, file, warningsOf(dryRun, nil))
 	} else {
 		err = w.LendVariables(ctx, func() (err error) {
 			result, err = w.loadSingleTable(ctx, l, file)
@@ -83,11 +90,11 @@ type loader struct {
 }
 
 func (w *Writer) loadDistributed(
-	ctx context.Context, l *syntax.Load, table *schema.Table, file io.Reader, textWarnings warningList,
+	ctx context.Context, l *syntax.Load, into target, file io.Reader, textWarnings warningList,
 ) (Result, error) {
 	replace := replacesRows(l)
-	plan := newInsertPlan(w.Snapshot, tableTarget(w.Snapshot, table, l.Target.Table),
-		syntax.InsertForm{Replace: replace, Ignore: !replace}, table.StoredColumns())
+	plan := newInsertPlan(w.Snapshot, into,
+		syntax.InsertForm{Replace: replace, Ignore: !replace}, into.table.StoredColumns())
 	ld := &loader{inserter: w.newInserter(plan, false), source: l}
 	ld.total.warningList = textWarnings
 	if ld.ids != nil {

@@ -36,6 +36,8 @@ type scratchTable struct {
 	*tableWriter
 	form    scratchForm
 	created bool
+	// purpose tells the table from another of the same form and statement.
+	purpose string
 }
 
 // byScratchRow returns an expression that has its own value for each of the scratch table's rows.
@@ -48,7 +50,9 @@ func byScratchRow[T any](table string, rows []T, value func(T) string) string {
 }
 
 // alias differs between the scratch tables that can exist at one time.
-func (s *scratchTable) alias() string { return fmt.Sprintf("shoal_scratch_%d_%d", s.form, s.Depth) }
+func (s *scratchTable) alias() string {
+	return fmt.Sprintf("shoal_scratch_%d_%d%s", s.form, s.Depth, s.purpose)
+}
 
 func (s *scratchTable) sqlName() string { return s.Text.Quote(s.table.Database) + "." + s.alias() }
 

@@ -17,6 +17,8 @@ type tableWriter struct {
 	*layout
 	// enforcesKeys says that Shoal enforces the table's foreign keys, so the nodes must not.
 	enforcesKeys bool
+	// checkOption is that of the views through which the statement writes the table, or nil.
+	checkOption *checkOption
 }
 
 func (w *Writer) of(l *layout) *tableWriter { return &tableWriter{Writer: w, layout: l} }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
@@ -20,9 +19,7 @@ type target struct {
 	foldsNames bool
 	// columns gives the table's column for each of named's, or -1.
 	columns []int
-	// view is the definition of a view, and inner the table's place in it.
-	view  syntax.Input
-	inner syntax.TableRef
+	views   viewChain
 }
 
 func tableTarget(snapshot *schema.Snapshot, table *schema.Table, alias string) target {
@@ -45,38 +42,20 @@ func insertTarget(snapshot *schema.Snapshot, ins *syntax.Insert) (target, error)
 	if named.View == "" || !distributed {
 		return t, nil
 	}
-	refusal := sqlerr.Unsupported("inserting into a sharded or broadcast table through the view %s, "+
-		"as it has a check option or is defined on another view", named.Name)
-	view, err := syntax.Scan(named.View, named.Database, lex.Mode{Version: mode.Version})
-	from := view.Find(0, "FROM")
-	misreadsEscapes := mode.NoBackslashEscapes && strings.Contains(named.View, `\`)
-	if err != nil || from < 0 || named.ViewChecked || misreadsEscapes {
-		return t, cmp.Or(err, error(refusal))
-	}
-	items, column := view.Split(lex.Span{From: 1, To: from}), 0
+	column := 0
 	if len(ins.ColumnNames) > 0 {
 		column = max(named.Column(ins.ColumnNames[0].Name), 0)
 	}
-	shown := func(i int) syntax.Reference {
-		const aliasTokens = 2 // a node ends each item with AS and a name
-		reference, _ := view.ReferenceIn(lex.Span{From: items[i].From, To: items[i].To - aliasTokens})
-		return reference
+	return t.resolved(snapshot, column, mode)
+}
+
+// resolved returns the target for a view's base table that has one of the view's columns.
+func (t target) resolved(snapshot *schema.Snapshot, column int, mode lex.Mode) (target, error) {
+	views, table, columns, err := resolveView(snapshot, t.named, column, mode)
+	if err == nil {
+		t.layout, t.views, t.columns = newLayout(table), views, columns
 	}
-	refs := view.TableRefs(lex.Span{From: from + 1, To: view.FindClause(from, "WHERE", "ORDER")})
-	at := slices.IndexFunc(refs, func(ref syntax.TableRef) bool {
-		return len(refs) == 1 || ref.Alias == shown(column).Qualifier
-	})
-	if at < 0 || snapshot.Table(refs[at].Name) == nil || snapshot.Table(refs[at].Name).View != "" {
-		return t, refusal
-	}
-	t.layout, t.view, t.inner = newLayout(snapshot.Table(refs[at].Name)), view, refs[at]
-	for i := range t.columns {
-		t.columns[i] = -1
-		if shown(i).Qualifier == t.inner.Alias {
-			t.columns[i] = t.table.Column(shown(i).Name)
-		}
-	}
-	return t, nil
+	return t, err
 }
 
 // column returns the table's column that a reference means, or -1.

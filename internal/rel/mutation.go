@@ -14,6 +14,8 @@ type Mutation struct {
 // MutationTarget is a base table that a [Mutation] changes.
 type MutationTarget struct {
 	Table *schema.Table
+	// Views lists those through which an UPDATE reaches the table, from the outermost on.
+	Views []*schema.Table
 	// Optional says that an outer join may put NULLs in place of its row.
 	Optional bool
 	// Fields lists the columns that the query gives as they are stored. If Complete is not set, those only find the

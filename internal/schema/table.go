@@ -64,8 +64,8 @@ type Table struct {
 	// ViewDefiner is the node's account that a view with SQL SECURITY DEFINER runs as, as user@host. It is empty for
 	// any other.
 	ViewDefiner string
-	// ViewChecked is WITH CHECK OPTION.
-	ViewChecked bool
+	// ViewChecked is WITH CHECK OPTION, and ViewCascades says that it is not LOCAL.
+	ViewChecked, ViewCascades bool
 }
 
 // Column returns the ordinal of the named column, or -1.

@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/query"
 	"github.com/shoal-sql/shoal/session/relay"
@@ -138,14 +139,24 @@ func lockRelatives(c *stmt.Context, snapshot *schema.Snapshot, tables []*schema.
 		return err
 	}
 	for _, table := range tables {
-		for _, key := range table.Parents {
+		for _, key := range slices.Concat(table.Parents, table.Children) {
 			lock(key.Parent, mdl.Read)
-		}
-		for _, key := range table.Children {
 			lock(key.Child, mdl.Read)
+			// Shoal's own statements would find the temporary table.
+			if (c.IsTemporary(key.Parent) || c.IsTemporary(key.Child)) && spansNodes(c, tables[0].Name) {
+				return sqlerr.Unsupported("a write across nodes while a temporary table hides a table of the "+
+					"foreign key %s", key.Name)
+			}
 		}
 	}
 	return err
+}
+
+// spansNodes reports whether a write to a table may concern other nodes than that of the single tables.
+func spansNodes(c *stmt.Context, name schema.Name) bool {
+	snapshot := c.Catalog.Snapshot()
+	table := snapshot.Table(name)
+	return table != nil && (table.Placement != schema.Single || snapshot.HasSpanningKeys(table))
 }
 
 // atOnceIfSafe runs a write of some tables, and lets it lock all its nodes at once if it could start again.

@@ -99,10 +99,10 @@ type binder struct {
 	// lockedViews has the locking clause of each view's query.
 	lockedViews map[ast.Node]string
 	finalLimit  *ast.Limit
-	// baseTables lists the tables that a mutation may change. checkedView is a view with a check option that is being
-	// bound.
-	baseTables  []*baseTable
-	checkedView *schema.Table
+	// baseTables lists the tables that a mutation may change. views lists those that are being bound, from the
+	// outermost on.
+	baseTables []*baseTable
+	views      []*schema.Table
 }
 
 // Bind resolves a SELECT, DO, UPDATE or DELETE.

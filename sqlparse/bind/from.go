@@ -141,9 +141,7 @@ func (b *binder) view(view *schema.Table, as, lock string) relation {
 	defer set(&b.inView, b.inView+1)()
 	defer set(&b.env.Database, view.Database)()
 	defer set(&b.definer, cmp.Or(view.ViewDefiner, b.definer))()
-	if view.ViewChecked {
-		defer set(&b.checkedView, view)()
-	}
+	defer set(&b.views, append(slices.Clip(b.views), view))()
 	names := make([]string, len(view.Columns))
 	for i, column := range view.Columns {
 		names[i] = column.Name

@@ -83,10 +83,6 @@ func (m *mutationBinder) target(item fromItem, table *baseTable) *mutationTarget
 			return t
 		}
 	}
-	if table.checkedBy != nil {
-		m.refuse("writing to a sharded or broadcast table through the view %s, as it has a check option",
-			table.checkedBy.Name)
-	}
 	t := &mutationTarget{baseTable: table, item: item}
 	t.Table, t.Optional = table.cols[0].Table, m.scope.mayBeUnmatched(table.cols[0])
 	m.targets = append(m.targets, t)
@@ -104,6 +100,9 @@ func (m *mutationBinder) finish(mutation *rel.Mutation) relation {
 	}
 	mutation.Joins = m.joins()
 	for _, t := range m.targets {
+		if !mutation.Deletes {
+			t.Views = t.views
+		}
 		t.MayVanish = m.mayChangeUnreached(t)
 		t.Fields, t.Complete = m.fieldsOf(t, mutation.Deletes)
 		for _, column := range t.Fields {

@@ -14,8 +14,8 @@ type baseTable struct {
 	alias string
 	// cols has its columns, and exact each of them as it is stored. A document has no exact form that a plan can carry.
 	cols, exact []*rel.Column
-	// checkedBy is a view above it that has a check option, or nil.
-	checkedBy *schema.Table
+	// views lists those above it, from the outermost on.
+	views []*schema.Table
 }
 
 // fromItem is a table, view or derived table in the FROM clause of an UPDATE or DELETE.
@@ -32,7 +32,7 @@ func (b *binder) exactColumns(alias string, fields []field) (columns []*rel.Colu
 		return nil
 	}
 	const longestNumber = 70
-	t := &baseTable{alias: alias, checkedBy: b.checkedView, exact: make([]*rel.Column, len(fields))}
+	t := &baseTable{alias: alias, views: b.views, exact: make([]*rel.Column, len(fields))}
 	for i, f := range fields {
 		t.cols = append(t.cols, f.col)
 		length := longestNumber

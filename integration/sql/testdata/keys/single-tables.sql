@@ -31,3 +31,7 @@ UPDATE coaches SET team = 9 WHERE id = 50;
 DELETE FROM team WHERE id IN (3, 5);
 SELECT * FROM coach ORDER BY id;
 SELECT * FROM pea ORDER BY id;
+CREATE TEMPORARY TABLE team (id INT);
+-- refused
+INSERT INTO coach (team) VALUES (4);
+DROP TEMPORARY TABLE team;

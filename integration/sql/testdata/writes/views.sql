@@ -24,9 +24,7 @@ DELETE FROM nested ORDER BY k LIMIT 1;
 DELETE FROM renamed WHERE amount > 10;
 DELETE FROM tagged;
 DELETE FROM counted;
--- refused
 INSERT INTO nested (amount) VALUES (1);
--- refused
 UPDATE checked SET id = id + 100;
 SELECT * FROM t;
 SELECT * FROM tag;
