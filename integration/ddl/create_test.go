@@ -91,12 +91,13 @@ func TestCountersFollowTheirTable(t *testing.T) {
 	}
 }
 
-func TestAProcedureFromBeforeShoalIsVettedWhenCalled(t *testing.T) {
+func TestAProcedureFromBeforeShoalReachesAllNodes(t *testing.T) {
 	s := harness.NewStorageTwin(t)
-	s.ExecOnBoth("CREATE TABLE t (id INT) PARTITION BY KEY(id)", "CREATE PROCEDURE outer_one() CALL inner_one()",
-		"CREATE PROCEDURE fine() DO 1")
-	s.Nodes[harness.HomeNode].Exec("CREATE PROCEDURE inner_one() DELETE FROM t",
-		"CREATE PROCEDURE dynamic_one() PREPARE s FROM 'DO 1'")
-	s.Refused("CALL outer_one()", "CALL dynamic_one()")
+	s.ExecOnBoth("CREATE TABLE t (id INT) PARTITION BY KEY(id)", "INSERT INTO t VALUES (1), (2), (3), (4), (5), (6)",
+		"CREATE PROCEDURE outer_one() CALL inner_one()", "CREATE PROCEDURE fine() DO 1")
+	for _, server := range []*harness.Conn{s.Nodes[harness.HomeNode], s.MySQL} {
+		server.Exec("CREATE PROCEDURE inner_one() DELETE FROM t")
+	}
+	s.Check("CALL outer_one()", "SELECT * FROM t")
 	s.ExecOnBoth("CALL fine()", "CREATE TABLE u (id INT) PARTITION BY KEY(id)")
 }

@@ -35,6 +35,10 @@ func lastJob(s *harness.StorageTwin) (id, phase string) {
 // crashAtEveryStep runs a change through proxies that die one step later each time, and has the shared
 // proxy recover. A change that was finished is taken back by the reverse statements.
 func crashAtEveryStep(s *harness.StorageTwin, sql string, reverse ...string) {
+	crashAtEveryStepAndCheck(s, sql, func() {}, reverse)
+}
+
+func crashAtEveryStepAndCheck(s *harness.StorageTwin, sql string, check func(), reverse []string) {
 	finishes := 0
 	for step, crashed := 1, true; crashed; step++ {
 		before, _ := lastJob(s)
@@ -62,6 +66,7 @@ func crashAtEveryStep(s *harness.StorageTwin, sql string, reverse ...string) {
 			s.MySQL.Exec(harness.Unsharded(sql))
 		}
 		s.CheckSettled()
+		check()
 		if s.T.Failed() {
 			s.T.Fatalf("after a crash at step %d of %s, which was then %s", step, sql, phase)
 		}
@@ -253,4 +258,16 @@ func TestAJobWaitsForANodeThatFails(t *testing.T) {
 		columns(x.want)
 		require.Equal(t, "36", c.Value("SELECT SUM(n) FROM t"))
 	}
+}
+
+func TestTriggersSurviveWhereverTheProxyDies(t *testing.T) {
+	s := harness.NewStorageTwin(t)
+	setup := []string{
+		"CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES " + harness.EightRows,
+		"CREATE TRIGGER second BEFORE UPDATE ON t FOR EACH ROW SET NEW.n = NEW.n * 2",
+		"CREATE TRIGGER first BEFORE UPDATE ON t FOR EACH ROW PRECEDES second SET NEW.n = NEW.id + 1",
+	}
+	s.ExecOnBoth(setup...)
+	check := func() { s.Check("UPDATE t SET n = 0", "SELECT * FROM t") }
+	crashAtEveryStepAndCheck(s, "ALTER TABLE t PARTITION BY KEY(id)", check, append([]string{"DROP TABLE t"}, setup...))
 }

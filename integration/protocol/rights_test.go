@@ -156,8 +156,7 @@ func TestAnOrdinaryAccountStaysOutOfShoalsAffairs(t *testing.T) {
 	require.Equal(t, "1", c.Value("SELECT COUNT(*) FROM information_schema.processlist"))
 	c.Exec("BEGIN", "INSERT INTO t VALUES (1)", "SHOW TABLES", "SHOW TABLE STATUS", "SHOW CREATE TABLE t",
 		"SELECT * FROM information_schema.tables WHERE table_name = 't'")
-	c.Fails(mysql.ER_NOT_SUPPORTED_YET, "CALL p()")
-	c.Exec("COMMIT", "CALL p()")
+	c.Exec("CALL p()", "COMMIT", "CALL p()")
 }
 
 func TestAccountStatements(t *testing.T) {

@@ -52,8 +52,9 @@ func TestAResetGivesTheServersDefaults(t *testing.T) {
 func TestQueryAttributesAreNotTakenForAbsent(t *testing.T) {
 	w := harness.NewTwin(t)
 	w.Shoal.Exec("CREATE TABLE t (tag TEXT)",
+		"CREATE PROCEDURE tags() INSERT INTO t VALUES (mysql_query_attribute_string('tag'))")
+	w.Refused("SELECT MYSQL_QUERY_ATTRIBUTE_STRING('tag')", "CALL tags()",
 		"CREATE TRIGGER tags BEFORE INSERT ON t FOR EACH ROW SET NEW.tag = mysql_query_attribute_string('tag')")
-	w.Refused("SELECT MYSQL_QUERY_ATTRIBUTE_STRING('tag')", "INSERT INTO t VALUES ()")
 }
 
 // Whatever a client may set must be set again on other connections, and undone for other clients.

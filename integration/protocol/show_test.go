@@ -96,7 +96,9 @@ func TestViewsAndProgramsNeverShowOneNodesSizes(t *testing.T) {
 		"CREATE FUNCTION rows_of_one() RETURNS INT READS SQL DATA RETURN (SELECT table_rows"+from+" AND table_name = 'one')",
 		"CREATE FUNCTION all_tables() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*)"+from+")",
 		"ANALYZE TABLE one", "SELECT rows_of_one(), all_tables()")
-	w.Refused("SELECT * FROM sizes", "SELECT next_id()")
+	w.Refused("SELECT * FROM sizes")
+	require.Equal(t, w.Shoal.Value("SELECT auto_increment"+from+" AND table_name = 'spread'"),
+		w.Shoal.Value("SELECT next_id()"))
 }
 
 func TestDescribingOneTableDoesNoWorkForOthers(t *testing.T) {

@@ -20,8 +20,8 @@ var (
 	keyRounds = flag.Uint64("key-rounds", 10, "how many schemas TestRandomForeignKeys tries")
 )
 
-// TestRandomForeignKeys runs random writes on a few tables with random placements, which foreign keys tie together. It
-// keeps to statements whose outcome on one MySQL does not depend on the plan.
+// TestRandomForeignKeys runs random writes on a few tables with random placements, which foreign keys and triggers tie
+// together. It keeps to statements whose outcome on one MySQL does not depend on the plan.
 func TestRandomForeignKeys(t *testing.T) {
 	const statements = 70
 	for seed := *keySeed; seed < *keySeed+*keyRounds; seed++ {
@@ -36,6 +36,7 @@ func TestRandomForeignKeys(t *testing.T) {
 				for _, table := range g.tables {
 					s.Check("SELECT * FROM " + table.name)
 				}
+				s.Check("SELECT * FROM fired")
 			}
 			s.Check("COMMIT")
 			s.Table("")
@@ -99,7 +100,7 @@ func (g *keyGenerator) setUp() []string {
 		}
 		statements = append(statements, "INSERT IGNORE INTO "+table.name+" VALUES "+strings.Join(rows, ", "))
 	}
-	return append(statements, "SET foreign_key_checks = 1",
+	return append(append(statements, g.triggers()...), "SET foreign_key_checks = 1",
 		g.of("DO 0", "DO 0", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
 }
 

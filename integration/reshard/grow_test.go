@@ -114,7 +114,9 @@ func TestGrowing(t *testing.T) {
 		"CREATE TABLE plain (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id))",
 		"CREATE TRIGGER noted AFTER INSERT ON plain FOR EACH ROW INSERT INTO audit VALUES (NEW.id)",
 		"CREATE FUNCTION audits() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM audit)",
-		"INSERT INTO plain VALUES (1)")
+		"INSERT INTO plain VALUES (1)", "CREATE TABLE tally (id INT PRIMARY KEY, n INT)",
+		"CREATE TRIGGER doubled BEFORE INSERT ON tally FOR EACH ROW SET NEW.n = NEW.n * 2",
+		harness.InsertRows("tally", 20, func(i int) string { return fmt.Sprint(i, ", 1") }))
 	proxies := []string{harness.StartProxy(t, servers[:1]).Address, harness.StartProxy(t, servers[:1]).Address}
 	step := func(name string, f func(*growth, *harness.Twin)) {
 		if !t.Failed() {
@@ -144,7 +146,7 @@ func growUnderLoad(g *growth, w *harness.Twin) {
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 300")
 	underLoad("ALTER TABLE kind BROADCAST", g.add(1), "ALTER TABLE buyer PARTITION BY KEY(id)",
 		"ALTER TABLE review PARTITION BY KEY(id)", "ALTER TABLE item PARTITION BY KEY(buyer)",
-		"ALTER TABLE odd PARTITION BY KEY(id)")
+		"ALTER TABLE odd PARTITION BY KEY(id)", "ALTER TABLE tally PARTITION BY KEY(id)")
 	w.Shoal.Exec("SET GLOBAL shoal_move_rate = 1000")
 	underLoad("CALL shoal.rebalance()")
 	require.Equal(g.t, "512,512", g.buckets())
@@ -163,13 +165,14 @@ func growUnderLoad(g *growth, w *harness.Twin) {
 	load.stop()
 	w.Check(shopQueries...)
 	w.Check("SELECT * FROM codes", "SELECT * FROM journal")
+	w.Check("INSERT INTO tally SELECT id + 100, n FROM tally", "SELECT * FROM tally") // moved rows fire no trigger
 	g.requireConsistent(database, "kind", "buyer", "item", "review", "odd")
 	assert.Empty(g.t, g.server(1).Rows("SHOW DATABASES WHERE `Database` IN ('shoal', '"+database+"')"),
 		"the drained node is empty")
 	assert.NotEqual(g.t, "0", g.server(3).Value("SELECT COUNT(*) FROM "+database+".buyer"))
 	// A proxy starts even though its flags name the drained node.
 	harness.Connect(g.t, harness.StartProxy(g.t, g.servers).Address, database).Exec("SELECT * FROM buyer")
-	w.Shoal.Exec("DROP TABLE review, item, buyer, odd")
+	w.Shoal.Exec("DROP TABLE review, item, buyer, odd, tally")
 }
 
 func refuseBadCalls(g *growth, w *harness.Twin) {

@@ -95,7 +95,8 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	changer, _ = slowMove(t, s, "ALTER TABLE t BROADCAST")
 	s.ExecOnBoth("CREATE TRIGGER late BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1")
 	s.Shoal.Exec(fullSpeed)
-	require.EqualValues(t, mysql.ER_NOT_SUPPORTED_YET, changer.Receive().Code())
+	require.Nil(t, changer.Receive().Err)
+	s.Check("INSERT INTO t (id, n) VALUES (-1, 7)", "SELECT n FROM t WHERE id = -1")
 	s.CheckSettled()
 }
 

@@ -102,13 +102,19 @@ func TestStoredProgramsSeeTheirCallersState(t *testing.T) {
 }
 
 func TestCall(t *testing.T) {
+	t.Run("on the home node", func(t *testing.T) { checkCalls(t, "DO 0") })
+	t.Run("interpreted", func(t *testing.T) { checkCalls(t, "ALTER TABLE one PARTITION BY KEY(id)") })
+}
+
+func checkCalls(t *testing.T, placement string) {
 	w := homeTwin(t)
+	w.Check(placement)
 	w.Shoal, w.MySQL = harness.Client(t, w.Database, mysql.CLIENT_MULTI_RESULTS,
 		mysql.CLIENT_PS_MULTI_RESULTS),
 		harness.Connect(t, harness.Reference(), w.Database, mysql.CLIENT_MULTI_RESULTS, mysql.CLIENT_PS_MULTI_RESULTS)
 	w.Check(`CREATE PROCEDURE outs(IN a INT, OUT b DECIMAL(5,2), INOUT c VARCHAR(9) CHARSET latin1, OUT d DOUBLE) BEGIN
 			INSERT INTO one (n) VALUES (a); SET b = a / 3, c = CONCAT(c, 'é'), d = 1e-7 / 3, @inside = x'ff'; END`,
-		"CREATE PROCEDURE results(a INT, OUT b INT) BEGIN SELECT a; SELECT * FROM one; SET b = 7; IF a < 0 THEN SIGNAL SQLSTATE '45000'; END IF; END",
+		"CREATE PROCEDURE results(a INT, OUT b INT) BEGIN SELECT a; SELECT * FROM one ORDER BY id; SET b = 7; IF a < 0 THEN SIGNAL SQLSTATE '45000'; END IF; END",
 		"CREATE PROCEDURE fills() BEGIN CREATE TEMPORARY TABLE filled (id INT); INSERT INTO filled VALUES (2); END",
 		"SET @c = 'x'", "CALL outs(1, @b, @c, @d)",
 		"SELECT @b, @c, COLLATION(@c), @d, @inside, LAST_INSERT_ID(), ROW_COUNT()",

@@ -50,6 +50,8 @@ func (in *Interpreter) clientFrame(c *stmt.Context) (*frame, error) {
 	}, nil
 }
 
+var callingVerbs = map[string]string{programs.Procedure: "CALL", programs.Function: "DO"}
+
 // newFrame prepares a run of a program for a caller that has an account. Its variables are NULL.
 func (in *Interpreter) newFrame(
 	c *stmt.Context, invocation *stmt.Invocation, caller accounts.Name,
@@ -60,6 +62,11 @@ func (in *Interpreter) newFrame(
 	f.program, err = d.Tree()
 	if err == nil && !d.RunsAsInvoker() {
 		f.account, err = c.Directory.AccountOfDefiner(c.Ctx, d.Definer)
+	}
+	// MySQL wants the definer to have the EXECUTE privilege as well as the caller.
+	verb, isRoutine := callingVerbs[d.Kind]
+	if err == nil && isRoutine && f.account != caller {
+		err = f.mayExecute(verb, d.Name, len(f.program.Parameters))
 	}
 	if err != nil {
 		return nil, err

@@ -33,7 +33,8 @@ func (in *Interpreter) CallFunction(
 				f.invocation.Program)
 		}
 		var v value
-		if v, err = queriedValue(args[i]); err == nil {
+		v, err = queriedValue(args[i])
+		if err == nil {
 			err = caller.store(&f.variables[i], v)
 		}
 	}

@@ -20,8 +20,8 @@ type stackedArea struct {
 	rowCount int64
 }
 
-// step runs one statement or expression, and then the handler for its error or its warnings, if there is one. It reports
-// whether the step has ended without either an error or a handler. s is nil for an expression.
+// step runs one statement or expression, and then the handler for its error or its warnings, if there is one. It
+// reports whether the step has ended without either an error or a handler. s is nil for an expression.
 func (f *frame) step(s routine.Statement, run func() error) (goesOn bool, err error) {
 	if err := f.interruption(); err != nil {
 		return false, unhandled{err}

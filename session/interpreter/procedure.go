@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -37,26 +38,32 @@ func (f *frame) nameOf(s *routine.Call) schema.Name {
 // nestedCall runs a CALL that is a statement of a program.
 func (f *frame) nestedCall(s *routine.Call) error {
 	name := f.nameOf(s)
-	head := "CALL " + lex.QuoteName(name.Database) + "." + lex.QuoteName(name.Table)
 	if name.Database == schema.CatalogDatabase {
-		sql := routine.SQL{{Text: head + "("}}
+		sql := routine.SQL{{Text: "CALL " + jobs.Quote(name) + "("}}
 		for i, argument := range s.Arguments {
 			sql = append(append(sql, routine.Piece{Text: strings.Repeat(",", min(i, 1))}), argument.Value...)
 		}
 		return f.statement(append(sql, routine.Piece{Text: ")"}))
 	}
-	// The arguments are authorized when they are evaluated. A user variable fits any parameter.
-	asking := f.c.WithSettings(f.settings())
-	asking.Account = f.account
-	asking, err := asking.WithSQL([]byte(head + "(" + strings.TrimSuffix(strings.Repeat("@a,", len(s.Arguments)), ",") + ")"))
-	if err == nil {
-		err = f.Authorize(asking)
-	}
+	err := f.mayExecute("CALL", name, len(s.Arguments))
 	if err == nil {
 		err = f.call(s)
 	}
 	f.c.Vars.RowCount = max(f.c.Vars.RowCount, 0)
 	return err
+}
+
+// mayExecute returns an error unless the frame's account may call a routine. The verb is CALL, or DO for a function.
+// The arguments are authorized when they are evaluated, and a user variable fits any parameter.
+func (f *frame) mayExecute(verb string, name schema.Name, arguments int) error {
+	asking := f.c.WithSettings(f.settings())
+	asking.Account = f.account
+	list := strings.TrimSuffix(strings.Repeat("@a,", arguments), ",")
+	asking, err := asking.WithSQL([]byte(verb + " " + jobs.Quote(name) + "(" + list + ")"))
+	if err != nil {
+		return err
+	}
+	return f.Authorize(asking)
 }
 
 func (f *frame) call(s *routine.Call) error {
@@ -118,8 +125,9 @@ func (f *frame) calleeOf(s *routine.Call) (*frame, error) {
 	for i, parameter := range parameters {
 		place := s.Arguments[i].Place
 		if parameter.Out && !f.isAssignable(place) && (place != nil || !f.hasMarkers()) {
-			return nil, sqlerr.New(mysql.ER_SP_NOT_VAR_ARG, "OUT or INOUT argument %d for routine %s is not a variable "+
-				"or NEW pseudo-variable in BEFORE trigger", i+1, d.Name)
+			return nil, sqlerr.New(mysql.ER_SP_NOT_VAR_ARG,
+				"OUT or INOUT argument %d for routine %s is not a variable "+
+					"or NEW pseudo-variable in BEFORE trigger", i+1, d.Name)
 		}
 	}
 	return callee, nil

@@ -83,7 +83,8 @@ func (f *frame) setItem(c *sqlerr.Warning, item routine.SignalItem) error {
 	}
 	if item.Name == "MYSQL_ERRNO" {
 		code, _ := strconv.ParseFloat(strings.TrimSpace(text), 64) // anything else counts as 0
-		if code = math.Round(code); code < 1 || code > math.MaxUint16 {
+		code = math.Round(code)
+		if code < 1 || code > math.MaxUint16 {
 			return sqlerr.New(mysql.ER_WRONG_VALUE_FOR_VAR, wrongValue, item.Name, text)
 		}
 		c.Code = uint16(code)
