@@ -92,6 +92,8 @@ func placeScan(s *rel.Scan) placement {
 func placeJoin(j *rel.Join, left, right placement) (placement, bool) {
 	p := left
 	switch l, r := left.kind(), right.kind(); {
+	case left.target.Table.IsSystem() != right.target.Table.IsSystem():
+		return placement{}, false // they may be read on different connections
 	case r == schema.Broadcast, l == schema.Single && r == schema.Single:
 	case l == schema.Broadcast && (r == schema.Single || j.Kind == rel.Inner):
 		// With a sharded right side only an inner join works: one node cannot tell whether a left row has a match on

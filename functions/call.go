@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/shoal-sql/shoal/internal/fulltext"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 )
@@ -61,7 +62,8 @@ const (
 	Stable
 	// Volatile functions, such as RAND, must run exactly as often as the statement says.
 	Volatile
-	// Repeating is BENCHMARK. It is volatile and runs in Shoal, but unlike an assignment it may see fewer rows.
+	// Repeating is BENCHMARK, and the functions for named locks. They are volatile and run in Shoal, but unlike an
+	// assignment they may see fewer rows.
 	Repeating
 	// Effectful functions are volatile and must also run in Shoal, as an assignment must.
 	Effectful
@@ -114,6 +116,8 @@ type Context struct {
 	Warn func(sqlerr.Warning)
 	// Client is nil while folding constants.
 	Client Client
+
+	searches searchCache
 }
 
 // Client is the state of a connection that functions can read or change.
@@ -126,4 +130,8 @@ type Client interface {
 	SetLastInsertID(id uint64)
 	// CallFunction runs a stored function. No two calls may overlap.
 	CallFunction(call *Stored, args []types.Value) (types.Value, error)
+	// CallLockFunction runs GET_LOCK or a related function. No two calls may overlap.
+	CallLockFunction(function string, args []types.Value) (result int64, isNull bool, err error)
+	// WeighSearch reads a full-text search, and weighs it by all rows of its table. Calls may overlap.
+	WeighSearch(index fulltext.Index, text string, boolean bool) (*fulltext.Search, error)
 }

@@ -22,6 +22,7 @@ var layers = []string{
 	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes internal/poll internal/spill",
 	"internal/exactjson internal/secrets",
 	"internal/types internal/wire",
+	"internal/fulltext",
 	"internal/schema functions sqlparse/lex",
 	"internal/rel sqlparse/rewrite",
 	"sqlparse sqlparse/syntax rbo physical",
@@ -62,6 +63,7 @@ var layers = []string{
 // pure lists the packages that do no I/O. They may import only each other.
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
+	internal/fulltext
 	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/routine sqlparse/syntax shards/dialect shards/sysvars`)
 
 // unlayered lists the folders that are not part of the product.

@@ -107,24 +107,30 @@ func temporaryDefinition(c *stmt.Context, name schema.Name) (string, error) {
 }
 
 // executeAsShadow runs a statement whose result depends on privileges on a connection of the account's own. That
-// connection reaches only the home node, and has neither the client's transaction nor what the client has pinned.
+// connection reaches only the home node, and has neither the client's transaction nor what the client has pinned. If
+// the statement needs more, the engine runs it and reads only the system tables there.
 func (s *Session) executeAsShadow(c *stmt.Context, h stmt.Handler, verdict auth.Verdict) error {
 	input := c.Input()
 	describes := input.IsAny(0, "SHOW", "DESCRIBE", "DESC", "EXPLAIN") && !input.HasQuery(input.From(3))
 	usesPinned := c.MayUseTemporary() || homeNeedsOf(c).locks
+	var obstacle error
 	switch {
 	case usesPinned && !describes:
-		return auth.ErrNeedsShadow("a statement with temporary tables or named locks")
+		obstacle = auth.ErrNeedsShadow("a statement with temporary tables or named locks")
 	case usesPinned && describesTemporary(c):
 		return s.execute(c, h)
 	case verdict.Writes && c.InTransaction():
-		return auth.ErrNeedsShadow("a transaction")
+		obstacle = auth.ErrNeedsShadow("a transaction")
 	case !describes:
-		if err := checkShadowCanRead(c); err != nil {
-			return err
-		}
+		obstacle = checkShadowCanRead(c)
 	}
-	return c.AsShadow(func(c *stmt.Context) error { return s.execute(c, h) })
+	switch {
+	case obstacle == nil:
+		return c.AsShadow(func(c *stmt.Context) error { return s.execute(c, h) })
+	case verdict.OnlyTables && (isQuery(c.Text) || isWrite(c.Text) || input.Is(0, "EXPLAIN")):
+		return s.execute(c.WithEngineOnly(), h)
+	}
+	return obstacle
 }
 
 // describesTemporary reports whether a statement shows the definition of a temporary table, and no more.

@@ -62,26 +62,52 @@ func namesSystemSchema(text *lex.Text, i int) bool {
 // is a query which the home node must run with the client's variables or named locks.
 func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeNeeds) (err error) {
 	text := c.Text
-	isQuery := stmt.IsSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
 	// A view or a stored program must keep the names of the system views that it reads.
-	readsNow := isQuery || text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SET") ||
+	readsNow := isQuery(text) || isWrite(text) || text.Is(0, "SET") ||
 		text.Is(0, "CREATE", "TABLE") || text.Is(0, "CREATE", "TEMPORARY")
 	rewritten := c
 	if needs.systemTables && readsNow {
-		rewritten, err = e.Views.Rewrite(c)
+		rewritten, err = e.withClusterViews(c)
 		if err != nil {
 			return err
 		}
 	}
-	if !isQuery {
+	if needs.locks && (isWrite(text) || isQuery(text) && c.MayReadShards(text)) {
+		return h(rewritten.WithEngineOnly())
+	}
+	if !isQuery(text) {
 		return h(rewritten)
 	}
 	traits := sqlparse.TraitsOf(text)
-	needsPlan := c.MayReadShards(text) || c.Programs.Interprets() || rewritten.Text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0
+	needsPlan := c.MayReadShards(text) || c.NeedsEngine() || rewritten.Text.Find(0, "SQL_CALC_FOUND_ROWS") >= 0
 	if needsPlan || !needs.locks && !traits.UsesSessionState && rewritten == c {
 		return h(rewritten)
 	}
 	return e.queryHome(c, rewritten.Copy(), traits, needs.locks)
+}
+
+// withClusterViews replaces the system views in a statement, with what its account may see of them.
+func (e *Engine) withClusterViews(c *stmt.Context) (*stmt.Context, error) {
+	if !c.EngineOnly {
+		return e.Views.Rewrite(c)
+	}
+	text := c.Text
+	err := c.AsShadow(func(shadow *stmt.Context) error {
+		rewritten, err := e.Views.Rewrite(shadow)
+		if err == nil {
+			text = rewritten.Text
+		}
+		return err
+	})
+	return c.WithText(text), err
+}
+
+func isQuery(text *lex.Text) bool {
+	return stmt.IsSelect(text) || text.Is(0, "DO") || setsOnlyUserVariables(text)
+}
+
+func isWrite(text *lex.Text) bool {
+	return text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH") && !stmt.IsSelect(text)
 }
 
 // queryHome has the home node run the rewritten query, whose columns are named after the original.

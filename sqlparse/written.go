@@ -22,7 +22,10 @@ func (s *Statement) Written(database string, snapshot *schema.Snapshot) []schema
 				if qualifier := a.Column.Table.O; qualifier != "" {
 					return strings.EqualFold(qualifier, alias)
 				}
-				return table == nil || table.Column(a.Column.Name.O) >= 0
+				if table == nil {
+					return !hasColumn(refs, database, snapshot, a.Column.Name.O)
+				}
+				return table.Column(a.Column.Name.O) >= 0
 			})
 		}
 	case *ast.DeleteStmt:
@@ -47,6 +50,18 @@ func (s *Statement) Written(database string, snapshot *schema.Snapshot) []schema
 		}
 	}
 	return names
+}
+
+// hasColumn reports whether a known table among some has a column.
+func hasColumn(refs *ast.TableRefsClause, database string, snapshot *schema.Snapshot, column string) bool {
+	return slices.ContainsFunc(sourcesOf(refs.TableRefs), func(source *ast.TableSource) bool {
+		name, ok := source.Source.(*ast.TableName)
+		if !ok {
+			return false
+		}
+		table := snapshot.Table(QualifiedName(name, database))
+		return table != nil && table.Column(column) >= 0
+	})
 }
 
 func sourcesOf(node ast.ResultSetNode) []*ast.TableSource {

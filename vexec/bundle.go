@@ -82,7 +82,7 @@ func (b *bundle) fetch(ctx context.Context) error {
 	err := b.scan.each(ctx, len(nodes), func(ctx context.Context, i int) error {
 		lane := b.scan.newLane(append([]types.Type{types.IntType}, typesOf(b.scan.columns)...))
 		return b.scan.meter.time(func() error {
-			return lane.run(ctx, b.scan.Source, nodes[i], b.statements[nodes[i]], keep.push)
+			return lane.run(ctx, b.scan.rowSource(), nodes[i], b.statements[nodes[i]], keep.push)
 		})
 	})
 	if err != nil {

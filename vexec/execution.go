@@ -29,11 +29,13 @@ var ErrEnough = errors.New("no more rows are wanted")
 
 // Env is what one run of a plan works with.
 type Env struct {
-	Source   RowSource
-	Snapshot *schema.Snapshot
-	Settings *functions.Settings
-	Client   functions.Client
-	Warn     func(sqlerr.Warning)
+	Source RowSource
+	// SystemSource reads the system tables, whose rows may depend on who reads them.
+	SystemSource RowSource
+	Snapshot     *schema.Snapshot
+	Settings     *functions.Settings
+	Client       functions.Client
+	Warn         func(sqlerr.Warning)
 	// Param gives the value of a parameter in this run.
 	Param func(*rel.Param) types.Value
 	// IsPadding, which may be nil, reports whether a parameter only repeats the one before it in this run.

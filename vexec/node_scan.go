@@ -74,6 +74,13 @@ func (b *builder) nodeScan(n *physical.Node, op *physical.NodeScan) openPipeline
 	return f
 }
 
+func (s *nodeScan) rowSource() RowSource {
+	if s.op.Target.Table.IsSystem() {
+		return s.SystemSource
+	}
+	return s.Source
+}
+
 func (s *nodeScan) newLane(columns []types.Type) *reader {
 	const firstBatch = 32
 	return &reader{
@@ -108,7 +115,7 @@ func (s *nodeScan) open(ctx context.Context) (int, error) {
 	}
 	// In ascending order, so that two scans cannot each hold a connection that the other waits for.
 	for _, node := range s.nodes {
-		if err := s.Source.Pin(ctx, node); err != nil {
+		if err := s.rowSource().Pin(ctx, node); err != nil {
 			return 0, err
 		}
 	}
@@ -192,7 +199,7 @@ func (s *nodeScan) produce(ctx context.Context, lane int, emit emit) error {
 func (s *nodeScan) read(ctx context.Context, r *reader, i int, keys []types.Value, emit emit) error {
 	for first := true; first || len(keys) > 0; first = false {
 		n := fitting(keys)
-		if err := r.run(ctx, s.Source, s.nodes[i], s.fill(nil, i, keys[:n]), emit); err != nil {
+		if err := r.run(ctx, s.rowSource(), s.nodes[i], s.fill(nil, i, keys[:n]), emit); err != nil {
 			return err
 		}
 		keys = keys[n:]
@@ -242,13 +249,13 @@ func (s *nodeScan) start(ctx context.Context, r *reader, i int, keys []types.Val
 		if s.binding != nil {
 			marked := physical.Filling{Marked: true, Node: s.nodes[i], Snapshot: s.Snapshot}
 			s.sql = s.statement.Append(s.sql[:0], marked)
-			stream, ok, err := s.Source.StartPrepared(ctx, s.nodes[i], s.sql, s.binding)
+			stream, ok, err := s.rowSource().StartPrepared(ctx, s.nodes[i], s.sql, s.binding)
 			if ok || err != nil {
 				return asBinary(stream), err
 			}
 		}
 		s.sql = s.fill(s.sql[:0], i, keys)
-		return s.Source.Start(ctx, s.nodes[i], s.sql)
+		return s.rowSource().Start(ctx, s.nodes[i], s.sql)
 	})
 }
 

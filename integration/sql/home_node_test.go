@@ -79,7 +79,7 @@ func TestNamedLocks(t *testing.T) {
 	require.Equal(t, "1", b.Value("SELECT GET_LOCK(DATABASE(), 0)"))
 	require.NoError(t, b.Socket.Close())
 	require.Equal(t, "1", a.Value("SELECT GET_LOCK(DATABASE(), 60)"))
-	w.Refused("SELECT GET_LOCK(name, 0) FROM t", "INSERT INTO one (n) VALUES (GET_LOCK('a', 0))")
+	require.Equal(t, fmt.Sprint(a.ID), w.Shoal.Value("SELECT IS_USED_LOCK(DATABASE()) FROM t LIMIT 1"))
 
 	// A client must not go on in the belief that it has the lock.
 	w.Node(0).Exec("KILL " + w.Node(0).Value("SELECT IS_USED_LOCK(DATABASE())"))

@@ -165,6 +165,7 @@ func (r *Rights) authorizeLoad(ctx context.Context, q Request) error {
 
 // authorizeExpressions authorizes each value of a SET or KILL that may read tables or call functions.
 func (r *Rights) authorizeExpressions(ctx context.Context, q Request) (all Verdict, err error) {
+	all.OnlyTables = true
 	for _, span := range q.Split(q.From(1)) {
 		opening := slices.IndexFunc(q.Tokens[span.From:span.To], func(t lex.Token) bool {
 			return q.SQL[t.Start] == '('
@@ -187,6 +188,7 @@ func (r *Rights) authorizeExpressions(ctx context.Context, q Request) (all Verdi
 			return all, err
 		}
 		all.AsShadow = all.AsShadow || verdict.AsShadow
+		all.OnlyTables = all.OnlyTables && verdict.OnlyTables
 		all.Writes = all.Writes || verdict.Writes
 	}
 	return all, nil

@@ -19,6 +19,8 @@ import (
 type Verdict struct {
 	// AsShadow says that the statement checks privileges as it runs, so the service account must not run it.
 	AsShadow bool
+	// OnlyTables says that the reason is its system tables alone, so it is enough that the shadow reads those.
+	OnlyTables bool
 	// Writes says that it calls a stored routine, which may change something.
 	Writes bool
 }
@@ -35,7 +37,7 @@ type VerdictCache interface {
 func (d *Directory) classify(ctx context.Context, snapshot *schema.Snapshot, in syntax.Input) (Verdict, error) {
 	found := mentions{snapshot: snapshot, views: map[*schema.Table]bool{}}
 	err := found.scan(in)
-	verdict := Verdict{AsShadow: found.privileged}
+	verdict := Verdict{AsShadow: found.privileged, OnlyTables: !found.beyondTables}
 	if err != nil || len(found.routines) == 0 || !found.privileged && !in.Is(0, "SHOW") {
 		return verdict, err
 	}
@@ -53,6 +55,8 @@ type mentions struct {
 	snapshot *schema.Snapshot
 	// privileged says that a system database or a file may be used.
 	privileged bool
+	// beyondTables says that a file or a routine of a system database may be used.
+	beyondTables bool
 	// routines has the name of everything that is called, as a literal.
 	routines []string
 	views    map[*schema.Table]bool
@@ -74,6 +78,9 @@ func (m *mentions) scan(in syntax.Input) error {
 		readsFile := strings.EqualFold(name.Table, "LOAD_FILE")
 		writesFile := in.Is(i-1, "INTO") && in.IsAny(i, "OUTFILE", "DUMPFILE")
 		m.privileged = m.privileged || readsFile || writesFile || m.snapshot.IsSystem(name.Database)
+		isRoutine := in.Is(0, "CALL") ||
+			in.Is(i+1, "(") && !strings.HasSuffix(strings.ToLower(name.Database), "_schema")
+		m.beyondTables = m.beyondTables || readsFile || writesFile || isRoutine && m.snapshot.IsSystem(name.Database)
 		if err := m.scanView(viewNamed(m.snapshot, name)); err != nil {
 			return err
 		}

@@ -24,8 +24,13 @@ func Temporary(ctx context.Context, conns *shards.Conns, name schema.Name) (*sch
 	if err != nil || !bytes.HasPrefix(created.Rows[0][1], []byte("CREATE TEMPORARY ")) {
 		return nil, err
 	}
-	// information_schema does not list temporary tables.
-	shown, err := conns.Fetch(ctx, shards.SingleTables, "SHOW FULL COLUMNS FROM "+quoted)
+	return shownTable(ctx, conns, name)
+}
+
+// shownTable describes a table of the home node's as a single table. It uses SHOW, because information_schema does not
+// list temporary tables.
+func shownTable(ctx context.Context, conns *shards.Conns, name schema.Name) (*schema.Table, error) {
+	shown, err := conns.Fetch(ctx, shards.SingleTables, "SHOW FULL COLUMNS FROM "+quote(name))
 	if err != nil {
 		return nil, err
 	}

@@ -68,13 +68,15 @@ const CatalogDatabase = "shoal"
 const ScratchPrefix = "shoal_job_"
 
 // IsSystem reports whether a database belongs to MySQL or to Shoal rather than to a user.
-func (s *Snapshot) IsSystem(database string) bool {
-	folded := s.Fold(Name{Database: database}).Database
-	switch folded {
+func (s *Snapshot) IsSystem(database string) bool { return s.Fold(Name{Database: database}).IsSystem() }
+
+// IsSystem is [Snapshot.IsSystem] for a folded name.
+func (n Name) IsSystem() bool {
+	switch n.Database {
 	case CatalogDatabase, "mysql", "sys", "performance_schema":
 		return true
 	}
-	return strings.EqualFold(database, "information_schema") || strings.HasPrefix(folded, ScratchPrefix)
+	return strings.EqualFold(n.Database, "information_schema") || strings.HasPrefix(n.Database, ScratchPrefix)
 }
 
 // CheckWritable refuses a change to a database that is not a user's.

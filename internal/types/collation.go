@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"vitess.io/vitess/go/mysql/collations"
 	"vitess.io/vitess/go/mysql/collations/colldata"
 )
 
@@ -69,7 +68,7 @@ func readCollations() *collationTable {
 			name: name, charset: charset, maxBytes: int(fields[2][0] - '0'),
 			padsSpace: name != "binary" && !strings.Contains(name, "_0900_"),
 			utf8:      strings.HasPrefix(charset, "utf8"),
-			rules:     colldata.Lookup(collations.ID(id)),
+			rules:     rulesOf(id),
 		}
 		info.keepsASCII = info.utf8 || !strings.HasPrefix(charset, "utf") && charset != "ucs2" && charset != "swe7"
 		info.bytewise = name == "binary" || strings.HasSuffix(name, "_bin") && (info.utf8 || info.maxBytes == 1)

@@ -7,7 +7,9 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
@@ -94,4 +96,11 @@ func (pl *Planner) isStoredFunction(c *stmt.Context, b *rel.Builder, database, n
 		return false
 	}
 	return len(result.Rows) > 0
+}
+
+// systemTable describes a table of a system database.
+func systemTable(c *stmt.Context, name schema.Name) (*schema.Table, error) {
+	conns := c.Aside.NewConns() // on the client's own, this read would give its transaction a snapshot
+	defer conns.Finish()
+	return catalog.SystemTable(c.Ctx, conns, name)
 }

@@ -71,7 +71,8 @@ func (p *Plan) findTables(c *stmt.Context, parsed *sqlparse.Statement) (distribu
 	}
 	for _, name := range names {
 		switch {
-		case p.Snapshot.IsSystem(name.Database) && p.Traits.Writes:
+		case p.Snapshot.IsSystem(name.Database) && p.Traits.Writes &&
+			(parsed == nil || slices.Contains(parsed.Written(c.Database(), p.Snapshot), name)):
 			return false, p.Snapshot.CheckWritable(name.Database)
 		case p.Snapshot.IsSystem(name.Database), p.Snapshot.Knows(name):
 		case parsed == nil, name.Database == "", parsed.Defines(name.Table), c.IsTemporary(name):
@@ -134,7 +135,7 @@ func (p *Plan) Lock(c *stmt.Context) (current bool, err error) {
 	snapshot, err := c.Lock(mdl.Read, p.Tables...)
 	// Views name further tables.
 	for i := 0; i < len(p.Targets) && err == nil; i++ {
-		if name := p.Targets[i].Table.Name; !slices.Contains(p.Tables, name) {
+		if name := p.Targets[i].Table.Name; !slices.Contains(p.Tables, name) && !name.IsSystem() {
 			snapshot, err = c.Lock(mdl.Read, name)
 		}
 	}
@@ -146,7 +147,7 @@ func (p *Plan) IsCurrent(c *stmt.Context) bool { return p.isCurrent(c.Snapshot()
 
 // OnlyNode returns the node that can answer the statement as it stands, if there is one.
 func (p *Plan) OnlyNode(c *stmt.Context) (int, bool) {
-	if p.Bound != nil && (p.Bound.NeedsEngine || p.Traits.UsesSessionState && !p.Traits.Writes) {
+	if p.Bound != nil && (p.Bound.NeedsEngine || c.EngineOnly || p.Traits.UsesSessionState && !p.Traits.Writes) {
 		return 0, false
 	}
 	node, only := physical.OnlyNode(p.Targets, p.Snapshot, Evaluator(c))

@@ -19,6 +19,7 @@ import (
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/rel"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
@@ -87,11 +88,14 @@ func (pl *Planner) For(c *stmt.Context) (*Plan, error) {
 
 // entryOf returns the statement's entry in the cache. Which functions are interpreted depends on more than its text.
 func entryOf(c *stmt.Context) *cache.Entry {
-	if !c.Programs.Interprets() {
+	if !c.NeedsEngine() {
 		return c.CacheEntry()
 	}
 	return c.Cache.Variant(c.CacheEntry(), func(key []byte) []byte {
-		return append(fmt.Append(key, c.Programs.Routines, c.Programs.HasEffects()), 0)
+		if c.Programs.Interprets() {
+			key = fmt.Append(key, c.Programs.Routines, c.Programs.HasEffects())
+		}
+		return append(key, 0)
 	})
 }
 
@@ -151,7 +155,7 @@ func (pl *Planner) New(c *stmt.Context, trace func(rbo.Firing)) (*Plan, error) {
 	p.singleUse = len(p.Traits.Variables) > 0
 	parsed, err := parse(c)
 	distributed, refusal := p.findTables(c, parsed)
-	distributed = distributed || c.Programs.Interprets()
+	distributed = distributed || c.NeedsEngine()
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -216,7 +220,9 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 	builder := &rel.Builder{Settings: new(c.Settings.Functions), Typer: pl.typer(c)}
 	defer func() { builder.Typer = nil }() // a cached plan must not hold on to this session
 	p.rules = &rbo.Planner{Builder: builder, Trace: trace, Skip: pl.Tuning.SkipRule}
-	hasEffects := c.Programs != nil && c.Programs.HasEffects() && (c.Programs.Interprets() || len(p.Traits.Variables) > 0)
+	hasEffects := c.Programs != nil && c.Programs.HasEffects() &&
+		(c.Programs.Interprets() || len(p.Traits.Variables) > 0)
+	hasEffects = hasEffects || stmt.ChangesLocks(c.Text)
 	p.Traits.Assigns = p.Traits.Assigns || hasEffects
 	p.Bound, err = bind.Bind(parsed, bind.Env{
 		Schema:         p.Snapshot,
@@ -230,6 +236,7 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 		Interprets:     func(f *functions.Stored) bool { return c.Programs.Describe(p.Snapshot, f) },
 		HasEffects:     hasEffects,
 		OnlyValues:     p.source != nil && p.source.ForVariables,
+		SystemTable:    func(name schema.Name) (*schema.Table, error) { return systemTable(c, name) },
 		AccountOf:      c.AccountOfDefiner,
 		IsStored:       func(database, name string) bool { return pl.isStoredFunction(c, builder, database, name) },
 	}, builder)
@@ -244,7 +251,7 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 	}
 	if p.source != nil {
 		rel.Walk(p.Bound.Query.Plan, func(n rel.Node) {
-			if scan, ok := n.(*rel.Scan); ok && scan.Lock == "" {
+			if scan, ok := n.(*rel.Scan); ok && scan.Lock == "" && !scan.Table.IsSystem() {
 				scan.Lock = p.source.lockingClause(p.Bound.Mutation, scan.Table)
 			}
 		})

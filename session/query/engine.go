@@ -40,8 +40,8 @@ func (r *Runner) NewExecution(
 	env.Repeatable, env.LocksAtOnce = isRepeatable(c, p), c.LocksAtOnce
 	runs := p.SmallRuns.Load()
 	env.Small, env.Frequent = env.Small || runs > 0 || tuning.Small, runs >= frequentRuns || tuning.Small
-	if c.Programs.Interprets() {
-		// Their statements use the client's transaction, so no other lane may run meanwhile. One row at a time keeps a
+	if c.Programs.Interprets() || p.Bound.UsesNamedLocks {
+		// These functions use the client's connections, so no other lane may run meanwhile. One row at a time keeps a
 		// function from running for rows beyond a LIMIT.
 		env.Small, env.BatchSize = true, 1
 	}
@@ -71,6 +71,21 @@ func (r *Runner) Each(c *stmt.Context, p *planner.Plan, planned *physical.Plan, 
 
 // Execute gives a plan the view that its transaction calls for, and runs it. It returns the execution that did.
 func (r *Runner) Execute(
+	c *stmt.Context, p *planner.Plan, planned *physical.Plan, env vexec.Env, emit Emit,
+) (x *vexec.Execution, err error) {
+	readsSystem := func(target physical.Target) bool { return target.Table.IsSystem() }
+	if !slices.ContainsFunc(p.Targets, readsSystem) {
+		return r.executeInView(c, p, planned, env, emit)
+	}
+	err = c.AsShadow(func(shadow *stmt.Context) (err error) {
+		env.SystemSource = rowSource{shadow.AsEngine()}
+		x, err = r.executeInView(c, p, planned, env, emit)
+		return err
+	})
+	return x, err
+}
+
+func (r *Runner) executeInView(
 	c *stmt.Context, p *planner.Plan, planned *physical.Plan, env vexec.Env, emit Emit,
 ) (*vexec.Execution, error) {
 	if needsStatementView(c, p) {

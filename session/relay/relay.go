@@ -45,6 +45,9 @@ func To(c *stmt.Context, to shards.Target) error {
 	if c.Programs.Interprets() {
 		return sqlerr.Unsupported("the %s in this statement, which only a node can run", c.Programs.Routines[0])
 	}
+	if c.EngineOnly {
+		return sqlerr.Unsupported("system tables or named locks in this statement, which only a node can run")
+	}
 	relayed, err := forward(c, to)
 	if c.Txn.MayWrite() {
 		if shards.IsLost(err) && !c.Txn.Open() {

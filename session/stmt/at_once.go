@@ -8,11 +8,12 @@ import (
 )
 
 // MayStartAgain reports whether a statement that locks rows of some tables could be undone and run again without a
-// trace. That is not so with stored programs, assignments or a single table, whose engine may lack transactions.
+// trace. That is not so with stored programs, assignments, named locks or a single table, whose engine may lack
+// transactions.
 func (c *Context) MayStartAgain(tables []*schema.Table) bool {
 	isSingle := func(t *schema.Table) bool { return t.Placement == schema.Single }
 	return len(tables) > 0 && !slices.ContainsFunc(tables, isSingle) && c.Programs == nil && !c.IsNested &&
-		!c.Txn.HasBranches() && !c.Input().Assigns(c.Text.All())
+		!c.EngineOnly && !c.Txn.HasBranches() && !c.Input().Assigns(c.Text.All())
 }
 
 // LockAtOnce runs a statement for which [Context.MayStartAgain] holds, and runs it again if it has had to back off.

@@ -57,6 +57,9 @@ type Context struct {
 	HoldsCommits bool
 	// LocksAtOnce says that the statement may lock rows on all its nodes at once, as [txn.Tx.LockAtOnce] decides.
 	LocksAtOnce bool
+	// EngineOnly says that no node may be given the statement as it stands. Either its system tables need the account's
+	// shadow and its other tables the client's connections, or it uses named locks while Shoal reads or writes rows.
+	EngineOnly bool
 
 	// Programs is set if the statement may start stored programs, or names a view that depends on who the client is.
 	// The connection to the node of the single tables then has the user variables that they use there.
@@ -78,6 +81,16 @@ func (c *Context) Input() syntax.Input { return c.InputOf(c.Text) }
 // InputOf is like [Context.Input] for other text.
 func (c *Context) InputOf(text *lex.Text) syntax.Input {
 	return syntax.Input{Text: text, Database: c.Database(), Charsets: c.Settings.Charsets}
+}
+
+// NeedsEngine reports whether the engine must evaluate the statement's queries, whatever its tables are.
+func (c *Context) NeedsEngine() bool { return c.EngineOnly || c.Programs.Interprets() }
+
+// WithEngineOnly returns the context with EngineOnly set.
+func (c *Context) WithEngineOnly() *Context {
+	derived := c.Copy()
+	derived.EngineOnly = true
+	return derived
 }
 
 // Copy returns a context that the caller may change.

@@ -94,8 +94,8 @@ func (c *Context) SessionValueAt(i int) (value types.Value, tokens int, err erro
 			return c.Fact("CURRENT_USER"), 1, nil
 		}
 	case text.IsAny(i-1, beforeTableNames...):
-	case IsLockFunction(text, i):
-		return value, 0, sqlerr.Unsupported("%s() in a write or beside sharded tables", bytes.ToUpper(text.Raw(i)))
+	case IsLockFunction(text, i) && !c.EngineOnly:
+		return value, 0, sqlerr.Unsupported("%s() in this statement", bytes.ToUpper(text.Raw(i)))
 	case text.IsAny(i, sessionFunctions...) && text.Is(i+2, ")"):
 		return c.Fact(strings.ToUpper(text.Name(i))), 3, nil
 	case text.Is(i, "LAST_INSERT_ID") && !text.IsAny(0, "INSERT", "REPLACE", "UPDATE"):

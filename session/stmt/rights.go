@@ -37,7 +37,7 @@ func (c *Context) AsShadow(h Handler) error {
 	if err != nil {
 		return err
 	}
-	if rights.IsAdministrator() {
+	if rights.IsAdministrator() || c.IsShadow() {
 		return h(c) // an administrator has no shadow
 	}
 	shadowed := c.Copy()

@@ -158,9 +158,9 @@ func (r *Runner) methodOf(c *stmt.Context, p *planner.Plan) (Method, []int) {
 			scans++
 		}
 	}
-	isInterpreted := c.Programs.Interprets() ||
+	needsEngine := c.NeedsEngine() || p.Bound.NeedsEngine ||
 		slices.ContainsFunc(w.Tables, func(t *schema.Table) bool { return firesInShoal(c, t) })
-	local := !isInterpreted && !affectsOtherNodes(p) && scans >= w.Scans && len(w.Tables) > 0
+	local := !needsEngine && !affectsOtherNodes(p) && scans >= w.Scans && len(w.Tables) > 0
 	callsFunction := c.Programs != nil && c.Programs.CallsOnNode
 	node, single := p.OnlyNode(c)
 	if single && local && !broadcast && (node == schema.SingleOwner || !callsFunction) {

@@ -32,7 +32,7 @@ type Values struct {
 func (r *Runner) ReadValues(c *stmt.Context, into *Values) error {
 	w := &writer{runner: r, c: *c}
 	s, err := w.planAs(c, planner.Source{ForVariables: true, LocksGaps: into.Locks, AsText: into.AsText})
-	if sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET) && !c.MayReadShards(c.Text) && !c.Programs.Interprets() {
+	if sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET) && !c.MayReadShards(c.Text) && !c.NeedsEngine() {
 		return r.Query.RunUnplanned(c, sqlparse.TraitsOf(c.Text))
 	}
 	if err == nil {

@@ -74,9 +74,9 @@ func (r *Runner) newWriter(c *stmt.Context, snapshot *schema.Snapshot) *writer {
 	if p := c.Programs; p != nil {
 		w.StartsPrograms, w.CallsFunction, w.ViewNamesClient = p.StartsOnNode, p.CallsOnNode, p.ViewNamesClient
 		w.FunctionsReadTarget = p.ReadsTarget
-		if p.Interprets() || p.NeedsInterpreter(w.Text, w.Text.From(0)) {
-			w.NeedsEngine = p.NeedsInterpreter
-		}
+	}
+	if c.NeedsEngine() || c.Programs != nil && c.Programs.NeedsInterpreter(w.Text, w.Text.From(0)) {
+		w.NeedsEngine = w.c.NeedsEngineFor
 	}
 	return w
 }

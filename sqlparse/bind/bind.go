@@ -42,6 +42,8 @@ type Env struct {
 	HasEffects bool
 	// OnlyValues says that neither the names nor the lengths of the result's columns matter.
 	OnlyValues bool
+	// SystemTable describes a table of a system database, given its folded name. Nil means that there are none.
+	SystemTable func(schema.Name) (*schema.Table, error)
 	// AccountOf returns the name by which clients know the definer of a view. Nil means the same name.
 	AccountOf func(definer string) string
 }
@@ -62,6 +64,8 @@ type Bound struct {
 	Offset, Count uint64
 	// CallsStored says that the statement calls a stored function, which only the home node has.
 	CallsStored bool
+	// UsesNamedLocks says that it calls GET_LOCK or a related function.
+	UsesNamedLocks bool
 	// NeedsEngine says that a node would answer wrongly even if it had all the rows, though the statement's own text
 	// does not show it.
 	NeedsEngine bool

@@ -120,8 +120,8 @@ func (b *binder) negatedIf(negate bool, e rel.Expr) rel.Expr {
 }
 
 func (b *binder) binary(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
-	if search := comparedWithZero(node); search != nil {
-		return b.Call(comparisons[node.Op], b.truth(search, sc), integer(0))
+	if search := b.searchComparison(node, sc); search != nil {
+		return search
 	}
 	if name, ok := comparisons[node.Op]; ok {
 		return b.compareRows(name, b.row(node.L, sc), b.row(node.R, sc))

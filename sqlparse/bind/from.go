@@ -38,7 +38,8 @@ func (b *binder) from(node ast.ResultSetNode, c fromContext) relation {
 		return b.join(node, c)
 	case *ast.TableSource:
 		r := b.source(node, c)
-		if _, isJoin := node.Source.(*ast.Join); c.items != nil && !isJoin {
+		_, isJoin := node.Source.(*ast.Join)
+		if c.items != nil && !isJoin {
 			*c.items = append(*c.items, b.newFromItem(r, b.aliasOf(node).Name, len(*c.items)))
 		}
 		return r
@@ -77,6 +78,14 @@ func (b *binder) source(source *ast.TableSource, c fromContext) relation {
 func (b *binder) table(node *ast.TableName, as, lock string) relation {
 	name := sqlparse.QualifiedName(node, b.env.Database)
 	table := b.env.Schema.Table(name)
+	if folded := b.env.Schema.Fold(name); folded.IsSystem() && b.env.SystemTable != nil {
+		var err error
+		table, err = b.env.SystemTable(folded)
+		if err != nil {
+			return b.failed(err)
+		}
+		b.bound.NeedsEngine, lock = true, "" // only the engine reads it with the account's own privileges
+	}
 	switch {
 	case table == nil:
 		// If it does not exist at all, the validator's error is the one reported.
@@ -192,7 +201,10 @@ func (b *binder) join(node *ast.Join, c fromContext) relation {
 	right := b.from(second, c)
 	left.plan, right.plan = b.packedOnLeft(left.plan, right.plan)
 
-	joined := relation{ranked: left.ranked || right.ranked}
+	joined := relation{ranked: left.ranked}
+	if left.ranked == nil && node.Tp != ast.LeftJoin && node.Tp != ast.RightJoin {
+		joined.ranked = right.ranked
+	}
 	written := [2]relation{left, right}
 	if node.Tp == ast.RightJoin {
 		written = [2]relation{right, left}

@@ -43,7 +43,7 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		return b.storedFunction(lex.QuoteName(cmp.Or(node.Schema.O, b.env.Database))+"."+lex.QuoteName(node.FnName.O),
 			node, sc)
 	case sqlparse.PinsConnection(name):
-		return b.Fail(sqlerr.Unsupported("%s()", name))
+		return b.namedLock(name, b.exprs(node.Args, sc))
 	case node.FnName.L == ast.DateLiteral:
 		return b.temporalLiteral(types.Date, "DATE", node.Args[0])
 	case node.FnName.L == ast.TimeLiteral:
@@ -91,6 +91,15 @@ func (b *binder) function(node *ast.FuncCallExpr, sc *scope) rel.Expr {
 		args = b.pinAll(args)
 	}
 	return b.resolveShowing(request, args...)
+}
+
+func (b *binder) namedLock(name string, args []rel.Expr) rel.Expr {
+	b.bound.NeedsEngine, b.bound.UsesNamedLocks = true, true
+	argTypes := make([]types.Type, len(args))
+	for i, arg := range args {
+		argTypes[i] = arg.Type()
+	}
+	return rel.NewCall(functions.NamedLock(name, argTypes), args, b.Repeating)
 }
 
 // storedFunction binds a call, given the function's name as a node is to be sent it.

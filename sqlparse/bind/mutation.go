@@ -205,7 +205,7 @@ func (m *mutationBinder) orderAsRead() {
 		order.Items = slices.Clone(block.OrderBy.Items)
 	case block.Where == nil:
 	case block.Limit != nil && len(sqlparse.Find[*ast.MatchAgainst](block.Where)) > 0:
-		return // MySQL takes the most relevant rows, which the query refuses to choose
+		return // MySQL takes the most relevant rows
 	default:
 		columns = slices.Concat(t.indexFor(m.namedIn(block.Where)), columns)
 	}

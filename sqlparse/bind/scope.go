@@ -29,8 +29,8 @@ type relation struct {
 	natural rel.Order
 	// stored says that MySQL would keep the rows in a temporary table if they were read again.
 	stored bool
-	// ranked says that MySQL would read the rows in the order of their relevance to a search of a sharded table.
-	ranked bool
+	// ranked is set if MySQL would read the rows in the order of their relevance to a search of a sharded table.
+	ranked rel.Order
 }
 
 func (r relation) columns() []*rel.Column {

@@ -1,12 +1,16 @@
 package bind
 
 import (
-	"math"
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 	"github.com/pingcap/tidb/pkg/parser/opcode"
 
 	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/fulltext"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -16,12 +20,15 @@ import (
 
 // MATCH ... AGAINST reads a table's index rather than values, so it is a column of the table's scan.
 // Whether a row matches is the same on any node. Its relevance is not: that weighs each word by how
-// many of the node's rows have it.
+// many of the node's rows have it. So Shoal ranks the rows of a sharded table itself, from a second
+// column that has the text of those that match.
 
 // search is a MATCH in the text, and the first of the columns that it names.
 type search struct {
 	node   *ast.MatchAgainst
 	column *rel.Column
+	// forText stands for the column with the text of the matching rows.
+	forText bool
 }
 
 // searchColumns returns a column for each MATCH that may mean the table with these fields.
@@ -44,9 +51,28 @@ func (b *binder) searchColumns(fields []field) (columns []*rel.Column) {
 		}
 		column := b.NewColumn("match", fn.Type)
 		column.Scanned = rel.NewCall(fn, append(rel.Exprs(searched), b.searchText(node)), false)
-		b.searches[search{node, searched[0]}], columns = column, append(columns, column)
+		b.searches[search{node, searched[0], false}], columns = column, append(columns, column)
+		if searched[0].Table.Placement == schema.Sharded {
+			text := b.matchedText(column, searched)
+			b.searches[search{node, searched[0], true}], columns = text, append(columns, text)
+		}
 	}
 	return columns
+}
+
+// matchedText returns a column that has the searched text of the rows that match, and is NULL for the others.
+func (b *binder) matchedText(match *rel.Column, searched []*rel.Column) *rel.Column {
+	const anyLength = 1 << 24
+	t := types.StringType(anyLength, searched[0].Type().Collation, types.Implicit)
+	separator := &rel.Const{Value: types.Value{
+		Type: types.StringType(1, b.Settings.Collation, types.Coercible), Bytes: []byte(fulltext.ColumnSeparator),
+	}}
+	joined := rel.NewCall(&functions.Call{Name: "CONCAT_WS", Type: t},
+		append([]rel.Expr{separator}, rel.Exprs(searched)...), false)
+	column := b.NewColumn("text", t)
+	column.Scanned = rel.NewCall(&functions.Call{Name: "IF", Type: t}, []rel.Expr{match.Scanned, joined,
+		rel.Null}, false)
+	return column
 }
 
 func (b *binder) searchText(node *ast.MatchAgainst) rel.Expr {
@@ -61,7 +87,7 @@ func (b *binder) searchText(node *ast.MatchAgainst) rel.Expr {
 // searchColumn returns the column of a MATCH, and whether its table is sharded.
 func (b *binder) searchColumn(node *ast.MatchAgainst, sc *scope) (_ *rel.Column, sharded bool) {
 	first, _ := b.column(node.ColumnNames[0], sc).(*rel.Column)
-	column := b.searches[search{node, first}]
+	column := b.searches[search{node, first, false}]
 	if column == nil || !sc.reaches(column) {
 		b.refuse("MATCH of a view's or derived table's columns")
 		return b.NewColumn("match", types.DoubleType), false
@@ -72,12 +98,25 @@ func (b *binder) searchColumn(node *ast.MatchAgainst, sc *scope) (_ *rel.Column,
 // relevance binds a MATCH whose value matters.
 func (b *binder) relevance(node *ast.MatchAgainst, sc *scope) rel.Expr {
 	column, sharded := b.searchColumn(node, sc)
-	if sharded {
-		return b.Fail(
-			sqlerr.Unsupported("the relevance of MATCH ... AGAINST on a sharded table, other than as a condition"))
+	switch {
+	case !sharded:
+		return b.Call("IFNULL", column, integer(0)) // as MySQL gives for a row that an outer join made up
+	case node.Modifier.WithQueryExpansion():
+		return b.Fail(errQueryExpansion)
 	}
-	return b.Call("IFNULL", column, integer(0)) // as MySQL gives for a row that an outer join made up
+	args := rel.Operands(column.Scanned)
+	first, against := args[0].(*rel.Column), args[len(args)-1]
+	index := fulltext.Index{Database: first.Table.Database, Table: first.Table.Table, Collation: first.Type().Collation}
+	for _, searched := range args[:len(args)-1] {
+		index.Columns = append(index.Columns, searched.(*rel.Column).Name)
+	}
+	b.bound.NeedsEngine = true
+	return rel.NewCall(functions.Relevance(index, node.Modifier.IsBooleanMode()),
+		[]rel.Expr{against, b.searches[search{node, first, true}]}, b.Repeating)
 }
+
+// errQueryExpansion refuses a search whose second round needs the words of all nodes' matches.
+var errQueryExpansion = sqlerr.Unsupported("WITH QUERY EXPANSION on a sharded table")
 
 // truth binds an expression of which only its being true, false or NULL matters.
 func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
@@ -87,7 +126,7 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 	}
 	column, sharded := b.searchColumn(match, sc)
 	if sharded && match.Modifier.WithQueryExpansion() {
-		return b.Fail(sqlerr.Unsupported("WITH QUERY EXPANSION on a sharded table"))
+		return b.Fail(errQueryExpansion)
 	}
 	if sc.mayBeUnmatched(column) {
 		return b.Call("IFNULL", column, integer(0))
@@ -95,46 +134,75 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 	return column // bare, so that the node reads the index
 }
 
-// ranksRows reports whether a condition makes MySQL read a sharded table's rows in the order of their relevance.
-func (b *binder) ranksRows(condition ast.ExprNode, sc *scope) bool {
+// rankingSearch returns the search of a sharded table in a condition by whose relevance MySQL orders the rows, or nil.
+func (b *binder) rankingSearch(condition ast.ExprNode, sc *scope) *ast.MatchAgainst {
 	switch node := bare(condition).(type) {
 	case *ast.MatchAgainst:
-		_, sharded := b.searchColumn(node, sc)
-		return sharded && !node.Modifier.IsBooleanMode()
+		if _, sharded := b.searchColumn(node, sc); sharded {
+			return node
+		}
 	case *ast.BinaryOperationExpr:
 		if node.Op == opcode.LogicAnd {
-			return b.ranksRows(node.L, sc) || b.ranksRows(node.R, sc)
+			return cmp.Or(b.rankingSearch(node.L, sc), b.rankingSearch(node.R, sc))
 		}
-		return node.Op == opcode.GT && comparedWithZero(node) != nil && b.ranksRows(node.L, sc)
-	}
-	return false
-}
-
-var errBestMatches = sqlerr.Unsupported(
-	"returning or choosing the rows of a full-text search of a sharded table by their relevance: add an ORDER BY")
-
-// refuseBeyond makes a plan fail if it has more than a number of rows, since it would then have to rank them.
-func (b *binder) refuseBeyond(plan rel.Node, most uint64) rel.Node {
-	if most >= math.MaxInt32 {
-		return plan
-	}
-	b.bound.NeedsEngine = true
-	found := b.windowCall(b.Request("COUNT", "", nil))
-	found.Start, found.End = rel.Bound{Kind: rel.Unbounded}, rel.Bound{Kind: rel.Unbounded}
-	plan = rel.NewWindow(rel.Window{
-		Input: rel.NewLimit(rel.Limit{Input: plan, Count: most + 1}), Calls: []rel.WindowCall{found},
-	})
-	isCut := b.Call(">", found.Col, integer(int(most)))
-	return rel.NewFilter(plan, rel.NewCall(functions.RefuseIf(errBestMatches), []rel.Expr{isCut}, false))
-}
-
-// comparedWithZero returns the MATCH of MATCH ... > 0 and its like, or nil.
-func comparedWithZero(node *ast.BinaryOperationExpr) ast.ExprNode {
-	match, isMatch := bare(node.L).(*ast.MatchAgainst)
-	zero, isLiteral := bare(node.R).(*sqlparse.Literal)
-	if isMatch && isLiteral && zero.Value == any(int64(0)) &&
-		(node.Op == opcode.GT || node.Op == opcode.EQ || node.Op == opcode.NE) {
-		return match
+		match, least := comparedSearch(node)
+		if match != nil && (node.Op == opcode.GT || node.Op == opcode.GE && least > 0) {
+			return b.rankingSearch(match, sc)
+		}
 	}
 	return nil
+}
+
+// ranked gives the rows of a block the order in which InnoDB finds the matches of its search, if that can matter.
+func (b *binder) ranked(plan rel.Node, from relation, stmt *ast.SelectStmt, sc *scope) (rel.Node, rel.Order) {
+	match := b.rankingSearch(stmt.Where, sc)
+	if match == nil {
+		return plan, from.ranked
+	}
+	if plan.Props().AtMostOneRow() || b.env.Mutates && stmt.Limit == nil {
+		return plan, nil
+	}
+	p := b.projector(plan)
+	order := rel.Order{{Col: p.column(b.relevance(match, sc)), Desc: true}}
+	return p.flush(), append(order, from.natural...)
+}
+
+// comparedSearch returns the parts of a comparison of a MATCH with a number that is written out, or nil.
+func comparedSearch(node *ast.BinaryOperationExpr) (match *ast.MatchAgainst, number float64) {
+	match, _ = bare(node.L).(*ast.MatchAgainst)
+	literal, isLiteral := bare(node.R).(*sqlparse.Literal)
+	if match == nil || !isLiteral {
+		return nil, 0
+	}
+	number, err := strconv.ParseFloat(fmt.Sprint(literal.Value), 64)
+	if err != nil {
+		return nil, 0
+	}
+	return match, number
+}
+
+// searchComparison binds MATCH ... > 0 and its like so that the nodes can use their indexes. It returns nil for any
+// other operation.
+func (b *binder) searchComparison(node *ast.BinaryOperationExpr, sc *scope) rel.Expr {
+	match, number := comparedSearch(node)
+	isAbove := node.Op == opcode.GT || node.Op == opcode.GE && number > 0
+	if match == nil || !isAbove && (number != 0 || node.Op != opcode.EQ && node.Op != opcode.NE) {
+		return nil
+	}
+	bound := b.pin(b.expr(node.R, sc))
+	if number == 0 && (!isAbove || !b.mayRankBelowZero(match, sc)) {
+		return b.Call(comparisons[node.Op], b.truth(match, sc), bound)
+	}
+	return b.Call("AND", b.truth(match, sc), b.Call(comparisons[node.Op], b.relevance(match, sc), bound))
+}
+
+// mayRankBelowZero reports whether a search of a sharded table may have the operator < or ~.
+func (b *binder) mayRankBelowZero(match *ast.MatchAgainst, sc *scope) bool {
+	column, sharded := b.searchColumn(match, sc)
+	if !sharded || !match.Modifier.IsBooleanMode() {
+		return false
+	}
+	args := rel.Operands(column.Scanned)
+	text, isKnown := b.pin(args[len(args)-1]).(*rel.Const)
+	return !isKnown || bytes.ContainsAny(text.Value.Bytes, "<~")
 }

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -79,7 +78,7 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 	}
 	if stmt.Where != nil {
 		where := b.condition(stmt.Where, sc)
-		plan, from.ranked = rel.NewFilter(plan, where), from.ranked || b.ranksRows(stmt.Where, sc)
+		plan = rel.NewFilter(plan, where)
 		if stmt == b.root && !stmt.Distinct && listsKeys(where, from) {
 			from.order = from.natural
 		}
@@ -96,6 +95,13 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 			plan = b.inStableOrder(plan, order)
 		}
 	}
+	var ranked rel.Order
+	if !grouped && stmt.OrderBy == nil {
+		plan, ranked = b.ranked(plan, from, stmt, sc)
+	}
+	if ranked != nil {
+		order = ranked
+	}
 	plan = rel.NewFilter(b.computeShared(plan, blk), blk.having...)
 	p := b.projector(b.window(plan, blk))
 	p.copied = stmt.Distinct
@@ -111,14 +117,6 @@ func (b *binder) selectFrom(from relation, stmt *ast.SelectStmt, sc *scope) rela
 		b.distinctItems(p, blk, order)
 	}
 	offset, count := b.bounds(stmt.Limit)
-	ranked := from.ranked && !grouped && stmt.OrderBy == nil && !rel.FactsOf(blk.selected()...).Cols.Empty()
-	if ranked && count > 0 {
-		most := cmp.Or(offset, count) // with more rows than this, the limit would choose among them
-		if _, isQuery := b.stmt.Root.(ast.ResultSetNode); isQuery && stmt == b.root && !stmt.Distinct {
-			most = cmp.Or(offset, 1) // the client would see their order
-		}
-		p.plan = b.refuseBeyond(p.flush(), most)
-	}
 	// The select list comes after the sort, so that it runs for the returned rows only, and in order.
 	if stmt.Limit != nil || len(order) > 0 && rel.FactsOf(blk.selected()...).Volatile() {
 		p.plan = rel.NewLimit(rel.Limit{

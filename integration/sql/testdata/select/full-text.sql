@@ -35,23 +35,46 @@ SELECT COUNT(*) FROM fishy;
 -- A table that a node has whole can be ranked too.
 SELECT p.id, t.id FROM post p JOIN topic t ON t.id = p.author ORDER BY MATCH (t.about) AGAINST ('fish') DESC, p.id;
 
--- MySQL gives the most relevant rows first, and Shoal cannot rank them. These need no rank.
+-- MySQL gives the most relevant rows first.
 SELECT COUNT(*) FROM (SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 3) d;
 SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 3, 5;
 SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') ORDER BY id LIMIT 1;
 SELECT 1 FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 1;
 SELECT COUNT(*) FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 1;
--- refused
 SELECT id FROM post WHERE MATCH (body) AGAINST ('fish');
--- refused
 SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 3;
--- refused
 SELECT * FROM (SELECT id FROM post WHERE MATCH (body) AGAINST ('fish')) d;
--- refused
 SELECT id FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 2;
--- refused
 SELECT id FROM post WHERE id > 0 AND MATCH (body) AGAINST ('fish') > 0 LIMIT 1, 5;
--- refused
 SELECT d.id FROM (SELECT id, author FROM post WHERE MATCH (body) AGAINST ('fish')) d JOIN author a ON a.id = d.author LIMIT 1;
--- refused
 DELETE FROM post WHERE MATCH (body) AGAINST ('fish') LIMIT 1;
+SELECT id FROM post ORDER BY id;
+
+-- A full-text search finds rows on all shards and ranks them by the whole table's word counts.
+CREATE TABLE recipe (id INT PRIMARY KEY, body VARCHAR(80), FULLTEXT (body)) PARTITION BY KEY(id);
+INSERT INTO recipe VALUES (1,'plum jam'),(2,'plum plum plum tart'),(3,'pear tart'),(4,'leek soup'),(5,'plum plum cake'),(6,'bean soup'),(7,'rye bread'),(8,'pear jam'),(9,'oat cake'),(10,'plum plum plum plum wine'),(11,'corn bread'),(12,'fish pie');
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('+plum -cake' IN BOOLEAN MODE) ORDER BY id;
+SELECT COUNT(*) FROM recipe WHERE MATCH (body) AGAINST ('soup bread');
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('plum') ORDER BY MATCH (body) AGAINST ('plum') DESC LIMIT 3;
+SELECT id, MATCH (body) AGAINST ('plum tart') AS score FROM recipe ORDER BY score DESC, id;
+SELECT id, MATCH (body) AGAINST ('plum tart') AS score FROM recipe HAVING score > 0.5 ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('plum') > 0.3 ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('plum') > 0.6 ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('<plum jam' IN BOOLEAN MODE) > 0 ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('+plu*' IN BOOLEAN MODE) LIMIT 2;
+SELECT MATCH (body) AGAINST ('plum') FROM recipe WHERE id = 2;
+SELECT id, MATCH (body) AGAINST ('"plum tart" soup'), MATCH (body) AGAINST ('"plum wine"@2' IN BOOLEAN MODE), MATCH (body) AGAINST (NULL) FROM recipe ORDER BY id;
+SELECT id % 2, MAX(MATCH (body) AGAINST (@words)), SUM(MATCH (body) AGAINST ('plum')) FROM recipe GROUP BY 1 ORDER BY 1;
+SELECT a.id, MATCH (r.body) AGAINST ('plum') FROM author a LEFT JOIN recipe r ON r.id = a.id * 5 ORDER BY a.id;
+SELECT r.id, MATCH (r.body) AGAINST ('plum') s FROM recipe r JOIN author a ON a.id <= r.id WHERE MATCH (r.body) AGAINST ('plum') GROUP BY r.id ORDER BY s DESC;
+CREATE TABLE score (id INT PRIMARY KEY, score DOUBLE) PARTITION BY KEY (id);
+INSERT INTO score SELECT id, MATCH (body) AGAINST ('soup') FROM recipe;
+UPDATE score JOIN recipe USING (id) SET score = score + MATCH (body) AGAINST ('jam');
+SELECT * FROM score ORDER BY id;
+ALTER TABLE recipe ADD score DOUBLE;
+ANALYZE TABLE recipe;
+UPDATE recipe SET score = MATCH (body) AGAINST ('plum');
+UPDATE recipe SET score = -1 ORDER BY MATCH (body) AGAINST ('plum') DESC LIMIT 1;
+UPDATE recipe SET score = MATCH (body) AGAINST ('soup') WHERE id = 4;
+DELETE FROM recipe WHERE MATCH (body) AGAINST ('plum') BETWEEN 0.3 AND 0.5;
+SELECT id, score FROM recipe ORDER BY id;

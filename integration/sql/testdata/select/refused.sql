@@ -9,8 +9,6 @@ INSERT INTO w VALUES (1,'ä','中','a','some words'),(2,'ae','文','b','other wo
 -- refused
 SELECT t.id, x.a FROM t, JSON_TABLE(t.j, '$[*]' COLUMNS (a ENUM('1', '2') PATH '$')) x;
 -- refused
-SELECT id FROM w ORDER BY MATCH (body) AGAINST ('words');
--- refused
 SELECT id FROM w WHERE MATCH (body) AGAINST ('words' WITH QUERY EXPANSION);
 -- refused
 SELECT id FROM w WHERE MATCH (body) AGAINST ((SELECT 'words'));
@@ -24,10 +22,6 @@ SELECT DEFAULT(n) FROM (SELECT DISTINCT n FROM t) x;
 SELECT /*+ SET_VAR(sql_mode = 'PIPES_AS_CONCAT') */ id || g FROM t;
 -- refused
 SELECT id FROM t INTO OUTFILE '/nonexistent/rows';
--- refused
-SELECT COUNT(*) FROM t, information_schema.schemata;
--- refused
-SELECT GET_LOCK('a', 0) FROM t;
 -- refused
 SELECT id FROM t WHERE s SOUNDS LIKE id + 1;
 -- refused
