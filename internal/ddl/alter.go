@@ -139,13 +139,18 @@ func (a alter) alterSingle(ctx context.Context) error {
 		return err
 	}
 	online := a.onlyAppends()
-	if a.mayHaveSpanningParent() && a.hasWorkForNodes() {
+	if a.mayTieToOtherNodes() && a.hasWorkForNodes() {
 		outcome, err := a.dryRun(ctx)
 		if err != nil {
 			return err
 		}
-		if outcome.copies && a.checksKeys() {
+		if outcome.copies && a.checksKeys() && outcome.hasSpanningParent(a.snapshot) {
 			return a.rebuild(ctx, outcome, false) // the node would look for the parent of each row that it copies
+		}
+		draft := tabledef.NewDraft(a.job)
+		draft.Assume(a.table.Name, outcome.table)
+		if err := draft.CheckPrograms(ctx); err != nil {
+			return err
 		}
 		online = online && !outcome.mayReplaceKeyIndex(a.snapshot)
 	}

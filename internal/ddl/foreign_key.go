@@ -33,13 +33,14 @@ func (s *statement) checksKeys() bool {
 	return s.nodes.ClientSettings.Variable("foreign_key_checks") != "0"
 }
 
-// mayHaveSpanningParent reports whether a single table has or gets a foreign key that spans nodes.
-func (a alter) mayHaveSpanningParent() bool {
-	isSharded := func(name schema.Name) bool {
-		parent := a.snapshot.Table(name)
-		return parent != nil && parent.Placement == schema.Sharded
+// mayTieToOtherNodes reports whether a single table has a foreign key that spans nodes, or gets one that may concern
+// other nodes.
+func (a alter) mayTieToOtherNodes() bool {
+	isTied := func(name schema.Name) bool {
+		table := a.snapshot.Table(name)
+		return table != nil && a.snapshot.IsTiedToOtherNodes(table)
 	}
-	return a.snapshot.HasSpanningParent(a.table) || slices.ContainsFunc(a.newParents(), isSharded)
+	return a.snapshot.HasSpanningParent(a.table) || len(a.newParents()) > 0 && slices.ContainsFunc(a.affected(), isTied)
 }
 
 // hasSpanningParent reports whether a foreign key of the changed table spans nodes.

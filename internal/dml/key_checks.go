@@ -54,11 +54,11 @@ func (tw *tableWriter) withKeyChecks(variables []string) []string {
 	return append(variables, withoutKeyChecks)
 }
 
-// checkTriggers refuses a write for which a node would run triggers without checking foreign keys.
+// checkTriggers refuses a write for which the home node would run triggers without checking foreign keys.
 func (tw *tableWriter) checkTriggers() error {
 	if tw.enforcesKeys && tw.table.HasTriggers {
-		return sqlerr.Unsupported("a write to %s, which has triggers, through a foreign key across nodes",
-			tw.table.Name)
+		return sqlerr.Unsupported("a write to %s until Shoal has taken its triggers over from the home node, which "+
+			"takes a few seconds", tw.table.Name)
 	}
 	return nil
 }

@@ -111,16 +111,15 @@ func (e effect) needsShoal(snapshot *schema.Snapshot) bool {
 }
 
 // mayFailOnTwoNodes reports whether one row's update may meet a duplicate on one node and break a foreign key on
-// another, so that no node knows which error comes first. Only a node can cascade without firing triggers, though.
+// another, so that no node knows which error comes first.
 func (e effect) mayFailOnTwoNodes(snapshot *schema.Snapshot) bool {
 	reachesShards := func(key schema.ForeignKey) bool {
 		child := snapshot.Table(key.Child)
 		return e.reaches(key) && child != nil && child.Placement != schema.Single
 	}
 	isBroadcast := e.table.Placement == schema.Broadcast
-	may := e.changesIndex() && e.concernsKeys() || isBroadcast && slices.ContainsFunc(e.table.Children, reachesShards)
-	return may && !e.deletes &&
-		!slices.ContainsFunc(snapshot.WithCascades(e.table), func(t *schema.Table) bool { return t.HasTriggers })
+	return !e.deletes &&
+		(e.changesIndex() && e.concernsKeys() || isBroadcast && slices.ContainsFunc(e.table.Children, reachesShards))
 }
 
 // followedKey is a foreign key whose action on deletions or on updates has been examined.

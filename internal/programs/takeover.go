@@ -76,12 +76,14 @@ func (inv *Inventory) Unguarded(ctx context.Context, conns *shards.Conns) (*Take
 	return t, nil
 }
 
-// mustBeGuarded reports whether the home node cannot run a trigger or an event. An event has a session of its own there.
+// mustBeGuarded reports whether the home node cannot run a trigger or an event. An event has a session of its own
+// there.
 func (inv *Inventory) mustBeGuarded(p *program, s *summary) bool {
 	return s.usesOtherNodes || p.Kind == Trigger && (s.needsSession || inv.guardsTriggersOf(p.tableName()))
 }
 
-// isTakenOver also requires the catalog to know of a trigger's guard, which it does not if that came from a node's dump.
+// isTakenOver also requires the catalog to know of a trigger's guard, which it does not if that came from a node's
+// dump.
 func (inv *Inventory) isTakenOver(p *program) bool {
 	table := inv.snapshot.Table(p.tableName())
 	return p.IsGuarded && (p.Kind != Trigger || table == nil || table.GuardedTriggers || inv.isDraft)
@@ -89,7 +91,7 @@ func (inv *Inventory) isTakenOver(p *program) bool {
 
 func (inv *Inventory) guardsTriggersOf(name schema.Name) bool {
 	table := inv.snapshot.Table(name)
-	return table != nil && inv.isWrittenByPlan(table) ||
+	return table != nil && (table.GuardedTriggers || inv.snapshot.IsTiedToOtherNodes(table)) ||
 		slices.ContainsFunc(inv.triggers[inv.snapshot.Fold(name)], func(p *program) bool { return p.IsGuarded })
 }
 

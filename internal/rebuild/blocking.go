@@ -63,19 +63,11 @@ func (r *Rebuild) FillBlocking(ctx context.Context, fill Fill) (err error) {
 
 // verifyForeignKeys looks for the parents of the scratch table's rows on all nodes.
 func (r *Rebuild) verifyForeignKeys(ctx context.Context) error {
-	j, scratch := r.Job, *r.New
-	scratch.Name, scratch.Parents = r.Scratch, slices.Clone(scratch.Parents)
-	for i, key := range scratch.Parents {
-		scratch.Parents[i].Child = r.Scratch
-		if key.Parent == key.Child {
-			scratch.Parents[i].Parent = r.Scratch
-		}
-	}
-	future := *j.Snapshot
+	j, future := r.Job, *r.Job.Snapshot
 	future.Tables = maps.Clone(future.Tables)
-	future.Tables[future.Fold(r.Scratch)] = &scratch
+	scratch := future.Assume(r.Scratch, r.New)
 	j.Nodes.Conns.Use(jobs.OwnSettings)
-	return dml.VerifyForeignKeys(ctx, j.Nodes.Conns, &future, &scratch, rowcopy.Holders(j.Snapshot, r.New))
+	return dml.VerifyForeignKeys(ctx, j.Nodes.Conns, &future, scratch, rowcopy.Holders(j.Snapshot, r.New))
 }
 
 // alterRows copies the rows into a new scratch table and alters that. It returns the nodes that together have each

@@ -66,6 +66,50 @@ func (s *Snapshot) HasSpanningKeys(table *Table) bool {
 	})
 }
 
+// IsTiedToOtherNodes reports whether a table is on several nodes or [Snapshot.HasSpanningKeys], or whether the cascades
+// of such a table reach it. Shoal may then have to change its rows for a foreign key.
+func (s *Snapshot) IsTiedToOtherNodes(table *Table) bool {
+	for ancestors, i := []*Table{table}, 0; i < len(ancestors); i++ {
+		if ancestors[i].Placement != Single || s.HasSpanningKeys(ancestors[i]) {
+			return true
+		}
+		for _, key := range ancestors[i].Parents {
+			if parent := s.Table(key.Parent); key.HasAction() && parent != nil && !slices.Contains(ancestors, parent) {
+				ancestors = append(ancestors, parent)
+			}
+		}
+	}
+	return false
+}
+
+// Assume puts a table into a snapshot that nobody else uses yet, under a name, and tells its parents of its keys.
+func (s *Snapshot) Assume(name Name, table *Table) *Table {
+	named := *table
+	named.Name, named.Parents = name, slices.Clone(table.Parents)
+	if old := s.Table(name); old != nil {
+		named.Children = old.Children
+	}
+	s.Tables[s.Fold(name)] = &named
+	for i, key := range named.Parents {
+		if key.Parent == key.Child {
+			key.Parent = name
+		}
+		key.Child = name
+		named.Parents[i] = key
+		parent := s.Table(key.Parent)
+		if parent == nil || key.ParentColumns == nil {
+			continue
+		}
+		if parent != &named {
+			parent = new(*parent)
+			s.Tables[s.Fold(key.Parent)] = parent
+		}
+		isSame := func(other ForeignKey) bool { return other.Child == name && other.Name == key.Name }
+		parent.Children = append(slices.DeleteFunc(slices.Clone(parent.Children), isSame), key)
+	}
+	return &named
+}
+
 // WithCascades returns some tables, and then those that a write to them can change through foreign keys.
 func (s *Snapshot) WithCascades(tables ...*Table) []*Table {
 	tables = slices.Clip(tables)

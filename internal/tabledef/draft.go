@@ -38,10 +38,9 @@ func (d *Draft) Assume(name schema.Name, table *schema.Table) {
 		delete(d.future.Tables, d.future.Fold(name))
 		return
 	}
-	named := *table
-	named.Name = name
-	d.future.Tables[d.future.Fold(name)] = &named
-	d.unchecked = d.unchecked || table.Placement != schema.Single || table.View != ""
+	d.future.Assume(name, table)
+	d.unchecked = d.unchecked || table.Placement != schema.Single || table.View != "" ||
+		len(table.Parents) > 0 && d.future.IsTiedToOtherNodes(d.future.Table(name))
 }
 
 // CheckPrograms returns a [programs.Takeover] as its error if the home node could no longer run a trigger or an event.

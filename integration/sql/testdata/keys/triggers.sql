@@ -1,0 +1,28 @@
+-- A cascade fires no trigger, also in single tables that had their triggers before they were tied to other nodes.
+CREATE TABLE log (id INT AUTO_INCREMENT PRIMARY KEY, what VARCHAR(20));
+CREATE TABLE ship (id INT PRIMARY KEY);
+CREATE TABLE mast (id INT PRIMARY KEY, ship INT, FOREIGN KEY (ship) REFERENCES ship (id) ON DELETE CASCADE);
+CREATE TRIGGER ship_gone AFTER DELETE ON ship FOR EACH ROW INSERT INTO log (what) VALUES (CONCAT('ship ', OLD.id));
+CREATE TRIGGER mast_gone AFTER DELETE ON mast FOR EACH ROW INSERT INTO log (what) VALUES (CONCAT('mast ', OLD.id));
+INSERT INTO ship VALUES (1),(2),(3),(4),(5),(6);
+INSERT INTO mast VALUES (11,1),(12,2),(13,3),(14,4),(15,5),(16,6);
+CREATE TABLE sailor (id INT PRIMARY KEY, ship INT, FOREIGN KEY (ship) REFERENCES ship (id) ON DELETE CASCADE) PARTITION BY KEY(id);
+INSERT INTO sailor VALUES (21,1),(22,2),(23,3),(24,4),(25,5),(26,6);
+DELETE FROM ship WHERE id = 1;
+DELETE FROM mast WHERE id = 12;
+CREATE TABLE flag (id INT PRIMARY KEY, ship INT);
+CREATE TRIGGER flag_changed BEFORE UPDATE ON flag FOR EACH ROW INSERT INTO log (what) VALUES (CONCAT('flag ', OLD.id));
+INSERT INTO flag VALUES (32,2),(33,3);
+ALTER TABLE flag ADD FOREIGN KEY (ship) REFERENCES ship (id) ON DELETE SET NULL;
+DELETE FROM ship WHERE id = 2;
+CREATE TABLE hat (id INT PRIMARY KEY, sailor INT);
+CREATE TRIGGER hat_gone BEFORE DELETE ON hat FOR EACH ROW INSERT INTO log (what) VALUES (CONCAT('hat ', OLD.id));
+INSERT INTO hat VALUES (43,23),(44,24),(45,25),(46,26);
+ALTER TABLE hat ADD FOREIGN KEY (sailor) REFERENCES sailor (id) ON DELETE CASCADE;
+DELETE FROM ship WHERE id = 3;
+DELETE FROM hat WHERE id = 44;
+ALTER TABLE ship PARTITION BY KEY(id);
+DELETE FROM ship WHERE id > 4 ORDER BY id;
+SELECT * FROM log ORDER BY id;
+SELECT * FROM flag ORDER BY id;
+SELECT (SELECT COUNT(*) FROM mast) masts, (SELECT COUNT(*) FROM sailor) sailors, (SELECT COUNT(*) FROM hat) hats;
