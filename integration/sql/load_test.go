@@ -151,7 +151,7 @@ func TestLoadsThatAreRefused(t *testing.T) {
 	s := harness.NewStorageTwin(t)
 	s.Check("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)", "CREATE VIEW v AS SELECT * FROM t")
 	s.Refused(harness.LoadSQL(t, "1\n", "INTO TABLE t (id) SET n = (SELECT MAX(n) FROM v)"),
-		harness.LoadSQL(t, "1\n", "INTO TABLE v"),
+		strings.Replace(harness.LoadSQL(t, "<row id='1'/>", "INTO TABLE v"), "DATA", "XML", 1),
 		"LOAD DATA INFILE 'rows.txt' INTO TABLE t")
 	s.Shoal.Fails(mysql.ER_DBACCESS_DENIED_ERROR, harness.LoadSQL(t, "x\n", "INTO TABLE shoal.catalog_nodes"))
 	assert.Empty(t, s.Gather("SELECT id FROM t"))
