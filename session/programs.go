@@ -61,7 +61,7 @@ func (e *Engine) withPrograms(c *stmt.Context, h stmt.Handler) error {
 // call answers CALL.
 func (e *Engine) call(c *stmt.Context) error {
 	if admin.CallsOwnProcedure(c) {
-		return stmt.CommitsFirst(admin.CallOwnProcedure)(c)
+		return admin.CallOwnProcedure(c, e.Views)
 	}
 	_, next, err := c.Input().TableName(1)
 	if err != nil {

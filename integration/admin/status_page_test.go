@@ -97,6 +97,7 @@ func TestTheStatusPageInABrowser(t *testing.T) {
 	checkLists(p)
 	checkSelection(p, c)
 	checkPlans(p, l)
+	checkAdvice(p, l)
 	p.requireLegible()
 	p.screenshot("status")
 
@@ -142,6 +143,14 @@ func checkSelection(p page, c *harness.Conn) {
 	p.evaluate("getSelection().empty()")
 	p.shows("#statements tbody", "listed_0_new")
 	p.search("statements", "account")
+}
+
+func checkAdvice(p page, l *harness.Ledger) {
+	p.evaluate("document.querySelector('#advice-database').value = '" + l.Database + "'")
+	p.click("#advise button")
+	p.shows("#advice tbody", "sharded by id")
+	p.shows("#advice tbody", markup)
+	p.shows("#advice tbody tr:last-child", "All tables")
 }
 
 func checkPlans(p page, l *harness.Ledger) {

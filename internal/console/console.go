@@ -17,8 +17,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/proxy"
 	"github.com/shoal-sql/shoal/session"
+	"github.com/shoal-sql/shoal/session/sysview"
 )
 
 //go:embed page
@@ -60,6 +62,7 @@ func (c *Console) routes() http.Handler {
 	private.HandleFunc("GET /api/history", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, c.history.points())
 	})
+	private.HandleFunc("GET /api/advice", c.advice)
 	private.HandleFunc("POST /api/plan", c.plan)
 	private.HandleFunc("GET /debug/pprof/", pprof.Index)
 	private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
@@ -99,6 +102,18 @@ func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 		rows, gaps = c.withDeadProxies(r.Context(), rows, gaps)
 	}
 	reply(w, http.StatusOK, map[string]any{"rows": rows, "gaps": append([]string{}, gaps...)})
+}
+
+func (c *Console) advice(w http.ResponseWriter, r *http.Request) {
+	gaps := []string{}
+	rows, err := c.engine.Views.Advise(r.Context(), r.FormValue("database"), func(gap sqlerr.Warning) {
+		gaps = append(gaps, gap.Message)
+	})
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		return
+	}
+	reply(w, http.StatusOK, map[string]any{"rows": sysview.ByName(sysview.AdviceColumns, rows), "gaps": gaps})
 }
 
 // withDeadProxies adds the proxies that are no longer members, so that the page does not take the rest for all.

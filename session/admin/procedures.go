@@ -14,6 +14,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/sysview"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -41,11 +42,24 @@ func CallsOwnProcedure(c *stmt.Context) bool {
 }
 
 // CallOwnProcedure answers a statement for which [CallsOwnProcedure] is true.
-func CallOwnProcedure(c *stmt.Context) error {
+func CallOwnProcedure(c *stmt.Context, views *sysview.Views) error {
 	name, next, _ := c.Input().TableName(1)
-	if strings.EqualFold(name.Table, "adopt_accounts") {
-		return adoptAccounts(c, next)
+	switch strings.ToLower(name.Table) {
+	case "advise":
+		arguments, err := argumentsOf(c, 1)
+		if err != nil {
+			return err
+		}
+		return advise(c, views, arguments[0])
+	case "adopt_accounts":
+		return stmt.CommitsFirst(func(c *stmt.Context) error { return adoptAccounts(c, next) })(c)
 	}
+	return stmt.CommitsFirst(runJob)(c)
+}
+
+// runJob calls one of the procedures that change the cluster.
+func runJob(c *stmt.Context) error {
+	name, _, _ := c.Input().TableName(1)
 	p, known := procedures[strings.ToLower(name.Table)]
 	if !known {
 		return sqlerr.New(mysql.ER_SP_DOES_NOT_EXIST, "PROCEDURE %s does not exist", name)
@@ -54,19 +68,26 @@ func CallOwnProcedure(c *stmt.Context) error {
 		return sqlerr.New(mysql.ER_LOCK_OR_ACTIVE_TRANSACTION,
 			"Can't execute the given command because you have active locked tables or an active transaction")
 	}
-	arguments, err := evaluateArguments(c, next)
+	arguments, err := argumentsOf(c, p.arguments)
 	if err != nil {
 		return err
-	}
-	if len(arguments) != p.arguments {
-		return sqlerr.New(mysql.ER_SP_WRONG_NO_OF_ARGS,
-			"Incorrect number of arguments for PROCEDURE %s; expected %d, got %d", name, p.arguments, len(arguments))
 	}
 	result, err := p.run(c, ddl.Request{Input: c.Input(), Conns: c.AsClient(), Settings: c.Settings.Relay}, arguments)
 	if err != nil {
 		return err
 	}
 	return c.ReplyResult(result.Result)
+}
+
+// argumentsOf returns the arguments of a CALL, which must have a certain number of them.
+func argumentsOf(c *stmt.Context, expected int) ([]string, error) {
+	name, next, _ := c.Input().TableName(1)
+	arguments, err := evaluateArguments(c, next)
+	if err == nil && len(arguments) != expected {
+		err = sqlerr.New(mysql.ER_SP_WRONG_NO_OF_ARGS,
+			"Incorrect number of arguments for PROCEDURE %s; expected %d, got %d", name, expected, len(arguments))
+	}
+	return arguments, err
 }
 
 // evaluateArguments returns the values of the list that begins at a token, as UTF-8 text.

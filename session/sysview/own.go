@@ -89,14 +89,19 @@ func (v *Views) Read(ctx context.Context, name string) (rows []map[string]any, g
 	} else if name == "jobs" {
 		names, values = v.recentJobs(ctx, warn)
 	}
-	rows = make([]map[string]any, len(values))
+	return ByName(names, values), gaps
+}
+
+// ByName returns each row as a map from its columns' names.
+func ByName(names []string, values [][]any) []map[string]any {
+	rows := make([]map[string]any, len(values))
 	for i, row := range values {
 		rows[i] = map[string]any{}
 		for j, value := range row {
 			rows[i][names[j]] = value
 		}
 	}
-	return rows, gaps
+	return rows
 }
 
 func (v *Views) recentJobs(ctx context.Context, warn func(sqlerr.Warning)) (names []string, rows [][]any) {

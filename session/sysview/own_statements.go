@@ -20,7 +20,7 @@ var statementColumns = []string{
 }
 
 func (v *Views) statementRows(ctx context.Context, warn func(sqlerr.Warning)) (rows [][]any) {
-	for _, s := range metrics.Rank(append(v.summaries(ctx), cluster.Gather(ctx, v.statementsTopic, warn)...)) {
+	for _, s := range v.allSummaries(ctx, warn) {
 		var examined any
 		if s.KnowsExamined {
 			examined = s.Examined
@@ -33,6 +33,11 @@ func (v *Views) statementRows(ctx context.Context, warn func(sqlerr.Warning)) (r
 		})
 	}
 	return rows
+}
+
+// allSummaries returns the counts of all proxies.
+func (v *Views) allSummaries(ctx context.Context, warn func(sqlerr.Warning)) []metrics.Summary {
+	return metrics.Rank(append(v.summaries(ctx), cluster.Gather(ctx, v.statementsTopic, warn)...))
 }
 
 // summaries returns this proxy's counts, after a short wait for the rows that its latest statements examined.

@@ -86,6 +86,19 @@ func (in inventory) nodesOf(t *schema.Table) (nodes []int) {
 	return nodes
 }
 
+// totalOf adds up a table's sizes, and reports whether all its nodes have answered.
+func (in inventory) totalOf(t *schema.Table) (total tableSize, complete bool) {
+	complete = true
+	for _, node := range in.nodesOf(t) {
+		complete = complete && in.sizes[node] != nil
+		total.bytes += in.sizes[node][t.Name].bytes
+		if t.Placement != schema.Broadcast || node == schema.BroadcastReader {
+			total.rows += in.sizes[node][t.Name].rows
+		}
+	}
+	return total, complete
+}
+
 func (v *Views) tableRows(ctx context.Context, warn func(sqlerr.Warning)) (rows [][]any) {
 	in := v.readInventory(ctx, warn)
 	for _, t := range in.tables {
@@ -93,15 +106,7 @@ func (v *Views) tableRows(ctx context.Context, warn func(sqlerr.Warning)) (rows 
 		for _, column := range t.ShardKey {
 			key = append(key, t.Columns[column].Name)
 		}
-		var total tableSize
-		complete := true
-		for _, node := range in.nodesOf(t) {
-			complete = complete && in.sizes[node] != nil
-			total.bytes += in.sizes[node][t.Name].bytes
-			if t.Placement != schema.Broadcast || node == schema.BroadcastReader {
-				total.rows += in.sizes[node][t.Name].rows
-			}
-		}
+		total, complete := in.totalOf(t)
 		row := []any{t.Database, t.Table, t.Placement.String(), orNull(strings.Join(key, ", ")), len(t.GlobalIndexes)}
 		rows = append(rows, append(row, total.fields(complete)...))
 	}

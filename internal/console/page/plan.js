@@ -58,12 +58,6 @@ function drawn({ operators, elapsed }) {
   return [element("p", "", element("b", "", `Elapsed: ${duration(elapsed)}`), " ", element("small", "", note)), drawing];
 }
 
-/** @param {string[]} names */
-export function offerDatabases(names) {
-  const offered = new Set([...database.options].map((option) => option.value));
-  for (const name of new Set(names)) if (!offered.has(name)) database.add(new Option(name, name));
-}
-
 /** Cancels the latest request, which also stops its query. */
 let latest = new AbortController();
 

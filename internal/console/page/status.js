@@ -1,9 +1,10 @@
 // @ts-check
 // Polls the proxy for each part of the page, and sums up the cluster's state in the header.
+import "./advice.js";
 import { drawChart } from "./chart.js";
 import { byId, element, request, update } from "./elements.js";
 import * as lists from "./lists.js";
-import { offerDatabases } from "./plan.js";
+import "./plan.js";
 import { count, duration } from "./units.js";
 
 /** @typedef {import("./elements.js").Row} Row */
@@ -31,6 +32,14 @@ function summarize() {
     ? "No answer from this proxy. The cluster's state is unknown."
     : `${up.length} of ${cluster.nodes.length} nodes up, ${serving.length} of ${cluster.proxies.length} proxies serving`;
   update(byId("summary"), element("span", `state ${tone}`, text));
+}
+
+/** Adds databases to each choice of one. @param {string[]} names */
+function offerDatabases(names) {
+  for (const choice of document.querySelectorAll("select")) {
+    const offered = new Set([...choice.options].map((option) => option.value));
+    for (const name of new Set(names)) if (!offered.has(name)) choice.add(new Option(name, name));
+  }
 }
 
 /**
