@@ -27,7 +27,7 @@ var layers = []string{
 	"internal/rel sqlparse/rewrite",
 	"sqlparse sqlparse/syntax rbo physical",
 	"sqlparse/bind sqlparse/routine",
-	"cbo internal/plantest",
+	"cbo internal/plantest internal/advice",
 	"shards/dialect",
 	"shards/pool shards/sysvars shards/window",
 	"shards",
@@ -64,7 +64,8 @@ var layers = []string{
 var pure = strings.Fields(`
 	internal/sqlerr internal/types internal/schema internal/rel functions sqlparse sqlparse/lex rbo physical cbo
 	internal/fulltext
-	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/routine sqlparse/syntax shards/dialect shards/sysvars`)
+	internal/exactjson sqlparse/bind sqlparse/rewrite sqlparse/routine sqlparse/syntax shards/dialect shards/sysvars
+	internal/advice`)
 
 // unlayered lists the folders that are not part of the product.
 var unlayered = []string{"bench", "examples", "integration"}

@@ -33,15 +33,18 @@ type Statement struct {
 	Searches      []*ast.MatchAgainst
 	JSONTypeCalls []*ast.FuncCallExpr
 	Defaults      []*ast.DefaultExpr
+	// stored names the stored functions that the statement may call.
+	stored []string
 	positions
 	standIns
 }
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
 
-// Parse parses a statement. An error means only that Shoal cannot read it; MySQL may.
-func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode) (*Statement, error) {
-	s := &Statement{Text: text, Charsets: charsets, Mode: mode}
+// Parse parses a statement. An error means only that Shoal cannot read it; MySQL may. stored lists the stored
+// functions that it may call.
+func Parse(text *lex.Text, charsets lex.Charsets, mode functions.SQLMode, stored ...string) (*Statement, error) {
+	s := &Statement{Text: text, Charsets: charsets, Mode: mode, stored: stored}
 	if err := checkSize(text); err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ var rules = []rule{
 	hideIntroducer,
 	hideColumnList,
 	quoteUnreserved,
+	quoteStoredFunction,
 	hideCastTarget,
 	hideJSONPath,
 	hideJSONTable,

@@ -1,6 +1,11 @@
 package sqlparse
 
-import "github.com/shoal-sql/shoal/sqlparse/lex"
+import (
+	"strings"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
 
 // The rules in this file write a construct in another way, which the binder takes as it is.
 
@@ -33,6 +38,17 @@ var reservedByTiDBOnly = []string{
 //	after:  SELECT `until`
 func quoteUnreserved(r *rewriter, i int) {
 	if r.IsAny(i, reservedByTiDBOnly...) && !r.Is(i+1, "(") {
+		r.replace(i, 1, lex.QuoteName(r.Name(i)))
+	}
+}
+
+// quoteStoredFunction quotes the name of a stored function, which TiDB would refuse if it were any of its keywords.
+//
+//	before: SELECT nextval(1)
+//	after:  SELECT `nextval`(1)
+func quoteStoredFunction(r *rewriter, i int) {
+	isCall := r.Is(i+1, "(") && r.IsAny(i, r.stmt.stored...)
+	if isCall && !isReserved(r.Text, i) && !functions.HasKernels(strings.ToUpper(r.Name(i))) {
 		r.replace(i, 1, lex.QuoteName(r.Name(i)))
 	}
 }

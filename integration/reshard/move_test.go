@@ -93,10 +93,12 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s.CheckSettled()
 
 	changer, _ = slowMove(t, s, "ALTER TABLE t BROADCAST")
-	s.ExecOnBoth("CREATE TRIGGER late BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1")
+	for _, server := range []*harness.Conn{s.Nodes[harness.HomeNode], s.MySQL} {
+		server.Exec("CREATE TRIGGER late BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1")
+	}
 	s.Shoal.Exec(fullSpeed)
-	require.Nil(t, changer.Receive().Err)
-	s.Check("INSERT INTO t (id, n) VALUES (-1, 7)", "SELECT n FROM t WHERE id = -1")
+	require.EqualValues(t, mysql.ER_NOT_SUPPORTED_YET, changer.Receive().Code())
+	s.Check("ALTER TABLE t BROADCAST", "INSERT INTO t (id, n) VALUES (-1, 7)", "SELECT n FROM t WHERE id = -1")
 	s.CheckSettled()
 }
 

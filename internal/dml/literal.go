@@ -29,12 +29,13 @@ func scalarLiteral(v types.Value, column *schema.Column) string {
 	t := v.Type
 	toNumber := column != nil && column.Type.Kind.IsNumber()
 	toText := column != nil && column.Type.Kind.IsText()
+	keepsZeros := t.Has(types.ZeroFill) && toText && column.Large // MySQL gives a VARCHAR the bare number
 	switch {
 	case v.Null:
-	case t.Kind == types.Uint && column != nil && (!toText || !t.Has(types.ZeroFill)),
+	case t.Kind == types.Uint && column != nil && !keepsZeros,
 		t.Kind == types.Bit && !toText, t.Kind == types.Year && toNumber:
 		return strconv.FormatUint(uint64(v.Int), 10)
-	case t.Has(types.ZeroFill) && toText:
+	case keepsZeros:
 		return types.StringSQL("utf8mb4", v.AppendText(nil))
 	case t.Members != nil && toNumber:
 		return strconv.FormatUint(MemberNumber(v), 10)

@@ -35,6 +35,16 @@ type Reach struct {
 
 	// viewCalls says that a view may call an interpreted function.
 	viewCalls bool
+	// called has the names of the functions that the statement calls, whoever runs them.
+	called []string
+}
+
+// FunctionNames returns the names of the stored functions that the statement calls. It accepts nil.
+func (r *Reach) FunctionNames() []string {
+	if r == nil {
+		return nil
+	}
+	return r.called
 }
 
 // Interprets reports whether the statement calls a routine that no node may be asked to run. It accepts nil.
@@ -160,6 +170,9 @@ func sharesVariables(in syntax.Input, summaries []*summary) bool {
 
 // add notes a program that the statement starts directly. The choice of who runs it is already made for a trigger.
 func (r *Reach) add(ctx context.Context, conns *shards.Conns, p *program, s *summary, interprets bool) error {
+	if p.Kind == Function {
+		r.called = append(r.called, p.Name.Table)
+	}
 	switch {
 	case p.Kind == Trigger && !p.IsGuarded, p.Kind != Trigger && !interprets:
 		r.OnNode.Add(s.Effects)

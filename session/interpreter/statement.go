@@ -32,10 +32,17 @@ func (f *frame) spell(dst []byte, sql routine.SQL) ([]byte, error) {
 
 // runSQL runs a statement of the program.
 func (f *frame) runSQL(sql []byte, sink wire.Sink) error {
+	defer f.conditions.Remove(isDeprecation)
 	return f.c.Run(stmt.Nested{
 		Ctx: f.context(), SQL: sql, Account: f.account, Settings: f.settings(), Invocation: f.invocation,
 		Sink: sink, Diagnostics: f.conditions,
 	})
+}
+
+// isDeprecation reports whether MySQL gives a warning when it parses a program, and so not when it runs that.
+func isDeprecation(w sqlerr.Warning) bool {
+	const withoutReplacement = 1681
+	return w.Level == "Warning" && (w.Code == mysql.ER_WARN_DEPRECATED_SYNTAX || w.Code == withoutReplacement)
 }
 
 // statement runs a statement that a client could send as well.
@@ -85,6 +92,11 @@ func (f *frame) query(sql []byte, sink *write.Values, emit func([]value) error) 
 
 // evaluate computes an expression, which is not a statement and so leaves ROW_COUNT() as it is.
 func (f *frame) evaluate(expression routine.SQL, as form) (result value, err error) {
+	if place, isBare := expression.Reference(); isBare {
+		if v, err := f.variableAt(place); err == nil && v.Type.Has(types.ZeroFill) {
+			return v.value, nil // a literal would lose that trait
+		}
+	}
 	return f.evaluateIn("SELECT (", expression, ")", as)
 }
 

@@ -81,6 +81,8 @@ func (v value) appendSQL(dst []byte, use routine.Use, settings *vars.Settings) [
 		return append(dst, typedNull(t)...)
 	case v.exact != "":
 		return append(dst, v.exact...)
+	case t.Has(types.ZeroFill) && use == routine.AsText:
+		return lex.AppendQuoted(dst, v.AppendText(nil), settings.Mode) // no number literal keeps leading zeros
 	case t.Members != nil && use == routine.AsNumber:
 		n := dml.MemberNumber(v.Value)
 		if n < 1<<53 { // MySQL computes with a DOUBLE, but keeps all the bits of a large SET in bit operations

@@ -212,7 +212,7 @@ func (pl *Planner) newInternal(c *stmt.Context, source *Source, trace func(rbo.F
 }
 
 func parse(c *stmt.Context) (*sqlparse.Statement, error) {
-	return sqlparse.Parse(c.Text, c.Settings.Charsets, c.Settings.Functions.Mode)
+	return sqlparse.Parse(c.Text, c.Settings.Charsets, c.Settings.Functions.Mode, c.Programs.FunctionNames()...)
 }
 
 // bind gives a plan its logical form.

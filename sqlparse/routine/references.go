@@ -51,6 +51,8 @@ type referenceFinder struct {
 	sql   SQL
 	// copied is the first token that is not in sql yet.
 	copied int
+	// showsRows says that the statement is a SELECT without INTO.
+	showsRows bool
 }
 
 // text returns a whole statement.
@@ -67,6 +69,7 @@ func (p *parser) template(span, omitted lex.Span, first clause) SQL {
 		return nil
 	}
 	f := &referenceFinder{parser: p, copied: span.From}
+	f.showsRows = p.Is(span.From, "SELECT") && omitted == lex.Span{}
 	f.begin(first, "")
 	f.inQuery = first == readingNames &&
 		p.IsAny(span.From, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SHOW", "TABLE", "VALUES", "(")
@@ -124,7 +127,7 @@ func (f *referenceFinder) read(i int) int {
 	switch {
 	case isOperand && tokens > 0 && place.User == "" && !f.isKeyword(i):
 		f.refer(place, i, i+tokens)
-		return i + tokens - 1
+		return f.copied - 1
 	case f.Kind(i) == lex.Symbol:
 		f.symbol(i)
 	case f.Kind(i) == lex.Word && !f.Is(i-1, ".") && (f.beginsClause(i) || f.isOperator(i)):
@@ -159,7 +162,16 @@ func (f *referenceFinder) isKeyword(i int) bool {
 
 func (f *referenceFinder) refer(place Place, from, to int) {
 	f.copy(from, " ")
-	f.sql = append(f.sql, Piece{Place: place, Use: f.useOf(from, to)}, Piece{Text: " "})
+	reference, after := Piece{Place: place, Use: f.useOf(from, to)}, " "
+	// These operators take a variable, but not the literal that stands in for it.
+	if f.IsAny(to, "->", "->>") && f.Kind(to+1) == lex.String {
+		reference.Text, after = "JSON_EXTRACT(", ", "+string(f.Raw(to+1))+") "
+		if f.Is(to, "->>") {
+			reference.Text, after = "JSON_UNQUOTE("+reference.Text, after+") "
+		}
+		reference.Use, to = AsOperand, to+2
+	}
+	f.sql = append(f.sql, reference, Piece{Text: after})
 	f.copied, f.wantsOperand, f.item.hasReference = to, false, true
 	for i := range f.outer {
 		f.outer[i].item.hasReference = true
@@ -190,6 +202,10 @@ func (f *referenceFinder) useOf(from, to int) Use {
 		f.IsAny(before, comparisons...) && f.isColumn(before-1) && endsItem,
 		f.IsAny(to, comparisons...) && f.isColumn(to+1):
 		return AsCompared
+	case f.keyword == "TEXT" && f.IsAny(before, "(", ",") && endsItem, f.Is(to, "LIKE"),
+		f.Is(to, "AS") && f.IsAny(to+1, "CHAR", "BINARY"),
+		f.showsRows && len(f.outer) == 0 && f.item.from == from && (endsItem || f.IsAny(to, "AS", "FROM")):
+		return AsText
 	}
 	return AsOperand
 }
@@ -212,9 +228,7 @@ func (f *referenceFinder) endItem(end int) {
 	}
 	const longestAlias = 255
 	name := []rune(f.written(item.from, end))
-	if end == item.from+1 {
-		name = []rune(f.Identifier(item.from))
-	} else if len(f.outer) > 0 && f.outer[len(f.outer)-1].clause != readingNames {
+	if end > item.from+1 && len(f.outer) > 0 && f.outer[len(f.outer)-1].clause != readingNames {
 		return
 	}
 	f.copy(end, " AS "+lex.QuoteName(string(name[:min(len(name), longestAlias)]))+" ")
@@ -244,6 +258,13 @@ func (f *referenceFinder) symbol(i int) {
 	}
 }
 
+// textFunctions read an argument as a string, or as a number that a string of digits gives as well.
+var textFunctions = []string{
+	"CONCAT", "CONCAT_WS", "GROUP_CONCAT", "LPAD", "RPAD", "LEFT", "RIGHT", "SUBSTR", "SUBSTRING", "SUBSTRING_INDEX",
+	"MID", "LENGTH", "CHAR_LENGTH", "CHARACTER_LENGTH", "REPLACE", "REVERSE", "REPEAT", "TRIM", "LTRIM", "RTRIM",
+	"UPPER", "LOWER", "LOCATE", "INSTR", "FIND_IN_SET", "QUOTE", "MD5", "SHA1", "SHA2", "CRC32",
+}
+
 // open begins the level of the parenthesis at i.
 func (f *referenceFinder) open(i int) {
 	inner := level{clause: readingExpressions, wantsOperand: true}
@@ -257,6 +278,8 @@ func (f *referenceFinder) open(i int) {
 		inner.keyword = "CONVERT"
 	case f.IsAny(i-1, "VALUES", "DEFAULT"):
 		inner.keyword = "COLUMN"
+	case f.IsAny(i-1, textFunctions...):
+		inner.keyword = "TEXT"
 	}
 	f.outer, f.level = append(f.outer, f.level), inner
 }
@@ -289,7 +312,8 @@ func (f *referenceFinder) clauseAt(i int) (clause, string) {
 		return readingExpressions, "LIMIT"
 	case f.IsAny(i, "VALUES", "VALUE") && f.clause == readingNames && f.IsAny(i+1, "(", "ROW"):
 		return readingExpressions, "VALUES"
-	case f.Is(i, "SET") && f.clause != readingExpressions && !f.IsAny(i-1, "CHARACTER", "CHAR"), f.Is(i-1, "KEY", "UPDATE"):
+	case f.Is(i, "SET") && f.clause != readingExpressions && !f.IsAny(i-1, "CHARACTER", "CHAR"),
+		f.Is(i-1, "KEY", "UPDATE"):
 		return readingTarget, "SET"
 	case f.Is(i, "ON") && !f.Is(i+1, "DUPLICATE"):
 		return readingJoinCondition, "ON"

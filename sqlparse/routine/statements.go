@@ -70,7 +70,8 @@ func (p *parser) set() Statement {
 func (p *parser) query() Statement {
 	whole := p.upTo()
 	for i := whole.From; i < whole.To; i++ {
-		if _, tokens := p.placeAt(i + 1); !p.IsAny(i, "INTO") || tokens == 0 {
+		_, tokens := p.placeAt(i + 1)
+		if !p.IsAny(i, "INTO") || tokens == 0 {
 			continue
 		}
 		p.at = i + 1

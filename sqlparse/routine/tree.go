@@ -5,6 +5,8 @@
 // node has accepted the definition before. What it cannot read gets error 1235.
 package routine
 
+import "strings"
+
 // Program is a parsed definition. It is immutable, so any number of runs can share it.
 type Program struct {
 	// Variables has every variable at its Slot. Parameters is its beginning.
@@ -175,6 +177,19 @@ type Run struct {
 // SQL is text with references to variables in it.
 type SQL []Piece
 
+// Reference returns the variable that is all of the SQL, if there is one.
+func (s SQL) Reference() (place Place, isBare bool) {
+	for _, piece := range s {
+		if strings.TrimSpace(piece.Text) != "" || isBare && piece.Use != NoReference {
+			return Place{}, false
+		}
+		if piece.Use != NoReference {
+			place, isBare = piece.Place, true
+		}
+	}
+	return place, isBare
+}
+
 // Piece is some text, and then a reference if Use is not [NoReference].
 type Piece struct {
 	Text string
@@ -188,9 +203,11 @@ type Use uint8
 // The uses.
 const (
 	NoReference Use = iota
-	// AsOperand needs the variable's type, and AsNumber is the same beside an arithmetic operator.
+	// AsOperand needs the variable's type. AsNumber is the same beside an arithmetic operator, and AsText where the
+	// value is printed.
 	AsOperand
 	AsNumber
+	AsText
 	// AsCompared is one side of a comparison whose other side is a column.
 	AsCompared
 	// AsStored is the whole value for a column of a row.
