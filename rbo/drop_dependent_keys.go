@@ -29,8 +29,8 @@ var dropDependentKeys = on("DropDependentKeys", func(p *Planner, a *rel.Aggregat
 	return rel.NewAggregate(a.Input, kept, slices.Concat(a.Aggs, p.Carry(rel.SetOf(dropped...))), a.Partial)
 })
 
-// determinedBy returns the columns of each table whose unique key is among some columns. That holds on the inner side of
-// an outer join too, where the key is NULL only if all the table's columns are.
+// determinedBy returns the columns of each table whose unique key is among some columns. That holds on the inner side
+// of an outer join too, where the key is NULL only if all the table's columns are.
 func determinedBy(cols rel.ColSet, n rel.Node) (determined rel.ColSet) {
 	switch n := n.(type) {
 	case *rel.Scan:

@@ -72,7 +72,8 @@ func (r *reader) read(sql, database string) bool {
 	if !text.IsAny(0, "SELECT", "WITH", "(", "INSERT", "REPLACE", "UPDATE", "DELETE") {
 		return true
 	}
-	parsed, err := sqlparse.Parse(&text, lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default}, 0)
+	parsed, err := sqlparse.Parse(&text, lex.Charsets{Client: types.Utf8mb4Default, Connection: types.Utf8mb4Default},
+		0)
 	if err == nil {
 		parsed.Root.Accept(&reader{access: r.access, snapshot: r.snapshot, database: database})
 	}
@@ -132,7 +133,8 @@ func (r *reader) source(n ast.ResultSetNode) []*use {
 		left, right := r.source(n.Left), r.source(n.Right)
 		for _, name := range n.Using {
 			a, inLeft := find(left, name)
-			if b, inRight := find(right, name); inLeft && inRight {
+			b, inRight := find(right, name)
+			if inLeft && inRight {
 				r.equal.join(a, b)
 			}
 		}
@@ -220,7 +222,8 @@ func (g groups[T]) find(member T) T {
 }
 
 func (g groups[T]) join(a, b T) {
-	if a, b = g.find(a), g.find(b); a != b {
+	a, b = g.find(a), g.find(b)
+	if a != b {
 		g[a] = b
 	}
 }

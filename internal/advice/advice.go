@@ -56,7 +56,7 @@ func Advise(snapshot *schema.Snapshot, database string, rows map[*schema.Table]u
 	advice.Usage = s.usage(s.accesses)
 	for _, table := range s.tables {
 		advice.Proposals = append(advice.Proposals, Proposal{
-			Current: table, Proposed: s.layout.of(table), Rows: rows[table], Usage: s.usage(s.accessesOf[table]),
+			Current: table, Proposed: s.of(table), Rows: rows[table], Usage: s.usage(s.accessesOf[table]),
 			Reason: s.reason(table),
 		})
 	}
@@ -99,7 +99,7 @@ func samePlacement(a, b *schema.Table) bool {
 
 // reason says why a table has its proposal, and what that costs.
 func (s *search) reason(table *schema.Table) string {
-	proposed := s.layout.of(table)
+	proposed := s.of(table)
 	var sentences []string
 	switch {
 	case !canLeaveHome(table):
@@ -121,7 +121,7 @@ func (s *search) reason(table *schema.Table) string {
 		}
 	}
 	for _, key := range table.Parents {
-		if s.layout.spans(key) {
+		if s.spans(key) {
 			sentences = append(sentences, fmt.Sprintf("The foreign key %s spans nodes.", key.Name))
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/shoal-sql/shoal/shards"
 )
 
-// AccountOfDefiner returns the account whose rights a program or a view has, given its definer on the node as user@host.
+// AccountOfDefiner returns the account whose rights a program or a view has, given its definer on the node as
+// user@host.
 func (d *Directory) AccountOfDefiner(ctx context.Context, definer string) (accounts.Name, error) {
 	at := max(strings.LastIndexByte(definer, '@'), 0)
 	name, all := accounts.Name{User: definer[:at], Host: definer[at+1:]}, d.accounts.Current()

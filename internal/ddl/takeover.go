@@ -18,7 +18,9 @@ func TakeOver(ctx context.Context, s *services.Services) error {
 	conns := s.Nodes.NewConns()
 	defer conns.Close()
 	conns.Use(jobs.OwnSettings)
-	return takeOver(ctx, s, Request{Conns: conns, Settings: jobs.OwnSettings, Input: syntax.Input{Text: new(lex.Text)}}, nil)
+	return takeOver(ctx, s, Request{
+		Conns: conns, Settings: jobs.OwnSettings, Input: syntax.Input{Text: new(lex.Text)},
+	}, nil)
 }
 
 // afterTakeovers runs a schema change, and repeats it after each takeover that it asks for.
@@ -30,7 +32,8 @@ func afterTakeovers(ctx context.Context, s *services.Services, request Request, 
 		if !ok {
 			break
 		}
-		if err = takeOver(ctx, s, request, wanted); err == nil {
+		err = takeOver(ctx, s, request, wanted)
+		if err == nil {
 			err = change()
 		}
 	}

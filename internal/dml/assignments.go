@@ -18,7 +18,9 @@ type assignment struct {
 }
 
 func (tw *tableWriter) assignmentsSQL(assignments []assignment, edits *rewrite.Editor) string {
-	return joined(assignments, ", ", func(a assignment) string { return tw.name(a.column) + " = " + edits.Span(a.value) })
+	return joined(assignments, ", ", func(a assignment) string {
+		return tw.name(a.column) + " = " + edits.Span(a.value)
+	})
 }
 
 func (w *Writer) needsEngine(span lex.Span) bool {
@@ -77,7 +79,9 @@ func (a *assignmentRun) evaluate(ctx context.Context, i int) (literal string, er
 	if err != nil {
 		return "", err
 	}
-	column, query := &s.table.Columns[assigned.column], Query{SQL: "SELECT " + value + a.fromRow(row, read), Ignore: a.ignore}
+	column, query := &s.table.Columns[assigned.column], Query{
+		SQL: "SELECT " + value + a.fromRow(row, read), Ignore: a.ignore,
+	}
 	if takesText(column) {
 		query.AsText = []int{0}
 	}
@@ -97,7 +101,8 @@ func (a *assignmentRun) rowBefore(ctx context.Context, i int, read []int) (image
 	}
 	for _, e := range earlier {
 		if isNondeterministic(a.scratch.table, a.scratch.Text, e.value) && !a.scratch.needsEngine(e.value) {
-			return nil, sqlerr.Unsupported("a stored function of a column that the same statement gives a volatile value")
+			return nil, sqlerr.Unsupported(
+				"a stored function of a column that the same statement gives a volatile value")
 		}
 	}
 	changes, _, err := a.computeFirst(ctx, i)
@@ -125,7 +130,9 @@ func (a *assignmentRun) fromRow(row image, columns []int) string {
 		return ""
 	}
 	s := a.scratch
-	fields := joined(columns, ", ", func(column int) string { return s.operandSQL(row, column) + " AS " + s.name(column) })
+	fields := joined(columns, ", ", func(column int) string {
+		return s.operandSQL(row, column) + " AS " + s.name(column)
+	})
 	return " FROM (SELECT " + fields + ") AS " + s.alias()
 }
 

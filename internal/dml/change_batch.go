@@ -57,7 +57,8 @@ func (tw *tableWriter) apply(ctx context.Context, changes []rowChange) (deleted 
 }
 
 // write makes changes in the table and in its global indexes, and returns the number of rows that it deleted, or that
-// it updated if the node fires triggers. Several changes fail with a duplicate if a key passes from one row to another, since their order then matters.
+// it updated if the node fires triggers. Several changes fail with a duplicate if a key passes from one row to another,
+// since their order then matters.
 func (tw *tableWriter) write(ctx context.Context, changes []rowChange) (deleted uint64, err error) {
 	m := &changeBatch{tableWriter: tw, changes: changes, round: tw.newRound()}
 	for _, stage := range m.stages() {
@@ -155,7 +156,8 @@ func (tw *tableWriter) applyOrSkip(
 	ctx context.Context, changes []rowChange, ignore bool,
 ) (deleted uint64, skipped *sqlerr.Error, err error) {
 	apply := func() (err error) {
-		if err = tw.checkOption.checkChanges(ctx, changes); err == nil {
+		err = tw.checkOption.checkChanges(ctx, changes)
+		if err == nil {
 			deleted, err = tw.apply(ctx, changes)
 		}
 		return err

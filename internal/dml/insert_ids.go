@@ -51,7 +51,8 @@ func (in *inserter) raisesOnDuplicate() bool { return in.hasQuery }
 
 // usedNoID reports whether a batch that has failed will be repeated, or did not get as far as MySQL takes an id.
 func (b *rowBatch) usedNoID(err error) bool {
-	isRepeated := len(b.rows) > 1 || b.failedForBeingAlone(err) || errors.Is(err, errLacksParent) || errors.Is(err, errNeedsImage) ||
+	isRepeated := len(b.rows) > 1 || b.failedForBeingAlone(err) || errors.Is(err, errLacksParent) ||
+		errors.Is(err, errNeedsImage) ||
 		errors.Is(err, errConflict)
 	return isRepeated || !b.collides(b.rows[0]) && !isEngineFault(err)
 }

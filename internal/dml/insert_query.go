@@ -24,7 +24,8 @@ type selectedRows struct {
 	taken  int
 }
 
-// addSelected stores the query's rows. It reads them all first, unless they depend on what storing the earlier ones does.
+// addSelected stores the query's rows. It reads them all first, unless they depend on what storing the earlier ones
+// does.
 func (in *inserter) addSelected(ctx context.Context) error {
 	s := &selectedRows{inserter: in, given: len(in.listed) - in.added, queue: newRowQueue(in.Conns)}
 	defer func() { s.queue.Close() }()
@@ -132,7 +133,8 @@ func (in *inserter) evaluateSubqueries(
 	ctx context.Context, expressions []lex.Span,
 ) (edits []rewrite.Edit, err error) {
 	text := in.Text
-	correlated := sqlerr.Unsupported("a subquery across nodes or a stored function that depends on the row being inserted")
+	correlated := sqlerr.Unsupported(
+		"a subquery across nodes or a stored function that depends on the row being inserted")
 	for _, expression := range expressions {
 		needsEngine := in.needsEngine(expression)
 		if !text.HasQuery(expression) && !needsEngine {

@@ -202,7 +202,8 @@ func (tw *tableWriter) updateSQL(changes []rowChange, columns []int) string {
 	if breaksNotNull(tw.table, changes[0].after) && tw.Mode.Has(functions.StrictTables) {
 		mode = ",STRICT_ALL_TABLES" // the node's trigger may fill the column in
 	}
-	sql := "UPDATE" + tw.hintUnder(mode) + " " + tw.byIdentity() + " SET " + assignments + " WHERE " + tw.matchingAny(rows)
+	sql := "UPDATE" + tw.hintUnder(mode) + " " + tw.byIdentity() + " SET " + assignments + " WHERE " +
+		tw.matchingAny(rows)
 	if len(changes) > 1 {
 		sql += " ORDER BY " + choice(func(i int) string { return fmt.Sprint(i) })
 	}

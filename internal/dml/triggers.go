@@ -25,8 +25,8 @@ const (
 // Triggers are those of one table that Shoal runs.
 type Triggers interface {
 	Has(TriggerEvent) bool
-	// Fire runs the triggers of an event for one row. OLD and NEW are fields of [types.Type.ExactSQL], and nil if there is
-	// no such row. It returns SQL for each column of NEW that was set, by its ordinal.
+	// Fire runs the triggers of an event for one row. OLD and NEW are fields of [types.Type.ExactSQL], and nil if there
+	// is no such row. It returns SQL for each column of NEW that was set, by its ordinal.
 	Fire(ctx context.Context, event TriggerEvent, before, after [][]byte) (assigned map[int]string, err error)
 }
 
@@ -44,7 +44,9 @@ func (tw *tableWriter) triggersFor(verbs ...string) (*rowTriggers, error) {
 		return nil, nil
 	}
 	triggers, err := tw.Triggers(tw.table)
-	t := &rowTriggers{triggers, scratchTable{tableWriter: tw, form: nullable}, scratchTable{tableWriter: tw, form: asStored}}
+	t := &rowTriggers{
+		triggers, scratchTable{tableWriter: tw, form: nullable}, scratchTable{tableWriter: tw, form: asStored},
+	}
 	if err != nil || !slices.ContainsFunc(verbs, t.concerns) {
 		return nil, err
 	}

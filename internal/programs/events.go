@@ -58,7 +58,8 @@ func (inv *Inventory) claimEvent(ctx context.Context, conns *shards.Conns, threa
 		}
 		// The thread is looked for again, so a proxy that was paused cannot claim a run whose row has been purged.
 		replies := conns.Run(ctx, shards.SingleTables,
-			shards.Statement{SQL: "DELETE FROM shoal.catalog_event_runs WHERE claimed_at < UTC_TIMESTAMP() - INTERVAL 30 SECOND"},
+			shards.Statement{SQL: "DELETE FROM shoal.catalog_event_runs WHERE claimed_at < UTC_TIMESTAMP() - " +
+				"INTERVAL 30 SECOND"},
 			shards.Statement{SQL: fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_event_runs (thread_id, claimed_at) "+
 				"SELECT id, UTC_TIMESTAMP()%s AND id = %d", sleepingEvents, id)})
 		conns.TakeWarnings()

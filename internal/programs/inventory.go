@@ -15,7 +15,12 @@ import (
 )
 
 // The kinds of program, as MySQL spells them.
-const Procedure, Function, Trigger, Event = "PROCEDURE", "FUNCTION", "TRIGGER", "EVENT"
+const (
+	Procedure = "PROCEDURE"
+	Function  = "FUNCTION"
+	Trigger   = "TRIGGER"
+	Event     = "EVENT"
+)
 
 // Listing is a program's row in the list of all programs. It differs whenever the program does.
 type Listing struct {

@@ -23,8 +23,8 @@ type Reach struct {
 	StartsOnNode, CallsOnNode bool
 	// Routines has the procedure or the functions that the statement calls, if they are interpreted.
 	Routines []*Definition
-	// Used has the base tables that the statement itself uses, and Prelocked those that its interpreted programs may use.
-	// Both have folded names.
+	// Used has the base tables that the statement itself uses, and Prelocked those that its interpreted programs may
+	// use. Both have folded names.
 	Used, Prelocked []schema.Name
 	// IsQuery says that the statement is a SELECT.
 	IsQuery bool
@@ -120,7 +120,9 @@ func (inv *Inventory) reach(
 	}
 	// If the statement is not left to the home node, its functions run there ahead of their turn.
 	isPlanned := len(w.views) > 0 || slices.ContainsFunc(summaries, (*summary).needsInterpreter) ||
-		slices.ContainsFunc(r.Used, func(name schema.Name) bool { return inv.isWrittenByPlan(inv.snapshot.Table(name)) })
+		slices.ContainsFunc(r.Used, func(name schema.Name) bool {
+			return inv.isWrittenByPlan(inv.snapshot.Table(name))
+		})
 	for i, p := range w.started {
 		r.ReadsTarget = r.ReadsTarget || p.Kind == Function && overlap(summaries[i].read, w.written)
 	}
@@ -151,8 +153,8 @@ func (inv *Inventory) reach(
 	return r, nil
 }
 
-// sharesVariables reports whether a user variable changes that a statement and a program, or two programs, may both use.
-// Shoal and the home node would each have a copy of it.
+// sharesVariables reports whether a user variable changes that a statement and a program, or two programs, may both
+// use. Shoal and the home node would each have a copy of it.
 func sharesVariables(in syntax.Input, summaries []*summary) bool {
 	traits := sqlparse.TraitsOf(in.Text)
 	all := []syntax.Effects{{Variables: slices.Concat(traits.Variables, traits.Into), Assigned: traits.Into}}

@@ -2,6 +2,7 @@ package interpreter
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -76,7 +77,7 @@ func (f *frame) block(b *routine.Block) (err error) {
 		}
 	}()
 	if len(b.Handlers) > 0 {
-		f.blocks = append(outer[:len(outer):len(outer)], b)
+		f.blocks = append(slices.Clip(f.blocks), b)
 	}
 	for i := 0; i < len(b.Statements) && err == nil; i++ {
 		err = f.run(b.Statements[i])

@@ -74,7 +74,7 @@ func (f *frame) readArea(g *routine.GetDiagnostics, area *stackedArea) error {
 func textItem(c sqlerr.Warning, name string) string {
 	state := c.SQLState()
 	// The standard reserves the classes that begin with these characters.
-	isStandard := strings.Contains("01234ABCDEFGH", state[:1])
+	isStandard := strings.ContainsAny(state[:1], "01234ABCDEFGH")
 	switch {
 	case name == "MESSAGE_TEXT":
 		return c.Message

@@ -114,7 +114,7 @@ func (t *searchedTable) Count(words []string) (rows int64, withWord []int64, err
 		return err
 	})
 	if len(totals) == len(words) {
-		return slices.Max(append(totals, t.table.Rows)), totals, err
+		return slices.Max(slices.Concat(totals, []int64{t.table.Rows})), totals, err
 	}
 	return totals[len(words)], totals[:len(words)], err
 }

@@ -151,8 +151,8 @@ func (t *Tx) EndStatement(outcome error) {
 	}
 }
 
-// Nest runs the sub-statements of a function or a trigger, within [Tx.Atomically]. To them the transaction is open, even
-// if it ends with their statement.
+// Nest runs the sub-statements of a function or a trigger, within [Tx.Atomically]. To them the transaction is open,
+// even if it ends with their statement.
 func (t *Tx) Nest(run func() error) error {
 	forStatement := t.forStatement
 	t.forStatement = false

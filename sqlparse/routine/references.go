@@ -245,9 +245,10 @@ func (f *referenceFinder) symbol(i int) {
 	case f.Is(i, ","):
 		f.endItem(i)
 		f.wantsOperand = true
-		if f.clause == readingAssigned {
+		switch f.clause {
+		case readingAssigned:
 			f.clause = readingTarget
-		} else if f.clause == readingJoinCondition {
+		case readingJoinCondition:
 			f.clause = readingNames
 		}
 	case f.clause == readingTarget && f.IsAny(i, "=", ":="):
