@@ -1,6 +1,8 @@
 package functions
 
 import (
+	"unicode/utf8"
+
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -42,6 +44,8 @@ func resolveGroupConcat(r *Request) (*Aggregate, error) {
 type concatenation struct {
 	text         []byte
 	started, cut bool
+	// size is the length that foreign text has in its own character set.
+	size uint64
 }
 
 type groupConcat struct {
@@ -60,6 +64,7 @@ func (g *groupConcat) Add(ctx *Context, args []*types.Vector, groups []int32, ro
 			continue
 		}
 		g.rows++
+		before := len(state.text)
 		if state.started {
 			state.text = append(state.text, g.separator...)
 		}
@@ -67,13 +72,34 @@ func (g *groupConcat) Add(ctx *Context, args []*types.Vector, groups []int32, ro
 			state.text = append(state.text, arg.Bytes[i]...)
 		}
 		state.started = true
-		if uint64(len(state.text)) > g.limit {
-			state.text = state.text[:g.collation.WellFormed(state.text[:g.limit])]
+		if g.cutToLimit(state, before) {
 			state.cut = true
 			ctx.warn(mysql.ER_CUT_VALUE_GROUP_CONCAT, "Row %d was cut by GROUP_CONCAT()", g.rows)
 		}
 	}
 	return nil
+}
+
+// cutToLimit shortens text that has grown too long from some length on, and reports whether it had to.
+func (g *groupConcat) cutToLimit(state *concatenation, from int) bool {
+	if !g.collation.Foreign() {
+		isLong := uint64(len(state.text)) > g.limit
+		if isLong {
+			state.text = state.text[:g.collation.WellFormed(state.text[:g.limit])]
+		}
+		return isLong
+	}
+	codes := g.collation.Codes()
+	for from < len(state.text) {
+		_, width := utf8.DecodeRune(state.text[from:])
+		state.size += uint64(len(codes.Encode(state.text[from : from+width])))
+		if state.size > g.limit {
+			state.text = state.text[:from]
+			return true
+		}
+		from += width
+	}
+	return false
 }
 
 func (g *groupConcat) Result(_ *Context, out *types.Vector, first int) error {

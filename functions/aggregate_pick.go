@@ -18,7 +18,7 @@ func resolveExtreme(wins outcomes) func(*Request) (*Aggregate, error) {
 		t := r.Args[0].Type
 		if t.Kind.IsText() {
 			t = textIn(t, t.Collation) // ENUM and SET compare as text here
-			if !t.Collation.Supported() {
+			if !t.Collation.Sortable() {
 				return nil, ErrNoKernel
 			}
 		}

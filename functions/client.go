@@ -10,7 +10,7 @@ import (
 // clientFacts describe the client's connection, which no node has.
 var clientFacts = []string{
 	"CONNECTION_ID", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS", "USER", "SESSION_USER", "SYSTEM_USER", "CURRENT_USER",
-	"CURRENT_ROLE", "@@MAX_USER_CONNECTIONS", "@@GLOBAL.MAX_USER_CONNECTIONS",
+	"CURRENT_ROLE", "@@MAX_USER_CONNECTIONS", "@@GLOBAL.MAX_USER_CONNECTIONS", "@@CHARACTER_SET_CLIENT",
 	"@@WARNING_COUNT", "@@ERROR_COUNT", "@@PSEUDO_THREAD_ID", "@@AUTOCOMMIT", "@@WAIT_TIMEOUT",
 	"@@NET_READ_TIMEOUT", "@@NET_WRITE_TIMEOUT", "@@MAX_CONNECTIONS", "@@GLOBAL.MAX_CONNECTIONS",
 	"@@SHOAL_QUERY_MEMORY", "@@GLOBAL.SHOAL_QUERY_MEMORY",
@@ -20,7 +20,7 @@ var clientFacts = []string{
 // settingFacts are variables that Shoal overrides on the connections that run its fragments. A connection that relays a
 // statement has the client's values.
 var settingFacts = []string{
-	"@@CHARACTER_SET_CLIENT", "@@CHARACTER_SET_RESULTS", "@@SQL_SELECT_LIMIT", "@@MAX_EXECUTION_TIME",
+	"@@CHARACTER_SET_RESULTS", "@@SQL_SELECT_LIMIT", "@@MAX_EXECUTION_TIME",
 }
 
 // IsClientFact reports whether only Shoal knows the value of a function or @@variable.

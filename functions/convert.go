@@ -88,6 +88,9 @@ func copyNothing() Kernel {
 
 func toString(from, to types.Type) func() Kernel {
 	source, target := rankOf(from).collation, to.Collation
+	if source.Foreign() && target.IsUnicode() {
+		source = types.Utf8mb4Default // as it is held
+	}
 	switch {
 	case from.Kind.Storage() == types.InBytes && keepsBytes(source, target):
 		return copyArgument

@@ -84,9 +84,6 @@ func ResolveAggregate(request Request) (*Aggregate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Name == "GROUP_CONCAT" && request.readsForeignText() {
-		return nil, ErrNoKernel // its limit counts bytes
-	}
 	aggregate.Name, aggregate.Option = request.Name, request.Option
 	if err := request.checkReachable(aggregate.ArgTypes); err != nil {
 		return nil, err

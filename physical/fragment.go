@@ -315,7 +315,9 @@ func (b *block) statement(columns []*rel.Column, sent bool) SQL {
 	}
 	for _, key := range b.order {
 		by, ok := b.sortedAs[key.Col]
-		if !ok {
+		if !ok && sent && key.Col.Type().TravelsAsBytes() {
+			by = b.cols[key.Col]
+		} else if !ok {
 			by = text(columnAlias(key.Col))
 		}
 		order = append(order, concat(by, onlyIf(key.Desc, " DESC")))

@@ -14,6 +14,8 @@ func lossless(sql SQL, t types.Type, sent bool) SQL {
 		if scale := min(maxPrecision-(int(t.Length)-int(t.Scale)), maxScale); scale > int(t.Scale) {
 			return concat("CAST(", sql, fmt.Sprintf(" AS DECIMAL(%d,%d))", maxPrecision, scale))
 		}
+	case sent && t.TravelsAsBytes():
+		return concat("CAST(CONVERT(", sql, " USING "+t.Collation.Charset()+") AS BINARY)")
 	case sent && t.Kind == types.Bit: // which otherwise comes as bytes or as digits, depending on the node's plan
 		return concat("CAST(", sql, " AS UNSIGNED)")
 	case sent && (t.Kind == types.Float || t.Kind == types.Double && t.Scale != types.FloatingScale):

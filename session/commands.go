@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -15,7 +16,7 @@ import (
 // InitDB answers COM_INIT_DB.
 func (s *Session) InitDB(name []byte, out *wire.Client) {
 	s.command(out, func(c *stmt.Context) error {
-		if err := chooseDatabase(c, name); err != nil {
+		if err := chooseDatabase(c, c.Settings.FromClient(name)); err != nil {
 			return err
 		}
 		s.publishIdle()
@@ -42,6 +43,7 @@ func (s *Session) SetOption(argument []byte, out *wire.Client) {
 // FieldList answers COM_FIELD_LIST.
 func (s *Session) FieldList(argument []byte, out *wire.Client) {
 	s.command(out, func(c *stmt.Context) error {
+		argument = c.Settings.FromClient(argument)
 		return c.AsShadow(func(c *stmt.Context) error { return c.AsClient().RelayFieldList(c.Ctx, argument, out) })
 	})
 }
@@ -54,7 +56,7 @@ func (s *Session) Reset(out *wire.Client) {
 			return err
 		}
 		settings, err := server.Defaults.ForLogin(cmp.Or(server.Collation, c.Collation),
-			c.Capabilities&^mysql.CLIENT_IGNORE_SPACE)
+			c.Capabilities&^mysql.CLIENT_IGNORE_SPACE, vars.Asker(c.Ctx, c.Aside))
 		if err != nil {
 			return err
 		}

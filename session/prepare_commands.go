@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/prepared"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // cursorMemory is how much of a cursor's rows is kept in memory.
@@ -19,6 +20,13 @@ const cursorMemory = 1 << 20
 // Prepare answers COM_STMT_PREPARE.
 func (s *Session) Prepare(sql []byte, out *wire.Client) {
 	s.command(out, func(c *stmt.Context) error {
+		if c.Settings.Codes != nil {
+			var text lex.Text
+			if err := stmt.ScanFromClient(&text, sql, c.Settings, false); err != nil {
+				return err
+			}
+			sql = text.SQL
+		}
 		p, err := prepare(c, sql)
 		if err != nil {
 			return err
@@ -48,7 +56,7 @@ func (s *Session) Execute(packet []byte, out *wire.Client) {
 			out.Cursor = p.Cursor.Add
 		}
 		c.Binary, out.Binary = p, true
-		err = runPrepared(c, p, func(i int) prepared.Argument { return p.Argument(i, c.Settings.Charsets.Client) })
+		err = runPrepared(c, p, func(i int) prepared.Argument { return p.Argument(i, c.Settings) })
 		if err != nil {
 			p.CloseCursor()
 		}

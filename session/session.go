@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/registry"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
@@ -36,7 +37,7 @@ func (e *Engine) Open(ctx context.Context, login registry.Login) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	settings, err := server.Defaults.ForLogin(login.Collation, login.Capabilities)
+	settings, err := server.Defaults.ForLogin(login.Collation, login.Capabilities, vars.Asker(ctx, e.Aside))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (e *Engine) Open(ctx context.Context, login registry.Login) (*Session, erro
 	s.client.Reset(settings)
 	if login.Database != "" {
 		c := s.client.BeginStatement(ctx, &s.text, nil)
-		err := chooseDatabase(&c, []byte(login.Database))
+		err := chooseDatabase(&c, settings.FromClient([]byte(login.Database)))
 		c.EndStatement(err)
 		c.Conns.TakeUsage() // logging in is not a statement
 		if err != nil {
@@ -86,7 +87,7 @@ func (s *Session) Query(sql []byte, out *wire.Client) {
 	defer s.client.EndCommand()
 	text := &s.text
 	for more := true; more; {
-		err := stmt.Scan(text, sql, s.client.SessionSettings().Mode, s.client.Has(mysql.CLIENT_MULTI_STATEMENTS))
+		err := stmt.ScanFromClient(text, sql, s.client.SessionSettings(), s.client.Has(mysql.CLIENT_MULTI_STATEMENTS))
 		c := s.begin(ctx, s.sink.to(out), err == nil && stmt.ShowsDiagnostics(text))
 		sql, c.MoreResults = text.Rest, text.Rest != nil
 		if err == nil {

@@ -12,6 +12,8 @@ import (
 
 // decoder turns a node's rows into vectors.
 type decoder struct {
+	// allInUTF8 says that the rows are not a fragment's, so no value travels as bytes.
+	allInUTF8     bool
 	vectors       []*types.Vector
 	scratch, text []byte
 	// wholeFields, if set, is the number of fields in rows that are kept whole.
@@ -50,6 +52,7 @@ func (d *decoder) field(v *types.Vector, slot int32, field []byte) error {
 		bits, err := strconv.ParseUint(string(field), 10, 64)
 		v.Ints[slot] = int64(bits)
 		return err
+	case v.Type.TravelsAsBytes() && !d.allInUTF8:
 	case kind.IsText() && !types.SameBytes(field, types.Utf8mb4Default, v.Type.Collation):
 		// The node sends text as utf8mb4, and vectors hold it in its own character set.
 		d.scratch, _ = types.AppendTranscoded(d.scratch[:0], field, types.Utf8mb4Default, v.Type.Collation)

@@ -52,7 +52,7 @@ func (b *builder) remote(call *rel.Call, l layout) evaluator {
 	r.isType = call.Fn.Name == "JSON_TYPE"
 	r.usesType = slices.ContainsFunc(call.Args, callsJSONType)
 	r.timed = call.Facts().Volatility != functions.Immutable
-	r.decoder.vectors = []*types.Vector{r.out}
+	r.decoder.vectors, r.decoder.allInUTF8 = []*types.Vector{r.out}, r.through != ""
 	return r.evaluate
 }
 

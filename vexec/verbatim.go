@@ -32,7 +32,7 @@ func mayPrintDifferently(c *rel.Column) bool {
 	switch t := c.Type(); t.Kind {
 	case types.Int, types.Uint, types.Numeric, types.Date, types.DateTime, types.Timestamp, types.Time, types.String,
 		types.Enum, types.Set:
-		return c.Table == nil || t.Has(types.ZeroFill)
+		return c.Table == nil || t.Has(types.ZeroFill) || t.TravelsAsBytes()
 	case types.Double:
 		return c.Table == nil || t.Has(types.ZeroFill) || t.Scale != types.FloatingScale
 	}

@@ -30,7 +30,6 @@ func TestTheMySQLClient(t *testing.T) {
 	require.Equal(t, want, harness.RunCLI(t, proxy, fmt.Sprintf(script, " PARTITION BY KEY(id)"), flags...))
 
 	require.Contains(t, harness.RunCLI(t, proxy, "", "missing"), "ERROR 1049 (42000): Unknown database 'missing'")
-	require.Contains(t, harness.RunCLI(t, proxy, "", "--default-character-set=gbk"), "ERROR 1235")
 	require.Contains(t, harness.RunCLI(t, proxy, "", "-pnot-empty"), "ERROR 1045")
 }
 

@@ -2,6 +2,7 @@ package rel
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/shoal-sql/shoal/functions"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -42,6 +43,16 @@ func (b *Builder) NewColumn(name string, t types.Type) *Column {
 	c.set = SetOf(c)
 	b.columns = append(b.columns, c)
 	return c
+}
+
+// Collations lists those of the columns made so far.
+func (b *Builder) Collations() (all []types.Collation) {
+	for _, c := range b.columns {
+		if c.typ.Kind.IsText() && !slices.Contains(all, c.typ.Collation) {
+			all = append(all, c.typ.Collation)
+		}
+	}
+	return all
 }
 
 // Copies returns a new column like each of the given ones.

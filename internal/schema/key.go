@@ -204,7 +204,7 @@ func parsed(t types.Type, text []byte) (types.Value, bool) {
 }
 
 func exactString(column types.Type, v types.Value) (types.Value, bool) {
-	if !v.Type.Kind.IsText() || !v.Type.Collation.Supported() {
+	if !v.Type.Kind.IsText() || !v.Type.Collation.Supported() && v.Type.Coercibility != types.Coercible {
 		return v, false
 	}
 	text := types.Transcode(v.Bytes, v.Type.Collation, column.Collation)

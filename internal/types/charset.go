@@ -21,7 +21,7 @@ func IsASCII(text []byte) bool {
 }
 
 // Foreign reports whether Shoal has no tables for the character set. It holds such text as the
-// utf8mb4 that nodes send, and can only pass it on.
+// utf8mb4 that nodes send, and leaves most functions of it to a node.
 func (c Collation) Foreign() bool {
 	return c.info().rules == nil && c.Name() != "" && !knownCollations.defaults[c.Charset()].Supported()
 }

@@ -35,6 +35,10 @@ type collationInfo struct {
 	bytewise bool
 	// rules is nil for a collation that Shoal cannot compare.
 	rules colldata.Collation
+	// layout is set if the character set needs codes. Those and table come from a node.
+	layout *codeLayout
+	codes  atomic.Pointer[Codes]
+	table  atomic.Pointer[weightTable]
 
 	loadWeights sync.Once
 	weights     commonWeights
@@ -69,9 +73,11 @@ func readCollations() *collationTable {
 			padsSpace: name != "binary" && !strings.Contains(name, "_0900_"),
 			utf8:      strings.HasPrefix(charset, "utf8"),
 			rules:     rulesOf(id),
+			layout:    codeLayouts[charset],
 		}
 		info.keepsASCII = info.utf8 || !strings.HasPrefix(charset, "utf") && charset != "ucs2" && charset != "swe7"
-		info.bytewise = name == "binary" || strings.HasSuffix(name, "_bin") && (info.utf8 || info.maxBytes == 1)
+		info.bytewise = name == "binary" || strings.HasSuffix(name, "_bin") &&
+			(info.utf8 || info.maxBytes == 1 && info.rules != nil)
 		table.byID[id], table.byName[name] = info, Collation(id)
 		if len(fields) > 3 {
 			table.defaults[charset] = Collation(id)

@@ -37,10 +37,13 @@ func (c Collation) common() *commonWeights {
 	return &info.weights
 }
 
-// AppendWeights appends what WEIGHT_STRING returns for text. The collation must be supported.
+// AppendWeights appends what WEIGHT_STRING returns for text. The collation must be supported, or have its weights.
 func (c Collation) AppendWeights(dst, text []byte) []byte {
 	if rules := c.info().rules; rules != nil {
 		return rules.WeightString(dst, text, 0)
+	}
+	if table := c.info().table.Load(); table != nil {
+		return table.appendWeights(dst, Transcode(text, c, Utf8mb4Default))
 	}
 	return append(dst, text...)
 }

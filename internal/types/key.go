@@ -79,7 +79,7 @@ func collatorOf(t Type) (*Collator, error) {
 	if t.Kind == Geometry || t.Collation == 0 {
 		return NewCollator(Binary), nil
 	}
-	if !t.Collation.Supported() {
+	if !t.Collation.Supported() && t.Collation.info().table.Load() == nil {
 		return nil, sqlerr.Unsupported("comparing strings of collation %s across nodes", t.Collation.Name())
 	}
 	return NewCollator(t.Collation), nil

@@ -164,7 +164,7 @@ func (x *explanation) relayed(p *planner.Plan, node int) error {
 	if err != nil || len(result.Rows) == 0 {
 		return err
 	}
-	tree := types.Transcode(result.Rows[0][0], c.Settings.Results, types.Utf8mb4Default)
+	tree := []byte(c.Settings.FromResults(result.Rows[0][0]))
 	x.lines = append(x.lines, rel.Indent(strings.Split(strings.TrimSpace(string(tree)), "\n"))...)
 	return nil
 }

@@ -142,7 +142,7 @@ func (f *frame) useSettings() (restore func(), err error) {
 			outer, _ = changed.WithDatabase(outer.Database()).With(map[string]vars.Value{ // it had these before
 				"sql_mode":             vars.Text(outer.SQLMode),
 				"collation_connection": vars.Text(outer.Charsets.Connection.Name()),
-				"character_set_client": vars.Text(outer.Charsets.Client.Charset()),
+				"character_set_client": vars.Text(outer.ClientCharset()),
 			})
 		}
 		c.ReplaceSessionSettings(outer)

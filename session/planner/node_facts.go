@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -103,4 +105,18 @@ func systemTable(c *stmt.Context, name schema.Name) (*schema.Table, error) {
 	conns := c.Aside.NewConns() // on the client's own, this read would give its transaction a snapshot
 	defer conns.Finish()
 	return catalog.SystemTable(c.Ctx, conns, name)
+}
+
+// loadCollations gets the tables that Shoal lacks for working with text of some collations.
+func loadCollations(c *stmt.Context, collations []types.Collation) error {
+	ask := vars.Asker(c.Ctx, c.Aside)
+	for _, collation := range collations {
+		if collation.Supported() {
+			continue
+		}
+		if err := cmp.Or(collation.LoadCodes(ask), collation.LoadWeights(ask)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -302,6 +302,9 @@ func (pl *Planner) Complete(c *stmt.Context, p *Plan, trace func([]string)) (*ph
 			Trace: trace, Latency: float64(latency.Microseconds()),
 		}
 		planned, err := optimizer.Optimize(p.Logical)
+		if err == nil {
+			err = loadCollations(c, optimizer.Rules.Collations())
+		}
 		if err == nil && p.source != nil {
 			err = p.source.Finish(pl.Builder(c, p), planned, p.asText())
 		}

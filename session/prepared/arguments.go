@@ -43,9 +43,23 @@ func KindOf(fieldType byte) types.Kind {
 	return types.String
 }
 
-// Argument returns a parameter of the running COM_STMT_EXECUTE. client is the character set of its text.
-func (p *Statement) Argument(i int, client types.Collation) Argument {
-	return argumentOf(&p.binding.Parameters[i], client)
+// Argument returns a parameter of the running COM_STMT_EXECUTE.
+func (p *Statement) Argument(i int, settings *vars.Settings) Argument {
+	codes := settings.Codes
+	p.isConverted = codes != nil
+	if codes == nil {
+		return argumentOf(&p.binding.Parameters[i], settings.Charsets.Client)
+	}
+	a := argumentOf(&p.binding.Parameters[i], codes.Collation)
+	if !a.Type.Collation.Foreign() {
+		return a
+	}
+	if decoded, exact := codes.Decode(a.Bytes); exact {
+		a.Bytes, a.Type.Collation = decoded, settings.Charsets.Client
+	} else {
+		a.Type.Collation = types.Binary
+	}
+	return a
 }
 
 func argumentOf(p *wire.Parameter, client types.Collation) (a Argument) {
@@ -155,7 +169,8 @@ func appendString(dst []byte, a Argument, derived *wire.Column, settings *vars.S
 	client, collation := settings.Charsets.Client, a.Type.Collation
 	isText := collation != types.Binary && collation.WellFormed(a.Bytes) == len(a.Bytes)
 	switch {
-	case !a.Type.Kind.IsText() && types.IsASCII(a.Bytes), isText && types.SameBytes(a.Bytes, collation, client):
+	case !a.Type.Kind.IsText() && types.IsASCII(a.Bytes),
+		isText && types.SameBytes(a.Bytes, collation, client) && types.SameBytes(a.Bytes, client, collation):
 	case isText:
 		return a.AppendSQL(dst)
 	case len(a.Bytes) <= maxHexArgument && KindOf(derived.Type) == types.String:

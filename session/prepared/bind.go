@@ -61,7 +61,7 @@ func (s *Set) ForNode(p *Statement, sql []byte) (_ shards.Execution, ok bool) {
 	unedited := p == s.executing && len(sql) == len(s.bound.SQL) && &sql[0] == &s.bound.SQL[0]
 	hasRows := len(p.Description.Columns) > 0 || p.isCall
 	switch {
-	case unedited && (hasRows || p.needsNoConversion()):
+	case unedited && !p.isConverted && (hasRows || p.needsNoConversion()):
 		return shards.Execution{SQL: p.sql, Binding: &p.binding}, true
 	case hasRows:
 		// Only binary rows have exact FLOAT values, so even edited text is prepared.

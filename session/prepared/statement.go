@@ -35,6 +35,8 @@ type Statement struct {
 	isCall        bool
 
 	binding wire.Binding
+	// isConverted says that the binding's text is not in the character set that a node would take it for.
+	isConverted bool
 	// longBytes counts the long data for the next execution, and longErr is what was wrong with it.
 	longBytes int
 	longErr   error

@@ -124,7 +124,7 @@ func (r *result) text(v *types.Vector, i int32, column *wire.Column) []byte {
 	case r.c.Binary != nil && kind.Storage() == types.InFloats: // all its digits, not just those that text shows
 		r.field = strconv.AppendFloat(r.field[:0], v.Floats[i], 'g', -1, 64)
 	case kind == types.JSON || kind.IsText() && types.Collation(column.Collation) != types.Binary:
-		return types.Transcode(v.Bytes[i], v.Type.Collation, r.c.Settings.Results)
+		return r.c.Settings.InResults(v.Bytes[i], v.Type.Collation)
 	default:
 		r.field = v.AppendText(r.field[:0], i)
 	}

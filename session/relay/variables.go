@@ -78,6 +78,13 @@ func takeVariablesBack(c *stmt.Context, names []string, lent []types.Value, lent
 	for n, name := range names {
 		at := fieldsOfID + n*fieldsOfVariable
 		value, err := variableOf(result.Columns[at], row[at+1:])
+		collation := value.Type.Collation
+		if err == nil && !value.Null && collation.Foreign() {
+			err = collation.LoadCodes(vars.Asker(context.WithoutCancel(c.Ctx), c.Aside))
+			if err == nil {
+				value.Bytes, _ = collation.Codes().Decode(value.Bytes)
+			}
+		}
 		if err != nil {
 			return err
 		}

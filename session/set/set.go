@@ -123,6 +123,7 @@ func (s *statement) add(from, to int) error {
 			return text.SyntaxError(from + 1)
 		}
 		s.system = append(s.system, string(text.Append(nil, from, to)))
+		s.named = append(s.named, "character_set_client")
 		return nil
 	}
 	target, scope := from, ""

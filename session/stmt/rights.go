@@ -82,8 +82,8 @@ func (c *Context) Unshadow(err error) *sqlerr.Error {
 }
 
 // TrySettings has the validator run assignments of system variables, and returns the settings that result. named lists
-// the variables that they may change besides the followed ones. It uses a connection of its own, which is reset
-// afterwards, because the client's may be in a transaction.
+// the variables that they may change, which must include character_set_client if that is one. It uses a connection
+// of its own, which is reset afterwards, because the client's may be in a transaction.
 func (c *Context) TrySettings(assignments, named []string) (*vars.Settings, error) {
 	rights, err := c.Rights()
 	if err != nil {
@@ -98,6 +98,12 @@ func (c *Context) TrySettings(assignments, named []string) (*vars.Settings, erro
 	c.Diagnostics.AddAll(conns.TakeWarnings(), 0)
 	values, err := vars.Read(c.Ctx, conns, slices.Concat(vars.Followed, named))
 	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(named, "character_set_client") {
+		values["character_set_client"] = vars.Text(c.Settings.ClientCharset()) // the node may have been given another
+	}
+	if err := vars.LoadCharsets(vars.Asker(c.Ctx, c.Nodes), values); err != nil {
 		return nil, err
 	}
 	return c.CheckedSettings(c.Ctx, conns, values)

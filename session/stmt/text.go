@@ -2,9 +2,11 @@ package stmt
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -23,6 +25,24 @@ func Scan(text *lex.Text, sql []byte, mode lex.Mode, allowSeveral bool) error {
 		return sqlerr.Unsupported("parentheses nested more than %d deep", maxDepth)
 	}
 	text.SQL = sql[:len(sql)-len(text.Rest)]
+	return nil
+}
+
+// ScanFromClient is [Scan] for SQL as the client has sent it. Only the first statement is converted, since that may
+// change the character set of the others.
+func ScanFromClient(text *lex.Text, sql []byte, settings *vars.Settings, allowSeveral bool) error {
+	if settings.Codes == nil {
+		return Scan(text, sql, settings.Mode, allowSeveral)
+	}
+	first, rest, err := lex.Decode(sql, settings.Mode, settings.Codes)
+	if err == nil && rest != nil && !allowSeveral {
+		first = append(first, settings.FromClient(rest)...) // for the syntax error
+	}
+	failure := Scan(text, first, settings.Mode, false)
+	if err != nil || failure != nil {
+		return cmp.Or(err, failure)
+	}
+	text.Rest = rest
 	return nil
 }
 
@@ -55,7 +75,8 @@ func IsSelect(text *lex.Text) bool {
 
 // ShowsDiagnostics reports whether a statement shows the warnings of the one before, and so must not clear them.
 func ShowsDiagnostics(text *lex.Text) bool {
-	return text.Is(0, "GET") || text.Is(0, "SHOW") && (text.IsAny(1, "WARNINGS", "ERRORS") || text.Is(1, "COUNT", "(", "*", ")"))
+	return text.Is(0, "GET") ||
+		text.Is(0, "SHOW") && (text.IsAny(1, "WARNINGS", "ERRORS") || text.Is(1, "COUNT", "(", "*", ")"))
 }
 
 // beforeTableNames are the tokens after which a word and a parenthesis are not a built-in function.

@@ -64,7 +64,9 @@ func (c *Context) SystemVariable(name string) (value types.Value, ok bool) {
 		return c.Fact("LAST_INSERT_ID"), true
 	case "pseudo_thread_id":
 		return c.Fact("CONNECTION_ID"), true
-	case "character_set_client", "character_set_results":
+	case "character_set_client":
+		return vars.SystemText(s.ClientCharset()), true
+	case "character_set_results":
 		literal := s.Relay.Variable(name)
 		value = vars.SystemText(strings.Trim(literal, "'"))
 		value.Null = literal == "NULL"

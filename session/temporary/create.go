@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/session/query"
 	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -77,8 +76,8 @@ func (cr *Creator) createAndFill(c *stmt.Context, name schema.Name, spelled stri
 	}
 	list := make([]string, len(columns))
 	for i, column := range columns {
-		heading := types.Transcode([]byte(column.Name), c.Settings.Results, c.Settings.Charsets.Client)
-		list[i] = lex.QuoteName(string(heading))
+		heading := c.Input().InClientCharset(c.Settings.FromResults([]byte(column.Name)))
+		list[i] = lex.QuoteName(heading)
 	}
 	insert, err := c.WithSQL(
 		fmt.Appendf(nil, "%s INTO %s (%s) %s", insertVerb(text, start), spelled, strings.Join(list, ", "), selected))

@@ -2,13 +2,10 @@
 package vars
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 	"unique"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -27,6 +24,9 @@ type Settings struct {
 	Functions functions.Settings
 	Mode      lex.Mode
 	Charsets  lex.Charsets
+	// Codes is set if the client's statements are converted to UTF-8 as they arrive. Charsets and Relay then have that
+	// as character_set_client.
+	Codes *types.Codes
 	// Results is the character set of results, or 0 if they are not converted.
 	Results     types.Collation
 	SQLMode     string
@@ -93,6 +93,9 @@ func (s *Settings) With(values map[string]Value) (*Settings, error) {
 		}
 		literals[name] = value.Literal
 	}
+	if changed.Codes != nil {
+		literals["character_set_client"] = engineVariables["character_set_client"]
+	}
 	delete(literals, "wait_timeout") // on a pooled connection it would apply to other clients too
 	return changed.WithRelay(s.Relay.WithVariables(literals)), nil
 }
@@ -130,7 +133,7 @@ func (s *Settings) WithoutQueryLimits() (*Settings, error) {
 }
 
 // ForLogin returns the defaults as they apply to a client with a collation and CLIENT_ flags.
-func (s *Settings) ForLogin(collation types.Collation, capabilities uint32) (*Settings, error) {
+func (s *Settings) ForLogin(collation types.Collation, capabilities uint32, ask types.Ask) (*Settings, error) {
 	if _, known := types.CollationByName(collation.Name()); !known || !s.dialect.HasCollation(collation.Name()) {
 		collation, _ = types.DefaultCollation("utf8mb4")
 	}
@@ -138,6 +141,9 @@ func (s *Settings) ForLogin(collation types.Collation, capabilities uint32) (*Se
 		"character_set_client":  Text(collation.Charset()),
 		"character_set_results": Text(collation.Charset()),
 		"collation_connection":  Text(collation.Name()),
+	}
+	if err := LoadCharsets(ask, values); err != nil {
+		return nil, err
 	}
 	if capabilities&mysql.CLIENT_IGNORE_SPACE != 0 {
 		values["sql_mode"] = Text(strings.TrimSuffix("IGNORE_SPACE,"+s.SQLMode, ","))
@@ -152,24 +158,6 @@ func (s *Settings) Shared() *Settings {
 	return &shared
 }
 
-// ToUTF8 converts text from the client's character set.
-func (s *Settings) ToUTF8(text []byte) string {
-	return string(types.Transcode(text, s.Charsets.Client, types.Utf8mb4Default))
-}
-
-// FromResults converts text that a node sent under the Relay settings to UTF-8.
-func (s *Settings) FromResults(field []byte) string {
-	return string(types.Transcode(field, cmp.Or(s.Results, types.Utf8mb4Default), types.Utf8mb4Default))
-}
-
-// ToResults converts a message for the client. One that is not UTF-8 came from a node, which has converted it already.
-func (s *Settings) ToResults(message string) []byte {
-	if !utf8.ValidString(message) {
-		return []byte(message)
-	}
-	return types.Transcode([]byte(message), types.Utf8mb4Default, s.Results)
-}
-
 // follow updates the fields that depend on a variable.
 func (s *Settings) follow(name, text string) (err error) {
 	var n uint64
@@ -177,8 +165,7 @@ func (s *Settings) follow(name, text string) (err error) {
 	case "block_encryption_mode":
 		s.Functions.BlockEncryptionMode = text
 	case "character_set_client":
-		s.Charsets.Client, err = clientCharset(text)
-		s.Mode.LegacyCharset = !strings.HasPrefix(text, "utf8") && text != "binary"
+		err = s.followClientCharset(text)
 	case "character_set_results":
 		s.Results = 0
 		if text != "" && text != "binary" {
@@ -186,7 +173,7 @@ func (s *Settings) follow(name, text string) (err error) {
 		}
 	case "collation_connection":
 		collation, known := types.CollationByName(text)
-		if !known || !collation.Supported() {
+		if !known {
 			return sqlerr.Unsupported("collation %s for a connection", text)
 		}
 		s.Charsets.Connection, s.Functions.Collation = collation, collation
@@ -227,16 +214,4 @@ func (s *Settings) follow(name, text string) (err error) {
 // Milliseconds returns a value of max_execution_time as a duration.
 func Milliseconds(n uint64) time.Duration {
 	return time.Duration(min(n, math.MaxUint32)) * time.Millisecond
-}
-
-// ambiguousCharsets use the byte of a backslash or backtick inside other characters. The lexer reads
-// bytes, so it would split such text differently from the nodes.
-var ambiguousCharsets = []string{"big5", "cp932", "gb18030", "gbk", "sjis"}
-
-func clientCharset(name string) (types.Collation, error) {
-	collation, known := types.DefaultCollation(name)
-	if !known || !collation.Supported() || !collation.KeepsASCII() || slices.Contains(ambiguousCharsets, name) {
-		return 0, sqlerr.Unsupported("character set %s for a client", name)
-	}
-	return collation, nil
 }

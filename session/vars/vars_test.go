@@ -41,7 +41,7 @@ func TestTheEngineReadsUTF8WithoutTheClientsLimits(t *testing.T) {
 	assert.Equal(t, "é", s.FromResults([]byte{0xe9}))
 }
 
-func TestCharacterSetsThatHideABackslashAreRefused(t *testing.T) {
+func TestCharacterSetsWithoutTablesAreRefused(t *testing.T) {
 	for _, name := range []string{"gbk", "sjis", "utf16"} {
 		_, err := defaults().With(map[string]Value{"character_set_client": Text(name)})
 		assert.True(t, sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET), name)

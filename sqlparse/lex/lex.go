@@ -10,6 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 )
 
 // Kind classifies a token.
@@ -50,6 +51,9 @@ type Mode struct {
 	Version int
 	// MariaDB says that the nodes also run /*M! comments, and skip those for MySQL 5.7 and later.
 	MariaDB bool
+
+	// wide is set while [Decode] reads text whose characters may contain the bytes of ASCII.
+	wide types.Collation
 }
 
 // escapesWithin reports whether a backslash escapes between quotes of a kind.

@@ -66,7 +66,7 @@ func (t *Text) CheckLiterals() error {
 
 // Unquoted returns the bytes of string token i, which may share the statement's memory.
 func (t *Text) Unquoted(i int) []byte {
-	return unquote(t.Raw(i), !t.Mode.NoBackslashEscapes)
+	return t.Mode.unquote(t.Raw(i), !t.Mode.NoBackslashEscapes)
 }
 
 // integer returns the narrowest kind that holds the digits, and their value unless that is Numeric.

@@ -126,7 +126,7 @@ func (s *scanner) token() Kind {
 		return s.symbol()
 	}
 	start := s.pos
-	s.skip(isWordByte)
+	s.skipName(isWordByte)
 	if s.mode.LegacyCharset && s.mayHoldSpace(start) {
 		return End
 	}
@@ -164,6 +164,8 @@ func (s *scanner) quoted(kind Kind, escapes bool) Kind {
 	quote := s.sql[s.pos]
 	for s.pos++; s.pos < len(s.sql); s.pos++ {
 		switch c := s.sql[s.pos]; {
+		case c >= 0x80 && s.mode.wide != 0:
+			s.pos += s.mode.wide.CodeWidth(s.sql[s.pos:]) - 1
 		case c == '\\' && escapes, c == quote && s.at(1) == quote:
 			s.pos++
 		case c == quote:
@@ -182,7 +184,7 @@ func (s *scanner) variable() Kind {
 		s.pos++
 	}
 	start := s.pos
-	s.skip(func(c byte) bool { return isWordByte(c) || c == '.' })
+	s.skipName(func(c byte) bool { return isWordByte(c) || c == '.' })
 	if s.mode.LegacyCharset && s.mayHoldSpace(start) {
 		return End
 	}
@@ -215,7 +217,7 @@ func (s *scanner) number() Kind {
 		}
 	}
 	if kind != Decimal && isWordByte(s.at(0)) {
-		s.skip(isWordByte) // a name may start with digits
+		s.skipName(isWordByte) // a name may start with digits
 		return Word
 	}
 	return kind
@@ -256,6 +258,17 @@ func (s *scanner) symbol() Kind {
 func (s *scanner) skip(while func(byte) bool) {
 	for s.pos < len(s.sql) && while(s.sql[s.pos]) {
 		s.pos++
+	}
+}
+
+// skipName is like skip, but passes over whole characters.
+func (s *scanner) skipName(while func(byte) bool) {
+	if s.mode.wide == 0 {
+		s.skip(while)
+		return
+	}
+	for s.pos < len(s.sql) && while(s.sql[s.pos]) {
+		s.pos += s.mode.wide.CodeWidth(s.sql[s.pos:])
 	}
 }
 

@@ -50,11 +50,14 @@ func (t *Text) Name(i int) string {
 		raw = bytes.TrimLeft(raw, "@")
 	}
 	quote := bytes.IndexAny(raw, "`'\"")
+	if t.Mode.wide != 0 && quote > 0 && raw[quote-1] >= 0x80 {
+		quote = -1 // it is half of a character
+	}
 	if quote < 0 {
 		return string(raw)
 	}
 	escapes := t.Kind(i) != QuotedName && t.Mode.escapesWithin(raw[quote])
-	return string(raw[:quote]) + string(unquote(raw[quote:], escapes))
+	return string(raw[:quote]) + string(t.Mode.unquote(raw[quote:], escapes))
 }
 
 // Close returns the index of the parenthesis that closes the one at i, or -1.
@@ -115,7 +118,7 @@ func QuoteName(name string) string {
 }
 
 // unquote strips a token's quotes and resolves its escapes. The result may share raw's memory.
-func unquote(raw []byte, escapes bool) []byte {
+func (m Mode) unquote(raw []byte, escapes bool) []byte {
 	quote, body := raw[0], raw[1:len(raw)-1]
 	if bytes.IndexByte(body, quote) < 0 && bytes.IndexByte(body, '\\') < 0 {
 		return body
@@ -123,7 +126,10 @@ func unquote(raw []byte, escapes bool) []byte {
 	text := make([]byte, 0, len(body))
 	for i := 0; i < len(body); i++ {
 		c := body[i]
-		if c == quote {
+		if c >= 0x80 && m.wide != 0 {
+			last := i + m.wide.CodeWidth(body[i:]) - 1
+			text, c, i = append(text, body[i:last]...), body[last], last
+		} else if c == quote {
 			i++
 		} else if c == '\\' && escapes {
 			i++

@@ -103,7 +103,8 @@ func (in Input) hasHiddenBroadcast() bool {
 	return revealed.Is(i, "BROADCAST") && revealed.Tokens[i].Start >= last.End
 }
 
-// readPartitioning reads the PARTITION BY at a token. RANGE and LIST are left to MySQL.
+// readPartitioning reads the PARTITION BY at a token. RANGE, LIST, HASH of an expression and named partitions are left
+// to MySQL.
 func (in Input) readPartitioning(p *Placement, at int) error {
 	i := in.Skip(at+2, "LINEAR")
 	if !in.IsAny(i, "KEY", "HASH") {
@@ -113,6 +114,10 @@ func (in Input) readPartitioning(p *Placement, at int) error {
 	i++
 	if !p.ByHash && in.Is(i, "ALGORITHM", "=") {
 		i += 3
+	}
+	if p.ByHash && in.Is(i, "(") && in.Close(i) > i+2 {
+		*p = Placement{} // an expression is no shard key
+		return nil
 	}
 	i, err := in.readShardKey(p, i)
 	if err != nil {
@@ -129,7 +134,8 @@ func (in Input) readPartitioning(p *Placement, at int) error {
 		p.Partitions, i = int(min(n, math.MaxInt32)), i+2
 	}
 	if in.Is(i, "(", "PARTITION") || in.Is(i, "SUBPARTITION") {
-		return sqlerr.Unsupported("named partitions or subpartitions of a sharded table")
+		*p = Placement{} // statements may name these partitions
+		return nil
 	}
 	p.Span = between(at, i)
 	return nil
@@ -145,11 +151,7 @@ func (in Input) readShardKey(p *Placement, i int) (next int, err error) {
 		return next, in.SyntaxError(next - 1)
 	}
 	for _, column := range columns {
-		switch {
-		case column.Len() == 1 && in.IsName(column.From):
-		case p.ByHash:
-			return next, sqlerr.Unsupported("PARTITION BY HASH of an expression: name a column")
-		default:
+		if column.Len() != 1 || !in.IsName(column.From) {
 			return next, in.SyntaxError(column.From)
 		}
 	}

@@ -57,13 +57,11 @@ SET @text = CONVERT('a' USING utf16);
 -- refused
 SELECT @text, @text := 1.5e0 FROM t ORDER BY id;
 -- refused
-SELECT id FROM w ORDER BY de;
+SELECT id FROM w ORDER BY CONVERT(gb USING big5);
 -- refused
-SELECT COUNT(*) FROM w GROUP BY gb;
+SELECT COUNT(*) FROM w GROUP BY CONVERT(gb USING big5);
 -- refused
-SELECT MAX(de) FROM w;
--- refused
-SELECT GROUP_CONCAT(gb) FROM w;
+SELECT MAX(CONVERT(gb USING big5)) FROM w;
 -- refused
 SELECT _gbk X'D6D0' FROM w;
 -- refused

@@ -54,10 +54,6 @@ SET NAMES utf16;
 SET NAMES utf8mb4 COLLATE latin1_bin;
 
 -- refused
-SET NAMES gbk;
--- refused
-SET character_set_client = sjis;
--- refused
 SET GLOBAL read_only = ON;
 -- refused
 SET @@persist.server_id = 10;

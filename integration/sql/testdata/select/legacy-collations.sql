@@ -1,0 +1,40 @@
+-- Shoal sorts by the weights that a node gives it.
+CREATE TABLE person (id INT PRIMARY KEY, name VARCHAR(9), gb VARCHAR(9) CHARACTER SET gbk, wide VARCHAR(9) CHARACTER SET gb18030, de VARCHAR(9) COLLATE latin1_german2_ci) PARTITION BY KEY (id);
+INSERT INTO person (id, name, de) VALUES (1,'张三','Müller'),(2,'李四','Mueller'),(3,'王五','Muffler'),(4,'阿明','Maße'),(5,'abc','Masse'),(6,'ABC ','Äpfel'),(7,'','Ada'),(8,NULL,NULL),(9,'陈','af'),(10,'陈 一','Z'),(11,'李四','ö');
+UPDATE person SET gb = name, wide = CONCAT(name, ELT(id % 3 + 1, '𠀀', 'ä', '😀'));
+SELECT id FROM person ORDER BY CONVERT(name USING gbk), id;
+SELECT id FROM person ORDER BY gb DESC, id LIMIT 6;
+SELECT id FROM person ORDER BY gb COLLATE gbk_bin, id;
+SELECT id FROM person ORDER BY wide, id;
+SELECT id FROM person ORDER BY RIGHT(wide, 1), id;
+SELECT id FROM person ORDER BY de, id;
+SELECT MIN(id), COUNT(*) FROM person GROUP BY gb ORDER BY 1;
+SELECT MIN(id), COUNT(*) FROM person GROUP BY de ORDER BY 1;
+SELECT COUNT(DISTINCT gb), COUNT(DISTINCT de), MAX(gb), MIN(de), MAX(wide) FROM person;
+SELECT id, RANK() OVER (ORDER BY gb) FROM person ORDER BY id;
+SELECT GROUP_CONCAT(gb ORDER BY gb DESC, id), GROUP_CONCAT(wide ORDER BY id) FROM person;
+SET group_concat_max_len = 14;
+SELECT GROUP_CONCAT(gb ORDER BY id), GROUP_CONCAT(wide ORDER BY id) FROM person;
+SET NAMES latin1 COLLATE latin1_german2_ci;
+SELECT id FROM person WHERE de = 'mueller' ORDER BY id;
+SELECT CONCAT('n', id % 2) k, COUNT(*) FROM person GROUP BY k ORDER BY k;
+
+-- Text keys are routed by their stored value whatever the client's character set is.
+SET NAMES utf8mb4;
+CREATE TABLE town (name VARCHAR(12) PRIMARY KEY, n INT) PARTITION BY KEY(name);
+CREATE TABLE old_town (name VARCHAR(12) CHARACTER SET latin1 PRIMARY KEY, n INT) PARTITION BY KEY(name);
+INSERT INTO town VALUES ('Åre',1),('Köln',2),('Nîmes',3),('León',4),('Évora',5),('Tromsø',6),('Zürich',7),('Gävle',8);
+INSERT INTO old_town SELECT * FROM town;
+SELECT n FROM town WHERE name = _latin1 X'4BF66C6E';
+SELECT n FROM old_town WHERE name = '北京';
+SET NAMES latin1;
+INSERT INTO town VALUES ('Köln',12),('León',14),('Gävle',18);
+INSERT INTO old_town VALUES ('Köln',12),('León',14),('Gävle',18);
+SELECT n, name FROM town WHERE name = 'León';
+SELECT t.n, o.name FROM town t JOIN old_town o ON o.name = t.name ORDER BY t.n;
+SELECT GROUP_CONCAT(name ORDER BY n) FROM town;
+SET NAMES utf8mb4;
+SELECT n FROM town WHERE name IN ('KÃ¶ln', 'GÃ¤vle') ORDER BY n;
+SET NAMES gbk;
+SELECT n FROM town WHERE name = 'koln';
+SELECT @@character_set_client;
