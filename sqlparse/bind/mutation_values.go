@@ -30,6 +30,8 @@ type valueParts struct {
 	// defaults has the arguments of DEFAULT(), and seeded the calls of RAND that give a sequence.
 	defaults           []*ast.ColumnName
 	subqueries, seeded []ast.ExprNode
+	// searches says that it has a MATCH, which needs the table's index.
+	searches bool
 }
 
 func (p *valueParts) Enter(n ast.Node) (ast.Node, bool) {
@@ -42,6 +44,8 @@ func (p *valueParts) Enter(n ast.Node) (ast.Node, bool) {
 		return n, true
 	case *ast.ColumnName:
 		p.names = append(p.names, n)
+	case *ast.MatchAgainst:
+		p.searches = true
 	case *ast.DefaultExpr:
 		if n.Name != nil {
 			p.defaults = append(p.defaults, n.Name)
@@ -128,7 +132,7 @@ func (m *mutationBinder) ownColumn(t *mutationTarget, name *ast.ColumnName) *rel
 func (m *mutationBinder) findInputs(t *mutationTarget, v *assignedValue, earlier rel.ColSet) {
 	isForeign := func(name *ast.ColumnName) bool { return m.ownColumn(t, name) == nil }
 	// A sequence of RAND would start again for each batch of copies.
-	isLocal := len(v.subqueries)+len(v.seeded) == 0 &&
+	isLocal := len(v.subqueries)+len(v.seeded) == 0 && !v.searches &&
 		!slices.ContainsFunc(slices.Concat(v.names, v.defaults), isForeign)
 	readsEarlier := m.reads(v.expr, earlier)
 	switch {
@@ -138,6 +142,8 @@ func (m *mutationBinder) findInputs(t *mutationTarget, v *assignedValue, earlier
 		t.addInput(v.expr, rel.AssignmentInput{
 			Tokens: rel.Tokens(v.span), Column: &t.Table.Columns[v.column.Ordinal], IsColumn: isColumn,
 		})
+	case v.searches:
+		m.Fail(sqlerr.Unsupported("MATCH in a value that reads a column assigned earlier in the same UPDATE"))
 	case slices.ContainsFunc(v.subqueries, func(e ast.ExprNode) bool { return m.reads(e, earlier) }),
 		slices.ContainsFunc(v.defaults, isForeign), !m.addParts(t, v):
 		m.Fail(sqlerr.Unsupported(

@@ -27,6 +27,7 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 	r, sc := b.written(stmt.TableRefs, stmt.Where, b.with(stmt.With, nil))
 	write, subqueries := b.bound.Write, b.subqueriesOfOrder(stmt.Order, sc)
 	write.Tables, write.HasLimit, write.Ignore = nil, stmt.Limit != nil, stmt.IgnoreErr
+	b.noteRankedChoice(stmt.Where, stmt.Order, stmt.Limit)
 	for _, assignment := range stmt.List {
 		if column, ok := b.column(assignment.Column, sc).(*rel.Column); ok && column.Table != nil {
 			write.Tables, write.Assigned = append(write.Tables, column.Table), append(write.Assigned, column)
@@ -34,6 +35,7 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 			b.refuse("assigning to %s", assignment.Column.Name.O)
 		}
 		subqueries = append(subqueries, b.subqueriesOf(assignment.Expr, sc)...)
+		b.noteRanking(assignment.Expr)
 		for _, value := range sqlparse.Find[*sqlparse.Literal](assignment.Expr) {
 			if index, ok := b.stmt.LiteralIndex(value); ok && len(subqueries) == 0 {
 				b.uses[b.stmt.Text.SlotOf(index)] |= asParameter
@@ -46,7 +48,26 @@ func (b *binder) update(stmt *ast.UpdateStmt) relation {
 func (b *binder) delete(stmt *ast.DeleteStmt) relation {
 	r, sc := b.written(stmt.TableRefs, stmt.Where, b.with(stmt.With, nil))
 	b.bound.Write.HasLimit, b.bound.Write.Ignore = stmt.Limit != nil, stmt.IgnoreErr
+	b.noteRankedChoice(stmt.Where, stmt.Order, stmt.Limit)
 	return b.reading(r, b.subqueriesOfOrder(stmt.Order, sc))
+}
+
+// noteRanking keeps a statement from the nodes if a part of it that is not bound here may need a rank.
+func (b *binder) noteRanking(part ast.Node) {
+	for s := range b.searches {
+		if s.forText && slices.Contains(sqlparse.Find[*ast.MatchAgainst](part), s.node) {
+			b.bound.NeedsEngine = true
+		}
+	}
+}
+
+// noteRankedChoice is noteRanking for the clause that orders a statement's rows.
+func (b *binder) noteRankedChoice(where ast.ExprNode, order *ast.OrderByClause, limit *ast.Limit) {
+	if order != nil {
+		b.noteRanking(order)
+	} else if where != nil && limit != nil {
+		b.noteRanking(where)
+	}
 }
 
 // written binds the rows that a statement changes.

@@ -78,3 +78,5 @@ UPDATE recipe SET score = -1 ORDER BY MATCH (body) AGAINST ('plum') DESC LIMIT 1
 UPDATE recipe SET score = MATCH (body) AGAINST ('soup') WHERE id = 4;
 DELETE FROM recipe WHERE MATCH (body) AGAINST ('plum') BETWEEN 0.3 AND 0.5;
 SELECT id, score FROM recipe ORDER BY id;
+-- refused
+UPDATE recipe SET score = 1, score = score + MATCH (body) AGAINST ('plum');
