@@ -111,7 +111,9 @@ func (in *inserter) insertAll(ctx context.Context) (Result, error) {
 		total.list[i].Code, total.list[i].Message = in.throughView(warning.Code, warning.Message)
 	}
 	ok := wire.OK{AffectedRows: total.affected, LastInsertID: total.generatedID}
-	if total.generatedID == 0 && total.written && (in.Select.Empty() || in.upsert == nil) {
+	// After each row of such a statement, MySQL resets the record from which it would take the last id.
+	forgetsID := !in.Select.Empty() && (in.upsert != nil || in.table.GuardedTriggers || in.table.HasTriggers)
+	if total.generatedID == 0 && total.written && !forgetsID {
 		ok.LastInsertID = total.lastID
 	}
 	if in.many {
