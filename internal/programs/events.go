@@ -62,7 +62,6 @@ func (inv *Inventory) claimEvent(ctx context.Context, conns *shards.Conns, threa
 				"INTERVAL 30 SECOND"},
 			shards.Statement{SQL: fmt.Sprintf("INSERT IGNORE INTO shoal.catalog_event_runs (thread_id, claimed_at) "+
 				"SELECT id, UTC_TIMESTAMP()%s AND id = %d", sleepingEvents, id)})
-		conns.TakeWarnings()
 		if claim := replies[1]; claim.Err != nil || claim.OK.AffectedRows == 0 {
 			return nil, claim.Err
 		}

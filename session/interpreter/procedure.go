@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/routine"
 )
@@ -85,6 +86,12 @@ func (f *frame) call(s *routine.Call) error {
 		if err != nil {
 			return err
 		}
+	}
+	// The conditions of the arguments outlast the procedure's statements.
+	if f.conditions.Counts().All > 0 {
+		callee.conditions = new(vars.Diagnostics)
+		callee.conditions.Clear(f.settings().MaxWarnings)
+		defer func() { f.conditions.AddAll(callee.conditions.List(), int(callee.conditions.Counts().All)) }()
 	}
 	if err := callee.runBody(); err != nil {
 		return err

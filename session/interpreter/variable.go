@@ -83,7 +83,6 @@ func withScratch(c *stmt.Context, settings *shards.Settings, definition string, 
 	if err := run(c.Ctx, createScratch+definition); err != nil {
 		return err
 	}
-	conns.TakeWarnings() // they are about the type
 	return f(conns)
 }
 
@@ -132,9 +131,10 @@ func (f *frame) store(target *variable, v value) error {
 	})
 	return withScratch(f.c, settings, target.definition, func(conns *shards.Conns) error {
 		ctx, as := f.context(), target.column.Type
-		inserted := conns.Run(ctx, shards.SingleTables,
-			shards.Statement{SQL: "INSERT INTO shoal.variable VALUES (" + literal + ")", Scratch: true})[0]
-		f.conditions.AddAll(conns.TakeCountedWarnings())
+		inserted := conns.Run(ctx, shards.SingleTables, shards.Statement{
+			SQL: "INSERT INTO shoal.variable VALUES (" + literal + ")", Scratch: true, Warnings: shards.FetchWarnings,
+		})[0]
+		f.conditions.AddAll(inserted.Warnings, int(inserted.OK.Warnings))
 		if inserted.Err != nil {
 			return inserted.Err
 		}
