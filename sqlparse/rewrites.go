@@ -29,6 +29,7 @@ var rules = []rule{
 	hideVariableOffset,
 	completeMemberOf,
 	hideLocks,
+	hideOuterLocks,
 	encloseMatch,
 	replaceWords("NATURAL", "NATURAL", "INNER"),
 	replaceWords("COUNT(*", "COUNT", "(", "ALL", "*"),

@@ -175,3 +175,28 @@ func hideLocks(r *rewriter, i int) {
 	}
 	r.hide(lex.Span{From: i, To: end}, "FOR UPDATE WAIT %d")
 }
+
+// hideOuterLocks moves the locking clauses after a query in parentheses into that query, where the parser takes them.
+//
+//	before: (SELECT a FROM t) FOR SHARE
+//	after:  (SELECT a FROM t FOR UPDATE WAIT 0)
+func hideOuterLocks(r *rewriter, i int) {
+	if !r.Is(i-1, "(", "SELECT") {
+		return
+	}
+	closing := r.Close(i - 1)
+	first, after := i-1, closing+1
+	for r.Is(first-1, "(") && r.Is(after, ")") {
+		first, after = first-1, after+1
+	}
+	before := first - 1
+	if r.IsAny(before, "ALL", "DISTINCT") {
+		before--
+	}
+	_, end := r.stmt.lockingClausesAt(after)
+	if closing < i || end == after || first > 0 && !r.IsAny(before, "UNION", "EXCEPT", "INTERSECT") {
+		return
+	}
+	r.edits.Delete(lex.Span{From: closing, To: after})
+	r.hide(lex.Span{From: after, To: end}, "FOR UPDATE WAIT %d"+strings.Repeat(")", after-closing))
+}

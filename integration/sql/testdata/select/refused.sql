@@ -48,7 +48,7 @@ SELECT CAST(MIN(tiny) AS TIME) FROM wide;
 -- refused
 SELECT ST_Collect(g) FROM wide;
 -- refused
-(SELECT id FROM t) FOR UPDATE;
+(SELECT id FROM t) ORDER BY id FOR UPDATE;
 -- refused
 SELECT MAX(d) / 7 * MAX(CAST(id * 1e30 AS DECIMAL(65,30))) / 7 * MAX(CAST(id * 1e30 AS DECIMAL(65,30))) FROM t;
 -- refused
