@@ -27,6 +27,8 @@ type frame struct {
 
 	variables []variable
 	cursors   map[*routine.Cursor]*cursor
+	// members has the ENUM and SET values that the next statement has as strings, so without their numbers.
+	members []string
 	// rows is set in a trigger.
 	rows *triggerRows
 

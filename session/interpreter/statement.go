@@ -2,6 +2,7 @@ package interpreter
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -26,16 +27,36 @@ func (f *frame) spell(dst []byte, sql routine.SQL) ([]byte, error) {
 			return nil, err
 		}
 		dst = v.appendSQL(dst, piece.Use, f.settings())
+		if v.Type.Members != nil && !v.Null && piece.Use != routine.AsNumber {
+			f.members = append(f.members, string(v.Bytes))
+		}
 	}
 	return dst, nil
 }
 
 // runSQL runs a statement of the program.
 func (f *frame) runSQL(sql []byte, sink wire.Sink) error {
-	defer f.conditions.Remove(isDeprecation)
-	return f.c.Run(stmt.Nested{
+	members := f.members
+	f.members = nil
+	err := f.c.Run(stmt.Nested{
 		Ctx: f.context(), SQL: sql, Account: f.account, Settings: f.settings(), Invocation: f.invocation,
 		Sink: sink, Diagnostics: f.conditions,
+	})
+	f.conditions.Remove(isDeprecation)
+	for _, member := range members {
+		isMisread := func(w sqlerr.Warning) bool { return readsAsNumber(w, member) }
+		if slices.ContainsFunc(f.conditions.List(), isMisread) ||
+			err != nil && isMisread(sqlerr.From(err).AsWarning()) {
+			return sqlerr.Unsupported("an ENUM or SET variable as a number in this place: add 0 to it")
+		}
+	}
+	return err
+}
+
+// readsAsNumber reports whether a condition says that a string was taken for a number.
+func readsAsNumber(w sqlerr.Warning, text string) bool {
+	return slices.ContainsFunc([]string{"double", "integer", "decimal"}, func(kind string) bool {
+		return strings.Contains(strings.ToLower(w.Message), "incorrect "+kind+" value: '"+strings.ToLower(text)+"'")
 	})
 }
 

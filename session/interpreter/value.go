@@ -93,9 +93,9 @@ func (v value) appendSQL(dst []byte, use routine.Use, settings *vars.Settings) [
 		return v.appendString(dst, use, settings)
 	case t.Kind == types.Int && use == routine.AsSortKey:
 		return fmt.Appendf(dst, "CAST(%d AS SIGNED)", v.Int)
-	case t.Kind == types.Int:
+	case t.Kind == types.Int && use != routine.AsCount:
 		return strconv.AppendInt(dst, v.Int, 10)
-	case t.Kind == types.Uint && mayBeBare:
+	case t.Kind == types.Int, t.Kind == types.Uint && mayBeBare: // a LIMIT reads a negative number as unsigned
 		return strconv.AppendUint(dst, uint64(v.Int), 10)
 	case t.Kind == types.Numeric && mayBeBare:
 		return v.Decimal.AppendText(dst)

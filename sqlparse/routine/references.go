@@ -178,46 +178,6 @@ func (f *referenceFinder) refer(place Place, from, to int) {
 	}
 }
 
-var (
-	comparisons = []string{"=", "<=>", "<>", "!=", "<", "<=", ">", ">=", "LIKE"}
-	arithmetic  = []string{"+", "-", "*", "/", "%", "DIV", "MOD", "&", "|", "^", "<<", ">>"}
-)
-
-func (f *referenceFinder) useOf(from, to int) Use {
-	endsItem := f.Kind(to) == lex.End || f.IsAny(to, ",", ")", ";")
-	switch before := from - 1; {
-	case f.keyword == "LIMIT":
-		return AsCount
-	case f.IsAny(before, arithmetic...) || f.IsAny(to, arithmetic...),
-		f.IsAny(before, comparisons...) && f.Kind(before-1) == lex.Integer,
-		f.IsAny(to, comparisons...) && f.Kind(to+1) == lex.Integer:
-		return AsNumber
-	case f.keyword == "BY" && f.IsAny(before, "BY", ",") && (endsItem || f.Kind(to) == lex.Word):
-		return AsSortKey
-	case f.keyword == "ROW" && f.IsAny(before, "(", ",") && endsItem,
-		f.clause == readingAssigned && f.IsAny(before, "=", ":=") && f.IsAny(before-2, "SET", ",", "UPDATE") &&
-			(endsItem || f.IsAny(to, "WHERE")):
-		return AsStored
-	case f.IsAny(before, comparisons...) && f.isColumn(before-1) && f.Kind(to) != lex.Symbol,
-		f.IsAny(before, comparisons...) && f.isColumn(before-1) && endsItem,
-		f.IsAny(to, comparisons...) && f.isColumn(to+1):
-		return AsCompared
-	case f.keyword == "TEXT" && f.IsAny(before, "(", ",") && endsItem, f.Is(to, "LIKE"),
-		f.Is(to, "AS") && f.IsAny(to+1, "CHAR", "BINARY"),
-		f.showsRows && len(f.outer) == 0 && f.item.from == from && (endsItem || f.IsAny(to, "AS", "FROM")):
-		return AsText
-	}
-	return AsOperand
-}
-
-// isColumn reports whether token i is a name, or part of one, that can only mean a column.
-func (f *referenceFinder) isColumn(i int) bool {
-	_, here := f.placeAt(i)
-	_, qualified := f.placeAt(i - 2)
-	return f.IsName(i) && here == 0 && qualified != 3 && !f.Is(i+1, "(") && !f.isTypePrefix(i) &&
-		!f.IsAny(i, "END", "NULL", "TRUE", "FALSE", "CASE", "BINARY", "INTERVAL", "CURRENT_USER")
-}
-
 // endItem gives the item of a select list that ends before a token the name that it had with its variables in it. Only
 // a bare variable needs one in a subquery.
 func (f *referenceFinder) endItem(end int) {
@@ -257,13 +217,6 @@ func (f *referenceFinder) symbol(i int) {
 		// A star where an operand is expected stands for all columns.
 		f.wantsOperand = !f.Is(i, "*") || !f.wantsOperand
 	}
-}
-
-// textFunctions read an argument as a string, or as a number that a string of digits gives as well.
-var textFunctions = []string{
-	"CONCAT", "CONCAT_WS", "GROUP_CONCAT", "LPAD", "RPAD", "LEFT", "RIGHT", "SUBSTR", "SUBSTRING", "SUBSTRING_INDEX",
-	"MID", "LENGTH", "CHAR_LENGTH", "CHARACTER_LENGTH", "REPLACE", "REVERSE", "REPEAT", "TRIM", "LTRIM", "RTRIM",
-	"UPPER", "LOWER", "LOCATE", "INSTR", "FIND_IN_SET", "QUOTE", "MD5", "SHA1", "SHA2", "CRC32",
 }
 
 // open begins the level of the parenthesis at i.
