@@ -55,6 +55,17 @@ func TestInterpretedProgramsHaveTheRightsOfDefinerOrInvoker(t *testing.T) {
 		"SELECT * FROM secret")
 }
 
+func TestATriggersDefinerNeedsRightsOnTheColumnsOfItsRows(t *testing.T) {
+	w := homeTwin(t)
+	owner := w.NewUser()
+	w.Check("GRANT TRIGGER ON t TO "+owner,
+		"CREATE DEFINER = "+owner+" TRIGGER copies BEFORE UPDATE ON t FOR EACH ROW SET NEW.name = OLD.price")
+	for _, right := range []string{"SELECT (id)", "SELECT (price)", "UPDATE (id)", "UPDATE (name)"} {
+		w.Check("GRANT "+right+" ON t TO "+owner, "UPDATE t SET price = 9 WHERE id = 1", "SELECT * FROM t")
+	}
+	require.Equal(t, "1.50", w.Shoal.Value("SELECT name FROM t WHERE id = 1"))
+}
+
 func TestAHandlerRetriesAfterADeadlock(t *testing.T) {
 	l := harness.NewLedger(t)
 	l.Check(`CREATE PROCEDURE transfers() BEGIN

@@ -159,6 +159,17 @@ func (f *frame) settings() *vars.Settings {
 	return f.c.SessionSettings()
 }
 
+// mayRun returns an error unless the frame's account has the privileges for a statement.
+func (f *frame) mayRun(sql string) error {
+	asking := f.c.WithSettings(f.settings())
+	asking.Account = f.account
+	asking, err := asking.WithSQL([]byte(sql))
+	if err != nil {
+		return err
+	}
+	return f.Authorize(asking)
+}
+
 func (f *frame) inStatement() bool { return f.invocation != nil && f.invocation.InStatement }
 
 // depth counts the runs of a program that have not ended.

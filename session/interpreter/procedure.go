@@ -57,14 +57,8 @@ func (f *frame) nestedCall(s *routine.Call) error {
 // mayExecute returns an error unless the frame's account may call a routine. The verb is CALL, or DO for a function.
 // The arguments are authorized when they are evaluated, and a user variable fits any parameter.
 func (f *frame) mayExecute(verb string, name schema.Name, arguments int) error {
-	asking := f.c.WithSettings(f.settings())
-	asking.Account = f.account
 	list := strings.TrimSuffix(strings.Repeat("@a,", arguments), ",")
-	asking, err := asking.WithSQL([]byte(verb + " " + jobs.Quote(name) + "(" + list + ")"))
-	if err != nil {
-		return err
-	}
-	return f.Authorize(asking)
+	return f.mayRun(verb + " " + jobs.Quote(name) + "(" + list + ")")
 }
 
 func (f *frame) call(s *routine.Call) error {

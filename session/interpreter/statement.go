@@ -23,8 +23,14 @@ func (f *frame) spell(dst []byte, sql routine.SQL) ([]byte, error) {
 			continue
 		}
 		v, err := f.variableAt(piece.Place)
+		if err == nil {
+			err = f.mayUse(piece.Place, false)
+		}
 		if err != nil {
 			return nil, err
+		}
+		if v.Type.Members != nil && piece.Use == routine.AsCompared && f.isNumberColumn(piece.Against) {
+			piece.Use = routine.AsNumber
 		}
 		dst = v.appendSQL(dst, piece.Use, f.settings())
 		if v.Type.Members != nil && !v.Null && piece.Use != routine.AsNumber {
@@ -32,6 +38,21 @@ func (f *frame) spell(dst []byte, sql routine.SQL) ([]byte, error) {
 		}
 	}
 	return dst, nil
+}
+
+// isNumberColumn reports whether each column of that name that the running programs may use is a number.
+func (f *frame) isNumberColumn(name string) (found bool) {
+	for i := 0; f.c.Programs != nil && i < len(f.c.Programs.Prelocked); i++ {
+		table := f.c.Catalog.Snapshot().Table(f.c.Programs.Prelocked[i])
+		if table == nil || table.Column(name) < 0 {
+			continue
+		}
+		found = table.Columns[table.Column(name)].Type.Kind.IsNumber()
+		if !found {
+			break
+		}
+	}
+	return found
 }
 
 // runSQL runs a statement of the program.
@@ -115,7 +136,7 @@ func (f *frame) query(sql []byte, sink *write.Values, emit func([]value) error) 
 func (f *frame) evaluate(expression routine.SQL, as form) (result value, err error) {
 	if place, isBare := expression.Reference(); isBare {
 		if v, err := f.variableAt(place); err == nil && v.Type.Has(types.ZeroFill) {
-			return v.value, nil // a literal would lose that trait
+			return v.value, f.mayUse(place, false) // a literal would lose that trait
 		}
 	}
 	return f.evaluateIn("SELECT (", expression, ")", as)

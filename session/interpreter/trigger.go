@@ -75,6 +75,24 @@ func (t *triggers) checkDefiner(f *frame) error {
 		f.account, t.table.Table)
 }
 
+// mayUse returns an error unless a trigger's definer may read or assign a column of OLD or NEW. It accepts any place.
+func (f *frame) mayUse(p routine.Place, assigns bool) error {
+	if p.Column == "" {
+		return nil
+	}
+	table, column := jobs.Quote(f.rows.table.Name), lex.QuoteName(p.Column)
+	verb, sql := "SELECT", "SELECT "+column+" FROM "+table
+	if assigns {
+		verb, sql = "UPDATE", "UPDATE "+table+" SET "+column+" = DEFAULT"
+	}
+	err := f.mayRun(sql)
+	if sqlerr.Is(err, mysql.ER_TABLEACCESS_DENIED_ERROR) || sqlerr.Is(err, mysql.ER_COLUMNACCESS_DENIED_ERROR) {
+		return sqlerr.New(mysql.ER_COLUMNACCESS_DENIED_ERROR,
+			"%s command denied to user %s for column '%s' in table '%s'", verb, f.account, p.Column, f.rows.table.Table)
+	}
+	return err
+}
+
 // triggerRows is OLD and NEW, as the fields of a stored row.
 type triggerRows struct {
 	table         *schema.Table

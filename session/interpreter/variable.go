@@ -101,6 +101,9 @@ func (f *frame) assign(to routine.Place, v value) error {
 		return nil
 	}
 	target, err := f.variableAt(to)
+	if err == nil {
+		err = f.mayUse(to, true)
+	}
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/session/planner"
@@ -80,6 +81,9 @@ func (w *writer) update(p *planner.Plan, method Method, nodes []int) (dml.Result
 		if err == nil {
 			err = w.CheckSafe(w.c.Ctx, p.Bound.Write)
 		}
+		if err == nil {
+			err = w.checkCondition(s.plan)
+		}
 		if err != nil {
 			return err
 		}
@@ -91,6 +95,18 @@ func (w *writer) update(p *planner.Plan, method Method, nodes []int) (dml.Result
 		return err
 	})
 	return result, err
+}
+
+// checkCondition refuses a WHERE whose function must see the rows that the statement has changed so far, since all rows
+// are chosen before any is changed.
+func (w *writer) checkCondition(p *planner.Plan) error {
+	where := w.Text.Find(0, "WHERE")
+	if !w.FunctionsReadTarget || where < 0 || p.Logical.Plan.Props().AtMostOneRow() ||
+		!w.c.Programs.NeedsInterpreter(w.Text, w.Text.From(where)) {
+		return nil
+	}
+	return sqlerr.Unsupported("a stored function that reads the table being written, in a WHERE that can match " +
+		"several rows")
 }
 
 // repeat has each of some nodes do its part. A row that a global index finds is best locked alone, rather than its gap

@@ -163,6 +163,9 @@ func (f *referenceFinder) isKeyword(i int) bool {
 func (f *referenceFinder) refer(place Place, from, to int) {
 	f.copy(from, " ")
 	reference, after := Piece{Place: place, Use: f.useOf(from, to)}, " "
+	if reference.Use == AsCompared {
+		reference.Against = f.comparedColumn(from, to)
+	}
 	// These operators take a variable, but not the literal that stands in for it.
 	if f.IsAny(to, "->", "->>") && f.Kind(to+1) == lex.String {
 		reference.Text, after = "JSON_EXTRACT(", ", "+string(f.Raw(to+1))+") "

@@ -195,6 +195,8 @@ type Piece struct {
 	Text string
 	Place
 	Use Use
+	// Against is the column on the other side of [AsCompared].
+	Against string
 }
 
 // Use says what the place of a reference requires of the literal that stands in for it.

@@ -55,6 +55,18 @@ func (f *referenceFinder) isReadAsNumber(before, after int) bool {
 	return f.Is(before-1, "CAST", "(") && f.IsAny(after+1, "SIGNED", "UNSIGNED", "DECIMAL", "DOUBLE", "FLOAT")
 }
 
+// comparedColumn returns the unqualified name of the column that an operand is compared with.
+func (f *referenceFinder) comparedColumn(from, to int) string {
+	if f.IsAny(from-1, comparisons...) && f.isColumn(from-2) {
+		return f.Identifier(from - 2)
+	}
+	name := to + 1
+	for f.Is(name+1, ".") && f.IsName(name+2) {
+		name += 2
+	}
+	return f.Identifier(name)
+}
+
 // isColumn reports whether token i is a name, or part of one, that can only mean a column.
 func (f *referenceFinder) isColumn(i int) bool {
 	_, here := f.placeAt(i)

@@ -59,3 +59,6 @@ CREATE PROCEDURE en(e ENUM('z','a')) INSERT INTO log (n) VALUES (e);
 CALL en('a');
 CREATE PROCEDURE en2(e ENUM('z','a'), s SET('x','y')) BEGIN IF e THEN SELECT COUNT(*) FROM t; END IF; IF NOT s THEN SELECT 2; END IF; END;
 CALL en2('a', '');
+CREATE PROCEDURE by_number(v ENUM('z','a')) SELECT id FROM t WHERE id = v OR v = t.u OR e = v ORDER BY id;
+CALL by_number('z');
+CALL by_number('a');
