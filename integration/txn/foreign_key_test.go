@@ -20,8 +20,10 @@ var family = []string{
 }
 
 func TestForeignKeysHoldAmongConcurrentWriters(t *testing.T) {
-	const orphans = "SELECT COUNT(*) FROM child WHERE parent NOT IN (SELECT id FROM parent) OR " +
-		"code NOT IN (SELECT code FROM parent)"
+	// NOT IN would count a NULL while there is no parent, and miss an orphan while a parent's code is NULL.
+	const orphans = "SELECT COUNT(*) FROM child c WHERE " +
+		"c.parent IS NOT NULL AND NOT EXISTS (SELECT 1 FROM parent WHERE id = c.parent) OR " +
+		"c.code IS NOT NULL AND NOT EXISTS (SELECT 1 FROM parent WHERE code = c.code)"
 	s := harness.NewStorageTwin(t)
 	s.Shoal.Exec(family...)
 	writes := []string{

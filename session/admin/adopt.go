@@ -144,8 +144,8 @@ func (a *adoptee) plan(c *stmt.Context, conns *shards.Conns) error {
 func (a *adoptee) take(c *stmt.Context, step int) error {
 	run := func(sql string) error {
 		return c.Run(stmt.Nested{
-			Ctx: c.Ctx, SQL: []byte(sql), Account: c.Account, Sink: new(stmt.Collector),
-			Diagnostics: new(vars.Diagnostics),
+			Ctx: c.Ctx, SQL: []byte(sql), Account: c.Account, Settings: c.Settings.WithDatabase(""),
+			Sink: new(stmt.Collector), Diagnostics: new(vars.Diagnostics),
 		})
 	}
 	for _, sql := range a.steps[step] {
