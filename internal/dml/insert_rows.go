@@ -38,6 +38,8 @@ type row struct {
 	idTaken bool
 	// reserved is the range of ids that the statement was using when the row got its own.
 	reserved sequence.Range
+	// leftToNode counts the duplicates that the node's own REPLACE is to delete.
+	leftToNode int
 }
 
 func imageOf(r *row) image { return r.image }

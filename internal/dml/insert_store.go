@@ -243,6 +243,9 @@ func (b *rowBatch) tallyOf(q rowsRequest) (tally, error) {
 		return t, tooManyRows(len(b.rows) / 2) // IGNORE has skipped a row, and its entries and its id must go too
 	case b.collides(first) && t.affected == 1 && (b.upsert == nil || !b.FoundRows):
 		return t, errConflict // the duplicate has gone, and the row has been inserted without its entries
+	case b.Replace && t.affected > uint64(len(q.rows)+first.leftToNode):
+		// Without gap locks, a duplicate can arrive after the search. Its entries and children would stay behind.
+		return t, errConflict
 	case hasDuplicates(first) && b.upsert != nil:
 		t.duplicates = b.upsertDuplicates(t.affected == 2)
 		if b.ids != nil {
@@ -266,6 +269,7 @@ func (b *rowBatch) removeDuplicates(ctx context.Context) error {
 		if err := b.checkShown(ctx, r.duplicates); err != nil {
 			return err
 		}
+		r.leftToNode = 0
 		for _, d := range r.duplicates {
 			switch elsewhere, err := b.moves(ctx, rowChange{d.image, r.image}); {
 			case err != nil:
@@ -274,6 +278,7 @@ func (b *rowBatch) removeDuplicates(ctx context.Context) error {
 				far = append(far, rowChange{before: d.image})
 			default:
 				near = append(near, rowChange{before: d.image})
+				r.leftToNode++
 			}
 		}
 	}
