@@ -162,17 +162,45 @@ func TestForeignKeysOutliveARebuild(t *testing.T) {
 		"ALTER TABLE tree ADD twin INT, ADD FOREIGN KEY (twin) REFERENCES tree (id) BROADCAST",
 		"ALTER TABLE customer MODIFY n BIGINT, RENAME TO buyer",
 		"ALTER TABLE buyer RENAME COLUMN id TO pk")
-	s.Refused("ALTER TABLE buyer RENAME COLUMN pk TO id, ADD UNIQUE (email)")
+	s.ChangeSchema("ALTER TABLE buyer RENAME COLUMN pk TO id, ADD UNIQUE (email), RENAME TO client",
+		"ALTER TABLE client RENAME COLUMN id TO pk, RENAME TO buyer")
 	const tie = "ALTER TABLE note ADD FOREIGN KEY (customer) REFERENCES buyer (pk) PARTITION BY KEY(customer)"
 	s.FailsAlike("ALTER TABLE buyer MODIFY pk BIGINT", "ALTER TABLE buyer DROP PRIMARY KEY", "DROP TABLE buyer",
 		"TRUNCATE buyer", tie)
 	s.ChangeSchema("DELETE FROM note WHERE customer = 99", tie)
 	s.Check("INSERT INTO note VALUES (1, 99)", "DELETE FROM buyer WHERE pk = 1", "DELETE FROM tree WHERE id = 2")
 	assert.Len(t, s.ObservedTable("buyer").Children, 2)
+}
 
-	s.ExecOnBoth("CREATE TABLE land (code CHAR(2) PRIMARY KEY) BROADCAST", "SET foreign_key_checks = 0",
-		"CREATE TABLE town (id INT, code CHAR(2), FOREIGN KEY (code) REFERENCES land (code)) PARTITION BY KEY(id)")
-	s.Refused("ALTER TABLE land CONVERT TO CHARACTER SET latin1", "ALTER TABLE town CONVERT TO CHARACTER SET latin1")
+func TestTablesWithTextForeignKeysAreConvertedOneByOne(t *testing.T) {
+	s := harness.NewStorageTwin(t)
+	const old = " CHARSET utf8mb3 COLLATE utf8mb3_unicode_ci "
+	s.ExecOnBoth("CREATE TABLE land (code CHAR(2) PRIMARY KEY)"+old+"BROADCAST",
+		"CREATE TABLE town (name VARCHAR(20) PRIMARY KEY, land CHAR(2) DEFAULT 'de', zip INT UNIQUE, "+
+			"size INT AS (LENGTH(name)) STORED, FOREIGN KEY (land) REFERENCES land (code))"+old+"PARTITION BY KEY(name)",
+		"CREATE TABLE road (id INT AUTO_INCREMENT PRIMARY KEY, town VARCHAR(20) NOT NULL, land CHAR(2), "+
+			"FOREIGN KEY (town) REFERENCES town (name) ON DELETE CASCADE, FOREIGN KEY (land) REFERENCES land (code))"+
+			old+"PARTITION BY KEY(id)",
+		"CREATE TABLE mayor (id INT AUTO_INCREMENT PRIMARY KEY, town VARCHAR(20), "+
+			"FOREIGN KEY (town) REFERENCES town (name) ON DELETE CASCADE)"+old,
+		"CREATE TRIGGER numbers BEFORE INSERT ON town FOR EACH ROW SET NEW.zip = NEW.zip + 100",
+		"INSERT INTO land VALUES ('de'), ('fr')",
+		"INSERT INTO town (name, zip) VALUES ('Köln', 1), ('Bonn', 2), ('Ulm', 3), ('Jena', 4), ('Kiel', 5), ('Hof', 6)",
+		"INSERT INTO road (town, land) SELECT name, land FROM town ORDER BY zip",
+		"INSERT INTO mayor (town) VALUES ('Köln'), ('Ulm'), ('Kiel')")
+	const convert = " CONVERT TO CHARACTER SET utf8mb4"
+	s.FailsAlike("ALTER TABLE town" + convert)
+	s.ExecOnBoth("SET foreign_key_checks = 0")
+	s.ChangeSchema("ALTER TABLE town" + convert)
+	s.Check("SET foreign_key_checks = 1", "INSERT INTO road (town) VALUES ('Köln')", "DELETE FROM town WHERE zip = 105",
+		"INSERT INTO road (town) VALUES ('Gera')", "INSERT INTO town (name, zip) VALUES ('Gera', 7)",
+		"DELETE FROM land WHERE code = 'de'", "SET foreign_key_checks = 0")
+	s.FailsAlike("ALTER TABLE town MODIFY zip BIGINT, RENAME TO city", "ALTER TABLE town MODIFY name VARCHAR(2)")
+	s.ChangeSchema("ALTER TABLE road PARTITION BY KEY(town)", "ALTER TABLE road"+convert, "ALTER TABLE land"+convert,
+		"ALTER TABLE mayor"+convert)
+	s.Check("SET foreign_key_checks = 1", "DELETE FROM town WHERE name = 'koln'", "SELECT * FROM road ORDER BY town",
+		"INSERT INTO mayor (town) VALUES ('Hof')", "SELECT * FROM mayor ORDER BY id")
+	s.CheckSettled()
 }
 
 func TestMySQLsOwnPartitionsGiveWayToShards(t *testing.T) {

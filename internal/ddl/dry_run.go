@@ -19,6 +19,9 @@ import (
 // dryRunPurpose is part of the stored name of a dry run's scratch database.
 const dryRunPurpose = "tried"
 
+// spareTable is a name that no clone in that database has.
+const spareTable = "#spare"
+
 // outcome is what a dry run shows of an alteration.
 type outcome struct {
 	// table is the changed table with its placement, and old is the table as it is now.
@@ -28,6 +31,8 @@ type outcome struct {
 	before, after tabledef.Definition
 	// copies says that MySQL would write every row anew.
 	copies bool
+	// hasMismatchedKey says that the two sides of a foreign key differ afterwards, so that no new table can have it.
+	hasMismatchedKey bool
 }
 
 // dryRun alters an empty clone of the table on the metadata store, and validates the outcome.
@@ -87,21 +92,34 @@ func (a alter) dryRunOn(ctx context.Context, clone schema.Name) (o *outcome, err
 	if err != nil {
 		return nil, err
 	}
-	if len(a.table.Children)+len(o.after.ForeignKeys) > 0 {
-		if err := rehearseSwap(ctx, a.job, o.after); err != nil {
-			return nil, err
-		}
+	if err := a.rehearseRenaming(ctx, clone); err != nil {
+		return nil, err
 	}
-	if a.to.Table != clone.Table {
-		// MySQL judges the new name, and those that it derives for constraints. Whether it is free is checked later.
-		renamed := schema.Name{Database: clone.Database, Table: a.to.Table}
-		rename := jobs.OwnStep(metadataStore, "RENAME TABLE "+jobs.Quote(clone)+" TO "+jobs.Quote(renamed))
-		rename.Tolerates = []uint16{mysql.ER_TABLE_EXISTS_ERROR}
-		if _, err := a.nodes.Send(ctx, rename); err != nil {
+	if len(a.table.Children)+len(o.after.ForeignKeys) > 0 {
+		err := rehearseSwap(ctx, a.job, o.after)
+		o.hasMismatchedKey = jobs.IsRefusal(err) && ctx.Err() == nil && !sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT)
+		if err != nil && !o.hasMismatchedKey {
 			return nil, err
 		}
 	}
 	return o, a.nodes.Exec(ctx, metadataStore, "DROP DATABASE "+lex.QuoteName(clone.Database))
+}
+
+// rehearseRenaming has MySQL judge the table's new name, those that it derives for constraints, and whether the
+// children's keys can follow. Whether the name is free is checked later.
+func (a alter) rehearseRenaming(ctx context.Context, clone schema.Name) error {
+	if a.to == a.table.Name {
+		return nil
+	}
+	renamed := schema.Name{Database: clone.Database, Table: a.to.Table}
+	if a.fold(renamed) == a.fold(clone) {
+		renamed.Table = spareTable
+	}
+	rename := jobs.OwnStep(metadataStore,
+		fmt.Sprintf("RENAME TABLE %s TO %s, %[2]s TO %[1]s", jobs.Quote(clone), jobs.Quote(renamed)))
+	rename.Tolerates = []uint16{mysql.ER_TABLE_EXISTS_ERROR}
+	_, err := a.nodes.Send(ctx, rename)
+	return err
 }
 
 // alterClone makes the client's changes to a clone, and reports whether MySQL copied the table for them.
@@ -126,22 +144,17 @@ func (a alter) alterClone(ctx context.Context, clone schema.Name) (copies bool, 
 }
 
 // rehearseSwap replaces an altered clone by a new table like it. Without foreign_key_checks, ALTER TABLE can leave a
-// foreign key between columns that do not match, which no new table could take over in this or a later rebuild.
+// foreign key between columns that do not match, which no new table could take over.
 func rehearseSwap(ctx context.Context, j *jobs.Job, clone tabledef.Definition) error {
-	table, spare := jobs.Quote(clone.Name), jobs.Quote(schema.Name{Database: clone.Name.Database, Table: "#spare"})
+	table, spare := jobs.Quote(clone.Name), jobs.Quote(schema.Name{Database: clone.Name.Database, Table: spareTable})
 	err := j.Nodes.Exec(ctx, metadataStore,
 		"CREATE TABLE "+spare+" LIKE "+table,
 		"DROP TABLE "+table,
 		"RENAME TABLE "+spare+" TO "+table)
-	if err == nil {
-		err = clone.CopyForeignKeys(ctx, j, metadataStore, clone.Name, false)
+	if err != nil {
+		return err
 	}
-	if jobs.IsRefusal(err) && ctx.Err() == nil && !sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) {
-		return sqlerr.Unsupported(
-			"a change that leaves a foreign key invalid: drop the key, and add it again afterwards (%s)",
-			sqlerr.From(err).Message)
-	}
-	return err
+	return clone.CopyForeignKeys(ctx, j, metadataStore, clone.Name, false)
 }
 
 // cloneWithForeignKeys clones a table with its foreign keys and its children, so that MySQL guards the keys of both.
@@ -173,7 +186,8 @@ func cloneWithForeignKeys(ctx context.Context, j *jobs.Job, model, clone schema.
 			return !strings.Contains(key, jobs.Quote(clone))
 		})
 		create := "CREATE TABLE " + jobs.Quote(name) + " LIKE " + jobs.Quote(child)
-		if err := j.Nodes.Exec(ctx, metadataStore, create, tabledef.AlterSQL(name, keys...)); err != nil {
+		statements := append([]string{create}, shown.AddKeysSQL(j.Snapshot, name, keys)...)
+		if err := j.Nodes.Exec(ctx, metadataStore, statements...); err != nil {
 			return err
 		}
 	}

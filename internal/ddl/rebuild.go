@@ -24,7 +24,10 @@ func (a alter) rebuild(ctx context.Context, o *outcome, writersBlocked bool) (er
 	r := &rebuild.Rebuild{Alteration: a.resultingIn(o.table), Job: a.job}
 	defer func() { err = r.Reworded(err) }()
 	var reasons []string
-	if a.mayRepartition() {
+	r.Refills = o.hasMismatchedKey || a.renamesReferencedColumn()
+	if o.hasMismatchedKey && a.mayRepartition() {
+		reasons = []string{"the two sides of a foreign key have different collations"}
+	} else if a.mayRepartition() {
 		reasons, err = reshard.WhyNotOnline(ctx, r)
 		if err != nil {
 			return err
@@ -76,6 +79,7 @@ func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outco
 			options = append(options, "ALGORITHM = COPY") // so that a node counts the rows even without checking them
 		}
 		fill.Alter = func(scratch schema.Name) string { return a.sql(scratch, options...) }
+		r.AlterOld = a.sql(a.table.Name)
 	}
 	if err := r.FillBlocking(ctx, fill); err != nil {
 		return err
@@ -97,7 +101,7 @@ func (a alter) prepareRebuild(ctx context.Context, r *rebuild.Rebuild, o *outcom
 	if err := a.checkRenaming(ctx); err != nil {
 		return err
 	}
-	if err := a.checkChildrenCanFollow(ctx); err != nil {
+	if err := a.checkNoKeyAwaitsName(ctx); err != nil {
 		return err
 	}
 	if err := a.checkConstraintNames(ctx, o.after); err != nil {
@@ -121,17 +125,19 @@ func (a alter) checkDatabases(ctx context.Context) error {
 	return nil
 }
 
-// checkChildrenCanFollow refuses what only an ALTER TABLE of the table itself would carry into its children's keys.
-func (a alter) checkChildrenCanFollow(ctx context.Context) error {
-	for _, key := range a.table.Children {
-		for _, column := range key.ParentColumns {
-			name := a.table.Columns[column].Name
-			if key.Child != a.table.Name && !strings.EqualFold(a.newName(name), name) {
-				return sqlerr.Unsupported("renaming %s, to which a foreign key refers, "+
-					"in an ALTER TABLE that copies rows: use two statements", name)
-			}
-		}
+// renamesReferencedColumn reports whether the foreign key of another table must follow a column to its new name.
+func (a alter) renamesReferencedColumn() bool {
+	isRenamed := func(column int) bool {
+		name := a.table.Columns[column].Name
+		return !strings.EqualFold(a.newName(name), name)
 	}
+	return slices.ContainsFunc(a.table.Children, func(key schema.ForeignKey) bool {
+		return key.Child != a.table.Name && slices.ContainsFunc(key.ParentColumns, isRenamed)
+	})
+}
+
+// checkNoKeyAwaitsName refuses a new name that a foreign key refers to, since the dry run has not tried that key.
+func (a alter) checkNoKeyAwaitsName(ctx context.Context) error {
 	if !a.renames() {
 		return nil
 	}

@@ -78,6 +78,9 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 	if err != nil {
 		return nil, err
 	}
+	if err := shown.CopyForeignKeys(ctx, j, all, r.Scratch, false); err != nil {
+		return nil, err
+	}
 	scratch, sources := *r.Old, rowcopy.Holders(j.Snapshot, r.Old)
 	scratch.Name = r.Scratch
 	if fill.NumbersRows && r.Old.Placement == schema.Sharded {
@@ -92,9 +95,6 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 		err = r.copyWithinNodes(ctx, holders)
 	}
 	if err != nil {
-		return nil, err
-	}
-	if err := shown.CopyForeignKeys(ctx, j, all, r.Scratch, false); err != nil {
 		return nil, err
 	}
 	if err := j.Nodes.FreezeClock(ctx); err != nil {
@@ -117,19 +117,25 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 
 // copyWithinNodes has each of some nodes copy its rows of the old table into its scratch table.
 func (r *Rebuild) copyWithinNodes(ctx context.Context, nodes []int) error {
-	var columns []string
-	for _, column := range r.Old.Columns {
-		columns = append(columns, lex.QuoteName(column.Name))
-	}
-	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s",
-		jobs.Quote(r.Scratch), strings.Join(columns, ", "), jobs.Quote(r.Old.Name))
-	replies, err := r.Job.Nodes.Send(ctx, jobs.OwnStep(nodes, insert))
+	replies, err := r.Job.Nodes.Send(ctx, jobs.OwnStep(nodes, copySQL(r.Old, r.Old.Name, r.Scratch)))
 	if err != nil {
 		return err
 	}
 	var total jobs.Result
 	total.Add(replies...)
 	return r.Job.CountRows(ctx, int(total.OK.AffectedRows))
+}
+
+// copySQL returns the statement that copies a node's rows between two tables with the same definition.
+func copySQL(definition *schema.Table, from, to schema.Name) string {
+	var columns []string
+	for _, column := range definition.Columns {
+		if !column.Generated {
+			columns = append(columns, lex.QuoteName(column.Name))
+		}
+	}
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s",
+		jobs.Quote(to), strings.Join(columns, ", "), jobs.Quote(from))
 }
 
 // moveRows copies the rows of a table into a new scratch table, each to the nodes on which the new placement has it.
@@ -147,6 +153,9 @@ func (r *Rebuild) moveRows(ctx context.Context, source schema.Name, holders []in
 	}
 	if j.Result.OK.Info == "" {
 		j.Result.OK = wire.OK{AffectedRows: count, Info: jobs.RecordsInfo(count)}
+	}
+	if r.Refills && !verify {
+		return nil // the old table keeps its keys
 	}
 	return shown.CopyForeignKeys(ctx, j, j.Nodes.All(), r.Scratch, verify)
 }

@@ -3,7 +3,7 @@
 // A rebuild has three parts. [Rebuild.Prepare] checks it. Then the scratch table and its global indexes are created
 // and filled in one of two ways: [Rebuild.FillBlocking] copies rows that no client can write meanwhile, or
 // [Rebuild.CreateEmpty] leaves the filling to a move of package reshard. Last, [Rebuild.Swap] stops the clients and
-// renames the scratch table into place.
+// renames the scratch table into place, or else copies its rows there.
 //
 // Until the swap the old table is untouched, so undoing a rebuild only drops what it has created.
 package rebuild
@@ -33,6 +33,10 @@ type Rebuild struct {
 	Scratch schema.Name
 	// Online says that the scratch table is filled while clients write. It then has no foreign keys until the swap.
 	Online bool
+	// Refills says that the foreign keys could not pass to another table. So the swap empties the old one, changes it
+	// with AlterOld unless that is empty, and copies the scratch table's rows into it.
+	Refills  bool
+	AlterOld string
 }
 
 // AlterFunc returns the client's ALTER TABLE as a statement about a scratch table.

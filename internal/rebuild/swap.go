@@ -48,6 +48,9 @@ func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
 }
 
 func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
+	if r.Refills {
+		return r.refillSteps(ctx)
+	}
 	if !r.Online {
 		return r.swapSteps(false), nil
 	}
@@ -103,13 +106,20 @@ func (r *Rebuild) swapSteps(dropLater bool) []jobs.Step {
 
 // passCounter makes a table that becomes single go on with its ids, which its node generates from now on.
 func (r *Rebuild) passCounter(ctx context.Context) error {
-	if r.New.Placement != schema.Single || tabledef.IDColumn(r.New) < 0 {
-		return nil
-	}
-	next, err := r.NextID(ctx, r.Job)
-	if err != nil {
+	step, err := r.counterStep(ctx, r.Scratch)
+	if err != nil || step.Nodes == nil || r.Refills {
 		return err
 	}
+	_, err = r.Job.Nodes.Send(ctx, step)
+	return err
+}
+
+// counterStep returns the step that gives a table the next id. It has no nodes if no node generates the new table's.
+func (r *Rebuild) counterStep(ctx context.Context, table schema.Name) (jobs.Step, error) {
+	if r.New.Placement != schema.Single || tabledef.IDColumn(r.New) < 0 {
+		return jobs.Step{}, nil
+	}
+	next, err := r.NextID(ctx, r.Job)
 	option := fmt.Sprint("AUTO_INCREMENT = ", max(next, 1))
-	return r.Job.Nodes.Exec(ctx, jobs.Only(shards.SingleTables), tabledef.AlterSQL(r.Scratch, option))
+	return jobs.OwnStep(jobs.Only(shards.SingleTables), tabledef.AlterSQL(table, option)), err
 }

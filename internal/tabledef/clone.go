@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
 // ScratchDatabase returns the name of a job's scratch database for a purpose. A scratch table has a database of its
@@ -72,14 +75,11 @@ func checksOf(ctx context.Context, nodes *jobs.Executor, name schema.Name) (adds
 	return adds, drops, err
 }
 
-// CopyForeignKeys gives a clone the table's foreign keys. With verify, the nodes check its rows against them.
+// CopyForeignKeys gives a clone the table's foreign keys. With verify, the nodes check its rows against them. The clone
+// must be empty if the two sides of a key differ in their collations.
 func (d Definition) CopyForeignKeys(
 	ctx context.Context, j *jobs.Job, nodes []int, clone schema.Name, verify bool,
 ) error {
-	keys := d.ForeignKeyClauses(d.Name, clone)
-	if len(keys) == 0 {
-		return nil
-	}
 	if err := d.KeepIndexNames(ctx, j, nodes, clone); err != nil {
 		return err
 	}
@@ -87,8 +87,63 @@ func (d Definition) CopyForeignKeys(
 	if verify {
 		settings = settings.WithVariables(map[string]string{"foreign_key_checks": "1"})
 	}
-	_, err := j.Nodes.SendWith(ctx, settings, jobs.OwnStep(nodes, AlterSQL(clone, keys...)))
-	return err
+	for _, sql := range d.AddKeysSQL(j.Snapshot, clone, d.ForeignKeyClauses(d.Name, clone)) {
+		if _, err := j.Nodes.SendWith(ctx, settings, jobs.OwnStep(nodes, sql)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddKeysSQL returns the statements that give a clone some of the [Definition.ForeignKeyClauses].
+//
+// Without foreign_key_checks, ALTER TABLE can give the two sides of a key different collations, but no statement can
+// add such a key. So its columns have the parent's collations while it is added.
+func (d Definition) AddKeysSQL(snapshot *schema.Snapshot, clone schema.Name, clauses []string) []string {
+	var plain, statements []string
+	for _, clause := range clauses {
+		matching, original := d.matchParent(snapshot, clause)
+		if len(matching) == 0 {
+			plain = append(plain, clause)
+			continue
+		}
+		statements = append(statements,
+			AlterSQL(clone, matching...), AlterSQL(clone, clause), AlterSQL(clone, original...))
+	}
+	if len(plain) > 0 {
+		statements = append(statements, AlterSQL(clone, plain...))
+	}
+	return statements
+}
+
+// matchParent returns the clauses that give the columns of a key their parents' collations, and those that undo that.
+func (d Definition) matchParent(snapshot *schema.Snapshot, keyClause string) (matching, original []string) {
+	table := snapshot.Table(d.Name)
+	if table == nil {
+		return nil, nil
+	}
+	for _, key := range table.Parents {
+		if !strings.HasPrefix(keyClause, "ADD CONSTRAINT "+lex.QuoteName(key.Name)+" ") {
+			continue
+		}
+		for i, parentColumn := range key.ParentColumns {
+			column, wanted := table.Columns[key.Columns[i]], snapshot.Table(key.Parent).Columns[parentColumn].Type
+			at := slices.IndexFunc(d.Items, func(item syntax.TableItem) bool { return item.Name == column.Name })
+			if at < 0 || wanted.Kind != types.String || wanted.Collation == column.Type.Collation {
+				continue
+			}
+			const nameAndType = 5 // the tokens of `code` varchar(10)
+			item := d.Items[at]
+			rest := lex.Span{From: item.From + nameAndType, To: item.To}
+			modify := "MODIFY " + d.Input.Source(lex.Span{From: item.From, To: rest.From})
+			if d.Input.Is(rest.From, "COLLATE") {
+				rest.From += 2 // the column inherits this collation, and naming it would change the definition
+			}
+			matching = append(matching, modify+" COLLATE "+wanted.Collation.Name())
+			original = append(original, modify+" "+d.Input.Source(rest))
+		}
+	}
+	return matching, original
 }
 
 // KeepIndexNames prepares a clone for the table's foreign keys. When a key is added, MySQL replaces an index that it
