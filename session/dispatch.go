@@ -57,6 +57,12 @@ func (s *Session) execute(c *stmt.Context, h stmt.Handler) (err error) {
 	if c.Pinned.IsPinned() {
 		defer c.Pinned.DisconnectIfLost()
 	}
+	if c.Settings.AutoIsNull {
+		c, err = withAutoIsNull(c)
+		if err != nil {
+			return err
+		}
+	}
 	if len(c.Pinned.Temporary()) > 0 {
 		h, err = temporary.Redirect(c, h)
 		if err != nil {

@@ -73,7 +73,11 @@ func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeN
 		}
 	}
 	if needs.locks && (isWrite(text) || isQuery(text) && c.MayReadShards(text)) {
-		return h(rewritten.WithEngineOnly())
+		rewritten, err = e.withConstantLocks(rewritten.WithEngineOnly())
+		if err != nil {
+			return err
+		}
+		return h(rewritten)
 	}
 	if !isQuery(text) {
 		return h(rewritten)

@@ -17,8 +17,15 @@ import (
 // maxCachedDescription keeps the descriptions of bulky statements, which are seldom repeated, out of the cache.
 const maxCachedDescription = 8 << 10
 
-// prepare checks and describes a statement.
+// prepare checks and describes a statement that is in the client's own character set.
 func prepare(c *stmt.Context, sql []byte) (*prepared.Statement, error) {
+	if c.Settings.Codes != nil {
+		var text lex.Text
+		if err := stmt.ScanFromClient(&text, sql, c.Settings, false); err != nil {
+			return nil, err
+		}
+		sql = text.SQL
+	}
 	if err := c.Prepared.CheckRoom(sql); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/prepared"
 	"github.com/shoal-sql/shoal/session/stmt"
-	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // cursorMemory is how much of a cursor's rows is kept in memory.
@@ -20,13 +19,6 @@ const cursorMemory = 1 << 20
 // Prepare answers COM_STMT_PREPARE.
 func (s *Session) Prepare(sql []byte, out *wire.Client) {
 	s.command(out, func(c *stmt.Context) error {
-		if c.Settings.Codes != nil {
-			var text lex.Text
-			if err := stmt.ScanFromClient(&text, sql, c.Settings, false); err != nil {
-				return err
-			}
-			sql = text.SQL
-		}
 		p, err := prepare(c, sql)
 		if err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/prepared"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -28,13 +27,14 @@ func prepareNamed(c *stmt.Context) error {
 	case !text.Is(2, "FROM"):
 		return text.SyntaxError(2)
 	case text.Kind(3) == lex.String:
-		sql = text.Unquoted(3)
+		// MySQL converts a literal to UTF-8, and then still reads it in the client's character set.
+		sql = []byte(c.Settings.ToUTF8(text.Unquoted(3)))
 	case text.Kind(3) != lex.UserVariable:
 		return text.SyntaxError(3)
 	default:
 		sql = []byte("NULL")
 		if value := c.Vars.User(strings.ToLower(text.Name(3))); !value.Null {
-			sql = types.Transcode(value.AppendText(nil), value.Type.Collation, c.Settings.Charsets.Client)
+			sql = c.Settings.AsClientSends(value.AppendText(nil), value.Type.Collation)
 		}
 	}
 	if text.Kind(4) != lex.End {

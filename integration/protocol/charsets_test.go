@@ -46,6 +46,10 @@ func TestCharacterSetsThatHideABackslash(t *testing.T) {
 				"SELECT own FROM t{t} ORDER BY own COLLATE {name}_bin LIMIT 4", "SELECT own FROM t{t}",
 				"SET @w = (SELECT '{s}' FROM information_schema.SCHEMATA LIMIT 1)", "SELECT @w, HEX(@w)",
 				"UPDATE t{t} SET k = CONCAT(k, '{s}') WHERE n{s} < 3", "SELECT HEX(k) FROM t{t} ORDER BY n{s}",
+				"SET @q = 'SELECT n{s}, HEX(''{s}'') h FROM t{t} WHERE k <> ''{s}{s}'' ORDER BY 1'",
+				"PREPARE p FROM @q", "EXECUTE p", "SET @u = CONVERT(@q USING utf8mb4)", "PREPARE p FROM @u", "EXECUTE p",
+				"SET @b = CAST(@q AS BINARY)", "PREPARE p FROM @b", "EXECUTE p",
+				"PREPARE p FROM 'SELECT HEX(''{s} '') h'", "EXECUTE p",
 				"SELECT missing{s} FROM t{t}", "SHOW TABLES", "SHOW FULL COLUMNS FROM t{t} LIKE 'own'",
 			} {
 				w.Check(spell(sql))

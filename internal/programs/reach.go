@@ -32,6 +32,8 @@ type Reach struct {
 	ViewNamesClient bool
 	// ReadsTarget says that a function may read a table that the statement changes.
 	ReadsTarget bool
+	// ReadByFunctions has the folded names of the tables that its functions may read.
+	ReadByFunctions []schema.Name
 
 	// viewCalls says that a view may call an interpreted function.
 	viewCalls bool
@@ -124,8 +126,11 @@ func (inv *Inventory) reach(
 			return inv.isWrittenByPlan(inv.snapshot.Table(name))
 		})
 	for i, p := range w.started {
-		r.ReadsTarget = r.ReadsTarget || p.Kind == Function && overlap(summaries[i].read, w.written)
+		if p.Kind == Function {
+			r.ReadByFunctions = union(r.ReadByFunctions, summaries[i].read...)
+		}
 	}
+	r.ReadsTarget = overlap(r.ReadByFunctions, w.written)
 	allRoutines := isPlanned && (r.ReadsTarget || sharesVariables(in, summaries))
 	r.IsQuery = len(w.written) == 0 && !in.IsAny(0, "SET", "DO", "CALL")
 	for i, p := range w.started {

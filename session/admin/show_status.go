@@ -62,6 +62,8 @@ func correctVariables(c *stmt.Context, shown *shards.Result) error {
 	values := map[string]string{"gtid_mode": "OFF", "max_connections": strconv.Itoa(c.Clients.Limit())}
 	if global {
 		values["max_user_connections"] = strconv.Itoa(c.Clients.LimitOf(nil))
+	} else {
+		values["sql_auto_is_null"] = map[bool]string{false: "OFF", true: "ON"}[c.Settings.AutoIsNull]
 	}
 	for name := range vars.OwnVariables {
 		values[name] = c.Vars.Own(name)

@@ -235,6 +235,7 @@ func (pl *Planner) bind(c *stmt.Context, p *Plan, parsed *sqlparse.Statement, tr
 		RepeatsHours:   func() bool { return pl.repeatsHours(c, builder) },
 		Interprets:     func(f *functions.Stored) bool { return c.Programs.Describe(p.Snapshot, f) },
 		HasEffects:     hasEffects,
+		SeesChanges:    p.source != nil && p.source.SeesChanges,
 		OnlyValues:     p.source != nil && p.source.ForVariables,
 		SystemTable:    func(name schema.Name) (*schema.Table, error) { return systemTable(c, name) },
 		AccountOf:      c.AccountOfDefiner,

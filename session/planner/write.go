@@ -20,6 +20,8 @@ type Source struct {
 	ForVariables bool
 	// LocksGaps says that the query takes shared locks, as that of a write does at REPEATABLE READ or more.
 	LocksGaps bool
+	// SeesChanges is [bind.Env.SeesChanges].
+	SeesChanges bool
 	// AsText is [dml.Query.AsText]. An UPDATE has its own.
 	AsText []int
 	// Finish may change the physical plan before it is cached. It is given the AsText that applies.
@@ -73,7 +75,7 @@ func (pl *Planner) ForWrite(c *stmt.Context, s Source, trace func(rbo.Firing)) (
 // appendKey appends the key of the plan's variant in the cache. It ends in a byte that no literal ends in, so it is
 // never the key of pinned literals.
 func (s *Source) appendKey(key []byte) []byte {
-	return append(fmt.Append(key, s.ForVariables, s.LocksGaps, s.AsText), 0)
+	return append(fmt.Append(key, s.ForVariables, s.LocksGaps, s.SeesChanges, s.AsText), 0)
 }
 
 // ForInsert returns the plan of an INSERT or REPLACE whose tables are locked under a snapshot.

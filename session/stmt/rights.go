@@ -113,9 +113,6 @@ func (c *Context) TrySettings(assignments, named []string) (*vars.Settings, erro
 func (c *Context) CheckedSettings(
 	ctx context.Context, conns *shards.Conns, values map[string]vars.Value,
 ) (*vars.Settings, error) {
-	if values["sql_auto_is_null"].Text == "1" {
-		return nil, sqlerr.Unsupported("sql_auto_is_null = 1")
-	}
 	if clock, ok := values["timestamp"]; ok {
 		// Any spelling of zero lets the clock run again, which shows only in a second reading.
 		later, err := vars.Read(ctx, conns, []string{"timestamp"})

@@ -71,6 +71,11 @@ func (c *Context) SystemVariable(name string) (value types.Value, ok bool) {
 		value = vars.SystemText(strings.Trim(literal, "'"))
 		value.Null = literal == "NULL"
 		return value, true
+	case "sql_auto_is_null":
+		if s.AutoIsNull {
+			return types.IntValue(1), true
+		}
+		return types.IntValue(0), true
 	case "sql_select_limit":
 		return types.UintValue(s.SelectLimit), true
 	case "max_execution_time":

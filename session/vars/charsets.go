@@ -62,6 +62,14 @@ func (s *Settings) FromClient(name []byte) []byte {
 	return name
 }
 
+// AsClientSends converts a value to the character set that the client has set.
+func (s *Settings) AsClientSends(text []byte, from types.Collation) []byte {
+	if s.Codes == nil {
+		return types.Transcode(text, from, s.Charsets.Client)
+	}
+	return encoded(text, from, s.Codes.Collation)
+}
+
 // ToUTF8 converts text from the character set of statements.
 func (s *Settings) ToUTF8(text []byte) string {
 	return string(types.Transcode(text, s.Charsets.Client, types.Utf8mb4Default))
@@ -86,9 +94,14 @@ func (s *Settings) ToResults(message string) []byte {
 
 // InResults converts a value for the client.
 func (s *Settings) InResults(text []byte, from types.Collation) []byte {
-	text = types.Transcode(text, from, s.Results)
-	if from == types.Binary || from == 0 || types.IsASCII(text) || !s.Results.Foreign() {
+	return encoded(text, from, s.Results)
+}
+
+// encoded returns the bytes that text has in a character set, even in one that Shoal holds as UTF-8.
+func encoded(text []byte, from, to types.Collation) []byte {
+	text = types.Transcode(text, from, to)
+	if from == types.Binary || from == 0 || types.IsASCII(text) || !to.Foreign() {
 		return text
 	}
-	return s.Results.Codes().Encode(text)
+	return to.Codes().Encode(text)
 }

@@ -32,6 +32,8 @@ type Settings struct {
 	SQLMode     string
 	SelectLimit uint64
 	MaxWarnings int
+	// AutoIsNull is sql_auto_is_null, which no node gets.
+	AutoIsNull bool
 	// TimeLimit is max_execution_time, and LockTimeout bounds the wait for a metadata lock.
 	TimeLimit, LockTimeout time.Duration
 	// ReadTimeout and WriteTimeout bound how long the client may stall during a command, and IdleTimeout its pause
@@ -97,6 +99,9 @@ func (s *Settings) With(values map[string]Value) (*Settings, error) {
 		literals["character_set_client"] = engineVariables["character_set_client"]
 	}
 	delete(literals, "wait_timeout") // on a pooled connection it would apply to other clients too
+	if _, ok := literals["sql_auto_is_null"]; ok {
+		literals["sql_auto_is_null"] = s.Relay.Variable("sql_auto_is_null") // the last insert may be another client's
+	}
 	return changed.WithRelay(s.Relay.WithVariables(literals)), nil
 }
 
@@ -198,6 +203,8 @@ func (s *Settings) follow(name, text string) (err error) {
 		s.ReadTimeout, err = time.ParseDuration(text + "s")
 	case "net_write_timeout":
 		s.WriteTimeout, err = time.ParseDuration(text + "s")
+	case "sql_auto_is_null":
+		s.AutoIsNull = text == "1"
 	case "sql_mode":
 		if err := s.dialect.CheckSQLMode(text); err != nil {
 			return err

@@ -1,14 +1,11 @@
 package write
 
 import (
-	"context"
 	"slices"
 
 	"github.com/shoal-sql/shoal/internal/dml"
 	"github.com/shoal-sql/shoal/internal/rel"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/sqlerr"
-	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/query"
@@ -77,36 +74,16 @@ func (w *writer) update(p *planner.Plan, method Method, nodes []int) (dml.Result
 	}
 	var result dml.Result
 	err := w.c.Atomically(func() error {
-		s, err := w.planSource(&w.c, nil)
+		s, err := w.planChange(p)
 		if err == nil {
 			err = w.CheckSafe(w.c.Ctx, p.Bound.Write)
 		}
 		if err == nil {
-			err = w.checkCondition(s.plan)
+			result, err = w.change(s)
 		}
-		if err != nil {
-			return err
-		}
-		changing, plan := w.Writer, s.plan.Change
-		changing.Text, changing.Snapshot = s.c.Input(), s.plan.Snapshot
-		result, err = changing.Change(w.c.Ctx, plan, func(_ context.Context, emit func([]types.Value) error) error {
-			return w.read(s, plan.Ignore, emit)
-		})
 		return err
 	})
 	return result, err
-}
-
-// checkCondition refuses a WHERE whose function must see the rows that the statement has changed so far, since all rows
-// are chosen before any is changed.
-func (w *writer) checkCondition(p *planner.Plan) error {
-	where := w.Text.Find(0, "WHERE")
-	if !w.FunctionsReadTarget || where < 0 || p.Logical.Plan.Props().AtMostOneRow() ||
-		!w.c.Programs.NeedsInterpreter(w.Text, w.Text.From(where)) {
-		return nil
-	}
-	return sqlerr.Unsupported("a stored function that reads the table being written, in a WHERE that can match " +
-		"several rows")
 }
 
 // repeat has each of some nodes do its part. A row that a global index finds is best locked alone, rather than its gap
@@ -141,7 +118,7 @@ func (r *Runner) explainUpdate(c *stmt.Context, report *Report) error {
 	if report.Method == Computed {
 		planning := *w
 		planning.report = &Report{Rules: report.Rules, Memo: report.Memo}
-		s, err := planning.planSource(c, nil)
+		s, err := planning.planChange(p)
 		if err == nil {
 			err = planning.describeSource(s)
 		}

@@ -40,6 +40,8 @@ type Env struct {
 	Interprets func(*functions.Stored) bool
 	// HasEffects says that the statement's stored functions must see its rows one at a time and in order.
 	HasEffects bool
+	// SeesChanges says that a function in the WHERE of a mutation reads the table that is changed.
+	SeesChanges bool
 	// OnlyValues says that neither the names nor the lengths of the result's columns matter.
 	OnlyValues bool
 	// SystemTable describes a table of a system database, given its folded name. Nil means that there are none.
@@ -55,6 +57,8 @@ type Bound struct {
 	// One of Write and Mutation is set for UPDATE and DELETE, as [Env.Mutates] says.
 	Write    *Write
 	Mutation *rel.Mutation
+	// Testing is set under [Env.SeesChanges].
+	Testing Testing
 	// SingleUse says that the plan does not hold for other statements of the same fingerprint.
 	SingleUse bool
 	// Limited says that the statement has its own LIMIT, which overrides sql_select_limit.

@@ -117,7 +117,12 @@ func (m *mutationBinder) finish(mutation *rel.Mutation) relation {
 		}
 		mutation.Targets = append(mutation.Targets, &t.MutationTarget)
 	}
-	m.orderAsRead()
+	if m.env.SeesChanges {
+		m.bound.Testing = m.testAsMySQL()
+	}
+	if m.bound.Testing != BetweenChanges {
+		m.orderAsRead()
+	}
 	m.bound.Mutation = mutation
 	// Only a value's type reaches the statement that stores it, so a literal in the select list can be a parameter.
 	defer set(&m.parameterize, true)()

@@ -52,7 +52,6 @@ SELECT depth('x');
 SELECT depth(1, 2);
 SELECT depth(id) FROM a WHERE id = 1 FOR UPDATE;
 UPDATE a SET k = depth(id) WHERE id = 1;
--- refused
 DELETE FROM a WHERE depth(id) = 1 AND id > 10;
 DELETE FROM a WHERE depth(id) = 1 AND id = 11;
 UPDATE h SET d = depth(a);

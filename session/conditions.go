@@ -1,0 +1,182 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/session/planner"
+	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+	"github.com/shoal-sql/shoal/sqlparse/rewrite"
+	"github.com/shoal-sql/shoal/sqlparse/syntax"
+)
+
+// This file makes the changes to a statement's conditions that MySQL makes before it reads any row.
+
+// withAutoIsNull carries out sql_auto_is_null: a WHERE that only asks whether an AUTO_INCREMENT column is NULL finds
+// the row that the client has inserted last.
+func withAutoIsNull(c *stmt.Context) (*stmt.Context, error) {
+	in := c.Input()
+	if in.Is(0, "SHOW") || in.ProgramBody() >= 0 {
+		return c, nil
+	}
+	var edits []rewrite.Edit
+	for _, where := range in.Wheres() {
+		column, ok := in.TestedForNull(where.Condition)
+		if ok && isGeneratedID(c, where.Tables, column) {
+			isLast := in.Source(column.Span) + " = LAST_INSERT_ID()"
+			edits = append(edits, stmt.Replacement(where.Condition.From, where.Condition.To, isLast))
+		}
+	}
+	if edits == nil {
+		return c, nil
+	}
+	c, err := withOwnHeadings(c)
+	if err != nil {
+		return nil, err
+	}
+	return c.WithEdits(edits)
+}
+
+// isGeneratedID reports whether a name is the AUTO_INCREMENT column of a base table that no outer join makes NULL.
+func isGeneratedID(c *stmt.Context, tables lex.Span, column syntax.Reference) bool {
+	in, snapshot := c.Input(), c.Snapshot()
+	return slices.ContainsFunc(in.TableRefs(tables), func(ref syntax.TableRef) bool {
+		table := snapshot.Table(ref.Name)
+		isOther := column.Qualifier != "" && !strings.EqualFold(column.Qualifier, ref.Alias)
+		if table == nil || table.View != "" || isOther {
+			return false
+		}
+		if at := table.Column(column.Name); at < 0 || !table.Columns[at].AutoIncrement {
+			return false
+		}
+		// The name may be that of a common table expression, and the tokens show only that a table may be optional.
+		with := ""
+		if in.Is(0, "WITH") {
+			with = in.Source(lex.Span{To: in.FindClause(0, "SELECT", "UPDATE", "DELETE")})
+		}
+		if !ref.Optional && with == "" {
+			return true
+		}
+		described, err := c.Describe([]byte(with + " SELECT " + in.Source(column.Span) + " FROM " + in.Source(tables)))
+		const flags = mysql.NOT_NULL_FLAG | mysql.AUTO_INCREMENT_FLAG
+		return err == nil && described[0].Flags&flags == flags
+	})
+}
+
+// withOwnHeadings checks a statement that is about to be rewritten, and keeps the names of its columns.
+func withOwnHeadings(c *stmt.Context) (_ *stmt.Context, err error) {
+	traits := sqlparse.TraitsOf(c.Text)
+	if c.Headings != nil || !stmt.IsSelect(c.Text) || len(traits.Into) > 0 {
+		return c, nil
+	}
+	c = c.Copy()
+	c.Headings, err = planner.Describe(c, traits)
+	return c, err
+}
+
+// withConstantLocks puts its outcome in place of each part of a condition that uses named locks and no row. MySQL
+// evaluates such a part once, even if there are no rows.
+func (e *Engine) withConstantLocks(c *stmt.Context) (*stmt.Context, error) {
+	hasNone := func(span lex.Span) bool { return !hasLockFunction(c, span) }
+	conditions := slices.DeleteFunc(c.Input().Conditions(), hasNone)
+	if len(conditions) == 0 {
+		return c, nil
+	}
+	// A statement that is not valid takes no lock.
+	if _, err := planner.Describe(c, sqlparse.TraitsOf(c.Text)); err != nil {
+		return nil, err
+	}
+	c, err := withOwnHeadings(c)
+	folder := lockFolder{Engine: e, c: c}
+	for i := 0; i < len(conditions) && err == nil; i++ {
+		_, _, err = folder.fold(conditions[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.WithEdits(folder.edits)
+}
+
+func hasLockFunction(c *stmt.Context, span lex.Span) bool {
+	for i := span.From; i < span.To; i++ {
+		if stmt.IsLockFunction(c.Text, i) {
+			return true
+		}
+	}
+	return false
+}
+
+// lockFolder collects the outcomes of the constant parts of a statement's conditions.
+type lockFolder struct {
+	*Engine
+	c     *stmt.Context
+	edits []rewrite.Edit
+}
+
+// fold evaluates the constant operands of AND and OR in their order, until one decides. It returns the condition's
+// truth if that is known.
+func (f *lockFolder) fold(condition lex.Span) (truth, known bool, err error) {
+	in := f.c.Input()
+	operands, decisive := in.Disjuncts(condition), true
+	if len(operands) == 1 {
+		operands, decisive = in.Conjuncts(condition), false
+	}
+	if len(operands) == 1 {
+		return f.evaluate(condition)
+	}
+	known = true
+	for _, operand := range operands {
+		if !hasLockFunction(f.c, lex.Span{From: operand.From, To: condition.To}) {
+			return false, false, nil
+		}
+		truth, isKnown, err := f.fold(operand)
+		if err != nil || isKnown && truth == decisive {
+			return truth, true, err
+		}
+		known = known && isKnown
+	}
+	return !decisive, known, nil
+}
+
+func (f *lockFolder) evaluate(condition lex.Span) (truth, known bool, err error) {
+	in := f.c.Input()
+	if in.HasQuery(condition) || in.Assigns(condition) || f.varies(condition) {
+		return false, false, nil
+	}
+	query, err := f.c.WithSQL([]byte("SELECT (" + in.Source(condition) + ") IS TRUE"))
+	if err != nil {
+		return false, false, err
+	}
+	if _, invalid := planner.Describe(query, sqlparse.TraitsOf(query.Text)); invalid != nil {
+		return false, false, f.c.Ctx.Err() // it names a column
+	}
+	value, err := f.query.Evaluate(query, 1, len(query.Text.Tokens))
+	if err != nil {
+		return false, false, err
+	}
+	outcome := string(value.AppendText(nil))
+	f.edits = append(f.edits, stmt.Replacement(condition.From, condition.To, outcome))
+	return outcome == "1", true, nil
+}
+
+// varies reports whether an expression calls a stored or volatile function, other than those for named locks.
+func (f *lockFolder) varies(span lex.Span) bool {
+	in := f.c.Input()
+	for i := span.From; i < span.To; i++ {
+		if !in.IsName(i) || !in.Is(i+1, "(") || stmt.IsLockFunction(in.Text, i) {
+			continue
+		}
+		volatility, name := in.Volatility(lex.At(i))
+		isStored := func(stored string) bool { return strings.EqualFold(stored, in.Identifier(i)) }
+		if volatility > functions.Stable && !functions.IsClientFact(name) ||
+			slices.ContainsFunc(f.c.Programs.FunctionNames(), isStored) {
+			return true
+		}
+	}
+	return false
+}
