@@ -134,4 +134,6 @@ type Client interface {
 	CallLockFunction(function string, args []types.Value) (result int64, isNull bool, err error)
 	// WeighSearch reads a full-text search, and weighs it by all rows of its table. Calls may overlap.
 	WeighSearch(index fulltext.Index, text string, boolean bool) (*fulltext.Search, error)
+	// ExpandSearch adds to a search the words of all rows of its table that match it.
+	ExpandSearch(index fulltext.Index, text string) ([]byte, error)
 }

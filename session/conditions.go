@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/sqlparse"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 	"github.com/shoal-sql/shoal/sqlparse/rewrite"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
@@ -77,6 +78,40 @@ func withOwnHeadings(c *stmt.Context) (_ *stmt.Context, err error) {
 	c = c.Copy()
 	c.Headings, err = planner.Describe(c, traits)
 	return c, err
+}
+
+// withSearchTexts puts its value in place of each argument of AGAINST that has a subquery. MySQL accepts only
+// constants there, and evaluates them first.
+func (e *Engine) withSearchTexts(c *stmt.Context) (*stmt.Context, error) {
+	in := c.Input()
+	var edits []rewrite.Edit
+	for i := 0; i < len(in.Tokens); i++ {
+		if in.Is(i, "WITH") && !in.IsAny(i+1, "QUERY", "ROLLUP") || !stmt.IsSelect(in.Text) {
+			// By itself, the subquery would not see a common table expression, or take the locks of a write.
+			return nil, bind.ErrSubqueryInSearch
+		}
+		if !in.Is(i, "AGAINST", "(") {
+			continue
+		}
+		text := lex.Span{From: i + 2, To: min(in.Close(i+1), in.FindClause(i+2, "IN", "WITH"))}
+		if !in.HasQuery(text) {
+			continue
+		}
+		value, err := e.query.Evaluate(c, text.From, text.To)
+		if err != nil {
+			return nil, err
+		}
+		literal := value.AppendSQLIn(nil, c.Settings.Charsets.Connection)
+		edits, i = append(edits, stmt.Replacement(text.From, text.To, string(literal))), text.To
+	}
+	if edits == nil {
+		return nil, bind.ErrSubqueryInSearch // it is in a view
+	}
+	c, err := withOwnHeadings(c)
+	if err != nil {
+		return nil, err
+	}
+	return c.WithEdits(edits)
 }
 
 // withConstantLocks puts its outcome in place of each part of a condition that uses named locks and no row. MySQL

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"errors"
+
 	"github.com/shoal-sql/shoal/session/admin"
 	"github.com/shoal-sql/shoal/session/explain"
 	"github.com/shoal-sql/shoal/session/relay"
@@ -10,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/session/txncontrol"
 	"github.com/shoal-sql/shoal/session/write"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/bind"
 )
 
 // addHandlers is the table of all statements that Shoal runs.
@@ -75,6 +78,12 @@ func (e *Engine) queryOrUpdate(c *stmt.Context) error {
 	version := c.Catalog.Snapshot().SchemaVersion
 	p, err := e.Planner.Locked(c)
 	switch {
+	case errors.Is(err, bind.ErrSubqueryInSearch):
+		c, err = e.withSearchTexts(c)
+		if err != nil {
+			return err
+		}
+		return e.queryOrUpdate(c)
 	case err != nil:
 		return err
 	case p.Snapshot.SchemaVersion > version && c.Programs == nil:

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/shoal-sql/shoal/internal/ddl"
@@ -39,6 +40,9 @@ func (e *Engine) reach(c *stmt.Context) (*stmt.Context, error) {
 // withPrograms runs h, with the state and the locks that the statement's stored programs need.
 func (e *Engine) withPrograms(c *stmt.Context, h stmt.Handler) error {
 	reaching, err := e.reach(c)
+	if errors.Is(err, programs.ErrTotalsInView) && stmt.IsSelect(c.Text) {
+		return dispatchWithoutSchemaViews(c)
+	}
 	if err != nil {
 		return err
 	}

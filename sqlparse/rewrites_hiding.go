@@ -14,8 +14,13 @@ import (
 
 // hide replaces a span with a format whose %d is the span's index for [Statement.Hidden].
 func (r *rewriter) hide(span lex.Span, format string) {
-	r.edits.Replace(span, fmt.Sprintf(format, len(r.stmt.hidden)))
+	r.edits.Replace(span, fmt.Sprintf(format, r.addHidden(span)))
+}
+
+// addHidden returns the number by which the binder finds some tokens.
+func (r *rewriter) addHidden(span lex.Span) int {
 	r.stmt.hidden = append(r.stmt.hidden, span)
+	return len(r.stmt.hidden) - 1
 }
 
 // hideArguments hides the end of the call at token i, from the given words up to its closing
@@ -176,27 +181,61 @@ func hideLocks(r *rewriter, i int) {
 	r.hide(lex.Span{From: i, To: end}, "FOR UPDATE WAIT %d")
 }
 
-// hideOuterLocks moves the locking clauses after a query in parentheses into that query, where the parser takes them.
+// hideOuterLocks moves the locking clauses after a query in parentheses into its last block, where the parser takes
+// them and to which MySQL applies them.
 //
-//	before: (SELECT a FROM t) FOR SHARE
-//	after:  (SELECT a FROM t FOR UPDATE WAIT 0)
+//	before: (SELECT a FROM t) ORDER BY a FOR SHARE
+//	after:  (SELECT a FROM t FOR UPDATE WAIT 0) ORDER BY a
 func hideOuterLocks(r *rewriter, i int) {
-	if !r.Is(i-1, "(", "SELECT") {
+	if !r.Is(i, "SELECT") || i == 0 {
 		return
 	}
-	closing := r.Close(i - 1)
-	first, after := i-1, closing+1
-	for r.Is(first-1, "(") && r.Is(after, ")") {
-		first, after = first-1, after+1
+	closing := r.endOfBlock(i)
+	at := closing
+	for open := i; r.Is(at, ")"); {
+		open = r.openingAround(open)
+		before := open - 1
+		if r.IsAny(before, "ALL", "DISTINCT") {
+			before--
+		}
+		if open < 0 || open > 0 && !r.Is(open-1, "(") && !r.IsAny(before, "UNION", "EXCEPT", "INTERSECT") {
+			return // it is a subquery
+		}
+		at++
+		if r.IsAny(at, "ORDER", "LIMIT") {
+			at = r.endOfBlock(at)
+		}
 	}
-	before := first - 1
-	if r.IsAny(before, "ALL", "DISTINCT") {
-		before--
+	if _, end := r.stmt.lockingClausesAt(at); at > closing && end > at {
+		r.edits.Replace(lex.At(closing), fmt.Sprintf(" FOR UPDATE WAIT %d)", r.addHidden(lex.Span{From: at, To: end})))
+		r.edits.Delete(lex.Span{From: at, To: end})
 	}
-	_, end := r.stmt.lockingClausesAt(after)
-	if closing < i || end == after || first > 0 && !r.IsAny(before, "UNION", "EXCEPT", "INTERSECT") {
-		return
+}
+
+// endOfBlock returns the closing parenthesis, set operator or locking clause that ends a block, or the statement's end.
+func (r *rewriter) endOfBlock(i int) int {
+	for ; i < len(r.Tokens) && !r.Is(i, ")"); i++ {
+		if r.Is(i, "(") {
+			i = max(r.Close(i), i)
+		} else if _, end := r.stmt.lockingClausesAt(i); end > i || r.IsAny(i, "UNION", "EXCEPT", "INTERSECT") {
+			break
+		}
 	}
-	r.edits.Delete(lex.Span{From: closing, To: after})
-	r.hide(lex.Span{From: after, To: end}, "FOR UPDATE WAIT %d"+strings.Repeat(")", after-closing))
+	return i
+}
+
+// openingAround returns the innermost parenthesis that is open at token i, or -1.
+func (r *rewriter) openingAround(i int) int {
+	for depth := 0; i > 0; {
+		i--
+		switch {
+		case r.Is(i, ")"):
+			depth++
+		case r.Is(i, "(") && depth == 0:
+			return i
+		case r.Is(i, "("):
+			depth--
+		}
+	}
+	return -1
 }

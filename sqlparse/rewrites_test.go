@@ -29,7 +29,7 @@ func TestRewrites(t *testing.T) {
 		"LAG(a, @n) OVER ()":                          "LAG(a, ? ) OVER ()",
 		"a MEMBER (b)":                                "a MEMBER OF (b)",
 		"1 FROM a, b FOR SHARE OF a FOR UPDATE OF b":  "1 FROM a, b FOR UPDATE WAIT 0",
-		"1 UNION ((SELECT a FROM t)) FOR SHARE":       "1 UNION ((SELECT a FROM t FOR UPDATE WAIT 0))",
+		"1 UNION ((SELECT a FROM t)) FOR SHARE":       "1 UNION ((SELECT a FROM t FOR UPDATE WAIT 0) )",
 		"1 = ALL (SELECT a FROM t) FOR SHARE":         "1 = ALL (SELECT a FROM t) FOR UPDATE WAIT 0",
 		"SUBSTRING(a FROM 1 FOR share)":               "SUBSTRING(a FROM 1 FOR share)",
 		"MATCH a AGAINST ('x')":                       "(MATCH ( a ) AGAINST ('x'))",

@@ -196,6 +196,10 @@ func TestTablesWithTextForeignKeysAreConvertedOneByOne(t *testing.T) {
 		"INSERT INTO road (town) VALUES ('Gera')", "INSERT INTO town (name, zip) VALUES ('Gera', 7)",
 		"DELETE FROM land WHERE code = 'de'", "SET foreign_key_checks = 0")
 	s.FailsAlike("ALTER TABLE town MODIFY zip BIGINT, RENAME TO city", "ALTER TABLE town MODIFY name VARCHAR(2)")
+	s.Check("INSERT INTO road (town) VALUES ('Ulm')", "DELETE FROM road ORDER BY id DESC LIMIT 1")
+	s.Shoal.Exec("ALTER TABLE road REMOVE PARTITIONING")
+	assert.Equal(t, "1", s.Shoal.Value("SELECT LAST_INSERT_ID() < auto_increment FROM information_schema.tables "+
+		"WHERE table_schema = DATABASE() AND table_name = 'road'"))
 	s.ChangeSchema("ALTER TABLE road PARTITION BY KEY(town)", "ALTER TABLE road"+convert, "ALTER TABLE land"+convert,
 		"ALTER TABLE mayor"+convert)
 	s.Check("SET foreign_key_checks = 1", "DELETE FROM town WHERE name = 'koln'", "SELECT * FROM road ORDER BY town",

@@ -96,7 +96,15 @@ func TestViewsAndProgramsNeverShowOneNodesSizes(t *testing.T) {
 		"CREATE FUNCTION rows_of_one() RETURNS INT READS SQL DATA RETURN (SELECT table_rows"+from+" AND table_name = 'one')",
 		"CREATE FUNCTION all_tables() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*)"+from+")",
 		"ANALYZE TABLE one", "SELECT rows_of_one(), all_tables()")
-	w.Refused("SELECT * FROM sizes")
+	w.Refused("CREATE TABLE kept SELECT * FROM sizes")
+	require.Equal(t, w.Shoal.Rows("SELECT table_name, table_rows"+from+" ORDER BY 1"),
+		w.Shoal.Rows("SELECT * FROM sizes ORDER BY 1"))
+	user := w.NewUser()
+	w.Check("GRANT SELECT ON one TO " + user)
+	theirs := w.As(user)
+	theirs.Check("SELECT name FROM sizes")
+	w.Check("GRANT SELECT ON sizes TO " + user)
+	theirs.Check("SELECT name, n IS NULL FROM sizes ORDER BY 1")
 	require.Equal(t, w.Shoal.Value("SELECT auto_increment"+from+" AND table_name = 'spread'"),
 		w.Shoal.Value("SELECT next_id()"))
 }

@@ -108,9 +108,8 @@ func (inv *Inventory) reach(
 	r := &Reach{Used: union(slices.Clone(w.read), w.written...)}
 	for _, view := range w.views {
 		r.ViewNamesClient = r.ViewNamesClient || view.NamesClient()
-		if column := inv.readsTotals(view); column != "" {
-			return nil, sqlerr.Unsupported("information_schema's %s in a view, where it would count only the home "+
-				"node's rows of a table", column)
+		if inv.readsTotals(view) {
+			return nil, ErrTotalsInView
 		}
 	}
 	summaries := make([]*summary, len(w.started))

@@ -89,7 +89,7 @@ func (w *walk) followAll() (*summary, error) {
 	}
 	for _, view := range w.views {
 		w.Add(view.Effects)
-		w.usesOtherNodes = w.usesOtherNodes || w.readsTotals(view) != ""
+		w.usesOtherNodes = w.usesOtherNodes || w.readsTotals(view)
 	}
 	w.needsSession = w.needsSession || w.NamesClient() || w.Calls("IS_USED_LOCK") || w.Transacts ||
 		len(w.Settings) > 0
@@ -102,7 +102,7 @@ func (w *walk) program(p *syntax.Program) {
 	w.Add(b.Effects)
 	w.body(b)
 	w.needsSession = w.needsSession || b.Unchecked || b.Err != nil || p.ReadsCounts
-	w.usesOtherNodes = w.usesOtherNodes || b.Unchecked && !w.allSingle || w.readsTotals(b) != ""
+	w.usesOtherNodes = w.usesOtherNodes || b.Unchecked && !w.allSingle || w.readsTotals(b)
 	for _, name := range w.read {
 		w.usesOtherNodes = w.usesOtherNodes || w.snapshot.Table(name).Placement == schema.Sharded
 	}

@@ -36,9 +36,31 @@ type searchedTable struct {
 }
 
 // WeighSearch implements [functions.Client].
-func (c *Context) WeighSearch(index fulltext.Index, text string, boolean bool) (_ *fulltext.Search, err error) {
-	t := &searchedTable{c: c, conns: c.Aside.NewConns(), snapshot: c.Catalog.Snapshot()}
+func (c *Context) WeighSearch(index fulltext.Index, text string, boolean bool) (*fulltext.Search, error) {
+	t, err := c.searchedTable(&index)
 	defer t.conns.Finish()
+	if err != nil {
+		return nil, err
+	}
+	search := fulltext.Parse(index, text, boolean)
+	return search, search.Weigh(t)
+}
+
+// ExpandSearch implements [functions.Client].
+func (c *Context) ExpandSearch(index fulltext.Index, text string) ([]byte, error) {
+	t, err := c.searchedTable(&index)
+	defer t.conns.Finish()
+	if err != nil {
+		return nil, err
+	}
+	expansion := fulltext.NewExpansion(index, text)
+	err = t.eachMatch(t.match(text, ""), expansion.Add)
+	return expansion.Text(), err
+}
+
+// searchedTable completes the description of an index. Even after an error, the caller must finish the connections.
+func (c *Context) searchedTable(index *fulltext.Index) (t *searchedTable, err error) {
+	t = &searchedTable{c: c, conns: c.Aside.NewConns(), snapshot: c.Catalog.Snapshot()}
 	t.table = t.snapshot.Table(schema.Name{Database: index.Database, Table: index.Table})
 	t.name = lex.QuoteName(index.Database) + "." + lex.QuoteName(index.Table)
 	quoted := make([]string, len(index.Columns))
@@ -47,11 +69,7 @@ func (c *Context) WeighSearch(index fulltext.Index, text string, boolean bool) (
 	}
 	t.columns = strings.Join(quoted, ", ")
 	index.Ngram, err = t.ngramSize(index.Columns)
-	if err != nil {
-		return nil, err
-	}
-	search := fulltext.Parse(index, text, boolean)
-	return search, search.Weigh(t)
+	return t, err
 }
 
 // ngramSize returns 0 if the index on some columns has the built-in parser.
@@ -135,6 +153,11 @@ func (t *searchedTable) addCounts(node int, conditions []string, totals []int64)
 }
 
 func (t *searchedTable) EachWithPrefix(prefix string, text func(string)) error {
+	return t.eachMatch(t.match(prefix+"*", " IN BOOLEAN MODE"), text)
+}
+
+// eachMatch passes on the searched text of each row that meets a condition, one at a time.
+func (t *searchedTable) eachMatch(condition string, text func(string)) error {
 	const rowsAtOnce = 1024
 	pass := func(payload []byte) error {
 		row, err := shards.SplitRow(payload, 1)
@@ -146,7 +169,7 @@ func (t *searchedTable) EachWithPrefix(prefix string, text func(string)) error {
 		return err
 	}
 	return t.eachNode(func(node int) error {
-		sql := "SELECT CONCAT_WS(' ', " + t.columns + ")" + t.from(node, t.match(prefix+"*", " IN BOOLEAN MODE"))
+		sql := "SELECT CONCAT_WS(' ', " + t.columns + ")" + t.from(node, condition)
 		stream, err := t.conns.Query(t.c.Ctx, shards.On(node), []byte(sql))
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func (b *binder) from(node ast.ResultSetNode, c fromContext) relation {
 		}
 		return b.join(node, c)
 	case *ast.TableSource:
-		r := b.source(node, c)
+		r := b.withSearches(b.source(node, c))
 		_, isJoin := node.Source.(*ast.Join)
 		if c.items != nil && !isJoin {
 			*c.items = append(*c.items, b.newFromItem(r, b.aliasOf(node).Name, len(*c.items)))

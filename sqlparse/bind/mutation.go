@@ -102,6 +102,7 @@ func (m *mutationBinder) finish(mutation *rel.Mutation) relation {
 	for _, t := range m.targets {
 		if !mutation.Deletes {
 			t.Views = t.views
+			m.checkPartitions(t)
 		}
 		t.MayVanish = m.mayChangeUnreached(t)
 		t.Fields, t.Complete = m.fieldsOf(t, mutation.Deletes)
@@ -127,6 +128,24 @@ func (m *mutationBinder) finish(mutation *rel.Mutation) relation {
 	// Only a value's type reaches the statement that stores it, so a literal in the select list can be a parameter.
 	defer set(&m.parameterize, true)()
 	return m.selectFrom(m.from, m.block, m.scope.parent)
+}
+
+// checkPartitions refuses an UPDATE that may move a row out of the partitions that it names, which MySQL would not do.
+// The columns that choose a partition are in every unique key.
+func (m *mutationBinder) checkPartitions(t *mutationTarget) {
+	isLimited := false
+	rel.Walk(m.from.plan, func(n rel.Node) {
+		scan, ok := n.(*rel.Scan)
+		isLimited = isLimited || ok && len(scan.Partitions) > 0 && slices.Contains(scan.Cols, t.cols[0])
+	})
+	key := t.Table.RowKey()
+	mayMove := func(a rel.Assignment) bool {
+		isGenerated := func(column int) bool { return t.Table.Columns[column].Generated }
+		return key == nil || slices.Contains(key, a.Column) || slices.ContainsFunc(key, isGenerated)
+	}
+	if isLimited && slices.ContainsFunc(t.Assignments, mayMove) {
+		m.refuse("an UPDATE across nodes that may move a row out of the partitions that it names")
+	}
 }
 
 func (m *mutationBinder) selects(e ast.ExprNode) {

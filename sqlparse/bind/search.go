@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -40,24 +41,62 @@ func (b *binder) searchColumns(fields []field) (columns []*rel.Column) {
 				searched = append(searched, f.col)
 			}
 		}
-		if len(searched) < len(node.ColumnNames) {
+		if len(searched) < len(node.ColumnNames) || b.searches[search{node, searched[0], false}] != nil {
 			continue
 		}
 		fn := &functions.Call{Name: "MATCH", Type: types.DoubleType}
-		if node.Modifier.IsBooleanMode() {
+		against, sharded := b.searchText(node), searched[0].Table.Placement == schema.Sharded
+		switch expands := node.Modifier.WithQueryExpansion(); {
+		case node.Modifier.IsBooleanMode():
 			fn.Option = " IN BOOLEAN MODE"
-		} else if node.Modifier.WithQueryExpansion() {
+		case expands && sharded: // a node would add only the words of its own matches
+			against = rel.NewCall(functions.ExpandedSearch(searchedIndex(searched)), []rel.Expr{against}, false)
+		case expands:
 			fn.Option = " WITH QUERY EXPANSION"
 		}
 		column := b.NewColumn("match", fn.Type)
-		column.Scanned = rel.NewCall(fn, append(rel.Exprs(searched), b.searchText(node)), false)
+		column.Scanned = rel.NewCall(fn, append(rel.Exprs(searched), against), false)
 		b.searches[search{node, searched[0], false}], columns = column, append(columns, column)
-		if searched[0].Table.Placement == schema.Sharded {
+		if sharded {
 			text := b.matchedText(column, searched)
 			b.searches[search{node, searched[0], true}], columns = text, append(columns, text)
 		}
 	}
 	return columns
+}
+
+// withSearches gives the scans under a view or a derived table the columns of each MATCH that names their fields.
+func (b *binder) withSearches(r relation) relation {
+	if len(b.stmt.Searches) == 0 {
+		return r
+	}
+	var extend func(rel.Node) rel.Node
+	extend = func(n rel.Node) rel.Node {
+		scan, ok := n.(*rel.Scan)
+		if !ok {
+			return rel.MapNode(n, extend, func(e rel.Expr) rel.Expr { return e })
+		}
+		columns := b.searchColumns(slices.DeleteFunc(slices.Clone(r.qualified), func(f field) bool {
+			return f.col.Scanned != nil || !slices.Contains(scan.Cols, f.col)
+		}))
+		if columns == nil {
+			return n
+		}
+		extended := *scan
+		extended.Cols = slices.Concat(scan.Cols, columns)
+		return rel.NewScan(extended)
+	}
+	r.plan = extend(r.plan)
+	return r
+}
+
+func searchedIndex(columns []*rel.Column) fulltext.Index {
+	first := columns[0]
+	index := fulltext.Index{Database: first.Table.Database, Table: first.Table.Table, Collation: first.Type().Collation}
+	for _, column := range columns {
+		index.Columns = append(index.Columns, column.Name)
+	}
+	return index
 }
 
 // matchedText returns a column that has the searched text of the rows that match, and is NULL for the others.
@@ -75,11 +114,14 @@ func (b *binder) matchedText(match *rel.Column, searched []*rel.Column) *rel.Col
 	return column
 }
 
+// ErrSubqueryInSearch refuses a subquery in AGAINST, since a scan cannot run one. The caller may put its value there.
+var ErrSubqueryInSearch error = sqlerr.Unsupported("a subquery in AGAINST")
+
 func (b *binder) searchText(node *ast.MatchAgainst) rel.Expr {
 	defer set(&b.parameterize, true)()
 	defer set(&b.inSelectList, 1)() // it may be part of a column's name
 	if len(sqlparse.Find[*ast.SubqueryExpr](node.Against)) > 0 {
-		return b.Fail(sqlerr.Unsupported("a subquery in AGAINST"))
+		return b.Fail(ErrSubqueryInSearch)
 	}
 	return b.expr(node.Against, &scope{})
 }
@@ -98,25 +140,18 @@ func (b *binder) searchColumn(node *ast.MatchAgainst, sc *scope) (_ *rel.Column,
 // relevance binds a MATCH whose value matters.
 func (b *binder) relevance(node *ast.MatchAgainst, sc *scope) rel.Expr {
 	column, sharded := b.searchColumn(node, sc)
-	switch {
-	case !sharded:
+	if !sharded {
 		return b.Call("IFNULL", column, integer(0)) // as MySQL gives for a row that an outer join made up
-	case node.Modifier.WithQueryExpansion():
-		return b.Fail(errQueryExpansion)
 	}
 	args := rel.Operands(column.Scanned)
-	first, against := args[0].(*rel.Column), args[len(args)-1]
-	index := fulltext.Index{Database: first.Table.Database, Table: first.Table.Table, Collation: first.Type().Collation}
-	for _, searched := range args[:len(args)-1] {
-		index.Columns = append(index.Columns, searched.(*rel.Column).Name)
+	var searched []*rel.Column
+	for _, arg := range args[:len(args)-1] {
+		searched = append(searched, arg.(*rel.Column))
 	}
 	b.bound.NeedsEngine = true
-	return rel.NewCall(functions.Relevance(index, node.Modifier.IsBooleanMode()),
-		[]rel.Expr{against, b.searches[search{node, first, true}]}, b.Repeating)
+	return rel.NewCall(functions.Relevance(searchedIndex(searched), node.Modifier.IsBooleanMode()),
+		[]rel.Expr{args[len(args)-1], b.searches[search{node, searched[0], true}]}, b.Repeating)
 }
-
-// errQueryExpansion refuses a search whose second round needs the words of all nodes' matches.
-var errQueryExpansion = sqlerr.Unsupported("WITH QUERY EXPANSION on a sharded table")
 
 // truth binds an expression of which only its being true, false or NULL matters.
 func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
@@ -126,7 +161,7 @@ func (b *binder) truth(node ast.ExprNode, sc *scope) rel.Expr {
 	}
 	column, sharded := b.searchColumn(match, sc)
 	if sharded && match.Modifier.WithQueryExpansion() {
-		return b.Fail(errQueryExpansion)
+		b.bound.NeedsEngine = true
 	}
 	if sc.mayBeUnmatched(column) {
 		return b.Call("IFNULL", column, integer(0))

@@ -78,3 +78,16 @@ func (in Input) FindClause(i int, keywords ...string) int {
 	}
 	return first
 }
+
+// AllTableRefs lists the tables of every query block of a statement.
+func (in Input) AllTableRefs() (refs []TableRef) {
+	for i := range in.Tokens {
+		if !in.Is(i, "SELECT") {
+			continue
+		}
+		if from := in.clauseEnd(i, "FROM", "UNION", "EXCEPT", "INTERSECT"); in.Is(from, "FROM") {
+			refs = append(refs, in.TableRefs(between(from+1, in.conditionEnd(from, "WHERE")))...)
+		}
+	}
+	return refs
+}

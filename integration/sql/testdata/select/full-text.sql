@@ -67,6 +67,33 @@ SELECT id, MATCH (body) AGAINST ('"plum tart" soup'), MATCH (body) AGAINST ('"pl
 SELECT id % 2, MAX(MATCH (body) AGAINST (@words)), SUM(MATCH (body) AGAINST ('plum')) FROM recipe GROUP BY 1 ORDER BY 1;
 SELECT a.id, MATCH (r.body) AGAINST ('plum') FROM author a LEFT JOIN recipe r ON r.id = a.id * 5 ORDER BY a.id;
 SELECT r.id, MATCH (r.body) AGAINST ('plum') s FROM recipe r JOIN author a ON a.id <= r.id WHERE MATCH (r.body) AGAINST ('plum') GROUP BY r.id ORDER BY s DESC;
+-- A search reaches through views and derived tables.
+CREATE VIEW dish AS SELECT id, body AS steps FROM recipe WHERE id <> 3;
+CREATE VIEW served AS SELECT d.id, d.steps AS how, a.name FROM dish d LEFT JOIN author a USING (id);
+CREATE ALGORITHM = TEMPTABLE VIEW copied AS SELECT id, body FROM recipe;
+SELECT id FROM dish WHERE MATCH (steps) AGAINST ('plum') ORDER BY id;
+SELECT id, MATCH (steps) AGAINST ('plum tart') s FROM dish WHERE MATCH (steps) AGAINST ('plum tart') ORDER BY s DESC, id;
+SELECT id, name FROM served WHERE MATCH (how) AGAINST ('+plum -tart' IN BOOLEAN MODE) ORDER BY id;
+SELECT x.id FROM (SELECT id, body AS b FROM recipe) x JOIN author a ON a.id = x.id AND MATCH (b) AGAINST ('plum') ORDER BY 1;
+WITH c AS (SELECT id, body AS b FROM recipe) SELECT id, MATCH (b) AGAINST ('soup') FROM c ORDER BY id;
+SELECT id FROM copied WHERE MATCH (body) AGAINST ('plum');
+SELECT id FROM (SELECT id, body AS b FROM recipe LIMIT 2) x WHERE MATCH (b) AGAINST ('plum');
+SELECT id FROM (SELECT id, body AS b FROM recipe GROUP BY id) x WHERE MATCH (b) AGAINST ('plum');
+-- The text of a search may come from a subquery.
+SELECT id, MATCH (body) AGAINST ((SELECT body FROM recipe WHERE id = 2)) FROM recipe ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST (CONCAT('+', (SELECT MIN('plum') FROM author)) IN BOOLEAN MODE) ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ((SELECT body FROM recipe WHERE id = 99));
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ((SELECT name FROM author));
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ((SELECT name FROM author WHERE author.id = recipe.id));
+-- Query expansion adds the words of all nodes' matches.
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('jam' WITH QUERY EXPANSION) ORDER BY id;
+SELECT id, ROUND(MATCH (body) AGAINST ('soup' WITH QUERY EXPANSION), 4) FROM recipe ORDER BY id;
+SELECT id, ROUND(MATCH (body) AGAINST ('tart jam' IN NATURAL LANGUAGE MODE WITH QUERY EXPANSION), 4) FROM recipe ORDER BY id;
+SELECT id FROM recipe WHERE MATCH (body) AGAINST ('absent' WITH QUERY EXPANSION);
+SELECT id FROM recipe WHERE MATCH (body) AGAINST (NULL WITH QUERY EXPANSION);
+SELECT id FROM post WHERE MATCH (title, body) AGAINST ('gulls' WITH QUERY EXPANSION) AND id = 2;
+SELECT id FROM post WHERE MATCH (title, body) AGAINST ('Reefs' WITH QUERY EXPANSION) ORDER BY id;
+SELECT id FROM topic WHERE MATCH (about) AGAINST ('food' WITH QUERY EXPANSION) AND id IN (SELECT id FROM post) ORDER BY id;
 CREATE TABLE score (id INT PRIMARY KEY, score DOUBLE) PARTITION BY KEY (id);
 INSERT INTO score SELECT id, MATCH (body) AGAINST ('soup') FROM recipe;
 UPDATE score JOIN recipe USING (id) SET score = score + MATCH (body) AGAINST ('jam');
@@ -80,3 +107,5 @@ DELETE FROM recipe WHERE MATCH (body) AGAINST ('plum') BETWEEN 0.3 AND 0.5;
 SELECT id, score FROM recipe ORDER BY id;
 -- refused
 UPDATE recipe SET score = 1, score = score + MATCH (body) AGAINST ('plum');
+DELETE FROM dish WHERE MATCH (steps) AGAINST ('plum');
+SELECT id FROM recipe ORDER BY id;

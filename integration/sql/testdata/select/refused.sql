@@ -9,11 +9,7 @@ INSERT INTO w VALUES (1,'ä','中','a','some words'),(2,'ae','文','b','other wo
 -- refused
 SELECT t.id, x.a FROM t, JSON_TABLE(t.j, '$[*]' COLUMNS (a ENUM('1', '2') PATH '$')) x;
 -- refused
-SELECT id FROM w WHERE MATCH (body) AGAINST ('words' WITH QUERY EXPANSION);
--- refused
-SELECT id FROM w WHERE MATCH (body) AGAINST ((SELECT 'words'));
--- refused
-SELECT id FROM (SELECT id, body AS renamed FROM w) x WHERE MATCH (renamed) AGAINST ('words');
+DELETE FROM w WHERE MATCH (body) AGAINST ((SELECT 'words'));
 -- refused
 SELECT DEFAULT(u.s) FROM t LEFT JOIN u USING (id);
 -- refused
@@ -47,8 +43,6 @@ SELECT CAST(tiny AS TIME) FROM wide;
 SELECT CAST(MIN(tiny) AS TIME) FROM wide;
 -- refused
 SELECT ST_Collect(g) FROM wide;
--- refused
-(SELECT id FROM t) ORDER BY id FOR UPDATE;
 -- refused
 SELECT MAX(d) / 7 * MAX(CAST(id * 1e30 AS DECIMAL(65,30))) / 7 * MAX(CAST(id * 1e30 AS DECIMAL(65,30))) FROM t;
 -- refused

@@ -45,3 +45,16 @@ SELECT * FROM copied ORDER BY name;
 SELECT * FROM snapshot ORDER BY col;
 CREATE TABLE made (PRIMARY KEY (name)) PARTITION BY KEY (name) SELECT TABLE_NAME name FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME IN (SELECT tbl FROM caption);
 SELECT * FROM made ORDER BY name;
+
+-- A view of information_schema has the numbers of all nodes.
+CREATE TABLE counted (id INT AUTO_INCREMENT PRIMARY KEY) PARTITION BY KEY(id);
+INSERT INTO counted VALUES (), (), (), (), (), (), (), (), (), (), (), ();
+ANALYZE TABLE counted;
+CREATE VIEW sizes (name, n) AS SELECT table_name, table_rows FROM information_schema.tables WHERE table_schema = DATABASE();
+SELECT * FROM sizes WHERE name = 'counted';
+SELECT s.n + 1, (SELECT MAX(n) FROM sizes WHERE name = 'counted') FROM sizes AS s WHERE name = 'counted';
+SELECT id FROM counted JOIN sizes ON sizes.n = id AND name = 'counted';
+SELECT missing FROM sizes;
+CREATE VIEW mixed AS SELECT id FROM counted JOIN sizes ON n = id;
+-- refused
+SELECT * FROM mixed;
