@@ -136,3 +136,48 @@ func TestWritesOfManyBatches(t *testing.T) {
 	require.False(t, t.Failed())
 	s.CheckRows("t")
 }
+
+func TestUpsertsWithoutGapLocksKeepEntriesAndParents(t *testing.T) {
+	s := harness.NewStorageTwin(t)
+	s.Shoal.Exec("CREATE TABLE parent (id INT PRIMARY KEY, code INT UNIQUE, n INT DEFAULT 0) PARTITION BY KEY(id)",
+		"CREATE TABLE child (id INT PRIMARY KEY, code INT, n INT DEFAULT 0, "+
+			"FOREIGN KEY (code) REFERENCES parent (code) ON DELETE CASCADE ON UPDATE CASCADE) PARTITION BY KEY(id)")
+	const intoParent, intoChild = "INSERT INTO parent (id, code) VALUES ", "INSERT INTO child (id, code) VALUES "
+	writes := []string{
+		intoParent + "(%d, %d) ON DUPLICATE KEY UPDATE n = n + 1",
+		intoParent + "(%[1]d, %[2]d), (%[2]d, %[1]d) ON DUPLICATE KEY UPDATE n = n + 1",
+		intoParent + "(%d, %d) ON DUPLICATE KEY UPDATE code = VALUES(code)",
+		intoParent + "(%d, %d) ON DUPLICATE KEY UPDATE id = VALUES(id)",
+		intoChild + "(%d, %d) ON DUPLICATE KEY UPDATE n = n + 1",
+		intoChild + "(%d, %d) ON DUPLICATE KEY UPDATE code = VALUES(code)",
+		"DELETE FROM parent WHERE id = %d OR code = %d", "DELETE FROM parent WHERE id IN (%d, %d)",
+	}
+	expected := []uint16{0, mysql.ER_DUP_ENTRY, mysql.ER_LOCK_DEADLOCK, mysql.ER_NO_REFERENCED_ROW_2}
+	together(s, 4, []string{harness.SharedProxy().Address}, func(client int, c *harness.Conn) {
+		random := rand.New(rand.NewPCG(3, uint64(client)))
+		c.Exec("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+		for range 40 {
+			got := c.Ask(fmt.Sprintf(writes[random.IntN(len(writes))], random.IntN(4), random.IntN(4)))
+			assert.Contains(t, expected, got.Code(), got.Err)
+			assert.Empty(t, c.Rows("SELECT id FROM child c WHERE NOT EXISTS (SELECT 1 FROM parent WHERE code = c.code) "+
+				"UNION ALL SELECT code FROM parent GROUP BY code HAVING COUNT(*) > 1"))
+		}
+	})
+	s.CheckEntries(s.Table("parent"))
+}
+
+func TestAnUpsertReportsTheRowThatArrivedWhileItWaited(t *testing.T) {
+	s := harness.NewStorageTwin(t)
+	s.Shoal.Exec("CREATE TABLE t (id INT AUTO_INCREMENT, k INT, code INT UNIQUE, n INT, PRIMARY KEY (id, k)) "+
+		"PARTITION BY KEY(k)", "INSERT INTO t VALUES (1, 1, 1, 0)", "BEGIN", "UPDATE t SET n = 5 WHERE id = 1 AND k = 1")
+	other := s.Client()
+	other.Exec("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+	other.Send(mysql.COM_QUERY, "INSERT INTO t VALUES (2, 1, 1, 0) ON DUPLICATE KEY UPDATE n = n + 1")
+	harness.WaitUntil(t, "the upsert waits", func() bool {
+		return len(s.Gather("SELECT 1 FROM performance_schema.data_lock_waits")) > 0
+	})
+	s.Shoal.Exec("INSERT INTO t VALUES (2, 1, 2, 0)", "COMMIT")
+	assert.Equal(t, uint64(2), other.Receive().OK.LastInsertID)
+	assert.Equal(t, [][]string{{"1", "5"}, {"2", "1"}}, s.Shoal.Rows("SELECT id, n FROM t ORDER BY id"))
+	s.CheckEntries(s.Table("t"))
+}

@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -249,7 +250,9 @@ func (b *rowBatch) tallyOf(q rowsRequest) (tally, error) {
 	case hasDuplicates(first) && b.upsert != nil:
 		t.duplicates = b.upsertDuplicates(t.affected == 2)
 		if b.ids != nil {
-			t.lastID = reportedID(first.duplicates[0].image[b.ids.column])
+			// Without gap locks, the node may have updated a row that arrived after the search. That does no harm, since
+			// assignments that concern an index or a foreign key are not left to the node.
+			t.lastID = cmp.Or(q.reply.OK.LastInsertID, reportedID(first.duplicates[0].image[b.ids.column]))
 		}
 		return t, b.checkAssignedID(first, first.duplicates[0].image)
 	}
