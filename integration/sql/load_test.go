@@ -133,6 +133,13 @@ func TestLoadsGenerateIDsAndKeepUniqueKeys(t *testing.T) {
 	}
 }
 
+func TestALoadDoesNotCountTheIDsOfSkippedRows(t *testing.T) {
+	s := harness.NewStorageTwin(t)
+	s.Check("CREATE TABLE t (id INT AUTO_INCREMENT, k INT UNIQUE, KEY (id)) PARTITION BY KEY(k)")
+	s.CheckExactly(harness.LoadSQL(t, "1\t1\n50\t1\n2\t2\n", "INTO TABLE t"), "INSERT INTO t (k) VALUES (3)")
+	s.CheckRows("t")
+}
+
 func TestVolatileValuesOfALoadAreComputedOnce(t *testing.T) {
 	s := harness.NewStorageTwin(t)
 	s.Shoal.Exec("CREATE TABLE t (id INT, n INT) PARTITION BY KEY(id)",

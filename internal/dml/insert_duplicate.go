@@ -45,8 +45,14 @@ func hasDuplicates(r *row) bool { return r.duplicates != nil }
 // collides reports whether a row is known to leave its place to a duplicate.
 func (in *inserter) collides(r *row) bool { return r.duplicates != nil && !in.Replace }
 
-// isNative reports whether each node can handle the duplicates of its own rows by itself.
+// isNative reports whether the rows' duplicates can be left to their nodes. A reply does not tell which of several rows
+// were inserted.
 func (in *inserter) isNative(rows []*row) bool {
+	return in.nodesFindDuplicates(rows) && (len(rows) == 1 || !slices.ContainsFunc(rows, decidesCounter))
+}
+
+// nodesFindDuplicates reports whether each node can handle the duplicates of its own rows by itself.
+func (in *inserter) nodesFindDuplicates(rows []*row) bool {
 	switch {
 	case len(in.indexes) > 0 || in.checksView() || in.triggers != nil && (in.Replace || in.upsert != nil):
 		return false
@@ -73,7 +79,7 @@ func (b *rowBatch) firstSearch() search {
 	switch {
 	case b.isNative(b.rows):
 		return byNodes
-	case !b.handlesDuplicates() || b.metNoDuplicates:
+	case !b.handlesDuplicates() || b.metNoDuplicates || b.nodesFindDuplicates(b.rows):
 		return noSearch
 	}
 	return predicted

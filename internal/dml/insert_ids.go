@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards/dialect"
@@ -48,6 +49,14 @@ func (b *rowBatch) withIDs(ctx context.Context, store func() error) error {
 
 // raisesOnDuplicate reports whether InnoDB moves its counter past the explicit id of a row that has a duplicate.
 func (in *inserter) raisesOnDuplicate() bool { return in.hasQuery }
+
+// maySkipNewID reports whether the statement can leave out a row whose id is not in the table, and so not count that id.
+func (in *inserter) maySkipNewID() bool {
+	return in.Ignore || in.upsert != nil && !in.raisesOnDuplicate() &&
+		slices.ContainsFunc(in.table.UniqueKeys, func(key schema.UniqueKey) bool {
+			return !slices.Contains(key.Parts, schema.KeyPart{Column: in.ids.column})
+		})
+}
 
 // usedNoID reports whether a batch that has failed will be repeated, or did not get as far as MySQL takes an id.
 func (b *rowBatch) usedNoID(err error) bool {

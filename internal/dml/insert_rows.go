@@ -27,8 +27,12 @@ type row struct {
 	computed bool
 	// assigned has SQL for the columns that a trigger has set, until the row is computed again.
 	assigned map[int]string
+	// stale, if set, has the generated columns that an AFTER trigger sees.
+	stale image
 	// asksID says that the row's id is to be generated.
 	asksID bool
+	// decidesCounter says that its own id is to move the counter, but only if the row is inserted.
+	decidesCounter bool
 	// duplicates has those that were found among the first searchedKeys unique keys. places has, by key, the shard key
 	// of a predicted one.
 	duplicates   []duplicate
@@ -45,6 +49,8 @@ type row struct {
 func imageOf(r *row) image { return r.image }
 
 func asksID(r *row) bool { return r.asksID }
+
+func decidesCounter(r *row) bool { return r.decidesCounter }
 
 func isComputed(r *row) bool { return r.computed }
 
@@ -177,6 +183,8 @@ func (in *inserter) readPlain(scanner syntax.Input, r *row, into image, columns 
 func (in *inserter) setImage(r *row, fields image) {
 	if r.image == nil && in.ids != nil {
 		r.asksID = in.isRequestForID(fields[in.ids.column])
+		r.decidesCounter = !r.asksID && in.maySkipNewID() &&
+			!in.ids.sequence.HasPassed(in.table, positiveID(fields[in.ids.column]))
 	}
 	id := autoIncrement(in.table)
 	if in.nodeGeneratesIDs() && in.isRequestForID(fields[id]) {

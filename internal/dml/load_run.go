@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -166,7 +167,7 @@ func (ld *loader) run(ctx context.Context, file io.Reader) error {
 			err = ld.undoably(ctx, func() error { return ld.sendPlain(ctx, b, router) })
 		}
 		router.disabled = router.disabled || LacksStoredFunction(err)
-		if !b.plain || LacksStoredFunction(err) || errors.Is(err, errWarningOrder) {
+		if !b.plain || LacksStoredFunction(err) || errors.Is(err, errWarningOrder) || errors.Is(err, errSkippedID) {
 			numbers := consecutive(b.first, len(b.ends))
 			err = ld.stage(ctx, loadRowsSQL(l, ld.staging().sqlName()), bytes.NewReader(b.data), numbers)
 			unstaged = unstaged[:0]
@@ -243,6 +244,8 @@ func (b *batch) pick(node int) (data []byte, numbers rowNumbers) {
 	return data, numbers
 }
 
+var errSkippedID = errors.New("a row that was skipped may have the id that decides the counter")
+
 // sendPlain gives each node its rows of a plain batch.
 func (ld *loader) sendPlain(ctx context.Context, b *batch, router *loadRouter) error {
 	if ld.ids != nil {
@@ -281,6 +284,9 @@ func (ld *loader) sendPlain(ctx context.Context, b *batch, router *loadRouter) e
 	}
 	if len(ld.total.list) < ld.MaxWarnings && !canMerge(warnings) {
 		return errWarningOrder
+	}
+	if done.affected < uint64(len(b.ids)) && !ld.ids.sequence.HasPassed(ld.table, slices.Max(b.ids)) {
+		return errSkippedID
 	}
 	ld.count(&ld.total, done)
 	if ld.ids != nil {

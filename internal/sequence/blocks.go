@@ -191,7 +191,7 @@ func (s *Sequence) renew(ctx context.Context, table *schema.Table, least, count 
 	}
 	db.Close()
 	s.mu.Lock()
-	s.block = block
+	s.block, s.counted = block, table
 	if !kept {
 		s.next, s.passed = block.From, 0
 	}

@@ -50,6 +50,8 @@ type Sequence struct {
 	mu    sync.Mutex
 	block Range
 	next  uint64
+	// counted is the definition under which next is known to hold.
+	counted *schema.Table
 	// passed is one more than the greatest explicit id that was stored.
 	passed uint64
 }
@@ -120,6 +122,13 @@ func (s *Sequence) Protect(ctx context.Context, table *schema.Table, ids []uint6
 		return nil
 	}
 	return s.renew(ctx, table, Add(slices.Max(ids), 1), 0, ids)
+}
+
+// HasPassed reports whether the counter is known to be past an id.
+func (s *Sequence) HasPassed(table *schema.Table, id uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return table == s.counted && id < s.next
 }
 
 // Advance moves the counter past a protected id, once that is stored.
