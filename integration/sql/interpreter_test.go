@@ -132,3 +132,11 @@ func TestTriggersAreShownAsTheyWereWritten(t *testing.T) {
 		assert.Equal(t, want[i][:5], got[i][:5])
 	}
 }
+
+func TestGetDiagnosticsCountsOnlyItsOwnConditions(t *testing.T) {
+	w := harness.NewTwin(t)
+	w.Check("DO 1 / 0")
+	assert.Zero(t, w.Check("GET DIAGNOSTICS @n = NUMBER").OK.Warnings)
+	assert.EqualValues(t, 1, w.Check("GET DIAGNOSTICS CONDITION 5 @code = MYSQL_ERRNO").OK.Warnings)
+	w.Check("SHOW WARNINGS", "SELECT @n")
+}

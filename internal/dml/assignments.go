@@ -23,6 +23,16 @@ func (tw *tableWriter) assignmentsSQL(assignments []assignment, edits *rewrite.E
 	})
 }
 
+// defaultedIn returns the columns that some assignments set to DEFAULT.
+func (w *Writer) defaultedIn(assignments []assignment) (columns []int) {
+	for _, a := range assignments {
+		if a.value == lex.At(a.value.From) && w.Text.Is(a.value.From, "DEFAULT") {
+			columns = append(columns, a.column)
+		}
+	}
+	return columns
+}
+
 func (w *Writer) needsEngine(span lex.Span) bool {
 	return w.NeedsEngine != nil && w.NeedsEngine(w.Text, span)
 }

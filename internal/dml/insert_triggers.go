@@ -33,14 +33,15 @@ func (in *inserter) addWithTriggers(ctx context.Context, r *row) error {
 	if id := autoIncrement(in.table); id >= 0 && r.image[id] == nil {
 		r.image[id] = strconv.AppendUint(nil, in.total.lastID, 10) // the node has generated it
 	}
-	_, err := in.triggers.fire(ctx, AfterInsert, rowChange{after: r.image})
+	_, err := in.triggers.fire(ctx, AfterInsert, rowChange{after: withGenerated(in.table, r.image, r.stale)})
 	return err
 }
 
 // fireBeforeInsert computes a row, with what the BEFORE INSERT triggers make of it.
 func (in *inserter) fireBeforeInsert(ctx context.Context, r *row) error {
 	if !r.computed {
-		if err := in.computeRowsIn(ctx, in.triggers.scratchFor(BeforeInsert, &in.scratch), []*row{r}); err != nil {
+		scratch := in.triggers.scratchFor(BeforeInsert, &in.scratch, in.defaultedBy(r)...)
+		if err := in.computeRowsIn(ctx, scratch, []*row{r}); err != nil {
 			return err
 		}
 	}
@@ -62,11 +63,29 @@ func (in *inserter) fireBeforeInsert(ctx context.Context, r *row) error {
 		}
 	}
 	defer func() { r.assigned = nil }()
+	if in.triggers.showsStaleColumns(AfterInsert, r.image) {
+		s := in.triggers.uncheckedFor(nil)
+		computed, _, err := s.compute(ctx, nil, in.scratchSQL(s, []*row{r}), rowNumbers{r.number})
+		if err != nil {
+			return err
+		}
+		r.stale = computed[0]
+	}
 	if err := in.computeRowsIn(ctx, &in.scratch, []*row{r}); err != nil {
 		return err
 	}
 	r.asksID = in.ids != nil && in.isRequestForID(r.image[in.ids.column])
 	return nil
+}
+
+// defaultedBy returns the NOT NULL columns for which the statement says DEFAULT in a row.
+func (in *inserter) defaultedBy(r *row) (columns []int) {
+	for _, column := range in.listed[:len(in.listed)-in.added] {
+		if in.table.Columns[column].NotNull && in.takesDefault(r, column) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
 // takesDefault reports whether a statement's row gives a column no value.

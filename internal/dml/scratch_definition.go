@@ -3,6 +3,8 @@ package dml
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -15,8 +17,9 @@ import (
 
 // scratchDefinition is that of a table's scratch tables.
 type scratchDefinition struct {
-	// bodies has, for each form, all that follows the name.
-	bodies [scratchForms]string
+	// columns has the definition of each column in each form, and options is what follows their list.
+	columns [scratchForms][]string
+	options string
 	// bareTimestamp names a TIMESTAMP column that is NOT NULL and has no default, if there is one.
 	bareTimestamp string
 }
@@ -48,7 +51,12 @@ func (s *scratchTable) createStatement(ctx context.Context) (create shards.State
 		return create, sqlerr.Unsupported("this write with explicit_defaults_for_timestamp off, "+
 			"to a table whose TIMESTAMP column %s has no default", d.bareTimestamp)
 	}
-	sql := "CREATE TEMPORARY TABLE " + lex.QuoteName(s.table.Database) + "." + s.alias() + " " + d.bodies[s.form]
+	columns := slices.Clone(d.columns[s.form])
+	for i := 0; i < len(s.defaulted) && s.form == nullable; i++ {
+		columns[s.defaulted[i]] = d.columns[withoutID][s.defaulted[i]]
+	}
+	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s.%s (%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
+		lex.QuoteName(s.table.Database), s.alias(), strings.Join(columns, ", "), scratchRow, d.options)
 	return shards.Statement{SQL: sql, Variables: definitionVariables, Scratch: true}, nil
 }
 
@@ -85,15 +93,16 @@ func (s *scratchTable) readDefinition(ctx context.Context) (*scratchDefinition, 
 			d.bareTimestamp = column.Name
 		}
 	}
-	options := " ENGINE = InnoDB"
+	d.options = " ENGINE = InnoDB"
 	for _, option := range []string{"CHARSET", "COLLATE"} {
 		if at := text.Find(end, option, "="); at >= 0 {
-			options += " " + text.Source(lex.Span{From: at, To: at + 3})
+			d.options += " " + text.Source(lex.Span{From: at, To: at + 3})
 		}
 	}
 	for form, editor := range edits {
-		d.bodies[form] = fmt.Sprintf("(%s, %s BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY)%s",
-			joined(items, ", ", editor.Span), scratchRow, options)
+		for _, item := range items {
+			d.columns[form] = append(d.columns[form], editor.Span(item))
+		}
 	}
 	return d, nil
 }

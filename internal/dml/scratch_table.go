@@ -38,6 +38,9 @@ type scratchTable struct {
 	created bool
 	// purpose tells the table from another of the same form and statement.
 	purpose string
+	// defaulted lists the columns that the statement sets to DEFAULT. Those stay NOT NULL in the nullable form, since
+	// MySQL reports a missing default before it fires a trigger.
+	defaulted []int
 }
 
 // byScratchRow returns an expression that has its own value for each of the scratch table's rows.

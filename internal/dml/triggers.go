@@ -2,6 +2,7 @@ package dml
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,9 +34,10 @@ type Triggers interface {
 // rowTriggers fires a table's triggers for one statement, which then takes its rows one at a time. A nil one has none.
 type rowTriggers struct {
 	Triggers
-	// A BEFORE trigger sees a row that may still have NULL in a NOT NULL column. So the statement computes it in
-	// unchecked, and checked then computes what the triggers have made of it.
-	unchecked, checked scratchTable
+	// A BEFORE trigger sees a row that may still have NULL in a NOT NULL column. So the statement computes it in one of
+	// the unchecked tables, and checked then computes what the triggers have made of it.
+	unchecked []*scratchTable
+	checked   scratchTable
 }
 
 // triggersFor returns nil unless the table has a trigger for one of some verbs.
@@ -44,9 +46,7 @@ func (tw *tableWriter) triggersFor(verbs ...string) (*rowTriggers, error) {
 		return nil, nil
 	}
 	triggers, err := tw.Triggers(tw.table)
-	t := &rowTriggers{
-		triggers, scratchTable{tableWriter: tw, form: nullable}, scratchTable{tableWriter: tw, form: asStored},
-	}
+	t := &rowTriggers{Triggers: triggers, checked: scratchTable{tableWriter: tw, form: asStored}}
 	if err != nil || !slices.ContainsFunc(verbs, t.concerns) {
 		return nil, err
 	}
@@ -60,17 +60,34 @@ func (t *rowTriggers) concerns(verb string) bool {
 	return t.has(TriggerEvent("BEFORE "+verb)) || t.has(TriggerEvent("AFTER "+verb))
 }
 
-// scratchFor returns the table in which a statement computes the rows of an event, given its usual one.
-func (t *rowTriggers) scratchFor(event TriggerEvent, usual *scratchTable) *scratchTable {
-	if t.has(event) {
-		return &t.unchecked
+// scratchFor returns the table in which a statement computes the rows of an event, given its usual one and the columns
+// that it sets to DEFAULT.
+func (t *rowTriggers) scratchFor(event TriggerEvent, usual *scratchTable, defaulted ...int) *scratchTable {
+	if !t.has(event) {
+		return usual
 	}
-	return usual
+	return t.uncheckedFor(defaulted)
+}
+
+func (t *rowTriggers) uncheckedFor(defaulted []int) *scratchTable {
+	for _, s := range t.unchecked {
+		if slices.Equal(s.defaulted, defaulted) {
+			return s
+		}
+	}
+	s := &scratchTable{
+		tableWriter: t.checked.tableWriter, form: nullable, purpose: fmt.Sprint("_", len(t.unchecked)),
+		defaulted: defaulted,
+	}
+	t.unchecked = append(t.unchecked, s)
+	return s
 }
 
 func (t *rowTriggers) drop(ctx context.Context, outcome error) {
 	if t != nil {
-		t.unchecked.drop(ctx, outcome)
+		for _, s := range t.unchecked {
+			s.drop(ctx, outcome)
+		}
 		t.checked.drop(ctx, outcome)
 	}
 }
@@ -96,6 +113,27 @@ func breaksNotNull(table *schema.Table, row image) bool {
 	return false
 }
 
+// showsStaleColumns reports whether the triggers of an event may see a row's generated columns as they were while it had
+// NULL in a NOT NULL column. After a BEFORE trigger, MySQL replaces such a NULL without computing them again.
+func (t *rowTriggers) showsStaleColumns(event TriggerEvent, row image) bool {
+	table := t.checked.table
+	return t.has(event) && breaksNotNull(table, row) && len(table.StoredColumns()) < len(table.Columns)
+}
+
+// withGenerated returns a row with the generated columns of another, unless that is nil.
+func withGenerated(table *schema.Table, row, other image) image {
+	if other == nil {
+		return row
+	}
+	row = slices.Clone(row)
+	for i, column := range table.Columns {
+		if column.Generated {
+			row[i] = other[i]
+		}
+	}
+	return row
+}
+
 // applyWithTriggers is [tableWriter.applyOrSkip] with the triggers for UPDATE or DELETE around it. If there are any, it
 // takes one change, to which it adds what they assign. The row has a number in its statement.
 func (tw *tableWriter) applyWithTriggers(
@@ -109,24 +147,30 @@ func (tw *tableWriter) applyWithTriggers(
 		before, after = BeforeDelete, AfterDelete
 	}
 	assigned, err := t.fire(ctx, before, *c)
+	var stale image
+	if err == nil && c.after != nil && t.showsStaleColumns(after, c.after) {
+		unchecked := *c
+		err = finishUpdate(ctx, t.uncheckedFor(nil), &unchecked, assigned, ignore, number, new(warningList))
+		stale = unchecked.after
+	}
 	if err == nil && c.after != nil && (len(assigned) > 0 || breaksNotNull(tw.table, c.after)) {
-		err = t.finishUpdate(ctx, c, assigned, ignore, number, warnings)
+		err = finishUpdate(ctx, &t.checked, c, assigned, ignore, number, warnings)
 	}
 	if err == nil {
 		deleted, skipped, err = tw.applyOrSkip(ctx, changes, ignore)
 	}
 	if err == nil && skipped == nil {
-		_, err = t.fire(ctx, after, *c)
+		_, err = t.fire(ctx, after, rowChange{c.before, withGenerated(tw.table, c.after, stale)})
 	}
 	return deleted, skipped, err
 }
 
 // finishUpdate computes a changed row again with what the triggers have assigned. As in MySQL, their assignments do not
 // set off ON UPDATE.
-func (t *rowTriggers) finishUpdate(
-	ctx context.Context, c *rowChange, assigned map[int]string, ignore bool, number int, warnings *warningList,
+func finishUpdate(
+	ctx context.Context, s *scratchTable, c *rowChange, assigned map[int]string, ignore bool, number int,
+	warnings *warningList,
 ) error {
-	s := &t.checked
 	var assignments []string
 	for _, column := range s.table.StoredColumns() {
 		sql, isAssigned := assigned[column]

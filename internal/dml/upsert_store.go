@@ -63,7 +63,7 @@ func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 
 // computeUpdates returns what the assignments make of the rows' duplicates.
 func (b *rowBatch) computeUpdates(ctx context.Context, rows []*row) ([]rowChange, warningList, error) {
-	scratch := b.triggers.scratchFor(BeforeUpdate, &b.scratch)
+	scratch := b.triggers.scratchFor(BeforeUpdate, &b.scratch, b.defaultedIn(b.upsert.assignments)...)
 	head := b.scratchSQL(scratch, rows) + b.aliasFor(b.added+len(b.scratchColumns(rows[0]))-len(b.listed)+1)
 	run := assignmentRun{
 		scratch: scratch, rows: images(rows, b.placeOf), numbers: numbersOf(rows), ignore: b.Ignore,

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/sqlparse/routine"
@@ -192,8 +193,15 @@ func (in *Interpreter) Run(c *stmt.Context) error {
 	if _, err := c.Describe(c.Text.SQL); err != nil && !sqlerr.Is(err, mysql.ER_UNSUPPORTED_PS) {
 		return err
 	}
+	var earlier uint16
+	if _, keepsConditions := f.program.Body.(*routine.GetDiagnostics); keepsConditions {
+		earlier = c.CollectWarnings()
+	}
 	if err := f.execute(f.program.Body); err != nil {
 		return err
 	}
-	return c.ReplyOK(okAfter(0))
+	// The reply counts only the statement's own conditions.
+	c.Vars.RowCount = 0
+	c.Sink.SetStatus(c.ReplyStatus())
+	return c.Sink.WriteOK(wire.OK{Warnings: c.CollectWarnings() - earlier})
 }
