@@ -106,10 +106,8 @@ func (g *keyGenerator) setUp() []string {
 
 func (g *keyGenerator) definition(table keyTable) string {
 	items := []string{"id INT PRIMARY KEY", "a INT", "b INT", g.of("s VARCHAR(2)", "s VARCHAR(4)"), "n INT"}
-	var options string
 	if table.generatesIDs {
 		items[0] += " AUTO_INCREMENT"
-		options = "AUTO_INCREMENT = 15 " // above the explicit ids, which move Shoal's counter even in skipped rows
 	}
 	for _, columns := range table.unique[1:] {
 		items = append(items, "UNIQUE ("+columns+")")
@@ -117,7 +115,7 @@ func (g *keyGenerator) definition(table keyTable) string {
 	for range g.IntN(3) + g.IntN(2) {
 		items = append(items, g.foreignKey(table))
 	}
-	return "CREATE TABLE " + table.name + " (" + strings.Join(items, ", ") + ") " + options + table.placement
+	return "CREATE TABLE " + table.name + " (" + strings.Join(items, ", ") + ") " + table.placement
 }
 
 func (g *keyGenerator) foreignKey(child keyTable) string {
@@ -187,7 +185,7 @@ func (g *keyGenerator) statement() string {
 	case 2, 3, 4, 5, 6, 7:
 		return "UPDATE " + ignore + table.name + " SET " + g.assignments() + " WHERE " + g.condition() + order
 	case 8, 9:
-		return "DELETE " + ignore + "FROM " + table.name + " WHERE " + g.condition() + order + g.of("", "", " LIMIT 9")
+		return "DELETE " + ignore + "FROM " + table.name + " WHERE " + g.condition() + order + g.of("", "", " LIMIT 2")
 	}
 	return g.insert(table)
 }

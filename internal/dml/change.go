@@ -28,9 +28,11 @@ type changer struct {
 	// queue holds the query's values for each target row. A join may give a row many times, so seen has the hashes of
 	// the rows that are queued already.
 	queue  *rowQueue
-	seen   map[[16]byte]struct{}
+	seen   rowSet
 	copied copiedColumns
-	total  *changeTally
+	// cycle is nil unless the statement deletes from a table to which its cascades come back.
+	cycle *deleteCycle
+	total *changeTally
 }
 
 type changeTally struct {
@@ -58,7 +60,7 @@ func (w *Writer) Change(ctx context.Context, plan *ChangePlan, source Source) (R
 			changers[i].scratch.form = nullable
 		}
 		if plan.Joins {
-			changers[i].seen = map[[16]byte]struct{}{}
+			changers[i].seen = rowSet{}
 		}
 		tw.checkOption, err = tw.checkOptionOf(t.Views)
 		if err != nil {
@@ -74,6 +76,11 @@ func (w *Writer) Change(ctx context.Context, plan *ChangePlan, source Source) (R
 		}
 		if err := w.stopClockIf(ctx, readsClock(t.Table, w.Text, !plan.Deletes)); err != nil {
 			return Result{}, err
+		}
+	}
+	if plan.Cycle != nil && w.checksKeys() {
+		changers[0].cycle = &deleteCycle{
+			changer: changers[0], DeleteCycle: plan.Cycle, source: source, chosen: rowSet{}, skipped: rowSet{},
 		}
 	}
 	err = w.changeAll(ctx, source, changers)
@@ -120,16 +127,8 @@ func (w *Writer) changeAll(ctx context.Context, source Source, changers []*chang
 
 // enqueue queues this table's part of one of the query's rows.
 func (c *changer) enqueue(values []types.Value) error {
-	fields, absent := make(image, len(values)), true
-	for i, v := range values[:len(c.Fields)] {
-		if v.Null {
-			continue
-		}
-		fields[i], absent = append([]byte{}, v.Bytes...), false
-		if v.Type.Kind == types.JSON {
-			fields[i] = exactjson.Unwrap(fields[i])
-		}
-	}
+	fields := c.fieldsOf(values)
+	absent := !slices.ContainsFunc(fields, func(field []byte) bool { return field != nil })
 	if absent && (c.Optional || !c.keyless) {
 		return nil
 	}
@@ -144,14 +143,43 @@ func (c *changer) enqueue(values []types.Value) error {
 			c.copied.record(input.Column, v.Type)
 		}
 	}
-	if c.seen != nil {
-		sum := sha256.Sum256([]byte(c.imageOf(fields).pick(c.identity).key()))
-		if _, seen := c.seen[[16]byte(sum[:])]; seen {
-			return nil
-		}
-		c.seen[[16]byte(sum[:])] = struct{}{}
+	if c.seen != nil && !c.seen.add(c.hashOf(fields)) {
+		return nil
+	}
+	if c.cycle != nil && c.cycle.Watched != nil {
+		c.cycle.chosen.add(c.hashOf(fields))
 	}
 	return c.queue.Add(fields)
+}
+
+// fieldsOf returns a copy of the fields among the query's values, with room for the inputs.
+func (c *changer) fieldsOf(values []types.Value) image {
+	fields := make(image, len(values))
+	for i, v := range values[:len(c.Fields)] {
+		if v.Null {
+			continue
+		}
+		fields[i] = append([]byte{}, v.Bytes...)
+		if v.Type.Kind == types.JSON {
+			fields[i] = exactjson.Unwrap(fields[i])
+		}
+	}
+	return fields
+}
+
+// rowSet has the hashes of some rows' identities.
+type rowSet map[[16]byte]bool
+
+// add reports whether the hash is new.
+func (s rowSet) add(hash [16]byte) bool {
+	isNew := !s[hash]
+	s[hash] = true
+	return isNew
+}
+
+func (c *changer) hashOf(queued [][]byte) [16]byte {
+	sum := sha256.Sum256([]byte(c.imageOf(queued).pick(c.identity).key()))
+	return [16]byte(sum[:])
 }
 
 // imageOf returns as much of a row as the query has given.
@@ -236,6 +264,9 @@ func (c *changer) run(ctx context.Context) (err error) {
 	if c.FunctionsReadTarget && c.queue.Len() > 1 && slices.ContainsFunc(c.Inputs, calls) {
 		return errFunctionReadsTarget
 	}
+	if c.cycle != nil {
+		return c.cycle.deleteAll(ctx)
+	}
 	if c.plan.Deletes && c.checksKeys() && isInCycle(c.Snapshot, c.table) {
 		size = 1 // a row's cascades may delete or change the later ones
 	}
@@ -291,7 +322,12 @@ func (c *changer) change(ctx context.Context, rows []targetRow, number int) (may
 
 // compute makes the assignments in the scratch table.
 func (c *changer) compute(ctx context.Context, rows []targetRow, number int) error {
-	scratch, edits := c.triggers.scratchFor(BeforeUpdate, &c.scratch), rewrite.New(c.Text.Text)
+	var assignments []assignment
+	for _, a := range c.Assignments {
+		assignments = append(assignments, assignment{a.Column, lex.Span(a.Value)})
+	}
+	c.scratch.defaulted = c.defaultedIn(assignments)
+	scratch, edits := c.triggers.scratchFor(BeforeUpdate, &c.scratch, c.scratch.defaulted...), rewrite.New(c.Text.Text)
 	for n, input := range c.Inputs {
 		value := byScratchRow(scratch.alias(), rows, func(row targetRow) string { return string(row.inputs[n]) })
 		edits.Replace(lex.Span(input.Tokens), value)
@@ -301,11 +337,8 @@ func (c *changer) compute(ctx context.Context, rows []targetRow, number int) err
 	}
 	run := assignmentRun{
 		scratch: scratch, rows: images(rows, func(row targetRow) image { return row.before }),
-		numbers: consecutive(number, len(rows)), ignore: c.plan.Ignore, edits: edits.Edits(),
+		numbers: consecutive(number, len(rows)), ignore: c.plan.Ignore, assignments: assignments, edits: edits.Edits(),
 		statement: func(assignments string) string { return scratch.updateSQL(assignments, c.plan.Ignore) },
-	}
-	for _, a := range c.Assignments {
-		run.assignments = append(run.assignments, assignment{a.Column, lex.Span(a.Value)})
 	}
 	changes, warnings, err := run.compute(ctx)
 	if err != nil {

@@ -9,6 +9,19 @@ type Mutation struct {
 	// Joins says that the query may give a row more than once.
 	Joins   bool
 	Targets []*MutationTarget
+	// Cycle is set for a DELETE of one table whose cascades can come back to that table.
+	Cycle *DeleteCycle
+}
+
+// DeleteCycle says how the cascades of a DELETE can change which rows it takes.
+type DeleteCycle struct {
+	// Limit is the statement's, or [Unlimited]. Ordered says that it has ORDER BY.
+	Limit   uint64
+	Ordered bool
+	// Watched lists the columns that a cascade may set to NULL and that choose the rows. They are among the Fields.
+	Watched []int
+	// MayGain says that such a NULL can make a row match.
+	MayGain bool
 }
 
 // MutationTarget is a base table that a [Mutation] changes.

@@ -62,7 +62,12 @@ func (b *binder) deleteMutation(stmt *ast.DeleteStmt) relation {
 			m.target(item, item.tables[0])
 		}
 	}
-	return m.finish(&rel.Mutation{Deletes: true, Ignore: stmt.IgnoreErr})
+	mutation := &rel.Mutation{Deletes: true, Ignore: stmt.IgnoreErr}
+	query := m.finish(mutation)
+	if len(m.targets) == 1 && stmt.Tables == nil && len(m.keysInCycle(m.targets[0])) > 0 {
+		mutation.Cycle = m.cycleOf(m.targets[0], stmt, query.plan)
+	}
+	return query
 }
 
 func (b *binder) newMutation(with *ast.WithClause, block *ast.SelectStmt) *mutationBinder {
@@ -170,6 +175,9 @@ func hiddenName(n int) string { return fmt.Sprint(n, " ") }
 func (m *mutationBinder) fieldsOf(t *mutationTarget, deletes bool) (fields []int, complete bool) {
 	table := t.Table
 	locating := sortedSet(table.Identity(), table.ShardKey)
+	if deletes {
+		locating = sortedSet(locating, m.nulledByCycle(t))
+	}
 	needed := slices.Clone(locating)
 	for column := 0; column < len(table.Columns) && !deletes; column++ {
 		needed = append(needed, column)
