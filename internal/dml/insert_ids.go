@@ -50,7 +50,7 @@ func (b *rowBatch) withIDs(ctx context.Context, store func() error) error {
 // raisesOnDuplicate reports whether InnoDB moves its counter past the explicit id of a row that has a duplicate.
 func (in *inserter) raisesOnDuplicate() bool { return in.hasQuery }
 
-// maySkipNewID reports whether the statement can leave out a row whose id is not in the table, and so not count that id.
+// maySkipNewID reports whether the statement can leave out a row whose id is not in the table.
 func (in *inserter) maySkipNewID() bool {
 	return in.Ignore || in.upsert != nil && !in.raisesOnDuplicate() &&
 		slices.ContainsFunc(in.table.UniqueKeys, func(key schema.UniqueKey) bool {

@@ -250,7 +250,7 @@ func (b *rowBatch) tallyOf(q rowsRequest) (tally, error) {
 	case hasDuplicates(first) && b.upsert != nil:
 		t.duplicates = b.upsertDuplicates(t.affected == 2)
 		if b.ids != nil {
-			// Without gap locks, the node may have updated a row that arrived after the search. That does no harm, since
+			// Without gap locks, the node may have updated a row that arrived after the search. That is safe, since
 			// assignments that concern an index or a foreign key are not left to the node.
 			t.lastID = cmp.Or(q.reply.OK.LastInsertID, reportedID(first.duplicates[0].image[b.ids.column]))
 		}

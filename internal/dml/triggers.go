@@ -113,8 +113,8 @@ func breaksNotNull(table *schema.Table, row image) bool {
 	return false
 }
 
-// showsStaleColumns reports whether the triggers of an event may see a row's generated columns as they were while it had
-// NULL in a NOT NULL column. After a BEFORE trigger, MySQL replaces such a NULL without computing them again.
+// showsStaleColumns reports whether the triggers of an event may see a row's generated columns as they were while it
+// had NULL in a NOT NULL column. After a BEFORE trigger, MySQL replaces such a NULL without computing them again.
 func (t *rowTriggers) showsStaleColumns(event TriggerEvent, row image) bool {
 	table := t.checked.table
 	return t.has(event) && breaksNotNull(table, row) && len(table.StoredColumns()) < len(table.Columns)

@@ -17,7 +17,7 @@ func (m *mutationBinder) keysInCycle(t *mutationTarget) []schema.ForeignKey {
 	})
 }
 
-// nulledByCycle returns the columns that those keys can set to NULL. A NULL in another table can come back as an update.
+// nulledByCycle returns the columns that those keys can set to NULL. A NULL in another table can return as an update.
 func (m *mutationBinder) nulledByCycle(t *mutationTarget) (columns []int) {
 	for _, key := range m.keysInCycle(t) {
 		if key.OnDelete == schema.SetNull || key.OnUpdate != schema.Restrict && key.Parent != key.Child {
