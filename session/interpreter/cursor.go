@@ -28,7 +28,7 @@ func (f *frame) open(declared *routine.Cursor) error {
 	if f.cursors[declared] != nil {
 		return sqlerr.New(mysql.ER_SP_CURSOR_ALREADY_OPEN, "Cursor is already open")
 	}
-	sql, err := f.spell(nil, declared.Query)
+	sql, err := f.spell("", declared.Query, "")
 	if err != nil {
 		return err
 	}

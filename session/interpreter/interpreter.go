@@ -22,6 +22,6 @@ type Interpreter struct {
 	// Authorize returns an error unless a context's account may run its statement.
 	Authorize stmt.Handler
 
-	// declaredTypes caches a *schema.Column for each declaredType.
+	// declaredTypes caches a variableType for each declaredType.
 	declaredTypes sync.Map
 }

@@ -15,46 +15,6 @@ import (
 	"github.com/shoal-sql/shoal/sqlparse/routine"
 )
 
-// spell appends some SQL with the values of its variables in it.
-func (f *frame) spell(dst []byte, sql routine.SQL) ([]byte, error) {
-	for _, piece := range sql {
-		dst = append(dst, piece.Text...)
-		if piece.Use == routine.NoReference {
-			continue
-		}
-		v, err := f.variableAt(piece.Place)
-		if err == nil {
-			err = f.mayUse(piece.Place, false)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if v.Type.Members != nil && piece.Use == routine.AsCompared && f.isNumberColumn(piece.Against) {
-			piece.Use = routine.AsNumber
-		}
-		dst = v.appendSQL(dst, piece.Use, f.settings())
-		if v.Type.Members != nil && !v.Null && piece.Use != routine.AsNumber {
-			f.members = append(f.members, string(v.Bytes))
-		}
-	}
-	return dst, nil
-}
-
-// isNumberColumn reports whether each column of that name that the running programs may use is a number.
-func (f *frame) isNumberColumn(name string) (found bool) {
-	for i := 0; f.c.Programs != nil && i < len(f.c.Programs.Prelocked); i++ {
-		table := f.c.Catalog.Snapshot().Table(f.c.Programs.Prelocked[i])
-		if table == nil || table.Column(name) < 0 {
-			continue
-		}
-		found = table.Columns[table.Column(name)].Type.Kind.IsNumber()
-		if !found {
-			break
-		}
-	}
-	return found
-}
-
 // runSQL runs a statement of the program.
 func (f *frame) runSQL(sql []byte, sink wire.Sink) error {
 	members := f.members
@@ -89,11 +49,11 @@ func isDeprecation(w sqlerr.Warning) bool {
 
 // statement runs a statement that a client could send as well.
 func (f *frame) statement(sql routine.SQL) error {
-	text, err := f.spell(nil, sql)
+	text, err := f.spell("", sql, "")
 	if err != nil {
 		return err
 	}
-	return f.runSQL(text, f.results.sink(f.invocation))
+	return f.runSQL(text, f.withDeclaredTypes(sql, f.results.sink(f.invocation)))
 }
 
 // form says how a query gives a JSON document.
@@ -135,15 +95,15 @@ func (f *frame) query(sql []byte, sink *write.Values, emit func([]value) error) 
 // evaluate computes an expression, which is not a statement and so leaves ROW_COUNT() as it is.
 func (f *frame) evaluate(expression routine.SQL, as form) (result value, err error) {
 	if place, isBare := expression.Reference(); isBare {
-		if v, err := f.variableAt(place); err == nil && v.Type.Has(types.ZeroFill) {
-			return v.value, f.mayUse(place, false) // a literal would lose that trait
+		if v, err := f.variableAt(place); err == nil && v.lacksLiteral() {
+			return v.value, f.mayUse(place, false)
 		}
 	}
 	return f.evaluateIn("SELECT (", expression, ")", as)
 }
 
 func (f *frame) evaluateIn(before string, expression routine.SQL, after string, as form) (result value, err error) {
-	sql, err := f.spell([]byte(before), expression)
+	sql, err := f.spell(before, expression, after)
 	if err != nil {
 		return result, err
 	}
@@ -153,7 +113,7 @@ func (f *frame) evaluateIn(before string, expression routine.SQL, after string, 
 	if as == asText {
 		sink.AsText = []int{0}
 	}
-	err = f.query(append(sql, after...), sink, func(row []value) error {
+	err = f.query(sql, sink, func(row []value) error {
 		result = row[0]
 		return nil
 	})
@@ -196,7 +156,7 @@ func (f *frame) set(s *routine.Set) (err error) {
 var errNoData = sqlerr.New(mysql.ER_SP_FETCH_NO_DATA, "No data - zero rows fetched, selected, or processed")
 
 func (f *frame) selectInto(s *routine.SelectInto) error {
-	sql, err := f.spell(nil, s.Query)
+	sql, err := f.spell("", s.Query, "")
 	if err != nil {
 		return err
 	}
@@ -217,6 +177,14 @@ func (f *frame) selectInto(s *routine.SelectInto) error {
 	if failure == nil && slices.ContainsFunc(s.Into, func(p routine.Place) bool { return p.User == "" }) {
 		if err := f.escalate(); err != nil {
 			return err
+		}
+	}
+	for _, piece := range s.Query {
+		if piece.Item <= 0 || first == nil {
+			continue
+		}
+		if v, err := f.variableAt(piece.Place); err == nil && v.lacksLiteral() {
+			first[piece.Item-1] = v.value
 		}
 	}
 	for i, v := range first {

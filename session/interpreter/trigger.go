@@ -123,7 +123,7 @@ func (r *triggerRows) column(p routine.Place) (*variable, error) {
 		}
 		definition := fmt.Sprintf("ENGINE = InnoDB SELECT %s FROM %s LIMIT 0", lex.QuoteName(column.Name),
 			jobs.Quote(r.table.Name))
-		r.read[at] = &variable{v, column.Name, column, definition}
+		r.read[at] = &variable{v, column.Name, variableType{column: column}, definition}
 	}
 	return r.read[at], nil
 }

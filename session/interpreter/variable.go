@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -32,10 +33,18 @@ const (
 type variable struct {
 	value
 	name string
-	// column is nil if the variable takes the type of its value.
-	column *schema.Column
+	variableType
 	// definition is the rest of the statement that creates its temporary table.
 	definition string
+}
+
+// variableType is what MySQL makes of a type.
+type variableType struct {
+	// column is nil if the variable takes the type of its value.
+	column *schema.Column
+	// shown is the column in a result. It and declared are not set for a column of a trigger's row.
+	shown    wire.Column
+	declared declaredType
 }
 
 // declaredType is a type as SQL, and the collation that applies unless that names one.
@@ -45,16 +54,25 @@ func (t declaredType) definition(name string) string {
 	return "(" + lex.QuoteName(name) + " " + t.sql + " NULL) ENGINE = InnoDB DEFAULT COLLATE " + t.collation
 }
 
+func (t declaredType) namesCollation() bool {
+	var text lex.Text
+	return text.Scan([]byte(t.sql), lex.Mode{}) == nil && text.Find(0, "COLLATE") >= 0
+}
+
 // declare returns a variable that is NULL.
 func (in *Interpreter) declare(c *stmt.Context, name string, t declaredType) (variable, error) {
 	known, ok := in.declaredTypes.Load(t)
 	if !ok {
 		err := withScratch(c, jobs.OwnSettings, t.definition("v"), func(conns *shards.Conns) error {
 			table, err := catalog.Temporary(c.Ctx, conns, scratchName)
-			if err == nil {
-				known, _ = in.declaredTypes.LoadOrStore(t, &table.Columns[0])
+			if err != nil {
+				return err
 			}
-			return err
+			shown := conns.Run(c.Ctx, shards.SingleTables, shards.Statement{SQL: "SELECT v FROM shoal.variable"})[0]
+			if shown.Err == nil {
+				known, _ = in.declaredTypes.LoadOrStore(t, variableType{&table.Columns[0], shown.Columns[0], t})
+			}
+			return shown.Err
 		})
 		if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
 			err = sqlerr.Unsupported("a variable of the type %s in a stored program", t.sql)
@@ -63,8 +81,8 @@ func (in *Interpreter) declare(c *stmt.Context, name string, t declaredType) (va
 			return variable{}, err
 		}
 	}
-	column := known.(*schema.Column)
-	return variable{value{Value: types.NullValue(column.Type)}, name, column, t.definition(name)}, nil
+	typed := known.(variableType)
+	return variable{value{Value: types.NullValue(typed.column.Type)}, name, typed, t.definition(name)}, nil
 }
 
 // withScratch calls f with connections outside the client's transaction, on which the temporary table exists.

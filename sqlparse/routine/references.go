@@ -1,6 +1,7 @@
 package routine
 
 import (
+	"math"
 	"slices"
 
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -36,6 +37,12 @@ type level struct {
 	cases, intervals int
 	// item is the item of a select list that is being read.
 	item selectItem
+	// items counts those before it, and hasStar says that one of them stands for several columns.
+	items   int
+	hasStar bool
+	// negated says that a minus sign applies to the parentheses or to some around them, and selected that they are in a
+	// select list.
+	negated, selected bool
 }
 
 type selectItem struct {
@@ -51,8 +58,11 @@ type referenceFinder struct {
 	sql   SQL
 	// copied is the first token that is not in sql yet.
 	copied int
-	// showsRows says that the statement is a SELECT without INTO.
-	showsRows bool
+	// showsRows says that the statement is a SELECT without INTO, and isOneQuery that it is a SELECT without UNION or
+	// its like. createsTable says that it begins with CREATE.
+	showsRows, isOneQuery, createsTable bool
+	// minus is the latest minus sign that has only one operand.
+	minus int
 }
 
 // text returns a whole statement.
@@ -68,8 +78,10 @@ func (p *parser) template(span, omitted lex.Span, first clause) SQL {
 		p.fail()
 		return nil
 	}
-	f := &referenceFinder{parser: p, copied: span.From}
-	f.showsRows = p.Is(span.From, "SELECT") && omitted == lex.Span{}
+	f := &referenceFinder{parser: p, copied: span.From, minus: math.MinInt}
+	isQuery := first == readingNames && p.IsAny(span.From, "SELECT", "WITH")
+	f.showsRows, f.createsTable = isQuery && omitted == lex.Span{}, p.Is(span.From, "CREATE")
+	f.isOneQuery = isQuery && p.FindClause(span.From, "UNION", "EXCEPT", "INTERSECT") >= span.To
 	f.begin(first, "")
 	f.inQuery = first == readingNames &&
 		p.IsAny(span.From, "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SHOW", "TABLE", "VALUES", "(")
@@ -163,8 +175,9 @@ func (f *referenceFinder) isKeyword(i int) bool {
 func (f *referenceFinder) refer(place Place, from, to int) {
 	f.copy(from, " ")
 	reference, after := Piece{Place: place, Use: f.useOf(from, to)}, " "
-	if reference.Use == AsCompared {
-		reference.Against = f.comparedColumn(from, to)
+	reference.Item, reference.Negated = f.itemOf(from, to), f.isNegated(from)
+	if f.selected || f.keyword == "SELECT" {
+		reference.Shown, reference.Defines = f.showsRows, f.createsTable
 	}
 	// These operators take a variable, but not the literal that stands in for it.
 	if f.IsAny(to, "->", "->>") && f.Kind(to+1) == lex.String {
@@ -208,6 +221,9 @@ func (f *referenceFinder) symbol(i int) {
 	case f.Is(i, ","):
 		f.endItem(i)
 		f.wantsOperand = true
+		if f.keyword == "SELECT" {
+			f.items++
+		}
 		switch f.clause {
 		case readingAssigned:
 			f.clause = readingTarget
@@ -217,6 +233,10 @@ func (f *referenceFinder) symbol(i int) {
 	case f.clause == readingTarget && f.IsAny(i, "=", ":="):
 		f.clause, f.wantsOperand = readingAssigned, true
 	default:
+		if f.wantsOperand && f.Is(i, "-") {
+			f.minus = i
+		}
+		f.hasStar = f.hasStar || f.wantsOperand && f.Is(i, "*")
 		// A star where an operand is expected stands for all columns.
 		f.wantsOperand = !f.Is(i, "*") || !f.wantsOperand
 	}
@@ -224,7 +244,8 @@ func (f *referenceFinder) symbol(i int) {
 
 // open begins the level of the parenthesis at i.
 func (f *referenceFinder) open(i int) {
-	inner := level{clause: readingExpressions, wantsOperand: true}
+	inner := level{clause: readingExpressions, wantsOperand: true, selected: f.selected || f.keyword == "SELECT"}
+	inner.negated = f.isNegated(i) || f.Kind(i-1) == lex.Word && f.isNegated(i-1)
 	switch isRow := f.keyword == "VALUES" && f.IsAny(i-1, "VALUES", "VALUE", ","); {
 	case isRow:
 		inner.keyword = "ROW"
@@ -237,6 +258,8 @@ func (f *referenceFinder) open(i int) {
 		inner.keyword = "COLUMN"
 	case f.IsAny(i-1, textFunctions...):
 		inner.keyword = "TEXT"
+	case f.IsAny(i-1, choiceFunctions...):
+		inner.keyword = "CHOICE"
 	}
 	f.outer, f.level = append(f.outer, f.level), inner
 }

@@ -27,7 +27,7 @@ func marked(sql routine.SQL) string {
 	for _, piece := range sql {
 		text += piece.Text
 		if piece.Variable != nil {
-			text += "<" + piece.Variable.Name + " " + string("?ontcslk"[piece.Use]) + ">"
+			text += "<" + piece.Variable.Name + " " + string("?ontcslka"[piece.Use]) + ">"
 		} else if piece.Use != routine.NoReference {
 			text += "<row." + piece.Column + ">"
 		}
@@ -41,7 +41,7 @@ func TestOnlyOperandsAreVariables(t *testing.T) {
 		"INSERT INTO t SET v = v, n = -n":                 "INSERT INTO t SET v = <v s> , n = - <n n>",
 		"UPDATE t v SET v.v = 1, n = n WHERE id = v":      "UPDATE t v SET v.v = 1, n = <n s> WHERE id = <v c>",
 		"DELETE FROM v WHERE v = n LIMIT n":               "DELETE FROM v WHERE <v o> = <n o> LIMIT <n l>",
-		"SELECT v, n n, 1 + v, v AS n FROM v n":           "SELECT <v t> AS `v` , <n o> n, 1 + <v n> AS `1 + v` , <v t> AS n FROM v n",
+		"SELECT v, n n, 1 + v, v AS n FROM v n":           "SELECT <v t> AS `v` , <n t> n, 1 + <v n> AS `1 + v` , <v t> AS n FROM v n",
 		"SELECT * FROM t JOIN u USING (v), v ORDER BY n":  "SELECT * FROM t JOIN u USING (v), v ORDER BY <n k>",
 		"DO CONCAT(v, n->>'$')":                           "DO CONCAT( <v t> , JSON_UNQUOTE(JSON_EXTRACT(<n o>, '$') ) )",
 		"SELECT 1 FROM t JOIN u ON t.v = v, n":            "SELECT 1 FROM t JOIN u ON t.v = <v c> , n",

@@ -195,9 +195,17 @@ type Piece struct {
 	Text string
 	Place
 	Use Use
-	// Against is the column on the other side of [AsCompared].
-	Against string
+	// Item is set if the reference is a whole item of the outermost select list. It is its position in the result,
+	// counted from 1, or [UnknownItem].
+	Item int
+	// Shown says that it is in the select list of a query, and Defines in one of CREATE TABLE. So its type can be seen.
+	Shown, Defines bool
+	// Negated says that it is under a minus sign.
+	Negated bool
 }
+
+// UnknownItem is the position of an item that follows a star, or is part of a set operation or a write.
+const UnknownItem = -1
 
 // Use says what the place of a reference requires of the literal that stands in for it.
 type Use uint8
@@ -218,4 +226,6 @@ const (
 	AsCount
 	// AsSortKey is a whole item of ORDER BY or GROUP BY, where an integer would be a position.
 	AsSortKey
+	// AsAlternative is one of the values from which IF, CASE or their like choose, so the others do not change it.
+	AsAlternative
 )

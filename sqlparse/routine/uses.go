@@ -15,57 +15,46 @@ func (f *referenceFinder) useOf(from, to int) Use {
 	switch before := from - 1; {
 	case f.keyword == "LIMIT":
 		return AsCount
-	case f.isReadAsNumber(before, to):
+	case f.IsAny(before, arithmetic...) || f.IsAny(to, arithmetic...),
+		f.Is(before, "(") && endsItem && f.IsAny(before-1, numberFunctions...):
 		return AsNumber
 	case f.keyword == "BY" && f.IsAny(before, "BY", ",") && (endsItem || f.Kind(to) == lex.Word):
 		return AsSortKey
 	case f.keyword == "ROW" && f.IsAny(before, "(", ",") && endsItem,
 		f.clause == readingAssigned && f.IsAny(before, "=", ":=") && f.IsAny(before-2, "SET", ",", "UPDATE") &&
-			(endsItem || f.IsAny(to, "WHERE")):
+			(endsItem || f.IsAny(to, "WHERE", "ORDER", "LIMIT", "ON")):
 		return AsStored
 	case f.IsAny(before, comparisons...) && f.isColumn(before-1) && f.Kind(to) != lex.Symbol,
 		f.IsAny(before, comparisons...) && f.isColumn(before-1) && endsItem,
 		f.IsAny(to, comparisons...) && f.isColumn(to+1):
 		return AsCompared
-	case f.keyword == "TEXT" && f.IsAny(before, "(", ",") && endsItem, f.Is(to, "LIKE"),
-		f.Is(to, "AS") && f.IsAny(to+1, "CHAR", "BINARY"),
-		f.showsRows && len(f.outer) == 0 && f.item.from == from && (endsItem || f.IsAny(to, "AS", "FROM")):
+	case f.keyword == "TEXT" && f.IsAny(before, "(", ",") && endsItem, f.IsAny(to, "LIKE", "REGEXP", "RLIKE"),
+		f.Is(to, "AS") && f.IsAny(to+1, "CHAR", "BINARY"), f.showsRows && f.isOneQuery && f.itemOf(from, to) != 0:
 		return AsText
+	case f.keyword == "CHOICE" && f.IsAny(before, "(", ",") && endsItem && !f.Is(before-1, "IF", "("),
+		f.cases > 0 && f.IsAny(before, "THEN", "ELSE") && f.IsAny(to, "WHEN", "ELSE", "END"):
+		return AsAlternative
 	}
 	return AsOperand
 }
 
-// isReadAsNumber reports whether the tokens on both sides of an operand make MySQL read it as a number.
-func (f *referenceFinder) isReadAsNumber(before, after int) bool {
-	test := after
-	if f.Is(test, "NOT") {
-		test++
+// itemOf returns the [Piece.Item] of a reference.
+func (f *referenceFinder) itemOf(from, to int) int {
+	ends := func(i int) bool {
+		_, keyword := f.clauseAt(i)
+		return f.Kind(i) == lex.End || f.IsAny(i, ",", ";") || keyword != ""
 	}
 	switch {
-	case f.IsAny(before, arithmetic...) || f.IsAny(after, arithmetic...),
-		f.IsAny(before, comparisons...) && f.Kind(before-1) == lex.Integer,
-		f.IsAny(test, comparisons...) && !f.Is(test, "LIKE") && f.Kind(test+1) == lex.Integer,
-		f.IsAny(test, "BETWEEN", "WHEN") && f.Kind(test+1) == lex.Integer,
-		f.Is(test, "IN", "(") && f.Kind(test+2) == lex.Integer,
-		f.IsAny(before, "IF", "ELSEIF", "WHILE", "NOT") && f.IsAny(after, "THEN", "DO", "AND", "OR"):
-		return true
-	case f.Is(before, "(") && f.IsAny(after, ",", ")"):
-		return f.IsAny(before-1, numberFunctions...)
+	case len(f.outer) > 0 || f.item.from != from || !ends(to) && !f.Is(to, "AS") && (!f.IsName(to) || !ends(to+1)):
+		return 0
+	case f.hasStar || !f.isOneQuery:
+		return UnknownItem
 	}
-	return f.Is(before-1, "CAST", "(") && f.IsAny(after+1, "SIGNED", "UNSIGNED", "DECIMAL", "DOUBLE", "FLOAT")
+	return f.items + 1
 }
 
-// comparedColumn returns the unqualified name of the column that an operand is compared with.
-func (f *referenceFinder) comparedColumn(from, to int) string {
-	if f.IsAny(from-1, comparisons...) && f.isColumn(from-2) {
-		return f.Identifier(from - 2)
-	}
-	name := to + 1
-	for f.Is(name+1, ".") && f.IsName(name+2) {
-		name += 2
-	}
-	return f.Identifier(name)
-}
+// isNegated reports whether a minus sign applies to the operand that begins at a token.
+func (f *referenceFinder) isNegated(from int) bool { return f.negated || f.minus == from-1 }
 
 // isColumn reports whether token i is a name, or part of one, that can only mean a column.
 func (f *referenceFinder) isColumn(i int) bool {
@@ -80,11 +69,11 @@ var textFunctions = []string{
 	"CONCAT", "CONCAT_WS", "GROUP_CONCAT", "LPAD", "RPAD", "LEFT", "RIGHT", "SUBSTR", "SUBSTRING", "SUBSTRING_INDEX",
 	"MID", "LENGTH", "CHAR_LENGTH", "CHARACTER_LENGTH", "REPLACE", "REVERSE", "REPEAT", "TRIM", "LTRIM", "RTRIM",
 	"UPPER", "LOWER", "LOCATE", "INSTR", "FIND_IN_SET", "QUOTE", "MD5", "SHA1", "SHA2", "CRC32",
+	"ASCII", "INSERT", "STRCMP", "TO_BASE64", "REGEXP_LIKE", "REGEXP_REPLACE", "REGEXP_SUBSTR", "REGEXP_INSTR",
 }
 
-// numberFunctions read their first argument as a number.
-var numberFunctions = []string{
-	"IF", "ELT", "ABS", "SIGN", "ROUND", "FLOOR", "CEIL", "CEILING", "MOD", "POW", "BIT_COUNT", "MAKE_SET",
-	"EXPORT_SET",
-	"SUM", "AVG",
-}
+// numberFunctions read a number, although MySQL gives a marker there the type that is wanted of their result.
+var numberFunctions = []string{"ABS", "ROUND", "TRUNCATE", "FLOOR", "CEIL", "CEILING", "MOD"}
+
+// choiceFunctions take the type of their result from their arguments, or read each by its own type.
+var choiceFunctions = []string{"IF", "IFNULL", "COALESCE", "GREATEST", "LEAST", "BIN", "OCT", "CONV"}

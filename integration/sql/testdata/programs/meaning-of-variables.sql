@@ -55,7 +55,6 @@ CREATE PROCEDURE l1() SELECT HEX('é'), CHARSET('é'), COUNT(*) FROM t;
 SET NAMES utf8mb4;
 CALL l1();
 CREATE PROCEDURE en(e ENUM('z','a')) INSERT INTO log (n) VALUES (e);
--- refused
 CALL en('a');
 CREATE PROCEDURE en2(e ENUM('z','a'), s SET('x','y')) BEGIN IF e THEN SELECT COUNT(*) FROM t; END IF; IF NOT s THEN SELECT 2; END IF; END;
 CALL en2('a', '');
