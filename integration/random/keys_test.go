@@ -95,12 +95,18 @@ func (g *keyGenerator) setUp() []string {
 	}
 	for _, table := range g.tables {
 		var rows []string
-		for id := 1; id <= 8; id++ {
+		for id := 8; id > 0; id-- {
 			rows = append(rows, fmt.Sprintf("(%d, %s, %s, %s, 0)", id, g.value("a"), g.value("b"), g.value("s")))
 		}
 		statements = append(statements, "INSERT IGNORE INTO "+table.name+" VALUES "+strings.Join(rows, ", "))
 	}
-	return append(append(statements, g.triggers()...), "SET foreign_key_checks = 1",
+	statements = append(statements, g.triggers()...)
+	// InnoDB may count the id of a skipped row after all when it opens the table once more, so that is done now.
+	for _, table := range g.tables {
+		statements = append(statements,
+			"DO "+strings.Repeat("(SELECT MAX(n) FROM "+table.name+"), ", 8)+"0")
+	}
+	return append(statements, "SET foreign_key_checks = 1",
 		g.of("DO 0", "DO 0", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
 }
 
@@ -185,7 +191,11 @@ func (g *keyGenerator) statement() string {
 	case 2, 3, 4, 5, 6, 7:
 		return "UPDATE " + ignore + table.name + " SET " + g.assignments() + " WHERE " + g.condition() + order
 	case 8, 9:
-		return "DELETE " + ignore + "FROM " + table.name + " WHERE " + g.condition() + order + g.of("", "", " LIMIT 2")
+		condition := g.condition()
+		if strings.Contains(condition, "%") {
+			order = "" // if MySQL sorts the rows, it stops at the first that a cascade has deleted
+		}
+		return "DELETE " + ignore + "FROM " + table.name + " WHERE " + condition + order + g.of("", "", " LIMIT 2")
 	}
 	return g.insert(table)
 }

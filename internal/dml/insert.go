@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -53,20 +54,24 @@ func (in *inserter) count(t *tally, more tally) {
 	t.affected += more.affected
 	t.duplicates += more.duplicates
 	t.written = t.written || more.written
-	t.lastID = more.lastID
+	if more.rows > 0 || in.Select.Empty() { // a query's row that breaks a CHECK leaves no id
+		t.lastID = more.lastID
+	}
 	t.generatedID = cmp.Or(t.generatedID, more.generatedID)
-	t.merge(more.warningList, in.MaxWarnings, in.warnedOnce()...)
+	t.merge(more.warningList, in.MaxWarnings, in.isGivenOnce)
 }
 
-// warnedOnce lists the warnings that a statement gives only once for each column.
-func (in *inserter) warnedOnce() []uint16 {
+// isGivenOnce reports whether a statement gives a warning only once for each column.
+func (in *inserter) isGivenOnce(w sqlerr.Warning) bool {
 	switch {
 	case in.Text.Is(0, "LOAD"):
-		return nil
-	case in.Text.Mode.MariaDB:
-		return []uint16{mysql.ER_NO_DEFAULT_FOR_FIELD}
+		return false
+	case w.Code == mysql.ER_NO_DEFAULT_FOR_FIELD: // each DEFAULT that is written out has its own
+		return !slices.ContainsFunc(in.listed, func(column int) bool {
+			return strings.Contains(w.Message, "'"+in.table.Columns[column].Name+"'")
+		})
 	}
-	return []uint16{mysql.ER_NO_DEFAULT_FOR_FIELD, mysql.ER_BAD_NULL_ERROR}
+	return w.Code == mysql.ER_BAD_NULL_ERROR && !in.Text.Mode.MariaDB
 }
 
 func (w *Writer) newInserter(p *InsertPlan, onScratch bool) *inserter {
@@ -142,8 +147,8 @@ func (in *inserter) run(ctx context.Context) (err error) {
 			}
 		}
 	}
-	// The nodes may not get the query and the assignments as they were written, so the text is validated here.
-	if in.hasQuery || in.upsert != nil || in.NeedsEngine != nil {
+	// The table may not get the query, the values and the assignments as written, so the text is validated here.
+	if in.hasQuery || in.upsert != nil || in.NeedsEngine != nil || in.triggers.has(BeforeInsert) {
 		notices, err := in.notices.get(ctx, in.Writer)
 		if err != nil {
 			return err

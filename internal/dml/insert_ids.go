@@ -32,7 +32,9 @@ func (b *rowBatch) withIDs(ctx context.Context, store func() error) error {
 		b.ids.idState = before
 	case rows[0].idTaken: // the id is used up
 	case err != nil || !inserted:
-		metDuplicate := hasDuplicates(rows[0]) || !b.lacksParent && (err == nil || sqlerr.Is(err, mysql.ER_DUP_ENTRY))
+		brokeCheck := err == nil && b.done.rows == 0
+		metDuplicate := !brokeCheck &&
+			(hasDuplicates(rows[0]) || !b.lacksParent && (err == nil || sqlerr.Is(err, mysql.ER_DUP_ENTRY)))
 		raises := metDuplicate && (b.raisesOnDuplicate() || b.Replace)
 		b.ids.skipped(before, rows[0].asksID, raises)
 		if raises {
@@ -63,7 +65,9 @@ func (b *rowBatch) usedNoID(err error) bool {
 	isRepeated := len(b.rows) > 1 || b.failedForBeingAlone(err) || errors.Is(err, errLacksParent) ||
 		errors.Is(err, errNeedsImage) ||
 		errors.Is(err, errConflict)
-	return isRepeated || !b.collides(b.rows[0]) && !isEngineFault(err)
+	_, isFinal := errors.AsType[finalError](err) // a duplicate's trigger has failed
+	metDuplicate := b.collides(b.rows[0]) || isFinal && hasDuplicates(b.rows[0])
+	return isRepeated || !metDuplicate && !isEngineFault(err)
 }
 
 // assignIDs generates the ids that the rows ask for, and returns the explicit ones that the counter may pass.

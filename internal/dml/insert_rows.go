@@ -220,7 +220,7 @@ func (in *inserter) computeRowsIn(ctx context.Context, scratch *scratchTable, ro
 		in.setImage(r, images[i])
 		r.computed = true
 	}
-	in.total.merge(warnings, in.MaxWarnings, in.warnedOnce()...)
+	in.total.merge(warnings, in.MaxWarnings, in.isGivenOnce)
 	return nil
 }
 

@@ -134,13 +134,13 @@ func (n *warningList) add(more warningList) {
 	}
 }
 
-// dropRepeats keeps only the first of equal warnings that have one of some codes.
-func (n *warningList) dropRepeats(codes []uint16) {
+// dropRepeats keeps only the first of equal warnings of a kind.
+func (n *warningList) dropRepeats(isOfKind func(sqlerr.Warning) bool) {
 	var seen []sqlerr.Warning
 	listed := len(n.list)
 	n.list = slices.DeleteFunc(n.list, func(w warning) bool {
 		isRepeat := slices.Contains(seen, w.Warning)
-		if !isRepeat && slices.Contains(codes, w.Code) {
+		if !isRepeat && isOfKind(w.Warning) {
 			seen = append(seen, w.Warning)
 		}
 		return isRepeat
@@ -148,12 +148,14 @@ func (n *warningList) dropRepeats(codes []uint16) {
 	n.raised -= listed - len(n.list)
 }
 
-// merge adds warnings in the order of their rows, and keeps only the first few. Those with some codes are given once.
-func (n *warningList) merge(more warningList, limit int, once ...uint16) {
+// merge adds warnings in the order of their rows, and keeps only the first few. Those of some kinds are given once.
+func (n *warningList) merge(more warningList, limit int, once ...func(sqlerr.Warning) bool) {
 	n.add(more)
 	if len(more.list) > 0 {
 		slices.SortStableFunc(n.list, func(a, b warning) int { return cmp.Compare(a.row, b.row) })
-		n.dropRepeats(once)
+		for _, isOfKind := range once {
+			n.dropRepeats(isOfKind)
+		}
 		n.list = n.list[:min(len(n.list), limit)]
 	}
 }

@@ -26,3 +26,7 @@ INSERT IGNORE INTO t (id, n) VALUES (12, NULL), (7, NULL);
 INSERT IGNORE INTO t (id) VALUES (13), (8);
 UPDATE IGNORE t SET n = NULL WHERE id IN (7, 11) ORDER BY id;
 SELECT @seen, t.* FROM t ORDER BY id;
+-- Each DEFAULT has a warning of its own, and a column that is left out has one.
+CREATE TABLE plain (id INT PRIMARY KEY, a INT NOT NULL, b INT NOT NULL) PARTITION BY KEY(id);
+INSERT IGNORE INTO plain (id, a) VALUES (1, DEFAULT), (2, DEFAULT), (3, 0), (4, DEFAULT), (5, DEFAULT);
+SELECT @@warning_count;

@@ -18,3 +18,8 @@ INSERT INTO copied (k) VALUES (3);
 INSERT INTO copied VALUES (60, 1), (5, 5) ON DUPLICATE KEY UPDATE k = k;
 INSERT INTO copied (k) VALUES (6);
 SELECT * FROM copied ORDER BY id;
+-- REPLACE counts an id as soon as it meets a duplicate.
+CREATE TRIGGER refuses BEFORE DELETE ON copied FOR EACH ROW SIGNAL SQLSTATE '45000';
+REPLACE INTO copied VALUES (70, 1);
+REPLACE INTO copied VALUES (NULL, 1);
+INSERT INTO copied (k) VALUES (7);
