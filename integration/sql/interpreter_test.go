@@ -140,3 +140,10 @@ func TestGetDiagnosticsCountsOnlyItsOwnConditions(t *testing.T) {
 	assert.EqualValues(t, 1, w.Check("GET DIAGNOSTICS CONDITION 5 @code = MYSQL_ERRNO").OK.Warnings)
 	w.Check("SHOW WARNINGS", "SELECT @n")
 }
+
+func TestAProcedureWithAResultDoesNothingForAClientThatTakesNone(t *testing.T) {
+	w := homeTwin(t)
+	w.Check("CREATE PROCEDURE p() BEGIN DELETE FROM t; SELECT 1; END")
+	assert.EqualValues(t, mysql.ER_SP_BADSELECT, w.Check("CALL p()").Code())
+	w.Check("SELECT * FROM t")
+}

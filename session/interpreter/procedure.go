@@ -117,6 +117,9 @@ func (f *frame) calleeOf(s *routine.Call) (*frame, error) {
 		return nil, err
 	}
 	callee.conditions, callee.results = f.conditions, f.results
+	if err := callee.checkEffects(); err != nil {
+		return nil, err
+	}
 	parameters := callee.program.Parameters
 	if len(parameters) != len(s.Arguments) {
 		return nil, sqlerr.New(mysql.ER_SP_WRONG_NO_OF_ARGS,
@@ -132,6 +135,22 @@ func (f *frame) calleeOf(s *routine.Call) (*frame, error) {
 		}
 	}
 	return callee, nil
+}
+
+// checkEffects refuses a procedure that has a statement which its caller does not allow, even if that is not reached.
+func (f *frame) checkEffects() error {
+	refusing, _ := f.results.sink(f.invocation).(noResults)
+	switch {
+	case f.inStatement() && f.program.HasDynamicSQL:
+		return sqlerr.New(mysql.ER_STMT_NOT_ALLOWED_IN_SF_OR_TRG,
+			"Dynamic SQL is not allowed in stored function or trigger")
+	case f.program.SendsRows && refusing.refusal != nil:
+		return refusing.refusal
+	case f.inStatement() && f.program.Commits:
+		return sqlerr.New(mysql.ER_COMMIT_NOT_ALLOWED_IN_SF_OR_TRG,
+			"Explicit or implicit commit is not allowed in stored function or trigger.")
+	}
+	return nil
 }
 
 func (f *frame) isAssignable(p *routine.Place) bool {

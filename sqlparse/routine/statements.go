@@ -30,8 +30,25 @@ func (p *parser) simpleStatement() Statement {
 	case p.IsAny(p.at, "SELECT", "WITH", "(", "TABLE", "VALUES"):
 		return p.query()
 	}
+	p.noteEffects()
 	shows := p.Is(p.at, "SHOW") && p.IsAny(p.at+1, "WARNINGS", "ERRORS", "COUNT")
 	return &Run{p.text(p.upTo()), shows}
+}
+
+// noteEffects records what the next statement does that not every caller allows.
+func (p *parser) noteEffects() {
+	switch at := p.at; {
+	case p.IsAny(at, "SHOW", "EXPLAIN", "DESCRIBE", "DESC", "CHECK", "CHECKSUM", "ANALYZE", "OPTIMIZE", "REPAIR"):
+		p.program.SendsRows = true
+	case p.Is(at, "EXECUTE"):
+		p.program.SendsRows, p.program.HasDynamicSQL = true, true
+	case p.Is(at, "PREPARE"), p.Is(at+1, "PREPARE") && p.IsAny(at, "DEALLOCATE", "DROP"):
+		p.program.HasDynamicSQL = true
+	case p.IsAny(at, "COMMIT", "ALTER", "RENAME", "TRUNCATE"), p.Is(at, "START", "TRANSACTION"),
+		p.Is(at, "ROLLBACK") && !p.Is(at+1, "TO") && !p.Is(at+1, "WORK", "TO"),
+		p.IsAny(at, "CREATE", "DROP") && !p.Is(at+1, "TEMPORARY"):
+		p.program.Commits = true
+	}
 }
 
 var scopes = []string{"GLOBAL", "SESSION", "LOCAL", "PERSIST", "PERSIST_ONLY"}
@@ -81,6 +98,9 @@ func (p *parser) query() Statement {
 			p.at = whole.To
 		}
 		return &SelectInto{p.template(whole, clause, readingNames), into}
+	}
+	if p.FindClause(whole.From, "UPDATE", "DELETE", "INTO") >= whole.To {
+		p.program.SendsRows = true
 	}
 	return &Run{SQL: p.text(whole)}
 }

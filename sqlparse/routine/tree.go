@@ -14,6 +14,8 @@ type Program struct {
 	// Result receives the value of a function, and is nil in other programs.
 	Result *Variable
 	Body   Statement
+	// These say that one of its own statements may send a result, is dynamic SQL, or ends a transaction.
+	SendsRows, HasDynamicSQL, Commits bool
 }
 
 // Variable is a parameter or a local variable.
