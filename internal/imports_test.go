@@ -19,8 +19,8 @@ const module = "github.com/shoal-sql/shoal/"
 
 // layers lists every package from the bottom up. A package may import only from the layers before its own.
 var layers = []string{
-	"internal/sqlerr internal/failpoint internal/metrics internal/localnodes internal/poll internal/spill",
-	"internal/exactjson internal/secrets",
+	"internal/sqlerr internal/failpoint internal/metrics internal/poll internal/spill",
+	"internal/exactjson internal/secrets internal/localnodes",
 	"internal/types internal/wire",
 	"internal/fulltext",
 	"internal/schema functions sqlparse/lex",
@@ -30,6 +30,7 @@ var layers = []string{
 	"cbo internal/plantest internal/advice",
 	"shards/dialect",
 	"shards/pool shards/sysvars shards/window",
+	"shards/replicaset",
 	"shards",
 	"shards/txn vexec",
 	"internal/lease internal/stats",

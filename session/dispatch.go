@@ -43,7 +43,10 @@ func (s *Session) dispatch(c *stmt.Context) error {
 		c = c.Copy()
 		c.Ctx = ctx
 	}
-	return s.authorizeAndExecute(c, h)
+	if c.IsNested {
+		return s.authorizeAndExecute(c, h)
+	}
+	return s.executeAcrossFailovers(c, h)
 }
 
 // execute runs an authorized statement. It calls the handler, unless the statement needs what only the home node has.

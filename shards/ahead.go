@@ -50,7 +50,7 @@ func (c *Conns) SendAhead(ctx context.Context, to Target, accept func(*Result) b
 		return err
 	}
 	defer n.mu.Unlock()
-	if err := n.visibility.enter(ctx); err != nil {
+	if err := n.awaitTurn(ctx); err != nil {
 		return err
 	}
 	a := &c.ahead

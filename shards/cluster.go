@@ -20,6 +20,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
+	"github.com/shoal-sql/shoal/shards/replicaset"
 )
 
 // Options bound the use of each node. A zero field takes its default.
@@ -28,6 +29,8 @@ type Options struct {
 	PoolSize int
 	// WaitTimeout bounds the wait for a free connection, and DialTimeout the making of a new one.
 	WaitTimeout, DialTimeout time.Duration
+	// NodeTimeout is how long a server may be silent, and FailoverTimeout how long requests wait for a new primary.
+	NodeTimeout, FailoverTimeout time.Duration
 	// TLS and NoTLS are as in [pool.Config].
 	TLS   *tls.Config
 	NoTLS bool
@@ -38,23 +41,25 @@ type Options struct {
 	fixed bool
 	// atLogin is as in [pool.Config].
 	atLogin string
-	health  *healthByAddress
 	home    *atomic.Pointer[homeDefaults]
 }
 
 // The defaults of [Options].
 const (
-	DefaultPoolSize    = 1000
-	DefaultWaitTimeout = 30 * time.Second
-	DefaultDialTimeout = 5 * time.Second
+	DefaultPoolSize        = 1000
+	DefaultWaitTimeout     = 30 * time.Second
+	DefaultDialTimeout     = 5 * time.Second
+	DefaultNodeTimeout     = 5 * time.Second
+	DefaultFailoverTimeout = 30 * time.Second
 )
 
 // Cluster is the set of nodes. It is safe for concurrent use.
 type Cluster struct {
-	options  Options
-	overflow pool.Overflow
-	changing sync.Mutex
-	members  atomic.Pointer[[]member]
+	options        Options
+	overflow       pool.Overflow
+	changing       sync.Mutex
+	members        atomic.Pointer[[]member]
+	hasReplicaSets atomic.Bool
 	// transactions counts the open transactions that have a connection. It admits no more than the smallest pool can
 	// lend them, so transactions alone cannot exhaust the pools and wait for each other.
 	transactions pool.Semaphore
@@ -63,12 +68,15 @@ type Cluster struct {
 	// epoch is the proxy epoch that new connections are tagged with, unless unfenced is set. changing guards both.
 	epoch    uint64
 	unfenced bool
+	// origin is the cluster from which this one was derived, or nil. It lends the replica sets that it has.
+	origin *Cluster
 	// parent is set in a cluster made by [Cluster.AsUser], and serves all nodes but the privilege checker.
 	parent *Cluster
 }
 
 type member struct {
 	Node
+	set   *replicaset.Set
 	pool  *pool.Pool
 	epoch uint64
 }
@@ -78,14 +86,18 @@ func NewCluster(nodes []Node, options Options) *Cluster {
 	options.PoolSize = cmp.Or(options.PoolSize, DefaultPoolSize)
 	options.WaitTimeout = cmp.Or(options.WaitTimeout, DefaultWaitTimeout)
 	options.DialTimeout = cmp.Or(options.DialTimeout, DefaultDialTimeout)
-	options.health = cmp.Or(options.health, new(healthByAddress))
-	if options.home == nil {
-		options.home = new(atomic.Pointer[homeDefaults])
-		options.home.Store(new(homeDefaults))
-	}
-	c := &Cluster{options: options, overflow: pool.NewOverflow()}
-	c.members.Store(new([]member))
+	options.NodeTimeout = cmp.Or(options.NodeTimeout, DefaultNodeTimeout)
+	options.FailoverTimeout = cmp.Or(options.FailoverTimeout, DefaultFailoverTimeout)
+	options.home = new(atomic.Pointer[homeDefaults])
+	options.home.Store(new(homeDefaults))
+	c := emptyCluster(options, nil)
 	c.SetNodes(nodes)
+	return c
+}
+
+func emptyCluster(options Options, origin *Cluster) *Cluster {
+	c := &Cluster{options: options, overflow: pool.NewOverflow(), origin: origin}
+	c.members.Store(new([]member))
 	return c
 }
 
@@ -113,7 +125,7 @@ func (c *Cluster) Dialect() dialect.Dialect {
 	if len(members) == 0 {
 		return dialect.MySQL
 	}
-	return members[homeNode].pool.Health().Dialect()
+	return members[homeNode].set.Endpoint().Dialect()
 }
 
 // Memory returns [Options.Memory].
@@ -167,21 +179,53 @@ func (c *Cluster) setMembers(nodes []Node) {
 			leaving = slices.Delete(leaving, at, at+1)
 			continue
 		}
-		var resized func()
-		if !c.options.fixed {
-			resized = c.fitTransactions
-		}
-		members[i] = member{node, pool.New(pool.Config{
-			Address: node.Address, User: node.User, Password: node.Password, Health: c.options.health.of(node.Address),
-			Size: c.options.PoolSize, WaitTimeout: c.options.WaitTimeout, DialTimeout: c.options.DialTimeout,
-			TLS: c.options.TLS, NoTLS: c.options.NoTLS, Resized: resized, AtLogin: c.options.atLogin,
-		}), c.epoch}
+		members[i] = c.newMember(node, c.setFor(i, node))
 	}
 	c.members.Store(&members)
+	c.hasReplicaSets.Store(slices.ContainsFunc(nodes, func(n Node) bool { return len(n.Servers()) > 1 }))
 	c.fitTransactions()
 	for _, m := range leaving {
 		m.pool.Close()
+		m.set.Release()
 	}
+}
+
+func (c *Cluster) newMember(node Node, set *replicaset.Set) member {
+	config := c.login(node)
+	config.Source, config.AtLogin = set, c.options.atLogin
+	config.Size, config.WaitTimeout = c.options.PoolSize, c.options.WaitTimeout
+	if !c.options.fixed {
+		config.Resized = c.fitTransactions
+	}
+	return member{node, set, pool.New(config), c.epoch}
+}
+
+func (c *Cluster) login(node Node) pool.Config {
+	o := &c.options
+	return pool.Config{User: node.User, Password: node.Password, DialTimeout: o.DialTimeout, TLS: o.TLS, NoTLS: o.NoTLS}
+}
+
+// setFor returns the replica set for a node that is to have an index. A node whose servers or account have changed
+// keeps its set, which still guards the connections that are in use.
+func (c *Cluster) setFor(index int, node Node) *replicaset.Set {
+	config := replicaset.Config{
+		Addresses: node.Servers(), Login: c.login(node), Logs: c.origin == nil,
+		Timeout: c.options.NodeTimeout, FailoverTimeout: c.options.FailoverTimeout,
+	}
+	for origin := c.origin; origin != nil; origin = origin.origin {
+		for _, m := range *origin.members.Load() {
+			if m.Node == node {
+				return m.set.Retain()
+			}
+		}
+	}
+	for i, m := range *c.members.Load() {
+		if c.origin == nil && (m.HasServerOf(node.Address) || i == homeNode && index == homeNode) {
+			m.set.Configure(config)
+			return m.set.Retain()
+		}
+	}
+	return replicaset.New(config)
 }
 
 func (c *Cluster) fitTransactions() {

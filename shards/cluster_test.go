@@ -10,8 +10,9 @@ import (
 
 func TestParseNode(t *testing.T) {
 	for url, want := range map[string]Node{
-		"mysql://root@db":               {"db:3306", "root", ""},
-		"mysql://app:p%40ss@[::1]:3310": {"[::1]:3310", "app", "p@ss"},
+		"mysql://root@db":                 {"db:3306", "root", ""},
+		"mysql://app:p%40ss@[::1]:3310":   {"[::1]:3310", "app", "p@ss"},
+		"mysql://app:a,b@db1,db2:7,[::1]": {"db1:3306,db2:7,[::1]:3306", "app", "a,b"},
 	} {
 		got, err := ParseNode(url)
 		require.NoError(t, err)
@@ -19,7 +20,7 @@ func TestParseNode(t *testing.T) {
 	}
 	for _, url := range []string{
 		"db:3306", "mysql://db", "http://a:secret@db", "mysql://a:secret@db:port", "mysql://a:secret@db/shop",
-		"mysql://a:secret#@db",
+		"mysql://a:secret#@db", "mysql://a:secret@db,", "mysql://a:secret@db,db:3306",
 	} {
 		_, err := ParseNode(url)
 		require.Error(t, err, url)

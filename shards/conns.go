@@ -46,6 +46,12 @@ func (c *Cluster) NewConns() *Conns {
 	return conns
 }
 
+// FailFast makes requests to a node without a primary fail rather than wait. It must come before the first request.
+func (c *Conns) FailFast() *Conns {
+	c.borrower.FailFast = true
+	return c
+}
+
 // Use sets the settings for the requests that follow. A connection that is already pinned keeps its
 // CLIENT_FOUND_ROWS, and keeps its database if the settings name none.
 func (c *Conns) Use(settings *Settings) {
@@ -137,15 +143,18 @@ func (c *Conns) connect(ctx context.Context, n *nodeSession, node int) error {
 	if n.failure != nil {
 		return n.failure
 	}
-	if err := c.admit(ctx); err != nil || n.conn != nil {
+	if err := c.admit(ctx); err != nil {
 		return err
+	}
+	if n.conn != nil {
+		return n.confirmPrimary(ctx)
 	}
 	m, asUser, err := c.cluster.member(node)
 	if err != nil {
 		return err
 	}
-	n.proxyEpoch, n.asUser, n.home = m.epoch, asUser, c.cluster.options.home.Load()
-	return n.pin(ctx, m.pool, c.settings.Load(), &c.borrower)
+	n.address, n.proxyEpoch, n.asUser, n.home = m.Address, m.epoch, asUser, c.cluster.options.home.Load()
+	return n.pin(ctx, m, c.settings.Load(), &c.borrower)
 }
 
 // Dialect returns the dialect of the nodes.

@@ -5,8 +5,7 @@ package shards
 func (c *Cluster) Reserve(size int) *Cluster {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	options := c.withFixedSize(size)
-	reserve := NewCluster(c.Nodes(), options)
+	reserve := c.derive(size, c.Nodes())
 	reserve.SetEpoch(c.epoch)
 	c.reserves = append(c.reserves, reserve)
 	return reserve
@@ -17,8 +16,7 @@ func (c *Cluster) Reserve(size int) *Cluster {
 func (c *Cluster) Extended(size int, more ...Node) *Cluster {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	options := c.withFixedSize(size)
-	extended := NewCluster(append(c.Nodes(), more...), options)
+	extended := c.derive(size, append(c.Nodes(), more...))
 	for i := range c.Size() {
 		(*extended.members.Load())[i].epoch = c.epoch
 	}
@@ -29,16 +27,16 @@ func (c *Cluster) Extended(size int, more ...Node) *Cluster {
 // c does. The node closes that user's idle connections soon, since there may be many such users. setRole, unless
 // it is empty, is the statement that activates the user's roles.
 func (c *Cluster) AsUser(user, password, setRole string, size int) *Cluster {
-	options := c.withFixedSize(size)
-	options.atLogin = setRole
-	derived := NewCluster([]Node{{c.Nodes()[PrivilegeChecker.Node()].Address, user, password}}, options)
-	derived.parent = c
+	derived, checker := c.derive(size, nil), (*c.members.Load())[PrivilegeChecker.Node()]
+	derived.parent, derived.options.atLogin = c, setRole
+	derived.members.Store(&[]member{derived.newMember(Node{checker.Address, user, password}, checker.set)})
+	derived.fitTransactions()
 	return derived
 }
 
 // Standalone returns a cluster of other servers with c's options. Its connections skip the fence check.
 func (c *Cluster) Standalone(nodes []Node) *Cluster {
-	return NewCluster(nodes, c.withFixedSize(1))
+	return c.derive(1, nodes)
 }
 
 // Unfenced returns a reserve of one connection for each node that skips the fence check, so that a fenced proxy can
@@ -52,8 +50,10 @@ func (c *Cluster) Unfenced() *Cluster {
 	return reserve
 }
 
-func (c *Cluster) withFixedSize(size int) Options {
-	options := c.options
-	options.PoolSize, options.fixed = size, true
-	return options
+// derive returns a cluster with c's options, whose pools have a fixed size.
+func (c *Cluster) derive(size int, nodes []Node) *Cluster {
+	derived := emptyCluster(c.options, c)
+	derived.options.PoolSize, derived.options.fixed = size, true
+	derived.SetNodes(nodes)
+	return derived
 }

@@ -6,7 +6,7 @@ import "time"
 // for. It is 0 until the nodes have been pinged a few times.
 func (c *Cluster) Latency() (longest time.Duration) {
 	for _, m := range *c.members.Load() {
-		longest = max(longest, m.pool.Health().Status().Latency)
+		longest = max(longest, m.set.Status().Latency)
 	}
 	return longest
 }

@@ -1,6 +1,7 @@
 package shards
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,9 +23,11 @@ const serviceTimeout = 5 * time.Second
 // nodeSession is one client's use of one node: the borrowed connection and the state on it. Its methods need the lock
 // held.
 type nodeSession struct {
-	mu   sync.Mutex
-	pool *pool.Pool
-	conn *pool.Conn // nil until pinned
+	mu sync.Mutex
+	// address is that of the node, with all its servers.
+	address string
+	pool    *pool.Pool
+	conn    *pool.Conn // nil until pinned
 	// proxyEpoch is the epoch that the pool's connections are tagged with. asUser says that the pool is that of
 	// [Cluster.AsUser].
 	proxyEpoch uint64
@@ -45,6 +48,8 @@ type nodeSession struct {
 	visibility visibility
 	usage      Usage
 	trail      Trail
+	// earlierTrails has the statement's requests on the connections that it has given back.
+	earlierTrails []Trail
 	// connID is the id of conn, or 0. It and joinedID may be read without the lock.
 	connID, joinedID atomic.Uint32
 
@@ -108,6 +113,9 @@ func (n *nodeSession) endStatement(ctx context.Context, err error) (wire.OK, err
 func (n *nodeSession) endRequest(ctx context.Context, err error) error {
 	killed := n.interrupter.stop()
 	broken := isFatal(err) || err != nil && n.conn.Broken()
+	if broken && !killed {
+		n.conn.Endpoint.Doubt()
+	}
 	if doubt := n.visibility.leave(!broken); doubt != nil {
 		return n.discardConn(context.Background(), doubt, false)
 	}
@@ -135,6 +143,8 @@ func (n *nodeSession) explain(ctx context.Context, nodeErr *sqlerr.Error) error 
 		if n.aborted == nil {
 			n.aborted = nodeErr
 		}
+	case mayMeanDemotion(nodeErr):
+		return n.explainDemotion(nodeErr)
 	case nodeErr.Code == mysql.ER_QUERY_INTERRUPTED && ctx.Err() != nil:
 		return context.Cause(ctx)
 	case nodeErr.Code == mysql.ER_NO_DB_ERROR && n.lostDatabase != "":
@@ -146,7 +156,7 @@ func (n *nodeSession) explain(ctx context.Context, nodeErr *sqlerr.Error) error 
 // discardConn closes the connection, which err has made unusable. If only a KILL caused that and the connection held no
 // state, the next request may take a new one.
 func (n *nodeSession) discardConn(ctx context.Context, err error, killed bool) error {
-	failure := lostConnection{nodeFailure(n.pool, err)}
+	failure := lostConnection{nodeFailure(n.address, cmp.Or(n.conn.Endpoint.Err(), err))}
 	if !killed || n.joined || n.kept > 0 || n.conn.Last.Status&mysql.SERVER_STATUS_IN_TRANS != 0 {
 		n.failure = failure
 	}
@@ -170,13 +180,11 @@ func IsLost(err error) bool {
 	return lost
 }
 
-func nodeFailure(node *pool.Pool, err error) error {
-	if silence := node.Health().Unresponsive(); silence != nil {
-		err = silence
-	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+func nodeFailure(address string, err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the connection was closed")
 	}
-	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "Node %s is unavailable: %v", node.Address(), err)
+	return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "Node %s is unavailable: %v", address, err)
 }
 
 // serviceRequest runs a small request of Shoal's own under a deadline, and passes any rows to row.
@@ -244,7 +252,7 @@ func (n *nodeSession) release() {
 	conn := n.conn
 	switch {
 	case conn == nil:
-	case conn.ChangedDatabase:
+	case conn.ChangedDatabase || conn.Endpoint.Err() != nil:
 		n.pool.Discard(conn)
 	case !n.dirty && conn.Last.Status&transactionFlags == mysql.SERVER_STATUS_AUTOCOMMIT:
 		n.pool.Put(conn)

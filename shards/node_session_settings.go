@@ -12,21 +12,23 @@ import (
 )
 
 // pin takes a connection from the pool and gives it the settings.
-func (n *nodeSession) pin(ctx context.Context, from *pool.Pool, settings *Settings, borrower *pool.Borrower) error {
-	conn, err := from.Get(ctx, &settings.profile, borrower)
+func (n *nodeSession) pin(ctx context.Context, from member, settings *Settings, borrower *pool.Borrower) error {
+	conn, err := from.pool.Get(ctx, &settings.profile, borrower)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
-		return nodeFailure(from, err)
+		return nodeFailure(from.Address, err)
 	}
-	n.pool, n.conn = from, conn
+	n.pool, n.conn = from.pool, conn
 	n.connID.Store(conn.ID())
 	if conn.SystemZone == "" {
+		if err := from.set.Admit(ctx, conn); err != nil {
+			return n.discardConn(ctx, err, true)
+		}
 		if err := n.findSystemZone(ctx); err != nil {
 			return err
 		}
-		n.trail.count = 0 // that was no work of the statement's
 	}
 	err = n.apply(ctx, settings, true)
 	if sqlerr.Is(err, mysql.ER_BAD_DB_ERROR) {

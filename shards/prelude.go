@@ -17,7 +17,7 @@ import (
 func (n *nodeSession) write(ctx context.Context, command byte, argument []byte) (err error) {
 	n.noteRequest(command, argument)
 	if command != mysql.COM_STMT_PREPARE || len(n.prelude) > 0 { // a prelude may open a view
-		err = n.visibility.enter(ctx)
+		err = n.awaitTurn(ctx)
 	}
 	if err == nil {
 		n.behind, err = n.writeBehind(command, argument)

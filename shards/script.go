@@ -118,7 +118,7 @@ func (n *nodeSession) run(ctx context.Context, settings *Settings, statements []
 func (n *nodeSession) sendAll(ctx context.Context, statements []string) (sent func(), err error) {
 	_ = n.ahead.settle() // whoever sent those statements learns of their failure
 	sent = func() {}
-	err = n.visibility.enter(ctx)
+	err = n.awaitTurn(ctx)
 	if err == nil {
 		n.queuePrelude()
 		if !n.pipelined {

@@ -43,7 +43,13 @@ func markOf(sql []byte) mark {
 }
 
 func (n *nodeSession) noteRequest(command byte, argument []byte) {
+	if string(argument) == showWarningsSQL {
+		return // it examines nothing, but would be estimated once the node has forgotten it
+	}
 	t := &n.trail
+	if t.count > 0 && t.connection != n.conn.ID() {
+		n.earlierTrails, t.count = append(n.earlierTrails, *t), 0
+	}
 	switch place := &t.last[t.count%len(t.last)]; command {
 	case mysql.COM_QUERY:
 		*place = markOf(argument)

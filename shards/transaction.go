@@ -108,6 +108,9 @@ func (c *Conns) Aborted() error {
 		if n.joined && err == nil {
 			err = n.failure
 		}
+		if n.joined && err == nil && n.conn != nil && n.conn.Endpoint.Err() != nil {
+			err = nodeFailure(n.address, n.conn.Endpoint.Err())
+		}
 		n.mu.Unlock()
 		if err != nil {
 			return err

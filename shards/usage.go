@@ -19,6 +19,11 @@ type Usage struct {
 
 // collect adds a link's share. A statement may finish with its connections more than once.
 func (u *Usage) collect(n *nodeSession, node int) {
+	for _, trail := range n.earlierTrails {
+		trail.node = node
+		u.addTrails(trail)
+	}
+	n.earlierTrails = n.earlierTrails[:0]
 	if n.trail.count > 0 {
 		n.trail.node, n.trail.sent = node, n.usage.Rows
 		u.addTrails(n.trail)

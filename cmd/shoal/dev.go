@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 	"golang.org/x/sync/errgroup"
@@ -27,24 +28,82 @@ func devCommand() *ffcli.Command {
 	config.services.AllowEmptyPassword, config.services.Volatile = true, true
 	flags := flag.NewFlagSet("dev", flag.ExitOnError)
 	config.addFlags(flags)
-	count := flags.Int("nodes", 4, "number of MySQL servers")
+	count := flags.Int("nodes", 0, "number of nodes; without it 4, or 2 with --replicas")
+	replicas := flags.Int("replicas", 0, "further servers in each node, which is then a replication group")
 	dir := flags.String("dir", ".shoal-dev", "`folder` that keeps their data between runs")
 	return subcommand(flags, "shoal dev [flags]", "Run local MySQL nodes with sample data, and a proxy",
 		func(ctx context.Context) error {
-			return runDev(ctx, &config, *dir, *count)
+			isGiven := false
+			flags.Visit(func(f *flag.Flag) { isGiven = isGiven || f.Name == "nodes" })
+			if !isGiven {
+				*count = map[bool]int{false: 4, true: 2}[*replicas > 0]
+			}
+			return runDev(ctx, &config, *dir, *count, *replicas)
 		})
 }
 
-func runDev(ctx context.Context, config *proxyConfig, dir string, count int) error {
-	if count < 1 || count > maxDevNodes {
+// checkDevFolder makes sure that a folder has no cluster of another shape. loaded says that its cluster is complete.
+func checkDevFolder(dir string, count, replicas int, loaded bool) error {
+	const maxGroup = 9
+	switch {
+	case count < 1 || count > maxDevNodes:
 		return fmt.Errorf("--nodes must be from 1 to %d", maxDevNodes)
+	case replicas != 0 && (replicas < 2 || replicas >= maxGroup || count*(1+replicas) > maxDevNodes):
+		return fmt.Errorf("--replicas must be 0, or from 2 to %d with at most %d servers in all",
+			maxGroup-1, maxDevNodes)
+	case replicas > 0 && localnodes.IsMariaDB():
+		return errors.New("--replicas needs MySQL, since MariaDB has no Group Replication")
 	}
+	stored, _ := os.ReadFile(filepath.Join(dir, replicasFile)) // a cluster without replicas has none
+	had, _ := strconv.Atoi(string(stored))
+	servers := localnodes.Count(dir)
+	if servers > 0 && had != replicas {
+		return fmt.Errorf("%s holds a cluster with %d replicas: pass --replicas %[2]d, or another --dir", dir, had)
+	}
+	if existing := servers / (1 + replicas); existing > count || loaded && existing < count {
+		return fmt.Errorf("%s holds a cluster of %d nodes: pass --nodes %[2]d, or another --dir", dir, existing)
+	}
+	return nil
+}
+
+// replicasFile, in the folder, holds the value of --replicas.
+const replicasFile = "replicas"
+
+// startDevServers starts the servers. Without replicas, each is a group of its own that does not replicate.
+func startDevServers(ctx context.Context, dir string, count, replicas int) (*localnodes.Set, error) {
+	server := "MySQL"
+	if localnodes.IsMariaDB() {
+		server = "MariaDB"
+	}
+	if replicas == 0 {
+		fmt.Printf("Starting %d %s nodes in %s ...\n", count, server, dir)
+		return localnodes.Start(ctx, dir, count)
+	}
+	fmt.Printf("Starting %d groups of %d %s servers in %s ...\n", count, 1+replicas, server, dir)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, replicasFile), []byte(strconv.Itoa(replicas)), 0o600); err != nil {
+		return nil, err
+	}
+	set, err := localnodes.StartWith(ctx, dir, count*(1+replicas), localnodes.Options{Flags: localnodes.GroupFlags})
+	if err != nil {
+		return nil, err
+	}
+	if err := formGroups(ctx, set.Groups(1+replicas)); err != nil {
+		set.Stop()
+		return nil, err
+	}
+	return set, nil
+}
+
+func runDev(ctx context.Context, config *proxyConfig, dir string, count, replicas int) error {
 	// The sample is loaded last, so its marker says that the cluster is complete.
 	marker := filepath.Join(dir, "sample-loaded")
 	_, err := os.Stat(marker)
 	loaded := err == nil
-	if existing := localnodes.Count(dir); existing > count || loaded && existing < count {
-		return fmt.Errorf("%s holds a cluster of %d nodes: pass --nodes %[2]d, or another --dir", dir, existing)
+	if err := checkDevFolder(dir, count, replicas, loaded); err != nil {
+		return err
 	}
 	if config.http == devHTTP && !isFree(devHTTP) {
 		config.http = "127.0.0.1:0"
@@ -58,12 +117,7 @@ func runDev(ctx context.Context, config *proxyConfig, dir string, count int) err
 		return errors.New("dev has no password, so it listens only on a loopback address; use serve for others")
 	}
 
-	server := "MySQL"
-	if localnodes.IsMariaDB() {
-		server = "MariaDB"
-	}
-	fmt.Printf("Starting %d %s nodes in %s ...\n", count, server, dir)
-	set, err := localnodes.Start(ctx, dir, count)
+	set, err := startDevServers(ctx, dir, count, replicas)
 	if err != nil {
 		return err
 	}
@@ -72,8 +126,9 @@ func runDev(ctx context.Context, config *proxyConfig, dir string, count int) err
 		set.Stop()
 	}()
 	var nodes []shards.Node
-	for _, node := range set.Nodes {
-		nodes = append(nodes, shards.Node{Address: node.Address(), User: "root"})
+	groups := set.Groups(1 + replicas)
+	for _, servers := range groups {
+		nodes = append(nodes, shards.Node{Address: servers.Address(), User: "root"})
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -88,6 +143,15 @@ func runDev(ctx context.Context, config *proxyConfig, dir string, count int) err
 			}
 		}
 		printBanner(listener.Addr(), config.consoleURL(), nodes)
+		if replicas > 0 {
+			printGroups(ctx, groups)
+			for _, servers := range groups {
+				for _, member := range servers {
+					group.Go(func() error { keepRunning(ctx, servers, member); return nil })
+				}
+			}
+		}
+		fmt.Print("\nCtrl-C stops everything and keeps the data.\n")
 		return nil
 	}
 	group.Go(func() error { return config.serve(ctx, listener, nodes, func() { group.Go(welcome) }) })
@@ -118,5 +182,5 @@ func printBanner(address net.Addr, page string, nodes []shards.Node) {
 	for _, node := range nodes {
 		fmt.Print(" ", node.Address)
 	}
-	fmt.Print("\n\nCtrl-C stops everything and keeps the data.\n")
+	fmt.Println()
 }

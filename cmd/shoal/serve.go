@@ -40,7 +40,7 @@ type proxyConfig struct {
 	logs         logConfig
 	gossip       gossipConfig
 
-	nodeTimeout, drainTimeout, statistics time.Duration
+	drainTimeout, statistics time.Duration
 
 	// web is the listener for HTTP, or nil.
 	web net.Listener
@@ -68,8 +68,10 @@ func (c *proxyConfig) addFlags(flags *flag.FlagSet) {
 	flags.DurationVar(&c.pools.DialTimeout, "dial-timeout", shards.DefaultDialTimeout,
 		"longest time to connect to a node")
 	c.tls.addFlags(flags)
-	flags.DurationVar(&c.nodeTimeout, "node-timeout", shards.DefaultNodeTimeout,
+	flags.DurationVar(&c.pools.NodeTimeout, "node-timeout", shards.DefaultNodeTimeout,
 		"how long a node may be silent before its statements fail")
+	flags.DurationVar(&c.pools.FailoverTimeout, "failover-timeout", shards.DefaultFailoverTimeout,
+		"how long statements wait for a replica set to get a new primary")
 	flags.DurationVar(&c.drainTimeout, "drain-timeout", proxy.DefaultGrace,
 		"how long transactions may go on after SIGTERM")
 	c.logs.addFlags(flags)
@@ -83,8 +85,9 @@ func (c *proxyConfig) open() (net.Listener, error) {
 		return nil, errors.New(
 			"--max-connections, --query-memory-mib, --pool-size, --pool-timeout and --dial-timeout must be positive")
 	}
-	if c.nodeTimeout <= 0 || c.drainTimeout < 0 {
-		return nil, errors.New("--node-timeout must be positive, and --drain-timeout must not be negative")
+	if c.pools.NodeTimeout <= 0 || c.pools.FailoverTimeout <= 0 || c.drainTimeout < 0 {
+		return nil, errors.New(
+			"--failover-timeout and --node-timeout must be positive, and --drain-timeout must not be negative")
 	}
 	if err := errors.Join(c.tls.load(), c.logs.open()); err != nil {
 		return nil, err
@@ -113,7 +116,7 @@ func (c *proxyConfig) consoleURL() string {
 
 // serve runs a proxy until stop is done and its clients have drained. It calls ready once the catalog is open.
 func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes []shards.Node, ready func()) error {
-	if err := c.gossip.resolve(listener.Addr(), nodes[0].Address); err != nil {
+	if err := c.gossip.resolve(listener.Addr(), nodes[0].Servers()[0]); err != nil {
 		return err
 	}
 	// The lease, recovery and gossip must outlast stop while clients drain. Until the proxy has started, it has no
@@ -124,7 +127,7 @@ func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes [
 
 	c.pools.Memory = &spill.Memory{Limit: c.memoryMiB << 20}
 	pools := shards.NewCluster(nodes, c.pools)
-	go pools.Watch(ctx, c.nodeTimeout)
+	go pools.Maintain(ctx)
 	defer pools.Close()
 	shared, err := services.Open(ctx, pools, c.services)
 	if err != nil {
@@ -173,7 +176,8 @@ func serveCommand() *ffcli.Command {
 	config.addFlags(flags)
 	// URLs are checked later, because the flag package would print a bad one, password and all.
 	flags.Func("node",
-		"mysql://user:password@host:port of a node, the home node first; repeat it, or separate `URLs` by spaces",
+		"mysql://user:password@host:port[,host:port...] of a node, the home node first; "+
+			"repeat it, or separate `URLs` by spaces",
 		func(list string) error {
 			urls = append(urls, strings.Fields(list)...)
 			return nil

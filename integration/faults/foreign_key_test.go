@@ -2,6 +2,8 @@ package faults
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -52,4 +54,40 @@ func TestAChildIsRefusedIfTheLockOnItsParentIsLost(t *testing.T) {
 	blocker.Exec("ROLLBACK")
 	require.NotNil(t, inserter.Receive().Err)
 	require.Empty(t, s.Shoal.Rows("SELECT * FROM child WHERE parent = 2"))
+}
+
+// InnoDB loads a table's foreign keys only after other connections can use it.
+func TestForeignKeysHoldWhenClientsRushToARestartedNode(t *testing.T) {
+	const pairs = 60
+	set := harness.StartNodes(t, 1)
+	proxy := harness.StartProxy(t, harness.Addresses(set))
+	c := harness.Connect(t, proxy.Address, "")
+	c.Exec("CREATE DATABASE d", "USE d")
+	clients := []*harness.Conn{c, harness.Connect(t, proxy.Address, "d"), harness.Connect(t, proxy.Address, "d")}
+	statements := []string{"SELECT * FROM child#", "DELETE FROM parent#", "SELECT * FROM parent#"}
+	race := func(pair int) {
+		for i, client := range clients {
+			client.Send(mysql.COM_QUERY, strings.ReplaceAll(statements[i], "#", strconv.Itoa(pair)))
+		}
+		for i, want := range []uint16{0, mysql.ER_ROW_IS_REFERENCED_2, 0} {
+			require.Equal(t, want, clients[i].Receive().Code(), pair)
+		}
+	}
+	for pair := range pairs {
+		for _, sql := range []string{
+			"CREATE TABLE parent# (id INT PRIMARY KEY) SELECT 1 id",
+			"CREATE TABLE child# (id INT, FOREIGN KEY (id) REFERENCES parent# (id))", "INSERT INTO child# VALUES (1)",
+		} {
+			c.Exec(strings.ReplaceAll(sql, "#", strconv.Itoa(pair)))
+		}
+	}
+	for pair := range pairs {
+		race(pair) // with a plan in the cache, nothing else opens the tables first
+	}
+	set.Nodes[0].Kill()
+	require.NoError(t, set.Nodes[0].Start(t.Context()))
+	harness.WaitUntil(t, "the node is used again", func() bool { return c.Ask("SHOW DATABASES").Err == nil })
+	for pair := range pairs {
+		race(pair)
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/shoal-sql/shoal/integration/faults/listappend"
 	"github.com/shoal-sql/shoal/integration/harness"
 )
 
@@ -19,17 +20,15 @@ var (
 	historyRounds = flag.Int("history.rounds", 1, "how often the faults of a history are repeated")
 )
 
-const createLists = "CREATE TABLE lists (id INT PRIMARY KEY, numbers MEDIUMTEXT NOT NULL) PARTITION BY KEY(id)"
-
 func TestHistoriesAreThoseOfOneMySQL(t *testing.T) {
 	w, second := harness.NewTwin(t), harness.StartProxy(t, harness.Nodes())
-	w.Check(createLists)
+	w.Check(listappend.CreateLists)
 	for _, servers := range [][]string{
 		{harness.Reference(), harness.Reference()}, {harness.SharedProxy().Address, second.Address},
 	} {
-		lists := startListAppend(t, *historySeed, w.Database, servers...)
-		lists.awaitProgress(800*int64(*historyRounds), 0, 1)
-		require.Empty(t, lists.check())
+		lists := listappend.Start(t, *historySeed, w.Database, servers...)
+		lists.AwaitProgress(800*int64(*historyRounds), 0, 1)
+		require.Empty(t, lists.Check())
 	}
 }
 
@@ -92,8 +91,8 @@ func TestHistoriesStayRightUnderFaults(t *testing.T) {
 		return harness.StartProxy(t, harness.Addresses(set), "--gossip", link.back, "--gossip-advertise", link.front)
 	}
 	proxies := []*harness.Proxy{start(), start()}
-	harness.Connect(t, proxies[0].Address, "").Exec("CREATE DATABASE d", "USE d", createLists)
-	lists := startListAppend(t, *historySeed, "d", proxies[0].Address, proxies[1].Address)
+	harness.Connect(t, proxies[0].Address, "").Exec("CREATE DATABASE d", "USE d", listappend.CreateLists)
+	lists := listappend.Start(t, *historySeed, "d", proxies[0].Address, proxies[1].Address)
 	const some = 60
 	for round := range *historyRounds {
 		victim, survivor := round%2, 1-round%2
@@ -102,13 +101,13 @@ func TestHistoriesStayRightUnderFaults(t *testing.T) {
 				cut.Lock()
 				defer cut.Unlock()
 				time.Sleep(time.Second) // until the proxies give their links up
-				lists.awaitProgress(some, 0, 1)
+				lists.AwaitProgress(some, 0, 1)
 			},
 			func() {
 				proxies[victim].Stop()
-				lists.awaitProgress(some, survivor)
+				lists.AwaitProgress(some, survivor)
 				proxies[victim] = start()
-				lists.addresses[victim].Store(&proxies[victim].Address)
+				lists.Redirect(victim, proxies[victim].Address)
 			},
 			func() {
 				proxies[victim].Signal(t, syscall.SIGSTOP)
@@ -118,7 +117,7 @@ func TestHistoriesStayRightUnderFaults(t *testing.T) {
 			func() {
 				proxies[survivor].Signal(t, syscall.SIGSTOP)
 				defer proxies[survivor].Signal(t, syscall.SIGCONT)
-				lists.awaitProgress(some, victim)
+				lists.AwaitProgress(some, victim)
 			},
 			func() {
 				node := set.Nodes[(round+1)%len(set.Nodes)]
@@ -126,10 +125,10 @@ func TestHistoriesStayRightUnderFaults(t *testing.T) {
 				require.NoError(t, node.Start(t.Context()))
 			},
 		} {
-			lists.awaitProgress(some, 0, 1)
+			lists.AwaitProgress(some, 0, 1)
 			fault()
 		}
 	}
-	lists.awaitProgress(some, 0, 1)
-	t.Log("the clients' errors:", lists.check())
+	lists.AwaitProgress(some, 0, 1)
+	t.Log("the clients' errors:", lists.Check())
 }

@@ -34,9 +34,12 @@ func startSet(ctx context.Context, dir string, count int) (*localnodes.Set, erro
 }
 
 func startSetWith(ctx context.Context, dir string, count int, environment func(int) []string) (*localnodes.Set, error) {
-	templates := filepath.Join(cmp.Or(os.Getenv("SHOAL_TEST_DATA"), shared.dir), "templates")
 	return localnodes.StartWith(ctx, dir, count,
-		localnodes.Options{Templates: templates, Flags: smallServer, Environment: environment})
+		localnodes.Options{Templates: templates(), Flags: smallServer, Environment: environment})
+}
+
+func templates() string {
+	return filepath.Join(cmp.Or(os.Getenv("SHOAL_TEST_DATA"), shared.dir), "templates")
 }
 
 // DataDir returns an empty folder for the data of servers, which is removed after the test.

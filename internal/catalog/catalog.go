@@ -39,6 +39,8 @@ type Catalog struct {
 	key              secrets.Key
 	// nodeIDs has the permanent id of each node, by its index.
 	nodeIDs atomic.Pointer[[]int]
+	// storedNodes has their rows as they were last loaded. loading guards it.
+	storedNodes []StoredNode
 
 	// loading is held while a snapshot is made.
 	loading  *semaphore.Weighted

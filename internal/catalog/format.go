@@ -47,7 +47,7 @@ var storeTables = []string{
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_nodes (
 		node_id INT NOT NULL PRIMARY KEY,
-		address VARBINARY(300) NOT NULL UNIQUE,
+		address VARBINARY(2000) NOT NULL UNIQUE,
 		user VARBINARY(512) NOT NULL,
 		password BLOB NOT NULL
 	) ENGINE = InnoDB`,
@@ -141,7 +141,7 @@ var storeTables = []string{
 		FROM shoal.catalog_jobs LEFT JOIN shoal.catalog_job_progress USING (id)`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_drained_nodes (
 		node_id INT NOT NULL PRIMARY KEY,
-		address VARBINARY(300) NOT NULL
+		address VARBINARY(2000) NOT NULL
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_proxies (
 		epoch BIGINT NOT NULL PRIMARY KEY,

@@ -48,11 +48,13 @@ func RemoveNode(id int) []Edit {
 	}
 }
 
-// FindNode returns the index of the node that this proxy or the catalog knows by an address, or -1.
+// FindNode returns the index of the node that this proxy or the catalog knows by an address, or -1. Any of a node's
+// servers names it.
 func (c *Change) FindNode(ctx context.Context, address string) (int, error) {
-	if node := slices.Index(c.Snapshot().Nodes, address); node >= 0 {
+	isIt := shards.Node{Address: address}.HasServerOf
+	if node := slices.IndexFunc(c.Snapshot().Nodes, isIt); node >= 0 {
 		return node, nil
 	}
 	rows, err := c.db.Query(ctx, "SELECT address FROM shoal.catalog_nodes ORDER BY node_id")
-	return slices.IndexFunc(rows, func(r shards.Row) bool { return r.Text(0) == address }), err
+	return slices.IndexFunc(rows, func(r shards.Row) bool { return isIt(r.Text(0)) }), err
 }

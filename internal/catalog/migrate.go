@@ -14,12 +14,18 @@ import (
 var migrations = map[int][]func(context.Context, Store) error{
 	// Format 2 adds the windows, in which every proxy must take part. addMissingTables gives it their table.
 	// It also seals the secrets, which [Store.replaceKey] does for any catalog that has no key.
-	1: {widenSecrets},
+	1: {widenSecrets, widenAddresses},
 }
 
 func widenSecrets(ctx context.Context, db Store) error {
 	return db.Exec(ctx, "ALTER TABLE shoal.catalog_accounts MODIFY shadow_password BLOB NOT NULL",
 		"ALTER TABLE shoal.catalog_gossip MODIFY secret BLOB NOT NULL")
+}
+
+// widenAddresses makes room for the servers of a replica set.
+func widenAddresses(ctx context.Context, db Store) error {
+	return db.Exec(ctx, "ALTER TABLE shoal.catalog_nodes MODIFY address VARBINARY(2000) NOT NULL",
+		"ALTER TABLE shoal.catalog_drained_nodes MODIFY address VARBINARY(2000) NOT NULL")
 }
 
 // oldProxyWait is how long a migration waits for the leases of stopped proxies to end.

@@ -34,7 +34,7 @@ func (db Store) identify(ctx context.Context) (identity, error) {
 }
 
 // openNodes replaces the nodes that were given in flags with the catalog's list, and opens the cluster's key with their
-// passwords. Where a flag names one of the catalog's nodes, its address and account are used.
+// passwords. Where a flag names one of the catalog's nodes, its account is used, and usually its address.
 func (c *Catalog) openNodes(ctx context.Context, options Options) error {
 	db := c.NewStore()
 	defer db.Close()
@@ -82,9 +82,9 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 	}
 	matched := map[int]shards.Node{}
 	for n, given := range flags {
-		i := slices.IndexFunc(stored, func(node StoredNode) bool { return node.Address == given.Address })
+		i := slices.IndexFunc(stored, func(n StoredNode) bool { return given.HasServerOf(n.Address) })
 		listed := i >= 0
-		isGiven := func(r shards.Row) bool { return r.Text(0) == given.Address }
+		isGiven := func(r shards.Row) bool { return given.HasServerOf(r.Text(0)) }
 		if id, err := db.On(n).identify(ctx); err == nil {
 			i = slices.Index(ids, id.node)
 			if id.cluster == "" || id.cluster != home.cluster {
@@ -93,7 +93,7 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 		}
 		switch {
 		case i >= 0:
-			matched[ids[i]] = given
+			matched[ids[i]] = withStoredServers(given, stored[i])
 		case listed:
 			return nil, fmt.Errorf("the server at %s is not the node that the cluster had there: "+
 				"restore that node's data", given.Address)
@@ -107,6 +107,21 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 		}
 	}
 	return matched, nil
+}
+
+// withStoredServers gives a node from the flags the servers that the catalog lists for its replica set, since the flags
+// may be older than shoal.alter_node. Flags that have none of those addresses reach the servers by other names.
+func withStoredServers(given shards.Node, stored StoredNode) shards.Node {
+	if given.Address == stored.Address || !given.HasServerOf(stored.Address) {
+		return given
+	}
+	if len(shards.Node(stored).Servers()) > 1 {
+		slog.Warn("following the catalog, which lists other servers than --node", "node", stored.Address)
+		given.Address = stored.Address
+	} else {
+		slog.Warn("only this proxy knows a node's other servers until CALL shoal.alter_node", "node", given.Address)
+	}
+	return given
 }
 
 func (db Store) storedNodes(ctx context.Context) (ids []int, nodes []StoredNode, err error) {
@@ -136,24 +151,32 @@ func (c *Catalog) setNodes(ids []int, stored []StoredNode, known map[int]shards.
 	}
 	c.clients.SetNodes(nodes) // its reserves follow
 	c.nodeIDs.Store(&ids)
+	c.storedNodes = stored
 	return nil
 }
 
-// loadNodes applies the nodes that were added or removed. The others keep the address and account that this proxy uses.
+// loadNodes applies the nodes that were added, altered or removed. The others keep the address and account that this
+// proxy uses.
 func (c *Catalog) loadNodes(ctx context.Context, db Store) error {
 	ids, stored, err := db.storedNodes(ctx)
 	before := *c.nodeIDs.Load()
-	if err != nil || slices.Equal(ids, before) {
+	if err != nil || slices.Equal(ids, before) && slices.Equal(stored, c.storedNodes) {
 		return err
 	}
 	known := map[int]shards.Node{}
 	for i, node := range c.cluster.Nodes() {
-		known[before[i]] = node
+		// The home node's row loses its password when the cluster's key is replaced.
+		at := slices.Index(ids, before[i])
+		if at >= 0 && (stored[at] == c.storedNodes[i] || stored[at].Password == "") {
+			known[before[i]] = node
+		}
 	}
 	return c.setNodes(ids, stored, known)
 }
 
+// identitySQL stores only the home node's first server, since that is just a hint for messages.
 func identitySQL(cluster string, id int, home string) string {
+	home = shards.Node{Address: home}.Servers()[0]
 	return fmt.Sprintf("REPLACE INTO shoal.node_identity VALUES (1, %s, %d, %s)", types.TextSQL(cluster), id,
 		types.TextSQL(home))
 }

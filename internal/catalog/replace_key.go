@@ -93,7 +93,7 @@ func sealNodeAt(
 		if err := json.Unmarshal(document, &node); err != nil {
 			return nil, err
 		}
-		at := slices.IndexFunc(flags, func(given shards.Node) bool { return given.Address == node.Address })
+		at := slices.IndexFunc(flags, func(given shards.Node) bool { return given.HasServerOf(node.Address) })
 		if at >= 0 {
 			node = flags[at]
 		} else if secrets.IsSealed(node.Password) {

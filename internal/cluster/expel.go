@@ -111,6 +111,7 @@ func (m *Member) expelForever(ctx context.Context) {
 		case <-time.After(expulsionDelay / 4):
 		}
 		db, listedAfter := m.catalog.NewStore(), m.exchange.windows.Now()
+		db.Conns().FailFast()
 		others, err := readOthers(ctx, db, m.Epoch())
 		if err != nil {
 			clear(absent) // the others may not reach the lock service either

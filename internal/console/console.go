@@ -93,7 +93,8 @@ func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
 
 func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
-	if !slices.Contains([]string{"nodes", "proxies", "tables", "shards", "statements", "jobs"}, name) {
+	views := []string{"nodes", "servers", "failovers", "proxies", "tables", "shards", "statements", "jobs"}
+	if !slices.Contains(views, name) {
 		http.NotFound(w, r)
 		return
 	}

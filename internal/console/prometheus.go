@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/shoal-sql/shoal/internal/metrics"
+	"github.com/shoal-sql/shoal/shards/replicaset"
 )
 
 func (c *Console) metrics() http.Handler {
@@ -61,5 +62,18 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 		gauge("node_connections", "Connections that are open to the node.", float64(node.Open), labels)
 		gauge("node_connections_in_use", "Connections that clients have now.", float64(node.InUse), labels)
 		gauge("node_connections_limit", "Connections that clients may have at once.", float64(node.Capacity), labels)
+		gauge("node_unsafe", "Whether a failover could lose acknowledged commits.", one[node.Unsafe != ""], labels)
+		gauge("node_term", "The term of the node's primary.", float64(node.Term), labels)
+		counter("node_failovers_total", "Changes of primary that this proxy has followed.",
+			float64(node.FailoverCount), labels)
+		for _, server := range node.Servers {
+			labels := prometheus.Labels{"node": node.Address, "server": server.Address}
+			gauge("server_up", "Whether the server answers this proxy.", one[server.Failure == nil], labels)
+			gauge("server_primary", "Whether it is the primary.", one[server.Role == replicaset.Primary], labels)
+			gauge("server_faulty", "Whether something is wrong with its replication.", one[server.Fault != ""], labels)
+			if server.Role == replicaset.Replica {
+				gauge("server_lag_seconds", "Age of the oldest commit that it lacks.", server.Lag.Seconds(), labels)
+			}
+		}
 	}
 }

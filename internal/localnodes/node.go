@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -39,6 +40,25 @@ func (n *Node) create(ctx context.Context, templates string, taken map[string]bo
 	if err != nil {
 		return err
 	}
+	return n.fill(source)
+}
+
+// Wipe replaces the data of a node that is not running by that of a new one.
+func (n *Node) Wipe(ctx context.Context, templates string) error {
+	source, err := template(ctx, n.mysqld, templates)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(n.dir); err != nil {
+		return err
+	}
+	// As a replica, it would skip the transactions that have its old id.
+	n.flags = append(slices.Clip(n.flags), fmt.Sprint("--server-id=", 1<<16+rand.Int32N(1<<30)))
+	return n.fill(source)
+}
+
+// fill makes the node's folder as a copy of another.
+func (n *Node) fill(source string) error {
 	partial := n.dir + ".partial"
 	if err := os.RemoveAll(partial); err != nil {
 		return err
@@ -107,6 +127,12 @@ func (n *Node) accepts(ctx context.Context) bool {
 
 // Signal sends a signal to a node that is running.
 func (n *Node) Signal(signal syscall.Signal) error { return n.process.command.Process.Signal(signal) }
+
+// ProcessID returns the id of the node's latest process.
+func (n *Node) ProcessID() int { return n.process.command.Process.Pid }
+
+// Exited is closed once that process has ended.
+func (n *Node) Exited() <-chan struct{} { return n.process.exited }
 
 // Kill ends the node as a crash would.
 func (n *Node) Kill() { n.stop(syscall.SIGKILL) }

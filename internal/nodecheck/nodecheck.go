@@ -5,6 +5,7 @@ package nodecheck
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -39,6 +41,28 @@ func (c Checker) CheckMembers(ctx context.Context) error {
 func (c Checker) CheckCandidate(ctx context.Context, candidate shards.Node) error {
 	nodes := c.Cluster.Nodes()
 	return c.check(ctx, append(nodes, candidate), len(nodes), true)
+}
+
+// CheckAltered checks another way to reach a node. If the present one works, both must lead to the same server.
+func (c Checker) CheckAltered(ctx context.Context, node int, altered shards.Node) error {
+	nodes := c.Cluster.Nodes()
+	cluster := c.Cluster.Standalone([]shards.Node{altered, nodes[node]})
+	defer cluster.Close()
+	conns, present := cluster.NewConns(), cluster.NewConns().FailFast()
+	defer conns.Finish()
+	defer present.Finish()
+	name := "shoal.check." + rand.Text()
+	if err := lease.Named(conns, name).On(shards.On(0)).Acquire(ctx); err != nil {
+		return err
+	}
+	if free, _ := lease.Named(present, name).On(shards.On(1)).IsFree(ctx); free { // a failure may be why it is altered
+		return sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "%s does not lead to the server that is now the primary of %s",
+			altered.Address, nodes[node].Address)
+	}
+	if node == shards.MetadataStore.Node() {
+		return c.check(ctx, []shards.Node{altered}, 0, true)
+	}
+	return c.check(ctx, []shards.Node{nodes[shards.MetadataStore.Node()], altered}, 1, true)
 }
 
 // check checks the nodes from the index first on. The earlier ones are only compared with.

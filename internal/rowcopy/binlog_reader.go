@@ -158,14 +158,17 @@ func openBinlog(
 	if err != nil {
 		return nil, err
 	}
+	// The position means nothing on another server. After a failover the writers fail, and the move starts again.
+	server, encryption, err := writers.Route(ctx, shards.On(node))
+	if err != nil {
+		return nil, err
+	}
+	account.Address = server
 	config, err := r.config(account)
 	if err != nil {
 		return nil, err
 	}
-	config.TLSConfig, err = writers.TLS(ctx, shards.On(node))
-	if err != nil {
-		return nil, err
-	}
+	config.TLSConfig = encryption
 	r.syncer = replication.NewBinlogSyncer(config)
 	streamer, err := r.syncer.StartSync(position)
 	if err != nil {

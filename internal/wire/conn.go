@@ -43,6 +43,8 @@ type Conn struct {
 	start, end int
 	large      []byte // the last packet, if it was too large for the read buffer
 	out        []byte
+	// sends counts the times that out was written to the stream.
+	sends int
 
 	readErr, writeErr error
 }
@@ -192,7 +194,7 @@ func (c *Conn) write(data []byte) {
 	for len(data) > outSize-len(c.out) && c.writeErr == nil {
 		room := outSize - len(c.out)
 		_, c.writeErr = c.stream.Write(append(c.out, data[:room]...))
-		c.out, data = c.out[:0], data[room:]
+		c.out, data, c.sends = c.out[:0], data[room:], c.sends+1
 	}
 	if c.writeErr == nil {
 		c.out = append(c.out, data...)
@@ -206,6 +208,7 @@ func (c *Conn) Flush() error {
 	}
 	if len(c.out) > 0 && c.writeErr == nil {
 		_, c.writeErr = c.stream.Write(c.out)
+		c.sends++
 	}
 	outBuffers.Put((*[outSize]byte)(c.out[:outSize]))
 	c.out = nil

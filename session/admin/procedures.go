@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/ddl"
 	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -27,6 +29,7 @@ type procedure struct {
 
 var procedures = map[string]procedure{
 	"add_node":   {1, addNode},
+	"alter_node": {2, alterNode},
 	"cancel_job": {1, cancelJob},
 	"drain_node": {1, drainNode},
 	"rebalance":  {0, rebalance},
@@ -157,6 +160,19 @@ func addNode(c *stmt.Context, request ddl.Request, arguments []string) (ddl.Resu
 	}
 	request.Shown = fmt.Sprintf("CALL shoal.add_node('mysql://%s@%s')", url.User(node.User), node.Address)
 	return ddl.AddNode(c.Ctx, c.Services, request, node)
+}
+
+func alterNode(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
+	node, err := shards.ParseNode(arguments[1])
+	if err == nil && strings.Contains(arguments[0], "@") {
+		err = errors.New("the first is the host:port of one of the node's servers")
+	}
+	if err != nil {
+		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "Incorrect arguments to shoal.alter_node: %v", err)
+	}
+	return ddl.Result{}, c.Locks.Change(c.Ctx, func(change *mdl.Change) error {
+		return change.AlterNode(c.Ctx, arguments[0], node)
+	})
 }
 
 func drainNode(c *stmt.Context, request ddl.Request, arguments []string) (ddl.Result, error) {

@@ -92,10 +92,11 @@ func WithoutSecrets(sql []byte, mode lex.Mode) []byte {
 	var text lex.Text
 	_ = text.Scan(sql, mode) // a statement that was cut short still has its tokens up to there
 	for i, token := range text.Tokens {
-		addsNode := text.Is(0, "CALL") && text.IsName(i) && strings.EqualFold(text.Name(i), "add_node")
+		takesURL := text.Is(0, "CALL") && text.IsName(i) &&
+			(strings.EqualFold(text.Name(i), "add_node") || strings.EqualFold(text.Name(i), "alter_node"))
 		setsPassword := text.Is(i, "IDENTIFIED") || i == 1 && text.Is(0, "SET", "PASSWORD")
 		quotesStatement := text.Is(0, "PREPARE") && text.Is(i, "FROM")
-		if addsNode || setsPassword || quotesStatement {
+		if takesURL || setsPassword || quotesStatement {
 			return append(sql[:token.End], " <secret>"...)
 		}
 	}

@@ -21,6 +21,8 @@ type ownView struct {
 }
 
 var ownViews = map[string]ownView{
+	"failovers":  {failoverColumns, (*Views).failoverRows},
+	"servers":    {serverColumns, (*Views).serverRows},
 	"nodes":      {nodeColumns, (*Views).nodeRows},
 	"proxies":    {proxyColumns, (*Views).proxyRows},
 	"shards":     {shardColumns, (*Views).shardRows},
@@ -30,6 +32,7 @@ var ownViews = map[string]ownView{
 
 const (
 	shortText = " VARCHAR(300) CHARACTER SET utf8mb4"
+	nodeText  = " VARCHAR(2000) CHARACTER SET utf8mb4"
 	longText  = " TEXT CHARACTER SET utf8mb4"
 )
 

@@ -19,7 +19,7 @@ var (
 	}
 	sizeColumns  = []string{"estimated_rows BIGINT UNSIGNED", "bytes BIGINT UNSIGNED"}
 	tableColumns = slices.Concat(placementColumns, []string{"shard_key" + longText, "global_indexes INT"}, sizeColumns)
-	shardColumns = slices.Concat(placementColumns, []string{"node" + shortText}, sizeColumns)
+	shardColumns = slices.Concat(placementColumns, []string{"node" + nodeText}, sizeColumns)
 )
 
 type tableSize struct{ rows, bytes uint64 }

@@ -34,9 +34,10 @@ var mySQLQueries = Queries{
 	ConnectionsOfEpoch: `SELECT t.processlist_id
 		FROM performance_schema.user_variables_by_thread v JOIN performance_schema.threads t USING (thread_id)
 		WHERE v.variable_name = 'shoal_epoch' AND v.variable_value = '%d'`,
+	// A replication thread goes on showing the last branch that it prepared, and must never be killed for it.
 	XAConnections: `SELECT t.processlist_id, e.xid_gtrid
 		FROM performance_schema.events_transactions_current e JOIN performance_schema.threads t USING (thread_id)
-		WHERE e.state = 'ACTIVE' AND e.xid_format_id = %s`,
+		WHERE t.connection_type IS NOT NULL AND e.state = 'ACTIVE' AND e.xid_format_id = %s`,
 	// The table's thread ids are wrong for a row that was just inserted, but its transaction ids are right.
 	LockWaits: `SELECT requesting_engine_transaction_id waiter, blocking_engine_transaction_id holder
 		FROM performance_schema.data_lock_waits`,

@@ -30,6 +30,8 @@ const (
 // Borrower identifies a client that takes at most one connection from each pool, perhaps concurrently.
 type Borrower struct {
 	Overflow Overflow
+	// FailFast says that the borrower does not wait for a failover.
+	FailFast bool
 	// class is a [Class].
 	class atomic.Int32
 

@@ -2,13 +2,10 @@ package pool
 
 import (
 	"errors"
-	"io"
 	"strconv"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
-
-	"github.com/shoal-sql/shoal/internal/wire"
 )
 
 // A pool that fits its server takes what the server's max_connections leaves, less some headroom. Other proxies and
@@ -79,15 +76,12 @@ func (p *Pool) fit(conn *Conn) error {
 	own := int(p.open.Load() - p.dialling.Load())
 	var load serverLoad
 	// The connection is new, so it has the server's default limits until its user sets it up.
-	err := conn.Send(mysql.COM_QUERY, []byte("SET sql_big_selects = 1, sql_select_limit = 1"))
+	_, err := conn.Query("SET sql_big_selects = 1, sql_select_limit = 1")
 	if err == nil {
-		_, err = conn.ReadReply()
+		load.limit, err = lastNumber(conn, "SELECT @@max_connections")
 	}
 	if err == nil {
-		load.limit, err = lastNumber(conn.Node, "SELECT @@max_connections")
-	}
-	if err == nil {
-		load.connected, err = lastNumber(conn.Node, "SHOW GLOBAL STATUS LIKE 'Threads_connected'")
+		load.connected, err = lastNumber(conn, "SHOW GLOBAL STATUS LIKE 'Threads_connected'")
 	}
 	if err != nil {
 		return err
@@ -98,28 +92,12 @@ func (p *Pool) fit(conn *Conn) error {
 }
 
 // lastNumber returns the last field of a query's result, or 0 if that is empty.
-func lastNumber(node *wire.Node, sql string) (number int, err error) {
-	if err := node.Send(mysql.COM_QUERY, []byte(sql)); err != nil {
+func lastNumber(conn *Conn, sql string) (int, error) {
+	rows, err := conn.Query(sql)
+	if len(rows) == 0 {
 		return 0, err
 	}
-	columns, err := node.ReadReply()
-	if err == nil {
-		_, err = node.ReadColumns(columns)
-	}
-	for err == nil {
-		var row, field []byte
-		row, err = node.ReadItem()
-		for ok := err == nil; ok && len(row) > 0; {
-			field, _, row, ok = wire.NextField(row)
-		}
-		if err == nil {
-			number, err = strconv.Atoi(string(field))
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return number, nil
-	}
-	return 0, err
+	return strconv.Atoi(rows[0][len(rows[0])-1])
 }
 
 // Maintain closes surplus idle connections, and measures a crowded server again. A pool that fits its server needs it
@@ -130,15 +108,16 @@ func (p *Pool) Maintain() {
 		p.close(p.remove(0))
 	}
 	p.mu.Unlock()
-	if p.crowded.Load() && p.config.Health.Status().Failure == nil {
-		err := p.withSpare(time.Now().Add(p.config.DialTimeout), p.fit)
-		if isServerFull(err) {
+	if endpoint := p.config.Source.Endpoint(); p.crowded.Load() && endpoint.Err() == nil {
+		err := p.withSpare(endpoint, time.Now().Add(p.config.DialTimeout), p.fit)
+		if IsServerFull(err) {
 			p.resize(int(p.open.Load()) + 1) // the next new connection measures, if the server takes it
 		}
 	}
 }
 
-func isServerFull(err error) bool {
+// IsServerFull reports whether a login failed only for lack of a free connection.
+func IsServerFull(err error) bool {
 	refusal, ok := errors.AsType[*mysql.MyError](err)
 	return ok && (refusal.Code == mysql.ER_CON_COUNT_ERROR || refusal.Code == mysql.ER_TOO_MANY_USER_CONNECTIONS ||
 		refusal.Code == mysql.ER_USER_LIMIT_REACHED)

@@ -40,6 +40,7 @@ func (p *Profile) canBecome(q *Profile) bool {
 // Conn is one connection to the server.
 type Conn struct {
 	*wire.Node
+	Endpoint *Endpoint
 	// Profile is kept up to date by whoever changes the session.
 	Profile Profile
 	// Generation is the pool's generation when Profile.Database was chosen.
@@ -50,7 +51,6 @@ type Conn struct {
 	// TLS is nil if the connection is in the clear.
 	TLS *tls.Config
 
-	health    *Health
 	socket    net.Conn
 	id        uint32
 	admission admission
@@ -85,49 +85,59 @@ func (c *Conn) isStale() bool {
 	return c.Broken() || wire.Readable(c.socket)
 }
 
-func (c *Conn) close() {
+// Close closes the socket. Any goroutine may call it. A connection from a pool must still be given back.
+func (c *Conn) Close() {
 	_ = c.socket.Close()
-	c.health.remove(c)
+	c.Endpoint.remove(c)
 }
 
-func (p *Pool) dial(ctx context.Context, foundRows bool) (*Conn, error) {
+// Dial returns a connection that does not count towards the pool's size, and that the caller must close.
+func (p *Pool) Dial(ctx context.Context, endpoint *Endpoint) (*Conn, error) {
+	return p.dial(ctx, endpoint, false)
+}
+
+// ErrDialTimeout says that a server did not complete a login in time.
+var ErrDialTimeout = errors.New("timed out while connecting")
+
+func (p *Pool) dial(ctx context.Context, endpoint *Endpoint, foundRows bool) (*Conn, error) {
 	const secureTransportRequired = 3159
-	conn, err := p.dialOnce(ctx, foundRows)
+	conn, err := p.dialOnce(ctx, endpoint, foundRows)
 	if refusal, ok := errors.AsType[*mysql.MyError](err); ok && refusal.Code == secureTransportRequired {
 		p.demandsTLS.Store(true)
-		return p.dialOnce(ctx, foundRows)
+		return p.dialOnce(ctx, endpoint, foundRows)
 	}
 	return conn, err
 }
 
-func (p *Pool) dialOnce(ctx context.Context, foundRows bool) (*Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, p.config.DialTimeout, errDialTimeout)
+func (p *Pool) dialOnce(ctx context.Context, endpoint *Endpoint, foundRows bool) (*Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, p.config.DialTimeout, ErrDialTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", p.config.Address)
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", endpoint.Address)
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{Profile: Profile{FoundRows: foundRows}, socket: socket, renewals: p.renewals.Load()}
-	if err := p.config.Health.add(conn); err != nil {
-		conn.close()
+	conn := &Conn{Endpoint: endpoint, socket: socket, renewals: p.renewals.Load()}
+	conn.Profile.FoundRows = foundRows
+	if err := endpoint.add(conn); err != nil {
+		conn.Close()
 		return nil, err
 	}
 	// The library's login ignores the context.
-	stop := context.AfterFunc(ctx, conn.close)
+	stop := context.AfterFunc(ctx, conn.Close)
 	err = p.logIn(ctx, conn)
 	if !stop() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		conn.close()
+		conn.Close()
 		return nil, err
 	}
 	return conn, nil
 }
 
 func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
-	socket, foundRows := conn.socket, conn.Profile.FoundRows
-	config, greeted, err := p.chooseTLS(socket)
+	socket, address, foundRows := conn.socket, conn.Endpoint.Address, conn.Profile.FoundRows
+	config, greeted, err := p.chooseTLS(socket, address)
 	if err != nil {
 		return err
 	}
@@ -146,7 +156,7 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 		}
 		return err
 	}
-	c, err := client.ConnectWithDialer(ctx, "tcp", p.config.Address, p.config.User, p.config.Password, "", dialer,
+	c, err := client.ConnectWithDialer(ctx, "tcp", address, p.config.User, p.config.Password, "", dialer,
 		capabilities)
 	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
 		return refusal
@@ -161,7 +171,7 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 	}
 	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
 	conn.Server, err = dialect.ParseServer(c.GetServerVersion())
-	p.config.Health.dialect.Store(new(conn.Server.Dialect))
+	conn.Endpoint.dialect.Store(new(conn.Server.Dialect))
 	if err != nil || p.config.AtLogin == "" {
 		return err
 	}

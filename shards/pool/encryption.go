@@ -12,10 +12,10 @@ import (
 
 // chooseTLS returns the configuration with which to log in on a new socket, or nil to go on in the clear. It may have
 // to read the server's greeting, so the login must use the returned socket.
-func (p *Pool) chooseTLS(socket net.Conn) (*tls.Config, net.Conn, error) {
+func (p *Pool) chooseTLS(socket net.Conn, address string) (*tls.Config, net.Conn, error) {
 	if p.config.TLS != nil {
 		config := p.config.TLS.Clone()
-		config.ServerName, _, _ = net.SplitHostPort(p.config.Address)
+		config.ServerName, _, _ = net.SplitHostPort(address)
 		return config, socket, nil
 	}
 	peer, _ := socket.RemoteAddr().(*net.TCPAddr)

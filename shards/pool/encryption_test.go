@@ -46,7 +46,7 @@ func TestTLSIsUsedBeyondLoopbackIfOffered(t *testing.T) {
 		require.NoError(t, server.Flush())
 
 		config, socket, err := New(Config{NoTLS: c.off}).chooseTLS(
-			recordedServer{greeting: bytes.NewReader(sent.Bytes()), address: c.address})
+			recordedServer{greeting: bytes.NewReader(sent.Bytes()), address: c.address}, "")
 		require.NoError(t, err)
 		assert.Equal(t, c.encrypt, config != nil, c)
 		read, err := io.ReadAll(socket)

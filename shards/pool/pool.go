@@ -1,4 +1,4 @@
-// Package pool keeps a bounded set of connections to one MySQL server.
+// Package pool keeps a bounded set of connections to one MySQL server, which its [Source] may replace by another.
 //
 // Callers that find it exhausted, or the server full, wait in order of arrival, up to a timeout. The pool remembers the
 // [Profile] that each connection was left with and prefers one that needs no change, but changing it
@@ -17,7 +17,8 @@ import (
 
 // Config says where a pool connects and how much it may hold.
 type Config struct {
-	Address, User, Password string
+	Source         Source
+	User, Password string
 	// AtLogin, if not empty, is a statement that each new connection runs. A reset must not undo its effect.
 	AtLogin string
 	// Size is the number of connections that may be in use at once.
@@ -30,8 +31,6 @@ type Config struct {
 	// server offers that and is beyond loopback, or if the server demands it.
 	TLS   *tls.Config
 	NoTLS bool
-	// Health may be shared by the pools to one address, or be nil.
-	Health *Health
 }
 
 // ErrExhausted says that no connection became free in time.
@@ -71,9 +70,6 @@ type Pool struct {
 
 // New returns a pool that connects on first use.
 func New(config Config) *Pool {
-	if config.Health == nil {
-		config.Health = NewHealth()
-	}
 	p := &Pool{config: config, spare: spare{turn: make(chan struct{}, 1)}}
 	p.setCapacity(config.Size)
 	p.slots.Resize(config.Size)
@@ -83,14 +79,8 @@ func New(config Config) *Pool {
 	return p
 }
 
-// Address returns the server's host:port.
-func (p *Pool) Address() string { return p.config.Address }
-
 // Config returns what the pool was made with.
 func (p *Pool) Config() Config { return p.config }
-
-// Health returns what is known of the server.
-func (p *Pool) Health() *Health { return p.config.Health }
 
 // InUse returns about how many connections are lent out.
 func (p *Pool) InUse() int {
@@ -100,19 +90,37 @@ func (p *Pool) InUse() int {
 
 // Get returns a connection that can be given the wanted profile.
 func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Conn, error) {
+	for {
+		endpoint, err := p.config.Source.Await(ctx, borrower.FailFast)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := p.getAt(ctx, endpoint, want, borrower)
+		if err == nil || !endpoint.IsLeased() || errors.Is(err, ErrExhausted) {
+			return conn, err
+		}
+		// The server may have failed since it was last checked, and another may take its place.
+		endpoint.Doubt()
+		if endpoint.Confirm(ctx) == nil || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+func (p *Pool) getAt(ctx context.Context, endpoint *Endpoint, want *Profile, borrower *Borrower) (*Conn, error) {
 	var since time.Time
 	for timeLeft := p.config.WaitTimeout; ; timeLeft = p.config.WaitTimeout - time.Since(since) {
 		admitted, err := p.admit(ctx, borrower, timeLeft)
 		if err != nil {
 			return nil, err
 		}
-		conn, err := p.take(ctx, want)
+		conn, err := p.take(ctx, endpoint, want)
 		if err == nil {
 			conn.admission = admitted
 			return conn, nil
 		}
 		p.free(admitted)
-		if !isServerFull(err) || timeLeft <= 0 {
+		if !IsServerFull(err) || timeLeft <= 0 {
 			return nil, err
 		}
 		if since.IsZero() {
@@ -123,12 +131,12 @@ func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Con
 	}
 }
 
-func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
-	if err := p.config.Health.Unresponsive(); err != nil {
+func (p *Pool) take(ctx context.Context, endpoint *Endpoint, want *Profile) (*Conn, error) {
+	if err := endpoint.Err(); err != nil {
 		return nil, err
 	}
 	conn := p.takeIdle(want)
-	for conn != nil && (conn.renewals != p.renewals.Load() || conn.isStale()) {
+	for conn != nil && (conn.Endpoint != endpoint || conn.renewals != p.renewals.Load() || conn.isStale()) {
 		p.close(conn)
 		conn = p.takeIdle(want)
 	}
@@ -137,7 +145,7 @@ func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
 	}
 	p.dialling.Add(1)
 	p.open.Add(1)
-	conn, err := p.dial(ctx, want.FoundRows)
+	conn, err := p.dial(ctx, endpoint, want.FoundRows)
 	p.dialling.Add(-1)
 	if err != nil {
 		p.open.Add(-1)
@@ -151,7 +159,7 @@ func (p *Pool) take(ctx context.Context, want *Profile) (*Conn, error) {
 }
 
 func (p *Pool) close(conn *Conn) {
-	conn.close()
+	conn.Close()
 	p.open.Add(-1)
 }
 
@@ -219,7 +227,7 @@ func (p *Pool) HasIdle(want *Profile) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, conn := range slices.Backward(p.idle) {
-		if conn.Profile.equal(want) {
+		if conn.Profile.equal(want) && conn.Endpoint.Err() == nil {
 			return true
 		}
 	}

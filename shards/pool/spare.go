@@ -16,7 +16,7 @@ type spare struct {
 
 // KillQuery asks the server to interrupt whatever a connection is running, and gives up at the deadline.
 func (p *Pool) KillQuery(target *Conn, deadline time.Time) error {
-	return p.withSpare(deadline, func(conn *Conn) error {
+	return p.withSpare(target.Endpoint, deadline, func(conn *Conn) error {
 		conn.SetDeadline(deadline)
 		if err := conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", target.id)); err != nil {
 			return err
@@ -27,7 +27,7 @@ func (p *Pool) KillQuery(target *Conn, deadline time.Time) error {
 }
 
 // withSpare calls f with the spare connection, which it closes if f fails.
-func (p *Pool) withSpare(deadline time.Time, f func(*Conn) error) (err error) {
+func (p *Pool) withSpare(endpoint *Endpoint, deadline time.Time, f func(*Conn) error) (err error) {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	s := &p.spare
@@ -37,8 +37,9 @@ func (p *Pool) withSpare(deadline time.Time, f func(*Conn) error) (err error) {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if s.conn == nil {
-		s.conn, err = p.dial(ctx, false)
+	if s.conn == nil || s.conn.Endpoint != endpoint {
+		s.drop()
+		s.conn, err = p.dial(ctx, endpoint, false)
 		if err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ func (p *Pool) withSpare(deadline time.Time, f func(*Conn) error) (err error) {
 
 func (s *spare) drop() {
 	if s.conn != nil {
-		s.conn.close()
+		s.conn.Close()
 		s.conn = nil
 	}
 }

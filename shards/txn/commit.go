@@ -128,9 +128,13 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int, aw
 	failpoint.Reach("commit.prepared")
 	// This is step 2.
 	if _, err := t.sendEnd(ctx, decider, commitIdle).wait(); err != nil {
-		// The commit may have happened with only its reply lost, so the decision row is asked.
 		t.abandon(decider)
-		committed, unreadable := t.coordinator.awaitDecision(t.id, decider, begun)
+		var committed bool
+		var unreadable error
+		// The commit may have happened with only its reply lost, so the decision row is asked.
+		if wasRefused := sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) && !shards.IsLost(err); !wasRefused {
+			committed, unreadable = t.coordinator.awaitDecision(t.id, decider, begun)
+		}
 		if unreadable != nil {
 			t.abandon(slices.Concat(others, unchanged)...) // recovery ends the prepared branches
 			w.Stall([]int{decider}, others)

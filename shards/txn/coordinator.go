@@ -96,7 +96,7 @@ var serviceSettings = shards.ServiceSettings.WithVariables(map[string]string{
 func (c *Coordinator) query(ctx context.Context, node int, sql string) ([]shards.Row, error) {
 	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
-	conns := c.service.NewConns()
+	conns := c.service.NewConns().FailFast()
 	defer conns.Finish()
 	conns.Use(serviceSettings)
 	result, err := conns.Fetch(ctx, shards.On(node), sql)

@@ -171,7 +171,7 @@ func (c *Coordinator) decision(ctx context.Context, id xid, prepared []int) (com
 func (c *Coordinator) checkEnded(ctx context.Context, id xid, node int) error {
 	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
-	conns := c.service.NewConns()
+	conns := c.service.NewConns().FailFast()
 	defer conns.Finish()
 	conns.Use(serviceSettings)
 	return conns.Send(ctx, shards.On(node), id.xa("START"), id.xa("END"), id.xa("ROLLBACK")).Wait()

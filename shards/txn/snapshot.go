@@ -233,12 +233,14 @@ func (t *Tx) extendSnapshot(ctx context.Context, nodes []int) error {
 // SnapshotAll gives the transaction one consistent snapshot of all nodes. If needed is not nil, a node that is down
 // and is not in it is left out.
 func (t *Tx) SnapshotAll(ctx context.Context, needed []int) error {
-	nodes := t.coordinator.cluster.All()
+	isOptional := func(node int) bool { return needed != nil && !slices.Contains(needed, node) }
+	nodes := slices.DeleteFunc(t.coordinator.cluster.All(), func(node int) bool {
+		return isOptional(node) && t.coordinator.cluster.IsDown(node)
+	})
 	failures := t.conns.PinAll(ctx, nodes)
 	for _, node := range nodes {
-		optional := needed != nil && !slices.Contains(needed, node)
 		err := failures[node]
-		if err != nil && (!optional || !sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE)) {
+		if err != nil && (!isOptional(node) || !sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE)) {
 			return err
 		}
 	}

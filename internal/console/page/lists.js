@@ -34,7 +34,8 @@ const statement = {
 export const nodes = new List("nodes", [
   {
     heading: "Address", key: (n) => n.address,
-    cell: (n) => coloured(element("span", "key", noted(n.address, n.is_home && "home")), n.colour),
+    cell: (n) => coloured(element("span", "key",
+      noted(n.primary_server ?? n.address.split(",")[0], n.is_home && "home", n.unsafe && "unsafe")), n.colour),
   },
   state,
   { heading: "Version", cell: (n) => n.version ?? "–" },
@@ -42,6 +43,24 @@ export const nodes = new List("nodes", [
   number("Ping", "ping_ms", duration),
   { ...number("In use", "in_use"), cell: (n) => `${n.in_use} of ${n.connections}` },
 ]);
+
+export const servers = new List("servers", [
+  { heading: "Address", key: (s) => s.address, cell: (s) => coloured(element("span", "key", s.address), s.colour) },
+  state,
+  {
+    heading: "Role", key: (s) => s.role, kind: "fill",
+    cell: (s) => element("div", "", s.role, element("div", "bad", s.error ?? "")),
+  },
+  number("Term", "term", String),
+  number("Lag", "lag_ms", duration),
+]);
+
+export const failovers = new List("failovers", [
+  { heading: "Time, UTC", key: (f) => f.happened_at, cell: (f) => f.happened_at },
+  { heading: "From", cell: (f) => coloured(element("span", "key", f.old_primary), f.colour) },
+  { heading: "To", cell: (f) => f.new_primary, kind: "fill" },
+  number("Gap", "gap_ms", duration),
+], { whenEmpty: "There has been no failover." });
 
 export const proxies = new List("proxies", [
   {

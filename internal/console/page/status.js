@@ -22,6 +22,8 @@ function summarize() {
   const serving = cluster.proxies.filter((proxy) => proxy.state === "serving");
   const all = new Set([
     ...cluster.nodes.filter((node) => node.error).map((node) => `Node ${node.address} is unavailable: ${node.error}`),
+    ...cluster.nodes.filter((node) => node.unsafe).map((node) =>
+      `Node ${node.address} could lose commits in a failover: ${node.unsafe}`),
     ...cluster.proxies.filter((proxy) => proxy.died_at).map((proxy) =>
       `The proxy at ${proxy.address} stopped without draining, at ${proxy.died_at} UTC.`),
     ...[...problems.values()].flat(),
@@ -74,6 +76,19 @@ await repeat(["nodes"], { every: 1, patience: 4 }, async (get) => {
   cluster.nodes = rows.map((node, position) => ({ ...node, colour: lists.colourOf(position) }));
   lists.nodes.show(cluster.nodes);
   return gaps;
+});
+
+repeat(["servers", "failovers"], { every: 1, patience: 4 }, async (get) => {
+  const hasSets = cluster.nodes.some((node) => node.address.includes(","));
+  for (const id of ["servers", "failovers"]) byId(id).closest("section")?.toggleAttribute("hidden", !hasSets);
+  if (!hasSets) return [];
+  /** @param {Row} row @returns {Row} */
+  const withColour = (row) => ({ ...row, colour: cluster.nodes.find((node) => node.address === row.node)?.colour });
+  /** @type {{rows: Row[]}[]} */
+  const [servers, failovers] = [await get("api/views/servers"), await get("api/views/failovers")];
+  lists.servers.show(servers.rows.map(withColour));
+  lists.failovers.show(failovers.rows.map(withColour).sort((a, b) => b.happened_at.localeCompare(a.happened_at)));
+  return [];
 });
 
 repeat(["proxies"], { every: 2, patience: 15 }, async (get) => {

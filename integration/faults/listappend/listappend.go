@@ -1,4 +1,5 @@
-package faults
+// Package listappend runs clients that append to lists and read them, and checks the history of what they saw.
+package listappend
 
 import (
 	"cmp"
@@ -24,8 +25,11 @@ import (
 
 const listKeys = 9
 
-// listAppend is a workload of random transactions that append to lists and read them.
-type listAppend struct {
+// CreateLists makes the table that the clients use.
+const CreateLists = "CREATE TABLE lists (id INT PRIMARY KEY, numbers MEDIUMTEXT NOT NULL) PARTITION BY KEY(id)"
+
+// Workload is random transactions that append to lists and read them.
+type Workload struct {
 	t        *testing.T
 	database string
 	history  history.History
@@ -37,9 +41,9 @@ type listAppend struct {
 	stop     func()
 }
 
-// startListAppend fills the empty table lists, and runs four clients against each server until stop is called.
-func startListAppend(t *testing.T, seed uint64, database string, addresses ...string) *listAppend {
-	w := &listAppend{t: t, database: database}
+// Start fills the empty table lists, and runs four clients against each server until [Workload.Check].
+func Start(t *testing.T, seed uint64, database string, addresses ...string) *Workload {
+	w := &Workload{t: t, database: database}
 	w.addresses, w.commits = make([]atomic.Pointer[string], len(addresses)), make([]atomic.Int64, len(addresses))
 	harness.Connect(t, addresses[0], database).Exec(harness.InsertRows("lists", listKeys, func(key int) string {
 		return fmt.Sprintf("%d, ''", key)
@@ -63,14 +67,14 @@ func startListAppend(t *testing.T, seed uint64, database string, addresses ...st
 }
 
 // serve runs transactions on one connection until one fails with anything but a deadlock.
-func (w *listAppend) serve(ctx context.Context, server int, random *rand.Rand) error {
+func (w *Workload) serve(ctx context.Context, server int, random *rand.Rand) error {
 	conn, err := client.Connect(*w.addresses[server].Load(), "root", "", w.database)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	for ctx.Err() == nil {
-		x := listTransaction{listAppend: w, conn: conn, random: random, number: w.history.Now()}
+		x := listTransaction{Workload: w, conn: conn, random: random, number: w.history.Now()}
 		switch err := x.run(); {
 		case err == nil:
 			w.commits[server].Add(1)
@@ -81,6 +85,17 @@ func (w *listAppend) serve(ctx context.Context, server int, random *rand.Rand) e
 	return nil
 }
 
+// Redirect sends a server's clients to another address.
+func (w *Workload) Redirect(server int, address string) { w.addresses[server].Store(&address) }
+
+// Commits returns how many transactions have succeeded.
+func (w *Workload) Commits() (count int64) {
+	for i := range w.commits {
+		count += w.commits[i].Load()
+	}
+	return count
+}
+
 func errorCode(err error) uint16 {
 	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
 		return refusal.Code
@@ -88,8 +103,8 @@ func errorCode(err error) uint16 {
 	return 0
 }
 
-// awaitProgress returns once each of some servers has committed more transactions.
-func (w *listAppend) awaitProgress(count int64, servers ...int) {
+// AwaitProgress returns once each of some servers has committed more transactions.
+func (w *Workload) AwaitProgress(count int64, servers ...int) {
 	for _, server := range servers {
 		goal := w.commits[server].Load() + count
 		harness.WaitUntil(w.t, fmt.Sprint("server ", server, " commits"), func() bool {
@@ -98,8 +113,8 @@ func (w *listAppend) awaitProgress(count int64, servers ...int) {
 	}
 }
 
-// check ends the workload, and fails the test if its history has an anomaly. It returns the clients' errors.
-func (w *listAppend) check() (failures []string) {
+// Check ends the workload, and fails the test if its history has an anomaly. It returns the clients' errors.
+func (w *Workload) Check() (failures []string) {
 	w.stop()
 	final := map[int][]int{}
 	c := harness.Connect(w.t, *w.addresses[0].Load(), w.database)
@@ -123,7 +138,7 @@ func parseNumbers(text string) (numbers []int) {
 
 // listTransaction is one transaction, which appends its number to the keys that it writes.
 type listTransaction struct {
-	*listAppend
+	*Workload
 	conn    *client.Conn
 	random  *rand.Rand
 	number  int
@@ -165,7 +180,7 @@ func (x *listTransaction) runSteps(level string) error {
 		if level == "READ COMMITTED" {
 			x.history.AddView(view)
 		} else {
-			snapshot = history.View{Span: cmp.Or(snapshot.Span, view.Span), Lists: append(snapshot.Lists, view.Lists...)}
+			snapshot.Span, snapshot.Lists = cmp.Or(snapshot.Span, view.Span), append(snapshot.Lists, view.Lists...)
 		}
 	}
 	if err == nil && x.random.IntN(10) > 0 {
