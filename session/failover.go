@@ -17,14 +17,17 @@ import (
 // executeAcrossFailovers runs an outermost statement. In autocommit, one that a failover has cut short runs again on
 // the new primary, provided that it has left no trace. So its client sees only a delay.
 func (s *Session) executeAcrossFailovers(c *stmt.Context, h stmt.Handler) error {
-	sink, isClients := c.Sink.(*clientSink)
-	if !isClients || !c.Nodes.HasReplicaSets() || c.InTransaction() || c.Txn.Next != nil || sink.Cursor != nil {
+	if !c.Nodes.HasReplicaSets() {
+		return s.authorizeAndExecute(c, h)
+	}
+	sink, rewinds := c.Sink.(wire.Rewinder)
+	if !rewinds || c.InTransaction() || c.Txn.Next != nil {
 		return s.authorizeAndExecute(c, h)
 	}
 	for {
 		start, written := time.Now(), sink.Mark()
 		err := s.authorizeAndExecute(c, h)
-		if !mayComeOfFailover(err) || !undo(c, sink.Client, written, err) ||
+		if !mayComeOfFailover(err) || !undo(c, sink, written, err) ||
 			!c.Nodes.AwaitFailovers(c.Ctx, start) || !s.leavesNoTrace(c) {
 			return err
 		}
@@ -56,7 +59,7 @@ func isRepeatable(text *lex.Text) bool {
 
 // undo takes back the reply of a statement that has failed, and releases its locks and connections. It reports
 // false if that cannot be done.
-func undo(c *stmt.Context, out *wire.Client, written wire.Mark, failure error) bool {
+func undo(c *stmt.Context, out wire.Rewinder, written wire.Mark, failure error) bool {
 	if !isRepeatable(c.Text) || c.Pinned.IsPinned() || !out.Rewind(written) {
 		return false
 	}

@@ -76,9 +76,10 @@ type Cluster struct {
 
 type member struct {
 	Node
-	set   *replicaset.Set
-	pool  *pool.Pool
-	epoch uint64
+	set      *replicaset.Set
+	pool     *pool.Pool
+	replicas *replicaPools
+	epoch    uint64
 }
 
 // NewCluster returns a cluster of the nodes, the home node first. It connects on first use.
@@ -166,6 +167,7 @@ func (c *Cluster) SetNodes(nodes []Node) {
 func (c *Cluster) Renew() {
 	for _, m := range *c.members.Load() {
 		m.pool.Renew()
+		m.replicas.maintain(true)
 	}
 }
 
@@ -186,6 +188,7 @@ func (c *Cluster) setMembers(nodes []Node) {
 	c.fitTransactions()
 	for _, m := range leaving {
 		m.pool.Close()
+		m.replicas.maintain(true)
 		m.set.Release()
 	}
 }
@@ -197,7 +200,7 @@ func (c *Cluster) newMember(node Node, set *replicaset.Set) member {
 	if !c.options.fixed {
 		config.Resized = c.fitTransactions
 	}
-	return member{node, set, pool.New(config), c.epoch}
+	return member{node, set, pool.New(config), new(replicaPools), c.epoch}
 }
 
 func (c *Cluster) login(node Node) pool.Config {

@@ -55,6 +55,7 @@ func (c *Cluster) Maintain(ctx context.Context) {
 	_ = poll.Until(ctx, poll.Every(time.Second), func() (bool, error) { // it ends only with ctx
 		for _, m := range *c.members.Load() {
 			m.pool.Maintain()
+			m.replicas.maintain(false)
 		}
 		return false, nil
 	})

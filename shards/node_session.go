@@ -28,6 +28,8 @@ type nodeSession struct {
 	address string
 	pool    *pool.Pool
 	conn    *pool.Conn // nil until pinned
+	// replica is the pool to use in place of the primary's, or nil.
+	replica *pool.Pool
 	// proxyEpoch is the epoch that the pool's connections are tagged with. asUser says that the pool is that of
 	// [Cluster.AsUser].
 	proxyEpoch uint64

@@ -13,6 +13,7 @@ import (
 
 // pin takes a connection from the pool and gives it the settings.
 func (n *nodeSession) pin(ctx context.Context, from member, settings *Settings, borrower *pool.Borrower) error {
+	from.pool = cmp.Or(n.replica, from.pool)
 	conn, err := from.pool.Get(ctx, &settings.profile, borrower)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -22,10 +23,12 @@ func (n *nodeSession) pin(ctx context.Context, from member, settings *Settings, 
 	}
 	n.pool, n.conn = from.pool, conn
 	n.connID.Store(conn.ID())
-	if conn.SystemZone == "" {
+	if conn.SystemZone == "" && n.replica == nil {
 		if err := from.set.Admit(ctx, conn); err != nil {
 			return n.discardConn(ctx, err, true)
 		}
+	}
+	if conn.SystemZone == "" {
 		if err := n.findSystemZone(ctx); err != nil {
 			return err
 		}

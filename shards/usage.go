@@ -55,6 +55,7 @@ func (c *Conns) TakeUsage() Usage {
 // AddUsage counts what the statement has done on other connections.
 func (c *Conns) AddUsage(other Usage) {
 	c.usage.Rows += other.Rows
+	c.usage.Untraced = c.usage.Untraced || other.Untraced
 	c.usage.addTrails(other.Trails...)
 	c.usage.elsewhere = max(c.usage.elsewhere, other.Nodes)
 }

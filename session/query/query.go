@@ -31,6 +31,8 @@ func (r *Runner) Run(c *stmt.Context, p *planner.Plan) (err error) {
 		}
 	}
 	switch {
+	case c.WantsReplicas() && suitsReplicas(c, p):
+		return r.answerFromReplicas(c, p)
 	case !needsClaim(c, p) || len(c.Input().LockingBlocks()) == 0:
 		return r.answer(c, p)
 	case c.InTransaction():
@@ -113,7 +115,7 @@ func (r *Runner) compute(c *stmt.Context, p *planner.Plan) error {
 	result := newResult(c, columns, p.Bound)
 	err = r.stream(c, p, planned, result)
 	// A node has finished an index since the statement's snapshot was taken. A query without effects can start again.
-	repeatable := !c.Txn.Open() && !p.Traits.Assigns && !p.Traits.Locks
+	repeatable := !c.Txn.Open() && !p.Traits.Assigns && !p.Traits.Locks && !c.OnReplicas
 	for repeatable && !result.started && sqlerr.Is(err, mysql.ER_TABLE_DEF_CHANGED) {
 		err = r.stream(c, p, planned, result)
 	}

@@ -28,7 +28,7 @@ func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
 
 // optimistically sends a query in the same trip as what opens its snapshot, if it can safely be run again.
 func optimistically(c *stmt.Context, p *planner.Plan, query func() error) error {
-	if p.Traits.Locks || p.Traits.UsesSessionState || c.Programs != nil || c.IsSubStatement() {
+	if p.Traits.Locks || p.Traits.UsesSessionState || c.Programs != nil || c.IsSubStatement() || c.OnReplicas {
 		return query()
 	}
 	return c.Txn.Optimistically(query)

@@ -55,6 +55,8 @@ type Context struct {
 	Invocation *Invocation
 	// HoldsCommits says that no transaction can commit on the statement's nodes while it runs.
 	HoldsCommits bool
+	// OnReplicas says that Conns already has the view that the query must see, on replicas where they are fit.
+	OnReplicas bool
 	// LocksAtOnce says that the statement may lock rows on all its nodes at once, as [txn.Tx.LockAtOnce] decides.
 	LocksAtOnce bool
 	// EngineOnly says that no node may be given the statement as it stands. Either its system tables need the account's

@@ -50,7 +50,7 @@ func (c *Context) AsShadow(h Handler) error {
 }
 
 // IsShadow reports whether the statement runs under [Context.AsShadow], and so not on the client's connections.
-func (c *Context) IsShadow() bool { return c.Conns != c.conns && c.aside == nil }
+func (c *Context) IsShadow() bool { return c.Conns != c.conns && c.aside == nil && !c.OnReplicas }
 
 // AccountOfDefiner returns the name by which clients know a node's account, as user@host. An administrator's views and
 // programs have Shoal's own account as their definer.

@@ -127,6 +127,9 @@ func (c *Context) SnapshotMode() txn.SnapshotMode {
 
 // BeforeRead gives a query the view of its nodes that the client's isolation level and shoal_snapshot ask for.
 func (c *Context) BeforeRead(read txn.Read) error {
+	if c.OnReplicas {
+		return nil
+	}
 	read.Mode, read.Options, read.History = c.SnapshotMode(), c.AutocommitOptions(), &c.CacheEntry().History
 	if c.aside != nil {
 		read.Locking = false
@@ -154,7 +157,7 @@ func (c *Context) ReadsCommitted() bool {
 	if c.Txn.Open() {
 		options = c.Txn.Options()
 	}
-	return options.Isolation == txn.ReadCommitted && c.aside == nil && !c.HoldsCommits &&
+	return options.Isolation == txn.ReadCommitted && c.aside == nil && !c.HoldsCommits && !c.OnReplicas &&
 		c.SnapshotMode() != txn.NoSnapshots
 }
 

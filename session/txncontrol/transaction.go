@@ -74,6 +74,10 @@ func takeSnapshot(c *stmt.Context) error {
 	if _, err := c.Lock(mdl.Read); err != nil {
 		return err
 	}
+	if c.WantsReplicas() && c.Txn.ReadFromReplicas(c.Ctx, txn.Read{Nodes: c.Nodes.All()}, c.NodeSettings()) != nil {
+		c.Txn.EndReplicaRead()
+		return nil
+	}
 	return c.Txn.SnapshotAll(c.Ctx, nil)
 }
 

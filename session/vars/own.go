@@ -24,6 +24,7 @@ const (
 	Autocommit       = "autocommit"
 	DefaultPlacement = "shoal_default_placement"
 	QueryMemory      = "shoal_query_memory"
+	ReadFrom         = "shoal_read_from"
 	SnapshotMode     = "shoal_snapshot"
 )
 
@@ -32,6 +33,7 @@ var OwnVariables = map[string]*Own{
 	Autocommit:               {values: []string{"ON", "OFF"}},
 	DefaultPlacement:         {values: []string{"single", "sharded"}},
 	QueryMemory:              {values: []string{strconv.Itoa(256 << 20)}, least: 1 << 10},
+	ReadFrom:                 {values: []string{"primary", "replica"}},
 	SnapshotMode:             {values: []string{"default", "strict", "off"}},
 	catalog.MoveRateVariable: {values: []string{catalog.DefaultMoveRate}, least: 1},
 }

@@ -19,6 +19,15 @@ type Source interface {
 	Await(ctx context.Context, failFast bool) (*Endpoint, error)
 }
 
+// Fixed returns a source that always has the same endpoint.
+func Fixed(e *Endpoint) Source { return fixed{e} }
+
+type fixed struct{ endpoint *Endpoint }
+
+func (f fixed) Endpoint() *Endpoint { return f.endpoint }
+
+func (f fixed) Await(context.Context, bool) (*Endpoint, error) { return f.endpoint, f.endpoint.Err() }
+
 // Endpoint is one server in one role, together with all pools' connections to it. Whoever watches the server says
 // whether it may be used.
 //

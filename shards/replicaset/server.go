@@ -20,6 +20,7 @@ const checkInterval, searchInterval = 200 * time.Millisecond, 100 * time.Millise
 // server is one that a set watches. The set's lock guards the observation.
 type server struct {
 	observation
+	reading
 	stop context.CancelFunc
 	// hurry asks for the next check now.
 	hurry chan struct{}

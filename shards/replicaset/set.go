@@ -179,6 +179,7 @@ func (s *Set) keepOnly(addresses []string) {
 	}
 	for _, v := range leaving {
 		v.stop()
+		v.stopReading(nil)
 	}
 }
 

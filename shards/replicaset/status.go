@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/shoal-sql/shoal/shards/dialect"
+	"github.com/shoal-sql/shoal/shards/pool"
 )
 
 // Status is how a node looks from this proxy. Nothing that it points to changes.
@@ -28,6 +29,8 @@ type Status struct {
 	// Unsafe says why a failover could lose an acknowledged commit, or is empty.
 	Unsafe  string
 	Servers []ServerStatus
+	// Readers has the replicas that are fit to serve reads.
+	Readers []*pool.Endpoint
 	// Failovers has the latest that this proxy has followed, of FailoverCount in all.
 	Failovers     []Failover
 	FailoverCount int
@@ -91,6 +94,7 @@ func (s *Set) statusOf(v survey, failure error) Status {
 	for _, o := range v.servers {
 		status.Servers = append(status.Servers, s.serverStatus(o, primary))
 	}
+	status.Readers = s.readers(v, status.Servers)
 	return status
 }
 

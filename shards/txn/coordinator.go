@@ -30,6 +30,11 @@ type Coordinator struct {
 	windows *window.Table
 	// service has separate pools, because clients may wait for recovery while they hold connections.
 	service *shards.Cluster
+	// positions serves the positionReaders, which are kept by node.
+	positions       *shards.Cluster
+	positionReaders sync.Map
+	// backOffUntil is a time in Unix nanoseconds, before which no view of several replicas is tried.
+	backOffUntil atomic.Int64
 
 	// wake starts a pass of recovery ahead of its time.
 	wake chan struct{}
@@ -54,6 +59,7 @@ func NewCoordinator(cluster *shards.Cluster, windows *window.Table) *Coordinator
 		cluster:   cluster,
 		windows:   windows,
 		service:   cluster.Reserve(2),
+		positions: cluster.Reserve(1),
 		wake:      make(chan struct{}, 1),
 		active:    map[xid]*Tx{},
 		contended: map[schema.Name]time.Time{},
@@ -94,9 +100,13 @@ var serviceSettings = shards.ServiceSettings.WithVariables(map[string]string{
 
 // query runs one statement of the coordinator's own on a node.
 func (c *Coordinator) query(ctx context.Context, node int, sql string) ([]shards.Row, error) {
+	return queryOn(ctx, c.service, node, sql)
+}
+
+func queryOn(ctx context.Context, cluster *shards.Cluster, node int, sql string) ([]shards.Row, error) {
 	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
-	conns := c.service.NewConns().FailFast()
+	conns := cluster.NewConns().FailFast()
 	defer conns.Finish()
 	conns.Use(serviceSettings)
 	result, err := conns.Fetch(ctx, shards.On(node), sql)

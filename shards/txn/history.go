@@ -22,6 +22,8 @@ type History struct {
 	// left says that one did read another. It stays set, so one history is guessed wrong at most once.
 	left atomic.Bool
 	slow atomic.Bool
+	// needsPrimary says that a transaction which began with such a query went on to one that no replica may serve.
+	needsPrimary atomic.Bool
 }
 
 func (h *History) predictsOneNode() bool {

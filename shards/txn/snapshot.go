@@ -140,11 +140,13 @@ func (t *Tx) ensureView(ctx context.Context, r Read) error {
 		return t.takeSnapshot(ctx, slices.Clone(r.Nodes))
 	case level != RepeatableRead:
 		return nil // the query takes locks, or accepts uncommitted rows, or runs under HoldCommits
-	case len(t.snapshot.nodes) > 0:
+	case t.hasSnapshot():
 		return t.extendSnapshot(ctx, r.Nodes)
 	}
 	return t.firstRead(ctx, r)
 }
+
+func (t *Tx) hasSnapshot() bool { return len(t.snapshot.nodes) > 0 || t.onReplicas.lasting }
 
 // firstRead gives a REPEATABLE READ transaction its snapshot.
 func (t *Tx) firstRead(ctx context.Context, r Read) error {
@@ -171,7 +173,7 @@ func (t *Tx) BeforeProgram(ctx context.Context, mode SnapshotMode) error {
 		return nil
 	}
 	t.programSince = t.coordinator.windows.Now()
-	if len(t.snapshot.nodes) == 0 {
+	if !t.hasSnapshot() {
 		return nil
 	}
 	defer t.declareWrites()
@@ -180,7 +182,7 @@ func (t *Tx) BeforeProgram(ctx context.Context, mode SnapshotMode) error {
 
 // afterProgram takes the view that the statement's programs may have opened for the transaction's snapshot.
 func (t *Tx) afterProgram() {
-	if t.programSince != 0 && t.open && t.options.Isolation == RepeatableRead && len(t.snapshot.nodes) == 0 {
+	if t.programSince != 0 && t.open && t.options.Isolation == RepeatableRead && !t.hasSnapshot() {
 		t.assumeView(shards.SingleTables.Node(), t.programSince)
 	}
 	t.programSince = 0
@@ -194,6 +196,9 @@ func (t *Tx) assumeView(node int, after window.Time) {
 // extendSnapshot adds the nodes of a later query to the snapshot, if it lacks any.
 func (t *Tx) extendSnapshot(ctx context.Context, nodes []int) error {
 	s := &t.snapshot
+	if t.onReplicas.lasting {
+		s.takenAt = t.onReplicas.takenAt
+	}
 	if s.history != nil && (len(nodes) > 1 || nodes[0] != s.firstNode) {
 		s.history.recordTransaction(false)
 		s.history = nil
@@ -220,6 +225,7 @@ func (t *Tx) extendSnapshot(ctx context.Context, nodes []int) error {
 	}
 	defer w.Close()
 	if overlaps, _ := w.Overlaps(added); overlaps || t.coordinator.windows.CommittedSince(s.takenAt, added) {
+		t.onReplicas.noteMisled()
 		return ErrSnapshotTooOld
 	}
 	if err := t.openViews(ctx, opening); err != nil {

@@ -33,8 +33,9 @@ type Tx struct {
 	open, forStatement bool
 	options            Options
 	// lost is the error with which a failure rolled back a transaction that the client has not ended yet.
-	lost     error
-	snapshot snapshot
+	lost       error
+	snapshot   snapshot
+	onReplicas replicaView
 	// hasLocks says that some branch may hold locks or changes.
 	hasLocks      bool
 	savepoints    []savepoint
@@ -96,6 +97,9 @@ func (t *Tx) Begin(options Options) {
 // close resets the state at the end of every transaction.
 func (t *Tx) close() {
 	t.forgetBranches()
+	if t.onReplicas.lasting {
+		t.onReplicas.close()
+	}
 	t.open, t.forStatement, t.snapshotOnly, t.lost, t.savepoints = false, false, false, nil, t.savepoints[:0]
 	t.conns.End()
 	t.declareWrites()

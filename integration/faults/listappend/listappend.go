@@ -73,6 +73,8 @@ func (w *Workload) serve(ctx context.Context, server int, random *rand.Rand) err
 		return err
 	}
 	defer conn.Close()
+	// One MySQL has no such variable, and reads like Shoal without replicas.
+	_, _ = conn.Execute("SET shoal_read_from = '" + []string{"primary", "replica"}[random.IntN(2)] + "'")
 	for ctx.Err() == nil {
 		x := listTransaction{Workload: w, conn: conn, random: random, number: w.history.Now()}
 		switch err := x.run(); {
@@ -146,7 +148,9 @@ type listTransaction struct {
 }
 
 func (x *listTransaction) run() error {
-	switch x.random.IntN(6) {
+	switch x.random.IntN(7) {
+	case 6:
+		return x.readTwice()
 	case 0, 1:
 		view, err := x.read()
 		x.history.AddView(view)
@@ -158,6 +162,22 @@ func (x *listTransaction) run() error {
 		return x.runSteps("READ COMMITTED")
 	}
 	return x.runSteps("REPEATABLE READ")
+}
+
+// readTwice reads two sets of keys from one snapshot, in a transaction that is read-only.
+func (x *listTransaction) readTwice() error {
+	if _, err := x.conn.Execute("START TRANSACTION READ ONLY"); err != nil {
+		return err
+	}
+	first, err := x.read()
+	if err == nil {
+		var second history.View
+		second, err = x.read()
+		first.Lists = append(first.Lists, second.Lists...)
+	}
+	x.history.AddView(first)
+	_, failure := x.conn.Execute("ROLLBACK")
+	return cmp.Or(err, failure)
 }
 
 // runSteps runs a transaction of several statements. It writes keys in ascending order, so that deadlocks are rare.
