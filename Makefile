@@ -2,7 +2,7 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build dist run test test-quick test-settings test-mariadb test-race random fuzz lint bench
+.PHONY: build dist run test test-quick test-settings test-mariadb test-race random chaos fuzz lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -37,6 +37,13 @@ test-race:
 random:
 	$(WITH_MYSQL) GOGC=400 go test -count=1 -parallel 3 -timeout 2h ./integration/random -run TestRandomQueries -v \
 		-random.seed 1000 -random.schemas 270 -random.nodes 2,3,5 -random.faults 20
+
+# Strikes the primaries of replica sets under load, FAULTS times, and checks what the clients saw.
+FAULTS = 200
+SEED = 1
+chaos:
+	$(WITH_MYSQL) go test -count=1 -timeout 0 ./integration/failover -run TestChaos -v \
+		-chaos.faults $(FAULTS) -chaos.seed $(SEED)
 
 bench:
 	$(WITH_MYSQL) go run ./bench $(ARGS)
