@@ -2,6 +2,7 @@ package shards
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -154,7 +155,11 @@ func (c *Conns) connect(ctx context.Context, n *nodeSession, node int) error {
 		return err
 	}
 	n.address, n.proxyEpoch, n.asUser, n.home = m.Address, m.epoch, asUser, c.cluster.options.home.Load()
-	return n.pin(ctx, m, c.settings.Load(), &c.borrower)
+	err = n.pin(ctx, m, c.settings.Load(), &c.borrower)
+	if lost, ok := errors.AsType[lostConnection](err); ok {
+		return lost.error // the caller's request has not been sent
+	}
+	return err
 }
 
 // Dialect returns the dialect of the nodes.

@@ -22,7 +22,7 @@ func (c *gossipConfig) addFlags(flags *flag.FlagSet) {
 
 // resolve fills in the addresses. A proxy that listens on all interfaces is reached on the one that leads
 // to the home node.
-func (c *gossipConfig) resolve(clients net.Addr, home string) (err error) {
+func (c *gossipConfig) resolve(clients net.Addr, home []string) (err error) {
 	c.bind, err = addressOr("--gossip", c.bindFlag, netip.AddrPortFrom(addressOf(clients).Addr(), 0))
 	if err != nil {
 		return err
@@ -31,12 +31,15 @@ func (c *gossipConfig) resolve(clients net.Addr, home string) (err error) {
 	if err != nil || !c.advertise.Addr().IsUnspecified() {
 		return err
 	}
-	route, err := net.Dial("udp", home) // sends nothing
-	if err != nil {
-		return fmt.Errorf("finding the way to the home node: %w", err)
+	for _, server := range home { // one that is down may have lost its name
+		var route net.Conn
+		route, err = net.Dial("udp", server) // sends nothing
+		if err == nil {
+			c.advertise = netip.AddrPortFrom(addressOf(route.LocalAddr()).Addr(), c.advertise.Port())
+			return route.Close()
+		}
 	}
-	c.advertise = netip.AddrPortFrom(addressOf(route.LocalAddr()).Addr(), c.advertise.Port())
-	return route.Close()
+	return fmt.Errorf("finding the way to the home node: %w", err)
 }
 
 // reachable names a listener as other machines would.

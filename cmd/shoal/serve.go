@@ -116,7 +116,7 @@ func (c *proxyConfig) consoleURL() string {
 
 // serve runs a proxy until stop is done and its clients have drained. It calls ready once the catalog is open.
 func (c *proxyConfig) serve(stop context.Context, listener net.Listener, nodes []shards.Node, ready func()) error {
-	if err := c.gossip.resolve(listener.Addr(), nodes[0].Servers()[0]); err != nil {
+	if err := c.gossip.resolve(listener.Addr(), nodes[0].Servers()); err != nil {
 		return err
 	}
 	// The lease, recovery and gossip must outlast stop while clients drain. Until the proxy has started, it has no

@@ -167,3 +167,22 @@ func (c *cluster) strikeJobs(random *rand.Rand) {
 			"a move goes on")
 	}
 }
+
+func TestAReplicaSetIsAddedAndDrainedAcrossFailovers(t *testing.T) {
+	c := &cluster{t: t, sets: harness.StartReplicaSets(t, harness.SemiSync, 2, 3)}
+	c.proxies = append(c.proxies, harness.StartProxy(t, c.addresses()[:1]))
+	harness.Connect(t, c.proxies[0].Address, "").Exec("CREATE DATABASE d")
+	c.client(0).Exec("CREATE TABLE item (id INT PRIMARY KEY) PARTITION BY KEY(id)",
+		harness.InsertRows("item", 200, func(id int) string { return fmt.Sprint(id) }),
+		"CALL shoal.add_node('mysql://root@"+c.sets[1].Address()+"')")
+	rowsOn := func(node int) string {
+		harness.AwaitJobs(t, c.client(0))
+		require.Equal(t, "200", c.client(0).Value("SELECT COUNT(*) FROM item"))
+		return c.sets[node].Value(c.sets[node].Primary, "SELECT COUNT(*) FROM d.item")
+	}
+	c.during(strike{"move.step:3", 1, "kill"}, "CALL shoal.rebalance()")
+	require.NotEqual(t, "0", rowsOn(1))
+	c.during(strike{"move.step:3", 0, "kill"}, "CALL shoal.drain_node('"+c.sets[1].Links[c.sets[1].Primary].Address+"')")
+	require.Equal(t, "200", rowsOn(0))
+	require.Equal(t, "1", c.client(0).Value("SELECT COUNT(*) FROM shoal.nodes"))
+}
