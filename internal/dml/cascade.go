@@ -48,15 +48,9 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 	if err := c.checkTriggers(); err != nil {
 		return 0, err
 	}
-	orphan, locked, err := c.findOrphan(ctx)
+	orphan, locked, err := c.findOrphan(ctx, 0)
 	if err != nil {
 		return 0, err
-	}
-	// After a failure the steps go on only to find one that InnoDB would have met earlier.
-	var failure error
-	failedAt := math.MaxInt
-	if orphan != nil {
-		failure, failedAt = errNoParent(orphan.key, c.table), c.rankOfParent(orphan.key)
 	}
 	write := func() (err error) {
 		deleted, err = c.writeRows(ctx)
@@ -68,14 +62,12 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 		err = write()
 	}
 	c.written = err == nil
-	if !c.written {
-		if !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
-			return 0, err
-		}
-		if at := c.rankOfKey(c.keyOfDuplicate(err)); at < failedAt {
-			failure, failedAt = c.asCascadedDuplicate(err), at
-		}
+	if !c.written && !sqlerr.Is(err, mysql.ER_DUP_ENTRY) {
+		return 0, err
 	}
+	// After a failure the steps go on only to find one that InnoDB would have met earlier.
+	duplicate := err
+	failedAt, failure := c.firstFailure(orphan, duplicate)
 	if failure != nil && len(c.changes) > 1 {
 		return 0, failure
 	}
@@ -90,11 +82,32 @@ func (c *cascade) run(ctx context.Context) (deleted uint64, err error) {
 		if err := c.follow(ctx, key); err != nil {
 			return 0, err
 		}
+		if orphan != nil && isInCycle(c.Snapshot, c.table) { // the cascade may have given the parent its key
+			var more []int
+			orphan, more, err = c.findOrphan(ctx, c.rankOfParent(orphan.key))
+			if err != nil {
+				return 0, err
+			}
+			locked = slices.Compact(slices.Sorted(slices.Values(append(locked, more...))))
+			failedAt, failure = c.firstFailure(orphan, duplicate)
+		}
 	}
 	if failure != nil {
 		return 0, failure
 	}
 	return deleted, c.confirmLocks(ctx, locked)
+}
+
+// firstFailure returns whichever of a missing parent and a duplicate InnoDB meets first, and its rank. Both may be nil.
+func (c *cascade) firstFailure(orphan *reference, duplicate error) (at int, failure error) {
+	at = math.MaxInt
+	if orphan != nil {
+		at, failure = c.rankOfParent(orphan.key), errNoParent(orphan.key, c.table)
+	}
+	if duplicate != nil && c.rankOfKey(c.keyOfDuplicate(duplicate)) < at {
+		return c.rankOfKey(c.keyOfDuplicate(duplicate)), c.asCascadedDuplicate(duplicate)
+	}
+	return at, failure
 }
 
 // writeRows makes the changes. A key's action leaves those parts of the global indexes unknown that only MySQL can
@@ -147,14 +160,15 @@ func (l *layout) orderedChildren() []schema.ForeignKey {
 	})
 }
 
-// findOrphan locks the parents that the changed rows need, and returns the first reference that has none.
-func (c *cascade) findOrphan(ctx context.Context) (orphan *reference, locked []int, err error) {
+// findOrphan locks the parents that the changed rows need from some rank on, and returns the first reference that
+// has none.
+func (c *cascade) findOrphan(ctx context.Context, from int) (orphan *reference, locked []int, err error) {
 	var all, unknown []*reference
 	keys := c.orderedParents()
 	for i, change := range c.changes {
 		e := effectOf(c.table, change)
 		for _, key := range keys {
-			if key.Name == c.via || !e.checks(key) {
+			if key.Name == c.via || !e.checks(key) || c.rankOfParent(key) < from {
 				continue
 			}
 			r, err := c.referenceOf(ctx, key, change.after, i)
