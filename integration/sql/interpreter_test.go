@@ -147,3 +147,23 @@ func TestAProcedureWithAResultDoesNothingForAClientThatTakesNone(t *testing.T) {
 	assert.EqualValues(t, mysql.ER_SP_BADSELECT, w.Check("CALL p()").Code())
 	w.Check("SELECT * FROM t")
 }
+
+func TestAnUpsertCountsAChangeThatATriggerUndoes(t *testing.T) {
+	w := harness.NewTwin(t)
+	w.Check("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, k INT UNIQUE, n INT) PARTITION BY KEY(id)",
+		"CREATE TRIGGER keeps BEFORE UPDATE ON t FOR EACH ROW SET NEW.n = OLD.n", "INSERT INTO t VALUES (1, 1, 0)")
+	for _, capability := range []uint32{mysql.CLIENT_MULTI_RESULTS, mysql.CLIENT_FOUND_ROWS} {
+		shoal := harness.Client(t, w.Database, capability)
+		plain := harness.Connect(t, w.MySQL.Socket.RemoteAddr().String(), w.Database, capability)
+		for _, sql := range []string{
+			"INSERT INTO t VALUES (NULL, 1, 0) ON DUPLICATE KEY UPDATE n = n + 1",
+			"INSERT INTO t VALUES (50, 1, 0), (NULL, 1, 0) ON DUPLICATE KEY UPDATE n = n + 1",
+			"INSERT IGNORE INTO t VALUES (1, 1, 0), (1, 1, 1) ON DUPLICATE KEY UPDATE n = VALUES(n)",
+			"INSERT INTO t VALUES ()",
+		} {
+			got, want := shoal.Ask(sql), plain.Ask(sql)
+			assert.Empty(t, harness.Difference(sql, got, want), sql)
+			assert.Equal(t, want.OK.Info, got.OK.Info, sql)
+		}
+	}
+}

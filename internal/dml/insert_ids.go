@@ -26,7 +26,7 @@ func (b *rowBatch) withIDs(ctx context.Context, store func() error) error {
 		return err
 	}
 	err = store()
-	inserted := len(rows) > 1 || b.Replace || b.done.affected == 1 && b.done.written
+	inserted := len(rows) > 1 || b.Replace || b.done.affected == 1 && b.done.written && !b.collides(rows[0])
 	switch {
 	case err != nil && b.usedNoID(err):
 		b.ids.idState = before

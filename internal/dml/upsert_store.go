@@ -39,6 +39,7 @@ func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 	if len(b.rows) > 1 && b.mayChangeDuplicates(rows, changes) {
 		return nil, tooManyRows(len(b.rows) / 2)
 	}
+	assignsChange := changes[0].changes()
 	_, skipped, err := b.applyWithTriggers(ctx, b.triggers, changes, b.Ignore, first.number, &warnings)
 	if skipped != nil {
 		warnings.add(ignored(skipped, first.number))
@@ -46,14 +47,17 @@ func (b *rowBatch) updateInScratch(ctx context.Context) ([]rowTally, error) {
 	tallies := make([]rowTally, len(rows))
 	for i, c := range changes {
 		t, changed := tally{rows: 1}, c.changes() && skipped == nil
-		if changed {
-			t.affected = 2
-		} else if b.FoundRows {
-			t.affected = 1
+		// MySQL also counts a row as written if a trigger has undone the change. There is then only one.
+		written := changed || b.triggers != nil && assignsChange && skipped == nil
+		if written {
+			t.affected++
 		}
-		t.duplicates = b.upsertDuplicates(changed)
+		if changed || b.FoundRows {
+			t.affected++
+		}
+		t.duplicates = b.upsertDuplicates(changed || written && b.Ignore)
 		if id := autoIncrement(b.table); id >= 0 {
-			t.written, t.lastID = changed, reportedID(c.after[id])
+			t.written, t.lastID = written, reportedID(c.after[id])
 		}
 		tallies[i] = rowTally{t, rows[i].number}
 	}
