@@ -131,15 +131,18 @@ func (b *rowBatch) checkBeforeDuplicates(ctx context.Context) error {
 // failAsOrphan returns the error of a lone row that lacks a parent, and makes the batch's tally that of a skipped row.
 func (b *rowBatch) failAsOrphan(orphan *reference) error {
 	err := errNoParent(orphan.key, b.table)
-	b.lacksParent = true
-	// An upsert does not pass the id of a row without a parent on to the next.
-	b.rows[0].idTaken = b.upsert != nil && b.rows[0].asksID
+	b.noteOrphan()
 	if !b.Ignore {
 		return err
 	}
 	b.done.affected, b.done.duplicates, b.done.written, b.done.generatedID = 0, 1, false, 0
 	b.done.add(ignored(err, b.rows[0].number))
 	return errSkipped
+}
+
+// noteOrphan records that the batch's lone row lacks a parent. An upsert does not pass its id on to the next row.
+func (b *rowBatch) noteOrphan() {
+	b.lacksParent, b.rows[0].idTaken = true, b.upsert != nil && b.rows[0].asksID
 }
 
 // withParents calls insert while the parents of the new rows are locked.

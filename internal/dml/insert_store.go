@@ -22,7 +22,7 @@ type rowBatch struct {
 	search   search
 	// rowByRow gives each row a request of its own, and inScratch has the scratch table update the duplicates.
 	rowByRow, inScratch bool
-	// lacksParent says that Shoal has refused the batch's lone row for a foreign key.
+	// lacksParent says that the batch's lone row was refused for a foreign key.
 	lacksParent bool
 	done        tally
 }
@@ -234,6 +234,10 @@ func (b *rowBatch) addRequest(ctx context.Context, s *step, node int, rows []*ro
 // tallyOf reads the reply to a request.
 func (b *rowBatch) tallyOf(q rowsRequest) (tally, error) {
 	t, first := b.tally(q.reply, q.rows), q.rows[0]
+	isOrphaned := func(w warning) bool { return w.Code == mysql.ER_NO_REFERENCED_ROW_2 }
+	if len(b.rows) == 1 && !hasDuplicates(first) && slices.ContainsFunc(t.list, isOrphaned) {
+		b.noteOrphan()
+	}
 	switch {
 	case q.updateFlag != nil && q.updateFlag.reply.Rows[0][0] != nil:
 		t.duplicates = 1
