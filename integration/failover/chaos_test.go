@@ -53,7 +53,7 @@ var faults = []fault{
 	}},
 	{name: "cut off from the proxies", strike: func(_ *cluster, set *harness.ReplicaSet, replaced, _ func()) {
 		defer set.Links[set.Primary].Cut()()
-		set.SwitchOver()
+		set.SwitchAway()
 		replaced()
 	}},
 	{name: "cut off from the replicas", only: harness.SemiSync,

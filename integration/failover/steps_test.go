@@ -91,7 +91,7 @@ func (c *cluster) during(s strike, statements ...string) (code uint16) {
 	}
 	proxy.Signal(c.t, syscall.SIGCONT)
 	if s.kind == "cut" {
-		set.SwitchOver()
+		set.SwitchAway()
 	} else {
 		set.FailOver()
 	}

@@ -1,11 +1,14 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -160,6 +163,28 @@ func (s *ReplicaSet) SwitchOver() {
 	}
 	s.Primary = next
 	s.lead(s.Replicas())
+}
+
+// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. A group would wait for the connections that have
+// prepared branches, so they are killed.
+func (s *ReplicaSet) SwitchAway() {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var killing sync.WaitGroup
+	defer killing.Wait()
+	defer cancel()
+	if old := s.Primary; s.Kind == Group {
+		killing.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(10 * Tick) {
+				id, err := old.Value(ctx, `SELECT processlist_id FROM performance_schema.events_transactions_current
+					JOIN performance_schema.threads USING (thread_id)
+					WHERE xa_state = 'PREPARED' AND connection_type IS NOT NULL`)
+				if err == nil {
+					_ = old.Exec(ctx, "KILL "+id) // it may have ended by itself
+				}
+			}
+		})
+	}
+	s.SwitchOver()
 }
 
 // Restart starts a server that was killed. As after a real crash, it comes up writable and does not replicate.
