@@ -41,6 +41,10 @@ func (db Store) checkNoSharedTables(ctx context.Context, other Store) error {
 	return nil
 }
 
+// incompatibleColumns is MySQL's error for a foreign key whose columns differ. ALTER TABLE can leave one while
+// foreign_key_checks is off, but CREATE TABLE never accepts it.
+const incompatibleColumns = 3780
+
 // copySchema gives another node the databases, empty tables and views that the home node has.
 func (db Store) copySchema(ctx context.Context, other Store) error {
 	databases, err := db.userDatabases(ctx)
@@ -74,6 +78,10 @@ func (db Store) copySchema(ctx context.Context, other Store) error {
 			err := db.copyTable(ctx, other, nameOf(table))
 			if ctx.Err() != nil || sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE) {
 				return errors.Join(err, context.Cause(ctx))
+			}
+			if sqlerr.Is(err, incompatibleColumns) {
+				return sqlerr.Unsupported("copying %s to a node while the columns of a foreign key differ, so finish "+
+					"converting its tables first (%s)", nameOf(table), sqlerr.From(err).Message)
 			}
 			if err != nil {
 				refused = append(refused, table)

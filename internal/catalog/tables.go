@@ -51,12 +51,15 @@ func (c *Change) Definition(ctx context.Context, name schema.Name) (*schema.Tabl
 	return table, err
 }
 
+// beingChanged is MySQL's error for a table whose definition another connection is changing.
+const beingChanged = 1684
+
 // readDefinitions retries if a concurrent schema change gets in its way. MySQL gives a connection that holds a named
 // lock, as a lease's does, an error instead of letting it wait.
 func (db Store) readDefinitions(
 	ctx context.Context, snapshot *schema.Snapshot, in Scope, closed []closedScope,
 ) (map[schema.Name]*schema.Table, error) {
-	const beingChanged, maxVanished = 1684, 3
+	const maxVanished = 3
 	var tables map[schema.Name]*schema.Table
 	vanished := 0
 	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (done bool, err error) {
@@ -219,6 +222,10 @@ func (db Store) addView(ctx context.Context, t *schema.Table, definition string)
 	}
 	// information_schema drops introducers and characters beyond utf8mb3; SHOW keeps them.
 	shown, err := db.Query(ctx, "SHOW CREATE VIEW "+quote(t.Name))
+	if IsBrokenView(ctx, err) {
+		t.View, t.ViewBroken = definition, true
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -239,6 +246,22 @@ func (db Store) addView(ctx context.Context, t *schema.Table, definition string)
 	}
 	t.ViewStored = text.Is(1, "ALGORITHM", "=", "TEMPTABLE")
 	return nil
+}
+
+// IsBrokenView reports whether a failure of SHOW CREATE VIEW is the view's own, as when it names a partition or an
+// index that is gone. The other failures may pass by themselves.
+func IsBrokenView(ctx context.Context, err error) bool {
+	nodeErr, ok := errors.AsType[*sqlerr.Error](err)
+	if !ok || ctx.Err() != nil {
+		return false
+	}
+	switch nodeErr.Code {
+	case mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK,
+		mysql.ER_QUERY_INTERRUPTED, mysql.ER_OUTOFMEMORY, mysql.ER_OUT_OF_RESOURCES, mysql.ER_WRONG_OBJECT,
+		mysql.ER_NO_SUCH_TABLE, beingChanged:
+		return false
+	}
+	return true
 }
 
 func quote(name schema.Name) string {

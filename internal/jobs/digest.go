@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
@@ -71,6 +72,12 @@ func (e *Executor) Digest(ctx context.Context, on shards.Target, name schema.Nam
 		return "database", nil
 	}
 	shown, err := e.Query(ctx, on, "SHOW CREATE TABLE "+Quote(name))
+	if catalog.IsBrokenView(ctx, err) {
+		stored, _ := e.Query(ctx, on, "SELECT view_definition FROM information_schema.views WHERE "+WhereTable(name))
+		if len(stored) > 0 { // otherwise it is no view, and the first error stands
+			return digestOf(stored[0][0], name.Database), nil
+		}
+	}
 	if err != nil {
 		return "", err
 	}

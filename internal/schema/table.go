@@ -57,6 +57,9 @@ type Table struct {
 	Rows int64
 	// View is the SELECT of a view as the metadata store prints it, with qualified names. It is empty for a base table.
 	View string
+	// ViewBroken says that the metadata store cannot open the view. View then serves only to tell which tables it
+	// names.
+	ViewBroken bool
 	// ViewCollation is that of a view's string literals.
 	ViewCollation types.Collation
 	// ViewStored is ALGORITHM = TEMPTABLE.

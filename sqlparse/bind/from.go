@@ -92,6 +92,8 @@ func (b *binder) table(node *ast.TableName, as, lock string) relation {
 		return b.refuse("%s together with sharded tables or per-client functions", name)
 	case len(node.PartitionNames) > 0 && table.Placement == schema.Sharded:
 		return b.refuse("PARTITION (...) of a sharded table")
+	case table.ViewBroken:
+		return b.refuse("the view %s, which the home node cannot open", name) // the validator's error comes first
 	case table.View != "":
 		return b.view(table, as, lock)
 	case table.Opaque != "":

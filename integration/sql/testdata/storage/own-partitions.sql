@@ -21,7 +21,6 @@ SELECT land, id FROM l PARTITION (eusp0, eusp1), s WHERE id < 3 ORDER BY id;
 SELECT * FROM r PARTITION (nowhere) JOIN s USING (id);
 CREATE VIEW low AS SELECT r.id, s.n FROM r PARTITION (p0) JOIN s USING (id);
 SELECT * FROM low ORDER BY id;
-DROP VIEW low;
 UPDATE r PARTITION (p1) JOIN s USING (id) SET r.n = s.n + 1;
 -- refused
 UPDATE r PARTITION (p0) SET id = id + 15 WHERE id IN (SELECT id FROM s WHERE id = 2);
