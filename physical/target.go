@@ -47,7 +47,7 @@ func (t Target) Nodes(dst []int, snapshot *schema.Snapshot, evaluate Evaluator) 
 // nodesBelow is like Nodes, but stops evaluating the route once that leads to tooMany nodes, and then gives all.
 func (t Target) nodesBelow(tooMany int, dst []int, snapshot *schema.Snapshot, evaluate Evaluator) ([]int, bool) {
 	if t.Table.Placement == schema.Broadcast {
-		return append(dst, schema.BroadcastReader), true
+		return append(dst, snapshot.CopyReader), true
 	}
 	if t.Table.Placement != schema.Sharded {
 		return append(dst, schema.SingleOwner), true
@@ -117,7 +117,7 @@ func Targets(plan rel.Node) []Target {
 // OnlyNode returns the node that holds every row the targets may read, if one does. That node can
 // answer the statement as it stands.
 func OnlyNode(targets []Target, snapshot *schema.Snapshot, evaluate Evaluator) (int, bool) {
-	only, found := schema.BroadcastReader, false
+	only, found := snapshot.CopyReader, false
 	for _, target := range targets {
 		if target.Placement() == schema.Broadcast {
 			continue

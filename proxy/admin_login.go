@@ -37,7 +37,7 @@ func (s *Server) Visit(ctx context.Context, user, password, address string, secu
 	a := s.auth
 	host, port, _ := net.SplitHostPort(address)
 	from, _ := netip.ParseAddr(host)
-	unconfirmed := a.member.Confirm(ctx) != nil
+	unconfirmed := !a.member.IsConfirmed(ctx)
 	account := cmp.Or(a.accounts.Current().Match(user, from), a.decoy)
 	if !a.checkPlaintext(ctx, account, password) || account == a.decoy || account.Locked || account.Expired {
 		s.engine.Clients.CountFailedLogin()

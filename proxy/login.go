@@ -115,7 +115,9 @@ func (c *client) changeUser(ctx context.Context, argument []byte) error {
 // openSession checks who a client is, and replaces whatever session it has with a new one.
 func (c *client) openSession(ctx context.Context, credentials wire.Credentials) error {
 	host, port, _ := net.SplitHostPort(c.address.String())
-	unconfirmed := c.server.auth.member.Confirm(ctx) != nil
+	member := c.server.auth.member
+	epoch := member.Epoch()
+	unconfirmed := !member.IsConfirmed(ctx)
 	account, err := c.server.auth.authenticate(ctx, c, credentials, host)
 	if err != nil {
 		return err
@@ -141,5 +143,10 @@ func (c *client) openSession(ctx context.Context, credentials wire.Credentials) 
 		return sqlerr.From(err)
 	}
 	c.session.Store(s)
+	if unconfirmed && member.Epoch() != epoch {
+		// The session may have come too late to be ended with the others that old accounts let in.
+		return sqlerr.New(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE,
+			"This proxy has rejoined the cluster during the login; try again")
+	}
 	return nil
 }

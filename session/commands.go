@@ -86,7 +86,7 @@ func chooseDatabase(c *stmt.Context, spelled []byte) error {
 	}
 	name := c.Settings.ToUTF8(spelled)
 	// No node is asked again for a database that the account has used, so the proxy must be sure to be up to date.
-	if _, ok := knownDatabase(c, name); ok && c.Member.Confirm(c.Ctx) == nil {
+	if _, ok := knownDatabase(c, name); ok && c.Member.IsConfirmed(c.Ctx) {
 		if spelling, ok := knownDatabase(c, name); ok {
 			c.SetSessionDatabase(spelling)
 			return nil
@@ -100,17 +100,28 @@ func chooseDatabase(c *stmt.Context, spelled []byte) error {
 	if err := rights.CheckDatabase(c.Ctx, name); err != nil {
 		return err
 	}
-	return c.AsShadow(func(c *stmt.Context) error {
-		c.Conns.Use(c.Settings.Engine.WithDatabase("")) // the account may have lost its right to the present one
-		var spelling string                             // the node's counts, since names may ignore case
-		err := c.Conns.FetchRow(c.Ctx, shards.PrivilegeChecker, "SHOW CREATE DATABASE "+lex.QuoteName(name), &spelling)
-		if err != nil {
-			return c.Unshadow(err)
-		}
-		rights.RememberDatabase(name, spelling, version)
-		c.SetSessionDatabase(spelling)
-		return nil
+	var spelling string // the node's counts, since names may ignore case
+	show := func(conns *shards.Conns, on shards.Target) error {
+		conns.Use(c.Settings.Engine.WithDatabase("")) // the account may have lost its right to the present one
+		return conns.FetchRow(c.Ctx, on, "SHOW CREATE DATABASE "+lex.QuoteName(name), &spelling)
+	}
+	err = rights.OrWithoutChecker(func() error {
+		return c.AsShadow(func(c *stmt.Context) error {
+			if err := show(c.Conns, shards.PrivilegeChecker); err != nil {
+				return c.Unshadow(err)
+			}
+			rights.RememberDatabase(name, spelling, version)
+			return nil
+		})
+	}, func() bool {
+		conns := c.Aside.NewConns()
+		defer conns.Finish()
+		return rights.CertainlyMayUse(name) && show(conns, shards.Validator) == nil
 	})
+	if err == nil {
+		c.SetSessionDatabase(spelling)
+	}
+	return err
 }
 
 func knownDatabase(c *stmt.Context, name string) (spelling string, ok bool) {

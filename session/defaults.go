@@ -21,7 +21,7 @@ func (e *Engine) currentDefaults(ctx context.Context) (*defaults, error) {
 	if known != nil && known.stamp == stamp {
 		return known, nil
 	}
-	conns := e.Nodes.NewConns()
+	conns := e.Nodes.NewConns().WithoutStandIn() // other nodes may have other defaults
 	defer conns.Finish()
 	server, err := vars.ReadServer(ctx, conns)
 	if err != nil {

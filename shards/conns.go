@@ -29,7 +29,8 @@ type Conns struct {
 	usage       Usage
 	ahead       ahead
 	// clock is the time of [Conns.StopClock], or empty.
-	clock string
+	clock     string
+	validator validatorChoice
 
 	// admitting guards admitted, which says that the transaction holds a slot of cluster.transactions.
 	admitting sync.Mutex
@@ -64,6 +65,7 @@ func (c *Conns) Use(settings *Settings) {
 func (c *Conns) Finish() {
 	_ = c.EndAhead() // only a panic leaves anything
 	c.readOnly, c.mayWait, c.clock = false, false, ""
+	c.validator.node.Store(0)
 	for node, n := range c.allSessions() {
 		n.mu.Lock()
 		n.endRequests()
@@ -116,6 +118,13 @@ func (c *Conns) acquire(ctx context.Context, to Target) (*nodeSession, error) {
 
 // ready is like acquire, but does not count the node as one that the statement has used.
 func (c *Conns) ready(ctx context.Context, to Target) (*nodeSession, error) {
+	if to == Validator {
+		return c.readyValidator(ctx)
+	}
+	return c.readyOn(ctx, to)
+}
+
+func (c *Conns) readyOn(ctx context.Context, to Target) (*nodeSession, error) {
 	n := c.session(to)
 	n.mu.Lock()
 	err := c.connect(ctx, n, to.Node())
@@ -129,6 +138,7 @@ func (c *Conns) ready(ctx context.Context, to Target) (*nodeSession, error) {
 	c.join(n, to.Node())
 	c.setClock(n)
 	c.classify(n, to)
+	n.standsInFor = c.replacedBy(to)
 	return n, nil
 }
 

@@ -44,6 +44,8 @@ type nodeSession struct {
 	clockStopped bool
 	// lostDatabase is the client's default database, if that has been dropped.
 	lostDatabase string
+	// standsInFor is the home node's address if the present request is one for that node.
+	standsInFor string
 	// kept counts the reasons to keep the connection between statements.
 	kept int
 	branch
@@ -145,6 +147,8 @@ func (n *nodeSession) explain(ctx context.Context, nodeErr *sqlerr.Error) error 
 		if n.aborted == nil {
 			n.aborted = nodeErr
 		}
+	case n.standsInFor != "" && mayExistOnHomeNode(nodeErr):
+		return nodeFailure(n.standsInFor, errors.New("another node says: "+nodeErr.Message))
 	case mayMeanDemotion(nodeErr):
 		return n.explainDemotion(nodeErr)
 	case nodeErr.Code == mysql.ER_QUERY_INTERRUPTED && ctx.Err() != nil:

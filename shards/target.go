@@ -3,7 +3,8 @@ package shards
 // Role is the reason for which a request goes to a node.
 type Role uint8
 
-// The roles. A request for data names its node. The other roles are all served by the home node today.
+// The roles. A request for data names its node. The other roles are served by the home node, except that another node
+// stands in as the validator while that is down.
 const (
 	// RoleData reads or writes what one particular node holds.
 	RoleData Role = iota
@@ -25,6 +26,7 @@ const homeNode = 0
 // Target is where a request goes: a role, and the node that serves it.
 type Target struct {
 	role Role
+	// node is homeNode for a role, unless another node stands in.
 	node int
 }
 
@@ -40,10 +42,5 @@ var (
 // On returns the target for the data of the node with an index.
 func On(node int) Target { return Target{role: RoleData, node: node} }
 
-// Node returns the index of the node that serves the target.
-func (t Target) Node() int {
-	if t.role == RoleData {
-		return t.node
-	}
-	return homeNode
-}
+// Node returns the index of the node that serves the target while it is up.
+func (t Target) Node() int { return t.node }

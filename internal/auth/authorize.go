@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -84,16 +85,26 @@ func (r *Rights) Authorize(ctx context.Context, q Request) (Verdict, error) {
 // authorizeQuery authorizes a query, a write or a CALL.
 func (r *Rights) authorizeQuery(ctx context.Context, q Request) (Verdict, error) {
 	if q.Cache == nil || q.Temporary != nil {
-		return r.prepareAsShadow(ctx, q)
+		return r.judgeQuery(ctx, q, new(atomic.Pointer[Verdict]))
 	}
 	slot := q.Cache.Slot(r, q.Text)
 	if known := slot.Load(); known != nil {
 		return *known, nil
 	}
-	verdict, err := r.prepareAsShadow(ctx, q)
-	if err == nil {
-		slot.Store(new(verdict))
-	}
+	return r.judgeQuery(ctx, q, slot)
+}
+
+// judgeQuery remembers only what the privilege checker itself has allowed.
+func (r *Rights) judgeQuery(ctx context.Context, q Request, slot *atomic.Pointer[Verdict]) (Verdict, error) {
+	var verdict Verdict
+	err := r.OrWithoutChecker(func() error {
+		given, err := r.prepareAsShadow(ctx, q)
+		if err == nil {
+			verdict = given
+			slot.Store(&given)
+		}
+		return err
+	}, func() bool { return r.certainlyMayRun(ctx, q) })
 	return verdict, err
 }
 

@@ -41,13 +41,16 @@ func (d *Directory) classify(ctx context.Context, snapshot *schema.Snapshot, in 
 	if err != nil || len(found.routines) == 0 || !found.privileged && !in.Is(0, "SHOW") {
 		return verdict, err
 	}
-	slices.Sort(found.routines)
-	sql := fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
-		"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
-		strings.Join(slices.Compact(found.routines), ","))
-	called, err := d.query(ctx, shards.MetadataStore, sql)
+	called, err := d.query(ctx, shards.MetadataStore, selectRoutines(found.routines))
 	verdict.Writes = len(called) > 0
 	return verdict, err
+}
+
+// selectRoutines returns a query for the users' routines that have one of some names, which are literals.
+func selectRoutines(names []string) string {
+	return fmt.Sprintf("SELECT 1 FROM information_schema.routines "+
+		"WHERE routine_schema <> 'sys' AND CONVERT(routine_name USING utf8mb4) COLLATE utf8mb4_general_ci IN (%s)",
+		strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ","))
 }
 
 // mentions is what the names in a statement and in its views may stand for. It errs on the side of too much.
@@ -59,7 +62,9 @@ type mentions struct {
 	beyondTables bool
 	// routines has the name of everything that is called, as a literal.
 	routines []string
-	views    map[*schema.Table]bool
+	// tables has the names that are those of tables or views.
+	tables []schema.Name
+	views  map[*schema.Table]bool
 }
 
 func (m *mentions) scan(in syntax.Input) error {
@@ -74,6 +79,9 @@ func (m *mentions) scan(in syntax.Input) error {
 		}
 		if in.Is(i+1, "(") || in.Is(0, "CALL") {
 			m.routines = append(m.routines, types.TextSQL(name.Table))
+		}
+		if m.snapshot.Table(name) != nil {
+			m.tables = append(m.tables, name)
 		}
 		readsFile := strings.EqualFold(name.Table, "LOAD_FILE")
 		writesFile := in.Is(i-1, "INTO") && in.IsAny(i, "OUTFILE", "DUMPFILE")

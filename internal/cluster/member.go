@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,6 +77,8 @@ type Member struct {
 	epoch atomic.Uint64
 	// confirmed is the start of the latest poll that succeeded under the lease.
 	confirmed atomic.Pointer[time.Time]
+	// lostLease says that the latest poll has failed.
+	lostLease atomic.Bool
 
 	// pollNow and checkNow wake the goroutines that poll the catalog and that look for proxies to expel.
 	pollNow, checkNow chan struct{}
@@ -171,6 +174,7 @@ func (m *Member) pollForever(ctx context.Context) {
 		if changed {
 			lastChange = time.Now()
 		}
+		m.lostLease.Store(err != nil)
 		if err != nil {
 			if hasLease && ctx.Err() == nil {
 				slog.Warn("lost touch with the catalog", "error", err)
@@ -228,15 +232,41 @@ func (m *Member) regainLease(ctx context.Context) error {
 
 // Confirm makes sure that this proxy has loaded every change that has returned to its client. It is for decisions that
 // involve no node and so are not stopped by a fence, such as a login. A proxy that has polled within expulsionDelay
-// skips the query, since changes still wait for it. The exception is one that has just lost its lease and that gossip
-// takes for dead: it may be expelled sooner, and be out of date for the rest of that time.
+// skips the query, since changes still wait for it. One that gossip takes for dead may be expelled as soon as its lease
+// is gone, so a poll that fails ends that time early.
 func (m *Member) Confirm(ctx context.Context) error {
-	if time.Since(*m.confirmed.Load()) < expulsionDelay {
+	if !m.lostLease.Load() && time.Since(*m.confirmed.Load()) < expulsionDelay {
 		return nil
 	}
 	db := m.catalog.NewStore()
 	defer db.Close()
 	return m.participant.Sync(ctx, db)
+}
+
+// IsConfirmed is like [Member.Confirm], but does not wait for a metadata store that is down.
+func (m *Member) IsConfirmed(ctx context.Context) bool {
+	return m.nodes.HomeAnswers() && m.Confirm(ctx) == nil
+}
+
+// CanServe reports whether the proxy is in touch, or else has a node that answers and has not fenced it.
+func (m *Member) CanServe(ctx context.Context) bool {
+	if m.InTouch() {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	conns := m.catalog.NewConns().FailFast()
+	defer conns.Finish()
+	// The home node comes last, since it may hang.
+	for _, node := range slices.Backward(m.nodes.All()) {
+		if !m.nodes.Answers(node) {
+			continue
+		}
+		if _, err := conns.Fetch(ctx, shards.On(node), "DO 0"); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // InTouch reports whether the proxy has lately polled the catalog under its lease.

@@ -71,8 +71,8 @@ func (c *Console) routes() http.Handler {
 	private.Handle("GET /debug/pprof/cmdline", http.NotFoundHandler())
 
 	open := http.NewServeMux()
-	open.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { c.health(w, false) })
-	open.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { c.health(w, true) })
+	open.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { c.health(w, r, false) })
+	open.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) { c.health(w, r, true) })
 	open.Handle("GET /metrics", c.metrics())
 	open.Handle("/", c.guarded(private))
 	return open
@@ -80,12 +80,12 @@ func (c *Console) routes() http.Handler {
 
 // health answers the liveness and readiness checks. A node that is down does not fail them: every proxy would then
 // fail, and clients would lose the healthy nodes' rows too.
-func (c *Console) health(w http.ResponseWriter, wantsReady bool) {
+func (c *Console) health(w http.ResponseWriter, r *http.Request, wantsReady bool) {
 	switch vitals := c.engine.Views.Vitals(); {
 	case vitals.Draining:
 		http.Error(w, "draining", http.StatusServiceUnavailable)
-	case wantsReady && !vitals.InTouch:
-		http.Error(w, "out of touch with the home node", http.StatusServiceUnavailable)
+	case wantsReady && !c.engine.Member.CanServe(r.Context()):
+		http.Error(w, "no node can be used", http.StatusServiceUnavailable)
 	default:
 		_, _ = fmt.Fprintln(w, "ok")
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,7 +31,7 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 
 	v := c.engine.Views.Vitals()
 	gauge("build_info", "Always 1.", 1, prometheus.Labels{"version": c.version})
-	gauge("ready", "Whether /readyz is green.", one[v.InTouch && !v.Draining], nil)
+	gauge("ready", "Whether /readyz is green.", one[!v.Draining && c.engine.Member.CanServe(context.Background())], nil)
 	gauge("leader", "Whether this proxy does the cluster's periodic work.", one[v.Leads], nil)
 	gauge("gossip_peers", "Other proxies that gossip takes to be alive.", float64(v.Peers), nil)
 	gauge("clients", "Clients that are connected.", float64(v.Clients), nil)

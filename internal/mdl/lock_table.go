@@ -18,6 +18,9 @@ type lockTable struct {
 	owners map[*Owner]struct{}
 	// requested has this proxy's exclusive locks by id, each with the owner that requested it, or nil.
 	requested map[int64]*Owner
+	// While suspended is set, the latest locks wait in withheld rather than enter the view.
+	suspended bool
+	withheld  []*exclusiveLock
 }
 
 // lockView is the exclusive locks, granted or not, that existed at one time. It is immutable.
@@ -38,6 +41,30 @@ func (t *lockTable) init() {
 func (t *lockTable) setExclusive(locks []*exclusiveLock) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.suspended {
+		t.withheld = locks
+		return
+	}
+	t.replaceView(locks)
+}
+
+// suspend makes one lock the whole view until resume. A sync can succeed meanwhile, since the proxy may not have been
+// fenced on the metadata store yet.
+func (t *lockTable) suspend(lock *exclusiveLock) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.suspended = true
+	t.replaceView([]*exclusiveLock{lock})
+}
+
+func (t *lockTable) resume() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.replaceView(t.withheld)
+	t.suspended, t.withheld = false, nil
+}
+
+func (t *lockTable) replaceView(locks []*exclusiveLock) {
 	old := t.view.Load()
 	if slices.EqualFunc(old.locks, locks, func(a, b *exclusiveLock) bool { return a.id == b.id }) {
 		return

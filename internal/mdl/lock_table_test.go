@@ -123,3 +123,15 @@ func TestNoOwnerGetsInOnceALockIsFreeOfConflicts(t *testing.T) {
 	stop()
 	clients.Wait()
 }
+
+func TestASyncDoesNotEndASuspension(t *testing.T) {
+	var table lockTable
+	table.init()
+	blockAll, latest := &exclusiveLock{}, &exclusiveLock{id: 7}
+	table.suspend(blockAll)
+	table.setExclusive(nil)
+	table.setExclusive([]*exclusiveLock{latest})
+	require.Equal(t, []*exclusiveLock{blockAll}, table.view.Load().locks)
+	table.resume()
+	require.Equal(t, []*exclusiveLock{latest}, table.view.Load().locks)
+}

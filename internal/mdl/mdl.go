@@ -151,12 +151,10 @@ func (m *Manager) ReleaseLocksOf(ctx context.Context, db catalog.Store, epoch ui
 
 // Reset is called when this proxy finds that it was expelled. Exclusive locks may have been granted without it, so
 // nothing that was planned under the old epoch may reach a node under the new one. Reset evicts every owner that has a
-// lock, waits for the running change, and then calls rejoin, whose sync lets clients take locks again.
+// lock, waits for the running change, and then calls rejoin. Clients get no locks until that has succeeded.
 func (m *Manager) Reset(ctx context.Context, rejoin func() error) error {
-	// This lock is in the view only, and the next sync removes it. Once this proxy is fenced on the metadata store,
-	// only rejoin can sync.
 	blockAll := &exclusiveLock{targets: []target{{catalog.Everything, Read}}}
-	m.table.setExclusive([]*exclusiveLock{blockAll})
+	m.table.suspend(blockAll)
 	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (bool, error) {
 		owners := m.table.conflictingOwners(blockAll)
 		for _, owner := range owners {
@@ -171,6 +169,10 @@ func (m *Manager) Reset(ctx context.Context, rejoin func() error) error {
 		return err
 	}
 	defer m.changing.Release(1)
-	defer m.table.evictUnconfirmed()
-	return rejoin()
+	err = rejoin()
+	m.table.evictUnconfirmed()
+	if err == nil {
+		m.table.resume()
+	}
+	return err
 }

@@ -157,6 +157,7 @@ func (r *Registry) Reach(ctx context.Context, in syntax.Input, caller Caller) (*
 	inv, err := r.current(ctx)
 	writes := in.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD", "WITH")
 	mentions, callsNewName := r.scan(inv, in, writes)
+	callsNewName = callsNewName && r.nodes.HomeAnswers() // the watch catches up when that node is back
 	if in.Is(0, "CALL") {
 		name, _, _ := in.TableName(1)
 		mentions, callsNewName = true, callsNewName || inv.programs[inv.key(Procedure, name)] == nil

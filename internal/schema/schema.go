@@ -29,6 +29,9 @@ type Snapshot struct {
 	Owners [Buckets]int
 	// Moving says that nodes may hold rows of buckets they do not own, which scans must skip.
 	Moving bool
+	// CopyReader is the node that plain queries read broadcast tables on when no other table picks one. It is
+	// [BroadcastReader] except in the snapshot of a plan that was made while that node was down.
+	CopyReader int
 	// FoldsNames says that database and table names ignore case (lower_case_table_names). The keys
 	// of Tables are then in lower case.
 	FoldsNames bool

@@ -77,6 +77,9 @@ func (pl *Planner) repeatsHours(c *stmt.Context, b *rel.Builder) bool {
 			b.Fail(err)
 			return false
 		}
+		if c.Conns.UsesStandIn() {
+			return true // that node's zone may be another
+		}
 		pl.systemZone.Store(name)
 	}
 	return name != "UTC"
@@ -87,6 +90,9 @@ func (pl *Planner) repeatsHours(c *stmt.Context, b *rel.Builder) bool {
 func (pl *Planner) isStoredFunction(c *stmt.Context, b *rel.Builder, database, name string) bool {
 	if _, builtIn := pl.builtIn.Load(name); builtIn {
 		return false
+	}
+	if c.Programs == nil && !c.Nodes.HomeAnswers() {
+		return false // the statement calls none of the functions that the home node had
 	}
 	conns := c.Aside.NewConns() // on the client's own, this read would give its transaction a snapshot
 	defer conns.Finish()

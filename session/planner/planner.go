@@ -80,10 +80,22 @@ func (pl *Planner) Locked(c *stmt.Context) (*Plan, error) {
 
 // For returns the statement's plan, from the cache if it can.
 func (pl *Planner) For(c *stmt.Context) (*Plan, error) {
-	if !isCacheable(c) {
-		return pl.New(c, nil)
+	reader := copyReader(c)
+	plan := func() (*Plan, error) {
+		p, err := pl.New(c, nil)
+		if err == nil {
+			p.readCopiesOn(c, reader)
+		}
+		return p, err
 	}
-	return cachedIn(c, entryOf(c), func() (*Plan, error) { return pl.New(c, nil) })
+	if !isCacheable(c) {
+		return plan()
+	}
+	entry := entryOf(c)
+	if reader != schema.BroadcastReader {
+		entry = c.Cache.Variant(entry, func(key []byte) []byte { return fmt.Append(key, "copies on ", reader) })
+	}
+	return cachedIn(c, entry, plan)
 }
 
 // entryOf returns the statement's entry in the cache. Which functions are interpreted depends on more than its text.
@@ -186,6 +198,7 @@ func (pl *Planner) Internal(c *stmt.Context) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
+		p.readCopiesOn(c, copyReader(c))
 		if current, err := p.Lock(c); err != nil || current {
 			return p, err
 		}

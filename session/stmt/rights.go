@@ -89,7 +89,32 @@ func (c *Context) TrySettings(assignments, named []string) (*vars.Settings, erro
 	if err != nil {
 		return nil, err
 	}
-	conns := cmp.Or(rights.Shadow, c.Aside).NewConns()
+	if slices.ContainsFunc(assignments, usesDefault) { // another node may have other defaults
+		return c.trySettingsOn(cmp.Or(rights.Shadow, c.Aside).NewConns().WithoutStandIn(), assignments, named)
+	}
+	if rights.IsAdministrator() {
+		return c.trySettingsOn(c.Aside.NewConns(), assignments, named)
+	}
+	var tried *vars.Settings
+	var refusal error
+	err = rights.OrWithoutChecker(func() (err error) {
+		tried, err = c.trySettingsOn(rights.Shadow.NewConns(), assignments, named)
+		return err
+	}, func() bool {
+		if !auth.AnyoneMaySet(named) {
+			return false
+		}
+		tried, refusal = c.trySettingsOn(c.Aside.NewConns(), assignments, named)
+		return true
+	})
+	return tried, cmp.Or(err, refusal)
+}
+
+func usesDefault(assignment string) bool {
+	return strings.HasSuffix(strings.TrimSpace(strings.ToUpper(assignment)), "DEFAULT")
+}
+
+func (c *Context) trySettingsOn(conns *shards.Conns, assignments, named []string) (*vars.Settings, error) {
 	defer conns.Finish()
 	conns.Use(c.Settings.Relay)
 	if _, err := conns.Fetch(c.Ctx, shards.Validator, "SET "+strings.Join(assignments, ", ")); err != nil {

@@ -93,8 +93,9 @@ func (n Name) where() string {
 
 // Set is the accounts at one time, most specific host first. Any change, also of privileges, makes a new set.
 type Set struct {
-	list  []*Account
-	Roles RoleGraph
+	list   []*Account
+	Roles  RoleGraph
+	Grants Grants
 }
 
 // All returns the accounts, which must not be changed.

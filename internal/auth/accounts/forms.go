@@ -95,6 +95,7 @@ func (s *Store) ShareWithoutForms(ctx context.Context) (float64, error) {
 	}
 	db := s.catalog.NewStore()
 	defer db.Close()
+	db.Conns().FailFast() // most logins can do without the answer
 	rows, err := db.Query(ctx, "SELECT IFNULL(AVG(LENGTH(password_hash) > 0 AND forms IS NULL), 0)"+withForms)
 	if err != nil {
 		return 0, err

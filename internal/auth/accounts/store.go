@@ -56,6 +56,9 @@ func (s *Store) load(ctx context.Context, db catalog.Store) error {
 	}
 	set := NewSet(list)
 	set.Roles, err = loadRoles(ctx, db)
+	if err == nil {
+		set.Grants, err = loadGrants(ctx, db)
+	}
 	if err != nil {
 		return err
 	}
