@@ -78,6 +78,7 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	go ddl.Resume(ctx, s)
 	go e.programs.Watch(ctx, func() { e.takeOver(ctx) })
 	go e.runEvents(ctx)
+	go e.keepEventStates(ctx)
 	return e, nil
 }
 

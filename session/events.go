@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/session/registry"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // eventPause is the most by which an interpreted event starts late.
@@ -28,6 +29,22 @@ func (e *Engine) runEvents(ctx context.Context) {
 				}
 			}()
 		}
+	}
+}
+
+// keepEventStates carries the states of events across failovers of the home node, until ctx is done.
+func (e *Engine) keepEventStates(ctx context.Context) {
+	var failing bool
+	for poll.Sleep(ctx, time.Second) == nil {
+		if !e.Nodes.HasReplicaSets() {
+			continue
+		}
+		err := e.programs.SettleEvents(ctx)
+		fails := err != nil && !shards.IsUnavailable(err) && ctx.Err() == nil
+		if fails && !failing {
+			slog.Warn("cannot record or restore the state of an event yet", "error", err)
+		}
+		failing = fails
 	}
 }
 

@@ -207,4 +207,10 @@ var storeTables = []string{
 		epoch BIGINT NOT NULL PRIMARY KEY,
 		state MEDIUMBLOB NOT NULL
 	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_event_states (
+		event_schema VARBINARY(256) NOT NULL,
+		event_name VARBINARY(256) NOT NULL,
+		enabled BOOL NOT NULL,
+		PRIMARY KEY (event_schema, event_name)
+	) ENGINE = InnoDB`,
 }

@@ -39,6 +39,10 @@ func (s *statement) changeProgram(ctx context.Context, tree *syntax.Program) err
 	if err != nil {
 		return err
 	}
+	canFailOver := len(shards.Node{Address: s.snapshot.Nodes[shards.MetadataStore.Node()]}.Servers()) > 1
+	if tree.Object == programs.Event && tree.Verb != "DROP" && canFailOver {
+		return programs.ChangeEvent(ctx, s.job.Change.Store(), func() error { return s.job.Forward(ctx, sql) })
+	}
 	if tree.Object != programs.Trigger {
 		return s.job.Forward(ctx, sql)
 	}

@@ -150,8 +150,8 @@ func dropTrigger(name schema.Name) jobs.Step {
 }
 
 func (d *Definition) triggerStep(name, table schema.Name) jobs.Step {
-	return d.guardedStep(fmt.Sprintf("CREATE %s TRIGGER %s %s %s ON %s FOR EACH ROW", d.definerSQL(), jobs.Quote(name),
-		d.Timing, d.Verb, jobs.Quote(table)))
+	return d.guardedStep(fmt.Sprintf("CREATE %s TRIGGER %s %s %s ON %s FOR EACH ROW", definerSQL(d.Definer),
+		jobs.Quote(name), d.Timing, d.Verb, jobs.Quote(table)))
 }
 
 // EventSteps returns the step that gives an event its guard, unless it has one or is gone.
@@ -165,14 +165,14 @@ func (inv *Inventory) EventSteps(ctx context.Context, j *jobs.Job, name schema.N
 	if d == nil {
 		return nil, err
 	}
-	step := d.guardedStep(fmt.Sprintf("ALTER %s EVENT %s DO", d.definerSQL(), jobs.Quote(d.Name)))
+	step := d.guardedStep(fmt.Sprintf("ALTER %s EVENT %s DO", definerSQL(d.Definer), jobs.Quote(d.Name)))
 	step.Tolerates = []uint16{mysql.ER_EVENT_DOES_NOT_EXIST}
 	return []jobs.Step{step}, nil
 }
 
-func (d *Definition) definerSQL() string {
-	at := strings.LastIndexByte(d.Definer, '@')
-	return "DEFINER = " + lex.QuoteName(d.Definer[:max(at, 0)]) + "@" + lex.QuoteName(d.Definer[at+1:])
+func definerSQL(definer string) string {
+	at := strings.LastIndexByte(definer, '@')
+	return "DEFINER = " + lex.QuoteName(definer[:max(at, 0)]) + "@" + lex.QuoteName(definer[at+1:])
 }
 
 // guardedStep returns the step that defines the program again, under the settings that it was made with.

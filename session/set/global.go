@@ -33,6 +33,14 @@ func (a globalAssignment) String() string {
 	return a.scope + " " + quoteVariable(a.name) + " = " + a.value
 }
 
+func setSQL(assignments []globalAssignment) string {
+	list := make([]string, len(assignments))
+	for i, a := range assignments {
+		list[i] = a.String()
+	}
+	return "SET " + strings.Join(list, ", ")
+}
+
 // quoteVariable allows for a component's variable, whose name has two parts.
 func quoteVariable(name string) string { return strings.Replace(lex.QuoteName(name), ".", "`.`", 1) }
 
@@ -85,7 +93,7 @@ func (s *statement) addGlobalCharacteristics() error {
 // assignGlobals sets variables on every node or on none. When it returns, new sessions of all proxies have them.
 func assignGlobals(c *stmt.Context, assignments []globalAssignment) error {
 	return c.Locks.Change(c.Ctx, func(change *mdl.Change) error {
-		conns := c.Aside.NewConns()
+		conns := c.Aside.NewConns().WithoutStandIn()
 		defer conns.Finish()
 		g := globalChange{ctx: context.WithoutCancel(c.Ctx), conns: conns}
 		for _, a := range assignments {
@@ -104,6 +112,7 @@ func assignGlobals(c *stmt.Context, assignments []globalAssignment) error {
 				return errors.Join(err, g.undo())
 			}
 		}
+		assignOnReplicas(c, g.assignments)
 		accounts.Touch(change.Change) // roles depend on variables, and the shadows' connections have the old defaults
 		return nil
 	})
@@ -152,11 +161,7 @@ func (g *globalChange) assignOn(c *stmt.Context, node int) error {
 	conns := cmp.Or(rights.Shadow, c.Aside).NewConns()
 	defer conns.Finish()
 	conns.Use(c.Settings.Relay.WithDatabase(""))
-	list := make([]string, len(g.assignments))
-	for i, a := range g.assignments {
-		list[i] = a.String()
-	}
-	_, err = conns.Fetch(g.ctx, shards.On(node), "SET "+strings.Join(list, ", "))
+	_, err = conns.Fetch(g.ctx, shards.On(node), setSQL(g.assignments))
 	if node == shards.PrivilegeChecker.Node() {
 		c.Diagnostics.AddAll(conns.TakeWarnings(), 0)
 	}
@@ -258,13 +263,15 @@ func (g *globalChange) limits(all []globalAssignment) (map[string]string, error)
 	return limits, nil
 }
 
+// notPersisted is MySQL's error for RESET PERSIST of a variable that has no stored value.
+const notPersisted = 3615
+
 // ResetPersist answers RESET PERSIST. The home node goes first, and gives the reply.
 func ResetPersist(c *stmt.Context) error {
 	err := c.AsShadow(func(c *stmt.Context) error {
 		conns := c.AsClient()
 		for node := range c.Catalog.Snapshot().Nodes {
 			_, err := conns.Fetch(c.Ctx, shards.On(node), string(c.Text.SQL))
-			const notPersisted = 3615
 			if node == shards.PrivilegeChecker.Node() {
 				c.CollectWarnings()
 			} else if conns.TakeWarnings(); sqlerr.Is(err, notPersisted) {
@@ -279,5 +286,6 @@ func ResetPersist(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
+	runOnReplicas(c, string(c.Text.SQL))
 	return c.ReplyOK(wire.OK{})
 }

@@ -89,6 +89,9 @@ func (s *statement) assign() (err error) {
 	if len(s.system) > 0 {
 		changed, err = c.TrySettings(s.system, s.named)
 	}
+	if err == nil && changed != nil {
+		err = checkReplicates(c, changed)
+	}
 	if err == nil && len(s.next) > 0 {
 		err = setNextTransaction(c, s.next)
 	}

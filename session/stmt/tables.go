@@ -69,7 +69,7 @@ func (c *Context) Lock(access mdl.Access, names ...schema.Name) (*schema.Snapsho
 	if access == mdl.Write {
 		c.Txn.mayWrite = true
 		c.Txn.MayLock()
-		if !isLogged(c.Settings.Relay) {
+		if !IsLogged(c.Settings.Relay) {
 			mode = mdl.Unlogged
 		}
 	}
@@ -116,8 +116,8 @@ func (c *Context) LockImplicitly(access mdl.Access, name schema.Name) error {
 	return err
 }
 
-// isLogged reports whether the nodes log a client's writes row by row, as they do by default.
-func isLogged(settings *shards.Settings) bool {
+// IsLogged reports whether the nodes log a client's writes row by row, as they do by default.
+func IsLogged(settings *shards.Settings) bool {
 	format := settings.Variable("binlog_format")
 	return settings.Variable("sql_log_bin") != "0" && (format == "" || format == "'ROW'")
 }
