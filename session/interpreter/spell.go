@@ -1,12 +1,14 @@
 package interpreter
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/dml"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/planner"
@@ -23,7 +25,7 @@ import (
 // spell returns a statement of some SQL, with the values of its variables in it, and the text around that.
 func (f *frame) spell(before string, sql routine.SQL, after string) ([]byte, error) {
 	var marked []*variable
-	text, err := f.spellWith(before, sql, after, func(dst []byte, v *variable, _ routine.Use) []byte {
+	text, err := f.spellWith(before, sql, after, func(dst []byte, v *variable, _ routine.Piece) []byte {
 		marked = append(marked, v)
 		return append(dst, '?')
 	})
@@ -35,12 +37,17 @@ func (f *frame) spell(before string, sql routine.SQL, after string) ([]byte, err
 	if err != nil && slices.ContainsFunc(marked, hasNumericName) {
 		return nil, err
 	}
-	return f.spellWith(before, sql, after, func(dst []byte, v *variable, use routine.Use) []byte {
+	var refusal error
+	text, failure := f.spellWith(before, sql, after, func(dst []byte, v *variable, at routine.Piece) []byte {
 		var marker wire.Column
 		if len(wanted) > 0 {
 			marker, wanted = wanted[0], wanted[1:]
 		}
+		use := at.Use
 		switch isNumber := err == nil && planner.TypeOf(marker).Kind.IsNumber(); {
+		case hasNumericName(v) && at.Mixed && isNumber == (use == routine.AsAlternative):
+			refusal = errMemberAsNumber // no warning would show that its name was misread
+		case v.Type.Members != nil && use == routine.AsAlternative:
 		case v.Type.Members == nil && marker.Type == mysql.MYSQL_TYPE_LONG_BLOB:
 			use = routine.AsText // MySQL gives a VARCHAR the bare number
 		case v.Type.Members != nil && isNumber && (use == routine.AsStored || use == routine.AsCompared):
@@ -50,7 +57,10 @@ func (f *frame) spell(before string, sql routine.SQL, after string) ([]byte, err
 		}
 		return f.appendValue(dst, v.value, use)
 	})
+	return text, cmp.Or(failure, refusal)
 }
+
+var errMemberAsNumber = sqlerr.Unsupported("an ENUM or SET variable as a number in this place: add 0 to it")
 
 func hasNumericName(v *variable) bool {
 	return v.Type.Members != nil && len(v.Bytes) > 0 && strings.ContainsRune("+-.0123456789", rune(v.Bytes[0]))
@@ -58,7 +68,7 @@ func hasNumericName(v *variable) bool {
 
 // spellWith has ambiguous append each variable whose literal depends on what its place wants.
 func (f *frame) spellWith(
-	before string, sql routine.SQL, after string, ambiguous func([]byte, *variable, routine.Use) []byte,
+	before string, sql routine.SQL, after string, ambiguous func([]byte, *variable, routine.Piece) []byte,
 ) ([]byte, error) {
 	dst := []byte(before)
 	f.members = nil
@@ -77,7 +87,7 @@ func (f *frame) spellWith(
 		case v.needsDeclaredType(piece):
 			dst = v.appendTyped(dst, f.settings())
 		case v.isAmbiguous(piece):
-			dst = ambiguous(dst, v, piece.Use)
+			dst = ambiguous(dst, v, piece)
 		default:
 			dst = f.appendValue(dst, v.value, piece.Use)
 		}
@@ -95,12 +105,12 @@ func (f *frame) appendValue(dst []byte, v value, use routine.Use) []byte {
 // lacksLiteral reports whether a value is both a string and a number.
 func (v value) lacksLiteral() bool { return v.Type.Members != nil || v.Type.Has(types.ZeroFill) }
 
-func (v value) isAmbiguous(at routine.Piece) bool {
+func (v *variable) isAmbiguous(at routine.Piece) bool {
 	switch {
 	case v.Null || !v.lacksLiteral() || at.Use == routine.AsNumber || at.Use == routine.AsCount:
 		return false
 	case v.Type.Members != nil:
-		return at.Use != routine.AsAlternative && at.Use != routine.AsSortKey && at.Item <= 0
+		return (at.Use != routine.AsAlternative || at.Mixed && hasNumericName(v)) && at.Use != routine.AsSortKey && at.Item <= 0
 	}
 	return at.Use == routine.AsStored || at.Item != 0 && at.Use != routine.AsText
 }

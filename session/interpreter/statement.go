@@ -28,7 +28,7 @@ func (f *frame) runSQL(sql []byte, sink wire.Sink) error {
 		isMisread := func(w sqlerr.Warning) bool { return readsAsNumber(w, member) }
 		if slices.ContainsFunc(f.conditions.List(), isMisread) ||
 			err != nil && isMisread(sqlerr.From(err).AsWarning()) {
-			return sqlerr.Unsupported("an ENUM or SET variable as a number in this place: add 0 to it")
+			return errMemberAsNumber
 		}
 	}
 	return err

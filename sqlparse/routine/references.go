@@ -43,6 +43,8 @@ type level struct {
 	// negated says that a minus sign applies to the parentheses or to some around them, and selected that they are in a
 	// select list.
 	negated, selected bool
+	// operand says that they are the arguments of a choice whose result is computed with or compared.
+	operand bool
 }
 
 type selectItem struct {
@@ -176,6 +178,7 @@ func (f *referenceFinder) refer(place Place, from, to int) {
 	f.copy(from, " ")
 	reference, after := Piece{Place: place, Use: f.useOf(from, to)}, " "
 	reference.Item, reference.Negated = f.itemOf(from, to), f.isNegated(from)
+	reference.Mixed = f.isMixed(from, to, reference.Use)
 	if f.selected || f.keyword == "SELECT" {
 		reference.Shown, reference.Defines = f.showsRows, f.createsTable
 	}
@@ -259,7 +262,7 @@ func (f *referenceFinder) open(i int) {
 	case f.IsAny(i-1, textFunctions...):
 		inner.keyword = "TEXT"
 	case f.IsAny(i-1, choiceFunctions...):
-		inner.keyword = "CHOICE"
+		inner.keyword, inner.operand = "CHOICE", f.operand || f.isOperand(i-1, f.Close(i)+1)
 	}
 	f.outer, f.level = append(f.outer, f.level), inner
 }

@@ -204,6 +204,8 @@ type Piece struct {
 	Shown, Defines bool
 	// Negated says that it is under a minus sign.
 	Negated bool
+	// Mixed says that the type of a marker there does not tell whether it is read as a string or as a number.
+	Mixed bool
 }
 
 // UnknownItem is the position of an item that follows a star, or is part of a set operation or a write.

@@ -1,6 +1,10 @@
 package routine
 
-import "github.com/shoal-sql/shoal/sqlparse/lex"
+import (
+	"slices"
+
+	"github.com/shoal-sql/shoal/sqlparse/lex"
+)
 
 // A literal stands in for a variable when a statement runs. This file finds the [Use] of each reference, which decides
 // how that literal must be written.
@@ -55,6 +59,38 @@ func (f *referenceFinder) itemOf(from, to int) int {
 
 // isNegated reports whether a minus sign applies to the operand that begins at a token.
 func (f *referenceFinder) isNegated(from int) bool { return f.negated || f.minus == from-1 }
+
+// isOperand reports whether some tokens are an operand of arithmetic, of a comparison or of a function of numbers.
+func (f *referenceFinder) isOperand(from, to int) bool {
+	operators := slices.Concat(arithmetic, comparisons)
+	isAssigned := f.clause == readingAssigned && f.Is(from-1, "=") && f.IsAny(from-3, "SET", ",", "UPDATE")
+	return f.IsAny(from-1, operators...) && !isAssigned || f.IsAny(to, operators...) ||
+		f.Is(from-1, "(") && (f.IsAny(from-2, numberFunctions...) || f.IsAny(from-2, "SUM", "AVG"))
+}
+
+// isMixed reports whether a reference is an alternative of a choice that is an operand, is a whole WHEN, or is compared
+// by IN with a list that has a number.
+func (f *referenceFinder) isMixed(from, to int, use Use) bool {
+	if use == AsAlternative && !f.IsAny(from-1, "THEN", "ELSE") {
+		return f.operand
+	}
+	if use == AsAlternative {
+		for from > 0 && !f.Is(from, "CASE") {
+			from--
+		}
+		return f.isOperand(from, f.Find(to, "END")+1)
+	}
+	if f.Is(to, "NOT") {
+		to++
+	}
+	if !f.Is(to, "IN", "(") {
+		return f.Is(from-1, "WHEN") && f.Is(to, "THEN")
+	}
+	return slices.ContainsFunc(f.Split(lex.Span{From: to + 2, To: f.Close(to + 1)}), func(item lex.Span) bool {
+		return item.To-item.From <= 2 &&
+			slices.Contains([]lex.Kind{lex.Integer, lex.Decimal, lex.Float}, f.Kind(item.To-1))
+	})
+}
 
 // isColumn reports whether token i is a name, or part of one, that can only mean a column.
 func (f *referenceFinder) isColumn(i int) bool {

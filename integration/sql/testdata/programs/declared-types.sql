@@ -29,3 +29,14 @@ CALL creates(NULL);
 CREATE PROCEDURE chooses(e ENUM('z','a')) SELECT MAX(IF(id, e, e) + 1) INTO @n FROM u;
 -- refused
 CALL chooses('a');
+-- A name that is a number would be misread without a warning.
+CREATE PROCEDURE digits(e ENUM('20','0'), form INT) CASE form WHEN 1 THEN SELECT MAX(IF(id, e, e) + 1) FROM u; WHEN 2 THEN SELECT MAX(CASE WHEN e THEN 1 ELSE 2 END) FROM u; WHEN 3 THEN SELECT COUNT(*) FROM u WHERE e IN ('a', 2); WHEN 4 THEN SELECT MAX(CASE WHEN id THEN e END * 2) FROM u; ELSE SELECT MAX(IF(id, e, 'x')), MAX(e IN ('0', 'b')), MAX(e IN (2, 3)), MAX(COALESCE(e, 'y')) FROM u; END CASE;
+-- refused
+CALL digits('0', 1);
+-- refused
+CALL digits('0', 2);
+-- refused
+CALL digits('0', 3);
+-- refused
+CALL digits('0', 4);
+CALL digits('0', 5);
