@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
+	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -27,6 +28,9 @@ func (s *Session) executeAcrossFailovers(c *stmt.Context, h stmt.Handler) error 
 	for {
 		start, written := time.Now(), sink.Mark()
 		err := s.authorizeAndExecute(c, h)
+		if mayComeOfFailover(err) && isWrite(c.Text) && c.Conns.HasCommitted() {
+			return txn.OutcomeUnknown(err)
+		}
 		if !mayComeOfFailover(err) || !undo(c, sink, written, err) ||
 			!c.Nodes.AwaitFailovers(c.Ctx, start) || !s.leavesNoTrace(c) {
 			return err

@@ -52,7 +52,7 @@ func mayMeanDemotion(e *sqlerr.Error) bool {
 
 // explainDemotion has the server checked. It returns the node's error unless the server has lost its role.
 func (n *nodeSession) explainDemotion(nodeErr *sqlerr.Error) error {
-	n.conn.Endpoint.Doubt()
+	n.conn.Endpoint.Recheck()
 	reason := n.conn.Endpoint.Confirm(context.Background())
 	switch {
 	case reason == nil:

@@ -38,6 +38,8 @@ type nodeSession struct {
 	// failure is the error with which the connection was lost. Requests fail with it until release, because a new
 	// connection would silently lack the old one's transaction and locks.
 	failure error
+	// committed says that the statement has changed rows outside a transaction, or has committed one.
+	committed bool
 	// dirty says that a statement has left session state on the connection.
 	dirty bool
 	// clockStopped says that the connection has the time of [Conns.StopClock].
@@ -107,7 +109,7 @@ func (n *nodeSession) endStatement(ctx context.Context, err error) (wire.OK, err
 	if ok.Status&mysql.SERVER_STATUS_DB_DROPPED != 0 {
 		n.pool.DatabaseDropped()
 	}
-	n.wrote = n.wrote || n.joined && ok.AffectedRows > 0
+	n.noteChange(ok)
 	n.dirty = n.dirty || ok.Status&mysql.SERVER_SESSION_STATE_CHANGED != 0
 	n.warned, n.warningCount = ok.Warnings > 0, n.warningCount+int(ok.Warnings)
 	return ok, n.endRequest(ctx, nil)
@@ -118,7 +120,7 @@ func (n *nodeSession) endRequest(ctx context.Context, err error) error {
 	killed := n.interrupter.stop()
 	broken := isFatal(err) || err != nil && n.conn.Broken()
 	if broken && !killed {
-		n.conn.Endpoint.Doubt()
+		n.conn.Endpoint.Recheck()
 	}
 	if doubt := n.visibility.leave(!broken); doubt != nil {
 		return n.discardConn(context.Background(), doubt, false)

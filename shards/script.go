@@ -183,7 +183,9 @@ func (n *nodeSession) readReply(ctx context.Context, s Statement, r *Reply) erro
 		}
 	default:
 		r.OK = n.conn.Last
-		n.wrote = n.wrote || n.joined && r.OK.AffectedRows > 0 && !s.Scratch
+		if !s.Scratch {
+			n.noteChange(r.OK)
+		}
 		n.dirty = n.dirty || s.StartsPrograms && r.OK.Status&mysql.SERVER_SESSION_STATE_CHANGED != 0
 	}
 	return nil

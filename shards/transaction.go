@@ -3,10 +3,12 @@ package shards
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards/pool"
 )
 
@@ -90,6 +92,28 @@ func (c *Conns) MarkWritten(to Target) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.wrote = n.joined
+}
+
+// noteChange records that a statement has changed rows, if it has.
+func (n *nodeSession) noteChange(ok wire.OK) {
+	if ok.AffectedRows > 0 {
+		n.wrote, n.committed = n.joined, n.committed || !n.joined
+	}
+}
+
+// HasCommitted reports whether changes have been committed since [Conns.ForgetCommits]. No request may be running.
+func (c *Conns) HasCommitted() bool {
+	return slices.ContainsFunc(c.allSessions(), func(n *nodeSession) bool { return n.committed })
+}
+
+// MarkCommitted says that the transaction has committed changes on a node. No request may be running.
+func (c *Conns) MarkCommitted(on Target) { c.session(on).committed = true }
+
+// ForgetCommits is called between statements.
+func (c *Conns) ForgetCommits() {
+	for _, n := range c.allSessions() {
+		n.committed = false
+	}
 }
 
 // HasWritten reports whether the transaction may have changed rows on the node.

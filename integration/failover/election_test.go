@@ -45,6 +45,13 @@ func TestOnlyTheRightServerIsUsed(t *testing.T) {
 			"SELECT GROUP_CONCAT(role, ' ', state ORDER BY role) FROM shoal.servers")
 	})
 
+	t.Run("a primary that restarts gets a new term", func(*testing.T) {
+		set.Primary.Kill()
+		set.Restart(set.Primary)
+		set.Exec(set.Primary, "SET GLOBAL rpl_semi_sync_source_enabled = ON")
+		awaitValue(client, "3 1", "SELECT CONCAT(term, ' ', failovers) FROM shoal.nodes WHERE unsafe IS NULL")
+	})
+
 	t.Run("replication that could lose commits is flagged", func(*testing.T) {
 		require.Equal(t, harness.Null, client.Value("SELECT unsafe FROM shoal.nodes"))
 		set.Exec(set.Primary, "SET GLOBAL rpl_semi_sync_source_enabled = OFF")
@@ -104,6 +111,7 @@ func TestANodeGainsMembersAndANewPassword(t *testing.T) {
 	admin, open := start("mysql://shoal:old@"+first), start("mysql://shoal:old@"+first)
 	admin.Exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT PRIMARY KEY) PARTITION BY KEY(n)")
 	open.Exec("BEGIN", "INSERT INTO d.t VALUES (1)")
+	admin.Exec("SET sql_log_bin = 0")
 
 	alter := func(url string) string { return "CALL shoal.alter_node('" + first + "', 'mysql://" + url + "')" }
 	set.AwaitReplica(set.Servers[1])
@@ -116,11 +124,14 @@ func TestANodeGainsMembersAndANewPassword(t *testing.T) {
 	admin.Exec(alter("shoal:new@" + second + "," + first))
 	set.Exec(set.Primary, "ALTER USER shoal DISCARD OLD PASSWORD")
 	open.Exec("COMMIT")
+	admin.Fails(mysql.ER_NOT_SUPPORTED_YET, "INSERT INTO d.t VALUES (9)")
+	admin.Fails(mysql.ER_NOT_SUPPORTED_YET, "DROP TABLE d.t")
+	admin.Exec("SET sql_log_bin = 1")
 	awaitValue(open, third+" replica", "SELECT servers FROM shoal.nodes")
 	require.Equal(t, "0", admin.Value("SELECT COUNT(*) FROM shoal.statements WHERE statement LIKE '%new%@%'"))
 
 	set.Exec(set.Servers[2], "SELECT group_replication_set_as_primary(@@server_uuid)")
-	for _, c := range []*harness.Conn{admin, open, start("mysql://shoal:new@" + second + "," + first)} {
+	for _, c := range []*harness.Conn{admin, open, start("mysql://shoal:new@" + third)} {
 		c.Exec("UPDATE d.t SET n = n + 1")
 		require.Equal(t, third, c.Value("SELECT primary_server FROM shoal.nodes"), "a member that was discovered")
 	}

@@ -205,6 +205,14 @@ func TestACommitTellsTheTruthWhenANodeFails(t *testing.T) {
 		c.Exec("UPDATE t SET v = 0")
 	}
 
+	// The id of a row that may have been stored is not given out again.
+	c.Exec("CREATE TABLE ticket (id INT AUTO_INCREMENT, k INT, PRIMARY KEY (id, k)) PARTITION BY KEY(k)")
+	insert := "INSERT INTO ticket (k) VALUES (" + harness.Connect(t, nodes[1], "d").Value("SELECT MIN(id) FROM t") + ")"
+	first := c.Exec(insert).OK.LastInsertID
+	decider.fault.Store(&linkFault{text: "ticket", delivered: true})
+	c.Fails(unknown, insert)
+	require.Equal(t, first+2, c.Exec(insert).OK.LastInsertID)
+
 	// Once a branch is lost, no later statement of the transaction may run or commit.
 	lost := change(2)
 	c.Exec("BEGIN", change(0), lost)

@@ -31,9 +31,11 @@ func (c *Change) AlterNode(ctx context.Context, address string, altered shards.N
 	}
 	// The other proxies need even the home node's password now, and a proxy may be started with it alone.
 	stored := c.SealNode(altered)
-	statements := []string{fmt.Sprintf(
-		"UPDATE shoal.catalog_nodes SET address = %s, user = %s, password = X'%X' WHERE node_id = %d",
-		types.TextSQL(stored.Address), types.TextSQL(stored.User), stored.Password, id)}
+	statements := []string{
+		fmt.Sprintf("UPDATE shoal.catalog_nodes SET address = %s, user = %s, password = X'%X' WHERE node_id = %d",
+			types.TextSQL(stored.Address), types.TextSQL(stored.User), stored.Password, id),
+		fmt.Sprintf("REPLACE INTO shoal.catalog_altered_nodes VALUES (%d)", id),
+	}
 	copies, err := c.db.keyCopies(ctx)
 	if err != nil {
 		return err

@@ -143,6 +143,7 @@ var storeTables = []string{
 		node_id INT NOT NULL PRIMARY KEY,
 		address VARBINARY(2000) NOT NULL
 	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_altered_nodes (node_id INT NOT NULL PRIMARY KEY) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_proxies (
 		epoch BIGINT NOT NULL PRIMARY KEY,
 		version BIGINT NOT NULL,

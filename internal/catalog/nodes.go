@@ -80,6 +80,10 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 	if err != nil {
 		return nil, err
 	}
+	altered, err := db.Query(ctx, "SELECT node_id FROM shoal.catalog_altered_nodes")
+	if err != nil {
+		return nil, err
+	}
 	matched := map[int]shards.Node{}
 	for n, given := range flags {
 		i := slices.IndexFunc(stored, func(n StoredNode) bool { return given.HasServerOf(n.Address) })
@@ -93,7 +97,8 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 		}
 		switch {
 		case i >= 0:
-			matched[ids[i]] = withStoredServers(given, stored[i])
+			wasAltered := slices.ContainsFunc(altered, func(r shards.Row) bool { return r.Text(0) == fmt.Sprint(ids[i]) })
+			matched[ids[i]] = withStoredServers(given, stored[i], wasAltered)
 		case listed:
 			return nil, fmt.Errorf("the server at %s is not the node that the cluster had there: "+
 				"restore that node's data", given.Address)
@@ -109,16 +114,15 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 	return matched, nil
 }
 
-// withStoredServers gives a node from the flags the servers that the catalog lists for its replica set, since the flags
-// may be older than shoal.alter_node. Flags that have none of those addresses reach the servers by other names.
-func withStoredServers(given shards.Node, stored StoredNode) shards.Node {
-	if given.Address == stored.Address || !given.HasServerOf(stored.Address) {
-		return given
-	}
-	if len(shards.Node(stored).Servers()) > 1 {
+// withStoredServers gives a node from the flags the servers that the catalog lists, if the flags may be older than
+// shoal.alter_node or lack part of a replica set. Other flags may reach the same servers by other names.
+func withStoredServers(given shards.Node, stored StoredNode, wasAltered bool) shards.Node {
+	switch shares := given.HasServerOf(stored.Address); {
+	case given.Address == stored.Address:
+	case wasAltered || shares && len(shards.Node(stored).Servers()) > 1:
 		slog.Warn("following the catalog, which lists other servers than --node", "node", stored.Address)
 		given.Address = stored.Address
-	} else {
+	case shares:
 		slog.Warn("only this proxy knows a node's other servers until CALL shoal.alter_node", "node", given.Address)
 	}
 	return given

@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sequence"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/dialect"
 )
 
@@ -28,6 +29,8 @@ func (b *rowBatch) withIDs(ctx context.Context, store func() error) error {
 	err = store()
 	inserted := len(rows) > 1 || b.Replace || b.done.affected == 1 && b.done.written && !b.collides(rows[0])
 	switch {
+	case shards.IsLost(err): // the rows may have been stored
+		b.ids.advance(explicit)
 	case err != nil && b.usedNoID(err):
 		b.ids.idState = before
 	case rows[0].idTaken: // the id is used up

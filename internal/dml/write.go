@@ -110,6 +110,9 @@ func (w *Writer) ExecOnSingleTables(ctx context.Context) (Result, error) {
 func (w *Writer) singleTablesResult(ctx context.Context, r shards.Reply) (result Result, err error) {
 	result.OK, result.Warnings = r.OK, r.Warnings
 	result.GeneratedID, err = w.takeInsertID(ctx)
+	if err != nil && w.Conns.HasCommitted() {
+		result.GeneratedID, err = r.OK.LastInsertID, nil // the statement has succeeded, whatever has failed since
+	}
 	return result, err
 }
 

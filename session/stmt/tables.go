@@ -69,6 +69,9 @@ func (c *Context) Lock(access mdl.Access, names ...schema.Name) (*schema.Snapsho
 	if access == mdl.Write {
 		c.Txn.mayWrite = true
 		c.Txn.MayLock()
+		if err := c.checkReplicated(); err != nil {
+			return nil, err
+		}
 		if !IsLogged(c.Settings.Relay) {
 			mode = mdl.Unlogged
 		}
@@ -114,6 +117,15 @@ func (c *Context) LockImplicitly(access mdl.Access, name schema.Name) error {
 	c.Txn.Locks.Timeout = c.Settings.LockTimeout
 	_, err := c.Txn.Locks.Acquire(c.Ctx, name, access)
 	return err
+}
+
+// checkReplicated refuses a change that the replicas would lack, or might make otherwise. SET refuses such
+// settings, but a session may have had them before the first replica set came.
+func (c *Context) checkReplicated() error {
+	if c.Nodes.HasReplicaSets() && !IsLogged(c.Settings.Relay) {
+		return sqlerr.Unsupported("changes on replica sets with sql_log_bin off or a binlog_format other than ROW")
+	}
+	return nil
 }
 
 // IsLogged reports whether the nodes log a client's writes row by row, as they do by default.

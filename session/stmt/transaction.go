@@ -192,6 +192,9 @@ func (c *Context) Peek(f func(*shards.Conns) error) error {
 // CommitsFirst wraps the handler of a statement that causes an implicit commit.
 func CommitsFirst(h Handler) Handler {
 	return func(c *Context) error {
+		if err := c.checkReplicated(); err != nil {
+			return err
+		}
 		// MySQL commits only for a statement that it can parse.
 		if c.Txn.Open() {
 			if err := c.checkSyntaxAside(); err != nil {

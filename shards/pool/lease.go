@@ -14,8 +14,8 @@ type lease struct {
 	expiry atomic.Pointer[time.Time]
 
 	leasing sync.Mutex
-	// doubted is the time of the latest [Endpoint.Doubt], and recheck asks the watcher to look at the server again.
-	doubted time.Time
+	// revoked is the time of the latest [Endpoint.Recheck], and recheck asks the watcher to look at the server again.
+	revoked time.Time
 	recheck func()
 	// changed is nil unless somebody waits.
 	changed chan struct{}
@@ -26,7 +26,7 @@ type lease struct {
 func (e *Endpoint) Extend(checked, until time.Time, recheck func()) {
 	e.leasing.Lock()
 	e.recheck = recheck
-	if checked.After(e.doubted) {
+	if checked.After(e.revoked) {
 		e.expiry.Store(&until)
 	}
 	e.leasing.Unlock()
@@ -44,12 +44,12 @@ func (e *Endpoint) DropLease() {
 // IsLeased reports whether the server can lose its role.
 func (e *Endpoint) IsLeased() bool { return e.expiry.Load() != nil }
 
-// Doubt ends the lease after a failure, so that requests wait until the server has been checked again.
-func (e *Endpoint) Doubt() {
+// Recheck ends the lease after a failure, so that requests wait until the server has been checked again.
+func (e *Endpoint) Recheck() {
 	e.leasing.Lock()
 	defer e.leasing.Unlock()
 	if e.IsLeased() {
-		e.doubted = time.Now()
+		e.revoked = time.Now()
 		e.expiry.Store(new(time.Time))
 		e.recheck()
 	}

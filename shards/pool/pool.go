@@ -100,7 +100,7 @@ func (p *Pool) Get(ctx context.Context, want *Profile, borrower *Borrower) (*Con
 			return conn, err
 		}
 		// The server may have failed since it was last checked, and another may take its place.
-		endpoint.Doubt()
+		endpoint.Recheck()
 		if endpoint.Confirm(ctx) == nil || ctx.Err() != nil {
 			return nil, err
 		}

@@ -25,8 +25,8 @@ type survey struct {
 	now     time.Time
 }
 
-// past is the last primary that this proxy has used.
-type past struct {
+// lastPrimary is the last primary that this proxy has used.
+type lastPrimary struct {
 	process string
 	term    uint64
 }
@@ -135,7 +135,7 @@ func (v survey) renewal(primary *observation) (time.Time, error) {
 }
 
 // elect returns the server that may be taken into use, or else says of each one why it may not.
-func (v survey) elect(before past) (*observation, error) {
+func (v survey) elect(before lastPrimary) (*observation, error) {
 	var elected []*observation
 	var reasons []string
 	for _, o := range v.servers {
@@ -155,7 +155,7 @@ func (v survey) elect(before past) (*observation, error) {
 		elected[0].address, elected[1].address)
 }
 
-func (v survey) whyNotElected(candidate *observation, before past) error {
+func (v survey) whyNotElected(candidate *observation, before lastPrimary) error {
 	if err := v.whyNoCandidate(candidate); err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (v survey) whyNotElected(candidate *observation, before past) error {
 
 // whyUnproven is for a candidate that no majority of all servers backs: one of a pair, or that of a group which has
 // shrunk. It could be an old primary whose successor is out of reach.
-func (v survey) whyUnproven(candidate *observation, before past) error {
+func (v survey) whyUnproven(candidate *observation, before lastPrimary) error {
 	wasPromoted := candidate.term.number > 0 && candidate.term.primary != candidate.uuid
 	isNewer := before.term > 0 && candidate.term.number > before.term
 	if wasPromoted || isNewer || candidate.process == before.process || len(v.those(v.answers)) > len(v.servers)/2 {

@@ -46,52 +46,52 @@ func surveyOf(text string) survey {
 }
 
 func TestWhoIsElected(t *testing.T) {
-	usedA := past{"a 1", 1}
+	usedA := lastPrimary{"a 1", 1}
 	for _, c := range []struct {
 		servers string
-		before  past
+		before  lastPrimary
 		// want is the elected server, or a part of the refusal.
 		want string
 	}{
-		{"a rw, b <a, c <a", past{}, "a"},
-		{"a rw 1a, b <a 1a, c down", past{}, "a"},
+		{"a rw, b <a, c <a", lastPrimary{}, "a"},
+		{"a rw 1a, b <a 1a, c down", lastPrimary{}, "a"},
 		{"a down 1a, b 1a, c 1a", usedA, "b: it is read-only"},
 		{"a down 1a, b rw 1a, c <b 1a", usedA, "b"},
 		{"a down 1a, b rw 1a, c 1a", usedA, "only 1 of the 3 servers"},
 		// An old primary returns.
-		{"a rw 1a, b rw 2b, c <b 2b", past{}, "b"},
+		{"a rw 1a, b rw 2b, c <b 2b", lastPrimary{}, "b"},
 		{"a rw 1a, b rw 1a, c <b 1a", usedA, "b"},
-		{"a rw 1a, b down, c 2b", past{}, "a: it is stale"},
-		{"a rw 1a, b down, c down", past{}, "only 1 of the 3 servers"},
-		{"a rw 1a, b down, c <a 2b", past{}, "a: it is stale"},
-		{"a rw 1a, b <a 1a, c <a 1a", past{"b 1", 2}, "this proxy has used term 2"},
+		{"a rw 1a, b down, c 2b", lastPrimary{}, "a: it is stale"},
+		{"a rw 1a, b down, c down", lastPrimary{}, "only 1 of the 3 servers"},
+		{"a rw 1a, b down, c <a 2b", lastPrimary{}, "a: it is stale"},
+		{"a rw 1a, b <a 1a, c <a 1a", lastPrimary{"b 1", 2}, "this proxy has used term 2"},
 		// A promotion that nobody used does not keep the old primary out.
 		{"a rw 1a, b rw 2b, c <a 1a", usedA, "a"},
 		{"a rw 1a, b rw 1a, c 1a", usedA, "both it and b are writable"},
 		{"a rw <b 1a, b rw <a 1a, c <a 1a", usedA, "replicates from a server that is writable too"},
 		{"a rw <b 1a, b <a 1a, c <a 1a", usedA, "a"},
-		{"a rw 1a, b rw <a 1a, c down", past{}, "a"},
+		{"a rw 1a, b rw <a 1a, c down", lastPrimary{}, "a"},
 
-		{"a rw 1a, b <a 1a", past{}, "a"},
-		{"a rw 1a, b 1a", past{}, "a"},
-		{"a down, b rw 1a", past{}, "b"},
+		{"a rw 1a, b <a 1a", lastPrimary{}, "a"},
+		{"a rw 1a, b 1a", lastPrimary{}, "a"},
+		{"a down, b rw 1a", lastPrimary{}, "b"},
 		{"a down 1a, b rw 2b", usedA, "b"},
 		{"a rw 1a, b down", usedA, "a"},
-		{"a rw 1a, b down", past{}, "too few servers answer"},
-		{"a rw 1a, b down", past{"a 0", 1}, "too few servers answer"},
+		{"a rw 1a, b down", lastPrimary{}, "too few servers answer"},
+		{"a rw 1a, b down", lastPrimary{"a 0", 1}, "too few servers answer"},
 		{"a rw 1a, b down 2b", usedA, "a: it is stale"},
-		{"a rw 1a, b rw 2b", past{}, "b"},
+		{"a rw 1a, b rw 2b", lastPrimary{}, "b"},
 		{"a rw 1a, b rw 1a", usedA, "nothing tells which is the primary"},
 
-		{"a rw g:abc, b g:abc, c g:abc", past{}, "a"},
+		{"a rw g:abc, b g:abc, c g:abc", lastPrimary{}, "a"},
 		{"a rw outside 1a, b g:bc 1a, c g:bc 1a", usedA, "a: it is outside its group"},
 		{"a rw outside 1a, b rw g:bc 1a, c g:bc 1a", usedA, "b"},
-		{"a rw g:abc 1a, b down, c down", past{}, "only 1 of the 3 servers"},
+		{"a rw g:abc 1a, b down, c down", lastPrimary{}, "only 1 of the 3 servers"},
 		{"a rw g:abc 1a, b rw g:bc 1a, c g:bc 1a", usedA, "b"},
 		{"a down 1a, b down 1a, c rw g:c 1a", usedA, "c"},
-		{"a rw g:a 1a, b rw g:bc 2b, c g:bc 2b", past{}, "b"},
-		{"a rw g:a 1a, b down, c outside 2b", past{}, "a: it is stale"},
-		{"a rw g:a 1a, b down, c down", past{}, "too few servers answer"},
+		{"a rw g:a 1a, b rw g:bc 2b, c g:bc 2b", lastPrimary{}, "b"},
+		{"a rw g:a 1a, b down, c outside 2b", lastPrimary{}, "a: it is stale"},
+		{"a rw g:a 1a, b down, c down", lastPrimary{}, "too few servers answer"},
 	} {
 		elected, err := surveyOf(c.servers).elect(c.before)
 		if len(c.want) > 1 {
@@ -142,7 +142,7 @@ func TestNoLeaseOutlastsAnElection(t *testing.T) {
 		for _, b := range states {
 			for _, c := range states {
 				servers := "a " + a + ", b " + b + ", c " + c
-				elected, err := surveyOf(servers).elect(past{"a 1", 1})
+				elected, err := surveyOf(servers).elect(lastPrimary{"a 1", 1})
 				if err != nil || elected.address == "a" || strings.Contains(a, "<") || !strings.Contains(a, "1a") {
 					continue
 				}

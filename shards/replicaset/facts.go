@@ -17,7 +17,7 @@ import (
 // facts is what a server says about its part in replication. Nothing that it points to changes.
 type facts struct {
 	uuid string
-	// process changes when the server restarts.
+	// process is the UUID and the time at which the server started.
 	process  string
 	writable bool
 	term     term
@@ -47,8 +47,9 @@ const (
 		"transaction_isolation = 'READ-COMMITTED', transaction_read_only = 0, sql_safe_updates = 0, sql_mode = '', " +
 		"innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, NAMES utf8mb4"
 
-	// The high bits of UUID_SHORT are the time at which the server started.
-	selectProcess = "SELECT CONCAT(@@server_uuid, ' ', UUID_SHORT() >> 24)"
+	// Both terms count from the start of the statement, so their difference is exactly the server's.
+	selectProcess = `SELECT CONCAT(@@server_uuid, ' ', UNIX_TIMESTAMP() - CAST(MAX(variable_value) AS UNSIGNED))
+		FROM performance_schema.global_status WHERE variable_name = 'Uptime'`
 
 	selectSettings = `SELECT LOWER(variable_name), variable_value FROM performance_schema.global_variables
 		WHERE variable_name LIKE 'rpl_semi_sync%' OR variable_name IN ('gtid_mode', 'log_bin', 'log_replica_updates',
@@ -101,13 +102,12 @@ func greet(conn *pool.Conn) (process string, err error) {
 	if _, err := conn.Query(setUpSQL); err != nil {
 		return "", err
 	}
-	return readProcess(conn)
-}
-
-func readProcess(conn *pool.Conn) (string, error) {
-	rows, err := conn.Query(selectProcess + " LIMIT 1")
+	rows, err := conn.Query(selectProcess)
 	if err != nil {
 		return "", err
+	}
+	if rows[0][0] == "" {
+		return "", errors.New("it has performance_schema off")
 	}
 	return rows[0][0], nil
 }

@@ -19,11 +19,14 @@ import (
 
 // tableOpener remembers for which run of a server that has been done.
 type tableOpener struct {
-	turn    *semaphore.Weighted
-	process string
+	turn *semaphore.Weighted
+	run  string
 }
 
 func (t *tableOpener) init() { t.turn = semaphore.NewWeighted(1) }
+
+// selectRun is cheap and needs no privilege. The high bits of UUID_SHORT are about the time at which the server started.
+const selectRun = "SELECT CONCAT(@@server_uuid, ' ', UUID_SHORT() >> 24) LIMIT 1"
 
 const selectRelated = `SELECT constraint_schema, table_name FROM information_schema.referential_constraints
 	UNION SELECT unique_constraint_schema, referenced_table_name FROM information_schema.referential_constraints`
@@ -34,7 +37,7 @@ func (s *Set) Admit(ctx context.Context, conn *pool.Conn) error {
 		return nil
 	}
 	conn.SetDeadline(time.Now().Add(s.dialer.Load().Config().DialTimeout * 2))
-	process, err := readProcess(conn)
+	rows, err := conn.Query(selectRun)
 	conn.SetDeadline(time.Time{})
 	if err != nil {
 		return err
@@ -43,7 +46,7 @@ func (s *Set) Admit(ctx context.Context, conn *pool.Conn) error {
 		return context.Cause(ctx)
 	}
 	defer s.opener.turn.Release(1)
-	if s.opener.process == process {
+	if s.opener.run == rows[0][0] {
 		return nil
 	}
 	// The new connection's account may lack the privileges.
@@ -56,7 +59,7 @@ func (s *Set) Admit(ctx context.Context, conn *pool.Conn) error {
 	if err := openRelated(own); err != nil {
 		return err
 	}
-	s.opener.process = process
+	s.opener.run = rows[0][0]
 	return nil
 }
 

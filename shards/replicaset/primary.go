@@ -21,8 +21,8 @@ type primary struct {
 
 // review acts on the latest observations. The lock is held.
 func (s *Set) review() {
-	if s.isAlone() {
-		s.reviewAlone(&s.servers[0].observation)
+	if s.hasOneAddress() {
+		s.reviewOneAddress(&s.servers[0].observation)
 		return
 	}
 	s.discover()
@@ -38,9 +38,9 @@ func (s *Set) review() {
 	s.publish(s.statusOf(v, failure))
 }
 
-// reviewAlone closes the connections to a server that is silent. One that refuses connections fails them quickly by
+// reviewOneAddress closes the connections to a server that is silent. One that refuses connections fails them quickly by
 // itself, so callers keep trying it.
-func (s *Set) reviewAlone(o *observation) {
+func (s *Set) reviewOneAddress(o *observation) {
 	switch e := s.Endpoint(); {
 	case o.silent && e.Err() == nil:
 		e.Close(o.failure, 0)
@@ -70,12 +70,12 @@ func (s *Set) keep(v survey) bool {
 	}
 	var err error
 	// A server that was the node's only address until now has yet to be elected.
-	if o := &current.observation; s.past.process != "" {
-		if err := cmp.Or(v.whyNoCandidate(o), s.past.whyEnded(o)); err != nil {
+	if o := &current.observation; s.last.process != "" {
+		if err := cmp.Or(v.whyNoCandidate(o), s.last.whyEnded(o)); err != nil {
 			s.giveUp(err)
 			return false
 		}
-		s.past.term = max(s.past.term, o.term.number)
+		s.last.term = max(s.last.term, o.term.number)
 		if o.term.number == 0 {
 			s.raiseSoon(current)
 		}
@@ -96,11 +96,11 @@ func (s *Set) keep(v survey) bool {
 }
 
 // whyEnded returns an error if whatever was on the connections to the primary may be void, though it is writable.
-func (p past) whyEnded(o *observation) error {
+func (p lastPrimary) whyEnded(o *observation) error {
 	switch {
 	case o.process != p.process:
 		return errors.New("it has restarted")
-	case o.term.number > 0 && (o.term.primary != o.uuid || p.term > 0 && o.term.number != p.term):
+	case o.term.number > 0 && (o.term.process != o.process || p.term > 0 && o.term.number != p.term):
 		return errors.New("another server has been the primary meanwhile")
 	}
 	return nil
@@ -129,12 +129,12 @@ func (s *Set) giveUp(reason error) {
 
 // replace takes the elected server into use once its term is old enough. It returns why the node has no primary.
 func (s *Set) replace(v survey) error {
-	o, err := v.elect(s.past)
+	o, err := v.elect(s.last)
 	switch {
 	case s.primary == nil:
 	case o != nil && o.address != s.primary.address:
 		s.giveUp(fmt.Errorf("%s has taken its place", o.address))
-	case s.past.process != "":
+	case s.last.process != "":
 		return nil
 	}
 	if o == nil {
@@ -142,14 +142,14 @@ func (s *Set) replace(v survey) error {
 	}
 	// A node that has never had a term has had no other primary.
 	hasNoTerm := len(v.those(func(o *observation) bool { return o.term.number > 0 })) == 0
-	if !hasNoTerm && o.term.primary != o.uuid {
+	if !hasNoTerm && o.term.process != o.process {
 		s.raiseSoon(s.serverAt(o.address))
 		if s.raiseFailure != nil {
 			return fmt.Errorf("%s cannot take over yet: %w", o.address, s.raiseFailure)
 		}
 	}
 	checked, err := v.renewal(o)
-	if err != nil || !hasNoTerm && (o.term.primary != o.uuid || o.term.age < leaseTime) {
+	if err != nil || !hasNoTerm && (o.term.process != o.process || o.term.age < leaseTime) {
 		return fmt.Errorf("%s is taking over", o.address)
 	}
 	s.use(o, checked)
@@ -158,7 +158,7 @@ func (s *Set) replace(v survey) error {
 
 func (s *Set) use(o *observation, checked time.Time) {
 	e := s.Endpoint()
-	if last := s.past.process; last != "" && uuidOf(last) != o.uuid {
+	if last := s.last.process; last != "" && uuidOf(last) != o.uuid {
 		f := Failover{At: time.Now(), From: e.Address, To: o.address, Term: o.term.number}
 		if status := s.Status(); status.Failure != nil {
 			f.Gap = time.Since(status.Since)
@@ -170,6 +170,6 @@ func (s *Set) use(o *observation, checked time.Time) {
 		e = e.Successor(o.address)
 	}
 	e.Extend(checked, checked.Add(leaseTime), s.checkAll())
-	s.primary, s.past, s.raiseFailure = &primary{address: o.address}, past{o.process, o.term.number}, nil
+	s.primary, s.last, s.raiseFailure = &primary{address: o.address}, lastPrimary{o.process, o.term.number}, nil
 	s.endpoint.Store(e)
 }

@@ -52,7 +52,7 @@ func (v *server) checkNow() {
 func (s *Set) watch(address string) *server {
 	ctx, stop := context.WithCancel(context.Background())
 	v := &server{observation: observation{address: address}, stop: stop, hurry: make(chan struct{}, 1)}
-	p := &prober{set: s, endpoint: pool.NewEndpoint(address), timeout: s.config.Timeout, asksRole: !s.isAlone()}
+	p := &prober{set: s, endpoint: pool.NewEndpoint(address), timeout: s.config.Timeout, asksRole: !s.hasOneAddress()}
 	go func() {
 		defer p.disconnect()
 		for ctx.Err() == nil {

@@ -7,6 +7,7 @@
 // Invariant: no two proxies use different primaries of a node at the same time. A proxy uses a primary only under a
 // short lease, which it renews for as long as a majority of the servers knows of no other. The first proxy that finds a
 // majority behind a new primary raises the term there, and nobody uses that term until all earlier leases have run out.
+// A pair has no such majority. There, a proxy that reaches only the old primary goes on using it until it is stopped.
 package replicaset
 
 import (
@@ -49,7 +50,7 @@ type Set struct {
 	servers []*server
 	// primary is nil while there is none.
 	primary *primary
-	past    past
+	last    lastPrimary
 	// raising says that a term is being raised, and raiseFailure why that has last failed.
 	raising      bool
 	raiseFailure error
@@ -85,29 +86,29 @@ func New(config Config) *Set {
 func (s *Set) Configure(config Config) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	wasAlone := s.isAlone()
+	hadOneAddress := s.hasOneAddress()
 	s.config, config.Login.DialTimeout = config, config.Timeout/2
 	s.dialer.Store(pool.New(config.Login))
-	if s.isAlone() != wasAlone {
+	if s.hasOneAddress() != hadOneAddress {
 		s.keepOnly(nil) // they are asked other questions from now on
 	}
-	if e := s.Endpoint(); s.isAlone() && e.Address != config.Addresses[0] {
+	if e := s.Endpoint(); s.hasOneAddress() && e.Address != config.Addresses[0] {
 		e.Close(errors.New("it has another address now"), demotionGrace)
 		s.endpoint.Store(e.Successor(config.Addresses[0]))
 	}
-	if s.isAlone() {
-		s.primary, s.past = nil, past{}
+	if s.hasOneAddress() {
+		s.primary, s.last = nil, lastPrimary{}
 		s.Endpoint().DropLease()
 	}
 	s.discover()
-	if e := s.Endpoint(); wasAlone && !s.isAlone() && e.Err() == nil {
+	if e := s.Endpoint(); hadOneAddress && !s.hasOneAddress() && e.Err() == nil {
 		// Its connections wait to see whether the server is elected.
 		s.primary = &primary{address: e.Address}
 		e.Extend(time.Now(), time.Time{}, s.checkAll())
 	}
 }
 
-func (s *Set) isAlone() bool { return len(s.config.Addresses) == 1 }
+func (s *Set) hasOneAddress() bool { return len(s.config.Addresses) == 1 }
 
 // Retain adds a user, who must call [Set.Release].
 func (s *Set) Retain() *Set {
@@ -126,7 +127,7 @@ func (s *Set) Release() {
 		return
 	}
 	s.keepOnly(nil)
-	if !s.isAlone() {
+	if !s.hasOneAddress() {
 		s.Endpoint().Close(errReleased, demotionGrace)
 		s.config.Logs = false
 		s.publish(Status{Failure: errReleased})

@@ -84,7 +84,7 @@ func (s *Set) statusOf(v survey, failure error) Status {
 		status.Failure = failure
 	}
 	var primary *observation
-	if s.primary != nil {
+	if s.primary != nil && s.last.process != "" {
 		primary = &s.serverAt(s.primary.address).observation
 		status.Primary, status.Version, status.Term = primary.address, primary.version, primary.term.number
 		status.RoundTrip, status.Latency = primary.roundTrip, primary.latency
@@ -129,7 +129,7 @@ func (s *Set) publish(next Status) {
 		s.log(slog.LevelError, "a node is down", "error", next.Failure)
 	case flipped && s.hadPrimary:
 		s.log(slog.LevelInfo, "a node is back")
-	case next.Failure != nil && !s.isAlone() && time.Since(s.reminded) > reminderInterval &&
+	case next.Failure != nil && !s.hasOneAddress() && time.Since(s.reminded) > reminderInterval &&
 		time.Since(next.Since) > reminderInterval:
 		s.log(slog.LevelError, "a node is still down", "error", next.Failure)
 		s.reminded = time.Now()

@@ -15,11 +15,12 @@ import (
 )
 
 // term is the one row of shoal.node_term, which replicates like any other. Its number is raised before a new primary is
-// first used, so an old primary that returns has a lower one. It is zero on a server without the row.
+// first used, so an old primary that returns has a lower one. It is also raised after a restart, since that write waits
+// until a replica has the commits which the server has recovered. It is zero on a server without the row.
 type term struct {
 	number uint64
-	// primary is the UUID of the server on which it was raised.
-	primary string
+	// process is the run of the server on which it was raised, and primary that server's UUID.
+	process, primary string
 	// age is the time since then. It is right only on that server, whose own clock gives both times.
 	age time.Duration
 }
@@ -28,17 +29,17 @@ const (
 	createTerm = `CREATE TABLE IF NOT EXISTS shoal.node_term (
 		id TINYINT NOT NULL PRIMARY KEY,
 		term BIGINT UNSIGNED NOT NULL,
-		primary_uuid VARBINARY(36) NOT NULL,
+		raised_on VARBINARY(64) NOT NULL,
 		raised_at DATETIME(6) NOT NULL
 	) ENGINE = InnoDB`
 
-	selectTerm = "SELECT term, primary_uuid, TIMESTAMPDIFF(MICROSECOND, raised_at, UTC_TIMESTAMP(6)) " +
+	selectTerm = "SELECT term, raised_on, TIMESTAMPDIFF(MICROSECOND, raised_at, UTC_TIMESTAMP(6)) " +
 		"FROM shoal.node_term"
 
 	// raiseTerm changes nothing if another proxy has come first.
 	raiseTerm = `INSERT INTO shoal.node_term VALUES (1, 1, %[1]s, UTC_TIMESTAMP(6)) ON DUPLICATE KEY UPDATE
-		term = IF(primary_uuid = %[1]s, term, term + 1),
-		raised_at = IF(primary_uuid = %[1]s, raised_at, UTC_TIMESTAMP(6)), primary_uuid = %[1]s`
+		term = IF(raised_on = %[1]s, term, term + 1),
+		raised_at = IF(raised_on = %[1]s, raised_at, UTC_TIMESTAMP(6)), raised_on = %[1]s`
 
 	selectBacklog = `SELECT received_transaction_set FROM performance_schema.replication_connection_status
 		WHERE channel_name <> 'group_replication_recovery'`
@@ -56,7 +57,7 @@ func readTerm(conn *pool.Conn) (t term, err error) {
 	if len(rows) == 0 {
 		return t, err
 	}
-	t.primary = rows[0][1]
+	t.process, t.primary = rows[0][1], uuidOf(rows[0][1])
 	t.number, err = strconv.ParseUint(rows[0][0], 10, 64)
 	microseconds, ageErr := strconv.ParseInt(rows[0][2], 10, 64)
 	// A clock that was set back must not keep the term from being used.
@@ -98,13 +99,13 @@ func (s *Set) raise(o observation, timeout time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if uuidOf(process) != o.uuid {
-		return errors.New("another server has its address now")
+	if process != o.process {
+		return errors.New("it has restarted")
 	}
 	if err := awaitBacklog(conn); err != nil {
 		return err
 	}
-	statements := []string{fmt.Sprintf(raiseTerm, types.TextSQL(o.uuid))}
+	statements := []string{fmt.Sprintf(raiseTerm, types.TextSQL(o.process))}
 	if o.term.number == 0 {
 		// The first statement fails on a server that is not a node, which must be left as it is.
 		statements = []string{"DO (SELECT 1 FROM shoal.node_identity)", createTerm, statements[0]}

@@ -98,6 +98,7 @@ func (t *Tx) commitInOnePhase(ctx context.Context, node int) error {
 	defer windows.Leave(&t.request)
 	_, err := t.sendEnd(ctx, node, commitActive).wait()
 	if err == nil {
+		t.conns.MarkCommitted(shards.On(node))
 		return nil
 	}
 	t.abandon(node)
@@ -145,6 +146,7 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int, aw
 			return rolledBack(err)
 		}
 	}
+	t.conns.MarkCommitted(shards.On(decider))
 	failpoint.Reach("commit.decided")
 	t.finishCommit(w, others, unchanged)
 	failpoint.Reach("commit.finished")

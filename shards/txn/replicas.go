@@ -45,8 +45,8 @@ type replicaView struct {
 	lasting bool
 	takenAt window.Time
 	history *History
-	// misled says that a transaction of this client's has failed because its snapshot was on replicas.
-	misled bool
+	// needsPrimary says that a transaction of this client's has failed because its snapshot was on replicas.
+	needsPrimary bool
 }
 
 // Prelude implements [shards.Transaction].
@@ -58,7 +58,7 @@ func (*replicaView) Prelude(statements []string, _ int, _ *shards.Settings) []st
 func (*replicaView) Pipelines(int) bool { return true }
 
 // IsLasting implements [shards.Transaction].
-func (*replicaView) IsLasting() bool { return false }
+func (v *replicaView) IsLasting() bool { return v.lasting }
 
 // ReadFromReplicas returns connections on which a plain query sees the state that it must, or nil if it must use the
 // client's own. Only the nodes and the history of the read count. [Tx.EndReplicaRead] must follow, unless it is nil.
@@ -70,7 +70,7 @@ func (t *Tx) ReadFromReplicas(ctx context.Context, r Read, settings *shards.Sett
 		return v.conns
 	case v.lasting, t.open && (!t.options.ReadOnly || t.forStatement || t.options.Isolation == Serializable):
 		return nil
-	case lasts && (t.hasSnapshot() || v.misled || r.History != nil && r.History.needsPrimary.Load()):
+	case lasts && (t.hasSnapshot() || v.needsPrimary || r.History != nil && r.History.needsPrimary.Load()):
 		return nil
 	case lasts:
 		nodes = slices.DeleteFunc(t.coordinator.cluster.All(), func(node int) bool {
@@ -83,6 +83,7 @@ func (t *Tx) ReadFromReplicas(ctx context.Context, r Read, settings *shards.Sett
 	if v.conns == nil {
 		v.conns = t.coordinator.cluster.NewConns().FailFast()
 	}
+	v.lasting, v.history = lasts, r.History
 	v.conns.Use(settings)
 	v.conns.Begin(v)
 	ctx, cancel := context.WithTimeout(ctx, viewLimit)
@@ -91,7 +92,6 @@ func (t *Tx) ReadFromReplicas(ctx context.Context, r Read, settings *shards.Sett
 		v.close()
 		return nil
 	}
-	v.lasting, v.history = lasts, r.History
 	return v.conns
 }
 
@@ -263,11 +263,11 @@ func (v *replicaView) close() {
 	v.nodes, v.replicas, v.lasting = v.nodes[:0], v.replicas[:0], false
 }
 
-// noteMisled is called when a query that only the primaries can answer finds them changed since the view was opened.
+// keepToPrimaries is called when a query that only the primaries can answer finds them changed since the view was opened.
 // The transaction's next attempt then has its snapshot there.
-func (v *replicaView) noteMisled() {
+func (v *replicaView) keepToPrimaries() {
 	if v.lasting {
-		v.misled = true
+		v.needsPrimary = true
 		if v.history != nil {
 			v.history.needsPrimary.Store(true)
 		}

@@ -225,7 +225,7 @@ func (t *Tx) extendSnapshot(ctx context.Context, nodes []int) error {
 	}
 	defer w.Close()
 	if overlaps, _ := w.Overlaps(added); overlaps || t.coordinator.windows.CommittedSince(s.takenAt, added) {
-		t.onReplicas.noteMisled()
+		t.onReplicas.keepToPrimaries()
 		return ErrSnapshotTooOld
 	}
 	if err := t.openViews(ctx, opening); err != nil {

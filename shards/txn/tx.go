@@ -116,7 +116,10 @@ func (t *Tx) Rollback() {
 }
 
 // BeginStatement is called before each statement of the client's.
-func (t *Tx) BeginStatement() { t.step.Add(1) }
+func (t *Tx) BeginStatement() {
+	t.step.Add(1)
+	t.conns.ForgetCommits()
+}
 
 // Lost returns an error if a failure has rolled back the open transaction. The client's statements must not run until
 // it ends the transaction, or they would commit without the earlier ones.
