@@ -82,12 +82,18 @@ func runRound(t *testing.T, kind harness.Replication, count int, random *rand.Ra
 	c.client(0).Exec(listappend.CreateLists)
 	c.createCounters()
 	lists := listappend.Start(t, random.Uint64(), "d", c.proxies[0].Address, c.proxies[1].Address)
-	probes := startProbes(c)
+	probes := startProbes(c, &lists.Pause)
 	progress := func() { lists.AwaitProgress(20, 0, 1) }
+	// The clients slow down while a server rejoins, or it would take long to catch up with them.
+	progressAndSlowDown := func() {
+		progress()
+		lists.Pause.Store(int64(300 * time.Millisecond))
+	}
 	possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.only != "" && f.only != kind })
 	random.Shuffle(len(possible), func(i, j int) { possible[i], possible[j] = possible[j], possible[i] })
 	for i := range count {
-		progress()
+		lists.Pause.Store(0)
+		lists.AwaitProgress(40, 0, 1)
 		f, node, start := possible[i%len(possible)], random.IntN(len(c.sets)), time.Now()
 		t.Logf("%s: %s, node %d", start.Format(time.TimeOnly), f.name, node)
 		f.strike(c, c.sets[node], func() {
@@ -95,8 +101,9 @@ func runRound(t *testing.T, kind harness.Replication, count int, random *rand.Ra
 			probes.awaitProgress()
 			name := fmt.Sprint(kind, ", ", f.name)
 			gaps[name] = append(gaps[name], gap{time.Since(start), time.Since(writable)})
-		}, progress)
+		}, progressAndSlowDown)
 	}
+	lists.Pause.Store(0)
 	progress()
 	probes.check()
 	lists.Check()

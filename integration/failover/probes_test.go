@@ -27,7 +27,8 @@ type probes struct {
 	ids             sync.Map
 }
 
-func startProbes(c *cluster) *probes {
+// startProbes starts clients that add a pause, which may change, to their own.
+func startProbes(c *cluster, pause *atomic.Int64) *probes {
 	c.client(0).Exec("CREATE TABLE ticket (id BIGINT AUTO_INCREMENT PRIMARY KEY) PARTITION BY KEY(id)")
 	p := &probes{c: c, wrote: make([]atomic.Int64, len(c.proxies))}
 	ctx, cancel := context.WithCancel(c.t.Context())
@@ -44,7 +45,7 @@ func startProbes(c *cluster) *probes {
 					c.t.Errorf("%s: a client in autocommit got %v", time.Now().Format(time.TimeOnly), err)
 					return
 				}
-				time.Sleep(2 * harness.Tick)
+				time.Sleep(2*harness.Tick + time.Duration(pause.Load()))
 			}
 		})
 	}

@@ -39,6 +39,8 @@ type Workload struct {
 	// failures counts the errors other than deadlocks, by their text.
 	failures sync.Map
 	stop     func()
+	// Pause is a [time.Duration] that each client waits between its transactions.
+	Pause atomic.Int64
 }
 
 // Start fills the empty table lists, and runs four clients against each server until [Workload.Check].
@@ -75,7 +77,7 @@ func (w *Workload) serve(ctx context.Context, server int, random *rand.Rand) err
 	defer conn.Close()
 	// One MySQL has no such variable, and reads like Shoal without replicas.
 	_, _ = conn.Execute("SET shoal_read_from = '" + []string{"primary", "replica"}[random.IntN(2)] + "'")
-	for ctx.Err() == nil {
+	for ; ctx.Err() == nil; time.Sleep(time.Duration(w.Pause.Load())) {
 		x := listTransaction{Workload: w, conn: conn, random: random, number: w.history.Now()}
 		switch err := x.run(); {
 		case err == nil:
