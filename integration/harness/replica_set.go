@@ -165,8 +165,8 @@ func (s *ReplicaSet) SwitchOver() {
 	s.lead(s.Replicas())
 }
 
-// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. A group would wait for the connections that have
-// prepared branches, so they are killed.
+// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. A group would wait for the connections that
+// have prepared branches, so they are killed.
 func (s *ReplicaSet) SwitchAway() {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var killing sync.WaitGroup

@@ -97,8 +97,8 @@ func (db Store) matchNodes(ctx context.Context, home identity, flags []shards.No
 		}
 		switch {
 		case i >= 0:
-			wasAltered := slices.ContainsFunc(altered, func(r shards.Row) bool { return r.Text(0) == fmt.Sprint(ids[i]) })
-			matched[ids[i]] = withStoredServers(given, stored[i], wasAltered)
+			isIt := func(r shards.Row) bool { return r.Text(0) == fmt.Sprint(ids[i]) }
+			matched[ids[i]] = withStoredServers(given, stored[i], slices.ContainsFunc(altered, isIt))
 		case listed:
 			return nil, fmt.Errorf("the server at %s is not the node that the cluster had there: "+
 				"restore that node's data", given.Address)

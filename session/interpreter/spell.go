@@ -110,7 +110,8 @@ func (v *variable) isAmbiguous(at routine.Piece) bool {
 	case v.Null || !v.lacksLiteral() || at.Use == routine.AsNumber || at.Use == routine.AsCount:
 		return false
 	case v.Type.Members != nil:
-		return (at.Use != routine.AsAlternative || at.Mixed && hasNumericName(v)) && at.Use != routine.AsSortKey && at.Item <= 0
+		return (at.Use != routine.AsAlternative || at.Mixed && hasNumericName(v)) && at.Use != routine.AsSortKey &&
+			at.Item <= 0
 	}
 	return at.Use == routine.AsStored || at.Item != 0 && at.Use != routine.AsText
 }

@@ -34,7 +34,8 @@ func (r *Runner) answerFromReplicas(c *stmt.Context, p *planner.Plan) error {
 	if rewinds {
 		written = sink.Mark()
 	}
-	ran, mayRepeat, err := c.ReadFromReplicas(possibleNodes(c, p), func(c *stmt.Context) error { return r.answer(c, p) })
+	answer := func(c *stmt.Context) error { return r.answer(c, p) }
+	ran, mayRepeat, err := c.ReadFromReplicas(possibleNodes(c, p), answer)
 	lost := sqlerr.Is(err, mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE)
 	switch {
 	case !ran:
@@ -45,7 +46,7 @@ func (r *Runner) answerFromReplicas(c *stmt.Context, p *planner.Plan) error {
 	default:
 		return err
 	}
-	return r.answer(c, p)
+	return answer(c)
 }
 
 // possibleNodes returns all nodes that a query may turn to, which for a global index is known only as it runs.

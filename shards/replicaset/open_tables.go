@@ -25,7 +25,7 @@ type tableOpener struct {
 
 func (t *tableOpener) init() { t.turn = semaphore.NewWeighted(1) }
 
-// selectRun is cheap and needs no privilege. The high bits of UUID_SHORT are about the time at which the server started.
+// selectRun is cheap and needs no privilege. The high bits of UUID_SHORT tell when the server started.
 const selectRun = "SELECT CONCAT(@@server_uuid, ' ', UUID_SHORT() >> 24) LIMIT 1"
 
 const selectRelated = `SELECT constraint_schema, table_name FROM information_schema.referential_constraints

@@ -38,8 +38,8 @@ func (s *Set) review() {
 	s.publish(s.statusOf(v, failure))
 }
 
-// reviewOneAddress closes the connections to a server that is silent. One that refuses connections fails them quickly by
-// itself, so callers keep trying it.
+// reviewOneAddress closes the connections to a server that is silent. One that refuses connections fails them quickly
+// by itself, so callers keep trying it.
 func (s *Set) reviewOneAddress(o *observation) {
 	switch e := s.Endpoint(); {
 	case o.silent && e.Err() == nil:

@@ -59,6 +59,7 @@ func (s *Set) PassOver(replica *pool.Endpoint) {
 		server.passedOver = time.Now()
 	}
 	status := *s.Status()
-	status.Readers = slices.DeleteFunc(slices.Clone(status.Readers), func(e *pool.Endpoint) bool { return e == replica })
+	isIt := func(e *pool.Endpoint) bool { return e == replica }
+	status.Readers = slices.DeleteFunc(slices.Clone(status.Readers), isIt)
 	s.status.Store(&status)
 }

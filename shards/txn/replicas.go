@@ -242,7 +242,8 @@ func (c *Coordinator) awaitPrimary(ctx context.Context, node int, replica positi
 	}
 	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
 	defer cancel()
-	return poll.Until(ctx, poll.Interval{First: 200 * time.Microsecond, Longest: catchUpLimit / 8}, func() (bool, error) {
+	interval := poll.Interval{First: 200 * time.Microsecond, Longest: catchUpLimit / 8}
+	return poll.Until(ctx, interval, func() (bool, error) {
 		primary, err := c.primaryPosition(ctx, node)
 		return err == nil && primary.committed.Contain(replica.reached), err
 	})
@@ -263,8 +264,8 @@ func (v *replicaView) close() {
 	v.nodes, v.replicas, v.lasting = v.nodes[:0], v.replicas[:0], false
 }
 
-// keepToPrimaries is called when a query that only the primaries can answer finds them changed since the view was opened.
-// The transaction's next attempt then has its snapshot there.
+// keepToPrimaries is called when a query that only the primaries can answer finds them changed since the view was
+// opened. The transaction's next attempt then has its snapshot there.
 func (v *replicaView) keepToPrimaries() {
 	if v.lasting {
 		v.needsPrimary = true
