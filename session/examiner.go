@@ -94,7 +94,7 @@ func (x *examiner) run(ctx context.Context) {
 func (x *examiner) measure(ctx context.Context, call *examination) (total uint64, known bool) {
 	ctx, cancel := context.WithTimeout(ctx, examinerTimeout)
 	defer cancel()
-	conns := x.engine.Aside.NewConns()
+	conns := x.engine.Aside.NewConns().FailFast()
 	defer conns.Finish()
 	for _, trail := range call.trails {
 		rows, found, err := conns.RowsExamined(ctx, trail, call.wasSlow)

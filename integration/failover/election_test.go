@@ -45,11 +45,24 @@ func TestOnlyTheRightServerIsUsed(t *testing.T) {
 			"SELECT GROUP_CONCAT(role, ' ', state ORDER BY role) FROM shoal.servers")
 	})
 
+	t.Run("a statement that waits for a lock is killed on the old primary", func(t *testing.T) {
+		holder, waiter := harness.Connect(t, set.Primary.Address(), "d"), c.client(0)
+		holder.Exec("BEGIN", "SELECT * FROM t FOR SHARE")
+		waiter.Exec("SET innodb_lock_wait_timeout = 1000")
+		waiter.Send(mysql.COM_QUERY, "DELETE FROM t WHERE n = 1")
+		awaitValue(holder, "1", "SELECT COUNT(*) FROM performance_schema.data_lock_waits")
+		old := set.FailOver()
+		require.EqualValues(t, mysql.ER_ERROR_DURING_COMMIT, waiter.Receive().Code())
+		awaitValue(holder, "0", "SELECT COUNT(*) FROM performance_schema.data_lock_waits")
+		set.Rejoin(old)
+		awaitValue(client, "3", "SELECT term FROM shoal.nodes")
+	})
+
 	t.Run("a primary that restarts gets a new term", func(*testing.T) {
 		set.Primary.Kill()
 		set.Restart(set.Primary)
 		set.Exec(set.Primary, "SET GLOBAL rpl_semi_sync_source_enabled = ON")
-		awaitValue(client, "3 1", "SELECT CONCAT(term, ' ', failovers) FROM shoal.nodes WHERE unsafe IS NULL")
+		awaitValue(client, "4 2", "SELECT CONCAT(term, ' ', failovers) FROM shoal.nodes WHERE unsafe IS NULL")
 	})
 
 	t.Run("replication that could lose commits is flagged", func(*testing.T) {

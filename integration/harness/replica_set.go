@@ -79,7 +79,13 @@ func (s *ReplicaSet) Replicas() []*localnodes.Node {
 // Exec runs statements on a server.
 func (s *ReplicaSet) Exec(on *localnodes.Node, statements ...string) {
 	s.t.Helper()
-	require.NoError(s.t, on.Exec(s.t.Context(), statements...))
+	for _, sql := range statements {
+		start := time.Now()
+		require.NoError(s.t, on.Exec(s.t.Context(), sql))
+		if took := time.Since(start); took > 10*time.Second {
+			s.t.Logf("%s took %v on %s", sql, took, on.Address())
+		}
+	}
 }
 
 // Value returns the result of a query on a server.

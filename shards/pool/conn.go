@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -52,7 +53,7 @@ type Conn struct {
 	TLS *tls.Config
 
 	socket    net.Conn
-	id        uint32
+	id        atomic.Uint32
 	admission admission
 	idleSince time.Time
 	// renewals is the pool's count from before the login.
@@ -60,7 +61,7 @@ type Conn struct {
 }
 
 // ID returns the id that the server gave the connection.
-func (c *Conn) ID() uint32 { return c.id }
+func (c *Conn) ID() uint32 { return c.id.Load() }
 
 // SetDeadline makes reads and writes fail from the given time on. Any goroutine may call it.
 func (c *Conn) SetDeadline(t time.Time) {
@@ -169,7 +170,8 @@ func (p *Pool) logIn(ctx context.Context, conn *Conn) error {
 	} else if config != nil {
 		return errors.New("the connection is not encrypted")
 	}
-	conn.Node, conn.id = wire.NewNode(socket), c.GetConnectionID()
+	conn.Node = wire.NewNode(socket)
+	conn.id.Store(c.GetConnectionID())
 	conn.Server, err = dialect.ParseServer(c.GetServerVersion())
 	conn.Endpoint.dialect.Store(new(conn.Server.Dialect))
 	if err != nil || p.config.AtLogin == "" {

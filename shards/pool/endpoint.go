@@ -63,6 +63,18 @@ func (e *Endpoint) Connections() int {
 	return len(e.open)
 }
 
+// ConnectionIDs returns the ids that the server has given them.
+func (e *Endpoint) ConnectionIDs() (ids []uint32) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for c := range e.open {
+		if c.ID() != 0 {
+			ids = append(ids, c.ID())
+		}
+	}
+	return ids
+}
+
 // Err returns why the endpoint was closed, or nil.
 func (e *Endpoint) Err() error {
 	if reason := e.closed.Load(); reason != nil {

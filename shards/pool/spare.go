@@ -18,7 +18,7 @@ type spare struct {
 func (p *Pool) KillQuery(target *Conn, deadline time.Time) error {
 	return p.withSpare(target.Endpoint, deadline, func(conn *Conn) error {
 		conn.SetDeadline(deadline)
-		if err := conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", target.id)); err != nil {
+		if err := conn.Send(mysql.COM_QUERY, fmt.Appendf(nil, "KILL QUERY %d", target.ID())); err != nil {
 			return err
 		}
 		_, err := conn.ReadReply()

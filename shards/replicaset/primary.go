@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"slices"
 	"time"
+
+	"github.com/shoal-sql/shoal/shards/pool"
 )
 
 // demotionGrace lets the requests on a demoted primary end, so that their clients learn the outcome.
@@ -122,9 +124,27 @@ func (s *Set) giveUp(reason error) {
 	var grace time.Duration
 	if v := s.serverAt(e.Address); v == nil || v.failure == nil && time.Since(v.checked) < leaseTime {
 		grace = demotionGrace
+		go s.killClosed(e, s.last.process, e.ConnectionIDs(), s.config.Timeout)
 	}
 	e.Close(fmt.Errorf("%s is no longer its primary: %w", e.Address, reason), grace)
 	s.primary = nil
+}
+
+// killClosed ends a demoted primary's connections once their sockets are closed. A statement that waits for a row lock
+// does not notice that, and holds up the server's reconfiguration. The lock may be a prepared branch's, which only the
+// next primary can finish.
+func (s *Set) killClosed(e *pool.Endpoint, process string, ids []uint32, timeout time.Duration) {
+	for e.Connections() > 0 || e.Err() == nil {
+		time.Sleep(searchInterval / 4)
+	}
+	conn, err := s.dialProcess(e.Address, process, timeout)
+	if err != nil {
+		return // then its connections are gone, or out of reach
+	}
+	defer conn.Close()
+	for _, id := range ids {
+		_, _ = conn.Query(fmt.Sprint("KILL ", id)) // most have ended by themselves
+	}
 }
 
 // replace takes the elected server into use once its term is old enough. It returns why the node has no primary.

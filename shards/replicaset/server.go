@@ -170,3 +170,21 @@ func (p *prober) disconnect() {
 		p.conn = nil
 	}
 }
+
+// dialProcess returns a connection to one run of a server, which fails after a timeout.
+func (s *Set) dialProcess(address, process string, timeout time.Duration) (*pool.Conn, error) {
+	conn, err := s.dialer.Load().Dial(context.Background(), pool.NewEndpoint(address))
+	if err != nil {
+		return nil, err
+	}
+	conn.SetDeadline(time.Now().Add(timeout))
+	found, err := greet(conn)
+	if err == nil && found != process {
+		err = errors.New("it has restarted")
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}

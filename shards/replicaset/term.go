@@ -1,7 +1,6 @@
 package replicaset
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -89,19 +88,11 @@ var errBacklog = errors.New("it has yet to apply transactions that it has receiv
 // raise has a connection of its own, because a commit may wait for a replica. It first waits for the server's backlog,
 // so that whoever sees the new term knows that the server has all commits and prepared branches.
 func (s *Set) raise(o observation, timeout time.Duration) error {
-	conn, err := s.dialer.Load().Dial(context.Background(), pool.NewEndpoint(o.address))
+	conn, err := s.dialProcess(o.address, o.process, timeout)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	conn.SetDeadline(time.Now().Add(timeout))
-	process, err := greet(conn)
-	if err != nil {
-		return err
-	}
-	if process != o.process {
-		return errors.New("it has restarted")
-	}
 	if err := awaitBacklog(conn); err != nil {
 		return err
 	}
