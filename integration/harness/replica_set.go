@@ -163,7 +163,10 @@ func (s *ReplicaSet) SwitchOver() {
 		s.awaitPrimaryAmong([]*localnodes.Node{next})
 		return
 	}
-	s.Exec(old, "SET GLOBAL super_read_only = ON")
+	// It waits for statements that wait for row locks, whose holders in turn wait for it.
+	WaitUntil(s.t, "the primary is read-only", func() bool {
+		return old.Exec(s.t.Context(), "SET lock_wait_timeout = 1", "SET GLOBAL super_read_only = ON") == nil
+	})
 	for _, replica := range s.Replicas() {
 		WaitUntil(s.t, "a replica has caught up", func() bool { return s.hasAllOf(replica, old) })
 	}
