@@ -31,6 +31,8 @@ func TestTheHomeNodeFailsOver(t *testing.T) {
 		fmt.Sprintf(event, "interpreted", "", "interpreted"), fmt.Sprintf(event, "off", "DISABLE", "never"),
 		fmt.Sprintf(event, "aside", "DISABLE", "never"), "ALTER DEFINER = app EVENT aside DISABLE ON REPLICA",
 		"SET NAMES latin1, sql_mode = 'ANSI', time_zone = '+03:00'", fmt.Sprintf(event, "`né`", "", "native"))
+	c = harness.Connect(t, proxy.Address, "")
+	c.Exec("CREATE DATABASE `база`", "USE `база`", "SET NAMES latin1", "CREATE EVENT far ON SCHEDULE EVERY 1 DAY DO DO 0")
 	c = harness.Connect(t, proxy.Address, "d")
 	const describe = "SELECT event_name, definer, status, sql_mode, time_zone, character_set_client, " +
 		"collation_connection, event_definition FROM information_schema.events ORDER BY 1"

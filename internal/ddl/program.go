@@ -39,8 +39,7 @@ func (s *statement) changeProgram(ctx context.Context, tree *syntax.Program) err
 	if err != nil {
 		return err
 	}
-	canFailOver := len(shards.Node{Address: s.snapshot.Nodes[shards.MetadataStore.Node()]}.Servers()) > 1
-	if tree.Object == programs.Event && tree.Verb != "DROP" && canFailOver {
+	if tree.Object == programs.Event && tree.Verb != "DROP" && s.job.Services.Nodes.HasReplicaSets() {
 		return programs.ChangeEvent(ctx, s.job.Change.Store(), func() error { return s.job.Forward(ctx, sql) })
 	}
 	if tree.Object != programs.Trigger {

@@ -97,6 +97,9 @@ func (d *deleteCycle) queryAgain(ctx context.Context) error {
 		case !d.cut && !d.chosen[hash]:
 			return nil
 		}
+		if d.Watched != nil {
+			d.chosen.add(hash)
+		}
 		return queue.Add(fields)
 	})
 	d.queue.Close()

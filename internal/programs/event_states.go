@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
-	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/types"
@@ -120,9 +119,13 @@ func settleEvents(ctx context.Context, db catalog.Store, restores bool) error {
 // event's.
 func (e *eventState) restore(ctx context.Context, db catalog.Store) error {
 	const definer, charset, collation, mode, zone = 3, 4, 5, 6, 7
-	alter := fmt.Sprintf("ALTER %s EVENT %s %s", definerSQL(e.row.Text(definer)), jobs.Quote(e.name), e.stored)
-	err := db.QueryRow(ctx, fmt.Sprintf("SELECT CAST(CONVERT(_utf8mb4 X'%X' USING %s) AS BINARY)",
-		alter, lex.QuoteName(e.row.Text(charset))), &alter)
+	alter := fmt.Sprintf("ALTER %s EVENT %s %s", definerSQL(e.row.Text(definer)), lex.QuoteName(e.name.Table),
+		e.stored)
+	var isExact bool
+	var converted string
+	err := db.QueryRow(ctx, fmt.Sprintf("SELECT CAST(CONVERT(t USING %[2]s) AS BINARY), "+
+		"HEX(CONVERT(CONVERT(t USING %[2]s) USING utf8mb4)) = HEX(t) FROM (SELECT _utf8mb4 X'%[1]X' t) s",
+		alter, lex.QuoteName(e.row.Text(charset))), &converted, &isExact)
 	if err == nil {
 		// The new primary's threads may have the ids of runs that were claimed on the old one.
 		err = db.Exec(ctx, "DELETE FROM shoal.catalog_event_runs WHERE thread_id NOT IN (SELECT id"+sleepingEvents+")")
@@ -131,8 +134,12 @@ func (e *eventState) restore(ctx context.Context, db catalog.Store) error {
 		return err
 	}
 	quoted := func(column int) string { return "'" + e.row.Text(column) + "'" }
-	db.Conns().Use(shards.ServiceSettings.WithVariables(map[string]string{
-		"character_set_client": quoted(charset), "collation_connection": quoted(collation),
+	client := "'utf8mb4'" // the event's own character set may lack a letter of its name or its definer's
+	if isExact {
+		client, alter = quoted(charset), converted
+	}
+	db.Conns().Use(shards.ServiceSettings.WithDatabase(e.name.Database).WithVariables(map[string]string{
+		"character_set_client": client, "collation_connection": quoted(collation),
 		"sql_mode": quoted(mode), "time_zone": quoted(zone),
 	}))
 	defer db.Conns().Use(shards.ServiceSettings)

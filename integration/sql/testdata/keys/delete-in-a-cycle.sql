@@ -36,3 +36,8 @@ DELETE FROM tree LIMIT 2;
 SELECT * FROM tree;
 DELETE IGNORE FROM tree ORDER BY id LIMIT 4;
 SELECT * FROM tree;
+-- Rows that a later query has found stay chosen.
+CREATE TABLE staff_line (id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES staff_line (id) ON DELETE SET NULL) PARTITION BY KEY(id);
+INSERT INTO staff_line VALUES (1,NULL),(2,1),(3,2),(4,2),(5,3),(6,5),(7,6);
+DELETE FROM staff_line WHERE boss + 0 > 0 LIMIT 4;
+SELECT * FROM staff_line;
