@@ -174,25 +174,25 @@ func (s *ReplicaSet) SwitchOver() {
 	s.lead(s.Replicas())
 }
 
-// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. A group would wait for the connections that
-// have prepared branches, so they are killed.
+// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. The switch would wait for the connections that
+// have prepared branches or wait for row locks, so they are killed.
 func (s *ReplicaSet) SwitchAway() {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var killing sync.WaitGroup
 	defer killing.Wait()
 	defer cancel()
-	if old := s.Primary; s.Kind == Group {
-		killing.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(10 * Tick) {
-				id, err := old.Value(ctx, `SELECT processlist_id FROM performance_schema.events_transactions_current
-					JOIN performance_schema.threads USING (thread_id)
-					WHERE xa_state = 'PREPARED' AND connection_type IS NOT NULL`)
-				if err == nil {
-					_ = old.Exec(ctx, "KILL "+id) // it may have ended by itself
-				}
+	old := s.Primary
+	killing.Go(func() {
+		for ctx.Err() == nil {
+			id, err := old.Value(ctx, `SELECT processlist_id FROM performance_schema.threads
+				LEFT JOIN performance_schema.events_transactions_current USING (thread_id)
+				WHERE connection_type IS NOT NULL AND (xa_state = 'PREPARED' OR
+					thread_id IN (SELECT requesting_thread_id FROM performance_schema.data_lock_waits))`)
+			if err != nil || old.Exec(ctx, "KILL "+id) != nil {
+				time.Sleep(10 * Tick)
 			}
-		})
-	}
+		}
+	})
 	s.SwitchOver()
 }
 
