@@ -1,12 +1,10 @@
 package harness
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -168,30 +166,24 @@ func (s *ReplicaSet) SwitchOver() {
 		return old.Exec(s.t.Context(), "SET lock_wait_timeout = 1", "SET GLOBAL super_read_only = ON") == nil
 	})
 	for _, replica := range s.Replicas() {
-		WaitUntil(s.t, "a replica has caught up", func() bool { return s.hasAllOf(replica, old) })
+		s.AwaitReplica(replica)
 	}
 	s.Primary = next
 	s.lead(s.Replicas())
 }
 
-// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. The switch would wait for the connections that
-// have prepared branches or wait for row locks, so they are killed.
+// SwitchAway is [ReplicaSet.SwitchOver] for a primary whose link is cut. It first kills the proxies' connections there,
+// whose locks and prepared branches would hold up the switch and then that server's replication.
 func (s *ReplicaSet) SwitchAway() {
-	ctx, cancel := context.WithCancel(s.t.Context())
-	var killing sync.WaitGroup
-	defer killing.Wait()
-	defer cancel()
-	old := s.Primary
-	killing.Go(func() {
-		for ctx.Err() == nil {
-			id, err := old.Value(ctx, `SELECT processlist_id FROM performance_schema.threads
-				LEFT JOIN performance_schema.events_transactions_current USING (thread_id)
-				WHERE connection_type IS NOT NULL AND (xa_state = 'PREPARED' OR
-					thread_id IN (SELECT requesting_thread_id FROM performance_schema.data_lock_waits))`)
-			if err != nil || old.Exec(ctx, "KILL "+id) != nil {
-				time.Sleep(10 * Tick)
-			}
+	old := Connect(s.t, s.Primary.Address(), "")
+	defer old.Socket.Close()
+	WaitUntil(s.t, "the proxies' connections are gone", func() bool {
+		connections := old.Rows(`SELECT processlist_id FROM performance_schema.threads
+			JOIN performance_schema.user_variables_by_thread USING (thread_id) WHERE variable_name = 'shoal_epoch'`)
+		for _, id := range connections {
+			old.Ask("KILL " + id[0]) // it may have ended by itself
 		}
+		return len(connections) == 0
 	})
 	s.SwitchOver()
 }
