@@ -23,9 +23,11 @@ const (
 	SemiSync Replication = "semisync"
 )
 
+// With parallel workers, STOP REPLICA takes a minute if only part of a transaction has arrived.
 var semiSyncFlags = append(slices.Clone(localnodes.ReplicationFlags),
 	"--plugin-load-add=semisync_source.so;semisync_replica.so", "--rpl-semi-sync-replica-enabled",
-	"--rpl-semi-sync-source-timeout=4294967295", "--skip-replica-start", "--relay-log=relay")
+	"--rpl-semi-sync-source-timeout=4294967295", "--skip-replica-start", "--relay-log=relay",
+	"--replica-parallel-workers=0")
 
 // ReplicaSet is the servers of one node, and their operator. Shoal has no part in what it does.
 type ReplicaSet struct {
