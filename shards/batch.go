@@ -71,6 +71,9 @@ func (b Batch) wait(awaited int, ends bool) (succeeded bool, first error) {
 		n.conn.Last.Status = mysql.SERVER_STATUS_AUTOCOMMIT
 	}
 	n.conn.Last.AffectedRows = 0 // a decision row is not a change of the client's
+	if refusal, ok := errors.AsType[*sqlerr.Error](first); ok && mayMeanDemotion(refusal) {
+		first = n.explainDemotion(refusal)
+	}
 	_, err = n.endStatement(b.ctx, err)
 	if first == nil || IsLost(err) {
 		first = err
