@@ -19,14 +19,14 @@ func (c *Context) MayStartAgain(tables []*schema.Table) bool {
 // LockAtOnce runs a statement for which [Context.MayStartAgain] holds, and runs it again if it has had to back off.
 // Meanwhile LocksAtOnce says whether it may go to all its nodes at once.
 func (c *Context) LockAtOnce(table schema.Name, run func() error) error {
-	outer := c.Ctx
+	outer, repeats := c.Ctx, false
 	defer func() { c.Ctx, c.LocksAtOnce = outer, false }()
 	return c.Txn.LockAtOnce(outer, table, func(ctx context.Context, atOnce bool) error {
-		if c.LocksAtOnce { // the first attempt has backed off
+		if repeats {
 			c.Conns.TakeWarnings()
 			c.Diagnostics.Discard()
 		}
-		c.Ctx, c.LocksAtOnce = ctx, atOnce
+		c.Ctx, c.LocksAtOnce, repeats = ctx, atOnce, true
 		return run()
 	})
 }

@@ -83,11 +83,12 @@ func (c *Coordinator) detectForever(ctx context.Context) {
 		lasting, latest := lastingWaits(before, graph), lastingWaits(graph, graph)
 		before = graph
 		for id, t := range slow {
-			backOff := t.backOff.Load()
+			attempt := t.attempt.Load()
 			switch {
 			case t.step.Load() != steps[id]:
-			case backOff != nil && isOnCycle(party(id), latest, func(party) bool { return true }):
-				(*backOff)(ErrDeadlock)
+			case attempt.isAtOnce() && isOnCycle(party(id), latest, func(party) bool { return true }),
+				attempt != nil && isVictim(party(id), lasting):
+				attempt.backOff(ErrDeadlock)
 			case isVictim(party(id), lasting):
 				c.deadlocks.Add(1)
 				t.interrupt(ErrDeadlock)
@@ -120,7 +121,7 @@ func (c *Coordinator) slowStatements(before map[xid]uint64) (steps map[xid]uint6
 	steps, slow = map[xid]uint64{}, map[xid]*Tx{}
 	for id, t := range c.active {
 		steps[id] = t.step.Load()
-		if steps[id]%2 == 1 && (steps[id] == before[id] || t.backOff.Load() != nil) {
+		if steps[id]%2 == 1 && (steps[id] == before[id] || t.attempt.Load().isAtOnce()) {
 			slow[id] = t
 		}
 	}

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"cmp"
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,8 +48,8 @@ type Tx struct {
 	readsPlainly bool
 	// sendsAhead says that it runs under [Tx.Optimistically], and sentViews that its views were sent ahead.
 	sendsAhead, sentViews bool
-	// backOff is set while it runs under [Tx.LockAtOnce], and makes it start again. Any goroutine may use it.
-	backOff atomic.Pointer[context.CancelCauseFunc]
+	// attempt is set while it runs under [Tx.LockAtOnce]. Any goroutine may use it.
+	attempt atomic.Pointer[restartable]
 	// timed is the history of the running query, if that reads one node.
 	timed      *History
 	timedSince time.Time
