@@ -187,6 +187,11 @@ func (s *Set) keepOnly(addresses []string) {
 // discover watches the listed servers, and the members of their group that are not among them.
 func (s *Set) discover() {
 	addresses, known := slices.Clone(s.config.Addresses), map[string]bool{}
+	// A listed server that has not been checked yet may be one of the members, under another name.
+	allChecked := !slices.ContainsFunc(addresses, func(address string) bool {
+		v := s.serverAt(address)
+		return v == nil || v.checked.IsZero()
+	})
 	for _, v := range s.servers {
 		known[v.uuid] = known[v.uuid] || slices.Contains(addresses, v.address)
 	}
@@ -196,7 +201,8 @@ func (s *Set) discover() {
 			continue
 		}
 		for _, m := range v.group {
-			if !known[m.uuid] && !slices.Contains(addresses, m.address) {
+			mayWatch := allChecked || s.serverAt(m.address) != nil
+			if mayWatch && !known[m.uuid] && !slices.Contains(addresses, m.address) {
 				addresses = append(addresses, m.address)
 			}
 		}
