@@ -28,7 +28,7 @@ var layers = []string{
 	"sqlparse sqlparse/syntax rbo physical",
 	"sqlparse/bind sqlparse/routine",
 	"cbo internal/plantest internal/advice",
-	"shards/dialect",
+	"shards/dialect shards/segment",
 	"shards/pool shards/sysvars shards/window",
 	"shards/replicaset",
 	"shards",

@@ -9,6 +9,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/spill"
 	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
+	"github.com/shoal-sql/shoal/shards/segment"
 	"github.com/shoal-sql/shoal/shards/window"
 )
 
@@ -102,16 +103,22 @@ func (c *Conns) session(to Target) *nodeSession {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for len(c.sessions) <= node {
-		c.sessions = append(c.sessions, newNodeSession(c.cluster.options.Memory, &c.ahead))
+		c.sessions = append(c.sessions, newNodeSession(len(c.sessions), c.cluster.options.Memory, &c.ahead))
 	}
 	return c.sessions[node]
 }
 
 // acquire returns the session with the target's node, locked and ready for a request.
 func (c *Conns) acquire(ctx context.Context, to Target) (*nodeSession, error) {
+	return c.acquireIn(ctx, to, segment.Segment{})
+}
+
+// acquireIn is like acquire, for a request whose segment is known.
+func (c *Conns) acquireIn(ctx context.Context, to Target, s segment.Segment) (*nodeSession, error) {
 	n, err := c.ready(ctx, to)
 	if err == nil {
 		n.usage.Nodes = 1
+		c.enterSegment(n, s)
 	}
 	return n, err
 }

@@ -23,7 +23,8 @@ const serviceTimeout = 5 * time.Second
 // nodeSession is one client's use of one node: the borrowed connection and the state on it. Its methods need the lock
 // held.
 type nodeSession struct {
-	mu sync.Mutex
+	node int
+	mu   sync.Mutex
 	// address is that of the node, with all its servers.
 	address string
 	pool    *pool.Pool
@@ -78,8 +79,8 @@ type nodeSession struct {
 	warningCount int
 }
 
-func newNodeSession(memory *spill.Memory, ahead *ahead) *nodeSession {
-	n := &nodeSession{memory: memory, ahead: ahead, buffered: map[*Stream]struct{}{}}
+func newNodeSession(node int, memory *spill.Memory, ahead *ahead) *nodeSession {
+	n := &nodeSession{node: node, memory: memory, ahead: ahead, buffered: map[*Stream]struct{}{}}
 	n.interrupter.init()
 	return n
 }

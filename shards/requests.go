@@ -91,13 +91,13 @@ func (c *Conns) Describe(ctx context.Context, sql []byte) ([]wire.Column, error)
 
 // Load runs a LOAD DATA LOCAL statement with data as its file. If reading data fails, the connection
 // is dropped, which undoes the statement.
-func (c *Conns) Load(ctx context.Context, to Target, sql string, data io.Reader) (r Reply) {
-	n, err := c.acquire(ctx, to)
+func (c *Conns) Load(ctx context.Context, to Target, s Statement, data io.Reader) (r Reply) {
+	n, err := c.acquireIn(ctx, to, s.Segment)
 	if err != nil {
 		return Reply{Err: err}
 	}
 	defer n.mu.Unlock()
-	r.OK, r.Err = n.load(ctx, sql, data)
+	r.OK, r.Err = n.load(ctx, s.SQL, data)
 	if n.warned { // they are the reply's, not the connection's
 		n.warned, n.warningCount = false, n.warningCount-int(r.OK.Warnings)
 		r.Warnings = n.showWarnings()

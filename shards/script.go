@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/shards/segment"
 )
 
 // Statement is one of several that go to a node in one trip.
@@ -24,6 +25,8 @@ type Statement struct {
 	// StartsPrograms says that it may leave state on the connection. Otherwise a node's report of that is ignored,
 	// since a SET_VAR hint causes one too.
 	StartsPrograms bool
+	// Segment is its place in the cluster's binary log.
+	Segment segment.Segment
 }
 
 // WarningUse says whether and when a statement's warnings are fetched.
@@ -53,9 +56,9 @@ func (c *Conns) Run(ctx context.Context, to Target, statements ...Statement) []R
 	}
 	for from := 0; from < len(statements); from += size {
 		some := replies[from : from+size]
-		n, err := c.acquire(ctx, to)
+		n, err := c.acquireIn(ctx, to, statements[from].Segment)
 		if err == nil {
-			err = n.run(ctx, c.settings.Load(), statements[from:from+size], some)
+			err = c.runInSegments(ctx, n, statements[from:from+size], some)
 			n.mu.Unlock()
 		}
 		if err != nil {

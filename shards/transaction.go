@@ -10,6 +10,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards/pool"
+	"github.com/shoal-sql/shoal/shards/segment"
 )
 
 // Transaction tells [Conns] which statements a node must run before its next request, such as XA START.
@@ -21,6 +22,8 @@ type Transaction interface {
 	Pipelines(node int) bool
 	// IsLasting is false if the transaction only holds the snapshot of one query.
 	IsLasting() bool
+	// Segments returns nil if the next request needs no place in the cluster's binary log.
+	Segments() *segment.Numbering
 }
 
 // branch is a node session's part in a transaction.

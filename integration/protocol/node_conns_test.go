@@ -211,7 +211,7 @@ func TestAFailedFileLoadsNothing(t *testing.T) {
 	defer conns.Finish()
 	load, lines := "LOAD DATA LOCAL INFILE 'f' INTO TABLE "+w.Database+".t", strings.Repeat("1\n", 100000)
 	broken := errors.New("broken")
-	failed := conns.Load(t.Context(), shards.On(0), load, io.MultiReader(strings.NewReader(lines),
+	failed := conns.Load(t.Context(), shards.On(0), shards.Statement{SQL: load}, io.MultiReader(strings.NewReader(lines),
 		iotest.ErrReader(broken)))
 	require.Equal(t, broken, failed.Err)
 	conns.Finish()

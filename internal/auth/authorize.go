@@ -166,7 +166,7 @@ func (r *Rights) authorizeLoad(ctx context.Context, q Request) error {
 		return r.RequireAny(ctx, "FILE")
 	}
 	err := r.withShadowConns(ctx, q, func(conns *shards.Conns) error {
-		return conns.Load(ctx, shards.PrivilegeChecker, string(q.SQL), strings.NewReader("")).Err
+		return conns.Load(ctx, shards.PrivilegeChecker, shards.Statement{SQL: string(q.SQL)}, strings.NewReader("")).Err
 	})
 	if err != nil {
 		return err

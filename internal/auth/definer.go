@@ -42,6 +42,22 @@ func (r *Rights) WithDefiner(ctx context.Context, in syntax.Input) ([]byte, erro
 	return fmt.Appendf(nil, "%s %s %s", in.Source(before), clause, in.Source(after)), nil
 }
 
+// ClientDefiner is for SQL from [Rights.WithDefiner]. It returns the DEFINER clause that names the account itself, or
+// nothing if the statement has no such definer.
+func (r *Rights) ClientDefiner(in syntax.Input) string {
+	h := syntax.Parse(in).Head()
+	if !slices.Contains(kindsWithDefiner, h.Kind()) {
+		return ""
+	}
+	for _, account := range r.directory.accounts.Current().All() {
+		isShadow := h.Definer != nil && r.resolve(*h.Definer) == accounts.Name{User: account.Shadow(), Host: "%"}
+		if isShadow || h.Definer == nil && account.IsAdministrator() {
+			return "DEFINER = " + in.Quote(account.User) + "@" + in.Quote(account.Host)
+		}
+	}
+	return ""
+}
+
 // definer returns the account that a DEFINER clause names, or nil if it is none of Shoal's. Naming anyone else
 // requires a privilege.
 func (r *Rights) definer(ctx context.Context, clause *syntax.Account) (*accounts.Account, error) {

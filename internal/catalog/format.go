@@ -144,6 +144,21 @@ var storeTables = []string{
 		address VARBINARY(2000) NOT NULL
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_altered_nodes (node_id INT NOT NULL PRIMARY KEY) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_node_logs (
+		node_id INT NOT NULL PRIMARY KEY,
+		earlier_gtids MEDIUMBLOB NOT NULL,
+		last_gtids MEDIUMBLOB,
+		address VARBINARY(2000) NOT NULL,
+		user VARBINARY(256) NOT NULL,
+		password BLOB NOT NULL
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.` + LoggedStatements + ` (
+		job BIGINT NOT NULL PRIMARY KEY,
+		default_database BLOB NOT NULL,
+		statement LONGBLOB NOT NULL,
+		explicit_defaults BOOL NOT NULL,
+		logged_at DATETIME(6) NOT NULL
+	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_proxies (
 		epoch BIGINT NOT NULL PRIMARY KEY,
 		version BIGINT NOT NULL,

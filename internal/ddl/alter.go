@@ -68,11 +68,21 @@ func (s *statement) exchangePartition(ctx context.Context, tree *syntax.AlterTab
 	if table.Placement != schema.Single || other != nil && other.Placement != schema.Single {
 		return sqlerr.Unsupported("EXCHANGE PARTITION with a sharded or broadcast table")
 	}
-	return s.job.Forward(ctx, tree.Input.SQL)
+	if err := tabledef.LockExclusive(ctx, s.job, table.Name, tree.Exchange.Name); err != nil {
+		return err
+	}
+	if err := s.job.Forward(ctx, tree.Input.SQL); err != nil {
+		return err
+	}
+	return s.job.Commit(ctx, nil)
 }
 
 func (a alter) carryOut(ctx context.Context) error {
 	if err := a.resolvePartitioning(ctx); err != nil {
+		return err
+	}
+	a.logAlteration()
+	if err := a.nodes.FreezeClock(ctx); err != nil {
 		return err
 	}
 	for _, change := range a.tree.Changes {
@@ -193,9 +203,6 @@ func (a alter) alterDistributed(ctx context.Context) error {
 	if !outcome.fitsInPlace(a.tree) || !tabledef.ReuseEntryTables(a.table, outcome.table, outcome.origins) {
 		return a.rebuild(ctx, outcome, blocksWriters)
 	}
-	if err := a.nodes.FreezeClock(ctx); err != nil {
-		return err
-	}
 	a.job.Result.SumsNodes = a.table.Placement == schema.Sharded
 	unused := slices.DeleteFunc(tabledef.EntryTables(a.table), func(name schema.Name) bool {
 		return slices.Contains(tabledef.EntryTables(outcome.table), name)
@@ -248,11 +255,7 @@ func (a alter) alterInPlace(ctx context.Context, changed *schema.Table, online b
 
 // inPlaceSteps returns the statement for the metadata store and that for the other nodes, given the new placement.
 func (a *alteration) inPlaceSteps(placement schema.Placement, otherNodes []int) (decision, others jobs.Step) {
-	in, name := a.tree.Input, a.table.Name
-	var rename []string
-	if a.to != name {
-		rename = []string{"RENAME TO " + in.QuoteTable(a.to)}
-	}
+	in, name, rename := a.tree.Input, a.table.Name, a.renamingSQL()
 	// The other nodes get no ALGORITHM or LOCK: whether a node can comply depends on the table's history there.
 	others = jobs.ClientStep(otherNodes, a.sql(name, rename...))
 	if placement != schema.Single {

@@ -114,6 +114,14 @@ func (a *alteration) addsUnique() bool {
 // hasWorkForNodes reports whether the statement changes more than Shoal's placement and the table's name.
 func (a *alteration) hasWorkForNodes() bool { return len(a.changes) > 0 || a.partitioning != "" }
 
+// renamingSQL returns the clause that gives the table its new name, if it gets one.
+func (a *alteration) renamingSQL() []string {
+	if a.to == a.table.Name {
+		return nil
+	}
+	return []string{"RENAME TO " + a.tree.Input.QuoteTable(a.to)}
+}
+
 // optionsSQL returns the ALGORITHM and LOCK clauses, without those of some kinds.
 func (a *alteration) optionsSQL(without ...syntax.ChangeKind) []string {
 	var clauses []string

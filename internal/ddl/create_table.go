@@ -61,6 +61,9 @@ func (s *statement) createTable(ctx context.Context, tree *syntax.CreateTable) e
 	if err := tabledef.CreateEntryTables(ctx, s.job, table, name); err != nil {
 		return err
 	}
+	if err := s.logCreation(ctx, tree); err != nil {
+		return err
+	}
 	s.draft.Record(name, table)
 	if tabledef.HasCounter(table) {
 		s.draft.SetCounter(name, tree.Counter)

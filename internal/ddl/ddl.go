@@ -39,6 +39,8 @@ type Request struct {
 	HasLocks bool
 	// Shown, if set, is what shoal.jobs has in place of the statement.
 	Shown string
+	// Definer is the DEFINER clause that names the client's account in the cluster's binary log, or empty.
+	Definer string
 	// MayChange, if set, can refuse changes to an existing table.
 	MayChange func(schema.Name) error
 	// Insert runs an INSERT ... SELECT for the client.

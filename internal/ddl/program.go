@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/shoal-sql/shoal/internal/jobs"
@@ -39,14 +40,17 @@ func (s *statement) changeProgram(ctx context.Context, tree *syntax.Program) err
 	if err != nil {
 		return err
 	}
+	// No write may miss a trigger, and no reader of the binary log a program, even if this proxy dies meanwhile.
+	decision := jobs.ClientStep(metadataStore, string(sql))
+	decision.Program = tree.Object
+	if err := s.nodes.UntilChanged(ctx, name, &decision); err != nil {
+		return cmp.Or(s.checkSyntax(ctx, tree), err)
+	}
+	commit := func() error { return s.job.Commit(ctx, &decision) }
 	if tree.Object == programs.Event && tree.Verb != "DROP" && s.job.Services.Nodes.HasReplicaSets() {
-		return programs.ChangeEvent(ctx, s.job.Change.Store(), func() error { return s.job.Forward(ctx, sql) })
+		return programs.ChangeEvent(ctx, s.job.Change.Store(), commit)
 	}
-	if tree.Object != programs.Trigger {
-		return s.job.Forward(ctx, sql)
-	}
-	// No write may miss the trigger, even if this proxy dies before it has told the others.
-	return s.job.Commit(ctx, new(jobs.ClientStep(metadataStore, string(sql))))
+	return commit()
 }
 
 // guardedIfNeeded returns the statement, with a guard if it defines a trigger or an event that Shoal must run.

@@ -95,6 +95,7 @@ func (s *statement) rename(ctx context.Context, renamings []renaming) error {
 			return err
 		}
 	}
+	s.logAs(renameSQL(s.request.Input, renamings))
 	return s.commitRenamings(ctx, renamings, effect.moved)
 }
 

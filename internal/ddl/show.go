@@ -42,7 +42,8 @@ func Show(
 		}
 	}
 	version := syntax.PartitionVersion
-	if !mysqlCanPartition(table, definition) {
+	// A replica whose table had partitions would refuse later changes that Shoal accepts, such as a foreign key.
+	if !mysqlCanPartition(table, definition) || s.Nodes.HasGTIDs() {
 		version = syntax.BroadcastVersion
 	}
 	clause := "\n/*!" + strconv.Itoa(version) + " PARTITION BY KEY (" + strings.Join(key, ",") + ")"

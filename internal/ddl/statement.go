@@ -60,6 +60,7 @@ func (s *statement) run(ctx context.Context, tree syntax.Statement) error {
 	if head.Temporary {
 		return sqlerr.Unsupported("%s TEMPORARY", head.Verb)
 	}
+	s.logAsWritten(head)
 	switch tree := tree.(type) {
 	case *syntax.Database:
 		return s.changeDatabase(ctx, tree)

@@ -26,6 +26,7 @@ type changeBatch struct {
 	changes []rowChange
 	// stay has the changed rows that keep their node, move those that go to another, and gone the deleted ones.
 	stay, move, gone []rowChange
+	moved            []*move
 	// round has the requests that have not been sent yet, and updating and deleting are two of its steps.
 	round              *round
 	updating, deleting *step
@@ -33,7 +34,7 @@ type changeBatch struct {
 
 // stages are run in order. Each adds its requests to the batch's round, and sends that only if it needs the outcome.
 func (m *changeBatch) stages() []func(context.Context) error {
-	return []func(context.Context) error{m.route, m.storeRows, m.deleteRows, m.send}
+	return []func(context.Context) error{m.route, m.groupMoves, m.storeRows, m.deleteRows, m.send}
 }
 
 // apply makes a statement's own changes, with all that follows from them, and returns the number of rows that it
@@ -108,7 +109,7 @@ func (tw *tableWriter) moves(ctx context.Context, c rowChange) (bool, error) {
 // storeRows writes the new rows and changes the global indexes.
 func (m *changeBatch) storeRows(ctx context.Context) error {
 	return m.withEntries(ctx, m.round, m.changes, func() error {
-		if err := m.insert(ctx, m.writeStep(m.round, inOrder), images(m.move, afterOf), ""); err != nil {
+		if err := m.insertMoved(ctx); err != nil {
 			return err
 		}
 		m.updating = m.writeStep(m.round, inParallel)
@@ -118,7 +119,7 @@ func (m *changeBatch) storeRows(ctx context.Context) error {
 
 // deleteRows also deletes the rows that have moved from their old nodes.
 func (m *changeBatch) deleteRows(ctx context.Context) error {
-	if err := m.remove(ctx, m.writeStep(m.round, inParallel), images(m.move, beforeOf)); err != nil {
+	if err := m.removeMoved(ctx); err != nil {
 		return err
 	}
 	m.deleting = m.writeStep(m.round, inParallel)

@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // childSearch does to the children of one foreign key what some changes of their parents ask for.
@@ -114,6 +115,9 @@ func (s *childSearch) run(ctx context.Context, from string) error {
 	}
 	if err := r.run(ctx); err != nil {
 		return err
+	}
+	for _, q := range step.requests {
+		s.Conns.OrderAfter(shards.On(q.node)) // the children may be gone because of an earlier transaction there
 	}
 	if !slices.ContainsFunc(step.requests, func(q *request) bool { return len(q.reply.Rows) > 0 }) {
 		return nil

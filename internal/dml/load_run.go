@@ -65,7 +65,7 @@ func (w *Writer) Load(
 }
 
 func (w *Writer) load(ctx context.Context, target shards.Target, sql string, file io.Reader) (shards.Reply, error) {
-	reply := w.Conns.Load(ctx, target, sql, file)
+	reply := w.Conns.Load(ctx, target, shards.Statement{SQL: sql}, file)
 	return reply, reply.Err
 }
 

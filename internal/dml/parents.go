@@ -154,6 +154,7 @@ func (tw *tableWriter) lockParents(ctx context.Context, references []*reference)
 	for _, q := range s.requests {
 		if len(q.reply.Rows) > 0 && !slices.Contains(nodes, q.node) {
 			nodes = append(nodes, q.node)
+			tw.Conns.OrderAfter(shards.On(q.node))
 		}
 	}
 	return nodes, nil

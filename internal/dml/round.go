@@ -11,6 +11,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 )
 
 // round is the requests that a write can make without waiting for any reply. They come in steps. If the write may lock
@@ -28,6 +29,8 @@ type step struct {
 	operator string
 	order    fanOut
 	requests []*request
+	// writesRows says that it changes one of the client's tables, and departs that it deletes rows which have moved.
+	writesRows, departs bool
 }
 
 // fanOut is how a step goes to several nodes.
@@ -54,6 +57,8 @@ type request struct {
 	reword func(error) error
 	// evict, if set, is called after a duplicate key. If it has deleted a stale copy, the statement is sent again.
 	evict func(context.Context) (bool, error)
+	// move is set if its rows change their node.
+	move  *move
 	reply shards.Reply
 }
 
@@ -90,6 +95,7 @@ func (q *request) rows() []image {
 func (r *round) run(ctx context.Context) error {
 	r.steps = slices.DeleteFunc(r.steps, func(s *step) bool { return len(s.requests) == 0 })
 	defer r.Trace.record(r.steps)
+	r.numberSegments()
 	isBroadcast := func(s *step) bool { return s.order == toAllCopies }
 	if r.AtOnce && !slices.ContainsFunc(r.steps, isBroadcast) {
 		r.send(ctx, r.requests(), inParallel)
@@ -176,7 +182,7 @@ func (r *round) sendTo(ctx context.Context, node int, requests []*request) {
 		return
 	}
 	if q := requests[0]; q.file != nil {
-		q.reply = r.Conns.Load(ctx, shards.On(node), q.statement.SQL, bytes.NewReader(q.file))
+		q.reply = r.Conns.Load(ctx, shards.On(node), q.statement, bytes.NewReader(q.file))
 		return
 	}
 	statements := make([]shards.Statement, len(requests))
@@ -193,7 +199,7 @@ func (r *round) sendToOtherCopies(ctx context.Context, first []*request) error {
 	var others []*request
 	for node := range r.Snapshot.Nodes {
 		for i := 0; i < len(first) && node != schema.BroadcastReader; i++ {
-			statement := shards.Statement{SQL: first[i].statement.SQL}
+			statement := shards.Statement{SQL: first[i].statement.SQL, Segment: segment.Copies}
 			others = append(others, &request{node: node, statement: statement, file: first[i].file})
 		}
 	}

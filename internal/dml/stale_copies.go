@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 )
 
 // While buckets move, a node has copies of rows that it does not own, and its unique keys apply to them too.
@@ -26,8 +27,8 @@ func (tw *tableWriter) hasCopies() bool { return tw.Snapshot.Moving && len(tw.in
 func (tw *tableWriter) evict(ctx context.Context, node int, condition string) (bool, error) {
 	sql := fmt.Sprintf("DELETE%s FROM %s WHERE (%s) AND NOT %s",
 		tw.hint(withoutKeyChecks), tw.tableName(), condition, tw.owned(node))
-	result, err := tw.exec(ctx, shards.On(node), sql)
-	return err == nil && result.OK.AffectedRows > 0, err
+	reply := tw.Conns.Run(ctx, shards.On(node), shards.Statement{SQL: sql, Segment: segment.Copies})[0]
+	return reply.Err == nil && reply.OK.AffectedRows > 0, reply.Err
 }
 
 // evictDuplicates deletes the copies on a node that have a global key of one of some rows.

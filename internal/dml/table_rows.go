@@ -72,7 +72,9 @@ func (tw *tableWriter) writeStep(r *round, order fanOut) *step {
 	if tw.table.Placement == schema.Broadcast {
 		order = toAllCopies
 	}
-	return r.step(tw.operator(writeRows), order)
+	s := r.step(tw.operator(writeRows), order)
+	s.writesRows = true
+	return s
 }
 
 // byOwner groups items by the node that each one's row belongs on.

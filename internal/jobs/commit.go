@@ -51,6 +51,9 @@ func (j *Job) finish(ctx context.Context) error {
 
 // storeOutcome changes the catalog, once all steps have run.
 func (j *Job) storeOutcome(ctx context.Context) error {
+	if err := j.Log(ctx); err != nil {
+		return err
+	}
 	for _, counter := range j.Plan.Counters {
 		if err := j.storeCounter(ctx, counter); err != nil {
 			return err

@@ -1,15 +1,20 @@
 package jobs
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
@@ -20,7 +25,7 @@ func (e *Executor) UntilChanged(ctx context.Context, name schema.Name, steps ...
 	for _, step := range steps {
 		step.Watch, step.Before = &name, make(map[int]string)
 		for _, node := range step.Nodes {
-			digest, err := e.Digest(ctx, shards.On(node), name)
+			digest, err := e.digestOfWatched(ctx, shards.On(node), *step)
 			if err != nil {
 				return err
 			}
@@ -37,7 +42,7 @@ func (e *Executor) dueOn(ctx context.Context, step Step) ([]int, error) {
 	}
 	var due []int
 	for _, node := range step.Nodes {
-		digest, err := e.Digest(ctx, shards.On(node), *step.Watch)
+		digest, err := e.digestOfWatched(ctx, shards.On(node), step)
 		if err != nil {
 			return nil, err
 		}
@@ -46,6 +51,25 @@ func (e *Executor) dueOn(ctx context.Context, step Step) ([]int, error) {
 		}
 	}
 	return due, nil
+}
+
+// missingProgramErrors say that a node has no such program.
+var missingProgramErrors = []uint16{
+	mysql.ER_SP_DOES_NOT_EXIST, mysql.ER_TRG_DOES_NOT_EXIST, mysql.ER_EVENT_DOES_NOT_EXIST, mysql.ER_BAD_DB_ERROR,
+}
+
+func (e *Executor) digestOfWatched(ctx context.Context, on shards.Target, step Step) (string, error) {
+	if step.Program == "" {
+		return e.Digest(ctx, on, *step.Watch)
+	}
+	shown, err := e.Query(ctx, on, "SHOW CREATE "+step.Program+" "+Quote(*step.Watch))
+	switch {
+	case err == nil:
+		return digestOf(bytes.Join(shown[0], nil), step.Watch.Database), nil
+	case slices.Contains(missingProgramErrors, sqlerr.From(err).Code):
+		return "", nil
+	}
+	return "", err
 }
 
 // Exists reports whether a node has a table, view or database.

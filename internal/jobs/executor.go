@@ -104,7 +104,11 @@ func (e *Executor) SendWith(ctx context.Context, settings *shards.Settings, step
 }
 
 func (e *Executor) sendTo(ctx context.Context, to shards.Target, step Step) (result dml.Result, err error) {
-	reply, err := e.Conns.Fetch(ctx, to, string(step.SQL))
+	run := e.Conns.Fetch
+	if step.Copies {
+		run = e.Conns.ExecAsCopy
+	}
+	reply, err := run(ctx, to, string(step.SQL))
 	switch {
 	case err == nil:
 		result.OK = reply.OK

@@ -26,6 +26,8 @@ type Plan struct {
 	Steps    []Step
 	Counters []Counter
 	Edits    []catalog.Edit
+	// Logged is nil if the cluster's binary log shows no statement for the job.
+	Logged *LoggedStatement `json:",omitempty"`
 	// One of these is set if the job is a move.
 	Repartition *RepartitionPlan `json:"Reshaping,omitempty"`
 	Rebalance   *RebalancePlan   `json:"Rebalancing,omitempty"`

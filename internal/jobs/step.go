@@ -21,6 +21,10 @@ type Step struct {
 	// InTurn runs it on one node at a time. If it waited on several nodes at once for tables that clients are using,
 	// it could complete a deadlock that no node sees.
 	InTurn bool `json:",omitempty"`
+	// Copies says that the rows which it writes must be left out of the cluster's binary log.
+	Copies bool `json:",omitempty"`
+	// Program is the kind of stored program that Watch names, or empty.
+	Program string `json:",omitempty"`
 	// Watch is a table, view or database. The step is due on a node while that exists there or, if Before is set,
 	// while its definition has the digest that Before gives for the node.
 	Watch  *schema.Name   `json:",omitempty"`

@@ -97,9 +97,6 @@ func (r *Rebuild) alterRows(ctx context.Context, fill Fill) (holders []int, err 
 	if err != nil {
 		return nil, err
 	}
-	if err := j.Nodes.FreezeClock(ctx); err != nil {
-		return nil, err
-	}
 	settings := j.Nodes.ClientSettings
 	if fill.MovesRows || fill.HasSpanningParent {
 		// A row may not be on its parent's node.

@@ -22,7 +22,7 @@ func (r *Rebuild) refillSteps(ctx context.Context) ([]jobs.Step, error) {
 		steps = append(steps, alter)
 	}
 	fill := jobs.OwnStep(all, copySQL(r.New, r.Scratch, name)).While(r.Scratch)
-	fill.Variables = r.computingVariables()
+	fill.Variables, fill.Copies = r.computingVariables(), true
 	counter, err := r.counterStep(ctx, name)
 	steps = append(steps, fill, counter.While(r.Scratch), jobs.DropTables(all, r.Scratch))
 	if r.Renames(j.Snapshot) {

@@ -47,7 +47,11 @@ func (p addNode) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func
 	if err := pauseAndComplete(); err != nil {
 		return err
 	}
-	return j.End(context.WithoutCancel(ctx), jobs.Done, catalog.AddNode(p.ID, p.Node))
+	beginLog, err := catalog.BeginLog(ctx, j.Nodes.Conns, j.Nodes.Count, p.ID)
+	if err != nil {
+		return err
+	}
+	return j.End(context.WithoutCancel(ctx), jobs.Done, catalog.AddNode(p.ID, p.Node), beginLog)
 }
 
 func (p addNode) cleanUp(ctx context.Context, m *mover) error {

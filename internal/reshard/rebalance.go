@@ -89,6 +89,9 @@ func (p rebalance) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete fu
 	if err := pauseAndComplete(); err != nil {
 		return err
 	}
+	if err := j.Log(ctx); err != nil {
+		return err
+	}
 	return j.Advance(ctx, jobs.Cleaning, j.Change.SetOwners(&p.After))
 }
 
@@ -142,5 +145,9 @@ func (p rebalance) removeNode(ctx context.Context, j *jobs.Job, node shards.Node
 		return err
 	}
 	j.Plan.Rebalance.Removed = new(j.Change.SealNode(node))
-	return j.Advance(ctx, jobs.Cleaning, append(catalog.RemoveNode(p.DrainedID), catalog.SetMoving(false))...)
+	endLog, err := catalog.EndLog(ctx, j.Nodes.Conns, p.Drained, p.DrainedID, *j.Plan.Rebalance.Removed)
+	if err != nil {
+		return err
+	}
+	return j.Advance(ctx, jobs.Cleaning, append(catalog.RemoveNode(p.DrainedID), endLog, catalog.SetMoving(false))...)
 }

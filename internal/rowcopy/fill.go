@@ -1,7 +1,6 @@
 package rowcopy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -68,8 +67,8 @@ func (a *Applier) DeleteCopies(ctx context.Context, t *Transfer) error {
 
 func (a *Applier) deleteWithoutKey(ctx context.Context, t *Transfer, node int) (clean bool, err error) {
 	start := time.Now()
-	deleted, err := a.writers.Fetch(ctx, shards.On(node), fmt.Sprint("DELETE", t.fromWhere(t.copies(nil), node, "TRUE"),
-		" LIMIT ", chunkRows))
+	deleted, err := a.writers.ExecAsCopy(ctx, shards.On(node),
+		fmt.Sprint("DELETE", t.fromWhere(t.copies(nil), node, "TRUE"), " LIMIT ", chunkRows))
 	if err != nil || deleted.OK.AffectedRows == 0 {
 		return err == nil, err
 	}
@@ -127,5 +126,5 @@ func (a *Applier) deleteUnlocked(ctx context.Context, t *Transfer, node int, key
 	if err == nil && len(keys) > 0 {
 		err = a.write(ctx, node, "DELETE "+copies.table+t.fromWhere(copies, node, t.key.among(keys)))
 	}
-	return len(keys), cmp.Or(err, a.write(context.WithoutCancel(ctx), node, "COMMIT"))
+	return len(keys), a.writers.EndAsCopy(ctx, shards.On(node), err)
 }

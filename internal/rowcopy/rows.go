@@ -207,26 +207,19 @@ func (a *Applier) insert(ctx context.Context, t *Transfer, rows []row, nodes []i
 		atomic = atomic || len(inserts[node]) > 1
 	}
 	err := shards.Each(nodes, func(node int) (err error) {
+		write := a.writeCopies
 		if atomic {
-			err = a.write(ctx, node, "BEGIN")
+			write, err = a.write, a.write(ctx, node, "BEGIN")
 		}
 		for i := 0; i < len(inserts[node]) && err == nil; i++ {
-			err = t.rewordDuplicate(inserts[node][i].format, a.write(ctx, node, inserts[node][i].sql))
+			err = t.rewordDuplicate(inserts[node][i].format, write(ctx, node, inserts[node][i].sql))
 		}
 		return err
 	})
 	if !atomic {
 		return err
 	}
-	ending := "COMMIT"
-	if err != nil {
-		ending = "ROLLBACK"
-	}
-	failure := shards.Each(nodes, func(node int) error { return a.write(context.WithoutCancel(ctx), node, ending) })
-	if failure != nil {
-		return failure
-	}
-	return err
+	return shards.Each(nodes, func(node int) error { return a.writers.EndAsCopy(ctx, shards.On(node), err) })
 }
 
 // insertion is a statement that helps to store rows of a format.
@@ -272,6 +265,13 @@ func (a *Applier) write(ctx context.Context, node int, sql string) error {
 	return err
 }
 
+// writeCopies is like write, for a statement in autocommit whose rows clients' readers of the binary log must not see.
+func (a *Applier) writeCopies(ctx context.Context, node int, sql string) error {
+	defer a.writers.TakeWarnings()
+	_, err := a.writers.ExecAsCopy(ctx, shards.On(node), sql)
+	return err
+}
+
 // deleteKeys deletes the copies that have some keys, and their entries.
 func (a *Applier) deleteKeys(ctx context.Context, t *Transfer, keys []string) error {
 	condition := t.key.among(keys)
@@ -282,7 +282,7 @@ func (a *Applier) deleteKeys(ctx context.Context, t *Transfer, keys []string) er
 	}
 	copies := t.copies(t.targets())
 	return shards.Each(copies.nodes, func(node int) error {
-		return a.write(ctx, node, "DELETE "+copies.table+t.fromWhere(copies, node, condition))
+		return a.writeCopies(ctx, node, "DELETE "+copies.table+t.fromWhere(copies, node, condition))
 	})
 }
 

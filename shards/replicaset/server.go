@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/shoal-sql/shoal/shards/dialect"
 	"github.com/shoal-sql/shoal/shards/pool"
 )
@@ -37,6 +35,8 @@ type observation struct {
 	version dialect.Server
 	// latency is the shortest of the recent round trips, which leaves out the delays of a busy machine.
 	roundTrip, latency time.Duration
+	// hasGTIDs says that its gtid_mode is not OFF.
+	hasGTIDs bool
 	// facts is from the latest check that was answered.
 	facts
 }
@@ -60,6 +60,9 @@ func (s *Set) watch(address string) *server {
 			s.mu.Lock()
 			if ctx.Err() == nil {
 				v.observation = next
+				if next.failure == nil && next.roundTrip > 0 {
+					s.lacksGTIDs.Store(!next.hasGTIDs && !p.asksRole)
+				}
 				s.review()
 			}
 			if p.asksRole && s.primary == nil {
@@ -148,14 +151,22 @@ func (p *prober) check(ctx context.Context) (err error) {
 	return err
 }
 
+// pingSQL asks MySQL whether it has GTIDs. MariaDB's are of another kind.
+var pingSQL = map[bool]string{
+	true:  "SELECT CAST(@@global.gtid_mode <> 'OFF' AS BINARY) LIMIT 1",
+	false: "SELECT CAST(0 AS BINARY) LIMIT 1",
+}
+
+// HasGTIDs reports whether the server that answered last has GTIDs. Until one has answered, it says yes.
+func (s *Set) HasGTIDs() bool { return !s.lacksGTIDs.Load() }
+
 func (p *prober) ping() error {
 	start := time.Now()
-	if err := p.conn.Send(mysql.COM_PING, nil); err != nil {
+	rows, err := p.conn.Query(pingSQL[p.conn.Server.Dialect == dialect.MySQL])
+	if err != nil {
 		return err
 	}
-	if _, err := p.conn.ReadReply(); err != nil {
-		return err
-	}
+	p.latest.hasGTIDs = rows[0][0] == "1"
 	p.latest.roundTrip = time.Since(start)
 	p.recent = append(p.recent[max(len(p.recent)-recentPings+1, 0):], p.latest.roundTrip)
 	if len(p.recent) >= recentPings/4 { // a single ping may have been delayed

@@ -37,8 +37,9 @@ type Config struct {
 
 // Set is the servers of one node. It is safe for concurrent use, and implements [pool.Source].
 type Set struct {
-	endpoint atomic.Pointer[pool.Endpoint]
-	status   atomic.Pointer[Status]
+	lacksGTIDs atomic.Bool
+	endpoint   atomic.Pointer[pool.Endpoint]
+	status     atomic.Pointer[Status]
 	// dialer makes the set's own connections.
 	dialer atomic.Pointer[pool.Pool]
 	opener tableOpener

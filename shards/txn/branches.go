@@ -1,6 +1,9 @@
 package txn
 
-import "github.com/shoal-sql/shoal/shards"
+import (
+	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
+)
 
 // branch is the transaction's state on one node.
 type branch struct {
@@ -12,9 +15,8 @@ type branch struct {
 	mayHoldLocks bool
 	// registered says that InnoDB has started its own transaction for the branch.
 	registered bool
-	// markers lists the savepoints that exist on the node. Each entry is the id of the latest savepoint that the marker
-	// stands for.
-	markers []int
+	// markers lists the savepoints that exist on the node.
+	markers []marker
 }
 
 // Prelude implements [shards.Transaction].
@@ -31,7 +33,7 @@ func (t *Tx) Prelude(statements []string, node int, settings *shards.Settings) [
 		statements = t.appendStart(statements, OptionsOf(settings))
 		b.begun = true
 	}
-	return t.appendSavepoints(statements, b)
+	return t.appendSavepoints(statements, node)
 }
 
 // Pipelines implements [shards.Transaction]. After a deadlock, an XA branch refuses further changes.
@@ -39,6 +41,14 @@ func (t *Tx) Pipelines(int) bool { return t.mayWrite && !t.snapshotOnly }
 
 // IsLasting implements [shards.Transaction].
 func (t *Tx) IsLasting() bool { return !t.snapshotOnly }
+
+// Segments implements [shards.Transaction].
+func (t *Tx) Segments() *segment.Numbering {
+	if !t.marksLog || t.readsPlainly || t.snapshotOnly {
+		return nil
+	}
+	return &t.segments
+}
 
 // branchOn needs the lock held.
 func (t *Tx) branchOn(node int) *branch {
@@ -88,6 +98,9 @@ func (t *Tx) forgetBranches() {
 	}
 	if t.snapshot.history != nil {
 		t.snapshot.history.recordTransaction(true)
+	}
+	if t.marksLog {
+		t.segments.Reset()
 	}
 	t.id, t.branches, t.hasLocks = "", t.branches[:0], false
 	t.snapshot = snapshot{nodes: t.snapshot.nodes[:0]}

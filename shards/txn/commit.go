@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/failpoint"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 	"github.com/shoal-sql/shoal/shards/window"
 )
 
@@ -157,12 +158,27 @@ func (t *Tx) commitInTwoPhases(ctx context.Context, writers, unchanged []int, aw
 func (t *Tx) prepare(ctx context.Context, decider int, others []int) error {
 	decision := fmt.Sprintf("INSERT INTO shoal.commit_decisions VALUES (%s, %d)", t.id.literal(), time.Now().Unix())
 	failpoint.Reach("commit.begun")
-	batches := []shards.Batch{t.conns.Send(ctx, shards.On(decider), decision, t.id.xa("END"))}
+	deciding := append(t.lastMark(decider, len(others), decision), t.id.xa("END"))
+	batches := []shards.Batch{t.conns.Send(ctx, shards.On(decider), deciding...)}
 	for _, node := range others {
 		failpoint.Reach("commit.preparing")
-		batches = append(batches, t.conns.Send(ctx, shards.On(node), t.id.xa("END"), t.id.xa("PREPARE")))
+		preparing := []string{t.id.xa("END"), t.id.xa("PREPARE")}
+		if t.marksLog {
+			// The decider's log counts the prepared branches, but a node does not log one that has changed nothing. The
+			// row commits only after the decider's, so the invariant holds for it too.
+			preparing = append(t.lastMark(node, 0, decision), preparing...)
+		}
+		batches = append(batches, t.conns.Send(ctx, shards.On(node), preparing...))
 	}
 	return awaitAll(batches)
+}
+
+// lastMark returns some statements, and then the mark that ends a branch's part of the cluster's binary log.
+func (t *Tx) lastMark(node, prepared int, statements ...string) []string {
+	if !t.marksLog {
+		return statements
+	}
+	return append(statements, segment.Mark{Segment: t.segments.Open(node), Prepared: prepared}.SQL())
 }
 
 // awaitAll waits for all the batches, and returns the first error.

@@ -30,6 +30,8 @@ type Coordinator struct {
 	windows *window.Table
 	// service has separate pools, because clients may wait for recovery while they hold connections.
 	service *shards.Cluster
+	// barriers serves [Coordinator.Barrier], for which clients may wait too.
+	barriers *shards.Cluster
 	// positions serves the positionReaders, which are kept by node.
 	positions       *shards.Cluster
 	positionReaders sync.Map
@@ -59,6 +61,7 @@ func NewCoordinator(cluster *shards.Cluster, windows *window.Table) *Coordinator
 		cluster:   cluster,
 		windows:   windows,
 		service:   cluster.Reserve(2),
+		barriers:  cluster.Reserve(1),
 		positions: cluster.Reserve(1),
 		wake:      make(chan struct{}, 1),
 		active:    map[xid]*Tx{},

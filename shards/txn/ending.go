@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 )
 
 // ending is a way to end a branch.
@@ -29,7 +30,11 @@ func (t *Tx) endSQL(node int, how ending) []string {
 	}
 	switch how {
 	case commitActive:
-		return []string{t.id.xa("END"), t.id.commitInOnePhase()}
+		statements := []string{t.id.xa("END"), t.id.commitInOnePhase()}
+		if t.marksLog && t.segments.Open(node).Kind == segment.Copy {
+			return append(t.lastMark(node, 0), statements...)
+		}
+		return statements
 	case commitIdle:
 		return []string{t.id.commitInOnePhase()}
 	case commitPrepared:

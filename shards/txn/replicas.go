@@ -14,6 +14,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 	"github.com/shoal-sql/shoal/shards/window"
 )
 
@@ -59,6 +60,9 @@ func (*replicaView) Pipelines(int) bool { return true }
 
 // IsLasting implements [shards.Transaction].
 func (v *replicaView) IsLasting() bool { return v.lasting }
+
+// Segments implements [shards.Transaction].
+func (*replicaView) Segments() *segment.Numbering { return nil }
 
 // ReadFromReplicas returns connections on which a plain query sees the state that it must, or nil if it must use the
 // client's own. Only the nodes and the history of the read count. [Tx.EndReplicaRead] must follow, unless it is nil.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 )
 
 // savepoint is one that the client has set or, without a name, the start of a statement. Ids only grow.
@@ -21,14 +22,23 @@ type savepoint struct {
 	id   int
 }
 
+// marker is a SAVEPOINT on a node.
+type marker struct {
+	// latest is the id of the latest savepoint that it stands for.
+	latest int
+	// open is the segment that it is in.
+	open segment.Segment
+}
+
 func markerName(position int) string { return "shoal_" + strconv.Itoa(position) }
 
-func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
+func (t *Tx) appendSavepoints(statements []string, node int) []string {
+	b := &t.branches[node]
 	if len(t.savepoints) == 0 || t.snapshotOnly {
 		return statements
 	}
 	latest := t.savepoints[len(t.savepoints)-1].id
-	if len(b.markers) > 0 && b.markers[len(b.markers)-1] >= latest {
+	if len(b.markers) > 0 && b.markers[len(b.markers)-1].latest >= latest {
 		return statements
 	}
 	// Rolling back to a savepoint from before InnoDB's transaction began would drop its snapshot, so an empty read
@@ -40,7 +50,7 @@ func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
 	for len(b.markers) > 0 && !t.needsLastMarker(b) {
 		b.markers = b.markers[:len(b.markers)-1]
 	}
-	b.markers = append(b.markers, latest)
+	b.markers = append(b.markers, marker{latest, t.segments.Open(node)})
 	return append(statements, "SAVEPOINT "+markerName(len(b.markers)-1))
 }
 
@@ -48,10 +58,10 @@ func (t *Tx) appendSavepoints(statements []string, b *branch) []string {
 func (t *Tx) needsLastMarker(b *branch) bool {
 	last, before := len(b.markers)-1, 0
 	if last > 0 {
-		before = b.markers[last-1]
+		before = b.markers[last-1].latest
 	}
 	next, _ := slices.BinarySearchFunc(t.savepoints, before+1, func(s savepoint, id int) int { return s.id - id })
-	return next < len(t.savepoints) && t.savepoints[next].id <= b.markers[last]
+	return next < len(t.savepoints) && t.savepoints[next].id <= b.markers[last].latest
 }
 
 func (t *Tx) push(name string) {
@@ -104,7 +114,9 @@ func (t *Tx) rollBackTo(at int) (failure error) {
 	batches := map[int]shards.Batch{}
 	for _, node := range t.nodes() {
 		b := &t.branches[node]
-		if position, _ := slices.BinarySearch(b.markers, id); position < len(b.markers) {
+		position, _ := slices.BinarySearchFunc(b.markers, id, func(m marker, id int) int { return m.latest - id })
+		if position < len(b.markers) {
+			t.segments.Reopen(node, b.markers[position].open)
 			b.markers = b.markers[:position+1]
 			batches[node] = t.conns.Send(ctx, shards.On(node), "ROLLBACK TO SAVEPOINT "+markerName(position))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/segment"
 	"github.com/shoal-sql/shoal/shards/window"
 )
 
@@ -55,6 +56,9 @@ type Tx struct {
 	timedSince time.Time
 	// programSince is a time before the running statement, if its stored programs may run plain queries.
 	programSince window.Time
+	// marksLog says that the changes are divided into segments, for the cluster's binary log.
+	marksLog bool
+	segments segment.Numbering
 	// request is for a commit on one node.
 	request window.Request
 
@@ -88,7 +92,7 @@ func (t *Tx) Isolation() string { return string(t.options.Isolation) }
 
 // Begin opens a transaction, which must be the only one. It costs nothing until a node is used.
 func (t *Tx) Begin(options Options) {
-	t.open, t.options = true, options
+	t.open, t.options, t.marksLog = true, options, t.coordinator.cluster.HasGTIDs()
 	t.conns.Begin(t)
 	t.declareWrites()
 }

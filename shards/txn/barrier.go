@@ -1,0 +1,29 @@
+package txn
+
+import (
+	"context"
+
+	"github.com/shoal-sql/shoal/shards"
+)
+
+// Barrier commits a transaction on all nodes. In the cluster's binary log it follows all that they have committed
+// before, and precedes all that they commit afterwards. sql, unless it is empty, is part of it on the metadata store.
+func (c *Coordinator) Barrier(ctx context.Context, settings *shards.Settings, sql string) error {
+	conns := c.barriers.NewConns()
+	defer conns.Close()
+	conns.Use(settings)
+	t := c.NewTx(conns, func(error) {})
+	return t.Atomically(Options{Isolation: ReadCommitted}, func() error {
+		t.MayLock()
+		if sql != "" {
+			if _, err := conns.Fetch(ctx, shards.MetadataStore, sql); err != nil {
+				return err
+			}
+		}
+		return shards.InOrder(c.barriers.All(), func(node int) error {
+			err := conns.Send(ctx, shards.On(node), "DO 0").Wait()
+			conns.MarkWritten(shards.On(node))
+			return err
+		})
+	})
+}
