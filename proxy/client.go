@@ -119,8 +119,10 @@ func (c *client) serveCommand(ctx context.Context) bool {
 		_ = c.out.WritePacket([]byte(c.server.engine.Clients.Statistics())) // the flush reports a failure
 	case mysql.COM_PING:
 		_ = c.out.WriteOK(wire.OK{})
-	case mysql.COM_BINLOG_DUMP, mysql.COM_BINLOG_DUMP_GTID, mysql.COM_REGISTER_SLAVE:
-		c.writeError(sqlerr.Unsupported("replication from a proxy"))
+	case mysql.COM_REGISTER_SLAVE:
+		s.RegisterReplica(argument, c.out)
+	case mysql.COM_BINLOG_DUMP, mysql.COM_BINLOG_DUMP_GTID:
+		s.DumpLog(command, argument, c.out)
 	default:
 		c.writeError(sqlerr.New(mysql.ER_UNKNOWN_COM_ERROR, "Unknown command"))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth"
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/binlog"
 	"github.com/shoal-sql/shoal/internal/ddl"
 	"github.com/shoal-sql/shoal/internal/metrics"
 	"github.com/shoal-sql/shoal/internal/programs"
@@ -65,7 +66,8 @@ func NewEngine(ctx context.Context, s *services.Services) (*Engine, error) {
 	if _, err := e.currentDefaults(ctx); err != nil {
 		return nil, err
 	}
-	e.Views = sysview.New(s, e.Clients, &e.Statements)
+	e.Log = binlog.NewServer(s, e.Clients.Draining)
+	e.Views = sysview.New(s, e.Clients, &e.Statements, e.Log)
 	e.query = &query.Runner{Planner: &e.Planner}
 	e.write = &write.Runner{Planner: &e.Planner, Query: e.query}
 	e.addHandlers()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/binlog"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/registry"
@@ -23,6 +24,8 @@ const keptTokens = 256
 type Session struct {
 	engine *Engine
 	client stmt.Client
+	// registration is nil unless the client has registered as a replica.
+	registration *binlog.Registration
 
 	// These serve one outermost statement after another, so that a relayed statement allocates nothing.
 	text        lex.Text

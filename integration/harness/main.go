@@ -119,7 +119,11 @@ func startServers() (addresses []string, err error) {
 		}
 		return addresses, nil
 	}
-	set, err := startSet(context.Background(), shared.dir, NodeCount+1)
+	count := NodeCount + 1
+	if isFollowed {
+		count++
+	}
+	set, err := startSet(context.Background(), shared.dir, count)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,8 +35,12 @@ func startSet(ctx context.Context, dir string, count int) (*localnodes.Set, erro
 }
 
 func startSetWith(ctx context.Context, dir string, count int, environment func(int) []string) (*localnodes.Set, error) {
+	flags := smallServer
+	if isFollowed {
+		flags = slices.Concat(flags, localnodes.ReplicationFlags)
+	}
 	return localnodes.StartWith(ctx, dir, count,
-		localnodes.Options{Templates: templates(), Flags: smallServer, Environment: environment})
+		localnodes.Options{Templates: templates(), Flags: flags, Environment: environment})
 }
 
 func templates() string {

@@ -38,7 +38,11 @@ func NewTwinAt(t testing.TB, proxy string) *Twin {
 		t.Cleanup(func() { admin.Exec("DROP DATABASE IF EXISTS " + database) })
 		return Connect(t, address, database)
 	}
-	return &Twin{T: t, Database: database, Shoal: side(proxy), MySQL: side(Reference())}
+	w := &Twin{T: t, Database: database, Shoal: side(proxy), MySQL: side(Reference())}
+	if isFollowed && shared.proxy.Load() != nil && proxy == SharedProxy().Address {
+		checkFollowerAtEnd(t, database)
+	}
+	return w
 }
 
 // JoinTwin connects to a database that exists already behind a proxy and on the reference.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,6 +42,14 @@ func (c *Console) collect(to chan<- prometheus.Metric) {
 	gauge("transactions_in_doubt", "Transactions whose prepared branches are waiting for recovery.",
 		float64(v.InDoubt), nil)
 	counter("deadlocks_total", "Statements ended to break a deadlock across nodes.", float64(v.Deadlocks), nil)
+
+	readers := c.engine.Log.LocalReaders()
+	gauge("log_readers", "Clients that are reading the binary log.", float64(len(readers)), nil)
+	for _, r := range readers {
+		labels := prometheus.Labels{"connection": fmt.Sprint(r.ID), "server_id": fmt.Sprint(r.ServerID)}
+		gauge("log_reader_lag_seconds", "Age of the oldest commit that it has not been sent.", r.Lag.Seconds(), labels)
+		counter("log_reader_transactions_total", "Transactions that it has been sent.", float64(r.Transactions), labels)
+	}
 
 	totals := c.engine.Statements.Totals()
 	counter("statement_errors_total", "Statements that failed.", float64(totals.Failed), nil)

@@ -2,24 +2,19 @@ package rowcopy
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
-	"net"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/nodelog"
 )
 
 // A change is in the log a moment before a query can see it, but commits take effect in the log's order. So an applier
@@ -61,65 +56,8 @@ type binlogReader struct {
 
 // BinlogFault returns why a node's binary log does not show all changes of rows, or nothing if it does.
 func BinlogFault(ctx context.Context, conns *shards.Conns, node int) (string, error) {
-	if d := conns.Dialect(); !d.Features().ReadableBinlog {
-		return "is " + d.Name() + ", whose binary log Shoal does not read", nil
-	}
 	conns.Use(Settings)
-	defer conns.TakeWarnings()
-	fault, err := binlogFault(ctx, conns, shards.On(node))
-	if sqlerr.Is(err, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR) {
-		return "does not give Shoal's account REPLICATION SLAVE and REPLICATION CLIENT", nil
-	}
-	return fault, err
-}
-
-func binlogFault(ctx context.Context, conns *shards.Conns, node shards.Target) (fault string, err error) {
-	err = conns.FetchRow(ctx, node, `SELECT CASE WHEN NOT @@global.log_bin THEN 'has no binary log'
-		WHEN @@global.binlog_format <> 'ROW' THEN 'has a binlog_format other than ROW'
-		WHEN @@global.binlog_row_image = 'MINIMAL' THEN 'has binlog_row_image = MINIMAL' ELSE '' END`, &fault)
-	if err != nil || fault != "" {
-		return fault, err
-	}
-	_, filtered, err := logStatus(ctx, conns, node)
-	if err != nil {
-		return "", err
-	}
-	// This takes the same privilege as reading the log.
-	if _, err := conns.Fetch(ctx, node, "SHOW REPLICAS"); err != nil {
-		return "", err
-	}
-	var ordered bool
-	err = conns.FetchRow(ctx, node, "SELECT @@binlog_order_commits", &ordered)
-	switch {
-	case err != nil:
-		return "", err
-	case filtered:
-		return "filters its binary log by database", nil
-	case !ordered:
-		return "has binlog_order_commits off", nil
-	}
-	return "", nil
-}
-
-// logStatus returns the position after a node's last event, and whether its log leaves out some databases.
-func logStatus(
-	ctx context.Context, conns *shards.Conns, node shards.Target,
-) (last mysql.Position, filtered bool, err error) {
-	shown, err := conns.Fetch(ctx, node, "SHOW BINARY LOG STATUS")
-	if sqlerr.Is(err, mysql.ER_PARSE_ERROR) {
-		shown, err = conns.Fetch(ctx, node, "SHOW MASTER STATUS") // before MySQL 8.2
-	}
-	if err != nil {
-		return last, false, err
-	}
-	if len(shown.Rows) == 0 {
-		return last, false, errors.New("a node has lost its binary log")
-	}
-	var offset uint64
-	var included, ignored string
-	err = shown.Rows[0].Scan(&last.Name, &offset, &included, &ignored)
-	last.Pos = uint32(offset)
-	return last, included != "" || ignored != "", err
+	return nodelog.Fault(ctx, conns, shards.On(node))
 }
 
 // openBinlog starts to read a node's log at its end. writers are the applier's own connections.
@@ -154,21 +92,16 @@ func openBinlog(
 		return nil, err
 	}
 	r.writer = uint32(writer)
-	position, _, err := logStatus(ctx, writers, shards.On(node))
+	position, err := nodelog.End(ctx, writers, shards.On(node))
 	if err != nil {
 		return nil, err
 	}
 	// The position means nothing on another server. After a failover the writers fail, and the move starts again.
-	server, encryption, err := writers.Route(ctx, shards.On(node))
+	config, err := nodelog.Config(ctx, writers, shards.On(node), account)
 	if err != nil {
 		return nil, err
 	}
-	account.Address = server
-	config, err := r.config(account)
-	if err != nil {
-		return nil, err
-	}
-	config.TLSConfig = encryption
+	config.SynchronousEventHandler, config.RowsEventDecodeFunc = r, r.decode
 	r.syncer = replication.NewBinlogSyncer(config)
 	streamer, err := r.syncer.StartSync(position)
 	if err != nil {
@@ -192,49 +125,6 @@ func mentionsOf(snapshot *schema.Snapshot, watches map[schema.Name][]watch) *reg
 		}
 	}
 	return regexp.MustCompile(`(?i)(^|\W)(` + strings.Join(names, "|") + `)(\W|$)`)
-}
-
-func (r *binlogReader) config(account shards.Node) (replication.BinlogSyncerConfig, error) {
-	const heartbeat = 10 * time.Second
-	host, portText, err := net.SplitHostPort(account.Address)
-	if err != nil {
-		return replication.BinlogSyncerConfig{}, err
-	}
-	port, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil {
-		return replication.BinlogSyncerConfig{}, err
-	}
-	dialled := false
-	return replication.BinlogSyncerConfig{
-		ServerID:                1<<31 | rand.Uint32(),
-		Flavor:                  mysql.MySQLFlavor,
-		Host:                    host,
-		Port:                    uint16(port),
-		User:                    account.User,
-		Password:                account.Password,
-		TimestampStringLocation: time.UTC,
-		HeartbeatPeriod:         heartbeat,
-		ReadTimeout:             6 * heartbeat,
-		DisableRetrySync:        true,
-		Logger:                  slog.New(slog.DiscardHandler),
-		SynchronousEventHandler: r,
-		EventCacheCount:         1,
-		RowsEventDecodeFunc:     r.decode,
-		// The library's own queries would otherwise be under the node's default limits.
-		Option: func(c *client.Conn) error {
-			_, err := c.Execute("SET sql_big_selects = 1, sql_select_limit = 1000, max_execution_time = 0")
-			return err
-		},
-		// The library dials again only to KILL its first connection. After a restart of the node, that id may be
-		// another client's.
-		Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
-			if dialled {
-				return nil, net.ErrClosed
-			}
-			dialled = true
-			return (&net.Dialer{Timeout: heartbeat}).DialContext(ctx, network, address)
-		},
-	}, nil
 }
 
 func (r *binlogReader) unreadable(err error) error {

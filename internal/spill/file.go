@@ -24,6 +24,14 @@ type File struct {
 
 // NewFile returns an empty file, which must be closed.
 func NewFile() (*File, error) {
+	file, err := newNamelessFile()
+	if err != nil {
+		return nil, err
+	}
+	return &File{file: file, writer: bufio.NewWriterSize(file, bufferSize)}, nil
+}
+
+func newNamelessFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "shoal-spill-")
 	if err != nil {
 		return nil, err
@@ -31,7 +39,7 @@ func NewFile() (*File, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &File{file: file, writer: bufio.NewWriterSize(file, bufferSize)}, nil
+	return file, nil
 }
 
 // Append adds a record. [File.Flush] reports a failure to write it.

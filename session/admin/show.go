@@ -87,18 +87,6 @@ func (s *Shower) Show(c *stmt.Context) error {
 	return relay.To(c, shards.MetadataStore)
 }
 
-// showReplicas answers that nothing replicates from a proxy. Tools ask before they start, in the old spelling too.
-func showReplicas(c *stmt.Context) error {
-	if err := c.RequireAny("REPLICATION SLAVE"); err != nil {
-		return err
-	}
-	var columns []wire.Column
-	for _, name := range []string{"Server_Id", "Host", "Port", "Source_Id", "Replica_UUID"} {
-		columns = append(columns, c.TextColumn(name, 255))
-	}
-	return c.ReplyRows(&shards.Result{Columns: columns})
-}
-
 func hasSubquery(text *lex.Text) bool {
 	for i := 2; i < len(text.Tokens); i++ {
 		if text.IsAny(i, "SELECT", "TABLE") {

@@ -26,6 +26,7 @@ type activity struct {
 	settings *vars.Settings
 	// lockConnection is the id of the connection to the lock service while that holds named locks for the client.
 	lockConnection uint32
+	dumps          bool
 }
 
 // Publish tells other sessions what the client is running, if anything, and under which settings.
@@ -42,6 +43,13 @@ func (c *Client) SetLockConnection(id uint32) {
 	c.activity.lockConnection = id
 }
 
+// SetDumping tells other sessions whether the client is reading the binary log.
+func (c *Client) SetDumping(dumps bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.activity.dumps = dumps
+}
+
 // Process is a client as any proxy may show it.
 type Process struct {
 	ID uint32
@@ -53,6 +61,8 @@ type Process struct {
 	Seconds              int
 	// SQL is nil while the client is idle.
 	SQL *string
+	// Dumps says that it is reading the binary log.
+	Dumps bool
 }
 
 func (c *Client) process() Process {
@@ -62,7 +72,7 @@ func (c *Client) process() Process {
 	c.mu.Unlock()
 	p := Process{
 		ID: c.ID, LockConnection: a.lockConnection, User: c.User, Host: c.Address(),
-		Database: a.settings.Database(), Seconds: int(time.Since(a.since).Seconds()),
+		Database: a.settings.Database(), Seconds: int(time.Since(a.since).Seconds()), Dumps: a.dumps,
 	}
 	if c.NodeConnections != nil {
 		p.Connections = c.NodeConnections()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/auth"
 	"github.com/shoal-sql/shoal/internal/auth/accounts"
+	"github.com/shoal-sql/shoal/internal/binlog"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/cache"
@@ -24,6 +25,7 @@ type Shared struct {
 	Clients   *registry.Registry
 	Directory *auth.Directory
 	Cache     *cache.Cache
+	Log       *binlog.Server
 	// Aside has connections for short questions that must stay outside a client's transaction.
 	Aside       *shards.Cluster
 	Interpreter Interpreter

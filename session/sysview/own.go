@@ -21,13 +21,14 @@ type ownView struct {
 }
 
 var ownViews = map[string]ownView{
-	"failovers":  {failoverColumns, (*Views).failoverRows},
-	"servers":    {serverColumns, (*Views).serverRows},
-	"nodes":      {nodeColumns, (*Views).nodeRows},
-	"proxies":    {proxyColumns, (*Views).proxyRows},
-	"shards":     {shardColumns, (*Views).shardRows},
-	"statements": {statementColumns, (*Views).statementRows},
-	"tables":     {tableColumns, (*Views).tableRows},
+	"failovers":   {failoverColumns, (*Views).failoverRows},
+	"servers":     {serverColumns, (*Views).serverRows},
+	"log_readers": {readerColumns, (*Views).readerRows},
+	"nodes":       {nodeColumns, (*Views).nodeRows},
+	"proxies":     {proxyColumns, (*Views).proxyRows},
+	"shards":      {shardColumns, (*Views).shardRows},
+	"statements":  {statementColumns, (*Views).statementRows},
+	"tables":      {tableColumns, (*Views).tableRows},
 }
 
 const (

@@ -19,6 +19,8 @@ func Processes(c *stmt.Context) (rows [][]*string) {
 		command, state := "Sleep", ""
 		if p.SQL != nil {
 			command, state = "Query", "executing"
+		} else if p.Dumps {
+			command, state = "Binlog Dump GTID", "Sending binlog event to replica"
 		}
 		id, seconds := fmt.Sprint(p.ID), fmt.Sprint(p.Seconds)
 		rows = append(rows, []*string{&id, &p.User, &p.Host, database, &command, &seconds, &state, p.SQL})

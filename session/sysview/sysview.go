@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/shoal-sql/shoal/internal/binlog"
 	"github.com/shoal-sql/shoal/internal/cluster"
 	"github.com/shoal-sql/shoal/internal/metrics"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -31,6 +32,7 @@ type Views struct {
 	services   *services.Services
 	clients    *registry.Registry
 	statements *metrics.Statements
+	log        *binlog.Server
 	// surveys is where the nodes are asked for their sizes and counters.
 	surveys *shards.Cluster
 
@@ -39,8 +41,8 @@ type Views struct {
 }
 
 // New returns the views of a proxy, which answer the other proxies' questions for theirs.
-func New(s *services.Services, clients *registry.Registry, statements *metrics.Statements) *Views {
-	v := &Views{services: s, clients: clients, statements: statements, surveys: s.Nodes.Reserve(1)}
+func New(s *services.Services, clients *registry.Registry, statements *metrics.Statements, log *binlog.Server) *Views {
+	v := &Views{services: s, clients: clients, statements: statements, log: log, surveys: s.Nodes.Reserve(1)}
 	v.vitalsTopic = cluster.NewTopic(s.Peers, "vitals", func(context.Context, struct{}) Vitals { return v.Vitals() })
 	v.statementsTopic = cluster.NewTopic(s.Peers, "statements",
 		func(ctx context.Context, _ struct{}) []metrics.Summary {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/window"
 )
 
 // Barrier commits a transaction on all nodes. In the cluster's binary log it follows all that they have committed
@@ -26,4 +27,18 @@ func (c *Coordinator) Barrier(ctx context.Context, settings *shards.Settings, sq
 			return err
 		})
 	})
+}
+
+// BetweenCommits runs f while no commit is under way on any node. f may use only the given connections.
+func (c *Coordinator) BetweenCommits(ctx context.Context, conns *shards.Conns, f func() error) error {
+	nodes := c.cluster.All()
+	for _, err := range conns.PinAll(ctx, nodes) {
+		return err
+	}
+	w, err := c.windows.Open(ctx, window.Spec{Kind: window.Read, Nodes: nodes})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	return f()
 }

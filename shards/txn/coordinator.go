@@ -16,6 +16,9 @@ import (
 	"github.com/shoal-sql/shoal/shards/window"
 )
 
+// DecisionsTable has the decision rows, in the database shoal.
+const DecisionsTable = "commit_decisions"
+
 // Tables are the statements that give a node what the protocols need.
 var Tables = []string{
 	`CREATE TABLE IF NOT EXISTS shoal.commit_decisions (

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"strings"
 	"time"
 )
 
@@ -13,6 +14,9 @@ type xid string
 
 // xidFormat is the XA format id that tells Shoal's branches from those of other users of the nodes.
 const xidFormat = "1397247809" // "SHOA"
+
+// IsLoggedXID reports whether an XA id, as a binary log prints it, is one of Shoal's.
+func IsLoggedXID(printed string) bool { return strings.HasSuffix(printed, ","+xidFormat) }
 
 func newXID() xid { return xidAt(time.Now(), rand.Uint64()) }
 

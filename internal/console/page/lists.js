@@ -62,6 +62,14 @@ export const failovers = new List("failovers", [
   number("Gap", "gap_ms", duration),
 ], { whenEmpty: "There has been no failover." });
 
+export const readers = new List("readers", [
+  { heading: "Address", key: (r) => r.address, cell: (r) => noted(r.address, r.waiting_for), kind: "fill" },
+  { heading: "Account", key: (r) => r.user, cell: (r) => r.user },
+  { heading: "Proxy", key: (r) => r.proxy, cell: (r) => r.proxy },
+  number("Transactions", "transactions", count),
+  number("Lag", "lag_ms", duration),
+]);
+
 export const proxies = new List("proxies", [
   {
     heading: "Address", key: (p) => p.address,

@@ -98,6 +98,13 @@ repeat(["proxies"], { every: 2, patience: 15 }, async (get) => {
   return gaps;
 });
 
+repeat(["readers"], { every: 2, patience: 15 }, async (get) => {
+  const { rows, gaps } = await get("api/views/log_readers");
+  byId("readers").closest("section")?.toggleAttribute("hidden", rows.length === 0);
+  lists.readers.show(rows);
+  return gaps;
+});
+
 repeat(["statements"], { every: 4, patience: 15 }, async (get) => {
   /** @type {{rows: Row[], gaps: string[]}} */
   const { rows, gaps } = await get("api/views/statements");
