@@ -43,6 +43,8 @@ func (e *Engine) addHandlers() {
 	e.Handle(txncontrol.Savepoint, "SAVEPOINT", "RELEASE SAVEPOINT")
 	e.Handle(stmt.CommitsFirst(txncontrol.LockTables), "LOCK TABLES", "LOCK TABLE")
 	e.Handle(txncontrol.UnlockTables, "UNLOCK TABLES", "UNLOCK TABLE")
+	e.Handle(txncontrol.LockInstance, "LOCK INSTANCE")
+	e.Handle(txncontrol.UnlockInstance, "UNLOCK INSTANCE")
 
 	e.Handle(stmt.CommitsFirst(e.changeSchema), "CREATE", "DROP", "ALTER", "RENAME", "TRUNCATE")
 	e.Handle(creator.Create, "CREATE TEMPORARY")

@@ -72,9 +72,10 @@ func (s *Session) Kill() { s.client.Kill() }
 // Status returns the server status flags that describe the session.
 func (s *Session) Status() uint16 { return s.client.Status() }
 
-// InTransaction reports whether the client is in the middle of a transaction or of LOCK TABLES.
+// InTransaction reports whether the client is in the middle of a transaction or holds a lock such as LOCK TABLES.
 func (s *Session) InTransaction() bool {
-	return s.client.Txn.Open() || s.client.Txn.Locks.HasLockedTables()
+	t := &s.client.Txn
+	return t.Open() || t.Locks.HasLockedTables() || t.Locks.HasGlobalLock()
 }
 
 // NetTimeouts returns how long the client may stall while it sends a file or takes a reply, and

@@ -56,6 +56,8 @@ func (r *Rights) Authorize(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, nil
 	case q.IsAny(0, queryVerbs...):
 		return r.authorizeQuery(ctx, q)
+	case q.IsAny(0, "LOCK", "UNLOCK") && q.Is(1, "INSTANCE"):
+		return Verdict{}, r.RequireAny(ctx, "BACKUP_ADMIN")
 	case q.IsAny(0, unprivilegedVerbs...), q.Is(0, "DROP", "PREPARE"), q.Is(0, "DROP", "TEMPORARY"):
 		return Verdict{}, nil
 	case syntax.IsAboutAccounts(q.Input):
@@ -76,8 +78,8 @@ func (r *Rights) Authorize(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, r.authorizeLoad(ctx, q)
 	case q.Is(0, "RESET", "PERSIST"):
 		return Verdict{}, r.RequireAny(ctx, "SUPER", "SYSTEM_VARIABLES_ADMIN")
-	case q.IsAny(0, "FLUSH"):
-		return Verdict{}, r.RequireAny(ctx, "RELOAD")
+	case q.Is(0, "FLUSH"):
+		return Verdict{}, r.authorizeFlush(ctx, q)
 	}
 	return Verdict{}, authorizeSchemaStatement(ctx, r, q)
 }
@@ -158,6 +160,29 @@ func withoutShoalVariables(text *lex.Text) []byte {
 		}
 	}
 	return edits.SQL()
+}
+
+// authorizeFlush requires the rights of LOCK TABLES too, if some tables stay locked.
+func (r *Rights) authorizeFlush(ctx context.Context, q Request) error {
+	subject, end := q.Skip(q.Skip(1, "NO_WRITE_TO_BINLOG"), "LOCAL"), len(q.Tokens)
+	if !q.IsAny(subject, "TABLE", "TABLES") {
+		return r.RequireAny(ctx, "RELOAD")
+	}
+	err := r.RequireAny(ctx, "RELOAD", "FLUSH_TABLES")
+	tables := lex.Span{From: subject + 1, To: end - 3}
+	if err != nil || !q.Is(tables.To, "WITH", "READ", "LOCK") || tables.Empty() {
+		return err
+	}
+	for _, table := range q.Split(tables) {
+		locking, err := q.withSQL("LOCK TABLES " + q.Source(table) + " READ")
+		if err == nil {
+			err = authorizeSchemaStatement(ctx, r, locking)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // authorizeLoad has the shadow load an empty file.

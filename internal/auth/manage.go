@@ -54,7 +54,7 @@ func (r *Rights) Manage(ctx context.Context, q Request) ([]sqlerr.Warning, error
 // Flush makes the privilege checker and all proxies read the privileges again, and restarts the hour's counts of
 // connections.
 func (d *Directory) Flush(ctx context.Context) error {
-	return d.locks.Change(ctx, func(change *mdl.Change) error {
+	return d.locks.Configure(ctx, func(change *mdl.Change) error {
 		if _, err := d.query(ctx, shards.PrivilegeChecker, "FLUSH PRIVILEGES"); err != nil {
 			return err
 		}

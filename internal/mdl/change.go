@@ -33,11 +33,28 @@ const firstTimeout = 125 * time.Millisecond
 //
 // A table that stays in use must not hold up the changes of all other tables. So a method that locks may fail with
 // [ErrBusy], which f returns. The change then waits for that table without the DDL lock, and f runs again from the
-// start.
+// start. A change also waits while any client has a global lock.
 func (m *Manager) Change(ctx context.Context, f func(*Change) error) error {
+	return m.change(ctx, m.awaitChangesAllowed, func(change *Change) error {
+		if m.table.view.Load().blocks(changing) {
+			return ErrBusy
+		}
+		return f(change)
+	})
+}
+
+// Configure is [Manager.Change] for what no backup contains, such as a setting. It does not wait for global locks.
+func (m *Manager) Configure(ctx context.Context, f func(*Change) error) error {
+	return m.change(ctx, func(context.Context) error { return nil }, f)
+}
+
+func (m *Manager) change(ctx context.Context, awaitTurn func(context.Context) error, f func(*Change) error) error {
 	var busy []target
 	timeout := firstTimeout
 	return retryWhileBusy(ctx, func() error {
+		if err := awaitTurn(ctx); err != nil {
+			return err
+		}
 		if err := m.awaitFree(ctx, busy); err != nil {
 			return err
 		}

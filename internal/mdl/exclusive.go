@@ -37,6 +37,8 @@ type exclusiveLock struct {
 	// forChange says that the lock belongs to a [Change].
 	forChange bool
 	targets   []target
+	// activities has what a global lock blocks.
+	activities activities
 	// requester is the owner that the lock does not block, if that is a client of this proxy.
 	requester *Owner
 	// firstView is the number of this proxy's first view that has the lock.
@@ -48,6 +50,29 @@ type target struct {
 	Scope catalog.Scope
 	// Blocked is the least mode that others may not have: [Read] keeps out everybody, and [Write] only writers.
 	Blocked Access `json:"Access"`
+}
+
+// storedTarget is a target as it is stored. A global lock has one, with its activities.
+type storedTarget struct {
+	target
+	Activities activities `json:",omitempty"`
+}
+
+func (l *exclusiveLock) encodeTargets() ([]byte, error) {
+	stored := make([]storedTarget, len(l.targets))
+	for i, t := range l.targets {
+		stored[i] = storedTarget{t, l.activities}
+	}
+	return json.Marshal(stored)
+}
+
+func (l *exclusiveLock) decodeTargets(encoded []byte) error {
+	var stored []storedTarget
+	err := json.Unmarshal(encoded, &stored)
+	for _, s := range stored {
+		l.targets, l.activities = append(l.targets, s.target), s.Activities
+	}
+	return err
 }
 
 // mode returns what the lock blocks. Locks in the modes Unlogged and probe have a single target.
@@ -70,7 +95,7 @@ func (l *exclusiveLock) waitsFor(o *Owner) bool {
 		isOlder := o.lockedSince < l.firstView
 		return len(o.held) > 0 && isOlder
 	}
-	return slices.ContainsFunc(o.held, l.blocks)
+	return slices.ContainsFunc(o.held, l.blocks) || o.active&l.activities != 0
 }
 
 // conflictsWith reports whether two exclusive locks cannot be granted together. That is so if they overlap and one
@@ -100,20 +125,21 @@ func (l *exclusiveLock) deleteSQL() string {
 
 // request is one attempt to get an exclusive lock.
 type request struct {
-	targets   []target
-	forChange bool
-	timeout   time.Duration
+	targets    []target
+	activities activities
+	forChange  bool
+	timeout    time.Duration
 }
 
 // tryLock stores an exclusive lock and waits until it is granted. It returns [ErrBusy] after the request's timeout.
 func (m *Manager) tryLock(ctx context.Context, db catalog.Store, r request) (*exclusiveLock, error) {
-	encoded, err := json.Marshal(r.targets)
+	lock := &exclusiveLock{
+		id: rand.Int64(), epoch: m.member.Epoch(), forChange: r.forChange, targets: r.targets, activities: r.activities,
+		requester: ownerOf(ctx), firstView: m.table.view.Load().number + 1,
+	}
+	encoded, err := lock.encodeTargets()
 	if err != nil {
 		return nil, err
-	}
-	lock := &exclusiveLock{
-		id: rand.Int64(), epoch: m.member.Epoch(), forChange: r.forChange, targets: r.targets,
-		requester: ownerOf(ctx), firstView: m.table.view.Load().number + 1,
 	}
 	m.table.addRequest(lock.id, lock.requester)
 	err = db.Exec(ctx, fmt.Sprintf("INSERT INTO shoal.catalog_claims VALUES (%d, %d, %t, X'%X')",

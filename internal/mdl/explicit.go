@@ -2,6 +2,7 @@ package mdl
 
 import (
 	"context"
+	"slices"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -22,6 +23,12 @@ func (o *Owner) LockTables(ctx context.Context, tables map[schema.Name]Access) e
 		targets = append(targets, target{catalog.Scope(name), blocked})
 		shared = append(shared, sharedLock{name, access})
 	}
+	if slices.ContainsFunc(shared, func(s sharedLock) bool { return s.access == Write }) {
+		if err := o.BeginWriting(ctx); err != nil {
+			return err
+		}
+	}
+	active := o.active
 	ctx = WithOwner(ctx, o)
 	return retryWhileBusy(ctx, func() error {
 		db := m.catalog.NewStore()
@@ -33,12 +40,12 @@ func (o *Owner) LockTables(ctx context.Context, tables map[schema.Name]Access) e
 		// These waits are short, because a lock that could block them for long conflicts with the one just granted.
 		for _, wanted := range shared {
 			if err := o.acquire(ctx, wanted); err != nil {
-				o.Release()
+				o.releaseShared()
 				m.unlock(db, lock)
 				return err
 			}
 		}
-		o.explicitLock, o.explicitCount = lock, len(shared)
+		o.explicitLock, o.explicitCount, o.explicitActive = lock, len(shared), active
 		return nil
 	})
 }
@@ -65,5 +72,5 @@ func (o *Owner) UnlockTables() {
 	db := o.manager.catalog.NewStore()
 	defer db.Close()
 	o.manager.unlock(db, o.explicitLock)
-	o.explicitLock, o.explicitCount = nil, 0
+	o.explicitLock, o.explicitCount, o.explicitActive = nil, 0, 0
 }

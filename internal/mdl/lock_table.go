@@ -136,3 +136,14 @@ func (t *lockTable) evictUnconfirmed() {
 		}
 	}
 }
+
+func (t *lockTable) ownersOfGlobalLocks() (owners []*Owner) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for owner := range t.owners {
+		if owner.globalLocks.Load() > 0 {
+			owners = append(owners, owner)
+		}
+	}
+	return owners
+}

@@ -9,7 +9,7 @@
 // other proxy has acknowledged it or has been expelled from the cluster.
 //
 // A [Change] also holds the DDL lock, a lease that lets one proxy at a time change the catalog. That lock blocks no
-// client.
+// client. global.go has the locks that backups take.
 //
 // Invariant: while an exclusive lock is granted, no other owner on any proxy has a shared lock that conflicts with it.
 // And a proxy that sees the lock released has already loaded the catalog version that was published with the release.
@@ -17,7 +17,6 @@ package mdl
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -94,7 +93,7 @@ func readLocks(ctx context.Context, db catalog.Store) (version uint64, locks []*
 		if targets == nil {
 			continue // the outer join found no lock
 		}
-		if err := json.Unmarshal(targets, &lock.targets); err != nil {
+		if err := lock.decodeTargets(targets); err != nil {
 			return 0, nil, catalog.Damaged("a row of shoal.catalog_claims: %w", err)
 		}
 		locks = append(locks, &lock)
@@ -153,10 +152,10 @@ func (m *Manager) ReleaseLocksOf(ctx context.Context, db catalog.Store, epoch ui
 // nothing that was planned under the old epoch may reach a node under the new one. Reset evicts every owner that has a
 // lock, waits for the running change, and then calls rejoin. Clients get no locks until that has succeeded.
 func (m *Manager) Reset(ctx context.Context, rejoin func() error) error {
-	blockAll := &exclusiveLock{targets: []target{{catalog.Everything, Read}}}
+	blockAll := &exclusiveLock{targets: []target{{catalog.Everything, Read}}, activities: writing | committing}
 	m.table.suspend(blockAll)
 	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (bool, error) {
-		owners := m.table.conflictingOwners(blockAll)
+		owners := append(m.table.conflictingOwners(blockAll), m.table.ownersOfGlobalLocks()...)
 		for _, owner := range owners {
 			owner.evict()
 		}

@@ -1,6 +1,7 @@
 package mdl
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -26,6 +27,8 @@ const (
 	// probe is greater than any mode that an owner asks for. An exclusive lock in this mode blocks nobody, and only
 	// waits for the transactions that are older than it.
 	probe
+	// noAccess is the mode of a global lock, which blocks no shared lock.
+	noAccess
 )
 
 var errLockWait = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; try restarting transaction")
@@ -46,12 +49,21 @@ type Owner struct {
 	// explicitLock is the exclusive lock of LOCK TABLES, or nil. The first explicitCount shared locks belong to it.
 	explicitLock  *exclusiveLock
 	explicitCount int
+	// explicitActive has the activities that last as long as that lock.
+	explicitActive activities
+	// readLocks and backupLock are the owner's global locks. globalLocks counts them and any attempt at another.
+	readLocks   []*exclusiveLock
+	backupLock  *exclusiveLock
+	globalLocks atomic.Int32
+	// hasWritten says that the transaction has begun a write.
+	hasWritten bool
 	// unconfirmed is set by [Owner.MarkUnconfirmed].
 	unconfirmed atomic.Bool
 
 	// mu lets other goroutines read the fields below.
-	mu   sync.Mutex
-	held []sharedLock
+	mu     sync.Mutex
+	held   []sharedLock
+	active activities
 	// lockedSince is the number of the view under which the first of the held locks was taken.
 	lockedSince uint64
 }
@@ -66,9 +78,16 @@ func (m *Manager) NewOwner(evict func()) *Owner {
 
 // Close releases all locks.
 func (o *Owner) Close() {
-	o.UnlockTables()
+	o.UnlockAll()
 	o.Release()
 	o.manager.table.removeOwner(o)
+}
+
+// UnlockAll ends LOCK TABLES and the global locks.
+func (o *Owner) UnlockAll() {
+	o.UnlockTables()
+	o.UnlockReading()
+	o.UnlockBackup()
 }
 
 // MarkUnconfirmed says that the client logged in while the catalog was unreachable, so its account may be gone. If the
@@ -129,29 +148,23 @@ func (o *Owner) AcquireLayout(ctx context.Context, access Access) error {
 }
 
 func (o *Owner) acquire(ctx context.Context, wanted sharedLock) error {
-	var timeout <-chan time.Time
-	for {
+	var refusal error
+	err := awaitView(ctx, o, func() (*lockView, bool) {
 		view, blocker, blocksChange := o.tryAcquire(wanted)
 		switch {
 		case blocker == nil:
-			return nil
 		case blocker.mode() == Unlogged:
-			return sqlerr.Unsupported(
+			refusal = sqlerr.Unsupported(
 				"writing while rows are being moved, with sql_log_bin off or a binlog_format other than ROW")
 		case blocker.forChange && blocksChange:
 			// One change runs at a time, so it waits for this owner and this owner would wait for it.
-			return txn.ErrDeadlock
-		case timeout == nil:
-			timeout = time.After(o.Timeout)
+			refusal = txn.ErrDeadlock
+		default:
+			return view, false
 		}
-		select {
-		case <-view.replaced:
-		case <-timeout:
-			return errLockWait
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+		return view, true
+	})
+	return cmp.Or(err, refusal)
 }
 
 // tryAcquire records a shared lock, or else returns the exclusive lock that blocks it. blocksChange says that a change
@@ -181,6 +194,12 @@ func (o *Owner) tryAcquire(wanted sharedLock) (view *lockView, blocker *exclusiv
 
 // Release releases the shared locks, except those of LOCK TABLES.
 func (o *Owner) Release() {
+	o.EndStatement()
+	o.hasWritten = false
+	o.releaseShared()
+}
+
+func (o *Owner) releaseShared() {
 	if len(o.held) > o.explicitCount {
 		o.mu.Lock()
 		o.held = o.held[:o.explicitCount]

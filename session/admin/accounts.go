@@ -38,24 +38,6 @@ func SetRole(c *stmt.Context) error {
 	return c.ReplyOK(wire.OK{})
 }
 
-// Flush answers FLUSH.
-func Flush(c *stmt.Context) error {
-	in := c.Input()
-	subjects := in.Split(in.From(afterLogOption(in)))
-	for _, subject := range subjects {
-		if subject.Len() != 1 || !in.IsAny(subject.From, "PRIVILEGES", "USER_RESOURCES") {
-			return flushTables(c)
-		}
-	}
-	if len(subjects) == 0 {
-		return in.SyntaxError(1)
-	}
-	if err := c.Directory.Flush(c.Ctx); err != nil {
-		return err
-	}
-	return c.ReplyOK(wire.OK{})
-}
-
 // ShowAccount answers SHOW GRANTS and SHOW CREATE USER.
 func ShowAccount(c *stmt.Context) error {
 	rights, err := c.Rights()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/schema"
-	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
@@ -102,21 +101,4 @@ func maintainOnNodes(c *stmt.Context) (report *shards.Result, tables []*schema.T
 		}
 	}
 	return report, tables, nil
-}
-
-// flushTables runs FLUSH TABLES on every node, unless it would leave locks on them.
-func flushTables(c *stmt.Context) error {
-	text, subject := c.Text, afterLogOption(c.Input())
-	if !text.IsAny(subject, "TABLE", "TABLES") {
-		return c.Refuse(stmt.UpperWords(text, subject+1))
-	}
-	if text.Find(subject, "WITH") >= 0 || text.Find(subject, "FOR") >= 0 {
-		return c.Refuse("FLUSH TABLES with a lock: use LOCK TABLES, or a transaction WITH CONSISTENT SNAPSHOT")
-	}
-	for node := range c.Catalog.Snapshot().Nodes {
-		if _, err := c.Fetch(shards.On(node), string(text.SQL)); err != nil {
-			return err
-		}
-	}
-	return c.ReplyOK(wire.OK{})
 }

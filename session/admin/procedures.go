@@ -170,7 +170,7 @@ func alterNode(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, 
 	if err != nil {
 		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "Incorrect arguments to shoal.alter_node: %v", err)
 	}
-	return ddl.Result{}, c.Locks.Change(c.Ctx, func(change *mdl.Change) error {
+	return ddl.Result{}, c.Locks.Configure(c.Ctx, func(change *mdl.Change) error {
 		return change.AlterNode(c.Ctx, arguments[0], node)
 	})
 }

@@ -19,6 +19,11 @@ func WithPrograms(c *stmt.Context, h stmt.Handler) error {
 		return err
 	}
 	effects := &c.Programs.OnNode
+	if effects.Writes {
+		if err := c.BeginWriting(); err != nil {
+			return err
+		}
+	}
 	c.Txn.MayLock()
 	if effects.Queries && !c.IsShadow() {
 		if err := c.Txn.BeforeProgram(c.Ctx, c.SnapshotMode()); err != nil {

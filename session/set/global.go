@@ -56,6 +56,15 @@ func (s *statement) addGlobal(scope, name string, value lex.Span) error {
 	if why := sysvars.RefusesGlobal(name, a.value); why != "" {
 		return sqlerr.Unsupported("SET %s %s, %s", strings.ToUpper(scope), name, why)
 	}
+	if name == "binlog_format" && s.c.Nodes.HasGTIDs() && !strings.EqualFold(a.value, "DEFAULT") {
+		tried, err := s.c.TrySettings([]string{"SESSION binlog_format = " + a.value}, []string{name})
+		if err == nil {
+			err = s.c.CheckLogged(tried.Relay)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if name == "mandatory_roles" && !strings.EqualFold(a.value, "DEFAULT") {
 		list, err := s.ownValue(name, true, value)
 		if err == nil {
@@ -92,7 +101,7 @@ func (s *statement) addGlobalCharacteristics() error {
 
 // assignGlobals sets variables on every node or on none. When it returns, new sessions of all proxies have them.
 func assignGlobals(c *stmt.Context, assignments []globalAssignment) error {
-	return c.Locks.Change(c.Ctx, func(change *mdl.Change) error {
+	return c.Locks.Configure(c.Ctx, func(change *mdl.Change) error {
 		conns := c.Aside.NewConns().WithoutStandIn()
 		defer conns.Finish()
 		g := globalChange{ctx: context.WithoutCancel(c.Ctx), conns: conns}

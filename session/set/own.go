@@ -72,7 +72,7 @@ func assignOwn(c *stmt.Context, assignments []ownAssignment) (err error) {
 	for _, a := range assignments {
 		switch {
 		case a.global:
-			err = c.Locks.Change(c.Ctx, func(change *mdl.Change) error {
+			err = c.Locks.Configure(c.Ctx, func(change *mdl.Change) error {
 				return change.SetVariable(c.Ctx, a.name, a.value)
 			})
 		case a.name == vars.Autocommit:
@@ -90,7 +90,7 @@ func assignOwn(c *stmt.Context, assignments []ownAssignment) (err error) {
 // setAutocommit commits the open transaction if it switches autocommit on.
 func setAutocommit(c *stmt.Context, on bool) error {
 	if on && !c.Vars.Autocommit {
-		if err := c.Txn.CommitAndUnlock(); err != nil {
+		if err := c.CommitAndUnlock(); err != nil {
 			return err
 		}
 	}

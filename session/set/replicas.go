@@ -10,7 +10,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/session/stmt"
-	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/shards/replicaset"
 )
@@ -68,13 +67,4 @@ func runOnServer(c *stmt.Context, server shards.Node, sql string) error {
 	conns.Use(c.Settings.Relay.WithDatabase(""))
 	_, err := conns.Fetch(ctx, shards.On(0), sql)
 	return err
-}
-
-// checkReplicates refuses the settings with which a client's changes might not reach the replicas.
-func checkReplicates(c *stmt.Context, changed *vars.Settings) error {
-	if c.Nodes.HasReplicaSets() && !stmt.IsLogged(changed.Relay) {
-		return sqlerr.Unsupported("sql_log_bin off or a binlog_format other than ROW with replica sets, since a " +
-			"failover could lose the changes")
-	}
-	return nil
 }

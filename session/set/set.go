@@ -90,7 +90,7 @@ func (s *statement) assign() (err error) {
 		changed, err = c.TrySettings(s.system, s.named)
 	}
 	if err == nil && changed != nil {
-		err = checkReplicates(c, changed)
+		err = c.CheckLogged(changed.Relay)
 	}
 	if err == nil && len(s.next) > 0 {
 		err = setNextTransaction(c, s.next)

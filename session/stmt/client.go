@@ -71,7 +71,7 @@ func (c *Client) Init(ctx context.Context, shared *Shared, login registry.Login,
 func (c *Client) Reset(settings *vars.Settings) {
 	c.settings = settings.Shared()
 	c.Txn.Rollback()
-	c.Txn.Locks.UnlockTables()
+	c.Txn.Locks.UnlockAll()
 	c.Txn.Next = nil
 	c.Pinned.Release()
 	c.Prepared.Clear()

@@ -69,7 +69,7 @@ func (c *Context) Lock(access mdl.Access, names ...schema.Name) (*schema.Snapsho
 	if access == mdl.Write {
 		c.Txn.mayWrite = true
 		c.Txn.MayLock()
-		if err := c.checkReplicated(); err != nil {
+		if err := c.CheckLogged(c.Settings.Relay); err != nil {
 			return nil, err
 		}
 		if !IsLogged(c.Settings.Relay) {
@@ -88,6 +88,11 @@ func (c *Context) Lock(access mdl.Access, names ...schema.Name) (*schema.Snapsho
 		}
 		if err := c.checkAccess(name, access); err != nil {
 			return nil, err
+		}
+		if access == mdl.Write {
+			if err := c.BeginWriting(); err != nil {
+				return nil, err
+			}
 		}
 		if _, err := locks.Acquire(c.Ctx, name, mode); err != nil {
 			return nil, err
@@ -119,19 +124,26 @@ func (c *Context) LockImplicitly(access mdl.Access, name schema.Name) error {
 	return err
 }
 
-// checkReplicated refuses a change that the replicas would lack, or might make otherwise. SET refuses such
-// settings, but a session may have had them before the first replica set came.
-func (c *Context) checkReplicated() error {
-	if c.Nodes.HasReplicaSets() && !IsLogged(c.Settings.Relay) {
-		return sqlerr.Unsupported("changes on replica sets with sql_log_bin off or a binlog_format other than ROW")
+// CheckLogged refuses the settings with which a node's replicas or the cluster's binary log might miss a client's
+// changes. SET calls it, and so does each change, since a session may be older than the nodes' need for it.
+func (c *Context) CheckLogged(settings *shards.Settings) error {
+	switch replicates := c.Nodes.HasReplicaSets(); {
+	case !logsRows(settings) && (replicates || c.Nodes.HasGTIDs()):
+		return sqlerr.Unsupported("a binlog_format other than ROW on nodes with GTIDs")
+	case !IsLogged(settings) && replicates:
+		return sqlerr.Unsupported("sql_log_bin off with replica sets, since a failover could lose the changes")
 	}
 	return nil
 }
 
 // IsLogged reports whether the nodes log a client's writes row by row, as they do by default.
 func IsLogged(settings *shards.Settings) bool {
+	return settings.Variable("sql_log_bin") != "0" && logsRows(settings)
+}
+
+func logsRows(settings *shards.Settings) bool {
 	format := settings.Variable("binlog_format")
-	return settings.Variable("sql_log_bin") != "0" && (format == "" || format == "'ROW'")
+	return format == "" || format == "'ROW'"
 }
 
 // CheckLockedTables keeps a client that is under LOCK TABLES to the tables that it has locked.

@@ -50,12 +50,27 @@ func (t *Transaction) CheckMayEnd() error {
 }
 
 // CommitAndUnlock commits the transaction, if there is one, and releases its metadata locks.
-func (t *Transaction) CommitAndUnlock() error {
+func (c *Context) CommitAndUnlock() error {
+	t := &c.Txn
 	if err := t.CheckMayEnd(); err != nil {
 		return err
 	}
 	defer t.Locks.Release()
+	if t.Open() {
+		t.Locks.Timeout = c.Settings.LockTimeout
+		if err := t.Locks.BeginCommitting(c.Ctx); err != nil {
+			t.Rollback()
+			return err
+		}
+	}
 	return t.Commit()
+}
+
+// BeginWriting is called before a statement may change a table that is not temporary. It waits while another client has
+// the global read lock.
+func (c *Context) BeginWriting() error {
+	c.Txn.Locks.Timeout = c.Settings.LockTimeout
+	return c.Txn.Locks.BeginWriting(c.Ctx)
 }
 
 // adjust returns settings with the characteristics that apply to the running statement only.
@@ -72,7 +87,9 @@ func (c *Context) adjust(settings *shards.Settings) *shards.Settings {
 // endStatement extends [txn.Tx.EndStatement]: it releases the metadata locks unless a transaction goes on.
 func (t *Transaction) endStatement(outcome error) {
 	t.EndStatement(outcome)
-	if !t.Open() {
+	if t.Open() {
+		t.Locks.EndStatement()
+	} else {
 		t.Locks.Release()
 	}
 	if t.statementOptions != nil && sqlerr.Is(outcome, mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION) {
@@ -192,7 +209,7 @@ func (c *Context) Peek(f func(*shards.Conns) error) error {
 // CommitsFirst wraps the handler of a statement that causes an implicit commit.
 func CommitsFirst(h Handler) Handler {
 	return func(c *Context) error {
-		if err := c.checkReplicated(); err != nil {
+		if err := c.CheckLogged(c.Settings.Relay); err != nil {
 			return err
 		}
 		// MySQL commits only for a statement that it can parse.
@@ -201,7 +218,7 @@ func CommitsFirst(h Handler) Handler {
 				return err
 			}
 		}
-		if err := c.Txn.CommitAndUnlock(); err != nil {
+		if err := c.CommitAndUnlock(); err != nil {
 			return err
 		}
 		c.Txn.commitsItself, c.Txn.Next = true, nil

@@ -17,6 +17,10 @@ func LockTables(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
+	return lockTables(c, tables)
+}
+
+func lockTables(c *stmt.Context, tables map[schema.Name]mdl.Access) error {
 	c.Txn.Locks.UnlockTables()
 	c.Txn.Locks.Release()
 	for name, access := range tables {
@@ -80,13 +84,14 @@ func resolve(c *stmt.Context, tables map[schema.Name]mdl.Access, name schema.Nam
 	return nil
 }
 
-// UnlockTables answers UNLOCK TABLES, which commits only if there is a lock to end.
+// UnlockTables answers UNLOCK TABLES, which commits only if it ends a LOCK TABLES.
 func UnlockTables(c *stmt.Context) error {
 	if err := (&words{c.Text, 2}).end(); err != nil {
 		return err
 	}
+	c.Txn.Locks.UnlockReading()
 	if c.Txn.Locks.HasLockedTables() {
-		err := c.Txn.CommitAndUnlock()
+		err := c.CommitAndUnlock()
 		c.Txn.Locks.UnlockTables()
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package txncontrol runs the statements that begin and end transactions, savepoints and table locks.
+// Package txncontrol runs the statements that begin and end transactions, savepoints, table locks and global locks.
 package txncontrol
 
 import (
@@ -49,7 +49,7 @@ func Begin(c *stmt.Context) error {
 		return err
 	}
 	c.Txn.Locks.UnlockTables()
-	if err := c.Txn.CommitAndUnlock(); err != nil {
+	if err := c.CommitAndUnlock(); err != nil {
 		return err
 	}
 	options := c.TakeOptions()
@@ -104,7 +104,7 @@ func End(c *stmt.Context) error {
 		collectRollbackWarnings(c)
 	}
 	// After a rollback there is nothing to commit, and this only releases the metadata locks.
-	if err := c.Txn.CommitAndUnlock(); err != nil {
+	if err := c.CommitAndUnlock(); err != nil {
 		return err
 	}
 	if chain {
