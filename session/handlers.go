@@ -51,6 +51,9 @@ func (e *Engine) addHandlers() {
 	e.Handle(temporary.Change, "DROP TEMPORARY")
 
 	e.Handle(shower.Show, "SHOW")
+	e.Handle(admin.ShowLogStatus, "SHOW BINARY LOG STATUS", "SHOW MASTER STATUS")
+	e.Handle(admin.ShowLogs, "SHOW BINARY LOGS", "SHOW MASTER LOGS")
+	e.Handle(admin.ShowReplicaStatus, "SHOW REPLICA STATUS")
 	e.Handle(killer.Kill, "KILL")
 	e.Handle(admin.ShowAccount, "SHOW GRANTS", "SHOW CREATE USER")
 	e.Handle(stmt.CommitsFirst(admin.ManageAccounts),

@@ -46,7 +46,7 @@ func TestTheHandlerWithTheLongestBeginningWins(t *testing.T) {
 func TestStatementsThatWouldRunWronglyOnOneNodeHaveNoHandler(t *testing.T) {
 	var e Engine
 	e.addHandlers()
-	for _, sql := range []string{"XA START 'x'", "HANDLER t OPEN", "START REPLICA", "LOCK INSTANCE FOR BACKUP", "SHUTDOWN"} {
+	for _, sql := range []string{"XA START 'x'", "HANDLER t OPEN", "START REPLICA", "SHUTDOWN"} {
 		assert.Nil(t, e.handlers.find(scan(t, sql)), sql)
 	}
 	text := scan(t, "select 1")

@@ -22,6 +22,8 @@ type homeNeeds struct {
 	// variables says that user variables are best left to the node: a stored function uses them too, or the node is
 	// MariaDB, which gives them other types.
 	variables bool
+	// gtidSets is for gtid_executed and gtid_purged, of which the home node has only its own part.
+	gtidSets bool
 }
 
 // homeNeedsOf runs for every statement, so it looks only at the tokens and allocates nothing.
@@ -32,6 +34,8 @@ func homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 		switch length := int(token.End - token.Start); {
 		case token.Kind == lex.UserVariable:
 			needs.variables = text.Mode.MariaDB
+		case token.Kind == lex.SystemVariable:
+			needs.gtidSets = needs.gtidSets || stmt.GTIDSetAt(text, i) != "" && c.Nodes.HasGTIDs()
 		case token.Kind != lex.Word && token.Kind != lex.QuotedName:
 		case length >= len("sys") && text.Is(i+1, "."):
 			needs.systemTables = needs.systemTables || namesSystemSchema(text, i)
@@ -72,6 +76,12 @@ func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeN
 			return err
 		}
 	}
+	if needs.gtidSets && (readsNow || text.Is(0, "CALL")) {
+		rewritten, err = withGTIDSets(c, rewritten)
+		if err != nil {
+			return err
+		}
+	}
 	if needs.locks && (isWrite(text) || isQuery(text) && c.MayReadShards(text)) {
 		rewritten, err = e.withConstantLocks(rewritten.WithEngineOnly())
 		if err != nil {
@@ -88,6 +98,18 @@ func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeN
 		return h(rewritten)
 	}
 	return e.queryHome(c, rewritten.Copy(), traits, needs.locks)
+}
+
+// withGTIDSets inlines the cluster's GTID sets, and names the result's columns after the original statement.
+func withGTIDSets(original, c *stmt.Context) (_ *stmt.Context, err error) {
+	c, err = c.WithGTIDSets()
+	if err != nil {
+		return nil, err
+	}
+	if traits := sqlparse.TraitsOf(original.Text); c.Headings == nil && stmt.IsSelect(c.Text) && len(traits.Into) == 0 {
+		c.Headings, err = planner.Describe(original, traits)
+	}
+	return c, err
 }
 
 // withClusterViews replaces the system views in a statement, with what its account may see of them.

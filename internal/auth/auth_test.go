@@ -53,7 +53,7 @@ func rightsOf(name accounts.Name, grants ...grant) *Rights {
 	}
 	directory := &Directory{catalog: c, accounts: c, cluster: shards.NewCluster(nil, shards.Options{})}
 	r := &Rights{Account: c.accounts.Named(name), set: c.accounts, directory: directory}
-	for _, privilege := range []string{"SUPER", "SET_ANY_DEFINER", "SYSTEM_USER", "RELOAD", "FILE"} {
+	for _, privilege := range []string{"SUPER", "SET_ANY_DEFINER", "SYSTEM_USER", "RELOAD", "FLUSH_TABLES", "FILE"} {
 		r.answers.Store(grant{privilege, on("")}, false)
 	}
 	for _, lacking := range []grant{

@@ -76,7 +76,7 @@ func (o *Owner) LockForReading(ctx context.Context, settled Settled, drain func(
 	}
 	err := keep(o.blockChanges(ctx, settled))
 	if err == nil {
-		// The transactions that are writing can then end, while a write that waits for their rows holds up the last lock.
+		// This lets the writing transactions run out, since a write that waits for their rows holds up the last lock.
 		err = keep(o.lockGlobal(ctx, firstWrite))
 	}
 	if err == nil {

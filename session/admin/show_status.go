@@ -58,8 +58,12 @@ func (s *Shower) correctStatus(c *stmt.Context, shown *shards.Result) error {
 
 func correctVariables(c *stmt.Context, shown *shards.Result) error {
 	global := c.Text.Is(1, "GLOBAL")
-	// With GTIDs on, a dump would carry one node's transaction ids and could not be restored.
-	values := map[string]string{"gtid_mode": "OFF", "max_connections": strconv.Itoa(c.Clients.Limit())}
+	values := map[string]string{"max_connections": strconv.Itoa(c.Clients.Limit())}
+	if !c.Nodes.HasGTIDs() {
+		values["gtid_mode"] = "OFF" // a permissive mode would make mysqldump ask for a position
+	} else if err := correctLogVariables(c, shown); err != nil {
+		return err
+	}
 	if global {
 		values["max_user_connections"] = strconv.Itoa(c.Clients.LimitOf(nil))
 	} else {
