@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -123,6 +124,17 @@ func (p *Proxy) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.output.Write(data)
+}
+
+// PeakMemory returns the most bytes that the process has had in memory.
+func (p *Proxy) PeakMemory(t testing.TB) int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Command.Process.Pid))
+	require.NoError(t, err)
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int
+	_, err = fmt.Sscan(line, &kilobytes)
+	require.NoError(t, err)
+	return kilobytes << 10
 }
 
 // Log returns all that the proxy has printed.
