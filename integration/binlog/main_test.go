@@ -177,7 +177,7 @@ func (c *cluster) idsByNode() (ids [][]string) {
 		harness.InsertRows("probe", 60, func(i int) string { return fmt.Sprint(i + 1) }))
 	for _, node := range c.nodes {
 		var own []string
-		for _, row := range harness.Connect(c.t, node, "app").Rows("SELECT id FROM probe ORDER BY id") {
+		for _, row := range harness.Connect(c.t, node, c.Value("SELECT DATABASE()")).Rows("SELECT id FROM probe ORDER BY id") {
 			own = append(own, row[0])
 		}
 		ids = append(ids, own)
