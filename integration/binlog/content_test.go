@@ -137,6 +137,14 @@ func checkPrograms(c *cluster, logs logs) {
 	logs("CREATE SQL SECURITY INVOKER VIEW v AS SELECT 1",
 		"CREATE DEFINER = `root`@`%` SQL SECURITY INVOKER VIEW v AS SELECT 1")
 	require.NotNil(c.t, c.Ask("CREATE PROCEDURE p() DO 2").Err)
+	c.Exec("SET sql_mode = 'ANSI,TRADITIONAL,NO_UNSIGNED_SUBTRACTION,NO_AUTO_VALUE_ON_ZERO,"+
+		"NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES,HIGH_NOT_PRECEDENCE,PAD_CHAR_TO_FULL_LENGTH,TIME_TRUNCATE_FRACTIONAL'",
+		"SET NAMES latin2 COLLATE latin2_bin", "CREATE PROCEDURE q() DO 1")
+	replica := harness.NewFollower(c.t, c.servers[3].Address())
+	replica.CatchUp(c.Conn)
+	const settings = "SELECT sql_mode, character_set_client, collation_connection FROM information_schema.routines " +
+		"WHERE routine_name = 'q'"
+	assert.Equal(c.t, c.Rows(settings), replica.Rows(settings))
 	logs("DROP PROCEDURE p; GRANT SELECT ON *.* TO author", "DROP PROCEDURE p")
 }
 

@@ -18,7 +18,10 @@ import (
 	"github.com/shoal-sql/shoal/integration/harness"
 )
 
-var seed = flag.Uint64("seed", 1, "the seed of TestAReplicaFollowsThroughEveryChange")
+var (
+	seed = flag.Uint64("follow.seed", 1, "the seed of TestAReplicaFollowsThroughEveryChange")
+	kind = flag.String("follow.kind", string(harness.SemiSync), "the replication of its nodes: semisync or group")
+)
 
 const accounts, balance = 40, 100
 
@@ -51,7 +54,7 @@ var schemaChanges = []string{
 
 // randomTransaction returns statements that may fail.
 func randomTransaction(r *rand.Rand) []string {
-	a, b, p, q := r.IntN(accounts), r.IntN(accounts), r.IntN(30), r.IntN(30)
+	a, b, p, q := 1+r.IntN(accounts), 1+r.IntN(accounts), r.IntN(30), r.IntN(30)
 	choices := []string{
 		"UPDATE account SET balance = balance - 3 WHERE id = $a; UPDATE account SET balance = balance + 3 WHERE id = $b; " +
 			"INSERT INTO transfer (amount) VALUES (3)",
@@ -130,49 +133,47 @@ func startLoad(t *testing.T, proxy, replica string) *load {
 }
 
 func TestAReplicaFollowsThroughEveryChange(t *testing.T) {
-	for _, kind := range []harness.Replication{harness.SemiSync, harness.Group} {
-		t.Run(string(kind), func(t *testing.T) {
-			sets, spares := harness.StartReplicaSets(t, kind, 2, 3), harness.Addresses(harness.StartLoggedNodes(t, 2))
-			nodes := []string{sets[0].Address(), sets[1].Address()}
-			proxy, feeder := harness.StartProxy(t, nodes), harness.StartProxy(t, nodes)
-			c, replica := harness.Connect(t, proxy.Address, ""), harness.NewFollower(t, spares[0])
-			c.Exec(append([]string{"CREATE DATABASE app", "USE app"}, randomSchema...)...)
-			replica.Follow(feeder.Address)
-			replica.CatchUp(c)
-			l := startLoad(t, proxy.Address, spares[0])
+	sets := harness.StartReplicaSets(t, harness.Replication(*kind), 2, 3)
+	spares := harness.Addresses(harness.StartLoggedNodes(t, 2))
+	nodes := []string{sets[0].Address(), sets[1].Address()}
+	proxy, feeder := harness.StartProxy(t, nodes), harness.StartProxy(t, nodes)
+	c, replica := harness.Connect(t, proxy.Address, ""), harness.NewFollower(t, spares[0])
+	c.Exec(append([]string{"CREATE DATABASE app", "USE app"}, randomSchema...)...)
+	replica.Follow(feeder.Address)
+	replica.CatchUp(c)
+	l := startLoad(t, proxy.Address, spares[0])
 
-			r := rand.New(rand.NewPCG(*seed, 0))
-			failOver := func(set *harness.ReplicaSet) {
-				set.FailOver()
-				harness.WaitUntil(t, "the cluster has recovered", func() bool {
-					return c.Ask("UPDATE kind SET name = 'x'").Err == nil && c.Ask("DROP TABLE IF EXISTS nothing").Err == nil
-				})
-			}
-			steps := []func(){
-				func() { c.Exec("CALL shoal.add_node('mysql://root@"+spares[1]+"')", "CALL shoal.rebalance()") },
-				func() { failOver(sets[r.IntN(len(sets))]) },
-				func() { feeder.Stop(); replica.Follow(proxy.Address) },
-			}
-			for _, change := range schemaChanges {
-				steps = append(steps, func() { c.Exec(change) })
-			}
-			r.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
-			for _, step := range append(steps, func() { c.Exec("CALL shoal.drain_node('" + spares[1] + "')") }, func() {}) {
-				goal := l.committed.Load() + 50
-				harness.WaitUntil(t, "the writers have gone on", func() bool { return l.committed.Load() >= goal })
-				step()
-				require.Empty(t, replica.Failure())
-			}
-			l.stop()
-			replica.CheckEqual(proxy.Address, "app")
-			assert.Greater(t, l.checked.Load(), int64(50))
-
-			// This reads the logs of the new primary and of the drained node from their beginnings.
-			late := harness.NewFollower(t, spares[0])
-			late.Exec("STOP REPLICA", "DROP DATABASE app", "RESET BINARY LOGS AND GTIDS", "RESET REPLICA")
-			late.Follow(proxy.Address)
-			late.CheckEqual(proxy.Address, "app")
-			t.Logf("%d commits, %d states checked", l.committed.Load(), l.checked.Load())
+	r := rand.New(rand.NewPCG(*seed, 0))
+	failOver := func(set *harness.ReplicaSet) {
+		set.Primary.Kill()
+		set.FailOver()
+		harness.WaitUntil(t, "the cluster has recovered", func() bool {
+			return c.Ask("UPDATE kind SET name = 'x'").Err == nil && c.Ask("DROP TABLE IF EXISTS nothing").Err == nil
 		})
 	}
+	steps := []func(){
+		func() { c.Exec("CALL shoal.add_node('mysql://root@"+spares[1]+"')", "CALL shoal.rebalance()") },
+		func() { failOver(sets[r.IntN(len(sets))]) },
+		func() { feeder.Stop(); replica.Follow(proxy.Address) },
+	}
+	for _, change := range schemaChanges {
+		steps = append(steps, func() { c.Exec(change) })
+	}
+	r.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
+	for _, step := range append(steps, func() { c.Exec("CALL shoal.drain_node('" + spares[1] + "')") }, func() {}) {
+		goal := l.committed.Load() + 50
+		harness.WaitUntil(t, "the writers have gone on", func() bool { return l.committed.Load() >= goal })
+		step()
+		require.Empty(t, replica.Failure())
+	}
+	l.stop()
+	replica.CheckEqual(proxy.Address, "app")
+	assert.Greater(t, l.checked.Load(), int64(50))
+
+	// This reads the logs of the new primary and of the drained node from their beginnings.
+	late := harness.NewFollower(t, spares[0])
+	late.Exec("STOP REPLICA", "DROP DATABASE app", "RESET BINARY LOGS AND GTIDS", "RESET REPLICA")
+	late.Follow(proxy.Address)
+	late.CheckEqual(proxy.Address, "app")
+	t.Logf("%d commits, %d states checked", l.committed.Load(), l.checked.Load())
 }

@@ -3,9 +3,9 @@ package binlog
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/shoal-sql/shoal/internal/binlog/event"
@@ -88,17 +88,17 @@ func (d *decoder) onStatement(e event.Event) error {
 	}
 	switch {
 	case !d.hasBegun && (string(q.SQL) == "BEGIN" || is("XA START ")):
-		d.hasBegun, t.xid, t.begin.Variables, t.begun = true, operand, q.Variables, e.Time
+		d.hasBegun, t.xid, t.variables = true, operand, q.Variables
 	case is("XA COMMIT "):
 		t.xid = operand
 		return d.finish(commit)
 	case is("XA ROLLBACK "):
 		t.xid = operand
-		t.rows.Close()
 		return d.finish(rollback)
 	case !d.hasBegun, string(q.SQL) == "ROLLBACK":
 		// A node's own schema statements are left out. A job logs the client's statement as a row.
 		t.rows.Close()
+		t.rows.open = 0
 		return d.finish(whole)
 	case string(q.SQL) == "COMMIT":
 		return d.finish(whole)
@@ -142,18 +142,19 @@ func (d *decoder) onRows(rows event.Rows) error {
 }
 
 func (d *decoder) onLoggedStatement(rows event.Rows) error {
-	const database, sql, explicitDefaults = 1, 2, 3
+	const seconds, body = 1, 2
 	images, err := rows.Images()
 	if err != nil {
 		return err
 	}
 	_, fields, err := images.Next()
-	if err != nil || len(fields) <= explicitDefaults {
+	if err != nil || len(fields) <= body {
 		return event.ErrMalformed
 	}
-	statement := event.Query{Variables: d.current.begin.Variables, Database: fields[database], SQL: fields[sql]}
-	d.current.statement = new(statement.WithExplicitDefaults(slices.Equal(fields[explicitDefaults], []byte{1})))
-	return nil
+	statement, err := event.ParseQuery(fields[body])
+	d.current.statement = new(statement.Event())
+	d.current.statement.Time = uint32(mysql.FixedLengthInt(fields[seconds])) // a new column's default may be the time
+	return err
 }
 
 func (d *decoder) onPrepare(commitsToo bool) error {
@@ -170,9 +171,6 @@ func (d *decoder) onPrepare(commitsToo bool) error {
 
 func (d *decoder) finish(as role) error {
 	t := d.current
-	if t.rows.Size() == 0 {
-		t.rows.open = 0
-	}
 	if err := t.rows.end(unmarked); err != nil {
 		return err
 	}

@@ -30,11 +30,10 @@ type transaction struct {
 	// xid is as the log prints it. prepared is the number of a decider's other branches.
 	xid      string
 	prepared int
-	// begin is its first statement, which has the session's settings, and begun is that statement's time.
-	begin event.Query
-	begun uint32
+	// variables has its session's settings, under which a replica computes virtual columns.
+	variables []byte
 	// statement is set if it is a schema change.
-	statement *event.Query
+	statement *event.Event
 	rows      rowStore
 	// fault says why it cannot be part of the stream, or is empty.
 	fault string

@@ -114,12 +114,10 @@ func (w *writer) writeTransaction(t *transaction, branches []*transaction, befor
 func (w *writer) frame(t *transaction, branches []*transaction, hasRows bool) (event.Event, []event.Event) {
 	switch {
 	case t.statement != nil:
-		statement := t.statement.Event()
-		statement.Time = t.begun // a new column's default may be the time
-		return statement, nil
+		return *t.statement, nil
 	case hasRows:
 		at := slices.IndexFunc(branches, func(b *transaction) bool { return b.rows.Size() > 0 })
-		begin := event.Query{Variables: branches[at].begin.Variables, SQL: []byte("BEGIN")}
+		begin := event.Query{Variables: branches[at].variables, SQL: []byte("BEGIN")}
 		return begin.Event(), []event.Event{event.Commit(w.sequence)}
 	}
 	return emptyBegin, emptyCommit

@@ -154,10 +154,8 @@ var storeTables = []string{
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.` + LoggedStatements + ` (
 		job BIGINT NOT NULL PRIMARY KEY,
-		default_database BLOB NOT NULL,
-		statement LONGBLOB NOT NULL,
-		explicit_defaults BOOL NOT NULL,
-		logged_at DATETIME(6) NOT NULL
+		seconds INT UNSIGNED NOT NULL,
+		event LONGBLOB NOT NULL
 	) ENGINE = InnoDB`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_proxies (
 		epoch BIGINT NOT NULL PRIMARY KEY,

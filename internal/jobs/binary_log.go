@@ -2,10 +2,13 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/shoal-sql/shoal/internal/binlog/event"
 	"github.com/shoal-sql/shoal/internal/catalog"
 	"github.com/shoal-sql/shoal/internal/types"
+	"github.com/shoal-sql/shoal/shards"
 )
 
 // LoggedStatement is what the cluster's binary log shows of a job. The statements that the nodes have run do not
@@ -25,14 +28,43 @@ func (j *Job) Log(ctx context.Context) error {
 	if !j.Services.Nodes.HasGTIDs() {
 		return nil
 	}
-	settings, sql := OwnSettings, ""
-	if s := j.Plan.Logged; s != nil && j.Nodes.ClientSettings.Variable("sql_log_bin") != "0" {
-		if s.AsClient {
-			settings = j.Nodes.ClientSettings.WithDatabase("")
-		}
-		// The node logs the settings at the start of the transaction. NOW(6) makes it add the time and its zone.
-		sql = fmt.Sprintf("INSERT IGNORE INTO shoal.%s VALUES (%d, %s, X'%X', @@explicit_defaults_for_timestamp, NOW(6))",
-			catalog.LoggedStatements, j.ID(), types.TextSQL(s.Database), s.SQL)
+	s := j.Plan.Logged
+	if s == nil || j.Nodes.ClientSettings.Variable("sql_log_bin") == "0" {
+		return j.Services.Transactions.Barrier(ctx, "")
 	}
-	return j.Services.Transactions.Barrier(ctx, settings, sql)
+	settings := OwnSettings
+	if s.AsClient {
+		settings = j.Nodes.ClientSettings
+	}
+	session, seconds, err := j.Nodes.describeSession(ctx, settings)
+	if err != nil {
+		return err
+	}
+	logged := event.Query{Variables: session.Variables(), Database: []byte(s.Database), SQL: s.SQL}.Event()
+	return j.Services.Transactions.Barrier(ctx, fmt.Sprintf("INSERT IGNORE INTO shoal.%s VALUES (%d, %d, X'%X')",
+		catalog.LoggedStatements, j.ID(), seconds, logged.Body))
+}
+
+// describeSession asks the metadata store what some settings come to, and for their time.
+func (e *Executor) describeSession(
+	ctx context.Context, settings *shards.Settings,
+) (s event.Session, seconds uint64, err error) {
+	e.Conns.Use(settings.WithDatabase("").WithVariables(map[string]string{"character_set_results": "'utf8mb4'"}))
+	defer e.Conns.TakeWarnings()
+	var charset, connection, server, forUtf8mb4 string
+	err = e.Conns.FetchRow(ctx, shards.MetadataStore, `SELECT @@sql_mode, @@time_zone, @@character_set_client,
+		@@collation_connection, @@collation_server, @@default_collation_for_utf8mb4, @@auto_increment_increment,
+		@@auto_increment_offset, UNIX_TIMESTAMP(), MICROSECOND(NOW(6)), @@foreign_key_checks, @@unique_checks,
+		@@explicit_defaults_for_timestamp LIMIT 1`,
+		&s.SQLMode, &s.TimeZone, &charset, &connection, &server, &forUtf8mb4, &s.Increment,
+		&s.Offset, &seconds, &s.Microseconds, &s.ForeignKeyChecks, &s.UniqueChecks, &s.ExplicitDefaults)
+	id := func(collation types.Collation, known bool) uint16 {
+		if !known && err == nil {
+			err = errors.New("a collation of the session is unknown")
+		}
+		return uint16(collation)
+	}
+	s.Client, s.Connection = id(types.DefaultCollation(charset)), id(types.CollationByName(connection))
+	s.Server, s.ForUtf8mb4 = id(types.CollationByName(server)), id(types.CollationByName(forUtf8mb4))
+	return s, seconds, err
 }

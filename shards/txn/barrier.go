@@ -9,10 +9,9 @@ import (
 
 // Barrier commits a transaction on all nodes. In the cluster's binary log it follows all that they have committed
 // before, and precedes all that they commit afterwards. sql, unless it is empty, is part of it on the metadata store.
-func (c *Coordinator) Barrier(ctx context.Context, settings *shards.Settings, sql string) error {
+func (c *Coordinator) Barrier(ctx context.Context, sql string) error {
 	conns := c.barriers.NewConns()
 	defer conns.Close()
-	conns.Use(settings)
 	t := c.NewTx(conns, func(error) {})
 	return t.Atomically(Options{Isolation: ReadCommitted}, func() error {
 		t.MayLock()

@@ -80,13 +80,6 @@ func ParseQuery(body []byte) (q Query, err error) {
 	return q, c.Err()
 }
 
-// WithExplicitDefaults returns the query with a value of explicit_defaults_for_timestamp.
-func (q Query) WithExplicitDefaults(on bool) Query {
-	const code = 16
-	q.Variables = append(slices.Clip(q.Variables), code, flag(on))
-	return q
-}
-
 // Event returns the query as an event.
 func (q Query) Event() Event {
 	body := make([]byte, 8, 14+len(q.Variables)+len(q.Database)+len(q.SQL))
