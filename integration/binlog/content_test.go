@@ -59,6 +59,9 @@ func checkOrder(c *cluster, logs logs) {
 		"INSERT INTO t VALUES ($B, 8); ROLLBACK TO s; INSERT INTO t VALUES ($A, 2); COMMIT",
 		"delete t [$C 2]; delete t [$b 1]; insert t [$A 2]")
 	logs("REPLACE INTO t VALUES ($c, 3)", "delete t [$a 3]; insert t [$c 3]")
+	logs("BEGIN; INSERT INTO t VALUES ($B, 9); REPLACE INTO t VALUES ($a, 9), ($B, NULL); COMMIT",
+		"insert t [$B 9]; delete t [$B 9]; insert t [$a 9]; insert t [$B <nil>]")
+	c.Exec("DELETE FROM t")
 	logs("BEGIN; INSERT INTO t VALUES ($a, 5), ($b, 6); ROLLBACK")
 	logs("BEGIN; SAVEPOINT s; INSERT INTO t VALUES ($a, 5), ($b, 6); ROLLBACK TO s; COMMIT")
 }

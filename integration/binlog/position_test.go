@@ -2,10 +2,6 @@ package binlog_test
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,7 +53,7 @@ func TestAReaderGoesOnFromAnyPosition(t *testing.T) {
 			{"--read-from-remote-server", "--start-position=" + status[1], status[0]},
 			{"--read-from-remote-source=BINLOG-DUMP-GTIDS", "--exclude-gtids=" + start, "shoal-bin.000001"},
 		} {
-			printed := mysqlbinlog(t, c.proxy.Address, arguments...)
+			printed := harness.RunMysqlbinlog(t, c.proxy.Address, arguments...)
 			assert.Equal(t, 5, strings.Count(printed, "### INSERT INTO `app`.`t`"), arguments)
 			assert.Equal(t, 6, strings.Count(printed, "### UPDATE `app`.`t`"), arguments)
 			assert.Equal(t, 1, strings.Count(printed, "ALTER TABLE t ADD m INT"), arguments)
@@ -76,15 +72,6 @@ func TestAReaderGoesOnFromAnyPosition(t *testing.T) {
 		c.Exec("INSERT INTO t (id) VALUES (1), (2), (3), (4), (5)")
 		assert.Equal(t, 5, strings.Count(r.next(), "insert t"))
 	})
-}
-
-func mysqlbinlog(t *testing.T, address string, arguments ...string) string {
-	host, port, _ := strings.Cut(address, ":")
-	output, err := exec.CommandContext(t.Context(), filepath.Join(os.Getenv("MYSQL_BIN"), "mysqlbinlog"), slices.Concat(
-		[]string{"--no-defaults", "-h" + host, "-P" + port, "-uroot", "-v", "--verify-binlog-checksum"}, arguments)...,
-	).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
 }
 
 func TestAPrepareLongBeforeThePositionIsFound(t *testing.T) {

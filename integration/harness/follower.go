@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -65,9 +68,31 @@ func (f *Follower) CatchUp(cluster *Conn) {
 	f.t.Helper()
 	executed := cluster.Value("SELECT @@global.gtid_executed")
 	WaitUntil(f.t, "the replica has caught up", func() bool {
-		require.Empty(f.t, f.Failure())
+		if failure := f.Failure(); failure != "" {
+			require.FailNow(f.t, failure, f.nextRows(cluster.Socket.RemoteAddr().String()))
+		}
 		return f.Value("SELECT WAIT_FOR_EXECUTED_GTID_SET('"+executed+"', 0.2)") == "0"
 	})
+}
+
+// nextRows returns the start of what the server has yet to apply, to explain a failure.
+func (f *Follower) nextRows(proxy string) string {
+	printed := RunMysqlbinlog(f.t, proxy, "--read-from-remote-source=BINLOG-DUMP-GTIDS", "--base64-output=DECODE-ROWS",
+		"--exclude-gtids="+f.Value("SELECT @@gtid_executed"), "shoal-bin.000001")
+	rows := regexp.MustCompile(`(?m)^(###.*|COMMIT)`).FindAllString(printed, 300)
+	return strings.NewReplacer("\n###   ", " ", "### ", "").Replace(strings.Join(rows, "\n"))
+}
+
+// RunMysqlbinlog returns what that program prints of a proxy's log, with the rows as text.
+func RunMysqlbinlog(t testing.TB, proxy string, arguments ...string) string {
+	host, port, _ := strings.Cut(proxy, ":")
+	program, err := localnodes.Program("mysqlbinlog")
+	require.NoError(t, err)
+	output, err := exec.Command(program, slices.Concat(
+		[]string{"--no-defaults", "-h" + host, "-P" + port, "-uroot", "-v", "--verify-binlog-checksum"}, arguments)...,
+	).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return string(output)
 }
 
 // CheckEqual catches up, and compares the tables of a database with the cluster's.

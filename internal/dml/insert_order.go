@@ -21,6 +21,9 @@ func (b *rowBatch) linkRepeats() error {
 	if len(b.rows) == 1 {
 		return nil
 	}
+	if b.Replace && b.Conns.Segments() != nil && b.mayTakeReplacedKey() {
+		return tooManyRows(len(b.rows) / 2)
+	}
 	// A node takes its rows in order. So if it makes the changes itself, which then leave all keys as they are, several
 	// rows may go to one duplicate, and that may be an earlier row.
 	mayShare := !b.Replace && !b.updatesInScratch()
@@ -50,6 +53,32 @@ func (b *rowBatch) linkRepeats() error {
 		generatesIDs = generatesIDs || r.asksID
 	}
 	return nil
+}
+
+// mayTakeReplacedKey reports whether a row may have a global key of another row's duplicate, without having searched
+// for it. The two rows' nodes would accept that, but the cluster's binary log could not say which change comes first.
+func (b *rowBatch) mayTakeReplacedKey() bool {
+	for key, unique := range b.table.UniqueKeys {
+		index, replaced, allCompared := b.indexOf(unique), map[uniqueValue]*row{}, true
+		for _, r := range b.rows {
+			for _, d := range r.duplicates {
+				if index != nil && index.entry(d.image) != nil {
+					value, comparable := b.comparableKey(d.image, key)
+					replaced[value], allCompared = r, allCompared && comparable
+				}
+			}
+		}
+		if len(replaced) > 0 && slices.ContainsFunc(b.rows, func(r *row) bool {
+			if key < r.searchedKeys || !b.mayCollideOn(r, key) {
+				return false
+			}
+			value, comparable := b.comparableKey(r.image, key)
+			return !comparable || !allCompared || replaced[value] != nil && replaced[value] != r
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // meetEarlier goes through the keys that MySQL would check for a row before it meets the row's duplicate. It returns
