@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	seconds    = flag.Int("seconds", 5, "length of each run of sysbench or of order entry")
-	tpchFolder = flag.String("tpch", "", "`folder` with dbgen's .tbl or .tbl.xz files, and a .sql file for each query")
-	copies     = flag.Int("copies", 10, "how many times the growth suite repeats the TPC-H rows")
-	movedRows  = flag.Int("rows", 5_000_000, "how many rows the move suite loads and shards")
+	seconds     = flag.Int("seconds", 5, "length of each run of sysbench or of order entry")
+	tpchFolder  = flag.String("tpch", "", "`folder` with dbgen's .tbl or .tbl.xz files, and a .sql file for each query")
+	copies      = flag.Int("copies", 10, "how many times the growth suite repeats the TPC-H rows")
+	movedRows   = flag.Int("rows", 5_000_000, "how many rows the move suite loads and shards")
+	alteredRows = flag.Int("altered-rows", 1_000_000, "how many rows the table of the alter suite has")
 )
 
 type suite struct {
@@ -34,6 +35,7 @@ var suites = []suite{
 	{"neighbour", false, neighbour},
 	{"width", false, width},
 	{"move", false, move},
+	{"alter", false, alter},
 	{"tpch", true, tpch},
 	{"growth", true, growth},
 }

@@ -90,7 +90,6 @@ func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
 		"ALTER TABLE t MODIFY n TINYINT",
 		"ALTER TABLE t MODIFY email VARCHAR(20) NOT NULL",
 		"ALTER TABLE t ADD extra INT FIRST, ADD CHECK (n < 100)",
-		"ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES parent (id)",
 		"ALTER TABLE t ADD INDEX ((CAST(999 - n AS UNSIGNED) + CAST(n AS UNSIGNED) * 18446744073709552))",
 		"ALTER TABLE t ADD born DATE NOT NULL",
 		"ALTER TABLE t ADD CONSTRAINT taken CHECK (n >= 0)",
@@ -102,6 +101,9 @@ func TestAnAlterThatFailsOnOneShardChangesNone(t *testing.T) {
 		"ALTER TABLE t DROP PARTITION p",
 		"CREATE INDEX i ON t",
 	)
+	assert.Equal(t, "Cannot add or update a child row: a foreign key constraint fails (`"+s.Database+
+		"`.`t`, CONSTRAINT `t_ibfk_1` FOREIGN KEY (`n`) REFERENCES `parent` (`id`))",
+		s.Shoal.Fails(mysql.ER_NO_REFERENCED_ROW_2, "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES parent (id)"))
 	for _, sql := range []string{
 		"CREATE UNIQUE INDEX u ON t (email)", "ALTER TABLE t ADD UNIQUE u (email) PARTITION BY KEY(n)",
 	} {

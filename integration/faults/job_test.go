@@ -94,8 +94,12 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 		"online": {[]string{create, fill}, "ALTER TABLE t ADD KEY (n, id)", []string{"ALTER TABLE t DROP KEY n_2"}},
 		"rebuild": {
 			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
-			"ALTER TABLE t MODIFY n BIGINT PARTITION BY KEY(n)",
+			"ALTER TABLE t MODIFY n BIGINT, LOCK = SHARED PARTITION BY KEY(n)",
 			[]string{"DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},
+		},
+		"convert": {
+			[]string{create, fill}, "ALTER TABLE t MODIFY id BIGINT, RENAME TO u",
+			[]string{"DROP TABLE u", create, fill},
 		},
 		"reshape": {
 			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill}, "ALTER TABLE t PARTITION BY KEY(id)",
@@ -236,8 +240,8 @@ func TestAJobWaitsForANodeThatFails(t *testing.T) {
 		{"INSERT INTO `shoal_job", "undo", "id int,n int,a int"}, {"RENAME TABLE", "finish", "id int,n bigint,a int"},
 	} {
 		other.fault.Store(&linkFault{text: x.at, staysOff: true})
-		assert.Contains(t, c.Fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "ALTER TABLE t MODIFY n BIGINT"),
-			"Shoal will "+x.fate+" the statement")
+		const rebuild = "ALTER TABLE t MODIFY n BIGINT, LOCK = SHARED"
+		assert.Contains(t, c.Fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, rebuild), "Shoal will "+x.fate+" the statement")
 		set.Nodes[1].Kill()
 		assert.Contains(t, c.Fails(mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE, "DROP TABLE bystander"),
 			"in shoal.jobs must end")

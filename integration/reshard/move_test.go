@@ -40,7 +40,7 @@ const (
 func heldMove(t *testing.T, s *harness.StorageTwin, sql string) (changer *harness.Conn, release func()) {
 	changer, _ = slowMove(t, s, sql)
 	blocker := s.Client()
-	blocker.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	blocker.Exec("BEGIN", "SELECT 1 FROM t LIMIT 1")
 	s.Shoal.Exec(fullSpeed)
 	awaitPhase(t, s.Shoal, "waiting")
 	return changer, func() { blocker.Exec("COMMIT") }
@@ -102,11 +102,11 @@ func TestAMoveShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s.CheckSettled()
 }
 
-func TestACutOverBacksOffFromAnOlderSnapshot(t *testing.T) {
+func TestACutOverBacksOffFromATransactionOnItsTable(t *testing.T) {
 	s := newMovable(t, "")
 	changer, _ := slowMove(t, s, "ALTER TABLE t LOCK = NONE PARTITION BY KEY(id)")
 	old := harness.Connect(t, harness.StartProxy(t, harness.Nodes()).Address, s.Database)
-	old.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	old.Exec("BEGIN", "SELECT COUNT(*) FROM t")
 	before := s.Shoal.Value(lastPause)
 	s.Shoal.Exec(fullSpeed)
 	awaitPhase(t, s.Shoal, "waiting")
@@ -227,7 +227,7 @@ func TestTheBlockingWayIsExplained(t *testing.T) {
 	s.ExecOnBoth("CREATE TABLE keyless (id INT, n INT)", "INSERT INTO keyless VALUES "+harness.EightRows)
 	s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "ALTER TABLE keyless LOCK = NONE PARTITION BY KEY(id)")
 	s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
-		"ALTER TABLE t ADD x INT, LOCK = NONE PARTITION BY KEY(id)")
+		"ALTER TABLE t ADD x SERIAL, LOCK = NONE PARTITION BY KEY(id)")
 	s.ExecOnBoth("ALTER TABLE keyless PARTITION BY KEY(id)")
 	assert.Contains(t, s.Shoal.Rows("SHOW WARNINGS")[0][2], "no primary or unique key")
 

@@ -135,10 +135,20 @@ var storeTables = []string{
 		error_code INT,
 		cancelled BOOL NOT NULL DEFAULT FALSE
 	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_job_controls (
+		id BIGINT NOT NULL PRIMARY KEY,
+		paused BOOL NOT NULL DEFAULT FALSE,
+		max_rate BIGINT
+	) ENGINE = InnoDB`,
+	`CREATE TABLE IF NOT EXISTS shoal.catalog_job_warnings (
+		id BIGINT NOT NULL PRIMARY KEY,
+		warnings MEDIUMBLOB NOT NULL
+	) ENGINE = InnoDB`,
 	`CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.jobs AS
 		SELECT id, statement, IFNULL(stage, phase) AS phase, rows_copied, error, started_at, ended_at,
-			rows_done, rows_total, seconds_left
-		FROM shoal.catalog_jobs LEFT JOIN shoal.catalog_job_progress USING (id)`,
+			rows_done, rows_total, seconds_left, paused IS TRUE AND ended_at IS NULL AS paused, max_rate
+		FROM shoal.catalog_jobs LEFT JOIN shoal.catalog_job_progress USING (id)
+			LEFT JOIN shoal.catalog_job_controls USING (id)`,
 	`CREATE TABLE IF NOT EXISTS shoal.catalog_drained_nodes (
 		node_id INT NOT NULL PRIMARY KEY,
 		address VARBINARY(2000) NOT NULL

@@ -123,9 +123,9 @@ func (a alter) resolvePartitioning(ctx context.Context) error {
 	return nil
 }
 
-// mayRepartition reports whether rows, if they must be copied, may be copied online. A cut-over would wait for ever
-// for the client's own LOCK TABLES.
-func (a alter) mayRepartition() bool { return a.allowsRepartition() && !a.request.HasLocks }
+// mayMove reports whether rows, if they must be copied, may be copied online. A cut-over would wait for ever for the
+// client's own LOCK TABLES.
+func (a alter) mayMove() bool { return a.allowsMove() && !a.request.HasLocks && !a.request.avoidsMove }
 
 // awaitUsers waits for open transactions in Shoal, where the job can give up the DDL lock meanwhile. Waiting on the
 // nodes would hold up all other schema changes.
@@ -134,9 +134,8 @@ func (a alter) awaitUsers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	copiesRows := a.tree.Placement.Kind != schema.Single ||
-		a.table.Placement != schema.Single && (a.setsPlacement || a.addsUnique())
-	if copiesRows && a.mayRepartition() && len(relatives) == 1 {
+	isDistributed := a.tree.Placement.Kind != schema.Single || a.table.Placement != schema.Single
+	if isDistributed && !a.isInvisible() && a.mayMove() && len(relatives) == 1 {
 		return nil // a move waits only at its cut-over, unless its dry run must lock a parent
 	}
 	return a.job.Change.AwaitUsers(ctx, relatives...)
@@ -148,8 +147,14 @@ func (a alter) alterSingle(ctx context.Context) error {
 	if err := a.checkParents(a.tree.ForeignKeys, self); err != nil {
 		return err
 	}
-	online := a.onlyAppends()
-	if a.mayTieToOtherNodes() && a.hasWorkForNodes() {
+	// The cluster's binary log must show new columns exactly when the rows get them.
+	online := a.keepsRowsValid() || a.onlyAppends() && !a.job.Services.Nodes.HasGTIDs()
+	isLarge, err := a.isLarge(ctx)
+	if err != nil {
+		return err
+	}
+	mayBeLong := isLarge && !a.isInvisible() && (a.mayMove() || a.lock == "NONE")
+	if (mayBeLong || a.mayTieToOtherNodes()) && a.hasWorkForNodes() {
 		outcome, err := a.dryRun(ctx)
 		if err != nil {
 			return err
@@ -163,19 +168,24 @@ func (a alter) alterSingle(ctx context.Context) error {
 			return err
 		}
 		online = online && !outcome.mayReplaceKeyIndex(a.snapshot)
+		if !outcome.isQuick && (!online || outcome.copies) {
+			if moved, err := a.moveIfLarge(ctx, outcome); moved || err != nil {
+				return err
+			}
+		}
 	}
 	// A node that refuses the definition holds none of the table's rows, and is skipped.
 	if err := tabledef.Spread(ctx, a.job, a.table.Name); err != nil && !jobs.IsRefusal(err) {
 		return err
 	}
-	if !online || !a.isQuick() {
+	if !online || !a.addsOnlyColumns() {
 		return a.alterInPlace(ctx, a.table, online)
 	}
 	// The job keeps the DDL lock, so that the catalog gets the new columns at once. It can start again if a new
 	// transaction has come in its way.
 	settings := a.nodes.ClientSettings
 	a.nodes.ClientSettings = settings.WithVariables(map[string]string{"lock_wait_timeout": "1"})
-	err := a.alterInPlace(ctx, a.table, online)
+	err = a.alterInPlace(ctx, a.table, online)
 	a.nodes.ClientSettings = settings
 	if sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) && a.job.Phase() == jobs.Deciding {
 		return mdl.ErrBusy
@@ -183,14 +193,14 @@ func (a alter) alterSingle(ctx context.Context) error {
 	return err
 }
 
-// isQuick reports whether the statement only adds columns, which a node does without reading the rows.
-func (a alter) isQuick() bool { return len(a.changes) > 0 && a.hasOnly(syntax.AddColumn) }
+// addsOnlyColumns reports whether the statement does nothing else, so that a node need not read the rows.
+func (a alter) addsOnlyColumns() bool { return len(a.changes) > 0 && a.hasOnly(syntax.AddColumn) }
 
 // alterDistributed changes a table that is or becomes sharded or broadcast. A dry run on an empty clone shows the
-// outcome. If the metadata store's answer will hold for all nodes, they change the table in place. Otherwise it is
-// rebuilt.
+// outcome. If the metadata store's answer will hold for all nodes, they change the table in place, unless that would
+// keep clients waiting for long. Otherwise it is rebuilt.
 func (a alter) alterDistributed(ctx context.Context) error {
-	blocksWriters := !a.isInvisible() && !a.mayRepartition()
+	blocksWriters := !a.isInvisible() && !a.mayMove()
 	if blocksWriters {
 		if err := a.blockWriters(ctx); err != nil {
 			return err
@@ -200,15 +210,27 @@ func (a alter) alterDistributed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !outcome.fitsInPlace(a.tree) || !tabledef.ReuseEntryTables(a.table, outcome.table, outcome.origins) {
+	inPlace := outcome.fitsInPlace(a.tree) && tabledef.ReuseEntryTables(a.table, outcome.table, outcome.origins)
+	if a.algorithm == "INSTANT" && (!inPlace || !outcome.isQuick) {
+		return errOption("ALGORITHM=INSTANT", "The rows of this "+outcome.table.Placement.String()+
+			" table must be copied or checked", "ALGORITHM=DEFAULT")
+	}
+	if !inPlace {
 		return a.rebuild(ctx, outcome, blocksWriters)
+	}
+	online := a.isInvisible() && !outcome.mayReplaceKeyIndex(a.snapshot)
+	if !online && !outcome.isQuick {
+		if moved, err := a.moveIfLarge(ctx, outcome); moved || err != nil {
+			return err
+		}
 	}
 	a.job.Result.SumsNodes = a.table.Placement == schema.Sharded
 	unused := slices.DeleteFunc(tabledef.EntryTables(a.table), func(name schema.Name) bool {
 		return slices.Contains(tabledef.EntryTables(outcome.table), name)
 	})
 	a.job.Plan.Steps = append(a.job.Plan.Steps, jobs.DropTables(a.nodes.All(), unused...))
-	return a.alterInPlace(ctx, outcome.table, a.isInvisible() && !outcome.mayReplaceKeyIndex(a.snapshot))
+	a.job.Plan.Steps = append(a.job.Plan.Steps, tabledef.WidenEntryTables(a.nodes.All(), outcome.table)...)
+	return a.alterInPlace(ctx, outcome.table, online)
 }
 
 // blockWriters keeps the table's rows as they are while it is copied.
@@ -242,7 +264,7 @@ func (a alter) alterInPlace(ctx context.Context, changed *schema.Table, online b
 	if err := a.nodes.UntilChanged(ctx, a.table.Name, &decision, &others); err != nil {
 		return err
 	}
-	if !online || a.isQuick() {
+	if !online || a.addsOnlyColumns() {
 		return a.draft.Commit(ctx, &decision, others)
 	}
 	relatives, err := tabledef.WithRelatives(ctx, a.job, a.affected()...)

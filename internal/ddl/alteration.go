@@ -88,12 +88,42 @@ func (a *alteration) renames() bool { return a.fold(a.to) != a.fold(a.table.Name
 
 // hasOnly reports whether the table keeps its name and placement, and every change is of one of some kinds.
 func (a *alteration) hasOnly(kinds ...syntax.ChangeKind) bool {
-	isOther := func(change syntax.Change) bool { return !slices.Contains(kinds, change.Kind) }
-	return !a.setsPlacement && a.to == a.table.Name && !slices.ContainsFunc(a.changes, isOther)
+	return a.all(func(change syntax.Change) bool { return slices.Contains(kinds, change.Kind) })
+}
+
+// all reports whether the table keeps its name and placement, and every change passes a test.
+func (a *alteration) all(passes func(syntax.Change) bool) bool {
+	fails := func(change syntax.Change) bool { return !passes(change) }
+	return !a.setsPlacement && a.to == a.table.Name && !slices.ContainsFunc(a.changes, fails)
 }
 
 // isInvisible reports whether statements mean the same on nodes that have made the change and on those that have not.
-func (a *alteration) isInvisible() bool { return a.hasOnly(syntax.AddIndex, syntax.PlainOption) }
+func (a *alteration) isInvisible() bool { return a.all(a.isInvisibleChange) }
+
+func (a *alteration) isInvisibleChange(change syntax.Change) bool {
+	if change.Kind == syntax.AddIndex || change.Kind == syntax.PlainOption {
+		return true
+	}
+	// Shoal's own statements name unique keys, and the indexes of foreign keys.
+	in := a.tree.Input
+	isDropped := func(key schema.UniqueKey) bool { return strings.EqualFold(key.Name, in.Identifier(change.From+2)) }
+	return change.Key != "" && in.Is(change.From, "DROP") && !slices.ContainsFunc(a.table.UniqueKeys, isDropped) &&
+		len(a.table.Parents)+len(a.table.Children) == 0
+}
+
+// keepsRowsValid reports whether each row of the changed table is one of the old table too, so that a replica can take
+// the statement later than a node has.
+func (a *alteration) keepsRowsValid() bool {
+	return len(a.newParents()) == 0 && a.all(func(change syntax.Change) bool {
+		addsConstraint := change.Kind == syntax.AddOther && !a.says(change, "PRIMARY") && !a.says(change, "PARTITION")
+		return addsConstraint || a.isInvisibleChange(change)
+	})
+}
+
+// says reports whether a clause has some words.
+func (a *alteration) says(change syntax.Change, words ...string) bool {
+	return change.Contains(a.tree.Input.Find(change.From, words...))
+}
 
 // onlyAppends reports whether the table only gets more at its end, so that plans for the old definition stay right.
 func (a *alteration) onlyAppends() bool {
@@ -101,14 +131,19 @@ func (a *alteration) onlyAppends() bool {
 		len(a.newParents()) == 0 && !a.tree.PositionsColumn
 }
 
-// allowsRepartition reports whether no more than the placement and keys change, and the options allow that online.
-func (a *alteration) allowsRepartition() bool {
-	changesMore := slices.ContainsFunc(a.changes, func(change syntax.Change) bool { return change.Key == "" })
-	return !changesMore && a.to == a.table.Name && a.algorithm != "COPY" && (a.lock == "DEFAULT" || a.lock == "NONE")
+// allowsMove reports whether the options allow a move, and each clause means for some rows what it means for all.
+func (a *alteration) allowsMove() bool {
+	isAboutAllRows := func(change syntax.Change) bool {
+		return a.tree.Input.Is(change.From+1, "PARTITION") || a.tree.Input.Is(change.From, "ORDER", "BY")
+	}
+	return !slices.ContainsFunc(a.changes, isAboutAllRows) && !a.tree.MovesTablespace &&
+		(a.algorithm == "DEFAULT" || a.algorithm == "INPLACE") && (a.lock == "DEFAULT" || a.lock == "NONE")
 }
 
-func (a *alteration) addsUnique() bool {
-	return slices.ContainsFunc(a.changes, func(change syntax.Change) bool { return change.Key == "UNIQUE" })
+// changesOnlyKeys reports whether no more than the placement, indexes and unique keys change.
+func (a *alteration) changesOnlyKeys() bool {
+	changesMore := slices.ContainsFunc(a.changes, func(change syntax.Change) bool { return change.Key == "" })
+	return !changesMore && a.to == a.table.Name
 }
 
 // hasWorkForNodes reports whether the statement changes more than Shoal's placement and the table's name.

@@ -53,27 +53,33 @@ func alterationOf(t *testing.T, clauses string) *alteration {
 }
 
 func TestWhatAnAlterationAllowsWhileClientsWrite(t *testing.T) {
-	type allows struct{ invisible, appends, repartition bool }
+	type allows struct{ invisible, sameRows, appends, move bool }
 	for clauses, want := range map[string]allows{
-		"ADD INDEX (a)":                          {true, true, true},
-		"ADD INDEX (a), ALGORITHM = COPY":        {invisible: true, appends: true},
-		"COMMENT 'x'":                            {invisible: true, appends: true},
-		"COMMENT 'x' AUTO_INCREMENT = 5":         {},
-		"ADD b INT":                              {appends: true},
-		"ADD b INT AFTER id":                     {},
-		"ADD CONSTRAINT u UNIQUE (a)":            {appends: true, repartition: true},
-		"ADD FOREIGN KEY (a) REFERENCES p (id)":  {},
-		"DROP KEY k, LOCK = NONE":                {repartition: true},
-		"PARTITION BY KEY (a)":                   {repartition: true},
-		"BROADCAST":                              {repartition: true},
-		"REMOVE PARTITIONING":                    {repartition: true},
+		"ADD INDEX (a)":                          {true, true, true, true},
+		"ADD INDEX (a), ALGORITHM = COPY":        {invisible: true, sameRows: true, appends: true},
+		"COMMENT 'x'":                            {true, true, true, true},
+		"COMMENT 'x' AUTO_INCREMENT = 5":         {move: true},
+		"ADD b INT":                              {appends: true, move: true},
+		"ADD b INT, ALGORITHM = INSTANT":         {appends: true},
+		"ADD b INT AFTER id":                     {move: true},
+		"ADD CONSTRAINT u UNIQUE (a)":            {sameRows: true, appends: true, move: true},
+		"ADD PRIMARY KEY (a)":                    {appends: true, move: true},
+		"ADD PARTITION PARTITIONS 2":             {appends: true},
+		"ADD FOREIGN KEY (a) REFERENCES p (id)":  {move: true},
+		"DROP KEY k, ADD KEY (a), LOCK = NONE":   {invisible: true, sameRows: true, move: true},
+		"DROP KEY U":                             {move: true},
+		"DROP PARTITION p":                       {},
+		"ORDER BY a":                             {},
+		"BROADCAST":                              {move: true},
+		"REMOVE PARTITIONING":                    {move: true},
 		"LOCK = SHARED PARTITION BY KEY (a)":     {},
-		"RENAME TO u PARTITION BY KEY (a)":       {},
-		"MODIFY a BIGINT PARTITION BY KEY (a)":   {},
-		"DROP PRIMARY KEY, ADD PRIMARY KEY (id)": {},
+		"RENAME TO u PARTITION BY KEY (a)":       {move: true},
+		"MODIFY a BIGINT PARTITION BY KEY (a)":   {move: true},
+		"DROP PRIMARY KEY, ADD PRIMARY KEY (id)": {move: true},
 	} {
 		a := alterationOf(t, clauses)
-		assert.Equal(t, want, allows{a.isInvisible(), a.onlyAppends(), a.allowsRepartition()}, clauses)
+		a.table.UniqueKeys = []schema.UniqueKey{{Name: "u"}}
+		assert.Equal(t, want, allows{a.isInvisible(), a.keepsRowsValid(), a.onlyAppends(), a.allowsMove()}, clauses)
 	}
 }
 

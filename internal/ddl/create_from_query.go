@@ -94,7 +94,7 @@ func (t stagingTable) build(ctx context.Context) (dml.Result, error) {
 		return dml.Result{}, err
 	}
 	if inserted.OK.Info == "" {
-		inserted.OK.Info = jobs.RecordsInfo(inserted.OK.AffectedRows)
+		inserted.OK.Info = jobs.RecordsInfo(inserted.OK.AffectedRows, 0)
 	}
 	total := jobs.Result{Result: created.Result}
 	total.OK.Info, total.OK.AffectedRows = "", 0

@@ -45,6 +45,9 @@ type Request struct {
 	MayChange func(schema.Name) error
 	// Insert runs an INSERT ... SELECT for the client.
 	Insert func(ctx context.Context, text *lex.Text) (dml.Result, error)
+
+	// avoidsMove says that a move has been tried, and could not convert the rows.
+	avoidsMove bool
 }
 
 // Result is the metadata store's reply, with the other nodes' rows counted in.
@@ -77,7 +80,19 @@ func run(ctx context.Context, s *services.Services, request Request, tree syntax
 			return createFromQuery(ctx, s, request, tree)
 		}
 	}
-	return runStatement(ctx, s, request, func(ctx context.Context, st *statement) error { return st.run(ctx, tree) })
+	mayRepeat := false
+	work := func(ctx context.Context, st *statement) error {
+		err := st.run(ctx, tree)
+		mayRepeat = st.hasBlockingWay
+		return err
+	}
+	result, err := runStatement(ctx, s, request, work)
+	if mayRepeat && sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET) {
+		// A move sends each value through the proxy as SQL, which is not possible for all. A node needs no SQL.
+		request.avoidsMove = true
+		return runStatement(ctx, s, request, work)
+	}
+	return result, err
 }
 
 // forward runs SQL on the metadata store alone, without a job.

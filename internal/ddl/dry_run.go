@@ -31,6 +31,8 @@ type outcome struct {
 	before, after tabledef.Definition
 	// copies says that MySQL would write every row anew.
 	copies bool
+	// isQuick says that no node would read the rows.
+	isQuick bool
 	// hasMismatchedKey says that the two sides of a foreign key differ afterwards, so that no new table can have it.
 	hasMismatchedKey bool
 }
@@ -84,8 +86,7 @@ func (a alter) dryRunOn(ctx context.Context, clone schema.Name) (o *outcome, err
 	if err != nil {
 		return nil, err
 	}
-	o.copies, err = a.alterClone(ctx, clone)
-	if err != nil {
+	if err := a.alterClone(ctx, clone, o); err != nil {
 		return nil, err
 	}
 	o.table, o.after, err = readNewTable(ctx, a.job, clone)
@@ -120,27 +121,6 @@ func (a alter) rehearseRenaming(ctx context.Context, clone schema.Name) error {
 	rename.Tolerates = []uint16{mysql.ER_TABLE_EXISTS_ERROR}
 	_, err := a.nodes.Send(ctx, rename)
 	return err
-}
-
-// alterClone makes the client's changes to a clone, and reports whether MySQL copied the table for them.
-func (a alter) alterClone(ctx context.Context, clone schema.Name) (copies bool, err error) {
-	options := a.optionsSQL()
-	if a.setsPlacement && a.lock == "NONE" && a.mayRepartition() {
-		options = a.optionsSQL(syntax.Lock) // Shoal decides whether it can comply, not MySQL
-	}
-	send := func(clauses []string) error {
-		_, err := a.nodes.Send(ctx, jobs.ClientStep(metadataStore, a.sql(clone, clauses...)))
-		return err
-	}
-	if a.algorithm != "DEFAULT" {
-		return a.algorithm == "COPY", send(options)
-	}
-	err = send(append(slices.Clip(options), "ALGORITHM = INPLACE"))
-	if sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED) ||
-		sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON) {
-		return true, send(options)
-	}
-	return false, err
 }
 
 // rehearseSwap replaces an altered clone by a new table like it. Without foreign_key_checks, ALTER TABLE can leave a

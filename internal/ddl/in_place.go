@@ -5,7 +5,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/tabledef"
-	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
 )
 
@@ -51,18 +50,13 @@ func (o *outcome) columnsCanFail() bool {
 	for i, column := range o.table.Columns {
 		origin := o.origins[i]
 		if origin < 0 {
-			// These types have no implicit default that is valid in every sql_mode.
-			needsDefault := column.Type.Kind.IsTemporal() || column.Type.Kind == types.Geometry
-			if column.NotNull && needsDefault && !o.after.Items[i].HasDefault {
-				return true
-			}
 			continue
 		}
 		if column.Generated && after[i] != before[origin] || column.NotNull && !o.old.Columns[origin].NotNull {
 			return true
 		}
 	}
-	return false
+	return o.addsColumnWithoutValue()
 }
 
 // keysCanFail reports whether there is a new key that must be unique, or whose values must be computed.

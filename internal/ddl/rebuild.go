@@ -21,46 +21,33 @@ import (
 // rebuild carries out an alteration that takes a new table. That is filled online if it can be, and otherwise with the
 // writers blocked, as they may be already.
 func (a alter) rebuild(ctx context.Context, o *outcome, writersBlocked bool) (err error) {
-	r := &rebuild.Rebuild{Alteration: a.resultingIn(o.table), Job: a.job}
-	defer func() { err = r.Reworded(err) }()
-	var reasons []string
-	r.Refills = o.hasMismatchedKey || a.renamesReferencedColumn()
-	if o.hasMismatchedKey && a.mayRepartition() {
-		reasons = []string{"the two sides of a foreign key have different collations"}
-	} else if a.mayRepartition() {
-		reasons, err = reshard.WhyNotOnline(ctx, r)
-		if err != nil {
-			return err
-		}
-		if len(reasons) == 0 {
-			return a.rebuildOnline(ctx, r, o)
-		}
+	reasons, err := a.move(ctx, o)
+	if err != nil || reasons == nil {
+		return err
 	}
-	if a.lock == "NONE" {
-		reasons = append(reasons, "rows are copied, because more changes than the table's placement and keys")
-		return sqlerr.New(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
-			"LOCK=NONE is not supported. Reason: Writers must wait while %s. Try LOCK=SHARED.", reasons[0])
+	switch {
+	case a.lock == "NONE":
+		return errLockNone(reasons[0])
+	case a.algorithm == "INPLACE" && a.lock == "DEFAULT" && !a.request.HasLocks:
+		return errOption("ALGORITHM=INPLACE", "Writers must wait while "+reasons[0], "ALGORITHM=COPY")
 	}
 	if !writersBlocked {
 		if err := a.blockWriters(ctx); err != nil {
 			return err
 		}
 	}
-	err = a.rebuildBlocking(ctx, r, o)
-	reshard.WarnOfBlocking(a.job, reasons) // even after an error, since the job may still be finished
+	r := a.newRebuild(o)
+	err = r.Reworded(a.rebuildBlocking(ctx, r, o))
+	if a.changesOnlyKeys() && a.mayMove() {
+		reshard.WarnOfBlocking(a.job, reasons) // even after an error, since the job may still be finished
+	}
 	return err
 }
 
-func (a alter) rebuildOnline(ctx context.Context, r *rebuild.Rebuild, o *outcome) error {
-	if err := a.prepareRebuild(ctx, r, o); err != nil {
-		return err
+func (a alter) newRebuild(o *outcome) *rebuild.Rebuild {
+	return &rebuild.Rebuild{
+		Alteration: a.resultingIn(o.table), Job: a.job, Refills: o.hasMismatchedKey || a.renamesReferencedColumn(),
 	}
-	var alterScratch rebuild.AlterFunc
-	if a.hasWorkForNodes() {
-		alterScratch = func(scratch schema.Name) string { return a.sql(scratch) }
-	}
-	a.job.Result.CountsCopiedRows = len(a.changes) == 0
-	return reshard.Repartition(ctx, r, alterScratch, a.addsUnique())
 }
 
 func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outcome) error {
@@ -70,7 +57,7 @@ func (a alter) rebuildBlocking(ctx context.Context, r *rebuild.Rebuild, o *outco
 	fill := rebuild.Fill{
 		MovesRows:           o.movesRows(),
 		NumbersRows:         o.numbersRows(),
-		VerifiesForeignKeys: len(a.newParents()) > 0 && a.checksKeys(),
+		VerifiesForeignKeys: a.verifiesKeys(),
 		HasSpanningParent:   o.hasSpanningParent(a.snapshot),
 	}
 	if a.hasWorkForNodes() || !fill.MovesRows {

@@ -35,6 +35,8 @@ type statement struct {
 	draft    *tabledef.Draft
 
 	droppedDatabase string
+	// hasBlockingWay says that the statement has become a move, and may be run again without one if that is refused.
+	hasBlockingWay bool
 }
 
 func runStatement(

@@ -57,3 +57,8 @@ func (tw *tableWriter) verifyKey(ctx context.Context, key schema.ForeignKey, nod
 	}
 	return nil
 }
+
+// OrphanMessage returns the message of the error for a row of a table that lacks its parent by a foreign key.
+func OrphanMessage(key schema.ForeignKey, child *schema.Table) string {
+	return errNoParent(key, child).Message
+}

@@ -113,7 +113,7 @@ func (e *Executor) sendTo(ctx context.Context, to shards.Target, step Step) (res
 	case err == nil:
 		result.OK = reply.OK
 		if step.AsClient && reply.OK.Warnings > 0 {
-			result.Warnings, err = e.warningsOf(ctx, to)
+			result.Warnings, err = e.Conns.ShowWarnings(ctx, to) // TakeWarnings would mix those of all nodes
 		}
 	case step.tolerates(err) && step.Otherwise != nil:
 		_, err = e.Conns.Fetch(ctx, to, string(step.Otherwise))
@@ -121,21 +121,6 @@ func (e *Executor) sendTo(ctx context.Context, to shards.Target, step Step) (res
 		err = nil
 	}
 	return result, err
-}
-
-// warningsOf returns the warnings of one node's last statement. Conns would mix them with those of the other nodes.
-func (e *Executor) warningsOf(ctx context.Context, on shards.Target) ([]sqlerr.Warning, error) {
-	reply, err := e.Conns.Fetch(ctx, on, "SHOW WARNINGS")
-	if err != nil {
-		return nil, err
-	}
-	warnings := make([]sqlerr.Warning, len(reply.Rows))
-	for i, row := range reply.Rows {
-		if err := row.Scan(&warnings[i].Level, &warnings[i].Code, &warnings[i].Message); err != nil {
-			return nil, err
-		}
-	}
-	return warnings, nil
 }
 
 // Exec runs statements of Shoal's own in order, each on all the given nodes at once.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
+	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -47,7 +48,7 @@ type Counter struct {
 	Next uint64
 }
 
-// RepartitionPlan is a move of a table's rows into a scratch table that has another placement or other keys.
+// RepartitionPlan is a move of a table's rows into a scratch table that has another placement or definition.
 type RepartitionPlan struct {
 	Table   schema.Name
 	Scratch schema.Name `json:"Copy"`
@@ -67,6 +68,20 @@ type RepartitionPlan struct {
 	LockTimeout time.Duration `json:"Patience"`
 	// Cleanup drops the old table and its entries after the cut-over.
 	Cleanup []Step `json:"Sweep"`
+	// Alteration is nil if the rows stay as they are, and the table keeps its name and its foreign keys.
+	Alteration *AlterationPlan `json:",omitempty"`
+}
+
+// AlterationPlan is what a repartition changes besides a table's placement and indexes.
+type AlterationPlan struct {
+	// To is the table's name afterwards, and Counter the statement's AUTO_INCREMENT option or 0.
+	To      schema.Name
+	Counter uint64
+	// Origins holds for each column of the scratch table its ordinal in the old table, or -1.
+	Origins []int
+	// ForeignKeys has the clauses that give the scratch table its foreign keys at the cut-over.
+	ForeignKeys []string
+	Conversion  rowcopy.Conversion
 }
 
 // RebalancePlan is a move of some buckets of all sharded tables, and perhaps then the removal of a node.

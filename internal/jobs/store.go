@@ -70,6 +70,8 @@ func endEdits(id int64, phase Phase) []catalog.Edit {
 		clearProgress(id),
 		catalog.Edit(fmt.Sprint("DELETE FROM shoal.", catalog.LoggedStatements, " WHERE job = ", id)),
 		catalog.Edit(fmt.Sprintf("DELETE FROM shoal.catalog_job_progress WHERE id <= %d", id-keptJobs)),
+		catalog.Edit(fmt.Sprintf("DELETE FROM shoal.catalog_job_controls WHERE id <= %d", id-keptJobs)),
+		catalog.Edit(fmt.Sprintf("DELETE FROM shoal.catalog_job_warnings WHERE id <= %d", id-keptJobs)),
 		catalog.Edit(fmt.Sprint("DELETE FROM shoal.catalog_jobs WHERE ended_at IS NOT NULL AND id <= ", id-keptJobs)),
 	}
 }

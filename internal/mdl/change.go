@@ -123,7 +123,7 @@ func (c *Change) AwaitUsers(ctx context.Context, names ...schema.Name) error {
 func (c *Change) request(blocked Access, names []schema.Name) request {
 	r := request{forChange: true, timeout: c.timeout}
 	for _, name := range names {
-		r.targets = append(r.targets, target{c.Scope(name), blocked})
+		r.targets = append(r.targets, target{Scope: c.Scope(name), Blocked: blocked})
 	}
 	return r
 }

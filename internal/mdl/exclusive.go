@@ -41,8 +41,9 @@ type exclusiveLock struct {
 	activities activities
 	// requester is the owner that the lock does not block, if that is a client of this proxy.
 	requester *Owner
-	// firstView is the number of this proxy's first view that has the lock.
+	// firstView is the number of this proxy's first view that has the lock, and firstSeen the time of that.
 	firstView uint64
+	firstSeen time.Time
 }
 
 // target is some tables that an exclusive lock is on. It is stored as JSON.
@@ -50,6 +51,8 @@ type target struct {
 	Scope catalog.Scope
 	// Blocked is the least mode that others may not have: [Read] keeps out everybody, and [Write] only writers.
 	Blocked Access `json:"Access"`
+	// Pauses says that the lock is for a cut-over, which also holds up the clients that use these tables late.
+	Pauses bool `json:",omitempty"`
 }
 
 // storedTarget is a target as it is stored. A global lock has one, with its activities.
@@ -75,7 +78,7 @@ func (l *exclusiveLock) decodeTargets(encoded []byte) error {
 	return err
 }
 
-// mode returns what the lock blocks. Locks in the modes Unlogged and probe have a single target.
+// mode returns what the lock blocks. If that mode is greater than [Write], all its targets have it.
 func (l *exclusiveLock) mode() Access {
 	if len(l.targets) == 0 {
 		return Read
@@ -93,14 +96,16 @@ func (l *exclusiveLock) blocks(shared sharedLock) bool {
 func (l *exclusiveLock) waitsFor(o *Owner) bool {
 	if l.mode() == probe {
 		isOlder := o.lockedSince < l.firstView
-		return len(o.held) > 0 && isOlder
+		return isOlder && slices.ContainsFunc(o.held, func(held sharedLock) bool {
+			return slices.ContainsFunc(l.targets, func(t target) bool { return t.Scope.Contains(held.name) })
+		})
 	}
-	return slices.ContainsFunc(o.held, l.blocks) || o.active&l.activities != 0
+	return slices.ContainsFunc(o.held, l.blocks) || o.active&l.activities != 0 || l.expectsLateUse(o)
 }
 
 // conflictsWith reports whether two exclusive locks cannot be granted together. That is so if they overlap and one
 // blocks readers, which means that its requester will change the table. Locks that only block writers can coexist.
-// Those in the modes Unlogged and probe conflict with none: a move must be able to pause clients while it holds one.
+// Those in greater modes conflict with none: a move must be able to pause clients while it holds one.
 func (l *exclusiveLock) conflictsWith(other *exclusiveLock) bool {
 	sameClient := l.requester != nil && l.requester == other.requester
 	sameChange := l.forChange && other.forChange && l.epoch == other.epoch
@@ -162,6 +167,7 @@ func (m *Manager) awaitGrant(ctx context.Context, db catalog.Store, lock *exclus
 	if slices.ContainsFunc(m.table.view.Load().locks, lock.conflictsWith) {
 		return ErrBusy
 	}
+	lock.firstSeen = time.Now() // no earlier than in the view, so that no owner is let through after the grant
 	deadline := time.Now().Add(timeout)
 	interval := poll.Interval{First: time.Millisecond, Longest: 20 * time.Millisecond}
 	err := poll.Until(ctx, interval, func() (bool, error) {

@@ -20,7 +20,7 @@ func (o *Owner) LockTables(ctx context.Context, tables map[schema.Name]Access) e
 		if access == Write {
 			blocked = Read
 		}
-		targets = append(targets, target{catalog.Scope(name), blocked})
+		targets = append(targets, target{Scope: catalog.Scope(name), Blocked: blocked})
 		shared = append(shared, sharedLock{name, access})
 	}
 	if slices.ContainsFunc(shared, func(s sharedLock) bool { return s.access == Write }) {

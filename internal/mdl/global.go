@@ -35,7 +35,7 @@ var errOwnReadLock = sqlerr.New(mysql.ER_CANT_UPDATE_WITH_READLOCK,
 	"Can't execute the query because you have a conflicting read lock")
 
 func globalRequest(blocked activities, timeout time.Duration) request {
-	return request{targets: []target{{catalog.Everything, noAccess}}, activities: blocked, timeout: timeout}
+	return request{targets: onEverything(noAccess), activities: blocked, timeout: timeout}
 }
 
 // Settled reports whether no schema change is part done. It is called under the DDL lock.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // lockTable is what one proxy knows of the locks: its own clients, and the exclusive locks of the whole cluster.
@@ -71,10 +72,15 @@ func (t *lockTable) replaceView(locks []*exclusiveLock) {
 	}
 	next := &lockView{locks: locks, number: old.number + 1, replaced: make(chan struct{})}
 	for _, lock := range locks {
-		lock.requester, lock.firstView = t.requested[lock.id], next.number
-		for _, known := range old.locks {
-			if known.id == lock.id {
-				lock.firstView = known.firstView
+		lock.requester = t.requested[lock.id]
+		if at := slices.IndexFunc(old.locks, func(known *exclusiveLock) bool { return known.id == lock.id }); at >= 0 {
+			lock.firstView, lock.firstSeen = old.locks[at].firstView, old.locks[at].firstSeen
+			continue
+		}
+		lock.firstView, lock.firstSeen = next.number, time.Now()
+		if lock.mode() == outdating {
+			for owner := range t.owners {
+				owner.outdate(lock.targets)
 			}
 		}
 	}

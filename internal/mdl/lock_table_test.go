@@ -29,7 +29,7 @@ func newOwner(m *Manager) *Owner {
 }
 
 func exclusiveOn(id int64, name schema.Name, blocked Access) *exclusiveLock {
-	return &exclusiveLock{id: id, forChange: true, targets: []target{{catalog.Scope(name), blocked}}}
+	return &exclusiveLock{id: id, forChange: true, targets: []target{{Scope: catalog.Scope(name), Blocked: blocked}}}
 }
 
 func TestAnExclusiveLockWaitsForOldOwnersAndBlocksNewOnes(t *testing.T) {

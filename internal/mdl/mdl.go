@@ -152,7 +152,7 @@ func (m *Manager) ReleaseLocksOf(ctx context.Context, db catalog.Store, epoch ui
 // nothing that was planned under the old epoch may reach a node under the new one. Reset evicts every owner that has a
 // lock, waits for the running change, and then calls rejoin. Clients get no locks until that has succeeded.
 func (m *Manager) Reset(ctx context.Context, rejoin func() error) error {
-	blockAll := &exclusiveLock{targets: []target{{catalog.Everything, Read}}, activities: writing | committing}
+	blockAll := &exclusiveLock{targets: onEverything(Read), activities: writing | committing}
 	m.table.suspend(blockAll)
 	err := poll.Until(ctx, poll.Every(10*time.Millisecond), func() (bool, error) {
 		owners := append(m.table.conflictingOwners(blockAll), m.table.ownersOfGlobalLocks()...)

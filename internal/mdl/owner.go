@@ -29,6 +29,8 @@ const (
 	probe
 	// noAccess is the mode of a global lock, which blocks no shared lock.
 	noAccess
+	// outdating is the mode of [Change.OutdateSnapshots]. It blocks nobody, and only waits for each proxy to see it.
+	outdating
 )
 
 var errLockWait = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded; try restarting transaction")
@@ -43,6 +45,8 @@ type sharedLock struct {
 type Owner struct {
 	// Timeout bounds each wait for a lock.
 	Timeout time.Duration
+	// HasSnapshot, if set, reports whether the client's transaction reads from a snapshot that it has already taken.
+	HasSnapshot func() bool
 
 	manager *Manager
 	evict   func()
@@ -66,6 +70,10 @@ type Owner struct {
 	active activities
 	// lockedSince is the number of the view under which the first of the held locks was taken.
 	lockedSince uint64
+	// outdated has the tables that were replaced during the transaction, and late those that earlier ones came to
+	// with a snapshot.
+	outdated []target
+	late     []schema.Name
 }
 
 // NewOwner returns an owner, which must be closed. If the proxy is expelled while the owner has locks, any goroutine
@@ -116,10 +124,14 @@ func (o *Owner) Acquire(ctx context.Context, name schema.Name, access Access) (*
 		return snapshot, nil
 	}
 	wanted := sharedLock{snapshot.Fold(name), access}
-	if !o.holds(wanted) {
+	isFirstUse := !o.holds(sharedLock{wanted.name, Read})
+	if isFirstUse || !o.holds(wanted) {
 		if err := o.acquire(ctx, wanted); err != nil {
 			return nil, err
 		}
+	}
+	if err := o.checkSnapshot(wanted.name, isFirstUse); err != nil {
+		return nil, err
 	}
 	if err := catalog.Discover(ctx, name); err != nil {
 		return nil, err
@@ -176,10 +188,10 @@ func (o *Owner) tryAcquire(wanted sharedLock) (view *lockView, blocker *exclusiv
 	for _, lock := range view.locks {
 		switch {
 		case lock.requester == o:
-		case slices.ContainsFunc(o.held, lock.blocks):
+		case slices.ContainsFunc(o.held, lock.blocks), lock.expectsLateUse(o):
 			// This lock is waiting for the owner already, so making the owner wait for it would deadlock.
 			blocksChange = blocksChange || lock.forChange
-		case lock.blocks(wanted):
+		case lock.blocks(wanted), len(o.held) == 0 && lock.pausesLateTable(o):
 			blocker = lock
 		}
 	}
@@ -202,7 +214,7 @@ func (o *Owner) Release() {
 func (o *Owner) releaseShared() {
 	if len(o.held) > o.explicitCount {
 		o.mu.Lock()
-		o.held = o.held[:o.explicitCount]
+		o.held, o.outdated = o.held[:o.explicitCount], nil
 		o.mu.Unlock()
 	}
 }

@@ -149,7 +149,7 @@ func (r *Rebuild) moveRows(ctx context.Context, source schema.Name, holders []in
 		return err
 	}
 	if j.Result.OK.Info == "" {
-		j.Result.OK = wire.OK{AffectedRows: count, Info: jobs.RecordsInfo(count)}
+		j.Result.OK = wire.OK{AffectedRows: count, Info: jobs.RecordsInfo(count, 0)}
 	}
 	if r.Refills && !verify {
 		return nil // the old table keeps its keys

@@ -31,8 +31,10 @@ type Rebuild struct {
 	Job *jobs.Job
 	// Scratch is the table that will take the old one's place, once it has been created.
 	Scratch schema.Name
-	// Online says that the scratch table is filled while clients write. It then has no foreign keys until the swap.
-	Online bool
+	// Online says that the scratch table is filled while clients write. It then has no foreign keys until the swap,
+	// which gives it those in ForeignKeys, as clauses of an ALTER TABLE.
+	Online      bool
+	ForeignKeys []string
 	// Refills says that the foreign keys could not pass to another table. So the swap empties the old one, changes it
 	// with AlterOld unless that is empty, and copies the scratch table's rows into it.
 	Refills  bool
@@ -70,20 +72,50 @@ func (r *Rebuild) CreateEmpty(ctx context.Context, alter AlterFunc) error {
 	if err != nil {
 		return err
 	}
-	if err := shown.KeepIndexNames(ctx, j, all, r.Scratch); err != nil {
-		return err
+	if alter == nil {
+		err = shown.KeepIndexNames(ctx, j, all, r.Scratch)
+	} else {
+		err = r.alterEmpty(ctx, shown, alter)
 	}
-	if alter != nil {
-		replies, err := j.Nodes.Send(ctx, jobs.ClientStep(all, alter(r.Scratch)))
-		if err != nil {
-			return err
-		}
-		j.Result.Add(replies[shards.MetadataStore.Node()])
+	if err != nil {
+		return err
 	}
 	if _, err := tabledef.CreateScratchDatabase(ctx, j, all, retired, r.Old.Name); err != nil {
 		return err
 	}
 	return r.createEntryTables(ctx)
+}
+
+// alterEmpty makes the client's changes to the scratch table, which has the foreign keys only meanwhile. Their indexes
+// stay, so that the swap builds none.
+func (r *Rebuild) alterEmpty(ctx context.Context, old tabledef.Definition, alter AlterFunc) error {
+	j, all := r.Job, r.Job.Nodes.All()
+	if err := old.CopyForeignKeys(ctx, j, all, r.Scratch, false); err != nil {
+		return err
+	}
+	replies, err := j.Nodes.Send(ctx, jobs.ClientStep(all, alter(r.Scratch)))
+	if err != nil {
+		return err
+	}
+	j.Result.Add(replies[shards.MetadataStore.Node()])
+	shown, err := tabledef.Read(ctx, j, r.Scratch)
+	if err != nil {
+		return err
+	}
+	r.ForeignKeys = shown.ForeignKeyClauses(r.Scratch, r.Scratch)
+	if len(r.ForeignKeys) == 0 {
+		return nil
+	}
+	var drops []string
+	for _, item := range shown.Items {
+		if item.Constraint == "FOREIGN" {
+			drops = append(drops, "DROP FOREIGN KEY "+lex.QuoteName(item.Name))
+		}
+	}
+	if err := j.Nodes.Exec(ctx, all, tabledef.AlterSQL(r.Scratch, drops...)); err != nil {
+		return err
+	}
+	return shown.KeepIndexNames(ctx, j, all, r.Scratch)
 }
 
 // createScratch makes an empty clone of a table on every node the scratch table, and returns the model's definition.

@@ -38,13 +38,19 @@ func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
 	if err := stopClients(); err != nil {
 		return err
 	}
+	if err := j.Change.OutdateSnapshots(ctx, r.Old.Name, r.To); err != nil {
+		return err
+	}
 	if err := r.passCounter(ctx); err != nil {
 		return err
 	}
 	if err := tabledef.NewDraft(j).RecordAlteration(ctx, r.Alteration); err != nil {
 		return err
 	}
-	return j.Commit(ctx, nil, steps...)
+	if err := j.Commit(ctx, nil, steps...); err != nil || !r.Refills {
+		return err
+	}
+	return j.Change.OutdateSnapshots(ctx, r.Old.Name, r.To) // the rows have only now arrived
 }
 
 func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
@@ -54,21 +60,16 @@ func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
 	if !r.Online {
 		return r.swapSteps(false), nil
 	}
-	shown, err := tabledef.Read(ctx, r.Job, r.Old.Name)
-	if err != nil {
-		return nil, err
+	// Clients are waiting, and a big table takes long to drop. But foreign keys would follow it if it were renamed.
+	swap := r.swapSteps(len(r.Old.Parents)+len(r.Old.Children) == 0)
+	if len(r.ForeignKeys) == 0 {
+		return swap, nil
 	}
-	keys := shown.ForeignKeyClauses(r.Old.Name, r.Scratch)
-	if len(keys) == 0 {
-		// All clients are waiting, and a big table takes long to drop. But the foreign keys of its children would
-		// follow the old table if it were renamed.
-		return r.swapSteps(len(r.Old.Children) == 0), nil
-	}
-	addKeys := jobs.OwnStep(r.Job.Nodes.All(), tabledef.AlterSQL(r.Scratch, keys...))
+	addKeys := jobs.OwnStep(r.Job.Nodes.All(), tabledef.AlterSQL(r.Scratch, r.ForeignKeys...))
 	if err := r.Job.Nodes.UntilChanged(ctx, r.Scratch, &addKeys); err != nil {
 		return nil, err
 	}
-	return append([]jobs.Step{addKeys}, r.swapSteps(false)...), nil
+	return append([]jobs.Step{addKeys}, swap...), nil
 }
 
 // withTriggers adds the steps that pass the old table's triggers to the new one. A table cannot change its database

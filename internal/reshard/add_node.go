@@ -32,7 +32,10 @@ func broadcastTransfers(snapshot *schema.Snapshot) (transfers []*rowcopy.Transfe
 }
 
 // addNode is the move of the broadcast tables to a new server.
-type addNode struct{ *jobs.AddNodePlan }
+type addNode struct {
+	*jobs.AddNodePlan
+	layoutChange
+}
 
 func (p addNode) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error) {
 	if err := m.reloadTables(ctx, schema.Broadcast); err != nil {
@@ -43,8 +46,8 @@ func (p addNode) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, erro
 }
 
 // cutOver also ends the job, because the originals stay in use.
-func (p addNode) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error {
-	if err := pauseAndComplete(); err != nil {
+func (p addNode) cutOver(ctx context.Context, j *jobs.Job, c *cutOverAttempts) error {
+	if err := c.pauseAndComplete(ctx, j); err != nil {
 		return err
 	}
 	beginLog, err := catalog.BeginLog(ctx, j.Nodes.Conns, j.Nodes.Count, p.ID)

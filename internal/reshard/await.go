@@ -29,11 +29,13 @@ func Await(ctx context.Context, j *jobs.Job) error {
 	if err != nil || state.Phase != jobs.Done {
 		return cmp.Or(err, state.Failure, error(jobs.ErrCancelled))
 	}
+	if j.Result.CountsCopiedRows {
+		_ = j.LoadWarnings(context.WithoutCancel(ctx)) // the change has been made, so the client must not get an error
+		ok := &j.Result.OK
+		ok.AffectedRows, ok.Info = state.RowsCopied, jobs.RecordsInfo(state.RowsCopied, ok.Warnings)
+	}
 	if state.Failure != nil {
 		j.Result.Warn(sqlerr.From(state.Failure).Message)
-	}
-	if j.Result.CountsCopiedRows {
-		j.Result.OK.AffectedRows, j.Result.OK.Info = state.RowsCopied, jobs.RecordsInfo(state.RowsCopied)
 	}
 	return nil
 }

@@ -56,13 +56,23 @@ func (m *mover) copy(ctx context.Context) error {
 	if err := m.stopPredecessors(ctx, jobs.FirstNodes(m.cluster.Size())); err != nil {
 		return err
 	}
+	if err := m.pace.awaitResumed(ctx); err != nil {
+		return err
+	}
 	transfers, err := m.kind.begin(ctx, m)
+	if err != nil {
+		return err
+	}
+	m.paused, err = m.kind.pausedTables(ctx, m.job)
 	if err != nil {
 		return err
 	}
 	split, err := splitTransfers(ctx, m.job, transfers)
 	if err != nil {
 		return err
+	}
+	if plan := m.job.Plan.Repartition; plan != nil && plan.Alteration != nil && len(split.reasons) > 0 {
+		return sqlerr.Unsupported("converting rows in a move, if writers must wait while %s", split.reasons[0])
 	}
 	for _, t := range transfers {
 		if err := m.applier.CheckOriginals(ctx, t); err != nil {
@@ -91,7 +101,7 @@ func (m *mover) copy(ctx context.Context) error {
 	if err := m.compare(ctx, split.online); err != nil {
 		return err
 	}
-	c := &cutOverAttempts{mover: m, blocking: split.blocking}
+	c := &cutOverAttempts{mover: m, transfers: transfers, blocking: split.blocking}
 	return m.retryPause(ctx, c.try)
 }
 

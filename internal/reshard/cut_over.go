@@ -36,30 +36,40 @@ var errCutOverTimeout = sqlerr.New(mysql.ER_LOCK_WAIT_TIMEOUT,
 
 // cutOverAttempts is the attempts of one mover to make clients use the copies.
 //
-// Invariant: the catalog changes only while no client on any proxy has a transaction open, no node has a prepared
-// one, and every change that was committed to an original is in its copy. The pause lasts until every proxy has loaded
-// the new catalog, so no write is lost and no snapshot spans the change. An attempt that cannot get there in time
-// changes nothing.
+// Invariant: the catalog changes only while no open or prepared transaction has used the paused tables, and every
+// change that was committed to an original is in its copy. The pause lasts until every proxy has loaded the new
+// catalog, so no write is lost. An attempt that cannot get there in time changes nothing.
 type cutOverAttempts struct {
 	mover *mover
+	// number is that of the present attempt.
+	number    int
+	transfers []*rowcopy.Transfer
 	// blocking has the transfers that are still to be copied, with their writers blocked.
 	blocking []*rowcopy.Transfer
 	// dirtyAttempts counts the attempts that failed while the transfers in dirty were wholly dirty, which means that
 	// they had changes whose keys no log gave.
 	dirtyAttempts int
 	dirty         []*rowcopy.Transfer
+	// directAttempts counts those that failed because of a write that did not come through Shoal.
+	directAttempts int
 }
 
 func (c *cutOverAttempts) try(ctx context.Context, attempt int) error {
+	c.number, c.mover.pace.holdsLocks = attempt, true
+	defer func() { c.mover.pace.holdsLocks = false }()
 	return c.mover.underDDLLock(ctx, func(j *jobs.Job) error {
 		kind, _ := kindOf(&j.Plan)
-		return kind.cutOver(ctx, j, func() error { return c.pauseAndComplete(ctx, j, attempt) })
+		return kind.cutOver(ctx, j, c)
 	})
 }
 
 // pauseAndComplete establishes the invariant. The slow work comes before the pause.
-func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job, attempt int) error {
+func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job) (err error) {
 	m := c.mover
+	m.paused, err = m.kind.pausedTables(ctx, j)
+	if err != nil {
+		return err
+	}
 	if err := c.copyBlocking(ctx, j); err != nil {
 		return err
 	}
@@ -75,8 +85,8 @@ func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job, att
 	if err := m.catchUp(ctx); err != nil {
 		return err
 	}
-	graceEnds := time.Now().Add(gracePeriod(attempt))
-	if err := pauseClients(ctx, j, attempt); err != nil {
+	graceEnds := time.Now().Add(gracePeriod(c.number))
+	if err := m.pauseClients(ctx, j, c.number); err != nil {
 		return err
 	}
 	// The time that the open transactions did not need goes to the last changes.
@@ -90,7 +100,10 @@ func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job, att
 	if jobs.IsCancelled(ctx, m.services.Catalog, j.ID()) {
 		return jobs.ErrCancelled
 	}
-	return nil
+	if paused, err := m.pace.isPaused(ctx); !paused || err != nil {
+		return err
+	}
+	return rowcopy.ErrBehind // the job waits before its next attempt
 }
 
 // copyBlocking copies the tables whose changes no log gives. Their writers stay blocked until the attempt ends, so
@@ -103,7 +116,7 @@ func (c *cutOverAttempts) copyBlocking(ctx context.Context, j *jobs.Job) error {
 	if err := blockWriters(ctx, j, c.blocking); err != nil {
 		return err
 	}
-	if err := rowcopy.RequireNonePrepared(ctx, m.readers, j.Nodes.All()); err != nil {
+	if err := rowcopy.AwaitPrepared(ctx, m.readers, j.Nodes.All()); err != nil {
 		return err
 	}
 	if err := m.progress.start(ctx, stageCopying, c.blocking); err != nil {
@@ -121,9 +134,9 @@ func (c *cutOverAttempts) copyBlocking(ctx context.Context, j *jobs.Job) error {
 }
 
 func blockWriters(ctx context.Context, j *jobs.Job, transfers []*rowcopy.Transfer) error {
-	names := make([]schema.Name, len(transfers))
-	for i, t := range transfers {
-		names[i] = t.From.Name
+	var names []schema.Name
+	for _, t := range transfers {
+		names = append(names, t.WatchedTables()...)
 	}
 	return tabledef.BlockWriters(ctx, j, names...)
 }
@@ -133,8 +146,8 @@ func gracePeriod(attempt int) time.Duration {
 	return min(firstGrace+time.Duration(attempt)*firstGrace/2, longestGrace)
 }
 
-func pauseClients(ctx context.Context, j *jobs.Job, attempt int) error {
-	if err := j.Change.PauseClients(ctx, gracePeriod(attempt)); err != nil {
+func (m *mover) pauseClients(ctx context.Context, j *jobs.Job, attempt int) error {
+	if err := j.Change.PauseClients(ctx, gracePeriod(attempt), m.paused...); err != nil {
 		return err
 	}
 	failpoint.Reach("move.step")
@@ -144,12 +157,15 @@ func pauseClients(ctx context.Context, j *jobs.Job, attempt int) error {
 // retryPause calls try, which pauses the clients, until it no longer fails for lack of time. The clients get a longer
 // rest after each attempt. No attempt is made, or counted, while a long transaction is open that would spoil it.
 func (m *mover) retryPause(ctx context.Context, try func(ctx context.Context, attempt int) error) error {
-	attempt, start := 0, time.Now()
+	attempt, start, pausedBefore := 0, time.Now(), m.pace.pausedFor
 	for {
 		rest := firstRest
-		err := m.catchUpAndCompare(ctx)
+		err := m.pace.awaitResumed(ctx)
 		if err == nil {
-			err = m.services.Locks.ProbePause(ctx, longestGrace)
+			err = m.catchUpAndCompare(ctx)
+		}
+		if err == nil {
+			err = m.services.Locks.ProbePause(ctx, longestGrace, m.paused...)
 		}
 		if err == nil {
 			err = try(ctx, attempt)
@@ -159,7 +175,8 @@ func (m *mover) retryPause(ctx context.Context, try func(ctx context.Context, at
 		if !errors.Is(err, mdl.ErrPauseTimeout) && !errors.Is(err, rowcopy.ErrBehind) {
 			return err
 		}
-		if plan := m.job.Plan.Repartition; plan != nil && plan.LockTimeout > 0 && time.Since(start) > plan.LockTimeout {
+		waited := time.Since(start) - (m.pace.pausedFor - pausedBefore)
+		if plan := m.job.Plan.Repartition; plan != nil && plan.LockTimeout > 0 && waited > plan.LockTimeout {
 			return errCutOverTimeout
 		}
 		if err := m.progress.start(ctx, stageWaiting, nil); err != nil {
@@ -180,11 +197,11 @@ func restAfter(attempt int) time.Duration {
 	return min(firstRest<<min(attempt, maxDoublings), longestRest)
 }
 
-// whilePaused runs f under the DDL lock while all clients wait.
+// whilePaused runs f under the DDL lock while the clients wait.
 func (m *mover) whilePaused(ctx context.Context, f func(*jobs.Job) error) error {
 	return m.retryPause(ctx, func(ctx context.Context, attempt int) error {
 		return m.underDDLLock(ctx, func(j *jobs.Job) error {
-			if err := pauseClients(ctx, j, attempt); err != nil {
+			if err := m.pauseClients(ctx, j, attempt); err != nil {
 				return err
 			}
 			return f(j)

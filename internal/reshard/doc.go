@@ -3,7 +3,7 @@
 // A move is a job of package jobs. There are three kinds, which differ only in what they copy and in what their
 // cut-over changes:
 //
-//   - [Repartition] copies one table into a scratch table with another placement or other keys, and swaps the two.
+//   - [Repartition] copies one table into a scratch table with another placement or definition, and swaps the two.
 //   - [Rebalance] and [DrainNode] copy buckets of all sharded tables to their new owners, and change the bucket map.
 //   - [AddNode] copies the broadcast tables to a new server, and adds it to the list of nodes.
 //
@@ -17,9 +17,10 @@
 // originals by checksum. All along it copies again each row whose key a log shows as changed. Package rowcopy does
 // that work. A table whose changes cannot be read from a log is copied last, with its writers blocked.
 //
-// The cut-over ends the copying. The mover catches up, pauses all clients, copies the last changes, and makes the
-// catalog point to the copies. If a transaction or a backlog would make the pause long, it lets the clients go on and
-// tries again later. For most moves the switch is one transaction of the catalog. A repartition must rename tables on
+// The cut-over ends the copying. The mover catches up, pauses the clients, copies the last changes, and makes the
+// catalog point to the copies. A repartition pauses only the clients of its table and that table's relatives. If a
+// transaction or a backlog would make the pause long, the mover lets the clients go on and tries again later.
+// For most moves the switch is one transaction of the catalog. A repartition must rename tables on
 // every node, so it passes through the phase [jobs.Finishing], in which any proxy can complete the renaming.
 //
 // Cleaning. After the cut-over the mover deletes the originals, and the job is done.

@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -20,9 +21,10 @@ import (
 type moveKind interface {
 	// begin prepares the targets and returns what must be copied. It runs each time that the copying starts.
 	begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error)
-	// cutOver makes clients use the copies. j holds the DDL lock. Once pauseAndComplete has returned without an error,
-	// all clients are waiting and the copies are complete.
-	cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error
+	// pausedTables returns the tables whose clients wait during a pause, or nil for all.
+	pausedTables(ctx context.Context, j *jobs.Job) ([]schema.Name, error)
+	// cutOver makes clients use the copies, after [cutOverAttempts.pauseAndComplete]. j holds the DDL lock.
+	cutOver(ctx context.Context, j *jobs.Job, c *cutOverAttempts) error
 	// cleanUp deletes the originals or, if the move is being undone, the copies. Then it ends the job.
 	cleanUp(ctx context.Context, m *mover) error
 }
@@ -33,11 +35,11 @@ func kindOf(plan *jobs.Plan) (moveKind, []catalog.StoredNode) {
 	case plan.Repartition != nil:
 		return repartition{plan.Repartition}, nil
 	case plan.AddNode != nil:
-		return addNode{plan.AddNode}, []catalog.StoredNode{plan.AddNode.Node}
+		return addNode{AddNodePlan: plan.AddNode}, []catalog.StoredNode{plan.AddNode.Node}
 	case plan.Rebalance.Removed != nil:
-		return rebalance{plan.Rebalance}, []catalog.StoredNode{*plan.Rebalance.Removed}
+		return rebalance{RebalancePlan: plan.Rebalance}, []catalog.StoredNode{*plan.Rebalance.Removed}
 	}
-	return rebalance{plan.Rebalance}, nil
+	return rebalance{RebalancePlan: plan.Rebalance}, nil
 }
 
 // mover runs one phase of a move.
@@ -52,6 +54,9 @@ type mover struct {
 	readers  *shards.Conns
 	applier  *rowcopy.Applier
 	progress *progress
+	pace     *pace
+	// paused is what [moveKind.pausedTables] has last returned.
+	paused []schema.Name
 }
 
 // moveLease is held by the proxy that runs a move.
@@ -101,6 +106,9 @@ func runPhase(ctx context.Context, s *services.Services, id int64) (more bool, e
 		return err == nil, err
 	}
 	if j.Phase() != jobs.Copying {
+		if err := m.pace.awaitResumed(ctx); err != nil {
+			return false, err
+		}
 		return false, m.kind.cleanUp(ctx, m)
 	}
 	return true, m.copyOrUndo(ctx)
@@ -135,11 +143,12 @@ func newMover(s *services.Services, j *jobs.Job) *mover {
 	j.Nodes.Conns = writers
 	applier := rowcopy.NewApplier(readers, writers, cluster.Size(), j.Nodes.ClientSettings)
 	progress := &progress{catalog: s.Catalog, job: j.ID(), estimate: applier.Estimate}
-	applier.Rate = func() int { return rateOf(s.Catalog.Variables()[catalog.MoveRateVariable]) }
-	applier.OnProgress = progress.count
+	progress.pass.Stage = string(j.Phase())
+	pace := &pace{job: j, progress: progress}
+	applier.Rate, applier.Rest, applier.OnProgress = pace.rate, pace.rest, progress.count
 	return &mover{
 		services: s, job: j, kind: kind, lease: moveLease(writers, j.ID()),
-		cluster: cluster, readers: readers, applier: applier, progress: progress,
+		cluster: cluster, readers: readers, applier: applier, progress: progress, pace: pace,
 	}
 }
 

@@ -3,7 +3,6 @@ package reshard
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/shoal-sql/shoal/internal/catalog"
@@ -12,21 +11,12 @@ import (
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 )
 
-// rateOf returns the rate for a value of [catalog.MoveRateVariable].
-func rateOf(value string) int {
-	const maxRate = 1 << 30
-	rate, err := strconv.Atoi(cmp.Or(value, catalog.DefaultMoveRate))
-	if err != nil {
-		return maxRate // SET stores only numbers, so this one is too large
-	}
-	return min(max(rate, 1), maxRate)
-}
-
 // The stages that shoal.jobs shows during the copying phase.
 const (
 	stageCopying   = "copying"
 	stageComparing = "comparing"
 	stageWaiting   = "waiting"
+	stagePaused    = "paused"
 )
 
 // showEvery is how often progress is stored while no rows are written.
@@ -68,4 +58,19 @@ func (p *progress) count(ctx context.Context, rows, written int) error {
 func (p *progress) show(ctx context.Context, written int) error {
 	p.pass.Spent, p.shown = time.Since(p.started), time.Now()
 	return jobs.ShowProgress(ctx, p.catalog, p.job, p.pass, int64(written))
+}
+
+// showPaused shows the pass as paused for as long as wait runs, and leaves that time out of its estimate.
+func (p *progress) showPaused(ctx context.Context, wait func() error) error {
+	stage, start := p.pass.Stage, time.Now()
+	p.pass.Stage = stagePaused
+	err := p.show(ctx, 0)
+	if err == nil {
+		err = wait()
+	}
+	p.pass.Stage, p.started = stage, p.started.Add(time.Since(start))
+	if err != nil {
+		return err
+	}
+	return p.show(ctx, 0)
 }

@@ -67,7 +67,10 @@ func bucketTransfers(snapshot *schema.Snapshot, before, after *[schema.Buckets]i
 // rebalance is the move of buckets. Their copies go into the very tables that clients use. So from before the
 // first copy until after the last original is gone, the catalog says that it is Moving, and every scan then skips the
 // rows that its node does not own.
-type rebalance struct{ *jobs.RebalancePlan }
+type rebalance struct {
+	*jobs.RebalancePlan
+	layoutChange
+}
 
 func (p rebalance) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error) {
 	if err := m.reloadTables(ctx, schema.Sharded); err != nil {
@@ -85,8 +88,8 @@ func (p rebalance) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, er
 	return bucketTransfers(m.services.Catalog.Snapshot(), &p.Before, &p.After), nil
 }
 
-func (p rebalance) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error {
-	if err := pauseAndComplete(); err != nil {
+func (p rebalance) cutOver(ctx context.Context, j *jobs.Job, c *cutOverAttempts) error {
+	if err := c.pauseAndComplete(ctx, j); err != nil {
 		return err
 	}
 	if err := j.Log(ctx); err != nil {
@@ -141,7 +144,7 @@ func (p rebalance) deleteUnowned(ctx context.Context, m *mover) error {
 // removeNode takes the drained node out of the catalog. All clients must be paused.
 func (p rebalance) removeNode(ctx context.Context, j *jobs.Job, node shards.Node) error {
 	// The node may hold the commit decision of a transaction that is still prepared elsewhere.
-	if err := rowcopy.RequireNonePrepared(ctx, j.Nodes.Conns, j.Nodes.All()); err != nil {
+	if err := rowcopy.AwaitPrepared(ctx, j.Nodes.Conns, j.Nodes.All()); err != nil {
 		return err
 	}
 	j.Plan.Rebalance.Removed = new(j.Change.SealNode(node))

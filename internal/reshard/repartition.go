@@ -11,6 +11,7 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/mdl"
+	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/rebuild"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -21,18 +22,39 @@ import (
 )
 
 // WhyNotOnline returns the reasons for which a rebuild cannot be filled while clients write, if there are any.
-func WhyNotOnline(ctx context.Context, r *rebuild.Rebuild) ([]string, error) {
+// conversion is nil if the rows stay as they are.
+func WhyNotOnline(ctx context.Context, r *rebuild.Rebuild, conversion *rowcopy.Conversion) ([]string, error) {
 	changed := *r.New
 	changed.GlobalIndexes = nil // they have no tables of entries yet
-	transfer := rowcopy.Rebuild(r.Job.Snapshot, r.Old, &changed)
+	transfer := transferOf(r.Job.Snapshot, r.Old, &changed, conversion)
 	split, err := splitTransfers(ctx, r.Job, []*rowcopy.Transfer{transfer})
 	return split.reasons, err
 }
 
-// Repartition fills a prepared rebuild online, as a move. The table must keep its name and its columns. alter is nil
-// if only the placement changes, and addsUnique says that the rows may violate a new key.
-func Repartition(ctx context.Context, r *rebuild.Rebuild, alter rebuild.AlterFunc, addsUnique bool) error {
-	if err := r.CreateEmpty(ctx, alter); err != nil {
+func transferOf(snapshot *schema.Snapshot, from, to *schema.Table, conversion *rowcopy.Conversion) *rowcopy.Transfer {
+	if conversion == nil {
+		return rowcopy.Rebuild(snapshot, from, to)
+	}
+	return rowcopy.Convert(snapshot, from, to, conversion)
+}
+
+// Alteration is what a repartition does to a table, besides giving it its placement.
+type Alteration struct {
+	// Alter is nil if only the placement changes.
+	Alter rebuild.AlterFunc
+	// MayCollide says that the rows may violate a unique key of the new table.
+	MayCollide bool
+	// Affected has the table's old and new names, and the parents of its new foreign keys.
+	Affected []schema.Name
+	// Conversion is nil if the table keeps its name, its columns and its constraints other than unique keys.
+	// Otherwise Origins holds the old ordinal of each new column, or -1.
+	Conversion *rowcopy.Conversion
+	Origins    []int
+}
+
+// Repartition fills a prepared rebuild online, as a move.
+func Repartition(ctx context.Context, r *rebuild.Rebuild, a Alteration) error {
+	if err := r.CreateEmpty(ctx, a.Alter); err != nil {
 		return err
 	}
 	j, name := r.Job, r.Old.Name
@@ -40,7 +62,7 @@ func Repartition(ctx context.Context, r *rebuild.Rebuild, alter rebuild.AlterFun
 	if err != nil {
 		return err
 	}
-	relatives, err := tabledef.WithRelatives(ctx, j, name)
+	relatives, err := tabledef.WithRelatives(ctx, j, a.Affected...)
 	if err != nil {
 		return err
 	}
@@ -53,10 +75,15 @@ func Repartition(ctx context.Context, r *rebuild.Rebuild, alter rebuild.AlterFun
 		Key:         placement.Key,
 		Partitions:  placement.Partitions,
 		Entries:     tabledef.EntryTables(r.New),
-		AddsUnique:  addsUnique,
+		AddsUnique:  a.MayCollide,
 		Relatives:   relatives,
 		LockTimeout: lockTimeout(j.Nodes.ClientSettings),
 		Cleanup:     j.Plan.Steps, // these drop tables, which must not happen while clients are paused
+	}
+	if a.Conversion != nil {
+		j.Plan.Repartition.Alteration = &jobs.AlterationPlan{
+			To: r.To, Counter: r.Counter, Origins: a.Origins, ForeignKeys: r.ForeignKeys, Conversion: *a.Conversion,
+		}
 	}
 	j.Plan.Steps = nil
 	return j.HandOver(ctx)
@@ -94,10 +121,25 @@ func (p repartition) restore(ctx context.Context, j *jobs.Job) (*rebuild.Rebuild
 	}
 	changed.Rows = old.Rows
 	for i := range changed.Columns {
-		changed.Columns[i].Stats = old.Columns[i].Stats
+		origin := i
+		if p.Alteration != nil {
+			origin = p.Alteration.Origins[i]
+		}
+		if origin >= 0 {
+			changed.Columns[i].Stats = old.Columns[origin].Stats
+		}
 	}
 	alteration := tabledef.Alteration{Old: old, New: changed, To: p.Table}
-	return &rebuild.Rebuild{Alteration: alteration, Job: j, Scratch: p.Scratch, Online: true}, nil
+	r := &rebuild.Rebuild{Alteration: alteration, Job: j, Scratch: p.Scratch, Online: true}
+	if a := p.Alteration; a != nil {
+		r.To, r.Counter, r.ForeignKeys = a.To, a.Counter, a.ForeignKeys
+		return r, nil
+	}
+	shown, err := tabledef.Read(ctx, j, p.Table)
+	if err == nil {
+		r.ForeignKeys = shown.ForeignKeyClauses(p.Table, p.Scratch)
+	}
+	return r, err
 }
 
 // readScratch returns the scratch table with its placement and global indexes.
@@ -124,8 +166,12 @@ func (p repartition) readScratch(ctx context.Context, j *jobs.Job) (*schema.Tabl
 }
 
 func (p repartition) begin(ctx context.Context, m *mover) (transfers []*rowcopy.Transfer, err error) {
-	if len(p.Entries) > 0 {
-		// An earlier mover may have stored rows on one node, and not their entries on another.
+	var conversion *rowcopy.Conversion
+	if p.Alteration != nil {
+		conversion = &p.Alteration.Conversion
+	}
+	if len(p.Entries) > 0 || conversion != nil {
+		// An earlier mover may have stored rows on one node and not their entries on another, and its ledger is gone.
 		if err := p.emptyScratch(ctx, m.job); err != nil {
 			return nil, err
 		}
@@ -135,7 +181,7 @@ func (p repartition) begin(ctx context.Context, m *mover) (transfers []*rowcopy.
 		if err != nil {
 			return err
 		}
-		transfer := rowcopy.Rebuild(j.Snapshot, r.Old, r.New)
+		transfer := transferOf(j.Snapshot, r.Old, r.New, conversion)
 		transfer.AddsUnique = p.AddsUnique
 		transfers = []*rowcopy.Transfer{transfer}
 		return nil
@@ -152,18 +198,38 @@ func (p repartition) emptyScratch(ctx context.Context, j *jobs.Job) error {
 	return jobs.ResetRows(ctx, j.Services.Catalog, j.ID())
 }
 
-func (p repartition) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete func() error) error {
-	return j.Nodes.Fenced(ctx, func() error {
+// pausedTables returns nil if the home node may run a stored program that uses the tables, since Shoal then takes no
+// lock on them for its client.
+func (p repartition) pausedTables(ctx context.Context, j *jobs.Job) ([]schema.Name, error) {
+	inventory, err := programs.Read(ctx, j.Nodes, j.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if unlocked, err := inventory.RunsOnNodeWith(ctx, j.Nodes.Conns, p.Relatives); unlocked || err != nil {
+		return nil, err
+	}
+	return p.Relatives, nil
+}
+
+func (p repartition) cutOver(ctx context.Context, j *jobs.Job, c *cutOverAttempts) error {
+	return j.Nodes.Fenced(ctx, func() (err error) {
 		r, err := p.restore(ctx, j)
 		if err != nil {
 			return err
 		}
+		defer func() { err = cmp.Or(err, unlockOnNodes(ctx, j.Nodes)) }()
 		return r.Swap(ctx, func() error {
-			if err := pauseAndComplete(); err != nil {
+			if err := c.pauseAndComplete(ctx, j); err != nil {
 				return err
 			}
-			if err := requireUnused(ctx, j.Nodes, p.Table); err != nil {
+			if err := p.shutOutDirectUsers(ctx, r, c); err != nil {
 				return err
+			}
+			if p.Alteration != nil {
+				rows, warnings := c.transfers[0].Converted()
+				if err := j.StoreConverted(ctx, rows, warnings); err != nil {
+					return err
+				}
 			}
 			j.Touch(p.Relatives...)
 			j.CloseTables(p.Relatives...)
@@ -172,16 +238,33 @@ func (p repartition) cutOver(ctx context.Context, j *jobs.Job, pauseAndComplete 
 	})
 }
 
-// requireUnused fails if someone, such as a backup, has a table open directly on a node. The swap would wait for them
-// with all clients paused.
-func requireUnused(ctx context.Context, nodes *jobs.Executor, name schema.Name) error {
+// shutOutDirectUsers fails if someone, such as a backup, has the table open directly on a node. The swap would wait for
+// them with the clients paused. A table that stays single may also be written directly, for instance by an event. So it
+// stays locked on the nodes for the swap, and its copy must still be complete.
+func (p repartition) shutOutDirectUsers(ctx context.Context, r *rebuild.Rebuild, c *cutOverAttempts) error {
 	timed, cancel := context.WithTimeoutCause(ctx, directUserLimit, mdl.ErrPauseTimeout)
 	defer cancel()
-	err := nodes.Exec(timed, nodes.All(), "LOCK TABLES "+jobs.Quote(name)+" WRITE")
-	if err != nil && timed.Err() != nil {
-		err = context.Cause(timed)
+	nodes := r.Job.Nodes
+	err := nodes.Exec(timed, nodes.All(), "LOCK TABLES "+jobs.Quote(p.Table)+" WRITE, "+jobs.Quote(p.Scratch)+" WRITE")
+	switch {
+	case err != nil && timed.Err() != nil:
+		return context.Cause(timed)
+	case err != nil:
+		return err
+	case r.Old.Placement != schema.Single || r.New.Placement != schema.Single:
+		return unlockOnNodes(ctx, nodes)
 	}
-	return cmp.Or(nodes.Exec(context.WithoutCancel(ctx), nodes.All(), "UNLOCK TABLES"), err)
+	if changed, err := c.mover.applier.HasChanges(ctx); !changed || err != nil {
+		return err
+	}
+	if c.directAttempts++; c.directAttempts < maxDirtyAttempts {
+		return rowcopy.ErrBehind
+	}
+	return sqlerr.Unsupported("moving the rows of %s while it is written directly on the home node", p.Table.Table)
+}
+
+func unlockOnNodes(ctx context.Context, nodes *jobs.Executor) error {
+	return nodes.Exec(context.WithoutCancel(ctx), nodes.All(), "UNLOCK TABLES")
 }
 
 func (p repartition) cleanUp(ctx context.Context, m *mover) error {

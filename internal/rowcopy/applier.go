@@ -26,6 +26,8 @@ const (
 type Applier struct {
 	// Rate, if set, returns how many rows a pass may deal with in a second.
 	Rate func() int
+	// Rest, if set, is called after each chunk of a pass, with the time that the chunk took. It may wait.
+	Rest func(ctx context.Context, worked time.Duration) error
 	// OnProgress, if set, is told of the rows that a pass has dealt with, and how many of them it wrote.
 	OnProgress func(ctx context.Context, rows, written int) error
 
@@ -34,6 +36,7 @@ type Applier struct {
 	nodes            int
 	// inUTC and inClientZone are the connections' settings. See [Applier.turnTo].
 	inUTC, inClientZone *shards.Settings
+	client              *shards.Settings
 	// packetLimits has the max_allowed_packet of each node that has been used.
 	packetLimits map[int]int
 
@@ -50,6 +53,8 @@ type Applier struct {
 	// postponedBy is the error for which rows were last left dirty. duplicates counts this round's collisions.
 	postponedBy error
 	duplicates  int
+	// isFinal says that nobody is changing the originals, so a row that cannot be converted will not be put right.
+	isFinal bool
 	// inexact counts the consecutive rounds in which a transfer's copies did not read back as they were written.
 	inexact map[*Transfer]int
 }
@@ -59,7 +64,7 @@ type Applier struct {
 func NewApplier(readers, writers *shards.Conns, nodes int, client *shards.Settings) *Applier {
 	inClientZone := ComputingAs(client).WithVariables(forRows)
 	return &Applier{
-		readers: readers, writers: writers, nodes: nodes, binlogs: map[int]*binlogReader{},
+		readers: readers, writers: writers, nodes: nodes, client: client, binlogs: map[int]*binlogReader{},
 		inClientZone: inClientZone, inUTC: inClientZone.WithVariables(map[string]string{"time_zone": ""}),
 		packetLimits: map[int]int{},
 		compareTime:  map[*Transfer]time.Duration{}, dirty: dirtySet{}, inexact: map[*Transfer]int{},
@@ -76,8 +81,13 @@ func (a *Applier) Watch(
 	a.transfers = transfers
 	watched := map[int][]*Transfer{}
 	for _, t := range transfers {
-		for _, node := range t.WatchedNodes() {
-			watched[node] = append(watched[node], t)
+		for _, t := range append(t.parents(), t) {
+			for _, node := range t.WatchedNodes() {
+				watched[node] = append(watched[node], t)
+			}
+		}
+		if err := a.beginConversion(ctx, t); err != nil {
+			return err
 		}
 	}
 	for node, transfers := range watched {
@@ -100,15 +110,19 @@ func (a *Applier) Close() {
 func (a *Applier) watched() []int { return slices.Sorted(maps.Keys(a.binlogs)) }
 
 // Copy gives the targets the rows that they lack. A copy that an earlier applier has left is kept even if it is stale,
-// so [Applier.Compare] must follow.
+// so [Applier.Compare] must follow. A conversion must start with no copies.
 func (a *Applier) Copy(ctx context.Context) error {
 	for _, t := range a.transfers {
 		err := a.inChunks(ctx, t, true, func(chunk string) (rows, written int, err error) {
-			present, err := a.checksums(ctx, t, t.copies(t.targetGroups[0]), chunk, "0")
+			if t.converter != nil {
+				rows, err = a.convert(ctx, t, chunk, true)
+				return rows, rows, err
+			}
+			present, err := a.checksums(ctx, t, t.mirrors()[0], chunk, "0")
 			if err != nil {
 				return 0, 0, err
 			}
-			err = a.readBatches(ctx, t, chunk, false, func(batch []row) error {
+			err = a.readBatches(ctx, t, t.originals(), chunk, false, func(batch []row) error {
 				rows += len(batch)
 				batch = slices.DeleteFunc(batch, func(r row) bool { return present[r.key].rows > 0 })
 				written += len(batch)
@@ -139,31 +153,35 @@ func (a *Applier) Compare(ctx context.Context, transfers []*Transfer) error {
 
 func (a *Applier) compare(ctx context.Context, t *Transfer, paced bool) error {
 	delete(a.dirty, dirtyKey{transfer: t})
-	a.compareTime[t] = 0
+	start := time.Now()
 	// A logged statement may have changed the table's definition.
 	if err := checkColumns(ctx, a.readers, t.From, t.WatchedNodes()); err != nil {
 		return err
 	}
+	if err := a.verifyOutdatedReferences(ctx, t); err != nil {
+		return err
+	}
+	a.compareTime[t] = time.Since(start)
 	return a.inChunks(ctx, t, paced, func(chunk string) (rows, written int, err error) {
 		defer func(start time.Time) { a.compareTime[t] += time.Since(start) }(time.Now())
 		want, err := a.summarize(ctx, t, t.originals(), chunk)
-		for i := 0; i < len(t.targetGroups) && err == nil; i++ {
+		for i, mirrors := 0, t.mirrors(); i < len(mirrors) && err == nil; i++ {
 			var got summary
-			got, err = a.summarize(ctx, t, t.copies(t.targetGroups[i]), chunk)
+			got, err = a.summarize(ctx, t, mirrors[i], chunk)
 			if err == nil && got != want {
-				err = a.noteDifferences(ctx, t, t.targetGroups[i], chunk)
+				err = a.noteDifferences(ctx, t, mirrors[i], chunk)
 			}
 		}
 		return int(want.rows), 0, err
 	})
 }
 
-func (a *Applier) noteDifferences(ctx context.Context, t *Transfer, group []int, chunk string) error {
-	want, err := a.checksums(ctx, t, t.originals(), chunk, t.formats[0].checksum)
+func (a *Applier) noteDifferences(ctx context.Context, t *Transfer, mirror side, chunk string) error {
+	want, err := a.checksums(ctx, t, t.originals(), chunk, t.originals().checksum)
 	if err != nil {
 		return err
 	}
-	got, err := a.checksums(ctx, t, t.copies(group), chunk, t.formats[0].checksum)
+	got, err := a.checksums(ctx, t, mirror, chunk, mirror.checksum)
 	for _, side := range []map[string]summary{want, got} {
 		for key := range side {
 			if want[key] != got[key] {
@@ -206,8 +224,12 @@ func (a *Applier) compareEntries(ctx context.Context, t *Transfer) error {
 	return nil
 }
 
+func hasStoredGenerated(table *schema.Table) bool {
+	return slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.Generated && !c.Virtual })
+}
+
 func errInexact(t *Transfer) error {
-	if slices.ContainsFunc(t.to.Columns, func(c schema.Column) bool { return c.Generated && !c.Virtual }) {
+	if hasStoredGenerated(t.to) {
 		return sqlerr.Unsupported("moving the rows of %s, since a value would change: if it is a generated one, "+
 			"set time_zone and the other variables as they were when the rows were written", t.From.Table)
 	}
@@ -266,18 +288,22 @@ func (a *Applier) chunkEnd(ctx context.Context, t *Transfer, s side, low string)
 // third of the time.
 func (a *Applier) throttle(ctx context.Context, start time.Time, rows, written int) error {
 	var pause time.Duration
+	worked := time.Since(start)
 	if a.busy {
-		pause = time.Since(start) / 2
+		pause = worked / 2
 	}
 	if a.Rate != nil {
-		pause = max(pause, time.Duration(rows)*time.Second/time.Duration(a.Rate())-time.Since(start))
+		pause = max(pause, time.Duration(rows)*time.Second/time.Duration(a.Rate())-worked)
 	}
 	if a.OnProgress != nil {
 		if err := a.OnProgress(ctx, rows, written); err != nil {
 			return err
 		}
 	}
-	return poll.Sleep(ctx, pause)
+	if err := poll.Sleep(ctx, pause); err != nil || a.Rest == nil {
+		return err
+	}
+	return a.Rest(ctx, worked)
 }
 
 // Estimate returns about how many rows some transfers have.

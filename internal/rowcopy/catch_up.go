@@ -1,6 +1,7 @@
 package rowcopy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shoal-sql/shoal/internal/poll"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -31,7 +33,13 @@ func (a *Applier) collectDirty(ctx context.Context) error {
 		return a.binlogs[node].collect(ctx, a.writers, func(found dirtySet) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			a.dirty.merge(found)
+			for c := range found {
+				if r := c.transfer.parentOf; r != nil {
+					r.noteParent(c, a.dirty)
+				} else {
+					a.dirty.add(c)
+				}
+			}
 			a.busy = a.busy || len(found) > 0
 		})
 	})
@@ -62,7 +70,9 @@ func (a *Applier) FinalCatchUp(ctx context.Context, limit time.Duration) error {
 	deadline := time.Now().Add(limit)
 	timed, cancel := context.WithDeadlineCause(ctx, deadline, ErrBehind)
 	defer cancel()
-	if err := RequireNonePrepared(timed, a.readers, a.all()); err != nil {
+	a.isFinal = true
+	defer func() { a.isFinal = false }()
+	if err := AwaitPrepared(timed, a.readers, a.all()); err != nil {
 		return err
 	}
 	if err := a.collectDirty(timed); err != nil {
@@ -80,6 +90,9 @@ func (a *Applier) FinalCatchUp(ctx context.Context, limit time.Duration) error {
 			return err
 		}
 	}
+	if err := a.retryRejected(ctx); err != nil {
+		return err
+	}
 	// The first round removes every stale copy, so a row that collides in the second really is a duplicate.
 	for range 2 {
 		if err := a.recopy(ctx, func() bool { return time.Now().Before(deadline) }); err != nil {
@@ -87,7 +100,7 @@ func (a *Applier) FinalCatchUp(ctx context.Context, limit time.Duration) error {
 		}
 	}
 	if len(a.dirty) == 0 {
-		return nil
+		return a.requireParents()
 	}
 	if a.postponedBy == nil || IsLockConflict(a.postponedBy) || len(a.WhollyDirty()) > 0 {
 		return ErrBehind
@@ -95,10 +108,33 @@ func (a *Applier) FinalCatchUp(ctx context.Context, limit time.Duration) error {
 	return a.postponedBy
 }
 
-// RequireNonePrepared returns [ErrBehind] if a node has a prepared transaction, which may yet change rows.
-func RequireNonePrepared(ctx context.Context, conns *shards.Conns, nodes []int) error {
+// HasChanges reports whether the logs show a change since the last catching up. It reads no table.
+func (a *Applier) HasChanges(ctx context.Context) (bool, error) {
+	err := a.collectDirty(ctx)
+	return a.busy, err
+}
+
+// AwaitPrepared waits for the end of the transactions that are prepared on some nodes now, since those may yet change
+// rows. It returns [ErrBehind] if that is not soon.
+func AwaitPrepared(ctx context.Context, conns *shards.Conns, nodes []int) error {
+	const limit = 200 * time.Millisecond
+	deadline := time.Now().Add(limit)
 	return shards.Each(nodes, func(node int) error {
-		return scan(ctx, conns, node, "XA RECOVER", func(shards.Row) error { return ErrBehind })
+		var awaited []string
+		return poll.Until(ctx, poll.Every(2*time.Millisecond), func() (bool, error) {
+			var left []string
+			err := scan(ctx, conns, node, "XA RECOVER", func(fields shards.Row) error {
+				if xid := string(bytes.Join(fields, []byte(","))); awaited == nil || slices.Contains(awaited, xid) {
+					left = append(left, xid)
+				}
+				return nil
+			})
+			awaited = left
+			if err == nil && left != nil && time.Now().After(deadline) {
+				err = ErrBehind
+			}
+			return left == nil, err
+		})
 	})
 }
 
@@ -135,7 +171,7 @@ func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
 			}
 		}
 	}
-	return nil
+	return a.verifySuspects(ctx, inTime)
 }
 
 // recopyKeys deletes the copies that have some keys, copies those rows again and reads them back. If via is set, the
@@ -143,6 +179,10 @@ func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
 func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values []string) error {
 	if via != nil {
 		return a.noteReferring(ctx, t, via, values)
+	}
+	if t.converter != nil {
+		_, err := a.convert(ctx, t, t.key.among(values), false)
+		return err
 	}
 	err := a.deleteKeys(ctx, t, values)
 	if IsLockConflict(err) {
@@ -155,7 +195,7 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 	// postponedBy is cleared to learn whether store postpones any of these rows.
 	earlier := a.postponedBy
 	a.postponedBy = nil
-	err = a.readBatches(ctx, t, t.key.among(values), true, func(rows []row) error {
+	err = a.readBatches(ctx, t, t.originals(), t.key.among(values), true, func(rows []row) error {
 		for _, r := range rows {
 			want.add(summary{1, r.checksum})
 		}
@@ -187,8 +227,8 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 
 // readBackStored compares a batch row by row. Its total cannot match, because some of its rows were postponed.
 func (a *Applier) readBackStored(ctx context.Context, t *Transfer, keys []string) error {
-	for _, group := range t.targetGroups {
-		if err := a.noteDifferences(ctx, t, group, t.key.among(keys)); err != nil {
+	for _, mirror := range t.mirrors() {
+		if err := a.noteDifferences(ctx, t, mirror, t.key.among(keys)); err != nil {
 			return err
 		}
 	}
@@ -197,7 +237,7 @@ func (a *Applier) readBackStored(ctx context.Context, t *Transfer, keys []string
 
 // noteReferring marks as dirty the rows and copies whose foreign key has one of some values.
 func (a *Applier) noteReferring(ctx context.Context, t *Transfer, via *key, values []string) error {
-	for _, s := range []side{t.originals(), t.copies(t.targets())} {
+	for _, s := range append(t.mirrors(), t.originals()) {
 		for _, node := range s.nodes {
 			sql := "SELECT " + t.key.outputs() + " FROM " + s.table + " WHERE " + via.among(values) + " AND " +
 				t.selects(node)
@@ -219,6 +259,9 @@ func (a *Applier) postpone(t *Transfer, keys []string, postponedBy error) error 
 	defer a.mu.Unlock()
 	for _, key := range keys {
 		a.dirty.add(dirtyKey{transfer: t, value: key})
+		if t.converter != nil {
+			t.converter.postponed[key] = true
+		}
 	}
 	a.postponedBy = postponedBy
 	if t.AddsUnique && sqlerr.Is(postponedBy, mysql.ER_DUP_ENTRY) {

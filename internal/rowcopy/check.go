@@ -54,7 +54,7 @@ func Check(
 func checkCopies(
 	ctx context.Context, conns *shards.Conns, snapshot *schema.Snapshot, table *schema.Table,
 ) (faults []string, err error) {
-	sql := formatOf(table, columnNames(table)).summarySQL() + " FROM " + quote(table.Name)
+	sql := summarySQL(formatOf(table, columnNames(table)).checksum) + " FROM " + quote(table.Name)
 	var want summary
 	for node, address := range snapshot.Nodes {
 		got, err := summaryOf(ctx, conns, []int{node}, func(int) string { return sql })
@@ -109,7 +109,8 @@ func summarizeIndex(
 ) (rows, entries summary, err error) {
 	sum := func(of *schema.Table, operands []string, condition string) (summary, error) {
 		return summaryOf(ctx, conns, nodes, func(node int) string {
-			sql := formatOf(index.Entries, operands).summarySQL() + " FROM " + quote(of.Name) + " WHERE " + condition
+			sql := summarySQL(formatOf(index.Entries, operands).checksum) + " FROM " + quote(of.Name) +
+				" WHERE " + condition
 			if snapshot.Moving {
 				sql += " AND " + belongs(snapshot, of, node)
 			}

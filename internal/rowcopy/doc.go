@@ -12,6 +12,9 @@
 // transfer, or has a change in a log that is yet to be read. So with the writers stopped, [Applier.FinalCatchUp] makes
 // the copies exact. The copies are the only lasting state, so a new applier can go on where another has stopped.
 //
+// A transfer from [Convert] also gives the rows another definition, and verifies their foreign keys. Its copies cannot
+// be compared with their originals, so a ledger stands in for them, which lasts only as long as the applier.
+//
 // [Applier.Fill] is the simple case, for rows that nobody is changing: it copies them once, and reads no log.
 //
 // The package neither changes the catalog nor stops clients. Package reshard does both around it.

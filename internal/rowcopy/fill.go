@@ -16,7 +16,7 @@ func (a *Applier) Fill(ctx context.Context, t *Transfer) (uint64, error) {
 		return 0, err
 	}
 	var want summary
-	err := a.readBatches(ctx, t, "TRUE", true, func(rows []row) error {
+	err := a.readBatches(ctx, t, t.originals(), "TRUE", true, func(rows []row) error {
 		for _, r := range rows {
 			want.add(summary{1, r.checksum})
 		}

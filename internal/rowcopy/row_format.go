@@ -111,8 +111,8 @@ func (sum *summary) add(other summary) {
 }
 
 // summarySQL returns the start of a query for a summary. Its sum wraps around as a uint64 does.
-func (s *rowFormat) summarySQL() string {
-	return "SELECT COUNT(*), SUM(" + s.checksum + ") % 18446744073709551616"
+func summarySQL(checksum string) string {
+	return "SELECT COUNT(*), SUM(" + checksum + ") % 18446744073709551616"
 }
 
 // part returns the node and the values of a row, given its outputs.

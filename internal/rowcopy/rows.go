@@ -13,6 +13,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/sqlerr"
 	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // batchBytes bounds the rows that wait in Shoal, and batchKeys the keys in one statement.
@@ -23,6 +24,9 @@ type row struct {
 	key      string
 	checksum uint64
 	parts    []part
+	// copyKey is the key of a converted row, and record its row for the ledger.
+	copyKey string
+	record  []byte
 }
 
 // part is a row or one of its entries as SQL, with the node that gets it. values is nil if there is no such entry.
@@ -90,28 +94,31 @@ func summaryOf(
 
 func (a *Applier) summarize(ctx context.Context, t *Transfer, s side, condition string) (summary, error) {
 	return summaryOf(ctx, a.readers, s.nodes, func(node int) string {
-		return t.formats[0].summarySQL() + t.fromWhere(s, node, condition)
+		return summarySQL(s.checksum) + t.fromWhere(s, node, condition)
 	})
 }
 
-// readBatches reads the originals that meet a condition, and passes them on in batches. Their checksums are
+// readBatches reads the rows of a side that meet a condition, and passes them on in batches. Their checksums are
 // computed only if summed is set.
 func (a *Applier) readBatches(
-	ctx context.Context, t *Transfer, condition string, summed bool, deliver func([]row) error,
+	ctx context.Context, t *Transfer, from side, condition string, summed bool, deliver func([]row) error,
 ) error {
 	outputs := []string{"0"}
 	if summed {
-		outputs[0] = t.formats[0].checksum
+		outputs[0] = from.checksum
 	}
 	for _, s := range t.formats {
 		outputs = append(outputs, s.outputs)
 	}
-	if t.key != nil {
-		outputs = append(outputs, t.key.outputs())
+	if from.key != nil {
+		outputs = append(outputs, from.key.outputs())
+	}
+	if t.converter != nil {
+		outputs = append(outputs, lex.QuoteName(OriginColumn))
 	}
 	var batch []row
 	bytes, instants := 0, a.writers.Dialect().Features().OffsetLiterals
-	err := a.read(ctx, t, t.originals(), strings.Join(outputs, ", "), condition, func(fields shards.Row) error {
+	err := a.read(ctx, t, from, strings.Join(outputs, ", "), condition, func(fields shards.Row) error {
 		r, err := t.decodeRow(fields, instants)
 		if err != nil {
 			return err
@@ -148,10 +155,14 @@ func (t *Transfer) decodeRow(fields shards.Row, instants bool) (r row, err error
 		}
 		fields = fields[s.width():]
 	}
-	if t.key != nil {
+	switch {
+	case t.converter != nil:
+		r.copyKey = t.copyKey.value(fields)
+		r.key, r.record, err = t.converter.ledger.decode(fields[len(fields)-1], r.copyKey, instants)
+	case t.key != nil:
 		r.key = t.key.value(fields)
 	}
-	return r, nil
+	return r, err
 }
 
 // store writes rows. Any that collide with a stale copy or with a client's lock are left for later.
@@ -272,9 +283,9 @@ func (a *Applier) writeCopies(ctx context.Context, node int, sql string) error {
 	return err
 }
 
-// deleteKeys deletes the copies that have some keys, and their entries.
+// deleteKeys deletes the copies that have some values of the copies' key, and their entries.
 func (a *Applier) deleteKeys(ctx context.Context, t *Transfer, keys []string) error {
-	condition := t.key.among(keys)
+	condition := t.copyKey.among(keys)
 	for _, s := range t.entryFormats() {
 		if err := a.deleteEntries(ctx, t, s, condition); err != nil {
 			return err

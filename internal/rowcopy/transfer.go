@@ -22,8 +22,13 @@ type Transfer struct {
 	// sourceSQL is the table expression that the originals are read from.
 	sourceSQL string
 	to        *schema.Table
-	// key is nil if the rows cannot be told apart.
-	key *key
+	// key tells the originals apart, and copyKey the copies. They differ only in a conversion, and are nil if the rows
+	// cannot be told apart.
+	key, copyKey *key
+	// converter is nil if the copies are like their originals.
+	converter *converter
+	// parentOf is set if nothing is copied, and the transfer only stands for the parents of a foreign key.
+	parentOf *reference
 	// formats has the format of the rows, and then that of each global index's entries.
 	formats []*rowFormat
 	// sources are the nodes that together have each original once.
@@ -41,12 +46,17 @@ type Transfer struct {
 func Rebuild(snapshot *schema.Snapshot, from, to *schema.Table) *Transfer {
 	t := Query(snapshot, Holders(snapshot, from), quote(from.Name), to)
 	t.From, t.key, t.UsesTimeZone = from, sharedKey(from, to), from.UsesTimeZone || to.UsesTimeZone
-	for _, index := range to.GlobalIndexes {
-		entries := formatOf(index.Entries, EntryOperands(to, index))
+	t.copyKey = t.key
+	t.addEntryFormats()
+	return t
+}
+
+func (t *Transfer) addEntryFormats() {
+	for _, index := range t.to.GlobalIndexes {
+		entries := formatOf(index.Entries, EntryOperands(t.to, index))
 		entries.index, entries.keyParts = index.Name, len(index.Parts)
 		t.formats = append(t.formats, entries)
 	}
-	return t
 }
 
 // Query returns the transfer of a table expression's rows into an empty table, for [Applier.Fill] only.
@@ -87,8 +97,9 @@ func Buckets(table *schema.Table, before, after *[schema.Buckets]int) *Transfer 
 }
 
 func sameTable(table *schema.Table) *Transfer {
+	k := sharedKey(table, table)
 	return &Transfer{
-		From: table, sourceSQL: quote(table.Name), to: table, key: sharedKey(table, table),
+		From: table, sourceSQL: quote(table.Name), to: table, key: k, copyKey: k,
 		formats: []*rowFormat{formatOf(table, columnNames(table))}, UsesTimeZone: table.UsesTimeZone,
 	}
 }
@@ -96,20 +107,36 @@ func sameTable(table *schema.Table) *Transfer {
 // HasKey reports whether the rows have a key that a binary log gives, without which their changes cannot be tracked.
 // A TIMESTAMP finds no one row in a time zone that repeats an hour, so the client's settings matter.
 func (t *Transfer) HasKey(conns *shards.Conns, client *shards.Settings) bool {
-	if t.key == nil || !t.UsesTimeZone || conns.HasFixedOffset(client) {
-		return t.key != nil
+	keys := []*key{t.key, t.copyKey}
+	for _, parents := range t.parents() {
+		keys = append(keys, parents.key)
 	}
-	return !t.key.hasTimestamp() && !slices.ContainsFunc(t.entryFormats(), func(s *rowFormat) bool {
-		return entryKey(s.table, s.keyParts).hasTimestamp()
-	})
+	for _, s := range t.entryFormats() {
+		keys = append(keys, entryKey(s.table, s.keyParts))
+	}
+	return !slices.Contains(keys, nil) &&
+		(!t.UsesTimeZone || conns.HasFixedOffset(client) || !slices.ContainsFunc(keys, (*key).hasTimestamp))
 }
 
-// WatchedNodes returns the nodes on which clients can change the rows or their copies.
+// WatchedNodes returns the nodes on which clients can change the rows, their copies or their verified parents.
 func (t *Transfer) WatchedNodes() []int {
-	if t.before == nil {
-		return t.sources
+	nodes := slices.Clone(t.sources)
+	if t.before != nil {
+		nodes = append(nodes, t.targets()...)
 	}
-	return distinct(slices.Concat(t.sources, t.targets()))
+	for _, parents := range t.parents() {
+		nodes = append(nodes, parents.sources...)
+	}
+	return distinct(nodes)
+}
+
+// WatchedTables returns the tables whose changes concern the transfer, without their ancestors.
+func (t *Transfer) WatchedTables() []schema.Name {
+	names := []schema.Name{t.From.Name}
+	for _, parents := range t.parents() {
+		names = append(names, parents.From.Name)
+	}
+	return names
 }
 
 // entryFormats returns the formats of the entries that each row makes in the target's global indexes.
@@ -161,19 +188,40 @@ func (t *Transfer) share(node int) float64 {
 	return leaving / owned
 }
 
-// side is the originals or the copies, as a place to read from.
+// side is the originals, the copies or a record of them, as a place to read from.
 type side struct {
 	table string
 	nodes []int
+	key   *key
+	// checksum is the SQL for a row's CRC.
+	checksum string
 }
 
-func (t *Transfer) originals() side { return side{t.sourceSQL, t.sources} }
+func (t *Transfer) originals() side {
+	if t.converter != nil {
+		return side{t.sourceSQL, t.sources, t.key, t.converter.ledger.originalChecksum}
+	}
+	return side{t.sourceSQL, t.sources, t.key, t.formats[0].checksum}
+}
 
-func (t *Transfer) copies(nodes []int) side { return side{quote(t.to.Name), nodes} }
+func (t *Transfer) copies(nodes []int) side {
+	return side{quote(t.to.Name), nodes, t.copyKey, t.formats[0].checksum}
+}
+
+// mirrors returns the sides that each have the key and the checksum of every original, as it was when it was copied.
+func (t *Transfer) mirrors() (sides []side) {
+	if t.converter != nil {
+		return []side{t.converter.ledger.side(t.sources)}
+	}
+	for _, group := range t.targetGroups {
+		sides = append(sides, t.copies(group))
+	}
+	return sides
+}
 
 // fromWhere returns the clauses that find the transfer's rows which meet a condition, on a node of a side.
 func (t *Transfer) fromWhere(s side, node int, condition string) string {
-	return fmt.Sprintf(" FROM %s%s WHERE (%s) AND %s", s.table, t.key.hint(), condition, t.selects(node))
+	return fmt.Sprintf(" FROM %s%s WHERE (%s) AND %s", s.table, s.key.hint(), condition, t.selects(node))
 }
 
 // EntryOperands returns the SQL for each column of a global index's entries, given a row of its table.

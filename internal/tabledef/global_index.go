@@ -135,14 +135,19 @@ func entryType(column schema.Column, prefix int, declared shards.Row) string {
 }
 
 // ReuseEntryTables gives the global indexes of a changed table the old table's entries, and reports whether each found
-// some that are right for it. origins holds the old ordinal of each new column, or -1.
+// some that are right for it once [WidenEntryTables] has run. origins holds the old ordinal of each new column, or -1.
 func ReuseEntryTables(old, changed *schema.Table, origins []int) bool {
+	keepsTypes := true
+	for i, origin := range origins {
+		keepsTypes = keepsTypes && (origin < 0 || SameType(old.Columns[origin], changed.Columns[i]))
+	}
 	samePart := func(was, is schema.KeyPart) bool {
 		if was.Column < 0 || is.Column < 0 {
-			return was == is
+			return was == is && keepsTypes // an expression's type follows its columns'
 		}
+		before, after := old.Columns[was.Column], changed.Columns[is.Column]
 		return was.Prefix == is.Prefix && origins[is.Column] == was.Column &&
-			SameType(old.Columns[was.Column], changed.Columns[is.Column])
+			(SameType(before, after) || isWidened(before, after))
 	}
 	unused := slices.Clone(old.GlobalIndexes)
 	for i, index := range changed.GlobalIndexes {
@@ -156,6 +161,37 @@ func ReuseEntryTables(old, changed *schema.Table, origins []int) bool {
 		unused = slices.Delete(unused, at, at+1)
 	}
 	return true
+}
+
+// isWidened reports whether a VARCHAR or VARBINARY column only gets longer.
+func isWidened(was, is schema.Column) bool {
+	varies := was.Type.Kind == types.String && !was.Type.Has(types.FixedLength) && !was.Large && !is.Large
+	grows := was.Type.Length < is.Type.Length
+	was.Type.Length = is.Type.Length
+	return varies && grows && SameType(was, is)
+}
+
+// WidenEntryTables returns the steps that make the entries which a changed table reuses as wide as its columns. A node
+// makes such a change as quickly as that of the table itself.
+func WidenEntryTables(nodes []int, changed *schema.Table) (steps []jobs.Step) {
+	for _, index := range changed.GlobalIndexes {
+		var clauses []string
+		for i, part := range entryParts(changed, index) {
+			if part.Column < 0 || part.Prefix > 0 {
+				continue
+			}
+			name, is := entryColumn(index, i), changed.Columns[part.Column].Type
+			if was := index.Entries.Columns[index.Entries.Column(name)].Type; is.Kind == types.String &&
+				was.Length < is.Length {
+				clauses = append(clauses, fmt.Sprintf("MODIFY %s VARCHAR(%d) COLLATE `%s`",
+					name, is.Length, is.Collation.Name()))
+			}
+		}
+		if clauses != nil {
+			steps = append(steps, jobs.OwnStep(nodes, AlterSQL(index.Entries.Name, clauses...)))
+		}
+	}
+	return steps
 }
 
 // SameType reports whether two columns have the same values, apart from NULL.

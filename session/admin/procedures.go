@@ -28,11 +28,14 @@ type procedure struct {
 }
 
 var procedures = map[string]procedure{
-	"add_node":   {1, addNode},
-	"alter_node": {2, alterNode},
-	"cancel_job": {1, cancelJob},
-	"drain_node": {1, drainNode},
-	"rebalance":  {0, rebalance},
+	"add_node":     {1, addNode},
+	"alter_node":   {2, alterNode},
+	"cancel_job":   {1, cancelJob},
+	"drain_node":   {1, drainNode},
+	"pause_job":    {1, pauseJob},
+	"rebalance":    {0, rebalance},
+	"resume_job":   {1, resumeJob},
+	"throttle_job": {2, throttleJob},
 }
 
 // CallsOwnProcedure reports whether a statement calls a procedure of the database shoal.
@@ -185,9 +188,33 @@ func rebalance(c *stmt.Context, request ddl.Request, _ []string) (ddl.Result, er
 }
 
 func cancelJob(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
-	id, err := strconv.ParseInt(arguments[0], 10, 64)
-	if err != nil {
-		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "shoal.cancel_job takes an id from shoal.jobs")
+	return onJob("cancel_job", arguments[0], func(id int64) error { return jobs.Cancel(c.Ctx, c.Catalog, id) })
+}
+
+func pauseJob(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
+	return onJob("pause_job", arguments[0], func(id int64) error { return jobs.SetPaused(c.Ctx, c.Catalog, id, true) })
+}
+
+func resumeJob(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
+	return onJob("resume_job", arguments[0], func(id int64) error {
+		return jobs.SetPaused(c.Ctx, c.Catalog, id, false)
+	})
+}
+
+func throttleJob(c *stmt.Context, _ ddl.Request, arguments []string) (ddl.Result, error) {
+	rate, err := strconv.ParseInt(arguments[1], 10, 64)
+	if err != nil || rate < 0 {
+		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS,
+			"shoal.throttle_job takes a whole number of rows a second, or 0 for the limit of shoal_move_rate")
 	}
-	return ddl.Result{}, jobs.Cancel(c.Ctx, c.Catalog, id)
+	return onJob("throttle_job", arguments[0], func(id int64) error { return jobs.SetRate(c.Ctx, c.Catalog, id, rate) })
+}
+
+// onJob runs a procedure whose argument is a job's id.
+func onJob(procedure, argument string, run func(id int64) error) (ddl.Result, error) {
+	id, err := strconv.ParseInt(argument, 10, 64)
+	if err != nil {
+		return ddl.Result{}, sqlerr.New(mysql.ER_WRONG_ARGUMENTS, "shoal.%s takes an id from shoal.jobs", procedure)
+	}
+	return ddl.Result{}, run(id)
 }

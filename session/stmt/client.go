@@ -16,6 +16,7 @@ import (
 	"github.com/shoal-sql/shoal/session/registry"
 	"github.com/shoal-sql/shoal/session/vars"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/shards/txn"
 	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
@@ -62,6 +63,7 @@ func (c *Client) Init(ctx context.Context, shared *Shared, login registry.Login,
 	c.Pinned = pinned.New(c.conns, &c.Client)
 	c.Txn.Tx = shared.Transactions.NewTx(c.conns, c.Interrupt)
 	c.Txn.Locks = shared.Locks.NewOwner(c.Kill)
+	c.Txn.Locks.HasSnapshot = func() bool { return c.Txn.HasViews(txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode))) }
 	if login.Unconfirmed {
 		c.Txn.Locks.MarkUnconfirmed()
 	}

@@ -148,6 +148,13 @@ func (t *Tx) ensureView(ctx context.Context, r Read) error {
 
 func (t *Tx) hasSnapshot() bool { return len(t.snapshot.nodes) > 0 || t.onReplicas.lasting }
 
+// HasViews reports whether a later query may read from a view that a node has already opened. Without snapshots,
+// nothing records which branches have one.
+func (t *Tx) HasViews(mode SnapshotMode) bool {
+	mayHaveUnrecorded := mode == NoSnapshots && t.options.Isolation == RepeatableRead && t.HasBranches()
+	return t.open && (t.hasSnapshot() || mayHaveUnrecorded)
+}
+
 // firstRead gives a REPEATABLE READ transaction its snapshot.
 func (t *Tx) firstRead(ctx context.Context, r Read) error {
 	onOneNode := len(r.Nodes) == 1
