@@ -2,7 +2,7 @@
 ARGS =
 WITH_MYSQL = MYSQL_BIN="$$(scripts/get-mysql)" && export MYSQL_BIN &&
 
-.PHONY: build dist run test test-quick test-settings test-mariadb test-race random chaos fuzz lint bench
+.PHONY: build dist run test test-quick test-settings test-followed test-mariadb test-race random chaos fuzz lint bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/shoal ./cmd/shoal
@@ -20,13 +20,16 @@ test:
 	-scripts/get-chromium
 	-scripts/get-mariadb
 	-scripts/get-percona-toolkit
-	@scripts/run-tests mysql settings mariadb
+	@scripts/run-tests mysql settings followed mariadb
 
 test-quick:
 	@scripts/run-tests quick
 
 test-settings:
 	@scripts/run-tests settings
+
+test-followed:
+	@scripts/run-tests followed
 
 test-mariadb:
 	@scripts/run-tests mariadb

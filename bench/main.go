@@ -36,6 +36,7 @@ var suites = []suite{
 	{"width", false, width},
 	{"move", false, move},
 	{"alter", false, alter},
+	{"binlog", false, binlog},
 	{"tpch", true, tpch},
 	{"growth", true, growth},
 }

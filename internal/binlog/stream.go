@@ -76,10 +76,12 @@ func (s *stream) follow(ctx context.Context, logs *openLogs) error {
 		return err
 	}
 	s.state.resume()
-	for !s.request.endsWhenIdle || !logs.hasPassed(s.end) {
+	for {
 		state, err := logs.step()
 		switch {
 		case err != nil || state == advanced:
+		case s.request.endsWhenIdle && logs.hasPassed(s.end):
+			return nil
 		case state == needsPoll:
 			err = s.poll(ctx, logs, 2)
 		case state == isStuck && s.depth < len(lookBacks)-1:
@@ -98,7 +100,6 @@ func (s *stream) follow(ctx context.Context, logs *openLogs) error {
 			return err
 		}
 	}
-	return nil
 }
 
 // begin sends the start of the log, unless that has been done.
