@@ -41,13 +41,17 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
+	definer, err := rights.ClientDefiner(c.Ctx, c.Input())
+	if err != nil {
+		return err
+	}
 	result, err := ddl.Run(c.Ctx, c.Services, ddl.Request{
 		Input:           c.Input(),
 		Conns:           c.AsClient(),
 		Settings:        c.Settings.Relay,
 		ShardsByDefault: c.Vars.Own(vars.DefaultPlacement) == "sharded",
 		HasLocks:        c.Txn.Locks.HasLockedTables(),
-		Definer:         rights.ClientDefiner(c.Input()),
+		Definer:         definer,
 		MayChange:       func(name schema.Name) error { return c.CheckLockedTables(name, mdl.Write) },
 		Insert: func(ctx context.Context, text *lex.Text) (result dml.Result, err error) {
 			// Release the insert's locks at once. Another schema change may be waiting for them, and the rest of this

@@ -134,11 +134,11 @@ func checkPrograms(c *cluster, logs logs) {
 	c.Exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)", "CREATE TABLE audit (id INT PRIMARY KEY)",
 		"CREATE USER author", "GRANT ALL ON programs_db.* TO author")
 	const trigger = "TRIGGER added AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (NEW.id)"
-	logs("CREATE "+trigger, "CREATE DEFINER = `root`@`%` "+trigger)
+	logs("CREATE "+trigger, "CREATE DEFINER = `root`@`localhost` "+trigger)
 	logs("INSERT INTO t VALUES ($c), ($b)", "insert t [$c]; insert audit [$c]; insert t [$b]; insert audit [$b]")
 	logs("CREATE DEFINER = author PROCEDURE p() DO 1", "CREATE DEFINER = `author`@`%` PROCEDURE p() DO 1")
 	logs("CREATE SQL SECURITY INVOKER VIEW v AS SELECT 1",
-		"CREATE DEFINER = `root`@`%` SQL SECURITY INVOKER VIEW v AS SELECT 1")
+		"CREATE DEFINER = `root`@`localhost` SQL SECURITY INVOKER VIEW v AS SELECT 1")
 	require.NotNil(c.t, c.Ask("CREATE PROCEDURE p() DO 2").Err)
 	c.Exec("SET sql_mode = 'ANSI,TRADITIONAL,NO_UNSIGNED_SUBTRACTION,NO_AUTO_VALUE_ON_ZERO,"+
 		"NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES,HIGH_NOT_PRECEDENCE,PAD_CHAR_TO_FULL_LENGTH,TIME_TRUNCATE_FRACTIONAL'",

@@ -80,6 +80,7 @@ func (f *Follower) nextRows(proxy string) string {
 	printed := RunMysqlbinlog(f.t, proxy, "--read-from-remote-source=BINLOG-DUMP-GTIDS", "--base64-output=DECODE-ROWS",
 		"--exclude-gtids="+f.Value("SELECT @@gtid_executed"), "shoal-bin.000001")
 	rows := regexp.MustCompile(`(?m)^(###.*|COMMIT)`).FindAllString(printed, 300)
+	rows = slices.Compact(rows)
 	return strings.NewReplacer("\n###   ", " ", "### ", "").Replace(strings.Join(rows, "\n"))
 }
 

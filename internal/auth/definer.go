@@ -42,20 +42,33 @@ func (r *Rights) WithDefiner(ctx context.Context, in syntax.Input) ([]byte, erro
 	return fmt.Appendf(nil, "%s %s %s", in.Source(before), clause, in.Source(after)), nil
 }
 
-// ClientDefiner is for SQL from [Rights.WithDefiner]. It returns the DEFINER clause that names the account itself, or
-// nothing if the statement has no such definer.
-func (r *Rights) ClientDefiner(in syntax.Input) string {
+// ClientDefiner is for SQL from [Rights.WithDefiner]. It returns the DEFINER clause that SHOW CREATE will have, or
+// nothing if the statement needs no other than its own.
+func (r *Rights) ClientDefiner(ctx context.Context, in syntax.Input) (string, error) {
 	h := syntax.Parse(in).Head()
 	if !slices.Contains(kindsWithDefiner, h.Kind()) {
-		return ""
+		return "", nil
 	}
-	for _, account := range r.directory.accounts.Current().All() {
-		isShadow := h.Definer != nil && r.resolve(*h.Definer) == accounts.Name{User: account.Shadow(), Host: "%"}
-		if isShadow || h.Definer == nil && account.IsAdministrator() {
-			return "DEFINER = " + in.Quote(account.User) + "@" + in.Quote(account.Host)
+	all := r.directory.accounts.Current().All()
+	at := slices.IndexFunc(all, func(account *accounts.Account) bool {
+		if h.Definer == nil {
+			return account.IsAdministrator()
 		}
+		return r.resolve(*h.Definer) == accounts.Name{User: account.Shadow(), Host: "%"}
+	})
+	if at < 0 {
+		return "", nil
 	}
-	return ""
+	name := all[at].Name
+	if h.Definer == nil && name.User == r.directory.cluster.Nodes()[shards.PrivilegeChecker.Node()].User {
+		// The administrator has the service account's name, which is then shown with its own host.
+		rows, err := r.directory.query(ctx, shards.PrivilegeChecker, "SELECT SUBSTRING_INDEX(CURRENT_USER(), '@', -1)")
+		if err != nil {
+			return "", err
+		}
+		name.Host = rows[0].Text(0)
+	}
+	return "DEFINER = " + in.Quote(name.User) + "@" + in.Quote(name.Host), nil
 }
 
 // definer returns the account that a DEFINER clause names, or nil if it is none of Shoal's. Naming anyone else
