@@ -59,7 +59,7 @@ func binlog(r *rig) {
 
 	compare := func(what, from, fromOfNode string) {
 		rates := sideBySide(logged.catchingUp(from), nodes[0].catchingUp(fromOfNode))
-		fmt.Printf("mysqlbinlog reads %s at %.0f rows a second from the cluster, which is %.2f of its rate from one node.\n",
+		fmt.Printf("mysqlbinlog reads %s at %.0f rows a second, which is %.2f of its rate from one node.\n",
 			what, rates[0], rates[0]/rates[1])
 	}
 	compare("those transactions", start, startOfNode)

@@ -71,7 +71,8 @@ func (r *rig) output(program string, arguments ...string) string {
 
 // mysql starts servers with 1 GiB buffer pools.
 func (r *rig) mysql(count int, flags ...string) (servers []*server) {
-	set := must(localnodes.StartWith(r.ctx, must(os.MkdirTemp(r.dir, "nodes")), count, localnodes.Options{Flags: flags}))
+	dir := must(os.MkdirTemp(r.dir, "nodes"))
+	set := must(localnodes.StartWith(r.ctx, dir, count, localnodes.Options{Flags: flags}))
 	r.cleanups = append(r.cleanups, set.Kill)
 	for _, node := range set.Nodes {
 		s := r.connect(node.Address(), nil)

@@ -64,7 +64,8 @@ func (c *Conns) runInSegments(ctx context.Context, n *nodeSession, statements []
 	// The caller undoes a statement that has failed, but would not know that a mark is missing.
 	failed := slices.IndexFunc(all, func(r Reply) bool { return r.Err != nil })
 	if failed >= 0 && !slices.Contains(places, failed) && n.aborted == nil {
-		return n.discardConn(ctx, fmt.Errorf("it could not take part in the transaction: %s", all[failed].Err.Error()), false)
+		cause := fmt.Errorf("it could not take part in the transaction: %s", all[failed].Err.Error())
+		return n.discardConn(ctx, cause, false)
 	}
 	for i, place := range places {
 		replies[i] = all[place]

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/require"
 
 	"github.com/shoal-sql/shoal/integration/harness"
@@ -53,6 +54,19 @@ func status(t *testing.T, p *harness.Proxy, login, path string, headers ...strin
 }
 
 const withHTTP = "--http=127.0.0.1:0"
+
+func TestReadersOfTheLogAreShown(t *testing.T) {
+	proxy := harness.StartProxy(t, harness.Addresses(harness.StartLoggedNodes(t, 1)), withHTTP)
+	reader := harness.Connect(t, proxy.Address, "")
+	reader.Send(mysql.COM_BINLOG_DUMP, "\x04\x00\x00\x00\x00\x00\x07\x00\x00\x00")
+	lag := fmt.Sprintf("\nshoal_log_reader_lag_seconds{connection=\"%d\",server_id=\"7\"} 0\n", reader.ID)
+	harness.WaitUntil(t, "the metrics have the reader", func() bool {
+		_, metrics := fetch(t, proxy, "", "metrics", "")
+		return strings.Contains(metrics, lag) && strings.Contains(metrics, "\nshoal_log_readers 1\n")
+	})
+	_, listed := fetch(t, proxy, "root:", "api/views/log_readers", "")
+	require.Contains(t, listed, `"server_id":7`)
+}
 
 func TestHealthAndMetrics(t *testing.T) {
 	l := harness.NewLedger(t)

@@ -121,7 +121,7 @@ func locate(file string, position uint64, known gtid.Set) (gtid.Set, error) {
 	case position == namedPosition || f.size == 0:
 		return f.before, nil
 	case position < namedPosition+f.size:
-		return nil, errUnreadable("The position %d is within a transaction, which begins at %d", position, namedPosition)
+		return nil, errUnreadable("Position %d is within a transaction that begins at %d", position, namedPosition)
 	}
 	f.before.Add(f.first)
 	return f.before, nil

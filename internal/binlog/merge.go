@@ -185,7 +185,8 @@ func (m *merger) resolve() error {
 		if l.head == nil {
 			continue
 		}
-		if blocked = l.head; blocked.role == commit && txn.IsLoggedXID(blocked.xid) && !m.hasHead(decider, blocked.xid) {
+		blocked = l.head
+		if blocked.role == commit && txn.IsLoggedXID(blocked.xid) && !m.hasHead(decider, blocked.xid) {
 			return m.take(l)
 		}
 	}

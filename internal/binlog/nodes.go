@@ -37,7 +37,8 @@ func pollNodes(ctx context.Context, conns *shards.Conns, nodes []shards.Node) ([
 		indexes[i] = i
 	}
 	return states, shards.Each(indexes, func(node int) (err error) {
-		states[node], err = pollServer(ctx, conns, node, nodes[node].Address, "(SELECT node_id FROM shoal.node_identity)")
+		const id = "(SELECT node_id FROM shoal.node_identity)"
+		states[node], err = pollServer(ctx, conns, node, nodes[node].Address, id)
 		return err
 	})
 }

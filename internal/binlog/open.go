@@ -105,6 +105,9 @@ func (s *stream) describeNodes(ctx context.Context) ([]nodeState, []logOpening, 
 	return nodes, openings, err
 }
 
+const selectOrigin = `SELECT COALESCE(MAX(NULLIF(LOWER(variable_value), '')), @@server_uuid)
+	FROM performance_schema.global_variables WHERE variable_name = 'group_replication_group_name'`
+
 func describe(
 	ctx context.Context, conns *shards.Conns, node int, account shards.Node, state nodeState,
 ) (o logOpening, err error) {
@@ -116,8 +119,7 @@ func describe(
 	if fault != "" {
 		return o, errUnreadable("The cluster has no binary log, because node %s %s", account.Address, fault)
 	}
-	err = conns.FetchRow(ctx, shards.On(node), "SELECT COALESCE(MAX(NULLIF(LOWER(variable_value), '')), @@server_uuid) "+
-		"FROM performance_schema.global_variables WHERE variable_name = 'group_replication_group_name'", &o.origin)
+	err = conns.FetchRow(ctx, shards.On(node), selectOrigin, &o.origin)
 	if err == nil {
 		o.config, err = nodelog.Config(ctx, conns, shards.On(node), account)
 	}
@@ -145,8 +147,8 @@ func (s *stream) describeDrained(ctx context.Context, log drainedLog) (logOpenin
 	if ctx.Err() != nil {
 		return logOpening{}, context.Cause(ctx)
 	}
-	return logOpening{}, errUnreadable("The reader lacks transactions of the drained node %s, whose log cannot be read. "+
-		"Start that server again, or start from a new backup", log.server.Address)
+	return logOpening{}, errUnreadable("The reader lacks transactions of the drained node %s, whose log cannot be "+
+		"read. Start that server again, or start from a new backup", log.server.Address)
 }
 
 // checkPosition fails unless the logs have all that the reader lacks, and the reader has nothing that a node has lost.

@@ -181,7 +181,8 @@ func (w *writer) write(e event.Event, at time.Time) {
 }
 
 func (w *writer) writeAt(e event.Event, end uint32) {
-	packet := append(w.packet[:0], mysql.OK_HEADER)
+	packet := w.packet[:0]
+	packet = append(packet, mysql.OK_HEADER)
 	if w.request.SemiSync {
 		packet = append(packet, replication.SemiSyncIndicator, 0) // no commit waits for the reader
 	}

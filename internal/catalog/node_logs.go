@@ -42,7 +42,8 @@ func (db Store) NodeLogs(ctx context.Context) (map[int]NodeLog, error) {
 // BeginLog returns the edit that leaves out all that a joining server has logged so far.
 func BeginLog(ctx context.Context, conns *shards.Conns, server, id int) (Edit, error) {
 	executed, err := executedOn(ctx, conns, server)
-	return Edit(fmt.Sprintf("REPLACE INTO shoal.catalog_node_logs VALUES (%d, %s, NULL, '', '', '')", id, executed)), err
+	fields := fmt.Sprintf("%d, %s, NULL, '', '', ''", id, executed)
+	return Edit("REPLACE INTO shoal.catalog_node_logs VALUES (" + fields + ")"), err
 }
 
 // EndLog returns the edit that leaves out all that a drained server logs from now on.

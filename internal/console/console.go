@@ -93,7 +93,9 @@ func (c *Console) health(w http.ResponseWriter, r *http.Request, wantsReady bool
 
 func (c *Console) view(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
-	views := []string{"nodes", "servers", "failovers", "proxies", "tables", "shards", "statements", "jobs", "log_readers"}
+	views := []string{
+		"nodes", "servers", "failovers", "proxies", "tables", "shards", "statements", "jobs", "log_readers",
+	}
 	if !slices.Contains(views, name) {
 		http.NotFound(w, r)
 		return

@@ -26,7 +26,7 @@ const (
 	Client
 	// Copy is rows that repeat or remove what another node has.
 	Copy
-	// Arrival is the insertion of rows that come from another node. Departure is their deletion there, in the same order.
+	// Arrival is the insertion of rows that come from another node. Departure deletes them there, in that order.
 	Arrival
 	Departure
 	// None is for a request that changes none of the client's tables, and so may be part of any segment.

@@ -14,7 +14,10 @@ import (
 type Type = replication.EventType
 
 // The sizes of what precedes and follows the body of an event.
-const HeaderSize, ChecksumSize = replication.EventHeaderSize, replication.BinlogChecksumLength
+const (
+	HeaderSize   = replication.EventHeaderSize
+	ChecksumSize = replication.BinlogChecksumLength
+)
 
 // Event is an event without the fields that depend on its place in a log.
 type Event struct {
