@@ -187,6 +187,28 @@ func TestQuickChangesCopyNoRowsAndOptionsAreKeptOrRefused(t *testing.T) {
 	s.ChangeSchema("ALTER TABLE keyless MODIFY n INT NULL")
 }
 
+func TestAChangeThatOnlyLooksQuickIsAMove(t *testing.T) {
+	s := newLarge(t, "PARTITION BY KEY(id)")
+	moves := func(sql string) {
+		changer, release := heldMove(t, s, sql)
+		release()
+		requireAnswer(s, changer, sql)
+	}
+	// MySQL rebuilds a table instead of giving it a 65th version.
+	for range 32 {
+		s.Nodes[2].Exec("ALTER TABLE t ADD z INT", "ALTER TABLE t DROP z")
+	}
+	s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "ALTER TABLE t ADD z INT, ALGORITHM = INSTANT")
+	moves("ALTER TABLE t ADD z INT")
+
+	s.ExecOnBoth("DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY RANGE (id) "+
+		"(PARTITION p VALUES LESS THAN (2000))", harness.InsertRows("t", 1100, func(i int) string {
+		return fmt.Sprint(i, ", 1")
+	}))
+	s.CheckExactly("ALTER TABLE t LOCK = NONE, ADD PARTITION (PARTITION q VALUES LESS THAN MAXVALUE)")
+	moves("ALTER TABLE t ALTER n SET DEFAULT 1, ADD KEY (n)")
+}
+
 func TestValuesThatNoMoveCanCarryAreConvertedOnTheNodes(t *testing.T) {
 	s := harness.NewStorageTwin(t)
 	s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT, j JSON, b BLOB) PARTITION BY KEY(id)",

@@ -50,25 +50,33 @@ func (a alter) alterClone(ctx context.Context, clone schema.Name, o *outcome) er
 		}
 		options = append(options, "ALGORITHM = INPLACE")
 	}
-	before, known := a.indexIDs(ctx, clone.Database)
+	before, known := a.storageIDs(ctx, clone.Database)
 	err = send(options...)
 	if a.algorithm == "DEFAULT" && (sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED) ||
 		sqlerr.Is(err, mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON)) {
 		o.copies = true
 		return send(options[:len(options)-1]...)
 	}
-	if err == nil && known {
-		after, known := a.indexIDs(ctx, clone.Database)
-		o.isQuick = known && !slices.ContainsFunc(after, func(id string) bool { return !slices.Contains(before, id) })
+	if err != nil {
+		return err
 	}
-	return err
+	after, isStillKnown := a.storageIDs(ctx, clone.Database)
+	builds := !known || !isStillKnown ||
+		slices.ContainsFunc(after, func(id string) bool { return !slices.Contains(before, id) }) ||
+		o.before.Partitioned && slices.ContainsFunc(a.changes, func(change syntax.Change) bool {
+			return change.Adds() || a.says(change, "UNIQUE") // the node does not list the indexes of partitions
+		})
+	// MySQL allows LOCK=NONE only for those changes of partitions that move no rows.
+	o.isQuick = !builds || a.lock == "NONE" && slices.ContainsFunc(a.changes, a.isAboutPartitions)
+	return nil
 }
 
-// indexIDs returns InnoDB's ids of the indexes in a scratch database, if the node tells them. An index that is built or
-// rebuilt gets a new one.
-func (a alter) indexIDs(ctx context.Context, database string) (ids []string, known bool) {
-	rows, err := a.nodes.Query(ctx, shards.MetadataStore, "SELECT index_id FROM information_schema.innodb_indexes "+
-		"JOIN information_schema.innodb_tables t USING (table_id) WHERE t.name LIKE "+types.TextSQL(database+"/%"))
+// storageIDs returns InnoDB's ids of the tables and indexes in a scratch database, if the node tells them. One that is
+// built or rebuilt gets a new id.
+func (a alter) storageIDs(ctx context.Context, database string) (ids []string, known bool) {
+	rows, err := a.nodes.Query(ctx, shards.MetadataStore,
+		"SELECT CONCAT_WS('.', table_id, index_id) FROM information_schema.innodb_tables t "+
+			"LEFT JOIN information_schema.innodb_indexes USING (table_id) WHERE t.name LIKE "+types.TextSQL(database+"/%"))
 	for _, row := range rows {
 		ids = append(ids, row.Text(0))
 	}

@@ -115,7 +115,7 @@ func (a *alteration) isInvisibleChange(change syntax.Change) bool {
 // the statement later than a node has.
 func (a *alteration) keepsRowsValid() bool {
 	return len(a.newParents()) == 0 && a.all(func(change syntax.Change) bool {
-		addsConstraint := change.Kind == syntax.AddOther && !a.says(change, "PRIMARY") && !a.says(change, "PARTITION")
+		addsConstraint := change.Kind == syntax.AddOther && !a.says(change, "PRIMARY") && !a.isAboutPartitions(change)
 		return addsConstraint || a.isInvisibleChange(change)
 	})
 }
@@ -134,10 +134,14 @@ func (a *alteration) onlyAppends() bool {
 // allowsMove reports whether the options allow a move, and each clause means for some rows what it means for all.
 func (a *alteration) allowsMove() bool {
 	isAboutAllRows := func(change syntax.Change) bool {
-		return a.tree.Input.Is(change.From+1, "PARTITION") || a.tree.Input.Is(change.From, "ORDER", "BY")
+		return a.isAboutPartitions(change) || a.tree.Input.Is(change.From, "ORDER", "BY")
 	}
 	return !slices.ContainsFunc(a.changes, isAboutAllRows) && !a.tree.MovesTablespace &&
 		(a.algorithm == "DEFAULT" || a.algorithm == "INPLACE") && (a.lock == "DEFAULT" || a.lock == "NONE")
+}
+
+func (a *alteration) isAboutPartitions(change syntax.Change) bool {
+	return a.tree.Input.Is(change.From+1, "PARTITION")
 }
 
 // changesOnlyKeys reports whether no more than the placement, indexes and unique keys change.
