@@ -27,8 +27,8 @@ func removeDeadProxies(s *harness.StorageTwin) {
 }
 
 func lastJob(s *harness.StorageTwin) (id, phase string) {
-	job := s.Nodes[harness.HomeNode].Rows(
-		"SELECT id, phase FROM shoal.jobs WHERE statement NOT LIKE 'DROP TABLE IF EXISTS `%' ORDER BY id DESC LIMIT 1")[0]
+	job := s.Nodes[harness.HomeNode].Rows("SELECT id, phase FROM shoal.jobs " +
+		"WHERE statement NOT RLIKE '^DROP (TABLE IF EXISTS `|PROCEDURE IF EXISTS nothing)' ORDER BY id DESC LIMIT 1")[0]
 	return job[0], job[1]
 }
 

@@ -270,7 +270,7 @@ func (c cluster) hiddenKey(t *testing.T, second *harness.Conn) {
 		return conn.Value("SELECT COUNT(*) FROM shoal.jobs WHERE phase = 'copying' AND rows_copied > 0") == "1"
 	})
 	blocker := harness.Connect(t, c.proxy.Address, "s")
-	blocker.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	blocker.Exec("BEGIN", "SELECT 1 FROM t LIMIT 1")
 	conn.Exec("SET GLOBAL shoal_move_rate = DEFAULT")
 	harness.WaitUntil(t, "all rows have been compared", func() bool {
 		return conn.Value("SELECT COUNT(*) FROM shoal.jobs WHERE phase = 'waiting'") == "1"
