@@ -196,14 +196,14 @@ func memberOrder(t Type) (KeyFunc, error) {
 }
 
 // MemberNumbers returns the function that gives the number of an ENUM or SET value: its position
-// from 1, or its members' bits. The type's Members are in utf8mb4.
+// from 1, or its members' bits. The value and the type's Members are in its character set.
 func MemberNumbers(t Type) (func(text []byte) uint64, error) {
 	if t.Members == nil || t.Kind == Set && !t.Collation.KeepsASCII() {
 		return nil, sqlerr.Unsupported("the order of this ENUM or SET expression across nodes")
 	}
 	positions := make(map[string]uint64, len(*t.Members))
 	for i, member := range *t.Members {
-		positions[string(Transcode([]byte(member), Utf8mb4Default, t.Collation))] = uint64(i + 1)
+		positions[member] = uint64(i + 1)
 	}
 	if t.Kind == Enum {
 		return func(text []byte) uint64 { return positions[string(text)] }, nil
