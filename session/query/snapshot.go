@@ -20,7 +20,7 @@ func BeforeRelay(c *stmt.Context, p *planner.Plan, node int) error {
 	case len(p.Tables) > 0:
 		c.AsClient()
 		return beforeRead(c, p, c.Txn.RelayedRead(node))
-	case c.Txn.Open() && readsDictionary(c):
+	case c.InTransaction() && readsDictionary(c):
 		return c.BeforeDictionaryRead(shards.On(node))
 	}
 	return nil

@@ -133,10 +133,11 @@ func (c *Context) Atomically(f func() error) error {
 	return c.Txn.Atomically(c.AutocommitOptions(), f)
 }
 
-// SnapshotMode returns the value of shoal_snapshot. No history tells which nodes a function or a trigger will read.
+// SnapshotMode returns the value of shoal_snapshot. No history tells which nodes a function or a trigger will read, and
+// a snapshot under the global read lock is meant to outlast that lock.
 func (c *Context) SnapshotMode() txn.SnapshotMode {
 	mode := txn.SnapshotMode(c.Vars.Own(vars.SnapshotMode))
-	if mode == txn.DefaultSnapshots && (c.IsSubStatement() || c.Programs.Interprets()) {
+	if mode == txn.DefaultSnapshots && (c.IsSubStatement() || c.Programs.Interprets() || c.Txn.Locks.HasReadLock()) {
 		return txn.StrictSnapshots
 	}
 	return mode
@@ -156,12 +157,12 @@ func (c *Context) BeforeRead(read txn.Read) error {
 }
 
 // BeforeDictionaryRead is called before a node reads its data dictionary or its system tables for the client. As in
-// MySQL, that gives an open transaction its snapshot.
+// MySQL, that gives a transaction its snapshot, and begins one if autocommit is off.
 func (c *Context) BeforeDictionaryRead(on shards.Target) error {
-	if !c.Txn.Open() {
+	if !c.InTransaction() {
 		return nil
 	}
-	if _, err := c.Lock(mdl.Read); err != nil {
+	if _, err := c.Lock(mdl.Read); err != nil || !c.Txn.Open() {
 		return err
 	}
 	return c.BeforeRead(c.Txn.RelayedRead(on.Node()))
