@@ -7,6 +7,9 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shoal-sql/shoal/functions"
+	"github.com/shoal-sql/shoal/internal/schema"
+	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/wire"
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/sqlparse"
@@ -25,22 +28,86 @@ func withAutoIsNull(c *stmt.Context) (*stmt.Context, error) {
 	if in.Is(0, "SHOW") || in.ProgramBody() >= 0 {
 		return c, nil
 	}
-	var edits []rewrite.Edit
-	for _, where := range in.Wheres() {
-		column, ok := in.TestedForNull(where.Condition)
-		if ok && isGeneratedID(c, where.Tables, column) {
-			isLast := in.Source(column.Span) + " = LAST_INSERT_ID()"
-			edits = append(edits, stmt.Replacement(where.Condition.From, where.Condition.To, isLast))
-		}
+	edits, err := autoIsNullEdits(c)
+	if err == nil && !in.IsAny(0, "DROP", "ALTER", "RENAME", "LOCK", "GRANT", "REVOKE", "DESCRIBE", "DESC") {
+		err = checkViewsForAutoIsNull(c)
 	}
-	if edits == nil {
-		return c, nil
+	if err != nil || edits == nil {
+		return c, err
 	}
-	c, err := withOwnHeadings(c)
+	c, err = withOwnHeadings(c)
 	if err != nil {
 		return nil, err
 	}
 	return c.WithEdits(edits)
+}
+
+func autoIsNullEdits(c *stmt.Context) (edits []rewrite.Edit, err error) {
+	in := c.Input()
+	for _, where := range in.Wheres() {
+		switch column, ok := in.TestedForNull(where.Condition); {
+		case !ok:
+		case isGeneratedID(c, where.Tables, column):
+			isLast := in.Source(column.Span) + " = LAST_INSERT_ID()"
+			edits = append(edits, stmt.Replacement(where.Condition.From, where.Condition.To, isLast))
+		case mayBeOuterID(c, where.Tables, column):
+			return nil, sqlerr.Unsupported("sql_auto_is_null on the column of an enclosing query")
+		}
+	}
+	return edits, nil
+}
+
+// checkViewsForAutoIsNull refuses a view whose definition the setting would change.
+func checkViewsForAutoIsNull(c *stmt.Context) error {
+	snapshot := c.Snapshot()
+	names := c.WordsAsNames(c.Text)
+	for _, name := range names {
+		if table := snapshot.Table(name); table != nil {
+			names = append(names, stmt.UnderView(snapshot, table)...)
+		}
+	}
+	for _, name := range names {
+		view := snapshot.Table(name)
+		if view == nil || view.View == "" {
+			continue
+		}
+		defining, err := c.WithSQL([]byte(c.Input().InClientCharset(view.View)))
+		if err != nil {
+			return err
+		}
+		if edits, err := autoIsNullEdits(defining); edits != nil || err != nil {
+			return sqlerr.Unsupported("sql_auto_is_null in the view %s", name)
+		}
+	}
+	return nil
+}
+
+// mayBeOuterID reports whether a block's tables lack a column, and another table of the statement has it as its id.
+func mayBeOuterID(c *stmt.Context, tables lex.Span, column syntax.Reference) bool {
+	in, snapshot := c.Input(), c.Snapshot()
+	hasID := func(name schema.Name) bool {
+		table := snapshot.Table(name)
+		return table != nil && table.Column(column.Name) >= 0 && table.Columns[table.Column(column.Name)].AutoIncrement
+	}
+	if !slices.ContainsFunc(c.WordsAsNames(c.Text), hasID) {
+		return false
+	}
+	if !tables.Empty() {
+		if _, err := describeColumn(c, tables, column); !sqlerr.Is(err, mysql.ER_BAD_FIELD_ERROR) {
+			return false
+		}
+	}
+	_, invalid := c.Describe(in.SQL)
+	return !sqlerr.Is(invalid, mysql.ER_BAD_FIELD_ERROR)
+}
+
+// describeColumn has the validator look a column up in the tables of a block.
+func describeColumn(c *stmt.Context, tables lex.Span, column syntax.Reference) ([]wire.Column, error) {
+	in, with := c.Input(), ""
+	if in.Is(0, "WITH") {
+		with = in.Source(lex.Span{To: in.FindClause(0, "SELECT", "UPDATE", "DELETE")})
+	}
+	return c.Describe([]byte(with + " SELECT " + in.Source(column.Span) + " FROM " + in.Source(tables)))
 }
 
 // isGeneratedID reports whether a name is the AUTO_INCREMENT column of a base table that no outer join makes NULL.
@@ -56,14 +123,10 @@ func isGeneratedID(c *stmt.Context, tables lex.Span, column syntax.Reference) bo
 			return false
 		}
 		// The name may be that of a common table expression, and the tokens show only that a table may be optional.
-		with := ""
-		if in.Is(0, "WITH") {
-			with = in.Source(lex.Span{To: in.FindClause(0, "SELECT", "UPDATE", "DELETE")})
-		}
-		if !ref.Optional && with == "" {
+		if !ref.Optional && !in.Is(0, "WITH") {
 			return true
 		}
-		described, err := c.Describe([]byte(with + " SELECT " + in.Source(column.Span) + " FROM " + in.Source(tables)))
+		described, err := describeColumn(c, tables, column)
 		const flags = mysql.NOT_NULL_FLAG | mysql.AUTO_INCREMENT_FLAG
 		return err == nil && described[0].Flags&flags == flags
 	})

@@ -24,6 +24,8 @@ type homeNeeds struct {
 	variables bool
 	// gtidSets is for gtid_executed and gtid_purged, of which the home node has only its own part.
 	gtidSets bool
+	// awaitsGTIDs is for the function with which a node would wait for the other nodes' transactions.
+	awaitsGTIDs bool
 }
 
 // homeNeedsOf runs for every statement, so it looks only at the tokens and allocates nothing.
@@ -41,6 +43,7 @@ func homeNeedsOf(c *stmt.Context) (needs homeNeeds) {
 			needs.systemTables = needs.systemTables || namesSystemSchema(text, i)
 		case text.Is(i+1, "("):
 			needs.locks = needs.locks || length >= shortestLockFunction && stmt.IsLockFunction(text, i)
+			needs.awaitsGTIDs = needs.awaitsGTIDs || text.Is(i, "WAIT_FOR_EXECUTED_GTID_SET") && c.Nodes.HasGTIDs()
 		}
 	}
 	needs.systemTables = needs.systemTables || isSystemSchema(c.Database())
@@ -69,6 +72,9 @@ func (e *Engine) executeNeedingHome(c *stmt.Context, h stmt.Handler, needs homeN
 	// A view or a stored program must keep the names of the system views that it reads.
 	readsNow := isQuery(text) || isWrite(text) || text.Is(0, "SET") ||
 		text.Is(0, "CREATE", "TABLE") || text.Is(0, "CREATE", "TEMPORARY")
+	if needs.awaitsGTIDs {
+		return c.Refuse("WAIT_FOR_EXECUTED_GTID_SET()")
+	}
 	rewritten := c
 	if needs.systemTables && readsNow {
 		rewritten, err = e.withClusterViews(c)

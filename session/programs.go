@@ -28,7 +28,8 @@ func (e *Engine) reach(c *stmt.Context) (*stmt.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	reach, err := e.programs.Reach(c.Ctx, c.Input(), programs.Caller{HasOwnPrivileges: !rights.IsAdministrator()})
+	caller := programs.Caller{HasOwnPrivileges: !rights.IsAdministrator(), AutoIsNull: c.Settings.AutoIsNull}
+	reach, err := e.programs.Reach(c.Ctx, c.Input(), caller)
 	if reach == nil {
 		return c, err
 	}

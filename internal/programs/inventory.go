@@ -64,6 +64,7 @@ type Inventory struct {
 	snapshot *schema.Snapshot
 	// allSingle says that the home node has all rows.
 	allSingle bool
+	hasGTIDs  bool
 	// isDraft says that the snapshot is that of a change yet to be made, whose tables say nothing of their triggers.
 	isDraft bool
 
@@ -138,6 +139,7 @@ func readInventory(
 		return previous, nil
 	}
 	inv := newInventory(snapshot)
+	inv.hasGTIDs = conns.HasGTIDs()
 	for _, l := range listings {
 		p := &program{Listing: l, on: on}
 		if previous != nil {

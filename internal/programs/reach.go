@@ -97,6 +97,8 @@ func (r *Reach) Describe(snapshot *schema.Snapshot, f *functions.Stored) bool {
 type Caller struct {
 	// HasOwnPrivileges says that the client's privileges are not those of Shoal's account on the nodes.
 	HasOwnPrivileges bool
+	// AutoIsNull is sql_auto_is_null, which no node gets.
+	AutoIsNull bool
 }
 
 // reach follows a statement. It returns nil if that starts no program and names no view that needs care.
@@ -136,6 +138,11 @@ func (inv *Inventory) reach(
 		s := summaries[i]
 		interprets := s.needsInterpreter() || s.runsAsInvoker && (caller.HasOwnPrivileges || len(w.views) > 0) ||
 			allRoutines && !inv.snapshot.IsSystem(p.Name.Database)
+		if caller.AutoIsNull && inv.testsID(s) && !inv.snapshot.IsSystem(p.Name.Database) {
+			if interprets = true; p.Kind == Trigger && !p.IsGuarded {
+				return nil, sqlerr.Unsupported("sql_auto_is_null in the trigger %s, which the home node runs", p.Name)
+			}
+		}
 		if p.Kind == Trigger && !inv.isTakenOver(p) && inv.mustBeGuarded(p, s) {
 			return nil, sqlerr.Unsupported("the trigger %s until Shoal has taken it over from the home node, which "+
 				"takes a few seconds", p.Name)

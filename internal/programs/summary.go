@@ -92,7 +92,7 @@ func (w *walk) followAll() (*summary, error) {
 		w.usesOtherNodes = w.usesOtherNodes || w.readsTotals(view)
 	}
 	w.needsSession = w.needsSession || w.NamesClient() || w.Calls("IS_USED_LOCK") || w.Transacts ||
-		len(w.Settings) > 0
+		len(w.Settings) > 0 || w.ReadsGTIDs
 	return &w.summary, w.err
 }
 
@@ -118,6 +118,16 @@ func (w *walk) program(p *syntax.Program) {
 		// Shoal refuses that write.
 		w.needsSession = w.needsSession || w.snapshot.CheckWritable(name.Database) != nil
 	}
+}
+
+// testsID reports whether a program may ask if an AUTO_INCREMENT column is NULL.
+func (inv *Inventory) testsID(s *summary) bool {
+	isTested := func(c schema.Column) bool {
+		return c.AutoIncrement && slices.Contains(s.TestedForNull, strings.ToLower(c.Name))
+	}
+	return slices.ContainsFunc(slices.Concat(s.read, s.written), func(name schema.Name) bool {
+		return slices.ContainsFunc(inv.snapshot.Table(name).Columns, isTested)
+	})
 }
 
 // isWrittenByPlan reports whether the home node cannot be left to change a table by itself.

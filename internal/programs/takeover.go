@@ -79,7 +79,16 @@ func (inv *Inventory) Unguarded(ctx context.Context, conns *shards.Conns) (*Take
 // mustBeGuarded reports whether the home node cannot run a trigger or an event. An event has a session of its own
 // there.
 func (inv *Inventory) mustBeGuarded(p *program, s *summary) bool {
-	return s.usesOtherNodes || p.Kind == Trigger && (s.needsSession || inv.guardsTriggersOf(p.tableName()))
+	if p.Kind != Trigger {
+		return inv.guardsEvent(s)
+	}
+	return s.needsInterpreter() || inv.guardsTriggersOf(p.tableName())
+}
+
+// guardsEvent also holds for any event that writes to the cluster's binary log. The global read lock could not stop it
+// on the home node, so a dump might not match its place in the log.
+func (inv *Inventory) guardsEvent(s *summary) bool {
+	return s.usesOtherNodes || inv.hasGTIDs && len(s.written) > 0
 }
 
 // isTakenOver also requires the catalog to know of a trigger's guard, which it does not if that came from a node's
@@ -101,7 +110,7 @@ func (inv *Inventory) NeedsGuard(ctx context.Context, conns *shards.Conns, p *sy
 	w.program(p)
 	s, err := w.followAll()
 	if p.Table == nil {
-		return s.usesOtherNodes, err
+		return inv.guardsEvent(s), err
 	}
 	return s.needsInterpreter() || inv.guardsTriggersOf(p.Table.Name), err
 }

@@ -16,10 +16,14 @@ type Effects struct {
 	Settings []string
 	// Functions has those of [sessionFunctions] that it calls, without their synonyms.
 	Functions []string
+	// TestedForNull has the names that IS NULL or ISNULL() is applied to, in lower case.
+	TestedForNull []string
 	// Temporary has the temporary tables that it creates or drops.
 	Temporary []schema.Name
 	// Transacts says that it may begin or end a transaction, describe the next one or use a savepoint.
 	Transacts bool
+	// ReadsGTIDs says that it reads gtid_executed or gtid_purged.
+	ReadsGTIDs bool
 	// Queries says that it may read a table without locks, and Writes that it may change one.
 	Queries, Writes bool
 }
@@ -52,7 +56,8 @@ func (e *Effects) Add(more Effects) {
 	e.Settings = appendNew(e.Settings, more.Settings...)
 	e.Functions = appendNew(e.Functions, more.Functions...)
 	e.Temporary = appendNew(e.Temporary, more.Temporary...)
-	e.Transacts = e.Transacts || more.Transacts
+	e.TestedForNull = appendNew(e.TestedForNull, more.TestedForNull...)
+	e.Transacts, e.ReadsGTIDs = e.Transacts || more.Transacts, e.ReadsGTIDs || more.ReadsGTIDs
 	e.Queries, e.Writes = e.Queries || more.Queries, e.Writes || more.Writes
 }
 
@@ -82,6 +87,9 @@ func (e *Effects) read(in Input, span lex.Span) {
 		switch in.Kind(i) {
 		case lex.UserVariable:
 			e.readVariable(in, i, fills)
+		case lex.SystemVariable:
+			name := strings.TrimPrefix(in.settingName(i), "global.")
+			e.ReadsGTIDs = e.ReadsGTIDs || name == "gtid_executed" || name == "gtid_purged"
 		case lex.Word:
 			e.readWord(in, i)
 			writes = writes || in.IsAny(i, "UPDATE", "INSERT", "REPLACE") && !in.Is(i+1, "(") && !in.Is(i-1, "FOR")
@@ -113,6 +121,10 @@ func (e *Effects) readWord(in Input, i int) {
 	case word == "COMMIT", word == "ROLLBACK", word == "SAVEPOINT", in.Is(i, "START", "TRANSACTION"),
 		in.Is(i, "SET", "TRANSACTION"), word == "TRUNCATE" && !in.Is(i+1, "("):
 		e.Transacts = true
+	case word == "IS" && in.Is(i+1, "NULL"):
+		e.readNullTest(in, i-1)
+	case word == "ISNULL" && in.Is(i+1, "("):
+		e.readNullTest(in, in.Close(i+1))
 	case word == "SELECT":
 		e.Queries = e.Queries || in.IsPlainBlock(i)
 	case word == "TEMPORARY" && in.IsAny(i+1, "TABLE", "TABLES"):
@@ -126,6 +138,16 @@ func (e *Effects) readWord(in Input, i int) {
 				return
 			}
 		}
+	}
+}
+
+// readNullTest reads an operand, given its last token.
+func (e *Effects) readNullTest(in Input, last int) {
+	for in.Is(last, ")") {
+		last--
+	}
+	if in.IsName(last) {
+		e.TestedForNull = appendNew(e.TestedForNull, strings.ToLower(in.Identifier(last)))
 	}
 }
 
