@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/types internal/wire",
 	"internal/fulltext",
 	"internal/schema functions sqlparse/lex",
-	"internal/rel sqlparse/rewrite",
+	"internal/rel sqlparse/rewrite internal/binlog/replay",
 	"sqlparse sqlparse/syntax rbo physical",
 	"sqlparse/bind sqlparse/routine",
 	"cbo internal/plantest internal/advice",

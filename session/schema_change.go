@@ -26,6 +26,9 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 	if fillsWithConnectionID(c.Input()) {
 		return c.Refuse("adding a column whose default has CONNECTION_ID(): add the column first, and then its default")
 	}
+	if last := len(c.Text.Tokens) - 2; c.Text.Is(0, "CREATE", "TABLE") && c.Text.Is(last, "START", "TRANSACTION") {
+		return e.createForReplay(c, last)
+	}
 	if revealed := c.Input().RevealPartitioning(); revealed != nil {
 		c, err := c.WithSQL(revealed)
 		if err != nil {
@@ -78,6 +81,22 @@ func (e *Engine) changeSchema(c *stmt.Context) error {
 		c.SetSessionDatabase("")
 	}
 	return c.ReplyResult(result.Result)
+}
+
+// createForReplay answers the form in which a binary log has a CREATE TABLE ... SELECT. The rows follow in a
+// transaction, which does not include the table's creation.
+func (e *Engine) createForReplay(c *stmt.Context, clause int) error {
+	creating, err := c.WithSQL(c.Text.Append(nil, 0, clause))
+	if err != nil {
+		return err
+	}
+	creating.Sink = new(stmt.Collector)
+	if err := e.changeSchema(creating); err != nil {
+		return err
+	}
+	c.Txn.Locks.Release()
+	c.Txn.Begin(c.TakeOptions())
+	return c.ReplyOK(wire.OK{})
 }
 
 // fillsWithConnectionID reports whether an ALTER TABLE would give existing rows the ids of Shoal's own connections.

@@ -16,9 +16,9 @@ type Settings struct {
 	profile pool.Profile
 	// variables maps lower-case names to SQL literals.
 	variables map[string]string
-	// isolation and readOnly repeat two of them, which every statement needs.
-	isolation string
-	readOnly  bool
+	// isolation, readOnly and leftOut repeat three of them, which every statement needs.
+	isolation         string
+	readOnly, leftOut bool
 }
 
 // ServiceSettings are those of Shoal's own statements, and the base of every client's: utf8mb4, no database,
@@ -32,10 +32,21 @@ var ServiceSettings = new(Settings).WithVariables(map[string]string{
 	"net_read_timeout":  "3600",
 })
 
-func isFixed(name string) bool {
+// LeftOutOfLog is a variable that no node gets. If it is set, the nodes log the changes, but the cluster's binary log
+// leaves them out.
+const LeftOutOfLog = "shoal_left_out_of_log"
+
+// isUnassigned reports whether a connection does not get a variable from its settings.
+func isUnassigned(name string) bool {
 	v, listed := sysvars.Named(name)
-	return listed && v.Rule == sysvars.Fixed
+	return listed && v.Rule == sysvars.Fixed || name == LeftOutOfLog
 }
+
+// IsLeftOutOfLog reports whether [LeftOutOfLog] is set.
+func (s *Settings) IsLeftOutOfLog() bool { return s.leftOut }
+
+// SQLLogBin returns sql_log_bin as the client has set it.
+func (s *Settings) SQLLogBin() bool { return !s.leftOut && s.variables["sql_log_bin"] != "0" }
 
 // Database returns the default database, or "" if there is none.
 func (s *Settings) Database() string { return s.profile.Database }
@@ -83,7 +94,8 @@ func (s *Settings) WithVariables(values map[string]string) *Settings {
 	changed := &Settings{profile: s.profile, variables: variables}
 	changed.isolation = strings.Trim(variables["transaction_isolation"], "'")
 	changed.readOnly = variables["transaction_read_only"] == "1"
-	changed.profile.Variables = slices.DeleteFunc(slices.Sorted(maps.Keys(variables)), isFixed)
+	changed.leftOut = variables[LeftOutOfLog] != ""
+	changed.profile.Variables = slices.DeleteFunc(slices.Sorted(maps.Keys(variables)), isUnassigned)
 	var list strings.Builder
 	for _, name := range changed.profile.Variables {
 		list.WriteString(assignment(name, variables[name]) + ",")

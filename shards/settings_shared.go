@@ -3,7 +3,7 @@ package shards
 import lru "github.com/hashicorp/golang-lru/v2"
 
 type settingsKey struct {
-	foundRows             bool
+	foundRows, leftOut    bool
 	database, assignments string
 }
 
@@ -16,7 +16,7 @@ func (s *Settings) Shared() *Settings {
 	if len(s.profile.Assignments) > largestShared {
 		return s
 	}
-	key := settingsKey{s.profile.FoundRows, s.profile.Database, s.profile.Assignments}
+	key := settingsKey{s.profile.FoundRows, s.leftOut, s.profile.Database, s.profile.Assignments}
 	if shared, found, _ := sharedSettings.PeekOrAdd(key, s); found {
 		return shared
 	}

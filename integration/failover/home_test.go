@@ -50,7 +50,7 @@ func TestTheHomeNodeFailsOver(t *testing.T) {
 	for _, server := range home.Servers {
 		require.Equal(t, "0", home.Value(server, persisted))
 	}
-	c.Fails(mysql.ER_NOT_SUPPORTED_YET, "SET sql_log_bin = 0")
+	c.Fails(mysql.ER_NOT_SUPPORTED_YET, "SET binlog_format = MIXED")
 	harness.Connect(t, proxy.Address, "d").Exec("SELECT 1")
 
 	t.Log("the other node serves while there is no primary")

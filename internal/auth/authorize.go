@@ -78,6 +78,10 @@ func (r *Rights) Authorize(ctx context.Context, q Request) (Verdict, error) {
 		return Verdict{}, r.authorizeLoad(ctx, q)
 	case q.Is(0, "RESET", "PERSIST"):
 		return Verdict{}, r.RequireAny(ctx, "SUPER", "SYSTEM_VARIABLES_ADMIN")
+	case q.Is(0, "BINLOG"):
+		return Verdict{}, r.RequireAny(ctx, "SUPER", "BINLOG_ADMIN", "REPLICATION_APPLIER")
+	case q.Is(0, "CHANGE"):
+		return Verdict{}, r.RequireAny(ctx, "SUPER", "REPLICATION_SLAVE_ADMIN")
 	case q.Is(0, "FLUSH"):
 		return Verdict{}, r.authorizeFlush(ctx, q)
 	}
@@ -183,6 +187,14 @@ func (r *Rights) authorizeFlush(ctx context.Context, q Request) error {
 		}
 	}
 	return nil
+}
+
+// AuthorizeReplay authorizes one change in a BINLOG statement. REPLICATION_APPLIER alone gives no right to any table.
+func (r *Rights) AuthorizeReplay(ctx context.Context, privilege string, table schema.Name) error {
+	if has, err := r.HasAny(ctx, "SUPER", "BINLOG_ADMIN"); has || err != nil {
+		return err
+	}
+	return r.require(ctx, table, privilege)
 }
 
 // authorizeLoad has the shadow load an empty file.

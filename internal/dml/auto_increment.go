@@ -161,7 +161,7 @@ func reportedID(field []byte) uint64 {
 	return positiveID(field)
 }
 
-// withNewIDs moves the table's counter past the ids that write gives to existing rows.
+// withNewIDs moves the table's counter past the ids that write gives to rows.
 func (tw *tableWriter) withNewIDs(
 	ctx context.Context, changes []rowChange, write func() (uint64, error),
 ) (uint64, error) {
@@ -171,7 +171,7 @@ func (tw *tableWriter) withNewIDs(
 	}
 	var explicit []uint64
 	for _, c := range changes {
-		if c.after != nil && !sameField(c.before[g.column], c.after[g.column]) {
+		if c.after != nil && (c.before == nil || !sameField(c.before[g.column], c.after[g.column])) {
 			explicit = append(explicit, positiveID(c.after[g.column]))
 		}
 	}

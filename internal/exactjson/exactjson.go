@@ -61,7 +61,7 @@ func Literal(packed []byte) (string, error) {
 	}
 	arguments := []string{quote(string(text))}
 	for _, scalar := range scalars {
-		value, err := scalarLiteral(scalar[1], scalar[2])
+		value, err := ScalarLiteral(scalar[1], scalar[2])
 		if err != nil {
 			return "", err
 		}
@@ -78,8 +78,8 @@ var casts = map[string]string{
 	"TIME": "TIME(6)",
 }
 
-// scalarLiteral returns SQL for a value, given its JSON_TYPE and its unquoted text.
-func scalarLiteral(kind, text string) (string, error) {
+// ScalarLiteral returns SQL for a value, given its JSON_TYPE and its unquoted text.
+func ScalarLiteral(kind, text string) (string, error) {
 	cast := casts[kind]
 	_, fraction, _ := strings.Cut(text, ".")
 	if kind == "DECIMAL" {

@@ -55,7 +55,7 @@ func Restore(text []byte) (string, error) {
 		}
 		unquoted := string(contents)
 		_ = json.Unmarshal(contents, &unquoted) // a number stays as it is
-		value, err := scalarLiteral(kind, unquoted)
+		value, err := ScalarLiteral(kind, unquoted)
 		return "CAST(" + value + " AS JSON)", err
 	}
 	var arguments []string

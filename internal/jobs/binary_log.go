@@ -29,7 +29,7 @@ func (j *Job) Log(ctx context.Context) error {
 		return nil
 	}
 	s := j.Plan.Logged
-	if s == nil || j.Nodes.ClientSettings.Variable("sql_log_bin") == "0" {
+	if s == nil || !j.Nodes.ClientSettings.SQLLogBin() {
 		return j.Services.Transactions.Barrier(ctx, "")
 	}
 	settings := OwnSettings

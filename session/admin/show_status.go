@@ -67,7 +67,9 @@ func correctVariables(c *stmt.Context, shown *shards.Result) error {
 	if global {
 		values["max_user_connections"] = strconv.Itoa(c.Clients.LimitOf(nil))
 	} else {
-		values["sql_auto_is_null"] = map[bool]string{false: "OFF", true: "ON"}[c.Settings.AutoIsNull]
+		words := map[bool]string{false: "OFF", true: "ON"}
+		values["sql_auto_is_null"] = words[c.Settings.AutoIsNull]
+		values["sql_log_bin"] = words[c.Settings.Relay.SQLLogBin()]
 	}
 	for name := range vars.OwnVariables {
 		values[name] = c.Vars.Own(name)

@@ -15,9 +15,10 @@ type State struct {
 	conns  *shards.Conns
 	client *registry.Client
 
-	temporary  map[schema.Name]*schema.Table
-	holdsLocks bool
-	kept       bool
+	temporary    map[schema.Name]*schema.Table
+	holdsLocks   bool
+	hasLogFormat bool
+	kept         bool
 	// overlay is base with the temporary tables added.
 	base, overlay *schema.Snapshot
 }
@@ -27,20 +28,29 @@ func New(conns *shards.Conns, client *registry.Client) State {
 	return State{conns: conns, client: client}
 }
 
-// IsPinned reports whether the client has a temporary table or a named lock.
+// IsPinned reports whether the client has a temporary table, a named lock or the format of a BINLOG statement.
 func (s *State) IsPinned() bool { return s.kept }
 
 // keepIfNeeded keeps the connection for as long as the client has something on it.
 func (s *State) keepIfNeeded() {
-	if needed := len(s.temporary) > 0 || s.holdsLocks; needed != s.kept {
+	if needed := len(s.temporary) > 0 || s.holdsLocks || s.hasLogFormat; needed != s.kept {
 		s.kept = needed
 		s.conns.Keep(shards.SingleTables, needed)
 	}
 }
 
+// KeepLogFormat is called once the connection has been given a binary log's format, which it then needs from time to
+// time.
+func (s *State) KeepLogFormat() {
+	s.hasLogFormat = true
+	s.conns.MarkDirty(shards.SingleTables)
+	s.keepIfNeeded()
+}
+
 // Release lets go of the connection, which is reset before another client gets it.
 func (s *State) Release() {
 	s.temporary, s.holdsLocks, s.base, s.overlay = nil, false, nil, nil
+	s.hasLogFormat = false
 	s.client.SetLockConnection(0)
 	s.keepIfNeeded()
 }

@@ -20,7 +20,7 @@ func WithPrograms(c *stmt.Context, h stmt.Handler) error {
 	}
 	effects := &c.Programs.OnNode
 	if effects.Writes {
-		if err := c.BeginWriting(); err != nil {
+		if err := beginWriting(c); err != nil {
 			return err
 		}
 	}
@@ -44,6 +44,15 @@ func WithPrograms(c *stmt.Context, h stmt.Handler) error {
 		return h(c)
 	}
 	return LendVariables(c, slices.Clone(effects.Variables), func() error { return h(c) })
+}
+
+// beginWriting refuses a program whose changes would need a mark in the log, unless a transaction will carry that.
+func beginWriting(c *stmt.Context) error {
+	isWrite := c.Text.IsAny(0, "INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD")
+	if c.Settings.Relay.IsLeftOutOfLog() && !c.InTransaction() && !isWrite {
+		return sqlerr.Unsupported("this stored routine in autocommit, with sql_log_bin off on replica sets")
+	}
+	return c.BeginWriting()
 }
 
 // checkLendable refuses a statement in which both Shoal and the node would have a copy of a variable that changes.

@@ -48,6 +48,9 @@ func (s *statement) addGlobal(scope, name string, value lex.Span) error {
 	if err := s.c.RequireAny("SUPER", "SYSTEM_VARIABLES_ADMIN"); err != nil {
 		return err
 	}
+	if name == "gtid_purged" && scope == "global" {
+		return s.ignorePurged(value)
+	}
 	sql, err := s.valueSQL(value)
 	if err != nil {
 		return err

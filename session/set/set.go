@@ -89,6 +89,9 @@ func (s *statement) assign() (err error) {
 	if len(s.system) > 0 {
 		changed, err = c.TrySettings(s.system, s.named)
 	}
+	if err == nil && slices.Contains(s.named, "sql_log_bin") {
+		changed, err = withLogSwitch(c, changed)
+	}
 	if err == nil && changed != nil {
 		err = c.CheckLogged(changed.Relay)
 	}

@@ -1,6 +1,7 @@
 package set
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -27,6 +28,8 @@ func (s *statement) addSystem(scope, name string, value lex.Span) error {
 		return sqlerr.New(mysql.ER_UNKNOWN_SYSTEM_VARIABLE, "Unknown system variable '%s'", name)
 	case scope != "" && scope != "session" && scope != nextTransaction:
 		return s.addGlobal(scope, name, value)
+	case slices.Contains(originVariables, name):
+		return s.addOrigin(name, value)
 	case vars.IsConnectionBound(name):
 		return s.c.Refuse("SET " + name)
 	}

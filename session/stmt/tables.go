@@ -131,7 +131,7 @@ func (c *Context) CheckLogged(settings *shards.Settings) error {
 	case !logsRows(settings) && (replicates || c.Nodes.HasGTIDs()):
 		return sqlerr.Unsupported("a binlog_format other than ROW on nodes with GTIDs")
 	case !IsLogged(settings) && replicates:
-		return sqlerr.Unsupported("sql_log_bin off with replica sets, since a failover could lose the changes")
+		return sqlerr.Unsupported("sql_log_bin as it was set before the first replica set came: set it again")
 	}
 	return nil
 }

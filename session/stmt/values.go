@@ -72,10 +72,9 @@ func (c *Context) SystemVariable(name string) (value types.Value, ok bool) {
 		value.Null = literal == "NULL"
 		return value, true
 	case "sql_auto_is_null":
-		if s.AutoIsNull {
-			return types.IntValue(1), true
-		}
-		return types.IntValue(0), true
+		return switchValue(s.AutoIsNull), true
+	case "sql_log_bin":
+		return switchValue(s.Relay.SQLLogBin()), true
 	case "sql_select_limit":
 		return types.UintValue(s.SelectLimit), true
 	case "max_execution_time":
@@ -94,4 +93,11 @@ func (c *Context) SystemVariable(name string) (value types.Value, ok bool) {
 		return types.UintValue(uint64(s.IdleTimeout.Seconds())), true
 	}
 	return c.Vars.OwnValue(c.Catalog.Variables(), name)
+}
+
+func switchValue(on bool) types.Value {
+	if on {
+		return types.IntValue(1)
+	}
+	return types.IntValue(0)
 }

@@ -7,9 +7,7 @@ import (
 
 // connectionBound are variables that last for one statement or belong to one server's connection.
 var connectionBound = []string{
-	"gtid_next", "identity", "immediate_server_version", "insert_id", "last_insert_id",
-	"original_commit_timestamp", "original_server_version", "pseudo_replica_mode", "pseudo_slave_mode",
-	"pseudo_thread_id", "rand_seed1", "rand_seed2", "require_row_format", "resultset_metadata",
+	"identity", "insert_id", "last_insert_id", "rand_seed1", "rand_seed2", "require_row_format", "resultset_metadata",
 	"show_create_table_skip_secondary_engine", "transaction_allow_batching", "use_secondary_engine",
 	"xa_detach_on_prepare",
 }

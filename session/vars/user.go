@@ -15,6 +15,8 @@ type Variables struct {
 	// RowCount and FoundRows are what ROW_COUNT() and FOUND_ROWS() return.
 	RowCount  int64
 	FoundRows uint64
+	// LogFormat is the format description that a BINLOG statement has last given, or nil.
+	LogFormat []byte
 	// own holds the session's values of Shoal's own variables. It is copied before a change.
 	own map[string]string
 
@@ -26,7 +28,7 @@ type Variables struct {
 
 // Reset gives the variables the values of a new session, given the global values of Shoal's own variables.
 func (v *Variables) Reset(globals map[string]string) {
-	v.Autocommit, v.FoundRows, v.own = true, 0, globals
+	v.Autocommit, v.FoundRows, v.LogFormat, v.own = true, 0, nil, globals
 	v.user, v.lastInsertID = map[string]types.Value{}, 0
 }
 

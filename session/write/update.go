@@ -9,7 +9,6 @@ import (
 	"github.com/shoal-sql/shoal/physical"
 	"github.com/shoal-sql/shoal/session/planner"
 	"github.com/shoal-sql/shoal/session/query"
-	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
 	"github.com/shoal-sql/shoal/shards"
 	"github.com/shoal-sql/shoal/sqlparse/rewrite"
@@ -23,7 +22,7 @@ func (r *Runner) Update(c *stmt.Context, p *planner.Plan) error {
 	}
 	method, nodes := r.methodOf(c, p)
 	if method == Relayed && nodes[0] != schema.SingleOwner {
-		if err := relay.To(c, shards.On(nodes[0])); !dml.LacksStoredFunction(err) {
+		if err := relayWrite(c, shards.On(nodes[0])); !dml.LacksStoredFunction(err) {
 			return err
 		}
 		method = Computed

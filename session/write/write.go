@@ -178,9 +178,11 @@ func (w *writer) run(tables []*schema.Table, f func() (dml.Result, error)) (resu
 	if mayAssign {
 		variables.SetLastInsertID(0) // so that an assignment shows; the statement's reads of it are literals by now
 	}
-	err = w.atOnceIfSafe(tables, func() (err error) {
-		result, err = f()
-		return err
+	err = w.atOnceIfSafe(tables, func() error {
+		return marked(&w.c, func() (err error) {
+			result, err = f()
+			return err
+		})
 	})
 	assigned := variables.LastInsertID()
 	if mayAssign && assigned != 0 {
@@ -210,7 +212,7 @@ func (w *writer) reply(tables []*schema.Table, f func() (dml.Result, error)) err
 
 // relayToSingleTables has the node of the single tables answer.
 func (w *writer) relayToSingleTables() error {
-	return w.LendVariables(w.c.Ctx, func() error { return relay.To(&w.c, shards.SingleTables) })
+	return w.LendVariables(w.c.Ctx, func() error { return relayWrite(&w.c, shards.SingleTables) })
 }
 
 // in returns the write's context with another cancellation.

@@ -44,7 +44,7 @@ func (t *Tx) IsLasting() bool { return !t.snapshotOnly }
 
 // Segments implements [shards.Transaction].
 func (t *Tx) Segments() *segment.Numbering {
-	if !t.marksLog || t.readsPlainly || t.snapshotOnly {
+	if !t.marksLog || t.options.LeftOutOfLog || t.readsPlainly || t.snapshotOnly {
 		return nil
 	}
 	return &t.segments

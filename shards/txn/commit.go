@@ -178,7 +178,14 @@ func (t *Tx) lastMark(node, prepared int, statements ...string) []string {
 	if !t.marksLog {
 		return statements
 	}
-	return append(statements, segment.Mark{Segment: t.segments.Open(node), Prepared: prepared}.SQL())
+	return append(statements, segment.Mark{Segment: t.openSegment(node), Prepared: prepared}.SQL())
+}
+
+func (t *Tx) openSegment(node int) segment.Segment {
+	if t.options.LeftOutOfLog {
+		return segment.Copies
+	}
+	return t.segments.Open(node)
 }
 
 // awaitAll waits for all the batches, and returns the first error.

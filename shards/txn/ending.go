@@ -31,7 +31,7 @@ func (t *Tx) endSQL(node int, how ending) []string {
 	switch how {
 	case commitActive:
 		statements := []string{t.id.xa("END"), t.id.commitInOnePhase()}
-		if t.marksLog && t.segments.Open(node).Kind == segment.Copy {
+		if t.marksLog && t.openSegment(node).Kind == segment.Copy {
 			return append(t.lastMark(node, 0), statements...)
 		}
 		return statements

@@ -21,12 +21,14 @@ const (
 type Options struct {
 	Isolation Isolation
 	ReadOnly  bool
+	// LeftOutOfLog marks all its changes as copies, so that the cluster's binary log lacks them.
+	LeftOutOfLog bool
 }
 
 // OptionsOf returns the characteristics that a connection with these settings gives a transaction.
 func OptionsOf(settings *shards.Settings) Options {
 	isolation, readOnly := settings.Transaction()
-	return Options{Isolation(isolation), readOnly}
+	return Options{Isolation(isolation), readOnly, settings.IsLeftOutOfLog()}
 }
 
 // Into returns settings that give a transaction these characteristics.

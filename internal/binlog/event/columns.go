@@ -2,8 +2,15 @@ package event
 
 import "github.com/go-mysql-org/go-mysql/mysql"
 
-// column says how long a logged value is: it has a fixed size, or follows its length.
-type column struct{ size, lengthSize uint64 }
+// Column is what a table map says of a column.
+type Column struct {
+	// Type is one of the MYSQL_TYPE constants.
+	Type byte
+	// Length is a string's most bytes, a DECIMAL's digits or a BIT's bits. Scale counts the digits after the point.
+	Length, Scale uint64
+	// A logged value has a fixed Size, or follows its length.
+	Size, lengthSize uint64
+}
 
 var fixedSizes = map[byte]uint64{
 	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_INT24: 3, mysql.MYSQL_TYPE_LONG: 4,
@@ -15,13 +22,13 @@ var wholeSecondSizes = map[byte]uint64{
 	mysql.MYSQL_TYPE_TIME2: 3, mysql.MYSQL_TYPE_TIMESTAMP2: 4, mysql.MYSQL_TYPE_DATETIME2: 5,
 }
 
-func (t TableMap) columns() ([]column, error) {
+func (t TableMap) columns() ([]Column, error) {
 	_, _, c := t.afterName()
 	types := c.Bytes(c.Packed())
 	metadata := &Cursor{Rest: c.Bytes(c.Packed())}
-	columns := make([]column, len(types))
+	columns := make([]Column, len(types))
 	for i, kind := range types {
-		if columns[i] = readColumn(kind, metadata); columns[i] == (column{}) {
+		if columns[i] = readColumn(kind, metadata); columns[i].Size+columns[i].lengthSize == 0 {
 			return nil, ErrMalformed
 		}
 	}
@@ -31,38 +38,41 @@ func (t TableMap) columns() ([]column, error) {
 	return columns, metadata.Err()
 }
 
-// readColumn returns the zero column for an unknown type.
-func readColumn(kind byte, metadata *Cursor) column {
+// readColumn returns a column without a size for an unknown type.
+func readColumn(kind byte, metadata *Cursor) Column {
+	c := Column{Type: kind, Size: fixedSizes[kind]}
 	switch kind {
 	case mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DOUBLE:
-		return column{size: metadata.Uint(1)}
+		c.Size = metadata.Uint(1)
 	case mysql.MYSQL_TYPE_TIME2, mysql.MYSQL_TYPE_TIMESTAMP2, mysql.MYSQL_TYPE_DATETIME2:
-		return column{size: wholeSecondSizes[kind] + (metadata.Uint(1)+1)/2}
+		c.Scale = metadata.Uint(1)
+		c.Size = wholeSecondSizes[kind] + (c.Scale+1)/2
 	case mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_JSON, mysql.MYSQL_TYPE_GEOMETRY, mysql.MYSQL_TYPE_VECTOR:
-		return column{lengthSize: metadata.Uint(1)}
+		c.lengthSize = metadata.Uint(1)
 	case mysql.MYSQL_TYPE_BIT:
-		return column{size: min(metadata.Uint(1), 1) + metadata.Uint(1)}
+		c.Length = metadata.Uint(1) + 8*metadata.Uint(1)
+		c.Size = (c.Length + 7) / 8
 	case mysql.MYSQL_TYPE_NEWDECIMAL:
-		precision, scale := metadata.Uint(1), metadata.Uint(1)
-		return column{size: digitsSize(precision-scale) + digitsSize(scale)}
+		c.Length, c.Scale = metadata.Uint(1), metadata.Uint(1)
+		c.Size = DigitsSize(c.Length-c.Scale) + DigitsSize(c.Scale)
 	case mysql.MYSQL_TYPE_VARCHAR:
-		return stringOf(metadata.Uint(2))
+		return stringOf(kind, metadata.Uint(2))
 	case mysql.MYSQL_TYPE_STRING:
 		actual, length := metadata.Uint(1), metadata.Uint(1)
 		if byte(actual) == mysql.MYSQL_TYPE_ENUM || byte(actual) == mysql.MYSQL_TYPE_SET {
-			return column{size: length}
+			return Column{Type: byte(actual), Size: length}
 		}
-		return stringOf((^actual&0x30)<<4 | length) // two bits of the type hold the length's highest, inverted
+		return stringOf(kind, (^actual&0x30)<<4|length) // two bits of the type hold the length's highest, inverted
 	}
-	return column{size: fixedSizes[kind]}
+	return c
 }
 
-func stringOf(maxBytes uint64) column {
+func stringOf(kind byte, maxBytes uint64) Column {
 	if maxBytes > 255 {
-		return column{lengthSize: 2}
+		return Column{Type: kind, Length: maxBytes, lengthSize: 2}
 	}
-	return column{lengthSize: 1}
+	return Column{Type: kind, Length: maxBytes, lengthSize: 1}
 }
 
-// digitsSize returns the bytes that a DECIMAL takes for some digits: four for every nine, and one for every two more.
-func digitsSize(digits uint64) uint64 { return digits/9*4 + (digits%9+1)/2 }
+// DigitsSize returns the bytes that a DECIMAL takes for some digits: four for every nine, and one for every two more.
+func DigitsSize(digits uint64) uint64 { return digits/9*4 + (digits%9+1)/2 }

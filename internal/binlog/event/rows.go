@@ -54,31 +54,41 @@ func (r Rows) Events(tableID uint64) (tableMap, rows Event) {
 	return Event{Type: replication.TABLE_MAP_EVENT, Body: slices.Concat(id, r.Table)}, rows
 }
 
-// Images reads the rows of an insertion or a deletion.
+// Images reads the rows of an event. An update has two images for each, the old one first.
 type Images struct {
+	// Columns has all those of the table.
+	Columns []Column
+
 	rows  Rows
 	flags []byte
-	// count is the number of the table's columns, and present has a bit for each that the images have.
-	count   uint64
+	// present has a bit for each column that the first image has.
 	present []byte
-	columns []column
-	rest    Cursor
+	// next lists the columns of the next image, and afterNext those of the one after it.
+	next, afterNext []int
+	rest            Cursor
 }
 
 // Images returns a reader of the event's rows.
 func (r Rows) Images() (*Images, error) {
 	columns, err := r.Table.columns()
-	m := &Images{rows: r, rest: Cursor{Rest: r.Body}}
+	m := &Images{Columns: columns, rows: r, rest: Cursor{Rest: r.Body}}
 	m.flags = m.rest.Bytes(2)
 	m.rest.Bytes(m.rest.Uint(2) - 2) // further facts, such as the partition
-	m.count = m.rest.Packed()
-	m.present = m.rest.Bytes((m.count + 7) / 8)
-	if err != nil || m.rest.Err() != nil || m.count != uint64(len(columns)) {
+	count := m.rest.Packed()
+	m.present = m.rest.Bytes((count + 7) / 8)
+	second := m.present
+	if r.Type == replication.UPDATE_ROWS_EVENTv2 {
+		second = m.rest.Bytes((count + 7) / 8)
+	}
+	if err != nil || m.rest.Err() != nil || count != uint64(len(columns)) {
 		return nil, ErrMalformed
 	}
-	for i, c := range columns {
+	for i := range columns {
 		if hasBit(m.present, i) {
-			m.columns = append(m.columns, c)
+			m.next = append(m.next, i)
+		}
+		if hasBit(second, i) {
+			m.afterNext = append(m.afterNext, i)
 		}
 	}
 	return m, nil
@@ -91,22 +101,26 @@ func hasBit(bitmap []byte, i int) bool {
 // More reports whether there is another row. It may be called on nil.
 func (m *Images) More() bool { return m != nil && len(m.rest.Rest) > 0 }
 
-// Next returns a row as it is logged, and its fields without their lengths.
+// Present returns the ordinals of the columns that the next image has.
+func (m *Images) Present() []int { return m.next }
+
+// Next returns an image as it is logged, and its fields without their lengths.
 func (m *Images) Next() (image []byte, fields [][]byte, err error) {
-	image, fields = m.rest.Rest, make([][]byte, len(m.columns))
-	nulls := m.rest.Bytes(uint64(len(m.columns)+7) / 8)
-	for i, c := range m.columns {
-		if !hasBit(nulls, i) {
-			fields[i] = m.rest.Bytes(c.size + m.rest.Uint(c.lengthSize))
+	image, fields = m.rest.Rest, make([][]byte, len(m.next))
+	nulls := m.rest.Bytes(uint64(len(m.next)+7) / 8)
+	for i, column := range m.next {
+		if c := &m.Columns[column]; !hasBit(nulls, i) {
+			fields[i] = m.rest.Bytes(c.Size + m.rest.Uint(c.lengthSize))
 		}
 	}
+	m.next, m.afterNext = m.afterNext, m.next
 	return image[:len(image)-len(m.rest.Rest)], fields, m.rest.Err()
 }
 
 // Update pairs deleted rows with inserted ones for as long as both events have some.
 func Update(deleted, inserted *Images) (Rows, error) {
-	body := append(le.AppendUint16(slices.Clone(inserted.flags), 2), mysql.PutLengthEncodedInt(inserted.count)...)
-	body = slices.Concat(body, deleted.present, inserted.present)
+	count := mysql.PutLengthEncodedInt(uint64(len(inserted.Columns)))
+	body := slices.Concat(le.AppendUint16(slices.Clone(inserted.flags), 2), count, deleted.present, inserted.present)
 	for deleted.More() && inserted.More() {
 		for _, side := range []*Images{deleted, inserted} {
 			image, _, err := side.Next()
