@@ -20,6 +20,7 @@ test:
 	-scripts/get-chromium
 	-scripts/get-mariadb
 	-scripts/get-percona-toolkit
+	-scripts/get-mydumper
 	@scripts/run-tests mysql settings followed mariadb
 
 test-quick:

@@ -130,3 +130,22 @@ func TestTheLocksNeedMySQLsPrivileges(t *testing.T) {
 			"SHOW BINARY LOGS", "SHOW REPLICA STATUS")
 	}
 }
+
+func TestACutOverWaitsForTheReadLock(t *testing.T) {
+	w := lockingTwin(t)
+	holder, mover := w.Client(), w.Client()
+	w.Shoal.Exec("CREATE TABLE moved (id INT PRIMARY KEY)", "INSERT INTO moved SELECT id FROM t", "BEGIN",
+		"SELECT * FROM moved")
+	// The open transaction holds the cut-over up until the lock has been taken.
+	mover.Send(mysql.COM_QUERY, "ALTER TABLE moved PARTITION BY KEY(id)")
+	const isCopying = "SELECT 1 FROM shoal.jobs WHERE ended_at IS NULL AND phase = 'copying'"
+	harness.WaitUntil(t, "the move has begun", func() bool { return len(holder.Rows(isCopying)) > 0 })
+	holder.Exec("FLUSH TABLES WITH READ LOCK")
+	w.Shoal.Exec("COMMIT")
+	impatient(t, w, harness.SharedProxy()).Shoal.Fails(mysql.ER_LOCK_WAIT_TIMEOUT, "DELETE FROM moved")
+	require.Len(t, holder.Rows(isCopying), 1)
+	require.NotContains(t, holder.Rows("SHOW CREATE TABLE moved")[0][1], "PARTITION BY")
+	holder.Exec("UNLOCK TABLES")
+	require.Nil(t, mover.Receive().Err)
+	require.Equal(t, "6", holder.Value("SELECT COUNT(*) FROM moved"))
+}
