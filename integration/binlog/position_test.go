@@ -15,7 +15,7 @@ import (
 
 func TestAReaderGoesOnFromAnyPosition(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, 0, "--binlog-transaction-compression", "--binlog-checksum=NONE")
+	c := startCluster(t, 3, 1, "--binlog-transaction-compression", "--binlog-checksum=NONE")
 	c.Exec("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)")
 	start, status := c.position(), c.Rows("SHOW BINARY LOG STATUS")[0]
 	offset, err := strconv.Atoi(status[1])
@@ -59,6 +59,20 @@ func TestAReaderGoesOnFromAnyPosition(t *testing.T) {
 			assert.Equal(t, 1, strings.Count(printed, "ALTER TABLE t ADD m INT"), arguments)
 			assert.NotContains(t, printed, "CREATE TABLE", arguments)
 		}
+	})
+	t.Run("with a replica that does not use GTIDs", func(t *testing.T) {
+		replica := harness.NewFollower(t, c.servers[3].Address())
+		_, port, _ := strings.Cut(other.Address, ":")
+		replica.Exec("CREATE DATABASE app", "CREATE TABLE app.t (id INT PRIMARY KEY, n INT)",
+			"SET GLOBAL gtid_purged = '+"+start+"'", fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', "+
+				"SOURCE_PORT = %s, SOURCE_USER = 'root', SOURCE_LOG_FILE = '%s', SOURCE_LOG_POS = %s", port, status[0], status[1]),
+			"START REPLICA")
+		replica.CheckEqual(other.Address, "app")
+		replica.Exec("STOP REPLICA")
+		c.Exec("INSERT INTO t (id) VALUES (11), (12), (13)")
+		replica.Exec("START REPLICA")
+		replica.CheckEqual(other.Address, "app")
+		replica.Exec("STOP REPLICA")
 	})
 	t.Run("but not from a purged one", func(t *testing.T) {
 		node := harness.Connect(t, c.nodes[1], "")

@@ -68,6 +68,8 @@ type Features struct {
 
 // Queries holds the SQL that differs by more than spelling. A text with a verb is a format for fmt.
 type Queries struct {
+	// HasGTIDs is the condition that a server gives its transactions GTIDs of MySQL's kind.
+	HasGTIDs string
 	// FenceCheck evaluates the scalar subquery %s, and makes the connection visible to ConnectionsOfEpoch.
 	FenceCheck string
 	// ConnectionsOfEpoch lists the ids of the connections whose @shoal_epoch is %d.

@@ -106,6 +106,7 @@ var mariaDBQueries = Queries{
 	ConnectionsOfEpoch: `SELECT id FROM information_schema.processlist
 		WHERE IS_USED_LOCK(CONCAT('shoal.epoch.%d.', id))`,
 	// All transactions that hold only shared locks have the id 0, so waits for them end by timeout.
+	HasGTIDs: "FALSE",
 	LockWaits: `SELECT requesting_trx_id waiter, blocking_trx_id holder
 		FROM information_schema.innodb_lock_waits WHERE requesting_trx_id AND blocking_trx_id`,
 	// MariaDB shows every default as SQL, and does not mark those that are expressions.

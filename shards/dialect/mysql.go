@@ -39,6 +39,7 @@ var mySQLQueries = Queries{
 		FROM performance_schema.events_transactions_current e JOIN performance_schema.threads t USING (thread_id)
 		WHERE t.connection_type IS NOT NULL AND e.state = 'ACTIVE' AND e.xid_format_id = %s`,
 	// The table's thread ids are wrong for a row that was just inserted, but its transaction ids are right.
+	HasGTIDs: "@@global.gtid_mode <> 'OFF'",
 	LockWaits: `SELECT requesting_engine_transaction_id waiter, blocking_engine_transaction_id holder
 		FROM performance_schema.data_lock_waits`,
 	ColumnExtraAndDefault:     "extra, column_default",

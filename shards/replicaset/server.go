@@ -151,18 +151,13 @@ func (p *prober) check(ctx context.Context) (err error) {
 	return err
 }
 
-// pingSQL asks MySQL whether it has GTIDs. MariaDB's are of another kind.
-var pingSQL = map[bool]string{
-	true:  "SELECT CAST(@@global.gtid_mode <> 'OFF' AS BINARY) LIMIT 1",
-	false: "SELECT CAST(0 AS BINARY) LIMIT 1",
-}
-
 // HasGTIDs reports whether the server that answered last has GTIDs. Until one has answered, it says yes.
 func (s *Set) HasGTIDs() bool { return !s.lacksGTIDs.Load() }
 
+// ping also asks for the one setting that must be known of a server that is not in a replica set.
 func (p *prober) ping() error {
 	start := time.Now()
-	rows, err := p.conn.Query(pingSQL[p.conn.Server.Dialect == dialect.MySQL])
+	rows, err := p.conn.Query("SELECT CAST(" + p.conn.Server.Dialect.Queries().HasGTIDs + " AS BINARY) LIMIT 1")
 	if err != nil {
 		return err
 	}
