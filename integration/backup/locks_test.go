@@ -149,3 +149,21 @@ func TestACutOverWaitsForTheReadLock(t *testing.T) {
 	require.Nil(t, mover.Receive().Err)
 	require.Equal(t, "6", holder.Value("SELECT COUNT(*) FROM moved"))
 }
+
+func TestADumpsFlushStallsNoTransaction(t *testing.T) {
+	w := lockingTwin(t)
+	waiter, home := w.Client(), w.Node(harness.HomeNode)
+	w.Shoal.Exec("INSERT INTO s VALUES (1)", "BEGIN", "UPDATE s SET id = 2")
+	waiter.Send(mysql.COM_QUERY, "UPDATE s SET id = id * 10")
+	harness.WaitUntil(t, "the write waits for the row", func() bool {
+		return home.Value("SELECT COUNT(*) FROM performance_schema.data_lock_waits") != "0"
+	})
+	dumper := w.Client()
+	dumper.Exec("FLUSH LOCAL TABLES")
+	dumper.Send(mysql.COM_QUERY, "FLUSH TABLES WITH READ LOCK")
+	w.Shoal.Exec("UPDATE s SET id = 3", "COMMIT")
+	require.Nil(t, dumper.Receive().Err)
+	require.Nil(t, waiter.Receive().Err)
+	require.Equal(t, "30", dumper.Value("SELECT id FROM s"))
+	dumper.Exec("UNLOCK TABLES")
+}

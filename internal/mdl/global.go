@@ -80,6 +80,9 @@ func (o *Owner) LockForReading(ctx context.Context, settled Settled, drain func(
 		err = keep(o.lockGlobal(ctx, firstWrite))
 	}
 	if err == nil {
+		err = o.manager.letWritersEnd(ctx)
+	}
+	if err == nil {
 		err = keep(o.lockGlobal(ctx, writing|committing))
 	}
 	if err == nil {
@@ -125,6 +128,16 @@ func (o *Owner) blockChanges(ctx context.Context, settled Settled) (lock *exclus
 		return err
 	})
 	return lock, err
+}
+
+// letWritersEnd waits briefly for a moment in which none of this proxy's clients writes. An attempt to lock would fail
+// for as long as one waits for the rows of another.
+func (m *Manager) letWritersEnd(ctx context.Context) error {
+	wanted := &exclusiveLock{activities: writing | committing}
+	deadline := time.Now().Add(2 * firstTimeout)
+	return poll.Until(ctx, poll.Every(2*time.Millisecond), func() (bool, error) {
+		return len(m.table.conflictingOwners(wanted)) == 0 || time.Now().After(deadline), nil
+	})
 }
 
 // lockGlobal gives up each attempt after a while, since a running write may need a commit that the attempt blocks.
