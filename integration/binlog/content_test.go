@@ -147,7 +147,7 @@ func checkPrograms(c *cluster, logs logs) {
 	replica.CatchUp(c.Conn)
 	const settings = "SELECT sql_mode, character_set_client, collation_connection FROM information_schema.routines " +
 		"WHERE routine_name = 'q'"
-	assert.Equal(c.t, c.client().Rows(settings), replica.Rows(settings))
+	assert.Equal(c.t, c.Rows(settings), replica.Rows(settings))
 	logs("DROP PROCEDURE p; GRANT SELECT ON *.* TO author", "DROP PROCEDURE p")
 }
 

@@ -178,7 +178,7 @@ func (r *replayer) checkGenerated(ctx context.Context, values [][]string) error 
 			continue
 		}
 		logged := byScratchRow(r.scratch.alias(), values, func(row []string) string { return row[column] })
-		differing, err := r.fetch(ctx, shards.SingleTables, fmt.Sprintf("SELECT%s 1 FROM %s WHERE NOT %s <=> %s%s",
+		differing, err := r.fetch(ctx, shards.SingleTables, fmt.Sprintf("SELECT%s 1 FROM %s WHERE NOT (%s <=> %s)%s",
 			r.hint(), r.scratch.sqlName(), r.name(column), logged, withoutView))
 		if err != nil {
 			return err

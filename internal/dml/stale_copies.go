@@ -25,7 +25,7 @@ func (tw *tableWriter) hasCopies() bool { return tw.Snapshot.Moving && len(tw.in
 
 // evict deletes the copies on a node that meet a condition, and reports whether there were any.
 func (tw *tableWriter) evict(ctx context.Context, node int, condition string) (bool, error) {
-	sql := fmt.Sprintf("DELETE%s FROM %s WHERE (%s) AND NOT %s",
+	sql := fmt.Sprintf("DELETE%s FROM %s WHERE (%s) AND NOT (%s)",
 		tw.hint(withoutKeyChecks), tw.tableName(), condition, tw.owned(node))
 	reply := tw.Conns.Run(ctx, shards.On(node), shards.Statement{SQL: sql, Segment: segment.Copies})[0]
 	return reply.Err == nil && reply.OK.AffectedRows > 0, reply.Err

@@ -86,7 +86,7 @@ func (v *Views) correctedQuery(c *stmt.Context, name string, i int) (string, err
 	}
 	sql := "SELECT " + strings.Join(list, ", ") + from
 	if !asksForOwnDatabase(c) {
-		sql += fmt.Sprintf(" WHERE NOT %s REGEXP _utf8mb4'(?-i)%s'", view.database, ownDatabases)
+		sql += fmt.Sprintf(" WHERE %s NOT REGEXP _utf8mb4'(?-i)%s'", view.database, ownDatabases)
 	}
 	return sql, nil
 }
@@ -103,7 +103,7 @@ func (v *Views) idUseQuery(c *stmt.Context, i int) (string, error) {
 	return fmt.Sprintf(
 		"SELECT *, auto_increment / max_value auto_increment_ratio FROM (SELECT table_schema, table_name, "+
 			"column_name, data_type, column_type, is_signed, is_unsigned, max_value, %s FROM sys.%s "+
-			"WHERE NOT table_schema REGEXP _utf8mb4'(?-i)%s') ids ORDER BY auto_increment_ratio DESC, max_value "+
+			"WHERE table_schema NOT REGEXP _utf8mb4'(?-i)%s') ids ORDER BY auto_increment_ratio DESC, max_value "+
 			"LIMIT 18446744073709551615", next, idUse, ownDatabases), err
 }
 
