@@ -8,6 +8,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/ddl"
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/programs"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/session/admin"
 	"github.com/shoal-sql/shoal/session/relay"
 	"github.com/shoal-sql/shoal/session/stmt"
@@ -38,9 +39,39 @@ func (e *Engine) reach(c *stmt.Context) (*stmt.Context, error) {
 	return c, nil
 }
 
+// reachAndLock is like reach, and also locks the tables of the programs that the home node runs. A schema change that
+// it has waited for may have changed who runs them.
+func (e *Engine) reachAndLock(c *stmt.Context) (*stmt.Context, error) {
+	for {
+		version := c.Catalog.Snapshot().SchemaVersion
+		reaching, err := e.reach(c)
+		if err != nil || reaching == c {
+			return reaching, err
+		}
+		if err := lockImplicitly(reaching, mdl.Write, reaching.Programs.WrittenOnNode); err != nil {
+			return nil, err
+		}
+		if err := lockImplicitly(reaching, mdl.Read, reaching.Programs.ReadOnNode); err != nil {
+			return nil, err
+		}
+		if c.Catalog.Snapshot().SchemaVersion == version {
+			return reaching, nil
+		}
+	}
+}
+
+func lockImplicitly(c *stmt.Context, access mdl.Access, names []schema.Name) error {
+	for _, name := range names {
+		if err := c.LockImplicitly(access, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // withPrograms runs h, with the state and the locks that the statement's stored programs need.
 func (e *Engine) withPrograms(c *stmt.Context, h stmt.Handler) error {
-	reaching, err := e.reach(c)
+	reaching, err := e.reachAndLock(c)
 	if errors.Is(err, programs.ErrTotalsInView) && stmt.IsSelect(c.Text) {
 		return dispatchWithoutSchemaViews(c)
 	}
@@ -55,10 +86,8 @@ func (e *Engine) withPrograms(c *stmt.Context, h stmt.Handler) error {
 		c.BeginImplicitly() // they may use tables that the statement does not name
 	}
 	// The home node locks the tables of a guarded trigger, so a schema change must not be let in first.
-	for _, name := range c.Programs.Prelocked {
-		if err := c.LockImplicitly(mdl.Read, name); err != nil {
-			return err
-		}
+	if err := lockImplicitly(c, mdl.Read, c.Programs.Prelocked); err != nil {
+		return err
 	}
 	return relay.WithPrograms(c, h)
 }
@@ -72,7 +101,7 @@ func (e *Engine) call(c *stmt.Context) error {
 	if err != nil {
 		return err
 	}
-	c, err = e.reach(c)
+	c, err = e.reachAndLock(c)
 	switch {
 	case err != nil:
 		return err

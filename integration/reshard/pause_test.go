@@ -42,13 +42,15 @@ func TestACutOverWaitsForAProgramThatTheHomeNodeRuns(t *testing.T) {
 	s := newMovable(t, "")
 	s.ExecOnBoth("CREATE FUNCTION f() RETURNS INT READS SQL DATA RETURN (SELECT COUNT(*) FROM t)")
 	changer, _ := slowMove(t, s, "ALTER TABLE t PARTITION BY KEY(id)")
-	caller := s.Client()
-	caller.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT", fullSpeed)
+	caller, older := s.Client(), s.Client()
+	older.Exec("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+	caller.Exec("BEGIN", "SELECT f()", fullSpeed)
 	awaitPhase(t, s.Shoal, "waiting")
 	assert.Equal(t, "300", caller.Value("SELECT f()"))
 	caller.Exec("COMMIT")
 	require.Nil(t, changer.Receive().Err)
 	assert.Equal(t, "300", caller.Value("SELECT f()"))
+	older.Fails(mysql.ER_TABLE_DEF_CHANGED, "SELECT f()")
 }
 
 func TestAJobIsPausedAndThrottledOnWhicheverProxy(t *testing.T) {
@@ -111,4 +113,25 @@ func TestAJobSlowsDownButEndsWhileAReplicaLags(t *testing.T) {
 	c.Exec(fullSpeed)
 	require.Nil(t, changer.Receive().Err)
 	assert.Equal(t, "0", c.Value("SELECT COUNT(error) FROM shoal.jobs"))
+}
+
+func TestACallThatWaitedForAChangeFindsTheRowsInTheirNewPlace(t *testing.T) {
+	s := newMovable(t, "")
+	s.ExecOnBoth("CREATE PROCEDURE p() UPDATE t SET n = 0")
+	caller, blocker := s.Client(), s.Node(2)
+	caller.Exec("CALL p()", "UPDATE t SET n = id")
+	blocker.Exec("LOCK TABLES t WRITE")
+	changer := s.Client()
+	changer.Send(mysql.COM_QUERY, "ALTER TABLE t LOCK = SHARED PARTITION BY KEY(id)")
+	harness.WaitUntil(t, "the job waits", func() bool {
+		return len(s.Nodes[2].Rows("SELECT 1 FROM performance_schema.processlist WHERE state LIKE '%metadata lock'")) > 0
+	})
+	caller.Exec("SET lock_wait_timeout = 1")
+	caller.Fails(mysql.ER_LOCK_WAIT_TIMEOUT, "CALL p()")
+	caller.Exec("SET lock_wait_timeout = DEFAULT")
+	caller.Send(mysql.COM_QUERY, "CALL p()")
+	blocker.Exec("UNLOCK TABLES")
+	require.Nil(t, caller.Receive().Err)
+	require.Nil(t, changer.Receive().Err)
+	assert.Equal(t, "0", s.Shoal.Value("SELECT SUM(n) FROM t"))
 }

@@ -26,6 +26,8 @@ type Reach struct {
 	// Used has the base tables that the statement itself uses, and Prelocked those that its interpreted programs may
 	// use. Both have folded names.
 	Used, Prelocked []schema.Name
+	// ReadOnNode and WrittenOnNode have the folded names of the tables that the other programs may use.
+	ReadOnNode, WrittenOnNode []schema.Name
 	// IsQuery says that the statement is a SELECT.
 	IsQuery bool
 	// ViewNamesClient says that one of the statement's own views calls USER() or its like.
@@ -189,6 +191,7 @@ func (r *Reach) add(ctx context.Context, conns *shards.Conns, p *program, s *sum
 	switch {
 	case p.Kind == Trigger && !p.IsGuarded, p.Kind != Trigger && !interprets:
 		r.OnNode.Add(s.Effects)
+		r.ReadOnNode, r.WrittenOnNode = union(r.ReadOnNode, s.read...), union(r.WrittenOnNode, s.written...)
 		r.StartsOnNode, r.CallsOnNode = true, r.CallsOnNode || p.Kind == Function
 		return nil
 	}

@@ -197,22 +197,3 @@ func (d *Definition) guardedStep(head string) jobs.Step {
 	}
 	return step
 }
-
-// RunsOnNodeWith reports whether the home node may run a program that uses one of some tables, whose names are folded.
-// Such a program's client has no metadata lock on the table.
-func (inv *Inventory) RunsOnNodeWith(ctx context.Context, conns *shards.Conns, names []schema.Name) (bool, error) {
-	for _, p := range inv.listed {
-		if p.Kind == Event || p.IsGuarded || inv.snapshot.IsSystem(p.Name.Database) {
-			continue
-		}
-		s, err := inv.summarize(ctx, conns, p)
-		switch {
-		case sqlerr.Is(err, mysql.ER_NOT_SUPPORTED_YET): // any statement that may start it gets that error
-		case err != nil:
-			return false, err
-		case !s.needsInterpreter() && (overlap(s.read, names) || overlap(s.written, names)):
-			return true, nil
-		}
-	}
-	return false, nil
-}

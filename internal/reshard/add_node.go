@@ -32,10 +32,7 @@ func broadcastTransfers(snapshot *schema.Snapshot) (transfers []*rowcopy.Transfe
 }
 
 // addNode is the move of the broadcast tables to a new server.
-type addNode struct {
-	*jobs.AddNodePlan
-	layoutChange
-}
+type addNode struct{ *jobs.AddNodePlan }
 
 func (p addNode) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error) {
 	if err := m.reloadTables(ctx, schema.Broadcast); err != nil {

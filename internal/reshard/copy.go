@@ -63,10 +63,6 @@ func (m *mover) copy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.paused, err = m.kind.pausedTables(ctx, m.job)
-	if err != nil {
-		return err
-	}
 	split, err := splitTransfers(ctx, m.job, transfers)
 	if err != nil {
 		return err

@@ -64,12 +64,8 @@ func (c *cutOverAttempts) try(ctx context.Context, attempt int) error {
 }
 
 // pauseAndComplete establishes the invariant. The slow work comes before the pause.
-func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job) (err error) {
+func (c *cutOverAttempts) pauseAndComplete(ctx context.Context, j *jobs.Job) error {
 	m := c.mover
-	m.paused, err = m.kind.pausedTables(ctx, j)
-	if err != nil {
-		return err
-	}
 	if err := c.copyBlocking(ctx, j); err != nil {
 		return err
 	}
@@ -146,8 +142,17 @@ func gracePeriod(attempt int) time.Duration {
 	return min(firstGrace+time.Duration(attempt)*firstGrace/2, longestGrace)
 }
 
+// pausedTables returns the tables whose clients wait during a pause. It returns none, which means all, for a move of
+// nodes or buckets: any open transaction may have a snapshot or a branch by the old layout.
+func (m *mover) pausedTables() []schema.Name {
+	if plan := m.job.Plan.Repartition; plan != nil {
+		return plan.Relatives
+	}
+	return nil
+}
+
 func (m *mover) pauseClients(ctx context.Context, j *jobs.Job, attempt int) error {
-	if err := j.Change.PauseClients(ctx, gracePeriod(attempt), m.paused...); err != nil {
+	if err := j.Change.PauseClients(ctx, gracePeriod(attempt), m.pausedTables()...); err != nil {
 		return err
 	}
 	failpoint.Reach("move.step")
@@ -165,7 +170,7 @@ func (m *mover) retryPause(ctx context.Context, try func(ctx context.Context, at
 			err = m.catchUpAndCompare(ctx)
 		}
 		if err == nil {
-			err = m.services.Locks.ProbePause(ctx, longestGrace, m.paused...)
+			err = m.services.Locks.ProbePause(ctx, longestGrace, m.pausedTables()...)
 		}
 		if err == nil {
 			err = try(ctx, attempt)

@@ -17,12 +17,6 @@ import (
 
 // This file has what the moves that change the layout, which is the list of nodes and the bucket map, have in common.
 
-// layoutChange is part of such a move's kind.
-type layoutChange struct{}
-
-// pausedTables returns nil, for all. Any open transaction may have a snapshot or a branch on the old list of nodes.
-func (layoutChange) pausedTables(context.Context, *jobs.Job) ([]schema.Name, error) { return nil, nil }
-
 // handOver warns of the transfers that will block writers, and stores the job as a move.
 func handOver(ctx context.Context, j *jobs.Job, transfers []*rowcopy.Transfer) error {
 	split, err := splitTransfers(ctx, j, transfers)

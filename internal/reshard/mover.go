@@ -12,7 +12,6 @@ import (
 	"github.com/shoal-sql/shoal/internal/lease"
 	"github.com/shoal-sql/shoal/internal/mdl"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
-	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/services"
 	"github.com/shoal-sql/shoal/shards"
 )
@@ -21,8 +20,6 @@ import (
 type moveKind interface {
 	// begin prepares the targets and returns what must be copied. It runs each time that the copying starts.
 	begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error)
-	// pausedTables returns the tables whose clients wait during a pause, or nil for all.
-	pausedTables(ctx context.Context, j *jobs.Job) ([]schema.Name, error)
 	// cutOver makes clients use the copies, after [cutOverAttempts.pauseAndComplete]. j holds the DDL lock.
 	cutOver(ctx context.Context, j *jobs.Job, c *cutOverAttempts) error
 	// cleanUp deletes the originals or, if the move is being undone, the copies. Then it ends the job.
@@ -35,11 +32,11 @@ func kindOf(plan *jobs.Plan) (moveKind, []catalog.StoredNode) {
 	case plan.Repartition != nil:
 		return repartition{plan.Repartition}, nil
 	case plan.AddNode != nil:
-		return addNode{AddNodePlan: plan.AddNode}, []catalog.StoredNode{plan.AddNode.Node}
+		return addNode{plan.AddNode}, []catalog.StoredNode{plan.AddNode.Node}
 	case plan.Rebalance.Removed != nil:
-		return rebalance{RebalancePlan: plan.Rebalance}, []catalog.StoredNode{*plan.Rebalance.Removed}
+		return rebalance{plan.Rebalance}, []catalog.StoredNode{*plan.Rebalance.Removed}
 	}
-	return rebalance{RebalancePlan: plan.Rebalance}, nil
+	return rebalance{plan.Rebalance}, nil
 }
 
 // mover runs one phase of a move.
@@ -55,8 +52,6 @@ type mover struct {
 	applier  *rowcopy.Applier
 	progress *progress
 	pace     *pace
-	// paused is what [moveKind.pausedTables] has last returned.
-	paused []schema.Name
 }
 
 // moveLease is held by the proxy that runs a move.

@@ -67,10 +67,7 @@ func bucketTransfers(snapshot *schema.Snapshot, before, after *[schema.Buckets]i
 // rebalance is the move of buckets. Their copies go into the very tables that clients use. So from before the
 // first copy until after the last original is gone, the catalog says that it is Moving, and every scan then skips the
 // rows that its node does not own.
-type rebalance struct {
-	*jobs.RebalancePlan
-	layoutChange
-}
+type rebalance struct{ *jobs.RebalancePlan }
 
 func (p rebalance) begin(ctx context.Context, m *mover) ([]*rowcopy.Transfer, error) {
 	if err := m.reloadTables(ctx, schema.Sharded); err != nil {

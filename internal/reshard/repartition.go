@@ -11,7 +11,6 @@ import (
 
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/mdl"
-	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/rebuild"
 	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -196,19 +195,6 @@ func (p repartition) emptyScratch(ctx context.Context, j *jobs.Job) error {
 		}
 	}
 	return jobs.ResetRows(ctx, j.Services.Catalog, j.ID())
-}
-
-// pausedTables returns nil if the home node may run a stored program that uses the tables, since Shoal then takes no
-// lock on them for its client.
-func (p repartition) pausedTables(ctx context.Context, j *jobs.Job) ([]schema.Name, error) {
-	inventory, err := programs.Read(ctx, j.Nodes, j.Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	if unlocked, err := inventory.RunsOnNodeWith(ctx, j.Nodes.Conns, p.Relatives); unlocked || err != nil {
-		return nil, err
-	}
-	return p.Relatives, nil
 }
 
 func (p repartition) cutOver(ctx context.Context, j *jobs.Job, c *cutOverAttempts) error {
