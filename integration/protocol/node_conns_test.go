@@ -216,7 +216,7 @@ func TestAFailedFileLoadsNothing(t *testing.T) {
 	require.Equal(t, broken, failed.Err)
 	conns.Finish()
 
-	loaded := conns.Load(t.Context(), shards.On(0), load, strings.NewReader("1\n2\n"))
+	loaded := conns.Load(t.Context(), shards.On(0), shards.Statement{SQL: load}, strings.NewReader("1\n2\n"))
 	require.NoError(t, loaded.Err)
 	require.EqualValues(t, 2, loaded.OK.AffectedRows)
 	require.Equal(t, "2", fetchValue(t, conns, "SELECT COUNT(*) FROM "+w.Database+".t FOR UPDATE"))
