@@ -53,8 +53,8 @@ func flushTables(c *stmt.Context, subject int) error {
 		return text.SyntaxError(text.Find(subject, "WITH") + 1)
 	}
 	if subject+1 == end {
-		// A dump begins with this. On a node it would make each transaction's next statement wait for the statements that
-		// are running, which may be waiting for that transaction's rows.
+		// A dump begins with this. On a node it would make each transaction's next statement wait for the statements
+		// that are running, which may be waiting for that transaction's rows.
 		return c.ReplyOK(wire.OK{})
 	}
 	if err := flushOnNodes(c, lex.Span{From: subject, To: end}); err != nil {
