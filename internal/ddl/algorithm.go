@@ -76,7 +76,8 @@ func (a alter) alterClone(ctx context.Context, clone schema.Name, o *outcome) er
 func (a alter) storageIDs(ctx context.Context, database string) (ids []string, known bool) {
 	rows, err := a.nodes.Query(ctx, shards.MetadataStore,
 		"SELECT CONCAT_WS('.', table_id, index_id) FROM information_schema.innodb_tables t "+
-			"LEFT JOIN information_schema.innodb_indexes USING (table_id) WHERE t.name LIKE "+types.TextSQL(database+"/%"))
+			"LEFT JOIN information_schema.innodb_indexes USING (table_id) "+
+			"WHERE t.name LIKE "+types.TextSQL(database+"/%"))
 	for _, row := range rows {
 		ids = append(ids, row.Text(0))
 	}
