@@ -79,7 +79,8 @@ func checkOwners(
 	}
 	for node, address := range snapshot.Nodes {
 		misplaced, err := summaryOf(ctx, conns, []int{node}, func(int) string {
-			return "SELECT COUNT(*), 0 FROM " + quote(table.Name) + " WHERE NOT (" + belongs(snapshot, table, node) + ")"
+			return "SELECT COUNT(*), 0 FROM " + quote(table.Name) +
+				" WHERE NOT (" + belongs(snapshot, table, node) + ")"
 		})
 		if table.Placement == schema.Single && sqlerr.Is(err, mysql.ER_NO_SUCH_TABLE) {
 			continue
