@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -64,6 +65,11 @@ func checkOrder(c *cluster, logs logs) {
 	c.Exec("DELETE FROM t")
 	logs("BEGIN; INSERT INTO t VALUES ($a, 5), ($b, 6); ROLLBACK")
 	logs("BEGIN; SAVEPOINT s; INSERT INTO t VALUES ($a, 5), ($b, 6); ROLLBACK TO s; COMMIT")
+	c.Exec("BEGIN", "INSERT INTO t VALUES (1, 1)")
+	c.Fails(mysql.ER_INSIDE_TRANSACTION_PREVENTS_SWITCH_SQL_LOG_BIN, "SET sql_log_bin = 0")
+	c.Exec("COMMIT", "CREATE TRIGGER hide BEFORE DELETE ON t FOR EACH ROW BEGIN "+
+		"SET @n = (SELECT COUNT(*) FROM t); SET sql_log_bin = 0; END")
+	c.Fails(mysql.ER_STORED_FUNCTION_PREVENTS_SWITCH_SQL_LOG_BIN, "DELETE FROM t")
 }
 
 func checkMovedRows(c *cluster, logs logs) {
@@ -128,6 +134,9 @@ func checkSchemaChanges(c *cluster, logs logs) {
 		"CREATE TABLE single (id INT PRIMARY KEY)", "INSERT INTO single VALUES (1)",
 		"ALTER TABLE single ADD at DATETIME(6) DEFAULT NOW(6)")
 	logs("DROP TABLE b", "DROP TABLE b")
+	c.Exec("CREATE TEMPORARY TABLE draft (id INT PRIMARY KEY)", "CREATE TABLE kept LIKE draft",
+		"CREATE TABLE engines LIKE information_schema.engines", "SET sql_generate_invisible_primary_key = ON",
+		"CREATE TABLE keyless (n INT)", "INSERT INTO keyless VALUES (7)", "ALTER TABLE keyless ALTER my_row_id SET VISIBLE")
 }
 
 func checkPrograms(c *cluster, logs logs) {

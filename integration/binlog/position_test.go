@@ -75,17 +75,48 @@ func TestAReaderGoesOnFromAnyPosition(t *testing.T) {
 		replica.Exec("STOP REPLICA")
 	})
 	t.Run("but not from a purged one", func(t *testing.T) {
-		node := harness.Connect(t, c.nodes[1], "")
-		node.Exec("FLUSH BINARY LOGS")
-		harness.WaitUntil(t, "the log is purged", func() bool {
-			node.Exec("PURGE BINARY LOGS TO '" + node.Rows("SHOW BINARY LOG STATUS")[0][0] + "'")
-			return len(node.Rows("SHOW BINARY LOGS")) == 1
-		})
+		purgeLog(t, c.nodes[1])
 		assert.Regexp(t, "1236.*has purged required binary logs", readFrom(t, c.proxy.Address, start).failure())
 		r := readFrom(t, c.proxy.Address, c.position())
 		c.Exec("INSERT INTO t (id) VALUES (1), (2), (3), (4), (5)")
 		assert.Equal(t, 5, strings.Count(r.next(), "insert t"))
 	})
+}
+
+func purgeLog(t *testing.T, address string) {
+	node := harness.Connect(t, address, "")
+	node.Exec("FLUSH BINARY LOGS")
+	harness.WaitUntil(t, "the log is purged", func() bool {
+		node.Exec("PURGE BINARY LOGS TO '" + node.Rows("SHOW BINARY LOG STATUS")[0][0] + "'")
+		return len(node.Rows("SHOW BINARY LOGS")) == 1
+	})
+}
+
+func TestTheOldestPositionIsWhereAllTransactionsAreWhole(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2, 0)
+	ids := c.idsByNode()
+	c.Exec("CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY KEY(id)")
+	direct := harness.Connect(t, c.nodes[1], "app")
+	direct.Exec("XA START 'x'", "INSERT INTO t VALUES ("+ids[1][0]+")", "XA END 'x'", "XA PREPARE 'x'")
+	purgeLog(t, c.nodes[1])
+	c.Exec("INSERT INTO t VALUES (" + ids[1][1] + ")")
+	direct.Exec("XA COMMIT 'x'")
+	c.Exec("INSERT INTO t VALUES (" + ids[0][0] + ")")
+	r := readAt(t, c.proxy.Address, mysql.Position{Name: "shoal-bin.000001", Pos: 4})
+	assert.Equal(t, "insert t ["+ids[0][0]+"]", r.next())
+}
+
+func TestWhatCannotBeReadStopsOnlyTheReadersThatLackIt(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 0)
+	c.Exec("CREATE TABLE t (id INT PRIMARY KEY)")
+	before := c.position()
+	harness.Connect(t, c.nodes[0], "app").Exec("SET gtid_next = 'AUTOMATIC:repair'", "INSERT INTO t VALUES (1)")
+	assert.Regexp(t, "1236.*tagged GTID", readFrom(t, c.proxy.Address, before).failure())
+	r := readFrom(t, c.proxy.Address, c.position())
+	c.Exec("INSERT INTO t VALUES (2)")
+	assert.Equal(t, "insert t [2]", r.next())
 }
 
 func TestAPrepareLongBeforeThePositionIsFound(t *testing.T) {

@@ -11,7 +11,8 @@ import (
 // assemble passes on the rows of a transaction's branches in the order in which the client changed them. It leaves out
 // copies, and turns the insertion and the deletion of a row that has changed its node into one update.
 func assemble(branches []*transaction, emit func(event.Rows) error) error {
-	heads, arrivals := make([]*storedSegment, 0, len(branches)), map[int]*storedSegment{}
+	// An arrival has several parts if a copy had to be evicted in the middle of it.
+	heads, arrivals := make([]*storedSegment, 0, len(branches)), map[int][]*storedSegment{}
 	advance := func(store *rowStore, offset int64) error {
 		next, err := store.segmentAt(offset)
 		if next != nil {
@@ -31,7 +32,7 @@ func assemble(branches []*transaction, emit func(event.Rows) error) error {
 		switch s.Kind {
 		case segment.Copy:
 		case segment.Arrival:
-			arrivals[s.Number] = s
+			arrivals[s.Number] = append(arrivals[s.Number], s)
 		case segment.Departure:
 			err = errors.Join(err, emitUpdates(s, arrivals[s.Arrival], emit))
 			delete(arrivals, s.Arrival)
@@ -63,16 +64,13 @@ func emitAll(s *storedSegment, emit func(event.Rows) error) error {
 	return nil
 }
 
-func emitUpdates(departure, arrival *storedSegment, emit func(event.Rows) error) (err error) {
-	if arrival == nil {
-		return errUnpaired
-	}
+func emitUpdates(departure *storedSegment, arrival []*storedSegment, emit func(event.Rows) error) (err error) {
 	var deleted, inserted *event.Images
 	for {
 		if deleted, err = refill(deleted, departure); err != nil {
 			return err
 		}
-		if inserted, err = refill(inserted, arrival); err != nil {
+		if inserted, err = refill(inserted, arrival...); err != nil {
 			return err
 		}
 		if deleted.More() != inserted.More() {
@@ -91,12 +89,13 @@ func emitUpdates(departure, arrival *storedSegment, emit func(event.Rows) error)
 	}
 }
 
-// refill returns the rows of a segment's next event, once those of the last are used up.
-func refill(images *event.Images, s *storedSegment) (*event.Images, error) {
-	if images.More() || !s.more() {
+// refill returns the rows of the next event in some segments, once those of the last are used up.
+func refill(images *event.Images, segments ...*storedSegment) (*event.Images, error) {
+	next := slices.IndexFunc(segments, (*storedSegment).more)
+	if images.More() || next < 0 {
 		return images, nil
 	}
-	rows, err := s.read()
+	rows, err := segments[next].read()
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,11 @@ func (d *decoder) decode(e event.Event) error {
 	case replication.GTID_TAGGED_LOG_EVENT:
 		return errUnreadable("A node has logged a transaction with a tagged GTID")
 	case replication.INCIDENT_EVENT:
-		return errUnreadable("A node has failed to log some of its changes")
+		if d.current == nil {
+			return errUnreadable("A node has failed to log some of its changes")
+		}
+		d.current.fault = "stands for changes that its node has failed to log"
+		return d.finish(whole)
 	}
 	if d.current == nil {
 		return nil

@@ -63,7 +63,40 @@ func TestALoggedRollbackRemovesRowsAndMarks(t *testing.T) {
 	assert.Empty(t, tablesOf(t, decodeOne(t, "BEGIN", "d.a", "ROLLBACK")))
 }
 
+func TestAnArrivalInTwoPartsIsPairedWithItsDeparture(t *testing.T) {
+	table := slices.Concat([]byte("\x00\x00\x01d\x00\x01t\x00"), []byte{1, mysql.MYSQL_TYPE_TINY, 0, 0})
+	store := func(branch *transaction, kind event.Type, value byte, as segment.Segment) {
+		require.NoError(t, branch.rows.add(event.Rows{Type: kind, Table: table, Body: []byte{0, 0, 2, 0, 1, 1, 0, value}}))
+		require.NoError(t, branch.rows.end(as))
+	}
+	var from, to transaction
+	arrival := segment.Segment{Kind: segment.Arrival, Number: 1}
+	store(&to, replication.WRITE_ROWS_EVENTv2, 'A', arrival)
+	store(&to, replication.DELETE_ROWS_EVENTv2, 'x', segment.Copies)
+	store(&to, replication.WRITE_ROWS_EVENTv2, 'B', arrival)
+	require.NoError(t, from.rows.add(event.Rows{
+		Type: replication.DELETE_ROWS_EVENTv2, Table: table, Body: []byte{0, 0, 2, 0, 1, 1, 0, 'a', 0, 'b'},
+	}))
+	require.NoError(t, from.rows.end(segment.Segment{Kind: segment.Departure, Number: 2, Arrival: 1}))
+	var values string
+	require.NoError(t, assemble([]*transaction{&from, &to}, func(rows event.Rows) error {
+		images, err := rows.Images()
+		for err == nil && images.More() {
+			var fields [][]byte
+			_, fields, err = images.Next()
+			values += string(fields[0])
+		}
+		return err
+	}))
+	assert.Equal(t, "aAbB", values)
+}
+
 func TestWhatCannotBeMergedHasAFault(t *testing.T) {
+	var incident *transaction
+	d := newDecoder(func(done *transaction) error { incident = done; return nil })
+	require.NoError(t, d.decode(event.GTID{ID: gtid.ID{Origin: origin(0), Number: 1}}.Event(0)))
+	require.NoError(t, d.decode(event.Event{Type: replication.INCIDENT_EVENT}))
+	assert.Contains(t, incident.fault, "failed to log")
 	assert.Contains(t, decodeOne(t, "BEGIN", "DELETE FROM t", "COMMIT").fault, "as a statement")
 	assert.Contains(t, decodeOne(t, "XA START x", "d.a", "shoal.commit_decisions").fault, "older Shoal")
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/shoal-sql/shoal/internal/gtid"
@@ -176,13 +177,7 @@ func (s *stream) checkPosition(openings []logOpening) error {
 }
 
 func (o *openLogs) add(opening logOpening, depth int) error {
-	// A former primary's last transactions may be in an old file, so they are read again only if that is needed.
-	unsent := opening.executed.Without(o.sent)
-	isRecent := func(origin gtid.Origin) bool {
-		return depth > 0 || unsent[origin] != nil || origin.UUID.String() == opening.origin
-	}
-	without := gtid.Union(
-		o.sent.Within(opening.executed).Shortened(lookBacks[depth], isRecent), opening.purged, opening.earlier)
+	without := gtid.Union(opening.lookBack(o.sent, depth), opening.purged, opening.earlier)
 	source, err := openSource(opening.config, opening.address, without, o.arrived)
 	if err != nil {
 		return err
@@ -193,4 +188,17 @@ func (o *openLogs) add(opening logOpening, depth int) error {
 		prepared: map[string]*transaction{},
 	})
 	return nil
+}
+
+// lookBack returns the server's transactions that a reader has, without those that are read again.
+func (o logOpening) lookBack(sent gtid.Set, depth int) gtid.Set {
+	return sent.Within(o.executed).Shortened(lookBacks[depth], func(next gtid.ID) bool {
+		if next.Origin.Tag != (mysql.Tag{}) {
+			return false // these cannot be read, and no other transaction has a part in them
+		}
+		// A former primary's last transactions may be in an old file, so they are read again only if that is needed.
+		intervals := o.executed[next.Origin]
+		isNewest := next.Origin.UUID.String() == o.origin && next.Number == intervals[len(intervals)-1].Stop
+		return depth > 0 || isNewest || o.executed.Has(next)
+	})
 }

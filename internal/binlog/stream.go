@@ -32,8 +32,8 @@ type stream struct {
 
 	// sent is nil until the logs are first opened. end is the cluster's position at that time.
 	sent, end gtid.Set
-	// wantsOldest says that transactions which are purged are skipped. The nodes have then kept their logs for
-	// different times, so skipsToCommonStart has since set to the latest of their starts.
+	// wantsOldest says that transactions which are purged are skipped. If there are any, skipsToCommonStart says that
+	// since has yet to be found.
 	wantsOldest, skipsToCommonStart bool
 	since                           time.Time
 	// depth is an index of lookBacks.
@@ -116,19 +116,9 @@ func (s *stream) begin(ctx context.Context, logs *openLogs) error {
 			return context.Cause(ctx)
 		}
 	}
-	for i := 0; i < len(logs.lanes) && s.skipsToCommonStart; {
-		l := logs.lanes[i]
-		settled, err := l.fill()
-		if err == nil && !settled {
-			err = s.awaitArrival(ctx, logs)
-		} else if i++; l.head != nil && l.head.Committed.After(s.since) {
-			s.since, logs.since = l.head.Committed, l.head.Committed
-		}
-		if err != nil {
-			return err
-		}
+	if s.skipsToCommonStart {
+		return s.findCommonStart(ctx, logs)
 	}
-	s.skipsToCommonStart = false
 	return nil
 }
 
@@ -188,5 +178,7 @@ func (s *stream) pause(ctx context.Context, d time.Duration, signal <-chan struc
 
 func (s *stream) emit(t *transaction, branches []*transaction) error {
 	s.state.send(t.Committed)
-	return s.writer.writeTransaction(t, branches, s.sent)
+	// No error may lead to another attempt, since the reader may have a part of the transaction.
+	s.writer.failure = s.writer.writeTransaction(t, branches, s.sent)
+	return s.writer.failure
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/sqlparse/rewrite"
 	"github.com/shoal-sql/shoal/sqlparse/syntax"
@@ -25,9 +26,11 @@ func (s *statement) logAsWritten(head *syntax.Header) {
 	s.logAs(string(editor.SQL()))
 }
 
-// logCreation is called once the metadata store has the table.
-func (s *statement) logCreation(ctx context.Context, tree *syntax.CreateTable) error {
-	if tree.Query.Empty() {
+// logCreation is called once the metadata store has the table. It logs that definition if a replica would not get the
+// same one from the client's statement. model is nil unless LIKE names a table that a replica has.
+func (s *statement) logCreation(ctx context.Context, tree *syntax.CreateTable, table, model *schema.Table) error {
+	hasGeneratedKey := table.Columns[0].Name == "my_row_id" // from sql_generate_invisible_primary_key
+	if tree.Query.Empty() && (tree.Like == nil || model != nil) && !hasGeneratedKey {
 		editor := rewrite.New(tree.Input.Text)
 		editor.Delete(tree.Placement.Span)
 		s.logAs(editor.Span(tree.Input.All())) // this also drops a placement that is in a comment

@@ -61,7 +61,7 @@ func (s *statement) createTable(ctx context.Context, tree *syntax.CreateTable) e
 	if err := tabledef.CreateEntryTables(ctx, s.job, table, name); err != nil {
 		return err
 	}
-	if err := s.logCreation(ctx, tree); err != nil {
+	if err := s.logCreation(ctx, tree, table, model); err != nil {
 		return err
 	}
 	s.draft.Record(name, table)

@@ -143,13 +143,16 @@ func (s Set) Without(other Set) Set {
 // Within returns the transactions that another set has too.
 func (s Set) Within(other Set) Set { return s.Without(s.Without(other)) }
 
-// Shortened returns the set without the last count transactions of each interval, for the origins that pass a test.
-func (s Set) Shortened(count int64, applies func(Origin) bool) Set {
+// Shortened returns the set without the last count transactions of some intervals. applies gets the transaction that
+// follows an interval.
+func (s Set) Shortened(count int64, applies func(next ID) bool) Set {
 	shortened := Set{}
 	for origin, intervals := range s {
 		intervals = slices.Clone(intervals)
-		for i := 0; i < len(intervals) && applies(origin); i++ {
-			intervals[i].Stop -= min(count, intervals[i].Stop)
+		for at, i := range intervals {
+			if applies(ID{origin, i.Stop}) {
+				intervals[at].Stop -= min(count, i.Stop)
+			}
 		}
 		shortened.put(origin, intervals)
 	}

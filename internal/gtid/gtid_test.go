@@ -22,7 +22,7 @@ func TestSetsComputeAsTheirMembersDo(t *testing.T) {
 	for range 500 {
 		a, inA := random()
 		b, inB := random()
-		contains, shortened := true, a.Shortened(1, func(o Origin) bool { return o == origins[0] })
+		contains, shortened := true, a.Shortened(1, func(next ID) bool { return next.Origin == origins[0] && !inA[next] })
 		for n := range int64(2 * 18) {
 			id := ID{origins[n%2], n / 2}
 			require.Equal(t, inA[id] || inB[id], Union(a, b).Has(id))

@@ -91,7 +91,12 @@ func warnOfIgnoredPosition(c *stmt.Context) {
 // withLogSwitch is for settings in which sql_log_bin has been assigned. The nodes of a replica set must log all
 // changes, so there it only keeps them out of the cluster's log.
 func withLogSwitch(c *stmt.Context, changed *vars.Settings) (*vars.Settings, error) {
-	if c.Txn.Open() && c.Nodes.HasReplicaSets() {
+	// No node would refuse these, and the log would then have only a part of the transaction.
+	if c.Invocation != nil && c.Invocation.InStatement {
+		return nil, sqlerr.New(mysql.ER_STORED_FUNCTION_PREVENTS_SWITCH_SQL_LOG_BIN,
+			"Cannot change the sql_log_bin inside a stored function or trigger")
+	}
+	if c.Txn.Open() {
 		return nil, sqlerr.New(mysql.ER_INSIDE_TRANSACTION_PREVENTS_SWITCH_SQL_LOG_BIN,
 			"Cannot modify @@session.sql_log_bin inside a transaction")
 	}
