@@ -83,6 +83,9 @@ func TestReplayStoresEveryValueExactly(t *testing.T) {
 		rows = append(rows, row)
 	}
 	columns := strings.Join(definitions, ", ")
+	for i, column := range valuesByType {
+		columns += fmt.Sprintf(", g%d %s AS (c%[1]d) STORED INVISIBLE", i, strings.TrimSuffix(column[0], " NULL"))
+	}
 	w.Check("CREATE TABLE keyed (id INT PRIMARY KEY, "+columns+") PARTITION BY KEY(id)",
 		"CREATE TABLE keyless (id INT, "+columns+") PARTITION BY KEY(id)")
 	for _, table := range []string{"keyed", "keyless"} {
@@ -161,11 +164,25 @@ func TestReplayFailsAsMySQLDoes(t *testing.T) {
 	w.Refused(insert)
 }
 
-func TestReplayChecksAGeneratedColumnThatDependsOnTheZone(t *testing.T) {
+func TestReplayGivesOmittedColumnsTheirImplicitDefaults(t *testing.T) {
+	w := harness.NewTwin(t)
+	w.Check("CREATE TABLE t (id INT, owner VARCHAR(9) NOT NULL, state ENUM('new', 'done') NOT NULL, " +
+		"code INT NOT NULL UNIQUE) PARTITION BY KEY(owner)")
+	replay(t, w, "SET binlog_row_image = MINIMAL, sql_mode = ''", "INSERT INTO t (id) VALUES (1)",
+		"INSERT INTO t (id, code) VALUES (2, 2), (3, 3)", "SET sql_mode = DEFAULT")
+	w.Check("SELECT * FROM t WHERE owner = ''", "INSERT INTO t VALUES (4, 'other', 'done', 0)")
+	assert.Equal(t, "OK", w.Shoal.Rows("CHECK TABLE t")[0][3])
+}
+
+func TestReplayChecksAGeneratedColumnThatDependsOnTheSession(t *testing.T) {
 	w := harness.NewTwin(t)
 	w.Check("CREATE TABLE t (at TIMESTAMP, local DATETIME AS (at) STORED) BROADCAST", "SET time_zone = '+02:00'")
 	events := binlogStatement.FindAllString(logOf(t, w, "INSERT INTO t (at) VALUES ('2020-01-01 01:00')"), -1)
 	w.Shoal.Exec(append(events, "SET time_zone = '+03:00'")...)
 	w.Refused(events[1])
-	w.Check("SET time_zone = '+00:00'", "SELECT * FROM t")
+	w.Check("SET time_zone = '+00:00'", "SELECT * FROM t",
+		"CREATE TABLE u (n INT, third DECIMAL(30,20) AS (n / 3) STORED) BROADCAST")
+	events = binlogStatement.FindAllString(
+		logOf(t, w, "SET div_precision_increment = 20", "INSERT INTO u (n) VALUES (1)"), -1)
+	w.Refused(events[1])
 }

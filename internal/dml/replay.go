@@ -12,6 +12,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/binlog/replay"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
+	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
 )
 
@@ -34,6 +35,12 @@ func (w *Writer) Replay(ctx context.Context, table *schema.Table, change replay.
 	tw := w.of(newLayout(table))
 	r := &replayer{tableWriter: tw, scratch: scratchTable{tableWriter: tw, form: nullable}}
 	defer func() { r.scratch.drop(ctx, err) }()
+	if len(rows) > 0 && rows[0].Before == nil {
+		// A minimal image lacks the columns that got their defaults, which may be the implicit ones of their types.
+		r.scratch.defaulted = slices.DeleteFunc(slices.Clone(table.StoredColumns()), func(column int) bool {
+			return rows[0].After[column] != ""
+		})
+	}
 	for some := range slices.Chunk(rows, updateRows) {
 		err := inShrinkingBatches(len(some), func(from, to int) (bool, error) {
 			return true, r.undoably(ctx, func() error { return r.replay(ctx, some[from:to]) })
@@ -171,10 +178,11 @@ func (r *replayer) compute(ctx context.Context, values [][]string, absent string
 	return computed, nil
 }
 
-// checkGenerated compares the rows in the scratch table with the log's, where the time zone could make them differ.
+// checkGenerated compares the generated columns in the scratch table with the log's, since the session's variables can
+// make them differ.
 func (r *replayer) checkGenerated(ctx context.Context, values [][]string) error {
 	for column, c := range r.table.Columns {
-		if !c.UsesTimeZone || values[0][column] == "" {
+		if !mayDependOnSession(c) || values[0][column] == "" {
 			continue
 		}
 		logged := byScratchRow(r.scratch.alias(), values, func(row []string) string { return row[column] })
@@ -184,11 +192,18 @@ func (r *replayer) checkGenerated(ctx context.Context, values [][]string) error 
 			return err
 		}
 		if len(differing) > 0 {
-			return sqlerr.Unsupported("BINLOG in another time_zone than the one in which the generated column %s "+
-				"of %s was computed", c.Name, r.table.Name)
+			return sqlerr.Unsupported("BINLOG with another time_zone or other settings than those with which "+
+				"the generated column %s of %s was computed", c.Name, r.table.Name)
 		}
 	}
 	return nil
+}
+
+// mayDependOnSession reports whether variables can change a generated column. All but the time zone affect only
+// quotients, week numbers, names of months and encrypted strings.
+func mayDependOnSession(c schema.Column) bool {
+	kinds := []types.Kind{types.Int, types.Uint, types.Numeric, types.Double, types.String}
+	return c.UsesTimeZone || c.Generated && !c.Virtual && slices.Contains(kinds, c.Type.Kind)
 }
 
 // add inserts the new rows of some changes, with their entries, while their parents are locked.

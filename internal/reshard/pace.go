@@ -29,7 +29,7 @@ type pace struct {
 	job      *jobs.Job
 	progress *progress
 	controls jobs.Controls
-	// holdsLocks says that clients or schema changes may be waiting for the mover, so that it must not rest.
+	// holdsLocks says that clients or schema changes may be waiting for the mover, so that it must not slow down.
 	holdsLocks bool
 	// pausedFor is the time that it has been paused in all.
 	pausedFor time.Duration
@@ -47,6 +47,9 @@ func rateOf(value string) int {
 }
 
 func (p *pace) rate() int {
+	if p.holdsLocks {
+		return maxRate
+	}
 	return cmp.Or(min(p.controls.Rate, maxRate), rateOf(p.job.Services.Catalog.Variables()[catalog.MoveRateVariable]))
 }
 

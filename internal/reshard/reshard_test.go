@@ -50,6 +50,12 @@ func TestARebalanceMovesShardedTablesAndTheirEntries(t *testing.T) {
 	assert.Equal(t, []string{"shoal.index_1_0", "shop.orders"}, names)
 }
 
+func TestAJobThatBlocksClientsIsNotThrottled(t *testing.T) {
+	blocking := pace{holdsLocks: true}
+	blocking.controls.Rate = 10
+	assert.Equal(t, maxRate, blocking.rate())
+}
+
 func TestTheRateIsBounded(t *testing.T) {
 	for value, want := range map[string]int{"": 1_000_000, "0": 1, "500": 500, "18446744073709551615": 1 << 30} {
 		assert.Equal(t, want, rateOf(value), value)

@@ -87,6 +87,10 @@ func literal(column *schema.Column, logged event.Column, field []byte) (string, 
 	case types.JSON:
 		return documentLiteral(field)
 	}
+	if logged.Type == mysql.MYSQL_TYPE_STRING && column.Type.Collation == types.Binary {
+		// The log leaves out the zero bytes at the end of a BINARY.
+		field = slices.Concat(field, make([]byte, max(int(logged.Length)-len(field), 0)))
+	}
 	// A column takes a binary string to be in its own character set.
 	return fmt.Sprintf("_binary X'%X'", field), nil
 }
