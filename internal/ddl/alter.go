@@ -59,24 +59,6 @@ func (s *statement) alterTable(ctx context.Context, tree *syntax.AlterTable) err
 	return alter{s, newAlteration(tree, table, s.snapshot)}.carryOut(ctx)
 }
 
-// exchangePartition swaps rows between two single tables, which changes no definition.
-func (s *statement) exchangePartition(ctx context.Context, tree *syntax.AlterTable, table *schema.Table) error {
-	other, err := s.target(ctx, *tree.Exchange)
-	if err != nil {
-		return err
-	}
-	if table.Placement != schema.Single || other != nil && other.Placement != schema.Single {
-		return sqlerr.Unsupported("EXCHANGE PARTITION with a sharded or broadcast table")
-	}
-	if err := tabledef.LockExclusive(ctx, s.job, table.Name, tree.Exchange.Name); err != nil {
-		return err
-	}
-	if err := s.job.Forward(ctx, tree.Input.SQL); err != nil {
-		return err
-	}
-	return s.job.Commit(ctx, nil)
-}
-
 func (a alter) carryOut(ctx context.Context) error {
 	if err := a.resolvePartitioning(ctx); err != nil {
 		return err
@@ -154,9 +136,12 @@ func (a alter) alterSingle(ctx context.Context) error {
 		return err
 	}
 	mayBeLong := isLarge && !a.isInvisible() && (a.mayMove() || a.lock == "NONE")
-	if (mayBeLong || a.mayTieToOtherNodes()) && a.hasWorkForNodes() {
+	if (mayBeLong || a.mayTieToOtherNodes() || a.mayNumberOtherwise()) && a.hasWorkForNodes() {
 		outcome, err := a.dryRun(ctx)
 		if err != nil {
+			return err
+		}
+		if err := a.checkNumbering(ctx, outcome); err != nil {
 			return err
 		}
 		if outcome.copies && a.checksKeys() && outcome.hasSpanningParent(a.snapshot) {
@@ -208,6 +193,9 @@ func (a alter) alterDistributed(ctx context.Context) error {
 	}
 	outcome, err := a.dryRun(ctx)
 	if err != nil {
+		return err
+	}
+	if err := a.checkNumbering(ctx, outcome); err != nil {
 		return err
 	}
 	inPlace := outcome.fitsInPlace(a.tree) && tabledef.ReuseEntryTables(a.table, outcome.table, outcome.origins)

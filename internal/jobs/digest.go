@@ -59,6 +59,9 @@ var missingProgramErrors = []uint16{
 }
 
 func (e *Executor) digestOfWatched(ctx context.Context, on shards.Target, step Step) (string, error) {
+	if step.OfTablespace {
+		return e.tablespaceOf(ctx, on, *step.Watch)
+	}
 	if step.Program == "" {
 		return e.Digest(ctx, on, *step.Watch)
 	}
@@ -70,6 +73,16 @@ func (e *Executor) digestOfWatched(ctx context.Context, on shards.Target, step S
 		return "", nil
 	}
 	return "", err
+}
+
+// tablespaceOf returns InnoDB's id of the tablespace that a table has to itself, or nothing. The name must be folded.
+func (e *Executor) tablespaceOf(ctx context.Context, on shards.Target, name schema.Name) (string, error) {
+	rows, err := e.Query(ctx, on, "SELECT space FROM information_schema.innodb_tablespaces_brief "+
+		"WHERE CAST(name AS BINARY) = CAST("+types.TextSQL(name.Database+"/"+name.Table)+" AS BINARY)")
+	if len(rows) == 0 {
+		return "", err
+	}
+	return rows[0].Text(0), nil
 }
 
 // Exists reports whether a node has a table, view or database.
@@ -109,12 +122,19 @@ func (e *Executor) Digest(ctx context.Context, on shards.Target, name schema.Nam
 }
 
 // digestOf leaves out what changes without DDL: the counter, and the database in a view's names, which a node prints
-// or not by the connection's default database. Digests are stored, so the computation must never change.
+// or not by the connection's default database. It also leaves out a move's own index. Digests are stored, so the
+// computation must never change.
 func digestOf(definition []byte, database string) string {
+	definition = trackingIndex.ReplaceAll(definition, nil)
 	text := strings.ReplaceAll(string(WithCounter(definition, 0)), lex.QuoteName(database)+".", "")
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
 }
+
+// TrackingIndex returns the name of the index by which the job finds the rows of a table without a key.
+func (j *Job) TrackingIndex() string { return schema.ScratchPrefix + strconv.FormatInt(j.ID(), 10) }
+
+var trackingIndex = regexp.MustCompile(",\n  KEY `" + schema.ScratchPrefix + "\\d+` (?s:.*?) INVISIBLE \\*/")
 
 var counterOption = regexp.MustCompile(`(\n\) (?:/\*.*?\*/ )?ENGINE=\w+)(?: AUTO_INCREMENT=\d+)?`)
 

@@ -25,6 +25,8 @@ type Step struct {
 	Copies bool `json:",omitempty"`
 	// Program is the kind of stored program that Watch names, or empty.
 	Program string `json:",omitempty"`
+	// OfTablespace says that the step watches which tablespace a table has, instead of its definition.
+	OfTablespace bool `json:",omitempty"`
 	// Watch is a table, view or database. The step is due on a node while that exists there or, if Before is set,
 	// while its definition has the digest that Before gives for the node.
 	Watch  *schema.Name   `json:",omitempty"`
