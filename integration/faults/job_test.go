@@ -101,6 +101,14 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 			[]string{create, fill}, "ALTER TABLE t MODIFY id BIGINT, RENAME TO u",
 			[]string{"DROP TABLE u", create, fill},
 		},
+		"parent without a key": {
+			[]string{
+				"CREATE TABLE t (id INT UNIQUE, n INT) PARTITION BY KEY(id)", fill,
+				"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id)) PARTITION BY KEY(id)",
+			},
+			"ALTER TABLE t RENAME COLUMN id TO pk, ADD UNIQUE u (n, pk), LOCK = NONE",
+			[]string{"ALTER TABLE t RENAME COLUMN pk TO id, DROP KEY u"},
+		},
 		"reshape": {
 			[]string{"CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill}, "ALTER TABLE t PARTITION BY KEY(id)",
 			[]string{"DROP TABLE t", "CREATE TABLE t (id INT PRIMARY KEY, n INT)", fill},

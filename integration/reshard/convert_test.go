@@ -176,15 +176,15 @@ func TestQuickChangesCopyNoRowsAndOptionsAreKeptOrRefused(t *testing.T) {
 	const long = "INSERT INTO t (id, n, name) VALUES (9000, 0, REPEAT('x', 40))"
 	s.Check(long, strings.Replace(long, "9000", "9001", 1), "SELECT id FROM t WHERE name = REPEAT('x', 40)")
 
-	s.ExecOnBoth("CREATE TABLE keyless (n INT NOT NULL) PARTITION BY KEY(n)", "INSERT INTO keyless SELECT n FROM t")
+	s.ExecOnBoth("CREATE TABLE keyless (n FLOAT NOT NULL) BROADCAST", "INSERT INTO keyless SELECT n FROM t")
 	for _, sql := range []string{
 		"ALTER TABLE t ALGORITHM = INSTANT PARTITION BY KEY(n)", "ALTER TABLE t MODIFY n BIGINT, ALGORITHM = INPLACE",
-		"ALTER TABLE keyless MODIFY n INT NULL, LOCK = NONE", "ALTER TABLE keyless MODIFY n BIGINT, LOCK = NONE",
+		"ALTER TABLE keyless MODIFY n FLOAT NULL, LOCK = NONE", "ALTER TABLE keyless MODIFY n BIGINT, LOCK = NONE",
 		"ALTER TABLE keyless ADD UNIQUE (n), ALGORITHM = INPLACE",
 	} {
 		s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, sql)
 	}
-	s.ChangeSchema("ALTER TABLE keyless MODIFY n INT NULL")
+	s.ChangeSchema("ALTER TABLE keyless MODIFY n FLOAT NULL")
 }
 
 func TestAChangeThatOnlyLooksQuickIsAMove(t *testing.T) {

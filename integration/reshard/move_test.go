@@ -224,8 +224,9 @@ func TestAKeyIsBuiltUnderWritesAndFindsTheirDuplicates(t *testing.T) {
 
 func TestTheBlockingWayIsExplained(t *testing.T) {
 	s := newMovable(t, "")
-	s.ExecOnBoth("CREATE TABLE keyless (id INT, n INT)", "INSERT INTO keyless VALUES "+harness.EightRows)
-	s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "ALTER TABLE keyless LOCK = NONE PARTITION BY KEY(id)")
+	s.ExecOnBoth("CREATE TABLE keyless (id INT, n INT)", "INSERT INTO keyless VALUES "+harness.EightRows,
+		"CREATE TABLE texts (body TEXT)")
+	s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, "ALTER TABLE texts LOCK = NONE BROADCAST")
 	s.Shoal.Fails(mysql.ER_ALTER_OPERATION_NOT_SUPPORTED_REASON,
 		"ALTER TABLE t ADD x SERIAL, LOCK = NONE PARTITION BY KEY(id)")
 	s.ExecOnBoth("ALTER TABLE keyless PARTITION BY KEY(id)")

@@ -35,6 +35,8 @@ type outcome struct {
 	isQuick bool
 	// hasMismatchedKey says that the two sides of a foreign key differ afterwards, so that no new table can have it.
 	hasMismatchedKey bool
+	// cannotRenameFirst says that the columns which children refer to can get their new names only with other changes.
+	cannotRenameFirst bool
 }
 
 // dryRun alters an empty clone of the table on the metadata store, and validates the outcome.
@@ -86,6 +88,9 @@ func (a alter) dryRunOn(ctx context.Context, clone schema.Name) (o *outcome, err
 	if err != nil {
 		return nil, err
 	}
+	if err := a.rehearseColumnRenaming(ctx, clone, o); err != nil {
+		return nil, err
+	}
 	if err := a.alterClone(ctx, clone, o); err != nil {
 		return nil, err
 	}
@@ -104,6 +109,23 @@ func (a alter) dryRunOn(ctx context.Context, clone schema.Name) (o *outcome, err
 		}
 	}
 	return o, a.nodes.Exec(ctx, metadataStore, "DROP DATABASE "+lex.QuoteName(clone.Database))
+}
+
+// rehearseColumnRenaming finds out whether a swap could begin by renaming the columns that children refer to.
+func (a alter) rehearseColumnRenaming(ctx context.Context, clone schema.Name, o *outcome) error {
+	forth, back := a.referencedRenamings()
+	if forth == nil {
+		return nil
+	}
+	err := a.nodes.Exec(ctx, metadataStore, tabledef.AlterSQL(clone, append(forth, "ALGORITHM = INPLACE")...))
+	if jobs.IsRefusal(err) && ctx.Err() == nil && !sqlerr.Is(err, mysql.ER_LOCK_WAIT_TIMEOUT) {
+		o.cannotRenameFirst = true
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return a.nodes.Exec(ctx, metadataStore, tabledef.AlterSQL(clone, back...))
 }
 
 // rehearseRenaming has MySQL judge the table's new name, those that it derives for constraints, and whether the

@@ -43,6 +43,10 @@ func (a alter) move(ctx context.Context, o *outcome) (reasons []string, err erro
 	}
 	if err == nil && (!a.changesOnlyKeys() || reasons != nil) {
 		move.Conversion = &rowcopy.Conversion{InPlace: !o.copies, References: a.references(o)}
+		move.Conversion.Tracking, err = a.tracking(ctx, o)
+		if err != nil {
+			return nil, err
+		}
 		reasons, err = reshard.WhyNotOnline(ctx, r, move.Conversion)
 	}
 	if err != nil || reasons != nil {
@@ -67,6 +71,19 @@ func (a alter) move(ctx context.Context, o *outcome) (reasons []string, err erro
 	return nil, nil
 }
 
+// tracking returns how a move finds the rows if the table lacks a key, or nil. A small table is copied under a lock
+// instead unless the statement forbids that, which is quicker and keeps the order of its rows.
+func (a alter) tracking(ctx context.Context, o *outcome) (*rowcopy.Tracking, error) {
+	t := rowcopy.Track(o.old, o.table, o.origins, o.changesValues, a.job.TrackingIndex())
+	if t == nil || a.lock == "NONE" || a.algorithm == "INPLACE" {
+		return t, nil
+	}
+	if isLarge, err := a.isLarge(ctx); !isLarge {
+		return nil, err
+	}
+	return t, nil
+}
+
 // whyNoMove returns what in the statement itself rules a move out, if anything does.
 func (a alter) whyNoMove(o *outcome) string {
 	changesOwnParent := func(key schema.ForeignKey) bool {
@@ -79,8 +96,8 @@ func (a alter) whyNoMove(o *outcome) string {
 		return "the statement is about partitions or the order of rows"
 	case o.hasMismatchedKey:
 		return "the two sides of a foreign key have different collations"
-	case a.renamesReferencedColumn():
-		return "a column that a foreign key refers to is renamed"
+	case o.cannotRenameFirst:
+		return "a column that a foreign key refers to cannot be renamed without the other changes"
 	case o.numbersRows():
 		return "they get AUTO_INCREMENT values"
 	case o.old.Unversioned || o.table.Unversioned:
@@ -147,7 +164,7 @@ func (a alter) prepareConversion(ctx context.Context, o *outcome, c *rowcopy.Con
 	}
 	c.Staging, c.Create, err = tabledef.PrepareStaging(ctx, a.job, shown)
 	if err == nil {
-		c.Alter = []byte(a.stagingSQL(c.Staging))
+		c.Alter = []byte(a.stagingSQL(c.Staging, shown))
 		works, err = a.rehearseConversion(ctx, o, c)
 	}
 	if jobs.IsRefusal(err) && ctx.Err() == nil {
@@ -181,12 +198,17 @@ func (a alter) rehearseConversion(ctx context.Context, o *outcome, c *rowcopy.Co
 
 // stagingSQL returns the client's statement for a staging table, without what a temporary table cannot have. None of
 // that changes a value.
-func (a *alteration) stagingSQL(staging schema.Name) string {
+func (a *alteration) stagingSQL(staging schema.Name, old tabledef.Definition) string {
 	in, staged := a.tree.Input, *a
 	staged.partitioning = ""
 	staged.changes = slices.DeleteFunc(slices.Clone(a.changes), func(change syntax.Change) bool {
 		isNamed := func(key schema.ForeignKey) bool { return strings.EqualFold(key.Name, in.Identifier(change.From+2)) }
-		return change.Kind != syntax.AddColumn && a.says(change, "FOREIGN", "KEY") ||
+		namesFullText := in.IsAny(change.From+1, "INDEX", "KEY") && !change.Adds() &&
+			slices.ContainsFunc(old.Items, func(item syntax.TableItem) bool {
+				return item.Keyword == "FULLTEXT" &&
+					strings.EqualFold(old.Input.Identifier(item.From+2), in.Identifier(change.From+2))
+			})
+		return change.Kind != syntax.AddColumn && a.says(change, "FOREIGN", "KEY") || namesFullText ||
 			in.Is(change.From, "DROP", "CONSTRAINT") && slices.ContainsFunc(a.table.Parents, isNamed) ||
 			in.Is(change.From, "ADD", "FULLTEXT") || in.IsAny(change.From, "ROW_FORMAT", "KEY_BLOCK_SIZE")
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/internal/types"
 	"github.com/shoal-sql/shoal/shards"
+	"github.com/shoal-sql/shoal/sqlparse/lex"
 )
 
 // rebuild carries out an alteration that takes a new table. That is filled online if it can be, and otherwise with the
@@ -45,8 +46,10 @@ func (a alter) rebuild(ctx context.Context, o *outcome, writersBlocked bool) (er
 }
 
 func (a alter) newRebuild(o *outcome) *rebuild.Rebuild {
+	renamings, _ := a.referencedRenamings()
 	return &rebuild.Rebuild{
-		Alteration: a.resultingIn(o.table), Job: a.job, Refills: o.hasMismatchedKey || a.renamesReferencedColumn(),
+		Alteration: a.resultingIn(o.table), Job: a.job, Renamings: renamings,
+		Refills: o.hasMismatchedKey || o.cannotRenameFirst,
 	}
 }
 
@@ -112,15 +115,19 @@ func (a alter) checkDatabases(ctx context.Context) error {
 	return nil
 }
 
-// renamesReferencedColumn reports whether the foreign key of another table must follow a column to its new name.
-func (a alter) renamesReferencedColumn() bool {
-	isRenamed := func(column int) bool {
-		name := a.table.Columns[column].Name
-		return !strings.EqualFold(a.newName(name), name)
+// referencedRenamings returns the clauses that rename the columns which the foreign key of another table must follow,
+// and those that rename them back.
+func (a alter) referencedRenamings() (forth, back []string) {
+	for i, column := range a.table.Columns {
+		isReferenced := slices.ContainsFunc(a.table.Children, func(key schema.ForeignKey) bool {
+			return key.Child != a.table.Name && slices.Contains(key.ParentColumns, i)
+		})
+		if name := a.newName(column.Name); isReferenced && !strings.EqualFold(name, column.Name) {
+			was, is := lex.QuoteName(column.Name), lex.QuoteName(name)
+			forth, back = append(forth, "RENAME COLUMN "+was+" TO "+is), append(back, "RENAME COLUMN "+is+" TO "+was)
+		}
 	}
-	return slices.ContainsFunc(a.table.Children, func(key schema.ForeignKey) bool {
-		return key.Child != a.table.Name && slices.ContainsFunc(key.ParentColumns, isRenamed)
-	})
+	return forth, back
 }
 
 // checkNoKeyAwaitsName refuses a new name that a foreign key refers to, since the dry run has not tried that key.

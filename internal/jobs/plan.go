@@ -81,7 +81,9 @@ type AlterationPlan struct {
 	Origins []int
 	// ForeignKeys has the clauses that give the scratch table its foreign keys at the cut-over.
 	ForeignKeys []string
-	Conversion  rowcopy.Conversion
+	// Renamings has those that rename the old table's columns which its children refer to.
+	Renamings  []string `json:",omitempty"`
+	Conversion rowcopy.Conversion
 }
 
 // RebalancePlan is a move of some buckets of all sharded tables, and perhaps then the removal of a node.

@@ -12,6 +12,7 @@ import (
 	"context"
 
 	"github.com/shoal-sql/shoal/internal/jobs"
+	"github.com/shoal-sql/shoal/internal/rowcopy"
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/tabledef"
 	"github.com/shoal-sql/shoal/shards"
@@ -35,6 +36,10 @@ type Rebuild struct {
 	// which gives it those in ForeignKeys, as clauses of an ALTER TABLE.
 	Online      bool
 	ForeignKeys []string
+	// Renamings are clauses for the old table. They make its children refer to the new table's names of columns.
+	Renamings []string
+	// Tracking is set if the move finds the rows by an index of its own, which the swap drops.
+	Tracking *rowcopy.Tracking
 	// Refills says that the foreign keys could not pass to another table. So the swap empties the old one, changes it
 	// with AlterOld unless that is empty, and copies the scratch table's rows into it.
 	Refills  bool

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shoal-sql/shoal/internal/jobs"
 	"github.com/shoal-sql/shoal/internal/programs"
 	"github.com/shoal-sql/shoal/internal/schema"
@@ -57,11 +59,20 @@ func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
 	if r.Refills {
 		return r.refillSteps(ctx)
 	}
-	if !r.Online {
-		return r.swapSteps(false), nil
+	// A big table takes long to drop. But foreign keys would follow it if it were renamed.
+	swap := r.swapSteps(r.Online && len(r.Old.Parents)+len(r.Old.Children) == 0)
+	if len(r.Renamings) > 0 {
+		rename := jobs.OwnStep(r.Job.Nodes.All(), tabledef.AlterSQL(r.Old.Name, r.Renamings...))
+		if err := r.Job.Nodes.UntilChanged(ctx, r.Old.Name, &rename); err != nil {
+			return nil, err
+		}
+		swap = slices.Insert(swap, 0, rename)
 	}
-	// Clients are waiting, and a big table takes long to drop. But foreign keys would follow it if it were renamed.
-	swap := r.swapSteps(len(r.Old.Parents)+len(r.Old.Children) == 0)
+	if r.Tracking != nil && r.Tracking.CopyColumns != nil {
+		drop := jobs.OwnStep(r.Job.Nodes.All(), r.Tracking.DropSQL(r.Scratch)).While(r.Scratch)
+		drop.Tolerates = []uint16{mysql.ER_CANT_DROP_FIELD_OR_KEY}
+		swap = slices.Insert(swap, 0, drop)
+	}
 	if len(r.ForeignKeys) == 0 {
 		return swap, nil
 	}

@@ -56,6 +56,9 @@ func Repartition(ctx context.Context, r *rebuild.Rebuild, a Alteration) error {
 	if err := r.CreateEmpty(ctx, a.Alter); err != nil {
 		return err
 	}
+	if err := planUntracking(ctx, r, a.Conversion); err != nil {
+		return err
+	}
 	j, name := r.Job, r.Old.Name
 	digest, err := j.Nodes.Digest(ctx, shards.MetadataStore, name)
 	if err != nil {
@@ -81,7 +84,8 @@ func Repartition(ctx context.Context, r *rebuild.Rebuild, a Alteration) error {
 	}
 	if a.Conversion != nil {
 		j.Plan.Repartition.Alteration = &jobs.AlterationPlan{
-			To: r.To, Counter: r.Counter, Origins: a.Origins, ForeignKeys: r.ForeignKeys, Conversion: *a.Conversion,
+			To: r.To, Counter: r.Counter, Origins: a.Origins, ForeignKeys: r.ForeignKeys, Renamings: r.Renamings,
+			Conversion: *a.Conversion,
 		}
 	}
 	j.Plan.Steps = nil
@@ -132,6 +136,7 @@ func (p repartition) restore(ctx context.Context, j *jobs.Job) (*rebuild.Rebuild
 	r := &rebuild.Rebuild{Alteration: alteration, Job: j, Scratch: p.Scratch, Online: true}
 	if a := p.Alteration; a != nil {
 		r.To, r.Counter, r.ForeignKeys = a.To, a.Counter, a.ForeignKeys
+		r.Renamings, r.Tracking = a.Renamings, p.tracking()
 		return r, nil
 	}
 	shown, err := tabledef.Read(ctx, j, p.Table)
@@ -175,17 +180,17 @@ func (p repartition) begin(ctx context.Context, m *mover) (transfers []*rowcopy.
 			return nil, err
 		}
 	}
-	err = m.underDDLLock(ctx, func(j *jobs.Job) error {
-		r, err := p.restore(ctx, j)
-		if err != nil {
-			return err
-		}
-		transfer := transferOf(j.Snapshot, r.Old, r.New, conversion)
-		transfer.AddsUnique = p.AddsUnique
-		transfers = []*rowcopy.Transfer{transfer}
-		return nil
+	var r *rebuild.Rebuild
+	err = m.underDDLLock(ctx, func(j *jobs.Job) (err error) {
+		r, err = p.restore(ctx, j)
+		return err
 	})
-	return transfers, err
+	if err != nil {
+		return nil, err
+	}
+	transfer := transferOf(r.Job.Snapshot, r.Old, r.New, conversion)
+	transfer.AddsUnique = p.AddsUnique
+	return []*rowcopy.Transfer{transfer}, p.track(ctx, m, r)
 }
 
 func (p repartition) emptyScratch(ctx context.Context, j *jobs.Job) error {
@@ -260,6 +265,11 @@ func (p repartition) cleanUp(ctx context.Context, m *mover) error {
 	}
 	if err := m.stopPredecessors(ctx, m.job.Nodes.All()); err != nil {
 		return err
+	}
+	if t := p.tracking(); t != nil && t.Columns != nil && m.job.Phase() == jobs.Undoing {
+		if err := m.awaitLongTransactions(ctx, 0); err != nil {
+			return err
+		}
 	}
 	if err := m.job.RunSteps(ctx, steps); err != nil {
 		return err

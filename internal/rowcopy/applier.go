@@ -113,11 +113,12 @@ func (a *Applier) watched() []int { return slices.Sorted(maps.Keys(a.binlogs)) }
 // so [Applier.Compare] must follow. A conversion must start with no copies.
 func (a *Applier) Copy(ctx context.Context) error {
 	for _, t := range a.transfers {
-		err := a.inChunks(ctx, t, true, func(chunk string) (rows, written int, err error) {
+		err := a.inChunks(ctx, t, true, func(low, high string) (rows, written int, err error) {
 			if t.converter != nil {
-				rows, err = a.convert(ctx, t, chunk, true)
+				rows, err = a.convert(ctx, t, selection{low: low, high: high, inPass: true})
 				return rows, rows, err
 			}
+			chunk := t.key.between(low, high)
 			present, err := a.checksums(ctx, t, t.mirrors()[0], chunk, "0")
 			if err != nil {
 				return 0, 0, err
@@ -162,8 +163,9 @@ func (a *Applier) compare(ctx context.Context, t *Transfer, paced bool) error {
 		return err
 	}
 	a.compareTime[t] = time.Since(start)
-	return a.inChunks(ctx, t, paced, func(chunk string) (rows, written int, err error) {
+	return a.inChunks(ctx, t, paced, func(low, high string) (rows, written int, err error) {
 		defer func(start time.Time) { a.compareTime[t] += time.Since(start) }(time.Now())
+		chunk := t.key.between(low, high)
 		want, err := a.summarize(ctx, t, t.originals(), chunk)
 		for i, mirrors := 0, t.mirrors(); i < len(mirrors) && err == nil; i++ {
 			var got summary
@@ -237,10 +239,10 @@ func errInexact(t *Transfer) error {
 		t.From.Table)
 }
 
-// inChunks calls visit with conditions that divide all keys into ranges, in order. A paced pass keeps to the rate, and
+// inChunks calls visit with bounds that divide all keys into ranges, in order. A paced pass keeps to the rate, and
 // catches up now and then.
 func (a *Applier) inChunks(
-	ctx context.Context, t *Transfer, paced bool, visit func(chunk string) (rows, written int, err error),
+	ctx context.Context, t *Transfer, paced bool, visit func(low, high string) (rows, written int, err error),
 ) error {
 	for low, more := "", true; more; {
 		start := time.Now()
@@ -251,7 +253,7 @@ func (a *Applier) inChunks(
 		if err != nil {
 			return err
 		}
-		rows, written, err := visit(t.key.between(low, high))
+		rows, written, err := visit(low, high)
 		if err == nil && paced {
 			err = a.throttle(ctx, start, rows, written)
 		}

@@ -181,7 +181,7 @@ func (a *Applier) recopyKeys(ctx context.Context, t *Transfer, via *key, values 
 		return a.noteReferring(ctx, t, via, values)
 	}
 	if t.converter != nil {
-		_, err := a.convert(ctx, t, t.key.among(values), false)
+		_, err := a.convert(ctx, t, selection{values: values})
 		return err
 	}
 	err := a.deleteKeys(ctx, t, values)
@@ -259,9 +259,6 @@ func (a *Applier) postpone(t *Transfer, keys []string, postponedBy error) error 
 	defer a.mu.Unlock()
 	for _, key := range keys {
 		a.dirty.add(dirtyKey{transfer: t, value: key})
-		if t.converter != nil {
-			t.converter.postponed[key] = true
-		}
 	}
 	a.postponedBy = postponedBy
 	if t.AddsUnique && sqlerr.Is(postponedBy, mysql.ER_DUP_ENTRY) {

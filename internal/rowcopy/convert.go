@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -28,8 +29,10 @@ type converter struct {
 	warnings Warnings
 	// rejected has the originals that could not be converted, in the order in which they were found.
 	rejected []rejection
-	// postponed has the keys of those among the rows being stored that got no copy.
-	postponed map[string]bool
+	// postponed marks those among the rows being stored that got no copy.
+	postponed []atomic.Bool
+	// unverified sums up the copies of the present selection, if they have no key.
+	unverified summary
 }
 
 type rejection struct {
@@ -41,13 +44,13 @@ type rejection struct {
 func Convert(snapshot *schema.Snapshot, from, to *schema.Table, conversion *Conversion) *Transfer {
 	t := Query(snapshot, Holders(snapshot, from), quote(from.Name), to)
 	t.From, t.UsesTimeZone = from, from.UsesTimeZone || to.UsesTimeZone
-	t.key, t.copyKey = sharedKey(from, from), sharedKey(to, to)
+	t.key, t.copyKey = conversion.Tracking.keys(from, to)
 	t.addEntryFormats()
 	if t.key == nil {
 		return t
 	}
 	t.converter = &converter{
-		Conversion: conversion, passed: map[int]int{}, postponed: map[string]bool{},
+		Conversion: conversion, passed: map[int]int{},
 		ledger: newLedger(snapshot, t, schema.Name{Database: conversion.Staging.Database, Table: "#ledger"}),
 	}
 	for _, r := range conversion.References {
@@ -69,6 +72,9 @@ func (a *Applier) beginConversion(ctx context.Context, t *Transfer) error {
 	if err := a.turnTo(ctx, t); err != nil {
 		return err
 	}
+	if err := a.checkSharing(ctx, t); err != nil {
+		return err
+	}
 	err := shards.Each(t.sources, func(node int) error {
 		_, err := a.readers.Fetch(ctx, shards.On(node), c.ledger.createSQL)
 		return err
@@ -83,21 +89,39 @@ func (a *Applier) beginConversion(ctx context.Context, t *Transfer) error {
 	return err
 }
 
-// selection is some originals to convert: those in a range of keys that meet a condition.
+// selection is some originals to convert: those in a range of keys that also have one of some values, if any are given.
 type selection struct {
-	condition, low, high string
+	values    []string
+	low, high string
+	// omitsHigh says that the range ends before high.
+	omitsHigh bool
 	// inPass says that the copying pass has come to them, which it does once for each row.
 	inPass bool
 }
 
-func (s selection) sql(k *key) string { return "(" + s.condition + ") AND " + k.between(s.low, s.high) }
+func (s selection) sql(k *key) string {
+	condition := k.between(s.low, s.high)
+	if s.omitsHigh {
+		condition += " AND " + k.compare(s.high, "<", "<")
+	}
+	if s.values != nil {
+		condition += " AND " + k.among(s.values)
+	}
+	return condition
+}
 
-// convert replaces the copies of the originals that meet a condition on their key, and returns how many those are.
-func (a *Applier) convert(ctx context.Context, t *Transfer, condition string, inPass bool) (rows int, err error) {
-	if err := a.forget(ctx, t, condition); err != nil {
+// convert replaces the copies of some originals, and returns how many those are.
+func (a *Applier) convert(ctx context.Context, t *Transfer, s selection) (rows int, err error) {
+	if err := a.forget(ctx, t, s.sql(t.key)); err != nil {
 		return 0, err
 	}
-	return a.convertOn(ctx, t, t.sources, selection{condition: condition, inPass: inPass})
+	t.converter.unverified = summary{}
+	rows, err = a.convertOn(ctx, t, t.sources, s)
+	if err != nil || !t.copyKey.isTracking {
+		return rows, err
+	}
+	// The rows of several nodes may share a value, so their copies are read back together.
+	return rows, a.verifyCopies(ctx, t, []string{s.sql(t.copyKey)}, t.converter.unverified)
 }
 
 // forget deletes the copies of the originals that met a condition, and their rows in the ledger.
@@ -169,7 +193,7 @@ func (a *Applier) isolate(ctx context.Context, t *Transfer, node int, s selectio
 	if err != nil {
 		return err
 	}
-	if refused.rows == 1 {
+	if refused.rows == 1 || len(s.values) == 1 {
 		failure := *sqlerr.From(refused.refusal)
 		if s.inPass {
 			failure.Message = renumbered(failure.Message, t.converter.passed[node])
@@ -179,11 +203,18 @@ func (a *Applier) isolate(ctx context.Context, t *Transfer, node int, s selectio
 	}
 	lower, upper := s, s
 	lower.high, upper.low = middle, middle
-	if _, err := a.convertOn(ctx, t, []int{node}, lower); err != nil {
-		return err
+	parts := []selection{lower, upper}
+	if t.key.isTracking {
+		// The rows with the middle value may be all of the lower half.
+		lower.omitsHigh = true
+		parts = []selection{lower, {values: []string{middle}, inPass: s.inPass}, upper}
 	}
-	_, err = a.convertOn(ctx, t, []int{node}, upper)
-	return err
+	for _, part := range parts {
+		if _, err := a.convertOn(ctx, t, []int{node}, part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reject leaves a row without a copy, since a client may yet put it right. It fails if that cannot be expected.
@@ -212,7 +243,7 @@ func (a *Applier) retryRejected(ctx context.Context) error {
 			if err := a.turnTo(ctx, t); err != nil {
 				return err
 			}
-			if _, err := a.convert(ctx, t, t.key.among([]string{key}), false); err != nil {
+			if _, err := a.convert(ctx, t, selection{values: []string{key}}); err != nil {
 				return err
 			}
 			t.converter.accept(key)
@@ -232,15 +263,24 @@ func (a *Applier) storeStaged(ctx context.Context, t *Transfer, node int) error 
 	var want summary
 	var copyKeys []string
 	var records [][]byte
+	if t.copyKey.isTracking {
+		staging.key = keyOf(t.to, t.copyKey.ordinals) // the staging table lacks the index
+	}
 	err := a.readBatches(ctx, t, staging, "TRUE", true, func(rows []row) error {
-		clear(c.postponed)
+		c.postponed = make([]atomic.Bool, len(rows))
+		for i := range rows {
+			rows[i].place = i
+		}
 		err := a.store(ctx, t, rows)
-		for _, r := range rows {
-			c.accept(r.key)
-			if !c.postponed[r.key] {
-				want.add(summary{1, r.checksum})
-				copyKeys, records = append(copyKeys, r.copyKey), append(records, r.record)
+		for i, r := range rows {
+			if !t.key.isTracking { // otherwise another node may have a rejected row with the same value
+				c.accept(r.key)
 			}
+			if c.postponed[i].Load() {
+				continue
+			}
+			want.add(summary{1, r.checksum})
+			copyKeys, records = append(copyKeys, r.copyKey), append(records, r.record)
 		}
 		return err
 	})
@@ -257,14 +297,21 @@ func (a *Applier) storeStaged(ctx context.Context, t *Transfer, node int) error 
 			return err
 		}
 	}
-	return a.verifyCopies(ctx, t, copyKeys, want)
+	if t.copyKey.isTracking {
+		c.unverified.add(want)
+		return nil
+	}
+	var conditions []string
+	for _, some := range a.keyBatches(t.copyKey, copyKeys) {
+		conditions = append(conditions, t.copyKey.among(some))
+	}
+	return a.verifyCopies(ctx, t, conditions, want)
 }
 
-// verifyCopies reads new copies back, and looks for their parents.
-func (a *Applier) verifyCopies(ctx context.Context, t *Transfer, copyKeys []string, want summary) error {
+// verifyCopies reads back the copies that meet some conditions, and looks for their parents.
+func (a *Applier) verifyCopies(ctx context.Context, t *Transfer, conditions []string, want summary) error {
 	got := make([]summary, len(t.targetGroups))
-	for _, some := range a.keyBatches(t.copyKey, copyKeys) {
-		condition := t.copyKey.among(some)
+	for _, condition := range conditions {
 		for i, group := range t.targetGroups {
 			sum, err := a.summarize(ctx, t, t.copies(group), condition)
 			if err != nil {

@@ -13,7 +13,8 @@
 // the copies exact. The copies are the only lasting state, so a new applier can go on where another has stopped.
 //
 // A transfer from [Convert] also gives the rows another definition, and verifies their foreign keys. Its copies cannot
-// be compared with their originals, so a ledger stands in for them, which lasts only as long as the applier.
+// be compared with their originals, so a ledger stands in for them, which lasts only as long as the applier. If the
+// rows have no key, a [Tracking] takes its place.
 //
 // [Applier.Fill] is the simple case, for rows that nobody is changing: it copies them once, and reads no log.
 //

@@ -20,7 +20,11 @@ type key struct {
 	ordinals []int
 	columns  []schema.Column
 	names    []string
+	// isTracking says that the key is that of a [Tracking], so that its values may repeat and have NULLs.
+	isTracking bool
 }
+
+const nullSQL = "NULL"
 
 func keyOf(table *schema.Table, ordinals []int) *key {
 	return &key{ordinals: ordinals, columns: pick(table.Columns, ordinals), names: pick(columnNames(table), ordinals)}
@@ -79,18 +83,25 @@ func (k *key) value(fields shards.Row) string {
 		if i > 0 {
 			sql = append(sql, ',')
 		}
-		sql = k.columns[i].Type.AppendCopiedKey(sql, fields[i])
+		if fields[i] == nil {
+			sql = append(sql, nullSQL...)
+		} else {
+			sql = k.columns[i].Type.AppendCopiedKey(sql, fields[i])
+		}
 	}
 	return string(sql)
 }
 
-// logged returns the key's value in a row of a binary log, or nothing if part of it is NULL.
+// logged returns the key's value in a row of a binary log, or nothing if it has a NULL and so finds no row.
 func (k *key) logged(row []any) string {
 	fields := make([][]byte, len(k.columns))
 	for i, column := range k.columns {
 		switch v := row[k.ordinals[i]].(type) {
 		case nil:
-			return ""
+			if !k.isTracking {
+				return ""
+			}
+			continue
 		case []byte:
 			fields[i] = v
 		case int64:
@@ -107,6 +118,9 @@ func (k *key) logged(row []any) string {
 		if column.Type.Collation == types.Binary && column.Type.Has(types.FixedLength) {
 			// The log leaves out a BINARY column's padding.
 			fields[i] = slices.Concat(fields[i], make([]byte, max(int(column.Type.Length)-len(fields[i]), 0)))
+		}
+		if fields[i] == nil {
+			fields[i] = []byte{} // an empty string is no NULL
 		}
 	}
 	return k.value(fields)
@@ -126,14 +140,15 @@ func secondsOf(logged string) []byte {
 // all types as = does: in a row, an ENUM never equals its number.
 func (k *key) among(values []string) string {
 	kind := k.columns[0].Type.Kind
-	if len(k.names) == 1 && (kind == types.Int || kind == types.Uint || kind == types.String) {
+	isPlain := kind == types.Int || kind == types.Uint || kind == types.String
+	if len(k.names) == 1 && isPlain && !slices.Contains(values, nullSQL) {
 		return k.list() + " IN (" + strings.Join(values, ",") + ")"
 	}
 	alternatives := make([]string, len(values))
 	for n, value := range values {
 		parts := strings.Split(value, ",")
-		for i, name := range k.names {
-			parts[i] = name + " = " + parts[i]
+		for i := range k.names {
+			parts[i] = k.comparePart(i, "=", parts[i])
 		}
 		alternatives[n] = strings.Join(parts, " AND ")
 	}
@@ -151,9 +166,26 @@ func (k *key) compare(value, operator, lastOperator string) string {
 		return "TRUE"
 	}
 	literals, last := strings.Split(value, ","), len(k.names)-1
-	sql := fmt.Sprintf("%s %s %s", k.names[last], lastOperator, literals[last])
+	sql := k.comparePart(last, lastOperator, literals[last])
 	for i := last - 1; i >= 0; i-- {
-		sql = fmt.Sprintf("(%s %s %s OR %[1]s = %[3]s AND %s)", k.names[i], operator, literals[i], sql)
+		sql = fmt.Sprintf("(%s OR %s AND %s)",
+			k.comparePart(i, operator, literals[i]), k.comparePart(i, "=", literals[i]), sql)
 	}
 	return sql
+}
+
+// comparePart compares one column in the order of an index, where NULL is the least value.
+func (k *key) comparePart(i int, operator, literal string) string {
+	name := k.names[i]
+	switch {
+	case literal == nullSQL && operator == "<":
+		return "FALSE"
+	case literal == nullSQL && operator == ">":
+		return name + " IS NOT NULL"
+	case literal == nullSQL:
+		return name + " IS NULL"
+	case operator[0] == '<' && !k.columns[i].NotNull:
+		return fmt.Sprintf("(%s %s %s OR %[1]s IS NULL)", name, operator, literal)
+	}
+	return name + " " + operator + " " + literal
 }

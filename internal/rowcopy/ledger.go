@@ -31,7 +31,11 @@ type ledger struct {
 }
 
 func newLedger(snapshot *schema.Snapshot, t *Transfer, name schema.Name) *ledger {
-	ordinals, indexes := slices.Clone(t.key.ordinals), []string{"PRIMARY KEY (" + t.key.list() + ")"}
+	kind, index := "PRIMARY KEY", "PRIMARY"
+	if t.key.isTracking {
+		kind, index = "KEY "+lex.QuoteName(t.key.index), t.key.index
+	}
+	ordinals, indexes := slices.Clone(t.key.ordinals), []string{kind + " (" + t.key.list() + ")"}
 	for _, watches := range watchesOf(snapshot, []*Transfer{t}) {
 		for _, w := range watches {
 			if w.via == nil || slices.Contains(indexes, "KEY ("+w.via.list()+")") {
@@ -47,8 +51,10 @@ func newLedger(snapshot *schema.Snapshot, t *Transfer, name schema.Name) *ledger
 	for i := range table.Columns {
 		table.Columns[i].Generated = false
 	}
+	k := entryKey(table, len(t.key.ordinals))
+	k.index = index
 	return &ledger{
-		table: table, format: formatOf(table, columnNames(table)), key: entryKey(table, len(t.key.ordinals)),
+		table: table, format: formatOf(table, columnNames(table)), key: k,
 		originalChecksum: formatOf(t.From, columnNames(t.From)).checksum,
 		createSQL: fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s INT UNSIGNED, %s BLOB, %s) ENGINE = InnoDB "+
 			"SELECT %s FROM %s LIMIT 0", quote(name), sumColumn, copyColumn, strings.Join(indexes, ", "),

@@ -93,10 +93,13 @@ func errRowTooLong(t *Transfer, limit int) error {
 func (a *Applier) keyBatches(k *key, values []string) (batches [][]string) {
 	const wordsPerPart = len(" =  AND ")
 	room := slices.Min(slices.Collect(maps.Values(a.packetLimits))) / 2
+	// A node reads the whole index for a condition that is too large for its range_optimizer_max_mem_size.
+	const maxComparisons = 4 * batchKeys
+	most := min(batchKeys, maxComparisons/len(k.names))
 	names, start, size := len(k.list())+wordsPerPart*len(k.names), 0, 0
 	for i, value := range values {
 		size += names + len(value)
-		if i+1-start == batchKeys || size >= room || i+1 == len(values) {
+		if i+1-start == most || size >= room || i+1 == len(values) {
 			batches = append(batches, values[start:i+1])
 			start, size = i+1, 0
 		}

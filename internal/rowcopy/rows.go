@@ -27,6 +27,8 @@ type row struct {
 	// copyKey is the key of a converted row, and record its row for the ledger.
 	copyKey string
 	record  []byte
+	// place is a converted row's position among those that are being stored.
+	place int
 }
 
 // part is a row or one of its entries as SQL, with the node that gets it. values is nil if there is no such entry.
@@ -196,6 +198,9 @@ func (a *Applier) storeOn(ctx context.Context, t *Transfer, rows []row, nodes []
 	keys := make([]string, len(rows))
 	for i, r := range rows {
 		keys[i] = r.key
+		if t.converter != nil {
+			t.converter.postponed[r.place].Store(true)
+		}
 	}
 	return a.postpone(t, keys, err)
 }

@@ -50,11 +50,14 @@ func (a *Applier) use(settings *shards.Settings) {
 // turnTo prepares the connections for statements about a transfer's rows. These run in UTC, where no hour is
 // ambiguous, unless the table's expressions need the client's time zone.
 func (a *Applier) turnTo(ctx context.Context, t *Transfer) error {
+	settings := a.inUTC
 	if t.UsesTimeZone {
-		a.use(a.inClientZone)
-	} else {
-		a.use(a.inUTC)
+		settings = a.inClientZone
 	}
+	if t.converter != nil && t.converter.Tracking != nil {
+		settings = settings.WithVariables(map[string]string{"optimizer_switch": "'use_invisible_indexes=on'"})
+	}
+	a.use(settings)
 	for _, node := range slices.Concat(t.sources, t.written(a.all())) {
 		if a.packetLimits[node] > 0 {
 			continue

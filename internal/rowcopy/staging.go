@@ -29,6 +29,8 @@ type Conversion struct {
 	InPlace bool
 	// References are the foreign keys that the rows must be verified against.
 	References []Reference `json:",omitempty"`
+	// Tracking is nil if the originals and the copies both have a key.
+	Tracking *Tracking `json:",omitempty"`
 }
 
 // Settings returns those for [Conversion.Alter].
