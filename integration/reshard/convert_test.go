@@ -239,3 +239,21 @@ func TestASingleTableLosesNoWriteMadeOnTheHomeNode(t *testing.T) {
 	assert.Equal(t, fmt.Sprint(<-written), s.Shoal.Value("SELECT COUNT(*) FROM t WHERE n = -1"))
 	require.Nil(t, answer.Err)
 }
+
+func TestValuesThatChangePlacesAreNoDuplicates(t *testing.T) {
+	s := newLarge(t, "")
+	const sql = "ALTER TABLE t MODIFY n BIGINT, ADD UNIQUE (n)"
+	changer, release := heldMove(t, s, online(sql))
+	s.ExecOnBoth("UPDATE t SET n = (n + 999) % 4800 + 1")
+	release()
+	requireAnswer(s, changer, sql)
+}
+
+func TestAColumnThatStopsBeingGeneratedKeepsItsValues(t *testing.T) {
+	s := harness.NewStorageTwin(t)
+	s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, at TIMESTAMP, day DATE AS (DATE(at)) STORED) BROADCAST",
+		"SET time_zone = '+09:00'", "INSERT INTO t (id, at) VALUES (1, '2020-01-02 03:00')", "SET time_zone = '+00:00'")
+	s.Refused(online("ALTER TABLE t MODIFY day DATETIME"))
+	s.ExecOnBoth("SET time_zone = '+09:00'", "ALTER TABLE t MODIFY day DATETIME")
+	s.Check("SELECT * FROM t")
+}

@@ -42,7 +42,9 @@ func (a alter) move(ctx context.Context, o *outcome) (reasons []string, err erro
 		reasons, err = reshard.WhyNotOnline(ctx, r, nil)
 	}
 	if err == nil && (!a.changesOnlyKeys() || reasons != nil) {
-		move.Conversion = &rowcopy.Conversion{InPlace: !o.copies, References: a.references(o)}
+		move.Conversion = &rowcopy.Conversion{
+			InPlace: !o.copies, KeepsGenerated: o.keepsGenerated(), References: a.references(o),
+		}
 		move.Conversion.Tracking, err = a.tracking(ctx, o)
 		if err != nil {
 			return nil, err
@@ -141,6 +143,16 @@ func (o *outcome) changesValues(column int) bool {
 	was, is := o.old.Columns[o.origins[column]], o.table.Columns[column]
 	isWiderInteger := was.Bits > 0 && was.Bits <= is.Bits && was.Unsigned == is.Unsigned
 	return !tabledef.SameType(was, is) && !isWiderInteger || is.NotNull && !was.NotNull || is.Generated
+}
+
+// keepsGenerated reports whether a generated column becomes an ordinary one.
+func (o *outcome) keepsGenerated() bool {
+	for i, origin := range o.origins {
+		if origin >= 0 && o.old.Columns[origin].Generated && !o.table.Columns[i].Generated {
+			return true
+		}
+	}
+	return false
 }
 
 // mayCollide reports whether rows that the old table allows may violate a unique key of the changed one.

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxDuplicates is how many rows may collide in one round before a new unique key is given up.
+	// maxDuplicates is how many rows may collide in round after round before a new unique key is given up.
 	maxDuplicates = 2000
 	// maxInexact is how often in a row copies may read back wrong. It can happen by chance, when a client's cascade
 	// changes them in between.
@@ -140,6 +140,9 @@ func AwaitPrepared(ctx context.Context, conns *shards.Conns, nodes []int) error 
 
 // recopy makes one round over the dirty keys, and fails with [ErrBehind] when the time is up.
 func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
+	if a.crowded++; a.duplicates <= maxDuplicates {
+		a.crowded = 0
+	}
 	a.postponedBy, a.duplicates = nil, 0
 	type batch struct {
 		transfer *Transfer
@@ -263,7 +266,8 @@ func (a *Applier) postpone(t *Transfer, keys []string, postponedBy error) error 
 	a.postponedBy = postponedBy
 	if t.AddsUnique && sqlerr.Is(postponedBy, mysql.ER_DUP_ENTRY) {
 		a.duplicates++
-		if a.duplicates > maxDuplicates {
+		// A row also collides with a stale copy, until a whole round has replaced those.
+		if a.duplicates > maxDuplicates && a.crowded >= 2 {
 			return postponedBy
 		}
 	}

@@ -27,6 +27,8 @@ type Conversion struct {
 	SQLMode string
 	// InPlace says that MySQL would not copy the real table, as it does a temporary one.
 	InPlace bool
+	// KeepsGenerated says that a stored generated column becomes an ordinary one, which keeps its values.
+	KeepsGenerated bool `json:",omitempty"`
 	// References are the foreign keys that the rows must be verified against.
 	References []Reference `json:",omitempty"`
 	// Tracking is nil if the originals and the copies both have a key.
@@ -93,7 +95,7 @@ func (a *Applier) fillStaging(ctx context.Context, t *Transfer, node int, condit
 		}
 		rows = int(result.OK.AffectedRows)
 	}
-	if !c.InPlace || !hasStoredGenerated(t.From) {
+	if !c.InPlace && !c.KeepsGenerated || !hasStoredGenerated(t.From) {
 		return rows, nil
 	}
 	// MySQL would keep the stored values, which the staging table has computed again.
