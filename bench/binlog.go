@@ -43,6 +43,7 @@ func binlog(r *rig) {
 				lags = append(lags, time.Since(committed))
 			})
 		}()
+		time.Sleep(time.Second) // the time that a reader takes to connect is no lag
 		rate := writing(logged)()
 		time.Sleep(time.Second) // a reader that has fallen behind gets the time to show it
 		stop()
