@@ -77,12 +77,26 @@ func (a alter) move(ctx context.Context, o *outcome) (reasons []string, err erro
 // instead unless the statement forbids that, which is quicker and keeps the order of its rows.
 func (a alter) tracking(ctx context.Context, o *outcome) (*rowcopy.Tracking, error) {
 	t := rowcopy.Track(o.old, o.table, o.origins, o.changesValues, a.job.TrackingIndex())
-	if t == nil || a.lock == "NONE" || a.algorithm == "INPLACE" {
-		return t, nil
+	if t == nil {
+		return nil, nil
 	}
-	if isLarge, err := a.isLarge(ctx); !isLarge {
+	if isLarge, err := a.isLarge(ctx); err != nil || !isLarge && a.lock != "NONE" && a.algorithm != "INPLACE" {
 		return nil, err
 	}
+	if t.Columns == nil {
+		return t, nil
+	}
+	var fullest []shards.Row
+	for _, node := range rowcopy.Holders(a.snapshot, a.table) {
+		sample, err := a.nodes.Query(ctx, shards.On(node), t.SampleSQL(o.old))
+		if err != nil {
+			return nil, err
+		}
+		if len(sample) > len(fullest) {
+			fullest = sample
+		}
+	}
+	t.Narrow(fullest)
 	return t, nil
 }
 

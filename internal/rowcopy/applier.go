@@ -53,8 +53,11 @@ type Applier struct {
 	// postponedBy is the error for which rows were last left dirty. duplicates counts this round's collisions.
 	postponedBy error
 	duplicates  int
-	// crowded counts the rounds just before this one that had too many collisions.
-	crowded int
+	// stale is about how many copies were out of date when the round began.
+	stale int
+	// lastRound is how long the last catching up took. slowRounds counts the long ones in a row that gained little.
+	lastRound  time.Duration
+	slowRounds int
 	// isFinal says that nobody is changing the originals, so a row that cannot be converted will not be put right.
 	isFinal bool
 	// inexact counts the consecutive rounds in which a transfer's copies did not read back as they were written.

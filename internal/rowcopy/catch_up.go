@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxDuplicates is how many rows may collide in round after round before a new unique key is given up.
+	// maxDuplicates is how many rows may collide in one round before a new unique key is given up.
 	maxDuplicates = 2000
 	// maxInexact is how often in a row copies may read back wrong. It can happen by chance, when a client's cascade
 	// changes them in between.
@@ -52,7 +52,11 @@ func (a *Applier) CatchUp(ctx context.Context) error {
 	if err := a.collectDirty(ctx); err != nil {
 		return err
 	}
-	return a.recopy(ctx, func() bool { return true })
+	start := time.Now()
+	if err := a.recopy(ctx, func() bool { return true }); err != nil {
+		return err
+	}
+	return a.checkKeepingUp(time.Since(start))
 }
 
 // WhollyDirty returns the transfers with changes whose keys are not known. [Applier.Compare] finds those keys.
@@ -140,9 +144,7 @@ func AwaitPrepared(ctx context.Context, conns *shards.Conns, nodes []int) error 
 
 // recopy makes one round over the dirty keys, and fails with [ErrBehind] when the time is up.
 func (a *Applier) recopy(ctx context.Context, inTime func() bool) error {
-	if a.crowded++; a.duplicates <= maxDuplicates {
-		a.crowded = 0
-	}
+	a.stale = max(len(a.dirty)-a.duplicates, 0)
 	a.postponedBy, a.duplicates = nil, 0
 	type batch struct {
 		transfer *Transfer
@@ -266,8 +268,8 @@ func (a *Applier) postpone(t *Transfer, keys []string, postponedBy error) error 
 	a.postponedBy = postponedBy
 	if t.AddsUnique && sqlerr.Is(postponedBy, mysql.ER_DUP_ENTRY) {
 		a.duplicates++
-		// A row also collides with a stale copy, until a whole round has replaced those.
-		if a.duplicates > maxDuplicates && a.crowded >= 2 {
+		// A collision with a stale copy is no duplicate.
+		if a.duplicates > maxDuplicates+a.stale {
 			return postponedBy
 		}
 	}

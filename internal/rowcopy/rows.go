@@ -298,6 +298,10 @@ func (a *Applier) deleteKeys(ctx context.Context, t *Transfer, keys []string) er
 	}
 	copies := t.copies(t.targets())
 	return shards.Each(copies.nodes, func(node int) error {
+		if t.copyKey.isTracking {
+			// With FORCE INDEX for this new index, a node may scan the whole table.
+			return a.writeCopies(ctx, node, "DELETE FROM "+copies.table+" WHERE "+condition)
+		}
 		return a.writeCopies(ctx, node, "DELETE "+copies.table+t.fromWhere(copies, node, condition))
 	})
 }

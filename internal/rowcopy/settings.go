@@ -55,7 +55,10 @@ func (a *Applier) turnTo(ctx context.Context, t *Transfer) error {
 		settings = a.inClientZone
 	}
 	if t.converter != nil && t.converter.Tracking != nil {
-		settings = settings.WithVariables(map[string]string{"optimizer_switch": "'use_invisible_indexes=on'"})
+		// A new table has no statistics, by which a node would otherwise choose to scan it for a long list of values.
+		settings = settings.WithVariables(map[string]string{
+			"optimizer_switch": "'use_invisible_indexes=on'", "eq_range_index_dive_limit": "0",
+		})
 	}
 	a.use(settings)
 	for _, node := range slices.Concat(t.sources, t.written(a.all())) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shoal-sql/shoal/internal/schema"
 	"github.com/shoal-sql/shoal/internal/sqlerr"
@@ -132,4 +133,21 @@ func (a *Applier) checkSharing(ctx context.Context, t *Transfer) error {
 				"%d rows are equal in (%s)", t.From.Table, maxSharing, t.key.list())
 		})
 	})
+}
+
+// checkKeepingUp is told how long each catching up takes. It fails if clients write a table without a key faster than
+// its rows can be found, since the move would then never end.
+func (a *Applier) checkKeepingUp(took time.Duration) error {
+	const longRound, maxSlowRounds = 5 * time.Second, 3
+	if a.slowRounds++; took < longRound || took < a.lastRound*9/10 {
+		a.slowRounds = 0
+	}
+	a.lastRound = took
+	for _, t := range a.transfers {
+		if a.slowRounds > maxSlowRounds && t.converter != nil && t.converter.Tracking != nil {
+			return sqlerr.Unsupported("moving the rows of %s, which has no key, while clients write it this fast",
+				t.From.Table)
+		}
+	}
+	return nil
 }
