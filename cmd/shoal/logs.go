@@ -45,9 +45,20 @@ func (c *logConfig) open() error {
 }
 
 func (c *logConfig) logger(to io.Writer, level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: errorAsMessage}
 	if c.format == "json" {
 		return slog.New(slog.NewJSONHandler(to, options))
 	}
 	return slog.New(slog.NewTextHandler(to, options))
+}
+
+// errorAsMessage keeps out of the log the stack trace that an error of go-mysql prints when slog formats it.
+func errorAsMessage(_ []string, attribute slog.Attr) slog.Attr {
+	if attribute.Value.Kind() != slog.KindAny {
+		return attribute
+	}
+	if err, ok := attribute.Value.Any().(error); ok {
+		return slog.String(attribute.Key, err.Error())
+	}
+	return attribute
 }
