@@ -112,6 +112,32 @@ func TestTwoWritableServersAreRefused(t *testing.T) {
 	harness.WaitUntil(t, "the node is used again", func() bool { return client.Ask("INSERT INTO t VALUES (1)").Err == nil })
 }
 
+func TestTheOldPrimaryOfAPairIsNotReadInAPartition(t *testing.T) {
+	c := startCluster(t, harness.SemiSync, 1, 2, 1, "--failover-timeout", "1s", "--node-timeout", "2s")
+	set, client := c.sets[0], c.client(0)
+	const read = "SELECT n FROM t"
+	client.Exec("CREATE TABLE t (n INT PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	awaitValue(client, "1", "SELECT term FROM shoal.nodes WHERE unsafe IS NULL")
+	replica := set.Replicas()[0]
+
+	mend := set.Links[replica].Cut()
+	harness.WaitUntil(t, "the node is refused", func() bool {
+		failure := client.Ask(read).Err
+		return failure != nil && strings.Contains(failure.Message, "may have replaced it")
+	})
+	set.Exec(set.Primary, "SET GLOBAL rpl_semi_sync_source_enabled = OFF")
+	awaitValue(client, "1", read)
+	set.Exec(set.Primary, "SET GLOBAL rpl_semi_sync_source_enabled = ON")
+	mend()
+	awaitValue(client, "1", "SELECT term FROM shoal.nodes WHERE unsafe IS NULL")
+
+	set.AwaitReplica(replica)
+	mend = set.Links[replica].Cut()
+	set.Exec(replica, "STOP REPLICA", "SET GLOBAL read_only = OFF", "DO SLEEP(1)", "UPDATE d.t SET n = 2")
+	require.Empty(t, client.Ask(read).Rows, "a new primary is used after one second, so the old one must not be")
+	mend()
+}
+
 func TestANodeGainsMembersAndANewPassword(t *testing.T) {
 	set := harness.StartReplicaSets(t, harness.Group, 1, 3)[0]
 	first, second, third := set.Servers[0].Address(), set.Servers[1].Address(), set.Servers[2].Address()

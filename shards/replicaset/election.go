@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -113,12 +114,11 @@ func (v survey) firstObjection(candidate *observation) (err error) {
 	return err
 }
 
-// renewal returns the time at which a majority last had nothing against the primary in use. Two servers that are not a
-// group have no majority once one is down, so there it is enough that the other does not object.
+// renewal returns the time at which a majority last had nothing against the primary in use.
 func (v survey) renewal(primary *observation) (time.Time, error) {
 	voters, count := v.voters(primary)
 	if primary.group == nil && count <= 2 {
-		return primary.checked, v.firstObjection(primary)
+		return v.renewalInPair(primary)
 	}
 	var times []time.Time
 	for _, o := range voters {
@@ -132,6 +132,25 @@ func (v survey) renewal(primary *observation) (time.Time, error) {
 	}
 	slices.SortFunc(times, func(a, b time.Time) int { return b.Compare(a) })
 	return slices.MinFunc([]time.Time{times[count/2], primary.checked}, time.Time.Compare), nil
+}
+
+// renewalInPair is for two servers that are not a group, which have no majority once one is down. So a server that is
+// known to be stopped counts too. A primary that does not wait for its replica needs no word from it.
+func (v survey) renewalInPair(primary *observation) (time.Time, error) {
+	checked := primary.checked
+	if err := v.firstObjection(primary); err != nil || v.whyUnsafe(primary) != "" {
+		return checked, err
+	}
+	for _, o := range v.servers {
+		if o.failure != nil && !errors.Is(o.failure, syscall.ECONNREFUSED) {
+			return time.Time{}, fmt.Errorf("%s may have replaced it, and does not answer: if that is gone, "+
+				"set rpl_semi_sync_source_enabled=OFF", o.address)
+		}
+		if o.checked.Before(checked) {
+			checked = o.checked
+		}
+	}
+	return checked, nil
 }
 
 // elect returns the server that may be taken into use, or else says of each one why it may not.

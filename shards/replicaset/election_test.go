@@ -2,7 +2,9 @@ package replicaset
 
 import (
 	"errors"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -13,8 +15,16 @@ import (
 
 var now = time.Now()
 
+var safeSettings = map[string]string{
+	"gtid_mode": "ON", "log_bin": "ON", "log_replica_updates": "ON", "filters": "0",
+	"rpl_semi_sync_source_enabled": "ON", "rpl_semi_sync_source_status": "ON",
+	"rpl_semi_sync_source_wait_point": "AFTER_SYNC", "rpl_semi_sync_source_wait_no_replica": "ON",
+	"rpl_semi_sync_source_timeout": "4294967295",
+}
+
 // surveyOf reads servers that are separated by commas. Each has a letter for its name, and then any of these:
-// rw for writable, down, <x for replicating from x, 2x for term 2 raised on x, and g:xy for a group that x leads.
+// rw for writable, down, silent, <x for replicating from x, 2x for term 2 raised on x, g:xy for a group that x leads,
+// and safe for the settings of safe replication.
 func surveyOf(text string) survey {
 	var all []*observation
 	for server := range strings.SplitSeq(text, ",") {
@@ -25,7 +35,11 @@ func surveyOf(text string) survey {
 			case word == "rw":
 				o.writable = true
 			case word == "down":
-				o.failure = errors.New("refused")
+				o.failure = syscall.ECONNREFUSED
+			case word == "silent":
+				o.failure = os.ErrDeadlineExceeded
+			case word == "safe":
+				o.settings = safeSettings
 			case word == "outside":
 				o.settings = map[string]string{"group_replication_group_name": "g"}
 			case word[0] == '<':
@@ -111,6 +125,10 @@ func TestWhenALeaseIsRenewed(t *testing.T) {
 		"a rw 1a, b rw 1a, c <b 1a":               false,
 		"a rw 1a, b down, c <b 1a":                false,
 		"a rw 1a, b down":                         true,
+		"a rw 1a, b silent":                       true,
+		"a rw safe 1a, b down":                    true,
+		"a rw safe 1a, b silent":                  false,
+		"a rw safe 1a, b safe <a 1a":              true,
 		"a rw 1a, b rw 1a":                        false,
 		"a rw 2a, b rw 1b":                        true,
 		"a rw g:a 1a, b down, c down":             true,
@@ -128,6 +146,12 @@ func TestWhenALeaseIsRenewed(t *testing.T) {
 	checked, err := v.renewal(v.servers[0])
 	require.NoError(t, err)
 	require.Equal(t, v.servers[2].checked, checked, "a lease begins when its majority was asked")
+
+	v = surveyOf("a rw safe, b safe <a")
+	v.servers[1].checked = now.Add(-time.Minute)
+	checked, err = v.renewal(v.servers[0])
+	require.NoError(t, err)
+	require.Equal(t, v.servers[1].checked, checked, "in a pair, it begins when both were asked")
 }
 
 // Whatever the servers say, no part of their answers renews the lease of one while all of them elect another.

@@ -169,7 +169,10 @@ func (s *Set) replace(v survey) error {
 		}
 	}
 	checked, err := v.renewal(o)
-	if err != nil || !hasNoTerm && (o.term.process != o.process || o.term.age < leaseTime) {
+	if err != nil {
+		return fmt.Errorf("it has no primary (%s: %w)", o.address, err)
+	}
+	if !hasNoTerm && (o.term.process != o.process || o.term.age < leaseTime) {
 		return fmt.Errorf("%s is taking over", o.address)
 	}
 	s.use(o, checked)
