@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,12 +36,19 @@ func lastJob(s *harness.StorageTwin) (id, phase string) {
 // crashAtEveryStep runs a change through proxies that die one step later each time, and has the shared
 // proxy recover. A change that was finished is taken back by the reverse statements.
 func crashAtEveryStep(s *harness.StorageTwin, sql string, reverse ...string) {
-	crashAtEveryStepAndCheck(s, sql, func() {}, reverse)
+	crashAtEveryStepWith(s, sql, crashOptions{}, reverse)
 }
 
-func crashAtEveryStepAndCheck(s *harness.StorageTwin, sql string, check func(), reverse []string) {
+type crashOptions struct {
+	// skipped is the number of first steps at which no proxy dies.
+	skipped int
+	// These are called after each crash, unless they are nil.
+	beforeRecovery, afterRecovery func()
+}
+
+func crashAtEveryStepWith(s *harness.StorageTwin, sql string, options crashOptions, reverse []string) {
 	finishes := 0
-	for step, crashed := 1, true; crashed; step++ {
+	for step, crashed := options.skipped+1, true; crashed; step++ {
 		before, _ := lastJob(s)
 		doomed := proxyStoppingAt(s.T.(*testing.T), fmt.Sprint("ddl.step:", step))
 		c := harness.Connect(s.T, doomed.Address, s.Database)
@@ -51,6 +59,9 @@ func crashAtEveryStepAndCheck(s *harness.StorageTwin, sql string, check func(), 
 			require.EqualValues(s.T, mysql.OK_HEADER, reply[0], "%s: %s", sql, reply)
 		}
 		doomed.Stop()
+		if options.beforeRecovery != nil {
+			options.beforeRecovery()
+		}
 		removeDeadProxies(s)
 		s.Shoal.Exec("DROP PROCEDURE IF EXISTS nothing") // any change first ends the earlier ones
 		harness.WaitUntil(s.T, "no table is half filled", func() bool {
@@ -66,7 +77,9 @@ func crashAtEveryStepAndCheck(s *harness.StorageTwin, sql string, check func(), 
 			s.MySQL.Exec(harness.Unsharded(sql))
 		}
 		s.CheckSettled()
-		check()
+		if options.afterRecovery != nil {
+			options.afterRecovery()
+		}
 		if s.T.Failed() {
 			s.T.Fatalf("after a crash at step %d of %s, which was then %s", step, sql, phase)
 		}
@@ -133,6 +146,44 @@ func TestASchemaChangeIsWholeWhereverItsProxyDies(t *testing.T) {
 				x.reverse[i] = named(x.reverse[i])
 			}
 			crashAtEveryStep(s, named(x.sql), x.reverse...)
+		})
+	}
+}
+
+func TestASingleTableLosesNoDirectWriteWhereverItsProxyDies(t *testing.T) {
+	for name, x := range map[string]struct {
+		setup        []string
+		sql, reverse string
+		skipped      int
+	}{
+		"alone": {nil, "ALTER TABLE t MODIFY n BIGINT", "ALTER TABLE t MODIFY n INT", 25},
+		"with a child and a trigger": {
+			[]string{
+				"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))",
+				"CREATE TRIGGER kept BEFORE DELETE ON t FOR EACH ROW DO 0",
+			},
+			"ALTER TABLE t RENAME COLUMN id TO pk, MODIFY n INT NOT NULL, LOCK = NONE",
+			"ALTER TABLE t RENAME COLUMN pk TO id, MODIFY n INT", 34,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, rows := harness.NewStorageTwin(t), 1100 // too many to be changed in place
+			s.ExecOnBoth("CREATE TABLE t (id INT PRIMARY KEY, n INT)",
+				harness.InsertRows("t", rows, func(i int) string { return fmt.Sprint(i, ", 0") }))
+			s.ExecOnBoth(x.setup...)
+			direct := s.Node(harness.HomeNode)
+			var phases []string
+			write := func() {
+				_, phase := lastJob(s)
+				phases = append(phases, phase)
+				rows++
+				insert := fmt.Sprintf("INSERT INTO t VALUES (%d, 1)", rows)
+				if direct.Ask(insert).Code() != mysql.ER_NO_SUCH_TABLE {
+					s.MySQL.Exec(insert)
+				}
+			}
+			crashAtEveryStepWith(s, x.sql, crashOptions{skipped: x.skipped, beforeRecovery: write}, []string{x.reverse})
+			assert.Positive(t, slices.Index(phases, "deciding"), "the crashes begin before the cut-over: %v", phases)
 		})
 	}
 }
@@ -281,5 +332,6 @@ func TestTriggersSurviveWhereverTheProxyDies(t *testing.T) {
 	}
 	s.ExecOnBoth(setup...)
 	check := func() { s.Check("UPDATE t SET n = 0", "SELECT * FROM t") }
-	crashAtEveryStepAndCheck(s, "ALTER TABLE t PARTITION BY KEY(id)", check, append([]string{"DROP TABLE t"}, setup...))
+	crashAtEveryStepWith(s, "ALTER TABLE t PARTITION BY KEY(id)", crashOptions{afterRecovery: check},
+		append([]string{"DROP TABLE t"}, setup...))
 }

@@ -145,7 +145,8 @@ var storeTables = []string{
 		warnings MEDIUMBLOB NOT NULL
 	) ENGINE = InnoDB`,
 	`CREATE OR REPLACE SQL SECURITY INVOKER VIEW shoal.jobs AS
-		SELECT id, statement, IFNULL(stage, phase) AS phase, rows_copied, error, started_at, ended_at,
+		SELECT id, statement, IF(stage IS NULL OR phase IN ('deciding', 'finishing'), phase, stage) AS phase,
+			rows_copied, error, started_at, ended_at,
 			rows_done, rows_total, seconds_left, paused IS TRUE AND ended_at IS NULL AS paused, max_rate
 		FROM shoal.catalog_jobs LEFT JOIN shoal.catalog_job_progress USING (id)
 			LEFT JOIN shoal.catalog_job_controls USING (id)`,

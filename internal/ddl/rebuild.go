@@ -46,9 +46,9 @@ func (a alter) rebuild(ctx context.Context, o *outcome, writersBlocked bool) (er
 }
 
 func (a alter) newRebuild(o *outcome) *rebuild.Rebuild {
-	renamings, _ := a.referencedRenamings()
+	renamings, reversals := a.referencedRenamings()
 	return &rebuild.Rebuild{
-		Alteration: a.resultingIn(o.table), Job: a.job, Renamings: renamings,
+		Alteration: a.resultingIn(o.table), Job: a.job, Renamings: renamings, Reversals: reversals,
 		Refills: o.hasMismatchedKey || o.cannotRenameFirst,
 	}
 }

@@ -95,14 +95,16 @@ func (j *Job) finishOrUndo(ctx context.Context) error {
 	return j.End(ctx, Undone)
 }
 
-// learnDecision stores the job as finishing if the metadata store has accepted the decision, and else as preparing.
+// learnDecision stores the job as finishing if the metadata store has accepted the decision. Otherwise the job goes
+// back to the phase before.
 func (j *Job) learnDecision(ctx context.Context) error {
-	accepted, err := j.wasAccepted(ctx)
-	if err != nil {
+	switch accepted, err := j.wasAccepted(ctx); {
+	case err != nil:
 		return err
-	}
-	if accepted {
+	case accepted:
 		return j.enter(ctx, Finishing)
+	case j.Plan.Fallback != nil:
+		return j.fallBack(ctx)
 	}
 	return j.enter(ctx, Preparing)
 }

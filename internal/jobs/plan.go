@@ -21,8 +21,10 @@ type Plan struct {
 	Reserved []schema.Name `json:",omitempty"`
 	// Undo takes back the preparations.
 	Undo []Step
-	// Decision is the client's statement for the metadata store, if the job has one.
+	// Decision is the statement for the metadata store whose success commits the job, if the job has one.
 	Decision *Step
+	// Fallback is set if that is a move's.
+	Fallback *Fallback `json:",omitempty"`
 	// Steps, Counters and Edits finish the job, in that order.
 	Steps    []Step
 	Counters []Counter
@@ -81,9 +83,9 @@ type AlterationPlan struct {
 	Origins []int
 	// ForeignKeys has the clauses that give the scratch table its foreign keys at the cut-over.
 	ForeignKeys []string
-	// Renamings has those that rename the old table's columns which its children refer to.
-	Renamings  []string `json:",omitempty"`
-	Conversion rowcopy.Conversion
+	// Renamings has those that rename the old table's columns which its children refer to, and Reversals their inverse.
+	Renamings, Reversals []string `json:",omitempty"`
+	Conversion           rowcopy.Conversion
 }
 
 // RebalancePlan is a move of some buckets of all sharded tables, and perhaps then the removal of a node.

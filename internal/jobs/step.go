@@ -31,6 +31,8 @@ type Step struct {
 	// while its definition has the digest that Before gives for the node.
 	Watch  *schema.Name   `json:",omitempty"`
 	Before map[int]string `json:",omitempty"`
+	// Reverts inverts the test of Before, for a step that brings the definition back to that digest.
+	Reverts bool `json:",omitempty"`
 	// Tolerates lists errors that count as success. After one of them a node runs Otherwise, if that is set.
 	Tolerates []uint16 `json:",omitempty"`
 	Otherwise []byte   `json:",omitempty"`
@@ -68,7 +70,7 @@ func (s Step) isDue(node int, digest string) bool {
 	if s.Before == nil {
 		return digest != ""
 	}
-	return digest == s.Before[node]
+	return (digest == s.Before[node]) != s.Reverts
 }
 
 func (s Step) tolerates(err error) bool {

@@ -37,7 +37,8 @@ type Rebuild struct {
 	Online      bool
 	ForeignKeys []string
 	// Renamings are clauses for the old table. They make its children refer to the new table's names of columns.
-	Renamings []string
+	// Reversals take them back.
+	Renamings, Reversals []string
 	// Tracking is set if the move finds the rows by an index of its own, which the swap drops.
 	Tracking *rowcopy.Tracking
 	// Refills says that the foreign keys could not pass to another table. So the swap empties the old one, changes it

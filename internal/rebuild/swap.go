@@ -22,11 +22,7 @@ import (
 // proxy resumes the job. The table stays closed until then, so no client sees both versions.
 func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
 	j := r.Job
-	steps, err := r.planSwap(ctx)
-	if err != nil {
-		return err
-	}
-	steps, err = r.withTriggers(ctx, steps)
+	plan, err := r.planSwap(ctx)
 	if err != nil {
 		return err
 	}
@@ -49,52 +45,76 @@ func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
 	if err := tabledef.NewDraft(j).RecordAlteration(ctx, r.Alteration); err != nil {
 		return err
 	}
-	if err := j.Commit(ctx, nil, steps...); err != nil || !r.Refills {
+	if r.HasDirectWriters() {
+		decision := r.splitDecision(plan)
+		return j.CommitOrFallBack(ctx, decision, plan.steps()...)
+	}
+	if err := j.Commit(ctx, nil, plan.steps()...); err != nil || !r.Refills {
 		return err
 	}
 	return j.Change.OutdateSnapshots(ctx, r.Old.Name, r.To) // the rows have only now arrived
 }
 
-func (r *Rebuild) planSwap(ctx context.Context) ([]jobs.Step, error) {
-	if r.Refills {
-		return r.refillSteps(ctx)
+// swapPlan has the steps of a swap, in their order.
+type swapPlan struct {
+	dropTriggers, completeScratch, renameColumns []jobs.Step
+	// replace puts the copy in the old table's place. Its first step takes the old table away.
+	replace        []jobs.Step
+	createTriggers []jobs.Step
+}
+
+func (p *swapPlan) steps() []jobs.Step {
+	return slices.Concat(p.dropTriggers, p.completeScratch, p.renameColumns, p.replace, p.createTriggers)
+}
+
+func (r *Rebuild) planSwap(ctx context.Context) (p *swapPlan, err error) {
+	p = new(swapPlan)
+	if p.dropTriggers, p.createTriggers, err = r.triggerSteps(ctx); err != nil {
+		return nil, err
 	}
-	// A big table takes long to drop. But foreign keys would follow it if it were renamed.
-	swap := r.swapSteps(r.Online && len(r.Old.Parents)+len(r.Old.Children) == 0)
+	if r.Refills {
+		p.replace, err = r.refillSteps(ctx)
+		return p, err
+	}
+	all := r.Job.Nodes.All()
+	if len(r.ForeignKeys) > 0 {
+		addKeys := jobs.OwnStep(all, tabledef.AlterSQL(r.Scratch, r.ForeignKeys...))
+		if err := r.Job.Nodes.UntilChanged(ctx, r.Scratch, &addKeys); err != nil {
+			return nil, err
+		}
+		p.completeScratch = append(p.completeScratch, addKeys)
+	}
+	if r.Tracking != nil && r.Tracking.CopyColumns != nil {
+		drop := jobs.OwnStep(all, r.Tracking.DropSQL(r.Scratch)).While(r.Scratch)
+		drop.Tolerates = []uint16{mysql.ER_CANT_DROP_FIELD_OR_KEY}
+		p.completeScratch = append(p.completeScratch, drop)
+	}
 	if len(r.Renamings) > 0 {
-		rename := jobs.OwnStep(r.Job.Nodes.All(), tabledef.AlterSQL(r.Old.Name, r.Renamings...))
+		rename := jobs.OwnStep(all, tabledef.AlterSQL(r.Old.Name, r.Renamings...))
 		if err := r.Job.Nodes.UntilChanged(ctx, r.Old.Name, &rename); err != nil {
 			return nil, err
 		}
-		swap = slices.Insert(swap, 0, rename)
+		p.renameColumns = []jobs.Step{rename}
 	}
-	if r.Tracking != nil && r.Tracking.CopyColumns != nil {
-		drop := jobs.OwnStep(r.Job.Nodes.All(), r.Tracking.DropSQL(r.Scratch)).While(r.Scratch)
-		drop.Tolerates = []uint16{mysql.ER_CANT_DROP_FIELD_OR_KEY}
-		swap = slices.Insert(swap, 0, drop)
-	}
-	if len(r.ForeignKeys) == 0 {
-		return swap, nil
-	}
-	addKeys := jobs.OwnStep(r.Job.Nodes.All(), tabledef.AlterSQL(r.Scratch, r.ForeignKeys...))
-	if err := r.Job.Nodes.UntilChanged(ctx, r.Scratch, &addKeys); err != nil {
-		return nil, err
-	}
-	return append([]jobs.Step{addKeys}, swap...), nil
+	// A big table takes long to drop. But foreign keys would follow it if it were renamed, and the one statement that
+	// renames both tables can be the decision only if no step must precede it.
+	mustDrop := len(r.Old.Parents)+len(r.Old.Children) > 0 || r.HasDirectWriters() && len(p.steps()) > 0
+	p.replace = r.swapSteps(r.Online && !mustDrop)
+	return p, nil
 }
 
-// withTriggers adds the steps that pass the old table's triggers to the new one. A table cannot change its database
+// triggerSteps returns the steps that pass the old table's triggers to the new one. A table cannot change its database
 // while it has any.
-func (r *Rebuild) withTriggers(ctx context.Context, swap []jobs.Step) ([]jobs.Step, error) {
+func (r *Rebuild) triggerSteps(ctx context.Context) (drop, create []jobs.Step, err error) {
 	inventory, err := programs.Read(ctx, r.Job.Nodes, r.Job.Snapshot)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	drop, create, err := inventory.TriggerSteps(ctx, r.Job, r.Old.Name, r.To, r.Scratch)
+	drop, create, err = inventory.TriggerSteps(ctx, r.Job, r.Old.Name, r.To, r.Scratch)
 	for i := range drop {
 		drop[i] = drop[i].While(r.Scratch)
 	}
-	return slices.Concat(drop, swap, create), err
+	return drop, create, err
 }
 
 // swapSteps returns the steps that remove the old table and rename the scratch table. With dropLater, the old table

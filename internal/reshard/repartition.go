@@ -85,7 +85,7 @@ func Repartition(ctx context.Context, r *rebuild.Rebuild, a Alteration) error {
 	if a.Conversion != nil {
 		j.Plan.Repartition.Alteration = &jobs.AlterationPlan{
 			To: r.To, Counter: r.Counter, Origins: a.Origins, ForeignKeys: r.ForeignKeys, Renamings: r.Renamings,
-			Conversion: *a.Conversion,
+			Reversals: r.Reversals, Conversion: *a.Conversion,
 		}
 	}
 	j.Plan.Steps = nil
@@ -136,7 +136,7 @@ func (p repartition) restore(ctx context.Context, j *jobs.Job) (*rebuild.Rebuild
 	r := &rebuild.Rebuild{Alteration: alteration, Job: j, Scratch: p.Scratch, Online: true}
 	if a := p.Alteration; a != nil {
 		r.To, r.Counter, r.ForeignKeys = a.To, a.Counter, a.ForeignKeys
-		r.Renamings, r.Tracking = a.Renamings, p.tracking()
+		r.Renamings, r.Reversals, r.Tracking = a.Renamings, a.Reversals, p.tracking()
 		return r, nil
 	}
 	shown, err := tabledef.Read(ctx, j, p.Table)
@@ -242,7 +242,7 @@ func (p repartition) shutOutDirectUsers(ctx context.Context, r *rebuild.Rebuild,
 		return context.Cause(timed)
 	case err != nil:
 		return err
-	case r.Old.Placement != schema.Single || r.New.Placement != schema.Single:
+	case !r.HasDirectWriters():
 		return unlockOnNodes(ctx, nodes)
 	}
 	if changed, err := c.mover.applier.HasChanges(ctx); !changed || err != nil {
