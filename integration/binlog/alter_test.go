@@ -82,4 +82,7 @@ func checkExchange(c *cluster) {
 	c.Exec("INSERT INTO `späre-1` VALUES (99)")
 	c.Fails(mysql.ER_NO_PARTITION_FOR_GIVEN_VALUE, exchange)
 	assert.Equal(c.t, []string{"insert späre-1 [99]"}, r.until(c.position()))
+	c.Exec("CREATE TABLE common (id INT) TABLESPACE innodb_system")
+	assert.Contains(c.t, c.Fails(mysql.ER_NOT_SUPPORTED_YET, "ALTER TABLE parts EXCHANGE PARTITION p WITH TABLE common"),
+		"shares its tablespace")
 }
