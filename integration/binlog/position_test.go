@@ -17,7 +17,9 @@ func TestAReaderGoesOnFromAnyPosition(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, 1, "--binlog-transaction-compression", "--binlog-checksum=NONE")
 	c.Exec("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY KEY(id)")
-	start, status := c.position(), c.Rows("SHOW BINARY LOG STATUS")[0]
+	// One statement gives both forms of the place, because Shoal's own bookkeeping may commit between two.
+	status := c.Rows("SHOW BINARY LOG STATUS")[0]
+	start := status[4]
 	offset, err := strconv.Atoi(status[1])
 	require.NoError(t, err)
 	place := mysql.Position{Name: status[0], Pos: uint32(offset)}

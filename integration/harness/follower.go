@@ -67,11 +67,19 @@ func (f *Follower) Failure() string {
 func (f *Follower) CatchUp(cluster *Conn) {
 	f.t.Helper()
 	executed := cluster.Value("SELECT @@global.gtid_executed")
+	hasCaughtUp := false
+	defer func() {
+		if !hasCaughtUp {
+			f.t.Log("the replica lacks", f.Value("SELECT GTID_SUBTRACT('"+executed+"', @@gtid_executed)"),
+				"and has the status", f.Rows("SHOW REPLICA STATUS"))
+		}
+	}()
 	WaitUntil(f.t, "the replica has caught up", func() bool {
 		if failure := f.Failure(); failure != "" {
 			require.FailNow(f.t, failure, f.nextRows(cluster.Socket.RemoteAddr().String()))
 		}
-		return f.Value("SELECT WAIT_FOR_EXECUTED_GTID_SET('"+executed+"', 0.2)") == "0"
+		hasCaughtUp = f.Value("SELECT WAIT_FOR_EXECUTED_GTID_SET('"+executed+"', 0.2)") == "0"
+		return hasCaughtUp
 	})
 }
 
