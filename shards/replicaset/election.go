@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -134,15 +133,15 @@ func (v survey) renewal(primary *observation) (time.Time, error) {
 	return slices.MinFunc([]time.Time{times[count/2], primary.checked}, time.Time.Compare), nil
 }
 
-// renewalInPair is for two servers that are not a group, which have no majority once one is down. So a server that is
-// known to be stopped counts too. A primary that does not wait for its replica needs no word from it.
+// renewalInPair is for two servers that are not a group, so that their majority is both. A primary that does not
+// wait for its replica has been told to go on alone, and needs no answer from it.
 func (v survey) renewalInPair(primary *observation) (time.Time, error) {
 	checked := primary.checked
 	if err := v.firstObjection(primary); err != nil || v.whyUnsafe(primary) != "" {
 		return checked, err
 	}
 	for _, o := range v.servers {
-		if o.failure != nil && !errors.Is(o.failure, syscall.ECONNREFUSED) {
+		if o.failure != nil {
 			return time.Time{}, fmt.Errorf("%s may have replaced it, and does not answer: if that is gone, "+
 				"set rpl_semi_sync_source_enabled=OFF", o.address)
 		}

@@ -126,7 +126,7 @@ func TestWhenALeaseIsRenewed(t *testing.T) {
 		"a rw 1a, b down, c <b 1a":                false,
 		"a rw 1a, b down":                         true,
 		"a rw 1a, b silent":                       true,
-		"a rw safe 1a, b down":                    true,
+		"a rw safe 1a, b down":                    false,
 		"a rw safe 1a, b silent":                  false,
 		"a rw safe 1a, b safe <a 1a":              true,
 		"a rw 1a, b rw 1a":                        false,
