@@ -160,7 +160,7 @@ func TestASingleTableLosesNoDirectWriteWhereverItsProxyDies(t *testing.T) {
 		"with a child and a trigger": {
 			[]string{
 				"CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id))",
-				"CREATE TRIGGER kept BEFORE DELETE ON t FOR EACH ROW DO 0",
+				"CREATE TRIGGER kept BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 2",
 			},
 			"ALTER TABLE t RENAME COLUMN id TO pk, MODIFY n INT NOT NULL, LOCK = NONE",
 			"ALTER TABLE t RENAME COLUMN pk TO id, MODIFY n INT", 34,

@@ -74,7 +74,7 @@ func takeoverSteps(
 		}
 	}
 	for _, table := range t.Tables {
-		drop, create, err := inventory.TriggerSteps(ctx, j, table, table, table)
+		drop, create, err := inventory.TriggerSteps(ctx, j, table, table, table, true)
 		if err != nil {
 			return nil, err
 		}

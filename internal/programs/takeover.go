@@ -120,10 +120,11 @@ func (inv *Inventory) HasUnguardedTriggers(table schema.Name) bool {
 	return slices.ContainsFunc(inv.triggers[inv.snapshot.Fold(table)], func(p *program) bool { return !p.IsGuarded })
 }
 
-// TriggerSteps returns the steps that drop the triggers of a table, and those that then create them with guards on the
-// table that it becomes. Since those must not fail, each is first tried on a table that has the same columns.
+// TriggerSteps returns the steps that drop the triggers of a table, and those that then create them on the table that
+// it becomes. Since those must not fail, each is first tried on a table that has the same columns. Without guardsAll,
+// only the triggers that have a guard now get one.
 func (inv *Inventory) TriggerSteps(
-	ctx context.Context, j *jobs.Job, table, becomes, tried schema.Name,
+	ctx context.Context, j *jobs.Job, table, becomes, tried schema.Name, guardsAll bool,
 ) (drop, create []jobs.Step, err error) {
 	for _, p := range inv.triggers[inv.snapshot.Fold(table)] {
 		j.Nodes.Conns.Use(jobs.OwnSettings)
@@ -137,7 +138,7 @@ func (inv *Inventory) TriggerSteps(
 		if err := d.try(ctx, j, tried); err != nil {
 			return nil, nil, jobs.Reworded(err, "' in 'NEW'", "' in 'NEW' of the "+d.String())
 		}
-		step := d.triggerStep(d.Name, becomes)
+		step := d.triggerStep(d.Name, becomes, guardsAll || p.IsGuarded)
 		step.Tolerates = []uint16{mysql.ER_TRG_ALREADY_EXISTS}
 		drop, create = append(drop, dropTrigger(d.Name)), append(create, step)
 	}
@@ -149,7 +150,7 @@ func (d *Definition) try(ctx context.Context, j *jobs.Job, table schema.Name) er
 	if err := j.UndoWith(ctx, dropTrigger(name)); err != nil {
 		return err
 	}
-	return j.RunSteps(ctx, []jobs.Step{d.triggerStep(name, table), dropTrigger(name)})
+	return j.RunSteps(ctx, []jobs.Step{d.triggerStep(name, table, true), dropTrigger(name)})
 }
 
 func dropTrigger(name schema.Name) jobs.Step {
@@ -158,9 +159,9 @@ func dropTrigger(name schema.Name) jobs.Step {
 	return step
 }
 
-func (d *Definition) triggerStep(name, table schema.Name) jobs.Step {
-	return d.guardedStep(fmt.Sprintf("CREATE %s TRIGGER %s %s %s ON %s FOR EACH ROW", definerSQL(d.Definer),
-		jobs.Quote(name), d.Timing, d.Verb, jobs.Quote(table)))
+func (d *Definition) triggerStep(name, table schema.Name, guarded bool) jobs.Step {
+	return d.definingStep(fmt.Sprintf("CREATE %s TRIGGER %s %s %s ON %s FOR EACH ROW", definerSQL(d.Definer),
+		jobs.Quote(name), d.Timing, d.Verb, jobs.Quote(table)), guarded)
 }
 
 // EventSteps returns the step that gives an event its guard, unless it has one or is gone.
@@ -174,7 +175,7 @@ func (inv *Inventory) EventSteps(ctx context.Context, j *jobs.Job, name schema.N
 	if d == nil {
 		return nil, err
 	}
-	step := d.guardedStep(fmt.Sprintf("ALTER %s EVENT %s DO", definerSQL(d.Definer), jobs.Quote(d.Name)))
+	step := d.definingStep(fmt.Sprintf("ALTER %s EVENT %s DO", definerSQL(d.Definer), jobs.Quote(d.Name)), true)
 	step.Tolerates = []uint16{mysql.ER_EVENT_DOES_NOT_EXIST}
 	return []jobs.Step{step}, nil
 }
@@ -184,11 +185,14 @@ func definerSQL(definer string) string {
 	return "DEFINER = " + lex.QuoteName(definer[:max(at, 0)]) + "@" + lex.QuoteName(definer[at+1:])
 }
 
-// guardedStep returns the step that defines the program again, under the settings that it was made with.
-func (d *Definition) guardedStep(head string) jobs.Step {
+// definingStep returns the step that defines the program again, under the settings that it was made with.
+func (d *Definition) definingStep(head string, guarded bool) jobs.Step {
 	body := d.text.SQL[d.text.Tokens[d.text.ProgramBody()].Start:]
 	in, _ := d.text.Rescan(head + " " + string(body)) // it has been scanned before
-	step := jobs.OwnStep(jobs.Only(shards.MetadataStore), string(in.WithGuard()))
+	step := jobs.OwnStep(jobs.Only(shards.MetadataStore), string(in.SQL))
+	if guarded {
+		step.SQL = in.WithGuard()
+	}
 	step.Variables = map[string]string{
 		"sql_mode": "'" + d.SQLMode + "'", "collation_connection": "'" + d.Collation + "'",
 	}

@@ -47,6 +47,7 @@ func (r *Rebuild) Swap(ctx context.Context, stopClients func() error) error {
 	}
 	if r.HasDirectWriters() {
 		decision := r.splitDecision(plan)
+		r.createTriggersFirst(plan)
 		return j.CommitOrFallBack(ctx, decision, plan.steps()...)
 	}
 	if err := j.Commit(ctx, nil, plan.steps()...); err != nil || !r.Refills {
@@ -110,7 +111,11 @@ func (r *Rebuild) triggerSteps(ctx context.Context) (drop, create []jobs.Step, e
 	if err != nil {
 		return nil, nil, err
 	}
-	drop, create, err = inventory.TriggerSteps(ctx, r.Job, r.Old.Name, r.To, r.Scratch)
+	target, guardsAll := r.To, true
+	if r.HasDirectWriters() {
+		target, guardsAll = r.interimName(), false // a guard would keep a trigger from firing for direct writes
+	}
+	drop, create, err = inventory.TriggerSteps(ctx, r.Job, r.Old.Name, target, r.Scratch, guardsAll)
 	for i := range drop {
 		drop[i] = drop[i].While(r.Scratch)
 	}
@@ -121,11 +126,7 @@ func (r *Rebuild) triggerSteps(ctx context.Context) (drop, create []jobs.Step, e
 // is only renamed into a scratch database.
 func (r *Rebuild) swapSteps(dropLater bool) []jobs.Step {
 	all, name := r.Job.Nodes.All(), r.Old.Name
-	renamings := jobs.Quote(r.Scratch) + " TO " + jobs.Quote(name)
-	if r.Renames(r.Job.Snapshot) {
-		// The children's foreign keys attach to the table under its old name, and then follow it.
-		renamings += ", " + jobs.Quote(name) + " TO " + jobs.Quote(r.To)
-	}
+	renamings := r.renamingsIntoPlace(r.Scratch)
 	var steps []jobs.Step
 	if dropLater {
 		aside := schema.Name{Database: tabledef.ScratchDatabase(r.Job, retired), Table: name.Table}
@@ -134,6 +135,16 @@ func (r *Rebuild) swapSteps(dropLater bool) []jobs.Step {
 		steps = append(steps, jobs.DropTables(all, name).While(r.Scratch))
 	}
 	return append(steps, jobs.OwnStep(all, "RENAME TABLE "+renamings).While(r.Scratch))
+}
+
+// renamingsIntoPlace returns the list for a RENAME TABLE that gives the copy its final name.
+func (r *Rebuild) renamingsIntoPlace(from schema.Name) string {
+	renamings := jobs.Quote(from) + " TO " + jobs.Quote(r.Old.Name)
+	if r.Renames(r.Job.Snapshot) {
+		// The children's foreign keys attach to the table under its old name, and then follow it.
+		renamings += ", " + jobs.Quote(r.Old.Name) + " TO " + jobs.Quote(r.To)
+	}
+	return renamings
 }
 
 // passCounter makes a table that becomes single go on with its ids, which its node generates from now on.
